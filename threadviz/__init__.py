@@ -1,0 +1,1 @@
+"""See what CUDA threads do."""

@@ -1,0 +1,107 @@
+"""A finished run with its findings: all that pictures and reports are made from."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.backends.recording import ArrayRecording, Recording
+from threadviz.model.finding import Finding
+from threadviz.model.kernel import Kernel, Space
+from threadviz.model.launch import Launch
+from threadviz.model.marks import Mark, Sample, Strays
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayResult:
+    """One global array, or one block's copy of a shared array."""
+
+    name: str
+    space: Space
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    block: int | None
+    """For a shared array: the linear index of the block whose copy this is."""
+    stored: bool
+    """Whether some thread tried to store to it. If none did, an unwritten element is no hole."""
+    oob_writes: int
+    oob_reads: int
+    width: int | None
+    """The row width at which its author wraps a flat array."""
+    copied_elements: int | None
+    """How many elements, from the first, a copy brings back to the host."""
+    expected: NDArray[Any] | None
+    wrong: NDArray[np.bool_] | None
+    recording: ArrayRecording
+    find_strays: Callable[[], Strays]
+
+    @cached_property
+    def marks(self) -> NDArray[np.uint8]:
+        """A byte of `Mark` bits per element, in the array's shape."""
+        marks = self.recording.marks
+        return marks if self.wrong is None else np.asarray(marks | self.wrong * np.uint8(Mark.WRONG))
+
+    @cached_property
+    def strays(self) -> Strays:
+        return self.find_strays()
+
+    def count(self, wanted: Mark) -> int:
+        """How many elements have any of the `wanted` marks, without a look at the elements."""
+        if wanted & Mark.WRONG:
+            return int(np.count_nonzero(self.marks & np.uint8(wanted)))
+        return self.recording.census.count(wanted)
+
+    def sample(self, flat: NDArray[np.int64]) -> Sample:
+        """The records at these C-order indices. Only they leave the backend."""
+        return self.recording.sample(flat)
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    recording: Recording
+    arrays: Mapping[str, ArrayResult]
+    """Global arrays in the order of the parameters, then shared ones."""
+    findings: tuple[Finding, ...]
+    """Worst first."""
+    output: str
+    backend_note: str
+    """The GPU's name, or why the run was not on a GPU."""
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.recording.kernel
+
+    @property
+    def launch(self) -> Launch:
+        return self.recording.launch
+
+    @property
+    def backend(self) -> str:
+        return self.recording.backend
+
+    @property
+    def threads(self) -> int:
+        return self.recording.threads
+
+    @property
+    def complete(self) -> bool:
+        """False where a runaway loop stopped the run, so that a hole may only be work not yet done."""
+        return self.recording.complete
+
+    @property
+    def ok(self) -> bool:
+        return all(finding.severity == "note" for finding in self.findings)
+
+    @property
+    def verdict(self) -> str:
+        """One sentence: the worst finding, or what a clean run does and does not show."""
+        if not self.ok:
+            return self.findings[0].message
+        checked = [f"`{array.name}`" for array in self.arrays.values() if array.expected is not None]
+        if any(finding.kind == "wrong-value" for finding in self.findings):
+            return "No faults found, apart from those that were allowed."
+        values = f"The values of {', '.join(checked)} are right." if checked else "Values were not checked."
+        return f"No faults found. {values}"

@@ -1,0 +1,1 @@
+"""Compile an instrumented kernel, launch it, and return a `Recording`."""

@@ -1,0 +1,1 @@
+"""The user's code, in either language, lowered to one `Kernel`."""

@@ -1,0 +1,68 @@
+"""Plain Python functions that compile into a kernel on either backend.
+
+A function decorated with `njit` or `cuda.jit` belongs to one target, and is compiled again for every literal that it
+is called with. A routine is an intrinsic instead: it is compiled once per target, for the types in its annotations.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_PLAIN_TYPES = {int: types.int64, bool: types.boolean, float: types.float64, type(None): types.none}
+
+
+def on_gpu(builder: Any) -> bool:
+    """Whether an intrinsic is generating code for a GPU."""
+    return bool(builder.module.triple.startswith("nvptx"))
+
+
+def numba_type(annotation: Any) -> Any:
+    """The Numba type for a number, or for a tuple or named tuple of ints."""
+    if get_origin(annotation) is tuple:
+        return types.UniTuple(types.int64, len(get_args(annotation)))
+    if hasattr(annotation, "_fields"):
+        return types.NamedUniTuple(types.int64, len(annotation._fields), annotation)
+    return _PLAIN_TYPES[annotation]
+
+
+def primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba's `intrinsic`, for functions that are generic in their types or that emit LLVM themselves."""
+    return cast("Callable[..., Any]", intrinsic(typer))
+
+
+def _routine(function: F, inlining: str) -> F:
+    hints = get_type_hints(function)
+    parameters = inspect.signature(function).parameters
+    signature = numba_type(hints["return"])(*(numba_type(hints[name]) for name in parameters))
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        block, start = builder.block, len(builder.block.instructions)
+        result = context.compile_internal(builder, function, signature, arguments)
+        if not on_gpu(builder):  # NVVM decides well by itself
+            next(each for each in block.instructions[start:] if isinstance(each, ir.CallInstr)).attributes.add(inlining)
+        return result
+
+    def typer(_context: Any, *arguments: Any) -> Any:
+        return (signature, generate) if len(arguments) == len(parameters) else None
+
+    typer.__name__ = function.__name__
+    typer.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in ("_context", *parameters)]
+    )
+    return cast("F", intrinsic(typer))
+
+
+def routine(function: F) -> F:
+    """A routine that is inlined where it is called."""
+    return _routine(function, "alwaysinline")
+
+
+def rare_routine(function: F) -> F:
+    """A routine that is kept out of line, so that the usual path stays short and quick to compile."""
+    return _routine(function, "noinline")

@@ -1,0 +1,63 @@
+"""What a run found."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from threadviz.model.source import Span
+
+Severity = Literal["error", "warning", "note"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
+
+Kind = Literal[
+    "invalid-launch",
+    "runaway-loop",
+    "assertion",
+    "barrier-divergence",
+    "out-of-bounds",
+    "division-by-zero",
+    "race",
+    "uninitialized-read",
+    "copy-overrun",
+    "wrong-value",
+    "compiler-warning",
+    "negative-index",
+    "unwritten",
+    "partial-copy",
+    "unused-array",
+    "barrier-skipped",
+    "unread",
+]
+KINDS: tuple[Kind, ...] = get_args(Kind)  # causes before their symptoms: the order within one severity
+
+
+@dataclass(frozen=True)
+class Example:
+    """One instance of a finding, for a view to zoom to."""
+
+    span: Span | None = None
+    index: tuple[int, ...] | None = None
+    """An element of the finding's array. It lies outside the shape where the access did."""
+    threads: tuple[int, ...] = ()
+    """Thread IDs. For a shared array, their block is the one to show."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One fault or remark. `message` says what happened, and `hint` what to try; code in them is in backticks."""
+
+    kind: Kind
+    severity: Severity
+    array: str | None
+    count: int
+    line: int | None
+    message: str
+    hint: str = ""
+    _example: Example = field(default=Example(), repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.severity}: {self.message} {self.hint}".rstrip()
+
+
+def example_of(finding: Finding) -> Example:
+    """The example is for threadviz's own views, and no part of the public `Finding`."""
+    return finding._example
