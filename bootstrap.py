@@ -1,0 +1,74 @@
+"""Set up .venv beside this file, then run threadviz or its tests there. Needs only Python and pip.
+
+python bootstrap.py lab        open JupyterLab on the start notebook (or: doctor, --help)
+python bootstrap.py test       run the tests; further arguments go to pytest
+"""
+
+import hashlib
+import os
+import signal
+import subprocess
+import sys
+import venv
+from importlib.util import find_spec
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PINS = ROOT / "constraints.txt"
+
+
+def create_environment() -> None:
+    """Takes up a set-up that was interrupted, and keeps a .venv that the user made."""
+    if not PYTHON.exists():
+        venv.create(VENV, symlinks=os.name != "nt")
+    if subprocess.run([PYTHON, "-m", "pip", "--version"], capture_output=True).returncode == 0:
+        return
+    if find_spec("ensurepip"):
+        subprocess.run([PYTHON, "-m", "ensurepip"], check=True)
+    else:  # Debian and Ubuntu ship ensurepip apart from Python
+        subprocess.run([sys.executable, "-m", "pip", "--python", PYTHON, "install", "pip"], check=True)
+
+
+def install(extras: str) -> None:
+    """Does nothing, and needs no network, while the last install is still the right one."""
+    recipe = (ROOT / "pyproject.toml").read_bytes() + PINS.read_bytes() + os.fsencode(ROOT)
+    wanted = hashlib.sha256(recipe).hexdigest()
+    stamp = VENV / f"installed-{extras}"
+    if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
+        return
+    print(f"Installing threadviz in {VENV}. This takes a few minutes, once.", flush=True)
+    create_environment()
+    subprocess.run([PYTHON, "-m", "pip", "install", "-c", PINS.name, "-e", f".[{extras}]"], cwd=ROOT, check=True)
+    stamp.write_text(wanted)
+
+
+def hand_over(*arguments: str) -> None:
+    """From here on Ctrl-C and the exit status belong to the command."""
+    command = [str(PYTHON), "-m", *arguments]
+    if os.name != "nt":
+        os.execv(PYTHON, command)
+    signal.signal(signal.SIGINT, lambda *_: None)
+    sys.exit(subprocess.call(command))
+
+
+def main(arguments: list[str]) -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036 - this file is run by whatever Python the user has
+        sys.exit(f"threadviz needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
+    if not arguments:
+        sys.exit(__doc__)
+    testing = arguments[0] == "test"
+    try:
+        install("lab,test" if testing else "lab")
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"The set-up failed: {error}\nRun this again to retry, or delete {VENV} to start afresh.")
+    if testing:
+        os.chdir(ROOT)
+        hand_over("pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *arguments[1:])
+    else:
+        hand_over("threadviz", *arguments)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

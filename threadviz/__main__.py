@@ -1,0 +1,6 @@
+"""`python -m threadviz`."""
+
+from threadviz.cli import app
+
+if __name__ == "__main__":
+    app(prog_name="threadviz")

@@ -1,0 +1,136 @@
+"""The `threadviz` command."""
+
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+from importlib import invalidate_caches, metadata
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+from rich.console import Console
+from rich.text import Text
+
+from threadviz.model.errors import ThreadvizError
+
+__all__ = ["app"]
+
+app = typer.Typer(help="See what CUDA threads do.", no_args_is_help=True, add_completion=False)
+
+_START_NOTEBOOK = "start.ipynb"
+_REPORTED_PACKAGES = ("threadviz", "numba", "numba-cuda", "numpy", "ipywidgets", "bqplot", "jupyterlab")
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def lab(
+    context: typer.Context,
+    folder: Annotated[Path, typer.Option("--dir", help="Where your copies of the notebooks are kept.")] = Path(
+        "threadviz-notebooks"
+    ),
+) -> None:
+    """Open the start notebook in JupyterLab. Other options, such as --no-browser, go to JupyterLab.
+
+    The notebooks are copied to a folder of yours. A file that is already there is never changed.
+    """
+    folder = folder.expanduser().resolve()
+    try:
+        _copy_notebooks(folder)
+    except OSError as error:
+        _fail(f"Cannot put the notebooks in {folder}: {error.strerror}. Choose another folder with --dir.")
+    if find_spec("jupyterlab") is None:
+        _offer_jupyterlab()
+    typer.echo(f"Your notebooks are in {folder}")
+    options = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{_START_NOTEBOOK}"]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in most containers
+        options.append("--allow-root")
+
+    from jupyterlab.labapp import main
+
+    main(argv=[*options, *context.args])
+
+
+@app.command()
+def doctor() -> None:
+    """Run a kernel on each backend, say which ones work, and what to install for the other."""
+    from threadviz.backends import choice
+
+    typer.echo(", ".join([f"Python {platform.python_version()}", *filter(None, map(_installed, _REPORTED_PACKAGES))]))
+    cpu_problem = _trial("cpu")
+    _report("CPU", cpu_problem, "works")
+    gpu_problem = choice.gpu_problem() or _trial("cuda")
+    _report("GPU", gpu_problem, "" if gpu_problem else f"works ({choice.gpu_name()})")
+    if gpu_problem:
+        if not cpu_problem:
+            typer.echo("\nKernels will run on the CPU, which gives the same maps and findings.")
+        typer.echo(_gpu_advice())
+    if cpu_problem:
+        raise typer.Exit(1)
+
+
+def _copy_notebooks(folder: Path) -> None:
+    package = Path(__file__).parent
+    # A wheel has them inside the package, and a checkout beside it.
+    source = package / "notebooks" if (package / "notebooks").is_dir() else package.parent / "notebooks"
+    folder.mkdir(parents=True, exist_ok=True)
+    for notebook in source.glob("*.ipynb"):
+        if not os.path.lexists(folder / notebook.name):
+            shutil.copyfile(notebook, folder / notebook.name)
+
+
+def _offer_jupyterlab() -> None:
+    command = _pip_install("jupyterlab")
+    typer.echo(f"JupyterLab is not installed. This installs it:\n  {_typed(command)}")
+    if not typer.confirm("Run that now?", default=True) or subprocess.call(command):
+        _fail("Install JupyterLab, then run `threadviz lab` again.")
+    invalidate_caches()
+
+
+def _trial(backend: str) -> str | None:
+    """Why the first example cannot be traced on `backend`, or None if it can."""
+    from threadviz.gallery import examples
+
+    try:
+        trace = examples["index-1d"].trace(backend=backend)
+    except ThreadvizError as error:
+        return str(error)
+    return None if trace.ok else f"a correct kernel was reported as faulty: {trace.findings[0].message}"
+
+
+def _gpu_advice() -> str:
+    driver = "" if shutil.which("nvidia-smi") else "A GPU run needs an NVIDIA card and its driver; none was found. "
+    lines = [f"{driver}To use a GPU, install the packages for the CUDA version that `nvidia-smi` shows:"]
+    for major in (13, 12):
+        lines.append(f"  CUDA {major}: {_typed(_pip_install(f'numba-cuda[cu{major}]', 'numpy<2.5'))}")
+    return "\n".join(lines)
+
+
+def _installed(package: str) -> str | None:
+    try:
+        return f"{package} {metadata.version(package)}"
+    except metadata.PackageNotFoundError:
+        return None
+
+
+def _pip_install(*requirements: str) -> list[str]:
+    return [sys.executable, "-m", "pip", "install", *requirements]
+
+
+def _typed(command: list[str]) -> str:
+    """`command` as it is typed into this system's shell."""
+    if os.name == "nt":
+        return " ".join(f'"{word}"' if set(word) & set(" <[") else word for word in command)
+    return shlex.join(command)
+
+
+def _report(backend: str, problem: str | None, success: str) -> None:
+    status = Text(f"not available: {problem}", "yellow") if problem else Text(success, "green")
+    Console(soft_wrap=True).print(Text.assemble((f"{backend}: ", "bold"), status))
+
+
+def _fail(message: str) -> NoReturn:
+    typer.echo(message, err=True)
+    raise typer.Exit(2)
