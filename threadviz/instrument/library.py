@@ -1,0 +1,255 @@
+"""The mathematics and integer intrinsics that a kernel's body may call, typed as on a GPU on both backends.
+
+A function of real numbers gives a `float32` if every argument is one, and a `float64` otherwise. Most have C's name.
+"""
+
+import cmath
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from threadviz.instrument.routine import I32, I64, on_gpu, primitive
+from threadviz.instrument.values import cast
+
+Emit = Callable[..., Any]
+"""Given an LLVM builder and the arguments, already converted, emits the result."""
+
+# How many arguments each takes. The C library and CUDA's libdevice both have these.
+_C_FUNCTIONS = {
+    **dict.fromkeys(("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"), 1),
+    **dict.fromkeys(("asinh", "acosh", "atanh", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "logb"), 1),
+    **dict.fromkeys(("sqrt", "cbrt", "erf", "erfc", "tgamma", "lgamma"), 1),
+    **dict.fromkeys(("fabs", "floor", "ceil", "trunc", "rint", "nearbyint"), 1),
+    **dict.fromkeys(("atan2", "hypot", "copysign", "fmod", "remainder", "nextafter", "fmin", "fmax", "fdim"), 2),
+    "fma": 3,
+}
+# Those that a processor has an instruction for, by LLVM's name.
+_INSTRUCTIONS = {name: name for name in ("sqrt", "fabs", "floor", "ceil", "trunc", "rint", "copysign", "fma")} | {
+    "fmin": "minnum",
+    "fmax": "maxnum",
+}
+COMPLEX_FUNCTIONS = (
+    *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+    *("exp", "log", "log10", "sqrt", "phase", "polar", "rect", "isnan", "isinf", "isfinite"),
+)
+
+
+def _function(name: str, count: int, choose: Callable[..., Any], emit: Emit) -> Callable[..., Any]:
+    """An intrinsic of `count` real arguments, whose signature `choose` picks from their types."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return emit(builder, *arguments)
+
+    def typer(_context: Any, *given: Any) -> Any:
+        real = all(isinstance(each, types.Integer | types.Float | types.Boolean) for each in given)
+        signature = choose(*map(types.unliteral, given)) if real and len(given) == count else None
+        return None if signature is None else (signature, generate)
+
+    typer.__name__ = name
+    typer.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [inspect.Parameter(each, inspect.Parameter.POSITIONAL_OR_KEYWORD) for each in ("_context", *"xyz"[:count])]
+    )
+    return primitive(typer)
+
+
+def _float_of(*given: Any) -> Any:
+    return types.float32 if all(each == types.float32 for each in given) else types.float64
+
+
+def _floats(*given: Any) -> Any:
+    real = _float_of(*given)
+    return real(*[real] * len(given))
+
+
+def _call(builder: Any, name: str, *arguments: Any) -> Any:
+    """Call the C function `name` at the precision of its first argument."""
+    real = arguments[0].type
+    single = real == ir.FloatType()
+    if on_gpu(builder):
+        symbol = f"__nv_{name}{'f' * single}"
+    elif name in _INSTRUCTIONS:
+        symbol = f"llvm.{_INSTRUCTIONS[name]}.{'f32' if single else 'f64'}"
+    else:
+        symbol = f"{name}{'f' * single}"
+    declared = builder.module.globals.get(symbol)
+    if declared is None:
+        declared = ir.Function(builder.module, ir.FunctionType(real, [each.type for each in arguments]), symbol)
+    return builder.call(declared, arguments)
+
+
+def _c(name: str) -> Emit:
+    return lambda builder, *arguments: _call(builder, name, *arguments)
+
+
+def _gpu_or(name: str, otherwise: Emit) -> Emit:
+    """A function that libdevice has and a C library may lack."""
+    return lambda builder, x: _call(builder, name, x) if on_gpu(builder) else otherwise(builder, x)
+
+
+def _times(factor: float) -> Emit:
+    return lambda builder, x: builder.fmul(x, x.type(factor))
+
+
+def _of_half_turns(name: str) -> Emit:
+    """`sinpi` or `cospi`. Whole turns are dropped first, which is exact."""
+    return lambda builder, x: _call(builder, name, _times(math.pi)(builder, _call(builder, "remainder", x, x.type(2))))
+
+
+def _normcdf(builder: Any, x: Any) -> Any:
+    return _times(0.5)(builder, _call(builder, "erfc", _times(-math.sqrt(0.5))(builder, x)))
+
+
+def _power_signature(base: Any, exponent: Any) -> Any:
+    narrow = isinstance(exponent, types.Integer) and (exponent.bitwidth < 32 or exponent == types.int32)
+    return _floats(base, base if narrow else exponent)
+
+
+def _pair(builder: Any, pair_type: Any, first: Any, second: Any) -> Any:
+    return builder.insert_value(builder.insert_value(pair_type(ir.Undefined), first, 0), second, 1)
+
+
+def _frexp(builder: Any, x: Any) -> Any:
+    with builder.goto_entry_block():
+        exponent = builder.alloca(I32)
+    fraction = _call(builder, "frexp", x, exponent)
+    return _pair(builder, ir.LiteralStructType([x.type, I32]), fraction, builder.load(exponent))
+
+
+def _modf(builder: Any, x: Any) -> Any:
+    with builder.goto_entry_block():
+        whole = builder.alloca(x.type)
+    fraction = _call(builder, "modf", x, whole)
+    return _pair(builder, ir.ArrayType(x.type, 2), fraction, builder.load(whole))
+
+
+def _width(x: Any) -> Any:
+    return I32 if x.type == ir.FloatType() else I64
+
+
+def _size_is(comparison: str) -> Emit:
+    return lambda builder, x: builder.fcmp_ordered(comparison, _call(builder, "fabs", x), x.type(math.inf))
+
+
+_TESTS: dict[str, Emit] = {
+    "isnan": lambda builder, x: builder.fcmp_unordered("uno", x, x),
+    "isinf": _size_is("=="),
+    "isfinite": _size_is("<"),
+    "signbit": lambda builder, x: builder.icmp_signed("<", builder.bitcast(x, _width(x)), _width(x)(0)),
+}
+_DERIVED: dict[str, Emit] = {
+    "round_away": _c("round"),
+    "degrees": _times(180 / math.pi),
+    "radians": _times(math.pi / 180),
+    "rsqrt": _gpu_or("rsqrt", lambda builder, x: builder.fdiv(x.type(1), _call(builder, "sqrt", x))),
+    "rcbrt": _gpu_or("rcbrt", lambda builder, x: builder.fdiv(x.type(1), _call(builder, "cbrt", x))),
+    "exp10": _gpu_or("exp10", lambda builder, x: _call(builder, "pow", x.type(10), x)),
+    "sinpi": _gpu_or("sinpi", _of_half_turns("sin")),
+    "cospi": _gpu_or("cospi", _of_half_turns("cos")),
+    "normcdf": _gpu_or("normcdf", _normcdf),
+}
+
+
+def _same_integer(x: Any) -> Any:
+    return x(x) if isinstance(x, types.Integer) else None
+
+
+def _word(x: Any) -> Any:
+    """Numba reverses 32 bits of anything but a `uint64`."""
+    return x if x == types.uint64 else types.uint32
+
+
+def _ffs(builder: Any, x: Any) -> Any:
+    position = builder.add(builder.cttz(x, ir.IntType(1)(0)), x.type(1))
+    return builder.trunc(builder.select(builder.icmp_unsigned("==", x, x.type(0)), x.type(0), position), I32)
+
+
+def _extreme(name: str, comparison: str) -> Callable[..., Any]:
+    """`min` or `max` of two numbers. Numba's own differ between the targets: a GPU's ignore a NaN."""
+
+    def generate(_context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        common = signature.return_type
+        if isinstance(common, types.Float):
+            return _call(builder, name, *arguments)
+        compare = builder.icmp_signed if getattr(common, "signed", False) else builder.icmp_unsigned
+        return builder.select(compare(comparison, *arguments), *arguments)
+
+    def typer(context: Any, x: Any, y: Any) -> Any:
+        common = context.unify_types(types.unliteral(x), types.unliteral(y))
+        real = isinstance(common, types.Integer | types.Float | types.Boolean)
+        return (common(common, common), generate) if real else None
+
+    typer.__name__ = name[1:]
+    return primitive(typer)
+
+
+def _integer(name: str, choose: Callable[[Any], Any], emit: Emit) -> Callable[..., Any]:
+    return _function(name, 1, lambda x: choose(x) if isinstance(x, types.Integer) else None, emit)
+
+
+def _truncated(x: float) -> Any:
+    return cast(x, types.int64)
+
+
+@primitive
+def _to_int(_context: Any, x: Any) -> Any:
+    """`int`, which leaves an integer's type alone, and saturates where Numba's own is undefined on the CPU."""
+    given = types.unliteral(x)
+    if isinstance(given, types.Float):
+        return types.int64(given), lambda context, builder, *call: context.compile_internal(builder, _truncated, *call)
+    whole = given if isinstance(given, types.Integer) else types.int64
+    return (whole(whole), lambda *call: call[-1][0]) if isinstance(given, types.Integer | types.Boolean) else None
+
+
+def _c_division(name: str, remainder: bool) -> Callable[..., Any]:
+    """C's `/` or `%` of integers, in 64 bits. Dividing by 0 gives 0, and nothing traps."""
+
+    def generate(_context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        x, y = arguments
+        signed = signature.return_type.signed
+        by_zero = builder.icmp_signed("==", y, I64(0))
+        negating = builder.icmp_signed("==", y, I64(-1 if signed else 0))
+        safe = builder.select(builder.or_(by_zero, negating), I64(1), y)
+        if remainder:
+            return builder.srem(x, safe) if signed else builder.urem(x, safe)
+        whole = builder.sdiv(x, safe) if signed else builder.udiv(x, safe)
+        return builder.select(by_zero, I64(0), builder.select(negating, builder.neg(x), whole))
+
+    def typer(_context: Any, x: Any, y: Any) -> Any:
+        if not all(isinstance(each, types.Integer | types.Boolean) for each in (x, y)):
+            return None
+        wide = types.int64 if any(getattr(each, "signed", True) for each in (x, y)) else types.uint64
+        return wide(wide, wide), generate
+
+    typer.__name__ = name
+    return primitive(typer)
+
+
+REAL_FUNCTIONS = _C_FUNCTIONS | dict.fromkeys(_DERIVED, 1) | {"pow": 2}
+"""The functions from reals to a real, with how many arguments each takes."""
+
+NAMES: dict[str, object] = {
+    "inf": math.inf,
+    "nan": math.nan,
+    **{name: _function(name, count, _floats, _c(name)) for name, count in _C_FUNCTIONS.items()},
+    **{name: _function(name, 1, _floats, emit) for name, emit in _DERIVED.items()},
+    **{name: _function(name, 1, lambda x: types.boolean(_float_of(x)), emit) for name, emit in _TESTS.items()},
+    "pow": _function("pow", 2, _power_signature, _c("pow")),
+    "ldexp": _function("ldexp", 2, lambda x, _: _float_of(x)(_float_of(x), types.int32), _c("ldexp")),
+    "frexp": _function("frexp", 1, lambda x: types.Tuple((_float_of(x), types.int32))(_float_of(x)), _frexp),
+    "modf": _function("modf", 1, lambda x: types.UniTuple(_float_of(x), 2)(_float_of(x)), _modf),
+    "lesser": _extreme("fmin", "<"),
+    "greater": _extreme("fmax", ">"),
+    "to_float": _function("float", 1, _floats, lambda _, x: x),
+    "to_int": _to_int,
+    "quotient": _c_division("quotient", remainder=False),
+    "remainder_of": _c_division("remainder_of", remainder=True),
+    "popc": _integer("popc", _same_integer, lambda builder, x: builder.ctpop(x)),
+    "clz": _integer("clz", _same_integer, lambda builder, x: builder.ctlz(x, ir.IntType(1)(0))),
+    "ffs": _integer("ffs", lambda _: types.uint32(types.uint64), _ffs),
+    "brev": _integer("brev", lambda x: _word(x)(_word(x)), lambda builder, x: builder.bitreverse(x)),
+    **{f"complex_{name}": getattr(cmath, name) for name in COMPLEX_FUNCTIONS},
+}
