@@ -1,0 +1,219 @@
+"""Views of arrays, Numba's rule for their bounds, and accesses to their elements."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from threadviz.frontends.builder import type_name
+from threadviz.frontends.python.lowering import Lowering
+from threadviz.frontends.python.values import (
+    NONE,
+    Along,
+    Code,
+    Const,
+    Items,
+    Scalar,
+    Stepped,
+    Value,
+    View,
+    add,
+    display,
+    either,
+    multiply,
+    own_axes,
+    steps_between,
+)
+from threadviz.model.kernel import INDEX_AXES, INSIDE, OUTSIDE, RNG_STATE, WRAPPED, Array, Operation, Space
+
+_EVERYTHING = Stepped(slice, NONE, NONE, NONE)
+
+
+@dataclass(frozen=True)
+class Inside:
+    """A subscript that cannot be out of bounds, such as the counter of a loop over the array."""
+
+    code: Code
+
+
+def size_of(shape: Sequence[Code]) -> Code:
+    return functools.reduce(multiply, shape, 1)
+
+
+def packed_strides(shape: Sequence[Code], dtype: np.dtype[Any]) -> tuple[Code, ...]:
+    return tuple(multiply(size_of(shape[axis + 1 :]), dtype.itemsize) for axis in range(len(shape)))
+
+
+def packed_view(array: Array, shape: tuple[Code, ...]) -> View:
+    """The whole of an array in C order."""
+    strides, readonly = packed_strides(shape, array.dtype), array.space == Space.CONSTANT
+    return View(array.dtype, array.handle, shape, strides, own_axes(len(shape)), contiguous=True, readonly=readonly)
+
+
+def narrow(lowering: Lowering, view: View, subscripts: Sequence[Value | Inside], text: str) -> View:
+    """Apply subscripts. An element is a view with no axes."""
+    shape: list[Code] = []
+    strides: list[Code] = []
+    offset, status, contiguous = view.offset, view.status, view.contiguous
+    moves: list[Along | tuple[Code, Code]] = []  # for each old axis: a new one, or a subscript as given and as wrapped
+    for subscript in _spelled_out(lowering, view, subscripts, text):
+        if subscript == Const(None, literal=True) or subscript == NONE:
+            shape.append(1)
+            strides.append(0)
+            continue
+        extent, stride = view.shape[len(moves)], view.strides[len(moves)]
+        if isinstance(subscript, Stepped) and subscript.kind is slice:
+            position, length, step = _slice(lowering, subscript, extent, text)
+            contiguous &= subscript == _EVERYTHING or (step == 1 and not shape)
+            moves.append(Along(len(shape), position, step))
+            shape.append(length)
+            strides.append(multiply(stride, step))
+        else:
+            given, position, verdict = _index(lowering, subscript, extent)
+            contiguous &= not shape
+            moves.append((given, position))
+            status = either(status, verdict)
+        offset = add(offset, multiply(position, stride))
+    root = None if view.root is None else tuple(_moved(entry, moves) for entry in view.root)
+    return View(view.dtype, view.handle, tuple(shape), tuple(strides), root, offset, status, contiguous, view.readonly)
+
+
+def _spelled_out(
+    lowering: Lowering, view: View, subscripts: Sequence[Value | Inside], text: str
+) -> list[Value | Inside]:
+    """One subscript for each axis, with any `None` left in place."""
+    known = [each.value if isinstance(each, Const) else 0 for each in subscripts]
+    gaps = [position for position, each in enumerate(known) if each is ...]
+    count = sum(each is not None and each is not ... for each in known)
+    if count > view.ndim or len(gaps) > 1:
+        raise lowering.error(f"`{text}` has too many indices: the array is {view.ndim}D.")
+    gap = gaps[0] if gaps else len(subscripts)
+    return [*subscripts[:gap], *[_EVERYTHING] * (view.ndim - count), *subscripts[gap + 1 :]]
+
+
+def _index(lowering: Lowering, subscript: Value | Inside, extent: Code) -> tuple[Code, Code, Code]:
+    """The subscript, the position that it means, and its status."""
+    if isinstance(subscript, Inside):
+        return subscript.code, subscript.code, INSIDE
+    if isinstance(subscript, View):
+        raise lowering.refusal("Indexing with an array", "Loop over its elements.")
+    index = lowering.integer(subscript)
+    exempt = isinstance(subscript, Const) and subscript.literal
+    if isinstance(index, int) and isinstance(extent, int):
+        if not -extent <= index < extent:
+            return index, max(-(2**40), min(index, 2**40)), OUTSIDE  # the offset must fit in 64 bits
+        return index, index % extent, WRAPPED if index < 0 and not exempt else INSIDE
+    status = f"axis_status({index}, {extent})"
+    if isinstance(index, int) and 0 <= index < 2**40:
+        return index, index, status
+    return index, f"wrapped({index}, {extent})", f"({status} & {OUTSIDE})" if exempt else status
+
+
+def _slice(lowering: Lowering, part: Stepped, extent: Code, text: str) -> tuple[Code, Code, Code]:
+    """Its first position, length and step."""
+    start, stop, given_step = (
+        None if isinstance(bound, Const) and bound.value is None else lowering.integer(bound)
+        for bound in (part.start, part.stop, part.step)
+    )
+    step = 1 if given_step is None else given_step
+    if step == 0:
+        raise lowering.error("The step of a slice must not be 0.")
+    if (start, stop, step) == (None, None, 1):
+        return 0, extent, 1
+    if isinstance(extent, int) and not any(isinstance(bound, str) for bound in (start, stop, step)):
+        chosen = range(extent)[slice(start, stop, step)]
+        return chosen.start, len(chosen), step
+    if isinstance(step, str):
+        lowering.fail_if(f"{step} == 0", text, "the step of a slice is 0")
+    # Backwards, the bounds lie in [-1, extent - 1]; forwards, in [0, extent].
+    low: Code = -(step < 0) if isinstance(step, int) else lowering.hold(f"({step} >> 63)")
+    high = add(extent, low)
+
+    def clamp(bound: Code | None, forwards: Code, backwards: Code) -> Code:
+        if bound is not None:
+            return lowering.hold(f"lesser(greater(wrapped({bound}, {extent}), {low}), {high})")
+        if isinstance(step, int):
+            return forwards if step > 0 else backwards
+        return lowering.hold(f"({forwards} if {step} > 0 else {backwards})")
+
+    first = clamp(start, low, high)
+    length = steps_between(first, clamp(stop, high, low), step)
+    return first, lowering.atom(length) if isinstance(length, str) else length, step
+
+
+def _moved(entry: Code | Along, moves: Sequence[Along | tuple[Code, Code]]) -> Code | Along:
+    if not isinstance(entry, Along):
+        return entry
+    move = moves[entry.axis]
+    if isinstance(move, Along):
+        return Along(move.axis, add(entry.start, multiply(move.start, entry.step)), multiply(entry.step, move.step))
+    given, position = move
+    return given if (entry.start, entry.step) == (0, 1) else add(entry.start, multiply(position, entry.step))
+
+
+def transposed(view: View, order: Sequence[int]) -> View:
+    root = view.root and tuple(
+        replace(entry, axis=order.index(entry.axis)) if isinstance(entry, Along) else entry for entry in view.root
+    )
+    return replace(
+        view,
+        shape=tuple(view.shape[axis] for axis in order),
+        strides=tuple(view.strides[axis] for axis in order),
+        root=root,
+        contiguous=view.contiguous and list(order) == sorted(order),
+    )
+
+
+def reshaped(lowering: Lowering, view: View, shape: tuple[Code, ...]) -> View:
+    """The same elements in another shape of the same size."""
+    if view.ndim == len(shape) == 1:
+        return view
+    if not view.contiguous:
+        raise lowering.refusal("Reshaping or flattening an array that is not C-contiguous")
+    return replace(view, shape=shape, strides=packed_strides(shape, view.dtype), root=None)
+
+
+@contextmanager
+def each_position(lowering: Lowering, shape: Sequence[Code]) -> Iterator[list[Inside]]:
+    """Loops over a shape, in C order."""
+    counters = [lowering.builder.variable() for _ in shape]
+    with ExitStack() as loops:
+        for counter, extent in zip(counters, shape, strict=True):
+            loops.enter_context(lowering.block(f"for {counter} in range({extent})"))
+        yield [Inside(counter) for counter in counters]
+
+
+def access(lowering: Lowering, op: Operation, element: View, text: str) -> str:
+    """The arguments that a load, a store and an atomic begin with."""
+    if op != "read" and element.readonly:
+        raise lowering.error(f"`{text}` is in a constant array, which a kernel cannot change. Pass it as an argument.")
+    if element.dtype == RNG_STATE and not lowering.frame.stands_for:
+        raise lowering.refusal("Access to a random state", "Pass the array and an index to `numba.cuda.random`.")
+    index = tuple(entry for entry in element.root or () if not isinstance(entry, Along))
+    index = index if len(index) <= INDEX_AXES else ()
+    site = lowering.builder.site(op, text, dtype=element.dtype, axes=len(index))
+    place = site, element.handle, element.offset, element.status, type_name(element.dtype), display(index)
+    return ", ".join(map(str, place))
+
+
+def load(lowering: Lowering, element: View, text: str) -> Value:
+    name = lowering.hold(f"load({access(lowering, 'read', element, text)})")
+    return Items((Scalar(f"{name}[0]"), Scalar(f"{name}[1]"))) if element.dtype == RNG_STATE else Scalar(name)
+
+
+def store(lowering: Lowering, element: View, value: Value, text: str) -> None:
+    place = access(lowering, "write", element, text)
+    if element.dtype == RNG_STATE and isinstance(value, Items):
+        code = display([lowering.code(item) for item in value.items])
+    else:
+        code = lowering.code(value, f"what is stored in `{text}`")
+    lowering.builder.emit(f"store({place}, {code})")
+
+
+def item_of(lowering: Lowering, view: View, subscripts: Sequence[Value | Inside], text: str) -> Value:
+    """An element's value, or a smaller view."""
+    part = narrow(lowering, view, subscripts, text)
+    return part if part.ndim else load(lowering, part, text)

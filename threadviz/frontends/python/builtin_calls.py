@@ -1,0 +1,178 @@
+"""Python's built-in functions."""
+
+import ast
+import functools
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from threadviz.frontends.python import prelude
+from threadviz.frontends.python.arguments import Handler, positional, pure, take, take_numbers
+from threadviz.frontends.python.inlining import inline_prelude
+from threadviz.frontends.python.loops import series_of
+from threadviz.frontends.python.lowering import Call, Lowering
+from threadviz.frontends.python.operators import arithmetic, guard_division, plain_number
+from threadviz.frontends.python.values import (
+    NONE,
+    Code,
+    Const,
+    Items,
+    Scalar,
+    Series,
+    Stepped,
+    Value,
+    View,
+    add,
+    as_value,
+    describe,
+    known_integer,
+)
+
+
+def _range(lowering: Lowering, call: Call) -> Value:
+    given = positional(lowering, call, 1, 3)
+    start, stop, step = (Const(0), *given, Const(1)) if len(given) == 1 else (*given, Const(1))[:3]
+    for bound in given:
+        lowering.code(bound, "an argument of `range`")
+    if not known_integer(step):
+        step = Scalar(lowering.atom(lowering.code(step)))
+        lowering.fail_if(f"to_int({step.code}) == 0", lowering.text(call.node), "the step of a range is 0")
+    return Stepped(range, start, stop, step)
+
+
+def _slice(lowering: Lowering, call: Call) -> Value:
+    given = positional(lowering, call, 1, 3)
+    return Stepped(slice, *((NONE, *given, NONE) if len(given) == 1 else (*given, NONE)[:3]))
+
+
+def _series(lowering: Lowering, call: Call, position: int, value: Value) -> Series:
+    nodes = call.node.args
+    return series_of(lowering, nodes[position] if len(nodes) == len(call.arguments) > 0 else call.node, value)
+
+
+def _len(lowering: Lowering, call: Call) -> Value:
+    (value,) = positional(lowering, call, 1, 1)
+    if isinstance(value, View) and value.ndim:
+        length = value.shape[0]
+    elif isinstance(value, Items):
+        length = len(value.items)
+    elif isinstance(value, Stepped) and value.kind is range:
+        length = _series(lowering, call, 0, value).length
+    else:
+        raise lowering.error(f"The argument of `len` is {describe(value)}, which has no length.")
+    return lowering.leaf(call.node, as_value(length))
+
+
+def _enumerate(lowering: Lowering, call: Call) -> Value:
+    iterable, start = take(lowering, call, "iterable", start=Const(0))
+    series, first = _series(lowering, call, 0, iterable), lowering.integer(start)
+    return Series(series.length, lambda at: Items((as_value(add(first, at)), series.at(at))))
+
+
+def _zip(lowering: Lowering, call: Call) -> Value:
+    parts = [_series(lowering, call, *each) for each in enumerate(positional(lowering, call, 1))]
+    length: Code = functools.reduce(lambda x, y: f"lesser({x}, {y})", [part.length for part in parts])
+    return Series(length, lambda at: Items(tuple(part.at(at) for part in parts)))
+
+
+def _extreme(choose: Any, lowering: Lowering, call: Call) -> Value:
+    values = positional(lowering, call, 1)
+    if len(values) == 1:
+        if isinstance(values[0], View):
+            return inline_prelude(prelude.smallest if choose is min else prelude.largest, lowering, call)
+        if not isinstance(values[0], Items) or not values[0].items:
+            raise lowering.error(f"`{call.name}` needs two numbers or more, but it has {describe(values[0])}.")
+        values = values[0].items
+    if all(type(plain_number(value)) is int for value in values):
+        return Const(choose(map(plain_number, values)))
+    name = "lesser" if choose is min else "greater"
+    return Scalar(functools.reduce(lambda x, y: f"{name}({x}, {y})", map(lowering.code, values)))
+
+
+def _abs(lowering: Lowering, call: Call) -> Value:
+    known = plain_number(*positional(lowering, call, 1, 1))
+    return pure("abs")(lowering, call) if known is None else Const(abs(known))
+
+
+def _int(lowering: Lowering, call: Call) -> Value:
+    known = plain_number(*positional(lowering, call, 1, 1))
+    if known is not None and abs(known) < 2**63 and not math.isnan(known):
+        return Const(int(known))
+    return pure("to_int")(lowering, call)
+
+
+def _float(lowering: Lowering, call: Call) -> Value:
+    match positional(lowering, call, 1, 1):
+        case [Const(str(text))]:
+            with suppress(ValueError):
+                return Const(float(text))
+    return pure("to_float")(lowering, call)
+
+
+def _bool(lowering: Lowering, call: Call) -> Value:
+    truth = lowering.truth(*positional(lowering, call, 1, 1))
+    return Const(truth) if isinstance(truth, bool) else Scalar(f"cast({truth}, bool_)")
+
+
+def _one_or_two(name: str, parameters: tuple[str, str], lowering: Lowering, call: Call) -> Value:
+    count = len(call.arguments) + len(call.keywords)
+    return Scalar(f"{name}({', '.join(take_numbers(lowering, call, *parameters[: max(count, 1)]))})")
+
+
+def _pow(lowering: Lowering, call: Call) -> Value:
+    base, exponent = take(lowering, call, "base", "exp")
+    return arithmetic(lowering, ast.Pow(), base, exponent, lowering.text(call.node))
+
+
+def _divmod(lowering: Lowering, call: Call) -> Value:
+    dividend, divisor = take(lowering, call, "x", "y")
+    x, y = guard_division(lowering, dividend, divisor, lowering.text(call.node))
+    return Items((Scalar(f"({x} // {y})"), Scalar(f"({x} % {y})")))
+
+
+def _print(lowering: Lowering, call: Call) -> Value:
+    codes: list[str] = []
+
+    def template(value: Value) -> str:
+        match value:
+            case Const(str(text)):
+                return text.replace("{", "{{").replace("}", "}}")
+            case Items(items):
+                return f"({', '.join(map(template, items))}{',' * (len(items) == 1)})"
+            case View():
+                raise lowering.refusal("Printing a whole array", "Print its elements.")
+        codes.append(lowering.code(value, "an argument of `print`"))
+        return "{}"
+
+    line = " ".join(map(template, positional(lowering, call))) + "\n"
+    site = lowering.builder.site("print", lowering.text(call.node), format=partial(_printed, line))
+    lowering.builder.emit(f"output({', '.join([str(site), *codes])})")
+    return NONE
+
+
+def _printed(template: str, values: Sequence[Any]) -> str:
+    """As on a GPU, where a float goes through C's `%f`."""
+    return template.format(*(f"{value:f}" if isinstance(value, float) else value for value in values))
+
+
+BUILTIN_CALLS: dict[object, Handler] = {
+    range: _range,
+    slice: _slice,
+    len: _len,
+    enumerate: _enumerate,
+    zip: _zip,
+    min: partial(_extreme, min),
+    max: partial(_extreme, max),
+    sum: partial(inline_prelude, prelude.total),
+    abs: _abs,
+    int: _int,
+    float: _float,
+    bool: _bool,
+    complex: partial(_one_or_two, "complex", ("real", "imag")),
+    round: partial(_one_or_two, "round", ("number", "ndigits")),
+    pow: _pow,
+    divmod: _divmod,
+    print: _print,
+}

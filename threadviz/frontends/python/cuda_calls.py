@@ -1,0 +1,189 @@
+"""The kernel-side functions of `numba.cuda`."""
+
+import ast
+from functools import partial
+
+import numpy as np
+
+from threadviz.frontends.python import arrays
+from threadviz.frontends.python.arguments import Handler, pure, take, take_numbers
+from threadviz.frontends.python.dtypes import dtype_of
+from threadviz.frontends.python.lowering import Call, Lowering
+from threadviz.frontends.python.subscripts import index_values
+from threadviz.frontends.python.values import NONE, Const, Items, Scalar, Value, View, describe, known_integer
+from threadviz.model.kernel import MAX_AXES, Operation, Space
+
+_FULL_MASK = Const(0xFFFFFFFF)
+_WARP_SIZE = 32
+
+_UNSIGNED = ("uint32", "uint64")
+_INTEGERS = ("int32", "int64", *_UNSIGNED)
+_ATOMIC_TYPES = {
+    **dict.fromkeys(("add", "sub", "min", "max", "nanmin", "nanmax"), (*_INTEGERS, "float32", "float64")),
+    **dict.fromkeys(("and_", "or_", "xor", "exch", "cas", "compare_and_swap"), _INTEGERS),
+    **dict.fromkeys(("inc", "dec"), _UNSIGNED),
+}
+
+
+def _per_axis(code: str, formula: str, lowering: Lowering, call: Call) -> Value:
+    """`grid` and `gridsize`. Numba widens arithmetic on `int32` to `int64`, which is their type."""
+    count = known_integer(*take(lowering, call, "ndim"))
+    if count not in (1, 2, 3):
+        raise lowering.error(f"The argument of `{call.name}` must be the constant 1, 2 or 3.")
+    values = tuple(Scalar(code.replace("#", axis), formula.replace("#", axis)) for axis in "xyz"[:count])
+    return values[0] if count == 1 else Items(values)
+
+
+def _allocate(space: Space, lowering: Lowering, call: Call) -> Value:
+    given_shape, given_type, _ = take(lowering, call, "shape", "dtype", alignment=NONE)
+    extents = given_shape.items if isinstance(given_shape, Items) else (given_shape,)
+    shape = tuple(extent for extent in map(known_integer, extents) if extent is not None)
+    if len(shape) != len(extents):
+        raise lowering.error(
+            f"The shape given to `{call.name}` must be made of integer constants: literals, or globals. "
+            "It cannot depend on an argument or on the launch."
+        )
+    dynamic = space == Space.SHARED and shape == (0,)
+    if not 1 <= len(shape) <= MAX_AXES or (min(shape) < 1 and not dynamic):
+        raise lowering.error(f"An array cannot have the shape {shape}.")
+    dtype = dtype_of(given_type.value) if isinstance(given_type, Const) else None
+    if dtype is None:
+        raise lowering.refusal(f"This `dtype` for `{call.name}`", "Use a numeric type, such as `numba.float32`.")
+    key = call.node, shape, dtype
+    if key not in lowering.allocations:
+        name = _variable_for(lowering.statement, call.node) or space.name.lower()
+        array = lowering.builder.array(name, space, dtype, None if dynamic else shape)
+        lowering.allocations[key] = arrays.packed_view(array, (f"extent({array.handle}, 0)",) if dynamic else shape)
+    return lowering.allocations[key]
+
+
+def _variable_for(statement: ast.stmt | None, call: ast.Call) -> str | None:
+    """The variable that a statement assigns this call to, or a part of its result."""
+    match statement:
+        case ast.Assign([ast.Tuple(targets), *_], ast.Tuple(values)):
+            pairs = list(zip(targets, values, strict=False))
+        case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, ast.expr() as value):
+            pairs = [(target, value)]
+        case _:
+            return None
+    return next((name.id for name, value in pairs if isinstance(name, ast.Name) and call in ast.walk(value)), None)
+
+
+def _constant_like(lowering: Lowering, call: Call) -> Value:
+    (array,) = take(lowering, call, "ndarray")
+    if not (isinstance(array, View) and array.readonly):
+        raise lowering.error(f"`{call.name}` needs a NumPy array that is a global of the kernel.")
+    return array
+
+
+def _atomic(name: str, lowering: Lowering, call: Call) -> Value:
+    if name == "compare_and_swap":
+        array, expected, value = take(lowering, call, "ary", "old", "val")
+        index: Value = Const(0)
+        operands = [value, expected]
+    elif name == "cas":
+        array, index, expected, value = take(lowering, call, "ary", "idx", "old", "val")
+        operands = [value, expected]
+    else:
+        array, index, *operands = take(lowering, call, "ary", "idx", "val")
+    if not isinstance(array, View):
+        raise lowering.error(f"`{call.name}` needs an array and then an index, but first comes {describe(array)}.")
+    if array.dtype not in map(np.dtype, _ATOMIC_TYPES[name]):
+        raise lowering.error(f"`{call.name}` works on {', '.join(_ATOMIC_TYPES[name])}, but not on {array.dtype}.")
+    text, nodes = lowering.text(call.node), call.node.args
+    spelled = len(nodes) > 1 and name != "compare_and_swap" and not any(isinstance(n, ast.Starred) for n in nodes)
+    subscripts = index_values(lowering, nodes[1] if spelled else None, index, lowering.text(nodes[0]) if nodes else "")
+    element = arrays.narrow(lowering, array, subscripts, text)
+    if element.ndim:
+        raise lowering.error(f"`{call.name}` needs one index for each axis of a {array.ndim}D array, in a tuple.")
+    op = "cas" if name == "compare_and_swap" else name.rstrip("_")
+    codes = ", ".join(lowering.code(operand, f"an argument of `{call.name}`") for operand in operands)
+    place = arrays.access(lowering, "atomic", element, text)
+    return lowering.leaf(call.node, Scalar(lowering.hold(f'atomic({place}, "{op}", {codes})')))
+
+
+def _statement(lowering: Lowering, call: Call, op: Operation, name: str, *arguments: str) -> str:
+    return f"{name}({', '.join([str(lowering.builder.site(op, lowering.text(call.node))), *arguments])})"
+
+
+def _result(lowering: Lowering, call: Call, op: Operation, name: str, *arguments: str, form: str = "{}") -> Value:
+    variable = lowering.hold(_statement(lowering, call, op, name, *arguments))
+    return lowering.leaf(call.node, Scalar(form.format(variable)))
+
+
+def _syncthreads(lowering: Lowering, call: Call) -> Value:
+    take(lowering, call)
+    lowering.builder.emit(_statement(lowering, call, "barrier", "barrier"))
+    return NONE
+
+
+def _counting_barrier(op: str, lowering: Lowering, call: Call) -> Value:
+    return _result(lowering, call, "barrier", "barrier", f'"{op}"', *take_numbers(lowering, call, "predicate"))
+
+
+def _syncwarp(lowering: Lowering, call: Call) -> Value:
+    (mask,) = take_numbers(lowering, call, mask=_FULL_MASK)
+    lowering.builder.emit(_statement(lowering, call, "warp", "syncwarp", f"cast({mask}, uint32)"))
+    return NONE
+
+
+def _activemask(lowering: Lowering, call: Call) -> Value:
+    take(lowering, call)
+    return _result(lowering, call, "warp", "activemask")
+
+
+def _lanemask(lowering: Lowering, call: Call) -> Value:
+    take(lowering, call)
+    return lowering.leaf(call.node, Scalar("cast((1 << lane) - 1, uint32)"))
+
+
+def _shuffle(op: str, parameter: str, lowering: Lowering, call: Call) -> Value:
+    mask, value, argument = take_numbers(lowering, call, "mask", "value", parameter)
+    arguments = f'"{op}"', f"cast({mask}, uint32)", value, f"cast({argument}, int32)", str(_WARP_SIZE)
+    return _result(lowering, call, "warp", "shuffle", *arguments)
+
+
+def _vote(op: str, lowering: Lowering, call: Call) -> Value:
+    mask, predicate = take_numbers(lowering, call, "mask", "predicate")
+    form = "cast({}, int32)" if op == "ballot" else "{}"  # Numba's ballot is signed
+    return _result(lowering, call, "warp", "vote", f'"{op}"', f"cast({mask}, uint32)", predicate, form=form)
+
+
+def _fence(lowering: Lowering, call: Call) -> Value:
+    take(lowering, call)
+    lowering.builder.emit("fence()")
+    return NONE
+
+
+def _nanosleep(lowering: Lowering, call: Call) -> Value:
+    take_numbers(lowering, call, "ns")  # it may sleep for no time at all
+    return NONE
+
+
+def _select(lowering: Lowering, call: Call) -> Value:
+    return Scalar("({1} if {0} else {2})".format(*take_numbers(lowering, call, "predicate", "a", "b")))
+
+
+CUDA_CALLS: dict[str, Handler] = {
+    "grid": partial(_per_axis, "(block_# * block_dim_# + thread_#)", "blockIdx.# * blockDim.# + threadIdx.#"),
+    "gridsize": partial(_per_axis, "(block_dim_# * grid_dim_#)", "blockDim.# * gridDim.#"),
+    "shared.array": partial(_allocate, Space.SHARED),
+    "local.array": partial(_allocate, Space.LOCAL),
+    "const.array_like": _constant_like,
+    **{f"atomic.{name}": partial(_atomic, name) for name in _ATOMIC_TYPES},
+    "syncthreads": _syncthreads,
+    **{f"syncthreads_{op}": partial(_counting_barrier, op) for op in ("count", "and", "or")},
+    "syncwarp": _syncwarp,
+    "activemask": _activemask,
+    "lanemask_lt": _lanemask,
+    "shfl_sync": partial(_shuffle, "idx", "src_lane"),
+    "shfl_up_sync": partial(_shuffle, "up", "delta"),
+    "shfl_down_sync": partial(_shuffle, "down", "delta"),
+    "shfl_xor_sync": partial(_shuffle, "xor", "lane_mask"),
+    **{f"{op}_sync": partial(_vote, op) for op in ("all", "any", "eq", "ballot")},
+    **dict.fromkeys(("threadfence", "threadfence_block", "threadfence_system"), _fence),
+    "nanosleep": _nanosleep,
+    "selp": _select,
+    "fma": pure("fma", 3),
+    **{name: pure(name) for name in ("popc", "clz", "ffs", "brev", "cbrt")},
+}

@@ -1,0 +1,71 @@
+"""The methods of arrays and of numbers. Each handler gets the owner as its first argument."""
+
+from dataclasses import replace
+from functools import partial
+
+from threadviz.frontends.python import arrays, prelude
+from threadviz.frontends.python.arguments import Handler, positional, pure, take, take_numbers
+from threadviz.frontends.python.dtypes import dtype_of
+from threadviz.frontends.python.inlining import inline_prelude
+from threadviz.frontends.python.lowering import Call, Lowering
+from threadviz.frontends.python.values import Const, Items, Scalar, Value, View, known_integer
+
+
+def _with_integers(lowering: Lowering, call: Call) -> tuple[View, tuple[Value, ...]]:
+    """The array, and integers that come one by one or in a tuple."""
+    view, *given = positional(lowering, call)
+    assert isinstance(view, View)
+    return view, given[0].items if len(given) == 1 and isinstance(given[0], Items) else tuple(given)
+
+
+def _ravel(lowering: Lowering, call: Call) -> Value:
+    (view,) = take(lowering, call, "self")
+    assert isinstance(view, View)
+    return arrays.reshaped(lowering, view, (arrays.size_of(view.shape),))
+
+
+def _reshape(lowering: Lowering, call: Call) -> Value:
+    view, given = _with_integers(lowering, call)
+    shape, size = [lowering.integer(extent) for extent in given], arrays.size_of(view.shape)
+    if -1 in shape:
+        free = shape.index(-1)
+        shape[free] = lowering.hold(f"{size} // greater({arrays.size_of(shape[:free] + shape[free + 1 :])}, 1)")
+    if arrays.size_of(shape) != size or any(isinstance(extent, str) or extent < 0 for extent in shape):
+        wrong = " or ".join([f"{arrays.size_of(shape)} != {size}", *(f"{extent} < 0" for extent in shape)])
+        lowering.fail_if(wrong, lowering.text(call.node), "the new shape does not have the size of the array")
+    return arrays.reshaped(lowering, view, tuple(shape))
+
+
+def _transpose(lowering: Lowering, call: Call) -> Value:
+    view, given = _with_integers(lowering, call)
+    order = [axis for axis in map(known_integer, given) if axis is not None]
+    if given and (len(order) != len(given) or sorted(order) != list(range(view.ndim))):
+        raise lowering.error(f"`transpose` needs each axis from 0 to {view.ndim - 1} once, as constants.")
+    return arrays.transposed(view, order or range(view.ndim)[::-1])
+
+
+def _view(lowering: Lowering, call: Call) -> Value:
+    view, given = take(lowering, call, "self", "dtype")
+    assert isinstance(view, View)
+    dtype = dtype_of(given.value) if isinstance(given, Const) else None
+    if dtype is None or dtype.itemsize != view.dtype.itemsize:
+        raise lowering.refusal("`view` with anything but a numeric type of the same size")
+    return replace(view, dtype=dtype)
+
+
+def _conjugate(lowering: Lowering, call: Call) -> Value:
+    return Scalar(f"({take_numbers(lowering, call, 'self')[0]}).conjugate()")
+
+
+ARRAY_METHODS: dict[str, Handler] = {
+    "ravel": _ravel,
+    "reshape": _reshape,
+    "transpose": _transpose,
+    "view": _view,
+    "fill": partial(inline_prelude, prelude.array_fill),
+    "sum": partial(inline_prelude, prelude.array_sum),
+    "mean": partial(inline_prelude, prelude.array_mean),
+    "min": partial(inline_prelude, prelude.smallest),
+    "max": partial(inline_prelude, prelude.largest),
+}
+NUMBER_METHODS: dict[str, Handler] = {"conjugate": _conjugate, "bit_count": pure("popc")}

@@ -1,0 +1,177 @@
+"""The user's local variables.
+
+One that is assigned in one place simply stands for its value. Any other lives in a cell: the body's variables for one
+kind of value, which each assignment sets, so that Numba unifies types just as it would in the user's kernel.
+"""
+
+import ast
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from threadviz.frontends.python.lowering import Lowering
+from threadviz.frontends.python.values import (
+    Code,
+    Const,
+    Items,
+    Scalar,
+    Series,
+    Stepped,
+    Value,
+    View,
+    describe,
+    is_number,
+    own_axes,
+)
+
+Variables = dict[str, Value | None]
+
+
+class StartOver(Exception):
+    """A cell was made for simpler arrays than it turns out to hold. `Lowering.traits` now says what it needs."""
+
+
+def kind_of(value: Value) -> Hashable:
+    """Equal for values that fit one cell."""
+    match value:
+        case _ if is_number(value):
+            return "number"
+        case View():
+            return value.dtype, value.ndim
+        case Items():
+            return "tuple", value.fields, *map(kind_of, value.items)
+        case Stepped():
+            return value.kind, *map(kind_of, (value.start, value.stop, value.step))
+        case Const(known):
+            return "constant", known if isinstance(known, Hashable) else id(known)
+    return id(value)
+
+
+def _traits(view: View) -> set[str]:
+    whole = view.root == own_axes(view.ndim) and view.offset == 0 and view.status == 0
+    found = {"partial": not whole, "strided": not view.contiguous, "readonly": view.readonly}
+    return {trait for trait, present in found.items() if present}
+
+
+def new_cell(lowering: Lowering, key: Hashable, like: Value) -> Value:
+    """Variables for values of this kind. `key` names the cell in the same way each time that lowering starts over."""
+    variable = lowering.builder.variable
+    match like:
+        case _ if is_number(like):
+            return Scalar(variable())
+        case Items(items, fields):
+            return Items(tuple(new_cell(lowering, (key, n), item) for n, item in enumerate(items)), fields)
+        case Stepped(kind, start, stop, step):
+            return Stepped(kind, *(new_cell(lowering, key, part) for part in (start, stop, step)))
+        case View():
+            traits = lowering.traits.setdefault(key, set())
+            traits |= _traits(like)
+            shape, strides = (tuple(variable() for _ in like.shape) for _ in range(2))
+            cell = View(like.dtype, variable(), shape, strides, own_axes(like.ndim))
+            if "partial" in traits:
+                cell = replace(cell, root=None, offset=variable(), status=variable())
+            return replace(cell, contiguous="strided" not in traits, readonly="readonly" in traits)
+    return like
+
+
+def fill(lowering: Lowering, key: Hashable, cell: Value, value: Value) -> None:
+    """Assign `value`, which must not depend on the cell unless it is one number."""
+    if kind_of(cell) != kind_of(value):
+        raise lowering.error(f"This is {describe(value)} on one path and {describe(cell)} on another; they must agree.")
+    match cell, value:
+        case Scalar(name), _:
+            lowering.builder.emit(f"{name} = {lowering.code(value)}")
+        case Items(cells), Items(items):
+            for n, (part, item) in enumerate(zip(cells, items, strict=True)):
+                fill(lowering, (key, n), part, item)
+        case Stepped(), Stepped():
+            for part, item in (cell.start, value.start), (cell.stop, value.stop), (cell.step, value.step):
+                fill(lowering, key, part, item)
+        case View(), View():
+            if not _traits(value) <= _traits(cell):
+                lowering.traits[key] |= _traits(value)
+                raise StartOver
+            for target, code in zip(_parts(cell), _parts(value), strict=True):
+                if isinstance(target, str):
+                    lowering.builder.emit(f"{target} = {code}")
+
+
+def _parts(view: View) -> tuple[Code, ...]:
+    return view.handle, view.offset, view.status, *view.shape, *view.strides
+
+
+def _cell_for(lowering: Lowering, name: str, like: Value) -> tuple[Hashable, Value]:
+    frame = lowering.frame
+    key = frame.definition, name, kind_of(like)
+    if key not in frame.cells:
+        frame.cells[key] = new_cell(lowering, key, like)
+    frame.variables[name] = frame.cells[key]
+    return key, frame.cells[key]
+
+
+def number_variable(lowering: Lowering, name: str) -> str:
+    """The body's variable for `name`, which is about to be given a number."""
+    return lowering.code(_cell_for(lowering, name, Const(0))[1])
+
+
+def bind(lowering: Lowering, name: str, value: Value) -> None:
+    frame = lowering.frame
+    if isinstance(value, Series):
+        raise lowering.refusal("Keeping an iterator in a variable", "Write it in the `for` statement itself.")
+    if frame.definition.assignments[name] == 1 and name not in frame.variables:
+        frame.variables[name] = _named(lowering.freeze(value))
+    else:
+        value = value if is_number(value) else lowering.freeze(value)
+        fill(lowering, *_cell_for(lowering, name, value), value)
+
+
+def bind_parameter(lowering: Lowering, name: str, value: Value) -> None:
+    """Nothing is copied if it can be helped, since the caller's variables cannot change during a call."""
+    if lowering.frame.definition.assignments[name] == 1 and not isinstance(value, Series):
+        lowering.frame.variables[name] = _named(lowering.simplify(value))
+    else:
+        bind(lowering, name, value)
+
+
+def _named(value: Value) -> Value:
+    """A constant is no longer a literal once it has a name."""
+    if isinstance(value, Items):
+        return replace(value, items=tuple(map(_named, value.items)))
+    return Const(value.value) if isinstance(value, Const) else value
+
+
+def read_variable(lowering: Lowering, node: ast.Name) -> Value:
+    frame, name = lowering.frame, node.id
+    if name not in frame.variables:
+        if not frame.loops:
+            raise lowering.error(f"`{name}` is used before it is given a value.")
+        number_variable(lowering, name)  # an earlier trip of the loop may have set it
+    value = frame.variables[name]
+    if value is None:
+        raise _mixed(lowering, name)
+    frame.reads.append((name, value))
+    return lowering.freeze(value) if name in frame.definition.changed_midway else value
+
+
+def _mixed(lowering: Lowering, name: str) -> Exception:
+    return lowering.refusal(
+        f"Giving `{name}` different kinds of value on different paths",
+        "Keep it a number, or arrays of one type and number of dimensions.",
+    )
+
+
+def merge(first: Variables, second: Variables) -> Variables:
+    """The variables where two paths meet."""
+    return first | {name: value if first.get(name, value) is value else None for name, value in second.items()}
+
+
+@contextmanager
+def repeated(lowering: Lowering) -> Iterator[None]:
+    """Around a loop's body, whose end meets its start."""
+    frame = lowering.frame
+    before, first_read = dict(frame.variables), len(frame.reads)
+    yield
+    for name, value in frame.reads[first_read:]:
+        if before.get(name) is value and frame.variables[name] is not value:
+            raise _mixed(lowering, name)
+    frame.variables = merge(before, frame.variables)
