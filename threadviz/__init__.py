@@ -1,1 +1,68 @@
-"""See what CUDA threads do."""
+"""See what CUDA threads do. The names in `__all__` are the public API; the modules under them are not."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from threadviz.api.accesses import Access
+from threadviz.api.array_trace import ArrayTrace
+from threadviz.api.problem import Problem
+from threadviz.api.trace import Trace, trace
+from threadviz.model.errors import (
+    BackendError,
+    KernelError,
+    LaunchError,
+    LimitError,
+    ThreadvizError,
+    UnsupportedError,
+)
+from threadviz.model.finding import Finding
+from threadviz.model.launch import Dim3
+from threadviz.model.limits import Limits, limits
+
+if TYPE_CHECKING:
+    from threadviz.frontends.cuda_c import cuda_c
+    from threadviz.gallery import examples
+    from threadviz.programs.emulation import Run, emulate
+    from threadviz.widgets.explorer import explore
+
+__all__ = [
+    "Access",
+    "ArrayTrace",
+    "BackendError",
+    "Dim3",
+    "Finding",
+    "KernelError",
+    "LaunchError",
+    "LimitError",
+    "Limits",
+    "Problem",
+    "Run",
+    "ThreadvizError",
+    "Trace",
+    "UnsupportedError",
+    "cuda_c",
+    "emulate",
+    "examples",
+    "explore",
+    "limits",
+    "trace",
+]
+
+# Imported on first use, so that tracing needs only NumPy and Numba.
+_LAZY = {
+    "Run": "programs.emulation",
+    "cuda_c": "frontends.cuda_c",
+    "emulate": "programs.emulation",
+    "examples": "gallery",
+    "explore": "widgets.explorer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'threadviz' has no attribute {name!r}")
+    return getattr(import_module(f"threadviz.{_LAZY[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

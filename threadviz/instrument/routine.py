@@ -14,6 +14,8 @@ from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+
 _PLAIN_TYPES = {int: types.int64, bool: types.boolean, float: types.float64, type(None): types.none}
 
 
@@ -36,10 +38,31 @@ def primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
     return cast("Callable[..., Any]", intrinsic(typer))
 
 
+def _with_signature(name: str, signature: Any, generate: Callable[..., Any]) -> Any:
+    def typer(_context: Any, *arguments: Any) -> Any:
+        return (signature, generate) if len(arguments) == len(signature.args) else None
+
+    typer.__name__ = name
+    typer.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+        [inspect.Parameter(f"_{n}", inspect.Parameter.POSITIONAL_OR_KEYWORD) for n in range(len(signature.args) + 1)]
+    )
+    return intrinsic(typer)
+
+
+def instruction(emit: Callable[..., Any]) -> Callable[..., int]:
+    """An operation on int64s that `emit(builder, *operands)` writes as LLVM. It costs no compilation of its own."""
+    operands = len(inspect.signature(emit).parameters) - 1
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        result = emit(builder, *arguments)
+        return I64(0) if result is None else builder.zext(result, I64)
+
+    return cast("Callable[..., int]", _with_signature(emit.__name__, types.int64(*[types.int64] * operands), generate))
+
+
 def _routine(function: F, inlining: str) -> F:
     hints = get_type_hints(function)
-    parameters = inspect.signature(function).parameters
-    signature = numba_type(hints["return"])(*(numba_type(hints[name]) for name in parameters))
+    signature = numba_type(hints.pop("return"))(*map(numba_type, hints.values()))
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         block, start = builder.block, len(builder.block.instructions)
@@ -48,14 +71,7 @@ def _routine(function: F, inlining: str) -> F:
             next(each for each in block.instructions[start:] if isinstance(each, ir.CallInstr)).attributes.add(inlining)
         return result
 
-    def typer(_context: Any, *arguments: Any) -> Any:
-        return (signature, generate) if len(arguments) == len(parameters) else None
-
-    typer.__name__ = function.__name__
-    typer.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in ("_context", *parameters)]
-    )
-    return cast("F", intrinsic(typer))
+    return cast("F", _with_signature(function.__name__, signature, generate))
 
 
 def routine(function: F) -> F:

@@ -1,0 +1,145 @@
+"""Findings about indices: out of bounds, and negative."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import numpy as np
+
+from threadviz.analysis import log, places, words
+from threadviz.backends.plan import View
+from threadviz.backends.recording import Event, Recording
+from threadviz.instrument import table as at
+from threadviz.model.errors import UnsupportedError
+from threadviz.model.finding import Example, Finding
+from threadviz.model.kernel import Space
+from threadviz.model.marks import Strays
+
+
+def outside_counts(events: list[Event]) -> tuple[int, int]:
+    """Writes and reads."""
+    reads = sum(event.count for event in events if event.site.op == "read")
+    return sum(event.count for event in events) - reads, reads
+
+
+def refuse_narrow_accesses(recording: Recording) -> None:
+    for handle, view in recording.views.items():
+        for site in recording.sites_with(handle, at.TOO_NARROW):
+            raise UnsupportedError(
+                f"`{site.text}` on {recording.kernel.where(site.span)} touches only part of an element of "
+                f"`{view.array.name}`, which cannot be traced. Give the array the narrower type.\n{site.span.quote()}",
+                line=site.span.line,
+            )
+
+
+def _subject(events: list[Event]) -> str:
+    writes, reads = outside_counts(events)
+    if writes and reads:
+        return f"{words.counted(reads, 'read')} and {words.counted(writes, 'store')} land"
+    return words.counted(writes or reads, "store" if writes else "read", "lands", "land")
+
+
+def _written_index(view: View, event: Event) -> tuple[int, ...]:
+    known = places.has_subscripts(view, event.site)
+    return event.index[: event.site.axes] if known else places.index_at(view, event.offset)
+
+
+def _landed_index(view: View, event: Event) -> tuple[int, ...]:
+    index = _written_index(view, event)
+    if not places.has_subscripts(view, event.site):
+        return index
+    return tuple(places.landing(view, np.array([index]))[0].tolist())
+
+
+def _on_hardware(view: View, index: tuple[int, ...]) -> str:
+    offset = view.offset_of(index)
+    if abs(offset) < 2**62:
+        hit = places.index_at(view, offset)
+        if places.inside(view, np.array([hit]))[0] and view.offset_of(hit) == offset:
+            return f"A GPU would silently use {words.element(view.array, hit)} instead."
+    whose = "another array's memory" if view.array.space == Space.GLOBAL else "whatever lies beside the array"
+    return f"A GPU would silently use {whose}, or crash."
+
+
+def _out_of_bounds(recording: Recording, view: View, events: list[Event]) -> Finding:
+    kernel, array = recording.kernel, view.array
+    event = min(events, key=lambda event: event.thread)
+    index, landed = _written_index(view, event), _landed_index(view, event)
+    who, where = recording.launch.describe(event.thread), kernel.where(event.site.span)
+    extent = f"has the shape {view.shape}" if len(view.shape) > 1 else f"has {words.counted(view.size, 'element')}"
+    if not places.inside(view, np.array([landed]))[0]:
+        detail = f"{who} uses {words.element(array, index)}, and `{array.name}` {extent}"
+        hint = f"{_on_hardware(view, landed)} Check the index, or guard it so that only threads inside the array go on."
+    elif kernel.language == "c":
+        detail = f"{who} uses `{event.site.text}` at an address that is not aligned, or that runs over the end"
+        hint = "A GPU would stop with an error. Check the pointer's cast and its byte offset."
+    else:
+        detail = f"for {who}, `{event.site.text}` is outside the part of `{array.name}` that it indexes"
+        hint = f"{_on_hardware(view, landed)} Check the index against the length of the row or slice."
+    return Finding(
+        "out-of-bounds",
+        "error",
+        array.name,
+        sum(event.count for event in events),
+        event.site.span.line,
+        f"{_subject(events)} outside {words.named(array)} ({where}): {detail}.",
+        hint,
+        Example(event.site.span, landed, (event.thread,)),
+    )
+
+
+def _negative_index(recording: Recording, view: View, events: list[Event]) -> Finding:
+    event, count = events[0], sum(event.count for event in events)
+    landed = places.index_at(view, event.offset)
+    asked = words.element(view.array, _written_index(view, event))
+    if min(_written_index(view, event)) >= 0:  # the negative subscript was one of a view
+        asked = f"`{event.site.text}`"
+    return Finding(
+        "negative-index",
+        "warning",
+        view.array.name,
+        count,
+        event.site.span.line,
+        f"{words.counted(count, 'access')} to {words.named(view.array)} {'has' if count == 1 else 'have'} a negative "
+        f"index ({recording.kernel.where(event.site.span)}): for {recording.launch.describe(event.thread)}, "
+        f"{asked} wraps round to {words.element(view.array, landed)}.",
+        "Numba counts a negative index from the end. If that is not meant, guard the threads at the edge.",
+        Example(event.site.span, landed, (event.thread,)),
+    )
+
+
+def bounds_findings(recording: Recording) -> Iterator[Finding]:
+    for handle, view in recording.views.items():
+        for _, events in groupby(recording.events(handle, at.FAULT), key=lambda event: event.site.span):
+            yield _out_of_bounds(recording, view, list(events))
+        if wraps := recording.events(handle, at.REMARK):
+            yield _negative_index(recording, view, wraps)
+    null = [event for event in recording.events(0, at.FAULT) if event.site.op in ("read", "write", "atomic")]
+    for span, group in groupby(null, key=lambda event: event.site.span):
+        through = list(group)
+        yield Finding(
+            "out-of-bounds",
+            "error",
+            None,
+            sum(event.count for event in through),
+            span.line,
+            f"{_subject(through)} on a null pointer ({recording.kernel.where(span)}): "
+            f"{recording.launch.describe(through[0].thread)} uses `{through[0].site.text}`.",
+            "A GPU would crash. Point the pointer at an array first.",
+            Example(span, None, (through[0].thread,)),
+        )
+
+
+def strays(recording: Recording, view: View) -> Strays:
+    """Where the logged out-of-bounds stores to this array went."""
+    rows = log.entries(recording, recording.run.log)
+    rows = rows[rows["array"] == view.array.handle]
+    if view.array.space == Space.SHARED:
+        rows = rows[rows["thread"] // recording.launch.block_threads == recording.run.shown_block]
+    rows = rows[np.argsort(rows["thread"], kind="stable")]
+    indices = places.indices_at(view, rows["offset"])
+    known = np.array([places.has_subscripts(view, site) for site in recording.sites], bool)[rows["site"]]
+    if known.any():
+        indices[known] = places.landing(view, rows["index"][known, : len(view.shape)])
+    outside = ~places.inside(view, indices)
+    index, first, writes = np.unique(indices[outside], axis=0, return_index=True, return_counts=True)
+    return Strays(index, rows["thread"][outside][first], writes)

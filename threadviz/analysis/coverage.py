@@ -1,0 +1,134 @@
+"""Findings about what a finished launch left behind: holes, unused data, wrong values and short copies."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from threadviz.analysis import places, shapes, words
+from threadviz.analysis.result import ArrayResult
+from threadviz.backends.recording import Recording
+from threadviz.instrument import table as at
+from threadviz.model.finding import Example, Finding, Kind, Severity
+from threadviz.model.kernel import RNG_STATE, Site
+from threadviz.model.marks import Mark, has
+
+
+def _sites(recording: Recording, array: ArrayResult, stores: bool) -> list[Site]:
+    handle = array.recording.view.array.handle
+    return recording.sites_with(handle, at.USED, "write", "atomic") if stores else recording.sites_with(handle, at.USED)
+
+
+def _finding(
+    kind: Kind, severity: Severity, array: ArrayResult, mask: shapes.Mask, site: Site | None, message: str, hint: str
+) -> Finding:
+    """A finding about the elements of `mask`, with the first as its example."""
+    flat = int(np.argmax(mask))
+    writer = int(array.sample(np.array([flat])).writer[0]) if has(array.marks.ravel()[flat], Mark.WRITTEN) else None
+    span = site.span if site else None
+    example = Example(span, places.unravel(array.recording.view, flat), () if writer is None else (writer,))
+    count = int(np.count_nonzero(mask))
+    return Finding(kind, severity, array.name, count, span.line if span else None, message, hint, example)
+
+
+def _share(array: ArrayResult, mask: shapes.Mask, state: str, where: str) -> str:
+    """ "3 of the 10 elements of `a` are never written (line 4): the last 3 elements."."""
+    view, count = array.recording.view, int(np.count_nonzero(mask))
+    if count == view.size:
+        return f"{'The' if count == 1 else 'All'} {words.elements(count, view.array, 'is', 'are')} {state}{where}."
+    first = words.element(view.array, places.unravel(view, int(np.argmax(mask))))
+    shape = first if count == 1 else shapes.describe(shapes.as_drawn(mask, array.width)) or f"the first is {first}"
+    return f"{count:,} of the {words.elements(view.size, view.array)} {'is' if count == 1 else 'are'} {state}{where}: {shape}."
+
+
+def _unwritten(recording: Recording, array: ArrayResult) -> Finding:
+    holes, sites = ~has(array.marks, Mark.WRITTEN), _sites(recording, array, stores=True)
+    severity: Severity = "note"
+    if all(site.op == "atomic" for site in sites):
+        hint = "That is usual for an array that only atomics update: they keep the value that they had."
+    elif array.recording.census.count(Mark.READ, without=Mark.WRITTEN) == np.count_nonzero(holes):
+        hint = "All of them were read, so they look like inputs."
+    elif shapes.border_width(holes) or shapes.border_width(shapes.as_drawn(holes, array.width)):
+        hint = "They form an equal border, as a stencil leaves."
+    elif array.dtype == RNG_STATE:
+        hint = "These random states were not used."
+    else:
+        severity = "warning"
+        hint = "They keep whatever they held before. Check that the launch has threads for them, and that the index reaches them."
+    message = _share(array, holes, "never written", f" ({recording.kernel.where(sites[0].span)})")
+    return _finding("unwritten", severity, array, holes, sites[0], message, hint)
+
+
+def _unread(recording: Recording, array: ArrayResult) -> Finding:
+    unread, site = ~has(array.marks, Mark.READ), _sites(recording, array, stores=False)[0]
+    message = _share(array, unread, "never read", f" ({recording.kernel.where(site.span)})")
+    return _finding("unread", "note", array, unread, site, message, "")
+
+
+def _unused(array: ArrayResult, idle: bool) -> Finding:
+    message = f"No thread touches `{array.name}`{', and the launch stores nothing at all' if idle else ''}."
+    hint = "Check the guard, and that the result is assigned to an element and not to a variable." if idle else ""
+    return Finding(
+        "unused-array", "warning" if idle else "note", array.name, array.recording.view.size, None, message, hint
+    )
+
+
+def _wrong_value(recording: Recording, array: ArrayResult) -> Finding:
+    assert array.wrong is not None
+    assert array.expected is not None
+    view, flat = array.recording.view, int(np.argmax(array.wrong))
+    index, sample = places.unravel(view, flat), array.sample(np.array([flat]))
+    sites = _sites(recording, array, stores=True)
+    site = sites[0] if len({site.span for site in sites}) == 1 else None  # of several, any may be the one
+    got, wanted = words.number(sample.values[0].item()), words.number(array.expected[index].item())
+    if has(array.marks[index], Mark.RACE_ERROR):
+        who = "threads race on it, so that can change from run to run"
+    elif sample.writer[0] < 0:
+        who = "no thread writes it"
+    else:
+        who = f"{recording.launch.describe(sample.writer[0])} is {'the one' if sample.writes[0] == 1 else 'one'} that writes it"
+    message = _share(array, array.wrong, "wrong", f" ({recording.kernel.where(site.span)})" if site else "")
+    message += f" {words.element(view.array, index)} is {got} and should be {wanted}; {who}."
+    return _finding("wrong-value", "error", array, array.wrong, site, message, "")
+
+
+def copy_findings(recording: Recording, array: ArrayResult, copied_bytes: int) -> Iterator[Finding]:
+    view = array.recording.view
+    nbytes, copied = view.size * view.itemsize, copied_bytes // view.itemsize
+    if copied_bytes > nbytes:
+        message = f"The copy back takes {copied_bytes:,} bytes, and `{array.name}` has only {nbytes:,}."
+        yield Finding(
+            "copy-overrun", "error", array.name, copied_bytes - nbytes, None, message, "Check the copy's size."
+        )
+    if copied >= view.size:
+        return
+    behind = has(array.marks, Mark.WRITTEN).ravel()
+    behind[:copied] = False
+    if not behind.any():
+        return
+    written = array.count(Mark.WRITTEN)
+    message = (
+        f"Threads write {words.elements(written, view.array)}, but the copy back takes {copied_bytes:,} bytes, "
+        f"so only {written - np.count_nonzero(behind):,} of them reach the host."
+    )
+    if copied and (last := int(array.sample(np.array([copied - 1])).writer[0])) >= 0:
+        message += f" The last to arrive is from {recording.launch.describe(last)}."
+    in_elements = copied_bytes == written
+    hint = f"A copy's size is in bytes, not elements: multiply it by {view.itemsize}, the size of one." * in_elements
+    yield _finding("partial-copy", "warning" if in_elements else "note", array, behind, None, message, hint)
+
+
+def coverage_findings(recording: Recording, arrays: list[ArrayResult]) -> Iterator[Finding]:
+    """For the global arrays."""
+    idle = not any(array.stored for array in arrays)
+    for array in arrays:
+        view = array.recording.view
+        if array.stored:
+            if array.count(Mark.WRITTEN) < view.size:
+                yield _unwritten(recording, array)
+        elif _sites(recording, array, stores=False):
+            if 0 < array.count(Mark.READ) < view.size and not array.count(Mark.WRITTEN):
+                yield _unread(recording, array)
+        elif view.array.data is None and not array.count(Mark.READ | Mark.WRITTEN):
+            yield _unused(array, idle)
+        if array.wrong is not None and array.wrong.any():
+            yield _wrong_value(recording, array)

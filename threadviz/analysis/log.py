@@ -1,0 +1,62 @@
+"""Reads the logs of a run, and runs it again to log chosen accesses."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.backends.plan import View
+from threadviz.backends.recording import Recording
+from threadviz.backends.runner import Words
+from threadviz.instrument import table as at
+from threadviz.instrument.values import from_bits
+from threadviz.model.kernel import INDEX_AXES, Site
+from threadviz.model.limits import limits
+
+_NAMES = ("thread", "site", "array", "offset", "status", "low", "high", "phase", "epoch", "steps")
+ENTRY = np.dtype([*((name, np.int64) for name in _NAMES), ("index", np.int64, INDEX_AXES)])
+assert ENTRY.itemsize == at.ENTRY_BYTES
+
+_CHARACTERS_PER_VALUE = 40  # with the log's length, this bounds the text too
+
+Entries = NDArray[np.void]
+
+
+def entries(recording: Recording, log: Words) -> Entries:
+    """A log in an order that is the same on every backend: by block, barrier phase and thread, then as the thread ran."""
+    rows = log.view(ENTRY).ravel()
+    return rows[np.lexsort((rows["thread"], rows["phase"], rows["thread"] // recording.launch.block_threads))]
+
+
+def value_of(entry: Any, site: Site) -> Any:
+    assert site.dtype is not None
+    return from_bits(entry["low"], entry["high"], site.dtype)
+
+
+def element_ranges(recording: Recording, view: View, offset: int) -> Mapping[int, tuple[int, int]]:
+    """For a `Probe`: one element of `view`, under every name that it has."""
+    start = view.offset + offset
+    aliases = {handle: other for handle, other in recording.views.items() if other.buffer is view.buffer}
+    return {handle: (start - other.offset, start - other.offset + view.itemsize) for handle, other in aliases.items()}
+
+
+def block_threads(recording: Recording, block: int) -> range:
+    size = recording.launch.block_threads
+    return range(block * size, (block + 1) * size)
+
+
+def printed(recording: Recording) -> str:
+    """What the threads printed. An entry's `array` is the value's place in its print, and `offset` their number."""
+    rows = entries(recording, recording.run.prints[recording.run.prints[:, at.E_STATUS // at.WORD] != 0])
+    texts, room, whole = [], limits.log_length * _CHARACTERS_PER_VALUE, recording.run.prints_are_whole
+    for start in np.flatnonzero(rows["array"] == 0):
+        parts = rows[start : start + rows["offset"][start]]
+        render = recording.sites[rows["site"][start]].format
+        assert render is not None
+        texts.append(render([from_bits(part["low"], part["high"], np.dtype(chr(part["status"]))) for part in parts]))
+        room -= len(texts[-1])
+        if room < 0:
+            whole = False
+            break
+    return "".join(texts) + ("" if whole else "[More was printed than `threadviz.limits.log_length` keeps.]\n")

@@ -1,0 +1,46 @@
+"""From the byte offsets that a run reports to the indices that a user wrote."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.backends.plan import View
+from threadviz.model.kernel import Site
+
+Indices = NDArray[np.int64]  # a row per place
+
+
+def unravel(view: View, flat: int) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(flat, view.shape)))
+
+
+def indices_at(view: View, offsets: NDArray[np.int64]) -> Indices:
+    """The elements at these offsets. Before the start and past the end, the slowest axis carries on."""
+    indices = np.zeros((len(offsets), len(view.shape)), np.int64)
+    moving = [axis for axis, length in enumerate(view.shape) if length > 1 and view.strides[axis]]
+    if view.shape and 0 not in moving and view.strides[0] >= max(view.size, 1) * view.itemsize:
+        moving.append(0)
+    rest = offsets - sum(min(view.strides[axis], 0) * (view.shape[axis] - 1) for axis in moving)
+    for axis in sorted(moving, key=lambda axis: -abs(view.strides[axis])):
+        steps, rest = np.divmod(rest, abs(view.strides[axis]))
+        indices[:, axis] = steps if view.strides[axis] > 0 else view.shape[axis] - 1 - steps
+    if view.shape and not moving:
+        indices[:, 0] = offsets // view.itemsize
+    return indices
+
+
+def index_at(view: View, offset: int) -> tuple[int, ...]:
+    return tuple(indices_at(view, np.array([offset]))[0].tolist())
+
+
+def inside(view: View, indices: Indices) -> NDArray[np.bool_]:
+    return np.asarray(((indices >= 0) & (indices < view.shape)).all(axis=1))
+
+
+def has_subscripts(view: View, site: Site) -> bool:
+    """Whether this site reports the subscripts that the user wrote, and not only an offset."""
+    return 0 < site.axes == len(view.shape)
+
+
+def landing(view: View, subscripts: Indices) -> Indices:
+    """Where Numba sends these subscripts: it adds the axis's length to a negative one, once."""
+    return np.where(subscripts < 0, subscripts + np.array(view.shape), subscripts)

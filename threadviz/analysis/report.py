@@ -1,0 +1,27 @@
+"""A run's findings as plain text."""
+
+import re
+
+from threadviz.analysis import words
+from threadviz.analysis.result import Result
+from threadviz.model.finding import example_of
+from threadviz.model.launch import rank
+
+
+def report(result: Result) -> str:
+    launch = result.launch
+    grid, block = (" x ".join(map(str, size[: rank(size)])) for size in (launch.grid, launch.block))
+    place = "GPU" if result.backend == "cuda" else "CPU"
+    lines = [
+        f"`{result.kernel.name}`, grid {grid}, block {block}: {words.counted(result.threads, 'thread')} on the {place}."
+    ]
+    if result.ok:
+        lines.append(result.verdict)
+    for finding in result.findings:
+        lines.append(f"{finding.severity} ({finding.kind}): {finding.message}")
+        if span := example_of(finding).span:
+            lines.append(span.quote())
+        if finding.hint:
+            lines.append(f"  {finding.hint}")
+    # Names, source and assertion messages are the user's, and must not drive a terminal.
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], "\n".join(lines))

@@ -1,0 +1,59 @@
+"""Draws every finding from a recording."""
+
+from dataclasses import replace
+
+from threadviz.analysis import bounds, control, coverage, log, races
+from threadviz.analysis.options import Options, expected_values, wrong_values
+from threadviz.analysis.result import ArrayResult, Result
+from threadviz.backends.plan import View
+from threadviz.backends.recording import ArrayRecording, Recording
+from threadviz.instrument import table as at
+from threadviz.model.finding import KINDS, SEVERITIES
+from threadviz.model.kernel import Space
+
+
+def array_result(recording: Recording, view: View, options: Options) -> ArrayResult:
+    array, records = view.array, ArrayRecording(recording, view)
+    expected = wrong = None
+    if array.name in options.expect:
+        expected = expected_values(array.name, options.expect[array.name], view.shape)
+        wrong = wrong_values(records.values(), expected, options.tolerance) if recording.complete else None
+    oob_writes, oob_reads = bounds.outside_counts(recording.events(array.handle, at.FAULT))
+    copied = options.copied_bytes.get(array.name)
+    return ArrayResult(
+        array.name,
+        array.space,
+        view.shape,
+        array.dtype,
+        block=recording.run.shown_block if array.space == Space.SHARED else None,
+        stored=bool(recording.sites_with(array.handle, at.USED, "write", "atomic")),
+        oob_writes=oob_writes,
+        oob_reads=oob_reads,
+        width=options.widths.get(array.name),
+        copied_elements=None if copied is None else min(copied // view.itemsize, view.size),
+        expected=expected,
+        wrong=wrong,
+        recording=records,
+        find_strays=lambda: bounds.strays(recording, view),
+    )
+
+
+def analyse(recording: Recording, options: Options, backend_note: str) -> Result:
+    bounds.refuse_narrow_accesses(recording)
+    views = [
+        view for space in (Space.GLOBAL, Space.SHARED) for view in recording.views.values() if view.array.space == space
+    ]
+    arrays = {view.array.name: array_result(recording, view, options) for view in views}
+    findings = [
+        *recording.kernel.warnings,
+        *control.control_findings(recording),
+        *bounds.bounds_findings(recording),
+        *races.race_findings(recording, list(arrays.values())),
+    ]
+    if recording.complete:
+        findings += coverage.coverage_findings(recording, [a for a in arrays.values() if a.space == Space.GLOBAL])
+        for name, nbytes in options.copied_bytes.items():
+            findings += coverage.copy_findings(recording, arrays[name], nbytes)
+    findings = [replace(finding, severity="note") if options.allows(finding) else finding for finding in findings]
+    findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), KINDS.index(finding.kind)))
+    return Result(recording, arrays, tuple(findings), log.printed(recording), backend_note)

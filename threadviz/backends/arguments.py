@@ -1,0 +1,163 @@
+"""Reads a launch's arguments, without copying them: their types, and which arrays share memory."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from threadviz.model.errors import KernelError, UnsupportedError
+from threadviz.model.kernel import MAX_AXES, RNG_STATE, ArgumentType, ArrayType, ScalarType, TupleType
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayArgument:
+    """An array where its owner keeps it. Strides are in bytes."""
+
+    name: str
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: np.dtype[Any]
+    on_gpu: bool
+    owner: Any
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first address of its memory, and the one past the last."""
+        if 0 in self.shape:
+            return self.address, self.address
+        reach = [(length - 1) * stride for length, stride in zip(self.shape, self.strides, strict=True)]
+        below, above = sum(r for r in reach if r < 0), sum(r for r in reach if r > 0)
+        return self.address + below, self.address + above + self.dtype.itemsize
+
+    @property
+    def regular(self) -> bool:
+        """Whether its elements lie a whole number of elements apart. Those of a record array's field may not."""
+        return all(
+            n < 2 or stride % self.dtype.itemsize == 0 for n, stride in zip(self.shape, self.strides, strict=True)
+        )
+
+
+@dataclass(frozen=True)
+class Arguments:
+    types: tuple[ArgumentType, ...]
+    arrays: tuple[ArrayArgument, ...]
+    scalars: tuple[tuple[str, np.generic], ...]
+
+
+def c_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
+    return tuple(itemsize * int(np.prod(shape[axis + 1 :], dtype=object)) for axis in range(len(shape)))
+
+
+def host_array(name: str, array: Any) -> ArrayArgument:
+    return ArrayArgument(name, array.ctypes.data, array.shape, array.strides, array.dtype, False, array)
+
+
+def _array(name: str, value: Any) -> ArrayArgument | None:
+    if hasattr(value, "detach"):  # a tensor that tracks gradients will not show its memory
+        value = value.detach()
+    if not isinstance(value, np.ndarray) and (interface := getattr(value, "__cuda_array_interface__", None)):
+        shape = tuple(interface["shape"])
+        known = getattr(value, "dtype", None)  # the interface has no name for a record type
+        dtype = known if isinstance(known, np.dtype) else np.dtype(interface["typestr"])
+        strides = tuple(interface.get("strides") or c_strides(shape, dtype.itemsize))
+        return ArrayArgument(name, int(interface["data"][0] or 0), shape, strides, dtype, True, value)
+    if not hasattr(value, "__array__"):
+        return None
+    try:
+        return host_array(name, np.asarray(value))
+    except TypeError as error:
+        raise KernelError(f"`{name}` cannot be read as an array: {error}") from None
+
+
+def _check_dtype(name: str, dtype: np.dtype[Any]) -> None:
+    if dtype.names and dtype != RNG_STATE:
+        raise UnsupportedError(f"`{name}` is a record array, which cannot be traced. Pass one array for each field.")
+    numeric = dtype.kind in "biufc" and dtype.isnative and dtype.itemsize <= (16 if dtype.kind == "c" else 8)
+    if not (numeric or dtype == RNG_STATE):
+        raise KernelError(f"`{name}` has the dtype {dtype}. A kernel takes booleans, integers, floats and complexes.")
+
+
+def _array_type(array: ArrayArgument) -> ArrayType:
+    if len(array.shape) > MAX_AXES:
+        raise UnsupportedError(f"`{array.name}` has {len(array.shape)} dimensions; at most {MAX_AXES} can be traced.")
+
+    def packed(shape: tuple[int, ...], strides: tuple[int, ...]) -> bool:
+        dense = c_strides(shape, array.dtype.itemsize)
+        return 0 in shape or all(n == 1 or a == b for n, a, b in zip(shape, strides, dense, strict=True))
+
+    if packed(array.shape, array.strides):
+        return ArrayType(array.dtype, len(array.shape), "C")
+    return ArrayType(array.dtype, len(array.shape), "F" if packed(array.shape[::-1], array.strides[::-1]) else "A")
+
+
+def read_arguments(kernel: str, parameters: Sequence[str], args: Any) -> Arguments:
+    if not isinstance(args, tuple | list):
+        raise KernelError(f"args must be a tuple, not a {type(args).__name__}. Write one argument as `(out,)`.")
+    if len(args) != len(parameters):
+        wanted = f"{len(parameters)} argument{'' if len(parameters) == 1 else 's'} ({', '.join(parameters)})"
+        raise KernelError(f"`{kernel}` takes {wanted}, and was given {len(args)}.")
+    arrays: list[ArrayArgument] = []
+    scalars: list[tuple[str, np.generic]] = []
+
+    def read(name: str, value: Any) -> ArgumentType:
+        if isinstance(value, tuple):
+            return TupleType(tuple(read(f"{name}[{n}]", item) for n, item in enumerate(value)))
+        if isinstance(value, int | float | complex | np.number | np.bool_):
+            number = np.asarray(value)
+            if number.dtype == object:
+                raise KernelError(f"`{name}` is too large for a 64-bit integer.")
+            _check_dtype(name, number.dtype)
+            scalars.append((name, number[()]))
+            return ScalarType(number.dtype)
+        array = _array(name, value)
+        if array is None:
+            advice = " Make it an array with `np.array(...)`." if isinstance(value, list | range) else ""
+            raise KernelError(f"`{name}` is a {type(value).__name__}. A kernel takes numbers and arrays.{advice}")
+        _check_dtype(name, array.dtype)
+        arrays.append(array)
+        return _array_type(array)
+
+    types = tuple(read(name, value) for name, value in zip(parameters, args, strict=True))
+    return Arguments(types, tuple(arrays), tuple(scalars))
+
+
+def convert_scalar(name: str, value: np.generic, dtype: np.dtype[Any]) -> np.generic:
+    """A scalar as the type that the kernel declares, if it survives that."""
+    if value.dtype == dtype:
+        return value
+    if value.dtype.kind != "c" or dtype.kind == "c":
+        with np.errstate(all="ignore"):
+            converted: np.generic = value.astype(dtype)
+        if dtype.kind not in "iu" or abs(converted.item() - value.item()) < 1:  # type: ignore[operator]
+            return converted
+    raise KernelError(f"`{name}` is {value}, which does not fit its type in the kernel, {dtype}.")
+
+
+def _share_memory(one: ArrayArgument, other: ArrayArgument) -> bool:
+    (start, end), (other_start, other_end) = one.span, other.span
+    if one.on_gpu != other.on_gpu or max(start, other_start) >= min(end, other_end):
+        return False
+    return one.on_gpu or bool(np.shares_memory(one.owner, other.owner))
+
+
+def sharing_groups(arrays: Sequence[ArrayArgument]) -> Iterator[dict[int, ArrayArgument]]:
+    """The arrays, by their position, in groups that must stay in one piece of memory."""
+    groups: list[dict[int, ArrayArgument]] = []
+    for position, array in enumerate(arrays):
+        joined = [group for group in groups if any(_share_memory(array, other) for other in group.values())]
+        groups = [group for group in groups if group not in joined]
+        groups.append({key: other for group in joined for key, other in group.items()} | {position: array})
+    for group in groups:
+        (position, first), *_ = group.items()
+        size = first.dtype.itemsize
+        if all(
+            a.regular and a.dtype.itemsize == size and (a.address - first.address) % size == 0 for a in group.values()
+        ):
+            yield group
+        elif len(group) == 1 and not first.on_gpu:
+            yield {position: host_array(first.name, np.ascontiguousarray(first.owner))}
+        else:
+            names = " and ".join(f"`{array.name}`" for array in group.values())
+            raise UnsupportedError(f"The elements of {names} do not line up in memory, which cannot be traced.")

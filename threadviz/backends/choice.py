@@ -1,0 +1,65 @@
+"""Picks a backend. The GPU is trusted only after a real launch has worked on it."""
+
+import warnings
+from functools import cache
+
+import numba
+import numpy as np
+
+from threadviz.backends.cpu import Cpu
+from threadviz.backends.device import Device
+from threadviz.model.errors import BackendError
+
+_OLDEST_GPU = (7, 0)  # before it, a warp's threads cannot wait at different places
+_CPU = Cpu()
+
+
+@cache
+def _gpu() -> tuple[Device | None, str]:
+    """The GPU backend and the card's name, or None and the reason."""
+    if numba.config.ENABLE_CUDASIM:
+        return None, "NUMBA_ENABLE_CUDASIM is set, and Numba's simulator is not a GPU"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Numba's built-in CUDA target says that it is deprecated
+            from threadviz.backends.gpu_memory import cuda
+
+            if not cuda.is_available():
+                return None, "Numba finds no NVIDIA GPU, or no driver or CUDA compiler for it"
+            card = cuda.get_current_device()
+            name = card.name.decode() if isinstance(card.name, bytes) else str(card.name)
+            if tuple(card.compute_capability) < _OLDEST_GPU:
+                return None, f"the {name} is older than compute capability 7.0"
+
+            from threadviz.backends.gpu import Gpu
+
+            gpu = Gpu()
+            if gpu.download(gpu.allocate(64), 0, 64).any():
+                return None, f"a test launch on the {name} gave a wrong result"
+            return gpu, name
+    except Exception as error:  # whatever is wrong with the driver or the toolkit, the CPU still works
+        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+        return None, f"a test launch failed with NumPy {np.__version__} and Numba {numba.__version__} ({cause})"
+
+
+def gpu_problem() -> str | None:
+    """Why kernels cannot run on a GPU here, or None if they can."""
+    device, text = _gpu()
+    return None if device else text
+
+
+def gpu_name() -> str:
+    device, text = _gpu()
+    return text if device else ""
+
+
+def choose(backend: str) -> tuple[Device, str]:
+    """The backend to run on, with the GPU's name or the reason for the CPU."""
+    if backend == "cpu":
+        return _CPU, "the CPU was asked for"
+    if backend not in ("auto", "cuda"):
+        raise BackendError(f'backend is "auto", "cpu" or "cuda", not {backend!r}.')
+    device, text = _gpu()
+    if device is None and backend == "cuda":
+        raise BackendError(f"The kernel cannot run on a GPU: {text}. `threadviz doctor` says what to install.")
+    return device or _CPU, text

@@ -1,0 +1,56 @@
+"""What a backend must do. All else about a run is the same on both."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.backends.arguments import ArrayArgument
+from threadviz.instrument.program import Program
+from threadviz.model.launch import Launch
+
+Bytes = NDArray[np.uint8]
+Reduction = Callable[[int, int, int], None]  # a routine of instrument/census.py
+
+
+@dataclass(frozen=True, eq=False)
+class Memory:
+    """Bytes on a backend, which last as long as this object."""
+
+    address: int
+    array: Any
+
+
+class Device(Protocol):
+    name: str
+    wait: str
+    """The statement with which a thread waits for its round to be settled."""
+
+    def require_room(self, nbytes: int) -> None:
+        """Raise `LimitError` unless a trace of this size fits."""
+
+    def slots(self, launch: Launch, slot_bytes: int) -> int:
+        """How many blocks have scratch memory at once."""
+
+    def allocate(self, nbytes: int, *, zeroed: bool = True) -> Memory: ...
+
+    def snapshot(self, array: ArrayArgument, start: int, end: int) -> Memory:
+        """A copy of the memory between two addresses, in or around `array`."""
+
+    def copy(self, memory: Memory) -> Memory: ...
+
+    def upload(self, memory: Memory, data: NDArray[Any]) -> None: ...
+
+    def download(self, memory: Memory, start: int, nbytes: int) -> Bytes:
+        """Bytes for reading only: they may be the memory itself."""
+
+    def compile(self, program: Program) -> Any:
+        """Compile, or raise one of Numba's errors."""
+
+    def run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
+        """Run every block, reporting progress. False if the backend stopped the run for taking too long."""
+
+    def reduce(self, routine: Reduction, job: Memory, size: int) -> None:
+        """Run a routine over `size` elements."""

@@ -1,0 +1,188 @@
+"""Runs a planned launch, as often as is needed, on a snapshot of its inputs."""
+
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.backends.arguments import Arguments
+from threadviz.backends.device import Device, Memory
+from threadviz.backends.plan import Buffer, Plan, View, make_plan
+from threadviz.instrument import table as at
+from threadviz.instrument.program import Program, instrument
+from threadviz.model.errors import KernelError, LimitError
+from threadviz.model.kernel import Kernel, Space
+from threadviz.model.launch import Launch
+from threadviz.model.limits import limits, require_within
+
+Words = NDArray[np.int64]
+
+_PROBE_QUOTA = 256
+
+_compiled: dict[tuple[str, str, bool], Any] = {}
+_compiling = threading.Lock()
+_instrument = lru_cache(maxsize=128)(instrument)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Which accesses a run should log, in place of recording."""
+
+    ranges: Mapping[int, tuple[int, int]]
+    """By handle: the byte offsets to log, as (start, end)."""
+    threads: range
+    rank: int | None = None
+    """Only the thread with this linear index in each block."""
+    extremes_of: Words | None = None
+    """The table that the same probe left. Only each site's lowest and highest thread in it are then logged."""
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What one run left on the backend, with its table and logs brought to the host."""
+
+    table: Words
+    log: Words
+    prints: Words
+    log_is_whole: bool
+    prints_are_whole: bool
+    in_time: bool
+    shown_block: int
+    data: Mapping[Buffer, Memory]
+    records: Memory
+    shown_slot: Memory
+
+    def word(self, offset: int) -> int:
+        return int(self.table[offset // at.WORD])
+
+
+def _compile(device: Device, program: Program) -> Any:
+    key = device.name, program.source, program.scratch
+    with _compiling:
+        if key not in _compiled:
+            try:
+                _compiled[key] = device.compile(program)
+            except Exception as error:  # each flavour of Numba has its own classes
+                raise program.compile_error(error) from None
+    return _compiled[key]
+
+
+@dataclass(eq=False)
+class Runner:
+    device: Device
+    plan: Plan
+    _compiled: Any
+    _inputs: dict[Buffer, Memory] = field(default_factory=dict)
+
+    @classmethod
+    def prepare(cls, device: Device, kernel: Kernel, launch: Launch, arguments: Arguments) -> "Runner":
+        """Check the limits, compile, and take the snapshot."""
+        require_within("threads", launch.threads, "The launch has {} threads")
+        if launch.threads > at.ID_CEILING:
+            raise LimitError(f"The launch has {launch.threads:,} threads, and no more than 2**31 can be recorded.")
+        plan = make_plan(_instrument(kernel, device.wait), launch, arguments)
+        device.require_room(plan.nbytes + plan.slot_bytes * (1 + device.slots(launch, plan.slot_bytes)))
+        runner = cls(device, plan, _compile(device, plan.program))
+        for buffer in plan.buffers:
+            if buffer.source:
+                runner._inputs[buffer] = device.snapshot(buffer.source, buffer.start, buffer.start + buffer.nbytes)
+                buffer.source = None  # the trace must not keep the caller's arrays alive
+        return runner
+
+    def run(self, *, shown_block: int = 0, probe: Probe | None = None) -> Run:
+        device, plan, launch = self.device, self.plan, self.plan.launch
+        data = {buffer: device.copy(memory) if buffer.stored else memory for buffer, memory in self._inputs.items()}
+        records = device.allocate(0 if probe else plan.record_bytes)
+        slot_count = device.slots(launch, plan.slot_bytes)
+        slots, shown_slot = device.allocate(slot_count * plan.slot_bytes), device.allocate(plan.slot_bytes)
+        log_length = limits.log_length
+        log_bytes = log_length * at.ENTRY_BYTES
+        printing = any(site.op == "print" for site in plan.program.sites)
+        log, prints = device.allocate(log_bytes, zeroed=False), device.allocate(printing * log_bytes)
+        table = device.allocate(plan.table_bytes, zeroed=False)
+
+        words = np.zeros(plan.table_bytes // at.WORD, np.int64)
+        if probe and probe.extremes_of is not None:
+            words[plan.cells_at // at.WORD :] = probe.extremes_of[plan.cells_at // at.WORD :]
+        fields = {
+            **dict(zip((at.GRID_X, at.GRID_Y, at.GRID_Z), launch.grid, strict=True)),
+            **dict(zip((at.BLOCK_X, at.BLOCK_Y, at.BLOCK_Z), launch.block, strict=True)),
+            at.BLOCK_THREADS: launch.block_threads,
+            at.SCALARS: table.address + plan.scalars_at,
+            at.ARRAYS: len(plan.views),
+            at.SLOTS: slots.address,
+            at.SLOT_BYTES: plan.slot_bytes,
+            at.SHOWN_BLOCK: shown_block,
+            at.SHOWN_SLOT: shown_slot.address,
+            at.LOOP_STEPS: min(int(limits.loop_steps), 2**62),
+            at.BARRIER_WAITS: min(int(limits.barrier_waits), 2**62),
+            at.LOG: log.address,
+            at.PRINTS: prints.address,
+            at.LOG_LENGTH: log_length,
+            at.ROWS + at.CELLS: table.address + plan.cells_at,
+        }
+        if probe:
+            fields[at.PROBE] = at.PROBE_ALL if probe.extremes_of is None else at.PROBE_EXTREMES
+            fields |= {at.FIRST_PROBED: probe.threads.start, at.END_PROBED: probe.threads.stop}
+            fields |= {at.PROBED_RANK: -1 if probe.rank is None else probe.rank, at.PROBE_QUOTA: _PROBE_QUOTA}
+        for handle, view in plan.views.items():
+            row = self._row(view, data.get(view.buffer), records.address, table.address)
+            if probe:
+                row[at.PROBE_START], row[at.PROBE_END] = probe.ranges.get(handle, (2**63 - 1, -(2**63)))
+            fields |= {at.ROWS + (handle >> 2) * at.ROW_BYTES + offset: value for offset, value in row.items()}
+        words[np.fromiter(fields, np.int64) // at.WORD] = list(fields.values())
+        for number, scalar in enumerate(plan.scalars):
+            start = plan.scalars_at + 2 * at.WORD * number
+            words.view(np.uint8)[start : start + scalar.nbytes] = np.frombuffer(scalar.tobytes(), np.uint8)
+
+        device.upload(table, words)
+        in_time = device.run(self._compiled, launch, table, slots, slot_count)
+        words = device.download(table, 0, plan.table_bytes).view(np.int64)
+        if words[at.RAISED // at.WORD]:
+            raise KernelError("The kernel raised an exception, such as a complex division by zero.")
+        if words[at.OVERFLOW // at.WORD]:
+            raise LimitError("One element was accessed more than 2**32 times, which is more than can be counted.")
+
+        def entries(memory: Memory, used: int) -> Words:
+            count = min(int(words[used // at.WORD]), log_length)
+            logged = device.download(memory, 0, count * at.ENTRY_BYTES).view(np.int64)
+            return logged.reshape(count, at.ENTRY_BYTES // at.WORD).copy()
+
+        logs = entries(log, at.LOG_USED), entries(prints, at.PRINTS_USED)
+        log_whole, prints_whole = (bool(words[n // at.WORD] <= log_length) for n in (at.LOG_USED, at.PRINTS_USED))
+        return Run(words, *logs, log_whole, prints_whole, in_time, shown_block, data, records, shown_slot)
+
+    def input_arrays(self) -> list[NDArray[Any]]:
+        """The global arrays as they were before the run, on the host. Those that shared memory still do."""
+        data = {
+            buffer: self.device.download(memory, 0, buffer.nbytes).copy() for buffer, memory in self._inputs.items()
+        }
+        return [view.within(data[view.buffer]) for view in self.plan.views.values() if view.array.space == Space.GLOBAL]
+
+    def _row(self, view: View, data: Memory | None, records: int, table: int) -> dict[int, int]:
+        plan, buffer, number = self.plan, view.buffer, view.array.handle >> 2
+        row = {
+            at.DATA: (data.address if data else buffer.start) + view.offset,
+            at.UNIT_SHIFT: buffer.unit.bit_length() - 1,
+            at.NBYTES: view.size * view.itemsize if data else buffer.nbytes,
+            at.THREAD_STRIDE: plan.local_bytes,
+            at.CELLS: table + plan.cells_at + number * len(plan.program.sites) * at.CELL_BYTES,
+            **{at.SHAPE + axis * at.WORD: length for axis, length in enumerate(view.shape)},
+            **{at.STRIDES + axis * at.WORD: stride for axis, stride in enumerate(view.strides)},
+        }
+        first, state = view.offset // buffer.unit, 0 if buffer.space == Space.SHARED else records
+        for place, base, offset, size in (
+            (at.WRITES, records, buffer.writes, at.WRITE_BYTES),
+            (at.READS, records, buffer.reads, at.READ_BYTES),
+            (at.FLAGS, state, buffer.flags, 1),
+            (at.ORDER, state, buffer.order, at.WORD),
+        ):
+            if offset is not None:
+                row[place] = base + offset + first * size
+        if buffer.tallies is not None and view is next(v for v in plan.views.values() if v.buffer is buffer):
+            row |= {at.FOLD_UNITS: buffer.units, at.TALLIES: table + buffer.tallies}
+        return row

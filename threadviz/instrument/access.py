@@ -1,0 +1,164 @@
+"""Loads, stores and the recording of them: what every array access in a kernel becomes."""
+
+from typing import Any
+
+from threadviz.instrument import table as at
+from threadviz.instrument.events import Index, report, reserve, row_of, write_entry
+from threadviz.instrument.memory import add, fixed, get, get_bytes, maximum, put, set_bytes
+from threadviz.instrument.races import READ, count_access, order_access, store_kind
+from threadviz.instrument.routine import I64, instruction, rare_routine, routine
+from threadviz.instrument.table import Thread
+from threadviz.instrument.values import Bits
+from threadviz.model.kernel import INSIDE, OUTSIDE, WRAPPED, Space
+
+GLOBAL, SHARED, LOCAL = int(Space.GLOBAL), int(Space.SHARED), int(Space.LOCAL)
+
+
+@instruction
+def wrapped(builder: Any, index: Any, length: Any) -> Any:
+    shifted = builder.add(index, length)
+    wraps = builder.and_(builder.icmp_signed("<", index, I64(0)), builder.icmp_signed(">=", shifted, I64(0)))
+    return builder.select(wraps, shifted, index)
+
+
+@instruction
+def axis_status(builder: Any, index: Any, length: Any) -> Any:
+    wraps = builder.icmp_unsigned("<", builder.add(index, length), length)
+    otherwise = builder.select(wraps, I64(WRAPPED), I64(OUTSIDE))
+    return builder.select(builder.icmp_unsigned("<", index, length), I64(INSIDE), otherwise)
+
+
+@routine
+def pointer_status(table: int, handle: int, offset: int, size: int) -> int:
+    row = row_of(table, handle)
+    inside = (offset >= 0) & (offset <= fixed(row + at.NBYTES) - size)
+    aligned = (fixed(row + at.DATA) + offset) & (min(size, 8) - 1) == 0
+    return INSIDE if inside & aligned else OUTSIDE
+
+
+@routine
+def _record(t: Thread, row: int, shared: bool, unit: int, kind: int, needs_value: bool) -> None:
+    flags, order = fixed(row + at.FLAGS), fixed(row + at.ORDER)
+    ordered = order != 0
+    if shared:
+        flags += t.slot
+        order += t.slot
+    if flags:
+        flags += unit
+    if ordered:
+        order_access(t, order + unit * at.WORD, flags, kind, shared and needs_value)
+    if not shared or t.block == fixed(t.table + at.SHOWN_BLOCK):  # other blocks' shared memory is only checked
+        if kind == READ:
+            record = fixed(row + at.READS) + unit * at.READ_BYTES
+        else:
+            record = fixed(row + at.WRITES) + unit * at.WRITE_BYTES
+        count_access(t, record, flags, kind, ordered)
+
+
+@rare_routine
+def _probe(t: Thread, cell: int, row: int, offset: int, size: int) -> bool:
+    """Whether a probing run wants this access in its log."""
+    if t.id < fixed(t.table + at.FIRST_PROBED) or t.id >= fixed(t.table + at.END_PROBED):
+        return False
+    if 0 <= fixed(t.table + at.PROBED_RANK) != t.rank:
+        return False
+    if offset + size <= fixed(row + at.PROBE_START) or offset >= fixed(row + at.PROBE_END):
+        return False
+    if fixed(t.table + at.PROBE) == at.PROBE_ALL:
+        maximum(cell + at.PROBED_LOWEST, at.ID_CEILING - t.id)
+        maximum(cell + at.PROBED_HIGHEST, t.id + 1)
+        return True
+    if get(cell + at.PROBED_LOWEST) == at.ID_CEILING - t.id:
+        return add(cell + at.LOWEST_TAKEN, 1) < fixed(t.table + at.PROBE_QUOTA)
+    if get(cell + at.PROBED_HIGHEST) == t.id + 1:
+        return add(cell + at.HIGHEST_TAKEN, 1) < fixed(t.table + at.PROBE_QUOTA)
+    return False
+
+
+@rare_routine
+def _unusual(
+    t: Thread,
+    site: int,
+    handle: int,
+    offset: int,
+    status: int,
+    size: int,
+    index: Index,
+    steps: int,
+    kind: int,
+    needs_value: bool,
+    bits: Bits,
+    address: int,
+) -> None:
+    """An access that is probed, faulty, or not the size of the array's elements."""
+    row = row_of(t.table, handle)
+    cell = fixed(row + at.CELLS) + site * at.CELL_BYTES
+    if fixed(t.table + at.PROBE):
+        logged = _probe(t, cell, row, offset, size)
+        if logged and kind == READ and address:
+            bits = (get_bytes(address, size), get_bytes(address + 8, 8) if size > 8 else 0)
+    else:
+        logged = address == 0 and kind != READ  # for the map to draw
+        if status:
+            report(t.table, t.id, site, handle, at.REMARK if address else at.FAULT, offset, index)
+        if address and handle & 3 <= SHARED:
+            shift = fixed(row + at.UNIT_SHIFT)
+            if size >> shift == 0 and fixed(row + at.FLAGS):
+                put(cell + at.TOO_NARROW, 1)
+            for unit in range(offset >> shift, ((offset + size - 1) >> shift) + 1):
+                _record(t, row, handle & 3 == SHARED, unit, kind, needs_value)
+    if logged:
+        write_entry(t, reserve(t.table, at.LOG, at.LOG_USED, 1), site, handle, offset, status, bits, steps, index)
+
+
+@routine
+def touch(
+    t: Thread,
+    site: int,
+    handle: int,
+    offset: int,
+    status: int,
+    size: int,
+    index: Index,
+    steps: int,
+    kind: int,
+    needs_value: bool,
+    bits: Bits,
+) -> int:
+    """Record an access, and give the address to carry it out at: 0 if it is out of bounds."""
+    row, space = row_of(t.table, handle), handle & 3
+    used = fixed(row + at.CELLS) + site * at.CELL_BYTES + at.USED
+    if get(used) == 0:
+        put(used, 1)
+    address = fixed(row + at.DATA) + offset
+    if space == SHARED:
+        address += t.slot
+    elif space == LOCAL:
+        address += t.slot + t.rank * fixed(row + at.THREAD_STRIDE)
+    shift = fixed(row + at.UNIT_SHIFT)
+    if status | fixed(t.table + at.PROBE) | (size ^ (1 << shift)):
+        if status & OUTSIDE:
+            address = 0
+        _unusual(t, site, handle, offset, status, size, index, steps, kind, needs_value, bits, address)
+    elif space <= SHARED:
+        _record(t, row, space == SHARED, offset >> shift, kind, needs_value)
+    return address
+
+
+@routine
+def load(t: Thread, site: int, handle: int, offset: int, status: int, size: int, index: Index, steps: int) -> Bits:
+    address = touch(t, site, handle, offset, status, size, index, steps, READ, True, (0, 0))
+    if status & OUTSIDE:
+        return (0, 0)
+    return (get_bytes(address, size), get_bytes(address + 8, 8) if size > 8 else 0)
+
+
+@routine
+def store(
+    t: Thread, site: int, handle: int, offset: int, status: int, size: int, index: Index, steps: int, bits: Bits
+) -> None:
+    address = touch(t, site, handle, offset, status, size, index, steps, store_kind(bits), False, bits)
+    if not status & OUTSIDE:
+        set_bytes(address, size, bits[0])
+        if size > 8:
+            set_bytes(address + 8, 8, bits[1])

@@ -1,0 +1,84 @@
+"""The kernel's own atomic operations."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba import from_dtype
+
+from threadviz.instrument.memory import get_bytes, ptx, swap_if
+from threadviz.instrument.routine import I32, I64, instruction, on_gpu, routine
+from threadviz.instrument.values import bitcast, cast, to_bits
+
+OPERATIONS = ("add", "sub", "and", "or", "xor", "inc", "dec", "exch", "min", "max", "nanmin", "nanmax", "cas")
+_ADD, _SUB, _AND, _OR, _XOR, _INC, _DEC, _EXCH, _MIN, _MAX, _NANMIN, _NANMAX, _CAS = range(len(OPERATIONS))
+_KINDS = {"and": "iu", "or": "iu", "xor": "iu", "cas": "iu", "inc": "u", "dec": "u"}
+
+
+def atomic_dtypes(operation: str) -> list[np.dtype[Any]]:
+    """The element types on which CUDA has this operation."""
+    return [np.dtype(f"{kind}{size}") for kind in _KINDS.get(operation, "iuf") for size in (4, 8)]
+
+
+def _ptx_operation(operation: str, dtype: np.dtype[Any]) -> str | None:
+    """The one instruction for it, if there is one. A million threads in a compare-and-swap loop take minutes."""
+    bits = 8 * dtype.itemsize
+    if operation in ("add", "sub"):
+        return f"add.{'f' if dtype.kind == 'f' else 'u'}{bits}"
+    if operation in ("and", "or", "xor", "exch"):
+        return f"{operation}.b{bits}"
+    if operation.endswith(("min", "max")) and dtype.kind != "f":
+        return f"{operation[-3:]}.{'s' if dtype.kind == 'i' else 'u'}{bits}"
+    return f"{operation}.u32" if operation in ("inc", "dec") and bits == 32 else None
+
+
+@cache
+def atomic_update(operation: str, dtype: np.dtype[Any]) -> Callable[[int, int, int], int]:
+    """A routine that updates the element at an address and gives its old bits. Address 0 does nothing."""
+    code, size, element = OPERATIONS.index(operation), dtype.itemsize, from_dtype(dtype)
+    native = _ptx_operation(operation, dtype)
+    width, register = (I32, "r") if size == 4 else (I64, "l")
+
+    @instruction
+    def has_instruction(builder: Any) -> Any:
+        return I64(int(on_gpu(builder) and native is not None))
+
+    @instruction
+    def in_hardware(builder: Any, address: Any, operand: Any) -> Any:
+        if not (on_gpu(builder) and native):
+            return None
+        text = f"{{ .reg .b{width.width} v, w; mov.b{width.width} v, $2; atom.global.{native} w, [$1], v;"
+        text += f" mov.b{width.width} $0, w; }}"
+        return ptx(builder, text, width, f"={register},l,{register}", address, builder.trunc(operand, width))
+
+    def update(address: int, operand: int, expected: int) -> int:
+        if address == 0:
+            return 0
+        if code == _CAS:
+            return swap_if(address, size, expected, operand)
+        if code == _SUB:
+            operand = to_bits(cast(-bitcast(operand, element), element))[0]
+        if has_instruction():
+            return in_hardware(address, operand)
+        value, old = bitcast(operand, element), get_bytes(address, size)
+        while True:
+            held = bitcast(old, element)
+            new = operand
+            if code in (_ADD, _SUB):
+                new = to_bits(cast(held + value, element))[0]
+            elif code in (_AND, _OR, _XOR):
+                new = old & operand if code == _AND else old | operand if code == _OR else old ^ operand
+            elif code == _INC:
+                new = 0 if held >= value else old + 1
+            elif code == _DEC:
+                new = operand if old == 0 or held > value else old - 1
+            elif code != _EXCH:
+                better = value < held if code in (_MIN, _NANMIN) else value > held
+                new = operand if better or (code >= _NANMIN and held != held) else old
+            seen = old if new == old else swap_if(address, size, old, new)
+            if seen == old:
+                return old
+            old = seen
+
+    return routine(update)

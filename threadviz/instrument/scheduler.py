@@ -1,0 +1,241 @@
+"""Barriers and warp operations, decided the same way on both backends.
+
+A block runs in rounds. Each thread runs until it must wait, and posts what for in its mailbox. When all have, the
+round is settled, and the threads that it releases run on. A GPU's own barriers and shuffles would hang, or be
+undefined, in just the kernels that students need explained; here the hardware only ever sees one uniform barrier.
+"""
+
+from typing import Any
+
+from threadviz.instrument import table as at
+from threadviz.instrument.events import NO_INDEX, report
+from threadviz.instrument.memory import fixed, get, get_signal, maximum, put
+from threadviz.instrument.races import MAX_EPOCH
+from threadviz.instrument.routine import I64, instruction, rare_routine, routine
+from threadviz.instrument.table import WORD, Thread
+from threadviz.model.launch import WARP_SIZE
+
+# What a thread waits for. PAUSED lets the others run while it spins on an atomic.
+RUNNING, EXITED, PAUSED, BARRIER, ACTIVE_MASK, SYNC_WARP, VOTE = range(7)
+SHUFFLES = {"idx": 7, "up": 8, "down": 9, "xor": 10}
+_INDEX, _UP, _DOWN, _XOR = SHUFFLES.values()
+
+# How a round ends. While it is MOVED, threads at the barrier stay there.
+MOVED, RELEASED, DONE = range(3)
+
+# A slot starts with the block's summary, then one for each warp, then a mailbox for each thread.
+BOX_BYTES = 8 * WORD
+MAILBOXES = (1 + WARP_SIZE) * BOX_BYTES
+STATE, SITE, MASK, VALUE, SOURCE, RESULT, EPOCH, WAITS = range(0, BOX_BYTES, WORD)
+_OUTCOME, _LEFT, _WAITING, _AYES, _STUCK, _FIRST, _EPOCH, _ODD = range(0, BOX_BYTES, WORD)
+
+
+@instruction
+def mailbox(builder: Any, slot: Any, rank: Any) -> Any:
+    return builder.add(builder.add(slot, I64(MAILBOXES)), builder.mul(rank, I64(BOX_BYTES)))
+
+
+@routine
+def post(t: Thread, site: int, state: int, mask: int, value: int, source: int) -> None:
+    box = mailbox(t.slot, t.rank)
+    put(box + STATE, state)
+    put(box + SITE, site)
+    put(box + MASK, mask & 0xFFFFFFFF)
+    put(box + VALUE, value)
+    put(box + SOURCE, source)
+    put(box + EPOCH, t.epoch)
+    waits = get(box + WAITS) + (state != PAUSED)
+    put(box + WAITS, waits)
+    if waits > fixed(t.table + at.BARRIER_WAITS) or t.epoch >= MAX_EPOCH:
+        put(t.table + at.STOP, 1)
+        maximum(t.table + at.WAITED_TOO_OFTEN, (at.ID_CEILING - t.id) << 32 | site)
+
+
+@routine
+def source_lane(lane: int, shuffle: int, argument: int, width: int) -> int:
+    """The lane that a shuffle reads, as PTX defines it: a lane past the segment's end means one's own."""
+    segment = (WARP_SIZE - width) & 31
+    first, argument = lane & segment, argument & 31
+    if shuffle == _INDEX:
+        return first | (argument & ~segment)
+    if shuffle == _UP:
+        return lane - argument if lane - argument >= first else lane
+    source = lane + argument if shuffle == _DOWN else lane ^ argument
+    return source if source <= first | (31 & ~segment) else lane
+
+
+@routine
+def may_run(slot: int, rank: int) -> bool:
+    state = get(mailbox(slot, rank) + STATE)
+    return state == RUNNING or (state == BARRIER and get(slot + _OUTCOME) == RELEASED)
+
+
+@routine
+def outcome(slot: int) -> int:
+    return get(slot + _OUTCOME)
+
+
+@routine
+def past_barrier(t: Thread) -> Thread:
+    epoch = get(t.slot + _EPOCH)
+    return Thread(t.table, t.id, t.rank, t.block, t.slot, t.phase + 1, epoch, epoch)
+
+
+@routine
+def past_syncwarp(t: Thread) -> Thread:
+    return Thread(t.table, t.id, t.rank, t.block, t.slot, t.phase, t.phase_start, get(mailbox(t.slot, t.rank) + EPOCH))
+
+
+@routine
+def barrier_vote(t: Thread, aye: bool) -> int:
+    """How many threads at the last barrier had a true predicate, or a false one."""
+    return get(t.slot + _AYES) if aye else get(t.slot + _WAITING) - get(t.slot + _AYES)
+
+
+@routine
+def warp_result(t: Thread) -> int:
+    """A shuffle's value; or for a vote, the lanes that took part in the high half and the ayes in the low half."""
+    return get(mailbox(t.slot, t.rank) + RESULT)
+
+
+@rare_routine
+def _release_lanes(table: int, boxes: int, first_id: int, pending: int, living: int, lanes: int, force: bool) -> int:
+    """Release each group of `pending` lanes that is complete, or with `force` every one. Gives the lanes left."""
+    stuck = 0
+    for leader in range(lanes):
+        if not pending >> leader & 1:
+            continue
+        lead = boxes + leader * BOX_BYTES
+        state, mask, site = get(lead + STATE), get(lead + MASK), get(lead + SITE)
+        group = ayes = 0
+        for lane in range(leader, lanes):
+            box = boxes + lane * BOX_BYTES
+            alike = pending >> lane & 1 and get(box + STATE) == state and get(box + MASK) == mask
+            if alike and (state != ACTIVE_MASK or get(box + SITE) == site):
+                group |= 1 << lane
+                ayes |= (get(box + VALUE) != 0) << lane
+        pending &= ~group
+        complete = mask & living & ~group == 0
+        if not (complete or force):
+            stuck |= group
+            continue
+        existing = (1 << lanes) - 1
+        if mask & existing & ~living:
+            report(table, first_id + leader, site, 0, at.REMARK, 0, NO_INDEX)
+        orders = state == SYNC_WARP and complete and mask & existing == existing
+        if state == SYNC_WARP and mask & existing != existing:
+            put(table + at.PARTIAL_SYNCWARP, 1)
+        for lane in range(leader, lanes):
+            if group >> lane & 1:
+                box = boxes + lane * BOX_BYTES
+                result, source = group << 32 | ayes, get(box + SOURCE)
+                if state > VOTE:  # a lane that takes no part has no defined value to give
+                    result = get(boxes + source * BOX_BYTES + VALUE) if group >> source & 1 else 0
+                put(box + RESULT, result)
+                put(box + EPOCH, get(box + EPOCH) + orders)
+                put(box + STATE, RUNNING)
+    return stuck
+
+
+@rare_routine
+def settle_warp(table: int, slot: int, block: int, warp: int, force: bool) -> None:
+    """Release what one warp can by itself, and sum up the rest for `settle_block`."""
+    threads = fixed(table + at.BLOCK_THREADS)
+    first_rank = warp * WARP_SIZE
+    lanes = min(WARP_SIZE, threads - first_rank)
+    boxes = mailbox(slot, first_rank)
+    moved = left = waiting = ayes = pending = living = epoch = 0
+    first = odd = -1  # the first rank at a barrier, and the first at another one
+    for lane in range(lanes):
+        box = boxes + lane * BOX_BYTES
+        state = get(box + STATE)
+        epoch = max(epoch, get(box + EPOCH))
+        living |= (state != EXITED) << lane
+        if state == BARRIER:
+            waiting += 1
+            ayes += get(box + VALUE)
+            if first < 0:
+                first = first_rank + lane
+            elif odd < 0 and get(box + SITE) != get(mailbox(slot, first) + SITE):
+                odd = first_rank + lane
+        elif state == EXITED:
+            left += 1
+        elif state > BARRIER:
+            pending |= 1 << lane
+        else:
+            put(box + STATE, RUNNING)
+            moved = 1
+    stuck = pending and _release_lanes(table, boxes, block * threads + first_rank, pending, living, lanes, force)
+    summary = slot + (1 + warp) * BOX_BYTES
+    put(summary + _OUTCOME, moved | (stuck != pending))
+    put(summary + _LEFT, left)
+    put(summary + _WAITING, waiting)
+    put(summary + _AYES, ayes)
+    put(summary + _STUCK, stuck)
+    put(summary + _FIRST, first)
+    put(summary + _EPOCH, epoch)
+    put(summary + _ODD, odd)
+
+
+@rare_routine
+def _report_divergence(table: int, slot: int, block: int, one: int, other: int) -> None:
+    first_id = block * fixed(table + at.BLOCK_THREADS)
+    partner = (get(mailbox(slot, other) + SITE), first_id + other, 0, 0)
+    report(table, first_id + one, get(mailbox(slot, one) + SITE), 0, at.FAULT, 0, partner)
+
+
+@rare_routine
+def _break_deadlock(table: int, slot: int, block: int, warp: int, stuck: int) -> None:
+    """Lanes wait for lanes that wait elsewhere. Say so, and let them go."""
+    first_rank = warp * WARP_SIZE
+    lane = absent = 0
+    while not stuck >> lane & 1:
+        lane += 1
+    box = mailbox(slot, first_rank + lane)
+    for other in range(min(WARP_SIZE, fixed(table + at.BLOCK_THREADS) - first_rank) - 1, -1, -1):
+        there = mailbox(slot, first_rank + other)
+        elsewhere = get(there + STATE) != get(box + STATE) or get(there + MASK) != get(box + MASK)
+        if get(box + MASK) >> other & 1 and get(there + STATE) != EXITED and elsewhere:
+            absent = other
+    _report_divergence(table, slot, block, first_rank + lane, first_rank + absent)
+    settle_warp(table, slot, block, warp, True)
+
+
+@rare_routine
+def settle_block(table: int, slot: int, block: int) -> None:
+    """End the round, once every warp is settled."""
+    threads = fixed(table + at.BLOCK_THREADS)
+    warps = (threads + WARP_SIZE - 1) >> 5
+    moved = stuck = left = waiting = ayes = epoch = 0
+    first = odd = -1
+    for warp in range(warps):
+        summary = slot + (1 + warp) * BOX_BYTES
+        moved |= get(summary + _OUTCOME)
+        stuck |= get(summary + _STUCK)
+        left += get(summary + _LEFT)
+        waiting += get(summary + _WAITING)
+        ayes += get(summary + _AYES)
+        epoch = max(epoch, get(summary + _EPOCH))
+        here = get(summary + _FIRST)
+        if first < 0:
+            first = here
+        if odd < 0 and here >= 0:
+            same = get(mailbox(slot, here) + SITE) == get(mailbox(slot, first) + SITE)
+            odd = get(summary + _ODD) if same else here
+
+    if left == threads or get_signal(table + at.STOP):
+        put(slot + _OUTCOME, DONE)
+    elif moved or stuck:
+        put(slot + _OUTCOME, MOVED)
+        for warp in range(0 if moved else warps):
+            if lanes := get(slot + (1 + warp) * BOX_BYTES + _STUCK):
+                _break_deadlock(table, slot, block, warp, lanes)
+    else:
+        if odd >= 0:
+            _report_divergence(table, slot, block, first, odd)
+        if left:
+            report(table, block * threads + first, get(mailbox(slot, first) + SITE), 0, at.REMARK, left, NO_INDEX)
+        put(slot + _OUTCOME, RELEASED)
+        put(slot + _WAITING, waiting)
+        put(slot + _AYES, ayes)
+        put(slot + _EPOCH, epoch + 1)

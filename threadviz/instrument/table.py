@@ -1,0 +1,73 @@
+"""The memory layout that the host and a running kernel share. Every constant is an offset in bytes.
+
+A kernel has one argument: the address of a table of 64-bit words. Grid, block, shapes and scalars are all in it, so
+changing them never compiles anything.
+"""
+
+from typing import NamedTuple
+
+from threadviz.model.kernel import INDEX_AXES, MAX_AXES
+
+WORD = 8
+
+
+class Thread(NamedTuple):
+    """What the recorder knows of the running thread."""
+
+    table: int
+    id: int
+    rank: int  # the linear index in its block
+    block: int
+    slot: int  # the address of its block's scratch: mailboxes, shared memory and local memory
+    phase: int  # barriers passed
+    phase_start: int  # the epoch at the last of them
+    epoch: int  # rises at every barrier and full-mask syncwarp, from 1
+
+
+def _words(count: int, start: int = 0) -> range:
+    return range(start, start + count * WORD, WORD)
+
+
+# The header, which is fixed during a run.
+GRID_X, GRID_Y, GRID_Z, BLOCK_X, BLOCK_Y, BLOCK_Z, BLOCK_THREADS, SCALARS, ARRAYS = _words(9)
+SLOTS, SLOT_BYTES, SHOWN_BLOCK, LOOP_STEPS, BARRIER_WAITS, LOG, PRINTS, LOG_LENGTH = _words(8, 9 * WORD)
+SHOWN_SLOT, PROBE, FIRST_PROBED, END_PROBED, PROBED_RANK, PROBE_QUOTA = _words(6, 17 * WORD)
+NO_PROBE, PROBE_ALL, PROBE_EXTREMES = range(3)
+
+# What the run changes, on cache lines of its own. Threads are counted in several places, to spread a GPU's atomics.
+# WAITED_TOO_OFTEN holds a thread's key and its site, in a half each.
+STOP, PARTIAL_SYNCWARP, OVERFLOW, RAISED, WAITED_TOO_OFTEN = _words(5, 256)
+LOG_USED, PRINTS_USED = _words(2, 384)
+STARTED, STARTED_STRIDE, STARTED_COUNTERS = 512, 128, 16
+
+# A row per array. Row 0 is the null pointer's, and its cells take the events that concern no array. DATA is that of the
+# array's first element, and so are the four records. For shared and local arrays DATA, FLAGS and ORDER count from the slot.
+ROWS, ROW_BYTES = STARTED + STARTED_STRIDE * STARTED_COUNTERS, 256
+DATA, WRITES, READS, FLAGS, ORDER, UNIT_SHIFT, NBYTES, THREAD_STRIDE, CELLS = _words(9)
+PROBE_START, PROBE_END, FOLD_UNITS, TALLIES = _words(4, 9 * WORD)
+SHAPE = 13 * WORD
+STRIDES = SHAPE + MAX_AXES * WORD
+
+# The records of one element, in 32-bit fields. A thread ID is kept as ID_CEILING - id, so that zero is "none" and an
+# atomic maximum finds the lowest.
+WRITE_BYTES, READ_BYTES = 12, 8
+COUNT, LOWEST, KIND = 0, 4, 8
+ID_CEILING = 2**31
+
+# A cell per site and array: two channels of events, and what a probe saw. A channel counts its events, and keeps the
+# first of its lowest thread as an example: an offset and the subscripts, in halves that each carry the thread's key.
+EVENTS, EVENT_KEY, EXAMPLE = _words(3)
+EXAMPLE_VALUES = 1 + INDEX_AXES
+CHANNEL_BYTES = EXAMPLE + 2 * EXAMPLE_VALUES * WORD
+FAULT, REMARK = 0, CHANNEL_BYTES  # out of bounds and negative index; divergent and skipped barrier
+USED, TOO_NARROW, PROBED_LOWEST, PROBED_HIGHEST, LOWEST_TAKEN, HIGHEST_TAKEN = _words(6, 2 * CHANNEL_BYTES)
+CELL_BYTES = 256
+
+# What blocks found in a shared array: per class, a count and the key of the lowest (block, element).
+ACROSS_WARPS, WITHIN_WARP, ONE_VALUE, UNINITIALIZED = range(0, 8 * WORD, 2 * WORD)
+TALLY_BYTES = 8 * WORD
+TALLY_CEILING = 2**62
+
+# An entry of the log of accesses, or of printed values. STATUS is then the value's type code.
+E_THREAD, E_SITE, E_ARRAY, E_OFFSET, E_STATUS, E_LOW, E_HIGH, E_PHASE, E_EPOCH, E_STEPS, E_INDEX = _words(11)
+ENTRY_BYTES = E_INDEX + INDEX_AXES * WORD
