@@ -1,0 +1,237 @@
+"""An array after a run, as cells: one per element, and one per place outside it that was stored to."""
+
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from threadviz.analysis.result import ArrayResult, Result
+from threadviz.model.launch import WARP_SIZE, Launch, rank
+from threadviz.model.marks import Mark, Sample, has
+from threadviz.render import coloring, palette
+from threadviz.render.cells import Cells, Labels, Shading
+from threadviz.render.coloring import Color
+from threadviz.render.faults import RACED, layers, severity_of
+from threadviz.render.sheet import Ints, Sheet, default_width
+from threadviz.render.signs import Key, Sign
+
+Show = Literal["writes", "reads"]
+
+_OVERVIEW = 20_000  # elements that settle a colour scale, so that it holds still while the user pans
+
+
+class ArrayCells(Cells):
+    """`show` defaults to the writes of an array that was stored to, and `width` wraps a flat array."""
+
+    def __init__(
+        self,
+        result: Result,
+        array: ArrayResult,
+        color: Color = "block",
+        show: Show | None = None,
+        width: int | None = None,
+    ) -> None:
+        self.launch, self.array, self.color = result.launch, array, color
+        self.show: Show = show or default_show(array)
+        self.sheet = Sheet.of(array.shape, width or natural_width(array, result.launch))
+        self.title = _title(array, result.launch)
+        self._complete = result.complete
+        self._remarks: list[str] = []
+        flags = None
+        for bit, layer in enumerate(layers(result, array, writes=self.show == "writes", color=color)):
+            layer_flags = np.asarray(layer.where).view(np.uint8) * np.uint8(1 << bit)
+            flags = layer_flags if flags is None else flags | layer_flags
+            self.signs += (layer.sign,)
+            self._remarks.append(layer.remark)
+        self._stray_x = self._stray_y = np.empty(0, np.int64)
+        if self.show == "writes" and array.oob_writes and array.shape and len(array.strays.index):
+            self.sheet, self._stray_x, self._stray_y, self._far = self.sheet.with_outside(array.strays.index)
+        if flags is not None or len(self._stray_x):
+            self.flags = self.sheet.spread(flags)
+            self._flag_strays(result)
+
+    def _flag_strays(self, result: Result) -> None:
+        if self.flags is None or not len(self._stray_x):
+            return
+        bounds, stores = self.sheet.bounds, self.array.oob_writes
+        self.flags[self._stray_y - bounds.top, self._stray_x - bounds.left] = 1 << len(self.signs)
+        label = f"outside the array ({_counted(stores, 'store')})"
+        self.signs += (Sign(label, severity_of(result, self.array, "out-of-bounds"), "falling", "hollow"),)
+        self._remarks.append("")
+
+    def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
+        if not self.sheet.size:
+            empty = Key(f"`{self.array.name}` has no elements.")
+            return Shading(np.zeros(flat.shape, np.uint8), (empty, *self._stray_keys()))
+        sample = self.array.sample(np.maximum(flat, 0))
+        ids, counts = self._accesses(sample)
+        ids = np.where(flat < 0, -1, ids)
+        if self.color in ("count", "value"):
+            numbers = coloring.as_numbers(sample.values if self.color == "value" else counts)
+            colors, keys = coloring.by_number(numbers, *self._range(numbers), self._quantity)
+        else:
+            colors, keys = coloring.by_thread(ids, self.color, self.launch, step)
+        if self.array.block is not None and self.color == "block":
+            colors[...] = palette.CATEGORIES[self.array.block % len(palette.CATEGORIES)]
+            keys = [Key(f"block {self.launch.block_label(self.array.block)}", (int(colors.flat[0]),))]
+        if self.color != "value":
+            colors[ids < 0] = palette.EMPTY
+            touched = self.array.count(Mark.WRITTEN if self.show == "writes" else Mark.READ)
+            keys = keys if touched else []
+            if touched < self.sheet.size and not (self.show == "writes" and self.array.stored):
+                keys.append(Key("not written" if self.show == "writes" else "not read", (palette.EMPTY,)))
+        return Shading(colors, (*keys, *self._stray_keys()), ids // self.launch.block_threads)
+
+    def labels(self, x: Ints, y: Ints) -> Labels:
+        flat = self.sheet.flat_at(x, y)
+        inside = np.flatnonzero(flat >= 0)
+        ids, counts = np.full(len(flat), -1), np.zeros(len(flat), np.int64)
+        sample = self.array.sample(flat[inside])
+        ids[inside], counts[inside] = self._accesses(sample)
+        if self.color == "value":
+            texts, raced = [""] * len(flat), self._has(flat[inside], RACED)
+            for at, value, unsure in zip(inside, sample.values, raced, strict=True):
+                texts[at] = coloring.value_text(value) + "?" * unsure
+            return Labels(texts, "the value" + "; with ?, it depends on the schedule" * any(raced))
+        for at in np.flatnonzero(flat < 0):
+            if (stray := self._strays.get((x[at], y[at]))) is not None:
+                ids[at], counts[at] = self.array.strays.writer[stray], self.array.strays.writes[stray]
+        if self.color == "count":
+            return Labels([str(count or "") for count in counts], f"number of {self.show}")
+        labels = coloring.thread_labels(ids, self.color, self.launch, "wrote" if self.show == "writes" else "read")
+        several = self.array.count(Mark.DUPLICATED) if self.show == "writes" else counts.max(initial=0) > 1
+        return Labels(
+            labels.main, labels.meaning + " (of several, the one with the lowest ID)" * bool(several), labels.minor
+        )
+
+    def describe(self, x: int, y: int) -> list[str]:
+        flat = self.sheet.flat_at(np.array([x]), np.array([y]))
+        if flat[0] < 0:
+            return self._describe_stray(x, y)
+        array, sample = self.array, self.array.sample(flat)
+        index = np.unravel_index(flat[0], array.shape)
+        lines = [f"{self._element(index)} = {sample.values[0]!s}"]
+        if self._has(flat, RACED)[0]:
+            lines[0] += "?"
+            lines.append("The value depends on the schedule: this is one run's.")
+        if sample.writes[0]:
+            several = self._has(flat, Mark.DUPLICATED)[0]
+            who = "by different threads, among them" if several else "by"
+            lines.append(f"Written {_times(sample.writes[0])} {who} {self._thread(sample.writer[0])}")
+        elif array.stored:
+            lines.append("Never written" if self._complete else "Not written when the run was stopped")
+        if sample.reads[0]:
+            who = "by" if sample.reads[0] == 1 else "in all; the lowest reader is"
+            lines.append(f"Read {_times(sample.reads[0])} {who} {self._thread(sample.reader[0])}")
+        elif not array.stored:
+            lines.append("Never read")
+        if array.wrong is not None and array.expected is not None and array.wrong[index]:
+            lines.append(f"Wrong value: expected {np.broadcast_to(array.expected, array.shape)[index]!s}")
+        bounds = self.sheet.bounds
+        bits = 0 if self.flags is None else int(self.flags[y - bounds.top, x - bounds.left])
+        return lines + [remark for bit, remark in enumerate(self._remarks) if remark and bits >> bit & 1]
+
+    def slice_title(self, index: tuple[int, ...]) -> str:
+        return f"{self.array.name}[{', '.join(map(str, index))}]"
+
+    def cell_of(self, index: tuple[int, ...]) -> tuple[int, int] | None:
+        """Where these subscripts are drawn, inside the array or out, if they are."""
+        shape = self.array.shape
+        if len(index) != len(shape):
+            return None
+        if all(0 <= along < extent for along, extent in zip(index, shape, strict=True)):
+            x, y = self.sheet.cell_of(np.array([np.ravel_multi_index(index, shape) if shape else 0]))
+            return int(x[0]), int(y[0])
+        found = np.flatnonzero((self.array.strays.index == index).all(axis=1)) if len(self._stray_x) else ()
+        return (int(self._stray_x[found[0]]), int(self._stray_y[found[0]])) if len(found) else None
+
+    @cached_property
+    def _strays(self) -> dict[tuple[int, int], int]:
+        return {cell: row for row, cell in enumerate(zip(self._stray_x.tolist(), self._stray_y.tolist(), strict=True))}
+
+    @cached_property
+    def _overview(self) -> Sample:
+        size = self.sheet.size
+        return self.array.sample(np.linspace(0, size - 1, min(size, _OVERVIEW)).astype(np.int64))
+
+    @property
+    def _quantity(self) -> str:
+        if self.color == "count":
+            return f"{self.show} per element:"
+        return "magnitude" if self.array.dtype.kind == "c" else "value"
+
+    def _range(self, visible: np.typing.NDArray[np.float64]) -> tuple[float, float]:
+        overview = self._overview.values if self.color == "value" else self._accesses(self._overview)[1]
+        numbers = np.append(coloring.as_numbers(overview), visible)
+        numbers = numbers[np.isfinite(numbers) if self.color == "value" else numbers > 0]
+        return (float(numbers.min()), float(numbers.max())) if len(numbers) else (0, 0)
+
+    def _accesses(self, sample: Sample) -> tuple[Ints, Ints]:
+        return (sample.writer, sample.writes) if self.show == "writes" else (sample.reader, sample.reads)
+
+    def _has(self, flat: Ints, wanted: Mark) -> list[bool]:
+        if not self.array.count(wanted):
+            return [False] * len(flat)
+        return [bool(found) for found in has(self.array.marks.flat[flat], wanted)]
+
+    def _stray_keys(self) -> list[Key]:
+        stores = self.array.oob_writes if self.show == "writes" else 0
+        drawn = int(self.array.strays.writes.sum()) if len(self._stray_x) else 0
+        keys = [Key(f"Not drawn: {_counted(stores - drawn, 'store')} outside the array.")] if drawn < stores else []
+        if drawn and self._far.any():
+            keys.append(Key("Stores far outside are drawn closer than they are."))
+        if self.array.oob_reads:
+            keys.append(Key(f"Not drawn: {_counted(self.array.oob_reads, 'read')} outside the array."))
+        return keys
+
+    def _describe_stray(self, x: int, y: int) -> list[str]:
+        stray = self._strays.get((x, y))
+        if stray is None:
+            return []
+        strays = self.array.strays
+        who = "by" if strays.writes[stray] == 1 else "in all; the lowest writer is"
+        lines = [
+            f"{self._element(tuple(strays.index[stray]))} is outside the array",
+            f"Stored to {_times(strays.writes[stray])} {who} {self._thread(strays.writer[stray])}",
+        ]
+        return lines + ["It lies further out than it is drawn."] * bool(self._far[stray])
+
+    def _element(self, index: tuple[object, ...]) -> str:
+        return f"{self.array.name}[{', '.join(map(str, index)) or '()'}]"
+
+    def _thread(self, thread_id: int) -> str:
+        warp = thread_id % self.launch.block_threads // WARP_SIZE
+        return f"{self.launch.describe(int(thread_id))}: warp {warp}, global ID {thread_id}"
+
+
+def default_show(array: ArrayResult) -> Show:
+    return "writes" if array.stored or not (array.count(Mark.READ) or array.oob_reads) else "reads"
+
+
+def natural_width(array: ArrayResult, launch: Launch) -> int:
+    """Where to wrap a flat array: as its author says, else where a 2D launch starts its second row."""
+    size = int(np.prod(array.shape))
+    if array.width:
+        return array.width
+    if len(array.shape) == 1 and size > 2 and max(rank(launch.grid), rank(launch.block)) > 1:
+        sample = array.sample(np.arange(min(size // 2 + 1, 16_385)))
+        ids = sample.writer if array.stored else sample.reader
+        below = launch.block.x if launch.block.y > 1 else launch.grid.x * launch.block_threads  # the thread at (0, 1)
+        found = np.flatnonzero(ids == below)
+        if len(found) and found[0] > 1 and size % found[0] == 0:
+            return int(found[0])
+    return default_width(size)
+
+
+def _title(array: ArrayResult, launch: Launch) -> str:
+    shape = " \N{MULTIPLICATION SIGN} ".join(f"{extent:,}" for extent in array.shape) or "1"
+    owner = "" if array.block is None else f", shared in block {launch.block_label(array.block)}"
+    return f"`{array.name}`: {shape} {'element' if shape == '1' else 'elements'}{owner}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(int(count), f"{count:,} times")

@@ -1,0 +1,127 @@
+"""The ways to colour cells: by the thread that touched them, or by a number."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.model.launch import WARP_SIZE, Launch, rank
+from threadviz.render import palette
+from threadviz.render.cells import Labels, points_per_run
+from threadviz.render.palette import CATEGORIES, Pixels
+from threadviz.render.sheet import Ints
+from threadviz.render.signs import Key
+
+Color = Literal["block", "thread", "warp", "global", "count", "value"]
+COLORS: dict[Color, str] = {
+    "block": "block",
+    "thread": "thread",
+    "warp": "warp",
+    "global": "global ID",
+    "count": "write count",
+    "value": "value",
+}
+
+_FINEST_PATCH = 5  # points; smaller patches of colour blur to grey
+
+
+def by_thread(ids: Ints, color: Color, launch: Launch, step: tuple[float, float]) -> tuple[Pixels, list[Key]]:
+    """Colours for a grid of thread IDs. The caller paints over those that are -1."""
+    if color == "block":
+        return _by_block(ids // launch.block_threads, launch, step)
+    if color == "global":
+        return by_number(ids.astype(np.float64), 0, launch.threads - 1, "global ID")
+    threads = ids % launch.block_threads
+    if color == "thread":
+        last = launch.block_threads - 1
+        colors = palette.ramp(np.arange(last + 1.0), 0, last)
+        names = launch.thread_label(0) + (f" to {launch.thread_label(last)}" if last else "")
+        return colors[threads], [Key(f"thread {names} of its block", palette.RAMP if last else (int(colors[0]),))]
+    warps = -(-launch.block_threads // WARP_SIZE)
+    if warps <= len(CATEGORIES):
+        keys = [Key(f"warp {warp}", (CATEGORIES[warp],)) for warp in range(warps)]
+    else:
+        keys = [Key(f"warp 0 to {warps - 1} of its block (colours repeat)", CATEGORIES)]
+    return _category(threads // WARP_SIZE), keys
+
+
+def by_number(numbers: NDArray[np.float64], low: float, high: float, what: str) -> tuple[Pixels, list[Key]]:
+    colors = palette.ramp(numbers, low, high)
+    if low == high:
+        keys = [Key(f"{what} {number_text(low)}", (int(palette.ramp(np.array([low]), low, high)[0]),))]
+    else:
+        keys = [Key(f"{what} {number_text(low)} to {number_text(high)}", palette.RAMP)]
+    if (colors == palette.NOT_A_NUMBER).any():
+        keys.append(Key("NaN or infinite", (palette.NOT_A_NUMBER,)))
+    return colors, keys
+
+
+def thread_labels(ids: Ints, color: Color, launch: Launch, role: str) -> Labels:
+    """The text for cells that `by_thread` colours. `role` is what the thread did, such as "wrote"."""
+    threads = ids.tolist()
+    if color == "global":
+        return Labels([str(id_) if id_ >= 0 else "" for id_ in threads], f"global ID of the thread that {role} it")
+    if color == "warp":
+        main = [str(id_ % launch.block_threads // WARP_SIZE) if id_ >= 0 else "" for id_ in threads]
+    else:
+        main = [launch.thread_label(id_).strip("()") if id_ >= 0 else "" for id_ in threads]
+    blocks = [launch.block_label(id_ // launch.block_threads).strip("()") if id_ >= 0 else "" for id_ in threads]
+    what = "warp" if color == "warp" else "`threadIdx`"
+    return Labels(main, f"{what} of the thread that {role} it", [block and f"block {block}" for block in blocks])
+
+
+def as_numbers(values: NDArray[Any]) -> NDArray[np.float64]:
+    """Values of any dtype as something to colour by."""
+    if values.dtype.names:
+        values = values[values.dtype.names[0]]
+    with np.errstate(invalid="ignore", over="ignore"):
+        return (np.abs(values) if values.dtype.kind == "c" else values).astype(np.float64)
+
+
+def number_text(number: float) -> str:
+    return f"{int(number):,}" if float(number).is_integer() and abs(number) < 1e15 else f"{number:.4g}"
+
+
+def value_text(value: Any) -> str:
+    """An element's value, short enough for a cell."""
+    if value.dtype.kind == "f":
+        return str(int(value)) if abs(float(value)) < 1e7 and value == int(value) else f"{value:.3g}"
+    return f"{value:.2g}" if value.dtype.kind == "c" else str(value)
+
+
+def _category(numbers: Ints) -> Pixels:
+    return (CATEGORIES[0] + numbers % len(CATEGORIES)).astype(np.uint8)
+
+
+def _by_block(blocks: Ints, launch: Launch, step: tuple[float, float]) -> tuple[Pixels, list[Key]]:
+    grid = launch.grid
+    if launch.blocks <= len(CATEGORIES):
+        keys = [Key(f"block {launch.block_label(block)}", (CATEGORIES[block],)) for block in range(launch.blocks)]
+        return _category(blocks), keys
+
+    def patches(linear: Ints, side: int) -> Ints:
+        """Neighbours along x, y and z all get different numbers, modulo nine."""
+        rest, x = np.divmod(linear, grid.x)
+        z, y = np.divmod(rest, grid.y)
+        return np.where(linear < 0, -1, x // side + 3 * (y // side) + 4 * (z // side))
+
+    side = 1
+    if min(step) < _FINEST_PATCH:
+        rows, columns = blocks[:: max(1, len(blocks) // 16)], blocks[:, :: max(1, blocks.shape[1] // 16)]
+        while (
+            side * 4 <= max(grid)
+            and min(
+                points_per_run(patches(rows, side), (step[0], np.inf)),
+                points_per_run(patches(columns, side), (np.inf, step[1])),
+            )
+            < _FINEST_PATCH
+        ):
+            side *= 2
+    if side == 1:
+        label = f"one colour per block ({launch.blocks:,} blocks, so colours repeat)"
+    else:
+        group = " \N{MULTIPLICATION SIGN} ".join(f"{min(side, extent):,}" for extent in grid[: rank(grid)])
+        label = f"one colour per {group} blocks (zoom in for single blocks)"
+    if launch.blocks < blocks.size:  # a table is quicker than dividing for every pixel
+        return _category(patches(np.arange(launch.blocks), side))[blocks], [Key(label, CATEGORIES)]
+    return _category(patches(blocks, side)), [Key(label, CATEGORIES)]

@@ -1,0 +1,73 @@
+"""Which signs an array's map carries, and on which elements."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.analysis.result import ArrayResult, Result
+from threadviz.model.finding import Kind, Severity
+from threadviz.model.marks import Mark, has
+from threadviz.render.coloring import Color
+from threadviz.render.signs import Body, Sign
+
+RACED = Mark.RACE_ERROR | Mark.RACE_WARNING
+
+
+@dataclass(frozen=True)
+class Layer:
+    sign: Sign
+    where: NDArray[np.bool_]
+    """In the array's shape."""
+    remark: str
+    """What hovering over such an element adds."""
+
+
+def severity_of(result: Result, array: ArrayResult, kind: Kind) -> Severity:
+    """As the findings have it, so that an allowed fault or a harmless hole does not look like an error."""
+    found = (finding.severity for finding in result.findings if (finding.kind, finding.array) == (kind, array.name))
+    return next(found, "note")
+
+
+def layers(result: Result, array: ArrayResult, *, writes: bool, color: Color) -> Iterator[Layer]:
+    """The signs that apply to some element, mildest first. A clean array's marks are never fetched.
+
+    Counts and values are most wanted where the faults are, so there the signs let the cells' colours show.
+    """
+    size = int(np.prod(array.shape))
+    hollow: Body = "over" if color == "value" else "hollow"
+
+    def layer(where: NDArray[np.bool_], sign: Sign, remark: str = "") -> Iterator[Layer]:
+        if count := np.count_nonzero(where):
+            body = "over" if color in ("count", "value") and sign.body == "solid" else sign.body
+            yield Layer(replace(sign, label=f"{sign.label} ({count:,})", body=body), where, remark)
+
+    if writes and array.count(Mark.DUPLICATED):
+        sign = Sign("written by several threads, safely", "note", "specks", "over")
+        safe = has(array.marks, Mark.DUPLICATED) & ~has(array.marks, RACED)
+        yield from layer(safe, sign, "No race: the writes are atomic, or a barrier orders them.")
+    if writes and array.stored and array.count(Mark.WRITTEN) < size:
+        label = "never written" if result.complete else "not written when the run was stopped"
+        sign = Sign(label, severity_of(result, array, "unwritten"), "rising", hollow)
+        yield from layer(~has(array.marks, Mark.WRITTEN), sign)
+    if writes and array.copied_elements is not None and array.copied_elements < size:
+        sign = Sign("written, but not copied back", severity_of(result, array, "partial-copy"), "level", "over")
+        behind = np.array(has(array.marks, Mark.WRITTEN), order="C")
+        behind.reshape(-1)[: array.copied_elements] = False
+        yield from layer(behind, sign, "The copy back to the host stops before this element.")
+    race = severity_of(result, array, "race")
+    if array.count(Mark.RACE_WARNING):
+        sign = Sign("race that may be harmless", "note" if race == "note" else "warning", "dots", "solid")
+        yield from layer(has(array.marks, Mark.RACE_WARNING), sign, "Race: threads touch it in no fixed order.")
+    if array.wrong is not None:
+        severity = severity_of(result, array, "wrong-value")
+        missed = array.wrong & ~has(array.marks, Mark.WRITTEN) & (writes and array.stored)  # still to look like holes
+        yield from layer(missed, Sign("wrong value, never written", severity, "rising", hollow))
+        yield from layer(array.wrong & ~missed, Sign("wrong value", severity, "checked", "solid"))
+    if array.count(Mark.UNINITIALIZED):
+        sign = Sign("read before it was written", severity_of(result, array, "uninitialized-read"), "upright", "solid")
+        yield from layer(has(array.marks, Mark.UNINITIALIZED), sign, "Read before any thread of the block wrote it.")
+    if array.count(Mark.RACE_ERROR):
+        sign = Sign("race: the order of threads decides", race, "crossed", "solid")
+        yield from layer(has(array.marks, Mark.RACE_ERROR), sign, "Race: the result depends on which thread is first.")

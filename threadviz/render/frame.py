@@ -1,0 +1,249 @@
+"""One picture of a map: the pixels of the cells in view, with the text, rings and legend that go with them."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.render import palette
+from threadviz.render.axes import Text, Texts, axes
+from threadviz.render.cells import Cells, points_per_run
+from threadviz.render.palette import Pixels
+from threadviz.render.sheet import Ints
+from threadviz.render.signs import Key, stencil
+from threadviz.render.viewport import BOTTOM, LEFT, RIGHT, TOP, Viewport
+
+RING_RADIUS = 9
+
+_SMALLEST_FONT = 8
+_LETTER_WIDTH = 0.58  # of the font's size
+_MOST_LABELS = 1500
+_MOST_RINGS = 12
+_SMALL_CELL = 3  # points; smaller faults are enlarged and ringed
+
+
+class Ring(NamedTuple):
+    x: float
+    y: float
+    color: str
+
+
+@dataclass(frozen=True)
+class Frame:
+    """All but `pixels` is in points, so it can be drawn as text and shapes at any resolution."""
+
+    view: Viewport
+    pixels: Pixels
+    """Indices into the palette, for the whole viewport."""
+    labels: Texts
+    minor_labels: Texts
+    top_axis: Texts
+    left_axis: Texts
+    rings: tuple[Ring, ...]
+    legend: tuple[Key, ...]
+
+    @property
+    def texts(self) -> tuple[Texts, ...]:
+        return self.labels, self.minor_labels, self.top_axis, self.left_axis
+
+
+class _Axis(NamedTuple):
+    """Along x or y: the pixels that show the sheet, and the cells that they show."""
+
+    pixels: slice
+    cells: Ints
+    """Distinct and rising. Zoomed out, each stands for all up to the next, and the last for all up to `end`."""
+    end: int
+    which: Ints
+    """For each pixel, its place in `cells`."""
+    offset: NDArray[np.float64]
+    """For each pixel, how far into its cell it is, from 0 to 1."""
+
+
+def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
+    """Draw what is in view, with `ratio` pixels to the point."""
+    bounds = cells.sheet.bounds
+    x = _axis(view.left, view.scale_x, LEFT, view.width - RIGHT, bounds.left, bounds.width, ratio)
+    y = _axis(view.top, view.scale_y, TOP, view.height - BOTTOM, bounds.top, bounds.height, ratio)
+    pixels = np.zeros((view.height * ratio, view.width * ratio), np.uint8)
+    if not len(x.cells) or not len(y.cells):
+        return Frame(view, pixels, Texts(), Texts(), *axes(cells, view), (), ())
+
+    flat = cells.sheet.flat_at(x.cells[None, :], y.cells[:, None])
+    step = max(view.scale_x, 1), max(view.scale_y, 1)
+    shading = cells.shade(flat, step)
+    colors = np.where(flat < 0, np.uint8(palette.CLEAR), shading.colors)
+    flags = _flags(cells, x, y)
+    rings = _rings(cells, flags, x, y, view) if view.scale < _SMALL_CELL else ()
+    if view.scale < _SMALL_CELL - 1:
+        flags |= _grown(flags & np.uint8(cells.fault_bits))
+    on_top = _fill_signs(cells, flags, colors, tiny=view.scale < _SMALL_CELL)
+
+    labels, minor_labels, meaning, labelled = _labels(cells, view, x, y, colors)
+    picture = _enlarged(colors, x, y)
+    if cells.signs:
+        signs, free = _enlarged(on_top, x, y), ~_plates(labelled, labels, minor_labels, view, x, y)
+        for bit, sign in enumerate(cells.signs):
+            ink = stencil(sign.pattern, *pixels.shape, ratio)[y.pixels, x.pixels]
+            picture[(signs == bit) & ink & free] = sign.ink
+    if view.scale >= 7:
+        picture[:, _starts(x.which, ratio)] = picture[_starts(y.which, ratio)] = palette.CLEAR
+    in_view = np.bincount(colors.ravel(), minlength=256) > 0
+    keys = [key for key in shading.keys if not key.colors or in_view[list(key.colors)].any()]
+    keys += [Key(sign.label, sign=sign) for sign in reversed(cells.signs)]
+    outlined = shading.groups is not None and view.scale >= _SMALL_CELL and points_per_run(shading.groups, step) >= 10
+    if outlined and shading.groups is not None and _outline(picture, shading.groups, x, y, ratio):
+        keys.append(Key("Dark lines part the blocks."))
+    pixels[y.pixels, x.pixels] = picture
+    _edge(pixels, _enlarged(flat >= 0, x, y), x, y, ratio)
+
+    if meaning:
+        keys.append(Key(f"In each cell: {meaning}."))
+    if view.scale < 1 and cells.fault_bits:
+        keys.append(Key("Zoomed out: a spot is marked if any of its cells is."))
+    if rings:
+        keys.append(Key("Rings point out faults that are too small to see."))
+    keys.sort(key=lambda key: not (key.colors or key.sign))
+    return Frame(view, pixels, labels, minor_labels, *axes(cells, view), rings, tuple(keys))
+
+
+def _axis(origin: float, scale: float, first: int, last: int, start: int, extent: int, ratio: int) -> _Axis:
+    low, high = (round((edge - origin) * scale * ratio) for edge in (start, start + extent))
+    pixels = np.arange(max(low, first * ratio), min(high, last * ratio))
+    if not len(pixels):
+        return _Axis(slice(0, 0), pixels, 0, pixels, np.empty(0))
+    points = (pixels + 0.5) / ratio if scale >= 1 else pixels // ratio
+    places = origin + points / scale
+    cell = np.floor(places).astype(np.int64).clip(start, start + extent - 1)
+    if low >= first * ratio:  # rounding must not lose the outermost cells
+        cell[cell == cell[0]] = start
+    end = start + extent if high <= last * ratio else min(start + extent, int(cell[-1] + max(1, 1 / scale)))
+    cells, which = np.unique(cell, return_inverse=True)
+    return _Axis(slice(pixels[0], pixels[-1] + 1), cells, end, which, places - cell)
+
+
+def _enlarged(grid: NDArray[Any], x: _Axis, y: _Axis) -> NDArray[Any]:
+    return np.asarray(grid.take(x.which, axis=1).take(y.which, axis=0))
+
+
+def _flags(cells: Cells, x: _Axis, y: _Axis) -> NDArray[np.uint8]:
+    """The signs of the cells in view. One that stands for many takes on the faults of them all."""
+    if cells.flags is None:
+        return np.zeros((len(y.cells), len(x.cells)), np.uint8)
+    bounds = cells.sheet.bounds
+    window = cells.flags[y.cells[0] - bounds.top : y.end - bounds.top, x.cells[0] - bounds.left : x.end - bounds.left]
+    rows, columns = y.cells - y.cells[0], x.cells - x.cells[0]
+    bands = np.stack([np.bitwise_or.reduce(band, axis=0) for band in np.split(window, rows[1:])])
+    pooled = np.bitwise_or.reduceat(bands, columns, axis=1)
+    return np.asarray(window[np.ix_(rows, columns)] | pooled & np.uint8(cells.fault_bits))
+
+
+def _grown(grid: NDArray[Any]) -> NDArray[Any]:
+    """Each cell's bits, given to its eight neighbours too."""
+    padded = np.pad(grid, 1)
+    wide = padded[:, :-2] | padded[:, 1:-1] | padded[:, 2:]
+    return wide[:-2] | wide[1:-1] | wide[2:]
+
+
+def _fill_signs(cells: Cells, flags: NDArray[np.uint8], colors: Pixels, *, tiny: bool) -> NDArray[np.int8]:
+    """Give marked cells their sign's colour, and tell whose pattern each is to get, or -1."""
+    on_top = np.full(flags.shape, -1, np.int8)
+    for bit, sign in enumerate(cells.signs):
+        where = flags & np.uint8(1 << bit) != 0
+        on_top[where] = bit
+        if sign.fill is not None:
+            colors[where] = sign.fill
+        if tiny and sign.severity != "note":  # a small patch could fall between a pattern's strokes
+            rim = where & _grown(np.pad(~where, 1, constant_values=True))[1:-1, 1:-1]
+            colors[rim], on_top[rim] = palette.STRONG[sign.severity], -1
+    return on_top
+
+
+def _rings(cells: Cells, flags: NDArray[np.uint8], x: _Axis, y: _Axis, view: Viewport) -> tuple[Ring, ...]:
+    """Rings around the faults of each kind, if they are few and far between."""
+    rings = []
+    for bit, sign in enumerate(cells.signs):
+        where = flags & np.uint8(1 << bit)
+        if sign.severity == "note" or np.count_nonzero(where) > 8 * _MOST_RINGS:
+            continue
+        found: list[Ring] = []
+        for row, column in np.argwhere(where):
+            at_x, at_y = view.to_page(x.cells[column] + 0.5, y.cells[row] + 0.5)
+            if all(np.hypot(ring.x - at_x, ring.y - at_y) > RING_RADIUS for ring in found):
+                found.append(Ring(float(at_x), float(at_y), palette.css(palette.STRONG[sign.severity])))
+        rings += found if len(found) <= _MOST_RINGS else []
+    return tuple(rings)
+
+
+def _labels(cells: Cells, view: Viewport, x: _Axis, y: _Axis, colors: Pixels) -> tuple[Texts, Texts, str, Ints]:
+    """The two lines of text in the cells, what they mean, and the length of each cell's main line."""
+    lengths = np.zeros(colors.shape, np.int64)
+    if view.scale < _SMALLEST_FONT + 3 or colors.size > _MOST_LABELS:
+        return Texts(), Texts(), "", lengths
+    page_x = (x.cells + 0.5 - view.left) * view.scale_x
+    page_y = (y.cells + 0.5 - view.top) * view.scale_y
+    seen_x = (page_x > LEFT + 6) & (page_x < view.width - RIGHT - 6)
+    seen_y = (page_y > TOP + 3) & (page_y < view.height - BOTTOM - 3)
+    rows, columns = np.nonzero(seen_y[:, None] & seen_x & (colors != palette.CLEAR))
+    if not len(rows):
+        return Texts(), Texts(), "", lengths
+    found = cells.labels(x.cells[columns], y.cells[rows])
+
+    def font(texts: list[str], most: float) -> float:
+        return min(most, (view.scale_x - 3) / (_LETTER_WIDTH * max(1, *map(len, texts))))
+
+    def placed(texts: list[str], size: float, shift: float) -> Texts:
+        items = zip(
+            page_x[columns], page_y[rows] + shift, texts, map(palette.ink_on, colors[rows, columns]), strict=True
+        )
+        return Texts(tuple(Text(*item) for item in items if item[2]), round(size, 1))
+
+    size = font(found.main, min(view.scale_y - 3, 10 + view.scale_y / 12, 16))
+    if size < _SMALLEST_FONT or not any(found.main):
+        return Texts(), Texts(), "", lengths
+    lengths[rows, columns] = [len(text) for text in found.main]
+    if found.minor and view.scale_y >= 40 and (small := font(found.minor, 11)) >= _SMALLEST_FONT:
+        return (
+            placed(found.main, size, small / 2 + 1),
+            placed(found.minor, small, -size / 2 - 1),
+            found.meaning,
+            lengths,
+        )
+    return placed(found.main, size, 0), Texts(), found.meaning, lengths
+
+
+def _plates(lengths: Ints, labels: Texts, minor: Texts, view: Viewport, x: _Axis, y: _Axis) -> NDArray[np.bool_]:
+    """The pixels behind the labels, which patterns leave free."""
+    if not labels.items:
+        return np.zeros((1, 1), np.bool_)
+    widths = np.where(lengths > 0, view.scale_x if minor.items else lengths * labels.size * _LETTER_WIDTH + 3, 0)
+    height = labels.size + (minor.size + 6 if minor.items else 1)
+    wide = np.abs(x.offset - 0.5) * 2 * view.scale_x < widths[:, x.which]
+    return np.asarray(wide[y.which] & (np.abs(y.offset - 0.5) * 2 * view.scale_y < height)[:, None])
+
+
+def _starts(which: Ints, thickness: int) -> Ints:
+    """The first pixels of each cell after the first."""
+    return np.flatnonzero(which[thickness:] != which[:-thickness]) + thickness
+
+
+def _outline(picture: Pixels, groups: Ints, x: _Axis, y: _Axis, ratio: int) -> bool:
+    """Draw lines between groups, and tell whether there were any."""
+    drawn = False
+    for lines, grid, along, other in ((picture, groups, x, y), (picture.T, groups.T, y, x)):
+        starts = _starts(along.which, ratio)
+        before, after = grid[:, along.which[starts - ratio]], grid[:, along.which[starts]]
+        parted = ((before != after) & (before >= 0) & (after >= 0))[other.which]
+        lines[:, starts] = np.where(parted, palette.OUTLINE, lines[:, starts])
+        drawn |= bool(parted.any())
+    return drawn
+
+
+def _edge(pixels: Pixels, inside: NDArray[np.bool_], x: _Axis, y: _Axis, ratio: int) -> None:
+    """A line around the array, so that what lies outside it is seen to."""
+    padded = grown = np.pad(inside, ratio)
+    for _ in range(ratio):
+        grown = _grown(grown)
+    around = pixels[y.pixels.start - ratio : y.pixels.stop + ratio, x.pixels.start - ratio : x.pixels.stop + ratio]
+    around[grown & ~padded] = palette.EDGE

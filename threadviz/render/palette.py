@@ -1,0 +1,71 @@
+"""The colours of a map. A picture is an array of indices into one table.
+
+There is one table for light and dark pages: gaps are transparent, and empty cells nearly so.
+"""
+
+from io import BytesIO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageColor
+
+Pixels = NDArray[np.uint8]
+
+_colors: list[str] = []
+
+
+def _add(*colors: str) -> tuple[int, ...]:
+    _colors.extend(colors)
+    return tuple(range(len(_colors) - len(colors), len(_colors)))
+
+
+def _blend(stops: tuple[str, ...], steps: int) -> list[str]:
+    channels = np.array([ImageColor.getrgb(stop) for stop in stops]).T
+    mixed = [np.interp(np.linspace(0, len(stops) - 1, steps), range(len(stops)), channel) for channel in channels]
+    return ["#" + bytes(round(part) for part in color).hex() for color in zip(*mixed, strict=True)]
+
+
+CLEAR, EMPTY, EDGE, OUTLINE, NOT_A_NUMBER = _add("#00000000", "#8890a024", "#767b84", "#263248", "#b9bdc5")
+# Red and orange are kept for faults. Nine, because rows of 2^k blocks would line a power of two up in columns.
+CATEGORIES = _add("#7fb2f0", "#8fd9b0", "#bba4f0", "#a9e3f2", "#c5e384", "#e0c5f5", "#5cc4c0", "#9aa7e8", "#7cc47f")
+RAMP = _add(*_blend(("#e6f5c9", "#9fdcb8", "#4fbcc6", "#2f8ac4", "#3556ab", "#43358c"), 96))
+
+# By severity: a strong colour, a tint that patterns are drawn with on top of it, and a wash that lets the page through.
+STRONG = dict(zip(("error", "warning", "note"), _add("#d92b3a", "#f59a23", "#9298a3"), strict=True))
+TINT = dict(zip(("error", "warning", "note"), _add("#f7a1a8", "#ffe3b8", "#e2e4e9"), strict=True))
+WASH = dict(zip(("error", "warning", "note"), _add("#d92b3a2e", "#f59a231f", "#8890a014"), strict=True))
+
+_RGBA = np.array([ImageColor.getcolor(color, "RGBA") for color in _colors], np.uint8)
+_DARK = _RGBA[:, :3] @ np.array([0.299, 0.587, 0.114]) < 130
+
+
+def css(color: int) -> str:
+    return _colors[color]
+
+
+def ink_on(color: int) -> str:
+    """The colour of text that stands on `color`."""
+    if _RGBA[color, 3] < 255:
+        return "#e03444" if color == WASH["error"] else css(EDGE)
+    return "#ffffff" if _DARK[color] else "#17202f"
+
+
+def ramp(numbers: NDArray[np.float64], low: float, high: float) -> Pixels:
+    """Colours from light at `low` to dark at `high`."""
+    span = high / 2 - low / 2  # halved, so that the largest floats do not overflow
+    finite = np.isfinite(numbers)
+    share = (np.where(finite, numbers, low) / 2 - low / 2) / span if span > 0 else np.full(numbers.shape, 0.25)
+    steps = RAMP[0] + np.rint(np.clip(share, 0, 1) * (len(RAMP) - 1))
+    return np.where(finite, steps, NOT_A_NUMBER).astype(np.uint8)
+
+
+def to_image(pixels: Pixels) -> Image.Image:
+    image = Image.fromarray(pixels)
+    image.putpalette(_RGBA.tobytes(), "RGBA")
+    return image
+
+
+def to_png(pixels: Pixels) -> bytes:
+    file = BytesIO()
+    to_image(pixels).save(file, "png", compress_level=2)
+    return file.getvalue()

@@ -1,0 +1,77 @@
+"""How marked cells look, and the legend. Colour tells the severity, and a pattern the kind."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.model.finding import Severity
+from threadviz.render import palette
+from threadviz.render.palette import Pixels
+
+Body = Literal["solid", "hollow", "over"]
+Pattern = Literal["rising", "falling", "crossed", "dots", "specks", "level", "upright", "checked", "squared"]
+
+_PERIOD = 8
+_PATTERNS: dict[Pattern, Callable[[Any, Any], Any]] = {
+    "rising": lambda x, y: (x + y) % 8 < 2,
+    "falling": lambda x, y: (x - y) % 8 < 2,
+    "crossed": lambda x, y: ((x + y) % 8 < 1) | ((x - y) % 8 < 1),
+    "dots": lambda x, y: (y % 4 < 2) & ((x + y // 4 * 4) % 8 < 2),
+    "specks": lambda x, y: (y % 4 < 1) & ((x + y // 4 * 4) % 8 < 1),
+    "level": lambda x, y: y % 8 < 3,
+    "upright": lambda x, y: x % 4 < 1,
+    "checked": lambda x, y: (x // 4 + y // 4) % 2 < 1,
+    "squared": lambda x, y: (x % 4 < 1) | (y % 4 < 1),
+}
+
+
+@dataclass(frozen=True)
+class Sign:
+    """One way of marking cells."""
+
+    label: str
+    severity: Severity
+    pattern: Pattern
+    body: Body
+    """Filled with the severity's colour; washed with it, as where no data is; or keeping the cell's own colour."""
+
+    @property
+    def fill(self) -> int | None:
+        return {"solid": palette.STRONG, "hollow": palette.WASH, "over": {}}[self.body].get(self.severity)
+
+    @property
+    def ink(self) -> int:
+        if self.body == "over" and self.severity == "note":
+            return palette.OUTLINE
+        return (palette.TINT if self.body == "solid" else palette.STRONG)[self.severity]
+
+
+@dataclass(frozen=True)
+class Key:
+    """An entry of the legend: colours side by side, a sign, or with neither, a remark."""
+
+    label: str
+    colors: tuple[int, ...] = ()
+    sign: Sign | None = None
+
+
+@lru_cache(maxsize=16)
+def stencil(pattern: Pattern, height: int, width: int, ratio: int) -> NDArray[np.bool_]:
+    """Where a pattern has ink, on a picture with `ratio` pixels to the point."""
+    y, x = np.indices((_PERIOD * ratio, _PERIOD * ratio)) / ratio
+    tile = _PATTERNS[pattern](x, y)
+    return np.tile(tile, (height // len(tile) + 1, width // len(tile) + 1))[:height, :width]
+
+
+def swatch(key: Key, ratio: int = 2) -> Pixels:
+    """The little picture of a legend entry that has colours or a sign. It is 16 points high."""
+    side = 16 * ratio
+    if key.sign is None:
+        width = side * min(4, len(key.colors))
+        return np.tile(np.array(key.colors, np.uint8)[np.arange(width) * len(key.colors) // width], (side, 1))
+    fill = palette.CATEGORIES[0] if key.sign.fill is None else key.sign.fill
+    return np.where(stencil(key.sign.pattern, side, side, ratio), key.sign.ink, fill).astype(np.uint8)

@@ -1,0 +1,82 @@
+"""Which part of a sheet is in view, and how large. Lengths on the page are in points (CSS pixels)."""
+
+from dataclasses import dataclass, replace
+
+from threadviz.render.sheet import Bounds
+
+# Kept free of cells, for the axes and the captions.
+LEFT, TOP, RIGHT, BOTTOM = 58, 36, 10, 20
+
+_FITTED_CELL = 64
+_LARGEST_CELL = 160
+_LABELLED_CELL = 38
+_THINNEST_SHEET = 16
+_MOST_STRETCH = 3
+
+
+@dataclass(frozen=True)
+class Viewport:
+    left: float
+    top: float
+    """The place on the sheet, in cells, of the picture's top left corner."""
+    scale_x: float
+    scale_y: float
+    """Points to a cell."""
+    width: int
+    height: int
+
+    @classmethod
+    def fit(cls, bounds: Bounds, width: int, max_height: int) -> "Viewport":
+        """All of `bounds`, in a picture that is no higher than it needs to be."""
+        room_x, room_y = max(width - LEFT - RIGHT, 1), max(max_height - TOP - BOTTOM, 1)
+        scale = min(room_x / bounds.width, room_y / bounds.height, _FITTED_CELL)
+        scale = float(int(scale)) if scale >= 8 else scale  # whole points make cells of one size
+        scale_x = max(scale, _THINNEST_SHEET / bounds.width)
+        scale_y = max(scale, _THINNEST_SHEET / bounds.height)
+        if 11 <= scale < _LABELLED_CELL - 10 and room_x >= _LABELLED_CELL * bounds.width:
+            scale_x = min(_LABELLED_CELL, _MOST_STRETCH * scale)  # a tall, narrow array has room for its labels
+        height = min(max_height, max(round(bounds.height * scale_y), 96) + TOP + BOTTOM)
+        view = cls(0, 0, scale_x, scale_y, width, height)
+        return view.centered(bounds.left + bounds.width / 2, bounds.top + bounds.height / 2)
+
+    @property
+    def scale(self) -> float:
+        return min(self.scale_x, self.scale_y)
+
+    @property
+    def center(self) -> tuple[float, float]:
+        """The place on the sheet in the middle of the area that shows cells."""
+        return self.to_sheet(*self._middle)
+
+    @property
+    def _middle(self) -> tuple[float, float]:
+        return (self.width + LEFT - RIGHT) / 2, (self.height + TOP - BOTTOM) / 2
+
+    def to_sheet(self, x: float, y: float) -> tuple[float, float]:
+        return self.left + x / self.scale_x, self.top + y / self.scale_y
+
+    def to_page(self, x: float, y: float) -> tuple[float, float]:
+        return (x - self.left) * self.scale_x, (y - self.top) * self.scale_y
+
+    def centered(self, x: float, y: float) -> "Viewport":
+        middle_x, middle_y = self._middle
+        return replace(self, left=x - middle_x / self.scale_x, top=y - middle_y / self.scale_y)
+
+    def zoomed(self, factor: float) -> "Viewport":
+        return replace(self, scale_x=self.scale_x * factor, scale_y=self.scale_y * factor).centered(*self.center)
+
+    def kept_on(self, bounds: Bounds) -> "Viewport":
+        """The nearest viewport in which the sheet is neither a speck, nor one vast cell, nor out of sight."""
+        view = self
+        least = Viewport.fit(bounds, self.width, self.height).scale / 2
+        if not least <= view.scale <= _LARGEST_CELL:
+            view = view.zoomed(min(max(view.scale, least), _LARGEST_CELL) / view.scale)
+        if max(view.scale_x, view.scale_y) > 1.01 * _MOST_STRETCH * view.scale:
+            scale_x, scale_y = (max(view.scale, _THINNEST_SHEET / side) for side in bounds[2:])
+            view = replace(view, scale_x=scale_x, scale_y=scale_y).centered(*view.center)
+        x, y = view.center
+        slack_x = max(view.width - LEFT - RIGHT - 48, 0) / 2 / view.scale_x
+        slack_y = max(view.height - TOP - BOTTOM - 48, 0) / 2 / view.scale_y
+        near_x = min(max(x, bounds.left - slack_x), bounds.left + bounds.width + slack_x)
+        near_y = min(max(y, bounds.top - slack_y), bounds.top + bounds.height + slack_y)
+        return view if (near_x, near_y) == (x, y) else view.centered(near_x, near_y)
