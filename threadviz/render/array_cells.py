@@ -142,7 +142,9 @@ class ArrayCells(Cells):
         if all(0 <= along < extent for along, extent in zip(index, shape, strict=True)):
             x, y = self.sheet.cell_of(np.array([np.ravel_multi_index(index, shape) if shape else 0]))
             return int(x[0]), int(y[0])
-        found = np.flatnonzero((self.array.strays.index == index).all(axis=1)) if len(self._stray_x) else ()
+        if not len(self._stray_x):
+            return None
+        found = np.flatnonzero((self.array.strays.index == index).all(axis=1))
         return (int(self._stray_x[found[0]]), int(self._stray_y[found[0]])) if len(found) else None
 
     @cached_property

@@ -94,7 +94,7 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     keys += [Key(sign.label, sign=sign) for sign in reversed(cells.signs)]
     outlined = shading.groups is not None and view.scale >= _SMALL_CELL and points_per_run(shading.groups, step) >= 10
     if outlined and shading.groups is not None and _outline(picture, shading.groups, x, y, ratio):
-        keys.append(Key("Dark lines part the blocks."))
+        keys.append(Key("Dark lines separate blocks."))
     pixels[y.pixels, x.pixels] = picture
     _edge(pixels, _enlarged(flat >= 0, x, y), x, y, ratio)
 
@@ -143,7 +143,7 @@ def _grown(grid: NDArray[Any]) -> NDArray[Any]:
     """Each cell's bits, given to its eight neighbours too."""
     padded = np.pad(grid, 1)
     wide = padded[:, :-2] | padded[:, 1:-1] | padded[:, 2:]
-    return wide[:-2] | wide[1:-1] | wide[2:]
+    return np.asarray(wide[:-2] | wide[1:-1] | wide[2:])
 
 
 def _fill_signs(cells: Cells, flags: NDArray[np.uint8], colors: Pixels, *, tiny: bool) -> NDArray[np.int8]:
@@ -203,7 +203,7 @@ def _labels(cells: Cells, view: Viewport, x: _Axis, y: _Axis, colors: Pixels) ->
     if size < _SMALLEST_FONT or not any(found.main):
         return Texts(), Texts(), "", lengths
     lengths[rows, columns] = [len(text) for text in found.main]
-    if found.minor and view.scale_y >= 40 and (small := font(found.minor, 11)) >= _SMALLEST_FONT:
+    if found.minor and view.scale_y >= 36 and (small := font(found.minor, 11)) >= _SMALLEST_FONT:
         return (
             placed(found.main, size, small / 2 + 1),
             placed(found.minor, small, -size / 2 - 1),

@@ -142,4 +142,4 @@ class Sheet:
 
 def default_width(size: int) -> int:
     """One row for a few elements, else a power of two, as blocks are, that gives a landscape picture."""
-    return max(size, 1) if size <= 20 else max(16, 1 << round(math.log2(size * 1.5) / 2))
+    return max(size, 1) if size <= 32 else max(32, 1 << round(math.log2(size * 1.5) / 2))

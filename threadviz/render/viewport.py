@@ -35,7 +35,7 @@ class Viewport:
         scale_y = max(scale, _THINNEST_SHEET / bounds.height)
         if 11 <= scale < _LABELLED_CELL - 10 and room_x >= _LABELLED_CELL * bounds.width:
             scale_x = min(_LABELLED_CELL, _MOST_STRETCH * scale)  # a tall, narrow array has room for its labels
-        height = min(max_height, max(round(bounds.height * scale_y), 96) + TOP + BOTTOM)
+        height = min(max_height, max(round(bounds.height * scale_y), 64) + TOP + BOTTOM)
         view = cls(0, 0, scale_x, scale_y, width, height)
         return view.centered(bounds.left + bounds.width / 2, bounds.top + bounds.height / 2)
 

@@ -1,0 +1,144 @@
+import numpy as np
+import pytest
+
+BLOCKS = [(0x7F, 0xB2, 0xF0), (0x8F, 0xD9, 0xB0), (0xBB, 0xA4, 0xF0)]
+RED, ORANGE = (0xD9, 0x2B, 0x3A), (0xF5, 0x9A, 0x23)
+
+
+def painted(pixels, color):
+    """The (y, x) of the pixels that have this colour."""
+    return np.argwhere((np.abs(pixels.astype(int) - color) <= 3).all(axis=2))
+
+
+def drag(page, slider, share):
+    handle, track = (page.locator(f"{slider} {part}").first.bounding_box() for part in (".noUi-handle", ".noUi-base"))
+    page.mouse.move(handle["x"] + handle["width"] / 2, handle["y"] + handle["height"] / 2)
+    page.mouse.down()
+    page.mouse.move(track["x"] + share * track["width"], handle["y"], steps=4)
+    page.mouse.up()
+
+
+def type_in(notebook, label, value):
+    with notebook.redrawing():
+        notebook.page.get_by_label(label, exact=True).first.fill(value)
+        notebook.page.keyboard.press("Enter")
+
+
+def point_at(page, y, x):
+    plot = page.locator(".tv-plot").bounding_box()
+    page.mouse.move(plot["x"] + x, plot["y"] + y)
+
+
+def test_dragging_the_grid_down_opens_holes(notebook):
+    notebook.run("explorer = tv.explore(); explorer")
+    before = notebook.pixels()
+    assert [len(painted(before, color)) > 500 for color in (*BLOCKS, ORANGE)] == [True, True, True, False]
+    with notebook.redrawing():
+        drag(notebook.page, ".tv-grid-x", 0)
+    after = notebook.pixels()
+    assert [len(painted(after, color)) > 500 for color in (*BLOCKS, ORANGE)] == [True, False, False, True]
+    assert notebook.python("print(*explorer.grid, explorer.trace['out'].unwritten.sum())") == "1 1 1 12"
+    assert "12" in notebook.page.locator(".tv-verdict").inner_text()
+
+
+def test_hover_names_the_block_that_the_colour_shows(notebook):
+    notebook.run("tv.explore()")
+    y, x = painted(notebook.pixels(), BLOCKS[1]).min(axis=0) + 6
+    point_at(notebook.page, y, x)
+    notebook.settle()
+    tip = notebook.page.get_by_role("tooltip").inner_text()
+    assert "out[8] = 8" in tip
+    assert "thread 0 of block 1" in tip
+
+
+def test_an_impossible_block_is_a_message_and_the_next_recovers(notebook):
+    notebook.run("tv.explore()")
+    type_in(notebook, "block x", "2000")
+    assert "at most 1024 threads" in notebook.page.locator(".tv-verdict").inner_text()
+    assert "Out of date" in notebook.page.locator(".tv-notice").inner_text()
+    assert not len(painted(notebook.pixels(), BLOCKS[0]))
+    type_in(notebook, "block x", "20")
+    assert "No faults" in notebook.page.locator(".tv-verdict").inner_text()
+    assert [len(painted(notebook.pixels(), color)) > 500 for color in BLOCKS] == [True, False, False]
+
+
+def test_the_switch_fixes_the_fault(notebook):
+    notebook.run("tv.explore(tv.examples['border-fill'])")
+    assert len(painted(notebook.pixels(), RED)) > 500
+    with notebook.redrawing():
+        notebook.page.get_by_role("button", name="fixed").click()
+    assert not len(painted(notebook.pixels(), RED))
+
+
+def test_one_hole_in_sixteen_million_can_be_seen_zoomed_to_and_left(notebook):
+    notebook.run(
+        "def all_but_one(m):\n"
+        "    x, y = cuda.grid(2)\n"
+        "    if x != 3000 or y != 1000:\n"
+        "        m[y, x] = 1\n"
+        "tv.explore(all_but_one, (128, 128), (32, 32), (np.zeros((4096, 4096), np.int8),))"
+    )
+    page, whole = notebook.page, notebook.pixels()
+    hole = painted(whole, ORANGE)
+    assert 4 <= len(hole) < 300
+    y, x = hole.mean(axis=0)
+    point_at(page, y, x)
+    notebook.settle()
+    assert "m[1000, 3000]" in page.get_by_role("tooltip").inner_text()
+    with notebook.redrawing():
+        page.mouse.wheel(0, -1000)
+    with notebook.redrawing():
+        page.mouse.down()
+        point_at(page, y + 60, x - 80)
+        page.mouse.up()
+    page.mouse.move(0, 0)
+    assert painted(notebook.pixels(), ORANGE).mean(axis=0) == pytest.approx((y + 60, x - 80), abs=8)
+    with notebook.redrawing():
+        page.get_by_role("button", name="Whole map").click()
+    assert (notebook.pixels() == whole).all()
+
+
+@pytest.mark.parametrize(("width", "stacked"), [(1280, False), (700, True)])
+def test_it_fits_the_window(notebook, width, stacked):
+    notebook.page.set_viewport_size({"width": width, "height": 1100})
+    notebook.run("tv.explore(tv.examples['border-fill'])")
+    output = notebook.page.locator(".jp-OutputArea-output")
+    assert output.evaluate("output => output.scrollWidth - output.clientWidth") == 0
+    plot, source = (notebook.page.locator(part).bounding_box() for part in (".tv-map", ".tv-source"))
+    assert (source["y"] >= plot["y"] + plot["height"]) == stacked
+
+
+def test_it_follows_the_dark_theme(notebook):
+    notebook.run("tv.explore()")
+    notebook.theme("Dark")
+    try:
+        pixels = notebook.pixels()
+        assert pixels[2, 2].max() < 60
+        assert len(painted(pixels, BLOCKS[0])) > 500
+    finally:
+        notebook.theme("Light")
+
+
+def test_two_explorers_and_a_part_on_its_own(notebook):
+    notebook.run(
+        "from threadviz.widgets.array_view import ArrayMap\n"
+        "from threadviz.widgets.state import State\n"
+        "display(tv.explore(), tv.explore(), ArrayMap(State([tv.examples['index-1d']])))"
+    )
+    type_in(notebook, "grid x", "1")
+    assert [len(painted(notebook.pixels(which), BLOCKS[1])) > 500 for which in range(3)] == [False, True, True]
+
+
+def test_users_text_stays_text(notebook):
+    tag = "<img src=x onerror=alert(1)>"
+    notebook.run(
+        f"def tagged(out):\n    out[0] = 1  # {tag}\n"
+        f"tag = {tag!r}\n"
+        "problem = tv.Problem(tagged, 1, 1, (np.zeros(1),), sizes={tag: 1}, name=tag, story=f'{tag} `{tag}`',\n"
+        "                     variants={tag: tv.examples['index-1d']})\n"
+        "tv.explore([problem, problem])"
+    )
+    explorer = notebook.page.locator(".tv-explorer")
+    assert not explorer.locator("img[src='x']").count()
+    for part in (".tv-story", ".tv-source", ".tv-variants", ".tv-kernel", ".tv-launch"):
+        assert tag in explorer.locator(part).inner_text().replace("\N{NO-BREAK SPACE}", " ")

@@ -1,0 +1,153 @@
+"""`explore`: the parts, put together."""
+
+import sys
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+from threadviz.api.problem import Problem, problem_of
+from threadviz.api.trace import Trace
+from threadviz.gallery import examples
+from threadviz.model.errors import ThreadvizError
+from threadviz.widgets.array_view import ArrayMap, ViewControls
+from threadviz.widgets.controls import LaunchControls, ProblemPicker
+from threadviz.widgets.panel import Panel, box
+from threadviz.widgets.source import SourceView
+from threadviz.widgets.state import State
+from threadviz.widgets.verdict import VerdictView
+
+
+class Explorer(Panel):
+    """The widget that `explore` gives. Setting an attribute returns when the run is done and drawn."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        super().__init__(
+            "tv-explorer",
+            ProblemPicker(state),
+            LaunchControls(state),
+            VerdictView(state),
+            ViewControls(state),
+            box("tv-stage", ArrayMap(state), SourceView(state)),
+        )
+
+    @property
+    def problem(self) -> Problem:
+        """The problem or variant on show. Set it to a `Problem`, or to the name of one, of a variant or an example."""
+        return self._state.problem
+
+    @problem.setter
+    def problem(self, problem: Problem | str) -> None:
+        state = self._state
+        if isinstance(problem, str) and problem in (state.entry.variants or {}):
+            state.choose_variant(problem)
+            return
+        named = {**examples, **{entry.name: entry for entry in state.problems if entry.name}}
+        found = named.get(problem) if isinstance(problem, str) else problem
+        if not isinstance(found, Problem):
+            raise ThreadvizError(f"`problem` takes a Problem, or the name of one, and {problem!r} is neither.")
+        state.choose(found)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """A copy of the problem's sizes. Set it to a dict of those to change."""
+        return self._state.sizes
+
+    @sizes.setter
+    def sizes(self, sizes: Mapping[str, int]) -> None:
+        if not isinstance(sizes, Mapping):
+            raise ThreadvizError(f"`sizes` takes a dict, such as {self.sizes}, not {sizes!r}.")
+        self._state.set_sizes(sizes)
+
+    @property
+    def grid(self) -> Any:
+        """A `Dim3`. It follows the problem's rule until it is set, and again once it is set to None."""
+        return self._state.grid
+
+    @grid.setter
+    def grid(self, grid: Any) -> None:
+        self._state.set_launch("grid", grid)
+
+    @property
+    def block(self) -> Any:
+        """As `grid`."""
+        return self._state.block
+
+    @block.setter
+    def block(self, block: Any) -> None:
+        self._state.set_launch("block", block)
+
+    @property
+    def array(self) -> str | None:
+        """The name of the array on the map."""
+        return self._state.array
+
+    @array.setter
+    def array(self, name: str) -> None:
+        self._state.set_array(name)
+
+    @property
+    def color(self) -> str:
+        """What colours the map: "block", "thread", "warp", "global", "count" or "value"."""
+        return self._state.color
+
+    @color.setter
+    def color(self, color: str) -> None:
+        self._state.set_color(color)
+
+    @property
+    def trace(self) -> Trace | None:
+        """The run on show, or None while `error` holds a message."""
+        return self._state.trace
+
+    @property
+    def error(self) -> str | None:
+        """Why the launch did not run, or None."""
+        return self._state.error
+
+
+def explore(
+    kernel: Any = None, grid: Any = None, block: Any = None, args: Any = None, *, backend: str = "auto", **options: Any
+) -> Explorer:
+    """Sliders for a launch, and a live map of what its threads do.
+
+    With no arguments it opens the gallery. Otherwise give a kernel with its launch, and any keywords of `trace` or
+    `Problem`; or a `Problem`, a list of them, a trace, or a run, and if you like a grid and a block to start from.
+
+    >>> import threadviz as tv
+    >>> explorer = tv.explore(tv.examples["index-1d"])
+    >>> explorer.grid = 2
+    >>> int(explorer.trace["out"].unwritten.sum())
+    4
+    >>> explorer.close()
+    """
+    if "google.colab" in sys.modules:
+        import_module("google.colab.output").enable_custom_widget_manager()
+    problems = _problems(kernel)
+    if problems is None:
+        if grid is None or block is None:
+            raise ThreadvizError("A kernel needs a launch to start from: call explore(kernel, grid, block, args).")
+        return Explorer(State([Problem(kernel, grid, block, () if args is None else args, **options)], backend))
+    if extra := [name for name, value in {"args": args, **options}.items() if value is not None]:
+        raise ThreadvizError(f"`{extra[0]}` goes with a kernel. A Problem, a trace or a run has its own.")
+    return Explorer(State(problems, backend, grid, block))
+
+
+def _problems(subject: Any) -> list[Problem] | None:
+    """What there is to pick from, or None where `subject` can only be a kernel."""
+    if subject is None:
+        subject = examples
+    if isinstance(subject, Problem | Trace):
+        subject = [subject]
+    elif isinstance(subject, Mapping):
+        subject = list(subject.values())
+    elif hasattr(subject, "traces"):
+        subject = list(subject.traces)
+    elif not isinstance(subject, list | tuple):
+        return None
+    if not subject:
+        raise ThreadvizError("There is nothing to explore: no Problem was given, or no kernel was launched.")
+    problems = [problem_of(item) if isinstance(item, Trace) else item for item in subject]
+    if others := [item for item in problems if not isinstance(item, Problem)]:
+        raise ThreadvizError(f"A list to explore holds Problems or traces, not {type(others[0]).__name__}.")
+    return problems

@@ -1,0 +1,77 @@
+"""Launch sizes that suit a problem: the grid that covers its data, and how far its sliders reach."""
+
+import math
+from collections.abc import Callable
+
+from threadviz.analysis.result import ArrayResult, Result
+from threadviz.api.trace import Trace, result_of
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.kernel import Space
+from threadviz.model.launch import MAX_BLOCK, MAX_GRID, Dim3, rank, volume
+from threadviz.model.marks import Mark
+from threadviz.render.array_cells import natural_width
+
+_MOST_TRIES = 6
+
+
+def fitted_grid(result: Result, block: Dim3, run: Callable[[Dim3], Trace]) -> Dim3:
+    """The grid that gives each element a thread.
+
+    Only the kernel knows which array its threads stand for, and whether x runs along rows or columns. So the
+    readings are run, and the best is the one that reaches most elements with the fewest threads.
+    """
+    grids = list(dict.fromkeys(covering(extent, block) for extent in extents(result)))[:_MOST_TRIES]
+    if len(grids) < 2:
+        return grids[0] if grids else result.launch.grid
+
+    def cost(grid: Dim3) -> tuple[float, int]:
+        try:
+            arrays = _global_arrays(result_of(run(grid)))
+        except ThreadvizError:
+            return math.inf, 0
+        reached = sum(array.count(Mark.WRITTEN if array.stored else Mark.READ) for array in arrays)
+        return -reached, volume(grid)
+
+    return min(grids, key=cost)
+
+
+def extents(result: Result) -> list[Dim3]:
+    """The ways in which the launch's axes could lie along an array's, largest arrays first."""
+    axes = max(rank(result.launch.grid), rank(result.launch.block))
+    found = []
+    for array in sorted(_global_arrays(result), key=lambda array: -math.prod(array.shape)):
+        shape, size = array.shape, math.prod(array.shape)
+        if size and len(shape) == 1 and axes > 1:
+            width = natural_width(array, result.launch)
+            shape = (-(-size // width), width)
+        if size and len(shape) > 1:
+            found += [Dim3(*shape[:3][::-1]), Dim3(*shape[:3])]
+        if size and (axes == 1 or len(array.shape) < 2):
+            found.append(Dim3(size))
+    return found
+
+
+def covering(extent: Dim3, block: Dim3) -> Dim3:
+    return Dim3(*(min(-(-side // step), most) for side, step, most in zip(extent, block, MAX_GRID, strict=True)))
+
+
+def grid_reach(own: Dim3, block: Dim3, result: Result | None) -> Dim3:
+    """The grid sliders' ends: about twice the problem's `own` grid, or twice what covers the data."""
+    found = extents(result) if result else []
+    if result and max(rank(result.launch.grid), rank(block)) == 1:
+        found = [extent for extent in found if rank(extent) == 1]
+    cover = covering(found[0], block) if found else own
+    sides = zip(own, cover, (8, 4, 4), MAX_GRID, strict=True)
+    return Dim3(*(min(max(2 * mine, 2 * needed, least), most) for mine, needed, least, most in sides))
+
+
+def block_reach(own: Dim3, result: Result | None) -> Dim3:
+    """The block sliders' ends. A line of threads may be as long as the data; a square is full at 32."""
+    largest = max((math.prod(array.shape) for array in _global_arrays(result)), default=1) if result else 1
+    along_x = min(2 ** (largest - 1).bit_length(), MAX_BLOCK.x) if rank(own) == 1 else 0
+    least = max(along_x, 32 if rank(own) < 3 else 16), 32 if rank(own) < 3 else 16, 8
+    return Dim3(*(min(max(2 * mine, low), most) for mine, low, most in zip(own, least, MAX_BLOCK, strict=True)))
+
+
+def _global_arrays(result: Result) -> list[ArrayResult]:
+    return [array for array in result.arrays.values() if array.space == Space.GLOBAL]

@@ -1,0 +1,228 @@
+"""A map of any `Cells`, to zoom, pan and point at. Only the viewport is ever drawn and sent."""
+
+import asyncio
+import math
+from dataclasses import replace
+from threading import RLock
+from typing import Any
+
+import anywidget
+import bqplot
+import ipywidgets as widgets
+import numpy as np
+import traitlets
+
+from threadviz.render.axes import Texts
+from threadviz.render.cells import Cells
+from threadviz.render.frame import RING_RADIUS, Frame, draw
+from threadviz.render.viewport import BOTTOM, LEFT, RIGHT, TOP, Viewport
+from threadviz.widgets import markup
+from threadviz.widgets.panel import Panel, box, button, close_all, html, show, static, styled, toggle_class
+
+_SETTLE_SECONDS = 0.03  # one step of the wheel moves four ends of two scales
+_READABLE_CELL = 36
+
+
+class Probe(anywidget.AnyWidget):
+    """Tells Python what bqplot does not: the size of the map and where the pointer is. It also shows the tooltip.
+
+    These are traits and not messages, because a busy kernel gets only the last value of a trait.
+    """
+
+    _esm = static("probe.js")
+    room = traitlets.List(traitlets.Int()).tag(sync=True)
+    """The width in points, and pixels to the point."""
+    pointer = traitlets.List(traitlets.Float()).tag(sync=True)
+    tip = traitlets.Dict(default_value={}).tag(sync=True)
+    frames = traitlets.Int(0).tag(sync=True)
+
+
+class MapView(Panel):
+    def __init__(self, max_height: int = 480, lock: "RLock | None" = None) -> None:
+        self.cells: Cells | None = None
+        self.frame: Frame | None = None
+        self._lock, self._max_height = lock or RLock(), max_height
+        self._zoomed: Viewport | None = None  # None while the map fits itself to the sheet
+        self._spot: tuple[int, int] | None = None
+        self._drawing = self._pending = False
+
+        self._x, self._y = (bqplot.LinearScale(min=0.0, max=1.0, allow_padding=False) for _ in "xy")
+        scales = {"x": self._x, "y": self._y}
+        # bqplot repaints only when it is given another widget, so two take turns.
+        blank = markup.data_url(np.zeros((1, 1), np.uint8)).encode()
+        self._images = [widgets.Image(value=blank, format="url") for _ in range(2)]
+        self._picture = bqplot.Image(image=self._images[0], scales=scales, pixelated=False)
+        self._texts = [bqplot.Label(scales=scales, font_weight="normal", enable_hover=False) for _ in range(4)]
+        self._rings = bqplot.Scatter(
+            scales=scales, fill=False, stroke_width=2.0, default_size=round(math.pi * RING_RADIUS**2)
+        )
+        self._figure = bqplot.Figure(
+            marks=[self._picture, *self._texts, self._rings],
+            interaction=bqplot.PanZoom(scales={"x": [self._x], "y": [self._y]}),
+            fig_margin=dict.fromkeys(("top", "bottom", "left", "right"), 0),
+            padding_y=0.0,
+            min_aspect_ratio=0.001,
+            max_aspect_ratio=1000.0,
+        )
+        for scale in scales.values():
+            scale.observe(self._scales_moved, ["min", "max"])
+        self._probe = styled(Probe(), "tv-probe")
+        self._probe.observe(self._resized, "room")
+        self._probe.observe(self._pointed, "pointer")
+
+        self._title, self._legend, self._notice = html("tv-title"), html("tv-legend"), html("tv-notice")
+        self._tools = box(
+            "tv-tools",
+            button("\N{MINUS SIGN}", "Zoom out", lambda: self.zoom(0.5), "tv-button tv-zoom-out"),
+            button("+", "Zoom in, or use the wheel. Drag to move.", lambda: self.zoom(2), "tv-button tv-zoom-in"),
+            button("Whole map", "Reset the zoom", self.reset, "tv-button tv-zoom-reset"),
+        )
+        self._plot = box("tv-plot", self._figure, self._probe)
+        super().__init__("tv-map", box("tv-row", self._title, self._tools), self._plot, self._notice, self._legend)
+        self.display_cells(None)
+
+    def display_cells(self, cells: Cells | None, absent: str = "") -> None:
+        """Draw `cells`, where the user has zoomed to if they lie as the last ones did. `absent` stands in for None."""
+        with self._lock:
+            before, self.cells, self._spot = self.cells, cells, None
+            if not (before and cells and _layout(before) == _layout(cells)):
+                self._zoomed = None
+            self._title.value = markup.prose(cells.title) if cells else markup.span("tv-hint", absent)
+            for widget in (self._tools, self._plot, self._legend):
+                show(widget, cells)
+            self._draw()
+
+    def mark_stale(self, reason: str, *, busy: bool = False) -> None:
+        """Say why the picture is out of date, or with "", that it is not. `busy` waits a moment before it shows."""
+        self._notice.value = markup.prose(reason)
+        toggle_class(self, "tv-busy", reason and busy)
+        toggle_class(self, "tv-stale", reason and not busy)
+
+    def zoom(self, factor: float) -> None:
+        with self._lock:
+            if self.frame:
+                self._move(self.frame.view.zoomed(factor))
+
+    def reset(self) -> None:
+        with self._lock:
+            self._zoomed = self._spot = None
+            self._draw()
+
+    def go_to(self, x: int, y: int) -> None:
+        """Ring a cell, and come close enough to read it."""
+        with self._lock:
+            self._spot, self._zoomed = (x, y), None
+            view = self._view()
+            if view is None or view.scale >= 12:
+                self._draw()
+            else:
+                self._move(replace(view, scale_x=_READABLE_CELL, scale_y=_READABLE_CELL).centered(x + 0.5, y + 0.5))
+
+    def close(self) -> None:
+        for image in getattr(self, "_images", ()):
+            close_all(image)
+        self.cells = self.frame = None
+        super().close()
+
+    def _view(self) -> Viewport | None:
+        if self.cells is None:
+            return None
+        width = max(self._probe.room[0], 160) if self._probe.room else 520
+        fitted = Viewport.fit(self.cells.sheet.bounds, width, self._max_height)
+        if self._zoomed is None:
+            return fitted
+        return replace(self._zoomed, width=width, height=fitted.height).kept_on(self.cells.sheet.bounds)
+
+    def _move(self, view: Viewport) -> None:
+        self._zoomed = view
+        self._draw()
+
+    def _resized(self, _: Any) -> None:
+        with self._lock:
+            self._draw()
+
+    def _scales_moved(self, _: Any) -> None:
+        if self._drawing or self._pending:
+            return
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            self._follow_scales()
+        else:
+            self._pending = True
+            loop.call_later(_SETTLE_SECONDS, self._follow_scales)
+
+    def _follow_scales(self) -> None:
+        with self._lock:
+            self._pending = False
+            x, y = self._x, self._y
+            if self.frame and None not in (x.min, x.max, y.min, y.max) and x.min < x.max and y.max < y.min:
+                view = self.frame.view
+                scale_x, scale_y = view.width / (x.max - x.min), view.height / (y.min - y.max)
+                self._move(replace(view, left=x.min, top=y.max, scale_x=scale_x, scale_y=scale_y))
+
+    def _draw(self) -> None:
+        view = self._view()
+        if self.cells is None or view is None:
+            self.frame = None
+        else:
+            self.frame = draw(self.cells, view, self._probe.room[1] if self._probe.room else 1)
+            self._drawing = True
+            try:
+                self._paint(self.frame)
+            finally:
+                self._drawing = False
+        self._pointed(None)
+        self._probe.frames += 1
+
+    def _paint(self, frame: Frame) -> None:
+        view = frame.view
+        right, bottom = view.to_sheet(view.width, view.height)
+        self._images.reverse()
+        self._images[0].value = markup.data_url(frame.pixels).encode()
+        self._figure.layout.height = f"{view.height}px"
+        # A scale that runs from high to low, and not `reverse`, which would turn dragging upside down.
+        for scale, ends in ((self._x, (view.left, right)), (self._y, (bottom, view.top))):
+            if None in (scale.min, scale.max) or not np.allclose((scale.min, scale.max), ends, rtol=1e-12, atol=1e-9):
+                with scale.hold_sync():
+                    scale.min, scale.max = map(float, ends)
+        with self._picture.hold_sync():
+            self._picture.image = self._images[0]
+            self._picture.x, self._picture.y = np.array([view.left, right], float), np.array([bottom, view.top], float)
+        for mark, texts in zip(self._texts, frame.texts, strict=True):
+            _write(mark, texts, view)
+        rings = [(*view.to_sheet(ring.x, ring.y), ring.color) for ring in frame.rings]
+        with self._rings.hold_sync():
+            self._rings.x, self._rings.y = (np.array([ring[axis] for ring in rings], float) for axis in (0, 1))
+            self._rings.colors = [ring[2] for ring in rings] or ["#000000"]
+        self._legend.value = markup.legend(frame.legend)
+
+    def _pointed(self, _: Any) -> None:
+        with self._lock:
+            tip: dict[str, Any] = {}
+            if self.cells and self.frame:
+                view, pointer = self.frame.view, self._probe.pointer
+                if pointer and LEFT <= pointer[0] < view.width - RIGHT and TOP <= pointer[1] < view.height - BOTTOM:
+                    cell = self.cells.pick(view, *pointer)
+                    if lines := self.cells.describe(*cell):
+                        tip.update(lines=lines, cell=_rectangle(view, *cell))
+                if self._spot:
+                    tip.update(spot=_rectangle(view, *self._spot))
+            self._probe.tip = tip
+
+
+def _layout(cells: Cells) -> tuple[object, ...]:
+    return cells.sheet.shape, cells.sheet.columns
+
+
+def _rectangle(view: Viewport, x: int, y: int) -> list[float]:
+    return [*view.to_page(x, y), view.scale_x, view.scale_y]
+
+
+def _write(mark: Any, texts: Texts, view: Viewport) -> None:
+    places = np.array([view.to_sheet(item.x, item.y) for item in texts.items], float).reshape(-1, 2)
+    with mark.hold_sync():
+        mark.x, mark.y = places[:, 0].copy(), places[:, 1].copy()
+        mark.text = np.array([item.text for item in texts.items], str)
+        mark.colors = [item.color for item in texts.items] or ["#000000"]
+        mark.default_size, mark.align = float(texts.size), texts.align

@@ -1,0 +1,75 @@
+"""HTML for the parts. All text passes through `prose` or `escape` here, so that none of it can become markup."""
+
+from base64 import b64encode
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from html import escape
+
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+
+from threadviz.model.source import Language, Listing
+from threadviz.render.palette import Pixels, to_png
+from threadviz.render.signs import Key, swatch
+
+_SYMBOLS = {"error": "\N{MULTIPLICATION X}", "warning": "!", "note": "i", "ok": "\N{CHECK MARK}"}
+
+
+def prose(text: str) -> str:
+    """Text in which code is in backticks. A backtick with no partner stays one."""
+    parts = escape(text).split("`")
+    if len(parts) % 2 == 0:
+        parts[-2:] = ["`".join(parts[-2:])]
+    return "".join(f"<code>{part}</code>" if at % 2 else part for at, part in enumerate(parts))
+
+
+def span(css_class: str, text: str) -> str:
+    return f'<span class="{css_class}">{prose(text)}</span>'
+
+
+def message(severity: str, text: str, hint: str = "") -> str:
+    """A sentence behind its symbol. Further lines of `text`, such as quoted source, keep their layout."""
+    first, _, rest = text.partition("\n")
+    body = prose(first) + (f"<pre>{escape(rest)}</pre>" if rest else "") + (" " + span("tv-hint", hint) if hint else "")
+    symbol = f'<span class="tv-symbol" role="img" aria-label="{severity}">{_SYMBOLS[severity]}</span>'
+    return f'<div class="tv-message tv-{severity}">{symbol}<div>{body}</div></div>'
+
+
+def data_url(pixels: Pixels) -> str:
+    return "data:image/png;base64," + b64encode(to_png(pixels)).decode()
+
+
+def legend(keys: Iterable[Key]) -> str:
+    keys = list(keys)
+    entries = "".join(_legend_entry(key) for key in keys if key.colors or key.sign)
+    remarks = " ".join(prose(key.label) for key in keys if not (key.colors or key.sign))
+    return f'<div class="tv-keys">{entries}</div><div class="tv-remarks">{remarks}</div>'
+
+
+def listing(source: Listing, language: Language, marked: Mapping[int, str]) -> str:
+    """Numbered, coloured source. `marked` gives a CSS class for some of its lines."""
+    lines = _colored_lines(source.text, language)
+    indents = [min(len(line) - len(line.lstrip(" ")), 16) for line in source.text.split("\n")]  # wrapped lines hang
+    shown = range(min(len(lines), len(indents)))
+    if len(lines) > 60 and marked:  # a long file must not hide the line that matters
+        shown = range(max(0, min(marked) - source.first_line - 8), len(shown))
+    rows = (
+        f'<div class="tv-line {marked.get(source.first_line + at, "")}">'
+        f'<span class="tv-number">{source.first_line + at}</span>'
+        f'<span class="tv-text" style="--tv-indent:{indents[at]}">{lines[at]}</span></div>'
+        for at in shown
+    )
+    skipped = f'<div class="tv-remarks">The first {shown.start} lines are left out.</div>' if shown.start else ""
+    return f'<div class="tv-listing">{skipped}{"".join(rows)}</div>'
+
+
+@lru_cache(maxsize=256)
+def _legend_entry(key: Key) -> str:
+    return f'<span class="tv-key"><img alt="" src="{data_url(swatch(key))}">{prose(key.label)}</span>'
+
+
+@lru_cache(maxsize=32)
+def _colored_lines(text: str, language: Language) -> list[str]:
+    lexer = get_lexer_by_name("python" if language == "python" else "cuda", stripnl=False)
+    return str(highlight(text, lexer, HtmlFormatter(nowrap=True, classprefix="tv-t-"))).rstrip("\n").split("\n")

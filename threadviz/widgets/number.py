@@ -1,0 +1,42 @@
+"""A slider with a box to type in."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import ipywidgets as widgets
+
+from threadviz.widgets.markup import span
+from threadviz.widgets.panel import box, html, offer, styled
+
+
+class Number:
+    """The box takes any whole number, so that an impossible one can be tried, and the slider grows to reach it.
+
+    `steps` are the only values to offer, where they are not evenly spaced. `watch(control)` connects a control.
+    """
+
+    def __init__(
+        self, label: str, name: str, css_class: str, watch: Callable[[Any], Any], steps: Sequence[int] | None = None
+    ) -> None:
+        self._steps = steps
+        self._offered: range | None = None
+        slider = widgets.SelectionSlider(options=list(steps)) if steps else widgets.IntSlider(min=1)
+        slider.readout = False
+        self.slider = watch(styled(slider, css_class))
+        self.typed = watch(styled(widgets.IntText(description=name), f"{css_class}-box", "tv-unlabelled"))
+        self.widget = box("tv-number-control", html("tv-label", span("", label)), self.slider, self.typed)
+
+    def update(self, value: int, offered: range) -> None:
+        """A slider that has grown stays so until `offered` changes, or it would shrink under the hand that drags it."""
+        self.typed.value = value
+        if self._steps:
+            steps = sorted({*self._steps, value})
+            offer(self.slider, [(str(step), step) for step in steps], value)
+            self._steps = steps
+            return
+        low, high = offered[0], max(offered[-1], value, self.slider.max if offered == self._offered else 0)
+        self._offered = offered
+        with self.slider.hold_sync():
+            self.slider.max = max(high, self.slider.max)
+            self.slider.min = low
+            self.slider.max, self.slider.step, self.slider.value = high, offered.step, max(value, low)

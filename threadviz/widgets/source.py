@@ -1,0 +1,47 @@
+"""The kernel's source, with the lines of its faults marked."""
+
+from threadviz.api.problem import Problem
+from threadviz.api.trace import read_kernel
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.finding import example_of
+from threadviz.model.source import Listing
+from threadviz.widgets import markup
+from threadviz.widgets.panel import html, show
+from threadviz.widgets.part import Part
+from threadviz.widgets.state import Event, State
+
+
+class SourceView(Part):
+    def __init__(self, state: State) -> None:
+        self._text = html("tv-code")
+        super().__init__(state, "tv-source", self._text)
+
+    def _refresh(self, event: Event) -> None:
+        if event in ("ran", "focus") or (event == "running" and self._state.drawn is None):
+            self._text.value = self._listings()
+            show(self, self._text.value)
+
+    def _listings(self) -> str:
+        state, result = self._state, self._state.result
+        if result is None or state.trace is None:
+            try:
+                source = read_kernel(state.problem.kernel)
+            except ThreadvizError:  # the verdict says why there is none
+                return ""
+            return markup.listing(
+                source.listing, source.language, {state.error_line: "tv-error"} if state.error_line else {}
+            )
+        marked: dict[Listing, dict[int, str]] = {listing: {} for listing in result.kernel.listings}
+        for finding in (*reversed(result.findings), *filter(None, [state.focus])):  # the last to mark a line wins
+            span = example_of(finding).span
+            listing, line = (span.listing, span.line) if span else (result.kernel.listings[0], finding.line)
+            if line and (finding.severity != "note" or finding is state.focus):
+                marked.setdefault(listing, {})[line] = f"tv-{finding.severity}" + " tv-focus" * (finding is state.focus)
+        return "".join(markup.listing(listing, result.kernel.language, lines) for listing, lines in marked.items())
+
+
+def kernel_name(problem: Problem) -> str:
+    try:
+        return read_kernel(problem.kernel).name
+    except ThreadvizError:
+        return "kernel"

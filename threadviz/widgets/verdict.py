@@ -1,0 +1,64 @@
+"""What the run found, in sentences, or why there was no run."""
+
+from functools import partial
+from typing import Any
+
+from threadviz.model.finding import Finding, example_of
+from threadviz.widgets.markup import message
+from threadviz.widgets.panel import box, button, html, show, toggle_class
+from threadviz.widgets.part import Part
+from threadviz.widgets.state import Event, State
+
+_FIRST_ROWS = 3
+
+
+class VerdictView(Part):
+    def __init__(self, state: State) -> None:
+        self._headline, self._list = html("tv-headline"), box("tv-findings")
+        self._rows: list[Any] = []  # kept and refilled, so that a slider makes no widgets
+        self._all = False
+        self._more = button("", "", self._toggle, "tv-link")
+        super().__init__(state, "tv-verdict", self._headline, self._list, self._more)
+
+    def _findings(self) -> tuple[Finding, ...]:
+        return self._state.result.findings if self._state.result and self._state.trace else ()
+
+    def _toggle(self) -> None:
+        with self._state.lock:
+            self._all = not self._all
+            self._follow("ran")
+
+    def _focus(self, row: int) -> None:
+        with self._state.lock:
+            if row < len(self._findings()):
+                self._state.set_focus(self._findings()[row])
+
+    def _refresh(self, event: Event) -> None:
+        toggle_class(self, "tv-busy", event == "running")
+        if event not in ("ran", "focus"):
+            return
+        state, findings = self._state, self._findings()
+        if state.error is not None:
+            self._headline.value = message("error", state.error)
+        else:
+            self._headline.value = message("ok", state.result.verdict) if state.result and state.result.ok else ""
+        show(self._headline, self._headline.value)
+
+        shown = findings if self._all or len(findings) <= _FIRST_ROWS else findings[:_FIRST_ROWS]
+        while len(self._rows) < max(len(shown), _FIRST_ROWS):
+            action = button("Show", "Go to an example", partial(self._focus, len(self._rows)))
+            self._rows.append(box("tv-finding", html("tv-sentence"), action))
+        self._list.children = self._rows
+        for at, row in enumerate(self._rows):
+            show(row, at < len(shown))
+            # Later findings take one line each, so that the sliders and the map fit on a screen together.
+            toggle_class(row, "tv-brief", 0 < at < len(shown) and not self._all and shown[at] is not state.focus)
+            sentence, action = row.children
+            sentence.value = message(shown[at].severity, shown[at].message, shown[at].hint) if at < len(shown) else ""
+            show(action, at < len(shown) and self._can_show(shown[at]))
+        self._more.description = "Read less" if self._all else f"Read all {len(findings)} findings in full"
+        show(self._more, len(findings) > 1)
+
+    def _can_show(self, finding: Finding) -> bool:
+        arrays = self._state.result.arrays if self._state.result else {}
+        return finding.array in arrays or bool(finding.line or example_of(finding).span)
