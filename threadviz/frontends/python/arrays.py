@@ -40,7 +40,7 @@ class Inside:
 
 
 def size_of(shape: Sequence[Code]) -> Code:
-    return functools.reduce(multiply, shape, 1)
+    return functools.reduce(multiply, shape) if shape else 1
 
 
 def packed_strides(shape: Sequence[Code], dtype: np.dtype[Any]) -> tuple[Code, ...]:
@@ -60,7 +60,7 @@ def narrow(lowering: Lowering, view: View, subscripts: Sequence[Value | Inside],
     offset, status, contiguous = view.offset, view.status, view.contiguous
     moves: list[Along | tuple[Code, Code]] = []  # for each old axis: a new one, or a subscript as given and as wrapped
     for subscript in _spelled_out(lowering, view, subscripts, text):
-        if subscript == Const(None, literal=True) or subscript == NONE:
+        if isinstance(subscript, Const) and subscript.value is None:
             shape.append(1)
             strides.append(0)
             continue
@@ -123,7 +123,7 @@ def _slice(lowering: Lowering, part: Stepped, extent: Code, text: str) -> tuple[
         raise lowering.error("The step of a slice must not be 0.")
     if (start, stop, step) == (None, None, 1):
         return 0, extent, 1
-    if isinstance(extent, int) and not any(isinstance(bound, str) for bound in (start, stop, step)):
+    if isinstance(extent, int) and isinstance(step, int) and not isinstance(start, str) and not isinstance(stop, str):
         chosen = range(extent)[slice(start, stop, step)]
         return chosen.start, len(chosen), step
     if isinstance(step, str):
@@ -182,14 +182,14 @@ def each_position(lowering: Lowering, shape: Sequence[Code]) -> Iterator[list[In
     counters = [lowering.builder.variable() for _ in shape]
     with ExitStack() as loops:
         for counter, extent in zip(counters, shape, strict=True):
-            loops.enter_context(lowering.block(f"for {counter} in range({extent})"))
+            loops.enter_context(lowering.builder.block(f"for {counter} in range({extent})"))
         yield [Inside(counter) for counter in counters]
 
 
 def access(lowering: Lowering, op: Operation, element: View, text: str) -> str:
     """The arguments that a load, a store and an atomic begin with."""
     if op != "read" and element.readonly:
-        raise lowering.error(f"`{text}` is in a constant array, which a kernel cannot change. Pass it as an argument.")
+        raise lowering.error(f"`{text}` is in a constant: a kernel cannot change a global. Pass it as an argument.")
     if element.dtype == RNG_STATE and not lowering.frame.stands_for:
         raise lowering.refusal("Access to a random state", "Pass the array and an index to `numba.cuda.random`.")
     index = tuple(entry for entry in element.root or () if not isinstance(entry, Along))

@@ -175,4 +175,5 @@ BUILTIN_CALLS: dict[object, Handler] = {
     pow: _pow,
     divmod: _divmod,
     print: _print,
+    breakpoint: lambda _lowering, _call: NONE,
 }

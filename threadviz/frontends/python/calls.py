@@ -58,7 +58,7 @@ def _handler(lowering: Lowering, callee: Value, name: str) -> Handler:
             return lambda _, call: handler(lowering, replace(call, arguments=(owner, *call.arguments)))
         case Const(CudaName(path)) if path in CUDA_CALLS:
             return CUDA_CALLS[path]
-        case Const(thing) if callable(thing):
+        case Const(thing) if callable(thing) or python_function(thing):
             return _library_handler(thing) or _user_handler(lowering, thing, name)
     raise lowering.error(f"`{name}` is {describe(callee)}, which cannot be called.")
 

@@ -49,7 +49,7 @@ def _allocate(space: Space, lowering: Lowering, call: Call) -> Value:
     dtype = dtype_of(given_type.value) if isinstance(given_type, Const) else None
     if dtype is None:
         raise lowering.refusal(f"This `dtype` for `{call.name}`", "Use a numeric type, such as `numba.float32`.")
-    key = call.node, shape, dtype
+    key = lowering.frame.function, call.node, shape, dtype
     if key not in lowering.allocations:
         name = _variable_for(lowering.statement, call.node) or space.name.lower()
         array = lowering.builder.array(name, space, dtype, None if dynamic else shape)

@@ -111,7 +111,7 @@ class _Body:
         loops = [node for node in ast.walk(frame.definition.tree) if isinstance(node, ast.For | ast.While)]
         if any(isinstance(node, ast.Return) for loop in loops for node in ast.walk(loop)):
             frame.returned = lowering.builder.assign("False")
-        with lowering.block("while once"):
+        with lowering.builder.block("while once"):
             if not lowering.run(statements):
                 self._jump(None)
             lowering.builder.emit("break")

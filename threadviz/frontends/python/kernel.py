@@ -1,7 +1,6 @@
 """A Python function as a `KernelSource`: its arguments, and the cache of its lowered forms."""
 
 import ast
-import inspect
 import textwrap
 import warnings
 import weakref
@@ -10,18 +9,15 @@ from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
-from threadviz.frontends.python.dtypes import NUMERIC
 from threadviz.frontends.python.lowering import Frame, Lowering
-from threadviz.frontends.python.names import lift
 from threadviz.frontends.python.outside import Readings, fingerprint
 from threadviz.frontends.python.reading import Definition, python_function, read_definition
-from threadviz.frontends.python.signatures import Declared, convert, declared_signatures, total_cost
+from threadviz.frontends.python.signatures import converted_type, declared_signatures, total_cost
 from threadviz.frontends.python.syntax import HANDLERS
 from threadviz.frontends.python.values import VARIABLE, Code, Items, Scalar, Value, View, own_axes
 from threadviz.frontends.python.variables import StartOver, bind_parameter
-from threadviz.model.errors import KernelError, LimitError, UnsupportedError
+from threadviz.model.errors import KernelError, LimitError
 from threadviz.model.kernel import (
-    RNG_STATE,
     ArgumentType,
     ArrayType,
     Kernel,
@@ -58,31 +54,34 @@ class PythonSource(KernelSource):
         self.parameters = code.co_varnames[: code.co_argcount]
 
     def lower(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> Kernel:
-        declared = self._signature(arguments)
+        arguments = self._as_declared(arguments)
         settings = frozenset((name, fingerprint(value)) for name, value in constants.items())
-        key = arguments, declared, settings, fingerprint(self._function), self._kernel is self._function
+        key = arguments, settings, fingerprint(self._function), self._kernel is self._function
         forms = _lowered.setdefault(self._function, {})
         form = forms.pop(key, None)
         if form is None or not form[1].unchanged():
-            form = self._lower_afresh(arguments, declared, constants)
+            form = self._lower_afresh(arguments, constants)
         forms[key] = form
         if len(forms) > _FORMS_KEPT:
             del forms[next(iter(forms))]
         return form[0]
 
-    def _signature(self, arguments: tuple[ArgumentType, ...]) -> Declared | None:
+    def _as_declared(self, arguments: tuple[ArgumentType, ...]) -> tuple[ArgumentType, ...]:
+        """The arguments, with their numbers as the nearest explicit signature has them."""
         signatures = declared_signatures(self._kernel)
+        if not signatures:
+            return arguments
         costs = {each: cost for each in signatures if (cost := total_cost(arguments, each.parameters)) is not None}
-        if signatures and not costs:
+        if not costs:
             raise KernelError(
                 f"`{self.name}` is declared to take {' or '.join(map(str, signatures))}, "
                 f"but it is given {_spelled(TupleType(arguments))}.",
                 line=self.listing.first_line,
             )
-        return min(costs, key=costs.__getitem__, default=None)
+        return tuple(map(converted_type, arguments, min(costs, key=costs.__getitem__).parameters))
 
     def _lower_afresh(
-        self, arguments: tuple[ArgumentType, ...], declared: Declared | None, constants: Mapping[str, Any]
+        self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]
     ) -> tuple[Kernel, Readings]:
         definition = read_definition(self._function)  # a reloader may have replaced its code
         too_deep = LimitError(f"`{self.name}` nests its loops, branches, calls or operators too deeply to trace.")
@@ -93,7 +92,7 @@ class PythonSource(KernelSource):
             lowering.definitions.append(definition)
             try:
                 with suppress(StartOver):
-                    _lower_body(lowering, arguments, declared)
+                    _lower_body(lowering, arguments)
                     break
             except RecursionError:
                 raise too_deep from None
@@ -113,48 +112,23 @@ def _spelled(argument: ArgumentType) -> str:
     return str(argument.dtype)
 
 
-def _lower_body(lowering: Lowering, arguments: tuple[ArgumentType, ...], declared: Declared | None) -> None:
-    builder, frame = lowering.builder, lowering.frame
+def _lower_body(lowering: Lowering, arguments: tuple[ArgumentType, ...]) -> None:
+    builder, tree = lowering.builder, lowering.frame.definition.tree
+    if tree.args.vararg or tree.args.kwarg or tree.args.kwonlyargs:
+        raise lowering.refusal("`*` among a kernel's parameters", "Name each one, or take a tuple.")
+    names = [parameter.arg for parameter in (*tree.args.posonlyargs, *tree.args.args)]
+    if len(names) != len(arguments):
+        raise lowering.error(f"`{tree.name}` takes ({', '.join(names)}), but is given {len(arguments)} arguments.")
     prologue: dict[str, str] = {}
     with builder.aside() as body:
-        for name, value in _parameters(lowering, arguments, declared, prologue).items():
-            bind_parameter(lowering, name, value)
-        lowering.run(frame.definition.tree.body)
+        for name, argument in zip(names, arguments, strict=True):
+            bind_parameter(lowering, name, _argument(lowering, name, argument, prologue))
+        lowering.run(tree.body)
     used = {name for line in body for name in VARIABLE.findall(line.text)}
     for name, code in prologue.items():
         if name in used:
             builder.emit(f"{name} = {code}")
     builder.place(body)
-    builder.emit("pass")  # the body may be all notes
-
-
-def _parameters(
-    lowering: Lowering, arguments: tuple[ArgumentType, ...], declared: Declared | None, prologue: dict[str, str]
-) -> dict[str, Value]:
-    function = lowering.frame.function
-    signature = inspect.signature(function, follow_wrapped=False)
-    try:
-        given = signature.bind(*arguments).arguments
-    except TypeError:
-        names = ", ".join(signature.parameters)
-        raise KernelError(
-            f"`{function.__name__}({names})` takes {len(signature.parameters)} "
-            f"argument{'s' * (len(signature.parameters) != 1)}, but it is given {len(arguments)}.",
-            line=lowering.builder.span.line,
-        ) from None
-    values: dict[str, Value] = {}
-    for name, argument in given.items():
-        values[name] = _argument(lowering, name, TupleType(argument) if type(argument) is tuple else argument, prologue)
-    if declared:
-        values |= {
-            name: convert(lowering, values[name], to) for name, to in zip(given, declared.parameters, strict=False)
-        }
-    for name, parameter in signature.parameters.items():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            raise lowering.refusal(f"`**{name}`")
-        if name not in values:
-            values[name] = lift(lowering, () if parameter.kind is parameter.VAR_POSITIONAL else parameter.default, name)
-    return values
 
 
 def _argument(lowering: Lowering, name: str, argument: ArgumentType, prologue: dict[str, str]) -> Value:
@@ -168,19 +142,16 @@ def _argument(lowering: Lowering, name: str, argument: ArgumentType, prologue: d
 
     if isinstance(argument, TupleType):
         return Items(tuple(_argument(lowering, f"{name}[{n}]", x, prologue) for n, x in enumerate(argument.items)))
-    dtype = argument.dtype
-    if dtype not in NUMERIC and not (dtype == RNG_STATE and isinstance(argument, ArrayType)):
-        what = "A record array" if dtype.names else f"The type {dtype}"
-        raise lowering.error(f"{what} is not supported, and `{name}` is one.", UnsupportedError)
     if isinstance(argument, ScalarType):
-        return Scalar(early(lowering.builder.scalar(dtype)))
-    array = lowering.builder.array(name, Space.GLOBAL, dtype)
+        return Scalar(early(lowering.builder.scalar(argument.dtype)))
+    array = lowering.builder.array(name, Space.GLOBAL, argument.dtype)
     axes = range(argument.ndim)
-    shape: tuple[Code, ...] = tuple(early(f"extent({array.handle}, {axis})") for axis in axes)
+    shape = tuple(early(f"extent({array.handle}, {axis})") for axis in axes)
     strides: list[Code] = [early(f"stride({array.handle}, {axis})") for axis in axes]
     if argument.layout != "A" and strides:
-        strides[-1 if argument.layout == "C" else 0] = dtype.itemsize
-    return View(dtype, array.handle, shape, tuple(strides), own_axes(len(shape)), contiguous=argument.layout == "C")
+        strides[-1 if argument.layout == "C" else 0] = array.dtype.itemsize
+    root = own_axes(argument.ndim)
+    return View(array.dtype, array.handle, shape, tuple(strides), root, contiguous=argument.layout == "C")
 
 
 def _check_constants(kernel: str, definitions: list[Definition], constants: Mapping[str, Any]) -> None:

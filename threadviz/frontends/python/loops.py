@@ -50,16 +50,16 @@ def _loop(lowering: Lowering, node: ast.For | ast.While, header: str) -> Iterato
     frame = lowering.frame
     broken = lowering.builder.assign("False") if node.orelse else None
     frame.loops.append(broken)
-    with repeated(lowering), lowering.block(header):
+    with repeated(lowering), lowering.builder.block(header):
         yield
         lowering.run(node.body)
     frame.loops.pop()
     if frame.returned and any(isinstance(each, ast.Return) for each in ast.walk(node)):
-        with lowering.block(f"if {frame.returned}"):
+        with lowering.builder.block(f"if {frame.returned}"):
             lowering.builder.emit("break")
     if broken:
         before = dict(frame.variables)
-        with lowering.block(f"if not {broken}"):
+        with lowering.builder.block(f"if not {broken}"):
             lowering.run(node.orelse)
         frame.variables = merge(before, frame.variables)
 
@@ -86,7 +86,7 @@ def lower_while(lowering: Lowering, node: ast.While) -> None:
         test = lowering.value(node.test)
         if (truth := lowering.truth(test)) is not True:
             note(lowering, "branch", node.test, test)
-            with lowering.block(f"if not {truth}"):
+            with lowering.builder.block(f"if not {truth}"):
                 lowering.builder.emit("break")
 
 

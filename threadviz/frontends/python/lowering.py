@@ -101,6 +101,8 @@ class Lowering:
         self.frames: list[Frame] = []
         self.definitions: list[Definition] = []
         self.allocations: dict[Hashable, View] = {}
+        self.kept: list[object] = []
+        """The arrays that `allocations` has by their `id`, which must not be reused."""
         self.invariant: set[str] = set()
         """Variables that are set once, before anything else happens."""
         self.statement: ast.stmt | None = None
@@ -218,16 +220,6 @@ class Lowering:
     # Blocks
 
     @contextmanager
-    def block(self, header: str) -> Iterator[None]:
-        """Like the builder's, but still a block once its notes are stripped."""
-        with self.builder.block(header):
-            with self.builder.aside() as lines:
-                yield
-            self.builder.place(lines)
-            if lines and not has_effect(lines):
-                self.builder.emit("pass")
-
-    @contextmanager
     def perhaps(self) -> Iterator[list[Line]]:
         """Set aside the statements of an operand that may not be evaluated. Notes must not mention what they set."""
         before = set(self.frame.leaves)
@@ -243,7 +235,7 @@ class Lowering:
 
     def fail_if(self, condition: str, text: str, detail: str) -> None:
         """Report what Numba would raise an exception for."""
-        with self.block(f"if {condition}"):
+        with self.builder.block(f"if {condition}"):
             self.fail(text, detail)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from threadviz.frontends.builder import type_name
 from threadviz.frontends.python import arrays, prelude
 from threadviz.frontends.python.arguments import Handler, positional, pure, take, take_numbers
 from threadviz.frontends.python.dtypes import dtype_of
@@ -53,6 +54,14 @@ def _view(lowering: Lowering, call: Call) -> Value:
     return replace(view, dtype=dtype)
 
 
+def _bits_as(lowering: Lowering, call: Call) -> Value:
+    number, given = take(lowering, call, "self", "dtype")
+    dtype = dtype_of(given.value) if isinstance(given, Const) else None
+    if dtype is None or dtype.name == "float16":
+        raise lowering.refusal("This type for `view`")
+    return Scalar(f"bitcast({lowering.code(number)}, {type_name(dtype)})")
+
+
 def _conjugate(lowering: Lowering, call: Call) -> Value:
     return Scalar(f"({take_numbers(lowering, call, 'self')[0]}).conjugate()")
 
@@ -68,4 +77,4 @@ ARRAY_METHODS: dict[str, Handler] = {
     "min": partial(inline_prelude, prelude.smallest),
     "max": partial(inline_prelude, prelude.largest),
 }
-NUMBER_METHODS: dict[str, Handler] = {"conjugate": _conjugate, "bit_count": pure("popc")}
+NUMBER_METHODS: dict[str, Handler] = {"conjugate": _conjugate, "bit_count": pure("popc"), "view": _bits_as}

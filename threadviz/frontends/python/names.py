@@ -3,7 +3,9 @@
 import ast
 import enum
 import functools
+import operator
 import sys
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -15,7 +17,7 @@ from threadviz.frontends.python.dtypes import NUMERIC
 from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.methods import ARRAY_METHODS, NUMBER_METHODS
 from threadviz.frontends.python.notes import INDICES
-from threadviz.frontends.python.outside import MISSING
+from threadviz.frontends.python.outside import MISSING, array_contents
 from threadviz.frontends.python.values import (
     Const,
     CudaName,
@@ -56,11 +58,11 @@ def _cuda_modules() -> list[ModuleType]:
 @functools.cache
 def _paths_in(module: ModuleType) -> dict[int, str]:
     """The kernel-side names by identity, for those who import them one by one. The simulator has none."""
-    found = {
-        path: functools.reduce(lambda owner, name: getattr(owner, name, None), path.split("."), module)
-        for path in _CUDA_PATHS
-    }
-    return {id(thing): path for path, thing in found.items() if thing is not None}
+    found = {}
+    for path in _CUDA_PATHS:
+        with suppress(AttributeError):
+            found[id(operator.attrgetter(path)(module))] = path
+    return found
 
 
 def _cuda_value(lowering: Lowering, path: str) -> Value:
@@ -78,17 +80,20 @@ def lift(lowering: Lowering, thing: Any, name: str) -> Value:
     if isinstance(thing, tuple):
         items = tuple(lift(lowering, item, f"{name}[{position}]") for position, item in enumerate(thing))
         return Items(items, getattr(thing, "_fields", ()))
-    if isinstance(thing, np.ndarray):
-        return _constant_array(lowering, thing, name)
+    if id(thing) in lowering.allocations:
+        return lowering.allocations[id(thing)]
+    if (data := array_contents(thing)) is not None:
+        lowering.kept.append(thing)
+        return lowering.allocations.setdefault(id(thing), _constant_array(lowering, data, name))
     if isinstance(thing, np.generic) and not isinstance(thing, str) and thing.dtype not in NUMERIC:
         raise lowering.refusal(f"`{name}`, a {thing.dtype},")
     if hasattr(type(thing), "__cuda_array_interface__"):
-        raise lowering.refusal(f"Using the device array `{name}` as a global", "Pass it as an argument.")
+        raise lowering.refusal(f"Using the GPU array `{name}` as a global", "Pass it as an argument.")
     for module in _cuda_modules():
         if path := _paths_in(module).get(id(thing)):
             return _cuda_value(lowering, path)
     for plain in (int, float, complex):
-        if isinstance(thing, plain) and not isinstance(thing, bool | np.generic):
+        if issubclass(type(thing), plain) and not isinstance(thing, bool | np.generic):
             return Const(plain(thing))  # a subclass may spell itself in any way
     return Const(thing)
 
@@ -96,10 +101,8 @@ def lift(lowering: Lowering, thing: Any, name: str) -> Value:
 def _constant_array(lowering: Lowering, data: np.ndarray[Any, Any], name: str) -> View:
     if data.dtype not in NUMERIC or data.ndim > MAX_AXES:
         raise lowering.refusal(f"`{name}`, a {data.ndim}D array of {data.dtype},")
-    if id(data) not in lowering.allocations:
-        array = lowering.builder.array(name, Space.CONSTANT, data.dtype, data=np.array(data, order="C"))
-        lowering.allocations[id(data)] = arrays.packed_view(array, data.shape)
-    return lowering.allocations[id(data)]
+    array = lowering.builder.array(name, Space.CONSTANT, data.dtype, data=np.array(data, order="C"))
+    return arrays.packed_view(array, data.shape)
 
 
 def lower_name(lowering: Lowering, node: ast.Name) -> Value:

@@ -129,7 +129,7 @@ def _short_circuit(lowering: Lowering, word: str, operands: Sequence[Callable[[]
             second = lowering.code(operand())
         if has_effect(lines):
             result = Scalar(lowering.hold(truth))
-            with lowering.block(f"if {result.code}" if word == "and" else f"if not {result.code}"):
+            with lowering.builder.block(f"if {result.code}" if word == "and" else f"if not {result.code}"):
                 lowering.builder.place(lines)
                 lowering.builder.emit(f"{result.code} = {second}")
         else:
@@ -154,7 +154,7 @@ def lower_conditional(lowering: Lowering, node: ast.IfExp) -> Value:
         return Scalar(f"({lowering.code(first)} if {truth} else {lowering.code(second)})")
     cell = new_cell(lowering, node, first)
     for header, lines, value in (f"if {truth}", first_lines, first), ("else", second_lines, second):
-        with lowering.block(header):
+        with lowering.builder.block(header):
             lowering.builder.place(lines)
             fill(lowering, node, cell, value)
     return cell

@@ -12,6 +12,7 @@ from types import FunctionType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from threadviz.frontends.python.reading import python_function
 
@@ -25,14 +26,21 @@ def _pointer(value: Any) -> Callable[[], Any]:
         return lambda: value
 
 
-def fingerprint(value: Any) -> Hashable:
+def array_contents(value: Any) -> NDArray[Any] | None:
+    """What a NumPy array, or one of Numba's device arrays, holds now."""
+    if hasattr(type(value), "copy_to_host"):
+        return np.asarray(value.copy_to_host())
+    return value if isinstance(value, np.ndarray) else None
+
+
+def fingerprint(value: Any) -> tuple[Any, ...]:
     """Equal for two values if a kernel that uses them lowers alike."""
     if value is None or isinstance(value, int | float | complex | str | np.generic | np.dtype):
         return type(value), hex(value) if type(value) is int else repr(value)
     if isinstance(value, tuple):
         return type(value), tuple(map(fingerprint, value))
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest()
+    if (data := array_contents(value)) is not None:
+        return data.dtype, data.shape, hashlib.sha256(data.tobytes()).digest()
     if function := python_function(value):
         defaults = (*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).items())
         return id(value), weakref.ref(function), function.__code__, fingerprint(defaults)

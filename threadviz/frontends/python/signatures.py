@@ -78,6 +78,13 @@ def total_cost(given: tuple[ArgumentType, ...], declared: tuple[Any, ...]) -> in
     return sum(costs) if len(costs) == len(given) == len(declared) else None
 
 
+def converted_type(given: ArgumentType, declared: Any) -> ArgumentType:
+    if isinstance(given, TupleType):
+        return TupleType(tuple(map(converted_type, given.items, declared.types)))
+    dtype = dtype_of(declared)
+    return given if dtype is None else ScalarType(dtype)
+
+
 def accepts(value: Value, declared: Any) -> bool:
     """Whether a device function's argument can be converted to a declared type."""
     if isinstance(value, View):

@@ -51,8 +51,8 @@ def assign_subscript(lowering: Lowering, node: ast.Subscript, value: Value) -> N
         raise lowering.refusal("Assigning one array to another", "Copy it in a loop, one element at a time.")
     if view.ndim == 1 and isinstance(value, Items):
         lowering.fail_if(f"{view.shape[0]} != {len(value.items)}", text, "the slice and the tuple differ in length")
-        for position, item in enumerate(value.items):
-            arrays.store(lowering, arrays.narrow(lowering, view, [arrays.Inside(position)], text), item, text)
+        for number, item in enumerate(value.items):
+            arrays.store(lowering, arrays.narrow(lowering, view, [arrays.Inside(number)], text), item, text)
         return
     with arrays.each_position(lowering, view.shape) as position:
         arrays.store(lowering, arrays.narrow(lowering, view, position, text), value, text)
@@ -111,6 +111,6 @@ def pick(lowering: Lowering, node: ast.expr, owner: Items, position: str) -> Val
     cell = new_cell(lowering, node, items[0])
     fill(lowering, node, cell, items[0])
     for number, item in enumerate(items[1:], 1):
-        with lowering.block(f"if {position} == {number}"):
+        with lowering.builder.block(f"if {position} == {number}"):
             fill(lowering, node, cell, item)
     return cell

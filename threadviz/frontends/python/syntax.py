@@ -41,12 +41,12 @@ def _if(lowering: Lowering, node: ast.If) -> bool:
         return lowering.run(node.body if truth else node.orelse)
     frame = lowering.frame
     before = dict(frame.variables)
-    with lowering.block(f"if {truth}"):
+    with lowering.builder.block(f"if {truth}"):
         first_ended = lowering.run(node.body)
     first, frame.variables = frame.variables, frame.variables | before
     second_ended = False
     if node.orelse:
-        with lowering.block("else"):
+        with lowering.builder.block("else"):
             second_ended = lowering.run(node.orelse)
     frame.variables = merge(first, frame.variables)
     return first_ended and second_ended

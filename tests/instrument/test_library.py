@@ -1,0 +1,63 @@
+import math
+
+import numpy as np
+import pytest
+from numba import cuda, njit
+
+from threadviz.instrument.library import NAMES, REAL_FUNCTIONS
+
+X, Y, Z = 0.625, 2.5, -3.0
+REFERENCES = vars(math) | {
+    "acosh": lambda _: math.nan,
+    "tgamma": math.gamma,
+    "logb": lambda x: math.frexp(x)[1] - 1,
+    "rint": round,
+    "nearbyint": round,
+    "round_away": lambda x: math.floor(x + 0.5),
+    "fmin": min,
+    "fmax": max,
+    "fdim": lambda x, y: max(x - y, 0),
+    "fma": lambda x, y, z: x * y + z,
+    "rsqrt": lambda x: x**-0.5,
+    "rcbrt": lambda x: x ** (-1 / 3),
+    "exp10": lambda x: 10**x,
+    "sinpi": lambda x: math.sin(math.pi * x),
+    "cospi": lambda x: math.cos(math.pi * x),
+    "normcdf": lambda x: (1 + math.erf(x / math.sqrt(2))) / 2,
+}
+
+
+def evaluate(backend, expressions, out, *args):
+    """The values of expressions in `x`, `y` and `z`."""
+    namespace = dict(NAMES)
+    exec("def f(out, x, y, z):" + "".join(f"\n out[{n}] = {each}" for n, each in enumerate(expressions)), namespace)
+    if backend == "cpu":
+        njit(namespace["f"])(out, *args)
+        return out
+    on_gpu = cuda.to_device(out)
+    cuda.jit(namespace["f"])[1, 1](on_gpu, *args)
+    return on_gpu.copy_to_host()
+
+
+@pytest.mark.parametrize("real", [np.float32, np.float64])
+def test_real_functions_keep_their_arguments_precision(backend, real):
+    calls = [f"{name}({', '.join('xyz'[:count])})" for name, count in REAL_FUNCTIONS.items()]
+    values = evaluate(backend, calls, np.zeros(len(calls)), real(X), real(Y), real(Z))
+    expected = [REFERENCES[name](*(X, Y, Z)[:count]) for name, count in REAL_FUNCTIONS.items()]
+    np.testing.assert_allclose(values, expected, rtol=8 * np.finfo(real).eps)
+    np.testing.assert_array_equal(values, values.astype(real))
+
+
+def test_c_division_truncates_and_never_traps(backend):
+    expected = {
+        "quotient(-7, 2)": -3,
+        "remainder_of(-7, 2)": -1,
+        "quotient(7, z)": 0,
+        "remainder_of(7, z)": 0,
+        "quotient(x, y)": -(2**63),
+        "remainder_of(x, y)": 0,
+        "quotient(7, y)": -7,
+        "signbit(copysign(0.0, y))": 1,
+    }
+    values = evaluate(backend, expected, np.zeros(len(expected), np.int64), -(2**63), -1, 0)
+    assert values.tolist() == list(expected.values())
