@@ -1,0 +1,1 @@
+"""Ordinary programs, with all their launches, as a series of traces."""

@@ -1,0 +1,150 @@
+"""`tv.emulate()`: puts stand-ins in place of the host side of `numba.cuda`, and takes them away again."""
+
+import functools
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from itertools import pairwise
+from typing import Any, Self
+
+from numba import cuda
+
+from threadviz.backends.choice import gpu_problem
+from threadviz.model.errors import LaunchError, UnsupportedError
+from threadviz.model.finding import Finding
+from threadviz.programs import arrays, device, kernels, streams
+from threadviz.programs.callers import caller_is
+from threadviz.programs.reduction import Reduce
+from threadviz.programs.run import Run
+from threadviz.programs.verdicts import Verdicts
+
+__all__ = ["Run", "emulate"]
+
+_NEED_THE_REAL_ONES = (
+    "numba",
+    *(f"threadviz.{part}" for part in ("frontends", "instrument", "backends", "api", "programs.kernels", "gallery")),
+)
+
+_lock = threading.RLock()
+_active: list["Emulation"] = []
+"""Innermost last. That one gets the launches."""
+_originals: dict[str, Any] = {}
+_verdicts = Verdicts()
+
+
+class Emulation(Run):
+    """The `Run` that `emulate` gives. It grows with each launch until it is undone."""
+
+    _in_with_block = False
+
+    def undo(self) -> None:
+        """Give `numba.cuda` its own functions back. The traces stay, and a second call does nothing."""
+        with _lock:
+            _forget_replaced()
+            if self in _active:
+                _active.remove(self)
+            while _originals and not _active:
+                setattr(cuda, *_originals.popitem())
+
+    def __enter__(self) -> Self:
+        self._in_with_block = True
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.undo()
+
+
+def emulate() -> Emulation:
+    """Make ordinary Numba CUDA code run on the CPU, traced, until `.undo()` or the end of a `with` block.
+
+    Call it before the kernels are defined. A faulty launch prints its verdict, and the program goes on.
+
+    >>> import numpy as np
+    >>> import threadviz as tv
+    >>> from numba import cuda
+    >>> with tv.emulate():
+    ...     numbers = cuda.to_device(np.arange(4))
+    ...     numbers[2:].copy_to_host()
+    array([2, 3])
+    """
+    global _verdicts
+    with _lock:
+        if not _active:
+            stand_ins = _stand_ins()
+            _originals.update({name: getattr(cuda, name) for name in stand_ins if hasattr(cuda, name)})
+            for name, original in _originals.items():
+                setattr(cuda, name, _switch(original, stand_ins[name]) if callable(original) else stand_ins[name])
+        _forget_replaced()
+        _active.append(Emulation())
+        _verdicts = Verdicts()
+        return _active[-1]
+
+
+def _forget_replaced() -> None:
+    """Running the cell `run = tv.emulate()` again replaces the emulation. Only `with` blocks nest."""
+    for earlier, later in list(pairwise(_active)):
+        if not earlier._in_with_block and not later._in_with_block:
+            _active.remove(earlier)
+
+
+def _switch(original: Callable[..., Any], stand_in: Callable[..., Any]) -> Callable[..., Any]:
+    """`stand_in` for the user's code while an emulation lasts, and `original` for a real GPU run beside it."""
+
+    @functools.wraps(original, updated=())
+    def either(*args: Any, **kwargs: Any) -> Any:
+        if _active and caller_is("numba.cuda.vectorizers") and gpu_problem():
+            raise UnsupportedError('tv.emulate() does not cover ufuncs with target="cuda". Give them target="cpu".')
+        # Numba's code for random states uses only these names, so it runs as it is and gives the same states.
+        emulated = _active and (caller_is("numba.cuda.random") or not caller_is(*_NEED_THE_REAL_ONES))
+        return (stand_in if emulated else original)(*args, **kwargs)
+
+    return either
+
+
+def _launch(kernel: kernels.Dispatcher, grid: Any, block: Any, shared_bytes: Any, args: Sequence[Any]) -> None:
+    with _lock:
+        run = _active[-1] if _active else Run()  # a kernel outlives the emulation that it was defined in
+        try:
+            trace = kernels.run_in_place(kernel, grid, block, shared_bytes, args)
+        except LaunchError as error:
+            run._add_finding(Finding("invalid-launch", "error", None, 1, None, str(error)))
+            raise
+        run._add_trace(trace)
+        sys.stdout.write(trace.output)
+        _verdicts.report(trace)
+
+
+def _stand_ins() -> dict[str, Any]:
+    default_stream, context = streams.Stream(), device.Context()
+    return {
+        "jit": functools.partial(kernels.jit, _launch),
+        "to_device": arrays.to_device,
+        "device_array": arrays.device_array,
+        "device_array_like": arrays.device_array_like,
+        "pinned_array": arrays.pinned_array,
+        "pinned_array_like": arrays.pinned_array_like,
+        "managed_array": arrays.managed_array,
+        "mapped_array": arrays.managed_array,
+        "mapped_array_like": arrays.mapped_array_like,
+        "mapped": arrays.mapped,
+        "is_cuda_array": arrays.is_cuda_array,
+        "as_cuda_array": arrays.as_cuda_array,
+        **dict.fromkeys(["reduce", "Reduce"], Reduce),
+        "stream": streams.Stream,
+        "external_stream": lambda ptr: streams.Stream(),
+        "event": streams.Event,
+        "event_elapsed_time": streams.event_elapsed_time,
+        "gpus": device.GPUS,
+        "list_devices": lambda: device.GPUS,
+        "get_current_device": lambda: device.DEVICE,
+        "select_device": device.select_device,
+        "current_context": lambda devnum=None: context,
+        "detect": device.detect,
+        **dict.fromkeys(
+            ["default_stream", "legacy_default_stream", "per_thread_default_stream"], lambda: default_stream
+        ),
+        **dict.fromkeys(["is_available", "is_supported_version"], lambda: True),
+        **dict.fromkeys(["synchronize", "close", "profile_start", "profile_stop"], lambda: None),
+        **dict.fromkeys(["pinned", "defer_cleanup", "profiling"], lambda *arrays: nullcontext()),
+    }

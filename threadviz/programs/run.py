@@ -1,0 +1,92 @@
+"""The launches of one program, kept in bounded memory."""
+
+from dataclasses import dataclass
+
+from threadviz.api.trace import Trace, result_of
+from threadviz.model.finding import SEVERITIES, Finding
+from threadviz.model.limits import limits
+
+MOST_TRACES = 100
+MOST_FINDINGS = 1000
+"""Of each severity, so that notes cannot crowd out an error."""
+MOST_OUTPUT = 1_000_000
+"""Characters."""
+
+
+@dataclass(frozen=True)
+class _Kept:
+    trace: Trace
+    nbytes: int
+    first_of_its_fault: bool
+
+
+class Run:
+    """What the launches of a program did.
+
+    >>> import threadviz as tv
+    >>> with tv.emulate() as run:
+    ...     pass
+    >>> run.launches, run.traces, run.findings, run.output
+    (0, [], [], '')
+    """
+
+    def __init__(self) -> None:
+        self._launches = 0
+        self._kept: list[_Kept] = []
+        self._findings: dict[str, dict[Finding, None]] = {severity: {} for severity in SEVERITIES}
+        self._output = ""
+
+    @property
+    def launches(self) -> int:
+        """How many launches ran, whether or not their traces were kept."""
+        return self._launches
+
+    @property
+    def traces(self) -> list[Trace]:
+        """The launches in order. A long program keeps the latest, and the first to show each fault."""
+        return [kept.trace for kept in self._kept]
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The findings of all launches, worst first. One that repeats word for word is listed once."""
+        return [finding for found in self._findings.values() for finding in found]
+
+    @property
+    def output(self) -> str:
+        """What was printed, up to a million characters."""
+        return self._output
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{severity}s: {len(found):,}" for severity, found in self._findings.items())
+        return f"<Run, launches: {self._launches:,}, {counts}>"
+
+    def _add_trace(self, trace: Trace) -> None:
+        self._launches += 1
+        for finding in trace.findings:
+            self._add_finding(finding)
+        self._output += trace.output[: MOST_OUTPUT - len(self._output)]
+        known = (fault_of(kept.trace) for kept in self._kept if kept.first_of_its_fault)
+        self._kept.append(_Kept(trace, _held_bytes(trace), not trace.ok and fault_of(trace) not in known))
+        self._make_room()
+
+    def _add_finding(self, finding: Finding) -> None:
+        found = self._findings[finding.severity]
+        if len(found) < MOST_FINDINGS:
+            found.setdefault(finding)
+
+    def _make_room(self) -> None:
+        budget = limits.recorded_bytes // 8  # the next launch may need the whole limit beside these
+        while len(self._kept) > MOST_TRACES or (len(self._kept) > 1 and sum(k.nbytes for k in self._kept) > budget):
+            earlier = range(len(self._kept) - 1)
+            del self._kept[next((at for at in earlier if not self._kept[at].first_of_its_fault), 0)]
+
+
+def fault_of(trace: Trace) -> tuple[object, ...]:
+    """Equal for two launches of one kernel that go wrong in the same places."""
+    faults = ((found.kind, found.array, found.line) for found in trace.findings if found.severity != "note")
+    return result_of(trace).kernel.name, frozenset(faults)
+
+
+def _held_bytes(trace: Trace) -> int:
+    plan = result_of(trace).recording.runner.plan
+    return plan.nbytes + plan.slot_bytes + len(trace.output)

@@ -1,0 +1,43 @@
+"""What a faulty launch prints."""
+
+import sys
+from collections import Counter
+
+from threadviz.api.trace import Trace, result_of
+from threadviz.model.launch import Dim3, rank
+from threadviz.programs.run import fault_of
+
+REPEATS = 3
+"""How often one cell prints the same fault. A time-stepping loop would otherwise bury the notebook."""
+
+
+class Verdicts:
+    """Prints to standard error, which leaves the program's own output as it would be on a GPU."""
+
+    def __init__(self) -> None:
+        self._cell: int | None = None
+        self._seen: Counter[tuple[object, ...]] = Counter()
+
+    def report(self, trace: Trace) -> None:
+        if trace.ok:
+            return
+        if (cell := _current_cell()) != self._cell:
+            self._cell = cell
+            self._seen.clear()
+        fault, name = fault_of(trace), result_of(trace).kernel.name
+        self._seen[fault] += 1
+        if self._seen[fault] <= REPEATS:
+            lines = [f"threadviz: {name}[{_written(trace.grid)}, {_written(trace.block)}]"]
+            lines += [f"  {finding}" for finding in trace.findings if finding.severity != "note"]
+            print(*lines, sep="\n", file=sys.stderr)
+        elif self._seen[fault] == REPEATS + 1:
+            print(f"threadviz: more launches of {name} have the same faults, and are not printed.", file=sys.stderr)
+
+
+def _current_cell() -> int | None:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return getattr(shell, "execution_count", None)
+
+
+def _written(size: Dim3) -> str:
+    return str(size.x if rank(size) == 1 else size[: rank(size)])
