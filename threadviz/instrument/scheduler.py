@@ -228,7 +228,8 @@ def settle_block(table: int, slot: int, block: int) -> None:
     elif moved or stuck:
         put(slot + _OUTCOME, MOVED)
         for warp in range(0 if moved else warps):
-            if lanes := get(slot + (1 + warp) * BOX_BYTES + _STUCK):
+            lanes = get(slot + (1 + warp) * BOX_BYTES + _STUCK)
+            if lanes:
                 _break_deadlock(table, slot, block, warp, lanes)
     else:
         if odd >= 0:
