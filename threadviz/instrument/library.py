@@ -204,6 +204,19 @@ def _to_int(_context: Any, x: Any) -> Any:
     return (whole(whole), lambda *call: call[-1][0]) if isinstance(given, types.Integer | types.Boolean) else None
 
 
+@primitive
+def _is_complex_by_zero(_context: Any, x: Any, y: Any) -> Any:
+    """Whether `x / y` is a complex division by zero."""
+    operands = types.unliteral(x), types.unliteral(y)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        if any(isinstance(each, types.Complex) for each in operands):
+            return builder.not_(context.is_true(builder, operands[1], arguments[1]))
+        return context.get_constant(types.boolean, False)
+
+    return types.boolean(*operands), generate
+
+
 def _c_division(name: str, remainder: bool) -> Callable[..., Any]:
     """C's `/` or `%` of integers, in 64 bits. Dividing by 0 gives 0, and nothing traps."""
 
@@ -245,6 +258,7 @@ NAMES: dict[str, object] = {
     "greater": _extreme("fmax", ">"),
     "to_float": _function("float", 1, _floats, lambda _, x: x),
     "to_int": _to_int,
+    "is_complex_by_zero": _is_complex_by_zero,
     "quotient": _c_division("quotient", remainder=False),
     "remainder_of": _c_division("remainder_of", remainder=True),
     "popc": _integer("popc", _same_integer, lambda builder, x: builder.ctpop(x)),

@@ -16,10 +16,18 @@ def test_views_reach_the_elements_that_numpy_does(same_as_python):
         m[0, 1:99] = 104
         cube[1, ..., 0][2] = m[n:, 1:].shape[0] + len(m[-9:n]) + m[n::-1].size + m.ndim
         cube[0, 0, :2] = (7.0, 8.0)
-        cube.reshape(6, 4)[5, 3] = m[3, :: n - 4][0]
-        cube.ravel()[9] = cube[0, 1].sum() + max(cube[0, 1])
+        cube[1, 2, 3] = m[3, :: n - 4][0]
 
     same_as_python(kernel, np.arange(20.0).reshape(4, 5), np.arange(24.0).reshape(2, 3, 4), 1)
+
+
+def test_reshaping_and_reductions(same_as_python):
+    @cuda.jit
+    def kernel(m):
+        m.reshape(-1, 2)[2, 1] = m.sum()
+        m.ravel()[1] = (top := max(m[1])) + (top := top * 2) + top
+
+    same_as_python(kernel, np.arange(6.0).reshape(2, 3), plain=False)  # not every Numba compiles these for a GPU
 
 
 def test_every_slice_clamps_as_in_python(run):

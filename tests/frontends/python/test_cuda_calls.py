@@ -18,12 +18,22 @@ def test_indices_under_any_name(run):
         x, y, z = grid(3)
         block = gpu_language.blockIdx
         width, height, _ = gpu_language.gridsize(3)
-        out[z, y, x] = (z * height + y) * width + block.x * cuda.blockDim.x + threadIdx.x
-        atomic.add(count, 0, cuda.gridDim.z)
+        out[z, y, x] = (z * height + y) * width + block.x * cuda.blockDim.x + cuda.threadIdx.x
+        cuda.atomic.add(count, 0, cuda.gridDim.z)
 
     t = run(kernel, (2, 1, 3), (2, 3, 1), np.zeros((3, 3, 4), int), np.zeros(1, np.int32))
     np.testing.assert_array_equal(t["out"].values.ravel(), np.arange(36))
     assert t["count"].values == 36 * 3
+
+
+def test_names_imported_one_by_one(lower):
+    def short(out):
+        atomic.add(out, threadIdx.x, 1)
+
+    def long(out):
+        cuda.atomic.add(out, cuda.threadIdx.x, 1)
+
+    assert lower(short, np.zeros(1)).body == lower(long, np.zeros(1)).body
 
 
 def test_shared_local_and_constant_arrays(run):

@@ -120,6 +120,17 @@ def test_sites_stay_in_their_own_function(lower):
     assert all(site.text in site.span.quote() for site in lowered.sites if site.op in ("read", "write", "barrier"))
 
 
+def test_a_branch_that_returns_may_reuse_a_name(lower):
+    def kernel(out, n):
+        if n == 0:
+            n = out[1:]
+            n[0] = 1
+            return
+        out[n] = 2
+
+    assert [site.text for site in lower(kernel, np.zeros(2), 0).sites if site.op == "write"] == ["n[0]", "out[n]"]
+
+
 def test_recursion_is_refused(lower):
     def ping(n):
         return pong(n)

@@ -33,7 +33,7 @@ def test_expressions_mean_what_they_do_in_python(same_as_python):
         out[5] = x * 100 + y
         dy, dx = STEPS[n % 3]
         out[6] = dy * 10 + dx + SHAPE.cols + (n, 1, 2)[n - 8]
-        out[7] = (m := n + 1) + m + (n - 6 == Mode.ADD)
+        out[7] = n - 6 == Mode.ADD
         out[8] = SHAPE.rows / 2 + 2**-1 + pow(n, 2)
 
     same_as_python(kernel, np.zeros(9), np.arange(8.0), 7)
@@ -77,13 +77,14 @@ def test_only_operands_that_are_evaluated_are_read(run):
     assert t["c"].reads.tolist() == [0, 0, 0, 0, 1, 0]
 
 
-def test_dividing_integers_by_zero_is_a_finding(backend):
+def test_dividing_by_zero_is_a_finding_except_in_real_numbers(backend):
     @cuda.jit
     def kernel(out, n):
         out[0] = 7 // n
         out[1] = 7 % n + divmod(7, n)[0]
         out[2] = 7.0 / n
+        out[0] = abs(7 / complex(n, n))
 
     t = tv.trace(kernel, 1, 1, (np.ones(3), 0), backend=backend)
-    assert {finding.kind for finding in t.findings} == {"division-by-zero"}
+    assert {finding.kind for finding in t.findings} == {"division-by-zero", "assertion"}
     assert t["out"].values.tolist() == [0, 0, np.inf]

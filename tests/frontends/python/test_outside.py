@@ -5,6 +5,7 @@ import weakref
 
 import numpy as np
 import pytest
+from numba import cuda
 
 import threadviz as tv
 
@@ -46,6 +47,18 @@ def test_a_repeat_is_not_lowered_again_until_something_that_it_read_changes(lowe
     helper = other
     assert changed()
     assert not changed()
+
+
+def test_a_global_device_array_is_read_again(lower):
+    with tv.emulate():
+        table = cuda.to_device(np.ones(2))
+
+        def kernel(out):
+            out[0] = table[1]
+
+        assert lower(kernel, OUT).arrays[1].data.tolist() == [1, 1]
+        table.copy_to_device(np.arange(2.0))
+        assert lower(kernel, OUT).arrays[1].data.tolist() == [0, 1]
 
 
 def test_constants_replace_globals_and_closure_cells(run, backend):

@@ -10,6 +10,7 @@ import math, random
 import numpy as np
 from numba import cuda
 TABLE, ITEMS = np.ones(3), [1, 2]
+foreign = cuda.declare_device("foreign", "int32(int32)")
 def plain(x): return x
 @cuda.jit
 def kernel(a, m, n):
@@ -34,6 +35,7 @@ UNSUPPORTED = {
     "cuda.match_all_sync(1, n)": "`cuda.match_all_sync`",
     "x = cuda.float32x2(1, 2)": "`cuda.float32x2`",
     "cuda.fp16.hadd(n, n)": "`cuda.fp16`",
+    "x = foreign(n)": "`foreign`",
     "x = [1, 2]": "A list",
     "x = sum(i for i in range(n))": "A generator expression",
     "x = ITEMS[n]": "type list",
@@ -70,6 +72,8 @@ WRONG = {
     "cuda.atomic.add(m, 0, 1)": "one index for each axis",
     "cuda.atomic.xor(a, 0, 1)": "not on float32",
     "TABLE[0] = 1": "constant",
+    "x = n < a.shape": "cannot be compared",
+    "for x in a: total += x": "`total` is used before",
     "x = m.shape[2]": "out of range",
     "x = a if n else m": "must agree",
     "a[0] = 2**70": "64 bits",

@@ -58,6 +58,11 @@ def test_a_device_function_insists_on_its_arrays(lower):
         lower(kernel, OUT)
 
 
+def test_pointers_are_refused(lower):
+    with pytest.raises(tv.UnsupportedError, match="pointer"):
+        lower(declared(store, "void(CPointer(float64), int32)"), OUT, 1)
+
+
 def test_a_signature_that_cannot_be_read(lower):
     with pytest.raises(tv.KernelError, match="flaot32"):
         lower(declared(store, "void(flaot32[:], int32)"), OUT, 1)

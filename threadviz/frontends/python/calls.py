@@ -13,7 +13,7 @@ from threadviz.frontends.python import prelude
 from threadviz.frontends.python.arguments import Handler, take, take_numbers
 from threadviz.frontends.python.builtin_calls import BUILTIN_CALLS
 from threadviz.frontends.python.cuda_calls import CUDA_CALLS
-from threadviz.frontends.python.dtypes import dtype_of
+from threadviz.frontends.python.dtypes import dtype_of, numba_class
 from threadviz.frontends.python.inlining import inline_device_function, inline_prelude
 from threadviz.frontends.python.lowering import Call, Lowering
 from threadviz.frontends.python.mathematics import MATH_CALLS, libdevice_calls
@@ -58,7 +58,7 @@ def _handler(lowering: Lowering, callee: Value, name: str) -> Handler:
             return lambda _, call: handler(lowering, replace(call, arguments=(owner, *call.arguments)))
         case Const(CudaName(path)) if path in CUDA_CALLS:
             return CUDA_CALLS[path]
-        case Const(thing) if callable(thing) or python_function(thing):
+        case Const(thing) if callable(thing) or python_function(thing) or numba_class(thing):
             return _library_handler(thing) or _user_handler(lowering, thing, name)
     raise lowering.error(f"`{name}` is {describe(callee)}, which cannot be called.")
 

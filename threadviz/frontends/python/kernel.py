@@ -86,18 +86,23 @@ class PythonSource(KernelSource):
         definition = read_definition(self._function)  # a reloader may have replaced its code
         too_deep = LimitError(f"`{self.name}` nests its loops, branches, calls or operators too deeply to trace.")
         traits: dict[Hashable, set[str]] = {}
+        has_complex = False
         while True:
             lowering = Lowering(Span(definition.listing, definition.tree.lineno), HANDLERS, constants, traits)
+            lowering.has_complex = has_complex
             lowering.frames.append(Frame(self._function, definition, jitted=self._kernel is not self._function))
             lowering.definitions.append(definition)
             try:
-                with suppress(StartOver):
-                    _lower_body(lowering, arguments)
-                    break
+                _lower_body(lowering, arguments)
+            except StartOver:
+                continue
             except RecursionError:
                 raise too_deep from None
+            kernel = lowering.builder.finish(self.name, "python", tuple(each.listing for each in lowering.definitions))
+            if has_complex or "complex" not in kernel.body:  # whatever makes a complex number has the word in its name
+                break
+            has_complex = True
         _check_constants(self.name, lowering.definitions, constants)
-        kernel = lowering.builder.finish(self.name, "python", tuple(each.listing for each in lowering.definitions))
         if not _compiles(kernel.body):
             raise too_deep
         return kernel, lowering.readings

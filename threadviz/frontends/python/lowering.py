@@ -106,6 +106,8 @@ class Lowering:
         self.invariant: set[str] = set()
         """Variables that are set once, before anything else happens."""
         self.statement: ast.stmt | None = None
+        self.has_complex = False
+        """Whether any number may be complex. Kernels with none are spared the checks that those need."""
         self._handlers = handlers
         self._fresh: set[str] = set()
 

@@ -88,6 +88,9 @@ def arithmetic(lowering: Lowering, op: ast.operator, left: Value, right: Value, 
     x, y = (lowering.code(each, f"an operand of `{text}`") for each in (left, right))
     if isinstance(op, ast.FloorDiv | ast.Mod):
         x, y = guard_division(lowering, left, right, text)
+    elif isinstance(op, ast.Div) and lowering.has_complex:  # the one division that Numba raises an exception for
+        x, y = lowering.atom(x), lowering.atom(y)
+        lowering.fail_if(f"is_complex_by_zero({x}, {y})", text, "complex division by zero")
     elif isinstance(left, Const) and isinstance(right, Const) and type(left.value) is int:
         x = f"to_int({x})"  # or Python would fold it, without wrapping round
     return Scalar(f"({x} {_ARITHMETIC[type(op)][0]} {y})")
@@ -200,7 +203,7 @@ def _compare(lowering: Lowering, op: ast.cmpop, left: Value, right: Value) -> Va
             return Const(False)
         case ast.Is(), Scalar(), Const(bool()):
             return equal(left, right)
-    raise lowering.refusal(f"This comparison of values that are {describe(left)} and {describe(right)}")
+    raise lowering.error(f"These cannot be compared: one is {describe(left)}, and the other {describe(right)}.")
 
 
 def _type_name(thing: Any) -> str | None:

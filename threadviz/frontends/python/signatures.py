@@ -10,7 +10,7 @@ from threadviz.frontends.builder import type_name
 from threadviz.frontends.python.dtypes import dtype_of, element_dtype, numba_class
 from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.values import Items, Scalar, Value, View, is_number
-from threadviz.model.errors import KernelError
+from threadviz.model.errors import KernelError, UnsupportedError
 from threadviz.model.kernel import ArgumentType, ArrayType, ScalarType, TupleType
 
 _KINDS = "buifc"  # a number converts to a later kind without losing its nature
@@ -38,11 +38,12 @@ def declared_signatures(dispatcher: object) -> tuple[Declared, ...]:
 
 def _declared(signature: Any) -> Declared:
     parsed = _parse(signature) if isinstance(signature, str) else signature
-    if isinstance(parsed, tuple):
-        return Declared(parsed)
-    if not hasattr(parsed, "return_type"):
+    if not (isinstance(parsed, tuple) or hasattr(parsed, "return_type")):
         raise KernelError(f"`{signature}` is not a signature. Write it like `void(float32[:], int32)`.")
-    return Declared(tuple(parsed.args), parsed.return_type)
+    declared = Declared(parsed) if isinstance(parsed, tuple) else Declared(tuple(parsed.args), parsed.return_type)
+    if any(numba_class(each) in ("CPointer", "RawPointer") for each in declared.parameters):
+        raise UnsupportedError(f"The pointer in the signature {declared} is not supported. Declare an array.")
+    return declared
 
 
 @cache

@@ -33,6 +33,11 @@ def _declaration(lowering: Lowering, node: ast.Global | ast.Nonlocal) -> None:
             raise lowering.refusal(f"Changing `{name}`, which belongs outside the kernel,", "Store to an array.")
 
 
+def _leaves(branch: list[ast.stmt]) -> bool:
+    """Whether the function ends in it, so that what it assigns does not matter afterwards."""
+    return bool(branch) and isinstance(branch[-1], ast.Return | ast.Raise)
+
+
 def _if(lowering: Lowering, node: ast.If) -> bool:
     test = lowering.value(node.test)
     truth = lowering.truth(test)
@@ -48,7 +53,10 @@ def _if(lowering: Lowering, node: ast.If) -> bool:
     if node.orelse:
         with lowering.builder.block("else"):
             second_ended = lowering.run(node.orelse)
-    frame.variables = merge(first, frame.variables)
+    if _leaves(node.orelse):
+        frame.variables = first
+    elif not _leaves(node.body):
+        frame.variables = merge(first, frame.variables)
     return first_ended and second_ended
 
 

@@ -118,7 +118,7 @@ def bind(lowering: Lowering, name: str, value: Value) -> None:
     frame = lowering.frame
     if isinstance(value, Series):
         raise lowering.refusal("Keeping an iterator in a variable", "Write it in the `for` statement itself.")
-    if frame.definition.assignments[name] == 1 and name not in frame.variables:
+    if frame.definition.assignments[name] == 1:
         frame.variables[name] = _named(lowering.freeze(value))
     else:
         value = value if is_number(value) else lowering.freeze(value)
@@ -143,9 +143,7 @@ def _named(value: Value) -> Value:
 def read_variable(lowering: Lowering, node: ast.Name) -> Value:
     frame, name = lowering.frame, node.id
     if name not in frame.variables:
-        if not frame.loops:
-            raise lowering.error(f"`{name}` is used before it is given a value.")
-        number_variable(lowering, name)  # an earlier trip of the loop may have set it
+        raise lowering.error(f"`{name}` is used before it is given a value.")
     value = frame.variables[name]
     if value is None:
         raise _mixed(lowering, name)
