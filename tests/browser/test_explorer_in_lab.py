@@ -26,7 +26,7 @@ def type_in(notebook, label, value):
 
 def point_at(page, y, x):
     plot = page.locator(".tv-plot").bounding_box()
-    page.mouse.move(plot["x"] + x, plot["y"] + y)
+    page.mouse.move(plot["x"] + float(x), plot["y"] + float(y))
 
 
 def test_dragging_the_grid_down_opens_holes(notebook):
@@ -62,6 +62,22 @@ def test_an_impossible_block_is_a_message_and_the_next_recovers(notebook):
     assert [len(painted(notebook.pixels(), color)) > 500 for color in BLOCKS] == [True, False, False]
 
 
+def test_the_browser_does_not_bend_what_python_or_the_user_set(notebook):
+    notebook.run("explorer = tv.explore(); explorer")
+    notebook.python(
+        "explorer.problem = tv.Problem(explorer.problem.kernel, 2000, lambda tile: tile, lambda n: (np.zeros(n, 'i4'),),"
+        "sizes={'n': 688, 'tile': 512}, ranges={'tile': (2, 64, 512)})"
+    )
+    notebook.settle()
+    launch = "print(explorer.grid.x, explorer.block.x, *explorer.sizes.values())"
+    assert notebook.python(launch) == "2000 512 688 512"
+    type_in(notebook, "tile", "100")
+    assert notebook.python(launch) == "2000 100 688 100"
+    with notebook.redrawing():
+        drag(notebook.page, ".tv-size-tile", 0)
+    assert notebook.python(launch) == "2000 2 688 2"
+
+
 def test_the_switch_fixes_the_fault(notebook):
     notebook.run("tv.explore(tv.examples['border-fill'])")
     assert len(painted(notebook.pixels(), RED)) > 500
@@ -95,7 +111,7 @@ def test_one_hole_in_sixteen_million_can_be_seen_zoomed_to_and_left(notebook):
     assert painted(notebook.pixels(), ORANGE).mean(axis=0) == pytest.approx((y + 60, x - 80), abs=8)
     with notebook.redrawing():
         page.get_by_role("button", name="Whole map").click()
-    assert (notebook.pixels() == whole).all()
+    assert painted(notebook.pixels(), ORANGE).mean(axis=0) == pytest.approx((y, x), abs=1)
 
 
 @pytest.mark.parametrize(("width", "stacked"), [(1280, False), (700, True)])

@@ -54,7 +54,7 @@ def hover(cells, *index):
 )
 def test_labels_come_from_the_run(color, labels):
     frame = whole(cells_of(scattered(6, [5, 4, 3, 2, 1, 0]), color=color))
-    assert [label.text for label in frame.labels.items] == labels.split()
+    assert [label.text.split()[-1] for label in frame.labels.items] == labels.split()
 
 
 def test_a_cell_has_its_blocks_colour_and_hover_names_both():
@@ -76,6 +76,14 @@ def test_the_border_story_shows_its_three_faults():
     assert len({sign.pattern for sign in cells.signs}) == 3
     assert cells.cell_of((119,)) == (0, 17)
     assert hover(cells, 119).startswith("m[119] is outside the array")
+
+
+def test_a_counter_shows_its_value_and_is_not_credited_to_one_thread():
+    cells = cells_of(tv.examples["thread-census"].trace(), "count")
+    frame = whole(cells)
+    assert cells.title == "`count`: 1 element, whose value is 1,024,000"
+    assert [texts.items[0].text for texts in frame.texts[:2]] == ["thread 0\N{HORIZONTAL ELLIPSIS}", "1,024,000 writes"]
+    assert not ALARMS & set(np.unique(frame.pixels))
 
 
 def test_a_short_copy_marks_what_stays_behind():
@@ -153,4 +161,6 @@ def test_shared_memory_read_too_early_is_marked():
         tile = cuda.shared.array(4, np.int32)
         out[cuda.threadIdx.x] = tile[cuda.threadIdx.x]
 
-    assert "read before it was written (3)" in legend(cells_of(tv.trace(early, 1, 3, (np.zeros(3),)), "tile"))
+    assert "read before it was written (3 in this block)" in legend(
+        cells_of(tv.trace(early, 1, 3, (np.zeros(3),)), "tile")
+    )

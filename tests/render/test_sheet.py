@@ -34,6 +34,11 @@ def test_a_flat_array_wraps_and_its_overrun_carries_on():
     assert (x.tolist(), y.tolist(), far.any()) == ([2, 3, 0], [2, 2, 3], False)
 
 
+def test_a_short_overrun_of_one_row_stays_on_it():
+    _, x, y, _ = Sheet.of((10,)).with_outside(np.array([[10], [11]]))
+    assert (x.tolist(), y.tolist()) == ([10, 11], [0, 0])
+
+
 @pytest.mark.parametrize("shape", [(64,), (8, 8), (3, 4, 4), (2, 2, 4, 4)])
 @pytest.mark.parametrize("distance", [2**40, -(2**40), 2**63 - 1])
 def test_a_far_store_stays_outside_and_does_not_shrink_the_array(shape, distance):

@@ -1,5 +1,6 @@
 """An array after a run, as cells: one per element, and one per place outside it that was stored to."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -99,10 +100,16 @@ class ArrayCells(Cells):
         if self.color == "count":
             return Labels([str(count or "") for count in counts], f"number of {self.show}")
         labels = coloring.thread_labels(ids, self.color, self.launch, "wrote" if self.show == "writes" else "read")
-        several = self.array.count(Mark.DUPLICATED) if self.show == "writes" else counts.max(initial=0) > 1
-        return Labels(
-            labels.main, labels.meaning + " (of several, the one with the lowest ID)" * bool(several), labels.minor
-        )
+        several = counts > 1  # of reads and of strays, only the number is known, and not how many threads made them
+        if self.show == "writes":
+            several[inside] = self._has(flat[inside], Mark.DUPLICATED)
+        if not several.any():
+            return labels
+        main, minor = list(labels.main), list(labels.minor or [""] * len(flat))
+        for at in np.flatnonzero(several):
+            main[at], minor[at] = f"{main[at]}\N{HORIZONTAL ELLIPSIS}", f"{counts[at]:,} {self.show}"
+        meaning = f"{labels.meaning} (before \N{HORIZONTAL ELLIPSIS}, the lowest thread of several {self.show})"
+        return replace(labels, main=main, minor=minor, meaning=meaning)
 
     def describe(self, x: int, y: int) -> list[str]:
         flat = self.sheet.flat_at(np.array([x]), np.array([y]))
@@ -228,7 +235,17 @@ def natural_width(array: ArrayResult, launch: Launch) -> int:
 def _title(array: ArrayResult, launch: Launch) -> str:
     shape = " \N{MULTIPLICATION SIGN} ".join(f"{extent:,}" for extent in array.shape) or "1"
     owner = "" if array.block is None else f", shared in block {launch.block_label(array.block)}"
-    return f"`{array.name}`: {shape} {'element' if shape == '1' else 'elements'}{owner}"
+    if shape != "1":
+        return f"`{array.name}`: {shape} elements{owner}"
+    value = array.sample(np.zeros(1, np.int64)).values[0]  # a counter's value is what its reader came for
+    ending = (
+        "depends on the schedule"
+        if array.count(RACED)
+        else f"is {value:,}"
+        if array.dtype.kind in "iu"
+        else f"is {value!s}"
+    )
+    return f"`{array.name}`: 1 element{owner}, whose value {ending}"
 
 
 def _counted(count: int, noun: str) -> str:

@@ -54,7 +54,7 @@ def axes(cells: Cells, view: Viewport) -> tuple[Texts, Texts]:
 
     beside = []
     if y_title:
-        beside.append(Text(left - 12, top - 9, y_title))
+        beside.append(Text(left - 6, top - 19, y_title))
         rows = sheet.rows + sheet.margins[3] * alone
         for cell, number in _ticks(first_y, last_y, rows, sheet.pitch[1], bounds.height, view.scale_y, 20):
             beside.append(

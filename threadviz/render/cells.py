@@ -30,6 +30,8 @@ class Labels:
     meaning: str
     minor: list[str] | None = None
     """A smaller line above, for cells that have the room."""
+    prefix: str = ""
+    """Goes before each `main` text, if there is room for that too."""
 
 
 class Cells(ABC):

@@ -67,7 +67,8 @@ def thread_labels(ids: Ints, color: Color, launch: Launch, role: str) -> Labels:
         main = [launch.thread_label(id_).strip("()") if id_ >= 0 else "" for id_ in threads]
     blocks = [launch.block_label(id_ // launch.block_threads).strip("()") if id_ >= 0 else "" for id_ in threads]
     what = "warp" if color == "warp" else "`threadIdx`"
-    return Labels(main, f"{what} of the thread that {role} it", [block and f"block {block}" for block in blocks])
+    minor = [block and f"block {block}" for block in blocks]
+    return Labels(main, f"{what} of the thread that {role} it", minor, "warp " if color == "warp" else "thread ")
 
 
 def as_numbers(values: NDArray[Any]) -> NDArray[np.float64]:

@@ -36,12 +36,13 @@ def layers(result: Result, array: ArrayResult, *, writes: bool, color: Color) ->
     Counts and values are most wanted where the faults are, so there the signs let the cells' colours show.
     """
     size = int(np.prod(array.shape))
+    scope = "" if array.block is None else " in this block"
     hollow: Body = "over" if color == "value" else "hollow"
 
     def layer(where: NDArray[np.bool_], sign: Sign, remark: str = "") -> Iterator[Layer]:
         if count := np.count_nonzero(where):
             body = "over" if color in ("count", "value") and sign.body == "solid" else sign.body
-            yield Layer(replace(sign, label=f"{sign.label} ({count:,})", body=body), where, remark)
+            yield Layer(replace(sign, label=f"{sign.label} ({count:,}{scope})", body=body), where, remark)
 
     if writes and array.count(Mark.DUPLICATED):
         sign = Sign("written by several threads, safely", "note", "specks", "over")
@@ -50,9 +51,9 @@ def layers(result: Result, array: ArrayResult, *, writes: bool, color: Color) ->
     if writes and array.stored and array.count(Mark.WRITTEN) < size:
         label = "never written" if result.complete else "not written when the run was stopped"
         sign = Sign(label, severity_of(result, array, "unwritten"), "rising", hollow)
-        yield from layer(~has(array.marks, Mark.WRITTEN), sign)
+        yield from layer(~has(array.marks, Mark.WRITTEN | Mark.UNINITIALIZED), sign)
     if writes and array.copied_elements is not None and array.copied_elements < size:
-        sign = Sign("written, but not copied back", severity_of(result, array, "partial-copy"), "level", "over")
+        sign = Sign("written, but not copied back", severity_of(result, array, "partial-copy"), "level", "faded")
         behind = np.array(has(array.marks, Mark.WRITTEN), order="C")
         behind.reshape(-1)[: array.copied_elements] = False
         yield from layer(behind, sign, "The copy back to the host stops before this element.")

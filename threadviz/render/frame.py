@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.render import palette
-from threadviz.render.axes import Text, Texts, axes
+from threadviz.render.axes import Texts, axes
 from threadviz.render.cells import Cells, points_per_run
+from threadviz.render.labels import Labelled, place_labels
 from threadviz.render.palette import Pixels
 from threadviz.render.sheet import Ints
 from threadviz.render.signs import Key, stencil
@@ -16,9 +17,6 @@ from threadviz.render.viewport import BOTTOM, LEFT, RIGHT, TOP, Viewport
 
 RING_RADIUS = 9
 
-_SMALLEST_FONT = 8
-_LETTER_WIDTH = 0.58  # of the font's size
-_MOST_LABELS = 1500
 _MOST_RINGS = 12
 _SMALL_CELL = 3  # points; smaller faults are enlarged and ringed
 
@@ -80,17 +78,19 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
         flags |= _grown(flags & np.uint8(cells.fault_bits))
     on_top = _fill_signs(cells, flags, colors, tiny=view.scale < _SMALL_CELL)
 
-    labels, minor_labels, meaning, labelled = _labels(cells, view, x, y, colors)
+    labelled = place_labels(cells, view, x.cells, y.cells, colors)
     picture = _enlarged(colors, x, y)
     if cells.signs:
-        signs, free = _enlarged(on_top, x, y), ~_plates(labelled, labels, minor_labels, view, x, y)
+        signs = _enlarged(on_top, x, y)
+        if labelled.main.items:
+            signs[_plates(labelled, view, x, y)] = -1
         for bit, sign in enumerate(cells.signs):
             ink = stencil(sign.pattern, *pixels.shape, ratio)[y.pixels, x.pixels]
-            picture[(signs == bit) & ink & free] = sign.ink
+            picture[(signs == bit) & ink] = sign.ink
     if view.scale >= 7:
         picture[:, _starts(x.which, ratio)] = picture[_starts(y.which, ratio)] = palette.CLEAR
     in_view = np.bincount(colors.ravel(), minlength=256) > 0
-    keys = [key for key in shading.keys if not key.colors or in_view[list(key.colors)].any()]
+    keys = [key for key in shading.keys if not key.colors or in_view[_with_faded(key.colors)].any()]
     keys += [Key(sign.label, sign=sign) for sign in reversed(cells.signs)]
     outlined = shading.groups is not None and view.scale >= _SMALL_CELL and points_per_run(shading.groups, step) >= 10
     if outlined and shading.groups is not None and _outline(picture, shading.groups, x, y, ratio):
@@ -98,14 +98,21 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     pixels[y.pixels, x.pixels] = picture
     _edge(pixels, _enlarged(flat >= 0, x, y), x, y, ratio)
 
-    if meaning:
-        keys.append(Key(f"In each cell: {meaning}."))
+    if labelled.meaning:
+        keys.append(Key(f"In each cell: {labelled.meaning}."))
+    elif view.scale < 48 and cells.sheet.size:
+        keys.append(Key("Zoom in for the numbers in the cells."))
     if view.scale < 1 and cells.fault_bits:
         keys.append(Key("Zoomed out: a spot is marked if any of its cells is."))
     if rings:
         keys.append(Key("Rings point out faults that are too small to see."))
     keys.sort(key=lambda key: not (key.colors or key.sign))
-    return Frame(view, pixels, labels, minor_labels, *axes(cells, view), rings, tuple(keys))
+    return Frame(view, pixels, labelled.main, labelled.minor, *axes(cells, view), rings, tuple(keys))
+
+
+def _with_faded(colors: tuple[int, ...]) -> Pixels:
+    plain = np.array(colors, np.uint8)
+    return np.append(plain, palette.faded(plain))
 
 
 def _axis(origin: float, scale: float, first: int, last: int, start: int, extent: int, ratio: int) -> _Axis:
@@ -152,8 +159,7 @@ def _fill_signs(cells: Cells, flags: NDArray[np.uint8], colors: Pixels, *, tiny:
     for bit, sign in enumerate(cells.signs):
         where = flags & np.uint8(1 << bit) != 0
         on_top[where] = bit
-        if sign.fill is not None:
-            colors[where] = sign.fill
+        colors[where] = sign.fill(colors[where])
         if tiny and sign.severity != "note":  # a small patch could fall between a pattern's strokes
             rim = where & _grown(np.pad(~where, 1, constant_values=True))[1:-1, 1:-1]
             colors[rim], on_top[rim] = palette.STRONG[sign.severity], -1
@@ -176,51 +182,10 @@ def _rings(cells: Cells, flags: NDArray[np.uint8], x: _Axis, y: _Axis, view: Vie
     return tuple(rings)
 
 
-def _labels(cells: Cells, view: Viewport, x: _Axis, y: _Axis, colors: Pixels) -> tuple[Texts, Texts, str, Ints]:
-    """The two lines of text in the cells, what they mean, and the length of each cell's main line."""
-    lengths = np.zeros(colors.shape, np.int64)
-    if view.scale < _SMALLEST_FONT + 3 or colors.size > _MOST_LABELS:
-        return Texts(), Texts(), "", lengths
-    page_x = (x.cells + 0.5 - view.left) * view.scale_x
-    page_y = (y.cells + 0.5 - view.top) * view.scale_y
-    seen_x = (page_x > LEFT + 6) & (page_x < view.width - RIGHT - 6)
-    seen_y = (page_y > TOP + 3) & (page_y < view.height - BOTTOM - 3)
-    rows, columns = np.nonzero(seen_y[:, None] & seen_x & (colors != palette.CLEAR))
-    if not len(rows):
-        return Texts(), Texts(), "", lengths
-    found = cells.labels(x.cells[columns], y.cells[rows])
-
-    def font(texts: list[str], most: float) -> float:
-        return min(most, (view.scale_x - 3) / (_LETTER_WIDTH * max(1, *map(len, texts))))
-
-    def placed(texts: list[str], size: float, shift: float) -> Texts:
-        items = zip(
-            page_x[columns], page_y[rows] + shift, texts, map(palette.ink_on, colors[rows, columns]), strict=True
-        )
-        return Texts(tuple(Text(*item) for item in items if item[2]), round(size, 1))
-
-    size = font(found.main, min(view.scale_y - 3, 10 + view.scale_y / 12, 16))
-    if size < _SMALLEST_FONT or not any(found.main):
-        return Texts(), Texts(), "", lengths
-    lengths[rows, columns] = [len(text) for text in found.main]
-    if found.minor and view.scale_y >= 36 and (small := font(found.minor, 11)) >= _SMALLEST_FONT:
-        return (
-            placed(found.main, size, small / 2 + 1),
-            placed(found.minor, small, -size / 2 - 1),
-            found.meaning,
-            lengths,
-        )
-    return placed(found.main, size, 0), Texts(), found.meaning, lengths
-
-
-def _plates(lengths: Ints, labels: Texts, minor: Texts, view: Viewport, x: _Axis, y: _Axis) -> NDArray[np.bool_]:
+def _plates(labelled: Labelled, view: Viewport, x: _Axis, y: _Axis) -> NDArray[np.bool_]:
     """The pixels behind the labels, which patterns leave free."""
-    if not labels.items:
-        return np.zeros((1, 1), np.bool_)
-    widths = np.where(lengths > 0, view.scale_x if minor.items else lengths * labels.size * _LETTER_WIDTH + 3, 0)
-    height = labels.size + (minor.size + 6 if minor.items else 1)
-    wide = np.abs(x.offset - 0.5) * 2 * view.scale_x < widths[:, x.which]
-    return np.asarray(wide[y.which] & (np.abs(y.offset - 0.5) * 2 * view.scale_y < height)[:, None])
+    wide = np.abs(x.offset - 0.5) * 2 * view.scale_x < labelled.widths[:, x.which]
+    return np.asarray(wide[y.which] & (np.abs(y.offset - 0.5) * 2 * view.scale_y < labelled.height)[:, None])
 
 
 def _starts(which: Ints, thickness: int) -> Ints:

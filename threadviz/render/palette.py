@@ -29,10 +29,11 @@ CLEAR, EMPTY, EDGE, OUTLINE, NOT_A_NUMBER = _add("#00000000", "#8890a024", "#767
 # Red and orange are kept for faults. Nine, because rows of 2^k blocks would line a power of two up in columns.
 CATEGORIES = _add("#7fb2f0", "#8fd9b0", "#bba4f0", "#a9e3f2", "#c5e384", "#e0c5f5", "#5cc4c0", "#9aa7e8", "#7cc47f")
 RAMP = _add(*_blend(("#e6f5c9", "#9fdcb8", "#4fbcc6", "#2f8ac4", "#3556ab", "#43358c"), 96))
+_FADED = _add(*(_colors[color] + "60" for color in (*CATEGORIES, *RAMP)))
 
 # By severity: a strong colour, a tint that patterns are drawn with on top of it, and a wash that lets the page through.
 STRONG = dict(zip(("error", "warning", "note"), _add("#d92b3a", "#f59a23", "#9298a3"), strict=True))
-TINT = dict(zip(("error", "warning", "note"), _add("#f7a1a8", "#ffe3b8", "#e2e4e9"), strict=True))
+TINT = dict(zip(("error", "warning", "note"), _add("#f08a94", "#ffe3b8", "#e2e4e9"), strict=True))
 WASH = dict(zip(("error", "warning", "note"), _add("#d92b3a2e", "#f59a231f", "#8890a014"), strict=True))
 
 _RGBA = np.array([ImageColor.getcolor(color, "RGBA") for color in _colors], np.uint8)
@@ -48,6 +49,11 @@ def ink_on(color: int) -> str:
     if _RGBA[color, 3] < 255:
         return "#e03444" if color == WASH["error"] else css(EDGE)
     return "#ffffff" if _DARK[color] else "#17202f"
+
+
+def faded(colors: Pixels) -> Pixels:
+    """Paler versions of the colours of categories and of the ramp. Others stay as they are."""
+    return np.where((colors >= CATEGORIES[0]) & (colors <= RAMP[-1]), colors + (_FADED[0] - CATEGORIES[0]), colors)
 
 
 def ramp(numbers: NDArray[np.float64], low: float, high: float) -> Pixels:

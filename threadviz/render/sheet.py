@@ -105,13 +105,15 @@ class Sheet:
 
         A far place is drawn a little beyond the others, on its own side, so that the array keeps its size.
         """
+        panel, lost = self._panel_of(index)
+        longest = max(self.rows, self.columns)
+        reach, beyond = max(longest, 16 if self.panels == 1 else 4), max(2, longest // 16)
         if len(self.shape) > 1:
             row, column = index[:, -2], index[:, -1]
         else:
             row, column = np.divmod(index[:, 0], self.columns)
-        panel, lost = self._panel_of(index)
-        longest = max(self.rows, self.columns)
-        reach, beyond = max(longest, 16 if self.panels == 1 else 4), max(2, longest // 16)
+            if self.rows == 1 and not ((index[:, 0] >= self.columns + reach) & (row <= reach)).any():
+                row, column = np.zeros_like(row), index[:, 0]  # a short overrun of a single row carries on along it
         far = lost | (row < -reach) | (row >= self.rows + reach) | (column < -reach) | (column >= self.columns + reach)
         near_rows, near_columns = (
             np.append(row[~far], [0, self.rows - 1]),

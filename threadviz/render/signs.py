@@ -12,17 +12,17 @@ from threadviz.model.finding import Severity
 from threadviz.render import palette
 from threadviz.render.palette import Pixels
 
-Body = Literal["solid", "hollow", "over"]
+Body = Literal["solid", "hollow", "over", "faded"]
 Pattern = Literal["rising", "falling", "crossed", "dots", "specks", "level", "upright", "checked", "squared"]
 
 _PERIOD = 8
 _PATTERNS: dict[Pattern, Callable[[Any, Any], Any]] = {
     "rising": lambda x, y: (x + y) % 8 < 2,
-    "falling": lambda x, y: (x - y) % 8 < 2,
+    "falling": lambda x, y: (x - y) % 8 < 1,
     "crossed": lambda x, y: ((x + y) % 8 < 1) | ((x - y) % 8 < 1),
     "dots": lambda x, y: (y % 4 < 2) & ((x + y // 4 * 4) % 8 < 2),
     "specks": lambda x, y: (y % 4 < 1) & ((x + y // 4 * 4) % 8 < 1),
-    "level": lambda x, y: y % 8 < 3,
+    "level": lambda x, y: y % 8 < 1.5,
     "upright": lambda x, y: x % 4 < 1,
     "checked": lambda x, y: (x // 4 + y // 4) % 2 < 1,
     "squared": lambda x, y: (x % 4 < 1) | (y % 4 < 1),
@@ -37,11 +37,13 @@ class Sign:
     severity: Severity
     pattern: Pattern
     body: Body
-    """Filled with the severity's colour; washed with it, as where no data is; or keeping the cell's own colour."""
+    """Filled with the severity's colour; washed with it, as where no data is; in its own colour; or paler."""
 
-    @property
-    def fill(self) -> int | None:
-        return {"solid": palette.STRONG, "hollow": palette.WASH, "over": {}}[self.body].get(self.severity)
+    def fill(self, colors: Pixels) -> Pixels:
+        """What becomes of the colours of the cells that it marks."""
+        if self.body in ("solid", "hollow"):
+            return np.full_like(colors, (palette.STRONG if self.body == "solid" else palette.WASH)[self.severity])
+        return palette.faded(colors) if self.body == "faded" else colors
 
     @property
     def ink(self) -> int:
@@ -73,5 +75,5 @@ def swatch(key: Key, ratio: int = 2) -> Pixels:
     if key.sign is None:
         width = side * min(4, len(key.colors))
         return np.tile(np.array(key.colors, np.uint8)[np.arange(width) * len(key.colors) // width], (side, 1))
-    fill = palette.CATEGORIES[0] if key.sign.fill is None else key.sign.fill
+    fill = key.sign.fill(np.array([palette.CATEGORIES[0]], np.uint8))
     return np.where(stencil(key.sign.pattern, side, side, ratio), key.sign.ink, fill).astype(np.uint8)

@@ -7,7 +7,7 @@ from threadviz.render.sheet import Bounds
 # Kept free of cells, for the axes and the captions.
 LEFT, TOP, RIGHT, BOTTOM = 58, 36, 10, 20
 
-_FITTED_CELL = 64
+_FITTED_CELL = 60
 _LARGEST_CELL = 160
 _LABELLED_CELL = 38
 _THINNEST_SHEET = 16
@@ -29,7 +29,7 @@ class Viewport:
     def fit(cls, bounds: Bounds, width: int, max_height: int) -> "Viewport":
         """All of `bounds`, in a picture that is no higher than it needs to be."""
         room_x, room_y = max(width - LEFT - RIGHT, 1), max(max_height - TOP - BOTTOM, 1)
-        scale = min(room_x / bounds.width, room_y / bounds.height, _FITTED_CELL)
+        scale = min(room_x / bounds.width, room_y / bounds.height, _FITTED_CELL * (2 if bounds[2:] == (1, 1) else 1))
         scale = float(int(scale)) if scale >= 8 else scale  # whole points make cells of one size
         scale_x = max(scale, _THINNEST_SHEET / bounds.width)
         scale_y = max(scale, _THINNEST_SHEET / bounds.height)

@@ -2,6 +2,7 @@
 
 import ipywidgets as widgets
 
+from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import example_of
 from threadviz.model.kernel import Space
 from threadviz.render.array_cells import ArrayCells, default_show, natural_width
@@ -53,23 +54,28 @@ class ArrayMap(Part):
         super().__init__(state, "tv-array-map", self.map)
 
     def _refresh(self, event: Event) -> None:
-        state = self._state
         if event == "running":
             self.map.mark_stale("Running\N{HORIZONTAL ELLIPSIS} A kernel's first run compiles it.", busy=True)
         elif event == "focus":
             self._go_to_focus()
         else:
+            self._display()
+
+    def _display(self) -> None:
+        state = self._state
+        absent = "Nothing ran, so there is no map." if state.error else "This kernel has no arrays to draw."
+        try:
             cells = state.cells()
-            if self._entry is not state.entry:
-                self._entry = state.entry
-                self.map.display_cells(None)
-            if cells and self._laid_out_for != (state.problem, state.array):  # not at each move, or the page would jump
-                self._laid_out_for, bounds = (state.problem, state.array), cells.sheet.bounds
-                toggle_class(self, "tv-wide", bounds.width > max(12, 3 * bounds.height))
-            self.map.display_cells(
-                cells, "Nothing ran, so there is no map." if state.error else "It has no arrays to draw."
-            )
-            self.map.mark_stale("Out of date: this is the last launch that ran." if cells and state.error else "")
+        except ThreadvizError as error:  # a block's shared memory and stray stores take a second run
+            cells, absent = None, f"The map could not be drawn. {error}"
+        if self._entry is not state.entry:  # another kernel starts from the whole map
+            self._entry = state.entry
+            self.map.display_cells(None)
+        if cells and self._laid_out_for != (state.problem, state.array):  # not at each move, or the page would jump
+            self._laid_out_for, bounds = (state.problem, state.array), cells.sheet.bounds
+            toggle_class(self, "tv-wide", bounds.width > max(7, 3 * bounds.height))
+        self.map.display_cells(cells, absent)
+        self.map.mark_stale("Out of date: this is the last launch that ran." if cells and state.error else "")
 
     def _go_to_focus(self) -> None:
         cells, finding = self.map.cells, self._state.focus

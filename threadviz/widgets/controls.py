@@ -10,7 +10,7 @@ import ipywidgets as widgets
 
 from threadviz.api.problem import Problem, launch_for
 from threadviz.model.launch import Dim3, Launch, as_dim3, rank, whole_number
-from threadviz.widgets.fitting import block_reach, grid_reach
+from threadviz.widgets.fitting import block_reach, grid_reach, largest_size
 from threadviz.widgets.markup import prose, span
 from threadviz.widgets.number import Number
 from threadviz.widgets.panel import box, button, close_all, html, offer, show, styled
@@ -18,6 +18,7 @@ from threadviz.widgets.part import Part
 from threadviz.widgets.source import kernel_name
 from threadviz.widgets.state import Event, State
 
+_MOST_STEPS = 1000
 _MOST_TYPED = 2**53  # a browser holds no larger whole number
 
 
@@ -136,7 +137,9 @@ def _offered(problem: Problem, name: str) -> Sequence[int]:
     if values is None or not len(values):
         default = _typeable((problem.sizes or {})[name])
         return range(min(1, default), max(4 * default, 32) + 1)
-    return values if isinstance(values, range) and values.step > 0 else sorted(map(int, values))
+    if isinstance(values, range) and values.step == 1:
+        return values
+    return sorted(map(int, values[:: 1 + len(values) // _MOST_STEPS]))
 
 
 def _typeable(value: Any) -> int:
@@ -170,4 +173,7 @@ def _launch_line(state: State) -> str:
         for count, noun in ((launch.blocks, "block"), (launch.block_threads, "thread"), (launch.threads, "thread"))
     )
     code = launch_code(result.kernel.name, result.kernel.language, launch)
-    return prose(f"`{code}`") + span("tv-sum", f"{blocks} \N{MULTIPLICATION SIGN} {threads} = {total}")
+    text = f"{blocks} \N{MULTIPLICATION SIGN} {threads} = {total}"
+    if elements := largest_size(result):
+        text += f", for {elements:,} element{'s' * (elements != 1)}"
+    return prose(f"`{code}`") + span("tv-sum", text)

@@ -67,10 +67,15 @@ def grid_reach(own: Dim3, block: Dim3, result: Result | None) -> Dim3:
 
 def block_reach(own: Dim3, result: Result | None) -> Dim3:
     """The block sliders' ends. A line of threads may be as long as the data; a square is full at 32."""
-    largest = max((math.prod(array.shape) for array in _global_arrays(result)), default=1) if result else 1
+    largest = largest_size(result) if result else 1
     along_x = min(2 ** (largest - 1).bit_length(), MAX_BLOCK.x) if rank(own) == 1 else 0
     least = max(along_x, 32 if rank(own) < 3 else 16), 32 if rank(own) < 3 else 16, 8
     return Dim3(*(min(max(2 * mine, low), most) for mine, low, most in zip(own, least, MAX_BLOCK, strict=True)))
+
+
+def largest_size(result: Result) -> int:
+    """The elements of the largest global array."""
+    return max((math.prod(array.shape) for array in _global_arrays(result)), default=0)
 
 
 def _global_arrays(result: Result) -> list[ArrayResult]:

@@ -12,7 +12,7 @@ from threadviz.widgets.panel import box, html, offer, styled
 class Number:
     """The box takes any whole number, so that an impossible one can be tried, and the slider grows to reach it.
 
-    `steps` are the only values to offer, where they are not evenly spaced. `watch(control)` connects a control.
+    `steps` are the only values to offer, where they are not consecutive. `watch(control)` connects a control.
     """
 
     def __init__(
@@ -36,7 +36,7 @@ class Number:
             return
         low, high = offered[0], max(offered[-1], value, self.slider.max if offered == self._offered else 0)
         self._offered = offered
-        with self.slider.hold_sync():
-            self.slider.max = max(high, self.slider.max)
-            self.slider.min = low
-            self.slider.max, self.slider.step, self.slider.value = high, offered.step, max(value, low)
+        # One message each, in this order: a browser clamps a value to the ends that it has, and sends that back.
+        self.slider.min, self.slider.max = min(low, self.slider.min), max(high, self.slider.max)
+        self.slider.value = max(value, low)
+        self.slider.min, self.slider.max = low, high

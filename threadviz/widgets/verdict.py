@@ -56,7 +56,7 @@ class VerdictView(Part):
             sentence, action = row.children
             sentence.value = message(shown[at].severity, shown[at].message, shown[at].hint) if at < len(shown) else ""
             show(action, at < len(shown) and self._can_show(shown[at]))
-        self._more.description = "Read less" if self._all else f"Read all {len(findings)} findings in full"
+        self._more.description = "Read less" if self._all else f"Read all findings ({len(findings)})"
         show(self._more, len(findings) > 1)
 
     def _can_show(self, finding: Finding) -> bool:
