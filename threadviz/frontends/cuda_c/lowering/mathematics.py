@@ -1,0 +1,42 @@
+"""The mathematical and bit functions that mathematics.h declares, as calls of the lowered body's library."""
+
+from collections.abc import Sequence
+
+from threadviz.frontends.cuda_c.ctype import Number
+from threadviz.frontends.cuda_c.lowering.values import Scalar, convert
+
+# Each has the same name in C, with or without an `f` for single precision, and in the library.
+_REAL = {
+    *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinpi", "cospi", "hypot"),
+    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "normcdf", "tgamma", "lgamma"),
+    *("exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "logb", "pow", "sqrt", "rsqrt", "cbrt"),
+    *("fabs", "floor", "ceil", "trunc", "rint", "nearbyint", "round", "copysign", "fmod", "remainder", "nextafter"),
+    *("fmin", "fmax", "fdim", "fma", "rcbrt"),
+}
+_TESTS = ("isnan", "isinf", "isfinite", "signbit")
+_BITS = {"__popc": "popc", "__clz": "clz", "__ffs": "ffs", "__brev": "brev"}
+
+
+def mathematics(name: str, result: Number, arguments: Sequence[Scalar]) -> Scalar | None:
+    """None if there is no such function."""
+
+    def call(function: str, *given: Scalar, loose: bool = False) -> Scalar:
+        return Scalar(result, f"{function}({', '.join(each.exact for each in given)})", loose=loose)
+
+    alike = [convert(each, result) for each in arguments]
+    real = name if name in _REAL else name.removesuffix("f")
+    if real in _REAL:
+        return call("round_away" if real == "round" else real, *alike)
+    if name in _TESTS:
+        return call(name, *arguments)
+    if real == "ldexp":
+        return call(real, *arguments)
+    if name in ("min", "max"):
+        return call("lesser" if name == "min" else "greater", *alike)
+    if name in ("abs", "labs", "llabs"):
+        return call("fabs" if result.kind == "f" else "abs", *alike, loose=result.kind != "f")
+    if name.removesuffix("ll") in _BITS:
+        return call(_BITS[name.removesuffix("ll")], *arguments, loose=True)
+    if "_as_" in name:
+        return Scalar(result, f"bitcast({arguments[0].exact}, {result.name})")
+    return None

@@ -1,0 +1,168 @@
+"""C's values as Python expressions, and its arithmetic on them.
+
+Numba computes with integers in 64 bits. The low bits of a sum, a product or a bitwise result depend only on the low
+bits of the operands, so a chain of those is cast once, where its value is needed. Each cast costs compile time.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from threadviz.frontends.cuda_c.ctype import BOOL, LONG, UINT, ULONG, CType, Number, Pointer, leaves
+
+COMPARISONS = ("<", ">", "<=", ">=", "==", "!=")
+
+
+@dataclass(frozen=True)
+class Scalar:
+    type: Number
+    code: str
+    literal: int | float | None = None
+    loose: bool = False
+    """Whether Numba's type for `code` may not be `type`. An integer's low bits are right all the same."""
+
+    @property
+    def exact(self) -> str:
+        """Code of just this type."""
+        return f"cast({self.code}, {self.type.name})" if self.loose else self.code
+
+    @property
+    def number(self) -> str:
+        """Code of just this value, to compare or to index with."""
+        return self.code if self.literal is not None and self.type.kind != "f" and self.type != ULONG else self.exact
+
+
+@dataclass(frozen=True)
+class Address:
+    """A pointer: an array's handle, and bytes from its start. Both are `int64`."""
+
+    handle: Scalar
+    offset: Scalar
+
+
+@dataclass(frozen=True)
+class Composite:
+    """A struct, as its scalars by byte offset. With none, it is also the value of a `void` expression."""
+
+    parts: dict[int, Scalar | Address]
+
+
+Value = Scalar | Address | Composite
+Slot = tuple[int, bool]  # a byte offset, and whether this is a pointer's handle
+NOTHING = Composite({})
+
+
+def literal(value: int | float, ctype: Number = LONG) -> Scalar:
+    if ctype.kind == "b":
+        return Scalar(ctype, str(bool(value)), int(bool(value)))
+    if ctype.kind == "f":
+        with np.errstate(over="ignore"):
+            value = float(np.dtype(ctype.name).type(value))
+    else:
+        span = 1 << 8 * ctype.size
+        lowest = -span // 2 if ctype.kind == "i" else 0
+        value = (int(value) - lowest) % span + lowest
+    code = f"({value!r})" if math.copysign(1, value) < 0 else repr(value)
+    return Scalar(ctype, code, value, loose=ctype.size < 8 or ctype == ULONG)
+
+
+NULL = Address(literal(0), literal(0))
+
+
+def zero(ctype: CType) -> Value:
+    if isinstance(ctype, Number):
+        return literal(0, ctype)
+    if isinstance(ctype, Pointer):
+        return NULL
+    return Composite({at: literal(0, leaf) if isinstance(leaf, Number) else NULL for at, leaf in leaves(ctype)})
+
+
+def parts_of(value: Value) -> dict[int, Scalar | Address]:
+    return value.parts if isinstance(value, Composite) else {0: value}
+
+
+def whole(parts: dict[int, Scalar | Address], ctype: CType) -> Value:
+    return parts[0] if isinstance(ctype, Number | Pointer) else Composite(parts)
+
+
+def flatten(value: Value) -> dict[Slot, Scalar]:
+    slots: dict[Slot, Scalar] = {}
+    for at, part in parts_of(value).items():
+        slots |= (
+            {(at, False): part} if isinstance(part, Scalar) else {(at, False): part.offset, (at, True): part.handle}
+        )
+    return slots
+
+
+def unflatten(slots: dict[Slot, Scalar], ctype: CType) -> Value:
+    parts: dict[int, Scalar | Address] = {
+        at: Address(slots[at, True], part) if (at, True) in slots else part
+        for (at, is_handle), part in slots.items()
+        if not is_handle
+    }
+    return whole(parts, ctype)
+
+
+def convert(value: Scalar, target: Number) -> Scalar:
+    source = value.type
+    if source == target:
+        return value
+    if value.literal is not None and (source.kind != "f" or target.kind in "fb" or 0 <= value.literal < 2**31):
+        return literal(value.literal, target)
+    if target == BOOL:
+        return Scalar(BOOL, f"({value.exact} != 0)")
+    if source.kind in "iu" and target.kind in "iu" and target.size <= min(source.size, 4):
+        return Scalar(target, value.code, loose=True)
+    return Scalar(target, f"cast({value.exact}, {target.name})")
+
+
+def unary(op: str, value: Scalar) -> Scalar:
+    if op == "+":
+        return value
+    if op == "!":
+        return Scalar(BOOL, f"(not {value.code})")
+    if value.type.kind == "f":
+        return Scalar(value.type, f"(-{value.exact})")
+    return binary("-", literal(0, value.type), value) if op == "-" else binary("^", value, literal(-1, value.type))
+
+
+def binary(op: str, left: Scalar, right: Scalar) -> Scalar:
+    """The operands have one type, except in a shift. Whoever divides integers checks the divisor first."""
+    ctype = left.type
+    if op in COMPARISONS:
+        return Scalar(BOOL, f"({left.number} {op} {right.number})")
+    if ctype.kind == "f":
+        return Scalar(ctype, f"({left.exact} {op} {right.exact})")
+    narrow = ctype.size < 8
+    if op in ("/", "%"):
+        if ctype.kind == "u":
+            return Scalar(ctype, f"({left.number} {'//' if op == '/' else op} {right.number})", loose=narrow)
+        return Scalar(
+            ctype, f"{'quotient' if op == '/' else 'remainder_of'}({left.number}, {right.number})", loose=narrow
+        )
+    if op in ("<<", ">>"):  # C leaves too long a shift undefined. A GPU shifts everything out, and LLVM does anything.
+        known = right.literal is not None and 0 <= right.literal < 64
+        count = right.code if known else f"min({convert(right, UINT).exact}, 63)"
+        return Scalar(ctype, f"({left.code if narrow and op == '<<' else left.number} {op} {count})", loose=narrow)
+    first, second = (left.code, right.code) if narrow else (left.exact, right.exact)
+    return Scalar(ctype, f"({first} {op} {second})", loose=narrow)
+
+
+def select(condition: Scalar, yes: Scalar, no: Scalar) -> Scalar:
+    return yes if yes == no else Scalar(yes.type, f"({yes.exact} if {condition.code} else {no.exact})")
+
+
+def advanced(address: Address, count: Scalar, size: int) -> Address:
+    """`count` elements of `size` bytes further on; `size` is negative to go back."""
+    start = address.offset
+    if count.literal is not None:
+        step = literal(int(count.literal) * size)
+        if start.literal is not None:
+            return Address(address.handle, literal(start.literal + int(step.literal or 0)))
+        if not step.literal:
+            return address
+        code = step.code
+    else:  # a product with a literal is an int64, whatever the other factor is
+        code = f"({(convert(count, LONG) if count.type == BOOL else count).exact} * {size})"
+    return Address(address.handle, Scalar(LONG, code if start.literal == 0 else f"({start.code} + {code})"))

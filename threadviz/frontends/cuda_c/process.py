@@ -1,0 +1,45 @@
+"""Runs libclang in a child process.
+
+A few lines of macros or templates can take clang any amount of time, memory or stack, and it cannot be interrupted.
+A process can be ended, and the notebook lives on.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from functools import lru_cache
+from pathlib import Path
+
+from threadviz.frontends.cuda_c.unit import Request, Unit
+from threadviz.model.errors import BackendError, LimitError, ThreadvizError
+
+_PATIENCE = 60.0  # seconds; the child keeps its own, much shorter, count of processor time
+_PYTHON_FAILED = 1
+
+
+@lru_cache(maxsize=64)
+def read(request: Request) -> Unit:
+    try:
+        done = subprocess.run(
+            [sys.executable, "-P", "-S", str(Path(__file__).parent / "reading" / "child.py")],
+            input=pickle.dumps(request),
+            capture_output=True,
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            timeout=_PATIENCE,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        raise LimitError(f"Reading this source took over {_PATIENCE:.0f} seconds, so it was stopped.") from None
+    if done.returncode == _PYTHON_FAILED:
+        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise BackendError(f"CUDA C is read with the `libclang` package, which failed here: {reason}")
+    if done.returncode:
+        raise LimitError(
+            "This source is too much for the compiler. Look for a macro, a template or a constant that expands "
+            "without end, or for an expression that is nested thousands deep."
+        )
+    answer: Unit | ThreadvizError = pickle.loads(done.stdout)
+    if isinstance(answer, ThreadvizError):
+        raise answer
+    return answer

@@ -1,0 +1,178 @@
+"""Clang's errors and warnings, as the user reads them."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+from threadviz.frontends.cuda_c.reading.libclang import MAIN_FILE, Locator
+from threadviz.frontends.cuda_c.reading.text import code_only, local_headers
+from threadviz.frontends.cuda_c.refusal import printable, refusal
+from threadviz.frontends.cuda_c.tree import Extent
+from threadviz.model.errors import KernelError, LimitError, ThreadvizError
+
+_WARNING, _ERROR, _FATAL = 2, 3, 4
+_MOST_SHOWN, _WIDEST = 5, 160
+
+# Warnings of code that does not do what it seems to. Those of style are left out, and so is what a run shows better.
+_MATTERING = re.compile(
+    "-W(unused-(value|comparison)|(sometimes-)?uninitialized|(shift-op-|logical-not-)?parentheses|empty-body"
+    "|return-(type|stack-address)|unsequenced|shift-count-(overflow|negative)|misleading-indentation|xor-used-as-pow"
+    "|tautological-(overlap-|constant-out-of-range-)?compare|sizeof-(array-argument|pointer-div)|literal-conversion"
+    "|integer-overflow|for-loop-analysis|format-(insufficient-args|invalid-specifier))"
+)
+
+# None of these is declared, so each first shows as an error that quotes its name.
+_FEATURES = {
+    "textures and surfaces": r"texture|surface|tex(?:1D|2D|3D|Cubemap)\w*|surf[123]D\w*|cuda\w+eObject_t",
+    "tensor cores": r"nvcuda|wmma",
+    "half precision": r"(?<=type name ')half|half2|__half\w*|\w*bfloat16\w*|__nv_fp\w+|__\w+2half\w*|__h[a-z]+2",
+    "grid sync and clusters": r"this_multi_grid|this_cluster|cluster_group|multi_grid_group",
+    "Thrust": r"thrust",
+    "CUB": r"cub",
+    "libcu++": r"cuda",
+    "cuRAND": r"curand\w*",
+    "memory allocation in a kernel": r"malloc|free",
+    "the GPU's clock": r"clock|clock64|clock_t",
+    "the CUDA runtime in a kernel (dynamic parallelism)": r"cuda[A-Z]\w+",
+    "this library function": r"memcpy|memset|memcpy_async|coalesced_\w+|__(?:match|reduce)_\w+_sync",
+}
+_UNKNOWN = r"(?:undeclared identifier|unknown type name|no (?:template|member|type) named) '"
+_QUALIFIERS = "global|device|shared|constant|host|restrict|forceinline"
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    severity: int
+    message: str
+    option: str
+    line: int | None
+    offset: int | None
+    notes: tuple["Diagnostic", ...]
+
+    def within(self, extents: list[Extent]) -> bool:
+        """An error inside our own headers belongs to the place that its notes lead back to."""
+        followed = (note for note in self.notes if self.offset is None or note.message.startswith("to match"))
+        offsets = [each.offset for each in (self, *followed) if each.offset is not None]
+        return any(at.start <= offset <= at.end for at in extents for offset in offsets)
+
+
+def _paste_hint(line: str) -> str | None:
+    """What a web page or a word processor has done to a line of code."""
+    code = code_only(line)
+    if found := re.search(rf"(?<![\w.])(?:\*\*|_)?({_QUALIFIERS})(?:\*\*|_{{1,2}})?\s+[A-Za-z_]", code):
+        return f"Write `__{found[1]}__`, with two underscores on each side; web pages often lose them."
+    if re.search(r"(?<!\w)_?syncthreads\b", code):
+        return "Write `__syncthreads()`, with two underscores in front; web pages often lose them."
+    if re.search("[\u2018-\u201f]", code):
+        return "This line has curly quotes, as web pages and word processors make them. Type straight ones: \" or '."
+    if found := re.search(r"[^\x00-\x7f\w\s]|[\x00-\x08\x0e-\x1f]", code):
+        name = unicodedata.name(found[0], "a control character").lower()
+        return f"This line has the character U+{ord(found[0]):04X} ({name}), which is not C. Type it again."
+    if found := re.search(r"&(lt|gt|amp|quot);", code):
+        return f"`{found[0]}` is HTML's way to write a character. Copy the code as the page shows it."
+    if code.lstrip().startswith("```"):
+        return "Remove the ``` lines, which are Markdown."
+    if re.match(r"\s*\d+[.:]?\s+[A-Za-z_#{}]", code):
+        return "The lines seem to start with their numbers. Remove those."
+    if found := re.search(r"\b(__shfl(?:_up|_down|_xor)?|__any|__all|__ballot)\s*\(", code):
+        return f"Today's GPUs have only `{found[1]}_sync`, whose first argument is a mask such as `0xffffffff`."
+    return None
+
+
+class Diagnostics:
+    def __init__(self, unit: Any, locator: Locator, text: bytes, source: str) -> None:
+        self._locator, self._text, self._source = locator, text, source
+        self._lines = source.split("\n")
+        self.all = [self._read(each) for each in unit.diagnostics if each.severity >= _WARNING]
+        self.errors = [each for each in self.all if each.severity >= _ERROR]
+        code = code_only(source)
+        self._unbalanced = code.count("{") != code.count("}")
+
+    def _read(self, raw: Any) -> Diagnostic:
+        line, offset = self._locator.position(raw.location) or (None, None)
+        return Diagnostic(raw.severity, raw.spelling, raw.option, line, offset, tuple(map(self._read, raw.children)))
+
+    def _source_line(self, error: Diagnostic) -> str:
+        return self._lines[error.line - 1] if error.line and error.line <= len(self._lines) else ""
+
+    def _spoils_all(self, error: Diagnostic) -> bool:
+        """After a stray `}`, say, the kernel would seem to be whole, and be only its first half."""
+        return (
+            error.severity == _FATAL
+            or self._source_line(error).lstrip().startswith("#")
+            or (self._unbalanced and "extraneous closing brace" in error.message)
+            or error.message.startswith("unterminated /*")
+        )
+
+    def errors_in(self, extents: list[Extent]) -> list[Diagnostic]:
+        return [error for error in self.errors if error.within(extents) or self._spoils_all(error)]
+
+    def warnings_in(self, extents: list[Extent]) -> tuple[tuple[int, str], ...]:
+        def matters(warning: Diagnostic) -> bool:
+            if warning.option == "-Wformat":  # only where an integer is taken for a float, or the reverse
+                wanted, _, given = warning.message.partition(" but ")
+                return bool(re.search("float|double", wanted)) != bool(re.search("float|double", given))
+            return bool(_MATTERING.fullmatch(warning.option))
+
+        found = (each for each in self.all if each.severity == _WARNING and each.within(extents) and matters(each))
+        return tuple(dict.fromkeys((each.line, each.message) for each in found if each.line))
+
+    def stray_errors(self) -> list[Diagnostic]:
+        """The errors that best explain why clang did not see a kernel."""
+        pasted = [error for error in self.errors if _paste_hint(self._source_line(error)) or self._spoils_all(error)]
+        return pasted or self.errors
+
+    def explain(self, errors: list[Diagnostic]) -> ThreadvizError:
+        for error in errors:
+            if re.search("nesting level exceeded|exceeded maximum depth", error.message):
+                return LimitError(self._render(error, "error"), line=error.line)
+            if what := self._feature(error):
+                return refusal(what, error.line if self._source_line(error) else None, self._source)
+        parts, hints = [], []
+        for error in errors[:_MOST_SHOWN]:
+            parts.append(self._render(error, "error"))
+            parts += [self._render(note, "note") for note in error.notes[:2] if self._source_line(note)]
+            hints.append(_paste_hint(self._source_line(error)))
+        if len(errors) > _MOST_SHOWN:
+            parts.append(f"... and {len(errors) - _MOST_SHOWN} more errors.")
+        if not any(hints) and re.search(_UNKNOWN, errors[0].message):
+            if headers := local_headers(self._source):
+                names = printable(", ".join(headers[:_MOST_SHOWN]))
+                hints.append(f"Included files are not read ({names}). Paste in what the kernel needs from them.")
+            if macro := lacking_macro(errors):
+                hints.append(f'If `{macro}` is a macro, define it, or pass `constants={{"{macro}": ...}}`.')
+        line = next((error.line for error in errors if self._source_line(error)), None)
+        return KernelError("\n".join([*parts, *dict.fromkeys(filter(None, hints))]), line=line)
+
+    def _feature(self, error: Diagnostic) -> str | None:
+        code = code_only(self._source_line(error))
+        if "<<<" in code:
+            return "a launch inside a kernel (dynamic parallelism)"
+        if re.search(r"\b(?:asm|__asm__)\b", code):
+            return "inline PTX (`asm`)"
+        for feature, names in _FEATURES.items():
+            if found := re.search(f"{_UNKNOWN}({names})'", error.message):
+                return f"{feature} (`{found[1]}`)"
+        return None
+
+    def _render(self, diagnostic: Diagnostic, label: str) -> str:
+        message = printable(diagnostic.message)[: 2 * _WIDEST]
+        if diagnostic.offset is None or not self._source_line(diagnostic):
+            return f"{MAIN_FILE}: {label}: {message}"
+        start = self._text.rfind(b"\n", 0, diagnostic.offset) + 1
+        before = self._text[start : diagnostic.offset].decode(errors="replace")
+        whole = self._text[start:].partition(b"\n")[0].decode(errors="replace")
+        caret = len(before.expandtabs(4))
+        skipped = max(caret - _WIDEST // 2, 0) if len(whole) > _WIDEST else 0
+        return (
+            f"{MAIN_FILE}:{diagnostic.line}:{len(before) + 1}: {label}: {message}\n"
+            f"{diagnostic.line:5} | {printable(whole.expandtabs(4)[skipped : skipped + _WIDEST])}\n"
+            f"      | {' ' * (caret - skipped)}^"
+        )
+
+
+def lacking_macro(errors: list[Diagnostic]) -> str | None:
+    """The name in the first error, if it looks like a macro that a build would pass with `-D`."""
+    found = re.search(_UNKNOWN + r"([A-Z][A-Z\d_]*)'", errors[0].message)
+    return found[1] if found else None

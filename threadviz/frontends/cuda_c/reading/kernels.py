@@ -1,0 +1,106 @@
+"""Finds the kernels of a source, and reads them."""
+
+from threadviz.frontends.cuda_c.reading import libclang
+from threadviz.frontends.cuda_c.reading.diagnostics import Diagnostics, lacking_macro
+from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, kind
+from threadviz.frontends.cuda_c.reading.relevance import Relevance, declarations
+from threadviz.frontends.cuda_c.reading.statements import Reader
+from threadviz.frontends.cuda_c.reading.text import prepare
+from threadviz.frontends.cuda_c.refusal import refusal
+from threadviz.frontends.cuda_c.tree import Extent
+from threadviz.frontends.cuda_c.unit import Reading, Request, Signature, Unit
+from threadviz.model.errors import KernelError, ThreadvizError, UnsupportedError
+
+_SHORT = 8_000  # bytes of source whose kernels are all read at once, which saves starting a second process
+_CHOSEN = "__threadviz_chosen"
+_TEMPLATE_PARAMETERS = (Kind.TYPE_PARAMETER, Kind.VALUE_PARAMETER, Kind.TEMPLATE_PARAMETER)
+
+
+def _is_kernel(cursor: Cursor) -> bool:
+    if kind(cursor) not in (Kind.FUNCTION, Kind.FUNCTION_TEMPLATE):
+        return False
+    kinds = libclang.child_kinds(cursor)
+    return Kind.GLOBAL_ATTRIBUTE in kinds and Kind.BLOCK in kinds and libclang.template_of(cursor) is None
+
+
+def _is_settable(cursor: Cursor) -> bool:
+    if kind(cursor) != Kind.VARIABLE or not libclang.child_kinds(cursor) & {
+        Kind.CONSTANT_ATTRIBUTE,
+        Kind.DEVICE_ATTRIBUTE,
+    }:
+        return False
+    return not cursor.type.is_const_qualified() or libclang.evaluate(cursor) is None  # else its uses are folded
+
+
+def _signature(cursor: Cursor) -> Signature:
+    children = list(cursor.get_children())
+    named = (each for each in children if kind(each) == Kind.PARAMETER)
+    parameters = tuple((each.spelling or f"arg{n}", each.type.spelling) for n, each in enumerate(named))
+    needed = (each for each in children if kind(each) in _TEMPLATE_PARAMETERS and "=" not in libclang.printed(each))
+    template = tuple(each.spelling for each in needed) if kind(cursor) == Kind.FUNCTION_TEMPLATE else None
+    return Signature(cursor.location.line, parameters, template)
+
+
+class _Source:
+    def __init__(self, request: Request) -> None:
+        self._source = request.source
+        text, prelude = prepare(request.source, dict(request.macros))
+        self._end = len(text.encode())
+        if request.kernel and "<" in request.kernel:  # naming an instance makes clang build it
+            text += f"\n\n;auto *{_CHOSEN} = &{request.kernel};\n"
+        self.text = text.encode()
+        self._unit = libclang.parse(self.text, prelude.encode())
+        if len(list(self._unit.get_includes())) > 1:  # our own header is the first
+            raise KernelError("An `#include` in this source is written in an unusual way. Remove it.")
+        self._locator = Locator(self._unit)
+        self.diagnostics = Diagnostics(self._unit, self._locator, self.text, request.source)
+        self.top = list(declarations(self._unit.cursor, self._locator))
+        self._relevance = Relevance([cursor for _, cursor in self.top], self._locator, self.text)
+
+    def instance(self, template: Cursor) -> Reading:
+        chosen = (each for name, top in self.top if name == _CHOSEN for each in libclang.descendants(top))
+        for cursor in chosen:
+            if kind(cursor) == Kind.NAME and cursor.referenced and kind(cursor.referenced) == Kind.FUNCTION:
+                return self.kernel([cursor.referenced.get_definition() or cursor.referenced])
+        return self.kernel([template], [Extent(0, self._end + 1, len(self.text))])
+
+    def kernel(self, overloads: list[Cursor], also: list[Extent] | None = None) -> Reading:
+        diagnostics, cursor = self.diagnostics, overloads[-1]
+        extents = [at for each in overloads for at in self._relevance.extents(each)] if diagnostics.all else []
+        if errors := diagnostics.errors_in(extents + (also or [])):
+            return Reading(error=diagnostics.explain(errors), lacks_macro=lacking_macro(errors) is not None)
+        try:
+            if also or libclang.is_invalid(cursor):
+                raise (
+                    diagnostics.explain(diagnostics.errors) if diagnostics.errors else KernelError("No such instance.")
+                )
+            if len(overloads) > 1:
+                raise UnsupportedError(f"a second kernel with the name `{cursor.spelling}`", line=cursor.location.line)
+            return Reading(Reader(self._locator, self.text).function(cursor), diagnostics.warnings_in(extents))
+        except UnsupportedError as error:
+            if "<dependent type>" in str(error) and diagnostics.errors:  # clang's stand-in for broken code
+                return Reading(error=diagnostics.explain(diagnostics.errors))
+            return Reading(error=refusal(str(error), error.line, self._source))
+        except ThreadvizError as error:
+            return Reading(error=error)
+
+
+def read_unit(request: Request) -> Unit:
+    source = _Source(request)
+    kernels: dict[str, list[Cursor]] = {}
+    for name, cursor in source.top:
+        if _is_kernel(cursor):
+            kernels.setdefault(name, []).append(cursor)
+    signatures = {name: _signature(overloads[0]) for name, overloads in kernels.items()}
+    if request.kernel is None:
+        plain = [name for name, signature in signatures.items() if signature.template is None]
+        wanted = plain if len(source.text) <= _SHORT or len(plain) == 1 else []
+    else:
+        wanted = [request.kernel] if request.kernel.partition("<")[0] in kernels else []
+    readings = {
+        name: source.instance(kernels[name.partition("<")[0]][0]) if "<" in name else source.kernel(kernels[name])
+        for name in wanted
+    }
+    stray = source.diagnostics.stray_errors()
+    settable = frozenset(cursor.spelling for _, cursor in source.top if _is_settable(cursor))
+    return Unit(source.text, signatures, readings, settable, source.diagnostics.explain(stray) if stray else None)

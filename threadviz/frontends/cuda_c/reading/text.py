@@ -1,0 +1,54 @@
+"""The text that clang is given: the source without its includes and with the caller's macros, and our headers."""
+
+import re
+from pathlib import Path
+
+from threadviz.model.errors import KernelError
+
+_HEADERS = Path(__file__).parents[1] / "include"
+_ALWAYS = ("language.h", "vectors.h", "mathematics.h", "device.h", "cooperative_groups.h")
+_DIRECTIVE = r"^[^\S\n]*#[^\S\n]*"
+_INCLUDE = re.compile(_DIRECTIVE + r"""(?:include|import)\w*[^\S\n]*(<[^>\n]*>|"[^"\n]*"|[^\n/*]*)""", re.MULTILINE)
+_NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n]){1,8}'""", re.DOTALL)
+_DEFINE = re.compile(_DIRECTIVE + r"define[^\S\n]+(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
+
+
+def code_only(text: str) -> str:
+    """The text with its comments and literals blanked, and all else in place."""
+    return _NOT_CODE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
+
+
+def local_headers(source: str) -> list[str]:
+    return [name.strip('"') for name in _INCLUDE.findall(source) if name.startswith('"')]
+
+
+def macro_bodies(source: str) -> dict[str, str]:
+    bodies: dict[str, str] = {}
+    for name, body in _DEFINE.findall(code_only(source)):
+        bodies[name] = f"{bodies.get(name, '')} {body}"
+    return bodies
+
+
+def prepare(source: str, macros: dict[str, str]) -> tuple[str, str]:
+    """The source, line for line, and the header to put before it. No file that the source names is opened."""
+    code, text = code_only(source), source
+    overridden = [found for found in _DEFINE.finditer(code) if found[1] in macros]
+    for found in reversed(overridden):  # in place, so that the macro holds for the same lines as before
+        if found[2].startswith("("):
+            raise KernelError(f"`constants` cannot set `{found[1]}`, which is a macro with parameters.")
+        value, old = macros[found[1]], found[2].rstrip()
+        single = re.fullmatch(r"[\s(-]*[\d.]+(e[-+]?\d+)?f\)?", old, re.IGNORECASE)
+        value = f"((float){value})" if single else value
+        lines = "\n" * old.count("\n")
+        text = f"{text[: found.end(1)]} {value} {lines}{text[found.end(1) + len(old) :]}"
+
+    wanted = [*_ALWAYS, *(["helper_math.h"] if any("helper_math.h" in name for name in _INCLUDE.findall(text)) else [])]
+    prelude = "".join((_HEADERS / name).read_text(encoding="utf-8") for name in wanted)
+    # Sources for NVRTC, which has no standard headers, often bring their own `uint64_t` and the like.
+    own = set(re.findall(r"\btypedef\b[\w\s]{1,80}?\b(\w+)\s*;", code))
+    prelude = re.sub(r"^typedef [\w ]+ (\w+);$", lambda found: "" if found[1] in own else found[0], prelude, flags=re.M)
+    defined = {found[1] for found in overridden}
+    prelude += "".join(f"#define {name} {value}\n" for name, value in macros.items() if name not in defined)
+    if "NDEBUG" in macros or "NDEBUG" in macro_bodies(source):
+        prelude = "#define __THREADVIZ_NO_ASSERT\n" + prelude
+    return _INCLUDE.sub("", text), prelude

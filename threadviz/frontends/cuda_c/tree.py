@@ -1,0 +1,238 @@
+"""A typed tree of C, in which every conversion is written out. It is plain data, and the same for host and device."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from threadviz.frontends.cuda_c.ctype import CType
+
+Storage = Literal["automatic", "static", "shared", "constant", "external"]
+Reference = Literal["", "const", "mutable"]
+
+
+@dataclass(frozen=True)
+class Extent:
+    """A stretch of the user's text, in UTF-8 bytes. Nodes from our own headers have none."""
+
+    line: int
+    start: int
+    end: int
+
+
+@dataclass(eq=False)
+class Variable:
+    name: str
+    type: CType
+    """Of what it refers to, for a reference."""
+    at: Extent | None
+    storage: Storage = "automatic"
+    reference: Reference = ""
+    initial: "Expression | None" = field(default=None, repr=False)
+
+
+@dataclass(eq=False)
+class Function:
+    """One function or template instance. `body` is None for a built-in, which is known by its name."""
+
+    name: str
+    result: CType
+    reference: Reference
+    parameters: tuple[Variable, ...]
+    at: Extent | None
+    body: "Block | None" = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    type: CType
+    at: Extent | None
+
+    @cached_property
+    def changes_variables(self) -> bool:
+        """Whether evaluating it may assign to a variable that another part of the expression reads."""
+        if isinstance(self, Assign | Step | Construct):
+            return True
+        if isinstance(self, Call) and (self.this or any(p.reference == "mutable" for p in self.function.parameters)):
+            return True
+        return any(_changes_variables(part) for part in vars(self).values())
+
+
+def _changes_variables(part: object) -> bool:
+    if isinstance(part, tuple):
+        return any(_changes_variables(item) for item in part)
+    return isinstance(part, Expression) and part.changes_variables
+
+
+@dataclass(frozen=True, eq=False)
+class Constant(Expression):
+    """A number that clang has worked out, or a null pointer."""
+
+    value: int | float
+
+
+@dataclass(frozen=True, eq=False)
+class Text(Expression):
+    value: bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Name(Expression):
+    variable: Variable
+
+
+@dataclass(frozen=True, eq=False)
+class Self(Expression):
+    """`*this`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Member(Expression):
+    """The part of a struct or array that starts at a known byte."""
+
+    base: Expression
+    offset: int
+
+
+@dataclass(frozen=True, eq=False)
+class Index(Expression):
+    pointer: Expression
+    subscript: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Dereference(Expression):
+    pointer: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class AddressOf(Expression):
+    """`&operand`, and an array's decay to a pointer."""
+
+    operand: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Convert(Expression):
+    operand: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Unary(Expression):
+    op: str
+    operand: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Binary(Expression):
+    """Any operator with two operands, `&&`, `||` and the comma among them, other than an assignment."""
+
+    op: str
+    left: Expression
+    right: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Assign(Expression):
+    """`op` is empty for `=`, and `+` for `+=`."""
+
+    op: str
+    target: Expression
+    value: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Expression):
+    """`++` or `--`, with `op` as `+` or `-`."""
+
+    op: str
+    target: Expression
+    postfix: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Conditional(Expression):
+    condition: Expression
+    yes: Expression
+    no: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Expression):
+    function: Function
+    arguments: tuple[Expression, ...]
+    this: Expression | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Construct(Expression):
+    constructor: Function
+    arguments: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Aggregate(Expression):
+    """A struct or array that is zero but for `items`, each at its byte offset."""
+
+    items: tuple[tuple[int, Expression], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Lambda(Expression):
+    """Its body names the outer variables directly; those in `copied` stand for copies that are made here."""
+
+    copied: tuple[Variable, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    at: Extent | None
+
+
+@dataclass(frozen=True, eq=False)
+class Block(Statement):
+    statements: tuple[Statement, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluate(Statement):
+    expression: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Declare(Statement):
+    variable: Variable
+
+
+@dataclass(frozen=True, eq=False)
+class If(Statement):
+    condition: Expression
+    yes: Statement
+    no: Statement | None
+
+
+@dataclass(frozen=True, eq=False)
+class Loop(Statement):
+    """`for`, `while` or, with `test_first` off, `do`."""
+
+    condition: Expression | None
+    body: Statement
+    step: Expression | None = None
+    test_first: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Switch(Statement):
+    """Each section has its labels, with None for `default`, and runs on into the next."""
+
+    subject: Expression
+    sections: tuple[tuple[tuple[int | None, ...], Block], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Jump(Statement):
+    kind: Literal["break", "continue"]
+
+
+@dataclass(frozen=True, eq=False)
+class Return(Statement):
+    value: Expression | None

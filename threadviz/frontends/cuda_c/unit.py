@@ -1,0 +1,48 @@
+"""What the reading process is asked, and what it answers."""
+
+from dataclasses import dataclass, field
+
+from threadviz.frontends.cuda_c.tree import Function
+from threadviz.model.errors import ThreadvizError
+
+
+@dataclass(frozen=True)
+class Request:
+    source: str
+    macros: tuple[tuple[str, str], ...] = ()
+    kernel: str | None = None
+    """The one kernel to read, perhaps with template arguments. With None, all kernels of a short source are read."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A `__global__` function as it is declared."""
+
+    line: int
+    parameters: tuple[tuple[str, str], ...]
+    """Each name, with its type as the source spells it."""
+    template: tuple[str, ...] | None
+    """The names of the template parameters that have no default."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A kernel's tree with clang's warnings about it, as (line, message); or why there is none."""
+
+    function: Function | None = None
+    warnings: tuple[tuple[int, str], ...] = ()
+    error: ThreadvizError | None = None
+    lacks_macro: bool = False
+    """Whether the error is one that `constants` may cure."""
+
+
+@dataclass(frozen=True)
+class Unit:
+    text: bytes
+    """What clang read, which extents count in. It has the lines of the source."""
+    signatures: dict[str, Signature] = field(default_factory=dict)
+    kernels: dict[str, Reading] = field(default_factory=dict)
+    settable: frozenset[str] = frozenset()
+    """The names of the `__constant__` and `__device__` variables."""
+    stray_error: ThreadvizError | None = None
+    """Errors that may have hidden a kernel from clang."""
