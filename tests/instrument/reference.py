@@ -58,7 +58,9 @@ class Memory:
         return self.per_element(lambda a: max(map(severity, itertools.combinations(set(a), 2)), default=0), 0)
 
     def uninitialized(self):
-        return self.per_element(lambda accesses: accesses[0].op != "write", False) & (self.races() < 2)
+        return self.per_element(lambda a: min(a, key=lambda a: (a.phase, a.interval)).op != "write", False) & (
+            self.races() < 2
+        )
 
 
 def severity(pair):

@@ -122,7 +122,7 @@ def exchanging(out):
     out[1, t] = cuda.shfl_up_sync(FULL, t, 2)
     out[2, t] = cuda.shfl_down_sync(FULL, t + 0.5, 2)
     out[3, t] = cuda.shfl_xor_sync(FULL, t, 5)
-    out[4, t] = cuda.ballot_sync(FULL, t % 3 == 0)
+    out[4, t] = cuda.ballot_sync(FULL, t % 3 == 0) & FULL
     out[5, t] = cuda.all_sync(FULL, t < 40) + 2 * cuda.any_sync(FULL, t == 40) + 4 * cuda.eq_sync(FULL, t > 50)
     out[6, t] = cuda.syncthreads_count(t < 37) + 100 * cuda.syncthreads_and(t < 63) + 1000 * cuda.syncthreads_or(t == 9)
     out[7, t] = cuda.activemask() if t % 2 else 0

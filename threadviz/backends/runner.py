@@ -66,6 +66,8 @@ def _compile(device: Device, program: Program) -> Any:
         if key not in _compiled:
             try:
                 _compiled[key] = device.compile(program)
+            except KernelError:
+                raise
             except Exception as error:  # each flavour of Numba has its own classes
                 raise program.compile_error(error) from None
     return _compiled[key]

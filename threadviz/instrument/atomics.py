@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numba import from_dtype
 
+from threadviz.instrument.cache import unique_name
 from threadviz.instrument.memory import get_bytes, ptx, swap_if
 from threadviz.instrument.routine import I32, I64, instruction, on_gpu, routine
 from threadviz.instrument.values import bitcast, cast, to_bits
@@ -81,4 +82,5 @@ def atomic_update(operation: str, dtype: np.dtype[Any]) -> Callable[[int, int, i
                 return old
             old = seen
 
+    update.__qualname__ = unique_name("update", f"{operation} {dtype}")
     return routine(update)

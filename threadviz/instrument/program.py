@@ -12,6 +12,7 @@ from numba import types
 from threadviz.instrument import access, events, library, memory, scheduler, values
 from threadviz.instrument import table as at
 from threadviz.instrument.atomics import atomic_update
+from threadviz.instrument.cache import unique_name
 from threadviz.instrument.rewrite import Rewriter, calls, has_waits
 from threadviz.instrument.routine import numba_type
 from threadviz.model.errors import KernelError
@@ -63,6 +64,7 @@ class Program:
         namespace = {**_GLOBALS, **self.atomics, **names}
         exec(compile(self.source, FILE_NAME, "exec"), namespace)
         function: Callable[..., Any] = namespace["thread"]
+        function.__qualname__ = unique_name("thread", self.source)
         return function
 
     def compile_error(self, error: Exception) -> KernelError:

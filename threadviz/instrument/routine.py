@@ -6,15 +6,20 @@ is called with. A routine is an intrinsic instead: it is compiled once per targe
 
 import inspect
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.extending import intrinsic
+
+from threadviz.instrument.cache import compile_cached
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+
+INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # for functions that Python never calls
 
 _PLAIN_TYPES = {int: types.int64, bool: types.boolean, float: types.float64, type(None): types.none}
 
@@ -60,16 +65,33 @@ def instruction(emit: Callable[..., Any]) -> Callable[..., int]:
     return cast("Callable[..., int]", _with_signature(emit.__name__, types.int64(*[types.int64] * operands), generate))
 
 
+def call_on_cpu(context: Any, builder: Any, dispatcher: Any, arguments: Any, inlining: str) -> Any:
+    """Call an `njit` function that has one signature, with the LLVM attribute `inlining` on the call."""
+    (compiled,) = dispatcher.overloads.values()
+    block, start = builder.block, len(builder.block.instructions)
+    import os
+
+    if inlining != "noinline" or not os.environ.get("NL"):
+        context.add_linking_libs([compiled.library])
+    result = context.call_internal(builder, compiled.fndesc, compiled.signature, arguments)
+    next(each for each in block.instructions[start:] if isinstance(each, ir.CallInstr)).attributes.add(inlining)
+    return result
+
+
 def _routine(function: F, inlining: str) -> F:
     hints = get_type_hints(function)
     signature = numba_type(hints.pop("return"))(*map(numba_type, hints.values()))
 
+    @cache
+    def for_cpu() -> Any:
+        if function.__closure__:  # Numba's cache would never find it again
+            return njit(signature, error_model="numpy", **INTERNAL)(function)
+        return compile_cached(function, signature, **INTERNAL)
+
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        block, start = builder.block, len(builder.block.instructions)
-        result = context.compile_internal(builder, function, signature, arguments)
-        if not on_gpu(builder):  # NVVM decides well by itself
-            next(each for each in block.instructions[start:] if isinstance(each, ir.CallInstr)).attributes.add(inlining)
-        return result
+        if on_gpu(builder):  # NVVM decides well by itself what to inline
+            return context.compile_internal(builder, function, signature, arguments)
+        return call_on_cpu(context, builder, for_cpu(), arguments, inlining)
 
     return cast("F", _with_signature(function.__name__, signature, generate))
 

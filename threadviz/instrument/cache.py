@@ -1,0 +1,94 @@
+"""Keeps CPU code on disk, so that a new process need not compile it again.
+
+Numba's own cache notices a change to one source file only, and loads a damaged entry as it finds it. So it works in a
+temporary folder here, and what lasts is a zip of that folder: named after all that the code depends on, checked by its
+CRCs, and replaced in one step. Where the cache cannot be read or written, the function is just compiled.
+"""
+
+import hashlib
+import os
+import shutil
+import sys
+import zipfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from types import FunctionType
+from typing import Any
+
+import llvmlite
+import numba
+
+_MAX_ENTRIES = 1000  # about 100 MB
+_UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, NotImplementedError)
+
+
+def directory() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "threadviz")
+    return Path(os.environ.get("THREADVIZ_CACHE_DIR") or default).expanduser()
+
+
+@cache
+def _fingerprint() -> str:
+    """Of everything but its own key that compiled code depends on. Numba adds the processor's features."""
+    package = Path(__file__).parents[1]
+    sources = sorted([*package.glob("instrument/*.py"), *package.glob("backends/cpu*.py")])
+    sources += [package / "model" / name for name in ("kernel.py", "launch.py", "marks.py")]
+    digest = hashlib.sha256(f"{sys.version} {numba.__version__} {llvmlite.__version__}".encode())
+    for source in sources:
+        digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+def unique_name(name: str, key: str) -> str:
+    """A name for compiled code. Numba tells functions of one name apart by a counter, which restarts in each process."""
+    return f"{name}_{hashlib.sha256(f'{_fingerprint()} {key}'.encode()).hexdigest()[:32]}"
+
+
+def _unpack(entry: Path, folder: Path) -> None:
+    with suppress(*_UNREADABLE), zipfile.ZipFile(entry) as archive:
+        if archive.testzip() is None and archive.comment == entry.name.encode():
+            archive.extractall(folder)
+            entry.touch()  # pruning goes by last use
+
+
+def _pack(folder: Path, entry: Path) -> None:
+    with suppress(OSError):
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=entry.parent) as staging:
+            with zipfile.ZipFile(Path(staging, entry.name), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+                archive.comment = entry.name.encode()
+                for file in folder.glob("*.nb[ic]"):
+                    archive.write(file, file.name)
+            Path(staging, entry.name).replace(entry)
+        for old in sorted(entry.parent.glob("threadviz-*.zip"), key=os.path.getmtime)[:-_MAX_ENTRIES]:
+            old.unlink()
+
+
+def compile_cached(
+    function: Callable[..., Any], signature: Any, key: str = "", names: dict[str, Any] | None = None, **options: Any
+) -> Any:
+    """`njit(signature, **options)(function)`, with `names` among its globals. `key` must tell what they are."""
+    name = unique_name(function.__name__, f"{function.__module__} {signature} {key} {options}")
+    entry = directory() / f"threadviz-{name}.zip"
+    with TemporaryDirectory() as temporary:
+        stand_in = Path(temporary, "cached.py")  # Numba puts its cache beside the source, and stamps it with the time
+        stand_in.touch()
+        os.utime(stand_in, (0, 0))
+        code = function.__code__.replace(co_filename=str(stand_in))
+        twin = FunctionType(code, {**function.__globals__, **(names or {})}, name)
+        twin.__qualname__ = name
+        dispatcher = numba.njit(cache=True, error_model="numpy", **options)(twin)
+        folder = Path(dispatcher.stats.cache_path)
+        try:
+            _unpack(entry, folder)
+            dispatcher.compile(signature)
+            dispatcher.disable_compile()
+            if not dispatcher.stats.cache_hits:
+                _pack(folder, entry)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)  # NUMBA_CACHE_DIR moves it out of the temporary folder
+    return dispatcher
