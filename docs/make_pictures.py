@@ -8,7 +8,7 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PIL import Image
+from PIL import Image, ImageOps
 
 DOCS = Path(__file__).resolve().parent
 sys.path.insert(0, str(DOCS.parent / "tests" / "browser"))
@@ -17,7 +17,7 @@ from jupyter_lab import open_notebook  # noqa: E402
 
 
 def explorer(notebook):
-    """A 2D launch that is one row of blocks short, with the pointer on an element."""
+    """A 2D launch that is one row of blocks short."""
     notebook.run(
         "import threadviz as tv\n"
         "explorer = tv.explore()\n"
@@ -25,14 +25,12 @@ def explorer(notebook):
         "explorer.grid = explorer.grid.x, explorer.grid.y - 1\n"
         "explorer"
     )
-    box = notebook.page.locator(".tv-explorer").bounding_box()
-    margin = {"x": -12, "y": -4, "width": 16, "height": 8}
-    return notebook.page.screenshot(clip={side: box[side] + margin[side] for side in box})
+    return Image.open(BytesIO(notebook.page.locator(".tv-explorer").screenshot())).convert("RGB")
 
 
 def main():
     with TemporaryDirectory() as folder, open_notebook(Path(folder), width=1400, scale=2) as notebook:
-        Image.open(BytesIO(explorer(notebook))).save(DOCS / "images" / "explorer.png", optimize=True)
+        ImageOps.expand(explorer(notebook), 20, "white").save(DOCS / "images" / "explorer.png", optimize=True)
         if notebook.errors:
             sys.exit("\n".join(notebook.errors))
 

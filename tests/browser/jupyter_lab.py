@@ -143,8 +143,8 @@ def open_notebook(folder: Path, *, width=1280, height=1100, scale=1):
         "JUPYTER_TOKEN": token,
         **{name: str(folder / place) for name, place in places.items()},
     }
-    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--expose-app-in-browser"]
-    command += ["--ip=127.0.0.1", "--port=0", "--LabApp.extension_manager=readonly"]
+    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
+    command += ["--port=0", "--LabApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly"]
     with (folder / "server.log").open("w") as log:
         server = subprocess.Popen(command, cwd=folder / "work", env=environment, stdout=log, stderr=log)
     try:

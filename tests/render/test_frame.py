@@ -66,6 +66,7 @@ def test_zoomed_in_a_fault_has_a_pattern_and_no_ring():
     cells = Plain((4096, 4096), [(1234, 2347)])
     frame = draw(cells, fitted(cells).zoomed(500).centered(2347.5, 1234.5))
     assert frame.rings == ()
+    assert not (frame.pixels == palette.EDGE).any()
     assert {palette.STRONG["error"], FAULT.ink} <= set(np.unique(frame.pixels))
     assert str(1234 * 4096 + 2347) in [label.text for label in frame.labels.items]
 

@@ -68,6 +68,18 @@ def test_sliders_and_boxes_drive_the_run(explore):
     assert "tv-stale" not in find(explorer, "tv-map")._dom_classes
 
 
+def test_the_old_picture_is_marked_while_a_run_is_under_way(explore):
+    explorer, during = explore(tv.examples["index-1d"]), []
+
+    def arguments():
+        during.append("tv-busy" in find(explorer, "tv-map")._dom_classes)
+        return (np.zeros(4, np.int32),)
+
+    explorer.problem = tv.Problem(explorer.problem.kernel, 1, 4, arguments)
+    assert during == [True]
+    assert "tv-busy" not in find(explorer, "tv-map")._dom_classes
+
+
 def test_a_kernel_takes_the_keywords_of_trace(explore):
     number = tv.examples["index-1d"].kernel
     explorer = explore(number, 1, 4, (np.zeros(4, np.int32),), expect={"out": np.ones(4, np.int32)}, backend="cpu")

@@ -41,7 +41,7 @@ def axes(cells: Cells, view: Viewport) -> tuple[Texts, Texts]:
     left, top = view.to_page(bounds.left, bounds.top)
     right, _ = view.to_page(bounds.left + bounds.width, 0)
     left, top, right = max(left, LEFT), max(top, TOP), min(right, view.width - RIGHT)
-    first_x, first_y = view.to_sheet(LEFT, TOP)
+    first_x, first_y = view.to_sheet(LEFT - 1, TOP - 1)
     last_x, last_y = view.to_sheet(view.width - RIGHT, view.height - BOTTOM)
     x_title, y_title = cells.axis_titles()
     flat, alone = len(sheet.shape) < 2, sheet.panels == 1 and sheet.to_scale

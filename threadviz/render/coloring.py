@@ -22,7 +22,7 @@ COLORS: dict[Color, str] = {
     "value": "value",
 }
 
-_FINEST_PATCH = 5  # points; smaller patches of colour blur to grey
+_FINEST_PATCH = 8  # points; smaller patches of colour blur to grey
 
 
 def by_thread(ids: Ints, color: Color, launch: Launch, step: tuple[float, float]) -> tuple[Pixels, list[Key]]:
@@ -86,7 +86,7 @@ def number_text(number: float) -> str:
 def value_text(value: Any) -> str:
     """An element's value, short enough for a cell."""
     if value.dtype.kind == "f":
-        return str(int(value)) if abs(float(value)) < 1e7 and value == int(value) else f"{value:.3g}"
+        return str(int(value)) if abs(float(value)) < 1e7 and value == int(value) else f"{value:.4g}"
     return f"{value:.2g}" if value.dtype.kind == "c" else str(value)
 
 

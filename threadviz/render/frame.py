@@ -57,6 +57,8 @@ class _Axis(NamedTuple):
     """For each pixel, its place in `cells`."""
     offset: NDArray[np.float64]
     """For each pixel, how far into its cell it is, from 0 to 1."""
+    cut: tuple[bool, bool] = (False, False)
+    """Whether the sheet goes on, out of view, before and after."""
 
 
 def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
@@ -127,7 +129,9 @@ def _axis(origin: float, scale: float, first: int, last: int, start: int, extent
         cell[cell == cell[0]] = start
     end = start + extent if high <= last * ratio else min(start + extent, int(cell[-1] + max(1, 1 / scale)))
     cells, which = np.unique(cell, return_inverse=True)
-    return _Axis(slice(pixels[0], pixels[-1] + 1), cells, end, which, places - cell)
+    return _Axis(
+        slice(pixels[0], pixels[-1] + 1), cells, end, which, places - cell, (low < first * ratio, high > last * ratio)
+    )
 
 
 def _enlarged(grid: NDArray[Any], x: _Axis, y: _Axis) -> NDArray[Any]:
@@ -211,4 +215,8 @@ def _edge(pixels: Pixels, inside: NDArray[np.bool_], x: _Axis, y: _Axis, ratio: 
     for _ in range(ratio):
         grown = _grown(grown)
     around = pixels[y.pixels.start - ratio : y.pixels.stop + ratio, x.pixels.start - ratio : x.pixels.stop + ratio]
-    around[grown & ~padded] = palette.EDGE
+    line = grown & ~padded
+    for lines, (before, after) in ((line, y.cut), (line.T, x.cut)):  # the viewport's edge is not the array's
+        lines[:ratio] &= not before
+        lines[-ratio:] &= not after
+    around[line] = palette.EDGE

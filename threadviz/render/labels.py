@@ -47,7 +47,7 @@ def place_labels(cells: Cells, view: Viewport, x: Ints, y: Ints, colors: Pixels)
     found = cells.labels(x[columns], y[rows])
 
     def font(texts: list[str], most: float) -> float:
-        return min(most, (view.scale_x - 3) / max(1, *map(_width, texts)))
+        return min(most, (view.scale_x - 4) / max(1, *map(_width, texts)))
 
     def placed(texts: list[str], size: float, shift: float) -> Texts:
         inks = map(palette.ink_on, colors[rows, columns])

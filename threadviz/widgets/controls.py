@@ -82,7 +82,7 @@ class LaunchControls(Part):
             box("tv-launch-row", html("tv-heading", heading), box("tv-sliders", *(a.widget for a in self._axes[part])))
             for part, heading in (("grid", "<b>grid</b> in blocks"), ("block", "<b>block</b> in threads"))
         ]
-        last = box("tv-row", self._code, self._fit, self._reset)
+        last = box("tv-row", self._code, box("tv-tools", self._fit, self._reset))
         super().__init__(state, "tv-launch", self._size_row, *rows, last)
 
     def _watcher(self, action: Any) -> Any:

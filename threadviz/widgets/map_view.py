@@ -12,6 +12,7 @@ import ipywidgets as widgets
 import numpy as np
 import traitlets
 
+from threadviz.render import palette
 from threadviz.render.axes import Texts
 from threadviz.render.cells import Cells
 from threadviz.render.frame import RING_RADIUS, Frame, draw
@@ -53,11 +54,13 @@ class MapView(Panel):
         self._images = [widgets.Image(value=blank, format="url") for _ in range(2)]
         self._picture = bqplot.Image(image=self._images[0], scales=scales, pixelated=False)
         self._texts = [bqplot.Label(scales=scales, font_weight="normal", enable_hover=False) for _ in range(4)]
-        self._rings = bqplot.Scatter(
-            scales=scales, fill=False, stroke_width=2.0, default_size=round(math.pi * RING_RADIUS**2)
+        self._halos, self._rings = (
+            bqplot.Scatter(scales=scales, fill=False, stroke_width=width, default_size=round(math.pi * RING_RADIUS**2))
+            for width in (6.0, 3.0)
         )
+        self._halos.colors = [palette.css(palette.OUTLINE)]
         self._figure = bqplot.Figure(
-            marks=[self._picture, *self._texts, self._rings],
+            marks=[self._picture, *self._texts, self._halos, self._rings],
             interaction=bqplot.PanZoom(scales={"x": [self._x], "y": [self._y]}),
             fig_margin=dict.fromkeys(("top", "bottom", "left", "right"), 0),
             padding_y=0.0,
@@ -192,9 +195,10 @@ class MapView(Panel):
         for mark, texts in zip(self._texts, frame.texts, strict=True):
             _write(mark, texts, view)
         rings = [(*view.to_sheet(ring.x, ring.y), ring.color) for ring in frame.rings]
-        with self._rings.hold_sync():
-            self._rings.x, self._rings.y = (np.array([ring[axis] for ring in rings], float) for axis in (0, 1))
-            self._rings.colors = [ring[2] for ring in rings] or ["#000000"]
+        self._rings.colors = [ring[2] for ring in rings] or self._halos.colors
+        for mark in (self._halos, self._rings):
+            with mark.hold_sync():
+                mark.x, mark.y = (np.array([ring[axis] for ring in rings], float) for axis in (0, 1))
         self._legend.value = markup.legend(frame.legend)
 
     def _pointed(self, _: Any) -> None:
