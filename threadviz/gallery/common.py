@@ -8,8 +8,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from threadviz.api.problem import Problem
 
-LENGTHS = range(1, 1025)
-SIDES = range(1, 257)
+LENGTHS = range(1, 257)
+SIDES = range(1, 65)
 BLOCK_TILES = (2, 4, 8, 16, 32, 64, 128, 256, 512, 1024)
 SQUARE_TILES = (2, 4, 8, 16, 32)  # 32 x 32 threads fill a block
 
