@@ -65,8 +65,8 @@ def test_an_impossible_block_is_a_message_and_the_next_recovers(notebook):
 def test_the_browser_does_not_bend_what_python_or_the_user_set(notebook):
     notebook.run("explorer = tv.explore(); explorer")
     notebook.python(
-        "explorer.problem = tv.Problem(explorer.problem.kernel, 2000, lambda tile: tile, lambda n: (np.zeros(n, 'i4'),),"
-        "sizes={'n': 688, 'tile': 512}, ranges={'tile': (2, 64, 512)})"
+        "explorer.problem = tv.Problem(explorer.problem.kernel, 2000, lambda tile: tile,"
+        "lambda n: (np.zeros(n, 'i4'),), sizes={'n': 688, 'tile': 512}, ranges={'tile': (2, 64, 512)})"
     )
     notebook.settle()
     launch = "print(explorer.grid.x, explorer.block.x, *explorer.sizes.values())"
