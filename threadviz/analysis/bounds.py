@@ -136,10 +136,7 @@ def strays(recording: Recording, view: View) -> Strays:
     if view.array.space == Space.SHARED:
         rows = rows[rows["thread"] // recording.launch.block_threads == recording.run.shown_block]
     rows = rows[np.argsort(rows["thread"], kind="stable")]
-    indices = places.indices_at(view, rows["offset"])
-    known = np.array([places.has_subscripts(view, site) for site in recording.sites], bool)[rows["site"]]
-    if known.any():
-        indices[known] = places.landing(view, rows["index"][known, : len(view.shape)])
+    indices = places.landed(recording.sites, view, rows)
     outside = ~places.inside(view, indices)
     index, first, writes = np.unique(indices[outside], axis=0, return_index=True, return_counts=True)
     return Strays(index, rows["thread"][outside][first], writes)

@@ -1,6 +1,6 @@
 """Reads the logs of a run, and runs it again to log chosen accesses."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,11 @@ assert ENTRY.itemsize == at.ENTRY_BYTES
 _CHARACTERS_PER_VALUE = 40  # with the log's length, this bounds the text too
 
 Entries = NDArray[np.void]
+EVERYWHERE = (-(2**63), 2**63 - 1)  # for a `Probe`: every offset of an array
 
 
 def entries(recording: Recording, log: Words) -> Entries:
-    """A log in an order that is the same on every backend: by block, barrier phase and thread, then as the thread ran."""
+    """A log in the same order on every backend: by block, barrier phase and thread, then as the thread ran."""
     rows = log.view(ENTRY).ravel()
     return rows[np.lexsort((rows["thread"], rows["phase"], rows["thread"] // recording.launch.block_threads))]
 
@@ -46,17 +47,28 @@ def block_threads(recording: Recording, block: int) -> range:
     return range(block * size, (block + 1) * size)
 
 
-def printed(recording: Recording) -> str:
-    """What the threads printed. An entry's `array` is the value's place in its print, and `offset` their number."""
-    rows = entries(recording, recording.run.prints[recording.run.prints[:, at.E_STATUS // at.WORD] != 0])
-    texts, room, whole = [], limits.log_length * _CHARACTERS_PER_VALUE, recording.run.prints_are_whole
-    for start in np.flatnonzero(rows["array"] == 0):
-        parts = rows[start : start + rows["offset"][start]]
+def values_at(rows: Entries, start: int) -> list[Any]:
+    """The values of a print or a note. In their entries, `array` is a value's place and `offset` their number."""
+    parts = rows[start : start + rows["offset"][start]]
+    return [from_bits(part["low"], part["high"], np.dtype(chr(part["status"]))) for part in parts]
+
+
+def prints(recording: Recording) -> Iterator[tuple[int, str]]:
+    """Each print's thread ID and text."""
+    rows = entries(recording, recording.run.prints)
+    for start in np.flatnonzero(rows["array"] == 0).tolist():
         render = recording.sites[rows["site"][start]].format
         assert render is not None
-        texts.append(render([from_bits(part["low"], part["high"], np.dtype(chr(part["status"]))) for part in parts]))
-        room -= len(texts[-1])
+        yield int(rows["thread"][start]), render(values_at(rows, start))
+
+
+def printed(recording: Recording) -> str:
+    """All that the threads printed, up to the limit."""
+    texts, room = [], limits.log_length * _CHARACTERS_PER_VALUE
+    for _, text in prints(recording):
+        texts.append(text)
+        room -= len(text)
         if room < 0:
-            whole = False
             break
+    whole = recording.run.prints_are_whole and room >= 0
     return "".join(texts) + ("" if whole else "[More was printed than `threadviz.limits.log_length` keeps.]\n")

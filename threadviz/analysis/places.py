@@ -1,10 +1,12 @@
 """From the byte offsets that a run reports to the indices that a user wrote."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.plan import View
-from threadviz.model.kernel import Site
+from threadviz.model.kernel import OUTSIDE, Site
 
 Indices = NDArray[np.int64]  # a row per place
 
@@ -44,3 +46,14 @@ def has_subscripts(view: View, site: Site) -> bool:
 def landing(view: View, subscripts: Indices) -> Indices:
     """Where Numba sends these subscripts: it adds the axis's length to a negative one, once."""
     return np.where(subscripts < 0, subscripts + np.array(view.shape), subscripts)
+
+
+def landed(sites: Sequence[Site], view: View, rows: NDArray[np.void]) -> Indices:
+    """Where each logged access to `view` went, inside the array or not."""
+    indices = indices_at(view, rows["offset"])
+    known = np.array([has_subscripts(view, site) for site in sites], bool)[rows["site"]] & (
+        rows["status"] & OUTSIDE != 0
+    )
+    if known.any():
+        indices[known] = landing(view, rows["index"][known, : len(view.shape)])
+    return indices

@@ -92,7 +92,7 @@ def find_accesses(recording: Recording, array: str | None, index: Any, thread: A
     views = [view for view in recording.views.values() if view.array.space <= Space.SHARED]
     if array is not None:
         views = [find_view(recording, array)]
-    ranges = dict.fromkeys((view.array.handle for view in views), (-(2**63), 2**63 - 1))
+    ranges = dict.fromkeys((view.array.handle for view in views), log.EVERYWHERE)
     element = None
     if index is not None:
         if len(views) != 1:

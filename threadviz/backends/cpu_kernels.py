@@ -31,7 +31,7 @@ def _settle(table: int, slot: int, block: int) -> None:
 
 
 @rare_routine
-def _recycle(table: int, slot: int, block: int) -> None:
+def recycle(table: int, slot: int, block: int) -> None:
     tally_block(table, slot, block, 0, 1)
     if block != fixed(table + at.SHOWN_BLOCK):
         for word in range(fixed(table + at.SLOT_BYTES) >> 3):
@@ -67,7 +67,7 @@ def _launch(table: int, frames: int) -> int:
                         put(mailbox(slot, rank) + scheduler.STATE, scheduler.EXITED)
                 _settle(table, slot, block)
         if SCRATCH:
-            _recycle(table, slot, block)
+            recycle(table, slot, block)
         block += 1
         bx += 1
         if bx == fixed(table + at.GRID_X):
@@ -79,7 +79,7 @@ def _reduce(job: int) -> None:
     reduction(job, 0, 1)
 
 
-def _thread_of(program: Program) -> Any:
+def thread_of(program: Program) -> Any:
     """The program's thread, compiled only if the loop that calls it is not in the cache."""
 
     @cache
@@ -99,7 +99,7 @@ def _thread_of(program: Program) -> Any:
 
 
 def compile_launch(program: Program) -> Any:
-    names = {"thread": _thread_of(program), "WAITS": program.waits, "SCRATCH": program.scratch}
+    names = {"thread": thread_of(program), "WAITS": program.waits, "SCRATCH": program.scratch}
     key = f"{program.scratch} {program.source}"
     return compile_cached(_launch, types.int64(types.int64, types.int64), key, names, nogil=True, no_cfunc_wrapper=True)
 

@@ -96,6 +96,10 @@ class Gpu:
         return _jit(gpu_kernels.launch_kernel(program), 2)
 
     def run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
+        with cuda.defer_cleanup():  # freeing memory waits for the kernel, which may be waiting to be stopped
+            return self._run(compiled, launch, table, slots, slot_count)
+
+    def _run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
         stop = table.array[at.STOP : at.STOP + at.WORD]
         began = reported = time.monotonic()
         try:

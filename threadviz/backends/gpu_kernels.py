@@ -35,7 +35,7 @@ def rendezvous(t: Thread) -> bool:
 
 
 def _guarded(function: Callable[..., Any]) -> Callable[..., bool]:
-    """Calls `function`, and says whether it raised. An exception would end the thread, and its block would wait for ever."""
+    """Calls `function`, and says whether it raised. An exception would end the thread, and leave its block waiting."""
 
     def call(_context: Any, t: Any, tx: Any, ty: Any, tz: Any, bx: Any, by: Any, bz: Any) -> Any:
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:

@@ -130,7 +130,7 @@ def _place_scratch(plan: Plan, slot: _Extent) -> None:
     if static + launch.shared_bytes > limits.shared_bytes:
         raise LaunchError(
             f"A block has {limits.shared_bytes:,} bytes of shared memory, and this one needs "
-            f"{static + launch.shared_bytes:,}. For a kernel that opts in to more, raise `threadviz.limits.shared_bytes`."
+            f"{static + launch.shared_bytes:,}. If the kernel opts in to more, raise `threadviz.limits.shared_bytes`."
         )
     if dynamic := [array for array in arrays if array.shape is None]:
         unit = min(array.dtype.itemsize for array in dynamic)

@@ -3,17 +3,18 @@
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.backends.arguments import Arguments
+from threadviz.backends.arguments import Arguments, host_array
 from threadviz.backends.device import Device, Memory
 from threadviz.backends.plan import Buffer, Plan, View, make_plan
 from threadviz.instrument import table as at
 from threadviz.instrument.program import Program, instrument
+from threadviz.instrument.rewrite import Build
 from threadviz.model.errors import KernelError, LimitError
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import Launch
@@ -37,6 +38,10 @@ class Probe:
     threads: range
     rank: int | None = None
     """Only the thread with this linear index in each block."""
+    activity: Memory | None = None
+    """Room for what each thread did."""
+    raced: Mapping[Buffer, Memory] = field(default_factory=dict)
+    """For `activity`: the `Deed` bits that writing each element earns."""
     extremes_of: Words | None = None
     """The table that the same probe left. Only each site's lowest and highest thread in it are then logged."""
 
@@ -81,12 +86,14 @@ class Runner:
     _inputs: dict[Buffer, Memory] = field(default_factory=dict)
 
     @classmethod
-    def prepare(cls, device: Device, kernel: Kernel, launch: Launch, arguments: Arguments) -> "Runner":
+    def prepare(
+        cls, device: Device, kernel: Kernel, launch: Launch, arguments: Arguments, build: Build = "plain"
+    ) -> "Runner":
         """Check the limits, compile, and take the snapshot."""
         require_within("threads", launch.threads, "The launch has {} threads")
         if launch.threads > at.ID_CEILING:
             raise LimitError(f"The launch has {launch.threads:,} threads, and no more than 2**31 can be recorded.")
-        plan = make_plan(_instrument(kernel, device.wait), launch, arguments)
+        plan = make_plan(_instrument(kernel, device.wait, build), launch, arguments)
         device.require_room(plan.nbytes + plan.slot_bytes * (1 + device.slots(launch, plan.slot_bytes)))
         runner = cls(device, plan, _compile(device, plan.program))
         for buffer in plan.buffers:
@@ -104,7 +111,7 @@ class Runner:
         log_length = limits.log_length
         log_bytes = log_length * at.ENTRY_BYTES
         printing = any(site.op == "print" for site in plan.program.sites)
-        log, prints = device.allocate(log_bytes, zeroed=False), device.allocate(printing * log_bytes)
+        log, prints = device.allocate(log_bytes, zeroed=False), device.allocate(printing * log_bytes, zeroed=False)
         table = device.allocate(plan.table_bytes, zeroed=False)
 
         words = np.zeros(plan.table_bytes // at.WORD, np.int64)
@@ -131,10 +138,13 @@ class Runner:
             fields[at.PROBE] = at.PROBE_ALL if probe.extremes_of is None else at.PROBE_EXTREMES
             fields |= {at.FIRST_PROBED: probe.threads.start, at.END_PROBED: probe.threads.stop}
             fields |= {at.PROBED_RANK: -1 if probe.rank is None else probe.rank, at.PROBE_QUOTA: _PROBE_QUOTA}
+            fields[at.ACTIVITY] = probe.activity.address if probe.activity else 0
         for handle, view in plan.views.items():
             row = self._row(view, data.get(view.buffer), records.address, table.address)
             if probe:
                 row[at.PROBE_START], row[at.PROBE_END] = probe.ranges.get(handle, (2**63 - 1, -(2**63)))
+                if raced := probe.raced.get(view.buffer):
+                    row[at.RACED] = raced.address + view.offset // view.buffer.unit
             fields |= {at.ROWS + (handle >> 2) * at.ROW_BYTES + offset: value for offset, value in row.items()}
         words[np.fromiter(fields, np.int64) // at.WORD] = list(fields.values())
         for number, scalar in enumerate(plan.scalars):
@@ -149,14 +159,28 @@ class Runner:
         if words[at.OVERFLOW // at.WORD]:
             raise LimitError("One element was accessed more than 2**32 times, which is more than can be counted.")
 
-        def entries(memory: Memory, used: int) -> Words:
-            count = min(int(words[used // at.WORD]), log_length)
+        def entries(memory: Memory, filled: int) -> Words:
+            count = int(words[filled // at.WORD])
             logged = device.download(memory, 0, count * at.ENTRY_BYTES).view(np.int64)
             return logged.reshape(count, at.ENTRY_BYTES // at.WORD).copy()
 
-        logs = entries(log, at.LOG_USED), entries(prints, at.PRINTS_USED)
-        log_whole, prints_whole = (bool(words[n // at.WORD] <= log_length) for n in (at.LOG_USED, at.PRINTS_USED))
+        logs = entries(log, at.LOG_FILLED), entries(prints, at.PRINTS_FILLED)
+        log_whole, prints_whole = (bool(words[n // at.WORD] <= log_length) for n in (at.LOG_WANTED, at.PRINTS_WANTED))
         return Run(words, *logs, log_whole, prints_whole, in_time, shown_block, data, records, shown_slot)
+
+    def rebuilt(self, device: Device, build: Build) -> "Runner":
+        """The same launch on the same inputs, for another build of the kernel."""
+        kernel = self.plan.program.kernel
+        arrays = zip(
+            (array for array in kernel.arrays if array.space == Space.GLOBAL), self.input_arrays(), strict=True
+        )
+        given = tuple(host_array(array.name, values) for array, values in arrays if array.data is None)
+        arguments = Arguments((), given, tuple(("", scalar) for scalar in self.plan.scalars))
+        return Runner.prepare(device, kernel, self.plan.launch, arguments, build)
+
+    @cached_property
+    def noted(self) -> "Runner":
+        return self.rebuilt(self.device, "noted")
 
     def input_arrays(self) -> list[NDArray[Any]]:
         """The global arrays as they were before the run, on the host. Those that shared memory still do."""

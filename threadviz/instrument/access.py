@@ -3,15 +3,17 @@
 from typing import Any
 
 from threadviz.instrument import table as at
-from threadviz.instrument.events import Index, report, reserve, row_of, write_entry
-from threadviz.instrument.memory import add, fixed, get, get_bytes, maximum, put, set_bytes
+from threadviz.instrument.events import Index, is_probed, report, reserve, row_of, write_entry
+from threadviz.instrument.memory import add, add32, fixed, get, get8, get_bytes, maximum, put, raise_flags, set_bytes
 from threadviz.instrument.races import READ, count_access, order_access, store_kind
 from threadviz.instrument.routine import I64, instruction, rare_routine, routine
 from threadviz.instrument.table import Thread
 from threadviz.instrument.values import Bits
 from threadviz.model.kernel import INSIDE, OUTSIDE, WRAPPED, Space
+from threadviz.model.marks import Deed
 
 GLOBAL, SHARED, LOCAL = int(Space.GLOBAL), int(Space.SHARED), int(Space.LOCAL)
+_OVERRAN, _WRAPPED, _USED_SHARED = int(Deed.OVERRAN), int(Deed.WRAPPED), int(Deed.USED_SHARED)
 
 
 @instruction
@@ -58,11 +60,7 @@ def _record(t: Thread, row: int, shared: bool, unit: int, kind: int, needs_value
 @rare_routine
 def _probe(t: Thread, cell: int, row: int, offset: int, size: int) -> bool:
     """Whether a probing run wants this access in its log."""
-    if t.id < fixed(t.table + at.FIRST_PROBED) or t.id >= fixed(t.table + at.END_PROBED):
-        return False
-    if 0 <= fixed(t.table + at.PROBED_RANK) != t.rank:
-        return False
-    if offset + size <= fixed(row + at.PROBE_START) or offset >= fixed(row + at.PROBE_END):
+    if not is_probed(t) or offset + size <= fixed(row + at.PROBE_START) or offset >= fixed(row + at.PROBE_END):
         return False
     if fixed(t.table + at.PROBE) == at.PROBE_ALL:
         maximum(cell + at.PROBED_LOWEST, at.ID_CEILING - t.id)
@@ -73,6 +71,18 @@ def _probe(t: Thread, cell: int, row: int, offset: int, size: int) -> bool:
     if get(cell + at.PROBED_HIGHEST) == t.id + 1:
         return add(cell + at.HIGHEST_TAKEN, 1) < fixed(t.table + at.PROBE_QUOTA)
     return False
+
+
+@rare_routine
+def _count_activity(activity: int, row: int, space: int, offset: int, status: int, kind: int) -> None:
+    deeds = _OVERRAN if status & OUTSIDE else _WRAPPED if status else 0
+    if space == SHARED:
+        deeds |= _USED_SHARED
+    elif space == GLOBAL and not status & OUTSIDE:
+        add32(activity + (at.THREAD_READS if kind == READ else at.THREAD_WRITES), 1)
+        if kind != READ and fixed(row + at.RACED):
+            deeds |= get8(fixed(row + at.RACED) + (offset >> fixed(row + at.UNIT_SHIFT)))
+    raise_flags(activity + at.DEEDS, deeds)
 
 
 @rare_routine
@@ -94,6 +104,10 @@ def _unusual(
     row = row_of(t.table, handle)
     cell = fixed(row + at.CELLS) + site * at.CELL_BYTES
     if fixed(t.table + at.PROBE):
+        if fixed(t.table + at.ACTIVITY):
+            _count_activity(
+                fixed(t.table + at.ACTIVITY) + t.id * at.ACTIVITY_BYTES, row, handle & 3, offset, status, kind
+            )
         logged = _probe(t, cell, row, offset, size)
         if logged and kind == READ and address:
             bits = (get_bytes(address, size), get_bytes(address + 8, 8) if size > 8 else 0)
@@ -108,7 +122,7 @@ def _unusual(
             for unit in range(offset >> shift, ((offset + size - 1) >> shift) + 1):
                 _record(t, row, handle & 3 == SHARED, unit, kind, needs_value)
     if logged:
-        write_entry(t, reserve(t.table, at.LOG, at.LOG_USED, 1), site, handle, offset, status, bits, steps, index)
+        write_entry(t, reserve(t.table, at.LOG, at.LOG_WANTED, 1), site, handle, offset, status, bits, steps, index)
 
 
 @routine

@@ -44,7 +44,7 @@ def _fingerprint() -> str:
 
 
 def unique_name(name: str, key: str) -> str:
-    """A name for compiled code. Numba tells functions of one name apart by a counter, which restarts in each process."""
+    """A name for compiled code. Numba tells functions of one name apart by a counter that each process restarts."""
     return f"{name}_{hashlib.sha256(f'{_fingerprint()} {key}'.encode()).hexdigest()[:32]}"
 
 

@@ -3,15 +3,17 @@
 from typing import Any
 
 from threadviz.instrument import table as at
-from threadviz.instrument.memory import add, fixed, get_fresh, get_signal, maximum, put
-from threadviz.instrument.routine import I64, instruction, rare_routine
+from threadviz.instrument.memory import add, fixed, get_fresh, get_signal, maximum, put, raise_flags
+from threadviz.instrument.routine import I64, instruction, rare_routine, routine
 from threadviz.instrument.table import Thread
 from threadviz.instrument.values import Bits
 from threadviz.model.kernel import INDEX_AXES
+from threadviz.model.marks import Deed
 
 Index = tuple[int, int, int, int]
 NO_INDEX = (0, 0, 0, 0)
 
+_FAILED = int(Deed.FAILED)
 _POLL_STEPS = 256  # loop trips between two looks at the stop signal
 
 
@@ -26,6 +28,8 @@ def report(table: int, thread: int, site: int, handle: int, channel: int, offset
     """Count an event. The first one of the lowest thread stays as the example, whatever the order of threads."""
     events = fixed(row_of(table, handle) + at.CELLS) + site * at.CELL_BYTES + channel
     add(events + at.EVENTS, 1)
+    if fixed(table + at.ACTIVITY) and channel == at.FAULT:
+        raise_flags(fixed(table + at.ACTIVITY) + thread * at.ACTIVITY_BYTES + at.DEEDS, _FAILED)
     key = at.ID_CEILING - thread
     if maximum(events + at.EVENT_KEY, key) < key:
         for n in range(at.EXAMPLE_VALUES):
@@ -56,13 +60,22 @@ def write_entry(
 
 
 @rare_routine
-def reserve(table: int, log: int, used: int, entries: int) -> int:
+def reserve(table: int, log: int, wanted: int, entries: int) -> int:
     """The address of room for `entries` entries in a log, or 0 once it is full."""
     length = fixed(table + at.LOG_LENGTH)
-    if get_fresh(table + used) > length:
+    if get_fresh(table + wanted) > length:
         return 0
-    first = add(table + used, entries)
-    return fixed(table + log) + first * at.ENTRY_BYTES if first + entries <= length else 0
+    first = add(table + wanted, entries)
+    if first + entries > length:
+        return 0
+    maximum(table + wanted + at.WORD, first + entries)  # the word that says how much is filled
+    return fixed(table + log) + first * at.ENTRY_BYTES
+
+
+@routine
+def is_probed(t: Thread) -> bool:
+    rank = fixed(t.table + at.PROBED_RANK)
+    return fixed(t.table + at.FIRST_PROBED) <= t.id < fixed(t.table + at.END_PROBED) and (rank < 0 or rank == t.rank)
 
 
 @rare_routine

@@ -13,7 +13,7 @@ from threadviz.instrument import access, events, library, memory, scheduler, val
 from threadviz.instrument import table as at
 from threadviz.instrument.atomics import atomic_update
 from threadviz.instrument.cache import unique_name
-from threadviz.instrument.rewrite import Rewriter, calls, has_waits
+from threadviz.instrument.rewrite import Build, Rewriter, calls, has_waits
 from threadviz.instrument.routine import numba_type
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import Kernel, Site, Space
@@ -111,15 +111,15 @@ def _reachable(body: ast.AST, operations: tuple[str, ...], everything: frozenset
     return frozenset(found)
 
 
-def instrument(kernel: Kernel, wait: str) -> Program:
+def instrument(kernel: Kernel, wait: str, build: Build = "plain") -> Program:
     """Build the program. `wait` is the backend's statement for a thread to wait until its round is settled."""
     body = ast.parse(kernel.body)
     used = {name for name, _ in calls(body)}
     handles = frozenset(array.handle for array in kernel.arrays)
     loaded, stored = _reachable(body, ("load",), handles), _reachable(body, ("store", "atomic"), handles)
-    waits = has_waits(body)
+    waits = has_waits(body) or build == "interleaved"
 
-    rewriter = Rewriter(kernel, wait)
+    rewriter = Rewriter(kernel, wait, build)
     statements = rewriter.rewrite(body)
     names = {node.id for statement in statements for node in ast.walk(statement) if isinstance(node, ast.Name)}
     prologue = [f"{name} = cast({value}, int32)" for name, value in _INDICES.items() if name in names]

@@ -1,8 +1,8 @@
 """The per-element record, and what it says of races. Every update gives the same verdict in any order.
 
-An access has a *kind*: a read, an atomic, or a store of one particular value. Among accesses that nothing orders, several
-owners with several kinds is a conflict, and several owners that store one value is a milder race. That is asked of
-three nested scopes:
+An access has a *kind*: a read, an atomic, or a store of one particular value. Among accesses that nothing orders,
+several owners with several kinds is a conflict, and several owners that store one value is a milder race. That is asked
+of three nested scopes:
 
 - the launch, whose owners are blocks (or threads, where the kernel has no barrier);
 - a block's phase between two barriers, whose owners are warps;

@@ -1,9 +1,10 @@
 """Turns the statements of a lowered kernel into calls of the recorder and the scheduler."""
 
 import ast
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from threadviz.instrument.atomics import atomic_dtypes
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import INDEX_AXES, RNG_STATE, Kernel
 
+Build = Literal["plain", "noted", "interleaved"]
+"""A noted build also logs the probed threads' arithmetic. In an interleaved one, threads pause before every access."""
+
+_ACCESSES = ("load", "store", "atomic")
 _WAITING = {"barrier", "syncwarp", "shuffle", "vote", "activemask"}
 _PATIENCE = 2**16  # trips of a spin loop in which it lets the block's other threads run
 
@@ -79,6 +84,7 @@ class Rewriter:
     kernel: Kernel
     wait: str
     """The statement at which a thread waits for its round to end."""
+    build: Build
     sites: list[int | ast.stmt] = field(default_factory=list)
     """What each site number in the new code means: one of the kernel's sites, or a loop."""
     atomics: dict[str, tuple[str, np.dtype[Any]]] = field(default_factory=dict)
@@ -98,7 +104,7 @@ class Rewriter:
                 return self._loop(node)
             case ast.If():
                 node.body, node.orelse = self._statements(node.body), node.orelse and self._statements(node.orelse)
-            case ast.Expr(ast.Call(ast.Name("note"))):
+            case ast.Expr(ast.Call(ast.Name("note"))) if self.build != "noted":
                 return []
             case ast.Expr(ast.Call(ast.Name(name), arguments)) if name in _HANDLERS:
                 return self._operation(node, name, "_", arguments)
@@ -108,7 +114,9 @@ class Rewriter:
 
     def _operation(self, node: ast.stmt, name: str, target: str, arguments: list[ast.expr]) -> list[ast.stmt]:
         site = self._number(ast.literal_eval(arguments[0]))
-        return _parsed(_HANDLERS[name](self, target, site, *map(_operand, arguments[1:])), node)
+        text = _HANDLERS[name](self, target, site, *map(_operand, arguments[1:]))
+        pause = self._post(site, scheduler.PAUSED) if self.build == "interleaved" and name in _ACCESSES else ""
+        return _parsed(pause + text, node)
 
     def _number(self, meaning: int | ast.stmt) -> int:
         if meaning not in self.sites:
@@ -128,11 +136,8 @@ class Rewriter:
             "    if checkpoint == 0: return\n"
         )
         if spins:  # it may be waiting for a thread that has not had its turn
-            head += (
-                f"if (steps - entered{site}) & {15 - _PATIENCE} == 0:\n"
-                f"    post(t, {site}, {scheduler.PAUSED}, 0, 0, 0)\n"
-                f"    {self.wait}\n"
-            )
+            head += f"if (steps - entered{site}) & {15 - _PATIENCE} == 0:\n"
+            head += textwrap.indent(self._post(site, scheduler.PAUSED), "    ")
         node.body = _parsed(head, node) + self._statements(node.body)
         self._loops.pop()
         node.orelse = node.orelse and self._statements(node.orelse)
@@ -210,21 +215,29 @@ class Rewriter:
         return f"{_event(site)}\nreturn"
 
     def output(self, _: str, site: int, *values: str) -> str:
-        lines = [f"entry = reserve(t.table, {at.PRINTS}, {at.PRINTS_USED}, {max(len(values), 1)})"]
-        for n, value in enumerate(values or ["0"]):
-            entry = f"entry + (entry != 0) * {n * at.ENTRY_BYTES}"
-            shown = f"{n}, {len(values)}, type_code({value}), to_bits({value})"
-            lines.append(f"write_entry(t, {entry}, {site}, {shown}, steps, NO_INDEX)")
-        return "\n".join(lines)
+        return _logged(f"reserve(t.table, {at.PRINTS}, {at.PRINTS_WANTED}, {max(len(values), 1)})", site, values)
+
+    def note(self, _: str, site: int, *values: str) -> str:
+        entries = _logged(f"reserve(t.table, {at.LOG}, {at.LOG_WANTED}, {len(values)})", site, values)
+        return "if is_probed(t):\n" + textwrap.indent(entries, "    ")
 
 
 _HANDLERS: dict[str, Callable[..., str]] = {
-    name: getattr(Rewriter, name) for name in ("load", "store", "atomic", "divisor", "fail", "output", *_WAITING)
+    name: getattr(Rewriter, name) for name in ("divisor", "fail", "output", "note", *_ACCESSES, *_WAITING)
 }
 
 
 def _operand(node: ast.expr) -> str:
     return node.id if isinstance(node, ast.Name) else f"({ast.unparse(node)})"
+
+
+def _logged(reservation: str, site: int, values: tuple[str, ...]) -> str:
+    """An entry for each value, which holds its place among them and their number."""
+    lines = [f"entry = {reservation}"]
+    for n, value in enumerate(values or ["0"]):
+        shown = f"{n}, {len(values)}, type_code({value}), to_bits({value})"
+        lines.append(f"write_entry(t, entry + (entry != 0) * {n * at.ENTRY_BYTES}, {site}, {shown}, steps, NO_INDEX)")
+    return "\n".join(lines)
 
 
 def _event(site: int) -> str:

@@ -31,21 +31,21 @@ def _words(count: int, start: int = 0) -> range:
 # The header, which is fixed during a run.
 GRID_X, GRID_Y, GRID_Z, BLOCK_X, BLOCK_Y, BLOCK_Z, BLOCK_THREADS, SCALARS, ARRAYS = _words(9)
 SLOTS, SLOT_BYTES, SHOWN_BLOCK, LOOP_STEPS, BARRIER_WAITS, LOG, PRINTS, LOG_LENGTH = _words(8, 9 * WORD)
-SHOWN_SLOT, PROBE, FIRST_PROBED, END_PROBED, PROBED_RANK, PROBE_QUOTA = _words(6, 17 * WORD)
+SHOWN_SLOT, PROBE, FIRST_PROBED, END_PROBED, PROBED_RANK, PROBE_QUOTA, ACTIVITY = _words(7, 17 * WORD)
 NO_PROBE, PROBE_ALL, PROBE_EXTREMES = range(3)
 
 # What the run changes, on cache lines of its own. Threads are counted in several places, to spread a GPU's atomics.
 # WAITED_TOO_OFTEN holds a thread's key and its site, in a half each.
 STOP, PARTIAL_SYNCWARP, OVERFLOW, RAISED, WAITED_TOO_OFTEN = _words(5, 256)
-LOG_USED, PRINTS_USED = _words(2, 384)
+LOG_WANTED, LOG_FILLED, PRINTS_WANTED, PRINTS_FILLED = _words(4, 384)
 STARTED, STARTED_STRIDE, STARTED_COUNTERS = 512, 128, 16
 
-# A row per array. Row 0 is the null pointer's, and its cells take the events that concern no array. DATA is that of the
-# array's first element, and so are the four records. For shared and local arrays DATA, FLAGS and ORDER count from the slot.
+# A row per array. Row 0 is the null pointer's, and its cells take the events that concern no array. DATA, the four
+# records and RACED are those of the array's first element. In scratch memory, DATA, FLAGS and ORDER count from the slot.
 ROWS, ROW_BYTES = STARTED + STARTED_STRIDE * STARTED_COUNTERS, 256
 DATA, WRITES, READS, FLAGS, ORDER, UNIT_SHIFT, NBYTES, THREAD_STRIDE, CELLS = _words(9)
-PROBE_START, PROBE_END, FOLD_UNITS, TALLIES = _words(4, 9 * WORD)
-SHAPE = 13 * WORD
+PROBE_START, PROBE_END, FOLD_UNITS, TALLIES, RACED = _words(5, 9 * WORD)
+SHAPE = 14 * WORD
 STRIDES = SHAPE + MAX_AXES * WORD
 
 # The records of one element, in 32-bit fields. A thread ID is kept as ID_CEILING - id, so that zero is "none" and an
@@ -53,6 +53,10 @@ STRIDES = SHAPE + MAX_AXES * WORD
 WRITE_BYTES, READ_BYTES = 12, 8
 COUNT, LOWEST, KIND = 0, 4, 8
 ID_CEILING = 2**31
+
+# What one thread did, if a probe asks: its reads and writes of global memory in 32 bits each, and `Deed` bits.
+THREAD_READS, THREAD_WRITES, DEEDS = 0, 4, 8
+ACTIVITY_BYTES = 12
 
 # A cell per site and array: two channels of events, and what a probe saw. A channel counts its events, and keeps the
 # first of its lowest thread as an example: an offset and the subscripts, in halves that each carry the thread's key.

@@ -21,7 +21,18 @@ class Mark(IntFlag):
     WRONG = 128  # differs from `expect`
 
 
-def has(marks: NDArray[np.uint8], wanted: Mark) -> NDArray[np.bool_]:
+class Deed(IntFlag):
+    """What one thread did, besides reading and writing global memory within bounds."""
+
+    OVERRAN = 1  # made an access out of bounds
+    WRAPPED = 2  # used a negative index
+    RACED = 4  # wrote a global element that has a race error
+    RACE_WARNED = 8  # wrote one that has a race warning
+    FAILED = 16  # divided by zero, failed an assertion, ran away, or was the first at a divergent barrier
+    USED_SHARED = 32
+
+
+def has(marks: NDArray[np.uint8], wanted: Mark | Deed) -> NDArray[np.bool_]:
     """Which elements have any of the `wanted` bits."""
     return np.asarray(marks & np.uint8(wanted) != 0)
 
