@@ -51,7 +51,7 @@ class ArrayMap(Part):
         self.map = MapView(lock=state.lock)
         self._entry: object = None
         self._laid_out_for: object = None
-        super().__init__(state, "tv-array-map", self.map)
+        super().__init__(state, "tv-array-map", ViewControls(state), self.map)
 
     def _refresh(self, event: Event) -> None:
         if event == "running":

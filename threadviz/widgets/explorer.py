@@ -9,12 +9,14 @@ from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
-from threadviz.widgets.array_view import ArrayMap, ViewControls
+from threadviz.widgets.array_view import ArrayMap
 from threadviz.widgets.controls import LaunchControls, ProblemPicker
-from threadviz.widgets.panel import Panel, box
+from threadviz.widgets.panel import Panel
 from threadviz.widgets.source import SourceView
 from threadviz.widgets.state import State
+from threadviz.widgets.strip import Stage
 from threadviz.widgets.verdict import VerdictView
+from threadviz.widgets.views import VIEWS
 
 
 class Explorer(Panel):
@@ -22,13 +24,13 @@ class Explorer(Panel):
 
     def __init__(self, state: State) -> None:
         self._state = state
+        self._stage = Stage(state, VIEWS, {"map": ArrayMap(state), "source": SourceView(state)})
         super().__init__(
             "tv-explorer",
             ProblemPicker(state),
             LaunchControls(state),
             VerdictView(state),
-            ViewControls(state),
-            box("tv-stage", ArrayMap(state), SourceView(state)),
+            self._stage,
         )
 
     @property

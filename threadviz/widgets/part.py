@@ -14,7 +14,7 @@ class Part(Panel):
     def __init__(self, state: State, css_class: str, *children: Any) -> None:
         super().__init__(css_class, *children)
         self._state = state
-        self._refreshing = False
+        self._refreshing, self._following = False, True
         with state.lock:
             state.subscribe(self._follow)
             self._follow("ran")
@@ -28,8 +28,9 @@ class Part(Panel):
         raise NotImplementedError
 
     def _follow(self, event: Event) -> None:
-        with self._quietly():
-            self._refresh(event)
+        if self._following:
+            with self._quietly():
+                self._refresh(event)
 
     @contextmanager
     def _quietly(self) -> Iterator[None]:
@@ -49,3 +50,12 @@ class Part(Panel):
 
         control.observe(changed, "value")
         return control
+
+
+def set_following(widget: Any, on: bool) -> None:
+    """Let the parts in a widget rest while it is hidden, or have them catch up."""
+    if isinstance(widget, Part) and widget._following != on:
+        widget._following = on
+        widget._follow("ran")
+    for child in getattr(widget, "children", ()):
+        set_following(child, on)

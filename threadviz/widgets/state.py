@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from threading import RLock
 from typing import Any, Literal
 
 from threadviz.analysis.result import ArrayResult, Result
-from threadviz.api.problem import Problem, launch_for
+from threadviz.api.problem import Problem, launch_for, problem_of
 from threadviz.api.trace import Trace, array_of, result_of
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding, example_of
@@ -48,11 +49,17 @@ class State:
         self._sizes: dict[str, Any] = {}
         self._pinned = {"grid": _as_size(grid), "block": _as_size(block)}  # None or absent until the user sets them
         self._widths: dict[str, int] = {}
+        self._edits: dict[Problem, Problem] = {}
         self._listeners: list[Callable[[Event], None]] = []
         self._run()
 
     @property
     def problem(self) -> Problem:
+        """What runs: `original`, with the kernel that `set_kernel` gave it, if any."""
+        return self._edits.get(self.original, self.original)
+
+    @property
+    def original(self) -> Problem:
         return self.entry if self.variant is None else (self.entry.variants or {})[self.variant]
 
     @property
@@ -115,6 +122,19 @@ class State:
         """Until this is called, and after it is given None, the part follows the problem's own rule."""
         with self._launching():
             self._pinned[part] = _as_size(value)
+
+    def set_run(self, grid: Any, block: Any, sizes: Mapping[str, Any] | None = None) -> None:
+        """Set all that the sliders set, with one run."""
+        with self._launching():
+            self._sizes.update(sizes or {})
+            self._pinned = {"grid": _as_size(grid), "block": _as_size(block)}
+
+    def set_kernel(self, kernel: Any) -> None:
+        """Run another kernel in place of `original`'s, now and whenever that is chosen again. None undoes it."""
+        with self._launching():
+            self._edits.pop(self.original, None)
+            if kernel is not None:
+                self._edits[self.original] = replace(self.original, kernel=kernel)
 
     def fit_grid(self) -> None:
         """Set the grid to the fewest blocks that cover the data."""
@@ -242,6 +262,17 @@ class State:
         threads = example_of(finding).threads
         if threads and result.arrays[finding.array or ""].space == Space.SHARED:
             self.shared_block = threads[0] // result.launch.block_threads
+
+
+def state_of(subject: State | Problem | Trace) -> State:
+    """A view that is used alone gets a state of its own."""
+    if isinstance(subject, State):
+        return subject
+    if isinstance(subject, Trace):
+        return State([problem_of(subject)], subject.backend)
+    if isinstance(subject, Problem):
+        return State([subject])
+    raise ThreadvizError(f"A view is made from a Trace or a Problem, not from {type(subject).__name__}.")
 
 
 def _as_size(value: Any) -> Any:
