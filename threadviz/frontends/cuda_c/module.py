@@ -33,7 +33,8 @@ class Module:
         self._unit = read(Request(self._source))
         self._kernels: dict[str, CKernel] = {}
         if not self._unit.signatures:
-            raise self._missing("The source has no `__global__` function.")
+            broken = "global" in self._source and self._unit.stray_error
+            raise self._missing("No kernel could be read." if broken else "The source has no `__global__` function.")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._unit.signatures)

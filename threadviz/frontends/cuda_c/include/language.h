@@ -23,6 +23,7 @@
 #define offsetof(type, member) __builtin_offsetof(type, member)
 typedef unsigned long size_t;
 typedef long ssize_t;
+typedef long clock_t;
 typedef long ptrdiff_t;
 typedef long intptr_t;
 typedef unsigned long uintptr_t;

@@ -78,6 +78,12 @@ __TV_INLINE long lrintf(float x) { return rintf(x); }
 __TV_INLINE long lrint(double x) { return rint(x); }
 __TV_INLINE void sincosf(float x, float *s, float *c) { *s = sinf(x); *c = cosf(x); }
 __TV_INLINE void sincos(double x, double *s, double *c) { *s = sin(x); *c = cos(x); }
+__TV_INLINE double frexp(double x, int *power) {
+    int found = x == 0 || !isfinite(x) ? 0 : (int)logb(x) + 1;
+    return ldexp(x, -(*power = found));
+}
+__TV_INLINE float frexp(float x, int *power) { return frexp((double)x, power); }
+__TV_INLINE float frexpf(float x, int *power) { return frexp(x, power); }
 __TV_INLINE float modff(float x, float *whole) { *whole = truncf(x); return copysignf(isinf(x) ? 0 : x - truncf(x), x); }
 __TV_INLINE double modf(double x, double *whole) { *whole = trunc(x); return copysign(isinf(x) ? 0 : x - trunc(x), x); }
 

@@ -144,7 +144,7 @@ class Expressions(Notes):
             count = self.scalar(node.subscript)
         trivial = not operands or operands[-1][0] == node.subscript.at
         if not trivial and not node.subscript.changes_variables:
-            self.note("index", node.subscript.at, count, operands)
+            self.note("index", node.subscript.at, count, operands, self.text(node.pointer.at))
         return Memory(node.type, values.advanced(start, count, node.type.size), node.at)
 
     def converted(self, value: Value, target: CType) -> Value:
@@ -217,15 +217,17 @@ class Expressions(Notes):
 
     def _logical(self, node: tree.Binary) -> Scalar:
         left = self.scalar(node.left)
+        if left.literal is not None:
+            return self.scalar(node.right) if bool(left.literal) == (node.op == "&&") else left
         right, lines = self.branch(lambda: self.value(node.right))
         assert isinstance(right, Scalar)
         if not lines:
-            return Scalar(BOOL, f"({left.code} {'and' if node.op == '&&' else 'or'} {right.code})")
+            return Scalar(BOOL, f"({left.code} {'and' if node.op == '&&' else 'or'} {right.opaque})")
         result = self.builder.assign(left.code)
         self.visit(node.at)
         with self.builder.block(f"if {result}" if node.op == "&&" else f"if not {result}"):
             self.builder.place(lines)
-            self.builder.emit(f"{result} = {right.code}")
+            self.builder.emit(f"{result} = {right.opaque}")
         return Scalar(BOOL, result)
 
     def _conditional(self, node: tree.Conditional, as_place: bool) -> Value | Place:
@@ -233,6 +235,8 @@ class Expressions(Notes):
             return self.address(self.place(each)) if as_place else self.value(each)
 
         condition = self.scalar(node.condition)
+        if condition.literal is not None:
+            return self.evaluate(node.yes if condition.literal else node.no, as_place=as_place)
         sides = [self.branch(lambda: side(node.yes)), self.branch(lambda: side(node.no))]
         yes, no = (values.flatten(value) for value, _ in sides)
         for slot in yes:
@@ -247,7 +251,7 @@ class Expressions(Notes):
                 with self.builder.block(header):
                     self.builder.place(lines)
                     for slot, name in names.items():
-                        self.builder.emit(f"{name} = {parts[slot].exact}")
+                        self.builder.emit(f"{name} = {parts[slot].opaque}")
             slots = yes | {slot: Scalar(yes[slot].type, name) for slot, name in names.items()}
         else:
             condition = self.pinned(condition) if len(yes) > 1 else condition

@@ -111,7 +111,11 @@ class Statements(Expressions):
         return condition.code
 
     def _if(self, node: tree.If) -> None:
-        with self.builder.block(f"if {self._condition(node.condition)}"):
+        condition = self._condition(node.condition)
+        if condition in ("True", "False"):
+            self.statement(node.yes if condition == "True" else node.no or tree.Block(None))
+            return
+        with self.builder.block(f"if {condition}"):
             self.statement(node.yes)
         if node.no:
             self.visit(node.at)
@@ -171,13 +175,14 @@ class Statements(Expressions):
             self.builder.place(scope.before_continue)
 
     def _switch(self, node: tree.Switch) -> None:
-        subject = self.pinned(self.scalar(node.subject))
+        value = self.scalar(node.subject)
+        subject = Scalar(value.type, self.builder.assign(value.opaque))
         (_, unreachable), *sections = node.sections
         with self.builder.block("if False") if unreachable.statements else nullcontext():  # it may declare variables
             self.statement(unreachable)
         self.visit(node.at)
         default = next((n for n, (labels, _) in enumerate(sections) if None in labels), len(sections))
-        entry = self.builder.assign(str(default))
+        entry = self.builder.assign(literal(default).opaque)
         for number, (labels, _) in enumerate(sections):
             tests = [
                 values.binary("==", subject, literal(each, subject.type)).code for each in labels if each is not None

@@ -5,13 +5,17 @@ bits of the operands, so a chain of those is cast once, where its value is neede
 """
 
 import math
+import operator
 from dataclasses import dataclass
 
 import numpy as np
 
 from threadviz.frontends.cuda_c.ctype import BOOL, LONG, UINT, ULONG, CType, Number, Pointer, leaves
 
-COMPARISONS = ("<", ">", "<=", ">=", "==", "!=")
+_COMPARISONS = {
+    **{"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge},
+    **{"==": operator.eq, "!=": operator.ne},
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,14 @@ class Scalar:
     def exact(self) -> str:
         """Code of just this type."""
         return f"cast({self.code}, {self.type.name})" if self.loose else self.code
+
+    @property
+    def opaque(self) -> str:
+        """Exact code that Numba cannot see to be a constant.
+
+        It prunes the branches that depend on one, and may then fail to type a kernel that has a barrier.
+        """
+        return self.exact if self.literal is None else f"cast({self.code}, {self.type.name})"
 
     @property
     def number(self) -> str:
@@ -121,7 +133,7 @@ def unary(op: str, value: Scalar) -> Scalar:
     if op == "+":
         return value
     if op == "!":
-        return Scalar(BOOL, f"(not {value.code})")
+        return Scalar(BOOL, f"(not {value.code})") if value.literal is None else literal(not value.literal, BOOL)
     if value.type.kind == "f":
         return Scalar(value.type, f"(-{value.exact})")
     return binary("-", literal(0, value.type), value) if op == "-" else binary("^", value, literal(-1, value.type))
@@ -130,7 +142,9 @@ def unary(op: str, value: Scalar) -> Scalar:
 def binary(op: str, left: Scalar, right: Scalar) -> Scalar:
     """The operands have one type, except in a shift. Whoever divides integers checks the divisor first."""
     ctype = left.type
-    if op in COMPARISONS:
+    if op in _COMPARISONS:
+        if left.literal is not None and right.literal is not None:
+            return literal(_COMPARISONS[op](left.literal, right.literal), BOOL)
         return Scalar(BOOL, f"({left.number} {op} {right.number})")
     if ctype.kind == "f":
         return Scalar(ctype, f"({left.exact} {op} {right.exact})")

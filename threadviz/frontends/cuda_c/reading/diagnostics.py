@@ -24,7 +24,7 @@ _MATTERING = re.compile(
 
 # None of these is declared, so each first shows as an error that quotes its name.
 _FEATURES = {
-    "textures and surfaces": r"texture|surface|tex(?:1D|2D|3D|Cubemap)\w*|surf[123]D\w*|cuda\w+eObject_t",
+    "textures and surfaces": r"texture|surface|tex(?:1D|2D|3D|Cubemap)\w*|surf[123]D\w*|(?:cuda|CU)\w+Object(?:_t)?",
     "tensor cores": r"nvcuda|wmma",
     "half precision": r"(?<=type name ')half|half2|__half\w*|\w*bfloat16\w*|__nv_fp\w+|__\w+2half\w*|__h[a-z]+2",
     "grid sync and clusters": r"this_multi_grid|this_cluster|cluster_group|multi_grid_group",
@@ -33,7 +33,9 @@ _FEATURES = {
     "libcu++": r"cuda",
     "cuRAND": r"curand\w*",
     "memory allocation in a kernel": r"malloc|free",
-    "the GPU's clock": r"clock|clock64|clock_t",
+    "the GPU's clock": r"clock|clock64",
+    "directed rounding": r"__[fd](?:add|sub|mul|div|rcp|sqrt|ma|maf)_r[duz]",
+    "a tile of more than one warp": r"block_tile_memory",
     "the CUDA runtime in a kernel (dynamic parallelism)": r"cuda[A-Z]\w+",
     "this library function": r"memcpy|memset|memcpy_async|coalesced_\w+|__(?:match|reduce)_\w+_sync",
 }
@@ -116,7 +118,10 @@ class Diagnostics:
             return bool(_MATTERING.fullmatch(warning.option))
 
         found = (each for each in self.all if each.severity == _WARNING and each.within(extents) and matters(each))
-        return tuple(dict.fromkeys((each.line, each.message) for each in found if each.line))
+        return tuple(sorted({(each.line, each.message) for each in found if each.line}))
+
+    def constants_may_cure(self, errors: list[Diagnostic]) -> bool:
+        return bool(_lacking_macro(errors) or re.match(r"\s*#\s*error", self._source_line(errors[0])))
 
     def stray_errors(self) -> list[Diagnostic]:
         """The errors that best explain why clang did not see a kernel."""
@@ -140,7 +145,7 @@ class Diagnostics:
             if headers := local_headers(self._source):
                 names = printable(", ".join(headers[:_MOST_SHOWN]))
                 hints.append(f"Included files are not read ({names}). Paste in what the kernel needs from them.")
-            if macro := lacking_macro(errors):
+            if macro := _lacking_macro(errors):
                 hints.append(f'If `{macro}` is a macro, define it, or pass `constants={{"{macro}": ...}}`.')
         line = next((error.line for error in errors if self._source_line(error)), None)
         return KernelError("\n".join([*parts, *dict.fromkeys(filter(None, hints))]), line=line)
@@ -172,7 +177,7 @@ class Diagnostics:
         )
 
 
-def lacking_macro(errors: list[Diagnostic]) -> str | None:
+def _lacking_macro(errors: list[Diagnostic]) -> str | None:
     """The name in the first error, if it looks like a macro that a build would pass with `-D`."""
     found = re.search(_UNKNOWN + r"([A-Z][A-Z\d_]*)'", errors[0].message)
     return found[1] if found else None

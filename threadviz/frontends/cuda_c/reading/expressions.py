@@ -196,7 +196,8 @@ class ExpressionReader(InitializerReader):
             if callee.is_default_method():
                 return tree.Assign(this.type, at, "", this, self.expression(given[0]))
         function = self.function(callee)
-        return tree.Call(function.result, at, function, self._arguments(callee, function, given), this)
+        call = tree.Call(function.result, at, function, self._arguments(callee, function, given), this)
+        return call if this else self._or_folded(cursor, call, *call.arguments)  # only a `constexpr` function folds
 
     def _construction(self, constructor: Cursor, ctype: CType, given: list[Cursor]) -> Expression:
         if isinstance(ctype, ArrayOf):
@@ -256,5 +257,5 @@ class ExpressionReader(InitializerReader):
 
 
 def _parenthesized(node: Expression, at: Extent | None) -> Expression:
-    """A macro's parentheses stand where its name does, and that is the text to show for an access or a constant."""
-    return replace(node, at=at) if isinstance(node, tree.Constant | tree.Index | tree.Dereference) else node
+    """A macro's parentheses stand where its name does, and that is the text to show for a constant."""
+    return replace(node, at=at) if isinstance(node, tree.Constant) else node

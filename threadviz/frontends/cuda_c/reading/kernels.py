@@ -1,7 +1,7 @@
 """Finds the kernels of a source, and reads them."""
 
 from threadviz.frontends.cuda_c.reading import libclang
-from threadviz.frontends.cuda_c.reading.diagnostics import Diagnostics, lacking_macro
+from threadviz.frontends.cuda_c.reading.diagnostics import Diagnostics
 from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, kind
 from threadviz.frontends.cuda_c.reading.relevance import Relevance, declarations
 from threadviz.frontends.cuda_c.reading.statements import Reader
@@ -58,19 +58,20 @@ class _Source:
         self._relevance = Relevance([cursor for _, cursor in self.top], self._locator, self.text)
 
     def instance(self, template: Cursor) -> Reading:
+        naming = [Extent(0, self._end + 1, len(self.text))]  # an error here counts even if clang guessed its way on
         chosen = (each for name, top in self.top if name == _CHOSEN for each in libclang.descendants(top))
         for cursor in chosen:
             if kind(cursor) == Kind.NAME and cursor.referenced and kind(cursor.referenced) == Kind.FUNCTION:
-                return self.kernel([cursor.referenced.get_definition() or cursor.referenced])
-        return self.kernel([template], [Extent(0, self._end + 1, len(self.text))])
+                return self.kernel([cursor.referenced.get_definition() or cursor.referenced], naming)
+        return self.kernel([template], naming)
 
     def kernel(self, overloads: list[Cursor], also: list[Extent] | None = None) -> Reading:
         diagnostics, cursor = self.diagnostics, overloads[-1]
         extents = [at for each in overloads for at in self._relevance.extents(each)] if diagnostics.all else []
         if errors := diagnostics.errors_in(extents + (also or [])):
-            return Reading(error=diagnostics.explain(errors), lacks_macro=lacking_macro(errors) is not None)
+            return Reading(error=diagnostics.explain(errors), lacks_macro=diagnostics.constants_may_cure(errors))
         try:
-            if also or libclang.is_invalid(cursor):
+            if kind(cursor) != Kind.FUNCTION or libclang.is_invalid(cursor):
                 raise (
                     diagnostics.explain(diagnostics.errors) if diagnostics.errors else KernelError("No such instance.")
                 )
