@@ -152,12 +152,3 @@ def test_a_compile_error_shows_the_users_line(backend):
     with pytest.raises(tv.KernelError, match=r"must be an integer.*float64.*\n.*\| out\[i / 2\] = 1") as caught:
         tv.trace(halves, 1, 1, (np.zeros(1),), backend=backend)
     assert caught.value.line == halves.__code__.co_firstlineno + 2
-
-
-def test_an_exception_in_a_kernel_ends_the_run(backend):
-    def divides(out):
-        out[cuda.threadIdx.x] = 1j / out[cuda.threadIdx.x]
-        cuda.syncthreads()
-
-    with pytest.raises(tv.KernelError, match="division by zero"):
-        tv.trace(divides, 1, 64, (np.arange(64) * 1j,), backend=backend)

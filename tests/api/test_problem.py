@@ -54,7 +54,7 @@ def test_wrong_sizes():
         problem().trace(grid=1, n=-1)
     with pytest.raises(tv.KernelError, match="takes 'rows'"):
         problem(expect=lambda rows: {}).trace()
-    with pytest.raises(tv.LaunchError, match="block.x"):
+    with pytest.raises(tv.LaunchError, match=r"block\.x"):
         problem().trace(block=0)
 
 

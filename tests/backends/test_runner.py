@@ -9,6 +9,9 @@ from numba.core import event
 import threadviz as tv
 from threadviz.backends import choice
 from threadviz.backends.progress import watching
+from threadviz.frontends.builder import Builder
+from threadviz.model.kernel import KernelSource
+from threadviz.model.source import Listing, Span
 
 
 def looping(out, trips):
@@ -87,6 +90,23 @@ def test_shared_memory_has_cudas_limit(monkeypatch):
         tv.trace(blockwise, 1, 2, (np.zeros(2),), shared_bytes=30_000)
     monkeypatch.setattr(tv.limits, "shared_bytes", 64 << 10)
     assert tv.trace(blockwise, 1, 2, (np.zeros(2),), shared_bytes=30_000).ok
+
+
+class Raising(KernelSource):
+    """The front ends guard all that is known to raise, so this is lowered by hand."""
+
+    name, language, listing, parameters = "raising", "python", Listing("raising", ""), ()
+
+    def lower(self, arguments, constants):
+        builder = Builder(Span(self.listing, 1))
+        builder.assign("1j / complex(thread_x, 0)")
+        builder.emit(f"barrier({builder.site('barrier', '')})")
+        return builder.finish(self.name, self.language, (self.listing,))
+
+
+def test_an_exception_does_not_leave_a_block_waiting(backend):
+    with pytest.raises(tv.KernelError, match="raised"):
+        tv.trace(Raising(), 1, 64, backend=backend)
 
 
 def test_choosing_a_backend():

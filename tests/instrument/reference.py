@@ -1,4 +1,4 @@
-"""A slow, plain interpreter of small kernels: it keeps every access, and compares all pairs. It shares no code with threadviz."""
+"""An interpreter that shares no code with threadviz: it keeps every access, and compares all pairs."""
 
 import itertools
 import math

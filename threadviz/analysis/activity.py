@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.result import Result
+from threadviz.backends.plan import Buffer
 from threadviz.backends.runner import Probe
 from threadviz.instrument import table as at
 from threadviz.model.kernel import Space
@@ -31,7 +32,7 @@ def thread_activity(result: Result) -> Activity:
     runner, threads = result.recording.runner, result.launch.threads
     device, nbytes = runner.device, threads * at.ACTIVITY_BYTES
     device.require_room(nbytes + runner.plan.nbytes)
-    raced = {}
+    raced: dict[Buffer, NDArray[np.uint8]] = {}
     for array in result.arrays.values():
         view = array.recording.view
         if array.space == Space.GLOBAL and array.count(Mark.RACE_ERROR | Mark.RACE_WARNING):

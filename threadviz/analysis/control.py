@@ -36,7 +36,7 @@ def _runaway(recording: Recording, loops: list[Event], stopped: list[Event]) -> 
     else:
         message = f"The kernel is still running after {limits.gpu_seconds:g} s on the GPU. {_INCOMPLETE}"
         return Finding("runaway-loop", "error", None, 1, None, message, "Raise `threadviz.limits.gpu_seconds`.")
-    hint = f"Check that the loop's condition can become false. If it really is this long, raise `threadviz.limits.{limit}`."
+    hint = f"Check that the loop's condition can become false. If it is just long, raise `threadviz.limits.{limit}`."
     example = Example(event.site.span, None, (event.thread,))
     return Finding("runaway-loop", "error", None, 1, event.site.span.line, f"{message} {_INCOMPLETE}", hint, example)
 
@@ -48,7 +48,8 @@ def _divergence(recording: Recording, events: list[Event]) -> Finding:
     scope, hint = "block wait at different barriers", "Every thread of a block must reach the same barrier"
     if first.site.op == "warp":
         scope, hint = "warp wait at different places", "Every lane in the mask must reach the same operation"
-    message = f"Threads of one {scope}: {describe(first.thread)} on {where(first.site.span)}, and {describe(other)} on {there}."
+    here = where(first.site.span)
+    message = f"Threads of one {scope}: {describe(first.thread)} on {here}, and {describe(other)} on {there}."
     hint = f"{hint}, or a GPU may hang or give wrong results. Move it out of the branch or loop that only some take."
     return _finding("barrier-divergence", "error", events, message, hint, other)
 
@@ -82,6 +83,7 @@ def control_findings(recording: Recording) -> Iterator[Finding]:
         yield _divergence(recording, events)
     if recording.complete and (events := of(remarks, "barrier", "warp")):
         first = events[0]
-        message = f"Some threads have already returned when {describe(first.thread)} waits for them on {where(first.site.span)}."
+        waiting = f"{describe(first.thread)} waits for them on {where(first.site.span)}"
+        message = f"Some threads have already returned when {waiting}."
         hint = "They count as having arrived, but they do none of the block's later work, and have no value to shuffle."
         yield _finding("barrier-skipped", "note", events, message, hint)

@@ -33,7 +33,7 @@ class Touches:
 def touches(
     recording: Recording, threads: range, element: tuple[str, tuple[int, ...]] | None = None
 ) -> tuple[dict[str, Touches], bool]:
-    """By array: what these threads did to global and shared memory, or to one element; and whether the log held it all."""
+    """What these threads did, by array, or to one element only; and whether the log held it all."""
     views = {view.array.name: view for view in recording.views.values() if view.array.space <= Space.SHARED}
     ranges = dict.fromkeys((view.array.handle for view in views.values()), log.EVERYWHERE)
     if element:

@@ -1,4 +1,4 @@
-"""Finds the two accesses behind a race. The records say that there is one; a second run that logs the element says who."""
+"""Finds the two accesses behind a race. The records say that there is one, and a second run says who."""
 
 from dataclasses import dataclass, replace
 from typing import Any

@@ -101,7 +101,7 @@ def _all_sizes(problem: Problem, given: Mapping[str, Any] | None) -> dict[str, A
 def _evaluate(field: str, value: Any, known: Mapping[str, Any]) -> Any:
     if not callable(value):
         return value
-    named = {}
+    named: dict[str, Any] = {}
     for name, parameter in inspect.signature(value).parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             named |= {size: amount for size, amount in known.items() if size != "block"}
@@ -123,7 +123,7 @@ def _evaluate(field: str, value: Any, known: Mapping[str, Any]) -> Any:
 def launch_for(
     problem: Problem, grid: Any = None, block: Any = None, sizes: Mapping[str, int] | None = None
 ) -> tuple[Any, Any]:
-    """The grid and the block, with the problem's own for what is left out. They are not checked against CUDA's limits."""
+    """The grid and the block, with the problem's own for what is left out. CUDA's limits are not checked."""
     known = _all_sizes(problem, sizes)
     block = _evaluate("block", problem.block if block is None else block, known)
     grid = problem.grid if grid is None else grid

@@ -109,7 +109,7 @@ def read_arguments(kernel: str, parameters: Sequence[str], args: Any) -> Argumen
             if number.dtype == object:
                 raise KernelError(f"`{name}` is too large for a 64-bit integer.")
             _check_dtype(name, number.dtype)
-            scalars.append((name, number[()]))
+            scalars.append((name, number.flat[0]))
             return ScalarType(number.dtype)
         array = _array(name, value)
         if array is None:
@@ -130,7 +130,7 @@ def convert_scalar(name: str, value: np.generic, dtype: np.dtype[Any]) -> np.gen
     if value.dtype.kind != "c" or dtype.kind == "c":
         with np.errstate(all="ignore"):
             converted: np.generic = value.astype(dtype)
-        if dtype.kind not in "iu" or abs(converted.item() - value.item()) < 1:  # type: ignore[operator]
+        if dtype.kind not in "iu" or abs(converted.item() - value.item()) < 1:
             return converted
     raise KernelError(f"`{name}` is {value}, which does not fit its type in the kernel, {dtype}.")
 

@@ -23,7 +23,7 @@ def _memory(array: Bytes) -> Memory:
 
 
 def host_bytes(start: int, end: int) -> Bytes:
-    return np.frombuffer((ctypes.c_uint8 * (end - start)).from_address(start), np.uint8)
+    return np.frombuffer(memoryview((ctypes.c_uint8 * (end - start)).from_address(start)), np.uint8)
 
 
 class Cpu:

@@ -36,9 +36,9 @@ def _end_round(table: int, slot: int, block: int) -> None:
 
 
 def _interleave(resident: int, turn: int, backwards: int, random: int, table: int, frames: int) -> int:
-    """Run `resident` blocks at a time. A warp makes `turn` accesses in a row, or up to that many if `random` is a seed."""
+    """Run `resident` blocks at a time. A warp makes `turn` accesses in a row, or up to so many if `random` is set."""
     like = thread(Thread(table, 0, 0, 0, 0, 0, 1, 1), 0, 0, 0, 0, 0, 0)
-    size = frame_bytes(like)
+    size: int = frame_bytes(like)
     if frames == 0:
         return size * resident
     gx, gy, gz = fixed(table + at.GRID_X), fixed(table + at.GRID_Y), fixed(table + at.GRID_Z)

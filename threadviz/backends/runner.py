@@ -155,7 +155,7 @@ class Runner:
         in_time = device.run(self._compiled, launch, table, slots, slot_count)
         words = device.download(table, 0, plan.table_bytes).view(np.int64)
         if words[at.RAISED // at.WORD]:
-            raise KernelError("The kernel raised an exception, such as a complex division by zero.")
+            raise KernelError('The kernel raised an exception on the GPU. Run it with backend="cpu" to see which.')
         if words[at.OVERFLOW // at.WORD]:
             raise LimitError("One element was accessed more than 2**32 times, which is more than can be counted.")
 

@@ -37,8 +37,7 @@ def _unit(job: int, flat: int) -> int:
 
 
 @routine
-def _marks(job: int, unit: int) -> int:
-    writes, reads, flags = fixed(job + WRITES), fixed(job + READS), fixed(job + FLAGS)
+def _marks(job: int, writes: int, reads: int, flags: int, unit: int) -> int:
     writer = writes and get32(writes + unit * at.WRITE_BYTES + at.LOWEST)
     reader = reads and get32(reads + unit * at.READ_BYTES + at.LOWEST)
     found = flags and get8(flags + unit)
@@ -64,10 +63,12 @@ def _marks(job: int, unit: int) -> int:
 @routine
 def mark(job: int, start: int, step: int) -> None:
     """Write the marks of every `step`-th element, and count them by value."""
+    writes, reads, flags, output = fixed(job + WRITES), fixed(job + READS), fixed(job + FLAGS), fixed(job + OUTPUT)
+    stride, one_axis = fixed(job + STRIDES), fixed(job + NDIM) == 1
     last = run = 0
     for flat in range(start, fixed(job + SIZE), step):
-        marks = _marks(job, _unit(job, flat))
-        set8(fixed(job + OUTPUT) + flat, marks)
+        marks = _marks(job, writes, reads, flags, flat * stride if one_axis else _unit(job, flat))
+        set8(output + flat, marks)
         if marks != last and run:  # neighbours mostly agree, and counting runs saves a GPU most of its atomics
             add(job + HISTOGRAM + last * at.WORD, run)
             run = 0

@@ -14,7 +14,7 @@ current phase. Blocks that share an element garble each other's order word, but 
 
 from threadviz.instrument import table as at
 from threadviz.instrument.memory import add32, fixed, get32, get_fresh, max32, put, raise_flags, swap_if
-from threadviz.instrument.routine import routine
+from threadviz.instrument.routine import rare_routine, routine
 from threadviz.instrument.table import Thread
 from threadviz.instrument.values import Bits
 
@@ -65,35 +65,44 @@ def count_access(t: Thread, record: int, flags: int, kind: int, by_block: bool) 
         raise_flags(flags, found)
 
 
-@routine
-def order_access(t: Thread, word: int, flags: int, kind: int, needs_value: bool) -> None:
-    """Add an access to an element's order word. With `needs_value`, being the first is an uninitialised read."""
-    mine = t.rank | (kind << _KIND_SHIFT) | (t.epoch << _EPOCH_SHIFT)
-    old = get_fresh(word)
+@rare_routine
+def _change_order(word: int, flags: int, old: int, mine: int, phase_start: int, needs_value: bool) -> None:
     while True:
         epoch = (old >> _EPOCH_SHIFT) & MAX_EPOCH
         new = mine
-        if epoch >= t.phase_start:
+        if epoch >= phase_start:
             differs = old ^ mine
             other_kind = (differs >> _KIND_SHIFT) & _KIND_MASK != 0
             new = old | other_kind * _PHASE_KINDS
             if differs & _RANK_MASK >= 32 or old & _WARPS:
                 new |= _WARPS
-            elif epoch == t.epoch:
+            elif differs >> _EPOCH_SHIFT == 0:
                 new |= other_kind * _INTERVAL_KINDS | (differs & _RANK_MASK != 0) * _THREADS
             else:
                 new = mine | (new & _PHASE_KINDS)
-        if new == old:  # most accesses end here, which spares a GPU's threads from fighting over the word
+        if new == old:
             return
         seen = swap_if(word, 8, old, new)
         if seen == old:
             break
         old = seen
 
+    stores = (mine >> _KIND_SHIFT) & _KIND_MASK >= FIRST_STORE
     found = UNINITIALIZED if needs_value and old == 0 else 0
     if new & _WARPS:
-        found |= CONFLICT_ACROSS_WARPS if new & _PHASE_KINDS else (kind >= FIRST_STORE) * ONE_VALUE
+        found |= CONFLICT_ACROSS_WARPS if new & _PHASE_KINDS else stores * ONE_VALUE
     elif new & _THREADS:
-        found |= CONFLICT_WITHIN_WARP if new & _INTERVAL_KINDS else (kind >= FIRST_STORE) * ONE_VALUE
+        found |= CONFLICT_WITHIN_WARP if new & _INTERVAL_KINDS else stores * ONE_VALUE
     if found:
         raise_flags(flags, found)
+
+
+@routine
+def order_access(t: Thread, word: int, flags: int, kind: int, needs_value: bool) -> None:
+    """Add an access to an element's order word. With `needs_value`, being the first is an uninitialised read."""
+    mine = t.rank | (kind << _KIND_SHIFT) | (t.epoch << _EPOCH_SHIFT)
+    old = get_fresh(word)
+    # Most accesses tell the word nothing new. Leaving it alone also spares a GPU's threads from fighting over it.
+    known = _RANK_MASK if old & _WARPS else 31 if old & _THREADS else 0
+    if (old ^ mine) & ~(known | _WARPS | _PHASE_KINDS | _THREADS | _INTERVAL_KINDS):
+        _change_order(word, flags, old, mine, t.phase_start, needs_value)

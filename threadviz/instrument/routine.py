@@ -19,7 +19,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
 
-INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # for functions that Python never calls
+INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # Python never calls these
 
 _PLAIN_TYPES = {int: types.int64, bool: types.boolean, float: types.float64, type(None): types.none}
 

@@ -41,7 +41,7 @@ LOG_WANTED, LOG_FILLED, PRINTS_WANTED, PRINTS_FILLED = _words(4, 384)
 STARTED, STARTED_STRIDE, STARTED_COUNTERS = 512, 128, 16
 
 # A row per array. Row 0 is the null pointer's, and its cells take the events that concern no array. DATA, the four
-# records and RACED are those of the array's first element. In scratch memory, DATA, FLAGS and ORDER count from the slot.
+# records and RACED are those of the array's first element. In a slot, DATA, FLAGS and ORDER count from its start.
 ROWS, ROW_BYTES = STARTED + STARTED_STRIDE * STARTED_COUNTERS, 256
 DATA, WRITES, READS, FLAGS, ORDER, UNIT_SHIFT, NBYTES, THREAD_STRIDE, CELLS = _words(9)
 PROBE_START, PROBE_END, FOLD_UNITS, TALLIES, RACED = _words(5, 9 * WORD)

@@ -46,6 +46,8 @@ class Limits:
     """Size of a kernel's source."""
     shared_bytes: int = 48 * 1024
     """Shared memory of one block. CUDA gives more only to a kernel that asks for it."""
+    sweep_cases: int = 50_000
+    """Combinations in one sweep."""
 
 
 limits = Limits()
