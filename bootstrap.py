@@ -31,16 +31,17 @@ def create_environment() -> None:
         subprocess.run([sys.executable, "-m", "pip", "--python", PYTHON, "install", "pip"], check=True)
 
 
-def install(extras: str) -> None:
+def install(extra: str) -> None:
     """Does nothing, and needs no network, while the last install is still the right one."""
     recipe = (ROOT / "pyproject.toml").read_bytes() + PINS.read_bytes() + os.fsencode(ROOT)
     wanted = hashlib.sha256(recipe).hexdigest()
-    stamp = VENV / f"installed-{extras}"
+    stamp = VENV / f"installed-{extra or 'core'}"
     if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
         return
     print(f"Installing threadviz in {VENV}. This takes a few minutes, once.", flush=True)
     create_environment()
-    subprocess.run([PYTHON, "-m", "pip", "install", "-c", PINS.name, "-e", f".[{extras}]"], cwd=ROOT, check=True)
+    project = f".[{extra}]" if extra else "."
+    subprocess.run([PYTHON, "-m", "pip", "install", "-c", PINS.name, "-e", project], cwd=ROOT, check=True)
     stamp.write_text(wanted)
 
 
@@ -60,7 +61,7 @@ def main(arguments: list[str]) -> None:
         sys.exit(__doc__)
     testing = arguments[0] == "test"
     try:
-        install("lab,test" if testing else "lab")
+        install("test" if testing else "")
     except (OSError, subprocess.CalledProcessError) as error:
         sys.exit(f"The set-up failed: {error}\nRun this again to retry, or delete {VENV} to start afresh.")
     if testing:

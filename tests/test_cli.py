@@ -22,11 +22,6 @@ def invoke(*arguments, **options):
     return testing.CliRunner().invoke(cli.app, [str(argument) for argument in arguments], **options)
 
 
-@pytest.fixture
-def without_jupyterlab(monkeypatch):
-    monkeypatch.setattr(cli, "find_spec", lambda name: None)
-
-
 def test_lab_serves_a_copy_of_the_start_notebook(tmp_path):
     pytest.importorskip("jupyterlab")
     runtime = tmp_path / "runtime"
@@ -50,22 +45,11 @@ def test_lab_serves_a_copy_of_the_start_notebook(tmp_path):
         server.wait()
 
 
-@pytest.mark.usefixtures("without_jupyterlab")
-def test_lab_never_overwrites_a_notebook(tmp_path):
+def test_lab_never_overwrites_a_notebook(tmp_path, monkeypatch):
+    monkeypatch.setattr(pytest.importorskip("jupyterlab.labapp"), "main", lambda argv: None)
     (tmp_path / "start.ipynb").write_text("my work")
-    invoke("lab", "--dir", tmp_path, input="n\n")
+    assert invoke("lab", "--dir", tmp_path).exit_code == 0
     assert (tmp_path / "start.ipynb").read_text() == "my work"
-
-
-@pytest.mark.usefixtures("without_jupyterlab")
-@pytest.mark.parametrize(("answer", "installs"), [("n\n", 0), ("\n", 1)])
-def test_lab_asks_before_it_installs_jupyterlab(tmp_path, monkeypatch, answer, installs):
-    failed_commands = []
-    monkeypatch.setattr(subprocess, "call", lambda command: failed_commands.append(command) or 1)
-    result = invoke("lab", "--dir", tmp_path, input=answer)
-    assert result.exit_code == 2
-    assert "pip install jupyterlab" in result.output
-    assert len(failed_commands) == installs
 
 
 def test_lab_names_a_folder_that_it_cannot_use(tmp_path):

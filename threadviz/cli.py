@@ -4,10 +4,8 @@ import os
 import platform
 import shlex
 import shutil
-import subprocess
 import sys
-from importlib import invalidate_caches, metadata
-from importlib.util import find_spec
+from importlib import metadata
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -15,6 +13,7 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
+from threadviz.links import binder_link, colab_link, nbgitpuller_link, read_repository
 from threadviz.model.errors import ThreadvizError
 
 __all__ = ["app"]
@@ -22,6 +21,7 @@ __all__ = ["app"]
 app = typer.Typer(help="See what CUDA threads do.", no_args_is_help=True, add_completion=False)
 
 _START_NOTEBOOK = "start.ipynb"
+_FIRST_LESSON = "notebooks/start.ipynb"
 _REPORTED_PACKAGES = ("threadviz", "numba", "numba-cuda", "numpy", "ipywidgets", "bqplot", "jupyterlab")
 
 
@@ -41,8 +41,6 @@ def lab(
         _copy_notebooks(folder)
     except OSError as error:
         _fail(f"Cannot put the notebooks in {folder}: {error.strerror}. Choose another folder with --dir.")
-    if find_spec("jupyterlab") is None:
-        _offer_jupyterlab()
     typer.echo(f"Your notebooks are in {folder}")
     options = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{_START_NOTEBOOK}"]
     if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in most containers
@@ -71,6 +69,33 @@ def doctor() -> None:
         raise typer.Exit(1)
 
 
+@app.command()
+def links(
+    url: Annotated[str, typer.Argument(help="Your public copy of the threadviz repository, or one of its pages.")],
+    hub: Annotated[str | None, typer.Option(help="The address of your JupyterHub.")] = None,
+    ref: Annotated[str | None, typer.Option(help="A branch or a tag.", show_default="the default branch")] = None,
+    notebook: Annotated[
+        str | None, typer.Option(help="The notebook's path in the repository.", show_default=_FIRST_LESSON)
+    ] = None,
+) -> None:
+    """Print the links that open a lesson on Binder, on Colab, and on a JupyterHub through nbgitpuller."""
+    try:
+        repository = read_repository(url)
+        ref = ref or repository.ref
+        notebook = Path(notebook or repository.notebook or _FIRST_LESSON).as_posix().lstrip("/")
+        pull = nbgitpuller_link(repository, ref, notebook, hub)
+    except ThreadvizError as error:
+        _fail(str(error))
+    typer.echo(f"Binder:\n  {binder_link(repository, ref, notebook)}")
+    if colab := colab_link(repository, ref, notebook):
+        typer.echo(
+            f"Colab:\n  {colab}\n  There, first run: %pip install git+{repository.url}{f'@{ref}' if ref else ''}"
+        )
+    else:
+        typer.echo("Colab:\n  No link: it opens notebooks only from GitHub. Upload the notebook there instead.")
+    typer.echo(f"nbgitpuller{'' if hub else ' (--hub fills in the address)'}:\n  {pull}")
+
+
 def _copy_notebooks(folder: Path) -> None:
     package = Path(__file__).parent
     # A wheel has them inside the package, and a checkout beside it.
@@ -79,14 +104,6 @@ def _copy_notebooks(folder: Path) -> None:
     for notebook in source.glob("*.ipynb"):
         if not os.path.lexists(folder / notebook.name):
             shutil.copyfile(notebook, folder / notebook.name)
-
-
-def _offer_jupyterlab() -> None:
-    command = _pip_install("jupyterlab")
-    typer.echo(f"JupyterLab is not installed. This installs it:\n  {_typed(command)}")
-    if not typer.confirm("Run that now?", default=True) or subprocess.call(command):
-        _fail("Install JupyterLab, then run `threadviz lab` again.")
-    invalidate_caches()
 
 
 def _trial(backend: str) -> str | None:
