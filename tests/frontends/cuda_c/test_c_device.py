@@ -43,7 +43,8 @@ def test_atomics_variables_struct_parameters_and_printf(backend):
         atomicAdd(view.data + t % view.width, weights[t] * SCALE);
         atomicInc(&ticket, 100);
         atomicCAS(lock, 5, 6);
-        if (t == 3) printf("%s %5.2f|%-3d|%03u|%#x|%c|%lld%%\n", t ? "yes" : "no", weights[t], -t, t, 255, 65, -1LL << 40);
+        if (t == 3)
+            printf("%s %5.2f|%-3d|%03u|%#x|%c|%lld%%\n", t ? "yes" : "no", weights[t], -t, t, 255, 65, -1LL << 40);
     }"""
     args, constants = ((np.zeros(2, np.float32), 2), np.array([5], np.int32)), {"weights": [1, 2, 3, 4.5], "SCALE": 2}
     trace = tv.trace(tv.cuda_c(source)["k"], 1, 4, args, constants=constants, backend=backend)
@@ -75,3 +76,17 @@ def test_faults_are_found_on_their_own_lines(backend):
     }
     assert (trace["out"].oob_writes, trace["out"].oob_reads) == (1, 2)
     assert "t != 3" in kinds(trace)["assertion"].message
+
+
+def test_a_branch_on_a_known_value_beside_a_barrier(backend):
+    source = """__global__ void k(int *out) {
+        for (int i = 0; i < 2; i++) {
+            bool more = false;
+            if (more && out[0]) more = out[1] > 0;
+            if (out[2]) more = true;
+            __syncthreads();
+            out[3] += more;
+        }
+    }"""
+    trace = tv.trace(tv.cuda_c(source)["k"], 1, 1, (np.arange(4, dtype=np.int32),), backend=backend)
+    assert trace["out"].values[3] == 5

@@ -21,7 +21,7 @@ UNSUPPORTED = {
     "`new`": "int *more = new int[4];",
     "memory allocation": "int *more = (int *)malloc(16);",
     "pointer to a function": "int (*f)(int) = 0; f(1);",
-    "recursion .`f` calls itself": "struct S { static __device__ int f(int n) { return n ? f(n - 1) : 0; } }; S::f(*out);",
+    "recursion .`f` calls itself": "struct S { static __device__ int f(int n) { return f(n); } }; S::f(*out);",
     "bit-field `a`": "struct S { int a : 3; } s;",
     "`case` label inside": "switch (*out) { case 0: if (out[1]) { case 1: break; } }",
 }

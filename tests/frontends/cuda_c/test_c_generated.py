@@ -70,6 +70,7 @@ class Generator:
         lines.append("__device__ void run(long long *out, const int *in) {")
         lines += [f"{ctype} x{n} = in[{n % 8}] * {3_000_000_019 if n > 6 else 1};" for n, ctype in enumerate(TYPES)]
         lines.append("unsigned long sum = 0;")  # a store takes far longer to compile than an expression
+        lines.append("sum = (x7 * x7 < -0.5f) + x6 * 4000000000u * x5 * x6 / 3;")  # past 64 bits, which LLVM exploits
         for n in range(expressions):
             lines.append(f"sum = sum * 31 + {self.expression(3)};" + " *out++ = sum;" * (n % 5 == 4))
         for n in range(statements):

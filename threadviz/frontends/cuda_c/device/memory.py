@@ -87,7 +87,8 @@ class DeviceMemory(Calls):
         if variable.storage == "external":
             prefix = _INDICES[variable.name]
             cells = {
-                (INT.size * n, False): Scalar(UINT, f"{prefix}_{axis}", loose=True) for n, axis in enumerate("xyz")
+                (INT.size * n, False): Scalar(UINT, f"{prefix}_{axis}", loose=True, reach=1 << 31)
+                for n, axis in enumerate("xyz")
             }
             if variable in self.known.in_memory:
                 self.refuse(f"the address of `{variable.name}`")

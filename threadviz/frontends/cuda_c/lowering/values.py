@@ -2,6 +2,7 @@
 
 Numba computes with integers in 64 bits. The low bits of a sum, a product or a bitwise result depend only on the low
 bits of the operands, so a chain of those is cast once, where its value is needed. Each cast costs compile time.
+But LLVM takes an `int64` never to overflow, so a chain is also cast before it could.
 """
 
 import math
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from threadviz.frontends.cuda_c.ctype import BOOL, LONG, UINT, ULONG, CType, Number, Pointer, leaves
+from threadviz.frontends.cuda_c.ctype import BOOL, INT, LONG, UINT, ULONG, CType, Number, Pointer, leaves
 
 _COMPARISONS = {
     **{"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge},
@@ -25,6 +26,14 @@ class Scalar:
     literal: int | float | None = None
     loose: bool = False
     """Whether Numba's type for `code` may not be `type`. An integer's low bits are right all the same."""
+    reach: int | None = None
+    """For a loose integer, the greatest size that `code` can have, where that is not its type's."""
+
+    @property
+    def magnitude(self) -> int:
+        if self.literal is not None:
+            return abs(int(self.literal))
+        return self.reach or 1 << 8 * self.type.size - (self.type.kind == "i" and not self.loose)
 
     @property
     def exact(self) -> str:
@@ -125,7 +134,7 @@ def convert(value: Scalar, target: Number) -> Scalar:
     if target == BOOL:
         return Scalar(BOOL, f"({value.exact} != 0)")
     if source.kind in "iu" and target.kind in "iu" and target.size <= min(source.size, 4):
-        return Scalar(target, value.code, loose=True)
+        return Scalar(target, value.code, loose=True, reach=value.magnitude)
     return Scalar(target, f"cast({value.exact}, {target.name})")
 
 
@@ -158,9 +167,30 @@ def binary(op: str, left: Scalar, right: Scalar) -> Scalar:
     if op in ("<<", ">>"):  # C leaves too long a shift undefined. A GPU shifts everything out, and LLVM does anything.
         known = right.literal is not None and 0 <= right.literal < 64
         count = right.code if known else f"min({convert(right, UINT).exact}, 63)"
-        return Scalar(ctype, f"({left.code if narrow and op == '<<' else left.number} {op} {count})", loose=narrow)
-    first, second = (left.code, right.code) if narrow else (left.exact, right.exact)
-    return Scalar(ctype, f"({first} {op} {second})", loose=narrow)
+        if narrow and op == "<<":
+            return Scalar(
+                ctype, f"({left.code} << {count})", loose=True, reach=left.magnitude << int(count if known else 63)
+            )
+        return Scalar(ctype, f"({left.number} {op} {count})", loose=narrow)
+    if narrow:
+        return _chained(op, left, right)
+    if ctype == LONG and op in "+-*":
+        return Scalar(ctype, f"(cast({left.code}, uint64) {op} cast({right.code}, uint64))", loose=True)
+    return Scalar(ctype, f"({left.exact} {op} {right.exact})")
+
+
+def _chained(op: str, left: Scalar, right: Scalar) -> Scalar:
+    def reach() -> int:
+        if op == "*":
+            return left.magnitude * right.magnitude
+        return left.magnitude + right.magnitude if op in "+-" else 2 * max(left.magnitude, right.magnitude)
+
+    ctype = left.type
+    if op in "+-*" and reach() >= 1 << 63:
+        left, right = (
+            Scalar(INT, f"cast({each.code}, int32)") if each.magnitude > 1 << 31 else each for each in (left, right)
+        )
+    return Scalar(ctype, f"({left.code} {op} {right.code})", loose=True, reach=reach())
 
 
 def select(condition: Scalar, yes: Scalar, no: Scalar) -> Scalar:
