@@ -13,7 +13,7 @@ from threadviz.instrument.cache import compile_cached
 from threadviz.instrument.census import tally_block
 from threadviz.instrument.memory import add, fixed, get_signal, put
 from threadviz.instrument.program import THREAD_ARGUMENTS, Program
-from threadviz.instrument.routine import INTERNAL, call_on_cpu, primitive, rare_routine
+from threadviz.instrument.routine import INTERNAL, call_compiled, primitive, rare_routine
 from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp
 from threadviz.instrument.table import Thread
 
@@ -90,7 +90,7 @@ def thread_of(program: Program) -> Any:
             raise program.compile_error(error) from None
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return call_on_cpu(context, builder, compiled(), arguments, "alwaysinline")
+        return call_compiled(context, builder, compiled().overloads[THREAD_ARGUMENTS], arguments, "alwaysinline")
 
     def call(_context: Any, t: Any, tx: Any, ty: Any, tz: Any, bx: Any, by: Any, bz: Any) -> Any:
         return compiled().nopython_signatures[0], generate

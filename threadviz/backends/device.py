@@ -47,7 +47,7 @@ class Device(Protocol):
         """Bytes for reading only: they may be the memory itself."""
 
     def compile(self, program: Program) -> Any:
-        """Compile, or raise one of Numba's errors."""
+        """Compile, or raise a `KernelError` that names the user's line."""
 
     def run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
         """Run every block, reporting progress. False if the backend stopped the run for taking too long."""

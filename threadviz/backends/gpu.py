@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 
 from threadviz.backends import gpu_kernels, progress
 from threadviz.backends.arguments import ArrayArgument
-from threadviz.backends.cpu import host_bytes
+from threadviz.backends.cpu import Cpu, host_bytes
 from threadviz.backends.device import Bytes, Memory, Reduction
 from threadviz.backends.gpu_memory import cuda, gpu_bytes
 from threadviz.instrument import table as at
-from threadviz.instrument.program import Program
-from threadviz.model.errors import LimitError
+from threadviz.instrument.program import Program, instrument
+from threadviz.model.errors import BackendError, LimitError
 from threadviz.model.launch import MAX_BLOCK_THREADS, Launch
 from threadviz.model.limits import limits
 
@@ -93,7 +93,15 @@ class Gpu:
         return data
 
     def compile(self, program: Program) -> Any:
-        return _jit(gpu_kernels.launch_kernel(program), 2)
+        try:
+            return _jit(gpu_kernels.launch_kernel(program), 2)
+        except Exception as error:
+            # numba-cuda's errors do not say where. If the kernel is at fault, the CPU's compiler does.
+            Cpu().compile(instrument(program.kernel, Cpu.wait))
+            raise BackendError(
+                f'`{program.kernel.name}` does not compile for the GPU, though it does with backend="cpu" '
+                f"({type(error).__name__})."
+            ) from error
 
     def run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
         with cuda.defer_cleanup():  # freeing memory waits for the kernel, which may be waiting to be stopped

@@ -69,12 +69,7 @@ def _compile(device: Device, program: Program) -> Any:
     key = device.name, program.source, program.scratch
     with _compiling:
         if key not in _compiled:
-            try:
-                _compiled[key] = device.compile(program)
-            except KernelError:
-                raise
-            except Exception as error:  # each flavour of Numba has its own classes
-                raise program.compile_error(error) from None
+            _compiled[key] = device.compile(program)
     return _compiled[key]
 
 

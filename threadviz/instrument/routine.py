@@ -65,14 +65,10 @@ def instruction(emit: Callable[..., Any]) -> Callable[..., int]:
     return cast("Callable[..., int]", _with_signature(emit.__name__, types.int64(*[types.int64] * operands), generate))
 
 
-def call_on_cpu(context: Any, builder: Any, dispatcher: Any, arguments: Any, inlining: str) -> Any:
-    """Call an `njit` function that has one signature, with the LLVM attribute `inlining` on the call."""
-    (compiled,) = dispatcher.overloads.values()
+def call_compiled(context: Any, builder: Any, compiled: Any, arguments: Any, inlining: str) -> Any:
+    """Call the result of a Numba compilation, with the LLVM attribute `inlining` on the call."""
     block, start = builder.block, len(builder.block.instructions)
-    import os
-
-    if inlining != "noinline" or not os.environ.get("NL"):
-        context.add_linking_libs([compiled.library])
+    context.active_code_library.add_linking_library(compiled.library)
     result = context.call_internal(builder, compiled.fndesc, compiled.signature, arguments)
     next(each for each in block.instructions[start:] if isinstance(each, ir.CallInstr)).attributes.add(inlining)
     return result
@@ -89,9 +85,12 @@ def _routine(function: F, inlining: str) -> F:
         return compile_cached(function, signature, **INTERNAL)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        if on_gpu(builder):  # NVVM decides well by itself what to inline
-            return context.compile_internal(builder, function, signature, arguments)
-        return call_on_cpu(context, builder, for_cpu(), arguments, inlining)
+        compiled = (
+            context.compile_subroutine(builder, function, signature)
+            if on_gpu(builder)
+            else for_cpu().overloads[signature.args]
+        )
+        return call_compiled(context, builder, compiled, arguments, inlining)
 
     return cast("F", _with_signature(function.__name__, signature, generate))
 
