@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from threadviz.api.accesses import Access
 from threadviz.api.array_trace import ArrayTrace
+from threadviz.api.fixes import Fix
 from threadviz.api.problem import Problem
+from threadviz.api.sweep import Sweep, sweep
 from threadviz.api.trace import Trace, trace
 from threadviz.model.errors import (
     BackendError,
@@ -20,6 +22,8 @@ from threadviz.model.launch import Dim3
 from threadviz.model.limits import Limits, limits
 
 if TYPE_CHECKING:
+    from threadviz.api.exercise import Exercise
+    from threadviz.course import exercises
     from threadviz.frontends.cuda_c import cuda_c
     from threadviz.gallery import examples
     from threadviz.programs.emulation import Run, emulate
@@ -30,30 +34,37 @@ __all__ = [
     "ArrayTrace",
     "BackendError",
     "Dim3",
+    "Exercise",
     "Finding",
+    "Fix",
     "KernelError",
     "LaunchError",
     "LimitError",
     "Limits",
     "Problem",
     "Run",
+    "Sweep",
     "ThreadvizError",
     "Trace",
     "UnsupportedError",
     "cuda_c",
     "emulate",
     "examples",
+    "exercises",
     "explore",
     "limits",
+    "sweep",
     "trace",
 ]
 
 # Imported on first use, so that tracing needs only NumPy and Numba.
 _LAZY = {
+    "Exercise": "api.exercise",
     "Run": "programs.emulation",
     "cuda_c": "frontends.cuda_c",
     "emulate": "programs.emulation",
     "examples": "gallery",
+    "exercises": "course",
     "explore": "widgets.explorer",
 }
 

@@ -6,6 +6,8 @@ from itertools import groupby
 import numpy as np
 
 from threadviz.analysis import log, places, words
+from threadviz.analysis.causes.indices import missed
+from threadviz.analysis.causes.study import Study
 from threadviz.backends.plan import View
 from threadviz.backends.recording import Event, Recording
 from threadviz.instrument import table as at
@@ -60,35 +62,36 @@ def _on_hardware(view: View, index: tuple[int, ...]) -> str:
     return f"A GPU would silently use {whose}, or crash."
 
 
-def _out_of_bounds(recording: Recording, view: View, events: list[Event]) -> Finding:
-    kernel, array = recording.kernel, view.array
+def _out_of_bounds(study: Study, view: View, events: list[Event]) -> Finding:
+    recording, kernel, array = study.recording, study.kernel, view.array
     event = min(events, key=lambda event: event.thread)
     index, landed = _written_index(view, event), _landed_index(view, event)
     who, where = recording.launch.describe(event.thread), kernel.where(event.site.span)
     extent = f"has the shape {view.shape}" if len(view.shape) > 1 else f"has {words.counted(view.size, 'element')}"
     if not places.inside(view, np.array([landed]))[0]:
         detail = f"{who} uses {words.element(array, index)}, and `{array.name}` {extent}"
-        hint = f"{_on_hardware(view, landed)} Check the index, or guard it so that only threads inside the array go on."
+        cause = missed(study, view, event) or "Check the index, and the guard before it."
+        hint = f"{cause} {_on_hardware(view, landed)}"
     elif kernel.language == "c":
         detail = f"{who} uses `{event.site.text}` at an address that is not aligned, or that runs over the end"
-        hint = "A GPU would stop with an error. Check the pointer's cast and its byte offset."
+        hint = "Check the pointer's cast and its byte offset. A GPU may stop with an error."
     else:
         detail = f"for {who}, `{event.site.text}` is outside the part of `{array.name}` that it indexes"
-        hint = f"{_on_hardware(view, landed)} Check the index against the length of the row or slice."
+        hint = f"Check the index against the length of the row or slice. {_on_hardware(view, landed)}"
     return Finding(
         "out-of-bounds",
         "error",
         array.name,
         sum(event.count for event in events),
         event.site.span.line,
-        f"{_subject(events)} outside {words.named(array)} ({where}): {detail}.",
+        f"{_subject(events)} outside {words.named(array)} ({where}). {words.sentence(detail)}",
         hint,
         Example(event.site.span, landed, (event.thread,)),
     )
 
 
-def _negative_index(recording: Recording, view: View, events: list[Event]) -> Finding:
-    event, count = events[0], sum(event.count for event in events)
+def _negative_index(study: Study, view: View, events: list[Event]) -> Finding:
+    recording, event, count = study.recording, events[0], sum(event.count for event in events)
     landed = places.index_at(view, event.offset)
     asked = words.element(view.array, _written_index(view, event))
     if min(_written_index(view, event)) >= 0:  # the negative subscript was one of a view
@@ -100,19 +103,20 @@ def _negative_index(recording: Recording, view: View, events: list[Event]) -> Fi
         count,
         event.site.span.line,
         f"{words.counted(count, 'access')} to {words.named(view.array)} {'has' if count == 1 else 'have'} a negative "
-        f"index ({recording.kernel.where(event.site.span)}): for {recording.launch.describe(event.thread)}, "
+        f"index ({recording.kernel.where(event.site.span)}). For {recording.launch.describe(event.thread)}, "
         f"{asked} wraps round to {words.element(view.array, landed)}.",
-        "Numba counts a negative index from the end. If that is not meant, guard the threads at the edge.",
+        f"Numba counts a negative index from the end. {missed(study, view, event) or 'Check that this is meant.'}",
         Example(event.site.span, landed, (event.thread,)),
     )
 
 
-def bounds_findings(recording: Recording) -> Iterator[Finding]:
+def bounds_findings(study: Study) -> Iterator[Finding]:
+    recording = study.recording
     for handle, view in recording.views.items():
         for _, events in groupby(recording.events(handle, at.FAULT), key=lambda event: event.site.span):
-            yield _out_of_bounds(recording, view, list(events))
+            yield _out_of_bounds(study, view, list(events))
         if wraps := recording.events(handle, at.REMARK):
-            yield _negative_index(recording, view, wraps)
+            yield _negative_index(study, view, wraps)
     null = [event for event in recording.events(0, at.FAULT) if event.site.op in ("read", "write", "atomic")]
     for span, group in groupby(null, key=lambda event: event.site.span):
         through = list(group)

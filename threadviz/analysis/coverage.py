@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from threadviz.analysis import places, shapes, words
+from threadviz.analysis.causes.holes import misread, short_launch, unreached
+from threadviz.analysis.causes.study import Study
 from threadviz.analysis.result import ArrayResult
 from threadviz.backends.recording import Recording
 from threadviz.instrument import table as at
@@ -37,31 +39,44 @@ def _share(array: ArrayResult, mask: shapes.Mask, state: str, where: str) -> str
         return f"{'The' if count == 1 else 'All'} {words.elements(count, view.array, 'is', 'are')} {state}{where}."
     first = words.element(view.array, places.unravel(view, int(np.argmax(mask))))
     shape = first if count == 1 else shapes.describe(shapes.as_drawn(mask, array.width)) or f"the first is {first}"
-    return f"{count:,} of the {words.elements(view.size, view.array)} {'is' if count == 1 else 'are'} {state}{where}: {shape}."
+    verb = "is" if count == 1 else "are"
+    return f"{count:,} of the {words.elements(view.size, view.array)} {verb} {state}{where}: {shape}."
 
 
-def _unwritten(recording: Recording, array: ArrayResult) -> Finding:
+def _why_unwritten(study: Study, array: ArrayResult) -> str:
+    if cause := unreached(study, array.recording.view, array.count(Mark.WRITTEN), "write", "atomic"):
+        return cause
+    if array.oob_writes:
+        return "Mend the stores that miss the array first: they may be meant for these."
+    return "Check that the launch has threads for them, and that the index and the guards let those threads reach them."
+
+
+def _unwritten(study: Study, array: ArrayResult) -> Finding:
+    recording = study.recording
     holes, sites = ~has(array.marks, Mark.WRITTEN), _sites(recording, array, stores=True)
     severity: Severity = "note"
     if all(site.op == "atomic" for site in sites):
-        hint = "That is usual for an array that only atomics update: they keep the value that they had."
+        hint = short_launch(study, array.recording.view, array.count(Mark.WRITTEN), "atomic")
+        hint = hint or "Only atomics update this array, so that may be meant."
     elif array.recording.census.count(Mark.READ, without=Mark.WRITTEN) == np.count_nonzero(holes):
-        hint = "All of them were read, so they look like inputs."
+        hint = "All of them were read, so they may be inputs."
     elif shapes.border_width(holes) or shapes.border_width(shapes.as_drawn(holes, array.width)):
         hint = "They form an equal border, as a stencil leaves."
     elif array.dtype == RNG_STATE:
         hint = "These random states were not used."
     else:
         severity = "warning"
-        hint = "They keep whatever they held before. Check that the launch has threads for them, and that the index reaches them."
+        hint = _why_unwritten(study, array)
     message = _share(array, holes, "never written", f" ({recording.kernel.where(sites[0].span)})")
     return _finding("unwritten", severity, array, holes, sites[0], message, hint)
 
 
-def _unread(recording: Recording, array: ArrayResult) -> Finding:
+def _unread(study: Study, array: ArrayResult) -> Finding:
+    recording = study.recording
     unread, site = ~has(array.marks, Mark.READ), _sites(recording, array, stores=False)[0]
     message = _share(array, unread, "never read", f" ({recording.kernel.where(site.span)})")
-    return _finding("unread", "note", array, unread, site, message, "")
+    hint = short_launch(study, array.recording.view, array.count(Mark.READ), "read")
+    return _finding("unread", "note", array, unread, site, message, hint)
 
 
 def _unused(array: ArrayResult, idle: bool) -> Finding:
@@ -72,7 +87,17 @@ def _unused(array: ArrayResult, idle: bool) -> Finding:
     )
 
 
-def _wrong_value(recording: Recording, array: ArrayResult) -> Finding:
+def _why_wrong(study: Study, array: ArrayResult, flat: int, arrays: list[ArrayResult]) -> str:
+    if not has(array.marks.ravel()[flat], Mark.WRITTEN):
+        return unreached(study, array.recording.view, array.count(Mark.WRITTEN), "write", "atomic")
+    inputs = (other for other in arrays if not other.stored)
+    causes = (short_launch(study, other.recording.view, other.count(Mark.READ), "read") for other in inputs)
+    combined = any(site.op == "atomic" for site in _sites(study.recording, array, stores=True))
+    return misread(study) or (next(filter(None, causes), "") if combined else "")
+
+
+def _wrong_value(study: Study, array: ArrayResult, arrays: list[ArrayResult]) -> Finding:
+    recording = study.recording
     assert array.wrong is not None
     assert array.expected is not None
     view, flat = array.recording.view, int(np.argmax(array.wrong))
@@ -85,10 +110,10 @@ def _wrong_value(recording: Recording, array: ArrayResult) -> Finding:
     elif sample.writer[0] < 0:
         who = "no thread writes it"
     else:
-        who = f"{recording.launch.describe(sample.writer[0])} is {'the one' if sample.writes[0] == 1 else 'one'} that writes it"
+        who = f"{recording.launch.describe(sample.writer[0])} writes it"
     message = _share(array, array.wrong, "wrong", f" ({recording.kernel.where(site.span)})" if site else "")
     message += f" {words.element(view.array, index)} is {got} and should be {wanted}; {who}."
-    return _finding("wrong-value", "error", array, array.wrong, site, message, "")
+    return _finding("wrong-value", "error", array, array.wrong, site, message, _why_wrong(study, array, flat, arrays))
 
 
 def copy_findings(recording: Recording, array: ArrayResult, copied_bytes: int) -> Iterator[Finding]:
@@ -117,18 +142,18 @@ def copy_findings(recording: Recording, array: ArrayResult, copied_bytes: int) -
     yield _finding("partial-copy", "warning" if in_elements else "note", array, behind, None, message, hint)
 
 
-def coverage_findings(recording: Recording, arrays: list[ArrayResult]) -> Iterator[Finding]:
+def coverage_findings(study: Study, arrays: list[ArrayResult]) -> Iterator[Finding]:
     """For the global arrays."""
-    idle = not any(array.stored for array in arrays)
+    recording, idle = study.recording, not any(array.stored for array in arrays)
     for array in arrays:
         view = array.recording.view
         if array.stored:
             if array.count(Mark.WRITTEN) < view.size:
-                yield _unwritten(recording, array)
+                yield _unwritten(study, array)
         elif _sites(recording, array, stores=False):
             if 0 < array.count(Mark.READ) < view.size and not array.count(Mark.WRITTEN):
-                yield _unread(recording, array)
+                yield _unread(study, array)
         elif view.array.data is None and not array.count(Mark.READ | Mark.WRITTEN):
             yield _unused(array, idle)
         if array.wrong is not None and array.wrong.any():
-            yield _wrong_value(recording, array)
+            yield _wrong_value(study, array, arrays)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from threadviz.analysis import places, shapes, words
+from threadviz.analysis.causes import sharing
+from threadviz.analysis.causes.study import Study
 from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.witness import Party, Witness, find_witness, history
 from threadviz.backends.plan import View
@@ -75,26 +77,29 @@ def _pair(recording: Recording, witness: Witness, spot: str) -> str:
     return f"at {spot}, {act(writer)} while {act(other)}, in no fixed order{among}"
 
 
-def _hint(recording: Recording, witness: Witness | None, severity: Severity) -> str:
-    kernel = recording.kernel
+def _hint(study: Study, view: View, witness: Witness | None, severity: Severity) -> str:
     if witness is None:
         return ""
-    if not witness.conflicting:
-        return "The value comes out the same, but the work is done twice. Give each element to one thread."
-    if severity == "warning":
+    if witness.conflicting and severity == "warning":
         return "Check that by hand. If it holds, `allow=['race']` says so."
+    if cause := sharing.raced(study, view, witness):
+        return cause
+    if not witness.conflicting:
+        return "The value comes out the same, but the work is done twice."
     if witness.updates:
-        return f"To combine values from several threads, use an atomic such as {words.atomic_call(kernel)}."
-    if witness.writer.site.op == witness.other.site.op:
+        return "Give each element to one thread, or update it with an atomic."
+    if witness.writer.site is witness.other.site:
         return "Whichever thread happens to run last wins. Give each element to one thread."
-    size = recording.launch.block_threads
+    size = study.launch.block_threads
     if witness.writer.thread // size == witness.other.thread // size:
-        return f"Within a block, {words.barrier_call(kernel)} between the two puts them in order."
-    return "No barrier orders different blocks. Write to another array, or use two launches."
+        return (
+            f"If one is meant to come first, only {words.barrier_call(study.kernel)} between the two makes sure of it."
+        )
+    return "No barrier orders different blocks. If one is meant to come first, use two launches, or a second array."
 
 
-def _race(recording: Recording, view: View, raced: _Raced) -> Finding:
-    array, index = view.array, places.index_at(view, raced.offset)
+def _race(study: Study, view: View, raced: _Raced) -> Finding:
+    recording, array, index = study.recording, view.array, places.index_at(view, raced.offset)
     witness = find_witness(recording, view, raced.offset, raced.block)
     site = witness.site if witness else min(_sites(recording, view, "write", "atomic"), key=lambda site: site.span.line)
     uncertain = recording.may_lock or recording.partial_syncwarp
@@ -114,12 +119,13 @@ def _race(recording: Recording, view: View, raced: _Raced) -> Finding:
         message += f" threadviz cannot tell whether {means} them in order."
     first = raced.block * recording.launch.block_threads
     threads = (witness.writer.thread, witness.other.thread) if witness else (first,) * (array.space == Space.SHARED)
-    hint = _hint(recording, witness, raced.severity)
+    hint = _hint(study, view, witness, raced.severity)
     example = Example(site.span, index, threads)
     return Finding("race", raced.severity, array.name, raced.count, site.span.line, message, hint, example)
 
 
-def _uninitialized(recording: Recording, view: View, count: int, block: int, offset: int) -> Finding:
+def _uninitialized(study: Study, view: View, count: int, block: int, offset: int) -> Finding:
+    recording = study.recording
     rows = history(recording, view, offset, block)[0][0]
     rows = rows[np.argsort(rows["epoch"], kind="stable")]
     readers = ((int(row["thread"]), recording.sites[row["site"]]) for row in rows)
@@ -133,27 +139,26 @@ def _uninitialized(recording: Recording, view: View, count: int, block: int, off
         count,
         site.span.line,
         f"{words.elements(count, view.array, 'is', 'are')} read before any thread has written "
-        f"{'it' if count == 1 else 'them'} ({recording.kernel.where(site.span)}): "
-        f"{recording.launch.describe(thread)} reads {words.element(view.array, index)}.",
-        "Shared memory starts out as garbage, not as zeros. Write every element that is read, "
-        f"then call {words.barrier_call(recording.kernel)}.",
+        f"{'it' if count == 1 else 'them'} ({recording.kernel.where(site.span)}). "
+        + words.sentence(f"{recording.launch.describe(thread)} reads {words.element(view.array, index)}"),
+        f"Shared memory starts out as garbage, not as zeros. {sharing.unset(study, view, site, index)}",
         Example(site.span, index, (thread,)),
     )
 
 
-def race_findings(recording: Recording, arrays: list[ArrayResult]) -> Iterator[Finding]:
-    seen = set()
+def race_findings(study: Study, arrays: list[ArrayResult]) -> Iterator[Finding]:
+    recording, seen = study.recording, set()
     for array in arrays:
         view = array.recording.view
         if array.space == Space.GLOBAL:
-            yield from (_race(recording, view, raced) for raced in (_raced_global(array) if array.stored else ()))
+            yield from (_race(study, view, raced) for raced in (_raced_global(array) if array.stored else ()))
         elif view.buffer not in seen:  # all arrays of dynamic shared memory are tallied as one
             seen.add(view.buffer)
             view = min((other for other in recording.views.values() if other.buffer is view.buffer), key=_itemsize)
-            yield from (_race(recording, view, raced) for raced in _raced_shared(recording, view))
+            yield from (_race(study, view, raced) for raced in _raced_shared(recording, view))
             count, block, offset = recording.tally(view, at.UNINITIALIZED)
             if count and recording.complete:
-                yield _uninitialized(recording, view, count, block, offset)
+                yield _uninitialized(study, view, count, block, offset)
 
 
 def _itemsize(view: View) -> int:

@@ -23,5 +23,9 @@ def report(result: Result) -> str:
             lines.append(span.quote())
         if finding.hint:
             lines.append(f"  {finding.hint}")
-    # Names, source and assertion messages are the user's, and must not drive a terminal.
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], "\n".join(lines))
+    return printable("\n".join(lines))
+
+
+def printable(text: str) -> str:
+    """Names, source and assertion messages are the user's, and must not drive a terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)

@@ -1,14 +1,16 @@
 """Draws every finding from a recording."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from threadviz.analysis import bounds, control, coverage, log, races
+from threadviz.analysis.causes.study import Study
 from threadviz.analysis.options import Options, expected_values, wrong_values
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.backends.plan import View
 from threadviz.backends.recording import ArrayRecording, Recording
 from threadviz.instrument import table as at
-from threadviz.model.finding import KINDS, SEVERITIES
+from threadviz.model.finding import KINDS, SEVERITIES, Finding
 from threadviz.model.kernel import Space
 
 
@@ -38,22 +40,31 @@ def array_result(recording: Recording, view: View, options: Options) -> ArrayRes
     )
 
 
-def analyse(recording: Recording, options: Options, backend_note: str) -> Result:
+def _with_lead(findings: list[Finding]) -> tuple[Finding, ...]:
+    """A wrong value outranks the warning that may explain it, so it passes the reader on."""
+    warning = next((finding for finding in findings if finding.severity == "warning" and finding.hint), None)
+    if warning and findings[0].kind == "wrong-value" and not findings[0].hint and warning.kind == "negative-index":
+        return replace(findings[0], hint=f"Look first at the negative index on line {warning.line}."), *findings[1:]
+    return tuple(findings)
+
+
+def analyse(recording: Recording, options: Options, backend_note: str, scalar_names: Sequence[str] = ()) -> Result:
     bounds.refuse_narrow_accesses(recording)
     views = [
         view for space in (Space.GLOBAL, Space.SHARED) for view in recording.views.values() if view.array.space == space
     ]
     arrays = {view.array.name: array_result(recording, view, options) for view in views}
+    study = Study(recording, scalar_names)
     findings = [
         *recording.kernel.warnings,
         *control.control_findings(recording),
-        *bounds.bounds_findings(recording),
-        *races.race_findings(recording, list(arrays.values())),
+        *bounds.bounds_findings(study),
+        *races.race_findings(study, list(arrays.values())),
     ]
     if recording.complete:
-        findings += coverage.coverage_findings(recording, [a for a in arrays.values() if a.space == Space.GLOBAL])
+        findings += coverage.coverage_findings(study, [a for a in arrays.values() if a.space == Space.GLOBAL])
         for name, nbytes in options.copied_bytes.items():
             findings += coverage.copy_findings(recording, arrays[name], nbytes)
     findings = [replace(finding, severity="note") if options.allows(finding) else finding for finding in findings]
     findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), KINDS.index(finding.kind)))
-    return Result(recording, arrays, tuple(findings), log.printed(recording), backend_note)
+    return Result(recording, arrays, _with_lead(findings), log.printed(recording), backend_note)

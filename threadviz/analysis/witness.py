@@ -21,6 +21,8 @@ class Party:
     thread: int
     site: Site
     value: Any
+    trips: int
+    """Of all its loops, so far."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ def _witness(recording: Recording, rows: log.Entries, whole: bool) -> Witness | 
 
     def party(entry: int) -> Party:
         site = recording.sites[rows["site"][entry]]
-        return Party(int(rows["thread"][entry]), site, log.value_of(rows[entry], site))
+        return Party(int(rows["thread"][entry]), site, log.value_of(rows[entry], site), int(rows["steps"][entry]))
 
     def updates(entry: int) -> bool:
         same_line = (rows["thread"] == rows["thread"][entry]) & (lines == lines[entry])

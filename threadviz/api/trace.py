@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threadviz.analysis.options import Allowed, Options
 from threadviz.analysis.report import report
@@ -20,6 +20,9 @@ from threadviz.model.errors import KernelError
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import ArgumentType, KernelSource, Space
 from threadviz.model.launch import Dim3, Launch
+
+if TYPE_CHECKING:
+    from threadviz.api.fixes import Fix
 
 __all__ = ["ArrayTrace", "Trace", "array_of", "read_kernel", "result_of", "run_launch", "trace"]
 
@@ -127,6 +130,17 @@ class Trace:
         """
         return find_accesses(self._result.recording, array, index, thread, block)
 
+    def fixes(self) -> list["Fix"]:
+        """Other launches that were run, came out clean and do all the work, best first. This runs the kernel again.
+
+        >>> import threadviz as tv
+        >>> tv.examples["grid-rounded-down"].trace().fixes()[0].description
+        'Round the grid up: 3 blocks of 8 threads.'
+        """
+        from threadviz.api.fixes import find_fixes  # it makes traces, so it imports this module
+
+        return find_fixes(self)
+
     def assert_ok(self) -> None:
         """Raise `AssertionError`, with the report, unless the run is `ok`."""
         __tracebackhide__ = True
@@ -162,7 +176,7 @@ def run_launch(
     options = options.checked(lowered)
     device, note = choose(backend)
     runner = Runner.prepare(device, lowered, launch, arguments)
-    result = analyse(Recording(runner, runner.run()), options, note)
+    result = analyse(Recording(runner, runner.run()), options, note, [name for name, _ in arguments.scalars])
     return Trace(result, Request(source, arguments.types, tuple(v for _, v in arguments.scalars), constants, options))
 
 

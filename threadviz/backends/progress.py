@@ -22,3 +22,8 @@ def watching(callback: Callable[[float], None]) -> Iterator[None]:
 def report(fraction: float) -> None:
     if callback := _watcher.get():
         callback(fraction)
+
+
+def watcher() -> Callable[[float], None] | None:
+    """For work of several runs, which reports to the same callback on a scale of its own."""
+    return _watcher.get()

@@ -1,0 +1,233 @@
+"""Reads a lowered kernel once, top to bottom, for the index, the guards and the names at each access."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from threadviz.analysis import places
+from threadviz.analysis.causes.evaluation import Evaluation
+from threadviz.analysis.causes.linear import AXES, DATA, Guard, Linear, vague_test
+from threadviz.backends.plan import View
+from threadviz.backends.recording import Recording
+from threadviz.model.kernel import Site
+from threadviz.model.source import Span
+
+_MOST_LINES = 1500  # the reading is repeated for every launch with a fault, so it must stay quick
+_ACCESSES = ("load", "store", "atomic")
+_FROM_OTHERS = ("barrier", "shuffle", "vote", "activemask")
+_ANY_THREAD = frozenset({DATA, *(f"{kind}_{axis}" for kind in ("thread", "block") for axis in AXES)})
+_NAME = re.compile(r"(?!(cuda\.)?(threadIdx|blockIdx)\b)[\w.]+(\.shape\[\d\])?|len\(\w+\)")
+
+Names = Mapping[str, tuple[Linear, Span]]
+
+
+@dataclass(frozen=True, eq=False)
+class Access:
+    site: Site
+    view: View | None
+    """None where it is known only at run time."""
+    subscripts: tuple[Linear, ...]
+    """One for each axis, or one that counts elements from the start. Empty where neither is known."""
+    uses: frozenset[str]
+    guards: tuple[Guard, ...]
+    loops: tuple[Span, ...]
+    names: Names
+    """The user's variables there, and the sizes and subscripts that the kernel has mentioned, oldest first."""
+    step: int
+    """Its line in the lowered body."""
+    adds: bool
+    """Whether it stores the element's old value plus something."""
+
+    @property
+    def extents(self) -> tuple[int, ...]:
+        assert self.view is not None
+        return self.view.shape if len(self.subscripts) > 1 else (self.view.size,)
+
+
+@lru_cache(maxsize=32)
+def _parse(body: str) -> list[ast.stmt]:
+    return ast.parse(body).body
+
+
+def _nodes(body: list[ast.stmt]) -> Iterator[ast.AST]:
+    """Statements only, however deep."""
+    for statement in body:
+        yield statement
+        yield from _nodes([*getattr(statement, "body", ()), *getattr(statement, "orelse", ())])
+
+
+def _assignments(body: list[ast.stmt]) -> Iterator[tuple[str, ast.expr]]:
+    for node in _nodes(body):
+        match node:
+            case ast.Assign([target], value) | ast.AugAssign(target, _, value) | ast.For(target, value):
+                yield from ((name.id, value) for name in ast.walk(target) if isinstance(name, ast.Name))
+
+
+class Reading(Evaluation):
+    def __init__(self, recording: Recording) -> None:
+        super().__init__(recording)
+        self.accesses: list[Access] = []
+        self.barriers: list[tuple[int, tuple[Span, ...]]] = []
+        """The step and the loops of each wait."""
+        self.stored: frozenset[str] = frozenset()
+        """All that the stored values use."""
+        self._guards: tuple[Guard, ...] = ()
+        self._loops: tuple[Span, ...] = ()
+        self._names: dict[str, tuple[Linear, Span]] = {}
+        self._loaded: dict[str, Access] = {}
+        if len(recording.kernel.origins) <= _MOST_LINES:
+            self._block(_parse(recording.kernel.body))
+
+    def _block(self, body: list[ast.stmt]) -> bool:
+        """Whether any thread gets to its end."""
+        for statement in body:
+            self.span = self.recording.kernel.origins[statement.lineno - 1]
+            match statement:
+                case ast.Return() | ast.Break() | ast.Continue() | ast.Expr(ast.Call(ast.Name("fail"))):
+                    return False
+                case ast.If() if not self._branch(statement):
+                    return False
+                case ast.While() | ast.For():
+                    self._loop(statement)
+                case ast.Expr(ast.Call(ast.Name(name), arguments)):
+                    self._effect(name, arguments, statement.lineno)
+                case ast.Assign([ast.Name(target)], ast.Call(ast.Name(name), arguments)) if (
+                    name in _ACCESSES + _FROM_OTHERS
+                ):
+                    self._effect(name, arguments, statement.lineno)
+                    access = self.accesses[-1] if name == "load" else None
+                    self.values[target] = value = self.fresh(access.uses | {DATA} if access else _ANY_THREAD)
+                    self._loaded |= dict.fromkeys(value.terms, access) if access else {}
+                case ast.Assign([ast.Name(target)], expression):
+                    self.values[target] = self.value(expression)
+                case ast.Assign() | ast.AugAssign():
+                    self._forget([statement])
+        return True
+
+    def _effect(self, name: str, arguments: list[ast.expr], step: int) -> None:
+        if name in ("barrier", "syncwarp"):
+            self.barriers.append((step, self._loops))
+        elif name in _ACCESSES:
+            self.accesses.append(self._access(arguments, step))
+        elif name == "note":
+            site = self._site(arguments[0])
+            texts = [site.text[start:end] for start, end in site.operands]
+            named = [*zip(texts, arguments[2:], strict=False), *[(site.detail, arguments[1])] * (site.op == "assign")]
+            self._names = dict(self._names)  # earlier accesses keep theirs
+            for text, node in named:
+                if _NAME.fullmatch(text):
+                    self._names.pop(text, None)
+                    self._names[text] = self.number(node), site.span
+            if site.op == "index" and "Idx" not in site.text:
+                self._names[site.text] = self.number(arguments[1]), site.span
+
+    def _site(self, node: ast.expr) -> Site:
+        return self.recording.kernel.sites[ast.literal_eval(node)]
+
+    def _access(self, arguments: list[ast.expr], step: int) -> Access:
+        site, handle, offset = self._site(arguments[0]), self.number(arguments[1]), self.number(arguments[2])
+        view = None if handle.terms else self.recording.views.get(handle.constant)
+        subscripts: tuple[Linear, ...] = ()
+        if view and places.has_subscripts(view, site) and isinstance(arguments[5], ast.Tuple):
+            subscripts = tuple(map(self.number, arguments[5].elts))
+        elif view and self.recording.kernel.language == "c" and (index := offset.over(view.itemsize)):
+            subscripts = (index,)
+        stored = self.number(arguments[6]) if site.op == "write" else Linear()
+        self.stored |= stored.uses
+        olds = (self._loaded[name] for name, factor in stored.terms.items() if factor == 1 and name in self._loaded)
+        adds = any(old.view is view and (old.site.text == site.text) for old in olds)
+        uses = offset.uses | handle.uses
+        return Access(site, view, subscripts, uses, self._guards, self._loops, self._names, step, adds)
+
+    def _branch(self, statement: ast.If) -> bool:
+        test, span = self.test(statement.test), self.span
+        values, names, guards = self.values, self._names, self._guards
+        ends = []
+        for body, known in ((statement.body, test.if_true), (statement.orelse, test.if_false)):
+            self.values, self._names, self._guards = dict(values), names, guards + known
+            if self._block(body):
+                ends.append((self.values, self._names, self._guards, len(guards + known)))
+        if len(ends) == 1:
+            self.values, self._names, self._guards, _ = ends[0]
+        elif ends:
+            (one, *_), (other, *_) = ends
+            self.values = one | other
+            for name in one.keys() & other.keys():
+                if one[name] is not other[name]:
+                    self.values[name] = self.fresh(one[name].uses | other[name].uses | test.uses)
+            self._names = {n: v for n, v in names.items() if all(end[1][n][0] == v[0] for end in ends if n in end[1])}
+            left = [guard.excess.uses for _, _, kept, own in ends for guard in kept[own:]]  # some threads, by `return`
+            self._guards = guards + (vague_test(test.uses.union(*left), span).if_true if left else ())
+        return bool(ends)
+
+    def _forget(self, body: list[ast.stmt]) -> None:
+        """Make an unknown of each variable that `body` sets. It may depend on all that `body` could give it."""
+        sources: dict[str, set[str]] = {}
+        tests = [node.test for node in _nodes(body) if isinstance(node, ast.If | ast.While)]
+        tests += [node.iter for node in _nodes(body) if isinstance(node, ast.For)]
+        deciding = {node.id for test in tests for node in ast.walk(test) if isinstance(node, ast.Name)}
+        for name, value in _assignments(body):
+            mentioned = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
+            sources.setdefault(name, {name, *deciding}).update(mentioned)
+        forgotten = {}
+        for name, reached in sources.items():
+            while more := {far for near in reached for far in sources.get(near, ())} - reached:
+                reached |= more
+            uses = frozenset().union(*(self.values[each].uses for each in reached if each in self.values))
+            uses |= _ANY_THREAD if reached & {"atomic", *_FROM_OTHERS} else {DATA} if "load" in reached else set()
+            forgotten[name] = self.fresh(uses)
+        self.values |= forgotten
+        notes = (node.value for node in _nodes(body) if isinstance(node, ast.Expr))
+        calls = (note for note in notes if isinstance(note, ast.Call) and getattr(note.func, "id", "") == "note")
+        changed = {site.detail for note in calls if (site := self._site(note.args[0])).op == "assign"}
+        self._names = {name: value for name, value in self._names.items() if name not in changed}
+
+    def _counters(self, body: list[ast.stmt]) -> dict[str, Linear]:
+        """The variables that each trip raises by one amount, with their values at the start."""
+        changed = [name for name, _ in _assignments(body)]
+        counters = {}
+        for statement in body:
+            match statement:
+                case ast.Assign([ast.Name(name)], value) if changed.count(name) == 1:
+                    others = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)} - {name}
+                    start = self.values.get(name)
+                    if isinstance(start, Linear) and not others & set(changed):
+                        self.values[name] = now = self.fresh(frozenset())
+                        step, self.values[name] = self.number(value) - now, start
+                        if not step.terms and step.constant > 0:
+                            counters[name] = replace(start, uses=start.uses | step.uses)
+        return counters
+
+    def _enter(self, loop: ast.While | ast.For) -> Iterator[Guard]:
+        """Step into any one trip, and give what is known in it."""
+        counters, stops = self._counters(loop.body), {}
+        match loop:
+            case ast.For(ast.Name(name), ast.Call(ast.Name("range"), arguments)):
+                ends = [self.number(argument) for argument in arguments]
+                start, stop, step = (Linear(), *ends, Linear(1)) if len(ends) == 1 else (*ends, Linear(1))[:3]
+                if not step.terms and step.constant > 0:
+                    counters[name], stops[name] = replace(start, uses=start.uses | step.uses), stop
+        self._forget([loop])
+        for name, start in counters.items():
+            self.values[name] = counter = self.fresh(start.uses)
+            yield Guard(start - counter, self.span)
+            if name in stops:
+                yield Guard(counter - stops[name] + Linear(1), self.span)
+        if isinstance(loop, ast.While) and not isinstance(loop.test, ast.Constant):
+            yield from self.test(loop.test).if_true
+
+    def _loop(self, loop: ast.While | ast.For) -> None:
+        span, guards, loops, names = self.span, self._guards, self._loops, self._names
+        once = isinstance(loop, ast.While) and isinstance(loop.test, ast.Name) and loop.test.id == "once"
+        if not once:
+            self._guards += tuple(replace(guard, of_loop=True) for guard in self._enter(loop))
+            self._loops += (span,)
+        self._block(loop.body)
+        jumps = [node for node in _nodes(loop.body) if isinstance(node, ast.Break | ast.Return)]
+        self._guards, self._loops, self._names = guards, loops, names
+        if not once or len(jumps) > 1:
+            self._forget([loop])
+        if any(isinstance(node, ast.Return) for node in jumps):
+            self._guards += vague_test(_ANY_THREAD, span).if_true

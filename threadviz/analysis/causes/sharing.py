@@ -1,0 +1,157 @@
+"""Why two threads meet on one element."""
+
+import re
+
+from threadviz.analysis import words
+from threadviz.analysis.causes.holes import block_offset
+from threadviz.analysis.causes.indices import spill
+from threadviz.analysis.causes.linear import AXES, DATA
+from threadviz.analysis.causes.parts import layout, split
+from threadviz.analysis.causes.reading import Access
+from threadviz.analysis.causes.study import Study
+from threadviz.analysis.witness import Witness
+from threadviz.backends.plan import View
+from threadviz.model.kernel import Site, Space
+
+_LONGEST_QUOTE = 60
+
+
+def _differences(study: Study, witness: Witness) -> set[str]:
+    """The indices in which the two threads differ."""
+    one, other = (study.launch.locate(party.thread) for party in (witness.writer, witness.other))
+    pairs = zip(("block", "thread"), one, other, strict=True)
+    return {f"{kind}_{AXES[axis]}" for kind, a, b in pairs for axis in range(3) if a[axis] != b[axis]}
+
+
+def _atomic_form(study: Study, site: Site) -> str | None:
+    """The line's `a[i] += v` as a call."""
+    statement = re.search(
+        rf"{re.escape(site.text)}\s*\+=\s*([^;#=]+?)\s*(;|#|$)", site.span.listing.line_text(site.span.line)
+    )
+    target = re.fullmatch(r"(\w+)\[(.+)\]", site.text)
+    amount = statement[1] if statement else ""
+    if not (target and amount) or amount.count("(") != amount.count(")") or amount[-1] in "\\+-*/":
+        return None
+    index = f"({target[2]})" if site.axes > 1 else target[2]
+    call = f"cuda.atomic.add({target[1]}, {index}, {amount})" if study.python else f"atomicAdd(&{site.text}, {amount})"
+    return None if len(call) > _LONGEST_QUOTE or (study.python and "][" in site.text) else f"`{call}`"
+
+
+def _lost_update(study: Study, access: Access) -> str:
+    assert access.view is not None
+    if access.view.itemsize < 4 or access.view.array.dtype.kind == "c":
+        return "An update is a read and then a write. Atomics do both in one step, for types such as int32 and float32."
+    if not access.adds:
+        family = "those in `cuda.atomic`" if study.python else "`atomicMax` and `atomicCAS`"
+        return f"An update is a read and then a write. Atomics, such as {family}, do both in one step."
+    call = _atomic_form(study, access.site) or words.atomic_call(study.kernel)
+    return f"Adding is a read and then a write, and another thread can come between. Use {call}."
+
+
+def _idle_axis(study: Study, access: Access, differences: set[str]) -> str:
+    letters = {name[-1] for name in differences}
+    parts = layout(access, study.launch) or []
+    if len(letters) > 1 or study.reads_axis(AXES.index(letter := letters.pop())):
+        return ""
+    if not any(part.kind in ("global", "thread") for part in parts) or DATA in access.uses:
+        return ""
+    return (
+        f"The launch has threads along {letter}, but the kernel never reads its {letter} index, so they all do the "
+        f"same work. Launch only one along {letter}, or use that index."
+    )
+
+
+def _one_element(study: Study, access: Access, differences: set[str], conflicting: bool) -> str:
+    if access.uses & differences or DATA in access.uses:
+        return ""
+    combine = ", or combine their values with an atomic" * conflicting
+    if not any(index.terms for index in access.subscripts):
+        return f"The index is the same for every thread. Let only one thread store there{combine}."
+    if any(name.startswith("thread") for name in differences) and not any(
+        index.follows("thread") for index in access.subscripts
+    ):
+        return f"The index is the same for all threads of a block. Let only one of them store there{combine}."
+    ignored = " or ".join(f"`{study.builtin(f'{name[:-2]}Idx', AXES.index(name[-1]))}`" for name in sorted(differences))
+    return f"The index does not depend on {ignored}, which is all that tells these threads apart."
+
+
+def _same_store(study: Study, access: Access, witness: Witness) -> str:
+    """Both threads get to the element through one store."""
+    assert access.view is not None
+    differences, view = _differences(study, witness), access.view
+    if hint := spill(study, access) or _idle_axis(study, access, differences):
+        return hint
+    if view.array.space == Space.GLOBAL and any(name.startswith("block") for name in differences):
+        # Blocks may mean to add into one table. They do not if the table has room for all their threads.
+        parts = layout(access, study.launch)
+        roomy = parts is None or any(part.kind == "thread" and part.wanted > part.launched for part in parts)
+        overlap = any(index.follows("block") for index in access.subscripts)
+        if (not witness.updates or roomy or overlap) and (hint := block_offset(study, access)):
+            return hint
+    if witness.updates:
+        return _lost_update(study, access)
+    return _one_element(study, access, differences, witness.conflicting) if access.subscripts else ""
+
+
+def _missing_barrier(study: Study, write: Access, read: Access, same_trip: bool) -> str:
+    barrier, where = words.barrier_call(study.kernel), study.kernel.where
+    first, second = sorted((write, read), key=lambda access: access.step)
+    loops = [loop for loop in write.loops if loop in read.loops]
+    between = any(first.step < step < second.step for step, _ in study.reading.barriers)
+    branched = any(guard.excess.follows("thread") and not guard.of_loop for guard in write.guards + read.guards)
+    outside = ", where every thread reaches it" * branched
+    if loops and (between or not same_trip):
+        then = "overwrites what others still read" if write is first else "reads what others still write"
+        return (
+            f"A barrier is missing: the next trip of the loop on {where(loops[-1])} {then}. "
+            f"End each trip with {barrier}{outside}."
+        ) * (len(loops) == 1 or between)
+    if between:  # one that not every thread passes, or only its warp
+        return ""
+    if write.site.span == read.site.span:
+        return f"A barrier is missing. Read into a variable, call {barrier}{outside}, and only then write."
+    acts = (f"the {'write' if each is write else 'read'} on {where(each.site.span)}" for each in (first, second))
+    return f"A barrier is missing. Call {barrier} between {' and '.join(acts)}{outside}."
+
+
+def raced(study: Study, view: View, witness: Witness) -> str:
+    write, other = study.access(witness.writer.site), study.access(witness.other.site)
+    if not (write and other):
+        return ""
+    if witness.updates or witness.writer.site is witness.other.site:
+        return _same_store(study, write, witness)
+    if other.site.op != "read":
+        return ""
+    own = [[guard for guard in each.guards if not guard.of_loop] for each in (write, other)]
+    if other.site.text == write.site.text and own[0] == own[1]:
+        # Each thread reads back what it stored, so the fault is that two of them have one index.
+        return _same_store(study, write, witness)
+    if any(name.startswith("block") for name in _differences(study, witness)):
+        return ""
+    if view.array.space == Space.GLOBAL and study.launch.blocks > 1:
+        return (
+            f"Threads read elements of `{view.array.name}` that others write, and no barrier orders different blocks. "
+            "Write the result to a second array."
+        ) * any(part.kind == "global" for index in other.subscripts for part in split(index, (), study.launch))
+    return _missing_barrier(study, write, other, witness.writer.trips == witness.other.trips)
+
+
+def unset(study: Study, view: View, site: Site, index: tuple[int, ...]) -> str:
+    """Why an element of shared memory is read before it is written."""
+    barrier, name = words.barrier_call(study.kernel), view.array.name
+    read, stores = study.access(site), study.used(view, "write")
+    if site.op == "atomic" or (read and all(store.adds for store in stores) and stores):
+        return f"Give `{name}` its starting values first, then call {barrier}."
+    parts = layout(stores[0], study.launch) if len(stores) == 1 else None
+    if parts and len(parts) == len(index) and all(part.kind == "thread" and part.stride == 1 for part in parts):
+        store, places = stores[0], zip(parts, reversed(index), strict=True)
+        if not all(0 <= place - part.shift < part.launched for part, place in places):
+            cells = "the halo, the cells around them" if all(part.shift > 0 for part in parts) else "the others"
+            return f"`{store.site.text}` fills one cell for each thread, and nothing fills {cells}."
+        guard = next((each for each in store.guards if each.excess.follows("thread") and not each.of_loop), None)
+        if guard and read and store.step < read.step:
+            return (
+                f"Threads that fail the guard on {study.kernel.where(guard.span)} leave their cell of `{name}` unset. "
+                "Have them store a neutral value, such as 0 for a sum."
+            )
+    return f"Write every element that is read, then call {barrier}."

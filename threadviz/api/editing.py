@@ -1,0 +1,139 @@
+"""Makes a kernel from text that was edited in a widget."""
+
+import __future__
+
+import ast
+import inspect
+import itertools
+import linecache
+import math
+import re
+import textwrap
+import traceback
+import weakref
+from contextlib import suppress
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+
+from threadviz.api.trace import read_kernel
+from threadviz.frontends.cuda_c import cuda_c
+from threadviz.frontends.python.kernel import PythonSource
+from threadviz.model.errors import KernelError
+from threadviz.model.kernel import KernelSource
+from threadviz.model.limits import require_within
+from threadviz.model.source import Language
+
+_edits = itertools.count(1)
+
+
+@dataclass(eq=False)
+class _Jitted:
+    """What a `jit` decorator gives here. Numba's own would compile a signature at once, and need a GPU for that."""
+
+    py_func: FunctionType
+    declared_signatures: tuple[Any, ...] = ()
+    device: bool = False
+
+    def __getitem__(self, launch: Any) -> None:
+        raise KernelError("Leave out the launch: the sliders set the grid and the block.")
+
+
+def _jit(given: Any = None, device: bool = False, *_: Any, **__: Any) -> Any:
+    if inspect.isfunction(given):
+        return _Jitted(given, (), device)
+    signatures = () if given is None else tuple(given) if isinstance(given, list) else (given,)
+    return lambda function: _Jitted(function, signatures, device)
+
+
+class _Remembered:
+    """Keeps the text where Python looks for a function's source, for as long as its functions live."""
+
+    def __init__(self, text: str) -> None:
+        self.filename = f"<edited kernel {next(_edits)}>"
+        linecache.cache[self.filename] = len(text), None, [f"{line}\n" for line in text.split("\n")], self.filename
+        weakref.finalize(self, linecache.cache.pop, self.filename, None)
+
+
+def language_of(text: str, default: Language) -> Language:
+    """Judged from the text, even where it has a syntax error."""
+    if re.search(r"^[ \t]*(def[ \t]+\w+[ \t]*\(|@[\w.]*jit\b)", text, re.MULTILINE):
+        return "python"
+    return "c" if "__global__" in text else default
+
+
+def edited_kernel(text: str, original: Any) -> KernelSource:
+    """The kernel in `text`, which is Python or CUDA C.
+
+    Python sees the globals and closure values of `original`, and its top-level statements are run. Its lines count
+    from the first of the original's listing; those of C count from 1. Of several kernels, the one with the original's
+    name is taken, or else the last.
+    """
+    source = read_kernel(original)
+    require_within("source_bytes", len(text.encode(errors="replace")), "The source has {} bytes")
+    text = re.sub(r"\r\n?", "\n", text).removeprefix("\ufeff")
+    if language_of(text, source.language) == "python":
+        return _python_kernel(text, source)
+    kernels = cuda_c(text)
+    return kernels[source.name if source.name.partition("<")[0] in list(kernels) else list(kernels)[-1]]
+
+
+def _surroundings(source: KernelSource) -> dict[str, Any]:
+    from numba import cuda
+
+    names: dict[str, Any] = {"cuda": cuda, "math": math, "np": np, "numba": numba, "__name__": "edited"}
+    if isinstance(source, PythonSource):
+        function = source._function
+        names |= function.__globals__
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+            with suppress(ValueError):  # the cell is empty
+                names[name] = cell.cell_contents
+    return names
+
+
+def _replace_decorators(module: ast.Module) -> None:
+    for node in ast.walk(module):
+        if isinstance(node, ast.FunctionDef):
+            for number, decorator in enumerate(node.decorator_list):
+                called = decorator.func if isinstance(decorator, ast.Call) else decorator
+                if re.fullmatch(r"(\w+\.)*n?jit", ast.unparse(called)):
+                    own = ast.copy_location(ast.Name("__jit__", ast.Load()), called)
+                    if isinstance(decorator, ast.Call):
+                        decorator.func = own
+                    else:
+                        node.decorator_list[number] = own
+
+
+def _python_kernel(text: str, source: KernelSource) -> KernelSource:
+    first_line = source.listing.first_line
+    remembered = _Remembered("\n" * (first_line - 1) + textwrap.dedent(text))
+    filename = remembered.filename
+    try:
+        module = ast.parse("".join(linecache.getlines(filename)), filename)
+        _replace_decorators(module)
+        # An annotation may name a variable of the function that once stood around the kernel.
+        code = compile(module, filename, "exec", __future__.annotations.compiler_flag, dont_inherit=True)
+    except SyntaxError as error:
+        line = min(error.lineno or first_line, first_line + text.count("\n"))
+        raise KernelError(f"Python cannot read line {line}: {error.msg}.", line=line) from None
+    except (ValueError, RecursionError, MemoryError) as error:
+        raise KernelError(f"Python cannot read the text: {error}.") from None
+
+    names = _surroundings(source) | {"__jit__": _jit, "__source__": remembered}
+    try:
+        exec(code, names)
+    except (Exception, SystemExit) as error:  # the user's own statements
+        lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == filename]
+        cause = str(error) if isinstance(error, KernelError) else f"{type(error).__name__}: {error}"
+        raise KernelError(f"Line {lines[-1]} failed. {cause}", line=lines[-1]) from None
+
+    defined = [node.name for node in module.body if isinstance(node, ast.FunctionDef) and node.name in names]
+    called = {ast.unparse(node.func) for node in ast.walk(module) if isinstance(node, ast.Call)}
+    kernels = [name for name in defined if not (isinstance(names[name], _Jitted) and names[name].device)]
+    if not kernels:
+        raise KernelError("The text has no kernel. Write one with `def`, or in CUDA C with `__global__`.")
+    kernels = [name for name in kernels if name not in called] or kernels
+    return read_kernel(names[source.name if source.name in kernels else kernels[-1]])

@@ -1,0 +1,146 @@
+"""Other launches for a faulty trace. Each is run, and kept only if it is clean and leaves none of the work undone."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from threadviz.analysis.causes import launches
+from threadviz.analysis.causes.launches import Candidate, spelled
+from threadviz.analysis.causes.study import Study
+from threadviz.analysis.result import ArrayResult, Result
+from threadviz.api.problem import Problem, problem_of
+from threadviz.api.trace import Trace, result_of
+from threadviz.model.errors import LaunchError, LimitError
+from threadviz.model.kernel import Space
+from threadviz.model.launch import Dim3, Launch, rank, volume
+from threadviz.model.marks import Mark, has
+
+_MOST_FIXES = 3
+_FEWEST_RUNS, _MOST_RUNS = 3, 12
+_WORK = 2**25  # threads and elements over all runs, beyond which fewer launches are tried
+_MOST_THREADS = 64  # times those of the launch, or the elements of its arrays
+
+Rerun = Callable[[Dim3, Dim3], Result]
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A launch that was run and came out clean, with a sentence that says what it changes."""
+
+    grid: Dim3
+    block: Dim3
+    description: str
+
+
+def _arrays(result: Result) -> list[ArrayResult]:
+    return [array for array in result.arrays.values() if array.space == Space.GLOBAL]
+
+
+def _reached(result: Result) -> int:
+    return sum(array.count(Mark.WRITTEN) + array.count(Mark.READ) for array in _arrays(result))
+
+
+def _misfit(result: Result) -> bool:
+    """Whether the launch does not match the data."""
+    return any(f.kind in ("out-of-bounds", "unwritten") and f.severity != "note" for f in result.findings)
+
+
+def _does_the_work(before: Result, after: Result) -> bool:
+    """One thread never races, and a launch with no threads at the edge never leaves the array. Neither is a fix."""
+    old, new = before.launch, after.launch
+    repeats = (new.grid, new.block) == launches.without_idle_axes(Study(before.recording)) and new.threads > 1
+    for was, now in zip(_arrays(before), _arrays(after), strict=True):
+        if was.shape != now.shape or has(was.marks & ~now.marks, Mark.WRITTEN | Mark.READ).any():
+            return False
+        counted = was.stored and not (repeats and now.count(Mark.WRITTEN) > 1) and not _misfit(before)
+        if counted and np.any(now.recording.counts(writes=True) < was.recording.counts(writes=True)):
+            return False
+    checked = any(array.expected is not None for array in _arrays(before))
+    swapped = (new.grid, new.block) == (old.block, old.grid)
+    return checked or swapped or new.block == old.block or not launches.depends_on_block(before.kernel)
+
+
+def _change(before: Result, grid: Dim3, block: Dim3) -> str:
+    old = before.launch
+    if (grid, block) == (old.block, old.grid):
+        return "Swap the grid and the block"
+    dimensions, had = max(rank(grid), rank(block)), max(rank(old.grid), rank(old.block))
+    if block == old.block:
+        more = {now - was for now, was in zip(grid, old.grid, strict=True)}
+        if grid == (old.grid.y, old.grid.x, old.grid.z):
+            return "Swap x and y in the grid"
+        if more <= {0, 1}:
+            return "Round the grid up"
+        if dimensions == had:
+            return "Use more blocks" if min(more) >= 0 else "Use fewer blocks" if max(more) <= 0 else "Reshape the grid"
+    if dimensions != had and min(grid.x * block.x, old.grid.x * old.block.x) > 1:
+        return f"Launch in {dimensions}D"
+    if grid == old.grid and not any(array.oob_reads or array.oob_writes for array in before.arrays.values()):
+        return "Change the block"
+    return "Fit the launch to this size of data"
+
+
+def _fix(change: str, grid: Dim3, block: Dim3) -> Fix:
+    blocks, threads = "s" * (volume(grid) > 1), "s" * (volume(block) > 1)
+    return Fix(grid, block, f"{change}: {spelled(grid)} block{blocks} of {spelled(block)} thread{threads}.")
+
+
+def _valid(candidates: Iterable[Candidate]) -> Iterator[Launch]:
+    for candidate in dict.fromkeys(candidates):
+        with suppress(LaunchError):
+            yield Launch.checked(*candidate)
+
+
+def _search(before: Result, rerun: Rerun) -> list[Fix]:
+    old, size = before.launch, sum(array.recording.view.size for array in _arrays(before))
+    found: dict[Dim3, tuple[int, Fix]] = {}  # one grid is enough for each block
+    untried = (
+        launch
+        for launch in _valid(launches.candidates(Study(before.recording)))
+        if launch.block not in found and (launch.grid, launch.block) != (old.grid, old.block)
+        if launch.threads <= _MOST_THREADS * max(size, old.threads)
+    )
+    for launch in islice(untried, min(max(_WORK // (size + old.threads), _FEWEST_RUNS), _MOST_RUNS)):
+        with suppress(LaunchError, LimitError):
+            after = rerun(launch.grid, launch.block)
+            if not after.complete:  # and the next might take as long
+                break
+            if after.ok and _does_the_work(before, after):
+                change = _change(before, launch.grid, launch.block)
+                found[launch.block] = _reached(after), _fix(change, launch.grid, launch.block)
+        if old.block in found:  # nothing that also changes the block is better
+            break
+    most = max((reached for reached, _ in found.values()), default=0)
+    return [fix for reached, fix in found.values() if reached == most][:_MOST_FIXES]
+
+
+def find_fixes(traced: Trace) -> list[Fix]:
+    if traced.ok or not traced.complete:
+        return []
+    problem = problem_of(traced)
+    return _search(result_of(traced), lambda grid, block: result_of(problem.trace(grid, block, traced.backend)))
+
+
+def fixes_for_refused(
+    problem: Problem, grid: Any, block: Any, sizes: Mapping[str, int] | None = None, backend: str = "auto"
+) -> list[Fix]:
+    """For a launch that CUDA refuses, which leaves no trace to ask."""
+
+    def rerun(grid: Dim3, block: Dim3) -> Result:
+        return result_of(problem.trace(grid, block, backend, **(sizes or {})))
+
+    for change, candidate in launches.for_refused(grid, block):
+        with suppress(LaunchError, LimitError):
+            result = rerun(*candidate)
+            checked = any(array.expected is not None for array in _arrays(result))
+            if change == launches.SMALLER_BLOCK and launches.depends_on_block(result.kernel) and not checked:
+                break
+            if result.ok and not any(finding.kind in ("unread", "unused-array") for finding in result.findings):
+                return [_fix(change, *candidate)]
+            if not result.ok and result.complete and (fixes := _search(result, rerun)):
+                return [_fix("Change the launch", fix.grid, fix.block) for fix in fixes]
+    return []

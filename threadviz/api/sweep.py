@@ -1,0 +1,162 @@
+"""Traces a problem for every combination of some sizes and launches."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from threadviz.analysis import words
+from threadviz.analysis.causes.refusals import invalid_launch
+from threadviz.analysis.report import printable
+from threadviz.api.problem import Problem, launch_for
+from threadviz.api.progress_bar import in_notebook, progress_bar
+from threadviz.backends import progress
+from threadviz.model.errors import KernelError, LaunchError, LimitError, ThreadvizError
+from threadviz.model.finding import Finding
+from threadviz.model.launch import Dim3
+from threadviz.model.limits import limits, require_within
+
+_LAUNCH = ("grid", "block")
+_SHOWN_FAILURES = 5
+
+
+class Failure(dict[str, Any]):
+    """The swept values of one failing case, ready for `problem.trace(**failure)`. `finding` is its worst finding."""
+
+    finding: Finding
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """Every case of a sweep, for threadviz's own views."""
+
+    problem: Problem
+    backend: str
+    axes: Mapping[str, tuple[Any, ...]]
+    findings: tuple[Finding | None, ...]
+    """Each case's worst finding, or None where it passed, in the order of `itertools.product` over the axes."""
+
+
+def _magnitude(values: Iterable[Any]) -> float:
+    numbers = (part for value in values for part in (value if isinstance(value, tuple) else (value,)))
+    return math.prod(abs(number) for number in numbers if isinstance(number, int | float))
+
+
+def _smallness(case: Mapping[str, Any]) -> tuple[float, float]:
+    sizes = (value for name, value in case.items() if name not in _LAUNCH)
+    return _magnitude(sizes), _magnitude(case.get(name) for name in _LAUNCH)
+
+
+def _spelled(case: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in case.items())
+
+
+class Sweep:
+    """Which cases of a `sweep` failed. Its length is the number of cases."""
+
+    def __init__(self, verdicts: Verdicts) -> None:
+        self._verdicts = verdicts
+
+    @property
+    def failures(self) -> list[Failure]:
+        """The failing cases as dicts, smallest first: by the product of their sizes, then by their threads."""
+        axes, failures = self._verdicts.axes, []
+        for values, finding in zip(itertools.product(*axes.values()), self._verdicts.findings, strict=True):
+            if finding:
+                failures.append(Failure(zip(axes, values, strict=True)))
+                failures[-1].finding = finding
+        return sorted(failures, key=_smallness)
+
+    @property
+    def ok(self) -> bool:
+        """Whether every case passed."""
+        return not any(self._verdicts.findings)
+
+    def __len__(self) -> int:
+        return len(self._verdicts.findings)
+
+    def __repr__(self) -> str:
+        failures, cases = self.failures, words.counted(len(self), "case")
+        if not failures:
+            return f"No faults found in {cases}.{' Values were not checked.' * (not self._verdicts.problem.expect)}"
+        lines = [f"{len(failures):,} of {cases} failed. The smallest:"]
+        for failure in failures[:_SHOWN_FAILURES]:
+            lines.append(f"  {_spelled(failure) or 'the defaults'} ({failure.finding.kind}): {failure.finding.message}")
+            if failure is failures[0] and failure.finding.hint:
+                lines.append(f"    {failure.finding.hint}")
+        return printable("\n".join(lines))
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        text: dict[str, Any] = {"text/plain": repr(self)}
+        if not in_notebook():
+            return text
+        # By name, since widgets are built on this part and tracing must work without them.
+        widget = import_module("threadviz.widgets.sweep_view").SweepMap(self)
+        view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
+        return text | {"application/vnd.jupyter.widget-view+json": view}
+
+
+def verdicts_of(swept: Sweep) -> Verdicts:
+    """For threadviz's own views."""
+    return swept._verdicts
+
+
+def _plain(value: Any) -> Any:
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    return tuple(value) if isinstance(value, list) else value
+
+
+def _axis(name: str, given: Any) -> tuple[Any, ...]:
+    given = _plain(given) if np.isscalar(given) or getattr(given, "ndim", 1) == 0 else given
+    if isinstance(given, Dim3 | str) or not isinstance(given, Iterable):
+        return (given,)
+    values = tuple(map(_plain, itertools.islice(given, limits.sweep_cases + 1)))
+    if not values:
+        raise KernelError(f"There are no values of {name} to sweep.")
+    if len(values) > limits.sweep_cases:
+        advice = "Use fewer, or raise `threadviz.limits.sweep_cases`."
+        raise LimitError(f"{name} alone has more than {limits.sweep_cases:,} values. {advice}")
+    if name in _LAUNCH and isinstance(given, tuple) and len(values) in (2, 3) and values.count(values[0]) > 1:
+        raise KernelError(f"{name} takes a list of values to try. For the one {name} {given}, write [{given}].")
+    return values
+
+
+def _worst(problem: Problem, backend: str, case: Mapping[str, Any]) -> Finding | None:
+    sizes = {name: value for name, value in case.items() if name not in _LAUNCH}
+    grid = block = None
+    try:
+        grid, block = launch_for(problem, case.get("grid"), case.get("block"), sizes)
+        traced = problem.trace(grid, block, backend, **sizes)
+    except LaunchError as error:
+        return invalid_launch(error, grid, block)
+    except ThreadvizError as error:
+        error.add_note(f"The sweep was at {_spelled(case) or 'the defaults'}.")
+        raise
+    return None if traced.ok else traced.findings[0]
+
+
+def sweep(problem: Problem, /, *, backend: str = "auto", **ranges: Any) -> Sweep:
+    """Trace `problem` for each combination of the values given for its sizes, `grid` and `block`.
+
+    What is left out has its default. A launch that CUDA would refuse counts as a failure.
+
+    >>> import threadviz as tv
+    >>> swept = tv.sweep(tv.examples["grid-rounded-down"], n=range(7, 11))
+    >>> [(failure, failure.finding.kind) for failure in swept.failures]
+    [({'n': 7}, 'invalid-launch'), ({'n': 9}, 'unwritten'), ({'n': 10}, 'unwritten')]
+    """
+    if not isinstance(problem, Problem):
+        raise KernelError(f"sweep takes a `Problem`, whose sizes it can change, not a {type(problem).__name__}.")
+    axes = {name: _axis(name, given) for name, given in ranges.items()}
+    count = math.prod(map(len, axes.values()))
+    require_within("sweep_cases", count, "The sweep has {} cases")
+    findings: list[Finding | None] = []
+    with progress_bar("Sweeping") as report, progress.watching(lambda part: report((len(findings) + part) / count)):
+        for values in itertools.product(*axes.values()):
+            findings.append(_worst(problem, backend, dict(zip(axes, values, strict=True))))
+            report(len(findings) / count)
+    return Sweep(Verdicts(problem, backend, axes, tuple(findings)))
