@@ -111,4 +111,4 @@ def test_listeners_hear_of_a_run_before_and_after():
     state.subscribe(lambda event: heard.append((event, state.trace is not None)))
     state.set_launch("grid", 2)
     state.set_color("global ID")
-    assert heard == [("running", False), ("ran", True), ("view", True)]
+    assert heard == [("running", False), ("ran", True), ("explain", True), ("view", True), ("explain", True)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.model.launch import WARP_SIZE, Launch, rank
-from threadviz.model.marks import Mark, Sample, has
+from threadviz.model.marks import Mark, Sample, Strays, has
 from threadviz.render import coloring, palette
 from threadviz.render.cells import Cells, Labels, Shading
 from threadviz.render.coloring import Color
@@ -22,7 +22,10 @@ _OVERVIEW = 20_000  # elements that settle a colour scale, so that it holds stil
 
 
 class ArrayCells(Cells):
-    """`show` defaults to the writes of an array that was stored to, and `width` wraps a flat array."""
+    """`show` defaults to the writes of an array that was stored to, and `width` wraps a flat array.
+
+    A run does not keep where reads outside the array went. They are drawn if given as `stray_reads`.
+    """
 
     def __init__(
         self,
@@ -31,6 +34,7 @@ class ArrayCells(Cells):
         color: Color = "block",
         show: Show | None = None,
         width: int | None = None,
+        stray_reads: Strays | None = None,
     ) -> None:
         self.launch, self.array, self.color = result.launch, array, color
         self.show: Show = show or default_show(array)
@@ -45,8 +49,11 @@ class ArrayCells(Cells):
             self.signs += (layer.sign,)
             self._remarks.append(layer.remark)
         self._stray_x = self._stray_y = np.empty(0, np.int64)
-        if self.show == "writes" and array.oob_writes and array.shape and len(array.strays.index):
-            self.sheet, self._stray_x, self._stray_y, self._far = self.sheet.with_outside(array.strays.index)
+        self._noun, self._overruns = ("store", array.oob_writes) if self.show == "writes" else ("read", array.oob_reads)
+        outside = stray_reads if self.show == "reads" else array.strays if array.oob_writes else None
+        self._outside = outside or Strays(np.empty((0, len(array.shape)), np.int64), self._stray_x, self._stray_x)
+        if array.shape and len(self._outside.index):
+            self.sheet, self._stray_x, self._stray_y, self._far = self.sheet.with_outside(self._outside.index)
         if flags is not None or len(self._stray_x):
             self.flags = self.sheet.spread(flags)
             self._flag_strays(result)
@@ -54,9 +61,9 @@ class ArrayCells(Cells):
     def _flag_strays(self, result: Result) -> None:
         if self.flags is None or not len(self._stray_x):
             return
-        bounds, stores = self.sheet.bounds, self.array.oob_writes
+        bounds = self.sheet.bounds
         self.flags[self._stray_y - bounds.top, self._stray_x - bounds.left] = 1 << len(self.signs)
-        label = f"outside the array ({_counted(stores, 'store')})"
+        label = f"outside the array ({_counted(self._overruns, self._noun)})"
         self.signs += (Sign(label, severity_of(result, self.array, "out-of-bounds"), "falling", "hollow"),)
         self._remarks.append("")
 
@@ -96,7 +103,7 @@ class ArrayCells(Cells):
             return Labels(texts, "the value" + "; with ?, it depends on the schedule" * any(raced))
         for at in np.flatnonzero(flat < 0):
             if (stray := self._strays.get((x[at], y[at]))) is not None:
-                ids[at], counts[at] = self.array.strays.writer[stray], self.array.strays.writes[stray]
+                ids[at], counts[at] = self._outside.writer[stray], self._outside.writes[stray]
         if self.color == "count":
             return Labels([str(count or "") for count in counts], f"number of {self.show}")
         labels = coloring.thread_labels(ids, self.color, self.launch, "wrote" if self.show == "writes" else "read")
@@ -143,16 +150,29 @@ class ArrayCells(Cells):
 
     def cell_of(self, index: tuple[int, ...]) -> tuple[int, int] | None:
         """Where these subscripts are drawn, inside the array or out, if they are."""
+        if len(index) != len(self.array.shape):
+            return None
+        x, y = self.cells_of(np.array(index, np.int64).reshape(1, -1))
+        return (int(x[0]), int(y[0])) if len(x) else None
+
+    def cells_of(self, indices: Ints) -> tuple[Ints, Ints]:
+        """As `cell_of`, for a row of subscripts each. Those that are not drawn are left out."""
         shape = self.array.shape
-        if len(index) != len(shape):
-            return None
-        if all(0 <= along < extent for along, extent in zip(index, shape, strict=True)):
-            x, y = self.sheet.cell_of(np.array([np.ravel_multi_index(index, shape) if shape else 0]))
-            return int(x[0]), int(y[0])
-        if not len(self._stray_x):
-            return None
-        found = np.flatnonzero((self.array.strays.index == index).all(axis=1))
-        return (int(self._stray_x[found[0]]), int(self._stray_y[found[0]])) if len(found) else None
+        inside = ((indices >= 0) & (indices < shape)).all(axis=1)
+        x, y = self.sheet.cell_of(indices[inside] @ np.cumprod((1, *shape[::-1]))[-2::-1])
+        if inside.all() or not len(self._stray_x):
+            return x, y
+        wanted = set(map(tuple, indices[~inside].tolist()))
+        drawn = [tuple(index) in wanted for index in self._outside.index.tolist()]
+        return np.append(x, self._stray_x[drawn]), np.append(y, self._stray_y[drawn])
+
+    def index_at(self, x: int, y: int) -> tuple[int, ...] | None:
+        """The inverse of `cell_of`."""
+        flat = self.sheet.flat_at(np.array([x]), np.array([y]))[0]
+        if flat >= 0:
+            return tuple(map(int, np.unravel_index(flat, self.array.shape)))
+        stray = self._strays.get((x, y))
+        return None if stray is None else tuple(self._outside.index[stray].tolist())
 
     @cached_property
     def _strays(self) -> dict[tuple[int, int], int]:
@@ -184,24 +204,25 @@ class ArrayCells(Cells):
         return [bool(found) for found in has(self.array.marks.flat[flat], wanted)]
 
     def _stray_keys(self) -> list[Key]:
-        stores = self.array.oob_writes if self.show == "writes" else 0
-        drawn = int(self.array.strays.writes.sum()) if len(self._stray_x) else 0
-        keys = [Key(f"Not drawn: {_counted(stores - drawn, 'store')} outside the array.")] if drawn < stores else []
+        drawn = int(self._outside.writes.sum()) if len(self._stray_x) else 0
+        missing = self._overruns - drawn
+        keys = [Key(f"Not drawn: {_counted(missing, self._noun)} outside the array.")] if missing > 0 else []
         if drawn and self._far.any():
-            keys.append(Key("Stores far outside are drawn closer than they are."))
-        if self.array.oob_reads:
-            keys.append(Key(f"Not drawn: {_counted(self.array.oob_reads, 'read')} outside the array."))
+            keys.append(Key(f"{self._noun.title()}s far outside are drawn closer than they are."))
+        if self.array.oob_reads and self.show == "writes":
+            keys.append(Key(f"Not drawn with the writes: {_counted(self.array.oob_reads, 'read')} outside the array."))
         return keys
 
     def _describe_stray(self, x: int, y: int) -> list[str]:
         stray = self._strays.get((x, y))
         if stray is None:
             return []
-        strays = self.array.strays
-        who = "by" if strays.writes[stray] == 1 else "in all; the lowest writer is"
+        strays = self._outside
+        verb, doer = ("Stored to", "writer") if self.show == "writes" else ("Read", "reader")
+        who = "by" if strays.writes[stray] == 1 else f"in all; the lowest {doer} is"
         lines = [
             f"{self._element(tuple(strays.index[stray]))} is outside the array",
-            f"Stored to {_times(strays.writes[stray])} {who} {self._thread(strays.writer[stray])}",
+            f"{verb} {_times(strays.writes[stray])} {who} {self._thread(strays.writer[stray])}",
         ]
         return lines + ["It lies further out than it is drawn."] * bool(self._far[stray])
 

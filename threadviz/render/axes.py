@@ -44,22 +44,20 @@ def axes(cells: Cells, view: Viewport) -> tuple[Texts, Texts]:
     first_x, first_y = view.to_sheet(LEFT - 1, TOP - 1)
     last_x, last_y = view.to_sheet(view.width - RIGHT, view.height - BOTTOM)
     x_title, y_title = cells.axis_titles()
-    flat, alone = len(sheet.shape) < 2, sheet.panels == 1 and sheet.to_scale
+    alone = sheet.panels == 1 and sheet.to_scale
 
     above = [Text((left + right) / 2, top - 25, x_title)]
     columns = sheet.columns + sheet.margins[2] * alone
-    room = 10 + 7 * len(str(columns - 1))
+    room = 10 + 7 * max(len(cells.tick(0, at)) for at in (0, columns // 2, columns - 1))
     for cell, number in _ticks(first_x, last_x, columns, sheet.pitch[0], bounds.width, view.scale_x, room):
-        above.append(Text(view.to_page(cell + 0.5, 0)[0], top - 9, str(number)))
+        above.append(Text(view.to_page(cell + 0.5, 0)[0], top - 9, cells.tick(0, number)))
 
     beside = []
     if y_title:
         beside.append(Text(left - 6, top - 19, y_title))
         rows = sheet.rows + sheet.margins[3] * alone
         for cell, number in _ticks(first_y, last_y, rows, sheet.pitch[1], bounds.height, view.scale_y, 20):
-            beside.append(
-                Text(left - 6, view.to_page(0, cell + 0.5)[1], str(number * sheet.columns if flat else number))
-            )
+            beside.append(Text(left - 6, view.to_page(0, cell + 0.5)[1], cells.tick(1, number)))
     return Texts((*above, *_captions(cells, view))), Texts(tuple(beside), align="end")
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from threadviz.render.highlight import Highlight
 from threadviz.render.palette import Pixels
 from threadviz.render.sheet import Ints, Sheet
 from threadviz.render.signs import Key, Sign
@@ -44,6 +45,7 @@ class Cells(ABC):
     """At most eight. Later ones are drawn on top."""
     flags: NDArray[np.uint8] | None = None
     """A plane from `Sheet.spread`, whose bit `i` says that `signs[i]` applies to the cell."""
+    highlights: tuple[Highlight, ...] = ()
 
     @abstractmethod
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
@@ -61,6 +63,10 @@ class Cells(ABC):
         if len(self.sheet.shape) > 1:
             return "column", "row"
         return ("index", "") if self.sheet.bounds.height == 1 else ("+ place in the row", "index")
+
+    def tick(self, axis: int, at: int) -> str:
+        """What stands beside a column (axis 0) or a row (axis 1)."""
+        return str(at * self.sheet.columns if axis and len(self.sheet.shape) < 2 else at)
 
     def slice_title(self, index: tuple[int, ...]) -> str:
         return f"[{', '.join(map(str, index))}, :, :]"

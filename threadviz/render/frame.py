@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from threadviz.render import palette
 from threadviz.render.axes import Texts, axes
 from threadviz.render.cells import Cells, points_per_run
+from threadviz.render.highlight import draw_outline, grown
 from threadviz.render.labels import Labelled, place_labels
 from threadviz.render.palette import Pixels
 from threadviz.render.sheet import Ints
@@ -77,10 +78,18 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     flags = _flags(cells, x, y)
     rings = _rings(cells, flags, x, y, view) if view.scale < _SMALL_CELL else ()
     if view.scale < _SMALL_CELL - 1:
-        flags |= _grown(flags & np.uint8(cells.fault_bits))
+        flags |= grown(flags & np.uint8(cells.fault_bits))
     on_top = _fill_signs(cells, flags, colors, tiny=view.scale < _SMALL_CELL)
 
-    labelled = place_labels(cells, view, x.cells, y.cells, colors)
+    lights = [highlight.within(x.cells, y.cells, (x.end, y.end)) for highlight in cells.highlights]
+    if view.scale < _SMALL_CELL:  # one lit cell among millions must stay visible
+        lights = [grown(light, 3 if view.scale < 2 else 1) for light in lights]
+    lit = np.any(lights, axis=0) if lights else np.ones(colors.shape, np.bool_)
+    in_view = np.bincount(colors.ravel(), minlength=256) > 0
+    if lights:
+        colors[lit & (colors == palette.EMPTY)] = palette.LIT
+
+    labelled = place_labels(cells, view, x.cells, y.cells, np.where(lit, colors, palette.dimmed(colors)))
     picture = _enlarged(colors, x, y)
     if cells.signs:
         signs = _enlarged(on_top, x, y)
@@ -91,12 +100,16 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
             picture[(signs == bit) & ink] = sign.ink
     if view.scale >= 7:
         picture[:, _starts(x.which, ratio)] = picture[_starts(y.which, ratio)] = palette.CLEAR
-    in_view = np.bincount(colors.ravel(), minlength=256) > 0
+    if lights:
+        picture = np.where(_enlarged(lit, x, y), picture, palette.dimmed(picture))
     keys = [key for key in shading.keys if not key.colors or in_view[_with_faded(key.colors)].any()]
     keys += [Key(sign.label, sign=sign) for sign in reversed(cells.signs)]
     outlined = shading.groups is not None and view.scale >= _SMALL_CELL and points_per_run(shading.groups, step) >= 10
-    if outlined and shading.groups is not None and _outline(picture, shading.groups, x, y, ratio):
+    if outlined and shading.groups is not None and _outline(picture, shading.groups, colors, x, y, ratio):
         keys.append(Key("Dark lines separate blocks."))
+    for highlight, light in zip(cells.highlights, lights, strict=True):
+        draw_outline(picture, _enlarged(light, x, y), highlight.outline, ratio)
+        keys.append(highlight.key)
     pixels[y.pixels, x.pixels] = picture
     _edge(pixels, _enlarged(flat >= 0, x, y), x, y, ratio)
 
@@ -150,13 +163,6 @@ def _flags(cells: Cells, x: _Axis, y: _Axis) -> NDArray[np.uint8]:
     return np.asarray(window[np.ix_(rows, columns)] | pooled & np.uint8(cells.fault_bits))
 
 
-def _grown(grid: NDArray[Any]) -> NDArray[Any]:
-    """Each cell's bits, given to its eight neighbours too."""
-    padded = np.pad(grid, 1)
-    wide = padded[:, :-2] | padded[:, 1:-1] | padded[:, 2:]
-    return np.asarray(wide[:-2] | wide[1:-1] | wide[2:])
-
-
 def _fill_signs(cells: Cells, flags: NDArray[np.uint8], colors: Pixels, *, tiny: bool) -> NDArray[np.int8]:
     """Give marked cells their sign's colour, and tell whose pattern each is to get, or -1."""
     on_top = np.full(flags.shape, -1, np.int8)
@@ -165,7 +171,7 @@ def _fill_signs(cells: Cells, flags: NDArray[np.uint8], colors: Pixels, *, tiny:
         on_top[where] = bit
         colors[where] = sign.fill(colors[where])
         if tiny and sign.severity != "note":  # a small patch could fall between a pattern's strokes
-            rim = where & _grown(np.pad(~where, 1, constant_values=True))[1:-1, 1:-1]
+            rim = where & grown(np.pad(~where, 1, constant_values=True))[1:-1, 1:-1]
             colors[rim], on_top[rim] = palette.STRONG[sign.severity], -1
     return on_top
 
@@ -197,25 +203,24 @@ def _starts(which: Ints, thickness: int) -> Ints:
     return np.flatnonzero(which[thickness:] != which[:-thickness]) + thickness
 
 
-def _outline(picture: Pixels, groups: Ints, x: _Axis, y: _Axis, ratio: int) -> bool:
+def _outline(picture: Pixels, groups: Ints, colors: Pixels, x: _Axis, y: _Axis, ratio: int) -> bool:
     """Draw lines between groups, and tell whether there were any."""
     drawn = False
-    for lines, grid, along, other in ((picture, groups, x, y), (picture.T, groups.T, y, x)):
+    ink = np.where(palette.is_clear(colors), palette.EDGE, palette.OUTLINE)  # a dark page shows through idle cells
+    for lines, grid, inks, along, other in ((picture, groups, ink, x, y), (picture.T, groups.T, ink.T, y, x)):
         starts = _starts(along.which, ratio)
         before, after = grid[:, along.which[starts - ratio]], grid[:, along.which[starts]]
         parted = ((before != after) & (before >= 0) & (after >= 0))[other.which]
-        lines[:, starts] = np.where(parted, palette.OUTLINE, lines[:, starts])
+        lines[:, starts] = np.where(parted, inks[:, along.which[starts]][other.which], lines[:, starts])
         drawn |= bool(parted.any())
     return drawn
 
 
 def _edge(pixels: Pixels, inside: NDArray[np.bool_], x: _Axis, y: _Axis, ratio: int) -> None:
     """A line around the array, so that what lies outside it is seen to."""
-    padded = grown = np.pad(inside, ratio)
-    for _ in range(ratio):
-        grown = _grown(grown)
+    padded = np.pad(inside, ratio)
     around = pixels[y.pixels.start - ratio : y.pixels.stop + ratio, x.pixels.start - ratio : x.pixels.stop + ratio]
-    line = grown & ~padded
+    line = grown(padded, ratio) & ~padded
     for lines, (before, after) in ((line, y.cut), (line.T, x.cut)):  # the viewport's edge is not the array's
         lines[:ratio] &= not before
         lines[-ratio:] &= not after

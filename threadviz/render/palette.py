@@ -35,6 +35,10 @@ _FADED = _add(*(_colors[color] + "60" for color in (*CATEGORIES, *RAMP)))
 STRONG = dict(zip(("error", "warning", "note"), _add("#d92b3a", "#f59a23", "#9298a3"), strict=True))
 TINT = dict(zip(("error", "warning", "note"), _add("#f08a94", "#ffe3b8", "#e2e4e9"), strict=True))
 WASH = dict(zip(("error", "warning", "note"), _add("#d92b3a2e", "#f59a231f", "#8890a014"), strict=True))
+# A selection's outline, the fill of a selected cell that has no colour, and faults outside the selection.
+ACCENT, LIT = _add("#1f63e8", "#1f63e840")
+_FAULTS = (*STRONG.values(), *TINT.values(), *WASH.values())
+_DIMMED_FAULTS = _add(*(_colors[color][:7] + ("60" if color not in WASH.values() else "14") for color in _FAULTS))
 
 _RGBA = np.array([ImageColor.getcolor(color, "RGBA") for color in _colors], np.uint8)
 _DARK = _RGBA[:, :3] @ np.array([0.299, 0.587, 0.114]) < 130
@@ -54,6 +58,18 @@ def ink_on(color: int) -> str:
 def faded(colors: Pixels) -> Pixels:
     """Paler versions of the colours of categories and of the ramp. Others stay as they are."""
     return np.where((colors >= CATEGORIES[0]) & (colors <= RAMP[-1]), colors + (_FADED[0] - CATEGORIES[0]), colors)
+
+
+def dimmed(colors: Pixels) -> Pixels:
+    """As `faded`, with the colours of faults too."""
+    table = faded(np.arange(len(_colors), dtype=np.uint8))
+    table[list(_FAULTS)] = _DIMMED_FAULTS
+    return table[colors]
+
+
+def is_clear(colors: Pixels) -> NDArray[np.bool_]:
+    """Where the page shows through more than the colour does."""
+    return np.asarray(_RGBA[colors, 3] < 64)
 
 
 def ramp(numbers: NDArray[np.float64], low: float, high: float) -> Pixels:

@@ -1,6 +1,7 @@
 """Where each element of an array lies on a plane of cells. Element 0 is the cell (0, 0), and y runs down."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -87,6 +88,17 @@ class Sheet:
         panel, rest = np.divmod(flat, self.rows * self.columns)
         x, y = self.origin(panel)
         return x + rest % self.columns, y + rest // self.columns
+
+    def ahead(self, x: int, y: int, right: int, down: int) -> Iterator[tuple[int, int]]:
+        """The cells that an arrow key passes over, up to the sheet's edge. A wrapped row carries on in the next."""
+        bounds = self.bounds
+        while True:
+            x, y = x + right, y + down
+            if len(self.shape) < 2 and self.rows > 1 and not 0 <= x < self.columns:
+                x, y = x % self.columns, y + right
+            if not (0 <= x - bounds.left < bounds.width and 0 <= y - bounds.top < bounds.height):
+                return
+            yield x, y
 
     def spread(self, flags: NDArray[np.uint8] | None) -> NDArray[np.uint8]:
         """A byte per element, as a plane that starts at the top left of `bounds`. The other cells are 0."""

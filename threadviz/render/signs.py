@@ -13,6 +13,7 @@ from threadviz.render import palette
 from threadviz.render.palette import Pixels
 
 Body = Literal["solid", "hollow", "over", "faded"]
+Outline = Literal["solid", "dashed"]
 Pattern = Literal["rising", "falling", "crossed", "dots", "specks", "level", "upright", "checked", "squared"]
 
 _PERIOD = 8
@@ -59,6 +60,8 @@ class Key:
     label: str
     colors: tuple[int, ...] = ()
     sign: Sign | None = None
+    outline: Outline | None = None
+    """Drawn around its one colour."""
 
 
 @lru_cache(maxsize=16)
@@ -72,6 +75,10 @@ def stencil(pattern: Pattern, height: int, width: int, ratio: int) -> NDArray[np
 def swatch(key: Key, ratio: int = 2) -> Pixels:
     """The little picture of a legend entry that has colours or a sign. It is 16 points high."""
     side = 16 * ratio
+    if key.outline:
+        inner = np.pad(np.ones((side - 4 * ratio,) * 2, np.bool_), 2 * ratio)
+        line = ~inner & (stencil("checked", side, side, ratio) | (key.outline == "solid"))
+        return np.where(line, palette.ACCENT, key.colors[0]).astype(np.uint8)
     if key.sign is None:
         width = side * min(4, len(key.colors))
         return np.tile(np.array(key.colors, np.uint8)[np.arange(width) * len(key.colors) // width], (side, 1))

@@ -58,6 +58,14 @@ class Viewport:
     def to_page(self, x: float, y: float) -> tuple[float, float]:
         return (x - self.left) * self.scale_x, (y - self.top) * self.scale_y
 
+    def covers(self, x: float, y: float) -> bool:
+        """Whether a place on the page is in the area that shows cells."""
+        return LEFT <= x < self.width - RIGHT and TOP <= y < self.height - BOTTOM
+
+    def shows(self, x: int, y: int) -> bool:
+        """Whether the middle of a cell is in view."""
+        return self.covers(*self.to_page(x + 0.5, y + 0.5))
+
     def centered(self, x: float, y: float) -> "Viewport":
         middle_x, middle_y = self._middle
         return replace(self, left=x - middle_x / self.scale_x, top=y - middle_y / self.scale_y)

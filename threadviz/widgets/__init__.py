@@ -1,1 +1,19 @@
-"""The explorer and its parts. A `State` holds what is shown, and each part is a widget that follows one."""
+"""The explorer's views, each usable alone. The names in `__all__` are public; the modules under them are not."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, because the widget libraries take seconds to load.
+_LAZY = {
+    "ArrayView": "linked",
+    "PictureView": "picture_view",
+    "ThreadView": "linked",
+}
+
+__all__ = list(_LAZY)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'threadviz.widgets' has no attribute {name!r}")
+    return getattr(import_module(f"threadviz.widgets.{_LAZY[name]}"), name)

@@ -3,14 +3,18 @@
 import ipywidgets as widgets
 
 from threadviz.model.errors import ThreadvizError
-from threadviz.model.finding import example_of
 from threadviz.model.kernel import Space
 from threadviz.render.array_cells import ArrayCells, default_show, natural_width
+from threadviz.render.cells import Cells
 from threadviz.render.coloring import COLORS
 from threadviz.widgets.map_view import MapView
 from threadviz.widgets.panel import box, offer, show, styled, toggle_class
 from threadviz.widgets.part import Part
-from threadviz.widgets.state import Event, State
+from threadviz.widgets.selection import Element
+from threadviz.widgets.state import COUNTS, Event, State
+
+RUNNING = "Running\N{HORIZONTAL ELLIPSIS} A kernel's first run compiles it."
+STALE = "Out of date: this is the last launch that ran."
 
 
 class ViewControls(Part):
@@ -36,8 +40,11 @@ class ViewControls(Part):
         offer(self._array, options, state.array)
         array = result.arrays[state.array]
         self._show.value = state.show or default_show(array)
-        counted = {"count": "read count"} if self._show.value == "reads" else {}
-        offer(self._color, [(counted.get(color, label), color) for color, label in COLORS.items()], state.color)
+        colors = [(label, color) for color, label in COLORS.items() if color != "count"]
+        counted = next(name for name, accesses in COUNTS.items() if accesses == self._show.value)
+        offer(
+            self._color, colors + [(name, name) for name in COUNTS], counted if state.color == "count" else state.color
+        )
         self._block.value = state.shared_block
         show(self._block, array.space == Space.SHARED)
         flat = len(array.shape) == 1 and array.shape[0] > 1
@@ -48,17 +55,21 @@ class ViewControls(Part):
 
 class ArrayMap(Part):
     def __init__(self, state: State) -> None:
-        self.map = MapView(lock=state.lock)
+        self.map = MapView(
+            on_click=self._act(self._clicked),
+            on_arrow=self._act(self._moved),
+            on_escape=self._act(lambda: state.select(None)),
+        )
         self._entry: object = None
         self._laid_out_for: object = None
         super().__init__(state, "tv-array-map", ViewControls(state), self.map)
 
     def _refresh(self, event: Event) -> None:
         if event == "running":
-            self.map.mark_stale("Running\N{HORIZONTAL ELLIPSIS} A kernel's first run compiles it.", busy=True)
+            self.map.mark_stale(RUNNING, busy=True)
         elif event == "focus":
             self._go_to_focus()
-        else:
+        elif event in ("ran", "view"):
             self._display()
 
     def _display(self) -> None:
@@ -74,12 +85,37 @@ class ArrayMap(Part):
         if cells and self._laid_out_for != (state.problem, state.array):  # not at each move, or the page would jump
             self._laid_out_for, bounds = (state.problem, state.array), cells.sheet.bounds
             toggle_class(self, "tv-wide", bounds.width > max(7, 3 * bounds.height))
-        self.map.display_cells(cells, absent)
-        self.map.mark_stale("Out of date: this is the last launch that ran." if cells and state.error else "")
+        if cells:
+            cells.highlights = state.highlights(cells)
+        toggle_class(self, "tv-void", state.result and not state.result.arrays)
+        self.map.display_cells(cells, absent, self._spot(cells))
+        self.map.mark_stale(STALE if cells and state.error else "")
+
+    def _spot(self, cells: Cells | None) -> tuple[int, int] | None:
+        selected = self._state.selection
+        if isinstance(cells, ArrayCells) and isinstance(selected, Element) and selected.array == cells.array.name:
+            return cells.cell_of(selected.index)
+        return None
 
     def _go_to_focus(self) -> None:
-        cells, finding = self.map.cells, self._state.focus
-        if isinstance(cells, ArrayCells) and finding and finding.array == cells.array.name:
-            index = example_of(finding).index
-            if index is not None and (cell := cells.cell_of(index)):
-                self.map.go_to(*cell)
+        if spot := self._spot(self.map.cells):
+            self.map.go_to(*spot)
+
+    def _clicked(self, x: int, y: int) -> None:
+        select_cell(self._state, self.map, x, y)
+
+    def _moved(self, right: int, down: int) -> None:
+        cells = self.map.cells
+        if isinstance(cells, ArrayCells) and self._state.trace:
+            spot = self._spot(cells)
+            ahead = cells.sheet.ahead(*spot, right, down) if spot else [(0, 0)]
+            index = next((index for cell in ahead if (index := cells.index_at(*cell)) is not None), None)
+            if index is not None:
+                self._state.select(Element(cells.array.name, index))
+
+
+def select_cell(state: State, view: MapView, x: int, y: int) -> None:
+    """Select what was clicked on the map of an array. A click on nothing clears the selection."""
+    if isinstance(view.cells, ArrayCells) and state.trace:
+        index = view.cells.index_at(x, y)
+        state.select(None if index is None else Element(view.cells.array.name, index))

@@ -27,13 +27,16 @@ class ProblemPicker(Part):
 
     def __init__(self, state: State) -> None:
         self._picker = styled(widgets.Dropdown(description="Kernel"), "tv-kernel")
-        self._on_change(self._picker, lambda at: state.choose(state.problems[at]))
+        self._on_change(self._picker, lambda at: state.choose(state.problems[at]), launches=True)
         self._variants = styled(widgets.ToggleButtons(), "tv-variants", "tv-switch")
-        self._on_change(self._variants, lambda at: state.choose_variant([None, *(state.entry.variants or {})][at]))
+        self._on_change(self._variants, self._choose_variant, launches=True)
         self._name, self._backend, self._story = html("tv-name"), html("tv-backend"), html("tv-story")
         self._labels: list[str] = []
         top = box("tv-row", self._picker, self._name, self._variants, self._backend)
         super().__init__(state, "tv-picker", top, self._story)
+
+    def _choose_variant(self, at: int) -> None:
+        self._state.choose_variant([None, *(self._state.entry.variants or {})][at])
 
     def _refresh(self, event: Event) -> None:
         state = self._state
@@ -75,8 +78,9 @@ class LaunchControls(Part):
         self._sizes_of: Problem | None = None
         self._size_box = box("tv-sliders")
         self._size_row = box("tv-launch-row", html("tv-heading", "<b>sizes</b> of the data"), self._size_box)
-        self._fit = button("Fit to data", "Use the fewest blocks that cover the data", state.fit_grid)
-        self._reset = button("Reset", "Go back to this kernel's own sizes and launch", state.reset)
+        fit, reset = (self._act(action, launches=True) for action in (state.fit_grid, state.reset))
+        self._fit = button("Fit to data", "Use the fewest blocks that cover the data", fit)
+        self._reset = button("Reset", "Go back to this kernel's own sizes and launch", reset)
         self._code = html("tv-launch-code")
         rows = [
             box("tv-launch-row", html("tv-heading", heading), box("tv-sliders", *(a.widget for a in self._axes[part])))
@@ -86,7 +90,7 @@ class LaunchControls(Part):
         super().__init__(state, "tv-launch", self._size_row, *rows, last)
 
     def _watcher(self, action: Any) -> Any:
-        return lambda control: self._on_change(control, action)
+        return lambda control: self._on_change(control, action, launches=True)
 
     def _set_axis(self, part: Literal["grid", "block"], axis: int, value: int) -> None:
         sides = _sides(getattr(self._state, part))

@@ -9,29 +9,19 @@ from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
-from threadviz.widgets.array_view import ArrayMap
 from threadviz.widgets.controls import LaunchControls, ProblemPicker
-from threadviz.widgets.panel import Panel
-from threadviz.widgets.source import SourceView
+from threadviz.widgets.linked import Linked, staged
 from threadviz.widgets.state import State
-from threadviz.widgets.strip import Stage
 from threadviz.widgets.verdict import VerdictView
 from threadviz.widgets.views import VIEWS
 
 
-class Explorer(Panel):
+class Explorer(Linked):
     """The widget that `explore` gives. Setting an attribute returns when the run is done and drawn."""
 
     def __init__(self, state: State) -> None:
-        self._state = state
-        self._stage = Stage(state, VIEWS, {"map": ArrayMap(state), "source": SourceView(state)})
-        super().__init__(
-            "tv-explorer",
-            ProblemPicker(state),
-            LaunchControls(state),
-            VerdictView(state),
-            self._stage,
-        )
+        controls = ProblemPicker(state), LaunchControls(state), VerdictView(state)
+        super().__init__(state, "tv-explorer", *controls, staged(state, VIEWS))
 
     @property
     def problem(self) -> Problem:
@@ -80,32 +70,16 @@ class Explorer(Panel):
         self._state.set_launch("block", block)
 
     @property
-    def array(self) -> str | None:
-        """The name of the array on the map."""
-        return self._state.array
-
-    @array.setter
-    def array(self, name: str) -> None:
-        self._state.set_array(name)
-
-    @property
-    def color(self) -> str:
-        """What colours the map: "block", "thread", "warp", "global", "count" or "value"."""
-        return self._state.color
-
-    @color.setter
-    def color(self, color: str) -> None:
-        self._state.set_color(color)
-
-    @property
     def trace(self) -> Trace | None:
         """The run on show, or None while `error` holds a message."""
-        return self._state.trace
+        with self._state.lock:  # a slider may have begun a long run
+            return self._state.trace
 
     @property
     def error(self) -> str | None:
         """Why the launch did not run, or None."""
-        return self._state.error
+        with self._state.lock:
+            return self._state.error
 
 
 def explore(

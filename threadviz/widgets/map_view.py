@@ -2,44 +2,44 @@
 
 import asyncio
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from threading import RLock
 from typing import Any
 
-import anywidget
 import bqplot
 import ipywidgets as widgets
 import numpy as np
-import traitlets
 
 from threadviz.render import palette
 from threadviz.render.axes import Texts
 from threadviz.render.cells import Cells
 from threadviz.render.frame import RING_RADIUS, Frame, draw
-from threadviz.render.viewport import BOTTOM, LEFT, RIGHT, TOP, Viewport
+from threadviz.render.sheet import Bounds
+from threadviz.render.viewport import Viewport
 from threadviz.widgets import markup
-from threadviz.widgets.panel import Panel, box, button, close_all, html, show, static, styled, toggle_class
+from threadviz.widgets.panel import Panel, box, button, close_all, html, show, styled, toggle_class
+from threadviz.widgets.probe import Probe
 
 _SETTLE_SECONDS = 0.03  # one step of the wheel moves four ends of two scales
 _READABLE_CELL = 36
-
-
-class Probe(anywidget.AnyWidget):
-    """Tells Python what bqplot does not: the size of the map and where the pointer is. It also shows the tooltip.
-
-    These are traits and not messages, because a busy kernel gets only the last value of a trait.
-    """
-
-    _esm = static("probe.js")
-    room = traitlets.List(traitlets.Int()).tag(sync=True)
-    """The width in points, and pixels to the point."""
-    pointer = traitlets.List(traitlets.Float()).tag(sync=True)
-    tip = traitlets.Dict(default_value={}).tag(sync=True)
-    frames = traitlets.Int(0).tag(sync=True)
+_ARROWS = {"ArrowLeft": (-1, 0), "ArrowRight": (1, 0), "ArrowUp": (0, -1), "ArrowDown": (0, 1)}
+_ZOOMS = {"+": 2.0, "=": 2.0, "-": 0.5}
 
 
 class MapView(Panel):
-    def __init__(self, max_height: int = 480, lock: "RLock | None" = None) -> None:
+    """`on_click` gets a cell's x and y, `on_arrow` a direction's, and `on_escape` nothing. No lock is held then."""
+
+    def __init__(
+        self,
+        max_height: int = 480,
+        lock: "RLock | None" = None,
+        *,
+        on_click: Callable[[int, int], None] | None = None,
+        on_arrow: Callable[[int, int], None] | None = None,
+        on_escape: Callable[[], None] | None = None,
+    ) -> None:
+        self._on_click, self._on_arrow, self._on_escape = on_click, on_arrow, on_escape
         self.cells: Cells | None = None
         self.frame: Frame | None = None
         self._lock, self._max_height = lock or RLock(), max_height
@@ -72,6 +72,7 @@ class MapView(Panel):
         self._probe = styled(Probe(), "tv-probe")
         self._probe.observe(self._resized, "room")
         self._probe.observe(self._pointed, "pointer")
+        self._probe.on_msg(lambda _, content, __: self._heard(content))
 
         self._title, self._legend, self._notice = html("tv-title"), html("tv-legend"), html("tv-notice")
         self._tools = box(
@@ -84,12 +85,18 @@ class MapView(Panel):
         super().__init__("tv-map", box("tv-row", self._title, self._tools), self._plot, self._notice, self._legend)
         self.display_cells(None)
 
-    def display_cells(self, cells: Cells | None, absent: str = "") -> None:
-        """Draw `cells`, where the user has zoomed to if they lie as the last ones did. `absent` stands in for None."""
+    def display_cells(self, cells: Cells | None, absent: str = "", spot: tuple[int, int] | None = None) -> None:
+        """Draw `cells`, where the user has zoomed to if they lie as the last ones did. `absent` stands in for None.
+
+        The cell at `spot` gets a ring, and the map follows it if it has moved out of view.
+        """
         with self._lock:
-            before, self.cells, self._spot = self.cells, cells, None
+            moved = spot != self._spot
+            before, self.cells, self._spot = self.cells, cells, spot
             if not (before and cells and _layout(before) == _layout(cells)):
                 self._zoomed = None
+            if spot and moved and self._zoomed and not self._zoomed.shows(*spot):
+                self._zoomed = self._zoomed.centered(spot[0] + 0.5, spot[1] + 0.5)
             self._title.value = markup.prose(cells.title) if cells else markup.span("tv-hint", absent)
             for widget in (self._tools, self._plot, self._legend):
                 show(widget, cells)
@@ -104,11 +111,13 @@ class MapView(Panel):
     def zoom(self, factor: float) -> None:
         with self._lock:
             if self.frame:
-                self._move(self.frame.view.zoomed(factor))
+                view = self.frame.view.zoomed(factor)
+                ringed = self._spot if self._spot and self.frame.view.shows(*self._spot) else None
+                self._move(view.centered(ringed[0] + 0.5, ringed[1] + 0.5) if ringed and factor > 1 else view)
 
     def reset(self) -> None:
         with self._lock:
-            self._zoomed = self._spot = None
+            self._zoomed = None
             self._draw()
 
     def go_to(self, x: int, y: int) -> None:
@@ -121,11 +130,36 @@ class MapView(Panel):
             else:
                 self._move(replace(view, scale_x=_READABLE_CELL, scale_y=_READABLE_CELL).centered(x + 0.5, y + 0.5))
 
+    def show_part(self, bounds: Bounds) -> None:
+        """Zoom so that these cells fill the view."""
+        with self._lock:
+            if view := self._view():
+                fitted = Viewport.fit(bounds, view.width, view.height)
+                middle = bounds.left + bounds.width / 2, bounds.top + bounds.height / 2
+                self._move(replace(fitted, height=view.height).centered(*middle))
+
     def close(self) -> None:
         for image in getattr(self, "_images", ()):
             close_all(image)
         self.cells = self.frame = None
         super().close()
+
+    def _heard(self, content: dict[str, Any]) -> None:
+        key, cells, frame = content.get("key"), self.cells, self.frame
+        if cells is None or frame is None:
+            return
+        if "click" in content and self._on_click and frame.view.covers(*content["click"]):
+            self._on_click(*cells.pick(frame.view, *content["click"]))
+        elif key in _ARROWS and self._on_arrow:
+            self._on_arrow(*_ARROWS[key])
+        elif key == "Enter" and self._on_click and self._spot:
+            self._on_click(*self._spot)
+        elif key == "Escape" and self._on_escape:
+            self._on_escape()
+        elif key in _ZOOMS:
+            self.zoom(_ZOOMS[key])
+        elif key == "0":
+            self.reset()
 
     def _view(self) -> Viewport | None:
         if self.cells is None:
@@ -206,11 +240,11 @@ class MapView(Panel):
             tip: dict[str, Any] = {}
             if self.cells and self.frame:
                 view, pointer = self.frame.view, self._probe.pointer
-                if pointer and LEFT <= pointer[0] < view.width - RIGHT and TOP <= pointer[1] < view.height - BOTTOM:
+                if pointer and view.covers(*pointer):
                     cell = self.cells.pick(view, *pointer)
                     if lines := self.cells.describe(*cell):
                         tip.update(lines=lines, cell=_rectangle(view, *cell))
-                if self._spot:
+                if self._spot and view.shows(*self._spot):
                     tip.update(spot=_rectangle(view, *self._spot))
             self._probe.tip = tip
 

@@ -6,6 +6,7 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import example_of
 from threadviz.model.source import Listing
 from threadviz.widgets import markup
+from threadviz.widgets.explanation import Explanation
 from threadviz.widgets.panel import html, show
 from threadviz.widgets.part import Part
 from threadviz.widgets.state import Event, State
@@ -17,11 +18,13 @@ class SourceView(Part):
         super().__init__(state, "tv-source", self._text)
 
     def _refresh(self, event: Event) -> None:
-        if event in ("ran", "focus") or (event == "running" and self._state.drawn is None):
-            self._text.value = self._listings()
+        state = self._state
+        waits = event == "ran" and state.selection  # or its lines would lose their marks for a moment
+        if (event in ("ran", "focus", "explain") and not waits) or (event == "running" and state.drawn is None):
+            self._text.value = self._listings(state.explanation() if event == "explain" else None)
             show(self, self._text.value)
 
-    def _listings(self) -> str:
+    def _listings(self, explanation: Explanation | None) -> str:
         state, result = self._state, self._state.result
         if result is None or state.trace is None:
             try:
@@ -37,6 +40,10 @@ class SourceView(Part):
             listing, line = (span.listing, span.line) if span else (result.kernel.listings[0], finding.line)
             if line and (finding.severity != "note" or finding is state.focus):
                 marked.setdefault(listing, {})[line] = f"tv-{finding.severity}" + " tv-focus" * (finding is state.focus)
+        for account in explanation.accounts if explanation else ():
+            for step in account.steps[-1:]:
+                lines = marked.setdefault(step.span.listing, {})
+                lines[step.span.line] = f"{lines.get(step.span.line, '')} tv-focus"
         return "".join(markup.listing(listing, result.kernel.language, lines) for listing, lines in marked.items())
 
 

@@ -1,150 +1,56 @@
 """What an explorer shows, as plain Python. The widgets follow it, and change it only through its methods."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from threading import RLock
-from typing import Any, Literal
+from typing import Any
 
-from threadviz.analysis.result import ArrayResult, Result
-from threadviz.api.problem import Problem, launch_for, problem_of
-from threadviz.api.trace import Trace, array_of, result_of
+import numpy as np
+
+from threadviz.analysis.result import Result
+from threadviz.api.problem import Problem, problem_of
+from threadviz.api.trace import Trace, result_of
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.kernel import Space
-from threadviz.model.launch import Dim3, Launch, as_dim3
+from threadviz.model.launch import linear
 from threadviz.model.marks import Mark
-from threadviz.render.array_cells import ArrayCells, Show
+from threadviz.render.array_cells import ArrayCells, Show, default_show
 from threadviz.render.coloring import COLORS, Color
-from threadviz.widgets.fitting import fitted_grid
+from threadviz.render.highlight import Highlight
+from threadviz.widgets.explanation import Explanation, explain_element, explain_threads
+from threadviz.widgets.inquiry import Inquiry
+from threadviz.widgets.launcher import Event, Launcher
+from threadviz.widgets.selection import Element, Scope, Selection, Threads, example_selection
 
-Event = Literal["running", "ran", "view", "focus"]
-"""A run has begun; it has ended, well or badly; the same run is to be drawn otherwise; a finding is to be shown."""
+__all__ = ["COUNTS", "Event", "State", "state_of"]
+
+COUNTS: dict[str, Show] = {"write count": "writes", "read count": "reads"}
+"""Names of colours that also say which accesses to count."""
 
 
-class State:
-    """Every method that changes the launch returns when its run is done, and reports a failed run in `error`."""
+class State(Launcher):
+    """A launch, with how it is drawn and what is selected in it."""
 
     def __init__(self, problems: Sequence[Problem], backend: str = "auto", grid: Any = None, block: Any = None) -> None:
-        self.lock = RLock()
-        """Jupyter may call back on one thread while a cell runs on another."""
-        self.problems = list(problems)
-        self.backend = backend
-        self.entry = self.problems[0]
-        """The chosen one of `problems`. `problem` is it, or one of its variants."""
-        self.variant: str | None = None
-        self.grid: Any = Dim3(1)
-        self.block: Any = Dim3(1)
-        """Each is a `Dim3`, or what was asked for where that is none."""
-        self.trace: Trace | None = None
-        self.error: str | None = None
-        self.error_line: int | None = None
-        self.drawn: Trace | None = None
-        """The last run of this problem that worked. It is out of date unless it is `trace`."""
+        self.inquiry: Inquiry | None = None
+        """Into the `drawn` run."""
         self.array: str | None = None
         self.color: Color = "block"
         self.show: Show | None = None
         self.shared_block = 0
         self.focus: Finding | None = None
-        self._sizes: dict[str, Any] = {}
-        self._pinned = {"grid": _as_size(grid), "block": _as_size(block)}  # None or absent until the user sets them
+        """The finding whose example is on show."""
+        self.selection: Selection | None = None
+        self.scope: Scope = "thread"
+        """What a click on a thread selects."""
         self._widths: dict[str, int] = {}
-        self._edits: dict[Problem, Problem] = {}
-        self._listeners: list[Callable[[Event], None]] = []
-        self._run()
-
-    @property
-    def problem(self) -> Problem:
-        """What runs: `original`, with the kernel that `set_kernel` gave it, if any."""
-        return self._edits.get(self.original, self.original)
-
-    @property
-    def original(self) -> Problem:
-        return self.entry if self.variant is None else (self.entry.variants or {})[self.variant]
-
-    @property
-    def sizes(self) -> dict[str, Any]:
-        return {name: self._sizes.get(name, default) for name, default in (self.problem.sizes or {}).items()}
+        super().__init__(problems, backend, grid, block)
 
     @property
     def width(self) -> int | None:
         """Where the user has asked the array on show to wrap."""
         return self._widths.get(self.array or "") or None
-
-    @property
-    def changed(self) -> bool:
-        """Whether `reset` has anything to undo."""
-        return bool(self._sizes) or any(size is not None for size in self._pinned.values())
-
-    @property
-    def result(self) -> Result | None:
-        """Of `drawn`."""
-        return None if self.drawn is None else result_of(self.drawn)
-
-    def subscribe(self, listener: Callable[[Event], None]) -> None:
-        self._listeners.append(listener)
-
-    def unsubscribe(self, listener: Callable[[Event], None]) -> None:
-        with suppress(ValueError):
-            self._listeners.remove(listener)
-
-    def choose(self, problem: Problem) -> None:
-        """Start afresh with one of the problems or their variants, or with a new one, which joins the list."""
-        with self._launching():
-            known = [(entry, None) for entry in self.problems if entry is problem] + [
-                (entry, name)
-                for entry in self.problems
-                for name, variant in (entry.variants or {}).items()
-                if variant is problem
-            ]
-            if not known:
-                self.problems.append(problem)
-            self.entry, self.variant = known[0] if known else (problem, None)
-            self._sizes, self._pinned, self._widths = {}, {}, {}
-            self.drawn = self.array = self.show = None
-
-    def choose_variant(self, name: str | None) -> None:
-        """The sizes and the view stay, to compare. The launch does not, because it may be what the variant fixes."""
-        with self._launching():
-            self.variant, self.drawn, self._pinned = name, None, {}
-
-    def set_sizes(self, sizes: Mapping[str, Any]) -> None:
-        with self._launching():
-            if unknown := [name for name in sizes if name not in self.sizes]:
-                known = ", ".join(f"`{name}`" for name in self.sizes) or "none"
-                raise ThreadvizError(f"There is no size called `{unknown[0]}`. This problem has: {known}.")
-            before = self._own_block()
-            self._sizes.update(sizes)
-            if self._own_block() != before:  # a tile width must take its block along
-                self._pinned.pop("block", None)
-
-    def set_launch(self, part: Literal["grid", "block"], value: Any) -> None:
-        """Until this is called, and after it is given None, the part follows the problem's own rule."""
-        with self._launching():
-            self._pinned[part] = _as_size(value)
-
-    def set_run(self, grid: Any, block: Any, sizes: Mapping[str, Any] | None = None) -> None:
-        """Set all that the sliders set, with one run."""
-        with self._launching():
-            self._sizes.update(sizes or {})
-            self._pinned = {"grid": _as_size(grid), "block": _as_size(block)}
-
-    def set_kernel(self, kernel: Any) -> None:
-        """Run another kernel in place of `original`'s, now and whenever that is chosen again. None undoes it."""
-        with self._launching():
-            self._edits.pop(self.original, None)
-            if kernel is not None:
-                self._edits[self.original] = replace(self.original, kernel=kernel)
-
-    def fit_grid(self) -> None:
-        """Set the grid to the fewest blocks that cover the data."""
-        with self._launching():
-            if self.result is not None and isinstance(self.block, Dim3):
-                self._pinned["grid"] = fitted_grid(self.result, self.block, lambda grid: self._traced(grid, self.block))
-
-    def reset(self) -> None:
-        with self._launching():
-            self._sizes, self._pinned = {}, {}
 
     def set_array(self, name: str) -> None:
         with self._viewing():
@@ -152,11 +58,13 @@ class State:
             if name not in names:
                 known = ", ".join(f"`{known}`" for known in names) or "none"
                 raise ThreadvizError(f"There is no array called `{name}`. This run has: {known}.")
-            self.array, self.show = name, self.show if name == self.array else None
+            self._turn_to_array(name)
 
     def set_color(self, color: str) -> None:
         with self._viewing():
             found = [key for key, label in COLORS.items() if color in (key, label)]
+            if isinstance(color, str) and color in COUNTS:
+                found, self.show = ["count"], COUNTS[color]
             if not found:
                 raise ThreadvizError(f"The colour is one of {', '.join(map(repr, COLORS))}, not {color!r}.")
             self.color = found[0]
@@ -175,92 +83,111 @@ class State:
             self.shared_block = min(max(block, 0), self.result.launch.blocks - 1 if self.result else 0)
 
     def set_focus(self, finding: Finding) -> None:
-        """Turn to the array, and the block's copy of it, in which a finding's example lies."""
-        with self._viewing():
-            self.focus = finding
-            if self.result and finding.array in self.result.arrays:
-                self.array, self.show = finding.array, None
-                self._turn_to_block(self.result, finding)
+        """Turn to a finding's example, and select it."""
+        with self._selecting("focus"):
+            self.focus, self.scope = finding, "thread"
+            if self.result:
+                self.selection = example_selection(self.result, finding)
+                if finding.array in self.result.arrays:
+                    self._turn_to_finding(self.result, finding)
+
+    def select(self, selection: Selection | None, block: int | None = None) -> None:
+        """Select something, and turn to it. `block` owns the copy of a shared element."""
+        with self._selecting():
+            self.selection, self.focus = selection, None
+            if isinstance(selection, Element):
+                self._turn_to_array(selection.array)
+                self.shared_block = self.shared_block if block is None else block
+            elif selection and self.result:
+                self.scope, self.shared_block = selection.scope, linear(selection.block, self.result.launch.grid)
+
+    def set_scope(self, scope: Scope) -> None:
         with self.lock:
-            self._tell("focus")
+            self.scope = scope
+            if isinstance(self.selection, Threads):
+                self.select(replace(self.selection, scope=scope))
 
-    def cells(self) -> ArrayCells | None:
-        """The map of the chosen array in the `drawn` run."""
-        result, array = self.result, self._array_result()
-        if result is None or array is None:
+    def cells(self, name: str | None = None) -> ArrayCells | None:
+        """The map of the chosen array, or of another, in the `drawn` run."""
+        name = name or self.array
+        if self.drawn is None or self.inquiry is None or name is None:
             return None
-        return ArrayCells(result, array, self.color, self.show, self.width)
+        array = self.inquiry.array(name, self.shared_block)
+        show = (self.show if name == self.array else None) or default_show(array)
+        reads = None
+        with suppress(ThreadvizError):  # the legend counts what is not drawn
+            reads = self.inquiry.stray_reads(array, self.selection) if show == "reads" else None
+        return ArrayCells(self.inquiry.result, array, self.color, show, self._widths.get(name) or None, reads)
 
-    def _array_result(self) -> ArrayResult | None:
-        if self.drawn is None or self.array is None:
+    def highlights(self, cells: ArrayCells) -> tuple[Highlight, ...]:
+        """What the selected threads read and write in this array. If that is nothing, all of it grows pale."""
+        selected, array = self.selection, cells.array
+        if not (isinstance(selected, Threads) and self.inquiry):
+            return ()
+        try:
+            by_name, whole = self.inquiry.touches(selected, 0)
+        except ThreadvizError:  # the explanation says why
+            return ()
+        found, who = by_name[array.name], selected.name(cells.launch)
+        seen = np.full(len(found.op), array.block in (None, linear(selected.block, cells.launch.grid)))
+        reads, writes = (cells.cells_of(found.index[seen & rows]) for rows in (found.op == "read", found.op != "read"))
+        who += "" if whole else " (not all were kept)"
+        both = Highlight(f"read by {who}", "dashed", *reads), Highlight(f"written by {who}", "solid", *writes)
+        lit = tuple(highlight for highlight in both if len(highlight.x))
+        return lit or (Highlight(f"Nothing here is marked for {who}.", "solid", *reads),)
+
+    def explanation(self) -> Explanation | None:
+        """The first for a kernel compiles it again, so views ask for it only at "explain"."""
+        if self.selection is None or self.inquiry is None or self.trace is None:
             return None
-        array = result_of(self.drawn).arrays[self.array]
-        if array.space == Space.SHARED and array.block != self.shared_block:
-            return array_of(self.drawn.shared(self.array, self.shared_block))
-        return array
-
-    @contextmanager
-    def _launching(self) -> Iterator[None]:
-        with self.lock:
-            yield
-            self._run()
+        try:
+            if isinstance(self.selection, Element):
+                return explain_element(self.inquiry, self.selection, self.shared_block, self.focus)
+            return explain_threads(self.inquiry, self.selection, self.array, self.focus)
+        except ThreadvizError as error:
+            return Explanation(f"Its arithmetic cannot be shown. {error}")
 
     @contextmanager
     def _viewing(self) -> Iterator[None]:
-        with self.lock:
+        with self.worker.working():
             yield
             self._tell("view")
+            self._tell("explain")
 
-    def _tell(self, event: Event) -> None:
-        for listener in list(self._listeners):
-            listener(event)
+    @contextmanager
+    def _selecting(self, *events: Event) -> Iterator[None]:
+        with self.worker.working():
+            yield
+            if self.inquiry:
+                self.inquiry.forget_failures()
+            for event in ("selection", "view", *events, "explain"):
+                self._tell(event)
 
-    def _own_block(self) -> Any:
-        with suppress(Exception):  # the run reports it
-            return _as_size(launch_for(self.problem, 1, None, self.sizes)[1])
-        return None
+    def _forget_view(self) -> None:
+        self._widths = {}
+        self.array = self.show = self.selection = self.focus = self.inquiry = None
 
-    def _traced(self, grid: Any, block: Any) -> Trace:
-        return self.problem.trace(grid, block, self.backend, **self.sizes)
-
-    def _run(self) -> None:
-        self.trace = self.error = self.error_line = self.focus = None
-        grid, block = self._pinned.get("grid"), self._pinned.get("block")
-        try:
-            self._tell("running")
-            self.grid = self.grid if grid is None else grid
-            if block is not None:
-                self.block = block
-                Launch.checked(1, block)  # before the problem's own rule for the grid divides by it
-            self.block = _as_size(launch_for(self.problem, 1, block, self.sizes)[1])
-            self.grid = _as_size(launch_for(self.problem, grid, block, self.sizes)[0])
-            self.trace = self._traced(self.grid, self.block)
-            self._settle_view(result_of(self.trace))
-            self.drawn = self.trace
-        except ThreadvizError as error:
-            self.error, self.error_line = str(error), error.line
-        except Exception as error:  # the user's own functions make the arguments, and a callback has no cell to fail in
-            self.error = f"The launch could not be made. {type(error).__name__}: {error}"
-        except KeyboardInterrupt:
-            self.error = "The run was stopped."
-            raise
-        finally:
-            self._tell("ran")
-
-    def _settle_view(self, result: Result) -> None:
+    def _settle_view(self, trace: Trace) -> None:
+        result, self.inquiry = result_of(trace), Inquiry(trace)
         self.shared_block = min(self.shared_block, result.launch.blocks - 1)
+        if self.focus or (self.selection and not self.selection.is_inside(result)):
+            self.selection = self.focus = None
         if self.array in result.arrays:
             return
         faults = [found for found in result.findings if found.severity != "note" and found.array in result.arrays]
         by_interest = sorted(result.arrays.values(), key=lambda array: (not array.stored, not array.count(Mark.READ)))
-        self.array = faults[0].array if faults else by_interest[0].name if by_interest else None
-        self.show, self.shared_block = None, 0
+        self.array, self.show, self.shared_block = by_interest[0].name if by_interest else None, None, 0
         if faults:
-            self._turn_to_block(result, faults[0])
+            self._turn_to_finding(result, faults[0])
 
-    def _turn_to_block(self, result: Result, finding: Finding) -> None:
-        threads = example_of(finding).threads
-        if threads and result.arrays[finding.array or ""].space == Space.SHARED:
+    def _turn_to_array(self, name: str) -> None:
+        self.array, self.show = name, self.show if name == self.array else None
+
+    def _turn_to_finding(self, result: Result, finding: Finding) -> None:
+        array, threads = result.arrays[finding.array or ""], example_of(finding).threads
+        read_outside = finding.kind == "out-of-bounds" and not array.oob_writes
+        self.array, self.show = array.name, "reads" if read_outside else None
+        if threads and array.space == Space.SHARED:
             self.shared_block = threads[0] // result.launch.block_threads
 
 
@@ -273,10 +200,3 @@ def state_of(subject: State | Problem | Trace) -> State:
     if isinstance(subject, Problem):
         return State([subject])
     raise ThreadvizError(f"A view is made from a Trace or a Problem, not from {type(subject).__name__}.")
-
-
-def _as_size(value: Any) -> Any:
-    try:
-        return as_dim3(value, "size")
-    except ThreadvizError:
-        return value

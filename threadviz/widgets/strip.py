@@ -29,13 +29,17 @@ class Stage(Part):
     def __init__(self, state: State, views: Sequence[View], fixtures: dict[str, Any], *tools: Any) -> None:
         self._views, self._fixtures = views, fixtures
         self._wanted = self.opened = views[0]
+        self._offered = list(views)
         self._built: dict[View, Any] = {}
         self._tabs = [
-            button(view.label, view.tooltip, partial(self.turn_to, view), f"tv-tab tv-tab-{view.label.lower()}")
+            button(
+                view.label, view.tooltip, self._act(partial(self.turn_to, view)), f"tv-tab tv-tab-{view.label.lower()}"
+            )
             for view in views
         ]
         self._floor = box("tv-stage", *fixtures.values())
         strip = box("tv-strip", box("tv-tabs", *self._tabs), box("tv-tools", *tools))
+        show(strip, len(views) > 1)
         super().__init__(state, "tv-views", strip, self._floor)
 
     def turn_to(self, view: View) -> None:
@@ -52,7 +56,9 @@ class Stage(Part):
     def _arrange(self) -> None:
         state = self._state
         # A launch that fails for a moment, in the middle of a drag, must not close a view or move the tabs.
-        offered = [view for view in self._views if view.offered(state) or (state.error and view is self.opened)]
+        if state.trace or state.drawn is None:
+            self._offered = [view for view in self._views if view.offered(state)] or [self._views[0]]
+        offered = self._offered
         self.opened = self._wanted if self._wanted in offered else offered[0]
         for view, tab in zip(self._views, self._tabs, strict=True):
             show(tab, view in offered)

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from threadviz.model.finding import Finding, example_of
+from threadviz.widgets.fix_buttons import FixButtons
 from threadviz.widgets.markup import message
 from threadviz.widgets.panel import box, button, html, show, toggle_class
 from threadviz.widgets.part import Part
@@ -17,8 +18,9 @@ class VerdictView(Part):
         self._headline, self._list = html("tv-headline"), box("tv-findings")
         self._rows: list[Any] = []  # kept and refilled, so that a slider makes no widgets
         self._all = False
-        self._more = button("", "", self._toggle, "tv-link")
-        super().__init__(state, "tv-verdict", self._headline, self._list, self._more)
+        self._more = button("", "", self._act(self._toggle), "tv-link")
+        self._footer = box("tv-row tv-footer", FixButtons(state), self._more)
+        super().__init__(state, "tv-verdict", self._headline, self._list, self._footer)
 
     def _findings(self) -> tuple[Finding, ...]:
         return self._state.result.findings if self._state.result and self._state.trace else ()
@@ -34,7 +36,8 @@ class VerdictView(Part):
                 self._state.set_focus(self._findings()[row])
 
     def _refresh(self, event: Event) -> None:
-        toggle_class(self, "tv-busy", event == "running")
+        if event in ("running", "ran"):
+            toggle_class(self, "tv-busy", event == "running")
         if event not in ("ran", "focus"):
             return
         state, findings = self._state, self._findings()
@@ -46,7 +49,7 @@ class VerdictView(Part):
 
         shown = findings if self._all or len(findings) <= _FIRST_ROWS else findings[:_FIRST_ROWS]
         while len(self._rows) < max(len(shown), _FIRST_ROWS):
-            action = button("Show", "Go to an example", partial(self._focus, len(self._rows)))
+            action = button("Show", "Go to an example", self._act(partial(self._focus, len(self._rows))))
             self._rows.append(box("tv-finding", html("tv-sentence"), action))
         self._list.children = self._rows
         for at, row in enumerate(self._rows):
@@ -58,6 +61,7 @@ class VerdictView(Part):
             show(action, at < len(shown) and self._can_show(shown[at]))
         self._more.description = "Read less" if self._all else f"Read all findings ({len(findings)})"
         show(self._more, len(findings) > 1)
+        show(self._footer, len(findings) > 1 or state.refused or (state.trace and not state.trace.ok))
 
     def _can_show(self, finding: Finding) -> bool:
         arrays = self._state.result.arrays if self._state.result else {}

@@ -1,4 +1,7 @@
-// Lies over a map. Reports its size and the pointer to Python, and shows what Python says of the cell there.
+// Lies over a map. Reports its size, the pointer, clicks and keys to Python, and shows what Python says of a cell.
+
+const KEYS = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Enter", "Escape", "+", "=", "-", "0"];
+const CLICK_SLACK = 4; // points that a click may move before it is a drag
 
 function element(className, parent) {
   const made = document.createElement("div");
@@ -24,6 +27,8 @@ function render({ model, el }) {
   const listeners = new AbortController();
   let pointer = null;
   let listening = false;
+  let pressed = null;
+  let answered = true;
 
   function report(name, value) {
     if (String(model.get(name)) === String(value)) return;
@@ -53,20 +58,53 @@ function render({ model, el }) {
     showTip();
   }
 
+  function press(event) {
+    pressed = event.button === 0 ? [event.clientX, event.clientY] : null;
+  }
+
+  function release(event) {
+    if (pressed && Math.hypot(event.clientX - pressed[0], event.clientY - pressed[1]) <= CLICK_SLACK) {
+      const origin = el.getBoundingClientRect();
+      model.send({ click: [event.clientX - origin.left, event.clientY - origin.top] });
+    }
+    if (pressed) event.currentTarget.focus({ preventScroll: true }); // bqplot's dragging keeps the browser from it
+    pressed = null;
+  }
+
+  function key(event) {
+    if (!KEYS.includes(event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (event.repeat && !answered) return; // a held key must not run on after it is let go
+    answered = false;
+    pointer = null;
+    showTip();
+    model.send({ key: event.key });
+  }
+
+  function listen(plot) {
+    const on = (type, handler) => plot.addEventListener(type, handler, { signal: listeners.signal });
+    for (const type of ["pointermove", "pointerdown", "pointerleave"]) on(type, point);
+    on("pointerdown", press);
+    on("pointerup", release);
+    on("keydown", key);
+    plot.tabIndex = 0;
+    plot.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the arrows to move between cells
+    plot.setAttribute("role", "application");
+    plot.setAttribute("aria-label", "Map. Arrows select, Escape clears, + and - zoom, 0 shows the whole map.");
+  }
+
   // The element has no parent until it is on the page, which is also when it first has a size.
   const observer = new ResizeObserver(() => {
     if (!el.clientWidth) return;
-    if (!listening) {
-      listening = true;
-      for (const type of ["pointermove", "pointerdown", "pointerleave"]) {
-        el.closest(".tv-plot").addEventListener(type, point, { signal: listeners.signal });
-      }
-    }
+    if (!listening) listen(el.closest(".tv-plot"));
+    listening = true;
     report("room", [el.clientWidth, window.devicePixelRatio > 1 ? 2 : 1]);
   });
   observer.observe(el);
 
   function count() {
+    answered = true;
     el.dataset.frames = model.get("frames");
     el.dataset.width = model.get("room")[0] ?? "";
   }

@@ -1,0 +1,138 @@
+"""A launch as cells: one per thread, placed at its `blockIdx * blockDim + threadIdx`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.analysis.activity import Activity
+from threadviz.analysis.result import Result
+from threadviz.analysis.words import counted
+from threadviz.model.finding import SEVERITIES, Kind
+from threadviz.model.launch import WARP_SIZE, Dim3, Launch, rank
+from threadviz.model.marks import Deed, has
+from threadviz.render import coloring, palette
+from threadviz.render.cells import Cells, Labels, Shading
+from threadviz.render.coloring import Color
+from threadviz.render.sheet import Ints, Sheet, default_width
+from threadviz.render.signs import Key, Sign
+
+_FAILURES: tuple[Kind, ...] = ("division-by-zero", "assertion", "runaway-loop", "barrier-divergence")
+_DEEDS: tuple[tuple[Deed, tuple[Kind, ...], Sign], ...] = (
+    (Deed.WRAPPED, ("negative-index",), Sign("uses a negative index", "warning", "squared", "solid")),
+    (Deed.RACE_WARNED, ("race",), Sign("writes in a race that may be harmless", "warning", "dots", "solid")),
+    (Deed.RACED, ("race",), Sign("writes in a race", "error", "crossed", "solid")),
+    (Deed.OVERRAN, ("out-of-bounds",), Sign("goes out of bounds", "error", "falling", "hollow")),
+    (Deed.FAILED, _FAILURES, Sign("meets a fault named above", "error", "checked", "solid")),
+)
+
+
+class LaunchCells(Cells):
+    """Without an `activity`, no thread is marked and `remark` says why. Threads that print are not idle."""
+
+    def __init__(
+        self, result: Result, activity: Activity | None, color: Color, printers: Iterable[int] = (), remark: str = ""
+    ) -> None:
+        self.launch = launch = result.launch
+        self.color: Color = "block" if color in ("count", "value") else color
+        self._activity, self._remark = activity, remark
+        self._axes = max(rank(launch.grid), rank(launch.block))
+        self._extent = Dim3(*(blocks * threads for blocks, threads in zip(launch.grid, launch.block, strict=True)))
+        self.sheet = Sheet.of(tuple(self._extent[: self._axes][::-1]), _row_width(launch))
+        self.title = f"The launch: {counted(launch.threads, 'thread')}"
+        self._idle: NDArray[np.bool_] | None = None
+        self._deeds: list[tuple[Deed, str]] = []
+        if activity is None:
+            return
+        if result.arrays:
+            self._idle = activity.idle
+            self._idle[list(printers)] = False
+        flags = np.zeros(launch.threads, np.uint8)
+        for bit, (deed, sign) in enumerate(_signs(result, activity)):
+            where = has(activity.deeds, deed)
+            flags[where] |= 1 << bit
+            self._deeds.append((deed, sign.label))
+            self.signs += (replace(sign, label=f"{sign.label} ({np.count_nonzero(where):,})"),)
+        if self.signs:
+            by_block = flags.reshape(*launch.grid[::-1], *launch.block[::-1])
+            self.flags = self.sheet.spread(by_block.transpose(0, 3, 1, 4, 2, 5))
+        if any(
+            f.kind == "race" and f.array in result.arrays and result.arrays[f.array].block is not None
+            for f in result.findings
+        ):
+            self._remark = "Races in shared memory are marked on their array's map, not here."
+
+    def thread_at(self, x: int, y: int) -> int | None:
+        flat = self.sheet.flat_at(np.array([x]), np.array([y]))
+        return None if flat[0] < 0 else int(self._ids(flat)[0])
+
+    def cells_of(self, ids: Ints) -> tuple[Ints, Ints]:
+        grid, block = self.launch.grid[::-1], self.launch.block[::-1]
+        places = np.unravel_index(ids, (*grid, *block))
+        along = [places[axis] * block[axis] + places[3 + axis] for axis in range(3)]
+        return self.sheet.cell_of(np.asarray(np.ravel_multi_index(along, self._extent[::-1])))
+
+    def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
+        ids = self._ids(flat)
+        colors, keys = coloring.by_thread(ids, self.color, self.launch, step)
+        if self._idle is not None and (idle := np.count_nonzero(self._idle)):
+            colors[self._idle[ids]] = palette.EMPTY
+            keys.append(Key(f"idle: touches no array ({idle:,})", (palette.EMPTY,)))
+        keys += [Key(self._remark)] * bool(self._remark)
+        return Shading(colors, tuple(keys), ids // self.launch.block_threads)
+
+    def labels(self, x: Ints, y: Ints) -> Labels:
+        labels = coloring.thread_labels(self._ids(self.sheet.flat_at(x, y)), self.color, self.launch, "")
+        meanings = {"global": "the thread's global ID", "warp": "the thread's warp"}
+        return replace(labels, meaning=meanings.get(self.color, "`threadIdx`"))
+
+    def describe(self, x: int, y: int) -> list[str]:
+        thread = self.thread_at(x, y)
+        if thread is None:
+            return []
+        warp, lane = divmod(thread % self.launch.block_threads, WARP_SIZE)
+        lines = [self.launch.describe(thread), f"Warp {warp}, lane {lane}, global ID {thread}"]
+        if self._activity is None or self._idle is None:
+            return lines
+        if self._idle[thread]:
+            return [*lines, "Idle: it touches no array."]
+        reads, writes = int(self._activity.reads[thread]), int(self._activity.writes[thread])
+        lines.append(f"{counted(reads, 'read')} and {counted(writes, 'write')} inside global arrays")
+        return lines + [f"It {label}." for deed, label in self._deeds if self._activity.deeds[thread] & deed]
+
+    def axis_titles(self) -> tuple[str, str]:
+        if self._axes > 1:
+            return "blockIdx.x * blockDim.x + threadIdx.x", "y"
+        if self.sheet.rows == 1:
+            return "blockIdx.x * blockDim.x + threadIdx.x", ""
+        return "+ place in the row", "ID"
+
+    def slice_title(self, index: tuple[int, ...]) -> str:
+        return f"z = {index[0]}"
+
+    def _ids(self, flat: Ints) -> Ints:
+        if self._axes == 1:
+            return flat
+        grid, block = self.launch.grid, self.launch.block
+        rest, x = np.divmod(flat, self._extent.x)
+        z, y = np.divmod(rest, self._extent.y)
+        blocks = x // block.x + grid.x * (y // block.y + grid.y * (z // block.z))
+        ranks = x % block.x + block.x * (y % block.y + block.y * (z % block.z))
+        return np.where(flat < 0, -1, blocks * self.launch.block_threads + ranks)
+
+
+def _row_width(launch: Launch) -> int:
+    """A block to a row, where that gives a good shape."""
+    if 4 <= launch.block.x <= 32 and launch.blocks <= max(12, launch.block.x):
+        return launch.block.x
+    return default_width(launch.threads)
+
+
+def _signs(result: Result, activity: Activity) -> Iterator[tuple[Deed, Sign]]:
+    """Mildest first, and no graver than the findings, so that an allowed fault does not look like an error."""
+    done = int(np.bitwise_or.reduce(activity.deeds))
+    for deed, kinds, sign in _DEEDS:
+        if done & deed:
+            found = next((finding.severity for finding in result.findings if finding.kind in kinds), "note")
+            yield deed, replace(sign, severity=max(found, sign.severity, key=SEVERITIES.index))

@@ -1,0 +1,147 @@
+"""A selection in words: who touched what, and the arithmetic that led there."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from threadviz.analysis.arithmetic import Step, derivation, explain_access, explain_thread
+from threadviz.analysis.touches import Touches
+from threadviz.analysis.words import counted, number
+from threadviz.model.finding import Finding, example_of
+from threadviz.model.marks import Mark, has
+from threadviz.render.faults import RACED
+from threadviz.widgets.inquiry import Inquiry
+from threadviz.widgets.selection import Element, Threads
+
+
+@dataclass(frozen=True)
+class Account:
+    """One thread's part."""
+
+    title: str
+    steps: Sequence[Step]
+    """Those that matter, the telling one last."""
+    all_steps: Sequence[Step]
+    whole: bool
+    """Whether `all_steps` is all that the thread did."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    summary: str
+    accounts: tuple[Account, ...] = ()
+
+
+def explain_element(inquiry: Inquiry, element: Element, block: int, finding: Finding | None) -> Explanation:
+    """`finding` is the one whose example this is, if any: its threads are then the ones to show."""
+    by_name, whole = inquiry.touches(element, block)
+    found, array = by_name[element.array], inquiry.array(element.array, block)
+    inside = element.is_inside(inquiry.result)
+    summary = _who(found, whole, array.stored) if inside else f"It is outside the array. {_who(found, whole, False)}"
+    raced = inside and bool(array.count(RACED)) and bool(has(array.marks[element.index], RACED))
+    if raced:
+        summary += " They race: nothing says who goes first. These numbers are from one possible order."
+    elif inside:
+        flat = np.ravel_multi_index(element.index, array.shape) if array.shape else 0
+        summary += f" It ends as {number(array.sample(np.array([flat])).values[0].item())}."
+    threads = list(example_of(finding).threads) if finding else []
+    if len(threads) < 1 + raced:
+        threads = _telling_threads(found)
+    accounts = []
+    for thread in threads:
+        steps, complete = inquiry.steps(thread)
+        chosen = explain_access(steps, element.array, element.index, finding.line if finding else None)
+        accounts.append(
+            Account(inquiry.result.launch.describe(thread), chosen or explain_thread(steps), steps, complete)
+        )
+    if not accounts and inside and (near := _nearest_touched(inquiry, element, block)):
+        beside = explain_element(inquiry, near, block, None).accounts[:1]
+        return Explanation(f"{summary} To compare, here is how `{near.name}` was reached.", beside)
+    return Explanation(summary, tuple(accounts))
+
+
+def explain_threads(inquiry: Inquiry, selected: Threads, array: str | None, finding: Finding | None) -> Explanation:
+    launch = inquiry.result.launch
+    by_name, whole = inquiry.touches(selected, 0)
+    threads = example_of(finding).threads if finding else (selected.anchor(launch),)
+    histories = [inquiry.steps(thread) for thread in threads]
+    fork = _fork(histories[0][0], histories[1][0]) if len(threads) > 1 else None
+    accounts = []
+    for thread, (steps, complete) in zip(threads, histories, strict=True):
+        on_line = [at for at, step in enumerate(steps) if finding and step.span == example_of(finding).span]
+        if fork is not None:
+            chosen = derivation(steps, [at for at, step in enumerate(steps) if step.op == "branch"][fork])
+        else:
+            chosen = derivation(steps, on_line[-1]) if on_line else explain_thread(steps, array)
+        accounts.append(Account(launch.describe(thread), chosen, steps, complete))
+    if fork is not None:
+        return Explanation("This is where it and another thread part ways.", tuple(accounts))
+
+    deeds = [text for name, found in by_name.items() if (text := _deeds(name, found))]
+    summary = f"It makes {'' if whole else 'at least '}{'; '.join(deeds)}." if deeds else "It touches no array."
+    last = accounts[0].steps[-1] if accounts[0].steps else None
+    if selected.scope != "thread" and deeds and whole:
+        size, busy = len(selected.ids(launch)), np.unique(np.concatenate([found.thread for found in by_name.values()]))
+        if len(busy) < size:
+            summary += f" Of its {size} threads, {size - len(busy)} {'is' if size - len(busy) == 1 else 'are'} idle."
+    elif not deeds and by_name and last and last.op == "branch" and selected.scope == "thread" and not finding:
+        summary = f"It is idle: it touches no array. Its last decision is the one on line {last.span.line}."
+    return Explanation(summary, tuple(accounts))
+
+
+def _who(found: Touches, whole: bool, stored: bool) -> str:
+    writers, readers = (len(np.unique(found.thread[rows])) for rows in (found.op != "read", found.op == "read"))
+    least = "" if whole else "at least "
+    parts = [least + counted(writers, "thread", "writes it", "write it")] if writers else []
+    parts += ["no thread writes it"] * (stored and whole and not writers and bool(readers))
+    parts += [least + counted(readers, "thread", "reads it", "read it")] if readers else []
+    text = ", and ".join(parts) or "no thread touches it"
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _telling_threads(found: Touches) -> list[int]:
+    """The first writer, and beside it one that writes another value, else any other writer, else a reader."""
+    if not len(found.thread):
+        return []
+    writes = found.op != "read"
+    first = int(np.argmax(writes))
+    others = found.thread != found.thread[first]
+    for rows in (others & writes & (found.value != found.value[first]), others & writes, others & writes.any()):
+        if rows.any():
+            return [int(found.thread[first]), int(found.thread[np.argmax(rows)])]
+    return [int(found.thread[first])]
+
+
+def _nearest_touched(inquiry: Inquiry, element: Element, block: int) -> Element | None:
+    """A neighbour along some axis if there is one, since its index differs least; else the last one touched."""
+    array = inquiry.array(element.array, block)
+    touched = has(array.marks, Mark.WRITTEN if array.stored else Mark.READ)
+    candidates = []
+    for axis, along in enumerate(element.index):
+        line = np.flatnonzero(touched[(*element.index[:axis], slice(None), *element.index[axis + 1 :])])
+        if len(line):
+            candidates.append(
+                (*element.index[:axis], int(line[np.abs(line - along).argmin()]), *element.index[axis + 1 :])
+            )
+    if not candidates and touched.any():
+        last = touched.size - 1 - np.argmax(touched.ravel()[::-1])
+        candidates.append(tuple(map(int, np.unravel_index(last, array.shape))))
+    nearest = min(candidates, key=lambda index: math.dist(index, element.index), default=None)
+    return None if nearest is None else Element(element.array, nearest)
+
+
+def _deeds(name: str, found: Touches) -> str:
+    kinds = (("read", "read"), ("write", "write"), ("atomic", "atomic update"))
+    counts = [counted(count, noun) for op, noun in kinds if (count := int(np.count_nonzero(found.op == op)))]
+    outside = np.count_nonzero(~found.in_bounds)
+    return f"{' and '.join(counts)} in `{name}`{f' ({outside:,} out of bounds)' if outside else ''}" if counts else ""
+
+
+def _fork(one: Sequence[Step], other: Sequence[Step]) -> int | None:
+    """The number of the first condition that two threads decide differently."""
+    choices = (
+        [(step.span, step.text.rsplit(" ", 1)[-1]) for step in steps if step.op == "branch"] for steps in (one, other)
+    )
+    return next((at for at, (mine, theirs) in enumerate(zip(*choices, strict=False)) if mine != theirs), None)

@@ -1,0 +1,128 @@
+"""What can be selected: an element, or a thread, alone or with its warp or its block."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from threadviz.analysis.result import Result
+from threadviz.api.accesses import linear_index
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.finding import Finding, example_of
+from threadviz.model.kernel import Space
+from threadviz.model.launch import WARP_SIZE, Dim3, Launch, linear, position, whole_number
+
+Scope = Literal["thread", "warp", "block"]
+
+_FARTHEST = 2**31  # an index may lie outside its array, as a faulty access does, but its offset must fit 64 bits
+_FORMS = (
+    {"array", "index"},
+    {"array", "index", "block"},
+    {"thread"},
+    {"block", "thread"},
+    {"block", "warp"},
+    {"block"},
+)
+
+
+@dataclass(frozen=True)
+class Element:
+    """Of a shared array, it is in the copy that is on show."""
+
+    array: str
+    index: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.array}[{', '.join(map(str, self.index)) or '()'}]"
+
+    def is_inside(self, result: Result) -> bool:
+        shape = result.arrays[self.array].shape if self.array in result.arrays else None
+        fits = shape is not None and len(shape) == len(self.index)
+        return fits and all(0 <= along < extent for along, extent in zip(self.index, shape or (), strict=True))
+
+
+@dataclass(frozen=True)
+class Threads:
+    """Held as `blockIdx` and `threadIdx`, which keep their meaning when the launch changes, as an ID does not."""
+
+    block: Dim3
+    thread: Dim3
+    scope: Scope = "thread"
+
+    def is_inside(self, result: Result) -> bool:
+        sizes = (*result.launch.grid, *result.launch.block)
+        return all(place < size for place, size in zip((*self.block, *self.thread), sizes, strict=True))
+
+    def anchor(self, launch: Launch) -> int:
+        """The ID of the thread that was pointed at."""
+        return linear(self.block, launch.grid) * launch.block_threads + linear(self.thread, launch.block)
+
+    def ids(self, launch: Launch) -> range:
+        anchor = self.anchor(launch)
+        rank = anchor % launch.block_threads
+        size = {"thread": 1, "warp": WARP_SIZE, "block": launch.block_threads}[self.scope]
+        first = anchor - rank % size
+        return range(first, min(first + size, anchor - rank + launch.block_threads))
+
+    def name(self, launch: Launch) -> str:
+        block, rank = divmod(self.anchor(launch), launch.block_threads)
+        if self.scope == "thread":
+            return launch.describe(self.anchor(launch))
+        return f"warp {rank // WARP_SIZE} of " * (self.scope == "warp") + f"block {launch.block_label(block)}"
+
+
+Selection = Element | Threads
+
+
+def example_selection(result: Result, finding: Finding) -> Selection | None:
+    example = example_of(finding)
+    array = result.arrays.get(finding.array or "")
+    if array and example.index is not None and len(example.index) == len(array.shape):
+        return Element(array.name, example.index)
+    return Threads(*result.launch.locate(example.threads[0])) if example.threads else None
+
+
+def as_dict(selection: Selection, result: Result, shared_block: int) -> dict[str, Any]:
+    """The public form, whose keys are those of `Trace.accesses`."""
+    if isinstance(selection, Element):
+        shared = result.arrays[selection.array].space == Space.SHARED
+        owner = {"block": position(shared_block, result.launch.grid)} if shared else {}
+        return {"array": selection.array, "index": selection.index, **owner}
+    warp = linear(selection.thread, result.launch.block) // WARP_SIZE
+    within: dict[Scope, dict[str, Any]] = {"thread": {"thread": selection.thread}, "warp": {"warp": warp}, "block": {}}
+    return {"block": selection.block, **within[selection.scope]}
+
+
+def from_dict(given: Any, result: Result) -> tuple[Selection, int | None]:
+    """The inverse of `as_dict`, with the number of the block that was named, if one was."""
+    if not isinstance(given, Mapping) or set(given) not in _FORMS:
+        raise ThreadvizError(
+            'A selection is None, or a dict such as {"array": "m", "index": 7}, {"block": 0, "thread": (3, 1)}, '
+            f'{{"block": 0, "warp": 1}} or {{"block": 0}}, not {given!r}.'
+        )
+    launch = result.launch
+    block = linear_index(given["block"], launch.grid, "block") if "block" in given else None
+    if "array" in given:
+        return _element(result, given["array"], given["index"]), block
+    if block is None and whole_number(given["thread"]) is not None:
+        return Threads(*launch.locate(linear_index(given["thread"], Dim3(launch.threads), "thread ID"))), None
+    scope: Scope = "thread" if "thread" in given else "warp" if "warp" in given else "block"
+    rank = linear_index(given.get("thread", 0), launch.block, "thread")
+    rank += WARP_SIZE * linear_index(given.get("warp", 0), Dim3(-(-launch.block_threads // WARP_SIZE)), "warp")
+    return Threads(position(block or 0, launch.grid), position(rank, launch.block), scope), block
+
+
+def _element(result: Result, name: Any, index: Any) -> Element:
+    if not isinstance(name, str) or name not in result.arrays:
+        known = ", ".join(f"`{known}`" for known in result.arrays) or "none"
+        raise ThreadvizError(f"There is no array called `{name}`. This run has: {known}.")
+    shape, flat = result.arrays[name].shape, whole_number(index)
+    if flat is not None and len(shape) != 1 and 0 <= flat < np.prod(shape):
+        index = np.unravel_index(flat, shape)
+    parts = [whole_number(part) for part in (index if isinstance(index, tuple | list) else [index])]
+    numbers = tuple(part for part in parts if part is not None and abs(part) <= _FARTHEST)
+    if not len(numbers) == len(parts) == len(shape):
+        raise ThreadvizError(f"`{name}` has the shape {shape}, so {index!r} is no index into it.")
+    return Element(name, numbers)
