@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from os import PathLike
 from typing import Any
 
 from threadviz.analysis.options import Options
@@ -89,6 +90,31 @@ class Problem:
         )
         return run_launch(self.kernel, launch, args, get("constants"), options, backend)
 
+    def save(
+        self,
+        path: str | PathLike[str],
+        /,
+        *,
+        array: str | None = None,
+        color: str = "block",
+        show: str | None = None,
+        backend: str = "auto",
+        **ranges: Any,
+    ) -> None:
+        """Trace a set of launches, and write them as one `.html` page whose sliders need no Python, or as `.json`.
+
+        `ranges` gives lists or ranges of values for sizes, `grid` and `block`. Every combination is run, for each
+        variant. With none, a page gets a few values around the defaults. A `.png` or `.svg` takes one launch.
+        `array`, `color` and `show` are as in `Trace.save`.
+
+        >>> import tempfile, threadviz as tv
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     tv.examples["border-fill"].save(f"{folder}/border.html", cols=range(5, 8), block=[(8, 8), (16, 16)])
+        """
+        from threadviz.api.saving import save_problem  # tracing needs none of the libraries that draw
+
+        save_problem(self, path, ranges, backend, array=array, color=color, show=show)
+
 
 def _all_sizes(problem: Problem, given: Mapping[str, Any] | None) -> dict[str, Any]:
     defaults = problem.sizes or {}
@@ -128,6 +154,11 @@ def launch_for(
     block = _evaluate("block", problem.block if block is None else block, known)
     grid = problem.grid if grid is None else grid
     return (_evaluate("grid", grid, {**known, "block": as_dim3(block, "block")}) if callable(grid) else grid), block
+
+
+def arguments_for(problem: Problem, block: Any, sizes: Mapping[str, int]) -> Any:
+    """The arguments that a trace with this block and these sizes would get."""
+    return _evaluate("args", problem.args, {**_all_sizes(problem, sizes), "block": as_dim3(block, "block")})
 
 
 def problem_of(traced: Trace) -> Problem:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from os import PathLike
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -141,6 +142,25 @@ class Trace:
 
         return find_fixes(self)
 
+    def save(
+        self, path: str | PathLike[str], *, array: str | None = None, color: str = "block", show: str | None = None
+    ) -> None:
+        """Write a `.png`, `.svg`, `.html` or `.json` file, by its suffix. A save that fails leaves an old file whole.
+
+        Args:
+            path: The file. Its folder must exist.
+            array: The array to draw. By default, the one with the worst fault, or else one that was written.
+            color: `"block"`, `"thread"`, `"warp"`, `"global"`, `"count"` or `"value"`.
+            show: `"writes"` or `"reads"`. By default, the writes of an array that has any.
+
+        >>> import tempfile, threadviz as tv
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     tv.examples["border-fill"].trace().save(f"{folder}/border.svg", color="warp")
+        """
+        from threadviz.api.saving import save_trace  # tracing needs none of the libraries that draw
+
+        save_trace(self, path, array=array, color=color, show=show)
+
     def assert_ok(self) -> None:
         """Raise `AssertionError`, with the report, unless the run is `ok`."""
         __tracebackhide__ = True
@@ -149,6 +169,14 @@ class Trace:
 
     def __repr__(self) -> str:
         return report(self._result)
+
+    def _repr_mimebundle_(self, **_: Any) -> Any:
+        try:
+            from threadviz.api.saving import trace_bundle
+
+            return trace_bundle(self)
+        except ImportError:  # with only NumPy and Numba, the report stands alone
+            return {"text/plain": repr(self)}
 
 
 def result_of(traced: Trace) -> Result:

@@ -1,0 +1,122 @@
+"""The JSON format, which docs/embedding.md describes. Keys may be added; any other change takes a new version."""
+
+import json
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.analysis.result import ArrayResult, Result
+from threadviz.export.subject import Outcome
+from threadviz.model.finding import Finding
+from threadviz.model.marks import Mark, has
+
+VERSION = 1
+
+# By name and not by bit, so that the recorder is free to change its marks.
+_LISTED = {
+    "duplicated": Mark.DUPLICATED,
+    "race_error": Mark.RACE_ERROR,
+    "race_warning": Mark.RACE_WARNING,
+    "uninitialized": Mark.UNINITIALIZED,
+    "wrong": Mark.WRONG,
+}
+
+
+def to_json(outcomes: Iterable[Outcome], name: str | None) -> bytes:
+    launches, findings, output = [], [], ""
+    for number, outcome in enumerate(outcomes):
+        entry: dict[str, Any] = {"variant": outcome.variant, "sizes": outcome.sizes, "chosen": outcome.chosen}
+        if outcome.result is None:
+            launches.append({**entry, "error": outcome.error})
+            continue
+        launches.append({**entry, "error": None, **_launch(outcome.result)})
+        findings += [finding_entry(finding, number) for finding in outcome.result.findings]
+        output += outcome.result.output
+    document = {"format": "threadviz", "version": VERSION, "name": name, "output": output, "findings": findings}
+    text = json.dumps({**document, "launches": launches}, separators=(",", ":"), allow_nan=False, default=_plain)
+    return f"{text}\n".encode()
+
+
+def finding_entry(finding: Finding, launch: int) -> dict[str, Any]:
+    keys = ("kind", "severity", "array", "count", "line", "message", "hint")
+    return {"launch": launch, **{key: getattr(finding, key) for key in keys}}
+
+
+def launch_summary(result: Result) -> dict[str, Any]:
+    """A launch with its counts, and nothing per element."""
+    return {
+        "kernel": result.kernel.name,
+        "grid": list(result.launch.grid),
+        "block": list(result.launch.block),
+        "threads": result.threads,
+        "arrays": {name: _counts(array) for name, array in result.arrays.items() if array.block is None},
+    }
+
+
+def _counts(array: ArrayResult) -> dict[str, int]:
+    return {
+        "unwritten": math.prod(array.shape) - array.count(Mark.WRITTEN),
+        "duplicated": array.count(Mark.DUPLICATED),
+        "oob_writes": array.oob_writes,
+        "oob_reads": array.oob_reads,
+    }
+
+
+def _launch(result: Result) -> dict[str, Any]:
+    return {
+        **launch_summary(result),
+        "shared_bytes": result.launch.shared_bytes,
+        "backend": result.backend,
+        "ok": result.ok,
+        "complete": result.complete,
+        "verdict": result.verdict,
+        "language": result.kernel.language,
+        "source": [{"name": s.name, "first_line": s.first_line, "text": s.text} for s in result.kernel.listings],
+        "arrays": {name: _array(array) for name, array in result.arrays.items() if array.block is None},
+        "shared": {
+            name: {"block": array.block, **_array(array)}
+            for name, array in result.arrays.items()
+            if array.block is not None
+        },
+    }
+
+
+def _array(array: ArrayResult) -> dict[str, Any]:
+    """Arrays are left for `_plain`, so that only one at a time is held as a list."""
+    records, outside = array.recording, []
+    if array.oob_writes:
+        places = zip(array.strays.index, array.strays.writer, array.strays.writes, strict=True)
+        outside = [{"index": index, "writer": writer, "writes": writes} for index, writer, writes in places]
+    return {
+        "shape": array.shape,
+        "dtype": array.dtype.name,
+        **_counts(array),
+        "values": records.values().flatten(),
+        "writes": records.counts(writes=True).ravel(),
+        "reads": records.counts(writes=False).ravel(),
+        "writer": records.lowest_threads(writes=True).ravel(),
+        "reader": records.lowest_threads(writes=False).ravel(),
+        "marked": {name: np.flatnonzero(has(array.marks, mark)) for name, mark in _LISTED.items()},
+        "outside": outside,
+    }
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return _listed(value)
+    return value.item() if isinstance(value, np.generic) else str(value)
+
+
+def _listed(values: NDArray[Any]) -> Any:
+    parts = [values[name] for name in values.dtype.names or ()]
+    if parts := [values.real, values.imag] if values.dtype.kind == "c" else parts:
+        return list(zip(*map(_listed, parts), strict=True))
+    if values.dtype.kind != "f" or np.isfinite(values).all():
+        return values.tolist()
+    spelled = values.astype(object)  # JSON has no such numbers; `float` and JavaScript's `Number` read these strings
+    for text, where in (("NaN", np.isnan), ("Infinity", np.isposinf), ("-Infinity", np.isneginf)):
+        spelled[where(values)] = text
+    return spelled.tolist()

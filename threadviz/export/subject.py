@@ -1,0 +1,107 @@
+"""What an export shows: the runs, how their map is first drawn, and the words above it."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from threadviz.analysis.result import Result
+from threadviz.analysis.words import counted
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.finding import Severity
+from threadviz.model.launch import Launch, rank
+from threadviz.model.marks import Mark
+from threadviz.render.array_cells import ArrayCells, Show
+from threadviz.render.coloring import COLORS, Color
+
+
+@dataclass(frozen=True)
+class Look:
+    """How a map is drawn. What is None is chosen as the explorer would."""
+
+    array: str | None = None
+    color: Color = "block"
+    show: Show | None = None
+    width: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.color not in tuple(COLORS):
+            raise ThreadvizError(f"color is one of {', '.join(map(repr, COLORS))}, not {self.color!r}.")
+        if self.show not in (None, "writes", "reads"):
+            raise ThreadvizError(f"show is 'writes' or 'reads', not {self.show!r}.")
+
+    def array_in(self, result: Result) -> str | None:
+        """The array asked for, else the one with the worst fault, else one that was stored to."""
+        if self.array is not None:
+            if self.array not in tuple(result.arrays):
+                known = ", ".join(f"`{name}`" for name in result.arrays) or "none"
+                raise ThreadvizError(f"There is no array called `{self.array}`. This run has: {known}.")
+            return self.array
+        faulty = (found.array for found in result.findings if found.severity != "note" and found.array in result.arrays)
+        by_interest = sorted(result.arrays.values(), key=lambda array: (not array.stored, not array.count(Mark.READ)))
+        return next(faulty, by_interest[0].name if by_interest else None)
+
+    def cells(self, result: Result) -> ArrayCells | None:
+        name = self.array_in(result)
+        return None if name is None else ArrayCells(result, result.arrays[name], self.color, self.show, self.width)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One launch of a set. It has a `result`, or the `error` that kept it from running."""
+
+    result: Result | None
+    error: str = ""
+    story: str = ""
+    variant: str | None = None
+    sizes: dict[str, Any] = field(default_factory=dict)
+    chosen: dict[str, Any] = field(default_factory=dict)
+    """The value of each slider, by name."""
+
+
+class Slider(NamedTuple):
+    """One thing that varies in a set. The launches are all combinations, the last slider varying fastest."""
+
+    name: str
+    group: Literal["variant", "sizes", "grid", "block"]
+    values: tuple[Any, ...]
+    start: int
+
+
+class Sentence(NamedTuple):
+    tone: Severity | Literal["ok"]
+    message: str
+    hint: str = ""
+
+
+def sentences(outcome: Outcome) -> list[Sentence]:
+    """The verdict first, then the other findings."""
+    result = outcome.result
+    if result is None:
+        return [Sentence("error", outcome.error)]
+    found = [Sentence(finding.severity, finding.message, finding.hint) for finding in result.findings]
+    return [Sentence("ok", result.verdict), *found] if result.ok else found
+
+
+def launch_code(name: str, language: str, launch: Launch) -> str:
+    """The launch as it is written in the kernel's language."""
+    axes = max(rank(launch.grid), rank(launch.block))
+    form = "{}" if axes == 1 else "({})" if language == "python" else "dim3({})"
+    parts = [form.format(", ".join(map(str, size[:axes]))) for size in (launch.grid, launch.block)]
+    if launch.shared_bytes:
+        parts += ["0"] * (language == "python") + [str(launch.shared_bytes)]
+    return f"{name}[{', '.join(parts)}]" if language == "python" else f"{name}<<<{', '.join(parts)}>>>"
+
+
+def launch_sum(launch: Launch) -> str:
+    blocks, threads = counted(launch.blocks, "block"), counted(launch.block_threads, "thread")
+    return f"{blocks} \N{MULTIPLICATION SIGN} {threads} = {counted(launch.threads, 'thread')}"
+
+
+def element_count(result: Result) -> int:
+    return sum(math.prod(array.shape) for array in result.arrays.values())
+
+
+def printable(text: str) -> str:
+    """With escapes in place of the characters that XML or UTF-8 cannot hold."""
+    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda match: ascii(match[0])[1:-1], text)
