@@ -1,0 +1,60 @@
+import pytest
+
+import threadviz as tv
+from threadviz.api.problem import launch_for
+from threadviz.course import indices, launches
+from threadviz.course.solutions import solutions
+
+# What each faulty kernel is there to teach.
+FAULTS = {
+    "one-too-many": "out-of-bounds",
+    "left-neighbour": "negative-index",
+    "flat-guard": "race",
+    "too-few-threads": "unwritten",
+    "wrong-stride": "race",
+    "stride-2d": "wrong-value",
+    "row-sums": "race",
+    "best-score": "race",
+    "reverse-blocks": "race",
+    "block-totals": "uninitialized-read",
+    "two-barriers": "barrier-divergence",
+}
+
+
+def starter(name):
+    problem = tv.exercises[name].problem
+    if name in launches.exercises:
+        return lambda **sizes: launch_for(problem, sizes=sizes)
+    return indices.index if name in indices.exercises else problem.kernel
+
+
+def test_there_are_at_least_twenty_and_each_has_a_solution():
+    assert len(tv.exercises) >= 20
+    assert list(solutions) == list(tv.exercises) == [*launches.exercises, *indices.exercises, *FAULTS]
+
+
+@pytest.mark.parametrize("name", tv.exercises)
+def test_the_solution_passes(name, backend):
+    tv.exercises[name].check(solutions[name], backend=backend).assert_ok()
+
+
+@pytest.mark.parametrize("name", tv.exercises)
+def test_the_starter_fails_for_its_own_reason(name, backend):
+    result = tv.exercises[name].check(starter(name), backend=backend)
+    assert not result.ok
+    if name in FAULTS:
+        assert FAULTS[name] in [finding.kind for finding in result.trace.findings if finding.severity != "note"]
+    elif name == "largest-square":
+        assert "at most 1024 threads" in repr(result)
+    elif name == "two-each":
+        assert "blocks to spare" in repr(result)
+    else:
+        assert "wrong-value" in [finding.kind for finding in result.trace.findings]
+
+
+@pytest.mark.parametrize("name", launches.exercises)
+def test_the_launch_for_the_pictured_case_is_not_enough(name):
+    exercise = tv.exercises[name]
+    launch = solutions[name](**exercise.problem.sizes)
+    assert exercise.problem.trace(*launch).ok
+    assert not exercise.check(launch).ok

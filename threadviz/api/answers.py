@@ -1,0 +1,209 @@
+"""The three kinds of answer to an exercise, and how each takes its place in the exercise's problem."""
+
+import ast
+import inspect
+import linecache
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from typing import Any
+
+from numba import cuda
+
+from threadviz.api.problem import Problem, _evaluate, launch_for
+from threadviz.api.trace import Trace, read_kernel
+from threadviz.frontends.cuda_c import cuda_c
+from threadviz.frontends.cuda_c.module import Module
+from threadviz.frontends.python.reading import python_function
+from threadviz.model.errors import KernelError
+from threadviz.model.kernel import KernelSource
+from threadviz.model.launch import as_dim3
+from threadviz.model.limits import require_within
+
+_BY_ARRAY = ("expect", "widths", "copied_bytes")
+
+
+@dataclass(frozen=True)
+class Case:
+    """An exercise's problem at one set of sizes. `problem` holds plain values, and no function of the sizes."""
+
+    exercise: Problem
+    sizes: dict[str, int]
+    problem: Problem
+
+    @classmethod
+    def of(cls, exercise: Problem, sizes: dict[str, int], launch: tuple[Any, Any] | None = None) -> "Case":
+        grid, block = launch or launch_for(exercise, sizes=sizes)
+        known = {**sizes, "block": as_dim3(block, "block")}
+        fields = ("args", "shared_bytes", "constants", "tolerance", "allow", *_BY_ARRAY)
+        values = {field: _evaluate(field, getattr(exercise, field), known) for field in fields}
+        for field in _BY_ARRAY:
+            if isinstance(values[field], Mapping):
+                values[field] = {name: _evaluate(field, value, known) for name, value in values[field].items()}
+        if not isinstance(values["expect"], Mapping) or not values["expect"]:
+            raise KernelError(
+                f"expect must give a dict of the right values by array name, and for {sizes} it does not."
+            )
+        return cls(exercise, sizes, replace(exercise, grid=grid, block=block, sizes=None, ranges=None, **values))
+
+    def changed(self, **changes: Any) -> "Case":
+        return replace(self, problem=replace(self.problem, **changes))
+
+
+class Answer(ABC):
+    """What an exercise asks for. Whatever is wrong with an answer is raised as a `ThreadvizError`."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+
+    @abstractmethod
+    def instructions(self) -> str:
+        """The form of an answer, in a sentence."""
+
+    @abstractmethod
+    def read(self, answer: Any) -> Any:
+        """The answer as `apply` takes it."""
+
+    @abstractmethod
+    def apply(self, answer: Any, case: Case) -> Case: ...
+
+    def objection(self, case: Case, traced: Trace) -> str | None:
+        """What is wrong with an answer whose run was clean."""
+        return None
+
+
+class LaunchAnswer(Answer):
+    def instructions(self) -> str:
+        return f"Answer with a function `launch({', '.join(self.problem.sizes or ())})` that returns `grid, block`."
+
+    def read(self, answer: Any) -> Any:
+        if not isinstance(answer, tuple | list) and (not callable(answer) or hasattr(answer, "py_func")):
+            raise KernelError(f"This exercise asks for a launch. {self.instructions()}")
+        return answer
+
+    def apply(self, answer: Any, case: Case) -> Case:
+        launch = _evaluate("the launch", answer, case.sizes)
+        if not isinstance(launch, tuple | list) or len(launch) != 2:
+            raise KernelError(f"A launch is a grid and a block, such as `3, 8` or `(3, 2), (4, 4)`, not `{launch!r}`.")
+        return Case.of(case.exercise, case.sizes, (as_dim3(launch[0], "grid"), launch[1]))
+
+    def objection(self, case: Case, traced: Trace) -> str | None:
+        """With a guard in the kernel, one huge grid would otherwise be right for every size."""
+        for axis, blocks in traced.grid._asdict().items():
+            smaller = traced.grid._replace(**{axis: blocks - 1})
+            if blocks > 1 and case.problem.trace(grid=smaller, backend=traced.backend).ok:
+                return f"The values are right, but the grid has blocks to spare: {blocks - 1:,} along {axis} would do."
+        return None
+
+
+class KernelAnswer(Answer):
+    def instructions(self) -> str:
+        parameters = ", ".join(read_kernel(self.problem.kernel).parameters)
+        return f"Answer with a kernel that takes `({parameters})`, in Python or in CUDA C."
+
+    def read(self, answer: Any) -> Any:
+        answer = cuda_c(answer) if isinstance(answer, str) else answer
+        if isinstance(answer, Module):
+            names = list(answer)
+            answer = answer[names[0] if len(names) == 1 else read_kernel(self.problem.kernel).name]
+        if not isinstance(answer, KernelSource) and python_function(answer) is None:
+            raise KernelError(f"A value of type {type(answer).__name__} is no kernel. {self.instructions()}")
+        return read_kernel(answer)
+
+    def apply(self, answer: Any, case: Case) -> Case:
+        """Parameters match by position. Further ones are named after sizes, since a C pointer has no length."""
+        problem, own = case.problem, read_kernel(case.problem.kernel).parameters
+        further = answer.parameters[len(own) :]
+        if len(answer.parameters) < len(own) or not set(further) <= set(case.sizes):
+            spare = " or ".join(f"`{name}`" for name in case.sizes if name not in own)
+            raise KernelError(
+                f"`{answer.name}` takes ({', '.join(answer.parameters)}), and should take ({', '.join(own)})."
+                + f" After those it may take {spare}." * bool(spare)
+            )
+        names = dict(zip(own, answer.parameters, strict=False))
+        words = set(re.findall(r"\w+", answer.listing.text))
+        return case.changed(
+            kernel=answer,
+            args=(*problem.args, *(case.sizes[name] for name in further)),
+            constants={name: value for name, value in (problem.constants or {}).items() if name in words},
+            allow=_renamed_rules(problem.allow, names),
+            **{field: _renamed(getattr(problem, field), names, words) for field in _BY_ARRAY},
+        )
+
+
+class IndexAnswer(KernelAnswer):
+    """A whole kernel in C is taken too, since C text cannot be called from a kernel in Python."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        function = python_function(problem.kernel)
+        if function is None:
+            self._starter = None
+            found = re.search(r"\bINDEX\b", read_kernel(problem.kernel).listing.text) is not None
+        else:
+            outside = inspect.getclosurevars(function)
+            self._starter = python_function({**outside.globals, **outside.nonlocals}.get("index"))
+            found = self._starter is not None
+        if not found:
+            raise KernelError("To ask for an index, the kernel must call a function `index`, or use a macro `INDEX`.")
+
+    def instructions(self) -> str:
+        if self._starter is None:
+            return "Answer with an expression for `INDEX`, as text."
+        return f"Answer with a function `index({self._parameters})` that returns the thread's place in the array."
+
+    @property
+    def _parameters(self) -> str:
+        return ", ".join(inspect.signature(self._starter).parameters) if self._starter else ""
+
+    def read(self, answer: Any) -> Any:
+        if isinstance(answer, KernelSource | Module) or (isinstance(answer, str) and "{" in answer):
+            return super().read(answer)
+        if isinstance(answer, str):
+            require_within("source_bytes", len(answer), "The index has {} characters")
+            text = " ".join(answer.split()).removesuffix(";")
+            if self._starter is None:
+                return {"INDEX": f"({text})"}
+            answer = _as_function(text, self._parameters)
+        if self._starter is None or (function := python_function(answer)) is None:
+            raise KernelError(f"This exercise asks for an index. {self.instructions()}")
+        read_kernel(function)  # so that a lambda is refused here, and not at the line that calls it
+        return {"index": cuda.jit(device=True)(function) if function is answer else answer}
+
+    def apply(self, answer: Any, case: Case) -> Case:
+        if isinstance(answer, KernelSource):
+            return super().apply(answer, case)
+        return case.changed(constants={**(case.problem.constants or {}), **answer})
+
+
+ASKED: dict[str, Callable[[Problem], Answer]] = {"kernel": KernelAnswer, "launch": LaunchAnswer, "index": IndexAnswer}
+
+
+def _renamed(by_array: Any, names: Mapping[str, str], words: set[str]) -> Any:
+    """Entries for the starter's shared arrays are dropped, unless the answer has arrays of those names."""
+    if not isinstance(by_array, Mapping):
+        return by_array
+    return {names.get(name, name): value for name, value in by_array.items() if name in names or name in words}
+
+
+def _renamed_rules(allow: Any, names: Mapping[str, str]) -> Any:
+    if isinstance(allow, str):
+        return names.get(allow, allow)
+    return [_renamed_rules(rule, names) for rule in allow]
+
+
+def _as_function(expression: str, parameters: str) -> Any:
+    """`def index(...): return expression`, in which `threadIdx` and its like need no `cuda.` before them."""
+    text = f"def index({parameters}):\n    return {expression}\n"
+    filename = f"<index {sha256(text.encode(errors='replace')).hexdigest()[:16]}>"
+    try:
+        ast.parse(expression, mode="eval")  # so that the text is one expression, and defining the function runs none
+        code = compile(text, filename, "exec")
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        raise KernelError(f"The index is not a Python expression: {getattr(error, 'msg', error)}.") from None
+    linecache.cache[filename] = len(text), None, text.splitlines(keepends=True), filename
+    names = {"cuda": cuda, **{name: getattr(cuda, name) for name in ("threadIdx", "blockIdx", "blockDim", "gridDim")}}
+    exec(code, names)
+    return names["index"]

@@ -1,0 +1,37 @@
+"""An exercise, a hint or the result of a check, as HTML that needs no script and no widget."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+
+from threadviz.export import templates
+from threadviz.export.drawing import prose, to_png
+from threadviz.export.picture import map_picture
+from threadviz.export.subject import Sentence
+from threadviz.model.source import Listing
+from threadviz.render.cells import Cells
+
+_WIDTH, _RATIO = 470, 2  # two fit side by side in a JupyterLab window of 1280 points
+
+
+def card(
+    *,
+    title: str = "",
+    sentences: Sequence[Sentence] = (),
+    lines: Sequence[str] = (),
+    maps: Sequence[Cells] = (),
+    listing: Listing | None = None,
+    footer: str = "",
+) -> str:
+    drawings = [map_picture(cells, _WIDTH, _RATIO) for cells in maps]
+    pictures = [(cells.title, b64encode(to_png(each)).decode()) for cells, each in zip(maps, drawings, strict=True)]
+    return templates.render(
+        "exercise.html",
+        prose=prose,
+        title=title,
+        sentences=sentences,
+        lines=lines,
+        pictures=pictures,
+        width=_WIDTH,
+        listing=listing,
+        footer=footer,
+    )

@@ -1,0 +1,70 @@
+"""Maps of values that are meant to be compared: a target, and a run's result in the target's colours."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.analysis.result import ArrayResult, Result
+from threadviz.model.marks import Mark
+from threadviz.render import coloring
+from threadviz.render.array_cells import ArrayCells
+from threadviz.render.cells import Cells, Labels, Shading
+from threadviz.render.sheet import Ints, Sheet
+
+
+class ValueCells(Cells):
+    """Values that no run has made. `role` says what they are, such as "Target"."""
+
+    def __init__(self, role: str, name: str, values: NDArray[Any], width: int | None) -> None:
+        self._name, self._values = name, values.ravel()
+        self.title = f"{role}: `{name}`"
+        self.sheet = Sheet.of(values.shape, width)
+        numbers = coloring.as_numbers(self._values)
+        numbers = numbers[np.isfinite(numbers)]
+        self.range = (float(numbers.min()), float(numbers.max())) if len(numbers) else (0.0, 0.0)
+
+    def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
+        if not self._values.size:
+            return Shading(np.zeros(flat.shape, np.uint8), ())
+        colors, keys = coloring.by_number(coloring.as_numbers(self._values[np.maximum(flat, 0)]), *self.range, "value")
+        return Shading(colors, tuple(keys))
+
+    def labels(self, x: Ints, y: Ints) -> Labels:
+        texts = [coloring.value_text(self._values[at]) if at >= 0 else "" for at in self.sheet.flat_at(x, y)]
+        return Labels(texts, "the value")
+
+    def describe(self, x: int, y: int) -> list[str]:
+        return [text for text in self.labels(np.array([x]), np.array([y])).main if text]
+
+    def slice_title(self, index: tuple[int, ...]) -> str:
+        return f"{self._name}[{', '.join(map(str, index))}]"
+
+
+class ResultCells(ArrayCells):
+    """A run's values and faults, on the sheet and the colour scale of `target`."""
+
+    def __init__(self, result: Result, array: ArrayResult, target: ValueCells) -> None:
+        # Signs made for a map by block cover their cells, so a faulty cell stands out and needs no place on the scale.
+        super().__init__(result, array, "block", "writes", target.sheet.columns)
+        self.color, self.title, self._target = "value", f"Yours: `{array.name}`", target
+        if self.flags is not None:
+            self._drop_hidden_signs(self.flags)
+
+    def _drop_hidden_signs(self, flags: NDArray[np.uint8]) -> None:
+        """Holes and races are mostly wrong values too, and the legend should not name a pattern that is covered."""
+        seen = [bit for bit in range(len(self.signs)) if (flags >> bit == 1).any()]
+        self.signs, self._remarks = tuple(self.signs[bit] for bit in seen), [self._remarks[bit] for bit in seen]
+        self.flags = np.zeros_like(flags)
+        for place, bit in enumerate(seen):
+            self.flags[flags >> bit == 1] = 1 << place
+
+    def labels(self, x: Ints, y: Ints) -> Labels:
+        """A hole stays empty, as on other maps."""
+        labels, flat = super().labels(x, y), self.sheet.flat_at(x, y)
+        holes = [at >= 0 and self.array.stored and not self.array.marks.flat[at] & Mark.WRITTEN for at in flat]
+        return replace(labels, main=["" if hole else text for text, hole in zip(labels.main, holes, strict=True)])
+
+    def _range(self, visible: NDArray[np.float64]) -> tuple[float, float]:
+        return self._target.range
