@@ -6,8 +6,12 @@ from typing import Any
 # Imported on first use, because the widget libraries take seconds to load.
 _LAZY = {
     "ArrayView": "linked",
+    "EditView": "edit_view",
     "PictureView": "picture_view",
+    "ScheduleView": "schedule_view",
+    "SweepView": "sweep_view",
     "ThreadView": "linked",
+    "TimeView": "time_view",
 }
 
 __all__ = list(_LAZY)

@@ -1,11 +1,19 @@
 """The explorer's views, in the order of their tabs."""
 
+from threadviz.widgets.edit_view import EditView
 from threadviz.widgets.linked import ARRAY, THREADS
 from threadviz.widgets.picture_view import PictureView, images
+from threadviz.widgets.schedule_view import ScheduleView, may_vary
 from threadviz.widgets.strip import View
+from threadviz.widgets.sweep_view import SweepView
+from threadviz.widgets.time_view import TimeView
 
 VIEWS = (
     ARRAY,
     THREADS,
     View("Picture", "The arrays as images", PictureView, offered=lambda state: images(state.result)),
+    View("Time", "Step or play through barriers, loop trips and blocks", TimeView, offered=ARRAY.offered),
+    View("Schedules", "Why does it change from run to run?", ScheduleView, offered=may_vary),
+    View("Edit", "Change the kernel and run it", EditView),
+    View("Sweep", "Does it work for every size?", SweepView),
 )  # fmt: skip

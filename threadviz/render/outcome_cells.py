@@ -1,0 +1,75 @@
+"""One array as several schedules leave it."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.analysis.schedules import Outcome
+from threadviz.render import coloring
+from threadviz.render.cells import Cells, Labels, Shading
+from threadviz.render.sheet import Ints, Sheet
+from threadviz.render.signs import Sign
+
+
+class Comparison:
+    """A schedule that was stopped has no result, so `outcomes` holds only those that ran to the end."""
+
+    def __init__(self, outcomes: Sequence[Outcome], name: str) -> None:
+        self.name, self.outcomes = name, [outcome for outcome in outcomes if outcome.complete]
+        self.shape = outcomes[0].values[name].shape
+        self.values = [outcome.values[name].reshape(-1) for outcome in self.outcomes]
+        self.differs = np.zeros(int(np.prod(self.shape)), np.bool_)
+        for other in self.values[1:]:
+            self.differs |= _unequal(self.values[0], other)
+        self.count = int(np.count_nonzero(self.differs))
+
+    def element(self, flat: int) -> str:
+        return f"{self.name}[{', '.join(map(str, np.unravel_index(flat, self.shape))) or '()'}]"
+
+    def seen(self, flat: int) -> list[str]:
+        """The distinct values of one element, lowest first, with every digit: they may differ only in the last."""
+        values = np.array([values[flat] for values in self.values])
+        return list(dict.fromkeys(str(value) for value in np.sort(values)))
+
+    @cached_property
+    def range(self) -> tuple[float, float]:
+        """One colour scale for all the schedules."""
+        finite = (numbers[np.isfinite(numbers)] for numbers in map(coloring.as_numbers, self.values))
+        ends = [float(end) for numbers in finite if len(numbers) for end in (numbers.min(), numbers.max())]
+        return min(ends, default=0), max(ends, default=0)
+
+
+class OutcomeCells(Cells):
+    def __init__(self, comparison: Comparison, which: int, width: int, sign: Sign) -> None:
+        self._comparison, self._values = comparison, comparison.values[which]
+        self.title = comparison.outcomes[which].title
+        self.sheet = Sheet.of(comparison.shape, width)
+        if comparison.count:
+            self.signs, self.flags = (sign,), self.sheet.spread(comparison.differs.view(np.uint8))
+
+    def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
+        numbers = coloring.as_numbers(self._values[np.maximum(flat, 0)])
+        colors, keys = coloring.by_number(numbers, *self._comparison.range, "value")
+        return Shading(colors, tuple(keys))
+
+    def labels(self, x: Ints, y: Ints) -> Labels:
+        flat = self.sheet.flat_at(x, y)
+        return Labels([coloring.value_text(self._values[at]) if at >= 0 else "" for at in flat], "the value")
+
+    def describe(self, x: int, y: int) -> list[str]:
+        comparison, flat = self._comparison, int(self.sheet.flat_at(np.array([x]), np.array([y]))[0])
+        if flat < 0:
+            return []
+        first = f"{comparison.element(flat)} = {self._values[flat]!s}"
+        if not comparison.differs[flat]:
+            return [first, "The same under each of these schedules"]
+        pairs = zip(comparison.outcomes, comparison.values, strict=True)
+        return [first, *(f"{outcome.title}: {values[flat]!s}" for outcome, values in pairs)]
+
+
+def _unequal(one: NDArray[Any], other: NDArray[Any]) -> NDArray[np.bool_]:
+    """As `!=`, but one NaN is as good as another."""
+    return np.asarray((one != other) & ((one == one) | (other == other)))

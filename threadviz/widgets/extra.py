@@ -1,0 +1,64 @@
+"""What the views of time, schedules, edits and sweeps have in common."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from threadviz.api.problem import Problem
+from threadviz.api.trace import Trace
+from threadviz.render.cells import Cells
+from threadviz.widgets.map_view import MapView
+from threadviz.widgets.panel import box, html, show, static
+from threadviz.widgets.part import Part, set_following
+from threadviz.widgets.progress import ProgressBar
+from threadviz.widgets.saving import Pictured
+from threadviz.widgets.state import Event, State
+
+Subject = Trace | Problem | State
+
+
+def style_sheet() -> Any:
+    return html("tv-style", f"<style>{static('extras.css')}</style>")
+
+
+class Extra(Pictured, Part):
+    """A view that runs the kernel again. Alone, it brings the progress bar that an explorer would have.
+
+    In an explorer it rests until the stage has put it on the page, so that it can say there that it is working.
+    """
+
+    _built = False
+
+    def __init__(self, state: State, alone: bool, css_class: str, *children: Any) -> None:
+        super().__init__(state, css_class, style_sheet(), *children)
+        self.add_class("tv-extra")
+        set_following(self, False)
+        self._built = True
+        if alone:
+            self.children = (ProgressBar(state.worker), *self.children)
+            with state.worker.working():
+                set_following(self, True)
+
+    def _follow(self, event: Event) -> None:
+        if self._built:
+            super()._follow(event)
+
+
+class Maps:
+    """A box of as many maps as are needed. They are kept and refilled, so that a slider makes no widgets."""
+
+    def __init__(self, css_class: str, max_height: int) -> None:
+        self.widget = box(f"tv-maps {css_class}")
+        self._max_height = max_height
+
+    @property
+    def shown(self) -> list[MapView]:
+        return [view for view in self.widget.children if view.cells]
+
+    def display(self, all_cells: Sequence[Cells]) -> None:
+        missing = len(all_cells) - len(self.widget.children)
+        self.widget.children += tuple(MapView(self._max_height) for _ in range(missing))
+        for at, view in enumerate(self.widget.children):
+            show(view, at < len(all_cells))
+            if at < len(all_cells) or view.cells:
+                view.display_cells(all_cells[at] if at < len(all_cells) else None)
+        show(self.widget, all_cells)

@@ -1,0 +1,60 @@
+// Back, play, forward and a slider. Playing waits for each step to be drawn, so that a slow kernel skips none.
+
+const PAUSE = 800; // milliseconds on each step
+
+function render({ model, el }) {
+  let timer = null;
+  let playing = false;
+
+  function button(label, action) {
+    const made = Object.assign(document.createElement("button"), { type: "button", textContent: label });
+    made.className = "jupyter-button tv-button";
+    made.addEventListener("click", action);
+    return made;
+  }
+
+  function go(step) {
+    model.set("value", Math.min(Math.max(step, 0), model.get("count") - 1));
+    model.save_changes();
+  }
+
+  function byHand(step) {
+    playing = false;
+    go(step);
+    update();
+  }
+
+  function toggle() {
+    playing = !playing;
+    if (playing) go((model.get("value") + 1) % model.get("count"));
+    update();
+  }
+
+  const back = button("Back", () => byHand(model.get("value") - 1));
+  const play = button("Play", toggle);
+  const next = button("Next", () => byHand(model.get("value") + 1));
+  const slider = Object.assign(document.createElement("input"), { type: "range", min: 0 });
+  slider.setAttribute("aria-label", "Step");
+  slider.addEventListener("input", () => byHand(slider.valueAsNumber));
+  el.append(back, play, next, slider);
+
+  function update() {
+    const [step, last] = [model.get("value"), model.get("count") - 1];
+    playing &&= step < last && el.offsetParent !== null;
+    slider.max = last;
+    slider.value = step;
+    play.textContent = playing ? "Pause" : "Play";
+    slider.disabled = play.disabled = last < 1;
+    // Not `disabled`, which would throw the keyboard's focus out at either end.
+    back.setAttribute("aria-disabled", step <= 0);
+    next.setAttribute("aria-disabled", step >= last);
+    clearTimeout(timer);
+    if (playing && model.get("drawn") === step) timer = setTimeout(() => go(step + 1), PAUSE);
+  }
+
+  for (const name of ["value", "count", "drawn"]) model.on(`change:${name}`, update);
+  update();
+  return () => clearTimeout(timer);
+}
+
+export default { render };
