@@ -2,8 +2,8 @@ import pytest
 
 pytest.importorskip("ipywidgets")
 
+from threadviz.export.subject import launch_code
 from threadviz.model.launch import Launch
-from threadviz.widgets.controls import launch_code
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,10 @@ def grown(grid: NDArray[Any], times: int = 1) -> NDArray[Any]:
 
 def draw_outline(picture: Pixels, lit: NDArray[np.bool_], outline: Outline, ratio: int) -> None:
     """A line just inside the edge of the `lit` pixels."""
-    rim = lit & grown(np.pad(~lit, 1, constant_values=True), 2 * ratio)[1:-1, 1:-1]
-    if outline == "dashed":
-        rim &= stencil("checked", *picture.shape, ratio)
-    picture[rim] = palette.ACCENT
+    near = grown(np.pad(~lit, 1, constant_values=True), 2 * ratio)
+    rim, lined = (lit & reach[1:-1, 1:-1] for reach in (near, grown(near, ratio)))
+    if (lit & ~lined).any():  # or a small patch would be all outline
+        picture[lined] = palette.HALO
+    picture[rim & stencil("checked", len(picture), picture.shape[1], ratio) if outline == "dashed" else rim] = (
+        palette.ACCENT
+    )

@@ -40,6 +40,7 @@ class LaunchCells(Cells):
         self._axes = max(rank(launch.grid), rank(launch.block))
         self._extent = Dim3(*(blocks * threads for blocks, threads in zip(launch.grid, launch.block, strict=True)))
         self.sheet = Sheet.of(tuple(self._extent[: self._axes][::-1]), _row_width(launch))
+        self._a_block_to_a_row = self._axes == 1 and self.sheet.columns == launch.block.x
         self.title = f"The launch: {counted(launch.threads, 'thread')}"
         self._idle: NDArray[np.bool_] | None = None
         self._deeds: list[tuple[Deed, str]] = []
@@ -106,7 +107,10 @@ class LaunchCells(Cells):
             return "blockIdx.x * blockDim.x + threadIdx.x", "y"
         if self.sheet.rows == 1:
             return "blockIdx.x * blockDim.x + threadIdx.x", ""
-        return "+ place in the row", "ID"
+        return ("threadIdx.x", "block") if self._a_block_to_a_row else ("+ place in the row", "ID")
+
+    def tick(self, axis: int, at: int) -> str:
+        return str(at) if self._a_block_to_a_row else super().tick(axis, at)
 
     def slice_title(self, index: tuple[int, ...]) -> str:
         return f"z = {index[0]}"

@@ -73,6 +73,15 @@ class Viewport:
     def zoomed(self, factor: float) -> "Viewport":
         return replace(self, scale_x=self.scale_x * factor, scale_y=self.scale_y * factor).centered(*self.center)
 
+    def filled_by(self, bounds: Bounds) -> "Viewport":
+        """The nearest viewport that wastes no room beside the sheet, but for half a cell."""
+        halves = (self.width - LEFT - RIGHT) / 2 / self.scale_x, (self.height - TOP - BOTTOM) / 2 / self.scale_y
+        middle = []
+        for now, half, start, extent in zip(self.center, halves, bounds[:2], bounds[2:], strict=True):
+            low, high = start + half - 0.5, start + extent - half + 0.5
+            middle.append(min(max(now, low), high) if low < high else start + extent / 2)
+        return self.centered(*middle)
+
     def kept_on(self, bounds: Bounds) -> "Viewport":
         """The nearest viewport in which the sheet is neither a speck, nor one vast cell, nor out of sight."""
         view = self

@@ -1,17 +1,11 @@
 """The selection in words, and its threads' arithmetic with the real numbers."""
 
-from collections.abc import Sequence
-from html import escape
-
-from threadviz.analysis.arithmetic import Step
-from threadviz.widgets.explanation import Account
 from threadviz.widgets.markup import prose, span
 from threadviz.widgets.panel import box, button, html, show, toggle_class
 from threadviz.widgets.part import Part
 from threadviz.widgets.selection import Element
 from threadviz.widgets.state import Event, State
-
-_MOST_STEPS = 200
+from threadviz.widgets.steps import worked_out
 
 
 class ArithmeticView(Part):
@@ -47,31 +41,5 @@ class ArithmeticView(Part):
             return ""
         selected = state.selection
         named = len(explanation.accounts) > 1 or isinstance(selected, Element) or state.scope != "thread"
-        accounts = "".join(_account(account, named=named) for account in explanation.accounts)
-        return f'<div role="status">{prose(explanation.summary)}</div><div class="tv-accounts">{accounts}</div>'
-
-
-def _account(account: Account, *, named: bool) -> str:
-    parts = [f"<b>{account.title.capitalize()}</b>"] * named + [_steps(account.steps)]
-    count = len(account.all_steps)
-    if count > len(account.steps):
-        total = f"{count:,}" if account.whole else f"over {count:,}"
-        label = f"All its {count} steps" if count <= _MOST_STEPS else f"The first {_MOST_STEPS} of its {total} steps"
-        parts.append(f"<details><summary>{label}</summary>{_steps(account.all_steps[:_MOST_STEPS])}</details>")
-    return f'<div class="tv-account">{"".join(parts)}</div>'
-
-
-def _steps(steps: Sequence[Step]) -> str:
-    rows = (
-        f'<div class="tv-line{" tv-error" * (not step.in_bounds)}"><span class="tv-number">{step.span.line}</span>'
-        f'<span class="tv-text">{_emphasised(step)}</span></div>'
-        for step in steps
-    )
-    return f'<div class="tv-listing">{"".join(rows)}</div>'
-
-
-def _emphasised(step: Step) -> str:
-    """The step's outcome is in bold."""
-    link = " \N{RIGHTWARDS ARROW} " if step.op == "branch" else " = "
-    working, found, outcome = step.text.rpartition(link)
-    return f"{escape(working + found)}<b>{escape(outcome)}</b>"
+        table = worked_out(explanation.accounts, named=named)
+        return f'<div role="status">{prose(explanation.summary)}</div>{table}'

@@ -1,5 +1,7 @@
 """The map of the chosen array, and the controls that say how it is drawn."""
 
+from typing import get_args
+
 import ipywidgets as widgets
 
 from threadviz.model.errors import ThreadvizError
@@ -10,7 +12,7 @@ from threadviz.render.coloring import COLORS
 from threadviz.widgets.map_view import MapView
 from threadviz.widgets.panel import box, offer, show, styled, toggle_class
 from threadviz.widgets.part import Part
-from threadviz.widgets.selection import Element
+from threadviz.widgets.selection import Element, Scope
 from threadviz.widgets.state import COUNTS, Event, State
 
 RUNNING = "Running\N{HORIZONTAL ELLIPSIS} A kernel's first run compiles it."
@@ -26,15 +28,26 @@ class ViewControls(Part):
         self._width = self._on_change(styled(widgets.IntText(description="Row width"), "tv-width"), state.set_width)
         self._block = styled(widgets.IntText(description="Block number"), "tv-shared-block")
         self._on_change(self._block, state.set_shared_block)
-        row = box("tv-row", self._array, self._block, self._color, self._show, self._width)
+        self._scope = styled(
+            widgets.ToggleButtons(description="Select a", options=get_args(Scope)), "tv-scope", "tv-switch"
+        )
+        self._on_change(self._scope, state.set_scope)
+        row = box("tv-row", self._scope, self._array, self._block, self._color, self._show, self._width)
         super().__init__(state, "tv-view-controls", row)
 
     def _refresh(self, event: Event) -> None:
         state, result = self._state, self._state.result
         if event not in ("ran", "view"):
             return
-        show(self, result and state.array is not None)
+        show(self, result)
+        self._scope.value = state.scope
+        for control in (self._array, self._show):
+            show(control, state.array)
         if result is None or state.array is None:
+            for control in (self._block, self._width):
+                show(control, False)
+            colors = [(label, color) for color, label in COLORS.items() if color not in ("count", "value")]
+            offer(self._color, colors, "block" if state.color in ("count", "value") else state.color)
             return
         options = [(name + " (shared)" * (array.space == Space.SHARED), name) for name, array in result.arrays.items()]
         offer(self._array, options, state.array)
@@ -62,7 +75,7 @@ class ArrayMap(Part):
         )
         self._entry: object = None
         self._laid_out_for: object = None
-        super().__init__(state, "tv-array-map", ViewControls(state), self.map)
+        super().__init__(state, "tv-array-map", self.map)
 
     def _refresh(self, event: Event) -> None:
         if event == "running":

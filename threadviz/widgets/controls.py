@@ -9,7 +9,8 @@ from typing import Any, Literal
 import ipywidgets as widgets
 
 from threadviz.api.problem import Problem, launch_for
-from threadviz.model.launch import Dim3, Launch, as_dim3, rank, whole_number
+from threadviz.export.subject import launch_code, launch_sum
+from threadviz.model.launch import Dim3, as_dim3, whole_number
 from threadviz.widgets.fitting import block_reach, grid_reach, largest_size
 from threadviz.widgets.markup import prose, span
 from threadviz.widgets.number import Number
@@ -157,27 +158,13 @@ def _sides(size: Any) -> list[int]:
     return [_typeable(part) for part in [*parts, 1, 1, 1][:3]]
 
 
-def launch_code(name: str, language: str, launch: Launch) -> str:
-    """The launch as it is written in the kernel's language."""
-    axes = max(rank(launch.grid), rank(launch.block))
-    form = "{}" if axes == 1 else "({})" if language == "python" else "dim3({})"
-    parts = [form.format(", ".join(map(str, size[:axes]))) for size in (launch.grid, launch.block)]
-    if launch.shared_bytes:
-        parts += ["0"] * (language == "python") + [str(launch.shared_bytes)]
-    return f"{name}[{', '.join(parts)}]" if language == "python" else f"{name}<<<{', '.join(parts)}>>>"
-
-
 def _launch_line(state: State) -> str:
     result = state.result
     if result is None or state.trace is None:
         return ""
     launch = result.launch
-    blocks, threads, total = (
-        f"{count:,} {noun}{'s' * (count != 1)}"
-        for count, noun in ((launch.blocks, "block"), (launch.block_threads, "thread"), (launch.threads, "thread"))
-    )
     code = launch_code(result.kernel.name, result.kernel.language, launch)
-    text = f"{blocks} \N{MULTIPLICATION SIGN} {threads} = {total}"
+    text = launch_sum(launch)
     if elements := largest_size(result):
         text += f", for {elements:,} element{'s' * (elements != 1)}"
     return prose(f"`{code}`") + span("tv-sum", text)

@@ -1,7 +1,7 @@
 """A selection in words: who touched what, and the arithmetic that led there."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,15 +79,15 @@ def explain_threads(inquiry: Inquiry, selected: Threads, array: str | None, find
     if fork is not None:
         return Explanation("This is where it and another thread part ways.", tuple(accounts))
 
-    deeds = [text for name, found in by_name.items() if (text := _deeds(name, found))]
-    summary = f"It makes {'' if whole else 'at least '}{'; '.join(deeds)}." if deeds else "It touches no array."
+    deeds = _deeds(by_name)
+    summary = f"It {deeds}{'' if whole else ', and more than could be kept'}." if deeds else "It touches no array."
     last = accounts[0].steps[-1] if accounts[0].steps else None
     if selected.scope != "thread" and deeds and whole:
         size, busy = len(selected.ids(launch)), np.unique(np.concatenate([found.thread for found in by_name.values()]))
         if len(busy) < size:
             summary += f" Of its {size} threads, {size - len(busy)} {'is' if size - len(busy) == 1 else 'are'} idle."
     elif not deeds and by_name and last and last.op == "branch" and selected.scope == "thread" and not finding:
-        summary = f"It is idle: it touches no array. Its last decision is the one on line {last.span.line}."
+        summary = f"It is idle: after the condition on line {last.span.line}, it has nothing left to do."
     return Explanation(summary, tuple(accounts))
 
 
@@ -132,11 +132,15 @@ def _nearest_touched(inquiry: Inquiry, element: Element, block: int) -> Element 
     return None if nearest is None else Element(element.array, nearest)
 
 
-def _deeds(name: str, found: Touches) -> str:
-    kinds = (("read", "read"), ("write", "write"), ("atomic", "atomic update"))
-    counts = [counted(count, noun) for op, noun in kinds if (count := int(np.count_nonzero(found.op == op)))]
-    outside = np.count_nonzero(~found.in_bounds)
-    return f"{' and '.join(counts)} in `{name}`{f' ({outside:,} out of bounds)' if outside else ''}" if counts else ""
+def _deeds(by_name: Mapping[str, Touches]) -> str:
+    """Such as "reads `a` 4 times and writes `c` once"."""
+    deeds = []
+    for op, verb in (("read", "reads"), ("write", "writes"), ("atomic", "atomically updates")):
+        for name, found in by_name.items():
+            count, outside = (int(np.count_nonzero((found.op == op) & rows)) for rows in (True, ~found.in_bounds))
+            faults = " out of bounds" if outside == count else f" ({outside:,} out of bounds)" if outside else ""
+            deeds += [f"{verb} `{name}` {'once' if count == 1 else f'{count:,} times'}{faults}"] * bool(count)
+    return " and ".join(filter(None, [", ".join(deeds[:-1]), *deeds[-1:]]))
 
 
 def _fork(one: Sequence[Step], other: Sequence[Step]) -> int | None:

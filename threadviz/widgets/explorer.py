@@ -11,6 +11,7 @@ from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.controls import LaunchControls, ProblemPicker
 from threadviz.widgets.linked import Linked, staged
+from threadviz.widgets.saving import SaveMenu
 from threadviz.widgets.state import State
 from threadviz.widgets.verdict import VerdictView
 from threadviz.widgets.views import VIEWS
@@ -21,7 +22,7 @@ class Explorer(Linked):
 
     def __init__(self, state: State) -> None:
         controls = ProblemPicker(state), LaunchControls(state), VerdictView(state)
-        super().__init__(state, "tv-explorer", *controls, staged(state, VIEWS))
+        super().__init__(state, "tv-explorer", *controls, staged(state, VIEWS, SaveMenu(state)))
 
     @property
     def problem(self) -> Problem:

@@ -2,9 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import get_args
 
-import ipywidgets as widgets
 import numpy as np
 
 from threadviz.model.errors import ThreadvizError
@@ -13,13 +11,12 @@ from threadviz.render.launch_cells import LaunchCells
 from threadviz.widgets.array_view import RUNNING, STALE, select_cell
 from threadviz.widgets.inquiry import Inquiry
 from threadviz.widgets.map_view import MapView
-from threadviz.widgets.markup import span
-from threadviz.widgets.panel import box, html, show, styled, toggle_class
+from threadviz.widgets.panel import box, show, toggle_class
 from threadviz.widgets.part import Part
-from threadviz.widgets.selection import Element, Scope, Threads
+from threadviz.widgets.selection import Element, Threads
 from threadviz.widgets.state import Event, State
 
-_SMALL_HEIGHT = 260
+_SMALL_HEIGHT = 190
 _MOST_OTHERS = 8
 
 
@@ -30,18 +27,14 @@ class LaunchMap(Part):
             on_arrow=self._act(self._moved),
             on_escape=self._act(lambda: state.select(None)),
         )
-        self._scope = styled(widgets.ToggleButtons(options=get_args(Scope)), "tv-scope", "tv-switch")
-        self._on_change(self._scope, state.set_scope)
         self._cells: LaunchCells | None = None
-        row = box("tv-row", html("tv-label", span("tv-hint", "A click selects a")), self._scope)
-        super().__init__(state, "tv-launch-map", row, self.map)
+        super().__init__(state, "tv-launch-map", self.map)
 
     def _refresh(self, event: Event) -> None:
         state = self._state
         if event == "running":
             self.map.mark_stale(RUNNING, busy=True)
         elif event in ("ran", "view"):
-            self._scope.value = state.scope
             self._cells = cells = self._launch_cells(state.inquiry) if state.drawn and state.inquiry else None
             if cells and state.inquiry:
                 cells.highlights = self._highlights(cells, state.inquiry)

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, Literal
 
+from threadviz.analysis.causes.refusals import invalid_launch
 from threadviz.analysis.result import Result
 from threadviz.api.problem import Problem, launch_for
 from threadviz.api.trace import Trace, result_of
@@ -36,6 +37,7 @@ class Launcher:
         self.trace: Trace | None = None
         self.error: str | None = None
         self.error_line: int | None = None
+        self.error_hint = ""
         self.refused = False
         """Whether the error is that CUDA would refuse the launch."""
         self.drawn: Trace | None = None
@@ -160,7 +162,7 @@ class Launcher:
 
     def _run(self) -> None:
         self.trace = self.error = self.error_line = None
-        self.refused = False
+        self.refused, self.error_hint = False, ""
         grid, block = self._pinned.get("grid"), self._pinned.get("block")
         try:
             self._tell("running")
@@ -177,8 +179,11 @@ class Launcher:
             self.error = str(error)
             if self.worker.superseded:  # to announce it would pull the slider back from the hand that drags it
                 return
+        except LaunchError as error:
+            self.error, self.refused = str(error), True
+            self.error_hint = invalid_launch(error, self.grid, self.block).hint
         except ThreadvizError as error:
-            self.error, self.error_line, self.refused = str(error), error.line, isinstance(error, LaunchError)
+            self.error, self.error_line = str(error), error.line
         except Exception as error:  # the user's own functions make the arguments, and a callback has no cell to fail in
             self.error = f"The launch could not be made. {type(error).__name__}: {error}"
         except KeyboardInterrupt:

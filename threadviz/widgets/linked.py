@@ -7,12 +7,13 @@ from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.arithmetic_view import ArithmeticView
-from threadviz.widgets.array_view import ArrayMap
+from threadviz.widgets.array_view import ArrayMap, ViewControls
 from threadviz.widgets.launch_view import LaunchMap, OtherArrays
 from threadviz.widgets.markup import message
 from threadviz.widgets.output import PrintedOutput
 from threadviz.widgets.panel import Panel, box, html, show
 from threadviz.widgets.progress import ProgressBar
+from threadviz.widgets.saving import Pictured
 from threadviz.widgets.selection import as_dict, from_dict
 from threadviz.widgets.source import SourceView
 from threadviz.widgets.state import State, state_of
@@ -35,10 +36,10 @@ THREADS = View(
 
 def staged(state: State, views: Sequence[View], *tools: Any) -> Stage:
     side = box("tv-side", ArithmeticView(state), PrintedOutput(state), SourceView(state))
-    return Stage(state, views, {"map": ArrayMap(state), "source": side}, *tools)
+    return Stage(state, views, {"map": box("tv-both", ViewControls(state), ArrayMap(state)), "source": side}, *tools)
 
 
-class Linked(Panel):
+class Linked(Pictured, Panel):
     """Setting an attribute returns when all is drawn."""
 
     def __init__(self, state: State, css_class: str, *children: Any) -> None:

@@ -16,6 +16,7 @@ from threadviz.render.axes import Texts
 from threadviz.render.cells import Cells
 from threadviz.render.frame import RING_RADIUS, Frame, draw
 from threadviz.render.sheet import Bounds
+from threadviz.render.signs import Key
 from threadviz.render.viewport import Viewport
 from threadviz.widgets import markup
 from threadviz.widgets.panel import Panel, box, button, close_all, html, show, styled, toggle_class
@@ -23,6 +24,7 @@ from threadviz.widgets.probe import Probe
 
 _SETTLE_SECONDS = 0.03  # one step of the wheel moves four ends of two scales
 _READABLE_CELL = 36
+_SMALL_MAP = 220
 _ARROWS = {"ArrowLeft": (-1, 0), "ArrowRight": (1, 0), "ArrowUp": (0, -1), "ArrowDown": (0, 1)}
 _ZOOMS = {"+": 2.0, "=": 2.0, "-": 0.5}
 
@@ -32,7 +34,7 @@ class MapView(Panel):
 
     def __init__(
         self,
-        max_height: int = 480,
+        max_height: int = 420,
         lock: "RLock | None" = None,
         *,
         on_click: Callable[[int, int], None] | None = None,
@@ -95,8 +97,8 @@ class MapView(Panel):
             before, self.cells, self._spot = self.cells, cells, spot
             if not (before and cells and _layout(before) == _layout(cells)):
                 self._zoomed = None
-            if spot and moved and self._zoomed and not self._zoomed.shows(*spot):
-                self._zoomed = self._zoomed.centered(spot[0] + 0.5, spot[1] + 0.5)
+            if cells and spot and moved and self._zoomed and not self._zoomed.shows(*spot):
+                self._zoomed = self._zoomed.centered(spot[0] + 0.5, spot[1] + 0.5).filled_by(cells.sheet.bounds)
             self._title.value = markup.prose(cells.title) if cells else markup.span("tv-hint", absent)
             for widget in (self._tools, self._plot, self._legend):
                 show(widget, cells)
@@ -125,10 +127,11 @@ class MapView(Panel):
         with self._lock:
             self._spot, self._zoomed = (x, y), None
             view = self._view()
-            if view is None or view.scale >= 12:
+            if view is None or self.cells is None or view.scale >= _READABLE_CELL / 2:
                 self._draw()
             else:
-                self._move(replace(view, scale_x=_READABLE_CELL, scale_y=_READABLE_CELL).centered(x + 0.5, y + 0.5))
+                close = replace(view, scale_x=_READABLE_CELL, scale_y=_READABLE_CELL).centered(x + 0.5, y + 0.5)
+                self._move(close.filled_by(self.cells.sheet.bounds))
 
     def show_part(self, bounds: Bounds) -> None:
         """Zoom so that these cells fill the view."""
@@ -233,7 +236,7 @@ class MapView(Panel):
         for mark in (self._halos, self._rings):
             with mark.hold_sync():
                 mark.x, mark.y = (np.array([ring[axis] for ring in rings], float) for axis in (0, 1))
-        self._legend.value = markup.legend(frame.legend)
+        self._legend.value = markup.legend(_brief(frame.legend) if self._max_height < _SMALL_MAP else frame.legend)
 
     def _pointed(self, _: Any) -> None:
         with self._lock:
@@ -247,6 +250,14 @@ class MapView(Panel):
                 if self._spot and view.shows(*self._spot):
                     tip.update(spot=_rectangle(view, *self._spot))
             self._probe.tip = tip
+
+
+def _brief(keys: tuple[Key, ...]) -> tuple[Key, ...]:
+    """With one entry for all the blocks."""
+    blocks = [key for key in keys if key.label.startswith("block ") and len(key.colors) == 1 and not key.outline]
+    if len(blocks) < 2:
+        return keys
+    return Key("blocks", tuple(key.colors[0] for key in blocks)), *(key for key in keys if key not in blocks)
 
 
 def _layout(cells: Cells) -> tuple[object, ...]:

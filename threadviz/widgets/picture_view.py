@@ -15,6 +15,7 @@ from threadviz.render.photo import Format, Photo, guess_format, may_be_image, ph
 from threadviz.widgets import markup
 from threadviz.widgets.panel import box, html, show, styled, toggle_class
 from threadviz.widgets.part import Part
+from threadviz.widgets.saving import Pictured
 from threadviz.widgets.state import Event, State, state_of
 
 _MOST_IMAGES = 6
@@ -26,7 +27,7 @@ def images(result: Result | None) -> list[ArrayResult]:
     return sorted(found[:_MOST_IMAGES], key=lambda array: array.stored)
 
 
-class PictureView(Part):
+class PictureView(Pictured, Part):
     """Each image array as a picture, outputs beside their inputs, with holes and races hatched.
 
     >>> import threadviz as tv

@@ -10,11 +10,11 @@ import numpy as np
 from threadviz.analysis.result import Result
 from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace, result_of
+from threadviz.export.subject import Look
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.kernel import Space
 from threadviz.model.launch import linear
-from threadviz.model.marks import Mark
 from threadviz.render.array_cells import ArrayCells, Show, default_show
 from threadviz.render.coloring import COLORS, Color
 from threadviz.render.highlight import Highlight
@@ -134,7 +134,8 @@ class State(Launcher):
         who += "" if whole else " (not all were kept)"
         both = Highlight(f"read by {who}", "dashed", *reads), Highlight(f"written by {who}", "solid", *writes)
         lit = tuple(highlight for highlight in both if len(highlight.x))
-        return lit or (Highlight(f"Nothing here is marked for {who}.", "solid", *reads),)
+        absent = "The accesses of {} are not drawn." if len(found.op) or not whole else "Nothing here is touched by {}."
+        return lit or (Highlight(absent.format(who), "solid", *reads),)
 
     def explanation(self) -> Explanation | None:
         """The first for a kernel compiles it again, so views ask for it only at "explain"."""
@@ -174,11 +175,10 @@ class State(Launcher):
             self.selection = self.focus = None
         if self.array in result.arrays:
             return
-        faults = [found for found in result.findings if found.severity != "note" and found.array in result.arrays]
-        by_interest = sorted(result.arrays.values(), key=lambda array: (not array.stored, not array.count(Mark.READ)))
-        self.array, self.show, self.shared_block = by_interest[0].name if by_interest else None, None, 0
-        if faults:
-            self._turn_to_finding(result, faults[0])
+        self.array, self.show, self.shared_block = Look().array_in(result), None, 0
+        faults = (found for found in result.findings if found.severity != "note" and found.array == self.array)
+        if self.array and (fault := next(faults, None)):
+            self._turn_to_finding(result, fault)
 
     def _turn_to_array(self, name: str) -> None:
         self.array, self.show = name, self.show if name == self.array else None

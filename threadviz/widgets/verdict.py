@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from threadviz.model.finding import Finding, example_of
-from threadviz.widgets.fix_buttons import FixButtons
+from threadviz.widgets.fix_button import FixButton
 from threadviz.widgets.markup import message
 from threadviz.widgets.panel import box, button, html, show, toggle_class
 from threadviz.widgets.part import Part
@@ -19,7 +19,7 @@ class VerdictView(Part):
         self._rows: list[Any] = []  # kept and refilled, so that a slider makes no widgets
         self._all = False
         self._more = button("", "", self._act(self._toggle), "tv-link")
-        self._footer = box("tv-row tv-footer", FixButtons(state), self._more)
+        self._footer = box("tv-row tv-footer", FixButton(state), self._more)
         super().__init__(state, "tv-verdict", self._headline, self._list, self._footer)
 
     def _findings(self) -> tuple[Finding, ...]:
@@ -42,7 +42,7 @@ class VerdictView(Part):
             return
         state, findings = self._state, self._findings()
         if state.error is not None:
-            self._headline.value = message("error", state.error)
+            self._headline.value = message("error", state.error, state.error_hint)
         else:
             self._headline.value = message("ok", state.result.verdict) if state.result and state.result.ok else ""
         show(self._headline, self._headline.value)
@@ -57,11 +57,17 @@ class VerdictView(Part):
             # Later findings take one line each, so that the sliders and the map fit on a screen together.
             toggle_class(row, "tv-brief", 0 < at < len(shown) and not self._all and shown[at] is not state.focus)
             sentence, action = row.children
-            sentence.value = message(shown[at].severity, shown[at].message, shown[at].hint) if at < len(shown) else ""
+            sentence.value = self._sentence(shown, at) if at < len(shown) else ""
             show(action, at < len(shown) and self._can_show(shown[at]))
         self._more.description = "Read less" if self._all else f"Read all findings ({len(findings)})"
         show(self._more, len(findings) > 1)
         show(self._footer, len(findings) > 1 or state.refused or (state.trace and not state.trace.ok))
+
+    def _sentence(self, findings: tuple[Finding, ...], at: int) -> str:
+        """Findings with one cause have one hint, which is given once."""
+        finding = findings[at]
+        given = any(earlier.hint == finding.hint for earlier in findings[:at])
+        return message(finding.severity, finding.message, "" if given else finding.hint)
 
     def _can_show(self, finding: Finding) -> bool:
         arrays = self._state.result.arrays if self._state.result else {}

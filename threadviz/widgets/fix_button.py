@@ -1,4 +1,4 @@
-"""Buttons for the launches that were run in place of a faulty one, and came out clean."""
+"""A button for the best launch that was run in place of a faulty one, and came out clean."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -18,28 +18,24 @@ from threadviz.widgets.part import Part
 from threadviz.widgets.state import Event, State
 from threadviz.widgets.worker import StoppedError
 
-_BUTTONS = 2
 _REST_SECONDS = 0.4  # a slider that has been still for this long is not being dragged
 _MOST_UNASKED = 2**21  # threads and elements
 
 
-class FixButtons(Part):
+class FixButton(Part):
     """The search runs the kernel several times. So it waits until the sliders rest, and if large, to be asked."""
 
     def __init__(self, state: State) -> None:
-        self._fixes: Sequence[Fix] = ()
+        self._fix: Fix | None = None
         self._find: Callable[[], Sequence[Fix]] | None = None
         self._timer: Timer | None = None
         tip = "This launch has been run, and had no faults. Click to use it."
-        self._buttons = [
-            button("", tip, self._act(partial(self._apply, at), launches=True), "tv-button tv-fix")
-            for at in range(_BUTTONS)
-        ]
+        self._button = button("", tip, self._act(self._apply, launches=True), "tv-button tv-fix")
         self._ask = button(
             "Look for a launch that works", "Run some other launches", self._act(self._search), "tv-link tv-ask"
         )
         self._remark = html("tv-no-fix")
-        super().__init__(state, "tv-fixes", box("tv-row", *self._buttons, self._ask, self._remark))
+        super().__init__(state, "tv-fixes", box("tv-row", self._button, self._ask, self._remark))
 
     def close(self) -> None:
         self._find = None
@@ -95,17 +91,15 @@ class FixButtons(Part):
                 self._offer(fixes)
 
     def _offer(self, fixes: Sequence[Fix], remark: str = "") -> None:
-        self._fixes = fixes
-        for at, made in enumerate(self._buttons):
-            made.description = fixes[at].description.rstrip(".") if at < len(fixes) else ""
-            show(made, at < len(fixes))
+        self._fix = fixes[0] if fixes else None
+        self._button.description = self._fix.description.rstrip(".") if self._fix else ""
+        show(self._button, self._fix)
         self._remark.value = span("tv-hint", remark)
         show(self._ask, False)
 
-    def _apply(self, at: int) -> None:
-        state = self._state
-        fix = self._fixes[at] if at < len(self._fixes) else None
-        state.set_run(*((fix.grid, fix.block) if fix else (state.grid, state.block)))
+    def _apply(self) -> None:
+        if self._fix:
+            self._state.set_run(self._fix.grid, self._fix.block)
 
 
 def _is_small(result: Result) -> bool:
