@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -57,6 +58,14 @@ def test_an_interrupt_stops_a_run_inside_a_block(backend, monkeypatch):
     with watching(interrupt), pytest.raises(KeyboardInterrupt):
         tv.trace(looping, 2, 8, (np.zeros(16), -1), backend=backend)
     assert tv.trace(looping, 2, 8, (np.zeros(16), 1), backend=backend).ok
+
+
+def test_tracing_from_another_thread(backend):
+    """A widget's callbacks run on one while a cell is busy."""
+    first = tv.trace(looping, 2, 8, (np.zeros(16), 1), backend=backend)
+    with ThreadPoolExecutor(1) as pool:
+        second = pool.submit(tv.trace, looping, 2, 8, (np.zeros(16), 1), backend=backend).result()
+        np.testing.assert_array_equal(pool.submit(lambda: first["out"].writer).result(), second["out"].writer)
 
 
 def test_limits_refuse_before_allocating(backend):

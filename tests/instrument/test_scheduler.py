@@ -44,7 +44,12 @@ def waiting(out, case):
     elif case == 7:
         while True:
             cuda.syncthreads()
-    out[t] = 1
+    never = False
+    if never:  # Numba prunes this, which a generator must survive
+        never = out[0] > 0
+    if case < 0:
+        cuda.syncthreads()
+    out[t] = 1 + never
 
 
 @pytest.mark.parametrize(

@@ -55,6 +55,8 @@ def gpu_name() -> str:
 
 def choose(backend: str) -> tuple[Device, str]:
     """The backend to run on, with the GPU's name or the reason for the CPU."""
+    if numba.config.DISABLE_JIT:
+        raise BackendError("NUMBA_DISABLE_JIT is set, and a kernel must be compiled to be traced. Unset it.")
     if backend == "cpu":
         return _CPU, "the CPU was asked for"
     if backend not in ("auto", "cuda"):

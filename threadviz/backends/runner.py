@@ -103,7 +103,7 @@ class Runner:
         records = device.allocate(0 if probe else plan.record_bytes)
         slot_count = device.slots(launch, plan.slot_bytes)
         slots, shown_slot = device.allocate(slot_count * plan.slot_bytes), device.allocate(plan.slot_bytes)
-        log_length = limits.log_length
+        log_length = int(limits.log_length)
         log_bytes = log_length * at.ENTRY_BYTES
         printing = any(site.op == "print" for site in plan.program.sites)
         log, prints = device.allocate(log_bytes, zeroed=False), device.allocate(printing * log_bytes, zeroed=False)

@@ -103,6 +103,7 @@ class Rewriter:
             case ast.While() | ast.For():
                 return self._loop(node)
             case ast.If():
+                node.test = _opaque(node.test)
                 node.body, node.orelse = self._statements(node.body), node.orelse and self._statements(node.orelse)
             case ast.Expr(ast.Call(ast.Name("note"))) if self.build != "noted":
                 return []
@@ -138,6 +139,8 @@ class Rewriter:
         if spins:  # it may be waiting for a thread that has not had its turn
             head += f"if (steps - entered{site}) & {15 - _PATIENCE} == 0:\n"
             head += textwrap.indent(self._post(site, scheduler.PAUSED), "    ")
+        if isinstance(node, ast.While) and not isinstance(node.test, ast.Constant):
+            node.test = _opaque(node.test)
         node.body = _parsed(head, node) + self._statements(node.body)
         self._loops.pop()
         node.orelse = node.orelse and self._statements(node.orelse)
@@ -225,6 +228,11 @@ class Rewriter:
 _HANDLERS: dict[str, Callable[..., str]] = {
     name: getattr(Rewriter, name) for name in ("divisor", "fail", "output", "note", *_ACCESSES, *_WAITING)
 }
+
+
+def _opaque(test: ast.expr) -> ast.expr:
+    """Numba prunes a branch on a constant, and then cannot type a generator that had a variable in it."""
+    return ast.Call(ast.Name("truth", ast.Load()), [test], [])
 
 
 def _operand(node: ast.expr) -> str:

@@ -104,6 +104,14 @@ def as_index(_context: Any, value: Any) -> Any:
 
 
 @primitive
+def truth(_context: Any, value: Any) -> Any:
+    source = types.unliteral(value)
+    if not isinstance(source, _NUMBERS):
+        raise TypingError(f"only a number can be a condition, not a {source}")
+    return types.boolean(source), lambda context, builder, _, arguments: context.is_true(builder, source, arguments[0])
+
+
+@primitive
 def is_integer_zero(_context: Any, dividend: Any, divisor: Any) -> Any:
     """Whether this is an integer division by zero."""
     operands = types.unliteral(dividend), types.unliteral(divisor)

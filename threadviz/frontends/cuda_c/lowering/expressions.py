@@ -222,12 +222,12 @@ class Expressions(Notes):
         right, lines = self.branch(lambda: self.value(node.right))
         assert isinstance(right, Scalar)
         if not lines:
-            return Scalar(BOOL, f"({left.code} {'and' if node.op == '&&' else 'or'} {right.opaque})")
+            return Scalar(BOOL, f"({left.code} {'and' if node.op == '&&' else 'or'} {right.exact})")
         result = self.builder.assign(left.code)
         self.visit(node.at)
         with self.builder.block(f"if {result}" if node.op == "&&" else f"if not {result}"):
             self.builder.place(lines)
-            self.builder.emit(f"{result} = {right.opaque}")
+            self.builder.emit(f"{result} = {right.exact}")
         return Scalar(BOOL, result)
 
     def _conditional(self, node: tree.Conditional, as_place: bool) -> Value | Place:
@@ -251,7 +251,7 @@ class Expressions(Notes):
                 with self.builder.block(header):
                     self.builder.place(lines)
                     for slot, name in names.items():
-                        self.builder.emit(f"{name} = {parts[slot].opaque}")
+                        self.builder.emit(f"{name} = {parts[slot].exact}")
             slots = yes | {slot: Scalar(yes[slot].type, name) for slot, name in names.items()}
         else:
             condition = self.pinned(condition) if len(yes) > 1 else condition

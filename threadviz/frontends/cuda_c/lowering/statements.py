@@ -176,13 +176,13 @@ class Statements(Expressions):
 
     def _switch(self, node: tree.Switch) -> None:
         value = self.scalar(node.subject)
-        subject = Scalar(value.type, self.builder.assign(value.opaque))
+        subject = Scalar(value.type, self.builder.assign(value.exact))
         (_, unreachable), *sections = node.sections
         with self.builder.block("if False") if unreachable.statements else nullcontext():  # it may declare variables
             self.statement(unreachable)
         self.visit(node.at)
         default = next((n for n, (labels, _) in enumerate(sections) if None in labels), len(sections))
-        entry = self.builder.assign(literal(default).opaque)
+        entry = self.builder.assign(literal(default).exact)
         for number, (labels, _) in enumerate(sections):
             tests = [
                 values.binary("==", subject, literal(each, subject.type)).code for each in labels if each is not None

@@ -114,7 +114,7 @@ class Storage(ABC):
         cells = {}
         for slot, part in values.flatten(self.zero(ctype) if value is None else value).items():
             if (key, slot) in self.known.varying:
-                cells[slot] = Scalar(part.type, self.builder.assign(part.opaque))
+                cells[slot] = Scalar(part.type, self.builder.assign(part.exact))
                 self._varying_names.add(cells[slot].code)
                 if slot[1]:
                     self.roams(part)
@@ -166,7 +166,7 @@ class Storage(ABC):
             changed = {slot: self.pinned(part) for slot, part in changed.items()}
         for slot, part in changed.items():
             if (place.key, slot) in self.known.varying:
-                self.builder.emit(f"{place.cells[slot].code} = {part.opaque}")
+                self.builder.emit(f"{place.cells[slot].code} = {part.exact}")
             self.learnt.varying.add((place.key, slot))
             if slot[1]:
                 self.roams(part)

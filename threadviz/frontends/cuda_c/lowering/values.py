@@ -41,14 +41,6 @@ class Scalar:
         return f"cast({self.code}, {self.type.name})" if self.loose else self.code
 
     @property
-    def opaque(self) -> str:
-        """Exact code that Numba cannot see to be a constant.
-
-        It prunes the branches that depend on one, and may then fail to type a kernel that has a barrier.
-        """
-        return self.exact if self.literal is None else f"cast({self.code}, {self.type.name})"
-
-    @property
     def number(self) -> str:
         """Code of just this value, to compare or to index with."""
         return self.code if self.literal is not None and self.type.kind != "f" and self.type != ULONG else self.exact
