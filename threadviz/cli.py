@@ -21,7 +21,7 @@ __all__ = ["app"]
 app = typer.Typer(help="See what CUDA threads do.", no_args_is_help=True, add_completion=False)
 
 _START_NOTEBOOK = "start.ipynb"
-_FIRST_LESSON = "notebooks/start.ipynb"
+_FIRST_LESSON = "notebooks/1-threads-and-blocks.ipynb"
 _REPORTED_PACKAGES = ("threadviz", "numba", "numba-cuda", "numpy", "ipywidgets", "bqplot", "jupyterlab")
 
 
@@ -94,6 +94,33 @@ def links(
     else:
         typer.echo("Colab:\n  No link: it opens notebooks only from GitHub. Upload the notebook there instead.")
     typer.echo(f"nbgitpuller{'' if hub else ' (--hub fills in the address)'}:\n  {pull}")
+
+
+@app.command()
+def export(
+    source: Annotated[str, typer.Argument(help="An example such as border-fill, a Python file, or FILE.py:NAME.")],
+    output: Annotated[Path, typer.Argument(help="The file to write: .html, .png, .svg or .json.")],
+    values: Annotated[
+        list[str] | None, typer.Argument(help="What the sliders offer: n=20 n=1..32 n=8..64..8 block=8x8,16x16")
+    ] = None,
+    variant: Annotated[str | None, typer.Option(help="Only this variant, such as fixed.")] = None,
+    array: Annotated[str | None, typer.Option(help="The array to draw.", show_default="the faulty one")] = None,
+    color: Annotated[str, typer.Option(help="block, thread, warp, global, count or value.")] = "block",
+    show: Annotated[str | None, typer.Option(help="writes or reads.")] = None,
+    backend: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+) -> None:
+    """Save a picture, a page that needs no Python, or the data.
+
+    A file is run, with its launches traced. The last Problem or trace in it is saved, or else its first faulty launch.
+    """
+    from threadviz.analysis.report import printable
+    from threadviz.export_command import export_file
+
+    try:
+        size = export_file(source, output, values or [], variant, backend, array=array, color=color, show=show)
+    except ThreadvizError as error:
+        _fail(printable(str(error)))
+    typer.echo(printable(f"Saved {output} ({max(1, round(size / 1000)):,} kB)"))
 
 
 def _copy_notebooks(folder: Path) -> None:

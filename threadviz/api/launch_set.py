@@ -10,13 +10,9 @@ from typing import Any
 from threadviz.api.problem import Problem, arguments_for, launch_for
 from threadviz.api.trace import Trace
 from threadviz.export.subject import Slider
-from threadviz.model.errors import KernelError, LimitError, ThreadvizError
+from threadviz.model.errors import KernelError, ThreadvizError
 from threadviz.model.launch import Launch, as_dim3, rank, whole_number
 from threadviz.model.limits import limits, require_within
-
-MOST_LAUNCHES = 1000
-MOST_ELEMENTS = {".html": 2**25, ".json": 2**21}
-"""In all arrays of all launches. JSON spells each element out."""
 
 _PARTS = ("grid", "block")
 # What `around` stays within, so that a set that nobody chose is quick to make and small.
@@ -61,10 +57,9 @@ class LaunchSet:
         given = {name: _several(name, ranges[name]) for name in (*sizes, *_PARTS) if name in ranges}
         counts = {name: _count(values) for name, values in {**given, "variants": names}.items()}
         factors = " x ".join(f"{count:,} of {name}" for name, count in counts.items() if count > 1)
-        if (count := math.prod(counts.values())) > MOST_LAUNCHES:
-            raise LimitError(f"The set has {count:,} launches ({factors}), and a file holds {MOST_LAUNCHES:,}.")
+        what = f"The set has {{}} launches ({factors.replace('{', '{{').replace('}', '}}')})"
+        require_within("exported_launches", math.prod(counts.values()), what)
         self._values = {name: list(dict.fromkeys(_value(name, v) for v in values)) for name, values in given.items()}
-        self._variants = dict(enumerate(names))
         own = {**sizes, **_own_launch(problem), **(start or {})}
         self.sliders = [Slider("variant", "variant", tuple(names), own.get("variant number", 0))] * (len(names) > 1)
         for name, values in self._values.items():
@@ -93,7 +88,7 @@ class LaunchSet:
         return cls(problem, ranges, start)
 
     def __len__(self) -> int:
-        return len(self._variants) * math.prod(map(len, self._values.values()))
+        return (1 + len(self.problem.variants or {})) * math.prod(map(len, self._values.values()))
 
     def __iter__(self) -> Iterator[Member]:
         for variant, problem in [(None, self.problem), *(self.problem.variants or {}).items()]:
@@ -115,10 +110,7 @@ class LaunchSet:
 
 def require_room(suffix: str, elements: int, what: str) -> None:
     """`what` says what is counted, with {} for the number."""
-    if elements > (most := MOST_ELEMENTS[suffix]):
-        raise LimitError(
-            f"{what.format(f'{elements:,}')}, and a {suffix} file holds {most:,}. Save less, or a picture."
-        )
+    require_within("json_elements" if suffix == ".json" else "exported_elements", elements, what)
 
 
 def _elements(argument: Any) -> int:
@@ -133,7 +125,8 @@ def _several(name: str, given: Any) -> Any:
     if one_launch or isinstance(given, str) or not isinstance(given, Iterable):
         return [given]
     if not isinstance(given, Sized):
-        given = list(islice(given, MOST_LAUNCHES + 1))
+        given = list(islice(given, limits.exported_launches + 1))
+        require_within("exported_launches", len(given), "The set has at least {} launches")
     if not _count(given):
         raise ThreadvizError(f"There are no values for {name}.")
     return given

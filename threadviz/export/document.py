@@ -73,6 +73,7 @@ def _launch(result: Result) -> dict[str, Any]:
         "ok": result.ok,
         "complete": result.complete,
         "verdict": result.verdict,
+        "output": result.output,
         "language": result.kernel.language,
         "source": [{"name": s.name, "first_line": s.first_line, "text": s.text} for s in result.kernel.listings],
         "arrays": {name: _array(array) for name, array in result.arrays.items() if array.block is None},

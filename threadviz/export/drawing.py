@@ -144,15 +144,24 @@ def to_png(drawing: Drawing, *, small: bool = False) -> bytes:
             pen.text((round(x), round((line.y + _BASELINE * line.size) * ratio)), run.text, run.color, font, "ls")
             x += width
     if small:
-        commonest = sorted(image.getcolors(image.width * image.height) or [], reverse=True)[:256]
-        table = Image.new("P", (1, 1))
-        table.putpalette(np.array([color for _, color in commonest], np.uint8).tobytes())
-        image = image.quantize(palette=table, dither=Image.Dither.NONE)
+        image = _indexed(image)
     notes, file = PngImagePlugin.PngInfo(), BytesIO()
     notes.add_text("Title", printable(drawing.title))
     notes.add_text("Description", printable(drawing.description))
     image.save(file, "png", dpi=(96 * ratio, 96 * ratio), pnginfo=notes)
     return file.getvalue()
+
+
+def _indexed(image: Image.Image) -> Image.Image:
+    counted = sorted(image.getcolors(image.width * image.height) or [], reverse=True)[:256]
+    colors = np.array([color for _, color in counted], np.uint8)
+    # Pillow matches on six bits a channel, and would take a near-white for white. So such colours count as one.
+    coarse, first = np.unique(colors & 0xFC, axis=0, return_index=True)
+    table = Image.new("P", (1, 1))
+    table.putpalette(coarse.tobytes())
+    indexed = image.quantize(palette=table, dither=Image.Dither.NONE)
+    indexed.putpalette(colors[first].tobytes())
+    return indexed
 
 
 def to_svg(drawing: Drawing) -> bytes:

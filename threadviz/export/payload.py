@@ -64,7 +64,7 @@ class Payload:
 
     def add(self, outcome: Outcome) -> None:
         said = [sentence._asdict() for sentence in sentences(outcome)]
-        entry: dict[str, Any] = {"story": outcome.story, "sentences": said, "arrays": [], "listings": []}
+        entry: dict[str, Any] = {"story": outcome.story or "", "sentences": said, "arrays": [], "listings": []}
         self.launches.append(entry)
         if result := outcome.result:
             maps = {name: self._maps(result, array) for name, array in result.arrays.items()}

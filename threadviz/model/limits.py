@@ -48,6 +48,12 @@ class Limits:
     """Shared memory of one block. CUDA gives more only to a kernel that asks for it."""
     sweep_cases: int = 50_000
     """Combinations in one sweep."""
+    exported_launches: int = 1000
+    """Launches in one saved file."""
+    exported_elements: int = 2**25
+    """Elements in one HTML file, over all its arrays and launches."""
+    json_elements: int = 2**21
+    """The same for a JSON file, which spells each element out."""
 
 
 limits = Limits()

@@ -1,6 +1,7 @@
 """Gets what an explorer shows out of it: as a download, and as the picture that a saved notebook keeps."""
 
 import re
+from functools import partial
 from typing import Any
 
 import anywidget
@@ -45,10 +46,10 @@ class SaveMenu(Panel):
 
     def __init__(self, state: State) -> None:
         self._state, self._menu = state, _Menu()
-        self._menu.on_msg(self._answer)
+        self._menu.on_msg(lambda _, request, __: state.worker.act(partial(self._answer, request)))
         super().__init__("tv-save", self._menu)
 
-    def _answer(self, _: Any, request: dict[str, str], __: Any) -> None:
+    def _answer(self, request: dict[str, str]) -> None:
         try:
             name, content = download(self._state, request["kind"])
         except Exception as error:  # a callback has no cell to fail in
