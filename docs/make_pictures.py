@@ -1,9 +1,12 @@
-"""Make the pictures in docs/images from the product, in real JupyterLab. It needs Chromium on the PATH.
+"""Make the pictures in docs/images from the product. Those of the explorer need Chromium on the PATH.
 
-python docs/make_pictures.py
+python docs/make_pictures.py             all of them
+python docs/make_pictures.py explorer    only those of these names
 """
 
 import sys
+from contextlib import ExitStack
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,29 +14,72 @@ from tempfile import TemporaryDirectory
 from PIL import Image, ImageOps
 
 DOCS = Path(__file__).resolve().parent
-sys.path.insert(0, str(DOCS.parent / "tests" / "browser"))
+sys.path[:0] = [str(DOCS.parent / "tests"), str(DOCS.parent / "tests" / "browser")]
 
 from jupyter_lab import open_notebook  # noqa: E402
+from manual_pages import examples_of, run_examples  # noqa: E402
+
+# On these pages, a picture right after an example shows its explorer, its check's `result`, or else its trace `t`.
+PAGES = ("docs/findings.md", "docs/your-kernel.md", "docs/teaching.md")
+
+# A 2D launch that is one row of blocks short.
+EXPLORER = """
+explorer = tv.explore()
+explorer.problem = "index-2d"
+explorer.grid = explorer.grid.x, explorer.grid.y - 1
+explorer
+"""
 
 
-def explorer(notebook):
-    """A 2D launch that is one row of blocks short."""
-    notebook.run(
-        "import threadviz as tv\n"
-        "explorer = tv.explore()\n"
-        "explorer.problem = 'index-2d'\n"
-        "explorer.grid = explorer.grid.x, explorer.grid.y - 1\n"
-        "explorer"
-    )
-    return Image.open(BytesIO(notebook.page.locator(".tv-explorer").screenshot())).convert("RGB")
+def write(image, path):
+    (DOCS / path).parent.mkdir(exist_ok=True)
+    image.save(DOCS / path, optimize=True)
+    print(path)
 
 
-def main():
-    with TemporaryDirectory() as folder, open_notebook(Path(folder), width=1400, scale=2) as notebook:
-        ImageOps.expand(explorer(notebook), 20, "white").save(DOCS / "images" / "explorer.png", optimize=True)
-        if notebook.errors:
-            sys.exit("\n".join(notebook.errors))
+def screenshot(notebook, code):
+    notebook.run(f"import threadviz as tv\n{code}")
+    image = Image.open(BytesIO(notebook.page.locator(".tv-explorer").screenshot())).convert("RGB")
+    if notebook.errors:
+        sys.exit("\n".join(notebook.errors))
+    return ImageOps.expand(image, 20, "white")
+
+
+def card(notebook, html):
+    """As JupyterLab shows it. The explorer is there because `run` waits for one."""
+    notebook.run(f"import IPython, threadviz as tv\ndisplay(IPython.display.HTML({html!r}))\ntv.explore()")
+    shot = notebook.page.locator(".jp-OutputArea .jp-RenderedHTML").first.screenshot()
+    return ImageOps.expand(Image.open(BytesIO(shot)).convert("RGB"), 20, "white")
+
+
+def saved(trace, folder):
+    """Half the size of a picture for print is still sharp on a screen."""
+    trace.save(folder / "trace.png", array=trace.findings[0].array if trace.findings else None)
+    return Image.open(folder / "trace.png").convert("RGB").reduce(2)
+
+
+def main(names):
+    def wanted(path):
+        return path and (not names or Path(path).stem in names)
+
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        notebook = cache(lambda: stack.enter_context(open_notebook(folder, width=1400, scale=2)))
+        for page in PAGES:
+            if not any(wanted(example.picture) for example in examples_of(page)):
+                continue
+            for example, variables in run_examples(page, Path(stack.enter_context(TemporaryDirectory()))):
+                if not wanted(example.picture):
+                    continue
+                if "tv.explore(" in example.code:
+                    write(screenshot(notebook(), example.code), example.picture)
+                elif ".check(" in example.code:
+                    write(card(notebook(), variables["result"]._repr_html_()), example.picture)
+                else:
+                    write(saved(variables["t"], folder), example.picture)
+        if wanted("explorer"):
+            write(screenshot(notebook(), EXPLORER), "images/explorer.png")
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])
