@@ -46,7 +46,7 @@ def draw_outline(picture: Pixels, lit: NDArray[np.bool_], outline: Outline, rati
     near = grown(np.pad(~lit, 1, constant_values=True), 2 * ratio)
     rim, lined = (lit & reach[1:-1, 1:-1] for reach in (near, grown(near, ratio)))
     if (lit & ~lined).any():  # or a small patch would be all outline
-        picture[lined] = palette.HALO
+        picture[lined & ~rim] = palette.HALO
     picture[rim & stencil("checked", len(picture), picture.shape[1], ratio) if outline == "dashed" else rim] = (
         palette.ACCENT
     )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from threadviz.analysis.activity import Activity
 from threadviz.analysis.result import Result
 from threadviz.analysis.words import counted
-from threadviz.model.finding import SEVERITIES, Kind
+from threadviz.model.finding import SEVERITIES, Kind, Severity
 from threadviz.model.launch import WARP_SIZE, Dim3, Launch, rank
 from threadviz.model.marks import Deed, has
 from threadviz.render import coloring, palette
@@ -58,10 +58,8 @@ class LaunchCells(Cells):
         if self.signs:
             by_block = flags.reshape(*launch.grid[::-1], *launch.block[::-1])
             self.flags = self.sheet.spread(by_block.transpose(0, 3, 1, 4, 2, 5))
-        if any(
-            f.kind == "race" and f.array in result.arrays and result.arrays[f.array].block is not None
-            for f in result.findings
-        ):
+        shared = [name for name, array in result.arrays.items() if array.block is not None]
+        if any(finding.kind == "race" and finding.array in shared for finding in result.findings):
             self._remark = "Races in shared memory are marked on their array's map, not here."
 
     def thread_at(self, x: int, y: int) -> int | None:
@@ -138,5 +136,5 @@ def _signs(result: Result, activity: Activity) -> Iterator[tuple[Deed, Sign]]:
     done = int(np.bitwise_or.reduce(activity.deeds))
     for deed, kinds, sign in _DEEDS:
         if done & deed:
-            found = next((finding.severity for finding in result.findings if finding.kind in kinds), "note")
+            found: Severity = next((finding.severity for finding in result.findings if finding.kind in kinds), "note")
             yield deed, replace(sign, severity=max(found, sign.severity, key=SEVERITIES.index))

@@ -35,7 +35,7 @@ _FADED = _add(*(_colors[color] + "60" for color in (*CATEGORIES, *RAMP)))
 STRONG = dict(zip(("error", "warning", "note"), _add("#d92b3a", "#f59a23", "#9298a3"), strict=True))
 TINT = dict(zip(("error", "warning", "note"), _add("#f08a94", "#ffe3b8", "#e2e4e9"), strict=True))
 WASH = dict(zip(("error", "warning", "note"), _add("#d92b3a2e", "#f59a231f", "#8890a014"), strict=True))
-# A selection's outline and its lining, the fill of a selected cell that has no colour, and faults outside the selection.
+# A selection's outline, its lining, and the fill of a selected cell that has no colour.
 ACCENT, HALO, LIT = _add("#1f63e8", "#ffffff", "#1f63e840")
 _FAULTS = (*STRONG.values(), *TINT.values(), *WASH.values())
 _DIMMED_FAULTS = _add(*(_colors[color][:7] + ("60" if color not in WASH.values() else "14") for color in _FAULTS))

@@ -59,7 +59,9 @@ def may_be_image(array: ArrayResult, result: Result) -> bool:
             or array.dtype == np.uint8
             or max(map(rank, (result.launch.grid, result.launch.block))) == 2
         )
-    return len(shape) == 2 or (len(shape) == 3 and (shape[2] in (1, *_COLOR_CHANNELS) or shape[0] in _COLOR_CHANNELS))
+    return (len(shape) == 2 and min(shape) >= 4) or (
+        len(shape) == 3 and (shape[2] in (1, *_COLOR_CHANNELS) or shape[0] in _COLOR_CHANNELS)
+    )
 
 
 def guess_format(array: ArrayResult, result: Result) -> Format:

@@ -46,8 +46,8 @@ class ViewControls(Part):
         if result is None or state.array is None:
             for control in (self._block, self._width):
                 show(control, False)
-            colors = [(label, color) for color, label in COLORS.items() if color not in ("count", "value")]
-            offer(self._color, colors, "block" if state.color in ("count", "value") else state.color)
+            by_thread = [(label, color) for color, label in COLORS.items() if color not in ("count", "value")]
+            offer(self._color, by_thread, "block" if state.color in ("count", "value") else state.color)
             return
         options = [(name + " (shared)" * (array.space == Space.SHARED), name) for name, array in result.arrays.items()]
         offer(self._array, options, state.array)

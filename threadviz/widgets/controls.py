@@ -14,7 +14,7 @@ from threadviz.model.launch import Dim3, as_dim3, whole_number
 from threadviz.widgets.fitting import block_reach, grid_reach, largest_size
 from threadviz.widgets.markup import prose, span
 from threadviz.widgets.number import Number
-from threadviz.widgets.panel import box, button, close_all, html, offer, show, styled
+from threadviz.widgets.panel import box, button, close_all, html, offer, show, styled, toggle_class
 from threadviz.widgets.part import Part
 from threadviz.widgets.source import kernel_name
 from threadviz.widgets.state import Event, State
@@ -103,6 +103,8 @@ class LaunchControls(Part):
 
     def _refresh(self, event: Event) -> None:
         state = self._state
+        if event in ("running", "ran"):
+            toggle_class(self, "tv-busy", event == "running")
         if event != "ran":
             return
         self._refresh_sizes(state.problem)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from threadviz.model.marks import Mark, has
 from threadviz.render.faults import RACED
 from threadviz.widgets.inquiry import Inquiry
 from threadviz.widgets.selection import Element, Threads
+
+_TOO_LONG = "Only a thread's first steps are kept: raise `threadviz.limits.log_length` for more."
 
 
 @dataclass(frozen=True)
@@ -42,20 +46,24 @@ def explain_element(inquiry: Inquiry, element: Element, block: int, finding: Fin
     summary = _who(found, whole, array.stored) if inside else f"It is outside the array. {_who(found, whole, False)}"
     raced = inside and bool(array.count(RACED)) and bool(has(array.marks[element.index], RACED))
     if raced:
-        summary += " They race: nothing says who goes first. These numbers are from one possible order."
+        summary += " They race, so these values are from just one possible order."
     elif inside:
         flat = np.ravel_multi_index(element.index, array.shape) if array.shape else 0
-        summary += f" It ends as {number(array.sample(np.array([flat])).values[0].item())}."
+        sample = array.sample(np.array([flat]))
+        if sample.writes[0] or array.block is None:  # shared memory that nobody wrote holds garbage
+            summary += f" It {'ends as' if sample.writes[0] else 'keeps the value'} {number(sample.values[0].item())}."
     threads = list(example_of(finding).threads) if finding else []
     if len(threads) < 1 + raced:
         threads = _telling_threads(found)
     accounts = []
     for thread in threads:
         steps, complete = inquiry.steps(thread)
-        chosen = explain_access(steps, element.array, element.index, finding.line if finding else None)
-        accounts.append(
-            Account(inquiry.result.launch.describe(thread), chosen or explain_thread(steps), steps, complete)
+        chosen = _with_read(
+            steps, explain_access(steps, element.array, element.index, finding.line if finding else None)
         )
+        accounts.append(Account(inquiry.result.launch.describe(thread), chosen, steps, complete))
+    if not all(account.steps or account.whole for account in accounts):
+        summary += f" {_TOO_LONG}"
     if not accounts and inside and (near := _nearest_touched(inquiry, element, block)):
         beside = explain_element(inquiry, near, block, None).accounts[:1]
         return Explanation(f"{summary} To compare, here is how `{near.name}` was reached.", beside)
@@ -86,17 +94,40 @@ def explain_threads(inquiry: Inquiry, selected: Threads, array: str | None, find
         size, busy = len(selected.ids(launch)), np.unique(np.concatenate([found.thread for found in by_name.values()]))
         if len(busy) < size:
             summary += f" Of its {size} threads, {size - len(busy)} {'is' if size - len(busy) == 1 else 'are'} idle."
-    elif not deeds and by_name and last and last.op == "branch" and selected.scope == "thread" and not finding:
+    elif (
+        not deeds
+        and by_name
+        and last
+        and last.op == "branch"
+        and selected.scope == "thread"
+        and accounts[0].whole
+        and not finding
+    ):
         summary = f"It is idle: after the condition on line {last.span.line}, it has nothing left to do."
-    return Explanation(summary, tuple(accounts))
+    return Explanation(summary if accounts[0].whole else f"{summary} {_TOO_LONG}", tuple(accounts))
+
+
+def _with_read(steps: Sequence[Step], chosen: list[Step]) -> list[Step]:
+    """`a[i] += v` is a read and then a write, and that is why it races."""
+    if not chosen or chosen[-1].op != "write":
+        return chosen
+    write = chosen[-1]
+    before = steps[: next(at for at, step in enumerate(steps) if step is write)]
+    on_line = takewhile(lambda step: step.span == write.span, reversed(before))
+    reads = [step for step in on_line if (step.op, step.array, step.index) == ("read", write.array, write.index)]
+    return [*chosen[:-1], *reads[:1], write]
 
 
 def _who(found: Touches, whole: bool, stored: bool) -> str:
-    writers, readers = (len(np.unique(found.thread[rows])) for rows in (found.op != "read", found.op == "read"))
-    least = "" if whole else "at least "
-    parts = [least + counted(writers, "thread", "writes it", "write it")] if writers else []
-    parts += ["no thread writes it"] * (stored and whole and not writers and bool(readers))
-    parts += [least + counted(readers, "thread", "reads it", "read it")] if readers else []
+    writers, readers = (np.unique(found.thread[rows]) for rows in (found.op != "read", found.op == "read"))
+    verbs = [(writers, "writes it", "write it"), (readers, "reads it", "read it")]
+    if (found.op[found.op != "read"] == "atomic").all():
+        verbs[0] = writers, "updates it atomically", "update it atomically"
+    elif np.array_equal(writers, readers):
+        verbs = [(writers, "reads and writes it", "read and write it")]
+    parts = ["at least " * (not whole) + counted(len(ids), "thread", *verb) for ids, *verb in verbs if len(ids)]
+    if parts and stored and whole and not len(writers):
+        parts.append("none writes it")
     text = ", and ".join(parts) or "no thread touches it"
     return f"{text[0].upper()}{text[1:]}."
 
@@ -120,7 +151,8 @@ def _nearest_touched(inquiry: Inquiry, element: Element, block: int) -> Element 
     touched = has(array.marks, Mark.WRITTEN if array.stored else Mark.READ)
     candidates = []
     for axis, along in enumerate(element.index):
-        line = np.flatnonzero(touched[(*element.index[:axis], slice(None), *element.index[axis + 1 :])])
+        through: tuple[Any, ...] = (*element.index[:axis], slice(None), *element.index[axis + 1 :])
+        line = np.flatnonzero(touched[through])
         if len(line):
             candidates.append(
                 (*element.index[:axis], int(line[np.abs(line - along).argmin()]), *element.index[axis + 1 :])
@@ -133,14 +165,17 @@ def _nearest_touched(inquiry: Inquiry, element: Element, block: int) -> Element 
 
 
 def _deeds(by_name: Mapping[str, Touches]) -> str:
-    """Such as "reads `a` 4 times and writes `c` once"."""
-    deeds = []
+    """Such as "reads `a` 4 times and `b` once; it writes `c` once"."""
+    clauses = []
     for op, verb in (("read", "reads"), ("write", "writes"), ("atomic", "atomically updates")):
+        objects = []
         for name, found in by_name.items():
             count, outside = (int(np.count_nonzero((found.op == op) & rows)) for rows in (True, ~found.in_bounds))
-            faults = " out of bounds" if outside == count else f" ({outside:,} out of bounds)" if outside else ""
-            deeds += [f"{verb} `{name}` {'once' if count == 1 else f'{count:,} times'}{faults}"] * bool(count)
-    return " and ".join(filter(None, [", ".join(deeds[:-1]), *deeds[-1:]]))
+            faults = ", out of bounds" if outside == count else f" ({outside:,} out of bounds)" if outside else ""
+            objects += [f"`{name}` {'once' if count == 1 else f'{count:,} times'}{faults}"] * bool(count)
+        if objects:
+            clauses.append(f"{verb} {' and '.join(filter(None, [', '.join(objects[:-1]), objects[-1]]))}")
+    return "; it ".join(clauses)
 
 
 def _fork(one: Sequence[Step], other: Sequence[Step]) -> int | None:

@@ -1,8 +1,6 @@
 """`explore`: the parts, put together."""
 
-import sys
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 from threadviz.api.problem import Problem, problem_of
@@ -98,8 +96,6 @@ def explore(
     4
     >>> explorer.close()
     """
-    if "google.colab" in sys.modules:
-        import_module("google.colab.output").enable_custom_widget_manager()
     problems = _problems(kernel)
     if problems is None:
         if grid is None or block is None:

@@ -1,6 +1,6 @@
 """A button for the best launch that was run in place of a faulty one, and came out clean."""
 
-import math
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from threading import Timer
@@ -11,6 +11,7 @@ from threadviz.analysis.result import Result
 from threadviz.api.fixes import Fix, fixes_for_refused
 from threadviz.api.trace import result_of
 from threadviz.backends.progress import watching
+from threadviz.export.subject import element_count
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.markup import span
 from threadviz.widgets.panel import box, button, html, show
@@ -19,6 +20,7 @@ from threadviz.widgets.state import Event, State
 from threadviz.widgets.worker import StoppedError
 
 _REST_SECONDS = 0.4  # a slider that has been still for this long is not being dragged
+_UNASKED_SECONDS = 4
 _MOST_UNASKED = 2**21  # threads and elements
 
 
@@ -77,18 +79,21 @@ class FixButton(Part):
     def _search_unasked(self, find: Callable[[], Sequence[Fix]]) -> None:
         """On the timer's thread, and without the lock, so that a slider never waits for it."""
 
+        begun = time.monotonic()
+
         def give_way(_: float) -> None:
-            if self._find is not find:
-                raise StoppedError("The launch has changed.")
+            if self._find is not find or time.monotonic() - begun > _UNASKED_SECONDS:
+                raise StoppedError("The search was given up.")
 
         try:
             with watching(give_way):
                 fixes = find()
-        except ThreadvizError:  # nobody asked, so there is nobody to tell
-            return
+        except ThreadvizError:  # asking will run it to the end, or say what is wrong
+            fixes = None
         with self._state.lock:
             if self._find is find:
-                self._offer(fixes)
+                self._offer(fixes or ())
+                show(self._ask, fixes is None)
 
     def _offer(self, fixes: Sequence[Fix], remark: str = "") -> None:
         self._fix = fixes[0] if fixes else None
@@ -103,4 +108,4 @@ class FixButton(Part):
 
 
 def _is_small(result: Result) -> bool:
-    return result.launch.threads + sum(math.prod(array.shape) for array in result.arrays.values()) <= _MOST_UNASKED
+    return result.launch.threads + element_count(result) <= _MOST_UNASKED

@@ -126,6 +126,7 @@ class MapView(Panel):
         """Ring a cell, and come close enough to read it."""
         with self._lock:
             self._spot, self._zoomed = (x, y), None
+            self._probe.send({"reveal": True})
             view = self._view()
             if view is None or self.cells is None or view.scale >= _READABLE_CELL / 2:
                 self._draw()

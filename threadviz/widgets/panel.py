@@ -1,7 +1,9 @@
 """Small pieces to build with: styled boxes and buttons, and a panel that cleans up after itself."""
 
+import sys
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from importlib.resources import files
 from typing import Any
 
@@ -11,6 +13,11 @@ import ipywidgets as widgets
 @cache
 def static(name: str) -> str:
     return (files(__package__) / "static" / name).read_text(encoding="utf-8")
+
+
+@cache
+def _prepare_colab() -> None:
+    import_module("google.colab.output").enable_custom_widget_manager()
 
 
 def styled(widget: Any, *classes: str) -> Any:
@@ -51,6 +58,8 @@ class Panel(widgets.Box):  # type: ignore[misc]
     """A box that brings the style sheet along, so that it can be shown on its own."""
 
     def __init__(self, css_class: str, *children: Any) -> None:
+        if "google.colab" in sys.modules:
+            _prepare_colab()
         super().__init__([html("tv-style", f"<style>{static('explorer.css')}</style>"), *children])
         styled(self, "tv", css_class)
 

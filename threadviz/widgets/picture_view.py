@@ -42,7 +42,7 @@ class PictureView(Pictured, Part):
         for control in (self._width, self._channels):
             self._on_change(control, lambda _: self._follow("ran"))
         advice = markup.span("tv-hint", "A flat array does not say how it is laid out. A width of 0 means a guess.")
-        self._controls = box("tv-row", self._width, self._channels, html("tv-label", advice))
+        self._controls = box("tv-row", self._width, self._channels, html("tv-advice", advice))
         self._entry: Problem | None = None
         super().__init__(state_of(subject), "tv-picture-view", self._pictures, self._controls)
 

@@ -18,4 +18,4 @@ class ProgressBar(Panel):
     def _update(self, fraction: float | None) -> None:
         show(self, fraction is not None)
         if fraction is not None:
-            self._bar.value, self._share.value = fraction, f"Running: {fraction:.0%} of the threads"
+            self._bar.value, self._share.value = fraction, f"Running: {fraction:.0%}"

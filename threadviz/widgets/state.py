@@ -25,6 +25,8 @@ from threadviz.widgets.selection import Element, Scope, Selection, Threads, exam
 
 __all__ = ["COUNTS", "Event", "State", "state_of"]
 
+_MOST_FOLLOWED = 2**18  # threads; a selection that stays costs more runs at each move of a slider
+
 COUNTS: dict[str, Show] = {"write count": "writes", "read count": "reads"}
 """Names of colours that also say which accesses to count."""
 
@@ -171,7 +173,8 @@ class State(Launcher):
     def _settle_view(self, trace: Trace) -> None:
         result, self.inquiry = result_of(trace), Inquiry(trace)
         self.shared_block = min(self.shared_block, result.launch.blocks - 1)
-        if self.focus or (self.selection and not self.selection.is_inside(result)):
+        kept = self.selection and self.selection.is_inside(result) and result.launch.threads <= _MOST_FOLLOWED
+        if self.focus or not kept:
             self.selection = self.focus = None
         if self.array in result.arrays:
             return

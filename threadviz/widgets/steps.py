@@ -40,7 +40,9 @@ def _abreast(left: Sequence[Step], right: Sequence[Step]) -> Iterator[str]:
     mine, theirs = ([(step.span.line, _halves(step)[0]) for step in steps] for steps in (left, right))
     for change, first, end, other_first, other_end in SequenceMatcher(None, mine, theirs).get_opcodes():
         for pair in zip_longest(left[first:end], right[other_first:other_end]):
-            if change == "equal":
+            if change == "equal" and pair[0].text == pair[1].text and not pair[0].array:
+                yield _row(pair[0], f'{" ".join(_halves(pair[0]))} <span class="tv-hint">for both</span>')
+            elif change == "equal":
                 sides = "".join(f"<div>{_halves(step)[1]}</div>" for step in pair)
                 yield _row(pair[0], f'{_halves(pair[0])[0]}<div class="tv-abreast">{sides}</div>')
             else:

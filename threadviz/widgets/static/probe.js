@@ -3,6 +3,16 @@
 const KEYS = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Enter", "Escape", "+", "=", "-", "0"];
 const CLICK_SLACK = 4; // points that a click may move before it is a drag
 
+const CONTROL_KEYS = [...KEYS.slice(0, 5), " ", "Home", "End", "PageUp", "PageDown"];
+
+// Jupyter takes plain keys as commands on cells. The focused control gets those that work it, and Jupyter the rest.
+function claimKey({ target, key, shiftKey, ctrlKey, metaKey, altKey }) {
+  if (!target.matches?.(".tv :is(.tv-plot, .noUi-handle, button, select, summary)")) return;
+  const own = target.matches(".tv-plot") ? KEYS.includes(key) : CONTROL_KEYS.includes(key);
+  const modified = ctrlKey || metaKey || altKey || (shiftKey && key !== "+");
+  target.toggleAttribute("data-lm-suppress-shortcuts", own && !modified);
+}
+
 function element(className, parent) {
   const made = document.createElement("div");
   made.className = className;
@@ -29,6 +39,7 @@ function render({ model, el }) {
   let listening = false;
   let pressed = null;
   let answered = true;
+  window.addEventListener("keydown", (event) => claimKey(event), { capture: true, signal: listeners.signal });
 
   function report(name, value) {
     if (String(model.get(name)) === String(value)) return;
@@ -72,7 +83,7 @@ function render({ model, el }) {
   }
 
   function key(event) {
-    if (!KEYS.includes(event.key) || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (!event.target.hasAttribute("data-lm-suppress-shortcuts")) return;
     event.preventDefault();
     event.stopPropagation();
     if (event.repeat && !answered) return; // a held key must not run on after it is let go
@@ -89,7 +100,7 @@ function render({ model, el }) {
     on("pointerup", release);
     on("keydown", key);
     plot.tabIndex = 0;
-    plot.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the arrows to move between cells
+    model.on("msg:custom", () => plot.offsetParent && plot.scrollIntoView({ block: "nearest", behavior: "smooth" }));
     plot.setAttribute("role", "application");
     plot.setAttribute("aria-label", "Map. Arrows select, Escape clears, + and - zoom, 0 shows the whole map.");
   }
