@@ -47,7 +47,6 @@ theme:
     - { media: "(prefers-color-scheme: dark)", scheme: slate }
 
 markdown_extensions:
-  - pycon # the examples in docstrings
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: { permalink: true }
@@ -58,6 +57,7 @@ plugins:
       handlers:
         python:
           options:
+            extensions: [docs/fence_examples.py]
             filters: ["!^_"]
             heading_level: 3
             members_order: source
@@ -66,4 +66,5 @@ plugins:
             show_if_no_docstring: true
             show_root_full_path: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false

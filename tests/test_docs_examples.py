@@ -6,6 +6,7 @@ import pytest
 from manual_pages import ROOT, run_examples
 
 import threadviz as tv
+from threadviz import widgets
 from threadviz.model.finding import KINDS
 
 PAGES = ["README.md", *(f"docs/{page.name}" for page in sorted(ROOT.glob("docs/*.md")))]
@@ -56,9 +57,8 @@ def test_the_limits_page_gives_every_limit_with_its_default():
 
 
 def test_the_reference_has_every_public_name():
-    assert set(re.findall(r"^(?:::: threadviz|### tv)\.(\w+)$", text_of("docs/api.md"), re.MULTILINE)) == set(
-        tv.__all__
-    )
+    listed = re.findall(r"^(?::::|###) (?:threadviz|tv)[\w.]*\.(\w+)$", text_of("docs/api.md"), re.MULTILINE)
+    assert sorted(listed) == sorted([*tv.__all__, *widgets.__all__])
 
 
 def test_the_readme_lists_every_page():
