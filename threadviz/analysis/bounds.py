@@ -6,7 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from threadviz.analysis import log, places, words
-from threadviz.analysis.causes.indices import missed
+from threadviz.analysis.causes.indices import missed, side_missed
 from threadviz.analysis.causes.study import Study
 from threadviz.backends.plan import View
 from threadviz.backends.recording import Event, Recording
@@ -69,6 +69,8 @@ def _out_of_bounds(study: Study, view: View, events: list[Event]) -> Finding:
     who, where = recording.launch.describe(event.thread), kernel.where(event.site.span)
     extent = f"has the shape {view.shape}" if len(view.shape) > 1 else f"has {words.counted(view.size, 'element')}"
     if not places.inside(view, np.array([landed]))[0]:
+        if kernel.language == "c" and array.space == Space.GLOBAL:  # a pointer has one subscript, whatever its shape
+            index, extent = (event.offset // view.itemsize,), f"has {words.counted(view.size, 'element')}"
         detail = f"{who} uses {words.element(array, index)}, and `{array.name}` {extent}"
         cause = missed(study, view, event) or "Check the index, and the guard before it."
         hint = f"{cause} {_on_hardware(view, landed)}"
@@ -78,13 +80,14 @@ def _out_of_bounds(study: Study, view: View, events: list[Event]) -> Finding:
     else:
         detail = f"for {who}, `{event.site.text}` is outside the part of `{array.name}` that it indexes"
         hint = f"Check the index against the length of the row or slice. {_on_hardware(view, landed)}"
+    side = side_missed(study, view, events) or "outside"
     return Finding(
         "out-of-bounds",
         "error",
         array.name,
         sum(event.count for event in events),
         event.site.span.line,
-        f"{_subject(events)} outside {words.named(array)} ({where}). {words.sentence(detail)}",
+        f"{_subject(events)} {side} {words.named(array)} ({where}). {words.sentence(detail)}",
         hint,
         Example(event.site.span, landed, (event.thread,)),
     )
@@ -105,7 +108,8 @@ def _negative_index(study: Study, view: View, events: list[Event]) -> Finding:
         f"{words.counted(count, 'access')} to {words.named(view.array)} {'has' if count == 1 else 'have'} a negative "
         f"index ({recording.kernel.where(event.site.span)}). For {recording.launch.describe(event.thread)}, "
         f"{asked} wraps round to {words.element(view.array, landed)}.",
-        f"Numba counts a negative index from the end. {missed(study, view, event) or 'Check that this is meant.'}",
+        f"{missed(study, view, event)} Numba counts a negative index from the end; if that is meant, "
+        "`allow=['negative-index']` says so.".lstrip(),
         Example(event.site.span, landed, (event.thread,)),
     )
 

@@ -130,16 +130,22 @@ def copy_findings(recording: Recording, array: ArrayResult, copied_bytes: int) -
     behind[:copied] = False
     if not behind.any():
         return
-    written = array.count(Mark.WRITTEN)
-    message = (
-        f"Threads write {words.elements(written, view.array)}, but the copy back takes {copied_bytes:,} bytes, "
-        f"so only {written - np.count_nonzero(behind):,} of them reach the host."
-    )
+    written, count = array.count(Mark.WRITTEN), int(np.count_nonzero(behind))
+    short = short_copy(array.name, view.itemsize, written, count, copied_bytes, in_elements=copied_bytes == written)
+    message = short.message
     if copied and (last := int(array.sample(np.array([copied - 1])).writer[0])) >= 0:
         message += f" The last to arrive is from {recording.launch.describe(last)}."
-    in_elements = copied_bytes == written
-    hint = f"A copy's size is in bytes, not elements: multiply it by {view.itemsize}, the size of one." * in_elements
-    yield _finding("partial-copy", "warning" if in_elements else "note", array, behind, None, message, hint)
+    yield _finding("partial-copy", short.severity, array, behind, None, message, short.hint)
+
+
+def short_copy(name: str, itemsize: int, written: int, behind: int, nbytes: int, *, in_elements: bool) -> Finding:
+    """`in_elements` says that the bytes copied equal the elements written, which is hardly chance."""
+    message = (
+        f"Threads write {words.counted(written, 'element')} of `{name}`, but the copy back takes {nbytes:,} bytes, "
+        f"so only {written - behind:,} of them reach the host."
+    )
+    hint = f"A copy's size is in bytes, not elements: multiply it by {itemsize}, the size of one." * in_elements
+    return Finding("partial-copy", "warning" if in_elements else "note", name, behind, None, message, hint)
 
 
 def coverage_findings(study: Study, arrays: list[ArrayResult]) -> Iterator[Finding]:

@@ -67,6 +67,10 @@ def _pair(recording: Recording, witness: Witness, spot: str) -> str:
 
     among = f" ({witness.threads:,} threads write it in all)" if (witness.threads or 0) > 2 else ""
     both = f"{describe(writer.thread)} and {describe(other.thread)}"
+    launch = recording.launch
+    if (block := writer.thread // launch.block_threads) == other.thread // launch.block_threads:
+        labels = " and ".join(launch.thread_label(party.thread) for party in (writer, other))
+        both = f"threads {labels} of block {launch.block_label(block)}"
     if witness.updates:
         return f"{both} both read {spot} and write it back, so one update can be lost{among}"
     if writer.site.op == other.site.op == "write":

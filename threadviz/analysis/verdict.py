@@ -40,11 +40,16 @@ def array_result(recording: Recording, view: View, options: Options) -> ArrayRes
     )
 
 
+def _place(finding: Finding) -> tuple[int, int, int]:
+    """Worst first. Of one kind, a fault further up may be what causes one further down."""
+    return SEVERITIES.index(finding.severity), KINDS.index(finding.kind), finding.line or 0
+
+
 def _with_lead(findings: list[Finding]) -> tuple[Finding, ...]:
     """A wrong value outranks the warning that may explain it, so it passes the reader on."""
-    warning = next((finding for finding in findings if finding.severity == "warning" and finding.hint), None)
-    if warning and findings[0].kind == "wrong-value" and not findings[0].hint and warning.kind == "negative-index":
-        return replace(findings[0], hint=f"Look first at the negative index on line {warning.line}."), *findings[1:]
+    wraps = [finding for finding in findings if (finding.kind, finding.severity) == ("negative-index", "warning")]
+    if wraps and findings[0].kind == "wrong-value" and not findings[0].hint:
+        return replace(findings[0], hint=f"Look first at the negative index on line {wraps[0].line}."), *findings[1:]
     return tuple(findings)
 
 
@@ -66,5 +71,5 @@ def analyse(recording: Recording, options: Options, backend_note: str, scalar_na
         for name, nbytes in options.copied_bytes.items():
             findings += coverage.copy_findings(recording, arrays[name], nbytes)
     findings = [replace(finding, severity="note") if options.allows(finding) else finding for finding in findings]
-    findings.sort(key=lambda finding: (SEVERITIES.index(finding.severity), KINDS.index(finding.kind)))
+    findings.sort(key=_place)
     return Result(recording, arrays, _with_lead(findings), log.printed(recording), backend_note)

@@ -11,6 +11,7 @@ import re
 import textwrap
 import traceback
 import weakref
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from types import FunctionType
@@ -76,15 +77,14 @@ def edited_kernel(text: str, original: Any) -> KernelSource:
     require_within("source_bytes", len(text.encode(errors="replace")), "The source has {} bytes")
     text = re.sub(r"\r\n?", "\n", text).removeprefix("\ufeff")
     if language_of(text, source.language) == "python":
-        return _python_kernel(text, source)
+        found = python_kernels(text, _surroundings(source), source.listing.first_line)
+        return read_kernel(found.get(source.name) or list(found.values())[-1])
     kernels = cuda_c(text)
     return kernels[source.name if source.name.partition("<")[0] in list(kernels) else list(kernels)[-1]]
 
 
 def _surroundings(source: KernelSource) -> dict[str, Any]:
-    from numba import cuda
-
-    names: dict[str, Any] = {"cuda": cuda, "math": math, "np": np, "numba": numba, "__name__": "edited"}
+    names: dict[str, Any] = {}
     if isinstance(source, PythonSource):
         function = source._function
         names |= function.__globals__
@@ -107,8 +107,10 @@ def _replace_decorators(module: ast.Module) -> None:
                         node.decorator_list[number] = own
 
 
-def _python_kernel(text: str, source: KernelSource) -> KernelSource:
-    first_line = source.listing.first_line
+def python_kernels(text: str, surroundings: Mapping[str, Any], first_line: int = 1) -> dict[str, Any]:
+    """Runs `text` among a copy of `surroundings`, and gives the functions in it that are not device functions."""
+    from numba import cuda
+
     remembered = _Remembered("\n" * (first_line - 1) + textwrap.dedent(text))
     filename = remembered.filename
     try:
@@ -122,7 +124,8 @@ def _python_kernel(text: str, source: KernelSource) -> KernelSource:
     except (ValueError, RecursionError, MemoryError) as error:
         raise KernelError(f"Python cannot read the text: {error}.") from None
 
-    names = _surroundings(source) | {"__jit__": _jit, "__source__": remembered}
+    usual = {"cuda": cuda, "math": math, "np": np, "numba": numba, "__name__": "edited"}
+    names: dict[str, Any] = {**usual, **surroundings, "__jit__": _jit, "__source__": remembered}
     try:
         exec(code, names)
     except (Exception, SystemExit) as error:  # the user's own statements
@@ -132,8 +135,7 @@ def _python_kernel(text: str, source: KernelSource) -> KernelSource:
 
     defined = [node.name for node in module.body if isinstance(node, ast.FunctionDef) and node.name in names]
     called = {ast.unparse(node.func) for node in ast.walk(module) if isinstance(node, ast.Call)}
-    kernels = [name for name in defined if not (isinstance(names[name], _Jitted) and names[name].device)]
+    kernels = [name for name in defined if not getattr(names[name], "device", False)]
     if not kernels:
         raise KernelError("The text has no kernel. Write one with `def`, or in CUDA C with `__global__`.")
-    kernels = [name for name in kernels if name not in called] or kernels
-    return read_kernel(names[source.name if source.name in kernels else kernels[-1]])
+    return {name: names[name] for name in [name for name in kernels if name not in called] or kernels}

@@ -10,6 +10,7 @@ import numpy as np
 
 from threadviz.analysis.causes import launches
 from threadviz.analysis.causes.launches import Candidate, spelled
+from threadviz.analysis.causes.rows import spilling
 from threadviz.analysis.causes.study import Study
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.api.problem import Problem, problem_of
@@ -46,7 +47,12 @@ def _reached(result: Result) -> int:
 
 def _misfit(result: Result) -> bool:
     """Whether the launch does not match the data."""
-    return any(f.kind in ("out-of-bounds", "unwritten") and f.severity != "note" for f in result.findings)
+    study = Study(result.recording)
+    faults = (finding.kind for finding in result.findings if finding.severity != "note")
+    stores = (access for access in study.reading.accesses if access.site.op == "write")
+    return any(kind in ("out-of-bounds", "unwritten") for kind in faults) or any(
+        spilling(study, access) for access in stores
+    )
 
 
 def _does_the_work(before: Result, after: Result) -> bool:
@@ -85,8 +91,9 @@ def _change(before: Result, grid: Dim3, block: Dim3) -> str:
 
 
 def _fix(change: str, grid: Dim3, block: Dim3) -> Fix:
-    blocks, threads = "s" * (volume(grid) > 1), "s" * (volume(block) > 1)
-    return Fix(grid, block, f"{change}: {spelled(grid)} block{blocks} of {spelled(block)} thread{threads}.")
+    blocks = f"{spelled(grid, block)} blocks" if volume(grid) > 1 else "1 block"
+    threads = f"{spelled(block, grid)} threads" if volume(block) > 1 else "1 thread"
+    return Fix(grid, block, f"{change}: {blocks} of {threads}.")
 
 
 def _valid(candidates: Iterable[Candidate]) -> Iterator[Launch]:

@@ -42,7 +42,7 @@ def _terminal_bar(title: str) -> Iterator[Show]:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Show]:
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
     """Gives a function to call with the fraction done. Whoever is watching the progress takes the place of the bar."""
     show: Show | None = progress.watcher()
     due = time.monotonic() + (0 if show else _PATIENCE)

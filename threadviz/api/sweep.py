@@ -90,14 +90,11 @@ class Sweep:
                 lines.append(f"    {failure.finding.hint}")
         return printable("\n".join(lines))
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        text: dict[str, Any] = {"text/plain": repr(self)}
+    def _repr_mimebundle_(self, **_: Any) -> Any:
         if not in_notebook():
-            return text
+            return {"text/plain": repr(self)}
         # By name, since widgets are built on this part and tracing must work without them.
-        widget = import_module("threadviz.widgets.sweep_view").SweepMap(self)
-        view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
-        return text | {"application/vnd.jupyter.widget-view+json": view}
+        return import_module("threadviz.widgets.sweep_view").sweep_bundle(self)
 
 
 def verdicts_of(swept: Sweep) -> Verdicts:

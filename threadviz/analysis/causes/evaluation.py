@@ -71,8 +71,10 @@ class Evaluation:
                 sides = [self.number(side) for side in (left, *rights)]
                 links = zip(sides, ops, sides[1:], strict=False)
                 return self._joined([comparison(a, _COMPARISONS[type(op)], b, self.span) for a, op, b in links], True)
-            case ast.BoolOp(op, parts) if not any(isinstance(self.value(part), Linear) for part in parts):
-                return self._joined([self.test(part) for part in parts], isinstance(op, ast.And))
+            case ast.BoolOp(op, parts):
+                tests = [test for test in map(self.value, parts) if isinstance(test, Test)]
+                if len(tests) == len(parts):  # of numbers, `and` gives a number
+                    return self._joined(tests, isinstance(op, ast.And))
             case ast.Call(ast.Name(name), arguments):
                 return self._call(name, arguments) or self.fresh(self.uses(node))
         return self.fresh(self.uses(node))

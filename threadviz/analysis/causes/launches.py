@@ -18,8 +18,9 @@ SMALLER_BLOCK = "Use a smaller block"
 _USUAL_SIDES = {1: 256, 2: 16, 3: 8}  # of a block, by its number of axes
 
 
-def spelled(size: Dim3) -> str:
-    return " x ".join(f"{side:,}" for side in size[: rank(size)])
+def spelled(size: Dim3, beside: Dim3) -> str:
+    """A grid or a block, with as many axes as the other has."""
+    return " x ".join(f"{side:,}" for side in size[: max(rank(size), rank(beside))])
 
 
 def covering(extent: Dim3, block: Dim3) -> Dim3:

@@ -11,7 +11,7 @@ DATA = "data"  # among `uses`: the value comes from memory, or from another thre
 
 @dataclass(frozen=True)
 class Linear:
-    """`constant + sum(factor * unknown)`. An unknown is an index such as `thread_x`, or a value not followed further."""
+    """`constant + sum(factor * unknown)`. An unknown is an index such as `thread_x`, or any value not followed."""
 
     constant: int = 0
     terms: Mapping[str, int] = field(default_factory=dict)
@@ -95,6 +95,6 @@ def comparison(left: Linear, op: str, right: Linear, span: Span) -> Test:
     if op in ("==", "!="):
         equal = Guard(difference, span), Guard(difference.times(-1), span)
         vague = vague_test(difference.uses, span).if_true
-        return Test(*((equal, vague) if op == "==" else (vague, equal)), difference.uses)
+        return Test(equal, vague, difference.uses) if op == "==" else Test(vague, equal, difference.uses)
     excess, inclusive = difference if "<" in op else difference.times(-1), "=" in op
     return Test((at_most(excess, inclusive),), (at_most(excess.times(-1), not inclusive),), difference.uses)

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -71,6 +72,8 @@ class Reading(Evaluation):
         self.accesses: list[Access] = []
         self.barriers: list[tuple[int, tuple[Span, ...]]] = []
         """The step and the loops of each wait."""
+        self.counters: dict[str, tuple[Linear, Linear]] = {}
+        """The start and the step of each unknown that a loop counts up."""
         self.stored: frozenset[str] = frozenset()
         """All that the stored values use."""
         self._guards: tuple[Guard, ...] = ()
@@ -78,7 +81,8 @@ class Reading(Evaluation):
         self._names: dict[str, tuple[Linear, Span]] = {}
         self._loaded: dict[str, Access] = {}
         if len(recording.kernel.origins) <= _MOST_LINES:
-            self._block(_parse(recording.kernel.body))
+            with suppress(RecursionError):  # the accesses after a very deep expression stay unknown
+                self._block(_parse(recording.kernel.body))
 
     def _block(self, body: list[ast.stmt]) -> bool:
         """Whether any thread gets to its end."""
@@ -124,7 +128,7 @@ class Reading(Evaluation):
                 self._names[site.text] = self.number(arguments[1]), site.span
 
     def _site(self, node: ast.expr) -> Site:
-        return self.recording.kernel.sites[ast.literal_eval(node)]
+        return self.recording.kernel.sites[int(ast.literal_eval(node))]
 
     def _access(self, arguments: list[ast.expr], step: int) -> Access:
         site, handle, offset = self._site(arguments[0]), self.number(arguments[1]), self.number(arguments[2])
@@ -184,8 +188,8 @@ class Reading(Evaluation):
         changed = {site.detail for note in calls if (site := self._site(note.args[0])).op == "assign"}
         self._names = {name: value for name, value in self._names.items() if name not in changed}
 
-    def _counters(self, body: list[ast.stmt]) -> dict[str, Linear]:
-        """The variables that each trip raises by one amount, with their values at the start."""
+    def _counters(self, body: list[ast.stmt]) -> dict[str, tuple[Linear, Linear]]:
+        """The variables that each trip raises by one amount, with their values at the start and that amount."""
         changed = [name for name, _ in _assignments(body)]
         counters = {}
         for statement in body:
@@ -197,7 +201,7 @@ class Reading(Evaluation):
                         self.values[name] = now = self.fresh(frozenset())
                         step, self.values[name] = self.number(value) - now, start
                         if not step.terms and step.constant > 0:
-                            counters[name] = replace(start, uses=start.uses | step.uses)
+                            counters[name] = start, step
         return counters
 
     def _enter(self, loop: ast.While | ast.For) -> Iterator[Guard]:
@@ -208,10 +212,11 @@ class Reading(Evaluation):
                 ends = [self.number(argument) for argument in arguments]
                 start, stop, step = (Linear(), *ends, Linear(1)) if len(ends) == 1 else (*ends, Linear(1))[:3]
                 if not step.terms and step.constant > 0:
-                    counters[name], stops[name] = replace(start, uses=start.uses | step.uses), stop
+                    counters[name], stops[name] = (start, step), stop
         self._forget([loop])
-        for name, start in counters.items():
-            self.values[name] = counter = self.fresh(start.uses)
+        for name, (start, step) in counters.items():
+            self.values[name] = counter = self.fresh(start.uses | step.uses)
+            self.counters |= dict.fromkeys(counter.terms, (start, step))
             yield Guard(start - counter, self.span)
             if name in stops:
                 yield Guard(counter - stops[name] + Linear(1), self.span)

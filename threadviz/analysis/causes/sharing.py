@@ -3,12 +3,12 @@
 import re
 
 from threadviz.analysis import words
-from threadviz.analysis.causes.holes import block_offset
-from threadviz.analysis.causes.indices import spill
 from threadviz.analysis.causes.linear import AXES, DATA
+from threadviz.analysis.causes.offsets import block_offset, loop_stride, swapped_launch
 from threadviz.analysis.causes.parts import layout, split
 from threadviz.analysis.causes.reading import Access
-from threadviz.analysis.causes.study import Study
+from threadviz.analysis.causes.rows import spill
+from threadviz.analysis.causes.study import Study, advice
 from threadviz.analysis.witness import Witness
 from threadviz.backends.plan import View
 from threadviz.model.kernel import Site, Space
@@ -75,57 +75,72 @@ def _one_element(study: Study, access: Access, differences: set[str], conflictin
     return f"The index does not depend on {ignored}, which is all that tells these threads apart."
 
 
-def _same_store(study: Study, access: Access, witness: Witness) -> str:
+def _same_store(study: Study, access: Access, witness: Witness, updates: bool) -> str:
     """Both threads get to the element through one store."""
     assert access.view is not None
-    differences, view = _differences(study, witness), access.view
-    if hint := spill(study, access) or _idle_axis(study, access, differences):
+    differences, threads = _differences(study, witness), (witness.writer.thread, witness.other.thread)
+    hint = spill(study, access, threads) or swapped_launch(study, access) or loop_stride(study, access)
+    if hint := hint or _idle_axis(study, access, differences):
         return hint
-    if view.array.space == Space.GLOBAL and any(name.startswith("block") for name in differences):
-        # Blocks may mean to add into one table. They do not if the table has room for all their threads.
-        parts = layout(access, study.launch)
-        roomy = parts is None or any(part.kind == "thread" and part.wanted > part.launched for part in parts)
-        overlap = any(index.follows("block") for index in access.subscripts)
-        if (not witness.updates or roomy or overlap) and (hint := block_offset(study, access)):
-            return hint
-    if witness.updates:
-        return _lost_update(study, access)
-    return _one_element(study, access, differences, witness.conflicting) if access.subscripts else ""
+    across = access.view.array.space == Space.GLOBAL and any(name.startswith("block") for name in differences)
+    offset = block_offset(study, access) if across else ""
+    if not updates:
+        return offset or (_one_element(study, access, differences, witness.conflicting) if access.subscripts else "")
+    # Blocks may mean to add into one table. They do not if it has room for more than one block's threads.
+    local = any(index.follows("thread") for index in access.subscripts) and not any(
+        index.follows("block", DATA) for index in access.subscripts
+    )
+    roomy = any(part.kind == "thread" and part.wanted > part.launched for part in layout(access, study.launch) or ())
+    if offset and (roomy or not local):
+        return offset
+    unsure = " If instead each thread should have its own element, the index lacks the block's offset."
+    return _lost_update(study, access) + unsure * (across and local)
 
 
 def _missing_barrier(study: Study, write: Access, read: Access, same_trip: bool) -> str:
     barrier, where = words.barrier_call(study.kernel), study.kernel.where
     first, second = sorted((write, read), key=lambda access: access.step)
-    loops = [loop for loop in write.loops if loop in read.loops]
-    between = any(first.step < step < second.step for step, _ in study.reading.barriers)
-    branched = any(guard.excess.follows("thread") and not guard.of_loop for guard in write.guards + read.guards)
-    outside = ", where every thread reaches it" * branched
-    if loops and (between or not same_trip):
-        then = "overwrites what others still read" if write is first else "reads what others still write"
-        return (
-            f"A barrier is missing: the next trip of the loop on {where(loops[-1])} {then}. "
-            f"End each trip with {barrier}{outside}."
-        ) * (len(loops) == 1 or between)
-    if between:  # one that not every thread passes, or only its warp
+    loop = next((loop for loop in reversed(write.loops) if loop in read.loops), None)
+    waits = [(first.step < step < second.step, loop in loops) for step, loops in study.reading.barriers]
+    between, around = any(inside for inside, _ in waits), (False, True) in waits
+    if between and (around or not loop):  # so some threads do not pass it, or it is only a warp's
         return ""
-    if write.site.span == read.site.span:
-        return f"A barrier is missing. Read into a variable, call {barrier}{outside}, and only then write."
+    if any(guard.excess.follows("thread") and not guard.of_loop for guard in write.guards + read.guards):
+        barrier += " (outside any `if`)"
+    if loop and not around and (between or (read is first and write.loops == read.loops and not same_trip)):
+        then = "overwrites what others still read" if write is first else "reads what others still write"
+        return f"A barrier is missing: the next trip of the loop on {where(loop)} {then}. End each trip with {barrier}."
+    again = " The loop may need another at the end of each trip." * bool(loop and not around)
+    if write.site.span == read.site.span and read is first:
+        return f"A barrier is missing. Read into a variable, call {barrier}, and only then write.{again}"
     acts = (f"the {'write' if each is write else 'read'} on {where(each.site.span)}" for each in (first, second))
-    return f"A barrier is missing. Call {barrier} between {' and '.join(acts)}{outside}."
+    return f"A barrier is missing. Call {barrier} between {' and '.join(acts)}.{again}"
 
 
+def _same_index(write: Access, read: Access) -> bool:
+    """Where the index is not followed to the end, its text has to tell."""
+    followed = all(name.startswith(("thread", "block")) for index in write.subscripts for name in index.terms)
+    return write.subscripts == read.subscripts if write.subscripts and followed else write.site.text == read.site.text
+
+
+def _same_threads(write: Access, read: Access) -> bool:
+    """Whether no test of an index parts the threads that write from those that read."""
+    parting = [guard for guard in write.guards + read.guards if guard not in write.guards or guard not in read.guards]
+    return all(guard.of_loop or DATA in guard.excess.uses for guard in parting)
+
+
+@advice
 def raced(study: Study, view: View, witness: Witness) -> str:
     write, other = study.access(witness.writer.site), study.access(witness.other.site)
     if not (write and other):
         return ""
     if witness.updates or witness.writer.site is witness.other.site:
-        return _same_store(study, write, witness)
+        return _same_store(study, write, witness, witness.updates or write.adds)
     if other.site.op != "read":
         return ""
-    own = [[guard for guard in each.guards if not guard.of_loop] for each in (write, other)]
-    if other.site.text == write.site.text and own[0] == own[1]:
-        # Each thread reads back what it stored, so the fault is that two of them have one index.
-        return _same_store(study, write, witness)
+    if _same_index(write, other) and _same_threads(write, other):
+        # Each thread reads what it stores, so the fault is that two of them have one index.
+        return _same_store(study, write, witness, other.step < write.step)
     if any(name.startswith("block") for name in _differences(study, witness)):
         return ""
     if view.array.space == Space.GLOBAL and study.launch.blocks > 1:
@@ -136,6 +151,7 @@ def raced(study: Study, view: View, witness: Witness) -> str:
     return _missing_barrier(study, write, other, witness.writer.trips == witness.other.trips)
 
 
+@advice
 def unset(study: Study, view: View, site: Site, index: tuple[int, ...]) -> str:
     """Why an element of shared memory is read before it is written."""
     barrier, name = words.barrier_call(study.kernel), view.array.name

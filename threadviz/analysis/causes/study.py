@@ -1,8 +1,10 @@
 """What the rules share: one reading of the kernel, and the user's own words for its numbers."""
 
+import logging
 import re
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property, wraps
+from typing import ParamSpec
 
 from threadviz.analysis.causes.linear import AXES, Linear
 from threadviz.analysis.causes.parts import Part
@@ -11,6 +13,22 @@ from threadviz.backends.plan import View
 from threadviz.backends.recording import Recording
 from threadviz.instrument import table as at
 from threadviz.model.kernel import Operation, Site, Space
+
+_Arguments = ParamSpec("_Arguments")
+
+
+def advice(rule: Callable[_Arguments, str]) -> Callable[_Arguments, str]:
+    """For the rules that findings call. A trace is worth having without its hint, so a failure is only logged."""
+
+    @wraps(rule)
+    def safely(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> str:
+        try:
+            return rule(*args, **kwargs)
+        except Exception:
+            logging.getLogger(__name__).debug("No hint from %s", rule.__name__, exc_info=True)
+            return ""
+
+    return safely
 
 
 class Study:
@@ -25,10 +43,23 @@ class Study:
     def reading(self) -> Reading:
         return Reading(self.recording)
 
+    @cached_property
+    def _by_site(self) -> dict[Site, Access | None]:
+        found: dict[Site, Access | None] = {}
+        for access in self.reading.accesses:
+            found[access.site] = access if access.view and access.site not in found else None
+        return found
+
+    @cached_property
+    def _only_stored(self) -> frozenset[str]:
+        """What goes into stored values, and into no index or guard."""
+        accesses = self.reading.accesses
+        guards = (guard.excess.uses for access in accesses for guard in access.guards)
+        return self.reading.stored.difference(*(access.uses for access in accesses), *guards)
+
     def access(self, site: Site) -> Access | None:
-        """None where the index is not known, or where the site stands in several places."""
-        found = [access for access in self.reading.accesses if access.site is site]
-        return found[0] if len(found) == 1 and found[0].view else None
+        """None where the array is not known, or where the site stands in several places."""
+        return self._by_site.get(site)
 
     def used(self, view: View, *ops: Operation) -> list[Access]:
         """The accesses to an array that some thread made, or none if any of them is not known."""
@@ -40,6 +71,10 @@ class Study:
 
     def builtin(self, name: str, axis: int) -> str:
         return f"{'cuda.' * self.python}{name}.{AXES[axis]}"
+
+    def full_index(self, axis: int) -> str:
+        block, size, thread = (self.builtin(name, axis) for name in ("blockIdx", "blockDim", "threadIdx"))
+        return f"{block} * {size} + {thread}"
 
     def all_of(self, conditions: Iterable[str]) -> str:
         return (" and " if self.python else " && ").join(conditions)
@@ -60,21 +95,15 @@ class Study:
     def part_name(self, access: Access, part: Part) -> str | None:
         if (name := self.name(access, part.unit)) or part.kind == "other":
             return name
-        thread, block = self.builtin("threadIdx", part.axis), self.builtin("blockIdx", part.axis)
         if part.kind != "global":
-            return thread if part.kind == "thread" else block
-        if self.python and part.axis == 0:
-            return "cuda.grid(1)"
-        return f"{block} * {self.builtin('blockDim', part.axis)} + {thread}"
+            return self.builtin(f"{part.kind}Idx", part.axis)
+        return "cuda.grid(1)" if self.python and part.axis == 0 else self.full_index(part.axis)
 
     def _scalars(self, number: int) -> dict[str, str]:
         """By label, the arguments of this value that could be sizes: not those that only go into stored values."""
-        placing: set[str] = set()
-        for access in self.reading.accesses:
-            placing = placing.union(access.uses, *(guard.excess.uses for guard in access.guards))
         given = enumerate(zip(self._scalar_names, self.recording.runner.plan.scalars, strict=False))
         equal = {f"scalar {n}": name for n, (name, value) in given if value.dtype.kind in "iu" and value == number}
-        return {label: name for label, name in equal.items() if label in placing or label not in self.reading.stored}
+        return {label: name for label, name in equal.items() if label not in self._only_stored}
 
     def stride_name(self, access: Access, number: int) -> str:
         """What the index multiplies by."""
