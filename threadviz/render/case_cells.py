@@ -41,7 +41,7 @@ class CaseCells(Cells):
         self.sheet = Sheet.of(cases.shape, min(len(findings), 16 if len(findings) <= 128 else 32))
         self.title = f"One cell for each {' and '.join(f'`{name}`' for name in varied)}" if varied else "One case"
 
-        looks = [_sign(findings[case]) for case in self._case_at]
+        looks = [_sign(findings[case]) for case in self._case_at.tolist()]
         signs = sorted(set(filter(None, looks)), key=lambda sign: (sign.severity == "error", sign.label))
         bits = {sign: 1 << bit for bit, sign in enumerate(signs)}
         self.flags = self.sheet.spread(np.array([bits[sign] if sign else 0 for sign in looks], np.uint8))
@@ -116,4 +116,4 @@ def _sign(finding: Finding | None) -> Sign | None:
         return None
     other: tuple[str, Pattern] = f"another {finding.severity}", "squared"
     label, pattern = _KINDS.get((finding.kind, finding.severity), other)
-    return Sign(label, finding.severity, pattern, "solid")
+    return Sign(label, finding.severity, pattern, "hollow" if pattern in ("rising", "falling") else "solid")

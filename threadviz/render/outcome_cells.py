@@ -23,7 +23,7 @@ class Comparison:
         self.values = [outcome.values[name].reshape(-1) for outcome in self.outcomes]
         self.differs = np.zeros(int(np.prod(self.shape)), np.bool_)
         for other in self.values[1:]:
-            self.differs |= _unequal(self.values[0], other)
+            self.differs |= unequal(self.values[0], other)
         self.count = int(np.count_nonzero(self.differs))
 
     def element(self, flat: int) -> str:
@@ -70,6 +70,6 @@ class OutcomeCells(Cells):
         return [first, *(f"{outcome.title}: {values[flat]!s}" for outcome, values in pairs)]
 
 
-def _unequal(one: NDArray[Any], other: NDArray[Any]) -> NDArray[np.bool_]:
+def unequal(one: NDArray[Any], other: NDArray[Any]) -> NDArray[np.bool_]:
     """As `!=`, but one NaN is as good as another."""
     return np.asarray((one != other) & ((one == one) | (other == other)))

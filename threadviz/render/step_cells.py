@@ -18,12 +18,12 @@ from threadviz.render.timeline import Mask, Timeline, Trust
 
 Text = Literal["value", "thread"]
 
-READ, WRITTEN, UPDATED = palette.CATEGORIES[1], palette.RAMP[62], palette.RAMP[90]
-_WAS_READ, _WAS_WRITTEN = map(int, palette.faded(np.array([READ, palette.CATEGORIES[0]], np.uint8)))
+READ, WRITTEN, UPDATED = palette.CATEGORIES[1], palette.RAMP[62], palette.CATEGORIES[2]
+_WAS_READ, _WAS_WRITTEN = map(int, palette.faded(np.array([READ, WRITTEN], np.uint8)))
 _KEYS = (
-    Key("read now", (READ,)),
-    Key("written now", (WRITTEN,)),
-    Key("read and written now", (UPDATED,)),
+    Key("read in this step", (READ,)),
+    Key("written in this step", (WRITTEN,)),
+    Key("both", (UPDATED,)),
     Key("read earlier", (_WAS_READ,)),
     Key("written earlier", (_WAS_WRITTEN,)),
     Key("not touched", (palette.EMPTY,)),
@@ -58,14 +58,14 @@ class StepCells(Cells):
             self.sheet = Sheet.of((steps, array.shape[0]))
         else:
             self.sheet = Sheet.of(array.shape, width or natural_width(array, result.launch))
-        where = f"shared memory of block {self._launch.block_label(array.block or 0)}" if shared else "global memory"
-        self.title = f"`{name}` in {where}"
+        where = "shared" if shared else "global"
+        self.title = f"`{name}` in {where} memory"
 
         elements, steps_of = np.divmod(self._visits.key, steps)
         lit = steps_of <= step if self.stacked else steps_of == step
         self._lit = (elements + steps_of * self.sheet.columns * self.stacked)[lit]
         if (raced := self._lit[self._visits.raced[lit]]).size:
-            self.signs = (Sign("race", severity_of(result, array, "race"), "crossed", "over"),)
+            self.signs = (Sign("race", severity_of(result, array, "race"), "crossed", "solid"),)
             flags = np.zeros(self.sheet.size, np.uint8)
             flags[raced] = 1
             self.flags = self.sheet.spread(flags)
@@ -144,7 +144,7 @@ class StepCells(Cells):
         return np.where(now, active[rows], past[rows])
 
     def _value(self, row: int) -> str:
-        trust = self._visits.trust[row]
+        trust = Trust(self._visits.trust[row])
         if trust > Trust.DOUBTFUL:
             return "?" if trust == Trust.OPEN else "\N{HORIZONTAL ELLIPSIS}"
         return value_text(self._visits.value[row]) + "?" * trust

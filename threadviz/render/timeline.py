@@ -75,9 +75,9 @@ class Visits:
         found = (element >= 0) & (key >= element * self.steps)
         return np.where(found, row, -1), found & (key == wanted)
 
-    def during(self, step: int) -> Ints:
-        """The rows of one step."""
-        return np.flatnonzero(self.key % self.steps == step)
+    def trusts(self, step: int) -> list[Trust]:
+        """Those that occur up to `step`."""
+        return [Trust(trust) for trust in np.unique(self.trust[self.key % self.steps <= step])]
 
 
 class Timeline:

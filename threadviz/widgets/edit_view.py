@@ -1,5 +1,6 @@
 """Edits the kernel in place, and compares the result with the original's."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,8 @@ from threadviz.widgets.extra import Extra, Subject
 from threadviz.widgets.map_view import MapView
 from threadviz.widgets.panel import box, button, html, show, static, styled, toggle_class
 from threadviz.widgets.state import Event, State, state_of
+
+_PLACE = re.compile(r"^.*?(:\d+:\d+: error|line \d+): ")  # needless beside the line itself
 
 
 class TextEditor(anywidget.AnyWidget):
@@ -194,7 +197,7 @@ class EditView(Extra):
         marks, error = _marks(state.trace, Listing("", draft.ran, first)), None
         if state.error and state.error_line:
             marks = {state.error_line: "tv-error"}
-            error = {"line": state.error_line, "text": state.error.partition("\n")[0].replace("`", "")}
+            error = {"line": state.error_line, "text": _PLACE.sub("", state.error.partition("\n")[0]).replace("`", "")}
         by_line = {str(line): css_class for line, css_class in marks.items()}
         self._editor.shown = {"of": draft.number, "ran": draft.ran, "first": first, "marks": by_line, "error": error}
         if self._editor.draft["of"] != draft.number:  # otherwise the page's text is the newer

@@ -26,6 +26,7 @@ class Extra(Pictured, Part):
     In an explorer it rests until the stage has put it on the page, so that it can say there that it is working.
     """
 
+    children: tuple[Any, ...]
     _built = False
 
     def __init__(self, state: State, alone: bool, css_class: str, *children: Any) -> None:

@@ -12,7 +12,7 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Severity
 from threadviz.model.launch import whole_number
 from threadviz.render.array_cells import natural_width
-from threadviz.render.outcome_cells import Comparison, OutcomeCells
+from threadviz.render.outcome_cells import Comparison, OutcomeCells, unequal
 from threadviz.render.signs import Sign
 from threadviz.widgets import markup
 from threadviz.widgets.extra import Extra, Maps, Subject
@@ -48,7 +48,7 @@ class ScheduleView(Extra):
         question = html("tv-question", "Why does it change from run to run?")
         self._answer, self._table, self._legend = html("tv-answer"), html("tv-outcomes"), html("tv-legend")
         self._working = html("tv-working", markup.prose(_WORKING))
-        self._maps = Maps("tv-schedule-maps", 260)
+        self._maps = Maps("tv-schedule-maps", 280)
         self._outcomes: list[Outcome] = []
         self._loaded: tuple[object, ...] = ()
         top = box("tv-row", question, self._array, self._seed, another)
@@ -157,7 +157,8 @@ def _table(outcomes: list[Outcome], comparison: Comparison, array: ArrayResult, 
         return f'<tr><th scope="row">{markup.prose(title)}{markup.span("tv-hint", text)}</th>{cells}</tr>'
 
     def cells(values: np.typing.NDArray[np.generic], marked: bool) -> str:
-        tones = (f"tv-{severity}" * (marked and bool(comparison.differs[at])) for at in columns)
+        changed = unequal(values.flat[columns], comparison.values[0][columns]) & marked
+        tones = (f"tv-{severity}" if differs else "" for differs in changed)
         return "".join(
             f'<td class="{t}">{escape(str(values.flat[at]))}</td>' for at, t in zip(columns, tones, strict=True)
         )
@@ -169,9 +170,11 @@ def _table(outcomes: list[Outcome], comparison: Comparison, array: ArrayResult, 
     if array.expected is not None:
         rows.append(row("Expected", "", cells(np.broadcast_to(array.expected, array.shape), False)))
     head = "".join(f'<th scope="col"><code>{escape(comparison.element(at))}</code></th>' for at in columns)
-    remark = "Shaded columns differ between schedules. " * bool(comparison.count)
+    remark = "Shaded values differ from the first row, which is no more right than the others. " * bool(
+        comparison.count
+    )
     if len(columns) < size:
         remark += f"The table has the first {len(columns)} {'elements' if few else 'that differ'}. "
-    remark += "All ran on the CPU."
+    remark += "All ran on the CPU. From the second on, a warp's threads go in step, which CUDA does not promise."
     table = f'<table><tr><th scope="col">Schedule</th>{head}</tr>{"".join(rows)}</table>'
     return f'<div class="tv-scrolled">{table}</div>{markup.span("tv-remarks", remark)}'

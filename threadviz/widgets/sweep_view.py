@@ -32,7 +32,7 @@ Case = Mapping[str, Any]
 class SweepMap(Panel):
     """A click on a case gives it to `on_case`, or without one, opens it in an explorer below the map."""
 
-    def __init__(self, swept: Sweep | None, on_case: Callable[[Case], None] | None = None) -> None:
+    def __init__(self, swept: Sweep | None, on_case: Callable[[Case], None] | None = None, *beside: Any) -> None:
         self._on_case = on_case or self._explore
         self._state: State | None = None
         self._spot: tuple[int, int] | None = None
@@ -40,7 +40,13 @@ class SweepMap(Panel):
         self._smallest = button("Open the smallest failing case", "", self._open_smallest, "tv-button tv-smallest")
         self._map = MapView(440, on_click=self._clicked, on_arrow=self._moved)
         self._opened = box("tv-column tv-opened")
-        super().__init__("tv-sweep-map", style_sheet(), self._summary, self._smallest, self._map, self._opened)
+        super().__init__(
+            "tv-sweep-map",
+            style_sheet(),
+            box("tv-row", self._summary, self._smallest),
+            box("tv-pair", self._map, *beside),
+            self._opened,
+        )
         self.display_sweep(swept)
 
     def display_sweep(self, swept: Sweep | None) -> None:
@@ -158,8 +164,8 @@ class SweepView(Extra):
         self._axes = [_Axis(label, self._on_change, lambda: self._follow("ran")) for label in ("Vary", "and")]
         self._start = button("", "Trace each case", self._act(self._sweep, launches=True), "tv-button tv-primary")
         self._plan, self._notes = html("tv-plan"), html("tv-notes")
-        self._map = SweepMap(None, None if alone else self._act(self._turn_to, launches=True))
         self._beside = box("tv-column tv-case")
+        self._map = SweepMap(None, None if alone else self._act(self._turn_to, launches=True), self._beside)
         self._entry: object = None
         self._swept_for: object = None
         controls = box("tv-row tv-sweep-controls", *(axis.widget for axis in self._axes), self._start)
@@ -172,7 +178,7 @@ class SweepView(Extra):
             controls,
             self._plan,
             self._notes,
-            box("tv-pair", self._map, self._beside),
+            self._map,
         )
         show(self._beside, False)
 
@@ -180,8 +186,10 @@ class SweepView(Extra):
         """In an explorer, a case is opened by moving the sliders to it."""
         _turn_to(self._state, case)
         if not self._beside.children:
-            heading = html("tv-plan", markup.span("tv-hint", "The open case, as the sliders above now have it:"))
-            self._beside.children = heading, ArrayMap(self._state)
+            remark = html(
+                "tv-plan", markup.span("tv-remarks", "The sliders, and all the other views, are on this case.")
+            )
+            self._beside.children = ArrayMap(self._state), remark
         show(self._beside, True)
 
     def _refresh(self, event: Event) -> None:
@@ -251,7 +259,7 @@ class SweepView(Extra):
         ruled = " and the ".join(name for name in _LAUNCH if name not in ranges)
         return f"As on the sliders: `{spelled(held)}`. " * bool(
             held
-        ) + f"The {ruled}: as the problem sets for each case." * bool(ruled)
+        ) + f"Each case gets the {ruled} that the problem gives it." * bool(ruled)
 
     def _sweep(self) -> None:
         state = self._state

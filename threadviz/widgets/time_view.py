@@ -67,24 +67,25 @@ class TimeView(Extra):
             self._on_change(control, lambda _: self._follow("view"))
 
         self._caption, self._notes, self._legend = html("tv-caption"), html("tv-notes"), html("tv-legend")
-        self._source = html("tv-code")
-        self._global, self._shared = Maps("tv-global", 280), Maps("tv-shared", 340)
+        self._source, self._remarks = html("tv-code"), html("tv-cell-remarks")
+        self._global, self._shared = Maps("tv-global", 240), Maps("tv-shared", 260)
         self._body = box(
             "tv-column",
             box("tv-row", self._by, self._all, self._block, self._text),
             self._stepper,
             self._caption,
+            self._legend,
             box(
                 "tv-memories",
                 self._global.widget,
                 box("tv-column", self._shared.widget, box("tv-listed", self._source)),
             ),
-            self._legend,
+            self._remarks,
         )
         self._timeline: Timeline | None = None
         self._loaded: tuple[object, ...] = ()
         self._entry: object = None
-        self._too_many = False
+        self._too_many = self._refit = False
         super().__init__(state_of(subject), not isinstance(subject, State), "tv-time", self._body, self._notes)
 
     @property
@@ -150,9 +151,8 @@ class TimeView(Extra):
             self._too_many = wanted[-1] and (together is None or not together.whole)
             if together is None or self._too_many:
                 together = Timeline(result, {name: inquiry.array(name, block) for name in result.arrays}, by, block)
+            self._refit = by != "block" or self._loaded[1:2] != (by,)
             self._timeline, self._loaded = together, wanted
-            for view in (*self._global.shown, *self._shared.shown):
-                view.display_cells(None)
         show(self._all, may_join)
         show(self._block, by != "block" and blocks > 1 and self._timeline.block is not None)
         self._stepper.count = blocks if by == "block" else max(len(self._timeline), 1)
@@ -169,14 +169,18 @@ class TimeView(Extra):
             busy = {*step.reads, *step.writes} if step else set()
             kept = sorted(here, key=lambda name: name not in busy)[:_MOST_MAPS]
             left_out += [name for name in here if name not in kept]
-            fresh = not maps.shown
             maps.display([StepCells(result, timeline, name, number, self._text.value) for name in here if name in kept])
-            for view in maps.shown if fresh else ():
-                if isinstance(view.cells, StepCells) and view.frame and view.frame.view.scale < _READABLE:
-                    view.show_part(view.cells.reach)
-        self._caption.value = _caption(timeline, step, self._by.value, self._stepper.value, self._stepper.count)
+        for view in (*self._global.shown, *self._shared.shown) if self._refit else ():
+            view.reset()
+            small = view.frame and view.frame.view.scale < _READABLE
+            if small and self._by.value != "block" and isinstance(view.cells, StepCells):
+                view.show_part(view.cells.reach)  # one block's share of a large array would be a speck
+        self._refit = False
+        self._caption.value = _caption(timeline, step, self._by.value, _loops(result) > 1)
         self._source.value = _listings(result, step)
-        self._legend.value = markup.legend(self._keys(timeline, number))
+        keys = self._keys(timeline, number)
+        self._legend.value = markup.legend(key for key in keys if key.colors or key.sign)
+        self._remarks.value = markup.legend(key for key in keys if not (key.colors or key.sign))
         self._notes.value = "".join(_notes(result, timeline, self._by.value, self._too_many, left_out))
         self._stepper.drawn = self._stepper.value
 
@@ -186,16 +190,21 @@ class TimeView(Extra):
         signs = [key for frame in frames for key in frame.legend if key.sign]
         keys = [*StepCells.legend(self._text.value, earlier=len(timeline) > 1), *signs]
         if self._text.value == "value":
-            trusts = {int(t) for v in timeline.visits.values() for t in set(v.trust[v.key % v.steps <= number])}
+            trusts = {trust for visits in timeline.visits.values() for trust in visits.trusts(number)}
             keys += [Key(text) for trust, text in _DOUBTS.items() if trust in trusts]
+        keys += [key for frame in frames for key in frame.legend if key.label.startswith("Zoom in")]
         return list(dict.fromkeys(keys))
 
 
-def _caption(timeline: Timeline, step: Step | None, by: By, number: int, count: int) -> str:
+def _loops(result: Result) -> int:
+    return sum(site.op == "loop" for site in result.recording.sites)
+
+
+def _caption(timeline: Timeline, step: Step | None, by: By, several_loops: bool) -> str:
     launch = timeline.launch
     whose = "all blocks" if timeline.block is None else f"block {launch.block_label(timeline.block)}"
     if by == "block":
-        head = f"{whose.capitalize()}, one of {count:,}." if count > 1 else "The only block."
+        head = f"{whose.capitalize()}, one of {launch.blocks:,}." if launch.blocks > 1 else "The only block."
     elif step is None:
         head = f"{whose.capitalize()}."
     else:
@@ -204,7 +213,8 @@ def _caption(timeline: Timeline, step: Step | None, by: By, number: int, count: 
             parts.append(
                 "before any loop" if not step.trip else f"loop trip {step.trip}" if step.looping else "after a loop"
             )
-        head = f"Step {number} (the last is {count - 1}), {whose}{': ' * bool(parts)}{', '.join(parts)}."
+            parts[-1] += " (counting all loops)" * (several_loops and step.looping)
+        head = f"{whose.capitalize()}{': ' * bool(parts)}{', '.join(parts)}."
     if step is None:
         return f"<b>{markup.prose(head)}</b> No thread touches an array."
     deeds = [
@@ -224,7 +234,7 @@ def _caption(timeline: Timeline, step: Step | None, by: By, number: int, count: 
 
 
 def _listings(result: Result, step: Step | None) -> str:
-    """A line is marked only where an access that is known by its number can lie."""
+    """The log knows a line by its number alone, so none is marked where two listings have an access on it."""
     spans = {site.span for site in result.recording.sites if site.op in ("read", "write", "atomic")}
     now = [span for span in spans if step and span.line in step.lines]
     marked: dict[Any, dict[int, str]] = {listing: {} for listing in result.kernel.listings}
@@ -245,12 +255,12 @@ def _notes(result: Result, timeline: Timeline, by: By, too_many: bool, left_out:
     if too_many:
         notes.append(markup.message("note", "All blocks together make too many accesses to keep, so one is shown."))
     remarks = []
+    if any(array.space == Space.SHARED for array in timeline.arrays.values()):
+        remarks.append("Each block has its own shared memory.")
     if result.launch.blocks > 1:
         remarks.append("A GPU runs blocks in no fixed order, and many at once.")
     if by == "trip":
         remarks.append("Threads wait for each other only at a barrier: without one, a thread may be trips ahead.")
-        if sum(site.op == "loop" for site in result.recording.sites) > 1:
-            remarks.append("Trips are counted over all loops.")
     if any(site.op == "atomic" for site in result.recording.sites):
         remarks.append("Atomics come in any order, so what they return is one run's.")
     if left_out:

@@ -12,7 +12,7 @@ function render({ model, el }) {
   const sheet = element("div", "tv-edit-sheet", element("div", "tv-edit-frame", el));
   const rows = element("div", "tv-edit-rows", sheet);
   rows.setAttribute("aria-hidden", "true");
-  const area = element("textarea", "tv-edit-text", sheet, { spellcheck: false, wrap: "off", autocapitalize: "off" });
+  const area = element("textarea", "tv-edit-text", sheet, { spellcheck: false, autocapitalize: "off" });
   area.setAttribute("aria-label", "Kernel source");
   area.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take Shift+Enter and run the cell
   const tools = element("div", "tv-edit-tools", el);
@@ -20,9 +20,10 @@ function render({ model, el }) {
   const copy = element("button", "jupyter-button tv-button", tools, { type: "button", textContent: "Copy" });
   const status = element("span", "tv-hint", tools);
   status.setAttribute("role", "status");
+  let of = -1; // the kernel whose text this is
   let leaving = false; // after Escape, Tab moves on, so that the keyboard is never trapped
 
-  // The rows hold the text too, unseen, and so give the text area its size.
+  // The rows hold the text too, unseen, so that they wrap as it does and give the text area its height.
   function draw() {
     const { ran, first, marks, error } = model.get("shown");
     const fresh = area.value === ran;
@@ -38,13 +39,13 @@ function render({ model, el }) {
 
   // Each kernel has its own draft, so that a keystroke still on its way cannot land in the next kernel's text.
   function typed() {
-    model.set("draft", { of: model.get("shown").of, text: area.value });
+    model.set("draft", { of, text: area.value });
     model.save_changes();
     draw();
   }
 
   function start() {
-    model.send({ of: model.get("shown").of, text: area.value });
+    model.send({ of, text: area.value });
   }
 
   function insert(text) {
@@ -86,13 +87,19 @@ function render({ model, el }) {
   });
   run.addEventListener("click", start);
   copy.addEventListener("click", () => {
+    const caret = area.selectionEnd;
     area.select();
-    status.textContent = document.execCommand("copy") ? "Copied." : "Selected. Press Ctrl+C to copy.";
+    const copied = document.execCommand("copy"); // navigator.clipboard is missing on a server without https
+    if (copied) area.setSelectionRange(caret, caret);
+    status.textContent = copied ? "Copied." : "Selected. Press Ctrl+C to copy.";
   });
 
   function follow() {
-    const { of, text } = model.get("draft");
-    if (of === model.get("shown").of && text !== area.value) area.value = text;
+    const draft = model.get("draft");
+    if (draft.of === model.get("shown").of) {
+      of = draft.of;
+      if (draft.text !== area.value) area.value = draft.text;
+    }
     draw();
   }
 

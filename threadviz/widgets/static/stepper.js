@@ -36,13 +36,15 @@ function render({ model, el }) {
   const slider = Object.assign(document.createElement("input"), { type: "range", min: 0 });
   slider.setAttribute("aria-label", "Step");
   slider.addEventListener("input", () => byHand(slider.valueAsNumber));
-  el.append(back, play, next, slider);
+  const place = Object.assign(document.createElement("span"), { className: "tv-hint" });
+  el.append(back, play, next, slider, place);
 
   function update() {
     const [step, last] = [model.get("value"), model.get("count") - 1];
     playing &&= step < last && el.offsetParent !== null;
     slider.max = last;
     slider.value = step;
+    place.textContent = `step ${step} of 0\u2013${last}`;
     play.textContent = playing ? "Pause" : "Play";
     slider.disabled = play.disabled = last < 1;
     // Not `disabled`, which would throw the keyboard's focus out at either end.
