@@ -12,6 +12,7 @@ from threadviz.api.problem import Problem, launch_for
 from threadviz.export.subject import launch_code, launch_sum
 from threadviz.model.launch import Dim3, as_dim3, whole_number
 from threadviz.widgets.fitting import block_reach, grid_reach, largest_size
+from threadviz.widgets.language_switch import language_switch
 from threadviz.widgets.markup import prose, span
 from threadviz.widgets.number import Number
 from threadviz.widgets.panel import box, button, close_all, html, offer, show, styled, toggle_class
@@ -33,7 +34,7 @@ class ProblemPicker(Part):
         self._on_change(self._variants, self._choose_variant, launches=True)
         self._name, self._backend, self._story = html("tv-name"), html("tv-backend"), html("tv-story")
         self._labels: list[str] = []
-        top = box("tv-row", self._picker, self._name, self._variants, self._backend)
+        top = box("tv-row", self._picker, self._name, self._variants, *language_switch(state), self._backend)
         super().__init__(state, "tv-picker", top, self._story)
 
     def _choose_variant(self, at: int) -> None:

@@ -8,6 +8,7 @@ from threadviz.api.trace import Trace
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.controls import LaunchControls, ProblemPicker
+from threadviz.widgets.language_switch import BilingualState
 from threadviz.widgets.linked import Linked, staged
 from threadviz.widgets.saving import SaveMenu
 from threadviz.widgets.state import State
@@ -19,8 +20,11 @@ class Explorer(Linked):
     """The widget that `explore` gives. Setting an attribute returns when the run is done and drawn."""
 
     def __init__(self, state: State) -> None:
-        controls = ProblemPicker(state), LaunchControls(state), VerdictView(state)
+        controls = self._controls(state)
         super().__init__(state, "tv-explorer", *controls, staged(state, VIEWS, SaveMenu(state)))
+
+    def _controls(self, state: State) -> tuple[Any, ...]:
+        return ProblemPicker(state), LaunchControls(state), VerdictView(state)
 
     @property
     def problem(self) -> Problem:
@@ -103,7 +107,7 @@ def explore(
         return Explorer(State([Problem(kernel, grid, block, () if args is None else args, **options)], backend))
     if extra := [name for name, value in {"args": args, **options}.items() if value is not None]:
         raise ThreadvizError(f"`{extra[0]}` goes with a kernel. A Problem, a trace or a run has its own.")
-    return Explorer(State(problems, backend, grid, block))
+    return Explorer(BilingualState(problems, backend, grid, block))
 
 
 def _problems(subject: Any) -> list[Problem] | None:

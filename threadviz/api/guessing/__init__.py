@@ -1,0 +1,1 @@
+"""Guesses the arguments and the launch of a kernel that comes without them."""

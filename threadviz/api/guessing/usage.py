@@ -1,0 +1,67 @@
+"""What a kernel's text says of its parameters: how it subscripts them, and what it compares its indices with."""
+
+from dataclasses import dataclass, field
+
+from threadviz.api.guessing.terms import Atom, Sum, constant, of
+
+
+@dataclass
+class Memory:
+    """An array argument, or a shared array. Only a static shared one has a `shape`."""
+
+    dtype: str
+    shape: tuple[int, ...] | None = None
+    subscripts: list[tuple[Sum, ...]] = field(default_factory=list)
+    read: bool = False
+    declared: dict[int, Sum] = field(default_factory=dict)
+    """The size that stands for `shape[axis]`, where the kernel asks for that."""
+    axes: int = 1
+
+
+@dataclass
+class Usage:
+    """A walk through the text fills it in. The walk takes every branch, and each loop once."""
+
+    arrays: dict[str, Memory] = field(default_factory=dict)
+    scalars: dict[str, str] = field(default_factory=dict)
+    """Each with its dtype."""
+    shared: dict[str, Memory] = field(default_factory=dict)
+    bounds: dict[Sum, list[Sum]] = field(default_factory=dict)
+    """What each index is compared with."""
+    steps: dict[Atom, Sum] = field(default_factory=dict)
+    """Of each loop counter."""
+    indices: set[str] = field(default_factory=set)
+    """Those of `threadIdx.x` and its like that it names."""
+    warps: bool = False
+    axis_names: dict[str, str] = field(default_factory=dict)
+    """What to call the size of the data along x, y and z, if no parameter is."""
+
+    def counter(self, step: Sum) -> Sum:
+        atom = Atom("loop", f"loop{len(self.steps)}")
+        self.steps[atom] = step
+        return of(atom)
+
+    def access(self, name: str, subscripts: tuple[Sum, ...], *, read: bool) -> Sum:
+        """Gives what is loaded."""
+        memory = self.arrays.get(name) or self.shared[name]
+        memory.subscripts.append(subscripts)
+        memory.read |= read
+        return of(Atom("data", f"{name}[{', '.join(map(str, subscripts))}]", name))
+
+    def compare(self, left: Sum, right: Sum) -> None:
+        """Which way round does not matter: `i < n` and `i >= n` both say that `i` runs up to `n`."""
+        for index, limit in ((left, right), (right, left)):
+            if not index.varying or limit.varying or any(factor < 0 for _, factor in index.varying.terms):
+                continue
+            # The offsets of `i + 1 < n - radius` and the like are the kernel's own affair, right or wrong.
+            sized = limit.where(lambda product, factor: product and factor > 0)
+            if sized.names("parameter"):
+                self.bounds.setdefault(index.varying, []).append(sized)
+            elif (limit.number or 0) > 2:
+                number = int(limit.number or 0)
+                last = number > 8 and not (number + 1) % 8  # as in `i < N - 1`
+                self.bounds.setdefault(index.varying, []).append(constant(number + last))
+
+    def bound(self, index: Sum) -> Sum | None:
+        """A parameter says more than a number, and of numbers the largest is the end."""
+        return max(self.bounds.get(index, ()), key=lambda each: (bool(each.atoms), each.number or 0), default=None)

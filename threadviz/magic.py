@@ -1,0 +1,31 @@
+"""The `%%threadviz` cell magic."""
+
+from typing import Any
+
+from IPython.display import display
+
+from threadviz.model.errors import KernelError, ThreadvizError
+
+
+def register(shell: Any) -> None:
+    def threadviz(line: str, cell: str) -> Any:
+        """Open the explorer on the kernels in this cell, which is CUDA C or Numba Python.
+
+        Their arguments and their launch are guessed, and can be changed in the widget.
+        """
+        from threadviz.api.guessing.cells import proposals_in  # loading the extension must be quick
+        from threadviz.widgets.guessed_explorer import GuessedExplorer, Refusal
+
+        try:
+            if words := line.partition("#")[0].partition("//")[0].strip():
+                raise KernelError(f"`%%threadviz` stands alone on its line. Move `{words[:60]}` down, or remove it.")
+            # The blank line stands for the magic's own, so that lines count as the cell shows them.
+            found = proposals_in(f"\n{cell}", shell.user_ns)
+            errors = [each for each in found.values() if isinstance(each, ThreadvizError)]
+            if len(errors) == len(found):
+                raise errors[0]
+        except ThreadvizError as error:
+            return display(Refusal(str(error)))
+        return GuessedExplorer(found)
+
+    shell.register_magic_function(threadviz, "cell")

@@ -1,0 +1,123 @@
+"""The explorer that `%%threadviz` opens: it shows each guess as one, and lets it be changed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import ipywidgets as widgets
+
+from threadviz.api.guessing.proposal import FILLS, SHARED, Proposal
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.finding import Finding
+from threadviz.widgets.controls import LaunchControls, ProblemPicker
+from threadviz.widgets.explorer import Explorer
+from threadviz.widgets.guessed_state import GuessedState
+from threadviz.widgets.markup import message, prose, span
+from threadviz.widgets.panel import box, close_all, html, show, static, styled, toggle_class
+from threadviz.widgets.part import Part
+from threadviz.widgets.state import Event, State
+from threadviz.widgets.verdict import VerdictView
+
+_DTYPES = ("float32", "float64", "int32", "int64", "uint8", "uint32", "uint64", "bool", "complex64", "complex128")
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why a cell cannot be explored. It is no widget, so it stays in a saved notebook."""
+
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _repr_html_(self) -> str:
+        return f'<style>{static("explorer.css")}</style><div class="tv">{message("error", self.text)}</div>'
+
+
+class GuessedExplorer(Explorer):
+    def __init__(self, found: Mapping[str, Proposal | ThreadvizError]) -> None:
+        super().__init__(GuessedState(found))
+
+    def _controls(self, state: State) -> tuple[Any, ...]:
+        assert isinstance(state, GuessedState)
+        return ProblemPicker(state), _Arguments(state), _Sliders(state), _Verdict(state)
+
+
+class _Arguments(Part):
+    _state: GuessedState
+
+    def __init__(self, state: GuessedState) -> None:
+        self._intro, self._list = html("tv-guess-intro"), box("tv-guess-list")
+        self._tags: dict[str, Any] = {}
+        self._kernel: Any = None
+        style = html("tv-style", f"<style>{static('guesses.css')}</style>")
+        super().__init__(state, "tv-guesses", style, self._intro, self._list)
+
+    def _refresh(self, event: Event) -> None:
+        proposal = self._state.proposal
+        show(self, proposal)
+        if event != "ran" or proposal is None:
+            return
+        if proposal.kernel is not self._kernel:
+            old, self._kernel, self._tags = self._list.children, proposal.kernel, {}
+            self._list.children = [self._row(proposal, name) for name in proposal.settings]
+            for row in old:
+                close_all(row)
+            said = (
+                "The cell does not say how the kernel is called, so all that is marked is a guess. Change what differs."
+            )
+            self._intro.value = span("tv-hint", said)
+        for name, tag in self._tags.items():
+            guess = self._state.is_guess(name)
+            tag.value = span("tv-guess", "guess") if guess else span("tv-guess tv-yours", "yours")
+
+    def _row(self, proposal: Proposal, name: str) -> Any:
+        setting, controls = proposal.settings[name], []
+        plain = "".join(each if each.isalnum() else " " for each in name)  # ipywidgets 7 takes a description for HTML
+
+        def add(control: Any, field: str, label: str) -> None:
+            control.description = f"{label} of {plain}"
+            self._on_change(control, lambda value: self._state.change(name, **{field: value}), launches=True)
+            controls.append(styled(control, "tv-unlabelled", f"tv-guess-{field}"))
+
+        word = "shape" if setting.fill else "bytes" if name == SHARED else "value"
+        add(widgets.Text(setting.formula, continuous_update=False), "formula", word)
+        if proposal.kernel.language == "python" and name != SHARED:  # in C, the signature says
+            add(widgets.Dropdown(options=sorted({*_DTYPES, setting.dtype}), value=setting.dtype), "dtype", "type")
+        if setting.fill:
+            add(widgets.Dropdown(options=FILLS, value=setting.fill), "fill", "contents")
+        self._tags[name] = html("tv-guess-tag")
+        label = html("tv-guess-name", f"{prose('shared' if name == SHARED else f'`{name}`')} {span('tv-hint', word)}")
+        return box("tv-guess-row", label, *controls, self._tags[name])
+
+
+class _Sliders(LaunchControls):
+    _state: GuessedState
+
+    def _refresh(self, event: Event) -> None:
+        super()._refresh(event)
+        for part in ("sizes", "grid", "block"):
+            toggle_class(self, f"tv-guessed-{part}", part in self._state.guessed_sliders())
+
+
+class _Verdict(VerdictView):
+    _state: GuessedState
+
+    def _sentence(self, findings: tuple[Finding, ...], at: int) -> str:
+        finding, suspect = findings[at], self._state.suspect(findings[at])
+        if suspect:
+            finding = replace(finding, message=f"With the guessed {suspect}: {finding.message}")
+        return super()._sentence((*findings[:at], finding), at)
+
+    def _refresh(self, event: Event) -> None:
+        super()._refresh(event)
+        faults = [each for each in self._findings() if each.severity != "note"]
+        state = self._state
+        if event not in ("ran", "focus") or state.trace is None or state.proposal is None:
+            return
+        if not faults and "sizes" in state.guessed_sliders():
+            self._headline.value += "".join(message("note", remark) for remark in state.proposal.remarks)
+        elif any(map(state.suspect, faults)):
+            said = "A wrong guess can make a right kernel look faulty. Check the guesses above before you change the kernel."
+            self._headline.value = message("note", said)
+            show(self._headline, True)
