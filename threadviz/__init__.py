@@ -26,7 +26,10 @@ if TYPE_CHECKING:
     from threadviz.course import exercises
     from threadviz.frontends.cuda_c import cuda_c
     from threadviz.gallery import examples
-    from threadviz.programs.emulation import Run, emulate
+    from threadviz.gallery.programs import example_programs
+    from threadviz.programs.emulation import emulate
+    from threadviz.programs.run import Run
+    from threadviz.programs.whole import run
     from threadviz.widgets.explorer import explore
 
 __all__ = [
@@ -49,10 +52,12 @@ __all__ = [
     "UnsupportedError",
     "cuda_c",
     "emulate",
+    "example_programs",
     "examples",
     "exercises",
     "explore",
     "limits",
+    "run",
     "sweep",
     "trace",
 ]
@@ -60,13 +65,20 @@ __all__ = [
 # Imported on first use, so that tracing needs only NumPy and Numba.
 _LAZY = {
     "Exercise": "api.exercise",
-    "Run": "programs.emulation",
+    "Run": "programs.run",
     "cuda_c": "frontends.cuda_c",
     "emulate": "programs.emulation",
+    "example_programs": "gallery.programs",
     "examples": "gallery",
     "exercises": "course",
     "explore": "widgets.explorer",
+    "run": "programs.whole",
 }
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """IPython calls this for `%load_ext threadviz`, which adds the `%%threadviz` cell magic."""
+    import_module("threadviz.magic").register(shell)
 
 
 def __getattr__(name: str) -> Any:

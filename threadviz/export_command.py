@@ -1,9 +1,6 @@
 """What `threadviz export` does: finds the problem or trace that its arguments name, and saves it."""
 
 import re
-import runpy
-import sys
-import traceback
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
@@ -16,6 +13,7 @@ from threadviz.export.files import checked_path
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
 from threadviz.programs.emulation import emulate
+from threadviz.programs.script import run_as_main
 
 _NUMBER = r"-?\d{1,18}"
 
@@ -68,7 +66,9 @@ def _from_script(source: str) -> Problem | Trace:
     if not path.is_file():
         raise ThreadvizError(f"There is no file {str(path)!r}.")
     with emulate() as run:
-        variables = _run(path)
+        variables, status = run_as_main(path)
+    if status:
+        raise ThreadvizError(f"{path} ended with status {status}.")
     found = {key: value for key, value in variables.items() if isinstance(value, Problem | Trace)}
     if name:
         if name not in found:
@@ -81,19 +81,3 @@ def _from_script(source: str) -> Problem | Trace:
     if not run.traces:
         raise ThreadvizError(f"{path} launched no kernel, and has no Problem or trace in a global variable.")
     return next((traced for traced in run.traces if not traced.ok), run.traces[-1])
-
-
-def _run(path: Path) -> dict[str, Any]:
-    """As `python path` would, giving its global variables."""
-    arguments, sys.argv = sys.argv, [str(path)]
-    sys.path.insert(0, str(path.absolute().parent))
-    try:
-        return runpy.run_path(str(path), run_name="__main__")
-    except (Exception, SystemExit) as error:
-        own = [step for step in traceback.walk_tb(error.__traceback__) if step[0].f_code.co_filename == str(path)]
-        if isinstance(error, SystemExit) and not error.code:
-            return own[0][0].f_globals
-        place = f" at line {own[-1][1]}" if own else ""
-        raise ThreadvizError(f"{path} failed{place}: {type(error).__name__}: {error}") from error
-    finally:
-        sys.argv = arguments

@@ -15,6 +15,7 @@ from threadviz.model.source import Span
 
 _ACCESSES = ("read", "write", "atomic")
 _DEPTH = 12  # steps in one explanation: a loop counter's history could go on for ever
+_INDICES = {"threadIdx", "blockIdx", "blockDim", "gridDim"}  # `cuda.grid(1)` is spelled out with these
 _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 
 
@@ -89,7 +90,7 @@ def derivation(steps: Sequence[Step], last: int) -> list[Step]:
     adjacent = goal.op in _ACCESSES
     for step in reversed(steps[:last]):
         adjacent = adjacent and step.span == goal.span
-        subscript = adjacent and step.op == "index" and step.sets in goal.uses and step.uses <= goal.uses
+        subscript = adjacent and step.op == "index" and step.sets in goal.uses and step.uses <= goal.uses | _INDICES
         if (subscript and step not in chosen) or (step.op == "assign" and step.sets in wanted):
             wanted = wanted - {step.sets} | step.uses
             chosen.append(step)

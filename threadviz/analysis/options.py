@@ -1,7 +1,7 @@
 """What the caller says about a launch's right result, checked against its arrays."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -40,11 +40,15 @@ class Options:
             isinstance(self.tolerance, int | float | np.floating) and self.tolerance >= 0
         ):
             raise KernelError(f"tolerance must be a number, 0 or more, not {self.tolerance!r}.")
-        allow = _as_rules(self.allow, everything)
+        allow = allow_rules(self.allow, everything)
         return Options(self.expect, self.tolerance, allow, self.widths, self.copied_bytes)
 
     def allows(self, finding: Finding) -> bool:
         return any(rule in (finding.kind, (finding.kind, finding.array)) for rule in self.allow)
+
+    def judged(self, finding: Finding) -> Finding:
+        """What is allowed becomes a note, and needs no advice."""
+        return replace(finding, severity="note", hint="") if self.allows(finding) else finding
 
 
 def _check_names(option: str, given: Any, names: list[str]) -> None:
@@ -55,9 +59,10 @@ def _check_names(option: str, given: Any, names: list[str]) -> None:
             raise KernelError(f"{option} names {name!r}, and the kernel's arrays are: {', '.join(names) or 'none'}.")
 
 
-def _as_rules(allow: Any, names: list[str]) -> tuple[str | tuple[str, str], ...]:
+def allow_rules(allow: Any, names: list[str] | None = None) -> tuple[str | tuple[str, str], ...]:
+    """`allow` as a tuple. For a whole program, the `names` of its arrays are not known."""
     given = list(allow) if isinstance(allow, Iterable) and not isinstance(allow, str) else [allow]
-    if len(given) == 2 and given[0] in KINDS and given[1] not in KINDS and given[1] in names:
+    if len(given) == 2 and given[0] in KINDS and given[1] not in KINDS and given[1] in (names or ()):
         given = [given]  # one (kind, array) pair, not in a list
     rules: list[str | tuple[str, str]] = []
     for rule in given:
@@ -65,7 +70,7 @@ def _as_rules(allow: Any, names: list[str]) -> tuple[str | tuple[str, str], ...]
             case str(kind) if kind in KINDS:
                 rules.append(kind)
             case [str(kind), str(name)] if kind in KINDS:
-                _check_names("allow", {name: None}, names)
+                _check_names("allow", {name: None}, [name] if names is None else names)
                 rules.append((kind, name))
             case _:
                 raise KernelError(

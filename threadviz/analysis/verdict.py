@@ -10,7 +10,7 @@ from threadviz.analysis.result import ArrayResult, Result
 from threadviz.backends.plan import View
 from threadviz.backends.recording import ArrayRecording, Recording
 from threadviz.instrument import table as at
-from threadviz.model.finding import KINDS, SEVERITIES, Finding
+from threadviz.model.finding import Finding, worst_first
 from threadviz.model.kernel import Space
 
 
@@ -40,11 +40,6 @@ def array_result(recording: Recording, view: View, options: Options) -> ArrayRes
     )
 
 
-def _place(finding: Finding) -> tuple[int, int, int]:
-    """Worst first. Of one kind, a fault further up may be what causes one further down."""
-    return SEVERITIES.index(finding.severity), KINDS.index(finding.kind), finding.line or 0
-
-
 def _with_lead(findings: list[Finding]) -> tuple[Finding, ...]:
     """A wrong value outranks the warning that may explain it, so it passes the reader on."""
     wraps = [finding for finding in findings if (finding.kind, finding.severity) == ("negative-index", "warning")]
@@ -70,6 +65,6 @@ def analyse(recording: Recording, options: Options, backend_note: str, scalar_na
         findings += coverage.coverage_findings(study, [a for a in arrays.values() if a.space == Space.GLOBAL])
         for name, nbytes in options.copied_bytes.items():
             findings += coverage.copy_findings(recording, arrays[name], nbytes)
-    findings = [replace(finding, severity="note") if options.allows(finding) else finding for finding in findings]
-    findings.sort(key=_place)
+    findings = [options.judged(finding) for finding in findings]
+    findings.sort(key=worst_first)
     return Result(recording, arrays, _with_lead(findings), log.printed(recording), backend_note)

@@ -8,7 +8,7 @@ from threadviz.model.kernel import Array, Kernel, Space
 
 def counted(count: int, noun: str, singular: str = "", plural: str = "") -> str:
     """`3 stores`, or with a verb `1 store lands` and `3 stores land`."""
-    nouns = noun + ("es" if noun.endswith("s") else "s")
+    nouns = noun + ("es" if noun.endswith(("s", "ch")) else "s")
     return (f"1 {noun} {singular}" if count == 1 else f"{count:,} {nouns} {plural}").rstrip()
 
 

@@ -1,7 +1,7 @@
 """Runs a kernel, and holds what the run showed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -35,6 +35,7 @@ class Request:
     source: KernelSource
     types: tuple[ArgumentType, ...]
     scalars: tuple[Any, ...]
+    scalar_names: tuple[str, ...]
     constants: Mapping[str, Any]
     options: Options
 
@@ -121,8 +122,8 @@ class Trace:
     ) -> Accesses:
         """Every access that matches, by block, barrier phase and thread. This runs the kernel again.
 
-        An int `index` is flat, in C order. `thread` and `block` are (x, y, z) or a linear index; an int `thread` with no
-        `block` is a thread ID, as in `ArrayTrace.writer`.
+        An int `index` is flat, in C order. `thread` and `block` are (x, y, z) or a linear index; an int `thread` with
+        no `block` is a thread ID, as in `ArrayTrace.writer`.
 
         >>> import threadviz as tv
         >>> t = tv.examples["border-fill"].trace()
@@ -189,6 +190,12 @@ def request_of(traced: Trace) -> Request:
     return traced._request
 
 
+def judged_again(traced: Trace, options: Options) -> Trace:
+    """The same run, with other options."""
+    result, request = traced._result, replace(traced._request, options=options)
+    return Trace(analyse(result.recording, options, result.backend_note, request.scalar_names), request)
+
+
 def read_kernel(kernel: Any) -> KernelSource:
     return kernel if isinstance(kernel, KernelSource) else read_python(kernel)
 
@@ -204,8 +211,9 @@ def run_launch(
     options = options.checked(lowered)
     device, note = choose(backend)
     runner = Runner.prepare(device, lowered, launch, arguments)
-    result = analyse(Recording(runner, runner.run()), options, note, [name for name, _ in arguments.scalars])
-    return Trace(result, Request(source, arguments.types, tuple(v for _, v in arguments.scalars), constants, options))
+    names, scalars = tuple(name for name, _ in arguments.scalars), tuple(value for _, value in arguments.scalars)
+    request = Request(source, arguments.types, scalars, names, constants, options)
+    return Trace(analyse(Recording(runner, runner.run()), options, note, request.scalar_names), request)
 
 
 def trace(

@@ -40,7 +40,7 @@ def to_json(outcomes: Iterable[Outcome], name: str | None) -> bytes:
     return f"{text}\n".encode()
 
 
-def finding_entry(finding: Finding, launch: int) -> dict[str, Any]:
+def finding_entry(finding: Finding, launch: int | None) -> dict[str, Any]:
     keys = ("kind", "severity", "array", "count", "line", "message", "hint")
     return {"launch": launch, **{key: getattr(finding, key) for key in keys}}
 

@@ -61,3 +61,8 @@ class Finding:
 def example_of(finding: Finding) -> Example:
     """The example is for threadviz's own views, and no part of the public `Finding`."""
     return finding._example
+
+
+def worst_first(finding: Finding) -> tuple[int, int, int]:
+    """The key that sorts findings. Of one kind, a fault further up may be what causes one further down."""
+    return SEVERITIES.index(finding.severity), KINDS.index(finding.kind), finding.line or 0

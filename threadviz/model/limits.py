@@ -46,6 +46,10 @@ class Limits:
     """Size of a kernel's source."""
     shared_bytes: int = 48 * 1024
     """Shared memory of one block. CUDA gives more only to a kernel that asks for it."""
+    launches: int = 100_000
+    """Launches of one whole program."""
+    script_seconds: float = 30.0
+    """Time that a script's own Python may take between two launches."""
     sweep_cases: int = 50_000
     """Combinations in one sweep."""
     exported_launches: int = 1000

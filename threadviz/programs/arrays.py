@@ -3,8 +3,9 @@
 They refuse the copies that Numba refuses, with the same kind of error, so that code which works here works on a GPU.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,19 @@ from numpy.typing import DTypeLike, NDArray
 from threadviz.programs.callers import caller_is
 
 Order = Literal["C", "F"]
+CopyWatcher = Callable[[str, NDArray[Any]], None]
+
+_copy_watcher: ContextVar[CopyWatcher] = ContextVar("copy_watcher", default=lambda *_: None)
+
+
+@contextmanager
+def watching_copies(watcher: CopyWatcher) -> Iterator[None]:
+    """Call `watcher(direction, device_memory)` after each copy."""
+    token = _copy_watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _copy_watcher.reset(token)
 
 
 class _Copies:
@@ -21,16 +35,18 @@ class _Copies:
     def copy_to_host(self, ary: NDArray[Any] | None = None, stream: Any = 0) -> NDArray[Any]:
         memory = memory_of(self)
         if ary is None:
-            return memory.copy(order="K")
+            ary = np.empty_like(memory)
         if not isinstance(ary, np.ndarray):
             raise TypeError(f"copy_to_host copies into a NumPy array, not a {type(ary).__name__}.")
         _copy(ary, memory)
+        _copy_watcher.get()("to host", memory)
         return ary
 
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
         memory = memory_of(self)
         _require_contiguous(memory)
         _copy(memory, memory_of(ary))
+        _copy_watcher.get()("on device" if is_cuda_array(ary) else "to device", memory)
 
     def is_c_contiguous(self) -> bool:
         return bool(memory_of(self).flags.c_contiguous)
@@ -141,7 +157,11 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
         raise TypeError("A device array cannot hold Python objects.")
     if 0 not in host.strides:  # Numba takes a broadcast array
         _require_contiguous(host)
-    return DeviceArray(host.copy(order="A") if copy else np.zeros_like(host), stream)
+    if not copy:
+        return DeviceArray(np.zeros_like(host), stream)
+    memory = host.copy(order="A")
+    _copy_watcher.get()("to device", memory)
+    return DeviceArray(memory, stream)
 
 
 def pinned_array(shape: Any, dtype: Any = np.float64, strides: Any = None, order: Order = "C") -> NDArray[Any]:

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from numba import cuda
 
+from threadviz.api.trace import Trace
 from threadviz.backends.choice import gpu_problem
 from threadviz.model.errors import LaunchError, UnsupportedError
 from threadviz.model.finding import Finding
@@ -18,8 +19,6 @@ from threadviz.programs.callers import caller_is
 from threadviz.programs.reduction import Reduce
 from threadviz.programs.run import Run
 from threadviz.programs.verdicts import Verdicts
-
-__all__ = ["Run", "emulate"]
 
 _NEED_THE_REAL_ONES = (
     "numba",
@@ -37,6 +36,8 @@ class Emulation(Run):
     """The `Run` that `emulate` gives. It grows with each launch until it is undone."""
 
     _in_with_block = False
+    _follows_program = False
+    """True for that of `tv.run`, which sees every launch even if the script calls `emulate` itself."""
 
     def undo(self) -> None:
         """Give `numba.cuda` its own functions back. The traces stay, and a second call does nothing."""
@@ -54,6 +55,19 @@ class Emulation(Run):
     def __exit__(self, *_: object) -> None:
         self.undo()
 
+    def _launch(
+        self, kernel: kernels.Dispatcher, grid: Any, block: Any, shared_bytes: Any, args: Sequence[Any]
+    ) -> Trace:
+        try:
+            trace, _ = kernels.run_in_place(kernel, grid, block, shared_bytes, args, "cpu")
+        except LaunchError as error:
+            self._add_finding(Finding("invalid-launch", "error", None, 1, None, str(error)))
+            raise
+        self._add_trace(trace)
+        sys.stdout.write(trace.output)
+        _verdicts.report(trace)
+        return trace
+
 
 def emulate() -> Emulation:
     """Make ordinary Numba CUDA code run on the CPU, traced, until `.undo()` or the end of a `with` block.
@@ -68,6 +82,10 @@ def emulate() -> Emulation:
     ...     numbers[2:].copy_to_host()
     array([2, 3])
     """
+    return begin(Emulation())
+
+
+def begin(emulation: Emulation) -> Emulation:
     global _verdicts
     with _lock:
         if not _active:
@@ -76,9 +94,9 @@ def emulate() -> Emulation:
             for name, original in _originals.items():
                 setattr(cuda, name, _switch(original, stand_ins[name]) if callable(original) else stand_ins[name])
         _forget_replaced()
-        _active.append(Emulation())
+        _active.append(emulation)
         _verdicts = Verdicts()
-        return _active[-1]
+        return emulation
 
 
 def _forget_replaced() -> None:
@@ -104,15 +122,11 @@ def _switch(original: Callable[..., Any], stand_in: Callable[..., Any]) -> Calla
 
 def _launch(kernel: kernels.Dispatcher, grid: Any, block: Any, shared_bytes: Any, args: Sequence[Any]) -> None:
     with _lock:
-        run = _active[-1] if _active else Run()  # a kernel outlives the emulation that it was defined in
-        try:
-            trace = kernels.run_in_place(kernel, grid, block, shared_bytes, args)
-        except LaunchError as error:
-            run._add_finding(Finding("invalid-launch", "error", None, 1, None, str(error)))
-            raise
-        run._add_trace(trace)
-        sys.stdout.write(trace.output)
-        _verdicts.report(trace)
+        run = _active[-1] if _active else Emulation()  # a kernel outlives the emulation that it was defined in
+        runner = next((each for each in reversed(_active) if each._follows_program), run)
+        trace = runner._launch(kernel, grid, block, shared_bytes, args)
+        if runner is not run:
+            run._add_trace(trace)
 
 
 def _stand_ins() -> dict[str, Any]:

@@ -83,14 +83,16 @@ def jit(launcher: Launcher, /, func_or_sig: Any = None, device: bool = False, *_
     return lambda function: Dispatcher(function, signatures, device, launcher)
 
 
-def run_in_place(kernel: Dispatcher, grid: Any, block: Any, shared_bytes: Any, args: Sequence[Any]) -> Trace:
-    """Trace one launch, and leave its results in the arrays that it stored to."""
+def run_in_place(
+    kernel: Dispatcher, grid: Any, block: Any, shared_bytes: Any, args: Sequence[Any], backend: str
+) -> tuple[Trace, dict[str, NDArray[Any]]]:
+    """Trace one launch, and leave its results in the arrays that it stored to. Also gives its host arrays."""
     source = read_kernel(kernel)
     plain = tuple(arg.value if isinstance(arg, cuda.In | cuda.Out | cuda.InOut) else arg for arg in args)
     arguments = read_arguments(source.name, source.parameters, plain)
     key = None if kernel.declared_signatures else arguments.types  # Numba compiles again for other types
     frozen = kernel._compiled.get(key) or freeze(kernel)
-    traced = trace(frozen, grid, block, plain, shared_bytes=shared_bytes, backend="cpu")
+    traced = trace(frozen, grid, block, plain, shared_bytes=shared_bytes, backend=backend)
     kernel._compiled[key] = frozen
     results = result_of(traced).arrays
     not_copied_back = {
@@ -105,7 +107,7 @@ def run_in_place(kernel: Dispatcher, grid: Any, block: Any, shared_bytes: Any, a
     # Arguments that overlap did so in the run too, so their values agree wherever they meet.
     for array in stored:
         _overwrite(array, results[array.name].recording.values())
-    return traced
+    return traced, {array.name: array.owner for array in arguments.arrays if not array.on_gpu}
 
 
 def _overwrite(array: ArrayArgument, values: NDArray[Any]) -> None:

@@ -1,10 +1,11 @@
 """The launches of one program, kept in bounded memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from threadviz.api.trace import Trace, result_of
 from threadviz.model.finding import SEVERITIES, Finding
 from threadviz.model.limits import limits
+from threadviz.programs.account import Account
 
 MOST_TRACES = 100
 MOST_FINDINGS = 1000
@@ -15,6 +16,7 @@ MOST_OUTPUT = 1_000_000
 
 @dataclass(frozen=True)
 class _Kept:
+    number: int
     trace: Trace
     nbytes: int
     first_of_its_fault: bool
@@ -35,6 +37,7 @@ class Run:
         self._kept: list[_Kept] = []
         self._findings: dict[str, dict[Finding, None]] = {severity: {} for severity in SEVERITIES}
         self._output = ""
+        self._account: Account | None = None
 
     @property
     def launches(self) -> int:
@@ -61,13 +64,27 @@ class Run:
         return f"<Run, launches: {self._launches:,}, {counts}>"
 
     def _add_trace(self, trace: Trace) -> None:
-        self._launches += 1
         for finding in trace.findings:
             self._add_finding(finding)
         self._output += trace.output[: MOST_OUTPUT - len(self._output)]
+        self._keep(trace)
+
+    def _keep(self, trace: Trace) -> None:
         known = (fault_of(kept.trace) for kept in self._kept if kept.first_of_its_fault)
-        self._kept.append(_Kept(trace, _held_bytes(trace), not trace.ok and fault_of(trace) not in known))
+        first = not trace.ok and fault_of(trace) not in known
+        self._kept.append(_Kept(self._launches, trace, _held_bytes(trace), first))
+        self._launches += 1
         self._make_room()
+
+    def _numbered(self) -> dict[int, Trace]:
+        return {kept.number: kept.trace for kept in self._kept}
+
+    def _conclude(self, account: Account, output: str) -> None:
+        """Take a whole program's findings and traces, as they were judged at its end."""
+        self._account, self._output = account, output
+        self._kept = [replace(kept, trace=account.traces[kept.number]) for kept in self._kept]
+        for reported in account.reported:
+            self._add_finding(reported.finding)
 
     def _add_finding(self, finding: Finding) -> None:
         found = self._findings[finding.severity]
@@ -79,6 +96,11 @@ class Run:
         while len(self._kept) > MOST_TRACES or (len(self._kept) > 1 and sum(k.nbytes for k in self._kept) > budget):
             earlier = range(len(self._kept) - 1)
             del self._kept[next((at for at in earlier if not self._kept[at].first_of_its_fault), 0)]
+
+
+def account_of(run: Run) -> Account | None:
+    """For threadviz's own views: the timeline of a whole program. An emulation has none."""
+    return run._account
 
 
 def fault_of(trace: Trace) -> tuple[object, ...]:

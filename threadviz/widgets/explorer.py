@@ -1,17 +1,21 @@
 """`explore`: the parts, put together."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
+from threadviz.programs.account import Account
+from threadviz.programs.run import Run, account_of
 from threadviz.widgets.controls import LaunchControls, ProblemPicker
 from threadviz.widgets.language_switch import BilingualState
 from threadviz.widgets.linked import Linked, staged
 from threadviz.widgets.saving import SaveMenu
 from threadviz.widgets.state import State
+from threadviz.widgets.timeline import Timeline
 from threadviz.widgets.verdict import VerdictView
 from threadviz.widgets.views import VIEWS
 
@@ -85,9 +89,35 @@ class Explorer(Linked):
             return self._state.error
 
 
+class ProgramExplorer(Explorer):
+    """The explorer under a whole program's timeline. It opens on the launch with the worst finding."""
+
+    def __init__(self, run: Run, account: Account, state: State) -> None:
+        self._launches = dict(zip(account.traces, state.problems, strict=True))
+        self._timeline = Timeline(
+            run, account, lambda number: state.worker.act(partial(self._open, number), launches=True)
+        )
+        worst = next((each.launch for each in account.faults if each.launch in self._launches), None)
+        if worst is not None and self._launches[worst] is not state.entry:
+            state.choose(self._launches[worst])
+        super().__init__(state)
+        state.subscribe(self._mark)
+        self._mark("ran")
+
+    def _controls(self, state: State) -> tuple[Any, ...]:
+        return self._timeline, *super()._controls(state)
+
+    def _open(self, number: int) -> None:
+        self._state.choose(self._launches[number])
+
+    def _mark(self, event: str) -> None:
+        if event == "ran":
+            self._timeline.mark(next((n for n, each in self._launches.items() if each is self._state.entry), -1))
+
+
 def explore(
     kernel: Any = None, grid: Any = None, block: Any = None, args: Any = None, *, backend: str = "auto", **options: Any
-) -> Explorer:
+) -> Any:
     """Sliders for a launch, and a live map of what its threads do.
 
     With no arguments it opens the gallery. Otherwise give a kernel with its launch, and any keywords of `trace` or
@@ -100,6 +130,9 @@ def explore(
     4
     >>> explorer.close()
     """
+    account = account_of(kernel) if isinstance(kernel, Run) else None
+    if account and not account.traces:
+        return Timeline(kernel, account)
     problems = _problems(kernel)
     if problems is None:
         if grid is None or block is None:
@@ -107,7 +140,8 @@ def explore(
         return Explorer(State([Problem(kernel, grid, block, () if args is None else args, **options)], backend))
     if extra := [name for name, value in {"args": args, **options}.items() if value is not None]:
         raise ThreadvizError(f"`{extra[0]}` goes with a kernel. A Problem, a trace or a run has its own.")
-    return Explorer(BilingualState(problems, backend, grid, block))
+    state = BilingualState(problems, backend, grid, block)
+    return ProgramExplorer(kernel, account, state) if account else Explorer(state)
 
 
 def _problems(subject: Any) -> list[Problem] | None:
@@ -118,7 +152,7 @@ def _problems(subject: Any) -> list[Problem] | None:
         subject = [subject]
     elif isinstance(subject, Mapping):
         subject = list(subject.values())
-    elif hasattr(subject, "traces"):
+    elif isinstance(subject, Run):
         subject = list(subject.traces)
     elif not isinstance(subject, list | tuple):
         return None

@@ -3,6 +3,7 @@
 from threadviz.widgets.edit_view import EditView
 from threadviz.widgets.linked import ARRAY, THREADS
 from threadviz.widgets.picture_view import PictureView, images
+from threadviz.widgets.program_view import ProgramView, program_of
 from threadviz.widgets.schedule_view import ScheduleView, may_vary
 from threadviz.widgets.strip import View
 from threadviz.widgets.sweep_view import SweepView
@@ -14,6 +15,7 @@ VIEWS = (
     View("Picture", "The arrays as images", PictureView, offered=lambda state: images(state.result)),
     View("Time", "Step or play through barriers, loop trips and blocks", TimeView, offered=ARRAY.offered),
     View("Schedules", "Why does it change from run to run?", ScheduleView, offered=may_vary),
+    View("Program", "The whole program that this story comes from", ProgramView, offered=program_of),
     View("Edit", "Change the kernel and run it", EditView),
     View("Sweep", "Does it work for every size?", SweepView),
 )  # fmt: skip
