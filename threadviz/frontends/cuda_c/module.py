@@ -14,6 +14,15 @@ from threadviz.model.limits import require_within
 _NAME = re.compile(r"\s*([\w:]+)\s*(<[\w\s,:<>*+\-/().']{0,500}>)?\s*")
 
 
+def clean_source(source: str) -> str:
+    """With plain line ends and no byte order mark."""
+    data = source.encode(errors="replace")
+    require_within("source_bytes", len(data), "The source has {} bytes")
+    if "\0" in source:
+        raise KernelError("The source has NUL characters, so it is not text. Is it a file that was saved as UTF-16?")
+    return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
+
+
 class Module:
     """What `cuda_c` returns. Iterate over it for the kernels' names, and index it with one for the kernel."""
 
@@ -23,13 +32,7 @@ class Module:
                 f"`cuda_c` takes the source as text, not as {type(source).__name__}. "
                 'For a file, pass `Path("kernel.cu").read_text(encoding="utf-8")`.'
             )
-        data = source.encode(errors="replace")
-        require_within("source_bytes", len(data), "The source has {} bytes")
-        if "\0" in source:
-            raise KernelError(
-                "The source has NUL characters, so it is not text. Is it a file that was saved as UTF-16?"
-            )
-        self._source = re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
+        self._source = clean_source(source)
         self._unit = read(Request(self._source))
         self._kernels: dict[str, CKernel] = {}
         if not self._unit.signatures:

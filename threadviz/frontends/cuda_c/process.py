@@ -10,8 +10,9 @@ import subprocess
 import sys
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, cast
 
-from threadviz.frontends.cuda_c.unit import Request, Unit
+from threadviz.frontends.cuda_c.unit import MainRequest, Program, Request, Unit
 from threadviz.model.errors import BackendError, LimitError, ThreadvizError
 
 _PATIENCE = 60.0  # seconds; the child keeps its own, much shorter, count of processor time
@@ -20,6 +21,15 @@ _PYTHON_FAILED = 1
 
 @lru_cache(maxsize=64)
 def read(request: Request) -> Unit:
+    return cast("Unit", _ask(request))
+
+
+@lru_cache(maxsize=8)
+def read_main(request: MainRequest) -> Program:
+    return cast("Program", _ask(request))
+
+
+def _ask(request: Request | MainRequest) -> Any:
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-S", str(Path(__file__).parent / "reading" / "child.py")],
@@ -39,7 +49,7 @@ def read(request: Request) -> Unit:
             "This source is too much for the compiler. Look for a macro, a template or a constant that expands "
             "without end, or for an expression that is nested thousands deep."
         )
-    answer: Unit | ThreadvizError = pickle.loads(done.stdout)
+    answer = pickle.loads(done.stdout)
     if isinstance(answer, ThreadvizError):
         raise answer
     return answer

@@ -234,5 +234,20 @@ class Jump(Statement):
 
 
 @dataclass(frozen=True, eq=False)
+class Skippable(Statement):
+    """All of a block that comes before `label`."""
+
+    label: str
+    body: Block
+
+
+@dataclass(frozen=True, eq=False)
+class Goto(Statement):
+    """Leaves the `Skippable` of that label."""
+
+    label: str
+
+
+@dataclass(frozen=True, eq=False)
 class Return(Statement):
     value: Expression | None

@@ -1,9 +1,12 @@
 """What the reading process is asked, and what it answers."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
-from threadviz.frontends.cuda_c.tree import Function
+from threadviz.frontends.cuda_c.tree import Function, Variable
 from threadviz.model.errors import ThreadvizError
+
+Residence = Literal["host", "device", "managed"]
 
 
 @dataclass(frozen=True)
@@ -12,6 +15,25 @@ class Request:
     macros: tuple[tuple[str, str], ...] = ()
     kernel: str | None = None
     """The one kernel to read, perhaps with template arguments. With None, all kernels of a short source are read."""
+
+
+@dataclass(frozen=True)
+class MainRequest:
+    source: str
+    file_name: str
+
+
+@dataclass(frozen=True)
+class Program:
+    """The host code of a source."""
+
+    text: bytes
+    main: Function
+    variables: dict[Variable, Residence]
+    """Those outside functions, in the order in which they are initialized."""
+    kernels: tuple[str, ...]
+    """Those that it may launch, with their template arguments."""
+    warnings: tuple[tuple[int, str], ...]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from threadviz.frontends.builder import Builder
 from threadviz.frontends.cuda_c import tree
-from threadviz.frontends.cuda_c.ctype import CHAR, ArrayOf, CType, Number, Pointer, Record, Void, numbers_in
+from threadviz.frontends.cuda_c.ctype import CHAR, LONG, ArrayOf, CType, Number, Pointer, Record, Void, numbers_in
 from threadviz.frontends.cuda_c.device.intrinsics import Device
 from threadviz.frontends.cuda_c.device.memory import dtype_of
 from threadviz.frontends.cuda_c.lowering import values
@@ -21,10 +21,10 @@ from threadviz.model.source import Listing, Span
 _DEEPEST = 90  # levels of indentation: CPython reads 100
 
 
-def _holds_pointers(ctype: CType) -> bool:
+def holds_pointers(ctype: CType) -> bool:
     if isinstance(ctype, Record):
-        return any(_holds_pointers(member.type) for member in ctype.fields)
-    return _holds_pointers(ctype.item) if isinstance(ctype, ArrayOf) else isinstance(ctype, Pointer)
+        return any(holds_pointers(member.type) for member in ctype.fields)
+    return holds_pointers(ctype.item) if isinstance(ctype, ArrayOf) else isinstance(ctype, Pointer)
 
 
 def element_types(pointer: Pointer) -> list[Number]:
@@ -83,10 +83,14 @@ class _Entry(Device):
         return Composite(parts)
 
     def _array(self, name: str, pointer: Pointer, argument: ArgumentType) -> Address:
-        if _holds_pointers(pointer.to):
+        if holds_pointers(pointer.to):
             self.refuse(f"a parameter that points to pointers (`{name}`)")
         allowed = [dtype_of(number) for number in element_types(pointer)]
         wanted = f"an array of {' or '.join(map(str, allowed))}" if allowed else "an array"
+        match argument:  # a pointer into the middle of an array, from which a kernel may also look back
+            case TupleType((ArrayType() as array, ScalarType(dtype))) if dtype.kind in "iu":
+                start = self._array(name, pointer, array)
+                return values.advanced(start, Scalar(LONG, self.builder.scalar(dtype_of(LONG))), array.dtype.itemsize)
         if not isinstance(argument, ArrayType):
             raise self._wrong(name, wanted, argument, "For one value, pass an array of length 1.")
         if allowed and argument.dtype not in allowed:

@@ -72,20 +72,20 @@ __device__ double __longlong_as_double(long long);
 #define __TV_INLINE __device__ inline
 __TV_INLINE unsigned umin(unsigned a, unsigned b) { return min(a, b); }
 __TV_INLINE unsigned umax(unsigned a, unsigned b) { return max(a, b); }
-__TV_INLINE long lroundf(float x) { return roundf(x); }
-__TV_INLINE long lround(double x) { return round(x); }
-__TV_INLINE long lrintf(float x) { return rintf(x); }
-__TV_INLINE long lrint(double x) { return rint(x); }
-__TV_INLINE void sincosf(float x, float *s, float *c) { *s = sinf(x); *c = cosf(x); }
-__TV_INLINE void sincos(double x, double *s, double *c) { *s = sin(x); *c = cos(x); }
-__TV_INLINE double frexp(double x, int *power) {
+__TV_BOTH inline long lroundf(float x) { return roundf(x); }
+__TV_BOTH inline long lround(double x) { return round(x); }
+__TV_BOTH inline long lrintf(float x) { return rintf(x); }
+__TV_BOTH inline long lrint(double x) { return rint(x); }
+__TV_BOTH inline void sincosf(float x, float *s, float *c) { *s = sinf(x); *c = cosf(x); }
+__TV_BOTH inline void sincos(double x, double *s, double *c) { *s = sin(x); *c = cos(x); }
+__TV_BOTH inline double frexp(double x, int *power) {
     int found = x == 0 || !isfinite(x) ? 0 : (int)logb(x) + 1;
     return ldexp(x, -(*power = found));
 }
-__TV_INLINE float frexp(float x, int *power) { return frexp((double)x, power); }
-__TV_INLINE float frexpf(float x, int *power) { return frexp(x, power); }
-__TV_INLINE float modff(float x, float *whole) { *whole = truncf(x); return copysignf(isinf(x) ? 0 : x - truncf(x), x); }
-__TV_INLINE double modf(double x, double *whole) { *whole = trunc(x); return copysign(isinf(x) ? 0 : x - trunc(x), x); }
+__TV_BOTH inline float frexp(float x, int *power) { return frexp((double)x, power); }
+__TV_BOTH inline float frexpf(float x, int *power) { return frexp(x, power); }
+__TV_BOTH inline float modff(float x, float *whole) { *whole = truncf(x); return copysignf(isinf(x) ? 0 : x - truncf(x), x); }
+__TV_BOTH inline double modf(double x, double *whole) { *whole = trunc(x); return copysign(isinf(x) ? 0 : x - trunc(x), x); }
 
 // A GPU's fast functions are less exact than these.
 __TV_INLINE float __expf(float x) { return expf(x); }

@@ -35,7 +35,7 @@ def _returns(node: tree.Statement | None) -> Iterator[tree.Return]:
         case tree.If(yes=yes, no=no):
             yield from _returns(yes)
             yield from _returns(no)
-        case tree.Loop(body=body):
+        case tree.Loop(body=body) | tree.Skippable(body=body):
             yield from _returns(body)
         case tree.Switch(sections=sections):
             for _, body in sections:

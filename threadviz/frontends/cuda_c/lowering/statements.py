@@ -17,7 +17,7 @@ _MOST_LOOPS = 16  # CPython compiles 20 nested blocks, and a backend adds its ow
 
 @dataclass(eq=False)
 class Scope:
-    """One Python loop: a C loop, or the `while once` of a `switch` or of an inlined function."""
+    """One Python loop: a C loop, or the `while once` of a `switch`, a label or an inlined function."""
 
     kind: str
     before_continue: list[Line] = field(default_factory=list)
@@ -57,6 +57,11 @@ class Statements(Expressions):
                 case tree.Jump(kind=kind):
                     wanted = ("loop",) if kind == "continue" else ("loop", "switch")
                     self.jump(next(scope for scope in reversed(self.scopes) if scope.kind in wanted), kind)
+                case tree.Skippable(label=label, body=body):
+                    with self.scope(Scope(f"{label}:")):
+                        self.statement(body)
+                case tree.Goto(label=label):
+                    self.jump(next(scope for scope in reversed(self.scopes) if scope.kind == f"{label}:"), "break")
                 case tree.Return():
                     self.leave(node)
 

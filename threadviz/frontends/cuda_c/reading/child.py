@@ -1,4 +1,4 @@
-"""The script that the child process runs: a pickled `Request` in, and a pickled `Unit` or error out."""
+"""The script that the child process runs: a pickled request in, and a pickled answer or error out."""
 
 import os
 import pickle
@@ -12,11 +12,14 @@ def main() -> None:
     package = sys.modules["threadviz"] = ModuleType("threadviz")
     package.__path__ = [str(Path(__file__).parents[3])]
     from threadviz.frontends.cuda_c.reading.kernels import read_unit
+    from threadviz.frontends.cuda_c.reading.program import read_program
+    from threadviz.frontends.cuda_c.unit import MainRequest
     from threadviz.model.errors import ThreadvizError
 
     sys.setrecursionlimit(5000)  # enough to read and to pickle a tree of the greatest depth that is accepted
     try:
-        answer: object = read_unit(pickle.load(sys.stdin.buffer))
+        request = pickle.load(sys.stdin.buffer)
+        answer: object = read_program(request) if isinstance(request, MainRequest) else read_unit(request)
     except ThreadvizError as error:
         answer = error
     pickle.dump(answer, sys.stdout.buffer)

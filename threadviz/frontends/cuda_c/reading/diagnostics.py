@@ -5,8 +5,8 @@ import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
-from threadviz.frontends.cuda_c.reading.libclang import MAIN_FILE, Locator
-from threadviz.frontends.cuda_c.reading.text import code_only, local_headers
+from threadviz.frontends.cuda_c.reading.libclang import Locator
+from threadviz.frontends.cuda_c.reading.text import MAIN_FILE, code_only, local_headers
 from threadviz.frontends.cuda_c.refusal import printable, refusal
 from threadviz.frontends.cuda_c.tree import Extent
 from threadviz.model.errors import KernelError, LimitError, ThreadvizError
@@ -39,7 +39,7 @@ _FEATURES = {
     "the CUDA runtime in a kernel (dynamic parallelism)": r"cuda[A-Z]\w+",
     "this library function": r"memcpy|memset|memcpy_async|coalesced_\w+|__(?:match|reduce)_\w+_sync",
 }
-_UNKNOWN = r"(?:undeclared identifier|unknown type name|no (?:template|member|type) named) '"
+UNKNOWN = r"(?:undeclared identifier|unknown type name|no (?:template|member|type) named) '"
 _QUALIFIERS = "global|device|shared|constant|host|restrict|forceinline"
 
 
@@ -132,7 +132,7 @@ class Diagnostics:
         for error in errors:
             if re.search("nesting level exceeded|exceeded maximum depth", error.message):
                 return LimitError(self._render(error, "error"), line=error.line)
-            if what := self._feature(error):
+            if what := self.feature(error):
                 return refusal(what, error.line if self._source_line(error) else None, self._source)
         parts, hints = [], []
         for error in errors[:_MOST_SHOWN]:
@@ -141,23 +141,26 @@ class Diagnostics:
             hints.append(_paste_hint(self._source_line(error)))
         if len(errors) > _MOST_SHOWN:
             parts.append(f"... and {len(errors) - _MOST_SHOWN} more errors.")
-        if not any(hints) and re.search(_UNKNOWN, errors[0].message):
+        if not any(hints) and re.search(UNKNOWN, errors[0].message):
             if headers := local_headers(self._source):
                 names = printable(", ".join(headers[:_MOST_SHOWN]))
                 hints.append(f"Included files are not read ({names}). Paste in what the kernel needs from them.")
             if macro := _lacking_macro(errors):
-                hints.append(f'If `{macro}` is a macro, define it, or pass `constants={{"{macro}": ...}}`.')
+                hints.append(self.macro_hint(macro))
         line = next((error.line for error in errors if self._source_line(error)), None)
         return KernelError("\n".join([*parts, *dict.fromkeys(filter(None, hints))]), line=line)
 
-    def _feature(self, error: Diagnostic) -> str | None:
+    def macro_hint(self, macro: str) -> str:
+        return f'If `{macro}` is a macro, define it, or pass `constants={{"{macro}": ...}}`.'
+
+    def feature(self, error: Diagnostic) -> str | None:
         code = code_only(self._source_line(error))
         if "<<<" in code:
             return "a launch inside a kernel (dynamic parallelism)"
         if re.search(r"\b(?:asm|__asm__)\b", code):
             return "inline PTX (`asm`)"
         for feature, names in _FEATURES.items():
-            if found := re.search(f"{_UNKNOWN}({names})'", error.message):
+            if found := re.search(f"{UNKNOWN}({names})'", error.message):
                 return f"{feature} (`{found[1]}`)"
         return None
 
@@ -179,5 +182,5 @@ class Diagnostics:
 
 def _lacking_macro(errors: list[Diagnostic]) -> str | None:
     """The name in the first error, if it looks like a macro that a build would pass with `-D`."""
-    found = re.search(_UNKNOWN + r"([A-Z][A-Z\d_]*)'", errors[0].message)
+    found = re.search(UNKNOWN + r"([A-Z][A-Z\d_]*)'", errors[0].message)
     return found[1] if found else None

@@ -5,7 +5,7 @@ from threadviz.frontends.cuda_c.reading.diagnostics import Diagnostics
 from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, kind
 from threadviz.frontends.cuda_c.reading.relevance import Relevance, declarations
 from threadviz.frontends.cuda_c.reading.statements import Reader
-from threadviz.frontends.cuda_c.reading.text import prepare
+from threadviz.frontends.cuda_c.reading.text import files_of, prepare
 from threadviz.frontends.cuda_c.refusal import refusal
 from threadviz.frontends.cuda_c.tree import Extent
 from threadviz.frontends.cuda_c.unit import Reading, Request, Signature, Unit
@@ -49,10 +49,9 @@ class _Source:
         if request.kernel and "<" in request.kernel:  # naming an instance makes clang build it
             text += f"\n\n;auto *{_CHOSEN} = &{request.kernel};\n"
         self.text = text.encode()
-        self._unit = libclang.parse(self.text, prelude.encode())
-        if len(list(self._unit.get_includes())) > 1:  # our own header is the first
-            raise KernelError("An `#include` in this source is written in an unusual way. Remove it.")
-        self._locator = Locator(self._unit)
+        files = files_of(self.text, self._end)
+        self._unit = libclang.parse(files, prelude.encode())
+        self._locator = Locator(self._unit, files)
         self.diagnostics = Diagnostics(self._unit, self._locator, self.text, request.source)
         self.top = list(declarations(self._unit.cursor, self._locator))
         self._relevance = Relevance([cursor for _, cursor in self.top], self._locator, self.text)

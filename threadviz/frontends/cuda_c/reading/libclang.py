@@ -4,22 +4,23 @@ import ctypes
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 from clang import cindex
 
+from threadviz.frontends.cuda_c.reading.text import MAIN_FILE
 from threadviz.frontends.cuda_c.tree import Extent
+from threadviz.model.errors import KernelError
 
 Cursor = Any
 Type = Any
 
-MAIN_FILE = "kernel.cu"
 _PARSE_SECONDS = 1.5  # of processor time; a source of the largest size takes a fraction of that
 _FLAGS = (
-    *("-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_75", "-std=c++17", "--target=x86_64-unknown-linux-gnu"),
+    *("-x", "cuda", "--cuda-gpu-arch=sm_75", "-std=c++17", "--target=x86_64-unknown-linux-gnu"),
     *("-nocudainc", "-nocudalib", "-nostdinc", "--cuda-path=/nonexistent"),  # the same with or without a toolkit
     *("-ferror-limit=0", "-fspell-checking", "-Wall", "-Wfor-loop-analysis", "-Wno-register", "-Wno-c++11-narrowing"),
 )
@@ -94,9 +95,11 @@ class Kind(IntEnum):
     RANGE_FOR = 225
     EMPTY = 230
     DECLARATIONS = 231
+    ANNOTATION = 406
     CONSTANT_ATTRIBUTE = 412
     DEVICE_ATTRIBUTE = 413
     GLOBAL_ATTRIBUTE = 414
+    HOST_ATTRIBUTE = 415
     SHARED_ATTRIBUTE = 416
 
 
@@ -123,6 +126,7 @@ _file_location = _function(
 )
 is_invalid = _function("isInvalidDeclaration", ctypes.c_uint, cindex.Cursor)
 has_static_storage = _function("Cursor_hasVarDeclGlobalStorage", ctypes.c_int, cindex.Cursor)
+template_argument_kind = _function("Cursor_getTemplateArgumentKind", ctypes.c_int, cindex.Cursor, ctypes.c_uint)
 is_anonymous_member = _function("Cursor_isAnonymousRecordDecl", ctypes.c_uint, cindex.Cursor)
 
 # In the order of clang's enumerations, which start at 1.
@@ -133,7 +137,7 @@ _BINARY = (
 _UNARY = ("x++", "x--", "++x", "--x", "&", "*", "+", "-", "~", "!", "__real__", "__imag__", "__extension__", "co_await")
 
 
-def parse(text: bytes, prelude: bytes) -> Any:
+def parse(files: dict[str, bytes], prelude: bytes, *, host: bool = False) -> Any:
     """Parse, or end the process if that takes too long."""
     finished = threading.Event()
     deadline = time.process_time() + _PARSE_SECONDS
@@ -146,25 +150,28 @@ def parse(text: bytes, prelude: bytes) -> Any:
     threading.Thread(target=watch, daemon=True).start()
     header = str(Path(__file__).with_name("threadviz.h"))  # never on disk, but clang wants a full path
     try:
-        files = [(MAIN_FILE, text), (header, prelude)]
-        return cindex.Index.create().parse(MAIN_FILE, [*_FLAGS, "-include", header], files)
+        flags = [*_FLAGS, f"--cuda-{'host' if host else 'device'}-only", "-include", header]
+        unit = cindex.Index.create().parse(MAIN_FILE, flags, [*files.items(), (header, prelude)])
     except cindex.TranslationUnitLoadError:  # clang crashed, and recovered
         os._exit(2)
     finally:
         finished.set()
+    if any(each.include.name not in (header, *files) for each in unit.get_includes()):
+        raise KernelError("An `#include` in this source is written in an unusual way. Remove it.")
+    return unit
 
 
 class Locator:
     """Finds places in the user's text. Inside a macro that is its argument, or else where it is used."""
 
-    def __init__(self, unit: Any) -> None:
-        self._main = ctypes.cast(unit.get_file(MAIN_FILE).obj, _HANDLE).value
+    def __init__(self, unit: Any, names: Iterable[str]) -> None:
+        self._files = {ctypes.cast(unit.get_file(name).obj, _HANDLE).value for name in names}
 
     def position(self, location: Any) -> tuple[int, int] | None:
         """The line and the byte offset."""
         file, line, offset = _HANDLE(), ctypes.c_uint(), ctypes.c_uint()
         _file_location(location, file, line, None, offset)
-        return (line.value, offset.value) if file.value == self._main else None
+        return (line.value, offset.value) if file.value in self._files else None
 
     def extent(self, cursor: Cursor) -> Extent | None:
         start, end = self.position(cursor.extent.start), self.position(cursor.extent.end)

@@ -61,6 +61,9 @@ class Reader(ExpressionReader):
         self.line = line
         return variable
 
+    def has_read(self, variable: Cursor) -> bool:
+        return identity(variable) in self._variables
+
     def _storage(self, cursor: Cursor, at: Extent | None) -> tree.Storage:
         attributes = libclang.child_kinds(cursor)
         if Kind.SHARED_ATTRIBUTE in attributes:
@@ -98,7 +101,7 @@ class Reader(ExpressionReader):
             outer, self.at_compile_time = self.at_compile_time, False
             self._inside.append(cursor)
             setup = self._member_initializers(cursor, children, at) if kind(cursor) == Kind.CONSTRUCTOR else []
-            function.body = tree.Block(at, (*setup, *map(self.statement, children[-1].get_children())))
+            function.body = tree.Block(at, (*setup, *self.statements(list(children[-1].get_children()))))
             self._inside.pop()
             self.at_compile_time = outer
         elif at and not cursor.spelling.startswith("__builtin_"):
@@ -140,6 +143,9 @@ class Reader(ExpressionReader):
         )
         return tree.Lambda(self.ctype(cursor.type), at, copied)
 
+    def statements(self, cursors: list[Cursor]) -> tuple[Statement, ...]:
+        return tuple(map(self.statement, cursors))
+
     def statement(self, cursor: Cursor) -> Statement:
         with self.nested():
             at = self.locate(cursor)
@@ -150,7 +156,7 @@ class Reader(ExpressionReader):
     def _statement(self, cursor: Cursor, at: Extent | None, children: list[Cursor]) -> Statement:
         match kind(cursor):
             case Kind.BLOCK | Kind.EMPTY:
-                return tree.Block(at, tuple(map(self.statement, children)))
+                return tree.Block(at, self.statements(children))
             case Kind.ATTRIBUTED | Kind.LABEL if children:  # such as a loop under `#pragma unroll`
                 return self.statement(children[-1])
             case Kind.DECLARATIONS:
@@ -212,20 +218,28 @@ class Reader(ExpressionReader):
         condition, advance = (self.expression(part) if part else None for part in (test, step))
         return tree.Block(at, (*setup, tree.Loop(at, condition, self.statement(body), advance)))
 
-    def _range_for(self, at: Extent | None, children: list[Cursor]) -> Statement:
-        declared, sequence = children[0], self.expression(children[-2])
-        if kind(declared) != Kind.VARIABLE or not isinstance(sequence.type, ArrayOf):
+    def range_of(self, sequence: tree.Expression) -> tuple[list[Statement], tree.Expression, tree.Expression]:
+        """What must run first, a pointer to the first element, and how many there are."""
+        if not isinstance(sequence.type, ArrayOf):
             self.refuse("a range `for` over anything but an array")
+        start = tree.AddressOf(Pointer(sequence.type.item), None, sequence)
+        return [], start, tree.Constant(INT, None, sequence.type.count or 0)
+
+    def _range_for(self, at: Extent | None, children: list[Cursor]) -> Statement:
+        declared, (setup, start, count) = children[0], self.range_of(self.expression(children[-2]))
+        if kind(declared) != Kind.VARIABLE:
+            self.refuse("this kind of range `for`")
         # The loop's variable is initialised from clang's hidden iterator, which we stand in for.
         hidden = next(each for each in libclang.descendants(declared) if each.spelling.startswith("__begin"))
-        pointer = Pointer(sequence.type.item)
-        iterator = tree.Variable("iterator", pointer, None, initial=tree.AddressOf(pointer, None, sequence))
+        pointer = start.type
+        iterator = tree.Variable("iterator", pointer, None, initial=start)
         self._variables[identity(hidden.referenced)] = iterator
-        left = tree.Variable("left", INT, None, initial=tree.Constant(INT, None, sequence.type.count or 0))
+        left = tree.Variable("left", INT, None, initial=count)
         more = tree.Convert(BOOL, None, tree.Step(INT, None, "-", tree.Name(INT, None, left), postfix=True))
         step = tree.Step(pointer, None, "+", tree.Name(pointer, None, iterator), postfix=False)
         body = tree.Block(at, (self._declare(declared), self.statement(children[-1])))
-        return tree.Block(at, (tree.Declare(at, iterator), tree.Declare(at, left), tree.Loop(at, more, body, step)))
+        setup += [tree.Declare(at, iterator), tree.Declare(at, left)]
+        return tree.Block(at, (*setup, tree.Loop(at, more, body, step)))
 
     def _switch(self, at: Extent | None, subject: Cursor, body: Cursor) -> Statement:
         sections: list[tuple[list[int | None], list[Statement]]] = [([], [])]

@@ -5,8 +5,20 @@ from pathlib import Path
 
 from threadviz.model.errors import KernelError
 
+MAIN_FILE = "kernel.cu"
+BANNER = "//// threadviz: the text of the header "
+"""Starts a line, and is followed by a file's name. Up to the next banner, the source is that file."""
+
+_SECTION = re.compile(rf"^{BANNER}([^\n/\"\\]+)$", re.MULTILINE)
 _HEADERS = Path(__file__).parents[1] / "include"
 _ALWAYS = ("language.h", "vectors.h", "mathematics.h", "device.h", "cooperative_groups.h")
+# Each is left out unless the source has one of these words, since its names may be the source's own.
+_ON_DEMAND = {
+    "iostream.h": r"iostream|iomanip|cout|cerr",
+    "chrono.h": r"chrono",
+    "vector.h": r"<vector|std::vector|vector\s*<|initializer_list",
+    "algorithm.h": r"<(?:algorithm|numeric|utility|vector|iostream)>|stdc\+\+",
+}
 _DIRECTIVE = r"^[^\S\n]*#[^\S\n]*"
 _INCLUDE = re.compile(_DIRECTIVE + r"""(?:include|import)\w*[^\S\n]*(<[^>\n]*>|"[^"\n]*"|[^\n/*]*)""", re.MULTILINE)
 _NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n]){1,8}'""", re.DOTALL)
@@ -20,7 +32,9 @@ def code_only(text: str) -> str:
 
 
 def local_headers(source: str) -> list[str]:
-    return [name.strip('"') for name in _INCLUDE.findall(source) if name.startswith('"')]
+    """Those that the source includes, and does not hold."""
+    names = (name.strip('"') for name in _INCLUDE.findall(source) if name.startswith('"'))
+    return [name for name in names if Path(name).name not in _SECTION.findall(source)]
 
 
 def macro_bodies(source: str) -> dict[str, str]:
@@ -59,4 +73,33 @@ def prepare(source: str, macros: dict[str, str]) -> tuple[str, str]:
     prelude += "".join(f"#define {name} {value}\n" for name, value in macros.items() if name not in defined)
     if "NDEBUG" in macros or "NDEBUG" in macro_bodies(source):
         prelude = "#define __THREADVIZ_NO_ASSERT\n" + prelude
-    return _INCLUDE.sub("", text), prelude
+    held = _SECTION.findall(source)
+
+    def include(found: re.Match[str]) -> str:
+        name = Path(found[1].strip('"')).name
+        return f'#include "{_HEADERS / "own" / name}"' if name in held else ""
+
+    return _INCLUDE.sub(include, text), prelude
+
+
+def host_prelude(source: str, file_name: str) -> str:
+    """What follows the usual header for host code."""
+    wanted = ["runtime.h", "libc.h", *(name for name, words in _ON_DEMAND.items() if re.search(words, source))]
+    spelt = "".join(f"\\{byte:03o}" for byte in file_name.encode(errors="replace"))
+    macros = f'#define __FILE__ "{spelt}"\n' + "#define __TV_UNISTD\n" * ("unistd.h" in source)
+    return macros + "".join((_HEADERS / name).read_text(encoding="utf-8") for name in wanted)
+
+
+def files_of(text: bytes, end: int | None = None) -> dict[str, bytes]:
+    """The main file and the headers that `text` holds before `end`. What follows that is the main file's again.
+
+    Each is padded with blanks, so that a place has the same line and offset in its file as in the whole.
+    """
+    end = len(text) if end is None else end
+    blank = re.sub(rb"[^\n]", b" ", text)
+    banners = list(re.finditer(_SECTION.pattern.encode(), text, re.MULTILINE))
+    first, *stops = [*(each.start() for each in banners), end]
+    files = {MAIN_FILE: text[:first] + blank[first:end] + text[end:]}
+    for banner, stop in zip(banners, stops, strict=True):
+        files[str(_HEADERS / "own" / banner[1].decode())] = blank[: banner.start()] + text[banner.start() : stop]
+    return files

@@ -89,7 +89,7 @@ class TypeReader:
                 self.refuse(f"inheritance of data members (in `{record.name}`)")
             if kind(member) in libclang.METHODS and member.is_virtual_method():
                 self.refuse(f"the virtual function `{member.spelling}`")
-            if kind(member) == Kind.DESTRUCTOR and self._runs_on_device(member):
+            if kind(member) == Kind.DESTRUCTOR and self._would_run(member):
                 self.refuse(f"the destructor of `{record.name}`")
         for member in canonical.get_fields():
             if member.is_bitfield() or reference_of(member.type):
@@ -104,7 +104,7 @@ class TypeReader:
         )
 
     @staticmethod
-    def _runs_on_device(destructor: Cursor) -> bool:
+    def _would_run(destructor: Cursor) -> bool:
         bodies = (child for child in (destructor.get_definition() or destructor).get_children())
         busy = any(kind(body) == Kind.BLOCK and list(body.get_children()) for body in bodies)
         return busy and Kind.DEVICE_ATTRIBUTE in libclang.child_kinds(destructor)

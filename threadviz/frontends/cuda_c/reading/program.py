@@ -1,0 +1,112 @@
+"""Finds the `main` of a source, and reads it with all that it uses."""
+
+import re
+
+from threadviz.frontends.cuda_c import tree
+from threadviz.frontends.cuda_c.reading import libclang
+from threadviz.frontends.cuda_c.reading.diagnostics import UNKNOWN, Diagnostic, Diagnostics
+from threadviz.frontends.cuda_c.reading.host import HostReader
+from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, kind
+from threadviz.frontends.cuda_c.reading.relevance import Relevance, declarations
+from threadviz.frontends.cuda_c.reading.text import code_only, files_of, host_prelude, prepare
+from threadviz.frontends.cuda_c.refusal import refusal
+from threadviz.frontends.cuda_c.tree import Extent
+from threadviz.frontends.cuda_c.unit import MainRequest, Program, Residence
+from threadviz.model.errors import KernelError, UnsupportedError
+
+# None of these is declared, so each first shows as an error that quotes its name.
+_FEATURES = {
+    "files": r"f(?:open|close|read|write|scanf|seek|tell|getc)|open|read|write|remove|mkdir|mmap|[io]?fstream|filesystem",
+    "other processes or the environment": r"system|popen|fork|exec[lv]\w*|kill|[gs]etenv",
+    "the network": r"socket|connect|getaddrinfo|gethostbyname|sockaddr\w*|MPI_\w+",
+    "host threads": r"pthread_\w+|omp_\w+",
+    "a CUDA library": r"(?:cu(?:blas|fft|rand|sparse|solver|dnn)|npp|nccl|nvtx)\w*|thrust|cub",
+    "CUDA graphs": r"cudaGraph\w*|cudaStream(?:Begin|End)Capture",
+    "the CUDA driver API": r"cu[A-Z]\w+|CU[a-z]+",
+    "textures and surfaces": r"cuda(?:Array|Texture|Surface|Resource|ChannelFormat|BindTexture)\w*|texture",
+    "this part of the CUDA runtime": r"cuda[A-Z]\w+",
+    "this part of the standard library": r"string|map|set|unordered_\w+|qsort|sscanf|str[a-z]{3,4}|getopt|perror",
+}
+
+
+class _HostDiagnostics(Diagnostics):
+    def feature(self, error: Diagnostic) -> str | None:
+        for feature, names in _FEATURES.items():
+            if found := re.search(f"{UNKNOWN}({names})'", error.message):
+                return f"{feature} (`{found[1]}`)"
+        if found := re.search(r"named '(\w+)' in (?:namespace )?'(std\b[\w:]*)", error.message):
+            return f"this part of the standard library (`{found[2]}::{found[1]}`)"
+        return None
+
+    def macro_hint(self, macro: str) -> str:
+        return f"If `{macro}` is a macro that your build sets with -D, add a `#define` for it."
+
+
+def _only_on_device(cursor: Cursor) -> bool:
+    """Such a function is read with the kernels, in the compiler's other mode."""
+    if kind(cursor) not in (Kind.FUNCTION, Kind.FUNCTION_TEMPLATE):
+        return False
+    kinds = libclang.child_kinds(cursor)
+    return Kind.GLOBAL_ATTRIBUTE in kinds or (Kind.DEVICE_ATTRIBUTE in kinds and Kind.HOST_ATTRIBUTE not in kinds)
+
+
+def _residence(variable: Cursor) -> Residence:
+    kinds = libclang.child_kinds(variable)
+    if not kinds & {Kind.DEVICE_ATTRIBUTE, Kind.CONSTANT_ATTRIBUTE}:
+        return "host"
+    return "managed" if Kind.ANNOTATION in kinds else "device"
+
+
+def _matters_unused(variable: Cursor) -> bool:
+    """A device variable carries values from launch to launch, and a call before `main` may do anything."""
+    if _residence(variable) != "host":
+        return True
+    return any(kind(each) == Kind.CALL for each in libclang.descendants(variable))
+
+
+def read_program(request: MainRequest) -> Program:
+    source = request.source
+    prepared, prelude = prepare(source, {})
+    text = prepared.encode()
+    unit = libclang.parse(files_of(text), (prelude + host_prelude(source, request.file_name)).encode(), host=True)
+    locator = Locator(unit, files_of(text))
+    diagnostics = _HostDiagnostics(unit, locator, text, source)
+    top = [cursor for _, cursor in declarations(unit.cursor, locator)]
+    main = next((c for c in top if c.spelling == "main" and kind(c) == Kind.FUNCTION and c.is_definition()), None)
+    if main is None:
+        if diagnostics.errors and re.search(r"\bmain\s*\(", code_only(source)):
+            raise diagnostics.explain(diagnostics.stray_errors())
+        raise KernelError("The source has no `main` function, so there is no program to run.")
+
+    variables = [each for each in top if kind(each) == Kind.VARIABLE and each.is_definition()]
+    variables = [each for each in variables if Kind.SHARED_ATTRIBUTE not in libclang.child_kinds(each)]
+    roots = [main, *filter(_matters_unused, variables)]
+    relevance = Relevance(top, locator, text)
+    extents: list[Extent] = [at for root in roots for at in relevance.extents(root)] if diagnostics.all else []
+    on_device = [at for each in top if _only_on_device(each) and (at := locator.extent(each))]
+    extents = [at for at in extents if not any(outer.start <= at.start and at.end <= outer.end for outer in on_device)]
+    if errors := diagnostics.errors_in(extents):
+        in_kernels = [error for error in diagnostics.errors if error.within(on_device)]
+        broken_signature = any(libclang.is_invalid(each) for each in top if _only_on_device(each))
+        raise diagnostics.explain([*in_kernels, *errors] if broken_signature else errors)
+    for each in top:  # clang drops the launch of a kernel whose declaration has an error, and says no more
+        if (
+            _only_on_device(each)
+            and libclang.is_invalid(each)
+            and re.search(rf"\b{re.escape(each.spelling)}\b[^;()]*<<<", source)
+        ):
+            raise diagnostics.explain([e for e in diagnostics.errors if e.within(on_device)] or diagnostics.errors)
+
+    reader = HostReader(locator, text)
+    try:
+        function = reader.function(main)
+        wanted = [each for each in variables if _matters_unused(each) or reader.has_read(each)]
+        residences: dict[tree.Variable, Residence] = {}
+        while len(residences) < len(wanted):  # an initializer may name further variables
+            residences = {reader.variable(each): _residence(each) for each in wanted}
+            wanted = [each for each in variables if reader.has_read(each)]
+    except UnsupportedError as error:
+        if "<dependent type>" in str(error) and diagnostics.errors:  # clang's stand-in for broken code
+            raise diagnostics.explain(diagnostics.errors) from None
+        raise refusal(str(error), error.line, source) from None
+    return Program(text, function, residences, tuple(reader.launched), diagnostics.warnings_in(extents))

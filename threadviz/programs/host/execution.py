@@ -1,0 +1,124 @@
+"""One run of a program, from its source to its exit status."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from threadviz.backends import progress
+from threadviz.frontends.cuda_c.ctype import Record
+from threadviz.frontends.cuda_c.host.code import HostCode, RuntimeCall
+from threadviz.frontends.cuda_c.host.entry import lower_main
+from threadviz.frontends.cuda_c.host.headers import with_headers
+from threadviz.frontends.cuda_c.module import clean_source
+from threadviz.frontends.cuda_c.process import read_main
+from threadviz.frontends.cuda_c.refusal import refusal
+from threadviz.frontends.cuda_c.unit import MainRequest
+from threadviz.model.errors import LimitError
+from threadviz.model.finding import Finding
+from threadviz.model.limits import limits
+from threadviz.model.source import Listing, Span
+from threadviz.programs.host import copies, faults, printing  # noqa: F401 - importing them registers their services
+from threadviz.programs.host.heap import Heap, Space
+from threadviz.programs.host.instructions import CALL, FAULT
+from threadviz.programs.host.launches import PREFIX, Launcher
+from threadviz.programs.host.machine import Machine
+from threadviz.programs.host.process import SERVICES, ExitError, Process
+from threadviz.programs.journal import Journal
+
+_SPACES: dict[str, Space] = {"host": "variable", "device": "symbol", "managed": "managed"}
+_LOOK_EVERY = 0.1  # seconds
+
+
+class _Execution:
+    def __init__(self, code: HostCode, launcher: Launcher, journal: Journal, argv: list[str]) -> None:
+        self._code, self._launcher, self._machine = code, launcher, Machine()
+        self._process = Process(self._machine, Heap(self._machine), journal, argv)
+        self._letters = [
+            "".join(word for each in call.arguments for word in each.words if isinstance(word, str))
+            for call in code.calls
+        ]
+        self._faults: dict[int, Finding] = {}
+        self._since: float | None = None
+        self._next_look = 0.0
+
+    def run(self) -> int:
+        heap = self._process.heap
+        for each in self._code.objects:
+            space = _SPACES[each.residence]
+            data = heap.rest(heap.allocate(each.type.size, space, f"`{each.name}`", each.line), (space,))
+            for offset, part in each.data.items():
+                data.data[offset : offset + len(part)] = part
+        try:
+            self._machine.run(self._code.source, self._serve)
+        except ExitError as ended:
+            return ended.status
+        finally:
+            self._report_faults()
+            del self._process, self._launcher  # whoever keeps an error's traceback should not keep the program's memory
+        return 0
+
+    def _serve(self, reason: int, number: int) -> int | float | None:
+        if reason == FAULT:
+            site = self._code.sites[number]
+            self._faults[number] = faults.first_fault(self._process.heap, site, *self._machine.given("qq"))
+            return None
+        if reason != CALL:
+            self._look_at_clock(self._code.sites[number].span)
+            return None
+        call = self._process.call = self._code.calls[number]
+        self._look_at_clock(call.span)
+        arguments = self._arguments(call, self._letters[number])
+        if not call.name.startswith(PREFIX):
+            return SERVICES[call.name](self._process, *arguments)
+        launches = self._process.launches
+        self._launcher.launch(self._process, *arguments)
+        if self._process.launches > launches:
+            self._since = None
+        return None
+
+    def _arguments(self, call: RuntimeCall, letters: str) -> list[Any]:
+        given, arguments = iter(self._machine.given(letters)), []
+        for argument in call.arguments:
+            words = tuple(next(given) if isinstance(word, str) else word for word in argument.words)
+            arguments.append(words if isinstance(argument.type, Record) else words[0])
+        return arguments
+
+    def _look_at_clock(self, span: Span) -> None:
+        now = time.thread_time()
+        if self._since is None:
+            self._since = now
+        if now < self._next_look:
+            return
+        self._next_look = now + _LOOK_EVERY
+        progress.report(0)
+        if now - self._since > limits.host_seconds:
+            raise LimitError(
+                f"Host code ran for {limits.host_seconds:g} seconds without a launch, and was stopped at line "
+                f"{span.line}. Is that an endless loop? If not, raise `threadviz.limits.host_seconds`.",
+                line=span.line,
+            )
+
+    def _report_faults(self) -> None:
+        counts: Counter[tuple[str, int | None]] = Counter()
+        firsts: dict[tuple[str, int | None], Finding] = {}
+        for site, finding in self._faults.items():
+            counts[finding.kind, finding.line] += self._machine.faults(site)
+            firsts.setdefault((finding.kind, finding.line), finding)
+        for key, finding in firsts.items():
+            self._process.journal.found(faults.counted(finding, counts[key]))
+
+
+def run_program(path: Path, source: str, argv: Sequence[str], recorder: Journal) -> int:
+    """Run `source`, and give its exit status. `path` is where it is from, and `argv` what follows the program's name."""
+    source = with_headers(clean_source(source), path)
+    program, listing = read_main(MainRequest(source, path.name)), Listing(path.name, source)
+    code = lower_main(program, listing)
+    for call in code.calls:
+        if call.name not in SERVICES and not call.name.startswith(PREFIX):
+            raise refusal(f"`{call.name}` in host code", call.span.line, source)
+    launcher = Launcher(code, source, program.kernels)
+    for line, text in program.warnings:
+        recorder.found(faults.warning(listing, line, text))
+    return _Execution(code, launcher, recorder, [f"./{path.stem}", *argv]).run()

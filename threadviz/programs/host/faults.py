@@ -1,0 +1,41 @@
+"""Findings about host code itself: the compiler's warnings, and the faults of a run."""
+
+from dataclasses import replace
+
+from threadviz.analysis import words
+from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS
+from threadviz.model.finding import Example, Finding, Kind
+from threadviz.model.kernel import Site
+from threadviz.model.source import Listing, Span
+from threadviz.programs.host.heap import ON_HOST, Heap
+from threadviz.programs.host.process import host_hint
+
+_COMMA = "Numbers in plain parentheses give only the last of them. Write `dim3 block(1, 10, 1)` or `dim3(1, 10, 1)`."
+
+
+def warning(listing: Listing, line: int, text: str) -> Finding:
+    in_shape = "comma operator" in text and any(word in listing.line_text(line) for word in ("dim3", "<<<"))
+    message = f"The compiler warns of line {line}: {text}."
+    return Finding(
+        "compiler-warning", "warning", None, 1, line, message, _COMMA * in_shape, Example(Span(listing, line))
+    )
+
+
+def first_fault(heap: Heap, site: Site, handle: int, offset: int) -> Finding:
+    def finding(kind: Kind, message: str, hint: str = "") -> Finding:
+        subject = f"In host code, `{' '.join(site.text.split())[:80]}` (line {site.span.line})"
+        return Finding(kind, "error", None, 1, site.span.line, f"{subject} {message}.", hint, Example(site.span))
+
+    if site.dtype is None:
+        return finding("division-by-zero", "divides by zero, which would end the program")
+    verb, start = "reads" if site.op == "read" else "writes", handle << OFFSET_BITS
+    (allocation, _), target, size = heap.find(start), heap.describe(start), site.dtype.itemsize
+    if allocation is None or allocation.space not in ON_HOST:
+        return finding("invalid-pointer", f"{verb} {target}", host_hint(target))
+    room = f"{words.counted(allocation.data.size, 'byte')}, or {words.counted(allocation.data.size // size, 'element')}"
+    return finding("out-of-bounds", f"{verb} element {offset // size:,} of {target}, which has {room}")
+
+
+def counted(finding: Finding, count: int) -> Finding:
+    more = f" That happens {count:,} times on this line." * (count > 1)
+    return replace(finding, count=count, message=finding.message + more)

@@ -1,0 +1,109 @@
+"""A program's memory: every variable and allocation is an array of bytes, with a handle that is never used again."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS, unpacked
+from threadviz.model.errors import LimitError
+from threadviz.model.limits import require_within
+from threadviz.programs.host.instructions import MOST_HANDLES
+from threadviz.programs.host.machine import Machine
+
+Bytes = NDArray[np.uint8]
+Space = Literal["variable", "heap", "pinned", "managed", "device", "symbol"]
+"""A symbol is a `__device__` or `__constant__` variable as host code names it, which is no pointer to it."""
+
+ON_HOST: tuple[Space, ...] = ("variable", "heap", "pinned", "managed")
+ON_DEVICE: tuple[Space, ...] = ("device", "managed", "pinned")
+_WORDS = {
+    **{"variable": "host memory", "heap": "host memory", "pinned": "pinned host memory"},
+    **{"managed": "managed memory", "device": "device memory"},
+}
+_NUL = re.compile(b"\0")
+
+
+@dataclass(frozen=True)
+class Allocation:
+    space: Space
+    data: Bytes
+    origin: str
+    """Such as "`a`" or "from line 7"."""
+
+    def __str__(self) -> str:
+        if self.space == "symbol":
+            return f"the device variable {self.origin}"
+        return f"{_WORDS[self.space]} ({self.origin})"
+
+
+class Heap:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._live: dict[int, Allocation] = {}
+        self._handles = 0
+        self.nbytes = 0
+
+    def allocate(self, size: int, space: Space, origin: str, line: int) -> int:
+        try:
+            require_within(
+                "program_bytes", self.nbytes + size, f"With line {line}, the program has allocated {{}} bytes"
+            )
+            data = np.zeros(size, np.uint8)
+        except LimitError as error:
+            raise LimitError(str(error), line=line) from None
+        except MemoryError:
+            raise LimitError(f"Line {line} allocates {size:,} bytes: more than this machine has.", line=line) from None
+        self.nbytes += size
+        return self.add(Allocation(space, data, origin))
+
+    def add(self, allocation: Allocation) -> int:
+        """Give it a handle, and return the pointer to its start."""
+        self._handles += 1
+        if self._handles >= MOST_HANDLES:
+            raise LimitError(f"The program has allocated memory {MOST_HANDLES:,} times, which is the most.")
+        self._live[self._handles] = allocation
+        if allocation.space in ON_HOST:
+            self._machine.expose(self._handles, allocation.data.ctypes.data, allocation.data.size)
+        return self._handles << OFFSET_BITS
+
+    def release(self, pointer: int) -> None:
+        handle, _ = unpacked(pointer)
+        self._machine.expose(handle, 0, 0)
+        self.nbytes -= self._live.pop(handle).data.size
+
+    def release_all(self, spaces: tuple[Space, ...]) -> None:
+        for handle, allocation in list(self._live.items()):
+            if allocation.space in spaces and not allocation.origin.startswith("`"):
+                self.release(handle << OFFSET_BITS)
+
+    def device_bytes(self) -> int:
+        return sum(each.data.size for each in self._live.values() if each.space in ("device", "managed"))
+
+    def find(self, pointer: int) -> tuple[Allocation | None, int]:
+        """What it points into, and how many bytes from the start."""
+        handle, offset = unpacked(pointer)
+        return self._live.get(handle), offset
+
+    def describe(self, pointer: int) -> str:
+        handle, _ = unpacked(pointer)
+        if handle in self._live:
+            return str(self._live[handle])
+        if 0 < handle <= self._handles:
+            return "memory that has been freed"
+        return "no memory (a pointer that is null, or was never set)"
+
+    def rest(self, pointer: int, spaces: tuple[Space, ...] = ON_HOST) -> Bytes:
+        """The bytes from there to the end of the allocation. There are none where the pointer is bad."""
+        allocation, offset = self.find(pointer)
+        if allocation is None or allocation.space not in spaces or offset < 0:
+            return np.zeros(0, np.uint8)
+        return allocation.data[offset:]
+
+    def text(self, pointer: int) -> tuple[bytes, bool]:
+        """A C string, and whether it ends inside its allocation."""
+        data = self.rest(pointer).data
+        end = _NUL.search(data)
+        return bytes(data[: end.start() if end else None]), end is not None

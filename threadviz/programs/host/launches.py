@@ -1,0 +1,150 @@
+"""`kernel<<<...>>>(...)`: turns C's arguments into those of a trace."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.api.trace import Trace
+from threadviz.backends.arguments import read_arguments
+from threadviz.frontends.cuda_c.ctype import CHAR, ArrayOf, CType, Number, Pointer, Record, numbers_in
+from threadviz.frontends.cuda_c.device.entry import element_types, holds_pointers
+from threadviz.frontends.cuda_c.host.code import HostCode
+from threadviz.frontends.cuda_c.kernel import CKernel
+from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS
+from threadviz.frontends.cuda_c.module import Module
+from threadviz.frontends.cuda_c.refusal import refusal
+from threadviz.model.errors import LaunchError, UnsupportedError
+from threadviz.model.kernel import Array, Space
+from threadviz.programs.host import errors
+from threadviz.programs.host.heap import ON_DEVICE, Bytes
+from threadviz.programs.host.process import Process
+
+PREFIX = "<<<"
+_SHAPE = 4  # the grid, the block, the shared bytes and the stream come before the kernel's own arguments
+
+
+def _refusal(process: Process, what: str) -> UnsupportedError:
+    return refusal(what, process.line, process.call.span.listing.text)
+
+
+def _typed(data: Bytes, dtype: np.dtype[Any]) -> NDArray[Any]:
+    return data[: data.size - data.size % dtype.itemsize].view(dtype)
+
+
+class _Arguments:
+    """Those of one launch. `arrays` has each pointer with the array that stands for it, in the kernel's order."""
+
+    def __init__(self, process: Process, given: Sequence[Any]) -> None:
+        self._process = process
+        self.arrays: list[tuple[int, NDArray[Any]]] = []
+        types = (argument.type for argument in process.call.arguments[_SHAPE:])
+        self.values = tuple(
+            self._value(ctype, iter(value if isinstance(value, tuple) else (value,)))
+            for ctype, value in zip(types, given, strict=True)
+        )
+
+    def _value(self, ctype: CType, words: Iterator[Any]) -> Any:
+        match ctype:
+            case Number():
+                return np.dtype(ctype.name).type(next(words))
+            case Pointer():
+                return self._array(ctype, next(words))
+            case ArrayOf(item, count):
+                return tuple(self._value(item, words) for _ in range(count or 0))
+            case Record(union=False):
+                return tuple(self._value(member.type, words) for member in ctype.fields)
+        raise _refusal(self._process, "a union as a kernel's argument")
+
+    def _array(self, ctype: Pointer, pointer: int) -> Any:
+        """The whole allocation. One that a GPU cannot reach is copied, so that the map shows what the kernel tried."""
+        allocation, offset = self._process.heap.find(pointer)
+        data = np.zeros(0, np.uint8) if allocation is None else allocation.data
+        unit = next(iter(element_types(ctype)), CHAR)
+        array = _typed(data if allocation and allocation.space in ON_DEVICE else data.copy(), np.dtype(unit.name))
+        self.arrays.append((pointer, array))
+        if allocation is None or offset == 0:
+            return array
+        if offset % unit.size:
+            raise _refusal(self._process, "a kernel's argument that is not aligned for its type")
+        return array, offset // unit.size
+
+
+class Launcher:
+    def __init__(self, code: HostCode, source: str, kernels: Sequence[str]) -> None:
+        module = Module(source) if kernels else {}
+        self._kernels: dict[str, CKernel] = {name: module[name] for name in kernels}
+        self._code = code
+        self._changed_statics: set[str] = set()
+
+    def launch(self, process: Process, grid: Any, block: Any, shared_bytes: int, _stream: int, *given: Any) -> None:
+        if process.lasting_error:
+            process.last_error = process.lasting_error
+            return
+        kernel, arguments = self._kernels[process.call.name.removeprefix(PREFIX)], _Arguments(process, given)
+        arrays = kernel.lower(read_arguments(kernel.name, kernel.parameters, arguments.values).types, {}).arrays
+        passed = {array.name: each for array, each in zip(arrays, arguments.arrays, strict=False)}
+        variables, constants = {name: array for name, (_, array) in passed.items()}, {}
+        for array in arrays[len(passed) :]:
+            if array.data is not None and (found := self._variable(process, array)):
+                name, ctype, data = found
+                constants[name] = _typed(data, np.dtype(next(iter(numbers_in(ctype)), CHAR).name)).copy()
+                variables[array.name] = _typed(data, array.dtype)
+        try:
+            traced = process.journal.launch(
+                *(kernel, grid, block, arguments.values),
+                shared_bytes=shared_bytes,
+                constants=constants,
+                variables=variables,
+                span=process.call.span,
+            )
+        except LaunchError as error:
+            process.last_error = (
+                errors.INVALID_VALUE if "shared" in str(error).lower() else errors.INVALID_CONFIGURATION
+            )
+            return
+        process.launches += 1
+        own = traced.arrays.keys() - variables.keys()
+        self._changed_statics |= {name for name in own if traced[name].writes.any()}
+        if any(finding.kind == "assertion" for finding in traced.findings):
+            process.lasting_error = errors.ASSERT
+        for name, (pointer, _) in passed.items():
+            _check_pointer(process, traced, name, pointer)
+
+    def _variable(self, process: Process, array: Array) -> tuple[str, CType, Bytes] | None:
+        """The program's own copy of a `__device__` or `__constant__` variable that a kernel uses."""
+        name = array.name.partition("#")[0]
+        objects = enumerate(self._code.objects, 1)
+        found = [(handle, each.type) for handle, each in objects if each.name == name and each.residence != "host"]
+        if len(found) > 1:
+            raise _refusal(process, f"two device variables that are both named `{name}`")
+        if not found:
+            if array.space == Space.GLOBAL and array.name in self._changed_statics:
+                raise _refusal(process, f"a kernel's `static` variable `{name}` in a second launch")
+            return None
+        (handle, ctype), *_ = found
+        data = process.heap.rest(handle << OFFSET_BITS, ("symbol", "managed"))
+        if holds_pointers(ctype) and data.any():
+            raise _refusal(process, f"a pointer that is kept in the device variable `{name}`")
+        return name, ctype, data
+
+
+def _check_pointer(process: Process, traced: Trace, name: str, pointer: int) -> None:
+    """A GPU faults only where a kernel uses a bad pointer."""
+    allocation, _ = process.heap.find(pointer)
+    if allocation and allocation.space in ON_DEVICE:
+        return
+    array = traced[name]
+    if not (array.oob_reads or array.oob_writes or array.reads.any() or array.writes.any()):
+        return
+    process.lasting_error = errors.ILLEGAL_ADDRESS
+    hint = "Pass a pointer from `cudaMalloc`, and copy the data there first."
+    if allocation and allocation.space == "symbol":
+        hint = "Use the variable by its name inside the kernel, or pass what `cudaGetSymbolAddress` gives."
+    process.found(
+        "invalid-pointer",
+        f"The launch on line {process.line} gives `{name}` a pointer to {process.heap.describe(pointer)}. "
+        "A GPU stops the kernel with an illegal memory access.",
+        hint,
+    )
