@@ -40,6 +40,8 @@ class CaseCells(Cells):
         self._case_at = cases.ravel()
         self.sheet = Sheet.of(cases.shape, min(len(findings), 16 if len(findings) <= 128 else 32))
         self.title = f"One cell for each {' and '.join(f'`{name}`' for name in varied)}" if varied else "One case"
+        if held := {name: values[0] for name, values in axes.items() if name not in varied}:
+            self.title += f", with `{spelled(held)}`"
 
         looks = [_sign(findings[case]) for case in self._case_at.tolist()]
         signs = sorted(set(filter(None, looks)), key=lambda sign: (sign.severity == "error", sign.label))

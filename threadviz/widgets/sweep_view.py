@@ -69,6 +69,10 @@ class SweepMap(Panel):
         else:
             self._summary.value = markup.message("ok", repr(swept))
 
+    def clear_ring(self) -> None:
+        self._spot = None
+        self._map.display_cells(self._map.cells)
+
     def _open_smallest(self) -> None:
         if isinstance(self._map.cells, CaseCells) and self._swept and self._swept.failures:
             self._clicked(*self._map.cells.cell_of(self._swept.failures[0]))
@@ -168,6 +172,7 @@ class SweepView(Extra):
         self._map = SweepMap(None, None if alone else self._act(self._turn_to, launches=True), self._beside)
         self._entry: object = None
         self._swept_for: object = None
+        self._open_launch: object = None
         controls = box("tv-row tv-sweep-controls", *(axis.widget for axis in self._axes), self._start)
         question = html("tv-question", "Does it work for every size?")
         super().__init__(
@@ -184,7 +189,9 @@ class SweepView(Extra):
 
     def _turn_to(self, case: Case) -> None:
         """In an explorer, a case is opened by moving the sliders to it."""
+        self._open_launch = None
         _turn_to(self._state, case)
+        self._open_launch = self._launch()
         if not self._beside.children:
             remark = html(
                 "tv-plan", markup.span("tv-remarks", "The sliders, and all the other views, are on this case.")
@@ -192,14 +199,20 @@ class SweepView(Extra):
             self._beside.children = ArrayMap(self._state), remark
         show(self._beside, True)
 
+    def _launch(self) -> tuple[object, ...]:
+        return self._state.problem, self._state.sizes, self._state.grid, self._state.block
+
     def _refresh(self, event: Event) -> None:
         if event != "ran":
             return
         state = self._state
         if self._swept_for not in (None, state.problem):  # another kernel, whose cases may go otherwise
             self._swept_for = None
-            show(self._beside, False)
             self._map.display_sweep(None)
+        if self._open_launch not in (None, self._launch()):  # the sliders have left the case
+            self._open_launch = None
+            self._map.clear_ring()
+            show(self._beside, False)
         names = [*state.sizes, *_LAUNCH]
         if self._entry is not state.entry or [name for _, name in self._axes[0].name.options] != names:
             self._entry = state.entry
@@ -264,6 +277,7 @@ class SweepView(Extra):
     def _sweep(self) -> None:
         state = self._state
         self._map.display_sweep(None)
+        show(self._beside, False)
         self._start.disabled, self._notes.value = (
             True,
             markup.span("tv-hint", "Tracing each case\N{HORIZONTAL ELLIPSIS}"),

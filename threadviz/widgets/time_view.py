@@ -12,6 +12,7 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.model.kernel import Space
 from threadviz.model.launch import whole_number
 from threadviz.model.limits import limits
+from threadviz.render import palette
 from threadviz.render.signs import Key
 from threadviz.render.step_cells import StepCells
 from threadviz.render.timeline import By, Step, Timeline, Trust
@@ -192,12 +193,17 @@ class TimeView(Extra):
         if self._text.value == "value":
             trusts = {trust for visits in timeline.visits.values() for trust in visits.trusts(number)}
             keys += [Key(text) for trust, text in _DOUBTS.items() if trust in trusts]
-        keys += [key for frame in frames for key in frame.legend if key.label.startswith("Zoom in")]
+        touched = [frame for frame in frames if any(key.colors not in ((), (palette.EMPTY,)) for key in frame.legend)]
+        keys += [Key("Zoom in for the numbers in the cells.") for frame in touched if not frame.labels.items]
         return list(dict.fromkeys(keys))
 
 
 def _loops(result: Result) -> int:
     return sum(site.op == "loop" for site in result.recording.sites)
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def _caption(timeline: Timeline, step: Step | None, by: By, several_loops: bool) -> str:
@@ -218,14 +224,14 @@ def _caption(timeline: Timeline, step: Step | None, by: By, several_loops: bool)
     if step is None:
         return f"<b>{markup.prose(head)}</b> No thread touches an array."
     deeds = [
-        f"{verb}{'s' * (step.threads == 1)} " + " and ".join(f"`{name}`" for name in counts)
+        f"{verb}{'s' * (step.threads == 1)} " + _listed([f"`{name}`" for name in counts])
         for verb, counts in (("read", step.reads), ("write", step.writes))
         if counts
     ]
     if len(deeds) == 2 and step.reads.keys() == step.writes.keys():
         deeds = [f"{deeds[0].split()[0]} and {deeds[1]}"]
     threads = launch.threads if timeline.block is None else launch.block_threads
-    text = f"{step.threads:,} of {counted(threads, 'thread')} {', and '.join(deeds) or 'reach for an array'}."
+    text = f"{step.threads:,} of {counted(threads, 'thread')} {', and '.join(deeds)}." * bool(deeds)
     outside = " ".join(
         f"{counted(total, 'access', 'falls', 'fall')} outside `{name}`, not drawn."
         for name, total in step.outside.items()
