@@ -137,9 +137,8 @@ def test_it_follows_the_dark_theme(notebook):
 
 def test_two_explorers_and_a_part_on_its_own(notebook):
     notebook.run(
-        "from threadviz.widgets.array_view import ArrayMap\n"
-        "from threadviz.widgets.state import State\n"
-        "display(tv.explore(), tv.explore(), ArrayMap(State([tv.examples['index-1d']])))"
+        "from threadviz.widgets import ArrayView\n"
+        "display(tv.explore(), tv.explore(), ArrayView(tv.examples['index-1d']))"
     )
     type_in(notebook, "grid x", "1")
     assert [len(painted(notebook.pixels(which), BLOCKS[1])) > 500 for which in range(3)] == [False, True, True]
@@ -154,6 +153,8 @@ def test_users_text_stays_text(notebook):
         "                     variants={tag: tv.examples['index-1d']})\n"
         "tv.explore([problem, problem])"
     )
+    with notebook.redrawing():
+        notebook.page.locator(".tv-plot").press("ArrowRight")
     explorer = notebook.page.locator(".tv-explorer")
     assert not explorer.locator("img[src='x']").count()
     for part in (".tv-story", ".tv-source", ".tv-variants", ".tv-kernel", ".tv-launch"):

@@ -106,13 +106,56 @@ def test_a_broken_kernel_is_a_message_with_its_line_marked(explore):
     assert explorer.trace.ok
 
 
-def test_a_kernel_with_no_arrays_says_so(explore):
-    def idle():
-        pass
+def test_a_kernel_with_no_arrays_shows_the_launch_and_what_it_printed(explore):
+    def hello():
+        print("<b>hello", cuda.grid(1))
 
-    explorer = explore(idle, 2, 2, ())
+    explorer = explore(hello, 2, 2, ())
     assert (explorer.array, explorer.trace.threads) == (None, 4)
-    assert "no arrays" in text(explorer, "tv-map")
+    assert "4 threads" in text(explorer, "tv-launch-map")
+    assert "idle" not in text(explorer, "tv-launch-map")
+    assert text(explorer, "tv-output").count("&lt;b&gt;hello") == 4
+    explorer.selection = {"block": 1, "thread": 0}
+    assert text(explorer, "tv-output").count("hello") == text(explorer, "tv-output").count("hello 2") == 1
+
+
+def test_a_view_is_built_when_opened_and_rests_when_closed(explore):
+    explorer = explore(tv.examples["index-1d"])
+    assert not any("tv-launch-map" in widget._dom_classes for widget in walk(explorer))
+    find(explorer, "tv-tab-threads").click()
+    find(explorer, "tv-tab-array").click()
+    explorer.grid = 1
+    assert "24 threads" in text(explorer, "tv-launch-map")
+    find(explorer, "tv-tab-threads").click()
+    assert "8 threads" in text(explorer, "tv-launch-map")
+
+
+@pytest.mark.parametrize(("grid", "block", "fixed"), [(2, 8, (3, 8)), (8, 2000, (2000, 8))])
+def test_a_checked_fix_is_a_button(explore, grid, block, fixed):
+    explorer = explore(tv.examples["index-1d"], grid, block)
+    assert find(explorer, "tv-fix").layout.display == "none"
+    find(explorer, "tv-ask").click()
+    find(explorer, "tv-fix").click()
+    assert (explorer.grid.x, explorer.block.x, explorer.trace.ok) == (*fixed, True)
+
+
+def test_colour_by_read_count(explore):
+    explorer = explore(tv.examples["tiled-matmul"])
+    explorer.array = "a"
+    explorer.color = "read count"
+    assert "reads per element: 3" in text(explorer, "tv-array-map")
+
+
+def test_views_alone_say_why_a_launch_did_not_run(explore):
+    from threadviz import widgets
+
+    refused = tv.Problem(tv.examples["index-1d"].kernel, 1, 2000, (np.zeros(4, np.int32),))
+    for made in (widgets.ArrayView, widgets.ThreadView, widgets.PictureView):
+        view = made(refused)
+        assert "at most 1024" in text(view, "tv")
+        view.close()
+        with pytest.raises(tv.ThreadvizError, match="Trace or a Problem"):
+            made(3)
 
 
 @pytest.mark.parametrize(
@@ -143,12 +186,29 @@ def test_show_goes_to_the_fault(explore):
     assert view.center[1] > 660
 
 
-def test_moving_sliders_and_changing_kernels_leaks_nothing(explore):
+def test_a_thousand_moves_leave_widgets_and_memory_flat(explore):
+    explorer = explore(tv.examples["index-1d"])
+    slider, first = find(explorer, "tv-grid-x"), weakref.ref(explorer.trace)
+
+    def moved(times):
+        for move in range(times):
+            slider.value = 1 + move % 5
+        return open_widgets(), sys.getallocatedblocks()
+
+    (widgets, blocks), (widgets_after, blocks_after) = moved(50), moved(1000)
+    assert widgets_after == widgets
+    assert blocks_after - blocks < 500  # under one object for every other move
+    assert first() is None
+
+
+def test_selecting_and_changing_kernels_leaks_nothing(explore):
     before = open_widgets()
     explorer = explore()
+    find(explorer, "tv-tab-threads").click()
     count, first = open_widgets(), weakref.ref(explorer.trace)
-    for move in range(30):
-        find(explorer, "tv-grid-x").value = 1 + move % 5
+    for thread in range(8):
+        explorer.selection = {"thread": thread}
+        explorer.grid = 1 + thread % 3
     explorer.problem = "border-fill"
     explorer.problem = "index-1d"
     assert open_widgets() == count
@@ -160,6 +220,8 @@ def test_moving_sliders_and_changing_kernels_leaks_nothing(explore):
 def test_two_explorers_do_not_disturb_each_other(explore):
     one, other = explore(), explore()
     one.grid, one.color, one.sizes = 1, "value", {"n": 5}
+    one.selection = {"thread": 0}
+    assert other.selection is None
     assert (other.grid, other.color, other.sizes, other.trace.ok) == ((3, 1, 1), "block", {"n": 20}, True)
 
 
