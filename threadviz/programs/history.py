@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -37,10 +37,10 @@ class History:
     layout: tuple[int, tuple[int, ...], tuple[int, ...]] = (0, (), ())
     itemsize: int = 1
     width: int | None = None
-    launches: list[tuple[int, str]] = field(default_factory=list)
-    """The first and the latest launch that stored to it, each with its name for the array."""
-    holes: list[Reported] = field(default_factory=list)
-    """What some of those launches said of it by themselves."""
+    latest: tuple[int, str] = (0, "")
+    """The last launch that stored to it, and its name for the array."""
+    fewest_holes: Reported | None = None
+    """The mildest `unwritten` that one launch gave by itself."""
     only_atomics: bool = True
     copy: tuple[int, Span | None] | None = None
     """The size and the place of the largest copy back."""
@@ -63,14 +63,15 @@ class History:
         self.mark(given, array.marks & np.uint8(_WRITTEN | _READ) | np.uint8(_JUDGED * array.stored))
         if not array.stored:
             return
-        self.launches[1:] = [(number, array.name)]
+        self.latest = number, array.name
         self.only_atomics &= array.count(Mark.ATOMIC) == array.count(Mark.WRITTEN)
         if not self.name or given.nbytes > np.prod(self.layout[1]) * self.itemsize:
             self.name, self.itemsize, self.width = array.name, given.itemsize, width
             self.layout = given.ctypes.data - self.start, given.shape, given.strides
         for finding in result.findings:
-            if (finding.kind, finding.array) == ("unwritten", array.name):
-                self.holes = sorted([*self.holes, Reported(finding, number)], key=lambda each: each.finding.count)[:1]
+            fewer = self.fewest_holes is None or finding.count < self.fewest_holes.finding.count
+            if (finding.kind, finding.array) == ("unwritten", array.name) and fewer:
+                self.fewest_holes = Reported(finding, number)
 
     def add_copy_back(self, part: NDArray[Any], span: Span | None) -> None:
         if self.name:  # an earlier copy brought back nothing that a kernel wrote
@@ -113,7 +114,7 @@ class History:
             yield self._partial_copy(behind, int(np.count_nonzero(written)), *self.copy)
 
     def _unwritten(self, holes: shapes.Mask, all_read: bool) -> Reported:
-        count, alone = int(np.count_nonzero(holes)), self.holes[0] if self.holes else None
+        count, alone = int(np.count_nonzero(holes)), self.fewest_holes
         if alone and alone.finding.count == count and not all_read:
             return alone  # no launch filled any of its holes, and it may know their cause
         drawn = shapes.as_drawn(holes, self.width)
@@ -122,16 +123,16 @@ class History:
         place = shapes.describe(drawn) or f"the first is `{self.name}[{', '.join(map(str, index))}]`"
         message = f"No launch writes {words.counted(count, 'element')} of `{self.name}`: {place}."
         hint = "" if excused else "Check that the launches, taken together, have threads for them."
-        launch, span = (alone.launch, example_of(alone.finding).span) if alone else (self.launches[-1][0], None)
+        span = example_of(alone.finding).span if alone else None
         severity: Severity = "note" if excused else "warning"
         finding = Finding(
             "unwritten", severity, self.name, count, span.line if span else None, message, hint, Example(span, index)
         )
-        return Reported(finding, launch)
+        return Reported(finding, None)
 
     def _partial_copy(self, behind: shapes.Mask, written: int, largest: int, span: Span | None) -> Reported:
         nbytes, count = int(np.count_nonzero(self.bytes & _COPIED)), int(np.count_nonzero(behind))
-        launch, name = self.launches[-1]
+        launch, name = self.latest
         finding = short_copy(name, self.itemsize, written, count, nbytes, in_elements=written in (nbytes, largest))
         index = tuple(map(int, np.unravel_index(np.argmax(behind), behind.shape)))
         return Reported(replace(finding, line=span.line if span else None, _example=Example(span, index)), launch)

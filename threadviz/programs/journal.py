@@ -45,7 +45,7 @@ class Journal:
         self._reported: dict[Hashable, Reported] = {}
         self._copied_bytes: dict[int, dict[str, int]] = {}
         self._holes: set[tuple[str, str | None]] = set()
-        """The kernels and arrays whose buffers still had holes at the end."""
+        """The kernels and arrays whose own holes were still there at the end."""
         self._kernels: list[str] = []
 
     def launch(
@@ -119,7 +119,7 @@ class Journal:
             history = self._histories.of(device)
             history.add_copy_back(device, span)
             if history.name:
-                launch, name = history.launches[-1]
+                launch, name = history.latest
                 detail += f" of `{name}`" + f", which has {history.bytes.size:,}" * (device.nbytes < history.bytes.size)
         if source is not None:
             self._histories.of(source).add_read(source)
@@ -172,7 +172,9 @@ class Journal:
         for history in histories:
             for reported in history.judge():
                 self._report(reported)
-                finding, launch = reported.finding, reported.launch or 0
+                finding, launch = reported.finding, reported.launch
+                if launch is None:
+                    continue
                 if finding.kind == "unwritten" and finding.severity != "note":
                     self._holes.add((self._kernels[launch], finding.array))
                 elif finding.kind == "partial-copy" and (nbytes := history.copied_bytes) is not None:
