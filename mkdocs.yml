@@ -16,6 +16,7 @@ nav:
       - sweep.md
       - gallery.md
       - emulate.md
+      - programs.md
   - In a course:
       - teaching.md
       - embedding.md
