@@ -28,6 +28,14 @@ class Activity:
         return np.asarray((self.reads | self.writes | self.deeds) == 0)
 
 
+@dataclass(frozen=True)
+class ThreadStats:
+    """Reads and writes of global memory, by thread ID. An atomic is a write."""
+
+    reads: NDArray[np.int64]
+    writes: NDArray[np.int64]
+
+
 def thread_activity(result: Result) -> Activity:
     runner, threads = result.recording.runner, result.launch.threads
     device, nbytes = runner.device, threads * at.ACTIVITY_BYTES

@@ -2,10 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from threadviz.analysis.activity import ThreadStats, thread_activity
+from threadviz.analysis.costs import LineStat, Profile, WarpStat, profile
 from threadviz.analysis.options import Allowed, Options
 from threadviz.analysis.report import report
 from threadviz.analysis.result import Result
@@ -131,6 +136,28 @@ class Trace:
         [((7, 0, 0), 0), ((0, 1, 0), -2)]
         """
         return find_accesses(self._result.recording, array, index, thread, block)
+
+    def warp_stats(self) -> list[WarpStat]:
+        """What each access in the source costs, in sectors or wavefronts. This runs the kernel again, on the CPU.
+
+        >>> import threadviz as tv
+        >>> [(stat.array, stat.requests, stat.sectors) for stat in tv.examples["index-1d"].trace().warp_stats()]
+        [('out', 3, 3)]
+        """
+        return list(self._profile.accesses)
+
+    def line_stats(self) -> list[LineStat]:
+        """For each line, the threads and warps that ran it. This runs the kernel again, on the CPU."""
+        return list(self._profile.lines)
+
+    def thread_stats(self) -> ThreadStats:
+        """Each thread's reads and writes of global memory, as arrays by thread ID. This runs the kernel again."""
+        activity = thread_activity(self._result)
+        return ThreadStats(activity.reads.astype(np.int64), activity.writes.astype(np.int64))
+
+    @cached_property
+    def _profile(self) -> Profile:
+        return profile(self._result.recording)
 
     def fixes(self) -> list["Fix"]:
         """Other launches that were run, came out clean and do all the work, best first. This runs the kernel again.

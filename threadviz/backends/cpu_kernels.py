@@ -13,6 +13,7 @@ from threadviz.instrument.cache import compile_cached
 from threadviz.instrument.census import tally_block
 from threadviz.instrument.memory import add, fixed, get_signal, put
 from threadviz.instrument.program import THREAD_ARGUMENTS, Program
+from threadviz.instrument.requests import price_block
 from threadviz.instrument.routine import INTERNAL, call_compiled, primitive, rare_routine
 from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp
 from threadviz.instrument.table import Thread
@@ -20,7 +21,7 @@ from threadviz.instrument.table import Thread
 # Each compiled copy of the loops has its own values for these. They are not closures, which Numba's cache cannot key.
 thread: Any = None
 reduction: Any = None
-WAITS = SCRATCH = False
+WAITS = SCRATCH = PROFILED = False
 
 
 @rare_routine
@@ -66,6 +67,8 @@ def _launch(table: int, frames: int) -> int:
                     if may_run(slot, rank) and not resume(frames + rank * size, like):
                         put(mailbox(slot, rank) + scheduler.STATE, scheduler.EXITED)
                 _settle(table, slot, block)
+        if PROFILED:
+            price_block(table, block)
         if SCRATCH:
             recycle(table, slot, block)
         block += 1
@@ -100,7 +103,8 @@ def thread_of(program: Program) -> Any:
 
 def compile_launch(program: Program) -> Any:
     names = {"thread": thread_of(program), "WAITS": program.waits, "SCRATCH": program.scratch}
-    key = f"{program.scratch} {program.source}"
+    names["PROFILED"] = program.build == "profiled"
+    key = f"{program.scratch} {program.build} {program.source}"
     return compile_cached(_launch, types.int64(types.int64, types.int64), key, names, nogil=True, no_cfunc_wrapper=True)
 
 

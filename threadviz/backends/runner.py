@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.arguments import Arguments, host_array
+from threadviz.backends.cpu import Cpu
 from threadviz.backends.device import Device, Memory
 from threadviz.backends.plan import Buffer, Plan, View, make_plan
 from threadviz.instrument import table as at
@@ -42,6 +43,8 @@ class Probe:
     """Room for what each thread did."""
     raced: Mapping[Buffer, Memory] = field(default_factory=dict)
     """For `activity`: the `Deed` bits that writing each element earns."""
+    profile: Memory | None = None
+    """For a profiled build: what instrument/requests.py works in."""
     extremes_of: Words | None = None
     """The table that the same probe left. Only each site's lowest and highest thread in it are then logged."""
 
@@ -133,6 +136,7 @@ class Runner:
             fields[at.PROBE] = at.PROBE_ALL if probe.extremes_of is None else at.PROBE_EXTREMES
             fields |= {at.FIRST_PROBED: probe.threads.start, at.END_PROBED: probe.threads.stop}
             fields |= {at.PROBED_RANK: -1 if probe.rank is None else probe.rank, at.PROBE_QUOTA: _PROBE_QUOTA}
+            fields[at.PROFILE] = probe.profile.address if probe.profile else 0
             fields[at.ACTIVITY] = probe.activity.address if probe.activity else 0
         for handle, view in plan.views.items():
             row = self._row(view, data.get(view.buffer), records.address, table.address)
@@ -177,6 +181,10 @@ class Runner:
     def noted(self) -> "Runner":
         return self.rebuilt(self.device, "noted")
 
+    @cached_property
+    def profiled(self) -> "Runner":
+        return self.rebuilt(Cpu(), "profiled")
+
     def input_arrays(self) -> list[NDArray[Any]]:
         """The global arrays as they were before the run, on the host. Those that shared memory still do."""
         data = {
@@ -188,6 +196,7 @@ class Runner:
         plan, buffer, number = self.plan, view.buffer, view.array.handle >> 2
         row = {
             at.DATA: (data.address if data else buffer.start) + view.offset,
+            at.ORIGIN: view.offset,
             at.UNIT_SHIFT: buffer.unit.bit_length() - 1,
             at.NBYTES: view.size * view.itemsize if data else buffer.nbytes,
             at.THREAD_STRIDE: plan.local_bytes,

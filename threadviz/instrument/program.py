@@ -9,7 +9,7 @@ from typing import Any
 
 from numba import types
 
-from threadviz.instrument import access, events, library, memory, scheduler, values
+from threadviz.instrument import access, events, library, memory, requests, scheduler, values
 from threadviz.instrument import table as at
 from threadviz.instrument.atomics import atomic_update
 from threadviz.instrument.cache import unique_name
@@ -32,6 +32,8 @@ _GLOBALS: dict[str, Any] = {
     **{name: value for module in (memory, values, events, access, scheduler) for name, value in vars(module).items()},
     **{name: getattr(types, name) for name in ("bool_", "float32", "float64", "complex64", "complex128")},
     **{f"{sign}int{bits}": getattr(types, f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)},
+    "join": requests.join,
+    "mix": requests.mix,
     "rng_state": types.NumberClass(types.UniTuple(types.uint64, 2)),
     **library.NAMES,
 }
@@ -46,6 +48,7 @@ class Program:
     """The user's line for each line of `source`."""
     sites: tuple[Site, ...]
     """By the numbers that `source` uses."""
+    build: Build
     atomics: dict[str, Any]
     waits: bool
     ordered: bool
@@ -135,15 +138,12 @@ def instrument(kernel: Kernel, wait: str, build: Build = "plain") -> Program:
     ours = {node for statement in statements for node in ast.walk(statement)}
     pairs = zip(_statements(module), _statements(ast.parse(source)), strict=True)
     origins = {new.lineno: kernel.origins[old.lineno - 1] for old, new in pairs if old in ours}
-    sites = tuple(
-        kernel.sites[site] if isinstance(site, int) else Site("loop", kernel.origins[site.lineno - 1], "")
-        for site in rewriter.sites
-    )
     return Program(
         kernel,
         source,
         origins,
-        sites,
+        tuple(_site(kernel, meaning) for meaning in rewriter.sites),
+        build,
         atomics={name: atomic_update(*kind) for name, kind in rewriter.atomics.items()},
         waits=waits,
         ordered=bool(used & {"barrier", "syncwarp"}),
@@ -155,3 +155,11 @@ def instrument(kernel: Kernel, wait: str, build: Build = "plain") -> Program:
 
 def _statements(tree: ast.AST) -> list[ast.stmt]:
     return [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
+
+
+def _site(kernel: Kernel, meaning: int | ast.stmt | Span) -> Site:
+    if isinstance(meaning, int):
+        return kernel.sites[meaning]
+    return (
+        Site("line", meaning, "") if isinstance(meaning, Span) else Site("loop", kernel.origins[meaning.lineno - 1], "")
+    )

@@ -13,9 +13,11 @@ from threadviz.instrument import table as at
 from threadviz.instrument.atomics import atomic_dtypes
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import INDEX_AXES, RNG_STATE, Kernel
+from threadviz.model.source import Span
 
-Build = Literal["plain", "noted", "interleaved"]
-"""A noted build also logs the probed threads' arithmetic. In an interleaved one, threads pause before every access."""
+Build = Literal["plain", "noted", "interleaved", "profiled"]
+"""A noted build also logs the probed threads' arithmetic. In an interleaved one, threads pause before every access.
+A profiled one gathers each warp's lanes into requests."""
 
 _ACCESSES = ("load", "store", "atomic")
 _WAITING = {"barrier", "syncwarp", "shuffle", "vote", "activemask"}
@@ -33,6 +35,13 @@ def calls(node: ast.AST) -> list[tuple[str, list[ast.expr]]]:
 
 def _is_block(node: ast.AST) -> bool:
     return isinstance(node, ast.While) and isinstance(node.test, ast.Name) and node.test.id == "once"
+
+
+def _reads_argument(node: ast.stmt) -> bool:
+    match node:
+        case ast.Assign(value=ast.Call(ast.Name("scalar" | "extent" | "stride" | "nbytes"))):
+            return True
+    return False
 
 
 def _may_spin(node: ast.AST) -> bool:
@@ -85,16 +94,37 @@ class Rewriter:
     wait: str
     """The statement at which a thread waits for its round to end."""
     build: Build
-    sites: list[int | ast.stmt] = field(default_factory=list)
-    """What each site number in the new code means: one of the kernel's sites, or a loop."""
+    sites: list[int | ast.stmt | Span] = field(default_factory=list)
+    """What each site number in the new code means: one of the kernel's sites, a loop, or a line."""
     atomics: dict[str, tuple[str, np.dtype[Any]]] = field(default_factory=dict)
     _loops: list[int] = field(default_factory=list)
+    _line: Span | None = None
+    _set_up: list[ast.stmt] = field(default_factory=list)
+    """The statements that only read the arguments, which are no line of the user's."""
 
     def rewrite(self, body: ast.Module) -> list[ast.stmt]:
+        self._set_up = [node for node in body.body if _reads_argument(node)]
         return self._statements(_Expressions().visit(body).body)
 
     def _statements(self, nodes: list[ast.stmt]) -> list[ast.stmt]:
-        return [new for node in nodes for new in self._statement(node)] or [ast.Pass()]
+        rewritten, outer = [], self._line
+        for node in nodes:
+            rewritten += [*self._visit(node), *self._statement(node)]
+        self._line = outer
+        return rewritten or [ast.Pass()]
+
+    def _visit(self, node: ast.stmt) -> list[ast.stmt]:
+        """In a profiled build, counts the thread in on reaching another of the user's lines."""
+        line = self.kernel.origins[node.lineno - 1]
+        if self.build != "profiled" or line == self._line or node in self._set_up:
+            return []
+        self._line = line
+        return _parsed(self._join(self._number(line), f"{node.lineno}", "0, 0, 0, 0"), node)
+
+    def _join(self, site: int, place: str, access: str) -> str:
+        for loop in self._loops:
+            place = f"mix(mix({place}, 0), trips{loop})"
+        return f"join(t, mix({place}, 0), {site}, {access})\n"
 
     def _statement(self, node: ast.stmt) -> list[ast.stmt]:
         match node:
@@ -117,9 +147,12 @@ class Rewriter:
         site = self._number(ast.literal_eval(arguments[0]))
         text = _HANDLERS[name](self, target, site, *map(_operand, arguments[1:]))
         pause = self._post(site, scheduler.PAUSED) if self.build == "interleaved" and name in _ACCESSES else ""
+        if self.build == "profiled" and name in _ACCESSES:
+            *place, kind = map(_operand, arguments[1:5])
+            text = self._join(site, str(-node.lineno), ", ".join([*place, str(dtype_of(kind).itemsize)])) + text
         return _parsed(pause + text, node)
 
-    def _number(self, meaning: int | ast.stmt) -> int:
+    def _number(self, meaning: int | ast.stmt | Span) -> int:
         if meaning not in self.sites:
             self.sites.append(meaning)
         return self.sites.index(meaning)
@@ -136,6 +169,9 @@ class Rewriter:
             f"    checkpoint = next_checkpoint(t, steps, {guilty})\n"
             "    if checkpoint == 0: return\n"
         )
+        entry = f"entered{site} = steps\n" if spins or len(self._loops) > 1 else ""
+        if self.build == "profiled":
+            entry, head = f"{entry}trips{site} = 0", f"{head}trips{site} += 1\n"
         if spins:  # it may be waiting for a thread that has not had its turn
             head += f"if (steps - entered{site}) & {15 - _PATIENCE} == 0:\n"
             head += textwrap.indent(self._post(site, scheduler.PAUSED), "    ")
@@ -144,7 +180,7 @@ class Rewriter:
         node.body = _parsed(head, node) + self._statements(node.body)
         self._loops.pop()
         node.orelse = node.orelse and self._statements(node.orelse)
-        return [*_parsed(f"entered{site} = steps" if spins or self._loops else "", node), node]
+        return [*_parsed(entry, node), node]
 
     def _access(self, site: int, handle: str, offset: str, status: str, kind: str, index: str) -> str:
         subscripts = ast.parse(index, mode="eval").body

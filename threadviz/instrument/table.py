@@ -31,7 +31,7 @@ def _words(count: int, start: int = 0) -> range:
 # The header, which is fixed during a run.
 GRID_X, GRID_Y, GRID_Z, BLOCK_X, BLOCK_Y, BLOCK_Z, BLOCK_THREADS, SCALARS, ARRAYS = _words(9)
 SLOTS, SLOT_BYTES, SHOWN_BLOCK, LOOP_STEPS, BARRIER_WAITS, LOG, PRINTS, LOG_LENGTH = _words(8, 9 * WORD)
-SHOWN_SLOT, PROBE, FIRST_PROBED, END_PROBED, PROBED_RANK, PROBE_QUOTA, ACTIVITY = _words(7, 17 * WORD)
+SHOWN_SLOT, PROBE, FIRST_PROBED, END_PROBED, PROBED_RANK, PROBE_QUOTA, ACTIVITY, PROFILE = _words(8, 17 * WORD)
 NO_PROBE, PROBE_ALL, PROBE_EXTREMES = range(3)
 
 # What the run changes, on cache lines of its own. Threads are counted in several places, to spread a GPU's atomics.
@@ -44,8 +44,8 @@ STARTED, STARTED_STRIDE, STARTED_COUNTERS = 512, 128, 16
 # records and RACED are those of the array's first element. In a slot, DATA, FLAGS and ORDER count from its start.
 ROWS, ROW_BYTES = STARTED + STARTED_STRIDE * STARTED_COUNTERS, 256
 DATA, WRITES, READS, FLAGS, ORDER, UNIT_SHIFT, NBYTES, THREAD_STRIDE, CELLS = _words(9)
-PROBE_START, PROBE_END, FOLD_UNITS, TALLIES, RACED = _words(5, 9 * WORD)
-SHAPE = 14 * WORD
+PROBE_START, PROBE_END, FOLD_UNITS, TALLIES, RACED, ORIGIN = _words(6, 9 * WORD)  # ORIGIN: bytes into its buffer
+SHAPE = 15 * WORD
 STRIDES = SHAPE + MAX_AXES * WORD
 
 # The records of one element, in 32-bit fields. A thread ID is kept as ID_CEILING - id, so that zero is "none" and an

@@ -13,6 +13,7 @@ Kind = Literal[
     "runaway-loop",
     "assertion",
     "barrier-divergence",
+    "invalid-pointer",
     "out-of-bounds",
     "division-by-zero",
     "race",

@@ -76,7 +76,19 @@ def make_handle(number: int, space: Space) -> int:
 
 
 Operation = Literal[
-    "read", "write", "atomic", "barrier", "warp", "divide", "assert", "print", "loop", "assign", "branch", "index"
+    "read",
+    "write",
+    "atomic",
+    "barrier",
+    "warp",
+    "divide",
+    "assert",
+    "print",
+    "loop",
+    "line",
+    "assign",
+    "branch",
+    "index",
 ]
 
 

@@ -50,6 +50,10 @@ class Limits:
     """Launches of one whole program."""
     script_seconds: float = 30.0
     """Time that a script's own Python may take between two launches."""
+    host_seconds: float = 15.0
+    """Processor time that a C program's host code may take between two launches."""
+    program_bytes: int = field(default_factory=_affordable_bytes)
+    """Memory that a C program has allocated at one time, on the host and on the device."""
     sweep_cases: int = 50_000
     """Combinations in one sweep."""
     exported_launches: int = 1000

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from numba import cuda
+
+import threadviz as tv
+from threadviz.analysis.costs import warp_requests
+from threadviz.api.trace import result_of
+
+
+def strided(out, source, stride, shift):
+    tile = cuda.shared.array(2048, np.float32)
+    t = cuda.threadIdx.x
+    tile[t * stride] = source[shift + t * stride]
+    out[cuda.grid(1)] = tile[t * stride]
+
+
+def run_strided(stride, shift=0, backend="cpu"):
+    args = (np.zeros(192, np.float32), np.zeros(4096, np.float32), stride, shift)
+    return tv.trace(strided, 3, 64, args, backend=backend)
+
+
+@pytest.mark.parametrize(
+    ("stride", "shift", "sectors", "fewest", "wavefronts"),
+    [(1, 0, 4, 4, 1), (1, 1, 5, 4, 1), (2, 0, 8, 4, 2), (3, 0, 12, 4, 1), (32, 0, 32, 4, 32), (0, 0, 1, 1, 1)],
+)
+def test_sectors_and_wavefronts_of_a_request(stride, shift, sectors, fewest, wavefronts, backend):
+    load, store, _, _ = run_strided(stride, shift, backend).warp_stats()
+    assert (load.array, load.op, load.line) == ("source", "read", strided.__code__.co_firstlineno + 3)
+    assert (load.requests, load.sectors, load.fewest, load.wavefronts) == (6, 6 * sectors, 6 * fewest, None)
+    assert (store.array, store.requests, store.wavefronts, store.sectors) == ("tile", 6, 6 * wavefronts, None)
+    assert (bool(load.note), bool(store.note)) == (stride > 1, wavefronts > 1)
+
+
+def test_one_warps_lanes():
+    requests = [each for each in warp_requests(result_of(run_strided(2)).recording, 2, 1) if each.array]
+    assert [each.array.name for each in requests] == ["source", "tile", "tile", "out"]
+    assert requests[3].offsets.tolist() == list(range(160 * 4, 192 * 4, 4))
+
+
+def branching(a, trips):
+    i = cuda.grid(1)
+    t = cuda.threadIdx.x
+    if t < 40 or t >= 104:
+        a[i] += 1
+    if i % 2 == 0:
+        a[i] *= 2
+    for _ in range(trips - i % 3):
+        a[i] -= 1
+    if trips < 0:
+        a[i] = 0
+
+
+@pytest.mark.parametrize("trips", [5, 2000])  # the second outgrows the first table of requests
+def test_lines_as_a_textbook_counts_them(trips):
+    t = tv.trace(branching, 8, 128, (np.zeros(1024, np.int32), trips))
+    first = branching.__code__.co_firstlineno
+    assert [(s.line - first, s.threads, s.warps, s.divergent_warps) for s in t.line_stats()] == [
+        (1, 1024, 32, 0),
+        (2, 1024, 32, 0),
+        (3, 1024, 32, 0),
+        (4, 512, 24, 16),
+        (5, 1024, 32, 0),
+        (6, 512, 32, 32),
+        (7, 1024, 32, 0),
+        (8, 1024, 32, 32),
+        (9, 1024, 32, 0),
+        (10, 0, 0, 0),
+    ]
+    assert [s.requests for s in t.warp_stats() if s.op == "write"] == [24, 32, 32 * trips]
+    assert t.thread_stats().writes[:4].tolist() == [2 + trips, trips, trips, 1 + trips]
+
+
+def test_a_kernel_in_c_with_a_short_last_warp():
+    source = "__global__ void k(double *a, int n) {\n int i = threadIdx.x;\n if (i < n)\n  a[i] = 1;\n}"
+    t = tv.trace(tv.cuda_c(source)["k"], 1, 40, (np.zeros(40), 40))
+    assert [(s.line, s.threads, s.warps, s.divergent_warps) for s in t.line_stats()] == [
+        (n, 40, 2, 0) for n in (2, 3, 4)
+    ]
+    assert [(s.requests, s.sectors) for s in t.warp_stats()] == [(2, 10)]

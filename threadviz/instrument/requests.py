@@ -1,0 +1,135 @@
+"""Gathers the lanes of a warp into the requests that a GPU would make, and prices them. It runs on the CPU only.
+
+A warp runs a statement once for all the lanes that reach it on the same trip of each loop around it. So a request is
+known by its site, its warp and those trips, and lanes can join it one after another, in any order.
+"""
+
+from typing import Any
+
+from threadviz.instrument import table as at
+from threadviz.instrument.events import row_of
+from threadviz.instrument.memory import add, fixed, get, put
+from threadviz.instrument.routine import I64, instruction, rare_routine, routine
+from threadviz.instrument.table import WORD, Thread
+from threadviz.model.kernel import OUTSIDE, Space
+from threadviz.model.launch import WARP_SIZE
+
+SECTOR_BYTES, BANKS, BANK_BYTES = 32, 32, 4
+GLOBAL, SHARED = int(Space.GLOBAL), int(Space.SHARED)
+
+# The profile's header. BUCKETS is a hash table, twice CAPACITY long, of the addresses of requests.
+CAPACITY, USED, FULL, SITES, BUCKETS, REQUESTS, COSTS, LINES, WARP_STATES, SPARE = range(0, 10 * WORD, WORD)
+HEADER_BYTES = 10 * WORD
+SPARE_BYTES = (4 * WARP_SIZE + BANKS) * WORD  # a lane moves at most four words
+
+# A request of the running block. One with array 0 is a visit to a line. Offsets count from the start of the buffer.
+KEY, BUCKET, SITE, ARRAY, WARP, LANES, SIZE, OFFSETS = range(0, 8 * WORD, WORD)
+REQUEST_BYTES = OFFSETS + WARP_SIZE * WORD
+
+# Sums over the launch: per array and site; and per site of a line.
+C_REQUESTS, C_UNITS, C_FEWEST, C_LANES = L_THREADS, L_WARPS, L_DIVERGENT, _ = range(0, 4 * WORD, WORD)
+SUMS_BYTES = 4 * WORD
+_DIVERGED = 1 << WARP_SIZE  # in a warp's state for a line, above the lanes that ran it
+
+
+@instruction
+def mix(builder: Any, key: Any, value: Any) -> Any:
+    product = builder.mul(builder.add(key, value), I64(0x5851F42D4C957F2D))
+    return builder.xor(product, builder.lshr(product, I64(29)))
+
+
+@instruction
+def _count_bits(builder: Any, mask: Any) -> Any:
+    return builder.ctpop(mask)
+
+
+@rare_routine
+def join(t: Thread, trips: int, site: int, handle: int, offset: int, status: int, size: int) -> None:
+    """Add this thread's lane to a request. `trips` is a hash of where it is in its loops."""
+    if status & OUTSIDE or handle & 3 > SHARED:
+        return
+    profile, warp, lane = fixed(t.table + at.PROFILE), t.rank >> 5, t.rank & 31
+    key, last = mix(mix(trips, handle << 5 | warp), 1), 2 * get(profile + CAPACITY) - 1
+    place = key & last
+    request = get(get(profile + BUCKETS) + place * WORD)
+    while request and get(request + KEY) != key:
+        place = (place + 1) & last
+        request = get(get(profile + BUCKETS) + place * WORD)
+    if request == 0:
+        if get(profile + USED) == get(profile + CAPACITY):
+            put(profile + FULL, 1)
+            put(t.table + at.STOP, 1)
+            return
+        request = get(profile + REQUESTS) + add(profile + USED, 1) * REQUEST_BYTES
+        put(get(profile + BUCKETS) + place * WORD, request)
+        for field, value in ((KEY, key), (BUCKET, place), (SITE, site), (ARRAY, handle), (WARP, warp), (SIZE, size)):
+            put(request + field, value)
+        put(request + LANES, 0)
+    put(request + LANES, get(request + LANES) | 1 << lane)
+    put(request + OFFSETS + lane * WORD, offset + fixed(row_of(t.table, handle) + at.ORIGIN))
+
+
+@routine
+def _distinct(request: int, spare: int, shift: int) -> int:
+    """List at `spare` the distinct pieces of 2**shift bytes that a request touches, and give their number."""
+    count = 0
+    for lane in range(WARP_SIZE):
+        if get(request + LANES) >> lane & 1:
+            offset = get(request + OFFSETS + lane * WORD)
+            for piece in range(offset >> shift, ((offset + get(request + SIZE) - 1) >> shift) + 1):
+                earlier = count - 1
+                while earlier >= 0 and get(spare + earlier * WORD) != piece:
+                    earlier -= 1
+                if earlier < 0:
+                    put(spare + count * WORD, piece)
+                    count += 1
+    return count
+
+
+@rare_routine
+def _price(request: int, sums: int, spare: int) -> None:
+    size = get(request + SIZE)
+    if get(request + ARRAY) & 3 == GLOBAL:
+        units = _distinct(request, spare, 5)
+        fewest = (_distinct(request, spare, _count_bits(size - 1)) * size + SECTOR_BYTES - 1) // SECTOR_BYTES
+    else:  # a bank serves one word in a wavefront, to any number of lanes
+        words, banks, units = _distinct(request, spare, 2), spare + 4 * WARP_SIZE * WORD, 0
+        for bank in range(BANKS):
+            put(banks + bank * WORD, 0)
+        for word in range(words):
+            units = max(units, add(banks + (get(spare + word * WORD) & (BANKS - 1)) * WORD, 1) + 1)
+        fewest = (words + BANKS - 1) // BANKS
+    add(sums + C_REQUESTS, 1)
+    add(sums + C_UNITS, units)
+    add(sums + C_FEWEST, fewest)
+    add(sums + C_LANES, _count_bits(get(request + LANES)))
+
+
+@rare_routine
+def price_block(table: int, block: int) -> None:
+    """Add a finished block's requests to the sums, and forget them. The shown block's stay, and end the run."""
+    profile, threads = fixed(table + at.PROFILE), fixed(table + at.BLOCK_THREADS)
+    if block == fixed(table + at.SHOWN_BLOCK):
+        put(table + at.STOP, 1)
+        return
+    sites, first = get(profile + SITES), get(profile + REQUESTS)
+    for request in range(first, first + get(profile + USED) * REQUEST_BYTES, REQUEST_BYTES):
+        put(get(profile + BUCKETS) + get(request + BUCKET) * WORD, 0)
+        site, handle, warp = get(request + SITE), get(request + ARRAY), get(request + WARP)
+        if handle:
+            _price(request, get(profile + COSTS) + ((handle >> 2) * sites + site) * SUMS_BYTES, get(profile + SPARE))
+        else:
+            state, lanes = get(profile + WARP_STATES) + (site * WARP_SIZE + warp) * WORD, get(request + LANES)
+            whole = _count_bits(lanes) == min(WARP_SIZE, threads - warp * WARP_SIZE)
+            put(state, get(state) | lanes | (not whole) * _DIVERGED)
+    put(profile + USED, 0)
+    for site in range(sites):
+        for warp in range((threads + 31) >> 5):
+            state, sums = (
+                get(profile + WARP_STATES) + (site * WARP_SIZE + warp) * WORD,
+                get(profile + LINES) + site * SUMS_BYTES,
+            )
+            add(sums + L_THREADS, _count_bits(get(state) & (_DIVERGED - 1)))
+            add(sums + L_WARPS, get(state) != 0)
+            add(sums + L_DIVERGENT, get(state) >= _DIVERGED)
+            put(state, 0)
