@@ -52,7 +52,7 @@ def test_the_limits_page_gives_every_limit_with_its_default():
     rows = dict(re.findall(r"^\| `(\w+)` \| ([^|]+) \|", text_of("docs/limits.md"), re.MULTILINE))
     defaults = asdict(tv.Limits())
     assert rows.keys() == defaults.keys()
-    del defaults["recorded_bytes"]  # it follows the machine
+    del defaults["recorded_bytes"], defaults["program_bytes"]  # these follow the machine
     assert {name: float(rows[name].replace(",", "")) for name in defaults} == defaults
 
 
