@@ -39,7 +39,7 @@ def test_an_overrun_of_an_inner_axis_is_dropped_and_says_where_it_would_land(bac
     t = run([(0, 0), (0, 4), (0, 4), (-3, 1)], 0, backend)
     finding = only(t, "out-of-bounds")
     assert (finding.count, finding.line, t["out"].oob_writes, t["out"].writes.sum()) == (3, FIRST + 3, 3, 1)
-    assert "thread 0 of block 1 uses `out[0, 4]`" in finding.message
+    assert "Thread 0 of block 1 uses `out[0, 4]`" in finding.message
     assert "`out[1, 1]`" in finding.hint
     strays = array_of(t["out"]).strays
     assert (strays.index.tolist(), strays.writer.tolist(), strays.writes.tolist()) == (
