@@ -34,7 +34,7 @@ def register(shell: Any) -> None:
             if len(errors) == len(found):
                 raise errors[0]
         except ThreadvizError as error:
-            return display(Refusal(str(error)))
+            return display(Refusal(str(error)))  # type: ignore[no-untyped-call]
         return GuessedExplorer(found)
 
     shell.register_magic_function(threadviz, "cell")

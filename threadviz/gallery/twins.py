@@ -4,6 +4,7 @@ A C pointer does not know its length, so a twin may have more parameters at the 
 """
 
 import inspect
+import re
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
@@ -11,14 +12,16 @@ from typing import Any
 
 from threadviz.api.problem import Problem
 from threadviz.frontends.cuda_c import cuda_c
-from threadviz.frontends.cuda_c.module import Module
+from threadviz.frontends.cuda_c.kernel import CKernel
 
 _RENAMED = {"double": "twice"}  # a keyword in C
 
 
 @cache
-def _kernels(entry: str) -> Module:
-    return cuda_c(files("threadviz.gallery").joinpath(f"{entry}.cu").read_text(encoding="utf-8"))
+def _kernel(entry: str, name: str) -> CKernel:
+    """Without the file's other kernels, so that a faulty one is not listed beside its fix."""
+    text = files("threadviz.gallery").joinpath(f"{entry}.cu").read_text(encoding="utf-8")
+    return cuda_c(re.sub(rf"(?ms)^__global__ void (?!{name}\().*?^}}\n+", "", text).rstrip() + "\n")[name]
 
 
 def has_c_twin(problem: Problem) -> bool:
@@ -30,7 +33,7 @@ def has_c_twin(problem: Problem) -> bool:
 def c_twin(problem: Problem) -> Problem:
     """The same launch and story with the C kernel, and so for each of its variants."""
     function = problem.kernel.py_func
-    kernel = _kernels(function.__module__.rpartition(".")[2])[_RENAMED.get(function.__name__, function.__name__)]
+    kernel = _kernel(function.__module__.rpartition(".")[2], _RENAMED.get(function.__name__, function.__name__))
     lengths = kernel.parameters[len(inspect.signature(function).parameters) :]
     named = inspect.signature(problem.args).parameters
 

@@ -63,9 +63,9 @@ class _Arguments(Part):
             self._list.children = [self._row(proposal, name) for name in proposal.settings]
             for row in old:
                 close_all(row)
-            said = (
-                "The cell does not say how the kernel is called, so all that is marked is a guess. Change what differs."
-            )
+            said = "The cell does not call the kernel, so its arguments and launch are guessed. Change what differs."
+            if "<" in proposal.kernel.name:
+                said += " The template's arguments are a guess too; `tv.cuda_c` takes others."
             self._intro.value = span("tv-hint", said)
         for name, tag in self._tags.items():
             guess = self._state.is_guess(name)
@@ -118,6 +118,6 @@ class _Verdict(VerdictView):
         if not faults and "sizes" in state.guessed_sliders():
             self._headline.value += "".join(message("note", remark) for remark in state.proposal.remarks)
         elif any(map(state.suspect, faults)):
-            said = "A wrong guess can make a right kernel look faulty. Check the guesses above before you change the kernel."
+            said = "A wrong guess can make a right kernel look faulty. Check the guesses before you change the kernel."
             self._headline.value = message("note", said)
             show(self._headline, True)

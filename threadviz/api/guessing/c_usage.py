@@ -36,6 +36,7 @@ class _Walk:
         self._item_sizes: dict[str, int] = {}
         self._returned: list[Sum] = []
         self._calls = 0
+        self._ranking = False  # a group's rank names all three axes, and is mostly used with one
 
     def argument(self, name: str, ctype: CType, variable: tree.Variable, offset: int) -> Any:
         if isinstance(ctype, Record):
@@ -152,6 +153,8 @@ class _Walk:
             return self._touch(self._address(node), node.type.size, read=True)
         variable, offset = key
         if variable.storage == "external" and variable.name in _BUILT_IN and isinstance(node.type, Number):
+            if offset and self._ranking:
+                return constant(variable.name.endswith("Dim"))
             self.usage.indices.add(f"{variable.name}.{'xyz'[offset // 4]}")
             return built_in(variable.name, "xyz"[offset // 4])
         if variable.name == "warpSize":
@@ -160,7 +163,9 @@ class _Walk:
         if key not in self._values and not offset and variable.initial:
             self._values[key] = of(UNKNOWN)  # it may name itself
             self._values[key] = self.value(variable.initial)
-        return self._values.get(key, of(UNKNOWN))
+        value = self._values.get(key, of(UNKNOWN))
+        self.usage.mentioned.update(value.names("parameter"))
+        return value
 
     def _store(self, target: tree.Expression, value: Sum) -> Sum:
         key = self._variable(target)
@@ -183,7 +188,9 @@ class _Walk:
             self._count(step.right)
         elif isinstance(step, tree.Step | tree.Assign):
             by = self.value(step.value) if isinstance(step, tree.Assign) else constant(1)
-            self._store(step.target, self.value(step.target) + self.usage.counter(by if step.op == "+" else Sum()))
+            counter = self.usage.counter(by if step.op == "+" else Sum())
+            by_rows = step.op == "+" and by.names("parameter") and not by.varying  # as in `at += 16 * width`
+            self._store(step.target, self.value(step.target) + (counter * by if by_rows else counter))
 
     def _call(self, call: tree.Call) -> Sum:
         function, self._calls = call.function, self._calls + 1
@@ -192,7 +199,10 @@ class _Walk:
             for variable, given in zip(function.parameters, call.arguments, strict=False):
                 self._bind(variable, given)
             outer, self._returned = self._returned, []
+            ranking = self._ranking
+            self._ranking |= function.at is None and not function.name.endswith(("_index", "_dim"))
             self.value(function.body)
+            self._ranking = ranking
             returned, self._returned = self._returned, outer
             return max(returned, key=lambda each: len(each.varying.terms), default=of(UNKNOWN))
         values = [self.value(each) for each in call.arguments]

@@ -44,6 +44,9 @@ def propose(kernel: KernelSource, usage: Usage, names: tuple[Any, ...], macros: 
     for name, dtype in usage.scalars.items():
         if name not in sizes:
             length = _product(largest) if "int" in dtype and is_called(name, "length") else None
+            for role, axis in (("x", "x"), ("y", "y"), ("pitch", "x")):
+                if "int" in dtype and is_called(name, role) and {"x", "y"} <= shapes.axes.keys():
+                    length = shapes.axes[axis].extent
             plain = "1" if dtype == "bool" else str(_usual(name, 2)) if "int" in dtype else _real(name)
             settings[name] = Setting(str(shapes.pitches.get(name) or length or plain), dtype)
     settings |= {name: Setting(str(value), "int32") for name, value in macros.items()}

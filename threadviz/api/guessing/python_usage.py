@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from threadviz.api.guessing.shapes import is_called
 from threadviz.api.guessing.terms import UNKNOWN, Atom, Sum, built_in, constant, of, operate, parameter
 from threadviz.api.guessing.usage import Memory, Usage
 from threadviz.frontends.python.dtypes import dtype_of, element_dtype
@@ -41,7 +42,8 @@ def python_usage(source: PythonSource) -> tuple[Usage, tuple[Any, ...]]:
     whole |= {leaf for index, limits in usage.bounds.items() if not index.names("data") for leaf in limits[0].leaves}
     integers = {leaf.op if leaf.kind == "data" else leaf.text for leaf in whole}
     for name in source.parameters:
-        dtype = "int32" if name in integers else "float32"
+        sized = name not in usage.arrays and any(is_called(name, role) for role in ("length", "x", "y"))
+        dtype = "int32" if name in integers or (sized and name not in usage.mentioned) else "float32"
         if name in usage.arrays:
             usage.arrays[name].dtype = dtype
         else:
@@ -110,6 +112,7 @@ class _Walk:
             self._memory(value.name, len(value.subscripts))
             return self.usage.access(value.name, value.subscripts, read=read)
         if isinstance(value, _Slice):
+            self.usage.mentioned.add(value.name)
             return parameter(value.name)
         return value if isinstance(value, Sum) else of(UNKNOWN)
 

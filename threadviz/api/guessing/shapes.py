@@ -5,6 +5,7 @@ They never come from the addresses that it really reaches, since that would make
 
 import re
 from dataclasses import dataclass
+from fractions import Fraction
 
 from threadviz.api.guessing.terms import Sum, built_in, constant, of, operate, parameter, total
 from threadviz.api.guessing.usage import Usage
@@ -32,6 +33,7 @@ class Axis:
     index: Sum
     """The varying part of the index that runs along it."""
     guarded: bool
+    """Whether the kernel compares the index with the extent, or takes the extent for no other evident purpose."""
 
 
 class Shapes:
@@ -50,6 +52,7 @@ class Shapes:
             for product, factor in each.terms
             if [atom.kind for atom in product] == ["block"]
         }
+        self._tiles |= {Fraction(side) for memory in usage.shared.values() for side in (memory.shape or ())[1:]}
         self.axes: dict[str, Axis] = {}
         for axis in self.used:
             self.axes[axis] = self._axis(axis)
@@ -81,7 +84,8 @@ class Shapes:
             return [each for each in "xyz" if self._runs_along(index, each)] == [axis]
 
         def merit(index: Sum) -> tuple[bool, ...]:
-            return bool(index.names("thread")), bool((self._usage.bound(index) or Sum()).atoms), not index.names("loop")
+            threads, sized = index.names("thread"), bool((self._usage.bound(index) or Sum()).atoms)
+            return f"threadIdx.{axis}" in threads, bool(threads), sized, not index.names("loop")
 
         for index in sorted(filter(fits, self._usage.bounds), key=merit, reverse=True):
             bound = self._usage.bound(index)
@@ -93,7 +97,10 @@ class Shapes:
         index, stride = parts[0] if parts else (plain, None)
         if stride and not stride.names("launch") and index.names("thread"):
             return Axis(stride, index, False)
-        return Axis(self._named(axis), index, False)
+        named = self._named(axis)
+        # A kernel that is told its size and ignores it has most likely lost its guard.
+        ignored = not self._usage.shared and str(named) in {*self._integers} - self._usage.mentioned
+        return Axis(named, index, ignored)
 
     def _named(self, axis: str) -> Sum:
         taken = {name for each in self.axes.values() for name in each.extent.names("parameter")}
@@ -118,10 +125,12 @@ class Shapes:
             fixed = tuple(atom for atom in product if not atom.varies and atom.text not in own)
             tiled = own or (factor in self._tiles and any(atom.kind == "loop" for atom in product))
             if own and fixed and not any(atom.kind == "launch" for atom in fixed):
-                strides.append(total([(fixed, min(factor, type(factor)(1)))] if factor > 0 else []))
+                strides.append(total([(fixed, min(factor, Fraction(1)))] if factor > 0 else []))
             elif factor > 0 and (fixed or (factor > 1 and not tiled)):
                 strides.append(total([(fixed, factor)]))
         strides = [stride for stride in strides if stride and index.over(stride)]
+        # A number is the innermost stride only if it divides the others, as in `(y * width + x) * 3`.
+        strides = [each for each in strides if each.atoms or not (index - index.over(each) * each).names("parameter")]
         if not strides:
             return [(index, None)]
         stride = min(strides, key=lambda each: (len(each.atoms), next(iter(each.terms))[1], str(each)))

@@ -32,6 +32,8 @@ class Usage:
     """Of each loop counter."""
     indices: set[str] = field(default_factory=set)
     """Those of `threadIdx.x` and its like that it names."""
+    mentioned: set[str] = field(default_factory=set)
+    """The scalars that it uses."""
     warps: bool = False
     axis_names: dict[str, str] = field(default_factory=dict)
     """What to call the size of the data along x, y and z, if no parameter is."""
