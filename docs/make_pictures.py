@@ -19,15 +19,23 @@ sys.path[:0] = [str(DOCS.parent / "tests"), str(DOCS.parent / "tests" / "browser
 from jupyter_lab import open_notebook  # noqa: E402
 from manual_pages import examples_of, run_examples  # noqa: E402
 
-# On these pages, a picture right after an example shows its explorer, its check's `result`, or else its trace `t`.
-PAGES = ("docs/findings.md", "docs/your-kernel.md", "docs/teaching.md")
+# On these pages, a picture right after an example shows its widget, its check's `result`, or else its trace `t`.
+PAGES = ("docs/findings.md", "docs/your-kernel.md", "docs/teaching.md", "docs/explaining.md")
 
 # A 2D launch that is one row of blocks short.
 EXPLORER = """
 explorer = tv.explore()
 explorer.problem = "index-2d"
 explorer.grid = explorer.grid.x, explorer.grid.y - 1
+explorer.selection = {"array": "image", "index": (7, 5)}
 explorer
+"""
+
+THREADS = """
+from threadviz.widgets import ThreadView
+view = ThreadView(tv.examples["border-fill"])
+view.selection = {"array": "m", "index": 7}
+view
 """
 
 
@@ -37,9 +45,10 @@ def write(image, path):
     print(path)
 
 
-def screenshot(notebook, code):
+def screenshot(notebook, code, awaited=".tv"):
     notebook.run(f"import threadviz as tv\n{code}")
-    image = Image.open(BytesIO(notebook.page.locator(".tv-explorer").screenshot())).convert("RGB")
+    notebook.page.locator(awaited).first.wait_for()
+    image = Image.open(BytesIO(notebook.page.locator(".tv-explorer, .tv-alone, .tv-extra").screenshot())).convert("RGB")
     if notebook.errors:
         sys.exit("\n".join(notebook.errors))
     return ImageOps.expand(image, 20, "white")
@@ -64,21 +73,23 @@ def main(names):
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
-        notebook = cache(lambda: stack.enter_context(open_notebook(folder, width=1400, scale=2)))
+        notebook = cache(lambda: stack.enter_context(open_notebook(folder, width=1400, height=1400, scale=2)))
         for page in PAGES:
             if not any(wanted(example.picture) for example in examples_of(page)):
                 continue
             for example, variables in run_examples(page, Path(stack.enter_context(TemporaryDirectory()))):
                 if not wanted(example.picture):
                     continue
-                if "tv.explore(" in example.code:
+                if "tv.explore(" in example.code or "View(" in example.code:
                     write(screenshot(notebook(), example.code), example.picture)
                 elif ".check(" in example.code:
                     write(card(notebook(), variables["result"]._repr_html_()), example.picture)
                 else:
                     write(saved(variables["t"], folder), example.picture)
         if wanted("explorer"):
-            write(screenshot(notebook(), EXPLORER), "images/explorer.png")
+            write(screenshot(notebook(), EXPLORER, ".tv-fix"), "images/explorer.png")
+        if wanted("threads"):
+            write(screenshot(notebook(), THREADS), "images/threads.png")
 
 
 if __name__ == "__main__":

@@ -46,7 +46,8 @@ def axes(cells: Cells, view: Viewport) -> tuple[Texts, Texts]:
     x_title, y_title = cells.axis_titles()
     alone = sheet.panels == 1 and sheet.to_scale
 
-    above = [Text((left + right) / 2, top - 25, x_title)]
+    clear_of_y_title = left + 0.29 * _FONT * len(x_title) if y_title else left  # which a narrow sheet brings close
+    above = [Text(max((left + right) / 2, min(clear_of_y_title, view.width * 0.7)), top - 25, x_title)]
     columns = sheet.columns + sheet.margins[2] * alone
     room = 10 + 7 * max(len(cells.tick(0, at)) for at in (0, columns // 2, columns - 1))
     for cell, number in _ticks(first_x, last_x, columns, sheet.pitch[0], bounds.width, view.scale_x, room):

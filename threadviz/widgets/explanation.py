@@ -52,6 +52,8 @@ def explain_element(inquiry: Inquiry, element: Element, block: int, finding: Fin
         sample = array.sample(np.array([flat]))
         if sample.writes[0] or array.block is None:  # shared memory that nobody wrote holds garbage
             summary += f" It {'ends as' if sample.writes[0] else 'keeps the value'} {number(sample.values[0].item())}."
+    if inside and array.count(Mark.UNINITIALIZED) and has(array.marks[element.index], Mark.UNINITIALIZED):
+        summary += " It is read before it is written, so on a GPU that read gives garbage."
     threads = list(example_of(finding).threads) if finding else []
     if len(threads) < 1 + raced:
         threads = _telling_threads(found)
