@@ -35,6 +35,7 @@ function render({ model, el }) {
   const next = button("Next", () => byHand(model.get("value") + 1));
   const slider = Object.assign(document.createElement("input"), { type: "range", min: 0 });
   slider.setAttribute("aria-label", "Step");
+  slider.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take the arrow keys
   slider.addEventListener("input", () => byHand(slider.valueAsNumber));
   const place = Object.assign(document.createElement("span"), { className: "tv-hint" });
   el.append(back, play, next, slider, place);
