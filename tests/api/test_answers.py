@@ -91,6 +91,10 @@ def too_few(out):
     pass
 
 
+def forgetful():
+    cuda.grid(1)
+
+
 @pytest.mark.parametrize(
     ("name", "answer", "message"),
     [
@@ -107,6 +111,8 @@ def too_few(out):
         ("global-index", "threadIdx.x +", "not a Python expression"),
         ("global-index", "0; print(1)", "not a Python expression"),
         ("global-index", "thread", "`thread`"),
+        ("global-index", forgetful, "has no `return`"),
+        ("one-too-many", "def triple(out, a, n): pass", "Text is read as CUDA C"),
         ("one-too-many", (3, 4), "is no kernel"),
         ("one-too-many", too_few, "should take (out, a, n)"),
         ("one-too-many", misspelt, "threadidx"),

@@ -16,7 +16,7 @@ from threadviz.api.problem import Problem, _evaluate, launch_for
 from threadviz.api.trace import Trace, read_kernel
 from threadviz.frontends.cuda_c import cuda_c
 from threadviz.frontends.cuda_c.module import Module
-from threadviz.frontends.python.reading import python_function
+from threadviz.frontends.python.reading import python_function, read_definition
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import KernelSource
 from threadviz.model.launch import as_dim3
@@ -101,9 +101,13 @@ class LaunchAnswer(Answer):
 class KernelAnswer(Answer):
     def instructions(self) -> str:
         parameters = ", ".join(read_kernel(self.problem.kernel).parameters)
-        return f"Answer with a kernel that takes `({parameters})`, in Python or in CUDA C."
+        arguments = Case.of(self.problem, dict(self.problem.sizes or {})).problem.args
+        types = " and ".join(sorted({f"`{each.dtype}`" for each in arguments if getattr(each, "ndim", 0)}))
+        return f"Answer with a kernel, in Python or CUDA C, that takes `({parameters})`. The arrays hold {types}."
 
     def read(self, answer: Any) -> Any:
+        if isinstance(answer, str) and "global" not in answer:
+            raise KernelError("Text is read as CUDA C, and this has no `__global__`. Pass a Python kernel itself.")
         answer = cuda_c(answer) if isinstance(answer, str) else answer
         if isinstance(answer, Module):
             names = list(answer)
@@ -169,7 +173,8 @@ class IndexAnswer(KernelAnswer):
             answer = _as_function(text, self._parameters)
         if self._starter is None or (function := python_function(answer)) is None:
             raise KernelError(f"This exercise asks for an index. {self.instructions()}")
-        read_kernel(function)  # so that a lambda is refused here, and not at the line that calls it
+        if not any(isinstance(node, ast.Return) for node in ast.walk(read_definition(function).tree)):
+            raise KernelError(f"`{function.__name__}` has no `return`.")  # else `out[None]` would fill the array
         return {"index": cuda.jit(device=True)(function) if function is answer else answer}
 
     def apply(self, answer: Any, case: Case) -> Case:

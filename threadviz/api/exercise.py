@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import islice, product
 from typing import Any, Literal
 
 from threadviz.api.answers import ASKED, Answer, Case
@@ -115,14 +115,12 @@ def _cases(problem: Problem, asked: Mapping[str, Iterable[int]] | None) -> list[
     for name, given in asked.items():
         if name not in own:
             raise KernelError(f"The problem has no size {name!r}. Its sizes are: {', '.join(own) or 'none'}.")
-        if isinstance(given, range) and len(given) > _MOST_CASES:
-            raise LimitError(f"An exercise checks at most {_MOST_CASES:,} cases, and {name} alone has {len(given):,}.")
-        listed = [whole_number(size) for size in given] if isinstance(given, Iterable) else []
+        listed = [whole_number(size) for size in islice(given, _MOST_CASES + 1)] if isinstance(given, Iterable) else []
         if not listed or None in listed:
             raise KernelError(f"sizes[{name!r}] must be a list of whole numbers, not {given!r}.")
         values[name] = [size for size in listed if size is not None]
-    if (count := math.prod(map(len, values.values()))) > _MOST_CASES:
-        raise LimitError(f"An exercise checks at most {_MOST_CASES:,} cases, and these sizes make {count:,}.")
+    if math.prod(map(len, values.values())) > _MOST_CASES:
+        raise LimitError(f"An exercise checks at most {_MOST_CASES:,} cases, and these sizes make more.")
     cases = sorted({*product(*values.values()), tuple(own.values())}, key=lambda case: (math.prod(case), case))
     if len(cases) < 2:
         raise KernelError("An answer could be hard-coded for a single case. Give the Problem `sizes` that can vary.")

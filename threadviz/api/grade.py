@@ -1,6 +1,7 @@
 """What an exercise shows: its task, its hints, and the result of a check."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from threadviz.analysis.options import expected_values
 from threadviz.analysis.report import printable, report
 from threadviz.analysis.words import counted
-from threadviz.api.answers import Answer, Case
+from threadviz.api.answers import Answer, Case, KernelAnswer
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace, read_kernel, result_of
 from threadviz.model.finding import Severity, example_of
@@ -112,12 +113,13 @@ class Grade:
 def task_page(problem: Problem, answer: Answer) -> str:
     from threadviz.export.exercise import card
 
-    case = Case.of(problem, dict(problem.sizes or {}))
+    case, listing = Case.of(problem, dict(problem.sizes or {})), read_kernel(problem.kernel).listing
     return card(
         title=problem.name or "Exercise",
         lines=[problem.story],
         maps=[*_inputs(case)[:_MOST_INPUTS], _target(case)],
-        listing=read_kernel(problem.kernel).listing,
+        # A kernel that is to be fixed gets copied to a cell, where its lines count from 1.
+        listing=replace(listing, first_line=1) if type(answer) is KernelAnswer else listing,
         footer=f"The target is for {_spelled(case)}, and other sizes are checked too. {answer.instructions()}",
     )
 

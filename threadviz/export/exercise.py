@@ -23,7 +23,9 @@ def card(
     footer: str = "",
 ) -> str:
     drawings = [map_picture(cells, _WIDTH, _RATIO) for cells in maps]
-    pictures = [(cells.title, b64encode(to_png(each)).decode()) for cells, each in zip(maps, drawings, strict=True)]
+    pictures = [
+        (cells.title, b64encode(to_png(each, small=True)).decode()) for cells, each in zip(maps, drawings, strict=True)
+    ]
     return templates.render(
         "exercise.html",
         prose=prose,
