@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from threadviz.analysis import places, shapes, words
-from threadviz.analysis.causes.holes import misread, short_launch, unreached
+from threadviz.analysis.causes.holes import misread, row_width, short_launch, unreached
 from threadviz.analysis.causes.study import Study
 from threadviz.analysis.result import ArrayResult
 from threadviz.backends.recording import Recording
@@ -32,13 +32,14 @@ def _finding(
     return Finding(kind, severity, array.name, count, span.line if span else None, message, hint, example)
 
 
-def _share(array: ArrayResult, mask: shapes.Mask, state: str, where: str) -> str:
+def _share(study: Study, array: ArrayResult, mask: shapes.Mask, state: str, where: str) -> str:
     """ "3 of the 10 elements of `a` are never written (line 4): the last 3 elements."."""
     view, count = array.recording.view, int(np.count_nonzero(mask))
     if count == view.size:
         return f"{'The' if count == 1 else 'All'} {words.elements(count, view.array, 'is', 'are')} {state}{where}."
     first = words.element(view.array, places.unravel(view, int(np.argmax(mask))))
-    shape = first if count == 1 else shapes.describe(shapes.as_drawn(mask, array.width)) or f"the first is {first}"
+    width = array.width or row_width(study, view) or None
+    shape = first if count == 1 else shapes.describe(shapes.as_drawn(mask, width)) or f"the first is {first}"
     verb = "is" if count == 1 else "are"
     return f"{count:,} of the {words.elements(view.size, view.array)} {verb} {state}{where}: {shape}."
 
@@ -67,14 +68,14 @@ def _unwritten(study: Study, array: ArrayResult) -> Finding:
     else:
         severity = "warning"
         hint = _why_unwritten(study, array)
-    message = _share(array, holes, "never written", f" ({recording.kernel.where(sites[0].span)})")
+    message = _share(study, array, holes, "never written", f" ({recording.kernel.where(sites[0].span)})")
     return _finding("unwritten", severity, array, holes, sites[0], message, hint)
 
 
 def _unread(study: Study, array: ArrayResult) -> Finding:
     recording = study.recording
     unread, site = ~has(array.marks, Mark.READ), _sites(recording, array, stores=False)[0]
-    message = _share(array, unread, "never read", f" ({recording.kernel.where(site.span)})")
+    message = _share(study, array, unread, "never read", f" ({recording.kernel.where(site.span)})")
     hint = short_launch(study, array.recording.view, array.count(Mark.READ), "read")
     return _finding("unread", "note", array, unread, site, message, hint)
 
@@ -111,7 +112,7 @@ def _wrong_value(study: Study, array: ArrayResult, arrays: list[ArrayResult]) ->
         who = "no thread writes it"
     else:
         who = f"{recording.launch.describe(sample.writer[0])} writes it"
-    message = _share(array, array.wrong, "wrong", f" ({recording.kernel.where(site.span)})" if site else "")
+    message = _share(study, array, array.wrong, "wrong", f" ({recording.kernel.where(site.span)})" if site else "")
     message += f" {words.element(view.array, index)} is {got} and should be {wanted}; {who}."
     return _finding("wrong-value", "error", array, array.wrong, site, message, _why_wrong(study, array, flat, arrays))
 

@@ -85,9 +85,9 @@ def _change(before: Result, grid: Dim3, block: Dim3) -> str:
             return "Use more blocks" if min(more) >= 0 else "Use fewer blocks" if max(more) <= 0 else "Reshape the grid"
     if dimensions != had and min(grid.x * block.x, old.grid.x * old.block.x) > 1:
         return f"Launch in {dimensions}D"
-    if grid == old.grid and not any(array.oob_reads or array.oob_writes for array in before.arrays.values()):
+    if grid == old.grid and all(finding.kind in ("unwritten", "unread", "wrong-value") for finding in before.findings):
         return "Change the block"
-    return "Fit the launch to this size of data"
+    return "Avoid it for this size only, with an exact launch"
 
 
 def _fix(change: str, grid: Dim3, block: Dim3) -> Fix:

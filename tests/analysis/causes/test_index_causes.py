@@ -158,3 +158,18 @@ def test_trace_survives_a_failing_rule(monkeypatch, caplog):
     assert (finding.kind, finding.count, "Guard `" in finding.hint) == ("out-of-bounds", 4, False)
     assert caplog.records
     caplog.clear()
+
+
+def test_of_two_swaps_the_one_that_suits_the_launch_is_advised():
+    def crossed(image):
+        x, y = cuda.grid(2)
+        if x < image.shape[0] and y < image.shape[1]:
+            image[y, x] = 1
+
+    assert "Swap the guard's limits." in hint(crossed, (3, 2), (4, 4), (zeros(7, 11),))
+    assert "Index with `[x, y]`." in hint(crossed, (2, 3), (4, 4), (zeros(7, 11),))
+
+
+def test_holes_of_a_flat_image_are_described_in_rows():
+    t = tv.trace(flat, (1, 3), (4, 4), (zeros(60), 10, 6, 6, 5))
+    assert "the last 2 columns of every row" in t.findings[0].message

@@ -40,7 +40,7 @@ class Evaluation:
 
     def fresh(self, uses: frozenset[str]) -> Linear:
         self._unknowns += 1
-        return unknown(f"u{self._unknowns}", uses)
+        return Linear(0, {f"u{self._unknowns}": 1}, uses)
 
     def number(self, node: ast.expr) -> Linear:
         value = self.value(node)

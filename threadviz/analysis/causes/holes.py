@@ -123,6 +123,14 @@ def unreached(study: Study, view: View, reached: int, *ops: Operation) -> str:
 
 
 @advice
+def row_width(study: Study, view: View) -> int | None:
+    """Of a flat array that the kernel indexes as `y * width + x`."""
+    layouts = (layout(access, study.launch) or [] for access in study.used(view))
+    widths = {parts[1].stride for parts in layouts if [part.kind for part in parts] == ["global", "global"]}
+    return widths.pop() if len(widths) == 1 else None
+
+
+@advice
 def misread(study: Study) -> str:
     """A wrong stride in a read leaves no fault but wrong values."""
     reads = (access for view in study.recording.views.values() for access in study.used(view, "read"))

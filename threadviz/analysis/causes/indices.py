@@ -21,14 +21,16 @@ def _below_zero(study: Study, access: Access, index: Linear) -> str:
     minuend, subtrahend = study.name(access, positive), study.name(access, positive - index)
     if not (minuend and subtrahend and positive.terms):
         return ""
-    hint = f"Guard `{minuend} >= {subtrahend}`."
+    hint = f"Guard `{minuend} >= {subtrahend}`"
+    shared = access.view and access.view.array.space == Space.SHARED
     for guard in access.guards:
         tested = guard.excess.times(-1) + positive - index
-        if tested.follows("block") and not index.follows("block") and (other := study.name(access, tested)):
+        if shared and tested.follows("block") and not index.follows("block") and (other := study.name(access, tested)):
             return (
-                f"The guard tests `{other}`, but the index uses `{minuend}`, which starts from 0 in every block. {hint}"
+                f"The guard tests `{other}`, but the index uses `{minuend}`, which starts from 0 in every block. "
+                f"{hint}. The elements before that belong to another block: read those from global memory."
             )
-    return hint
+    return f"{hint}."
 
 
 def _whole_index(study: Study, access: Access, axis: int, value: int) -> str:

@@ -174,15 +174,17 @@ class Reading(Evaluation):
         deciding = {node.id for test in tests for node in ast.walk(test) if isinstance(node, ast.Name)}
         for name, value in _assignments(body):
             mentioned = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
-            sources.setdefault(name, {name, *deciding}).update(mentioned)
-        forgotten = {}
-        for name, reached in sources.items():
-            while more := {far for near in reached for far in sources.get(near, ())} - reached:
-                reached |= more
-            uses = frozenset().union(*(self.values[each].uses for each in reached if each in self.values))
-            uses |= _ANY_THREAD if reached & {"atomic", *_FROM_OTHERS} else {DATA} if "load" in reached else set()
-            forgotten[name] = self.fresh(uses)
-        self.values |= forgotten
+            sources.setdefault(name, {name}).update(mentioned)
+        known = {name: value.uses for name, value in self.values.items()}
+        known |= {"load": frozenset({DATA}), **dict.fromkeys(("atomic", *_FROM_OTHERS), _ANY_THREAD)}
+        settled = False
+        while not settled:  # a trip may use what the one before it set
+            settled, decided = True, frozenset().union(*(known.get(name, ()) for name in deciding))
+            for name, mentioned in sources.items():
+                uses = decided.union(*(known.get(each, ()) for each in mentioned))
+                settled &= uses == known.get(name)
+                known[name] = uses
+        self.values |= {name: self.fresh(known[name]) for name in sources}
         notes = (node.value for node in _nodes(body) if isinstance(node, ast.Expr))
         calls = (note for note in notes if isinstance(note, ast.Call) and getattr(note.func, "id", "") == "note")
         changed = {site.detail for note in calls if (site := self._site(note.args[0])).op == "assign"}

@@ -67,10 +67,16 @@ def swapped(study: Study, access: Access) -> str:
     assert access.view is not None
     shape = f"`{access.view.array.name}` has {words.counted(row.room, 'row')} of {column.room:,}"
     if (row.allowed, column.allowed) == (column.room, row.room):
-        swap = f"Index with `[{second}, {first}]`" if len(access.subscripts) > 1 else "Swap them in the index"
+        # Either swap mends the kernel, but this launch may suit only one of them.
+        index = f"index with `[{second}, {first}]`" if len(access.subscripts) > 1 else "swap them in the index"
+        cures = {
+            index: row.launched >= column.room and column.launched >= row.room,
+            "swap the guard's limits": row.launched >= row.room and column.launched >= column.room,
+        }
+        cure = words.sentence(", or ".join([cure for cure, suits in cures.items() if suits] or cures))
         return (
-            f"`{first}` and `{second}` are swapped: `{first}` picks the row and goes up to {row.allowed - 1:,}, "
-            f"but {shape}. {swap}, or swap the guard's limits."
+            f"`{first}` and `{second}` are swapped: `{first}` picks the row, and the guard lets it go up to "
+            f"{row.allowed - 1:,}, but {shape}. {cure}"
         )
     crossed = zip(parts, (row.room, column.room), strict=True)
     if any(part.launched < part.room for part in parts) and all(

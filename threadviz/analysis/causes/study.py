@@ -4,7 +4,7 @@ import logging
 import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, wraps
-from typing import ParamSpec
+from typing import Literal, ParamSpec, TypeVar
 
 from threadviz.analysis.causes.linear import AXES, Linear
 from threadviz.analysis.causes.parts import Part
@@ -15,13 +15,14 @@ from threadviz.instrument import table as at
 from threadviz.model.kernel import Operation, Site, Space
 
 _Arguments = ParamSpec("_Arguments")
+_Answer = TypeVar("_Answer")
 
 
-def advice(rule: Callable[_Arguments, str]) -> Callable[_Arguments, str]:
+def advice(rule: Callable[_Arguments, _Answer]) -> Callable[_Arguments, _Answer | Literal[""]]:
     """For the rules that findings call. A trace is worth having without its hint, so a failure is only logged."""
 
     @wraps(rule)
-    def safely(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> str:
+    def safely(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Answer | Literal[""]:
         try:
             return rule(*args, **kwargs)
         except Exception:
