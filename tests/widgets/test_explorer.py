@@ -87,9 +87,9 @@ def test_a_kernel_takes_the_keywords_of_trace(explore):
     assert "CPU" in text(explorer, "tv-backend")
 
 
-def test_each_launch_of_a_run_can_be_picked(explore):
+def test_each_of_several_traces_can_be_picked(explore):
     problem = tv.examples["index-1d"]
-    explorer = explore(SimpleNamespace(traces=[problem.trace(grid=1), problem.trace(grid=2)]))
+    explorer = explore([problem.trace(grid=1), problem.trace(grid=2)])
     find(explorer, "tv-kernel").value = 1
     assert explorer.trace.grid == (2, 1, 1)
 
