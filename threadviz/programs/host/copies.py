@@ -75,9 +75,12 @@ def _flat(rows: Bytes) -> Bytes:
 
 
 def _move(process: Process, target: _Side | None, source: _Side | None, width: int, height: int = 1) -> int:
-    to = target.rows(process, width, height) if target and source else None
-    data = source.rows(process, width, height) if target and source else None
-    if target is None or source is None or to is None or data is None:
+    if target is None or source is None:
+        return INVALID_VALUE
+    device_first = sorted((target, source), key=lambda side: not side.on_device)  # a line shows its first finding
+    rows = {side.position: side.rows(process, width, height) for side in device_first}
+    to, data = rows[target.position], rows[source.position]
+    if to is None or data is None:
         return INVALID_VALUE
     common = tuple(slice(min(sizes)) for sizes in zip(to.shape, data.shape, strict=True))
     to, data = _flat(to[common]), _flat(data[common])

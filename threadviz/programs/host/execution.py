@@ -1,5 +1,6 @@
 """One run of a program, from its source to its exit status."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -13,9 +14,10 @@ from threadviz.frontends.cuda_c.host.entry import lower_main
 from threadviz.frontends.cuda_c.host.headers import with_headers
 from threadviz.frontends.cuda_c.module import clean_source
 from threadviz.frontends.cuda_c.process import read_main
-from threadviz.frontends.cuda_c.refusal import refusal
+from threadviz.frontends.cuda_c.reading.text import MAIN_FILE
+from threadviz.frontends.cuda_c.refusal import printable, refusal
 from threadviz.frontends.cuda_c.unit import MainRequest
-from threadviz.model.errors import LimitError
+from threadviz.model.errors import KernelError, LimitError
 from threadviz.model.finding import Finding
 from threadviz.model.limits import limits
 from threadviz.model.source import Listing, Span
@@ -110,15 +112,24 @@ class _Execution:
             self._process.journal.found(faults.counted(finding, counts[key]))
 
 
-def run_program(path: Path, source: str, argv: Sequence[str], recorder: Journal) -> int:
-    """Run `source`, and give its exit status. `path` is where it is from, and `argv` what follows the program's name."""
-    source = with_headers(clean_source(source), path)
-    program, listing = read_main(MainRequest(source, path.name)), Listing(path.name, source)
+def _prepare(source: str, file_name: str, journal: Journal) -> tuple[HostCode, Launcher]:
+    """All that can be refused from the text alone is refused here, before anything runs."""
+    program, listing = read_main(MainRequest(source, file_name)), Listing(file_name, source)
     code = lower_main(program, listing)
     for call in code.calls:
         if call.name not in SERVICES and not call.name.startswith(PREFIX):
             raise refusal(f"`{call.name}` in host code", call.span.line, source)
     launcher = Launcher(code, source, program.kernels)
     for line, text in program.warnings:
-        recorder.found(faults.warning(listing, line, text))
-    return _Execution(code, launcher, recorder, [f"./{path.stem}", *argv]).run()
+        journal.found(faults.warning(listing, line, text))
+    return code, launcher
+
+
+def run_program(path: Path, source: str, argv: Sequence[str], journal: Journal) -> int:
+    """Run `source`, which is from `path`, and give its exit status. `argv` is what follows the program's name."""
+    try:
+        code, launcher = _prepare(with_headers(clean_source(source), path), path.name, journal)
+    except KernelError as error:
+        named = re.sub(rf"(?m)^{re.escape(MAIN_FILE)}:", lambda _: f"{printable(path.name)}:", str(error))
+        raise KernelError(named, line=error.line) from None
+    return _Execution(code, launcher, journal, [f"./{path.stem}", *argv]).run()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from threadviz.analysis import words
 from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS
-from threadviz.model.finding import Example, Finding, Kind
+from threadviz.model.finding import Example, Finding, Kind, Severity
 from threadviz.model.kernel import Site
 from threadviz.model.source import Listing, Span
 from threadviz.programs.host.heap import ON_HOST, Heap
@@ -15,9 +15,10 @@ _COMMA = "Numbers in plain parentheses give only the last of them. Write `dim3 b
 
 def warning(listing: Listing, line: int, text: str) -> Finding:
     in_shape = "comma operator" in text and any(word in listing.line_text(line) for word in ("dim3", "<<<"))
+    severity: Severity = "note" if text.startswith("misleading indentation") else "warning"  # mostly just untidy
     message = f"The compiler warns of line {line}: {text}."
     return Finding(
-        "compiler-warning", "warning", None, 1, line, message, _COMMA * in_shape, Example(Span(listing, line))
+        "compiler-warning", severity, None, 1, line, message, _COMMA * in_shape, Example(Span(listing, line))
     )
 
 

@@ -11,7 +11,6 @@ from threadviz.backends.arguments import read_arguments
 from threadviz.frontends.cuda_c.ctype import CHAR, ArrayOf, CType, Number, Pointer, Record, numbers_in
 from threadviz.frontends.cuda_c.device.entry import element_types, holds_pointers
 from threadviz.frontends.cuda_c.host.code import HostCode
-from threadviz.frontends.cuda_c.kernel import CKernel
 from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS
 from threadviz.frontends.cuda_c.module import Module
 from threadviz.frontends.cuda_c.refusal import refusal
@@ -73,8 +72,8 @@ class _Arguments:
 
 class Launcher:
     def __init__(self, code: HostCode, source: str, kernels: Sequence[str]) -> None:
-        module = Module(source) if kernels else {}
-        self._kernels: dict[str, CKernel] = {name: module[name] for name in kernels}
+        module = Module(source) if kernels else None
+        self._kernels = {name: module[name] for name in kernels} if module else {}
         self._code = code
         self._changed_statics: set[str] = set()
 

@@ -48,6 +48,20 @@ def _allocate(process: Process, count: int, size: int = 1) -> int:
     return process.allocate(count * size % 2**64, "heap")
 
 
+@serves("__tv_stack")
+def _allocate_automatic(process: Process, count: int, size: int) -> int:
+    """With no recursion, the array that this declaration made before is out of scope by now."""
+    if old := process.automatic.pop(id(process.call), 0):
+        process.heap.release(old)
+    process.automatic[id(process.call)] = process.allocate(max(count, 0) * size, "variable")
+    return process.automatic[id(process.call)]
+
+
+@serves("__tv_sizeof")
+def _size(process: Process, array: int) -> int:
+    return process.heap.rest(array).size
+
+
 @serves("free", "delete")
 def _free(process: Process, pointer: int) -> None:
     allocation, offset = process.heap.find(pointer)
@@ -57,7 +71,11 @@ def _free(process: Process, pointer: int) -> None:
         target = "the middle of " * bool(allocation and offset) + process.heap.describe(pointer)
         right = {"device": "cudaFree", "managed": "cudaFree", "pinned": "cudaFreeHost"}
         hint = f"Use `{right[allocation.space]}`." if allocation and allocation.space in right else ""
-        process.found("invalid-pointer", f"Line {process.line} frees {target}, which is not its to free.", hint)
+        process.found(
+            "invalid-pointer",
+            f"Line {process.line} frees {target}, but only what `malloc` or `new` gave can be freed so.",
+            hint,
+        )
 
 
 @serves("realloc", "__tv_regrow")

@@ -39,7 +39,7 @@ class Machine:
 
     def __init__(self) -> None:
         self._state = np.zeros(at.STATE_WORDS, np.int64)
-        self._words = memoryview(self._state)
+        self._words = self._state.data
         self.seed(1)
 
     def expose(self, handle: int, address: int, size: int) -> None:

@@ -64,6 +64,8 @@ class Process:
     events: dict[int, int | None] = field(default_factory=dict)
     """When each was recorded."""
     streams: dict[int, Stream] = field(default_factory=dict)
+    automatic: dict[int, int] = field(default_factory=dict)
+    """The arrays of no constant length, by declaration."""
     _strings: dict[bytes, int] = field(default_factory=dict)
 
     @property

@@ -4,7 +4,6 @@ They are appended to its source, each under a banner. So a program is one text, 
 lines of its main file keep their numbers.
 """
 
-import os
 import re
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from threadviz.frontends.cuda_c.reading.text import BANNER, code_only
 from threadviz.model.errors import KernelError
 from threadviz.model.limits import require_within
 
-_INCLUDE = re.compile(r'^[^\S\n]*#[^\S\n]*include[^\S\n]*"([^"\n]+)"', re.MULTILINE)
+_INCLUDE = re.compile(r'^[^\S\n]*#[^\S\n]*include[^\S\n]*"([^"\n]{1,200})"', re.MULTILINE)
 _SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".cu", ".c", ".cpp")
 
 
@@ -27,10 +26,8 @@ def with_headers(source: str, path: Path) -> str:
             file = (folder / include[1]).resolve()
             if "#" not in code[include.start() : include.end()] or file.suffix not in _SUFFIXES:
                 continue
-            if not os.path.isfile(file):  # which, unlike Path's, takes any error for a no
-                continue
             name = Path(include[1]).name
-            if file in found:
+            if file in found or not file.is_file():
                 continue
             if name in found.values():
                 raise KernelError(f"The program includes two headers that are both named {name!r}. Rename one.")

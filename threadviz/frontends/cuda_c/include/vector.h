@@ -6,6 +6,8 @@ namespace std {
 template <class T> struct initializer_list {
     const T *items;
     __TV_SIZE length;
+    const T *begin() const { return items; }
+    const T *end() const { return items + length; }
 };
 
 // All zeros is an empty vector, so an element is made by assigning to new memory.

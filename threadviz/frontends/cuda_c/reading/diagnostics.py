@@ -23,7 +23,7 @@ _MATTERING = re.compile(
 )
 
 # None of these is declared, so each first shows as an error that quotes its name.
-_FEATURES = {
+KERNEL_FEATURES = {
     "textures and surfaces": r"texture|surface|tex(?:1D|2D|3D|Cubemap)\w*|surf[123]D\w*|(?:cuda|CU)\w+Object(?:_t)?",
     "tensor cores": r"nvcuda|wmma",
     "half precision": r"(?<=type name ')half|half2|__half\w*|\w*bfloat16\w*|__nv_fp\w+|__\w+2half\w*|__h[a-z]+2",
@@ -39,7 +39,7 @@ _FEATURES = {
     "the CUDA runtime in a kernel (dynamic parallelism)": r"cuda[A-Z]\w+",
     "this library function": r"memcpy|memset|memcpy_async|coalesced_\w+|__(?:match|reduce)_\w+_sync",
 }
-UNKNOWN = r"(?:undeclared identifier|unknown type name|no (?:template|member|type) named) '"
+_UNKNOWN = r"(?:undeclared identifier|unknown type name|no (?:template|member|type) named) '"
 _QUALIFIERS = "global|device|shared|constant|host|restrict|forceinline"
 
 
@@ -57,6 +57,13 @@ class Diagnostic:
         followed = (note for note in self.notes if self.offset is None or note.message.startswith("to match"))
         offsets = [each.offset for each in (self, *followed) if each.offset is not None]
         return any(at.start <= offset <= at.end for at in extents for offset in offsets)
+
+
+def named_feature(error: Diagnostic, features: dict[str, str]) -> str | None:
+    for feature, names in features.items():
+        if found := re.search(f"{_UNKNOWN}({names})'", error.message):
+            return f"{feature} (`{found[1]}`)"
+    return None
 
 
 def _paste_hint(line: str) -> str | None:
@@ -141,7 +148,7 @@ class Diagnostics:
             hints.append(_paste_hint(self._source_line(error)))
         if len(errors) > _MOST_SHOWN:
             parts.append(f"... and {len(errors) - _MOST_SHOWN} more errors.")
-        if not any(hints) and re.search(UNKNOWN, errors[0].message):
+        if not any(hints) and re.search(_UNKNOWN, errors[0].message):
             if headers := local_headers(self._source):
                 names = printable(", ".join(headers[:_MOST_SHOWN]))
                 hints.append(f"Included files are not read ({names}). Paste in what the kernel needs from them.")
@@ -159,10 +166,7 @@ class Diagnostics:
             return "a launch inside a kernel (dynamic parallelism)"
         if re.search(r"\b(?:asm|__asm__)\b", code):
             return "inline PTX (`asm`)"
-        for feature, names in _FEATURES.items():
-            if found := re.search(f"{UNKNOWN}({names})'", error.message):
-                return f"{feature} (`{found[1]}`)"
-        return None
+        return named_feature(error, KERNEL_FEATURES)
 
     def _render(self, diagnostic: Diagnostic, label: str) -> str:
         message = printable(diagnostic.message)[: 2 * _WIDEST]
@@ -182,5 +186,5 @@ class Diagnostics:
 
 def _lacking_macro(errors: list[Diagnostic]) -> str | None:
     """The name in the first error, if it looks like a macro that a build would pass with `-D`."""
-    found = re.search(UNKNOWN + r"([A-Z][A-Z\d_]*)'", errors[0].message)
+    found = re.search(_UNKNOWN + r"([A-Z][A-Z\d_]*)'", errors[0].message)
     return found[1] if found else None

@@ -3,18 +3,36 @@
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import INT, LONG, ULONG, VOID, ArrayOf, CType, Number, Pointer, Record
 from threadviz.frontends.cuda_c.reading import libclang
-from threadviz.frontends.cuda_c.reading.initializers import converted
-from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, kind, operands
+from threadviz.frontends.cuda_c.reading.initializers import Items, converted
+from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, Type, kind, operands
 from threadviz.frontends.cuda_c.reading.statements import Reader
 from threadviz.frontends.cuda_c.reading.text import code_only
 from threadviz.frontends.cuda_c.tree import Expression, Extent, Statement
 
 _TYPE_ARGUMENT, _NUMBER_ARGUMENT = 1, 4
-_FREE = tree.Function("delete", VOID, "", (), None)
+_VARIABLE_ARRAY = 115  # clang's kind of type
+_IDLE = ("cudaEventDestroy", "cudaStreamDestroy")
 
 
 def _label_of(goto: Cursor) -> str:
     return str(next(goto.get_children()).spelling)
+
+
+def _varies(cursor: Cursor) -> bool:
+    """Whether it is an array whose length is worked out as the program runs. We keep a pointer in its place."""
+    return bool(cursor.type.get_canonical()._kind_id == _VARIABLE_ARRAY)
+
+
+def _spelt(value: int, declared: Type) -> str:
+    """A template's argument, as C would write it."""
+    canonical = declared.get_canonical()
+    if canonical.spelling == "bool":
+        return "true" if value else "false"
+    return f"({canonical.spelling}){value}" if kind(canonical.get_declaration()) == Kind.ENUM else str(value)
+
+
+def _served(name: str, result: CType, at: Extent | None, *arguments: Expression) -> Expression:
+    return tree.Call(result, at, tree.Function(name, result, "", (), None), arguments)
 
 
 class HostReader(Reader):
@@ -28,18 +46,53 @@ class HostReader(Reader):
         if kind(cursor) == Kind.NEW:
             return self._new(cursor, at)
         if kind(cursor) == Kind.DELETE:
-            return tree.Call(VOID, at, _FREE, (self.expression(operands(cursor)[0]),))
+            return _served("delete", VOID, at, self.expression(operands(cursor)[0]))
+        if kind(cursor) in (Kind.SIZEOF, Kind.UNARY) and (inner := operands(cursor)) and _varies(inner[0]):
+            array = self.expression(inner[0])
+            return array if kind(cursor) == Kind.UNARY else _served("__tv_sizeof", ULONG, at, array)
         if kind(cursor) == Kind.CALL and (callee := cursor.referenced) is not None:
             if Kind.GLOBAL_ATTRIBUTE in libclang.child_kinds(callee):
                 return self._launch(cursor, callee, at)
             if kind(callee) in (Kind.CONSTRUCTOR, Kind.METHOD) and callee.is_default_method():
                 self._check_copy(cursor)
         if kind(cursor) == Kind.IMPLICIT and "initializer_list<" in cursor.type.spelling and operands(cursor):
-            (inner, *_), ctype = operands(cursor), self.ctype(cursor.type)
-            if isinstance(array := self.ctype(inner.type), ArrayOf):
-                start = tree.AddressOf(Pointer(array.item), None, self.expression(inner))
-                return tree.Aggregate(ctype, at, ((0, start), (8, tree.Constant(ULONG, None, array.count or 0))))
+            (braces, *_), ctype = operands(cursor), self.ctype(cursor.type)
+            if isinstance(items := self.ctype(braces.type), ArrayOf):
+                start = tree.AddressOf(Pointer(items.item), None, self.expression(braces))
+                return tree.Aggregate(ctype, at, ((0, start), (8, tree.Constant(ULONG, None, items.count or 0))))
         return super().expression(cursor)
+
+    def type_of(self, variable: Cursor) -> CType:
+        if not _varies(variable):
+            return super().type_of(variable)
+        return Pointer(self.ctype(variable.type.get_canonical().get_array_element_type()))
+
+    def _initialize(self, variable: tree.Variable, value: Cursor) -> None:
+        if not _varies(value):
+            super()._initialize(variable, value)
+
+    def _declare(self, cursor: Cursor) -> Statement:
+        variable = self.variable(cursor)
+        if _varies(cursor):
+            assert isinstance(variable.type, Pointer)
+            item, lengths = variable.type.to, [each for each in operands(cursor) if not _varies(each)]
+            if self._needs_values(item) or not lengths:
+                self.refuse(f"values for `{variable.name}`, an array whose length is not constant")
+            outermost = min(lengths, key=lambda each: each.extent.start.offset)
+            size = tree.Constant(LONG, None, item.size)
+            count = converted(self.expression(outermost), LONG)
+            variable.initial = _served("__tv_stack", variable.type, variable.at, count, size)
+        return super()._declare(cursor)
+
+    def defaults(self, ctype: CType, offset: int = 0) -> Items:
+        if isinstance(ctype, Record) and ctype.name.startswith("std::vector<"):  # an empty one is all zeros
+            return [(offset + member.offset, tree.Constant(member.type, None, 0)) for member in ctype.fields]
+        return super().defaults(ctype, offset)
+
+    def _needs_values(self, item: CType) -> bool:
+        line, defaults = self.line, self.defaults(item)
+        self.line = line
+        return bool(defaults)
 
     def _check_copy(self, call: Cursor) -> None:
         """The compiler's own copy is lowered as a copy of the bytes."""
@@ -56,8 +109,12 @@ class HostReader(Reader):
 
     @staticmethod
     def _would_run(destructor: Cursor) -> bool:
-        bodies = (destructor.get_definition() or destructor).get_children()
-        return any(kind(body) == Kind.BLOCK and list(body.get_children()) for body in bodies)
+        """Destructors are not run, which is right only for those that would do nothing here."""
+        bodies = (
+            each for each in (destructor.get_definition() or destructor).get_children() if kind(each) == Kind.BLOCK
+        )
+        statements = (each for body in bodies for each in body.get_children())
+        return any(kind(each) != Kind.CALL or each.spelling not in _IDLE for each in statements)
 
     def _launch(self, cursor: Cursor, kernel: Cursor, at: Extent | None) -> Expression:
         configure = operands(cursor)[1]
@@ -68,21 +125,21 @@ class HostReader(Reader):
         self.locate(cursor)
         name = self._kernel_name(kernel)
         self.launched[name] = None
-        launch = tree.Function(f"<<<{name}", VOID, "", (), None)
-        return tree.Call(VOID, at, launch, (*shape, *arguments))
+        return _served(f"<<<{name}", VOID, at, *shape, *arguments)
 
     def _kernel_name(self, kernel: Cursor) -> str:
         name, outer = kernel.spelling, kernel.semantic_parent
         while outer is not None:
             name = f"{outer.spelling}::{name}" if kind(outer) == Kind.NAMESPACE and outer.spelling else name
             outer = outer.semantic_parent
-        if libclang.template_of(kernel) is None:
+        if (template := libclang.template_of(kernel)) is None:
             return str(name)
+        declared = [each for each in template.get_children() if kind(each) in libclang.TEMPLATE_PARAMETERS]
         arguments = []
         for position in range(kernel.get_num_template_arguments()):
             sort = libclang.template_argument_kind(kernel, position)
             if sort == _NUMBER_ARGUMENT:
-                arguments.append(str(kernel.get_template_argument_value(position)))
+                arguments.append(_spelt(kernel.get_template_argument_value(position), declared[position].type))
             elif sort == _TYPE_ARGUMENT and "(" not in (spelt := kernel.get_template_argument_type(position).spelling):
                 arguments.append(spelt)
             else:
@@ -105,9 +162,9 @@ class HostReader(Reader):
             count = converted(self.expression(given.pop(0)), LONG)
             given = [each for each in given[-1:] if kind(each) in (Kind.BRACES, Kind.CALL)]
         size = tree.Constant(LONG, None, item.size)
-        fresh = tree.Call(pointer, at, tree.Function("new", pointer, "", (), None), (count, size))  # all zeros
+        fresh = _served("new", pointer, at, count, size)  # all zeros
         if several:
-            if self.defaults(item) or (given and kind(given[0]) == Kind.BRACES and operands(given[0])):
+            if self._needs_values(item) or (given and kind(given[0]) == Kind.BRACES and operands(given[0])):
                 self.refuse("`new[]` with values or constructors for its elements")
             return fresh
         if not given or (isinstance(item, Number | Pointer) and spelt.replace(" ", "").endswith("()")):

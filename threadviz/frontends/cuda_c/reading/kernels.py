@@ -2,7 +2,7 @@
 
 from threadviz.frontends.cuda_c.reading import libclang
 from threadviz.frontends.cuda_c.reading.diagnostics import Diagnostics
-from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, kind
+from threadviz.frontends.cuda_c.reading.libclang import TEMPLATE_PARAMETERS, Cursor, Kind, Locator, kind
 from threadviz.frontends.cuda_c.reading.relevance import Relevance, declarations
 from threadviz.frontends.cuda_c.reading.statements import Reader
 from threadviz.frontends.cuda_c.reading.text import files_of, prepare
@@ -13,7 +13,6 @@ from threadviz.model.errors import KernelError, ThreadvizError, UnsupportedError
 
 _SHORT = 8_000  # bytes of source whose kernels are all read at once, which saves starting a second process
 _CHOSEN = "__threadviz_chosen"
-_TEMPLATE_PARAMETERS = (Kind.TYPE_PARAMETER, Kind.VALUE_PARAMETER, Kind.TEMPLATE_PARAMETER)
 
 
 def _is_kernel(cursor: Cursor) -> bool:
@@ -36,7 +35,7 @@ def _signature(cursor: Cursor) -> Signature:
     children = list(cursor.get_children())
     named = (each for each in children if kind(each) == Kind.PARAMETER)
     parameters = tuple((each.spelling or f"arg{n}", each.type.spelling) for n, each in enumerate(named))
-    needed = (each for each in children if kind(each) in _TEMPLATE_PARAMETERS and "=" not in libclang.printed(each))
+    needed = (each for each in children if kind(each) in TEMPLATE_PARAMETERS and "=" not in libclang.printed(each))
     template = tuple(each.spelling for each in needed) if kind(cursor) == Kind.FUNCTION_TEMPLATE else None
     return Signature(cursor.location.line, parameters, template)
 

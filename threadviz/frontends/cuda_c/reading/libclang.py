@@ -76,6 +76,7 @@ class Kind(IntEnum):
     THIS = 132
     NEW = 134
     DELETE = 135
+    SIZEOF = 136
     LAMBDA = 144
     ATTRIBUTED = 200
     LABEL = 201
@@ -104,6 +105,7 @@ class Kind(IntEnum):
 
 
 RECORDS = (Kind.STRUCT, Kind.UNION, Kind.CLASS)
+TEMPLATE_PARAMETERS = (Kind.TYPE_PARAMETER, Kind.VALUE_PARAMETER, Kind.TEMPLATE_PARAMETER)
 METHODS = (Kind.METHOD, Kind.CONVERSION)
 
 

@@ -4,7 +4,7 @@ import re
 
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.reading import libclang
-from threadviz.frontends.cuda_c.reading.diagnostics import UNKNOWN, Diagnostic, Diagnostics
+from threadviz.frontends.cuda_c.reading.diagnostics import KERNEL_FEATURES, Diagnostic, Diagnostics, named_feature
 from threadviz.frontends.cuda_c.reading.host import HostReader
 from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, kind
 from threadviz.frontends.cuda_c.reading.relevance import Relevance, declarations
@@ -16,7 +16,7 @@ from threadviz.model.errors import KernelError, UnsupportedError
 
 # None of these is declared, so each first shows as an error that quotes its name.
 _FEATURES = {
-    "files": r"f(?:open|close|read|write|scanf|seek|tell|getc)|open|read|write|remove|mkdir|mmap|[io]?fstream|filesystem",
+    "files": r"f?(?:open|close|read|write)|f(?:scanf|seek|tell|getc|ilesystem)|remove|mkdir|mmap|[io]?fstream",
     "other processes or the environment": r"system|popen|fork|exec[lv]\w*|kill|[gs]etenv",
     "the network": r"socket|connect|getaddrinfo|gethostbyname|sockaddr\w*|MPI_\w+",
     "host threads": r"pthread_\w+|omp_\w+",
@@ -25,15 +25,16 @@ _FEATURES = {
     "the CUDA driver API": r"cu[A-Z]\w+|CU[a-z]+",
     "textures and surfaces": r"cuda(?:Array|Texture|Surface|Resource|ChannelFormat|BindTexture)\w*|texture",
     "this part of the CUDA runtime": r"cuda[A-Z]\w+",
-    "this part of the standard library": r"string|map|set|unordered_\w+|qsort|sscanf|str[a-z]{3,4}|getopt|perror",
+    "this part of the standard library": (
+        r"string|stringstream|map|set|mt19937|random_device|unordered_\w+|qsort|sscanf|str[a-z]{3,4}|getopt|perror"
+    ),
 }
 
 
 class _HostDiagnostics(Diagnostics):
     def feature(self, error: Diagnostic) -> str | None:
-        for feature, names in _FEATURES.items():
-            if found := re.search(f"{UNKNOWN}({names})'", error.message):
-                return f"{feature} (`{found[1]}`)"
+        if feature := named_feature(error, _FEATURES) or named_feature(error, KERNEL_FEATURES):
+            return feature
         if found := re.search(r"named '(\w+)' in (?:namespace )?'(std\b[\w:]*)", error.message):
             return f"this part of the standard library (`{found[2]}::{found[1]}`)"
         return None
@@ -85,17 +86,11 @@ def read_program(request: MainRequest) -> Program:
     extents: list[Extent] = [at for root in roots for at in relevance.extents(root)] if diagnostics.all else []
     on_device = [at for each in top if _only_on_device(each) and (at := locator.extent(each))]
     extents = [at for at in extents if not any(outer.start <= at.start and at.end <= outer.end for outer in on_device)]
+    broken = [each.spelling for each in top if _only_on_device(each) and libclang.is_invalid(each)]
+    if any(re.search(rf"\b{re.escape(name)}\b[^;()]*<<<", code_only(source)) for name in broken):
+        extents += on_device  # clang drops the launch of such a kernel without a word
     if errors := diagnostics.errors_in(extents):
-        in_kernels = [error for error in diagnostics.errors if error.within(on_device)]
-        broken_signature = any(libclang.is_invalid(each) for each in top if _only_on_device(each))
-        raise diagnostics.explain([*in_kernels, *errors] if broken_signature else errors)
-    for each in top:  # clang drops the launch of a kernel whose declaration has an error, and says no more
-        if (
-            _only_on_device(each)
-            and libclang.is_invalid(each)
-            and re.search(rf"\b{re.escape(each.spelling)}\b[^;()]*<<<", source)
-        ):
-            raise diagnostics.explain([e for e in diagnostics.errors if e.within(on_device)] or diagnostics.errors)
+        raise diagnostics.explain(errors)
 
     reader = HostReader(locator, text)
     try:

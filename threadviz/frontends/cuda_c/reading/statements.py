@@ -3,7 +3,7 @@
 import re
 
 from threadviz.frontends.cuda_c import tree
-from threadviz.frontends.cuda_c.ctype import BOOL, INT, ArrayOf, Pointer, Record
+from threadviz.frontends.cuda_c.ctype import BOOL, INT, ArrayOf, CType, Pointer, Record
 from threadviz.frontends.cuda_c.reading import libclang
 from threadviz.frontends.cuda_c.reading.expressions import ExpressionReader
 from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, identity, kind
@@ -50,7 +50,7 @@ class Reader(ExpressionReader):
         line, at = self.line, self.locate(cursor)
         if at:
             at = Extent(cursor.location.line, min(cursor.location.offset, at.end), at.end)  # from its name on
-        variable = tree.Variable(cursor.spelling, self.ctype(cursor.type), at, reference=reference_of(cursor.type))
+        variable = tree.Variable(cursor.spelling, self.type_of(cursor), at, reference=reference_of(cursor.type))
         self._variables[identity(cursor)] = variable
         if kind(cursor) == Kind.PARAMETER:
             variable.type = variable.type if variable.reference else decayed(variable.type)
@@ -60,6 +60,9 @@ class Reader(ExpressionReader):
                 self._initialize(variable, value)
         self.line = line
         return variable
+
+    def type_of(self, variable: Cursor) -> CType:
+        return self.ctype(variable.type)
 
     def has_read(self, variable: Cursor) -> bool:
         return identity(variable) in self._variables

@@ -16,7 +16,7 @@ _ALWAYS = ("language.h", "vectors.h", "mathematics.h", "device.h", "cooperative_
 _ON_DEMAND = {
     "iostream.h": r"iostream|iomanip|cout|cerr",
     "chrono.h": r"chrono",
-    "vector.h": r"<vector|std::vector|vector\s*<|initializer_list",
+    "vector.h": r"<vector|std::vector|vector\s*<|initializer_list|:\s*\{[^;{}]*\}\s*\)",
     "algorithm.h": r"<(?:algorithm|numeric|utility|vector|iostream)>|stdc\+\+",
 }
 _DIRECTIVE = r"^[^\S\n]*#[^\S\n]*"
@@ -85,6 +85,8 @@ def prepare(source: str, macros: dict[str, str]) -> tuple[str, str]:
 def host_prelude(source: str, file_name: str) -> str:
     """What follows the usual header for host code."""
     wanted = ["runtime.h", "libc.h", *(name for name, words in _ON_DEMAND.items() if re.search(words, source))]
+    if "helper_cuda.h" in source and not re.search(r"define\s+checkCudaErrors", source):
+        wanted.append("helper_cuda.h")
     spelt = "".join(f"\\{byte:03o}" for byte in file_name.encode(errors="replace"))
     macros = f'#define __FILE__ "{spelt}"\n' + "#define __TV_UNISTD\n" * ("unistd.h" in source)
     return macros + "".join((_HEADERS / name).read_text(encoding="utf-8") for name in wanted)
