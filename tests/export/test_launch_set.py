@@ -40,6 +40,14 @@ def test_a_set_that_nobody_chose_opens_on_the_problem_and_is_small(slug):
         assert start == problem.sizes.get(name, start)
 
 
+def test_a_grid_that_was_set_is_not_forced_on_a_variant_that_fixes_the_grid():
+    problem = tv.examples["grid-rounded-down"]
+    assert {member.grid for member in LaunchSet.around(problem)} == {None}
+    launches = LaunchSet.around(problem, {"grid": (2, 1, 1)})
+    assert "variant" not in sliders(launches)
+    assert sliders(launches)["grid x"] == ((1, 2, 3), 2)
+
+
 @pytest.mark.parametrize(
     ("ranges", "said"),
     [

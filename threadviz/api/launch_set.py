@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, product
 from typing import Any
 
@@ -75,6 +75,11 @@ class LaunchSet:
     ) -> "LaunchSet":
         """A few values on each side of the problem's own launch, or of the sizes, grid and block in `pinned`."""
         pinned = dict(pinned or {})
+        if not all(_same_in_variants(problem, part) for part in _PARTS if part in pinned):
+            problem, variant = (
+                replace(problem if variant is None else (problem.variants or {})[variant], variants=None),
+                None,
+            )
         start = {**pinned, "variant number": [None, *(problem.variants or {})].index(variant)}
         ranges: dict[str, Any] = {name: [value] for name, value in pinned.items()}
         chosen = cls(problem, ranges, start)
@@ -172,15 +177,16 @@ def _launch_sliders(part: Any, values: list[Any], own: Any) -> tuple[list[Any], 
     return list(product(*sides)), [slider for slider in sliders if len(slider.values) > 1]
 
 
+def _same_in_variants(problem: Problem, part: str) -> bool:
+    """One slider moves all variants, so it would undo a fix that lies in the grid or the block."""
+    return all(getattr(variant, part) is getattr(problem, part) for variant in (problem.variants or {}).values())
+
+
 def _neighbours(problem: Problem, pinned: Mapping[str, Any]) -> Iterator[tuple[str, list[Any]]]:
     """Values to offer, those that teach most first. A grid that follows a rule is left to it."""
     own = _own_launch(problem, pinned)
-    variants = [problem, *(problem.variants or {}).values()]
     for part in reversed(own):
-        rule = getattr(problem, part)
-        # One slider moves all variants, and would undo a fix that lies in the launch.
-        shared = part in pinned or all(getattr(variant, part) is rule for variant in variants)
-        if shared and (part in pinned or not callable(rule)):
+        if _same_in_variants(problem, part) and (part in pinned or not callable(getattr(problem, part))):
             size, axes = own[part], rank(own[part])
             near = [(n - 1, n, n + 1) if part == "grid" else (n // 2, n, n * 2) for n in size[:axes]]
             yield part, list(product(*(tuple(n for n in side if n > 0) for side in near[:2]), *zip(size[2:axes])))

@@ -70,7 +70,7 @@ def exported_set(launches: LaunchSet, suffix: str, look: Look, backend: str) -> 
         found = False  # the array asked for, which only one variant may have
         for done, member in enumerate(launches):
             report(done / len(launches))
-            facts = {"story": member.problem.story, "variant": member.variant, "sizes": member.sizes}
+            facts: dict[str, Any] = {"story": member.problem.story, "variant": member.variant, "sizes": member.sizes}
             try:
                 with progress.watching(partial(_report_part, report, done, len(launches))):
                     outcome = outcome_of(member.trace(backend), chosen=member.chosen, **facts)

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Keyword, Name, Number, String
+from pygments.token import Comment, Keyword, Name, Number, String, is_token_subtype
 
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.export.subject import Look, Outcome, launch_code, launch_sum, sentences
@@ -108,7 +108,7 @@ class Payload:
             lexer = get_lexer_by_name("python" if language == "python" else "cuda", stripnl=False)
             lines: list[list[tuple[str, str]]] = [[]]
             for token, text in lexer.get_tokens(listing.text.rstrip()):
-                kind = next((name for family, name in _TOKENS.items() if token in family), "")
+                kind = next((name for family, name in _TOKENS.items() if is_token_subtype(token, family)), "")
                 first, *others = text.split("\n")
                 lines[-1].append((kind, first))
                 lines += [[(kind, other)] for other in others]
