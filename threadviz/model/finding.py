@@ -20,6 +20,7 @@ Kind = Literal[
     "uninitialized-read",
     "copy-overrun",
     "wrong-value",
+    "unsynchronized",
     "compiler-warning",
     "negative-index",
     "unwritten",

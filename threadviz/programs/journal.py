@@ -59,8 +59,12 @@ class Journal:
         constants: Mapping[str, Any] | None = None,
         variables: Mapping[str, NDArray[Any]] | None = None,
         span: Span | None = None,
+        quiet: bool = False,
     ) -> Trace:
-        """Trace a launch, and leave its results in `args` and in the `__device__` variables."""
+        """Trace a launch, and leave its results in `args` and in the `__device__` variables.
+
+        With `quiet`, the caller writes what the kernel printed.
+        """
         source = read_kernel(kernel)
         try:
             traced = trace(
@@ -75,10 +79,12 @@ class Journal:
         for name, array in arrays.items():
             if results[name].stored:
                 array[...] = results[name].recording.values()
-        self.launched(traced, arrays, span)
+        self.launched(traced, arrays, span, quiet)
         return traced
 
-    def launched(self, traced: Trace, arrays: Mapping[str, NDArray[Any]], span: Span | None) -> None:
+    def launched(
+        self, traced: Trace, arrays: Mapping[str, NDArray[Any]], span: Span | None, quiet: bool = False
+    ) -> None:
         """Take note of a launch on `arrays`, by parameter name."""
         result, number = result_of(traced), self._run.launches
         require_within("launches", number + 1, "The program has come to launch {}")
@@ -95,7 +101,8 @@ class Journal:
         for finding in result.findings:
             if finding.kind != "unwritten" or finding.array not in arrays:
                 self._report(Reported(finding, number))
-        self.write(traced.output)
+        if not (quiet and traced.complete):
+            self.write(traced.output)
         if not traced.complete:
             raise StoppedProgramError
 

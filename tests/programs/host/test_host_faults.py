@@ -76,3 +76,21 @@ def test_a_refused_launch_can_be_cleared_but_a_kernels_fault_lasts(program):
     """)
     assert (run.output, run.launches) == ("9 0 700 700 0", 1)
     assert faults(run) == [(4, "invalid-launch", 1), (6, "invalid-pointer", 1)]
+
+
+def test_a_kernel_prints_when_the_host_waits_and_not_waiting_is_a_warning(program):
+    run = program("""
+        __global__ void tell(int *a) { printf("kernel%d ", ++*a); }
+        int main() {
+            int *a;
+            cudaMallocManaged(&a, 4);
+            tell<<<1, 1>>>(a);
+            printf("host ");
+            cudaDeviceSynchronize();
+            printf("%d ", *a);
+            tell<<<1, 1>>>(a);
+            printf("%d ", *a);
+        }
+    """)
+    assert run.output == "host kernel1 1 2 kernel2 "
+    assert faults(run) == [(9, "unsynchronized", 1), (10, "unsynchronized", 1)]

@@ -75,6 +75,7 @@ def _flat(rows: Bytes) -> Bytes:
 
 
 def _move(process: Process, target: _Side | None, source: _Side | None, width: int, height: int = 1) -> int:
+    process.pending.wait()
     if target is None or source is None:
         return INVALID_VALUE
     device_first = sorted((target, source), key=lambda side: not side.on_device)  # a line shows its first finding
@@ -163,6 +164,8 @@ def _set_rows(process: Process, target: int, pitch: int, value: int, *shape: int
     if rows is None:
         return INVALID_VALUE
     rows[...] = value % 256
+    if side and side.allocation.space in ON_HOST:  # only then does the host wait
+        process.pending.wait()
     process.journal.copy("set", _flat(rows), span=process.call.span)
     return 0
 

@@ -26,8 +26,8 @@ _SPACES: dict[str, Space] = {"cudaMallocManaged": "managed", "cudaMallocHost": "
 
 
 @cuda_serves("cudaDeviceSynchronize")
-def _wait(_: Process) -> None:
-    """Every launch has ended already, so this only tells of a fault in one."""
+def _wait(process: Process) -> None:
+    process.pending.wait()
 
 
 @cuda_serves("cudaSetDevice")
@@ -37,6 +37,7 @@ def _choose(_: Process, device: int) -> int:
 
 @serves("cudaDeviceReset")
 def _reset(process: Process) -> None:
+    process.pending.wait()
     process.heap.release_all(("device", "managed", "pinned"))
     process.last_error = process.lasting_error = 0
 
@@ -84,6 +85,7 @@ def _allocate_rows(process: Process, out: int, pitch_out: int, width: int, heigh
 @cuda_serves("cudaFree", "cudaFreeHost")
 def _free(process: Process, pointer: int) -> int:
     (allocation, offset), name = process.heap.find(pointer), process.call.name
+    process.pending.wait()
     spaces = ("device", "managed") if name == "cudaFree" else ("pinned",)
     if allocation and allocation.space in spaces and offset == 0:
         process.heap.release(pointer)

@@ -37,6 +37,8 @@ def cuda_serves(*names: str) -> Callable[[F], F]:
 
     def register(function: F) -> F:
         def call(process: Process, *arguments: Any) -> int:
+            if process.lasting_error:
+                process.pending.wait()
             error = process.lasting_error or function(process, *arguments) or 0
             process.last_error = error or process.last_error
             return error

@@ -23,9 +23,10 @@ from threadviz.model.limits import limits
 from threadviz.model.source import Listing, Span
 from threadviz.programs.host import copies, faults, printing  # noqa: F401 - importing them registers their services
 from threadviz.programs.host.heap import Heap, Space
-from threadviz.programs.host.instructions import CALL, FAULT
+from threadviz.programs.host.instructions import CALL, FAULT, TOUCH
 from threadviz.programs.host.launches import PREFIX, Launcher
 from threadviz.programs.host.machine import Machine
+from threadviz.programs.host.pending import Pending
 from threadviz.programs.host.process import SERVICES, ExitError, Process
 from threadviz.programs.journal import Journal
 
@@ -36,7 +37,8 @@ _LOOK_EVERY = 0.1  # seconds
 class _Execution:
     def __init__(self, code: HostCode, launcher: Launcher, journal: Journal, argv: list[str]) -> None:
         self._code, self._launcher, self._machine = code, launcher, Machine()
-        self._process = Process(self._machine, Heap(self._machine), journal, argv)
+        heap = Heap(self._machine)
+        self._process = Process(self._machine, heap, journal, Pending(heap, journal), argv)
         self._letters = [
             "".join(word for each in call.arguments for word in each.words if isinstance(word, str))
             for call in code.calls
@@ -52,19 +54,26 @@ class _Execution:
             data = heap.rest(heap.allocate(each.type.size, space, f"`{each.name}`", each.line), (space,))
             for offset, part in each.data.items():
                 data.data[offset : offset + len(part)] = part
+        status, pending = 0, self._process.pending
         try:
-            self._machine.run(self._code.source, self._serve)
-        except ExitError as ended:
-            return ended.status
+            try:
+                self._machine.run(self._code.source, self._serve)
+            except ExitError as ended:
+                status = ended.status
+            pending.exited()
         finally:
             self._report_faults()
-            del self._process, self._launcher  # whoever keeps an error's traceback should not keep the program's memory
-        return 0
+            pending.wait()
+        return status
 
     def _serve(self, reason: int, number: int) -> int | float | None:
         if reason == FAULT:
             site = self._code.sites[number]
             self._faults[number] = faults.first_fault(self._process.heap, site, *self._machine.given("qq"))
+            return None
+        if reason == TOUCH:
+            site, (handle,) = self._code.sites[number], self._machine.given("q")
+            self._process.pending.touched(handle, " ".join(site.text.split())[:80], site.span)
             return None
         if reason != CALL:
             self._look_at_clock(self._code.sites[number].span)

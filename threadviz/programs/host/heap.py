@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS, unpacked
 from threadviz.model.errors import LimitError
 from threadviz.model.limits import require_within
-from threadviz.programs.host.instructions import MOST_HANDLES
+from threadviz.programs.host.instructions import MOST_HANDLES, WATCHED
 from threadviz.programs.host.machine import Machine
 
 Bytes = NDArray[np.uint8]
@@ -68,6 +68,11 @@ class Heap:
         if allocation.space in ON_HOST:
             self._machine.expose(self._handles, allocation.data.ctypes.data, allocation.data.size)
         return self._handles << OFFSET_BITS
+
+    def watch(self, handle: int, *, on: bool) -> None:
+        """Have compiled code tell of its next access to this allocation."""
+        if allocation := self._live.get(handle):
+            self._machine.expose(handle, allocation.data.ctypes.data, WATCHED if on else allocation.data.size)
 
     def release(self, pointer: int) -> None:
         handle, _ = unpacked(pointer)

@@ -13,7 +13,8 @@ from numba import types
 from threadviz.frontends.cuda_c.host.entry import MOST_WORDS
 from threadviz.instrument.routine import I8, I64, instruction, primitive
 
-CALL, FAULT, TRIP = range(3)  # why Python is called
+CALL, FAULT, TRIP, TOUCH = range(4)  # why Python is called
+WATCHED = -1  # in place of an allocation's size: Python wants to hear of the next access, and then puts the size back
 MOST_HANDLES = 1 << 22
 _MOST_SITES = 1 << 17
 
@@ -72,17 +73,44 @@ def _fault(builder: Any, m: Any, site: Any, handle: Any, offset: Any) -> None:
             _call_python(builder, m, I64(FAULT), site)
 
 
+@_out_of_line
+def _touch(builder: Any, m: Any, site: Any, handle: Any) -> None:
+    builder.store(handle, _word(builder, m, WORDS))
+    _call_python(builder, m, I64(TOUCH), site)
+
+
+def _look_up(builder: Any, m: Any, handle: Any, offset: Any, width: Any) -> tuple[Any, Any, Any]:
+    """The address, the allocation's size, and whether the access leaves it."""
+    row = builder.select(builder.icmp_unsigned("<", handle, I64(MOST_HANDLES)), builder.shl(handle, I64(1)), I64(0))
+    start, size = (builder.load(_word(builder, m, TABLE + column, row)) for column in (0, 1))
+    before, after = builder.icmp_signed("<", offset, I64(0)), builder.icmp_signed(">", offset, builder.sub(size, width))
+    return builder.add(start, offset), size, builder.or_(before, after)
+
+
+@_out_of_line
+def _redirect(builder: Any, m: Any, site: Any, handle: Any, offset: Any, width: Any) -> None:
+    """Leaves in `RESULT` where to make an access that failed its check."""
+    with builder.if_then(builder.icmp_signed("==", _look_up(builder, m, handle, offset, width)[1], I64(WATCHED))):
+        _touch(builder, m, site, handle)
+    address, _, outside = _look_up(builder, m, handle, offset, width)
+    with builder.if_then(outside):
+        _fault(builder, m, site, handle, offset)
+    builder.store(builder.select(outside, builder.add(m, I64(8 * SCRATCH)), address), _word(builder, m, RESULT))
+
+
 def _locate(context: Any, builder: Any, arguments: Any, number: Any) -> Any:
     """A pointer to the element, or to a zero that nothing else uses."""
     m, site, handle, offset = arguments[:4]
-    kept = context.get_data_type(number)
-    row = builder.select(builder.icmp_unsigned("<", handle, I64(MOST_HANDLES)), builder.shl(handle, I64(1)), I64(0))
-    address = builder.add(builder.load(_word(builder, m, TABLE, row)), offset)
-    last = builder.sub(builder.load(_word(builder, m, TABLE + 1, row)), I64(context.get_abi_sizeof(kept)))
-    outside = builder.or_(builder.icmp_signed("<", offset, I64(0)), builder.icmp_signed(">", offset, last))
+    kept, usual = context.get_data_type(number), builder.block
+    width = I64(context.get_abi_sizeof(kept))
+    address, _, outside = _look_up(builder, m, handle, offset, width)
     with builder.if_then(outside, likely=False):
-        _fault(builder, m, site, handle, offset)
-    return builder.inttoptr(builder.select(outside, builder.add(m, I64(8 * SCRATCH)), address), kept.as_pointer())
+        _redirect(builder, m, site, handle, offset, width)
+        other, rare = builder.load(_word(builder, m, RESULT)), builder.block
+    merged = builder.phi(I64)
+    merged.add_incoming(address, usual)
+    merged.add_incoming(other, rare)
+    return builder.inttoptr(merged, kept.as_pointer())
 
 
 @primitive

@@ -1,17 +1,17 @@
 """`kernel<<<...>>>(...)`: turns C's arguments into those of a trace."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.api.trace import Trace
+from threadviz.api.trace import Trace, result_of
 from threadviz.backends.arguments import read_arguments
 from threadviz.frontends.cuda_c.ctype import CHAR, ArrayOf, CType, Number, Pointer, Record, numbers_in
 from threadviz.frontends.cuda_c.device.entry import element_types, holds_pointers
 from threadviz.frontends.cuda_c.host.code import HostCode
-from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS
+from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS, unpacked
 from threadviz.frontends.cuda_c.module import Module
 from threadviz.frontends.cuda_c.refusal import refusal
 from threadviz.model.errors import LaunchError, UnsupportedError
@@ -21,6 +21,7 @@ from threadviz.programs.host.heap import ON_DEVICE, Bytes
 from threadviz.programs.host.process import Process
 
 PREFIX = "<<<"
+_VARIABLES: Final = ("symbol", "managed")
 _SHAPE = 4  # the grid, the block, the shared bytes and the stream come before the kernel's own arguments
 
 
@@ -85,9 +86,11 @@ class Launcher:
         arrays = kernel.lower(read_arguments(kernel.name, kernel.parameters, arguments.values).types, {}).arrays
         passed = {array.name: each for array, each in zip(arrays, arguments.arrays, strict=False)}
         variables, constants = {name: array for name, (_, array) in passed.items()}, {}
+        pointers = {name: pointer for name, (pointer, _) in passed.items()}
         for array in arrays[len(passed) :]:
             if array.data is not None and (found := self._variable(process, array)):
-                name, ctype, data = found
+                name, ctype, pointers[array.name] = found
+                data = process.heap.rest(pointers[array.name], _VARIABLES)
                 constants[name] = _typed(data, np.dtype(next(iter(numbers_in(ctype)), CHAR).name)).copy()
                 variables[array.name] = _typed(data, array.dtype)
         try:
@@ -97,6 +100,7 @@ class Launcher:
                 constants=constants,
                 variables=variables,
                 span=process.call.span,
+                quiet=True,
             )
         except LaunchError as error:
             process.last_error = (
@@ -104,14 +108,19 @@ class Launcher:
             )
             return
         process.launches += 1
+        process.pending.printed(traced.output, process.call.span)
         own = traced.arrays.keys() - variables.keys()
         self._changed_statics |= {name for name in own if traced[name].writes.any()}
         if any(finding.kind == "assertion" for finding in traced.findings):
             process.lasting_error = errors.ASSERT
         for name, (pointer, _) in passed.items():
             _check_pointer(process, traced, name, pointer)
+        for name, pointer in pointers.items():
+            allocation, _ = process.heap.find(pointer)
+            if allocation and allocation.space in ("managed", "pinned") and result_of(traced).arrays[name].stored:
+                process.pending.stored(unpacked(pointer)[0], process.call.span)
 
-    def _variable(self, process: Process, array: Array) -> tuple[str, CType, Bytes] | None:
+    def _variable(self, process: Process, array: Array) -> tuple[str, CType, int] | None:
         """The program's own copy of a `__device__` or `__constant__` variable that a kernel uses."""
         name = array.name.partition("#")[0]
         objects = enumerate(self._code.objects, 1)
@@ -123,10 +132,9 @@ class Launcher:
                 raise _refusal(process, f"a kernel's `static` variable `{name}` in a second launch")
             return None
         (handle, ctype), *_ = found
-        data = process.heap.rest(handle << OFFSET_BITS, ("symbol", "managed"))
-        if holds_pointers(ctype) and data.any():
+        if holds_pointers(ctype) and process.heap.rest(handle << OFFSET_BITS, _VARIABLES).any():
             raise _refusal(process, f"a pointer that is kept in the device variable `{name}`")
-        return name, ctype, data
+        return name, ctype, handle << OFFSET_BITS
 
 
 def _check_pointer(process: Process, traced: Trace, name: str, pointer: int) -> None:

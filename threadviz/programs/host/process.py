@@ -10,6 +10,7 @@ from threadviz.frontends.cuda_c.host.code import RuntimeCall
 from threadviz.model.finding import Example, Finding, Kind
 from threadviz.programs.host.heap import ON_HOST, Bytes, Heap, Space
 from threadviz.programs.host.machine import Machine
+from threadviz.programs.host.pending import Pending
 from threadviz.programs.journal import Journal
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -52,6 +53,7 @@ class Process:
     machine: Machine
     heap: Heap
     journal: Journal
+    pending: Pending
     argv: list[str]
     call: RuntimeCall = field(init=False)
     """The one being served."""

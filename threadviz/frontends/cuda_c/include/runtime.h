@@ -71,19 +71,22 @@ template <class T> cudaError_t cudaMemcpyToSymbolAsync(const T &, const void *, 
 template <class T> cudaError_t cudaMemcpyFromSymbolAsync(void *, const T &, __TV_SIZE, __TV_SIZE = 0, cudaMemcpyKind = cudaMemcpyDeviceToHost, cudaStream_t = 0);
 template <class T> cudaError_t cudaGetSymbolAddress(void **, const T &);
 
-// All work is done at once and in order, so there is nothing to wait for, to prefetch or to tune.
+// All work is done at once and in order, so any wait is one for all of it, and there is nothing to prefetch or to tune.
 cudaError_t cudaStreamCreate(cudaStream_t *), cudaStreamCreateWithFlags(cudaStream_t *, unsigned);
 cudaError_t cudaEventCreate(cudaEvent_t *, unsigned = 0), cudaEventCreateWithFlags(cudaEvent_t *, unsigned);
 cudaError_t cudaEventRecord(cudaEvent_t, cudaStream_t = 0), cudaEventElapsedTime(float *, cudaEvent_t, cudaEvent_t);
 #define __TV_IDLE(name, ...) inline cudaError_t name(__VA_ARGS__) { return cudaDeviceSynchronize(); }
 __TV_IDLE(cudaStreamSynchronize, cudaStream_t) __TV_IDLE(cudaStreamQuery, cudaStream_t) __TV_IDLE(cudaStreamDestroy, cudaStream_t)
 __TV_IDLE(cudaEventSynchronize, cudaEvent_t) __TV_IDLE(cudaEventQuery, cudaEvent_t) __TV_IDLE(cudaEventDestroy, cudaEvent_t)
+#undef __TV_IDLE
+#define __TV_IDLE(name, ...) inline cudaError_t name(__VA_ARGS__) { return cudaSuccess; }
 __TV_IDLE(cudaStreamWaitEvent, cudaStream_t, cudaEvent_t, unsigned flags = 0)
 __TV_IDLE(cudaMemPrefetchAsync, const void *, __TV_SIZE, int, cudaStream_t stream = 0)
 __TV_IDLE(cudaMemAdvise, const void *, __TV_SIZE, cudaMemoryAdvise, int)
 __TV_IDLE(cudaSetDeviceFlags, unsigned) __TV_IDLE(cudaDeviceSetCacheConfig, cudaFuncCache)
 __TV_IDLE(cudaProfilerStart) __TV_IDLE(cudaProfilerStop)
-#define cudaFuncSetCacheConfig(...) cudaDeviceSynchronize()
+__TV_IDLE(__tv_ignore)
+#define cudaFuncSetCacheConfig(...) __tv_ignore()
 
 // There is one device, with the figures of a Tesla T4.
 cudaError_t cudaSetDevice(int);
