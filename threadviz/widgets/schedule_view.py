@@ -170,9 +170,7 @@ def _table(outcomes: list[Outcome], comparison: Comparison, array: ArrayResult, 
     if array.expected is not None:
         rows.append(row("Expected", "", cells(np.broadcast_to(array.expected, array.shape), False)))
     head = "".join(f'<th scope="col"><code>{escape(comparison.element(at))}</code></th>' for at in columns)
-    remark = "Shaded values differ from the first row, which is no more right than the others. " * bool(
-        comparison.count
-    )
+    remark = "Shaded values differ from the first row. Every row is a legal outcome. " * bool(comparison.count)
     if len(columns) < size:
         remark += f"The table has the first {len(columns)} {'elements' if few else 'that differ'}. "
     remark += "All ran on the CPU. From the second on, a warp's threads go in step, which CUDA does not promise."
