@@ -5,7 +5,7 @@ python docs/make_pictures.py explorer    only those of these names
 """
 
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -46,7 +46,7 @@ def write(image, path):
 
 
 def screenshot(notebook, code, awaited=".tv"):
-    notebook.run(f"import threadviz as tv\n{code}")
+    notebook.run(f"from pathlib import Path\nimport threadviz as tv\n{code}")
     notebook.page.locator(awaited).first.wait_for()
     image = Image.open(BytesIO(notebook.page.locator(".tv-explorer, .tv-alone, .tv-extra").screenshot())).convert("RGB")
     if notebook.errors:
@@ -73,6 +73,7 @@ def main(names):
 
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
+        stack.enter_context(chdir(folder))  # an example may write files
         notebook = cache(lambda: stack.enter_context(open_notebook(folder, width=1400, height=1400, scale=2)))
         for page in PAGES:
             if not any(wanted(example.picture) for example in examples_of(page)):
