@@ -88,7 +88,7 @@ class _Arguments(Part):
             add(widgets.Dropdown(options=FILLS, value=setting.fill), "fill", "contents")
         self._tags[name] = html("tv-guess-tag")
         label = html("tv-guess-name", f"{prose('shared' if name == SHARED else f'`{name}`')} {span('tv-hint', word)}")
-        return box("tv-guess-row", label, *controls, self._tags[name])
+        return box("tv-guess-row" + " tv-long" * (len(setting.formula) > 13), label, *controls, self._tags[name])
 
 
 class _Sliders(LaunchControls):

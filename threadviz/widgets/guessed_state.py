@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 from threadviz.api.guessing.proposal import SHARED, Proposal
 from threadviz.api.problem import Problem
+from threadviz.api.trace import Trace, result_of
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import Space
@@ -26,6 +27,13 @@ class GuessedState(State):
         if self._opening:  # the picker keeps the cell's order, and opens on a kernel that works
             self.entry, self._opening = self._opening, None
         super()._run()
+
+    def _settle_view(self, trace: Trace) -> None:
+        """With nothing to point out, the first map is of the kernel's output, not of a shared tile."""
+        result = result_of(trace)
+        if self.array is None and result.ok:
+            self.array = next((name for name in trace.arrays if result.arrays[name].stored), None)
+        super()._settle_view(trace)
 
     @property
     def proposal(self) -> Proposal | None:

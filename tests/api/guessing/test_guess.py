@@ -29,6 +29,7 @@ C = {
     "rgb": f"(char *g, char *rgb, int w, int h) {{ {XY} if (x < w && y < h) g[y*w + x] = rgb[(y*w + x) * 3 + 2]; }}",
     "pitch": f"""(float *a, size_t pitch, int w, int h) {{ {XY}
         if (x < w && y < h) ((float *)((char *)a + y*pitch))[x] = 1; }}""",
+    "first row": f"(int *m, int w, int h) {{ {XY} int at = y*w + x; if (x < w && y < h) m[at] = at < w; }}",
     "one block": "(float *a) { a[threadIdx.x] = 1; }",
     "only blocks": "(float *a) { if (blockIdx.x < 10) a[blockIdx.x] = 1; }",
     "no guard": f"(float *a) {{ {I} a[i] = 1; }}",
@@ -63,6 +64,7 @@ def proposal(case):
         ("bins", [(20,), (8,)], (3, 1), (8, 1)),
         ("rgb", [(6, 10), (6, 10, 3)], (3, 2), (4, 4)),
         ("pitch", [(6, 10)], (3, 2), (4, 4)),
+        ("first row", [(6, 10)], (3, 2), (4, 4)),
         ("one block", [(16,)], (1, 1), (16, 1)),
         ("only blocks", [(10,)], (10, 1), (1, 1)),
         ("no guard", [(32,)], (4, 1), (8, 1)),
@@ -91,6 +93,7 @@ def test_right_kernels_come_out_clean(case, backend):
         (f"(float *a, int n) {{ {I} if (i <= n) a[i] = 1; }}", "out-of-bounds"),
         (f"(float *a, int n) {{ {I} a[i] = 1; }}", "out-of-bounds"),
         (f"(float *m, int rows, int cols) {{ {XY} if (y < rows && x < cols) m[y * rows + x] = x; }}", "race"),
+        (f"(unsigned char *a, int n, int *h) {{ {I} if (i < n) h[a[i]]++; }}", "race"),
     ],
 )
 def test_a_guess_does_not_make_up_for_a_slip(text, kind, backend):

@@ -11,12 +11,13 @@ from threadviz.api.guessing.formulas import evaluate
 from threadviz.api.guessing.launches import covered, grid_formula, guess_block
 from threadviz.api.guessing.proposal import COUNT, INDICES, RANDOM, SHARED, ZEROS, Proposal, Setting, sides_of
 from threadviz.api.guessing.shapes import Shapes, is_called
-from threadviz.api.guessing.terms import Sum, built_in, constant
-from threadviz.api.guessing.usage import Usage
+from threadviz.api.guessing.terms import Sum, built_in, constant, operate
+from threadviz.api.guessing.usage import Memory, Usage
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import KernelSource
 from threadviz.model.launch import Dim3
 
+_FEW = 8
 _USUAL = {r"c|ch|.*channels?": 3, r".*(bins?|buckets)(_?count)?": 8, r"r|.*(radius|offset|pad|shift|stride|step).*": 2}
 
 
@@ -133,14 +134,14 @@ def _array(usage: Usage, name: str, chosen: Mapping[str, list[Sum]], exact_axes:
     memory, shape = usage.arrays[name], chosen[name]
     shape = [_product(shape)] if exact_axes and len(shape) > memory.axes else shape
     subscripted = [
-        chosen[other][at] if target.axes > 1 else _product(chosen[other])
+        _reach(other, target, chosen[other][at] if target.axes > 1 else _product(chosen[other]))
         for other, target in usage.arrays.items()
         for subscripts in target.subscripts
         for at, subscript in enumerate(subscripts)
         if any(leaf.op == name for leaf in subscript.leaves) and not subscript.names("loop")
     ]
     subscripted += [
-        constant(target.shape[0]) if target.shape else built_in("blockDim", "x")
+        constant(min(target.shape[0], _FEW)) if target.shape else built_in("blockDim", "x")
         for target in usage.shared.values()
         for subscripts in target.subscripts
         if not subscripted and any(leaf.op == name for leaf in subscripts[0].leaves)
@@ -149,6 +150,12 @@ def _array(usage: Usage, name: str, chosen: Mapping[str, list[Sum]], exact_axes:
     fill = ZEROS if not memory.read else COUNT if not subscripted else INDICES if whole else RANDOM
     below = str(subscripted[0] if subscripted else _product(shape))
     return Setting(", ".join(map(str, shape)), memory.dtype, fill, below)
+
+
+def _reach(name: str, target: Memory, length: Sum) -> Sum:
+    """Indices into a histogram must repeat, or a missing atomic would not show."""
+    counts = target.written and (target.read or is_called(name, "histogram"))
+    return operate("min", length, constant(_FEW)) if counts else length
 
 
 def _shared_bytes(usage: Usage, shapes: Shapes) -> str:

@@ -19,7 +19,8 @@ def guess_block(usage: Usage, shapes: Shapes) -> tuple[Dim3, bool]:
         if f"threadIdx.{axis}" not in usage.indices:
             continue
         flat = len(shapes.used) == 1
-        side = _tile(usage, found, axis) or min(_shared_sides(usage, axis), default=0)
+        side = _tile(usage, found, axis) or (0 if flat else shapes.lanes(axis))
+        side = side or min(_shared_sides(usage, axis), default=0)
         if not side and axis == "x":  # an unrolled reduction compares the thread with half of the block
             half = usage.bound(built_in("threadIdx", axis)) if usage.shared else None
             side = max(2 * int(half.number or 0) if half else 0, (64 if flat else 32) * usage.warps)

@@ -70,6 +70,12 @@ class Shapes:
                 found.append([memory.declared.get(at) or self.extent(part) for at, part in enumerate(parts)])
         return found if memory.subscripts or memory.axes > 1 or memory.declared else [self._whole()]
 
+    def lanes(self, axis: str) -> int:
+        """The block's side, where the kernel writes it out, as in `threadIdx.y * 32 + threadIdx.x`. Otherwise 0."""
+        parts = (part for each in self._subscripts for part in self._parts(each.varying))
+        sides = (int(stride.number or 0) for index, stride in parts if stride and index == built_in("threadIdx", axis))
+        return min(filter(None, sides), default=0)
+
     def _whole(self) -> list[Sum]:
         return [axis.extent for axis in reversed(self.axes.values())]
 

@@ -13,6 +13,7 @@ class Memory:
     shape: tuple[int, ...] | None = None
     subscripts: list[tuple[Sum, ...]] = field(default_factory=list)
     read: bool = False
+    written: bool = False
     declared: dict[int, Sum] = field(default_factory=dict)
     """The size that stands for `shape[axis]`, where the kernel asks for that."""
     axes: int = 1
@@ -48,6 +49,7 @@ class Usage:
         memory = self.arrays.get(name) or self.shared[name]
         memory.subscripts.append(subscripts)
         memory.read |= read
+        memory.written |= not read
         return of(Atom("data", f"{name}[{', '.join(map(str, subscripts))}]", name))
 
     def compare(self, left: Sum, right: Sum) -> None:
@@ -57,6 +59,8 @@ class Usage:
                 continue
             # The offsets of `i + 1 < n - radius` and the like are the kernel's own affair, right or wrong.
             sized = limit.where(lambda product, factor: product and factor > 0)
+            if any(sized == of(atom) for atom in index.varying.atoms):
+                continue  # `y * width + x < width` asks for the first row
             if sized.names("parameter"):
                 self.bounds.setdefault(index.varying, []).append(sized)
             elif (limit.number or 0) > 2:
