@@ -50,7 +50,6 @@ def test_an_invalid_launch_is_a_failure():
         ({"m": [1]}, tv.KernelError, "no size 'm'"),
         ({"n": []}, tv.KernelError, "no values"),
         ({"n": [-1], "grid": 1}, tv.KernelError, "was at n=-1"),
-        ({"block": (16, 16)}, tv.KernelError, r"write \[\(16, 16\)\]"),
     ],
 )
 def test_bad_ranges(ranges, error, said):
@@ -92,3 +91,7 @@ def test_only_a_terminal_gets_a_bar(terminal, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     tv.sweep(ROUNDED_DOWN, n=[8, 9])
     assert ("Sweeping" in stream.getvalue()) == terminal
+
+
+def test_a_tuple_is_one_block():
+    assert verdicts_of(tv.sweep(BORDER, block=(8, 4))).axes["block"] == ((8, 4),)

@@ -11,7 +11,7 @@ from threadviz.api.problem import Problem, arguments_for, launch_for
 from threadviz.api.trace import Trace
 from threadviz.export.subject import Slider
 from threadviz.model.errors import KernelError, ThreadvizError
-from threadviz.model.launch import Launch, as_dim3, rank, whole_number
+from threadviz.model.launch import Launch, as_dim3, is_one_size, rank, whole_number
 from threadviz.model.limits import limits, require_within
 
 _PARTS = ("grid", "block")
@@ -125,9 +125,7 @@ def _elements(argument: Any) -> int:
 
 
 def _several(name: str, given: Any) -> Any:
-    """As in `trace`, a tuple is one grid or one block."""
-    one_launch = name in _PARTS and isinstance(given, tuple) and not any(isinstance(v, Iterable) for v in given)
-    if one_launch or isinstance(given, str) or not isinstance(given, Iterable):
+    if is_one_size(name, given) or isinstance(given, str) or not isinstance(given, Iterable):
         return [given]
     if not isinstance(given, Sized):
         given = list(islice(given, limits.exported_launches + 1))

@@ -17,7 +17,7 @@ from threadviz.api.progress_bar import in_notebook, progress_bar
 from threadviz.backends import progress
 from threadviz.model.errors import KernelError, LaunchError, LimitError, ThreadvizError
 from threadviz.model.finding import Finding
-from threadviz.model.launch import Dim3
+from threadviz.model.launch import is_one_size
 from threadviz.model.limits import limits, require_within
 
 _LAUNCH = ("grid", "block")
@@ -109,7 +109,7 @@ def _plain(value: Any) -> Any:
 
 def _axis(name: str, given: Any) -> tuple[Any, ...]:
     given = _plain(given) if np.isscalar(given) or getattr(given, "ndim", 1) == 0 else given
-    if isinstance(given, Dim3 | str) or not isinstance(given, Iterable):
+    if is_one_size(name, given) or isinstance(given, str) or not isinstance(given, Iterable):
         return (given,)
     values = tuple(map(_plain, itertools.islice(given, limits.sweep_cases + 1)))
     if not values:
@@ -117,8 +117,6 @@ def _axis(name: str, given: Any) -> tuple[Any, ...]:
     if len(values) > limits.sweep_cases:
         advice = "Use fewer, or raise `threadviz.limits.sweep_cases`."
         raise LimitError(f"{name} alone has more than {limits.sweep_cases:,} values. {advice}")
-    if name in _LAUNCH and isinstance(given, tuple) and len(values) in (2, 3) and values.count(values[0]) > 1:
-        raise KernelError(f"{name} takes a list of values to try. For the one {name} {given}, write [{given}].")
     return values
 
 
@@ -139,7 +137,8 @@ def _worst(problem: Problem, backend: str, case: Mapping[str, Any]) -> Finding |
 def sweep(problem: Problem, /, *, backend: str = "auto", **ranges: Any) -> Sweep:
     """Trace `problem` for each combination of the values given for its sizes, `grid` and `block`.
 
-    What is left out has its default. A launch that CUDA would refuse counts as a failure.
+    What is left out has its default. A tuple of numbers is one grid or block; give several as a list.
+    A launch that CUDA would refuse counts as a failure.
 
     >>> import threadviz as tv
     >>> swept = tv.sweep(tv.examples["grid-rounded-down"], n=range(7, 11))

@@ -1,6 +1,6 @@
 """Runs a kernel, and holds what the run showed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -224,6 +224,8 @@ def judged_again(traced: Trace, options: Options) -> Trace:
 
 
 def read_kernel(kernel: Any) -> KernelSource:
+    if isinstance(kernel, Iterable):  # the text, or all its kernels
+        raise KernelError('Give one kernel. From CUDA C, that is `tv.cuda_c(source)["name"]`.')
     return kernel if isinstance(kernel, KernelSource) else read_python(kernel)
 
 

@@ -56,6 +56,11 @@ def whole_number(value: Any) -> int | None:
         return None
 
 
+def is_one_size(name: str, given: Any) -> bool:
+    """Where several grids or blocks may be given, a tuple of numbers is still one, as it is in a launch."""
+    return name in ("grid", "block") and isinstance(given, tuple) and not any(isinstance(v, Iterable) for v in given)
+
+
 def as_dim3(value: Any, name: str) -> Dim3:
     """Read an int, or 1 to 3 ints, as the size of the grid or the block."""
     several = isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
