@@ -106,7 +106,7 @@ class Shapes:
         named = self._named(axis)
         # A kernel that is told its size and ignores it has most likely lost its guard.
         ignored = not self._usage.shared and str(named) in {*self._integers} - self._usage.mentioned
-        return Axis(named, index, ignored)
+        return Axis(named, index, ignored and "." not in str(named))  # a struct brings its members unasked
 
     def _named(self, axis: str) -> Sum:
         taken = {name for each in self.axes.values() for name in each.extent.names("parameter")}
