@@ -25,9 +25,16 @@ FAULTS = {
     "tiled-matmul": {"race"},
     "scan": {"race"},
 }
+# Entries with no fault: the variant, and the sectors or wavefronts of the poor access without it and with it.
+COSTS = {
+    "coalesced-copy": ("row-major", "a", 1024, 128),
+    "array-of-structs": ("struct of arrays", "points", 28, 7),
+    "bank-conflicts": ("padded", "tile", 4096, 128),
+}
 CORRECT = {slug: problem.variants["fixed"] if slug in FAULTS else problem for slug, problem in tv.examples.items()}
+CORRECT |= {f"{slug}/{name}": tv.examples[slug].variants[name] for slug, (name, *_) in COSTS.items()}
 EVERY = tv.examples | {
-    f"{slug}/{name}": variant for slug in FAULTS for name, variant in tv.examples[slug].variants.items()
+    f"{slug}/{name}": variant for slug in FAULTS | COSTS for name, variant in tv.examples[slug].variants.items()
 }
 
 
@@ -45,11 +52,11 @@ with event.install_recorder("numba:compile") as compiles:
     print(len(tv.examples), len(compiles.buffer))
 """
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert printed.split() == [str(len(CORRECT)), "0"]
+    assert printed.split() == [str(len(tv.examples)), "0"]
 
 
 def test_every_entry_is_ready_for_the_explorer():
-    assert {slug for slug, problem in tv.examples.items() if problem.variants} == set(FAULTS)
+    assert {slug for slug, problem in tv.examples.items() if problem.variants} == {*FAULTS, *COSTS}
     assert len({problem.name for problem in tv.examples.values()}) == len(tv.examples)
     assert len({problem.story for problem in EVERY.values()} - {""}) == len(EVERY)
     for slug, problem in EVERY.items():
@@ -71,6 +78,14 @@ def test_a_correct_entry_is_clean_at_any_size(slug, backend):
     for step in (0, 4, 15):
         sizes = {name: problem.ranges[name][step + (step and at % 2)] for at, name in enumerate(lengths)}
         problem.trace(backend=backend, **sizes).assert_ok()
+
+
+@pytest.mark.parametrize("slug", COSTS)
+def test_a_cheaper_variant_takes_the_fewest_sectors_or_wavefronts(slug, backend):
+    name, array, poor, fewest = COSTS[slug]
+    for problem, units in ((tv.examples[slug], poor), (tv.examples[slug].variants[name], fewest)):
+        (stat,) = (s for s in problem.trace(backend=backend).warp_stats() if (s.array, s.op) == (array, "read"))
+        assert (stat.sectors or stat.wavefronts, stat.fewest, bool(stat.note)) == (units, fewest, units == poor)
 
 
 @pytest.mark.parametrize(("slug", "block"), [("tiled-matmul", (8, 8, 1)), ("scan", (8, 1, 1))])

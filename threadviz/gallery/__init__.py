@@ -37,6 +37,9 @@ _SLUGS = (
     "tiled-transpose",
     "tiled-matmul",
     "scan",
+    "coalesced-copy",
+    "array-of-structs",
+    "bank-conflicts",
 )
 
 examples: dict[str, Problem] = {slug: import_module(f"{__name__}.{slug.replace('-', '_')}").problem for slug in _SLUGS}
