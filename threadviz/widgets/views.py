@@ -8,6 +8,7 @@ from threadviz.widgets.schedule_view import ScheduleView, may_vary
 from threadviz.widgets.strip import View
 from threadviz.widgets.sweep_view import SweepView
 from threadviz.widgets.time_view import TimeView
+from threadviz.widgets.warp_view import WarpView
 
 VIEWS = (
     ARRAY,
@@ -15,6 +16,7 @@ VIEWS = (
     View("Picture", "The arrays as images", PictureView, offered=lambda state: images(state.result)),
     View("Time", "Step or play through barriers, loop trips and blocks", TimeView, offered=ARRAY.offered),
     View("Schedules", "Why does it change from run to run?", ScheduleView, offered=may_vary),
+    View("Warps", "What does this mapping cost?", WarpView),
     View("Program", "The whole program that this story comes from", ProgramView, offered=program_of),
     View("Edit", "Change the kernel and run it", EditView),
     View("Sweep", "Does it work for every size?", SweepView),
