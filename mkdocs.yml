@@ -14,6 +14,7 @@ nav:
       - findings.md
       - explaining.md
       - sweep.md
+      - costs.md
       - gallery.md
       - emulate.md
       - programs.md
