@@ -10,7 +10,7 @@ nbformat = pytest.importorskip("nbformat")
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = {path.name: nbformat.read(path, as_version=4) for path in sorted(ROOT.glob("notebooks/*.ipynb"))}
-LESSONS = [name for name in NOTEBOOKS if name[0].isdigit()]
+LESSONS = sorted((name for name in NOTEBOOKS if name[0].isdigit()), key=lambda name: int(name.partition("-")[0]))
 
 # Binder gives 2 GB to the kernel and the server together. A GPU's driver needs memory too, and Binder has none.
 FITS_BINDER = """
@@ -75,7 +75,7 @@ def test_the_start_notebook_leads_to_every_lesson_and_each_to_the_next():
     def links(name):
         return re.findall(r"\]\(([^)]+\.ipynb)\)", "".join(cell.source for cell in NOTEBOOKS[name].cells))
 
-    assert sorted(set(links("start.ipynb"))) == LESSONS
+    assert set(links("start.ipynb")) == set(LESSONS)
     assert [link for name in LESSONS for link in links(name)] == LESSONS[1:]
 
 

@@ -19,6 +19,7 @@ FAULTS = {
     "block-totals": "uninitialized-read",
     "two-barriers": "barrier-divergence",
 }
+CAPPED = {"write-once": "writes of global memory, and the limit is 1", "read-once": "makes 4 reads"}
 
 
 def starter(name):
@@ -30,7 +31,7 @@ def starter(name):
 
 def test_there_are_at_least_twenty_and_each_has_a_solution():
     assert len(tv.exercises) >= 20
-    assert list(solutions) == list(tv.exercises) == [*launches.exercises, *indices.exercises, *FAULTS]
+    assert list(solutions) == list(tv.exercises) == [*launches.exercises, *indices.exercises, *FAULTS, *CAPPED]
 
 
 @pytest.mark.parametrize("name", tv.exercises)
@@ -44,6 +45,9 @@ def test_the_starter_fails_for_its_own_reason(name, backend):
     assert not result.ok
     if name in FAULTS:
         assert FAULTS[name] in [finding.kind for finding in result.trace.findings if finding.severity != "note"]
+    elif name in CAPPED:
+        assert result.trace.ok
+        assert CAPPED[name] in repr(result)
     elif name == "largest-square":
         assert "at most 1024 threads" in repr(result)
     elif name == "two-each":
@@ -58,3 +62,9 @@ def test_the_launch_for_the_pictured_case_is_not_enough(name):
     launch = solutions[name](**exercise.problem.sizes)
     assert exercise.problem.trace(*launch).ok
     assert not exercise.check(launch).ok
+
+
+@pytest.mark.parametrize("cap", [-1, 1.5, "1"])
+def test_a_cap_is_a_whole_number(cap):
+    with pytest.raises(tv.KernelError, match="most_reads"):
+        tv.Exercise(tv.examples["coalesced-copy"], most_reads=cap)

@@ -6,10 +6,11 @@ from dataclasses import replace
 from itertools import islice, product
 from typing import Any, Literal
 
+from threadviz.analysis.words import counted
 from threadviz.api.answers import ASKED, Answer, Case
 from threadviz.api.grade import Grade, Shown, task_page
 from threadviz.api.problem import Problem
-from threadviz.api.trace import Trace
+from threadviz.api.trace import Trace, result_of
 from threadviz.model.errors import BackendError, KernelError, LimitError, ThreadvizError
 from threadviz.model.launch import whole_number
 
@@ -25,6 +26,8 @@ class Exercise:
             that a Python kernel calls, or the macro `INDEX` of a C one.
         sizes: The values to check, by size, in every combination. By default, a few around each size's own.
         hints: What `hint` gives, one at a time.
+        most_reads: How often one thread may read global memory. By default, any number of times.
+        most_writes: The same for writes. An atomic is a write.
 
     >>> import threadviz as tv
     >>> exercise = tv.Exercise(tv.examples["grid-rounded-down"], asks="launch", sizes={"n": [8, 20, 33]})
@@ -41,6 +44,8 @@ class Exercise:
         asks: Literal["kernel", "launch", "index"] = "kernel",
         sizes: Mapping[str, Iterable[int]] | None = None,
         hints: Sequence[str] = (),
+        most_reads: int | None = None,
+        most_writes: int | None = None,
     ) -> None:
         if not isinstance(problem, Problem):
             raise KernelError(f"An exercise is made from a Problem, not from a {type(problem).__name__}.")
@@ -49,7 +54,10 @@ class Exercise:
         expect = problem.expect or (problem.variants or {}).get("fixed", problem).expect
         if not expect:
             raise KernelError("An exercise compares values, so its Problem needs an `expect`.")
-        self._problem = replace(problem, expect=expect, variants=None)
+        self._caps = _caps({"read": most_reads, "write": most_writes})
+        rules = (f"A thread may make at most {counted(most, op)} of global memory." for op, most in self._caps.items())
+        story = " ".join(filter(None, (problem.story, *rules)))
+        self._problem = replace(problem, expect=expect, variants=None, story=story)
         self._answer = ASKED[asks](self._problem)
         self._cases = _cases(self._problem, sizes)
         self._hints = [hints] if isinstance(hints, str) else list(hints)
@@ -72,6 +80,8 @@ class Exercise:
             return Grade(str(error))
         for passed, sizes in enumerate(self._cases):
             case, traced, fault = _attempt(self._answer, answer, Case.of(self._problem, sizes), backend)
+            if traced is not None and not fault:
+                fault = _over_cap(traced, self._caps)
             if fault:
                 return Grade(fault, case, traced, passed, self._hints_given < len(self._hints))
             if sizes == self._problem.sizes:
@@ -102,6 +112,29 @@ def _attempt(kind: Answer, answer: Any, case: Case, backend: str) -> tuple[Case,
     except ThreadvizError as error:
         return case, None, str(error)
     return case, traced, kind.objection(case, traced) if traced.ok else traced.findings[0].message
+
+
+def _caps(given: Mapping[str, Any]) -> dict[str, int]:
+    caps = {}
+    for op, value in given.items():
+        if value is not None:
+            most = whole_number(value)
+            if most is None or most < 0:
+                raise KernelError(f"most_{op}s must be a whole number from 0 up, not {value!r}.")
+            caps[op] = most
+    return caps
+
+
+def _over_cap(traced: Trace, caps: Mapping[str, int]) -> str | None:
+    if not caps:
+        return None
+    stats = traced.thread_stats()
+    for op, most in caps.items():
+        counts = stats.reads if op == "read" else stats.writes
+        if counts.max() > most:
+            who, made = result_of(traced).launch.describe(int(counts.argmax())), counted(int(counts.max()), op)
+            return f"The values are right, but {who} makes {made} of global memory, and the limit is {most}."
+    return None
 
 
 def _cases(problem: Problem, asked: Mapping[str, Iterable[int]] | None) -> list[dict[str, int]]:

@@ -6,8 +6,10 @@ False
 """
 
 from threadviz.api.exercise import Exercise
-from threadviz.course import cooperation, coverage, indices, launches
+from threadviz.course import cooperation, coverage, indices, launches, traffic
 
 __all__ = ["exercises"]
 
-exercises: dict[str, Exercise] = launches.exercises | indices.exercises | coverage.exercises | cooperation.exercises
+exercises: dict[str, Exercise] = (
+    launches.exercises | indices.exercises | coverage.exercises | cooperation.exercises | traffic.exercises
+)

@@ -120,6 +120,24 @@ def swap_pairs(out, a):
     out[i] = tile[t + 1] if t % 2 == 0 else tile[t - 1]
 
 
+@cuda.jit
+def add_columns(sums, table, cols, rows):
+    x = cuda.grid(1)
+    if x < cols:
+        total = 0
+        for y in range(rows):
+            total += table[y, x]
+        sums[x] = total
+
+
+@cuda.jit
+def spread_totals(out, a):
+    tile = cuda.shared.array(4, int32)
+    tile[cuda.threadIdx.x] = a[cuda.grid(1)]
+    cuda.syncthreads()
+    out[cuda.grid(1)] = tile[0] + tile[1] + tile[2] + tile[3]
+
+
 solutions: dict[str, Any] = {
     "blocks-of-four": lambda n: (n // 4, 4),
     "three-blocks": lambda n: (3, n // 3),
@@ -146,4 +164,6 @@ solutions: dict[str, Any] = {
     "reverse-blocks": reverse_blocks,
     "block-totals": add_blocks,
     "two-barriers": swap_pairs,
+    "write-once": add_columns,
+    "read-once": spread_totals,
 }
