@@ -52,16 +52,15 @@ def test_only_the_gallery_has_twins():
 @pytest.mark.parametrize("slug", tv.examples)
 def test_values_equal_those_of_nvcc(slug, tmp_path):
     cupy = pytest.importorskip("cupy")
-    twin = c_twin(tv.examples[slug])
-    source, cubin = tmp_path / "twin.cu", tmp_path / "twin.cubin"
-    source.write_text(f'extern "C" {{\n{twin.kernel.listing.text}}}\n', encoding="utf-8")
-    architecture = f"-arch=sm_{cupy.cuda.Device().compute_capability}"
-    subprocess.run(["nvcc", "-cubin", architecture, "-o", cubin, source], check=True, timeout=120)
-    built, compared = cupy.RawModule(path=str(cubin)), 0
-    for problem in with_variants(twin):
+    architecture, compared = f"-arch=sm_{cupy.cuda.Device().compute_capability}", 0
+    for number, problem in enumerate(with_variants(c_twin(tv.examples[slug]))):
         trace = problem.trace(backend="cuda")
         if UNDEFINED & {finding.kind for finding in trace.findings}:
             continue
+        source, cubin = tmp_path / f"{number}.cu", tmp_path / f"{number}.cubin"
+        source.write_text(f'extern "C" {{\n{problem.kernel.listing.text}\n}}\n', encoding="utf-8")
+        subprocess.run(["nvcc", "-cubin", architecture, "-o", cubin, source], check=True, timeout=120)
+        built = cupy.RawModule(path=str(cubin))
         args = [cupy.asarray(a) if isinstance(a, np.ndarray) else np.int32(a) for a in problem.args(**problem.sizes)]
         grid, block = (tuple(as_dim3(each, "launch")) for each in launch_for(problem))
         built.get_function(problem.kernel.name)(grid, block, tuple(args))

@@ -141,8 +141,8 @@ def explore(
         return Explorer(State([Problem(kernel, grid, block, () if args is None else args, **options)], backend))
     if extra := [name for name, value in {"args": args, **options}.items() if value is not None]:
         raise ThreadvizError(f"`{extra[0]}` goes with a kernel. A Problem, a trace or a run has its own.")
-    if account and kernel.launches > 1:
-        story = "Launch {:,} of {:,}, by itself. What it leaves alone, another launch may write."
+    if account:
+        story = "Launch {:,} of {:,}, by itself. The verdict on the whole program is at the top."
         numbered = zip(account.traces, problems, strict=True)
         problems = [replace(each, story=story.format(number + 1, kernel.launches)) for number, each in numbered]
     state = BilingualState(problems, backend, grid, block)
