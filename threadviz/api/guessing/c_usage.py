@@ -130,9 +130,11 @@ class _Walk:
         return self.value(node) if not isinstance(node, tree.Name) else of(UNKNOWN)
 
     def _shared(self, variable: tree.Variable) -> Sum:
-        item, counts = variable.type, []
+        item = variable.type
+        counts: list[int] = []
         while isinstance(item, ArrayOf):
-            item, counts = item.item, [*counts, item.count or 0]
+            counts.append(item.count or 0)
+            item = item.item
         name = f"shared {variable.name}"
         self.usage.shared.setdefault(name, Memory(_dtype(item), tuple(counts) if all(counts) else None))
         self._item_sizes[name] = item.size or 1

@@ -91,7 +91,7 @@ def _real(name: str) -> str:
 
 
 def _product(shape: list[Sum]) -> Sum:
-    return math.prod(shape, start=constant(1))  # type: ignore[call-overload,no-any-return]
+    return math.prod(shape, start=constant(1))
 
 
 def _count(shape: list[Sum], known: Mapping[str, int]) -> int:

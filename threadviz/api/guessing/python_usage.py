@@ -139,8 +139,10 @@ class _Walk:
             case ast.Attribute():
                 return self._attribute(node)
             case ast.Subscript(value=ast.Attribute(value=base, attr="shape"), slice=axis):
-                array, at = self._value(base), self._number(axis).number
-                return self._length(array, int(at)) if isinstance(array, _Slice) and at in range(-8, 8) else None
+                array, which = self._value(base), self._number(axis).number
+                if isinstance(array, _Slice) and which is not None and which in range(-8, 8):
+                    return self._length(array, int(which))
+                return None
             case ast.Subscript(value=base, slice=index):
                 return self._subscript(self._value(base), self._value(index))
             case ast.UnaryOp(op=ast.USub(), operand=operand):
@@ -193,7 +195,7 @@ class _Walk:
         if isinstance(base, _Slice):
             return _Slice(base.name, base.subscripts + subscripts)
         at = subscripts[0].number if subscripts else None
-        return base[int(at)] if isinstance(base, tuple) and at in range(len(base)) else None
+        return base[int(at)] if isinstance(base, tuple) and at is not None and at in range(len(base)) else None
 
     def _assign(self, target: ast.expr, value: Any) -> None:
         if isinstance(value, _Slice) and value.subscripts:

@@ -110,7 +110,7 @@ def total(terms: Iterable[tuple[Product, Fraction]]) -> Sum:
 
 
 def constant(number: float | Fraction) -> Sum:
-    return total([((), Fraction(number))]) if abs(number) <= 2**64 else of(UNKNOWN)
+    return total([((), Fraction(number))]) if -(2**64) <= number <= 2**64 else of(UNKNOWN)
 
 
 def of(atom: Atom) -> Sum:
