@@ -1,11 +1,14 @@
 """Times warm traces, findings included, beside Numba's simulator: `python benchmarks/engine.py`."""
 
 import os
-import resource
+import re
+import shutil
 import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import kernels
 import numpy as np
@@ -42,7 +45,8 @@ def simulate(launch):
 
 def peak_megabytes(launch):
     tv.trace(*launch, backend="cpu").assert_ok()
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    # Linux only. `ru_maxrss` would start from the peak of the process that started this one.
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]) / 2**10
 
 
 def against_simulator(title, launch, side, small_side, power, unit):
@@ -52,8 +56,23 @@ def against_simulator(title, launch, side, small_side, power, unit):
     print(f"{title}: {ours * 1e3:.1f} ms, {ratio:,.0f} times the simulator's {theirs:,.0f} {unit} a second")
 
 
+def against_oclgrind():
+    if not shutil.which("oclgrind-kernel"):
+        print("Oclgrind is not installed")
+        return
+    with TemporaryDirectory() as folder:
+        Path(folder, "fill.cl").write_text(kernels.OPENCL_FILL)
+        Path(folder, "fill.sim").write_text(f"fill.cl\nfill\n688 688 1\n16 16 1\n<size={4 * 688**2} int fill=0>\n")
+        command = ["oclgrind-kernel", "--data-races", "fill.sim"]
+        theirs = median_seconds(lambda: subprocess.run(command, cwd=folder, check=True), 3)
+    print(
+        f"688 x 688 fill: {theirs / trace_seconds(kernels.fill_launch(688), 15):,.0f} times Oclgrind's {theirs:.2f} s"
+    )
+
+
 def on_cpu():
     against_simulator("688 x 688 fill", "fill_launch", 688, 96, 2, "threads")
+    against_oclgrind()
     against_simulator("tiled 256 x 256 matrix product", "matmul_launch", 256, 32, 3, "multiply-adds")
     with event.install_recorder("numba:compiler_lock") as compilations:
         for side in range(16, 336, 16):

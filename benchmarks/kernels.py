@@ -4,6 +4,7 @@ import numpy as np
 from numba import cuda, float32
 
 TILE = 16
+OPENCL_FILL = "kernel void fill(global int *c) { c[get_global_id(0) + get_global_id(1) * 688] = 10; }"
 
 
 @cuda.jit

@@ -63,7 +63,8 @@ def test_no_trace_is_kept():
         return sum(type(each).__name__ == "Recording" for each in gc.get_objects())
 
     before, swept = live(), tv.sweep(ROUNDED_DOWN, n=range(9, 16))
-    assert (len(swept.failures), live()) == (7, before)
+    assert len(swept.failures) == 7
+    assert live() <= before  # fewer, if the sweep has pushed an earlier test's out of a cache
 
 
 def test_a_watcher_sees_the_progress_and_can_stop_it(monkeypatch):

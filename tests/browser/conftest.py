@@ -4,7 +4,7 @@ from importlib.util import find_spec
 import pytest
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")  # while Playwright is open, no other test can start an event loop
 def _lab(tmp_path_factory):
     missing = [name for name in ("playwright", "jupyterlab") if not find_spec(name)]
     if not missing:
