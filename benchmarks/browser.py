@@ -63,7 +63,8 @@ def in_jupyter_lab(notebook):
         notebook.run(f"tv.explore(tv.examples['{slug}'], backend='cpu')")
         show(f"a slider of {slug}", *slider(notebook, ".tv-block-y" if slug == "border-fill" else ".tv-grid-x"))
     notebook.run(
-        "e = tv.explore(tv.examples['index-2d'], block=(16, 16), backend='cpu'); e.sizes = dict(rows=4096, cols=4096); e"
+        "e = tv.explore(tv.examples['index-2d'], block=(16, 16), backend='cpu')\n"
+        "e.sizes = dict(rows=4096, cols=4096); e"
     )
     show("zoom at 4096 x 4096", *timed(notebook, ".tv-plot svg rect[pointer-events=all]", "wheel", [{"deltaY": -100}]))
     places = [{"share": 0.4}, {"share": 0.6}]
