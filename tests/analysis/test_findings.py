@@ -152,3 +152,11 @@ def test_a_compile_error_shows_the_users_line(backend):
     with pytest.raises(tv.KernelError, match=r"must be an integer.*float64.*\n.*\| out\[i / 2\] = 1") as caught:
         tv.trace(halves, 1, 1, (np.zeros(1),), backend=backend)
     assert caught.value.line == halves.__code__.co_firstlineno + 2
+
+
+def test_more_threads_are_not_advised_for_holes_before_a_shifted_index():
+    def shifted(out):
+        out[cuda.threadIdx.x + 4] = 1
+
+    hint = only(tv.trace(shifted, 1, 6, (np.zeros(10),)), "unwritten").hint
+    assert hint.startswith("Check that")

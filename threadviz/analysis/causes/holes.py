@@ -116,8 +116,10 @@ def unreached(study: Study, view: View, reached: int, *ops: Operation) -> str:
     for access, parts in _accounting(study, view, reached, *ops):
         if swap := swapped(study, access):
             return swap
-        if any(part.launched < part.wanted for part in needs(parts)):
-            return _too_few(study, access, needs(parts))
+        if short := [part for part in needs(parts) if part.launched < part.wanted]:
+            # With `a[i + 4]`, threads enough for the whole array would run over its end.
+            overruns = any(part.shift > 0 and part.wanted + part.shift > part.room for part in short)
+            return "" if overruns else _too_few(study, access, needs(parts))
         return _too_tight(study, access, parts)
     return block_offset(study, accesses[0]) or _skipping(study, accesses[0]) if len(accesses) == 1 else ""
 
