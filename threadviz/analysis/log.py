@@ -38,8 +38,8 @@ def value_of(entry: Any, site: Site) -> Any:
 def element_ranges(recording: Recording, view: View, offset: int) -> Mapping[int, tuple[int, int]]:
     """For a `Probe`: one element of `view`, under every name that it has."""
     start = view.offset + offset
-    aliases = {handle: other for handle, other in recording.views.items() if other.buffer is view.buffer}
-    return {handle: (start - other.offset, start - other.offset + view.itemsize) for handle, other in aliases.items()}
+    starts = {other.array.handle: start - other.offset for other in recording.aliases(view)}
+    return {handle: (first, first + view.itemsize) for handle, first in starts.items()}
 
 
 def block_threads(recording: Recording, block: int) -> range:

@@ -32,8 +32,8 @@ class _Raced:
 
 
 def _sites(recording: Recording, view: View, *ops: Operation) -> list[Site]:
-    aliases = [handle for handle, other in recording.views.items() if other.buffer is view.buffer]
-    return [site for handle in aliases for site in recording.sites_with(handle, at.USED, *ops)]
+    handles = (other.array.handle for other in recording.aliases(view))
+    return [site for handle in handles for site in recording.sites_with(handle, at.USED, *ops)]
 
 
 def _raced_global(array: ArrayResult) -> Iterator[_Raced]:
@@ -158,12 +158,8 @@ def race_findings(study: Study, arrays: list[ArrayResult]) -> Iterator[Finding]:
             yield from (_race(study, view, raced) for raced in (_raced_global(array) if array.stored else ()))
         elif view.buffer not in seen:  # all arrays of dynamic shared memory are tallied as one
             seen.add(view.buffer)
-            view = min((other for other in recording.views.values() if other.buffer is view.buffer), key=_itemsize)
+            view = min(recording.aliases(view), key=lambda other: other.itemsize)
             yield from (_race(study, view, raced) for raced in _raced_shared(recording, view))
             count, block, offset = recording.tally(view, at.UNINITIALIZED)
             if count and recording.complete:
                 yield _uninitialized(study, view, count, block, offset)
-
-
-def _itemsize(view: View) -> int:
-    return view.itemsize

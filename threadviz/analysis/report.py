@@ -27,5 +27,5 @@ def report(result: Result) -> str:
 
 
 def printable(text: str) -> str:
-    """Names, source and assertion messages are the user's, and must not drive a terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
+    """The user's text, with escapes for the characters that would drive a terminal or that XML or UTF-8 cannot hold."""
+    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda match: ascii(match[0])[1:-1], text)

@@ -82,6 +82,10 @@ class Recording:
     def partial_syncwarp(self) -> bool:
         return bool(self.run.word(at.PARTIAL_SYNCWARP))
 
+    def aliases(self, view: View) -> list[View]:
+        """The arrays in the same memory as `view`, itself included."""
+        return [other for other in self.views.values() if other.buffer is view.buffer]
+
     def _cells(self, handle: int) -> NDArray[np.int64]:
         width = at.CELL_BYTES // at.WORD
         start = self.runner.plan.cells_at // at.WORD + (handle >> 2) * len(self.sites) * width

@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
+from threadviz.analysis.report import printable
 from threadviz.export import templates
-from threadviz.export.subject import printable
 from threadviz.render import palette
 from threadviz.render.palette import Pixels
 

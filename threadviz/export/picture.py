@@ -2,9 +2,10 @@
 
 import math
 
+from threadviz.analysis.report import printable
 from threadviz.analysis.words import counted
 from threadviz.export.drawing import MUTED, Bitmap, Box, Drawing, Line, Run, length, prose, wrapped
-from threadviz.export.subject import Look, Outcome, Sentence, launch_code, launch_sum, printable, sentences
+from threadviz.export.subject import Look, Outcome, Sentence, launch_code, launch_sum, sentences
 from threadviz.render import palette
 from threadviz.render.cells import Cells
 from threadviz.render.frame import RING_RADIUS, draw

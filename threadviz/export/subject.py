@@ -1,7 +1,6 @@
 """What an export shows: the runs, how their map is first drawn, and the words above it."""
 
 import math
-import re
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -100,8 +99,3 @@ def launch_sum(launch: Launch) -> str:
 
 def element_count(result: Result) -> int:
     return sum(math.prod(array.shape) for array in result.arrays.values())
-
-
-def printable(text: str) -> str:
-    """With escapes in place of the characters that XML or UTF-8 cannot hold."""
-    return re.sub("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda match: ascii(match[0])[1:-1], text)

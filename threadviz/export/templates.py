@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from threadviz.export.subject import printable
+from threadviz.analysis.report import printable
 
 
 @cache
