@@ -1,5 +1,6 @@
 """Reads a launch's arguments, without copying them: their types, and which arrays share memory."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -47,7 +48,7 @@ class Arguments:
 
 
 def c_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
-    return tuple(itemsize * int(np.prod(shape[axis + 1 :], dtype=object)) for axis in range(len(shape)))
+    return tuple(itemsize * int(math.prod(shape[axis + 1 :])) for axis in range(len(shape)))
 
 
 def host_array(name: str, array: Any) -> ArrayArgument:

@@ -51,15 +51,15 @@ def _launch(table: int, frames: int) -> int:
     block = bx = by = bz = 0
     while bz < fixed(table + at.GRID_Z) and not get_signal(table + at.STOP):
         slot = fixed(table + (at.SHOWN_SLOT if block == fixed(table + at.SHOWN_BLOCK) else at.SLOTS))
-        rank = tx = ty = tz = 0
+        rank = ty = tz = 0
         while rank < threads:
-            running = thread(Thread(table, block * threads + rank, rank, block, slot, 0, 1, 1), tx, ty, tz, bx, by, bz)
-            if WAITS:
-                park(frames + rank * size, running)
-            rank += 1
-            tx += 1
-            if tx == fixed(table + at.BLOCK_X):
-                tx, ty, tz = (0, 0, tz + 1) if ty + 1 == fixed(table + at.BLOCK_Y) else (0, ty + 1, tz)
+            for tx in range(fixed(table + at.BLOCK_X) & 0x7FF):  # the mask tells the compiler that it fits an int32
+                t = Thread(table, block * threads + rank, rank, block, slot, 0, 1, 1)
+                running = thread(t, tx, ty, tz, bx, by, bz)
+                if WAITS:
+                    park(frames + rank * size, running)
+                rank += 1
+            ty, tz = (0, tz + 1) if ty + 1 == fixed(table + at.BLOCK_Y) else (ty + 1, tz)
         add(table + at.STARTED, rank)
         if WAITS:
             while outcome(slot) != scheduler.DONE:

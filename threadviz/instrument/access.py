@@ -6,7 +6,7 @@ from threadviz.instrument import table as at
 from threadviz.instrument.events import Index, is_probed, report, reserve, row_of, write_entry
 from threadviz.instrument.memory import add, add32, fixed, get, get8, get_bytes, maximum, put, raise_flags, set_bytes
 from threadviz.instrument.races import READ, count_access, order_access, store_kind
-from threadviz.instrument.routine import I64, instruction, rare_routine, routine
+from threadviz.instrument.routine import I1, I64, instruction, rare_routine, rarely, routine, usually_else
 from threadviz.instrument.table import Thread
 from threadviz.instrument.values import Bits
 from threadviz.model.kernel import INSIDE, OUTSIDE, WRAPPED, Space
@@ -18,16 +18,26 @@ _OVERRAN, _WRAPPED, _USED_SHARED = int(Deed.OVERRAN), int(Deed.WRAPPED), int(Dee
 
 @instruction
 def wrapped(builder: Any, index: Any, length: Any) -> Any:
-    shifted = builder.add(index, length)
-    wraps = builder.and_(builder.icmp_signed("<", index, I64(0)), builder.icmp_signed(">=", shifted, I64(0)))
-    return builder.select(wraps, shifted, index)
+    def outside() -> Any:
+        shifted = builder.add(index, length)
+        return builder.select(builder.icmp_unsigned("<", shifted, length), shifted, index)
+
+    return usually_else(builder, builder.icmp_unsigned("<", index, length), index, outside)
 
 
 @instruction
 def axis_status(builder: Any, index: Any, length: Any) -> Any:
-    wraps = builder.icmp_unsigned("<", builder.add(index, length), length)
-    otherwise = builder.select(wraps, I64(WRAPPED), I64(OUTSIDE))
-    return builder.select(builder.icmp_unsigned("<", index, length), I64(INSIDE), otherwise)
+    def outside() -> Any:
+        wraps = builder.icmp_unsigned("<", builder.add(index, length), length)
+        return builder.select(wraps, I64(WRAPPED), I64(OUTSIDE))
+
+    return usually_else(builder, builder.icmp_unsigned("<", index, length), I64(INSIDE), outside)
+
+
+@instruction
+def _elements(builder: Any, offset: Any, size: Any) -> Any:
+    """`offset // size`, for a size that is a power of two."""
+    return builder.ashr(offset, builder.cttz(size, I1(1)))
 
 
 @routine
@@ -39,22 +49,32 @@ def pointer_status(table: int, handle: int, offset: int, size: int) -> int:
 
 
 @routine
-def _record(t: Thread, row: int, shared: bool, unit: int, kind: int, needs_value: bool) -> None:
-    flags, order = fixed(row + at.FLAGS), fixed(row + at.ORDER)
-    ordered = order != 0
+def _address(t: Thread, row: int, space: int, offset: int) -> int:
+    address = fixed(row + at.DATA) + offset
+    if space == SHARED:
+        return address + t.slot
+    if space == LOCAL:
+        return address + t.slot + t.rank * fixed(row + at.THREAD_STRIDE)
+    return address
+
+
+@routine
+def _record(t: Thread, row: int, shared: bool, unit: int, kind: int, needs_value: bool, may_order: bool) -> None:
+    """The arguments that are constants, once this is inlined, settle most of its branches."""
+    flags, order = fixed(row + at.FLAGS) + unit, fixed(row + at.ORDER) + unit * at.WORD
+    stored = shared or kind != READ or fixed(row + at.FLAGS) != 0
+    ordered = shared or (stored and may_order and fixed(row + at.ORDER) != 0)
     if shared:
         flags += t.slot
         order += t.slot
-    if flags:
-        flags += unit
     if ordered:
-        order_access(t, order + unit * at.WORD, flags, kind, shared and needs_value)
-    if not shared or t.block == fixed(t.table + at.SHOWN_BLOCK):  # other blocks' shared memory is only checked
+        order_access(t, order, flags, kind, shared and needs_value)
+    if not shared or rarely(t.block == fixed(t.table + at.SHOWN_BLOCK)):  # others' shared memory is only checked
         if kind == READ:
             record = fixed(row + at.READS) + unit * at.READ_BYTES
         else:
             record = fixed(row + at.WRITES) + unit * at.WRITE_BYTES
-        count_access(t, record, flags, kind, ordered)
+        count_access(t, record, flags, kind, stored, ordered)
 
 
 @rare_routine
@@ -98,31 +118,35 @@ def _unusual(
     kind: int,
     needs_value: bool,
     bits: Bits,
-    address: int,
-) -> None:
-    """An access that is probed, faulty, or not the size of the array's elements."""
-    row = row_of(t.table, handle)
+    nowhere: int,
+) -> int:
+    """An access that is its site's first, probed, faulty, or not the size of the array's elements."""
+    row, space = row_of(t.table, handle), handle & 3
     cell = fixed(row + at.CELLS) + site * at.CELL_BYTES
+    inside, address = not status & OUTSIDE, _address(t, row, space, offset)
+    if get(cell + at.USED) == 0:
+        put(cell + at.USED, 1)
     if fixed(t.table + at.PROBE):
         if fixed(t.table + at.ACTIVITY):
-            _count_activity(
-                fixed(t.table + at.ACTIVITY) + t.id * at.ACTIVITY_BYTES, row, handle & 3, offset, status, kind
-            )
+            _count_activity(fixed(t.table + at.ACTIVITY) + t.id * at.ACTIVITY_BYTES, row, space, offset, status, kind)
         logged = _probe(t, cell, row, offset, size)
-        if logged and kind == READ and address:
+        if logged and kind == READ and inside:
             bits = (get_bytes(address, size), get_bytes(address + 8, 8) if size > 8 else 0)
     else:
-        logged = address == 0 and kind != READ  # for the map to draw
+        logged = not inside and kind != READ  # for the map to draw
+        shift = fixed(row + at.UNIT_SHIFT)
         if status:
-            report(t.table, t.id, site, handle, at.REMARK if address else at.FAULT, offset, index)
-        if address and handle & 3 <= SHARED:
-            shift = fixed(row + at.UNIT_SHIFT)
+            report(t.table, t.id, site, handle, at.REMARK if inside else at.FAULT, offset, index)
+        elif size == 1 << shift:
+            put(cell + at.USUAL_SIZE, size)
+        if inside and space <= SHARED:
             if size >> shift == 0 and fixed(row + at.FLAGS):
                 put(cell + at.TOO_NARROW, 1)
             for unit in range(offset >> shift, ((offset + size - 1) >> shift) + 1):
-                _record(t, row, handle & 3 == SHARED, unit, kind, needs_value)
+                _record(t, row, space == SHARED, unit, kind, needs_value, True)
     if logged:
         write_entry(t, reserve(t.table, at.LOG, at.LOG_WANTED, 1), site, handle, offset, status, bits, steps, index)
+    return address if inside else nowhere
 
 
 @routine
@@ -135,44 +159,45 @@ def touch(
     size: int,
     index: Index,
     steps: int,
+    may_order: bool,
     kind: int,
     needs_value: bool,
     bits: Bits,
+    nowhere: int,
 ) -> int:
-    """Record an access, and give the address to carry it out at: 0 if it is out of bounds."""
+    """Record an access, and give the address to carry it out at: `nowhere` if it is out of bounds."""
     row, space = row_of(t.table, handle), handle & 3
-    used = fixed(row + at.CELLS) + site * at.CELL_BYTES + at.USED
-    if get(used) == 0:
-        put(used, 1)
-    address = fixed(row + at.DATA) + offset
-    if space == SHARED:
-        address += t.slot
-    elif space == LOCAL:
-        address += t.slot + t.rank * fixed(row + at.THREAD_STRIDE)
-    shift = fixed(row + at.UNIT_SHIFT)
-    if status | fixed(t.table + at.PROBE) | (size ^ (1 << shift)):
-        if status & OUTSIDE:
-            address = 0
-        _unusual(t, site, handle, offset, status, size, index, steps, kind, needs_value, bits, address)
-    elif space <= SHARED:
-        _record(t, row, space == SHARED, offset >> shift, kind, needs_value)
-    return address
+    if rarely(status != 0) or rarely(get(fixed(row + at.CELLS) + site * at.CELL_BYTES + at.USUAL_SIZE) != size):
+        return _unusual(t, site, handle, offset, status, size, index, steps, kind, needs_value, bits, nowhere)
+    if space <= SHARED:
+        _record(t, row, space == SHARED, _elements(offset, size), kind, needs_value, may_order)
+    return _address(t, row, space, offset)
 
 
 @routine
-def load(t: Thread, site: int, handle: int, offset: int, status: int, size: int, index: Index, steps: int) -> Bits:
-    address = touch(t, site, handle, offset, status, size, index, steps, READ, True, (0, 0))
-    if status & OUTSIDE:
-        return (0, 0)
+def load(
+    t: Thread, site: int, handle: int, offset: int, status: int, size: int, index: Index, steps: int, may_order: bool
+) -> Bits:
+    zeros = t.table + at.ZEROS
+    address = touch(t, site, handle, offset, status, size, index, steps, may_order, READ, True, (0, 0), zeros)
     return (get_bytes(address, size), get_bytes(address + 8, 8) if size > 8 else 0)
 
 
 @routine
 def store(
-    t: Thread, site: int, handle: int, offset: int, status: int, size: int, index: Index, steps: int, bits: Bits
+    t: Thread,
+    site: int,
+    handle: int,
+    offset: int,
+    status: int,
+    size: int,
+    index: Index,
+    steps: int,
+    may_order: bool,
+    bits: Bits,
 ) -> None:
-    address = touch(t, site, handle, offset, status, size, index, steps, store_kind(bits), False, bits)
-    if not status & OUTSIDE:
-        set_bytes(address, size, bits[0])
-        if size > 8:
-            set_bytes(address + 8, 8, bits[1])
+    kind, sink = store_kind(bits), t.table + at.SINK
+    address = touch(t, site, handle, offset, status, size, index, steps, may_order, kind, False, bits, sink)
+    set_bytes(address, size, bits[0])
+    if size > 8:
+        set_bytes(address + 8, 8, bits[1])

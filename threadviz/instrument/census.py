@@ -25,6 +25,8 @@ JOB_BYTES = HISTOGRAM + 256 * at.WORD
 S_LOW, S_HIGH, S_WRITES, S_WRITER, S_READS, S_READER = range(0, 48, at.WORD)
 SAMPLE_BYTES = 48
 
+_STRETCH = 256  # neighbouring elements that the CPU marks in one go, where they are alike
+
 
 @routine
 def _unit(job: int, flat: int) -> int:
@@ -60,13 +62,12 @@ def _marks(job: int, writes: int, reads: int, flags: int, unit: int) -> int:
     return marks | _WARNING if (owners and not atomic) or found & races.ONE_VALUE else marks
 
 
-@routine
-def mark(job: int, start: int, step: int) -> None:
-    """Write the marks of every `step`-th element, and count them by value."""
+@rare_routine
+def _mark_each(job: int, start: int, end: int, step: int) -> None:
     writes, reads, flags, output = fixed(job + WRITES), fixed(job + READS), fixed(job + FLAGS), fixed(job + OUTPUT)
     stride, one_axis = fixed(job + STRIDES), fixed(job + NDIM) == 1
     last = run = 0
-    for flat in range(start, fixed(job + SIZE), step):
+    for flat in range(start, end, step):
         marks = _marks(job, writes, reads, flags, flat * stride if one_axis else _unit(job, flat))
         set8(output + flat, marks)
         if marks != last and run:  # neighbours mostly agree, and counting runs saves a GPU most of its atomics
@@ -76,6 +77,45 @@ def mark(job: int, start: int, step: int) -> None:
         run += 1
     if run:
         add(job + HISTOGRAM + last * at.WORD, run)
+
+
+@routine
+def _are_alike(job: int, first: int) -> bool:
+    """True only if a whole stretch of records has the marks of its first. The loops have no branches, and vectorise."""
+    writes, reads, flags = fixed(job + WRITES), fixed(job + READS), fixed(job + FLAGS)
+    kinds, writers = (writes + first * at.WRITE_BYTES + at.KIND, writes + first * at.WRITE_BYTES + at.LOWEST)
+    readers = reads + first * at.READ_BYTES + at.LOWEST
+    differs = 0
+    if flags:
+        for n in range(_STRETCH):
+            differs |= get8(flags + first + n) ^ get8(flags + first)
+    if writes:
+        for n in range(_STRETCH):
+            differs |= min(get32(kinds + n * at.WRITE_BYTES), races.FIRST_STORE) ^ min(get32(kinds), races.FIRST_STORE)
+    if writes and reads and get32(writers) and get32(readers):
+        for n in range(_STRETCH):
+            differs |= get32(readers + n * at.READ_BYTES) ^ get32(writers + n * at.WRITE_BYTES)
+    elif reads:
+        for n in range(_STRETCH):
+            differs |= min(get32(readers + n * at.READ_BYTES), 1) ^ min(get32(readers), 1)
+    return differs == 0
+
+
+@routine
+def mark(job: int, start: int, step: int) -> None:
+    """Write the marks of every `step`-th element, and count them by value."""
+    size = fixed(job + SIZE)
+    if step == 1 and fixed(job + NDIM) == 1 and fixed(job + STRIDES) == 1:
+        while start + _STRETCH <= size:
+            if _are_alike(job, start):
+                marks = _marks(job, fixed(job + WRITES), fixed(job + READS), fixed(job + FLAGS), start)
+                for n in range(_STRETCH):
+                    set8(fixed(job + OUTPUT) + start + n, marks)
+                add(job + HISTOGRAM + marks * at.WORD, _STRETCH)
+            else:
+                _mark_each(job, start, start + _STRETCH, 1)
+            start += _STRETCH
+    _mark_each(job, start, size, step)
 
 
 @routine

@@ -122,7 +122,7 @@ def instrument(kernel: Kernel, wait: str, build: Build = "plain") -> Program:
     loaded, stored = _reachable(body, ("load",), handles), _reachable(body, ("store", "atomic"), handles)
     waits = has_waits(body) or build == "interleaved"
 
-    rewriter = Rewriter(kernel, wait, build)
+    rewriter = Rewriter(kernel, wait, build, ordered=bool(used & {"barrier", "syncwarp"}))
     statements = rewriter.rewrite(body)
     names = {node.id for statement in statements for node in ast.walk(statement) if isinstance(node, ast.Name)}
     prologue = [f"{name} = cast({value}, int32)" for name, value in _INDICES.items() if name in names]
@@ -146,7 +146,7 @@ def instrument(kernel: Kernel, wait: str, build: Build = "plain") -> Program:
         build,
         atomics={name: atomic_update(*kind) for name, kind in rewriter.atomics.items()},
         waits=waits,
-        ordered=bool(used & {"barrier", "syncwarp"}),
+        ordered=rewriter.ordered,
         fences="fence" in used,
         loaded=loaded,
         stored=stored,

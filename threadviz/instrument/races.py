@@ -14,7 +14,7 @@ current phase. Blocks that share an element garble each other's order word, but 
 
 from threadviz.instrument import table as at
 from threadviz.instrument.memory import add32, fixed, get32, get_fresh, max32, put, raise_flags, swap_if
-from threadviz.instrument.routine import rare_routine, routine
+from threadviz.instrument.routine import rare_routine, rarely, routine
 from threadviz.instrument.table import Thread
 from threadviz.instrument.values import Bits
 
@@ -42,22 +42,22 @@ def store_kind(bits: Bits) -> int:
 
 
 @routine
-def count_access(t: Thread, record: int, flags: int, kind: int, by_block: bool) -> None:
-    """Add an access to an element's read or write record. `flags` is 0 for an array that nothing stores to."""
-    if add32(record + at.COUNT, 1) == _COUNT_LIMIT:
+def count_access(t: Thread, record: int, flags: int, kind: int, stored: bool, by_block: bool) -> None:
+    """Add an access to an element's read or write record. An array has `flags` only if it is `stored` to."""
+    if rarely(add32(record + at.COUNT, 1) == _COUNT_LIMIT):
         put(t.table + at.OVERFLOW, 1)
     key = at.ID_CEILING - t.id
     earlier = max32(record + at.LOWEST, key)
-    if flags == 0:
+    if not stored:
         return
     found = 0
-    if earlier != 0 and earlier != key:
+    if rarely(earlier != 0) and earlier != key:
         rank = t.rank + key - earlier
         other_owner = not by_block or rank < 0 or rank >= fixed(t.table + at.BLOCK_THREADS)
         found = other_owner * READING_OWNERS if kind == READ else SEVERAL_WRITERS | other_owner * WRITING_OWNERS
     if kind != READ:
         first = get32(record + at.KIND)
-        if first == 0:
+        if not rarely(first != 0):
             first = swap_if(record + at.KIND, 4, 0, kind)
         if first != 0 and first != kind:
             found |= WRITE_KINDS
@@ -104,5 +104,5 @@ def order_access(t: Thread, word: int, flags: int, kind: int, needs_value: bool)
     old = get_fresh(word)
     # Most accesses tell the word nothing new. Leaving it alone also spares a GPU's threads from fighting over it.
     known = _RANK_MASK if old & _WARPS else 31 if old & _THREADS else 0
-    if (old ^ mine) & ~(known | _WARPS | _PHASE_KINDS | _THREADS | _INTERVAL_KINDS):
+    if rarely((old ^ mine) & ~(known | _WARPS | _PHASE_KINDS | _THREADS | _INTERVAL_KINDS) != 0):
         _change_order(word, flags, old, mine, t.phase_start, needs_value)

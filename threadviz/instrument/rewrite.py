@@ -94,6 +94,7 @@ class Rewriter:
     wait: str
     """The statement at which a thread waits for its round to end."""
     build: Build
+    ordered: bool
     sites: list[int | ast.stmt | Span] = field(default_factory=list)
     """What each site number in the new code means: one of the kernel's sites, a loop, or a line."""
     atomics: dict[str, tuple[str, np.dtype[Any]]] = field(default_factory=dict)
@@ -165,7 +166,7 @@ class Rewriter:
             guilty = f"blame(steps, entered{inner}, {inner}, {guilty})"
         head = (
             "steps += 1\n"
-            "if steps >= checkpoint:\n"
+            "if rarely(steps >= checkpoint):\n"
             f"    checkpoint = next_checkpoint(t, steps, {guilty})\n"
             "    if checkpoint == 0: return\n"
         )
@@ -186,7 +187,8 @@ class Rewriter:
         subscripts = ast.parse(index, mode="eval").body
         assert isinstance(subscripts, ast.Tuple)
         padded = [*map(ast.unparse, subscripts.elts), *["0"] * INDEX_AXES][:INDEX_AXES]
-        return f"t, {site}, {handle}, {offset}, {status}, {dtype_of(kind).itemsize}, ({', '.join(padded)}), steps"
+        size = dtype_of(kind).itemsize
+        return f"t, {site}, {handle}, {offset}, {status}, {size}, ({', '.join(padded)}), steps, {self.ordered}"
 
     def load(self, target: str, site: int, handle: str, offset: str, status: str, kind: str, index: str) -> str:
         return f"{target} = {_decode(f'load({self._access(site, handle, offset, status, kind, index)})', kind)}"
@@ -209,7 +211,7 @@ class Rewriter:
         compared = f"{_encode(expected[0], kind)}[0]" if expected else "0"
         return (
             f"bits = {_encode(value, kind)}\n"
-            f"{target} = bitcast({update}(touch({access}, bits), bits[0], {compared}), {kind})"
+            f"{target} = bitcast({update}(touch({access}, bits, 0), bits[0], {compared}), {kind})"
         )
 
     def _post(self, site: int, state: int, mask: str = "0", value: str = "0", source: str = "0") -> str:

@@ -17,7 +17,7 @@ from threadviz.instrument.cache import compile_cached
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-I8, I16, I32, I64 = (ir.IntType(bits) for bits in (8, 16, 32, 64))
+I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
 
 INTERNAL: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # Python never calls these
 
@@ -63,6 +63,31 @@ def instruction(emit: Callable[..., Any]) -> Callable[..., int]:
         return I64(0) if result is None else builder.zext(result, I64)
 
     return cast("Callable[..., int]", _with_signature(emit.__name__, types.int64(*[types.int64] * operands), generate))
+
+
+@primitive
+def rarely(_context: Any, _condition: Any) -> Any:
+    """A condition that seldom holds, so that the compiler favours the other way with registers and layout."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        if on_gpu(builder):
+            return arguments[0]
+        expect = builder.module.declare_intrinsic("llvm.expect", [I1], ir.FunctionType(I1, [I1, I1]))
+        return builder.call(expect, [arguments[0], I1(0)])
+
+    return types.boolean(types.boolean), generate
+
+
+def usually_else(builder: Any, condition: Any, usual: Any, otherwise: Callable[[], Any]) -> Any:
+    """`usual if condition else otherwise()`, as a branch, which keeps the rare value's work off the usual path."""
+    before = builder.block
+    with builder.if_then(builder.not_(condition)):
+        rare, rare_block = otherwise(), builder.block
+    before.terminator.set_weights([1, 2000])
+    merged = builder.phi(usual.type)
+    merged.add_incoming(usual, before)
+    merged.add_incoming(rare, rare_block)
+    return merged
 
 
 def call_compiled(context: Any, builder: Any, compiled: Any, arguments: Any, inlining: str) -> Any:

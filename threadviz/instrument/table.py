@@ -37,6 +37,7 @@ NO_PROBE, PROBE_ALL, PROBE_EXTREMES = range(3)
 # What the run changes, on cache lines of its own. Threads are counted in several places, to spread a GPU's atomics.
 # WAITED_TOO_OFTEN holds a thread's key and its site, in a half each.
 STOP, PARTIAL_SYNCWARP, OVERFLOW, RAISED, WAITED_TOO_OFTEN = _words(5, 256)
+ZEROS, SINK = 320, 336  # 16 bytes each: what a load out of bounds reads, and where such a store goes
 LOG_WANTED, LOG_FILLED, PRINTS_WANTED, PRINTS_FILLED = _words(4, 384)
 STARTED, STARTED_STRIDE, STARTED_COUNTERS = 512, 128, 16
 
@@ -65,6 +66,7 @@ EXAMPLE_VALUES = 1 + INDEX_AXES
 CHANNEL_BYTES = EXAMPLE + 2 * EXAMPLE_VALUES * WORD
 FAULT, REMARK = 0, CHANNEL_BYTES  # out of bounds and negative index; divergent and skipped barrier
 USED, TOO_NARROW, PROBED_LOWEST, PROBED_HIGHEST, LOWEST_TAKEN, HIGHEST_TAKEN = _words(6, 2 * CHANNEL_BYTES)
+USUAL_SIZE = HIGHEST_TAKEN + WORD  # set once an access of this size is known to need nothing but its record
 CELL_BYTES = 256
 
 # What blocks found in a shared array: per class, a count and the key of the lowest (block, element).
