@@ -1,6 +1,7 @@
-"""`warp_stats` beside Nsight Compute's counters, on a machine with nvcc and ncu: `python benchmarks/against_ncu.py`."""
+"""`warp_stats` beside Nsight Compute's counters, on a machine with nvcc and ncu."""
 
 import csv
+import shutil
 import subprocess
 from collections import defaultdict
 from pathlib import Path
@@ -51,7 +52,10 @@ def columns(counts):
     return [*per_request, counts["load wavefronts"] + counts["store wavefronts"]]
 
 
-if __name__ == "__main__":
+def main():
+    if not (shutil.which("nvcc") and shutil.which("ncu")):
+        print("nvcc and ncu are not both installed")
+        return
     kernels = tv.cuda_c(SOURCE)
     print("| Kernel | Sectors a load | Sectors a store | Shared wavefronts |\n|---|---|---|---|")
     for name, theirs in measured(list(kernels)).items():

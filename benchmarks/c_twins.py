@@ -1,6 +1,5 @@
-"""How long a CUDA C kernel takes to trace, beside its Python twin: `python benchmarks/c_twins.py [cpu|cuda]`."""
+"""How long a CUDA C kernel takes to trace, beside its Python twin."""
 
-import sys
 import timeit
 from functools import partial
 
@@ -17,17 +16,13 @@ SIZES = {
 }
 
 
-def main(backend: str = "cpu") -> None:
+def main():
     print(f"{'fixed entry':16}{'Python, ms':>12}{'C, ms':>10}{'ratio':>8}")
     for slug, sizes in SIZES.items():
         problem = tv.examples[slug]
         problem = (problem.variants or {}).get("fixed", problem)
-        runs = [partial(each.trace, backend=backend, **sizes) for each in (problem, c_twin(problem))]
+        runs = [partial(each.trace, **sizes) for each in (problem, c_twin(problem))]
         # In turns, so that a busy machine slows both; the best of each leaves out the first, which compiles.
         rounds = [[timeit.timeit(run, number=1) for run in runs] for _ in range(10)]
         python, c = (1000 * min(times) for times in zip(*rounds, strict=True))
         print(f"{slug:16}{python:12.1f}{c:10.1f}{c / python:8.2f}")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

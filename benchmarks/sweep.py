@@ -1,12 +1,10 @@
-"""Times a sweep of 1,024 sizes beside 40 of them in Numba's simulator: `python benchmarks/sweep.py`."""
+"""A sweep of 1,024 sizes beside 40 of them in Numba's simulator."""
 
 import itertools
-import os
-import subprocess
-import sys
 import time
 
 import threadviz as tv
+from benchmarks.measuring import in_simulator
 from threadviz.api.problem import launch_for
 
 SIDES = range(1, 33)
@@ -34,14 +32,7 @@ def sweep_seconds():
     return seconds
 
 
-if __name__ == "__main__":
-    if sys.argv[1:] == ["simulate"]:
-        print(simulator_seconds())
-    else:
-        first, again = sweep_seconds(), sweep_seconds()
-        environment = os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}
-        theirs = subprocess.run(
-            [sys.executable, __file__, "simulate"], env=environment, capture_output=True, check=True
-        )
-        print(f"{len(SIDES) ** 2:,} traces: {again:.2f} s ({first:.2f} s the first time, which compiles or loads)")
-        print(f"{SIMULATED} of them in the simulator: {float(theirs.stdout):.2f} s")
+def main():
+    first, again = sweep_seconds(), sweep_seconds()
+    print(f"{len(SIDES) ** 2:,} traces: {again:.2f} s ({first:.2f} s the first time, which compiles or loads)")
+    print(f"{SIMULATED} of them in the simulator: {in_simulator(simulator_seconds):.2f} s")

@@ -2,6 +2,10 @@ import numpy as np
 import pytest
 
 from threadviz.analysis.shapes import border_width, describe
+from threadviz.backends.choice import choose
+from threadviz.backends.jobs import uploaded
+from threadviz.backends.marks import ALL_MARKS, Marks, RemoteMask
+from threadviz.model.mask import HostMask
 
 
 def mask(shape, *parts):
@@ -9,6 +13,18 @@ def mask(shape, *parts):
     for part in parts:
         result[part] = True
     return result
+
+
+@pytest.fixture(params=["host", "remote"])
+def as_mask(request, backend):
+    """The routines that search a GPU's marks run on the CPU too."""
+
+    def remote(bools):
+        device, marks = choose(backend)[0], bools.astype(np.uint8)
+        histogram = np.bincount(marks.ravel(), minlength=256)
+        return RemoteMask(Marks(device, uploaded(device, marks), bools.shape, histogram), ALL_MARKS == 1, bools.shape)
+
+    return HostMask if request.param == "host" else remote
 
 
 @pytest.mark.parametrize(
@@ -27,11 +43,12 @@ def mask(shape, *parts):
         (mask((5, 9), np.s_[3:, :2]), "the first 2 columns of the last 2 rows"),
         (mask((5, 9), np.s_[3, 7:], np.s_[4]), "the last 11 elements"),
         (mask((3, 4, 4), np.s_[1:]), "the last 2 slices"),
+        (mask((4, 4), np.s_[0, :2], np.s_[1, ::2]), None),  # as many as its first row and column would make
         (np.eye(4, dtype=bool), "one element in every 5"),
     ],
 )
-def test_describe(holes, text):
-    assert describe(holes) == text
+def test_describe(as_mask, holes, text):
+    assert describe(as_mask(holes)) == text
 
 
 @pytest.mark.parametrize(
@@ -46,5 +63,5 @@ def test_describe(holes, text):
         (9, np.s_[1:8:2], 0),
     ],
 )
-def test_border(shape, written, width):
-    assert border_width(~mask(shape, written)) == width
+def test_border(as_mask, shape, written, width):
+    assert border_width(as_mask(~mask(shape, written))) == width

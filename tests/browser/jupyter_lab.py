@@ -67,9 +67,13 @@ class Notebook:
         self.errors.append(f"a dialog opened: {dialog.message}")
         dialog.dismiss()
 
+    def start(self, code):
+        """Run `code` as the cell, without waiting for its widgets."""
+        self.page.evaluate(_RUN, code)
+
     def run(self, code):
         """Run `code` as the cell, and wait until its maps are drawn."""
-        self.page.evaluate(_RUN, code)
+        self.start(code)
         failure = self.page.locator(".jp-OutputArea [data-mime-type='application/vnd.jupyter.stderr']")
         self.page.locator(".tv").or_(failure).first.wait_for()
         assert not failure.count(), failure.first.inner_text()

@@ -13,6 +13,7 @@ from threadviz.instrument import table as at
 from threadviz.model.finding import Example, Finding, Kind, Severity
 from threadviz.model.kernel import RNG_STATE, Site
 from threadviz.model.marks import Mark, has
+from threadviz.model.mask import HostMask, Mask
 
 
 def _sites(recording: Recording, array: ArrayResult, stores: bool) -> list[Site]:
@@ -21,23 +22,22 @@ def _sites(recording: Recording, array: ArrayResult, stores: bool) -> list[Site]
 
 
 def _finding(
-    kind: Kind, severity: Severity, array: ArrayResult, mask: shapes.Mask, site: Site | None, message: str, hint: str
+    kind: Kind, severity: Severity, array: ArrayResult, mask: Mask, site: Site | None, message: str, hint: str
 ) -> Finding:
     """A finding about the elements of `mask`, with the first as its example."""
-    flat = int(np.argmax(mask))
-    writer = int(array.sample(np.array([flat])).writer[0]) if has(array.marks.ravel()[flat], Mark.WRITTEN) else None
+    flat = mask.first()
+    writer = int(array.sample(np.array([flat])).writer[0])
     span = site.span if site else None
-    example = Example(span, places.unravel(array.recording.view, flat), () if writer is None else (writer,))
-    count = int(np.count_nonzero(mask))
-    return Finding(kind, severity, array.name, count, span.line if span else None, message, hint, example)
+    example = Example(span, places.unravel(array.recording.view, flat), () if writer < 0 else (writer,))
+    return Finding(kind, severity, array.name, mask.count, span.line if span else None, message, hint, example)
 
 
-def _share(study: Study, array: ArrayResult, mask: shapes.Mask, state: str, where: str) -> str:
+def _share(study: Study, array: ArrayResult, mask: Mask, state: str, where: str) -> str:
     """ "3 of the 10 elements of `a` are never written (line 4): the last 3 elements."."""
-    view, count = array.recording.view, int(np.count_nonzero(mask))
+    view, count = array.recording.view, mask.count
     if count == view.size:
         return f"{'The' if count == 1 else 'All'} {words.elements(count, view.array, 'is', 'are')} {state}{where}."
-    first = words.element(view.array, places.unravel(view, int(np.argmax(mask))))
+    first = words.element(view.array, places.unravel(view, mask.first()))
     width = array.width or row_width(study, view) or None
     shape = first if count == 1 else shapes.describe(shapes.as_drawn(mask, width)) or f"the first is {first}"
     verb = "is" if count == 1 else "are"
@@ -54,12 +54,12 @@ def _why_unwritten(study: Study, array: ArrayResult) -> str:
 
 def _unwritten(study: Study, array: ArrayResult) -> Finding:
     recording = study.recording
-    holes, sites = ~has(array.marks, Mark.WRITTEN), _sites(recording, array, stores=True)
+    holes, sites = ~array.where(Mark.WRITTEN), _sites(recording, array, stores=True)
     severity: Severity = "note"
     if all(site.op == "atomic" for site in sites):
         hint = short_launch(study, array.recording.view, array.count(Mark.WRITTEN), "atomic")
         hint = hint or "Only atomics update this array, so that may be meant."
-    elif array.recording.census.count(Mark.READ, without=Mark.WRITTEN) == np.count_nonzero(holes):
+    elif array.count(Mark.READ | Mark.WRITTEN) == holes.size:
         hint = "All of them were read, so they may be inputs."
     elif shapes.border_width(holes) or shapes.border_width(shapes.as_drawn(holes, array.width)):
         hint = "They form an equal border, as a stencil leaves."
@@ -74,7 +74,7 @@ def _unwritten(study: Study, array: ArrayResult) -> Finding:
 
 def _unread(study: Study, array: ArrayResult) -> Finding:
     recording = study.recording
-    unread, site = ~has(array.marks, Mark.READ), _sites(recording, array, stores=False)[0]
+    unread, site = ~array.where(Mark.READ), _sites(recording, array, stores=False)[0]
     message = _share(study, array, unread, "never read", f" ({recording.kernel.where(site.span)})")
     hint = short_launch(study, array.recording.view, array.count(Mark.READ), "read")
     return _finding("unread", "note", array, unread, site, message, hint)
@@ -89,7 +89,7 @@ def _unused(array: ArrayResult, idle: bool) -> Finding:
 
 
 def _why_wrong(study: Study, array: ArrayResult, flat: int, arrays: list[ArrayResult]) -> str:
-    if not has(array.marks.ravel()[flat], Mark.WRITTEN):
+    if not array.has(flat, Mark.WRITTEN):
         return unreached(study, array.recording.view, array.count(Mark.WRITTEN), "write", "atomic")
     inputs = (other for other in arrays if not other.stored)
     causes = (short_launch(study, other.recording.view, other.count(Mark.READ), "read") for other in inputs)
@@ -101,20 +101,21 @@ def _wrong_value(study: Study, array: ArrayResult, arrays: list[ArrayResult]) ->
     recording = study.recording
     assert array.wrong is not None
     assert array.expected is not None
-    view, flat = array.recording.view, int(np.argmax(array.wrong))
+    view, wrong = array.recording.view, HostMask(array.wrong)
+    flat = wrong.first()
     index, sample = places.unravel(view, flat), array.sample(np.array([flat]))
     sites = _sites(recording, array, stores=True)
     site = sites[0] if len({site.span for site in sites}) == 1 else None  # of several, any may be the one
     got, wanted = words.number(sample.values[0].item()), words.number(array.expected[index].item())
-    if has(array.marks[index], Mark.RACE_ERROR):
+    if array.has(flat, Mark.RACE_ERROR):
         who = "threads race on it, so that can change from run to run"
     elif sample.writer[0] < 0:
         who = "no thread writes it"
     else:
         who = f"{recording.launch.describe(sample.writer[0])} writes it"
-    message = _share(study, array, array.wrong, "wrong", f" ({recording.kernel.where(site.span)})" if site else "")
+    message = _share(study, array, wrong, "wrong", f" ({recording.kernel.where(site.span)})" if site else "")
     message += f" {words.element(view.array, index)} is {got} and should be {wanted}; {who}."
-    return _finding("wrong-value", "error", array, array.wrong, site, message, _why_wrong(study, array, flat, arrays))
+    return _finding("wrong-value", "error", array, wrong, site, message, _why_wrong(study, array, flat, arrays))
 
 
 def copy_findings(recording: Recording, array: ArrayResult, copied_bytes: int) -> Iterator[Finding]:
@@ -136,7 +137,7 @@ def copy_findings(recording: Recording, array: ArrayResult, copied_bytes: int) -
     message = short.message
     if copied and (last := int(array.sample(np.array([copied - 1])).writer[0])) >= 0:
         message += f" The last to arrive is from {recording.launch.describe(last)}."
-    yield _finding("partial-copy", short.severity, array, behind, None, message, short.hint)
+    yield _finding("partial-copy", short.severity, array, HostMask(behind), None, message, short.hint)
 
 
 def short_copy(name: str, itemsize: int, written: int, behind: int, nbytes: int, *, in_elements: bool) -> Finding:

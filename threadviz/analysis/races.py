@@ -15,7 +15,7 @@ from threadviz.backends.recording import Recording
 from threadviz.instrument import table as at
 from threadviz.model.finding import Example, Finding, Severity
 from threadviz.model.kernel import Operation, Site, Space
-from threadviz.model.marks import Mark, has
+from threadviz.model.marks import Mark
 
 _VERBS = {"read": "reads it", "write": "writes it", "atomic": "updates it atomically"}
 
@@ -41,8 +41,9 @@ def _raced_global(array: ArrayResult) -> Iterator[_Raced]:
     marks: dict[Severity, Mark] = {"error": Mark.RACE_ERROR, "warning": Mark.RACE_WARNING}
     for severity, mark in marks.items():
         if count := array.count(mark):
-            offset = view.offset_of(places.unravel(view, array.recording.first(mark)))
-            shape = shapes.describe(shapes.as_drawn(has(array.marks, mark), array.width)) if count > 1 else None
+            raced = array.where(mark)
+            offset = view.offset_of(places.unravel(view, raced.first()))
+            shape = shapes.describe(shapes.as_drawn(raced, array.width)) if count > 1 else None
             yield _Raced(severity, count, 0, offset, shape)
 
 

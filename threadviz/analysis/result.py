@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.backends.recording import ArrayRecording, Recording
+from threadviz.backends.recording import Recording
+from threadviz.backends.records import ArrayRecording, Sample
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import Launch
-from threadviz.model.marks import Mark, Sample, Strays
+from threadviz.model.marks import Mark, Strays, has
+from threadviz.model.mask import Mask
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +42,8 @@ class ArrayResult:
 
     @cached_property
     def marks(self) -> NDArray[np.uint8]:
-        """A byte of `Mark` bits per element, in the array's shape."""
-        marks = self.recording.marks
+        """A byte of `Mark` bits per element, in the array's shape. From a GPU, this brings them all to the host."""
+        marks = self.recording.marks.on_host
         return marks if self.wrong is None else np.asarray(marks | self.wrong * np.uint8(Mark.WRONG))
 
     @cached_property
@@ -52,11 +54,18 @@ class ArrayResult:
         """How many elements have any of the `wanted` marks, without a look at the elements."""
         if wanted & Mark.WRONG:
             return int(np.count_nonzero(self.marks & np.uint8(wanted)))
-        return self.recording.census.count(wanted)
+        return self.recording.count(wanted)
+
+    def where(self, wanted: Mark) -> Mask:
+        """The elements that have any of the `wanted` marks, which do not include WRONG."""
+        return self.recording.marks.where(lambda marks: has(marks, wanted))
+
+    def has(self, flat: int, wanted: Mark) -> bool:
+        return bool(self.recording.count(wanted) and has(self.sample(np.array([flat])).marks, wanted)[0])
 
     def sample(self, flat: NDArray[np.int64]) -> Sample:
         """The records at these C-order indices. Only they leave the backend."""
-        return self.recording.sample(flat)
+        return Sample(self.recording, flat)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from threadviz.backends.cpu import Cpu
 from threadviz.backends.cpu_schedules import InterleavingCpu
-from threadviz.backends.recording import ArrayRecording, Recording
+from threadviz.backends.recording import Recording
+from threadviz.backends.records import ArrayRecording
 from threadviz.backends.runner import Probe, Runner
 from threadviz.model.kernel import Space
 

@@ -1,9 +1,10 @@
 """Says in words where some elements lie: "the last 4 columns of every row"."""
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterable
 
-Mask = NDArray[np.bool_]
+import numpy as np
+
+from threadviz.model.mask import Bools, HostMask, Mask
 
 _NOUNS = {1: ("element",), 2: ("row", "column"), 3: ("slice", "row", "column")}
 _ORDINALS = {2: "second", 3: "third", 4: "fourth"}
@@ -11,8 +12,8 @@ _ORDINALS = {2: "second", 3: "third", 4: "fourth"}
 
 def as_drawn(mask: Mask, width: int | None) -> Mask:
     """A flat mask in rows of `width`, where they come out even."""
-    wraps = mask.ndim == 1 and width and 1 < width < mask.size and mask.size % width == 0
-    return mask.reshape(-1, width) if wraps and width else mask
+    wraps = len(mask.shape) == 1 and width and 1 < width < mask.size and mask.size % width == 0
+    return mask.reshaped((mask.size // width, width)) if wraps and width else mask
 
 
 def _end(which: str, count: int, noun: str) -> str:
@@ -20,18 +21,18 @@ def _end(which: str, count: int, noun: str) -> str:
 
 
 def _along(mask: Mask, noun: str) -> str | None:
-    """Describe a 1-D mask that is neither empty nor full."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    starts, lengths = edges[::2], edges[1::2] - edges[::2]
-    first, length = int(starts[0]), int(lengths[0])
-    if len(starts) == 1:
+    """Describe a mask that is neither empty nor full, as one line of elements."""
+    first, count = mask.first(), mask.count
+    length = (~mask).first(first) - first
+    if length == count:
         if first == 0 or first + length == mask.size:
             return _end("last" if first else "first", length, noun)
         return f"{noun} {first}" if length == 1 else f"{noun}s {first} to {first + length - 1}"
-    if len(starts) == 2 and first == 0 and edges[-1] == mask.size:
-        return f"{_end('first', length, noun)} and {_end('last', int(lengths[1]), noun)}"
-    period = int(starts[1]) - first
-    if first + length > period or not np.array_equal(mask[period:], mask[:-period]):
+    second = mask.first(first + length)
+    if first == 0 and mask.size - second == count - length:
+        return f"{_end('first', length, noun)} and {_end('last', count - length, noun)}"
+    period = second - first
+    if first + length > period or not mask.repeats(period):
         return None
     if length == 1:
         return f"every {_ORDINALS[period]} {noun}" if period in _ORDINALS else f"one {noun} in every {period:,}"
@@ -40,39 +41,44 @@ def _along(mask: Mask, noun: str) -> str | None:
     return f"{length:,} {noun}s in every {period:,}"
 
 
-def _others(mask: Mask, axis: int) -> tuple[int, ...]:
-    return tuple(other for other in range(mask.ndim) if other != axis)
+def _by_axis(nouns: tuple[str, ...], lines: Iterable[Bools]) -> dict[str, str]:
+    """The words for each line that is neither empty nor full, or none if there are no words for one of them."""
+    partial = {noun: line for noun, line in zip(nouns, lines, strict=True) if line.any() and not line.all()}
+    parts = {noun: words for noun, line in partial.items() if (words := _along(HostMask(line), noun))}
+    return parts if len(parts) == len(partial) else {}
 
 
 def describe(mask: Mask) -> str | None:
-    """Where the true elements are, if that can be said exactly and briefly."""
-    if mask.all() or not mask.any():
+    """Where its elements are, if that can be said exactly and briefly."""
+    if mask.count in (0, mask.size):
         return None
-    if mask.ndim in (2, 3):
-        nouns = _NOUNS[mask.ndim]
-        whole = [np.asarray(mask.all(axis=_others(mask, axis))) for axis in range(mask.ndim)]
-        if mask.size - np.count_nonzero(mask) == np.prod([np.count_nonzero(~line) for line in whole]):
-            parts = {noun: _along(line, noun) for noun, line in zip(nouns, whole, strict=True) if line.any()}
-            if all(parts.values()):
-                return ", and ".join(map(str, parts.values())) + (" of every row" if list(parts) == ["column"] else "")
-        some = [np.asarray(mask.any(axis=_others(mask, axis))) for axis in range(mask.ndim)]
-        if np.count_nonzero(mask) == np.prod([np.count_nonzero(line) for line in some]):
-            parts = {noun: _along(line, noun) for noun, line in zip(nouns, some, strict=True) if not line.all()}
-            if all(parts.values()):
-                return " of ".join(map(str, reversed(parts.values())))
-    return _along(mask.ravel(), "element")
+    if len(mask.shape) in (2, 3):
+        nouns = _NOUNS[len(mask.shape)]
+        if (rest := (~mask).factors()) and (parts := _by_axis(nouns, (~line for line in rest))):
+            return ", and ".join(parts.values()) + (" of every row" if list(parts) == ["column"] else "")
+        if (lines := mask.factors()) and (parts := _by_axis(nouns, lines)):
+            return " of ".join(reversed(parts.values()))
+    return _along(mask, "element")
+
+
+def _spans(inner: Mask) -> list[tuple[int, int]] | None:
+    """The start and the end along each axis, if it is a box."""
+    if len(inner.shape) == 1:
+        start = inner.first()
+        return [(start, start + inner.count)] if (~inner).first(start) == start + inner.count else None
+    lines = [np.flatnonzero(line) for line in inner.factors() or ()]
+    box = lines and all(line[-1] - line[0] + 1 == len(line) for line in lines)
+    return [(int(line[0]), int(line[-1]) + 1) for line in lines] if box else None
 
 
 def border_width(holes: Mask) -> int:
     """How wide the holes are, if they are an equal border around everything else; or else 0."""
-    if holes.ndim == 0 or holes.all():
-        return 0
-    inner = [np.flatnonzero(~np.asarray(holes.all(axis=_others(holes, axis)))) for axis in range(holes.ndim)]
-    if holes.size - np.count_nonzero(holes) != np.prod([line[-1] - line[0] + 1 for line in inner]):
+    axes = len(holes.shape)
+    if axes == 0 or holes.count == holes.size or not (spans := _spans(~holes)):
         return 0
     margins: set[int] = set()
-    for axis, (line, length) in enumerate(zip(inner, holes.shape, strict=True)):
-        channels = holes.ndim > 2 and axis == holes.ndim - 1 and length <= 4  # an image's colours have no border
-        if len(line) < length or not (length == 1 or channels):
-            margins |= {int(line[0]), int(length - 1 - line[-1])}
+    for axis, ((start, end), length) in enumerate(zip(spans, holes.shape, strict=True)):
+        channels = axes > 2 and axis == axes - 1 and length <= 4  # an image's colours have no border
+        if end - start < length or not (length == 1 or channels):
+            margins |= {start, length - end}
     return margins.pop() if len(margins) == 1 else 0

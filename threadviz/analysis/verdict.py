@@ -8,7 +8,8 @@ from threadviz.analysis.causes.study import Study
 from threadviz.analysis.options import Options, expected_values, wrong_values
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.backends.plan import View
-from threadviz.backends.recording import ArrayRecording, Recording
+from threadviz.backends.recording import Recording
+from threadviz.backends.records import ArrayRecording
 from threadviz.instrument import table as at
 from threadviz.model.finding import Finding, worst_first
 from threadviz.model.kernel import Space

@@ -1,6 +1,7 @@
 """The CPU backend: the instrumented kernel, compiled by Numba, runs one block after another."""
 
 import ctypes
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
 
@@ -11,11 +12,14 @@ from threadviz.backends import progress
 from threadviz.backends.arguments import ArrayArgument
 from threadviz.backends.cpu_kernels import compile_launch, compile_reduction
 from threadviz.backends.device import Bytes, Memory, Reduction
+from threadviz.backends.plan import Plan
 from threadviz.instrument import table as at
 from threadviz.instrument.program import Program
 from threadviz.model.errors import KernelError
 from threadviz.model.launch import Launch
 from threadviz.model.limits import require_within
+
+_BRIEF_WORK = 2**23  # statements run, and bytes of scratch cleared
 
 
 def _memory(array: Bytes) -> Memory:
@@ -24,6 +28,27 @@ def _memory(array: Bytes) -> Memory:
 
 def host_bytes(start: int, end: int) -> Bytes:
     return np.frombuffer(memoryview((ctypes.c_uint8 * (end - start)).from_address(start)), np.uint8)
+
+
+def _is_brief(plan: Plan) -> bool:
+    """Whether the run is sure to end too soon for anyone to stop it, so that it is not worth a thread."""
+    loops = any(site.op == "loop" for site in plan.program.sites)
+    work = plan.launch.threads * len(plan.program.origins) + plan.launch.blocks * plan.slot_bytes
+    return not loops and work <= _BRIEF_WORK
+
+
+def _watched(work: Callable[[], Exception | None], table: Memory, launch: Launch) -> Exception | None:
+    """Run the kernel beside this thread, which stays free to notice Ctrl-C even in the middle of a block."""
+    words = table.array.view(np.int64)
+    with ThreadPoolExecutor(1, "threadviz") as pool:
+        try:
+            running = pool.submit(work)
+            while not wait([running], progress.INTERVAL).done:
+                progress.report(words[at.STARTED // at.WORD] / launch.threads)
+        except BaseException:
+            words[at.STOP // at.WORD] = 1
+            raise
+    return running.result()
 
 
 class Cpu:
@@ -59,19 +84,17 @@ class Cpu:
     def compile(self, program: Program) -> Any:
         return compile_launch(program)
 
-    def run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
-        words = table.array.view(np.int64)
-        frames = self.allocate(compiled(table.address, 0) * launch.block_threads + 1, zeroed=False)
-        # The kernel runs beside this thread, which stays free to notice Ctrl-C even in the middle of a block.
-        with ThreadPoolExecutor(1, "threadviz") as pool:
+    def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> bool:
+        frames = self.allocate(compiled(table.address, 0) * plan.launch.block_threads + 1, zeroed=False)
+
+        def work() -> Exception | None:
             try:
-                running = pool.submit(compiled, table.address, frames.address)
-                while not wait([running], progress.INTERVAL).done:
-                    progress.report(words[at.STARTED // at.WORD] / launch.threads)
-            except BaseException:
-                words[at.STOP // at.WORD] = 1
-                raise
-        if error := running.exception():
+                compiled(table.address, frames.address)
+            except Exception as error:
+                return error
+            return None
+
+        if error := work() if _is_brief(plan) else _watched(work, table, plan.launch):
             raise KernelError(f"The kernel raised {type(error).__name__}: {error}") from None
         return True
 

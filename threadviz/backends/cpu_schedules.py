@@ -10,6 +10,7 @@ from threadviz.backends.cpu import Cpu
 from threadviz.backends.cpu_frames import frame_bytes, park, resume
 from threadviz.backends.cpu_kernels import recycle, thread_of
 from threadviz.backends.device import Memory
+from threadviz.backends.plan import Plan
 from threadviz.instrument import scheduler
 from threadviz.instrument import table as at
 from threadviz.instrument.cache import compile_cached
@@ -101,6 +102,6 @@ class InterleavingCpu(Cpu):
         signature, names = types.int64(*[types.int64] * 6), {"thread": thread_of(program)}
         return compile_cached(_interleave, signature, program.source, names, nogil=True, no_cfunc_wrapper=True)
 
-    def run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
+    def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> bool:
         scheduled = partial(compiled, slot_count, self.turn, int(self.backwards), self.seed)
-        return super().run(scheduled, launch, table, slots, slot_count)
+        return super().run(scheduled, plan, table, slots, slot_count)

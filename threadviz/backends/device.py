@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.arguments import ArrayArgument
+from threadviz.backends.plan import Plan
 from threadviz.instrument.program import Program
 from threadviz.model.launch import Launch
 
@@ -49,7 +50,7 @@ class Device(Protocol):
     def compile(self, program: Program) -> Any:
         """Compile, or raise a `KernelError` that names the user's line."""
 
-    def run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
+    def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> bool:
         """Run every block, reporting progress. False if the backend stopped the run for taking too long."""
 
     def reduce(self, routine: Reduction, job: Memory, size: int) -> None:

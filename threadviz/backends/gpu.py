@@ -15,6 +15,7 @@ from threadviz.backends.arguments import ArrayArgument
 from threadviz.backends.cpu import Cpu, host_bytes
 from threadviz.backends.device import Bytes, Memory, Reduction
 from threadviz.backends.gpu_memory import cuda, gpu_bytes
+from threadviz.backends.plan import Plan
 from threadviz.instrument import table as at
 from threadviz.instrument.program import Program, instrument
 from threadviz.model.errors import BackendError, LimitError
@@ -103,9 +104,9 @@ class Gpu:
                 f"({type(error).__name__})."
             ) from error
 
-    def run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
+    def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> bool:
         with cuda.defer_cleanup():  # freeing memory waits for the kernel, which may be waiting to be stopped
-            return self._run(compiled, launch, table, slots, slot_count)
+            return self._run(compiled, plan.launch, table, slots, slot_count)
 
     def _run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
         stop = table.array[at.STOP : at.STOP + at.WORD]

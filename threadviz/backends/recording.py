@@ -1,21 +1,16 @@
-"""A finished run, read from the host. Per-element records stay on the backend until someone asks for them."""
+"""A finished run, read from the host."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.backends.arguments import c_strides
-from threadviz.backends.device import Memory, Reduction
 from threadviz.backends.plan import View
 from threadviz.backends.runner import Run, Runner
-from threadviz.instrument import census as jobs
 from threadviz.instrument import table as at
-from threadviz.model.kernel import Kernel, Operation, Site, Space
+from threadviz.model.kernel import Kernel, Operation, Site
 from threadviz.model.launch import Launch
-from threadviz.model.marks import Mark, Sample, has
 
 
 @dataclass(frozen=True)
@@ -27,17 +22,6 @@ class Event:
     thread: int
     offset: int
     index: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Census:
-    """How many elements have each byte of marks."""
-
-    histogram: NDArray[np.int64]
-
-    def count(self, wanted: Mark, without: Mark | None = None) -> int:
-        marks = np.arange(256)
-        return int(self.histogram[(marks & int(wanted) != 0) & (marks & int(without or 0) == 0)].sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,115 +96,3 @@ class Recording:
         count, key = (self.run.word(view.buffer.tallies + tally + step) for step in (0, at.WORD))
         block, unit = divmod(at.TALLY_CEILING - key, max(view.buffer.units, 1))
         return count, block, unit * view.buffer.unit
-
-
-@dataclass(frozen=True, eq=False)
-class ArrayRecording:
-    """The records of one global array, or of the shown block's copy of a shared one."""
-
-    recording: Recording
-    view: View
-
-    @property
-    def census(self) -> Census:
-        return self._marked[0]
-
-    @cached_property
-    def marks(self) -> NDArray[np.uint8]:
-        marks = self.recording.runner.device.download(self._marked[1], 0, self.view.size).reshape(self.view.shape)
-        marks.flags.writeable = False
-        return marks
-
-    def values(self) -> NDArray[Any]:
-        """For reading only: it may be the run's own memory."""
-        memory, start = self._data
-        return self.view.within(self.recording.runner.device.download(memory, start, self.view.buffer.nbytes))
-
-    def counts(self, writes: bool) -> NDArray[np.int64]:
-        return self._plane(writes, at.COUNT)
-
-    def lowest_threads(self, writes: bool) -> NDArray[np.int64]:
-        return _thread_ids(self._plane(writes, at.LOWEST))
-
-    def first(self, wanted: Mark) -> int:
-        """The flat index of the first element that has one of these marks."""
-        return int(np.argmax(has(self.marks, wanted)))
-
-    def sample(self, flat: NDArray[np.int64]) -> Sample:
-        device, chosen = self.recording.runner.device, np.ascontiguousarray(flat, np.int64).ravel()
-        rows = np.zeros((0, jobs.SAMPLE_BYTES // at.WORD), np.int64)
-        if chosen.size:
-            if chosen.min() < 0 or chosen.max() >= self.view.size:
-                raise IndexError(f"`{self.view.array.name}` has {self.view.size} elements")
-            indices = device.allocate(chosen.nbytes, zeroed=False)
-            output = device.allocate(chosen.size * jobs.SAMPLE_BYTES, zeroed=False)
-            device.upload(indices, chosen)
-            job = self._reduce(jobs.gather, chosen.size, {jobs.CHOSEN: indices.address, jobs.OUTPUT: output.address})
-            rows = device.download(output, 0, chosen.size * jobs.SAMPLE_BYTES).view(np.int64).reshape(chosen.size, -1)
-            del job  # the backend needed it until the download
-        values = np.ndarray(chosen.size, self.view.array.dtype, rows, 0, (jobs.SAMPLE_BYTES,))
-        writes, writer, reads, reader = (column.reshape(np.shape(flat)) for column in rows[:, 2:].T)
-        return Sample(values.reshape(np.shape(flat)).copy(), writes, reads, _thread_ids(writer), _thread_ids(reader))
-
-    @property
-    def _data(self) -> tuple[Memory, int]:
-        buffer, run = self.view.buffer, self.recording.run
-        return (run.shown_slot, buffer.start) if buffer.space == Space.SHARED else (run.data[buffer], 0)
-
-    def _plane(self, writes: bool, field: int) -> NDArray[np.int64]:
-        view, buffer = self.view, self.view.buffer
-        start, size = (buffer.writes, at.WRITE_BYTES) if writes else (buffer.reads, at.READ_BYTES)
-        if start is None or view.size == 0:
-            return np.zeros(view.shape, np.int64)
-        data = self.recording.runner.device.download(self.recording.run.records, start, buffer.units * size)
-        strides = [stride // buffer.unit * size for stride in view.strides]
-        return np.ndarray(view.shape, np.uint32, data, view.offset // buffer.unit * size + field, strides).astype(
-            np.int64
-        )
-
-    @cached_property
-    def _marked(self) -> tuple[Census, Memory]:
-        recording, device = self.recording, self.recording.runner.device
-        marks = device.allocate(self.view.size, zeroed=False)
-        unsure = recording.may_lock
-        fields = {
-            jobs.OUTPUT: marks.address,
-            jobs.CONFLICT_MARK: Mark.RACE_WARNING if unsure else Mark.RACE_ERROR,
-            jobs.WITHIN_WARP_MARK: Mark.RACE_WARNING if unsure or recording.partial_syncwarp else Mark.RACE_ERROR,
-            jobs.OWNER_THREADS: 1 if self.view.buffer.order is None else recording.launch.block_threads,
-        }
-        job = self._reduce(jobs.mark, self.view.size, fields)
-        return Census(device.download(job, jobs.HISTOGRAM, 256 * at.WORD).view(np.int64)), marks
-
-    def _reduce(self, routine: Reduction, size: int, fields: dict[int, int]) -> Memory:
-        view, buffer, run = self.view, self.view.buffer, self.recording.run
-        flat = view.strides == c_strides(view.shape, view.itemsize)
-        shape, strides = ((view.size,), (view.itemsize,)) if flat else (view.shape, view.strides)
-        memory, start = self._data
-        fields = fields | {
-            jobs.SIZE: size,
-            jobs.NDIM: len(shape),
-            jobs.DATA: memory.address + start + view.offset,
-            jobs.UNIT_BYTES: buffer.unit,
-            jobs.ITEM_BYTES: view.itemsize,
-            **{jobs.SHAPE + axis * at.WORD: length for axis, length in enumerate(shape)},
-            **{jobs.STRIDES + axis * at.WORD: stride // buffer.unit for axis, stride in enumerate(strides)},
-        }
-        for place, base, offset, nbytes in (
-            (jobs.WRITES, run.records, buffer.writes, at.WRITE_BYTES),
-            (jobs.READS, run.records, buffer.reads, at.READ_BYTES),
-            (jobs.FLAGS, run.shown_slot if buffer.space == Space.SHARED else run.records, buffer.flags, 1),
-        ):
-            if offset is not None:
-                fields[place] = base.address + offset + view.offset // buffer.unit * nbytes
-        words = np.zeros(jobs.JOB_BYTES // at.WORD, np.int64)
-        words[np.fromiter(fields, np.int64) // at.WORD] = list(fields.values())
-        device = self.recording.runner.device
-        job = device.allocate(jobs.JOB_BYTES, zeroed=False)
-        device.upload(job, words)
-        device.reduce(routine, job, size)
-        return job
-
-
-def _thread_ids(keys: NDArray[np.int64]) -> NDArray[np.int64]:
-    return np.where(keys == 0, -1, at.ID_CEILING - keys)

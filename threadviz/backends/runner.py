@@ -151,7 +151,7 @@ class Runner:
             words.view(np.uint8)[start : start + scalar.nbytes] = np.frombuffer(scalar.tobytes(), np.uint8)
 
         device.upload(table, words)
-        in_time = device.run(self._compiled, launch, table, slots, slot_count)
+        in_time = device.run(self._compiled, plan, table, slots, slot_count)
         words = device.download(table, 0, plan.table_bytes).view(np.int64)
         if words[at.RAISED // at.WORD]:
             raise KernelError('The kernel raised an exception on the GPU. Run it with backend="cpu" to see which.')

@@ -3,7 +3,7 @@
 from threadviz.instrument import races
 from threadviz.instrument import table as at
 from threadviz.instrument.events import row_of
-from threadviz.instrument.memory import add, fixed, get8, get32, get_bytes, maximum, put, set8
+from threadviz.instrument.memory import add, fixed, get8, get32, get_bytes, maximum, set8, set_bytes
 from threadviz.instrument.routine import rare_routine, routine
 from threadviz.model.kernel import MAX_AXES
 from threadviz.model.marks import Mark
@@ -19,11 +19,7 @@ DATA, UNIT_BYTES, ITEM_BYTES, CHOSEN = range(72, 104, at.WORD)
 SHAPE = 104
 STRIDES = SHAPE + MAX_AXES * at.WORD
 HISTOGRAM = STRIDES + MAX_AXES * at.WORD
-JOB_BYTES = HISTOGRAM + 256 * at.WORD
-
-# What `gather` writes for an element.
-S_LOW, S_HIGH, S_WRITES, S_WRITER, S_READS, S_READER = range(0, 48, at.WORD)
-SAMPLE_BYTES = 48
+HISTOGRAM_BYTES = 256 * at.WORD
 
 _STRETCH = 256  # neighbouring elements that the CPU marks in one go, where they are alike
 
@@ -120,17 +116,15 @@ def mark(job: int, start: int, step: int) -> None:
 
 @routine
 def gather(job: int, start: int, step: int) -> None:
-    """Copy out the value and the records of every `step`-th chosen element."""
-    writes, reads, size = fixed(job + WRITES), fixed(job + READS), fixed(job + ITEM_BYTES)
+    """Copy out one field, of ITEM_BYTES, of every `step`-th chosen element. Its records are UNIT_BYTES apart."""
+    size, one_axis = fixed(job + ITEM_BYTES), fixed(job + NDIM) == 1
     for n in range(start, fixed(job + SIZE), step):
-        unit = _unit(job, fixed(fixed(job + CHOSEN) + n * at.WORD))
-        sample, value = fixed(job + OUTPUT) + n * SAMPLE_BYTES, fixed(job + DATA) + unit * fixed(job + UNIT_BYTES)
-        put(sample + S_LOW, get_bytes(value, size))
-        put(sample + S_HIGH, get_bytes(value + 8, 8) if size > 8 else 0)
-        put(sample + S_WRITES, writes and get32(writes + unit * at.WRITE_BYTES + at.COUNT))
-        put(sample + S_WRITER, writes and get32(writes + unit * at.WRITE_BYTES + at.LOWEST))
-        put(sample + S_READS, reads and get32(reads + unit * at.READ_BYTES + at.COUNT))
-        put(sample + S_READER, reads and get32(reads + unit * at.READ_BYTES + at.LOWEST))
+        flat = fixed(fixed(job + CHOSEN) + n * at.WORD)
+        unit = flat * fixed(job + STRIDES) if one_axis else _unit(job, flat)
+        field, copy = fixed(job + DATA) + unit * fixed(job + UNIT_BYTES), fixed(job + OUTPUT) + n * size
+        set_bytes(copy, size, get_bytes(field, size))
+        if size > 8:
+            set_bytes(copy + 8, 8, get_bytes(field + 8, 8))
 
 
 @rare_routine

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from enum import IntFlag
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,17 +34,6 @@ class Deed(IntFlag):
 def has(marks: NDArray[np.uint8], wanted: Mark | Deed) -> NDArray[np.bool_]:
     """Which elements have any of the `wanted` bits."""
     return np.asarray(marks & np.uint8(wanted) != 0)
-
-
-@dataclass(frozen=True)
-class Sample:
-    """The records of chosen elements, each array shaped like the choice. A thread ID of -1 means none."""
-
-    values: NDArray[Any]
-    writes: NDArray[np.int64]
-    reads: NDArray[np.int64]
-    writer: NDArray[np.int64]
-    reader: NDArray[np.int64]
 
 
 @dataclass(frozen=True)

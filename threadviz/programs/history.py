@@ -14,6 +14,7 @@ from threadviz.analysis.result import ArrayResult, Result
 from threadviz.backends.arguments import host_array
 from threadviz.model.finding import Example, Finding, Severity, example_of
 from threadviz.model.marks import Mark
+from threadviz.model.mask import Bools, HostMask
 from threadviz.model.source import Span
 from threadviz.programs.account import Reported
 
@@ -113,12 +114,12 @@ class History:
         if self.copy and behind.any():
             yield self._partial_copy(behind, int(np.count_nonzero(written)), *self.copy)
 
-    def _unwritten(self, holes: shapes.Mask, all_read: bool) -> Reported:
+    def _unwritten(self, holes: Bools, all_read: bool) -> Reported:
         count, alone = int(np.count_nonzero(holes)), self.fewest_holes
         if alone and alone.finding.count == count and not all_read:
             return alone  # no launch filled any of its holes, and it may know their cause
-        drawn = shapes.as_drawn(holes, self.width)
-        excused = all_read or self.only_atomics or shapes.border_width(holes) or shapes.border_width(drawn)
+        drawn = shapes.as_drawn(HostMask(holes), self.width)
+        excused = all_read or self.only_atomics or shapes.border_width(HostMask(holes)) or shapes.border_width(drawn)
         index = tuple(map(int, np.unravel_index(np.argmax(holes), holes.shape)))
         place = shapes.describe(drawn) or f"the first is `{self.name}[{', '.join(map(str, index))}]`"
         message = f"No launch writes {words.counted(count, 'element')} of `{self.name}`: {place}."
@@ -130,7 +131,7 @@ class History:
         )
         return Reported(finding, None)
 
-    def _partial_copy(self, behind: shapes.Mask, written: int, largest: int, span: Span | None) -> Reported:
+    def _partial_copy(self, behind: Bools, written: int, largest: int, span: Span | None) -> Reported:
         nbytes, count = int(np.count_nonzero(self.bytes & _COPIED)), int(np.count_nonzero(behind))
         launch, name = self.latest
         finding = short_copy(name, self.itemsize, written, count, nbytes, in_elements=written in (nbytes, largest))

@@ -5,14 +5,16 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.backends.records import Sample
 from threadviz.model.launch import WARP_SIZE, Launch, rank
-from threadviz.model.marks import Mark, Sample, Strays, has
+from threadviz.model.marks import Mark, Strays, has
 from threadviz.render import coloring, palette
 from threadviz.render.cells import Cells, Labels, Shading
 from threadviz.render.coloring import Color
-from threadviz.render.faults import RACED, layers, severity_of
+from threadviz.render.faults import RACED, layers, severity_of, stays_remote
 from threadviz.render.sheet import Ints, Sheet, default_width
 from threadviz.render.signs import Key, Sign
 
@@ -42,10 +44,12 @@ class ArrayCells(Cells):
         self.title = _title(array, result.launch)
         self._complete = result.complete
         self._remarks: list[str] = []
-        flags = None
+        self._remote = stays_remote(array)
+        self._bits: NDArray[np.uint8] | None = None
+        """Shaped like a layer's `where`."""
         for bit, layer in enumerate(layers(result, array, writes=self.show == "writes", color=color)):
-            layer_flags = np.asarray(layer.where).view(np.uint8) * np.uint8(1 << bit)
-            flags = layer_flags if flags is None else flags | layer_flags
+            bits = np.asarray(layer.where).view(np.uint8) * np.uint8(1 << bit)
+            self._bits = bits if self._bits is None else self._bits | bits
             self.signs += (layer.sign,)
             self._remarks.append(layer.remark)
         self._stray_x = self._stray_y = np.empty(0, np.int64)
@@ -54,28 +58,50 @@ class ArrayCells(Cells):
         self._outside = outside or Strays(np.empty((0, len(array.shape)), np.int64), self._stray_x, self._stray_x)
         if array.shape and len(self._outside.index):
             self.sheet, self._stray_x, self._stray_y, self._far = self.sheet.with_outside(self._outside.index)
-        if flags is not None or len(self._stray_x):
-            self.flags = self.sheet.spread(flags)
-            self._flag_strays(result)
+        self._stray_bit = 1 << len(self.signs)
+        if len(self._stray_x):
+            label = f"outside the array ({_counted(self._overruns, self._noun)})"
+            self.signs += (Sign(label, severity_of(result, array, "out-of-bounds"), "falling", "hollow"),)
+            self._remarks.append("")
 
-    def _flag_strays(self, result: Result) -> None:
-        if self.flags is None or not len(self._stray_x):
-            return
-        bounds = self.sheet.bounds
-        self.flags[self._stray_y - bounds.top, self._stray_x - bounds.left] = 1 << len(self.signs)
-        label = f"outside the array ({_counted(self._overruns, self._noun)})"
-        self.signs += (Sign(label, severity_of(result, self.array, "out-of-bounds"), "falling", "hollow"),)
-        self._remarks.append("")
+    @cached_property
+    def flags(self) -> NDArray[np.uint8] | None:  # type: ignore[override]
+        if not self.signs:
+            return None
+        bits, bounds = self._bits, self.sheet.bounds
+        plane = self.sheet.spread(bits[self.array.marks] if self._remote and bits is not None else bits)
+        if len(self._stray_x):
+            plane[self._stray_y - bounds.top, self._stray_x - bounds.left] = self._stray_bit
+        return plane
+
+    def flags_in(self, columns: Ints, rows: Ints) -> NDArray[np.uint8]:
+        if not (self._remote and self.signs):
+            return super().flags_in(columns, rows)
+        flags, faults = np.zeros((len(rows) - 1, len(columns) - 1), np.uint8), np.uint8(self.fault_bits)
+        if self._bits is not None:
+            marks = self.array.recording.marks
+            x, y = self.sheet.offsets(columns[:-1], rows[:-1])
+            flags |= marks.pooled(self._bits, y, np.arange(len(rows)), x, np.arange(len(columns)))
+            x, y = self.sheet.offsets(np.arange(columns[0], columns[-1]), np.arange(rows[0], rows[-1]))
+            if len(x) * len(y) > flags.size and (self._bits & faults).any():
+                flags |= marks.pooled(self._bits & faults, y, rows - rows[0], x, columns - columns[0])
+        x, y = self._stray_x, self._stray_y
+        across, down = np.searchsorted(columns, x, "right") - 1, np.searchsorted(rows, y, "right") - 1
+        seen = (across >= 0) & (across < flags.shape[1]) & (down >= 0) & (down < len(flags))
+        if not self._stray_bit & self.fault_bits:
+            seen &= (columns[across] == x) & (rows[down] == y)
+        flags[down[seen], across[seen]] |= np.uint8(self._stray_bit & 255)
+        return flags
 
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
         if not self.sheet.size:
             empty = Key(f"`{self.array.name}` has no elements.")
             return Shading(np.zeros(flat.shape, np.uint8), (empty, *self._stray_keys()))
         sample = self.array.sample(np.maximum(flat, 0))
-        ids, counts = self._accesses(sample)
-        ids = np.where(flat < 0, -1, ids)
+        ids = self._ids(sample)
+        ids[flat < 0] = -1
         if self.color in ("count", "value"):
-            numbers = coloring.as_numbers(sample.values if self.color == "value" else counts)
+            numbers = coloring.as_numbers(sample.values if self.color == "value" else self._counts(sample))
             colors, keys = coloring.by_number(numbers, *self._range(numbers), self._quantity)
         else:
             colors, keys = coloring.by_thread(ids, self.color, self.launch, step)
@@ -95,9 +121,9 @@ class ArrayCells(Cells):
         inside = np.flatnonzero(flat >= 0)
         ids, counts = np.full(len(flat), -1), np.zeros(len(flat), np.int64)
         sample = self.array.sample(flat[inside])
-        ids[inside], counts[inside] = self._accesses(sample)
+        ids[inside], counts[inside] = self._ids(sample), self._counts(sample)
         if self.color == "value":
-            texts, raced = [""] * len(flat), self._has(flat[inside], RACED)
+            texts, raced = [""] * len(flat), has(sample.marks, RACED).tolist()
             for at, value, unsure in zip(inside, sample.values, raced, strict=True):
                 texts[at] = coloring.value_text(value) + "?" * unsure
             return Labels(texts, "the value" + "; with ?, it depends on the schedule" * any(raced))
@@ -109,7 +135,7 @@ class ArrayCells(Cells):
         labels = coloring.thread_labels(ids, self.color, self.launch, "wrote" if self.show == "writes" else "read")
         several = counts > 1  # of reads and of strays, only the number is known, and not how many threads made them
         if self.show == "writes":
-            several[inside] = self._has(flat[inside], Mark.DUPLICATED)
+            several[inside] = has(sample.marks, Mark.DUPLICATED)
         if not several.any():
             return labels
         main, minor = list(labels.main), list(labels.minor or [""] * len(flat))
@@ -125,11 +151,11 @@ class ArrayCells(Cells):
         array, sample = self.array, self.array.sample(flat)
         index = np.unravel_index(flat[0], array.shape)
         lines = [f"{self._element(index)} = {sample.values[0]!s}"]
-        if self._has(flat, RACED)[0]:
+        if has(sample.marks, RACED)[0]:
             lines[0] += "?"
             lines.append("The value depends on the schedule: this is one run's.")
         if sample.writes[0]:
-            several = self._has(flat, Mark.DUPLICATED)[0]
+            several = has(sample.marks, Mark.DUPLICATED)[0]
             who = "by different threads, among them" if several else "by"
             lines.append(f"Written {_times(sample.writes[0])} {who} {self._thread(sample.writer[0])}")
         elif array.stored:
@@ -141,8 +167,7 @@ class ArrayCells(Cells):
             lines.append("Never read")
         if array.wrong is not None and array.expected is not None and array.wrong[index]:
             lines.append(f"Wrong value: expected {np.broadcast_to(array.expected, array.shape)[index]!s}")
-        bounds = self.sheet.bounds
-        bits = 0 if self.flags is None else int(self.flags[y - bounds.top, x - bounds.left])
+        bits = int(self.flags_in(np.array([x, x + 1]), np.array([y, y + 1]))[0, 0])
         return lines + [remark for bit, remark in enumerate(self._remarks) if remark and bits >> bit & 1]
 
     def slice_title(self, index: tuple[int, ...]) -> str:
@@ -190,18 +215,16 @@ class ArrayCells(Cells):
         return "magnitude" if self.array.dtype.kind == "c" else "value"
 
     def _range(self, visible: np.typing.NDArray[np.float64]) -> tuple[float, float]:
-        overview = self._overview.values if self.color == "value" else self._accesses(self._overview)[1]
+        overview = self._overview.values if self.color == "value" else self._counts(self._overview)
         numbers = np.append(coloring.as_numbers(overview), visible)
         numbers = numbers[np.isfinite(numbers) if self.color == "value" else numbers > 0]
         return (float(numbers.min()), float(numbers.max())) if len(numbers) else (0, 0)
 
-    def _accesses(self, sample: Sample) -> tuple[Ints, Ints]:
-        return (sample.writer, sample.writes) if self.show == "writes" else (sample.reader, sample.reads)
+    def _ids(self, sample: Sample) -> Ints:
+        return sample.writer if self.show == "writes" else sample.reader
 
-    def _has(self, flat: Ints, wanted: Mark) -> list[bool]:
-        if not self.array.count(wanted):
-            return [False] * len(flat)
-        return [bool(found) for found in has(self.array.marks.flat[flat], wanted)]
+    def _counts(self, sample: Sample) -> Ints:
+        return sample.writes if self.show == "writes" else sample.reads
 
     def _stray_keys(self) -> list[Key]:
         drawn = int(self._outside.writes.sum()) if len(self._stray_x) else 0

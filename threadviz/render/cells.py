@@ -75,21 +75,41 @@ class Cells(ABC):
     def fault_bits(self) -> int:
         return sum(1 << bit for bit, sign in enumerate(self.signs) if sign.severity != "note")
 
+    def flags_in(self, columns: Ints, rows: Ints) -> NDArray[np.uint8]:
+        """The signs of a grid of patches, given by their rising edges: each one's first cell's, and all its faults."""
+        if self.flags is None:
+            return np.zeros((len(rows) - 1, len(columns) - 1), np.uint8)
+        left, top, *_ = self.sheet.bounds
+        window = self.flags[rows[0] - top : rows[-1] - top, columns[0] - left : columns[-1] - left]
+        rows, columns = rows - rows[0], columns - columns[0]
+        pooled = _joined(_joined(window, rows, 0), columns, 1)
+        return np.asarray(window[rows[:-1]].take(columns[:-1], axis=1) | pooled & np.uint8(self.fault_bits))
+
     def pick(self, view: Viewport, page_x: float, page_y: float) -> tuple[int, int]:
         """The cell that a pointer means. Where cells are too small to aim at, it is a fault close by, if any."""
         x, y = (int(np.floor(place)) for place in view.to_sheet(page_x, page_y))
-        if self.flags is None or view.scale >= 3:
+        if not self.fault_bits or view.scale >= 3:
             return x, y
         bounds = self.sheet.bounds
         reach_x, reach_y = int(5 / view.scale_x), int(5 / view.scale_y)
-        at_x, at_y = x - bounds.left, y - bounds.top
-        left, top = max(at_x - reach_x, 0), max(at_y - reach_y, 0)
-        window = self.flags[top : max(at_y + reach_y + 1, 0), left : max(at_x + reach_x + 1, 0)]
+        left, right = max(x - reach_x, bounds.left), min(x + reach_x + 1, bounds.left + bounds.width)
+        top, bottom = max(y - reach_y, bounds.top), min(y + reach_y + 1, bounds.top + bounds.height)
+        if left >= right or top >= bottom:
+            return x, y
+        window = self.flags_in(np.arange(left, right + 1), np.arange(top, bottom + 1))
         rows, columns = np.nonzero(window & self.fault_bits)
         if not len(rows):
             return x, y
-        nearest = np.argmin((rows + top - at_y) ** 2 + (columns + left - at_x) ** 2)
-        return int(columns[nearest]) + left + bounds.left, int(rows[nearest]) + top + bounds.top
+        nearest = np.argmin((rows + top - y) ** 2 + (columns + left - x) ** 2)
+        return int(columns[nearest]) + left, int(rows[nearest]) + top
+
+
+def _joined(bits: NDArray[np.uint8], edges: Ints, axis: int) -> NDArray[np.uint8]:
+    """`np.bitwise_or.reduceat`, but several times as fast for many short bands."""
+    joined = bits.take(edges[:-1], axis=axis)
+    for step in range(1, int(np.diff(edges).max())):
+        joined |= bits.take(np.minimum(edges[:-1] + step, edges[1:] - 1), axis=axis)
+    return joined
 
 
 def points_per_run(groups: Ints, step: tuple[float, float]) -> float:

@@ -124,5 +124,5 @@ def _by_block(blocks: Ints, launch: Launch, step: tuple[float, float]) -> tuple[
         group = " \N{MULTIPLICATION SIGN} ".join(f"{min(side, extent):,}" for extent in grid[: rank(grid)])
         label = f"one colour per {group} blocks (zoom in for single blocks)"
     if launch.blocks < blocks.size:  # a table is quicker than dividing for every pixel
-        return _category(patches(np.arange(launch.blocks), side))[blocks], [Key(label, CATEGORIES)]
+        return _category(patches(np.arange(launch.blocks), side)).take(blocks), [Key(label, CATEGORIES)]
     return _category(patches(blocks, side)), [Key(label, CATEGORIES)]

@@ -75,7 +75,7 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     step = max(view.scale_x, 1), max(view.scale_y, 1)
     shading = cells.shade(flat, step)
     colors = np.where(flat < 0, np.uint8(palette.CLEAR), shading.colors)
-    flags = _flags(cells, x, y)
+    flags = cells.flags_in(np.append(x.cells, x.end), np.append(y.cells, y.end))
     rings = _rings(cells, flags, x, y, view) if view.scale < _SMALL_CELL else ()
     if view.scale < _SMALL_CELL - 1:
         flags |= grown(flags & np.uint8(cells.fault_bits))
@@ -84,12 +84,13 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     lights = [highlight.within(x.cells, y.cells, (x.end, y.end)) for highlight in cells.highlights]
     if view.scale < _SMALL_CELL:  # one lit cell among millions must stay visible
         lights = [grown(light, 3 if view.scale < 2 else 1) for light in lights]
-    lit = np.any(lights, axis=0) if lights else np.ones(colors.shape, np.bool_)
     in_view = np.bincount(colors.ravel(), minlength=256) > 0
     if lights:
+        lit = np.any(lights, axis=0)
         colors[lit & (colors == palette.EMPTY)] = palette.LIT
 
-    labelled = place_labels(cells, view, x.cells, y.cells, np.where(lit, colors, palette.dimmed(colors)))
+    behind = np.where(lit, colors, palette.dimmed(colors)) if lights else colors
+    labelled = place_labels(cells, view, x.cells, y.cells, behind)
     picture = _enlarged(colors, x, y)
     if cells.signs:
         signs = _enlarged(on_top, x, y)
@@ -149,18 +150,6 @@ def _axis(origin: float, scale: float, first: int, last: int, start: int, extent
 
 def _enlarged(grid: NDArray[Any], x: _Axis, y: _Axis) -> NDArray[Any]:
     return np.asarray(grid.take(x.which, axis=1).take(y.which, axis=0))
-
-
-def _flags(cells: Cells, x: _Axis, y: _Axis) -> NDArray[np.uint8]:
-    """The signs of the cells in view. One that stands for many takes on the faults of them all."""
-    if cells.flags is None:
-        return np.zeros((len(y.cells), len(x.cells)), np.uint8)
-    bounds = cells.sheet.bounds
-    window = cells.flags[y.cells[0] - bounds.top : y.end - bounds.top, x.cells[0] - bounds.left : x.end - bounds.left]
-    rows, columns = y.cells - y.cells[0], x.cells - x.cells[0]
-    bands = np.stack([np.bitwise_or.reduce(band, axis=0) for band in np.split(window, rows[1:])])
-    pooled = np.bitwise_or.reduceat(bands, columns, axis=1)
-    return np.asarray(window[np.ix_(rows, columns)] | pooled & np.uint8(cells.fault_bits))
 
 
 def _fill_signs(cells: Cells, flags: NDArray[np.uint8], colors: Pixels, *, tiny: bool) -> NDArray[np.int8]:

@@ -72,12 +72,20 @@ class Sheet:
 
     def flat_at(self, x: Ints, y: Ints) -> Ints:
         """The C-order index of the element in each cell, or -1. `x` and `y` are broadcast."""
+        by_x, by_y = (np.where(offsets < 0, self.size, offsets) for offsets in self.offsets(x, y))
+        flat = np.asarray(by_x + by_y)
+        flat[flat >= self.size] = -1
+        return flat
+
+    def offsets(self, x: Ints, y: Ints) -> tuple[Ints, Ints]:
+        """What each `x` and each `y` adds to that index, or -1 for one that has no elements."""
         across, column = np.divmod(x, self.pitch[0])
         down, row = np.divmod(y, self.pitch[1])
         panel = self.rows * self.columns
-        flat = (down * self.across * panel + row * self.columns) + (across * panel + column)
-        inside = ((x >= 0) & (across < self.across) & (column < self.columns)) & ((y >= 0) & (row < self.rows))
-        return np.where(inside & (flat < self.size), flat, -1)
+        return (
+            np.where((x >= 0) & (across < self.across) & (column < self.columns), across * panel + column, -1),
+            np.where((y >= 0) & (row < self.rows), down * self.across * panel + row * self.columns, -1),
+        )
 
     def origin(self, panel: Ints) -> tuple[Ints, Ints]:
         """The first cell of each slice."""

@@ -139,7 +139,7 @@ class _Rows:
         self._atomic = log.op[order] == "atomic"
 
         faulty = array.count(RACED | Mark.UNINITIALIZED)
-        marks = array.marks.flat[self._element] if faulty else np.zeros(len(order), np.uint8)
+        marks = array.sample(self._element).marks if faulty else np.zeros(len(order), np.uint8)
         self._raced = has(marks, RACED) & self._contested()
         self._open = self._raced & has(marks, Mark.RACE_ERROR)
         self._open |= has(marks, Mark.UNINITIALIZED) & (self._running(self._wrote & ~self._atomic) == 0)

@@ -56,7 +56,7 @@ class ResultCells(ArrayCells):
         """Holes and races are mostly wrong values too, and the legend should not name a pattern that is covered."""
         seen = [bit for bit in range(len(self.signs)) if (flags >> bit == 1).any()]
         self.signs, self._remarks = tuple(self.signs[bit] for bit in seen), [self._remarks[bit] for bit in seen]
-        self.flags = np.zeros_like(flags)
+        self.flags, self._remote = np.zeros_like(flags), False
         for place, bit in enumerate(seen):
             self.flags[flags >> bit == 1] = 1 << place
 

@@ -19,7 +19,7 @@ class ArithmeticView(Part):
     def _refresh(self, event: Event) -> None:
         state = self._state
         selected = state.selection if state.trace else None
-        if event == "running":
+        if event == "slow":
             toggle_class(self, "tv-busy", state.selection)
         elif event in ("ran", "selection"):
             if isinstance(selected, Element):

@@ -67,6 +67,8 @@ class ViewControls(Part):
 
 
 class ArrayMap(Part):
+    _leads = True
+
     def __init__(self, state: State) -> None:
         self.map = MapView(
             on_click=self._act(self._clicked),
@@ -78,7 +80,7 @@ class ArrayMap(Part):
         super().__init__(state, "tv-array-map", self.map)
 
     def _refresh(self, event: Event) -> None:
-        if event == "running":
+        if event == "slow":
             self.map.mark_stale(RUNNING, busy=True)
         elif event == "focus":
             self._go_to_focus()

@@ -104,8 +104,8 @@ class LaunchControls(Part):
 
     def _refresh(self, event: Event) -> None:
         state = self._state
-        if event in ("running", "ran"):
-            toggle_class(self, "tv-busy", event == "running")
+        if event in ("slow", "ran"):
+            toggle_class(self, "tv-busy", event == "slow")
         if event != "ran":
             return
         self._refresh_sizes(state.problem)

@@ -163,7 +163,7 @@ class EditView(Extra):
 
     def _refresh(self, event: Event) -> None:
         state = self._state
-        if event == "running":
+        if event == "slow":
             self._maps[1].mark_stale(RUNNING, busy=True)
         if event not in ("ran", "view"):
             return

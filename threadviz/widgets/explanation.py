@@ -44,15 +44,15 @@ def explain_element(inquiry: Inquiry, element: Element, block: int, finding: Fin
     found, array = by_name[element.array], inquiry.array(element.array, block)
     inside = element.is_inside(inquiry.result)
     summary = _who(found, whole, array.stored) if inside else f"It is outside the array. {_who(found, whole, False)}"
-    raced = inside and bool(array.count(RACED)) and bool(has(array.marks[element.index], RACED))
+    flat = int(np.ravel_multi_index(element.index, array.shape)) if inside and array.shape else 0
+    raced = inside and array.has(flat, RACED)
     if raced:
         summary += " They race, so these values are from just one possible order."
     elif inside:
-        flat = np.ravel_multi_index(element.index, array.shape) if array.shape else 0
         sample = array.sample(np.array([flat]))
         if sample.writes[0] or array.block is None:  # shared memory that nobody wrote holds garbage
             summary += f" It {'ends as' if sample.writes[0] else 'keeps the value'} {number(sample.values[0].item())}."
-    if inside and array.count(Mark.UNINITIALIZED) and has(array.marks[element.index], Mark.UNINITIALIZED):
+    if inside and array.has(flat, Mark.UNINITIALIZED):
         summary += " It is read before it is written, so on a GPU that read gives garbage."
     threads = list(example_of(finding).threads) if finding else []
     if len(threads) < 1 + raced:

@@ -109,15 +109,12 @@ class _Verdict(VerdictView):
             finding = replace(finding, message=f"With the guessed {suspect}: {finding.message}")
         return super()._sentence((*findings[:at], finding), at)
 
-    def _refresh(self, event: Event) -> None:
-        super()._refresh(event)
-        faults = [each for each in self._findings() if each.severity != "note"]
-        state = self._state
-        if event not in ("ran", "focus") or state.trace is None or state.proposal is None:
-            return
-        if not faults and "sizes" in state.guessed_sliders():
-            self._headline.value += "".join(message("note", remark) for remark in state.proposal.remarks)
-        elif any(map(state.suspect, faults)):
+    def _summary(self) -> str:
+        state, faults = self._state, [each for each in self._findings() if each.severity != "note"]
+        if state.trace is None or state.proposal is None:
+            return super()._summary()
+        if any(map(state.suspect, faults)):
             said = "A wrong guess can make a right kernel look faulty. Check the guesses before you change the kernel."
-            self._headline.value = message("note", said)
-            show(self._headline, True)
+            return message("note", said)
+        remarks = state.proposal.remarks if not faults and "sizes" in state.guessed_sliders() else ()
+        return super()._summary() + "".join(message("note", remark) for remark in remarks)

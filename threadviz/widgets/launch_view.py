@@ -21,6 +21,8 @@ _MOST_OTHERS = 8
 
 
 class LaunchMap(Part):
+    _leads = True
+
     def __init__(self, state: State) -> None:
         self.map = MapView(
             on_click=self._act(self._clicked),
@@ -32,7 +34,7 @@ class LaunchMap(Part):
 
     def _refresh(self, event: Event) -> None:
         state = self._state
-        if event == "running":
+        if event == "slow":
             self.map.mark_stale(RUNNING, busy=True)
         elif event in ("ran", "view"):
             self._cells = cells = self._launch_cells(state.inquiry) if state.drawn and state.inquiry else None
@@ -104,8 +106,8 @@ class OtherArrays(Part):
 
     def _refresh(self, event: Event) -> None:
         state = self._state
-        if event in ("running", "ran"):
-            toggle_class(self, "tv-busy", event == "running")
+        if event in ("slow", "ran"):
+            toggle_class(self, "tv-busy", event == "slow")
         if event not in ("ran", "view"):
             return
         touched = []

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import copy_context
 from dataclasses import replace
+from threading import Timer
 from typing import Any, Literal
 
 from threadviz.analysis.causes.refusals import invalid_launch
@@ -14,9 +16,12 @@ from threadviz.model.launch import Dim3, Launch, as_dim3
 from threadviz.widgets.fitting import fitted_grid
 from threadviz.widgets.worker import StoppedError, Worker
 
-Event = Literal["running", "ran", "view", "focus", "selection", "explain"]
-"""A run has begun; it has ended, well or badly; the same run is to be drawn otherwise; a finding is to be shown;
-the selection has changed; all that is quick has been drawn, so that slow work on the selection may begin."""
+Event = Literal["running", "slow", "ran", "view", "focus", "selection", "explain"]
+"""A run has begun; it is taking long enough to mark what is on show as out of date (told on another thread, without
+the lock); it has ended, well or badly; the same run is to be drawn otherwise; a finding is to be shown; the selection
+has changed; all that is quick has been drawn, so that slow work on the selection may begin."""
+
+_SLOW_SECONDS = 0.1  # to mark every run would cost the browser more than it takes to draw a quick one
 
 
 class Launcher:
@@ -71,8 +76,8 @@ class Launcher:
         """Of `drawn`."""
         return None if self.drawn is None else result_of(self.drawn)
 
-    def subscribe(self, listener: Callable[[Event], None]) -> None:
-        self._listeners.append(listener)
+    def subscribe(self, listener: Callable[[Event], None], *, first: bool = False) -> None:
+        self._listeners.insert(0 if first else len(self._listeners), listener)
 
     def unsubscribe(self, listener: Callable[[Event], None]) -> None:
         with suppress(ValueError):
@@ -148,6 +153,16 @@ class Launcher:
             yield
             self._run()
 
+    @contextmanager
+    def _telling_if_slow(self) -> Iterator[None]:
+        timer = Timer(_SLOW_SECONDS, copy_context().run, [self._tell, "slow"])
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()  # "slow" must never come after "ran"
+
     def _tell(self, event: Event) -> None:
         for listener in list(self._listeners):
             listener(event)
@@ -166,13 +181,14 @@ class Launcher:
         grid, block = self._pinned.get("grid"), self._pinned.get("block")
         try:
             self._tell("running")
-            self.grid = self.grid if grid is None else grid
-            if block is not None:
-                self.block = block
-                Launch.checked(1, block)  # before the problem's own rule for the grid divides by it
-            self.block = _as_size(launch_for(self.problem, 1, block, self.sizes)[1])
-            self.grid = _as_size(launch_for(self.problem, grid, block, self.sizes)[0])
-            self.trace = self._traced(self.grid, self.block)
+            with self._telling_if_slow():
+                self.grid = self.grid if grid is None else grid
+                if block is not None:
+                    self.block = block
+                    Launch.checked(1, block)  # before the problem's own rule for the grid divides by it
+                self.block = _as_size(launch_for(self.problem, 1, block, self.sizes)[1])
+                self.grid = _as_size(launch_for(self.problem, grid, block, self.sizes)[0])
+                self.trace = self._traced(self.grid, self.block)
             self._settle_view(self.trace)
             self.drawn = self.trace
         except StoppedError as error:

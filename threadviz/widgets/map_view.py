@@ -1,28 +1,22 @@
 """A map of any `Cells`, to zoom, pan and point at. Only the viewport is ever drawn and sent."""
 
 import asyncio
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from threading import RLock
 from typing import Any
 
-import bqplot
-import ipywidgets as widgets
-import numpy as np
-
-from threadviz.render import palette
-from threadviz.render.axes import Texts
 from threadviz.render.cells import Cells
-from threadviz.render.frame import RING_RADIUS, Frame, draw
+from threadviz.render.frame import Frame, draw
 from threadviz.render.sheet import Bounds
 from threadviz.render.signs import Key
 from threadviz.render.viewport import Viewport
 from threadviz.widgets import markup
-from threadviz.widgets.panel import Panel, box, button, close_all, html, show, styled, toggle_class
+from threadviz.widgets.panel import Panel, box, button, html, show, styled, toggle_class
+from threadviz.widgets.plot import Plot
 from threadviz.widgets.probe import Probe
 
-_SETTLE_SECONDS = 0.03  # one step of the wheel moves four ends of two scales
+_SETTLE_SECONDS = 0.003  # one step of a drag moves two scales, in a message each
 _READABLE_CELL = 36
 _SMALL_MAP = 220
 _ARROWS = {"ArrowLeft": (-1, 0), "ArrowRight": (1, 0), "ArrowUp": (0, -1), "ArrowDown": (0, 1)}
@@ -47,30 +41,9 @@ class MapView(Panel):
         self._lock, self._max_height = lock or RLock(), max_height
         self._zoomed: Viewport | None = None  # None while the map fits itself to the sheet
         self._spot: tuple[int, int] | None = None
-        self._drawing = self._pending = False
+        self._pending = False
 
-        self._x, self._y = (bqplot.LinearScale(min=0.0, max=1.0, allow_padding=False) for _ in "xy")
-        scales = {"x": self._x, "y": self._y}
-        # bqplot repaints only when it is given another widget, so two take turns.
-        blank = markup.data_url(np.zeros((1, 1), np.uint8)).encode()
-        self._images = [widgets.Image(value=blank, format="url") for _ in range(2)]
-        self._picture = bqplot.Image(image=self._images[0], scales=scales, pixelated=False)
-        self._texts = [bqplot.Label(scales=scales, font_weight="normal", enable_hover=False) for _ in range(4)]
-        self._halos, self._rings = (
-            bqplot.Scatter(scales=scales, fill=False, stroke_width=width, default_size=round(math.pi * RING_RADIUS**2))
-            for width in (6.0, 3.0)
-        )
-        self._halos.colors = [palette.css(palette.OUTLINE)]
-        self._figure = bqplot.Figure(
-            marks=[self._picture, *self._texts, self._halos, self._rings],
-            interaction=bqplot.PanZoom(scales={"x": [self._x], "y": [self._y]}),
-            fig_margin=dict.fromkeys(("top", "bottom", "left", "right"), 0),
-            padding_y=0.0,
-            min_aspect_ratio=0.001,
-            max_aspect_ratio=1000.0,
-        )
-        for scale in scales.values():
-            scale.observe(self._scales_moved, ["min", "max"])
+        self._plot = Plot(max_height, self._scales_moved)
         self._probe = styled(Probe(), "tv-probe")
         self._probe.observe(self._resized, "room")
         self._probe.observe(self._pointed, "pointer")
@@ -83,8 +56,8 @@ class MapView(Panel):
             button("+", "Zoom in, or use the wheel. Drag to move.", lambda: self.zoom(2), "tv-button tv-zoom-in"),
             button("Whole map", "Reset the zoom", self.reset, "tv-button tv-zoom-reset"),
         )
-        self._plot = box("tv-plot", self._figure, self._probe)
-        super().__init__("tv-map", box("tv-row", self._title, self._tools), self._plot, self._notice, self._legend)
+        self._window = box("tv-plot", box("tv-crop", self._plot.figure), self._probe)
+        super().__init__("tv-map", box("tv-row", self._title, self._tools), self._window, self._notice, self._legend)
         self.display_cells(None)
 
     def display_cells(self, cells: Cells | None, absent: str = "", spot: tuple[int, int] | None = None) -> None:
@@ -100,7 +73,7 @@ class MapView(Panel):
             if cells and spot and moved and self._zoomed and not self._zoomed.shows(*spot):
                 self._zoomed = self._zoomed.centered(spot[0] + 0.5, spot[1] + 0.5).filled_by(cells.sheet.bounds)
             self._title.value = markup.prose(cells.title) if cells else markup.span("tv-hint", absent)
-            for widget in (self._tools, self._plot, self._legend):
+            for widget in (self._tools, self._window, self._legend):
                 show(widget, cells)
             self._draw()
 
@@ -143,8 +116,8 @@ class MapView(Panel):
                 self._move(replace(fitted, height=view.height).centered(*middle))
 
     def close(self) -> None:
-        for image in getattr(self, "_images", ()):
-            close_all(image)
+        if hasattr(self, "_plot"):
+            self._plot.close()
         self.cells = self.frame = None
         super().close()
 
@@ -182,8 +155,8 @@ class MapView(Panel):
         with self._lock:
             self._draw()
 
-    def _scales_moved(self, _: Any) -> None:
-        if self._drawing or self._pending:
+    def _scales_moved(self) -> None:
+        if self._pending:
             return
         try:
             loop = asyncio.get_running_loop()
@@ -196,48 +169,21 @@ class MapView(Panel):
     def _follow_scales(self) -> None:
         with self._lock:
             self._pending = False
-            x, y = self._x, self._y
-            if self.frame and None not in (x.min, x.max, y.min, y.max) and x.min < x.max and y.max < y.min:
-                view = self.frame.view
-                scale_x, scale_y = view.width / (x.max - x.min), view.height / (y.min - y.max)
-                self._move(replace(view, left=x.min, top=y.max, scale_x=scale_x, scale_y=scale_y))
+            if self.frame and (view := self._plot.moved(self.frame.view)):
+                self._move(view)
 
     def _draw(self) -> None:
         view = self._view()
-        if self.cells is None or view is None:
-            self.frame = None
-        else:
-            self.frame = draw(self.cells, view, self._probe.room[1] if self._probe.room else 1)
-            self._drawing = True
-            try:
-                self._paint(self.frame)
-            finally:
-                self._drawing = False
-        self._pointed(None)
-        self._probe.frames += 1
-
-    def _paint(self, frame: Frame) -> None:
-        view = frame.view
-        right, bottom = view.to_sheet(view.width, view.height)
-        self._images.reverse()
-        self._images[0].value = markup.data_url(frame.pixels).encode()
-        self._figure.layout.height = f"{view.height}px"
-        # A scale that runs from high to low, and not `reverse`, which would turn dragging upside down.
-        for scale, ends in ((self._x, (view.left, right)), (self._y, (bottom, view.top))):
-            if None in (scale.min, scale.max) or not np.allclose((scale.min, scale.max), ends, rtol=1e-12, atol=1e-9):
-                with scale.hold_sync():
-                    scale.min, scale.max = map(float, ends)
-        with self._picture.hold_sync():
-            self._picture.image = self._images[0]
-            self._picture.x, self._picture.y = np.array([view.left, right], float), np.array([bottom, view.top], float)
-        for mark, texts in zip(self._texts, frame.texts, strict=True):
-            _write(mark, texts, view)
-        rings = [(*view.to_sheet(ring.x, ring.y), ring.color) for ring in frame.rings]
-        self._rings.colors = [ring[2] for ring in rings] or self._halos.colors
-        for mark in (self._halos, self._rings):
-            with mark.hold_sync():
-                mark.x, mark.y = (np.array([ring[axis] for ring in rings], float) for axis in (0, 1))
-        self._legend.value = markup.legend(_brief(frame.legend) if self._max_height < _SMALL_MAP else frame.legend)
+        ratio = self._probe.room[1] if self._probe.room else 1
+        self.frame = frame = draw(self.cells, view, ratio) if self.cells and view else None
+        with self._probe.hold_sync():  # its message follows the picture's at once, for the browser to paint both
+            self._probe.frames += 1
+            self._pointed(None)
+            if frame:
+                self._probe.write(frame)
+                self._plot.paint(frame)
+        if frame:
+            self._legend.value = markup.legend(_brief(frame.legend) if self._max_height < _SMALL_MAP else frame.legend)
 
     def _pointed(self, _: Any) -> None:
         with self._lock:
@@ -267,12 +213,3 @@ def _layout(cells: Cells) -> tuple[object, ...]:
 
 def _rectangle(view: Viewport, x: int, y: int) -> list[float]:
     return [*view.to_page(x, y), view.scale_x, view.scale_y]
-
-
-def _write(mark: Any, texts: Texts, view: Viewport) -> None:
-    places = np.array([view.to_sheet(item.x, item.y) for item in texts.items], float).reshape(-1, 2)
-    with mark.hold_sync():
-        mark.x, mark.y = places[:, 0].copy(), places[:, 1].copy()
-        mark.text = np.array([item.text for item in texts.items], str)
-        mark.colors = [item.color for item in texts.items] or ["#000000"]
-        mark.default_size, mark.align = float(texts.size), texts.align

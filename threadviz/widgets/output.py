@@ -20,8 +20,8 @@ class PrintedOutput(Part):
 
     def _refresh(self, event: Event) -> None:
         state = self._state
-        if event in ("running", "ran"):
-            toggle_class(self, "tv-busy", event == "running")
+        if event in ("slow", "ran"):
+            toggle_class(self, "tv-busy", event == "slow")
         if event not in ("ran", "selection"):
             return
         prints = state.inquiry.prints if state.trace and state.inquiry else []

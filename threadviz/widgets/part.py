@@ -14,13 +14,15 @@ class Part(Panel):
     """A view of a `State`. Subclasses make their widgets, call `__init__`, and bring them up to date in `_refresh`."""
 
     _refreshing: int | None = None  # the thread that is at it
+    _leads = False
+    """Whether it hears first. What takes long to draw should, so that all messages then reach the browser together."""
 
     def __init__(self, state: State, css_class: str, *children: Any) -> None:
         super().__init__(css_class, *children)
         self._state = state
         self._following = True
         with state.lock:
-            state.subscribe(self._follow)
+            state.subscribe(self._follow, first=self._leads)
             self._catch_up()
 
     def close(self) -> None:

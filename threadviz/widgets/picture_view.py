@@ -48,8 +48,8 @@ class PictureView(Pictured, Part):
 
     def _refresh(self, event: Event) -> None:
         state = self._state
-        if event in ("running", "ran"):
-            toggle_class(self, "tv-busy", event == "running")
+        if event in ("slow", "ran"):
+            toggle_class(self, "tv-busy", event == "slow")
         if event != "ran":
             return
         if self._entry is not state.entry:

@@ -60,7 +60,7 @@ class ScheduleView(Extra):
 
     def _refresh(self, event: Event) -> None:
         state = self._state
-        if event in ("running", "ran"):
+        if event in ("slow", "ran"):
             toggle_class(self, "tv-busy", True)
         if event != "ran":
             return

@@ -109,7 +109,7 @@ class TimeView(Extra):
 
     def _refresh(self, event: Event) -> None:
         state = self._state
-        if event == "running":
+        if event == "slow":
             toggle_class(self, "tv-busy", True)
         if event not in ("ran", "view"):
             return

@@ -19,8 +19,8 @@ class VerdictView(Part):
         self._rows: list[Any] = []  # kept and refilled, so that a slider makes no widgets
         self._all = False
         self._more = button("", "", self._act(self._toggle), "tv-link")
-        self._footer = box("tv-row tv-footer", FixButton(state), self._more)
-        super().__init__(state, "tv-verdict", self._headline, self._list, self._footer)
+        footer = box("tv-row tv-footer", FixButton(state), self._more)
+        super().__init__(state, "tv-verdict", self._headline, self._list, footer)
 
     def _findings(self) -> tuple[Finding, ...]:
         return self._state.result.findings if self._state.result and self._state.trace else ()
@@ -36,32 +36,34 @@ class VerdictView(Part):
                 self._state.set_focus(self._findings()[row])
 
     def _refresh(self, event: Event) -> None:
-        if event in ("running", "ran"):
-            toggle_class(self, "tv-busy", event == "running")
+        if event in ("slow", "ran"):
+            toggle_class(self, "tv-busy", event == "slow")
         if event not in ("ran", "focus"):
             return
-        state, findings = self._state, self._findings()
-        if state.error is not None:
-            self._headline.value = message("error", state.error, state.error_hint)
-        else:
-            self._headline.value = message("ok", state.result.verdict) if state.result and state.result.ok else ""
-        show(self._headline, self._headline.value)
-
+        findings, self._headline.value = self._findings(), self._summary()
         shown = findings if self._all or len(findings) <= _FIRST_ROWS else findings[:_FIRST_ROWS]
         while len(self._rows) < max(len(shown), _FIRST_ROWS):
             action = button("Show", "Go to an example", self._act(partial(self._focus, len(self._rows))))
             self._rows.append(box("tv-finding", html("tv-sentence"), action))
         self._list.children = self._rows
         for at, row in enumerate(self._rows):
-            show(row, at < len(shown))
-            # Later findings take one line each, so that the sliders and the map fit on a screen together.
-            toggle_class(row, "tv-brief", 0 < at < len(shown) and not self._all and shown[at] is not state.focus)
-            sentence, action = row.children
-            sentence.value = self._sentence(shown, at) if at < len(shown) else ""
-            show(action, at < len(shown) and self._can_show(shown[at]))
-        self._more.description = "Read less" if self._all else f"Read all findings ({len(findings)})"
+            row.children[0].value = self._row(shown, at) if at < len(shown) else ""
+        if len(findings) > 1:
+            self._more.description = "Read less" if self._all else f"Read all findings ({len(findings)})"
         show(self._more, len(findings) > 1)
-        show(self._footer, len(findings) > 1 or state.refused or (state.trace and not state.trace.ok))
+
+    def _summary(self) -> str:
+        state = self._state
+        if state.error is not None:
+            return message("error", state.error, state.error_hint)
+        return message("ok", state.result.verdict) if state.result and state.result.ok else ""
+
+    def _row(self, findings: tuple[Finding, ...], at: int) -> str:
+        """The style sheet shows a row and its button by these classes, so that a row takes one message."""
+        # Later findings take one line each, so that the sliders and the map fit on a screen together.
+        brief = at > 0 and not self._all and findings[at] is not self._state.focus
+        classes = "tv-said" + " tv-brief" * brief + " tv-showable" * self._can_show(findings[at])
+        return f'<div class="{classes}">{self._sentence(findings, at)}</div>'
 
     def _sentence(self, findings: tuple[Finding, ...], at: int) -> str:
         """Findings with one cause have one hint, which is given once."""

@@ -55,7 +55,7 @@ class WarpView(Extra):
 
     def _refresh(self, event: Event) -> None:
         state = self._state
-        if event in ("running", "ran"):
+        if event in ("slow", "ran"):
             toggle_class(self, "tv-busy", True)
         if event != "ran":
             return

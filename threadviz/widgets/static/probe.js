@@ -30,6 +30,7 @@ function frame(box, rectangle) {
 
 function render({ model, el }) {
   const marks = element("tv-marks", el);
+  const ink = inkLayer(marks);
   const spot = element("tv-spot", marks);
   const cursor = element("tv-cursor", marks);
   const tooltip = element("tv-tooltip", el);
@@ -99,6 +100,7 @@ function render({ model, el }) {
     on("pointerdown", press);
     on("pointerup", release);
     on("keydown", key);
+    ink.follow(plot, listeners.signal);
     plot.tabIndex = 0;
     model.on("msg:custom", () => plot.offsetParent && plot.scrollIntoView({ block: "nearest", behavior: "smooth" }));
     plot.setAttribute("role", "application");
@@ -120,8 +122,17 @@ function render({ model, el }) {
     el.dataset.width = model.get("room")[0] ?? "";
   }
 
+  function write() {
+    const drawing = JSON.parse(model.get("ink"));
+    if (!drawing) return;
+    el.style.height = `${drawing.height}px`;
+    ink.draw(drawing);
+  }
+
+  model.on("change:ink", write);
   model.on("change:tip", showTip);
   model.on("change:frames", count);
+  write();
   showTip();
   count();
   return () => {

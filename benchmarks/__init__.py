@@ -1,0 +1,1 @@
+"""How fast threadviz is. `python -m benchmarks` runs them all."""

@@ -1,0 +1,15 @@
+"""Measures each speed that the manual gives, beside its peer: `python -m benchmarks [GROUP ...]`."""
+
+import argparse
+from importlib import import_module
+
+GROUPS = ("cpu", "sweep", "c_twins", "browser", "start_up", "gpu", "against_ncu")
+
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}; by default, all")
+chosen = parser.parse_args().groups or GROUPS
+if unknown := set(chosen) - set(GROUPS):
+    parser.error(f"there is no group {min(unknown)!r}")
+for group in chosen:
+    print(f"\n== {group}", flush=True)
+    import_module(f"benchmarks.{group}").main()

@@ -1,0 +1,25 @@
+"""Runs a routine of instrument/census.py or instrument/search.py on a backend."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.backends.device import Device, Memory, Reduction
+from threadviz.instrument import table as at
+
+
+def uploaded(device: Device, data: NDArray[Any]) -> Memory:
+    memory = device.allocate(data.nbytes, zeroed=False)
+    device.upload(memory, np.ascontiguousarray(data).ravel())
+    return memory
+
+
+def run_job(device: Device, routine: Reduction, size: int, fields: Mapping[int, int]) -> Memory:
+    """Start `routine` on `size` items. Keep the job, and all that it points to, until a download has waited for it."""
+    words = np.zeros(max(fields) // at.WORD + 1, np.int64)
+    words[np.fromiter(fields, np.int64) // at.WORD] = list(fields.values())
+    job = uploaded(device, words)
+    device.reduce(routine, job, size)
+    return job

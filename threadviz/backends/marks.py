@@ -1,0 +1,121 @@
+"""An array's marks, and sets of its elements that are chosen by them, without bringing a GPU's marks to the host."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.backends.device import Device, Memory, Reduction
+from threadviz.backends.jobs import run_job, uploaded
+from threadviz.instrument import search
+from threadviz.instrument import table as at
+from threadviz.model.mask import Bools, HostMask, Mask
+
+Bytes = NDArray[np.uint8]
+Ints = NDArray[np.int64]
+
+ALL_MARKS = np.arange(256, dtype=np.uint8)
+"""A table by byte of marks is a rule applied to this."""
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """A byte of `Mark` bits per element, in C order."""
+
+    device: Device
+    memory: Memory
+    shape: tuple[int, ...]
+    histogram: Ints
+    """How many elements have each byte."""
+
+    @property
+    def remote(self) -> bool:
+        """Whether `on_host` costs a transfer."""
+        return self.device.name != "cpu"
+
+    @cached_property
+    def on_host(self) -> Bytes:
+        marks = self.device.download(self.memory, 0, math.prod(self.shape)).reshape(self.shape)
+        marks.flags.writeable = False
+        return marks
+
+    def count(self, table: Bools) -> int:
+        return int(self.histogram @ table)
+
+    def where(self, rule: Callable[[Bytes], Bools]) -> Mask:
+        return RemoteMask(self, rule(ALL_MARKS), self.shape) if self.remote else HostMask(rule(self.on_host))
+
+    def pooled(self, table: Bytes, rows: Ints, row_bands: Ints, columns: Ints, column_bands: Ints) -> Bytes:
+        """For each crossing of a band of rows and one of columns, all the bits that `table` gives its elements.
+
+        An element is at a row's offset plus a column's, where neither is -1. The bands are given by their edges.
+        """
+        kept_rows, real = np.flatnonzero(rows >= 0), columns >= 0
+        follows = np.diff(columns, prepend=-2) == 1
+        follows[1:] &= real[:-1]
+        follows[column_bands[:-1]] = False
+        starts = np.flatnonzero(real & ~follows)
+        lengths = np.add.reduceat(real, starts, dtype=np.int64) if len(starts) else starts
+        lists = {
+            search.ROW_BANDS: np.searchsorted(kept_rows, row_bands),
+            search.ROWS: rows[kept_rows],
+            search.RUN_BANDS: np.searchsorted(starts, column_bands),
+            search.RUNS: np.column_stack([columns[starts], lengths]).ravel(),
+        }
+        words = uploaded(self.device, np.concatenate(list(lists.values()), dtype=np.int64))
+        offsets = np.cumsum([0, *map(len, lists.values())]) * at.WORD + words.address
+        height, width = len(row_bands) - 1, len(column_bands) - 1
+        output = self.device.allocate(height * width, zeroed=False)
+        fields = {search.OUTPUT: output.address, search.WIDTH: width, search.ELEMENTS: math.prod(self.shape)}
+        fields |= dict(zip(lists, offsets.tolist(), strict=False))
+        _kept = self._search(search.pool, height * width, table, fields)
+        return self.device.download(output, 0, height * width).reshape(height, width)
+
+    def _search(self, routine: Reduction, size: int, table: Bytes, fields: dict[int, int]) -> tuple[Memory, Memory]:
+        lookup = uploaded(self.device, table)
+        fields = fields | {search.SIZE: size, search.MARKS: self.memory.address, search.LOOKUP: lookup.address}
+        return run_job(self.device, routine, size, fields), lookup
+
+
+@dataclass(frozen=True, eq=False)
+class RemoteMask(Mask):
+    marks: Marks
+    table: Bools
+    shape: tuple[int, ...]
+
+    @property
+    def count(self) -> int:
+        return self.marks.count(self.table)
+
+    def __invert__(self) -> Mask:
+        return replace(self, table=~self.table)
+
+    def reshaped(self, shape: tuple[int, ...]) -> Mask:
+        return replace(self, shape=shape)
+
+    def first(self, start: int = 0) -> int:
+        return self._seek({search.START: start})
+
+    def repeats(self, period: int) -> bool:
+        return self._seek({search.START: period, search.PERIOD: period}) == self.size
+
+    def factors(self) -> list[Bools] | None:
+        corner, lines = self.first(), []
+        index = np.unravel_index(corner, self.shape)
+        for axis, extent in enumerate(self.shape):
+            offsets = corner + (np.arange(extent) - index[axis]) * math.prod(self.shape[axis + 1 :])
+            one, each = np.arange(2), np.arange(extent + 1)
+            lines.append(self.marks.pooled(self.table.view(np.uint8), one[:1], one, offsets, each)[0].view(np.bool_))
+        if math.prod(int(np.count_nonzero(line)) for line in lines) != self.count:
+            return None
+        extents = {search.EXTENTS + n * at.WORD: extent for n, extent in enumerate(reversed(self.shape))}
+        exact = self._seek({search.AXES: len(self.shape), search.CORNER: corner, **extents}) == self.size
+        return lines if exact else None
+
+    def _seek(self, fields: dict[int, int]) -> int:
+        fields = {**fields, search.FOUND: 0}
+        job, _kept = self.marks._search(search.seek, self.size, self.table.view(np.uint8), fields)
+        return self.size - int(self.marks.device.download(job, search.FOUND, at.WORD).view(np.int64)[0])

@@ -1,0 +1,167 @@
+"""One array's per-element records. They stay on the backend, and only what is asked for comes to the host."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from threadviz.backends.arguments import c_strides
+from threadviz.backends.device import Device, Memory
+from threadviz.backends.jobs import run_job, uploaded
+from threadviz.backends.marks import ALL_MARKS, Marks
+from threadviz.backends.plan import View
+from threadviz.backends.recording import Recording
+from threadviz.instrument import census
+from threadviz.instrument import table as at
+from threadviz.model.kernel import Space
+from threadviz.model.marks import Mark, has
+
+Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayRecording:
+    """The records of one global array, or of the shown block's copy of a shared one."""
+
+    recording: Recording
+    view: View
+
+    @cached_property
+    def marks(self) -> Marks:
+        recording, device, view = self.recording, self._device, self.view
+        marks, unsure = device.allocate(view.size, zeroed=False), recording.may_lock
+        flags = recording.run.shown_slot if view.buffer.space == Space.SHARED else recording.run.records
+        fields = {
+            **self._layout,
+            census.SIZE: view.size,
+            census.WRITES: self._records(writes=True),
+            census.READS: self._records(writes=False),
+            census.FLAGS: 0 if view.buffer.flags is None else flags.address + view.buffer.flags + self._first,
+            census.OUTPUT: marks.address,
+            census.CONFLICT_MARK: Mark.RACE_WARNING if unsure else Mark.RACE_ERROR,
+            census.WITHIN_WARP_MARK: Mark.RACE_WARNING if unsure or recording.partial_syncwarp else Mark.RACE_ERROR,
+            census.OWNER_THREADS: 1 if view.buffer.order is None else recording.launch.block_threads,
+            census.HISTOGRAM + census.HISTOGRAM_BYTES - at.WORD: 0,
+        }
+        job = run_job(device, census.mark, view.size, fields)
+        histogram = device.download(job, census.HISTOGRAM, census.HISTOGRAM_BYTES).view(np.int64)
+        return Marks(device, marks, view.shape, histogram)
+
+    def count(self, wanted: Mark) -> int:
+        """How many elements have any of the `wanted` marks."""
+        return self.marks.count(has(ALL_MARKS, wanted))
+
+    def values(self) -> NDArray[Any]:
+        """For reading only: it may be the run's own memory."""
+        memory, start = self._data
+        return self.view.within(self._device.download(memory, start, self.view.buffer.nbytes))
+
+    def counts(self, writes: bool) -> Ints:
+        return self._plane(writes, at.COUNT).astype(np.int64)
+
+    def lowest_threads(self, writes: bool) -> Ints:
+        return _thread_ids(self._plane(writes, at.LOWEST))
+
+    @property
+    def _device(self) -> Device:
+        return self.recording.runner.device
+
+    @property
+    def _data(self) -> tuple[Memory, int]:
+        buffer, run = self.view.buffer, self.recording.run
+        return (run.shown_slot, buffer.start) if buffer.space == Space.SHARED else (run.data[buffer], 0)
+
+    @property
+    def _first(self) -> int:
+        """The number of its first element's records, in the buffer."""
+        return self.view.offset // self.view.buffer.unit
+
+    @cached_property
+    def _layout(self) -> dict[int, int]:
+        view = self.view
+        flat = view.strides == c_strides(view.shape, view.itemsize)
+        shape, strides = ((view.size,), (view.itemsize,)) if flat else (view.shape, view.strides)
+        return {
+            census.NDIM: len(shape),
+            **{census.SHAPE + axis * at.WORD: length for axis, length in enumerate(shape)},
+            **{census.STRIDES + axis * at.WORD: stride // view.buffer.unit for axis, stride in enumerate(strides)},
+        }
+
+    def _place(self, writes: bool) -> tuple[int | None, int]:
+        """Where the buffer's write or read records start among the run's, and the size of one."""
+        return (self.view.buffer.writes, at.WRITE_BYTES) if writes else (self.view.buffer.reads, at.READ_BYTES)
+
+    def _records(self, writes: bool) -> int:
+        """The address of the first element's record, or 0 if it has none."""
+        start, size = self._place(writes)
+        return 0 if start is None else self.recording.run.records.address + start + self._first * size
+
+    def _plane(self, writes: bool, field: int) -> NDArray[np.uint32]:
+        view, (start, size) = self.view, self._place(writes)
+        if start is None or view.size == 0:
+            return np.zeros(view.shape, np.uint32)
+        data = self._device.download(self.recording.run.records, start, view.buffer.units * size)
+        strides = [stride // view.buffer.unit * size for stride in view.strides]
+        return np.ndarray(view.shape, np.uint32, data, self._first * size + field, strides)
+
+
+class Sample:
+    """The records at some C-order indices, each shaped like `flat` and fetched when read. No thread has the ID -1."""
+
+    def __init__(self, array: ArrayRecording, flat: Ints) -> None:
+        self._array, self._flat = array, np.asarray(flat, np.int64)
+        if self._flat.size and (self._flat.min() < 0 or self._flat.max() >= array.view.size):
+            raise IndexError(f"`{array.view.array.name}` has {array.view.size} elements")
+
+    @cached_property
+    def values(self) -> NDArray[Any]:
+        (memory, start), view = self._array._data, self._array.view
+        return self._gather(memory.address + start + view.offset, view.buffer.unit, view.array.dtype)
+
+    @cached_property
+    def marks(self) -> NDArray[np.uint8]:
+        in_c_order = {census.NDIM: 1, census.STRIDES: 1}
+        return self._gather(self._array.marks.memory.address, 1, np.uint8, in_c_order)
+
+    @cached_property
+    def writes(self) -> Ints:
+        return self._field(True, at.COUNT).astype(np.int64)
+
+    @cached_property
+    def reads(self) -> Ints:
+        return self._field(False, at.COUNT).astype(np.int64)
+
+    @cached_property
+    def writer(self) -> Ints:
+        return _thread_ids(self._field(True, at.LOWEST))
+
+    @cached_property
+    def reader(self) -> Ints:
+        return _thread_ids(self._field(False, at.LOWEST))
+
+    @cached_property
+    def _chosen(self) -> Memory:
+        return uploaded(self._array._device, self._flat)
+
+    def _field(self, writes: bool, field: int) -> NDArray[np.uint32]:
+        if records := self._array._records(writes):
+            return self._gather(records + field, self._array._place(writes)[1], np.uint32)
+        return np.zeros(self._flat.shape, np.uint32)
+
+    def _gather(self, address: int, pitch: int, dtype: DTypeLike, layout: dict[int, int] | None = None) -> NDArray[Any]:
+        device, size, itemsize = self._array._device, self._flat.size, np.dtype(dtype).itemsize
+        if not size:
+            return np.zeros(self._flat.shape, dtype)
+        output = device.allocate(size * itemsize, zeroed=False)
+        fields = {census.SIZE: size, census.CHOSEN: self._chosen.address, census.OUTPUT: output.address}
+        fields |= {census.DATA: address, census.UNIT_BYTES: pitch, census.ITEM_BYTES: itemsize}
+        _job = run_job(device, census.gather, size, fields | (layout or self._array._layout))
+        return device.download(output, 0, size * itemsize).view(dtype).reshape(self._flat.shape)
+
+
+def _thread_ids(keys: NDArray[np.uint32]) -> Ints:
+    """The key 0 gives ID_CEILING, which is negative as an int32."""
+    ids = np.asarray(np.uint32(at.ID_CEILING) - keys).view(np.int32)
+    return np.asarray(np.maximum(ids, -1), np.int64)

@@ -1,0 +1,96 @@
+"""The bqplot figure that shows a map's frames, and that the user drags and zooms."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+import bqplot
+import ipywidgets as widgets
+import numpy as np
+
+from threadviz.render.frame import Frame
+from threadviz.render.viewport import Viewport
+from threadviz.widgets import markup
+from threadviz.widgets.panel import close_all
+
+_FINEST_WINDOW = 1e-6  # of its distance from the origin, beyond which floats would place the picture coarsely
+
+
+class _Window(NamedTuple):
+    """The part of bqplot's plane that the figure shows."""
+
+    left: float
+    top: float
+    width: float
+    height: float
+
+
+_HOME = _Window(0.0, 0.0, 1.0, 1.0)
+
+
+class Plot:
+    """The scales belong to the user's hand, and a frame is laid wherever they then are.
+
+    So a new frame moves no scale, and never fights a drag. The figure keeps one height, and its parent crops it,
+    because bqplot takes a third of a second to follow a change of size.
+    """
+
+    def __init__(self, height: int, on_move: Callable[[], None]) -> None:
+        self._height, self._window = height, _HOME
+        self._x, self._y = (bqplot.LinearScale(allow_padding=False) for _ in "xy")
+        self._go_home()
+        scales = {"x": self._x, "y": self._y}
+        # bqplot repaints only when it is given another widget, so two take turns.
+        blank = markup.data_url(np.zeros((1, 1), np.uint8)).encode()
+        self._images = [widgets.Image(value=blank, format="url") for _ in range(2)]
+        self._picture = bqplot.Image(image=self._images[0], scales=scales, pixelated=False)
+        self.figure = bqplot.Figure(
+            marks=[self._picture],
+            interaction=bqplot.PanZoom(scales={"x": [self._x], "y": [self._y]}),
+            fig_margin=dict.fromkeys(("top", "bottom", "left", "right"), 0),
+            padding_y=0.0,
+            min_aspect_ratio=0.001,
+            max_aspect_ratio=1000.0,
+            layout={"height": f"{height}px"},
+        )
+        for scale in scales.values():
+            scale.observe(lambda _: on_move(), ["min", "max"])
+
+    def moved(self, view: Viewport) -> Viewport | None:
+        """Where the user has taken the view that was painted last, or None if nowhere."""
+        x, y, was = self._x, self._y, self._window
+        if None in (x.min, x.max, y.min, y.max) or not (x.min < x.max and y.max < y.min):
+            return None
+        now = _Window(x.min, y.max, x.max - x.min, y.min - y.max)
+        if now == was or not math.isclose(now.width, now.height, rel_tol=1e-3):  # the other scale is still to come
+            return None
+        self._window = now
+        corner = (now.left - was.left) / was.width * view.width, (now.top - was.top) / was.height * self._height
+        left, top = view.to_sheet(*corner)
+        scale_x, scale_y = view.scale_x * was.width / now.width, view.scale_y * was.height / now.height
+        return replace(view, left=left, top=top, scale_x=scale_x, scale_y=scale_y)
+
+    def paint(self, frame: Frame) -> None:
+        view, url = frame.view, markup.data_url(frame.pixels).encode()
+        if min(self._window[2:]) < _FINEST_WINDOW * max(1, *map(abs, self._window)):
+            self._go_home()
+        if url != self._images[0].value:
+            self._images.reverse()
+            self._images[0].value = url
+        left, top, width, height = self._window
+        with self._picture.hold_sync():
+            self._picture.image = self._images[0]
+            self._picture.x = np.array([left, left + width])
+            self._picture.y = np.array([top + view.height / self._height * height, top])
+
+    def close(self) -> None:
+        for image in self._images:
+            close_all(image)
+
+    def _go_home(self) -> None:
+        self._window = _HOME
+        # A scale that runs from high to low, and not `reverse`, which would turn dragging upside down.
+        for scale, ends in ((self._x, (0.0, 1.0)), (self._y, (1.0, 0.0))):
+            with scale.hold_sync():
+                scale.min, scale.max = ends
