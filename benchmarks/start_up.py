@@ -1,9 +1,10 @@
 """A new kernel in JupyterLab: from running `tv.explore()` to its first picture, beside `import numba, bqplot`."""
 
+import compileall
 import time
 from functools import partial
 
-from benchmarks.measuring import goal, in_turns, jupyter_lab
+from benchmarks.measuring import ROOT, goal, in_turns, jupyter_lab
 
 RESTART = """async () => {
     const panel = jupyterapp.shell.currentWidget;
@@ -24,6 +25,7 @@ def seconds(notebook, code, shown):
 
 
 def main():
+    compileall.compile_dir(ROOT / "threadviz", quiet=1)  # as pip leaves an installed package
     with jupyter_lab() as notebook:
         explore = partial(seconds, notebook, "import threadviz as tv\ntv.explore()", PICTURE)
         explore()  # fills the disk cache

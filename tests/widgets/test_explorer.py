@@ -133,7 +133,7 @@ def test_a_view_is_built_when_opened_and_rests_when_closed(explore):
 @pytest.mark.parametrize(("grid", "block", "fixed"), [(2, 8, (3, 8)), (8, 2000, (2000, 8))])
 def test_a_checked_fix_is_a_button(explore, grid, block, fixed):
     explorer = explore(tv.examples["index-1d"], grid, block)
-    assert find(explorer, "tv-fix").layout.display == "none"
+    assert "tv-hidden" in find(explorer, "tv-fix")._dom_classes
     find(explorer, "tv-ask").click()
     find(explorer, "tv-fix").click()
     assert (explorer.grid.x, explorer.block.x, explorer.trace.ok) == (*fixed, True)

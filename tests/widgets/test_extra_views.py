@@ -169,9 +169,9 @@ def test_a_sweep_opens_its_smallest_failure_and_forgets_another_kernels(explore)
     find(view, "tv-smallest").click()
     assert "7 of 9 cases failed" in text(view, "tv-sentence")
     assert (explorer.sizes, explorer.trace.ok) == ({"n": 17}, False)
-    assert find(view, "tv-case").layout.display is None
+    assert "tv-hidden" not in find(view, "tv-case")._dom_classes
     explorer.sizes = {"n": 40}
-    assert find(view, "tv-case").layout.display == "none"
+    assert "tv-hidden" in find(view, "tv-case")._dom_classes
     explorer.problem = "fixed"
     assert find(view, "tv-map").cells is None
     find(view, "tv-primary").click()

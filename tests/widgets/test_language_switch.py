@@ -27,7 +27,7 @@ def test_the_switch_keeps_the_sliders_the_variant_and_the_edits():
 
     switch.value = "c"
     explorer.problem = "own"
-    assert find(explorer, "tv-language")[0].layout.display == "none"
+    assert "tv-hidden" in find(explorer, "tv-language")[0]._dom_classes
     explorer.problem = tv.examples["border-fill"].variants["fixed"]
     assert explorer.problem.kernel.language == "c"
     assert len(find(explorer, "tv-kernel")[0].options) == 2

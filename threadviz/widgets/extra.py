@@ -7,17 +7,13 @@ from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
 from threadviz.render.cells import Cells
 from threadviz.widgets.map_view import MapView
-from threadviz.widgets.panel import box, html, show, static
+from threadviz.widgets.panel import box, show, style_sheet
 from threadviz.widgets.part import Part, set_following
 from threadviz.widgets.progress import ProgressBar
 from threadviz.widgets.saving import Pictured
 from threadviz.widgets.state import Event, State
 
 Subject = Trace | Problem | State
-
-
-def style_sheet() -> Any:
-    return html("tv-style", f"<style>{static('extras.css')}</style>")
 
 
 class Extra(Pictured, Part):
@@ -30,7 +26,7 @@ class Extra(Pictured, Part):
     _built = False
 
     def __init__(self, state: State, alone: bool, css_class: str, *children: Any) -> None:
-        super().__init__(state, css_class, style_sheet(), *children)
+        super().__init__(state, css_class, style_sheet("extras.css"), *children)
         self.add_class("tv-extra")
         set_following(self, False)
         self._built = True

@@ -13,7 +13,7 @@ from threadviz.widgets.controls import LaunchControls, ProblemPicker
 from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.guessed_state import GuessedState
 from threadviz.widgets.markup import message, prose, span
-from threadviz.widgets.panel import box, close_all, html, show, static, styled, toggle_class
+from threadviz.widgets.panel import box, close_all, html, show, static, style_sheet, styled, toggle_class
 from threadviz.widgets.part import Part
 from threadviz.widgets.state import Event, State
 from threadviz.widgets.verdict import VerdictView
@@ -50,7 +50,7 @@ class _Arguments(Part):
         self._intro, self._list = html("tv-guess-intro"), box("tv-guess-list")
         self._tags: dict[str, Any] = {}
         self._kernel: Any = None
-        style = html("tv-style", f"<style>{static('guesses.css')}</style>")
+        style = style_sheet("guesses.css")
         super().__init__(state, "tv-guesses", style, self._intro, self._list)
 
     def _refresh(self, event: Event) -> None:

@@ -9,6 +9,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
+_shared: dict[type, Any] = {}
+
 
 @cache
 def static(name: str) -> str:
@@ -26,20 +28,37 @@ def styled(widget: Any, *classes: str) -> Any:
     return widget
 
 
+def _plain(kind: type) -> Any:
+    """The one layout or style of a kind. The style sheet does their work, and each would be a widget to send."""
+    if kind not in _shared or _shared[kind].comm is None:
+        _shared[kind] = kind()
+    return _shared[kind]
+
+
+def _looks(css_class: str) -> dict[str, Any]:
+    """As keywords, since `add_class` takes a message for each."""
+    return {"layout": _plain(widgets.Layout), "_dom_classes": css_class.split()}
+
+
 def box(css_class: str, *children: Any) -> Any:
-    return styled(widgets.Box(children), *css_class.split())
+    return widgets.Box(children, **_looks(css_class))
 
 
 def html(css_class: str, value: str = "") -> Any:
-    return styled(widgets.HTML(value), *css_class.split())
+    return widgets.HTML(value, style=_plain(widgets.HTML.style.klass), **_looks(css_class))
+
+
+def style_sheet(name: str) -> Any:
+    return html("tv-style", f"<style>{static(name)}</style>")
 
 
 def show(widget: Any, visible: object) -> None:
-    widget.layout.display = None if visible else "none"
+    toggle_class(widget, "tv-hidden", not visible)
 
 
 def toggle_class(widget: Any, name: str, on: object) -> None:
-    (widget.add_class if on else widget.remove_class)(name)
+    if bool(on) != (name in widget._dom_classes):
+        (widget.add_class if on else widget.remove_class)(name)
 
 
 def close_all(widget: Any) -> None:
@@ -50,18 +69,24 @@ def close_all(widget: Any) -> None:
         for item in (
             value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else [value]
         ):
-            if isinstance(item, widgets.Widget) and item.comm is not None:
+            if isinstance(item, widgets.Widget) and item.comm is not None and item not in _shared.values():
                 item.close() if isinstance(item, Panel) else close_all(item)
 
 
 class Panel(widgets.Box):  # type: ignore[misc]
-    """A box that brings the style sheet along, so that it can be shown on its own."""
+    """A box that closes all that it holds."""
+
+    _stands_alone = False
+    """Whether a user may get it. It then brings the style sheet along, and has a layout of its own."""
 
     def __init__(self, css_class: str, *children: Any) -> None:
         if "google.colab" in sys.modules:
             _prepare_colab()
-        super().__init__([html("tv-style", f"<style>{static('explorer.css')}</style>"), *children])
-        styled(self, "tv", css_class)
+        looks = _looks(f"tv {css_class}")
+        if self._stands_alone:
+            children = style_sheet("explorer.css"), *children
+            del looks["layout"]
+        super().__init__(children, **looks)
 
     def close(self) -> None:
         if getattr(self, "comm", None) is not None:
@@ -72,7 +97,7 @@ class Panel(widgets.Box):  # type: ignore[misc]
 
 
 def button(label: str, tooltip: str, action: Callable[[], None], css_class: str = "tv-button") -> Any:
-    made = styled(widgets.Button(description=label, tooltip=tooltip), *css_class.split())
+    made = widgets.Button(description=label, tooltip=tooltip, style=_plain(widgets.ButtonStyle), **_looks(css_class))
     made.on_click(lambda _: action())
     return made
 

@@ -8,7 +8,6 @@ from threadviz.gallery.programs import example_programs
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.source import Listing
 from threadviz.programs.run import Run, account_of
-from threadviz.programs.whole import run
 from threadviz.widgets.markup import listing, message, span
 from threadviz.widgets.panel import box, close_all, html
 from threadviz.widgets.part import Part
@@ -22,6 +21,8 @@ def program_of(state: State) -> Path | None:
 
 @cache
 def _run_of(path: Path) -> Run:
+    from threadviz.programs.whole import run  # with the front end for C, which the first picture need not wait for
+
     return run(path, backend="cpu")
 
 

@@ -22,6 +22,7 @@ class Pictured:
     """For a widget with a `_state`: its output holds a picture too, and in the static mode nothing else."""
 
     _state: State
+    _stands_alone = True
     model_id: str
     _ipython_display_ = None  # ipywidgets 7 has one, which IPython would prefer
 

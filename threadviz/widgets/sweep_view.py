@@ -20,9 +20,9 @@ from threadviz.model.limits import require_within
 from threadviz.render.case_cells import CaseCells, spelled
 from threadviz.widgets import markup
 from threadviz.widgets.array_view import ArrayMap
-from threadviz.widgets.extra import Extra, Subject, style_sheet
+from threadviz.widgets.extra import Extra, Subject
 from threadviz.widgets.map_view import MapView
-from threadviz.widgets.panel import Panel, box, button, html, offer, show, styled
+from threadviz.widgets.panel import Panel, box, button, html, offer, show, style_sheet, styled
 from threadviz.widgets.state import Event, State, state_of
 
 _LAUNCH = ("grid", "block")
@@ -31,6 +31,8 @@ Case = Mapping[str, Any]
 
 class SweepMap(Panel):
     """A click on a case gives it to `on_case`, or without one, opens it in an explorer below the map."""
+
+    _stands_alone = True
 
     def __init__(self, swept: Sweep | None, on_case: Callable[[Case], None] | None = None, *beside: Any) -> None:
         self._on_case = on_case or self._explore
@@ -42,7 +44,7 @@ class SweepMap(Panel):
         self._opened = box("tv-column tv-opened")
         super().__init__(
             "tv-sweep-map",
-            style_sheet(),
+            style_sheet("extras.css"),
             box("tv-row", self._summary, self._smallest),
             box("tv-pair", self._map, *beside),
             self._opened,

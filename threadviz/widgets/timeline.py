@@ -9,7 +9,7 @@ from threadviz.analysis.words import counted
 from threadviz.programs.account import Account, Step
 from threadviz.programs.run import Run
 from threadviz.widgets.markup import message, prose, span
-from threadviz.widgets.panel import Panel, box, button, html, static, toggle_class
+from threadviz.widgets.panel import Panel, box, button, html, style_sheet, toggle_class
 
 _MOST_CHARACTERS = 20_000
 _MOST_FINDINGS = 20
@@ -55,6 +55,8 @@ def _output(run: Run) -> str:
 class Timeline(Panel):
     """`open_launch` is called with a launch's number. Without it, the steps are only listed."""
 
+    _stands_alone = True
+
     def __init__(self, run: Run, account: Account, open_launch: Callable[[int], None] | None = None) -> None:
         self._rows = []
         for step in account.steps:
@@ -69,7 +71,7 @@ class Timeline(Panel):
         title = html("tv-title", f"<b>{escape(account.name)}</b>: {counted(run.launches, 'launch')}")
         steps = box("tv-steps", *(row for _, row in self._rows))
         halves = box("tv-halves", box("tv-half", title, steps), html("tv-half tv-printed", _output(run)))
-        style = html("tv-style", f"<style>{static('timeline.css')}</style>")
+        style = style_sheet("timeline.css")
         super().__init__("tv-timeline", style, html("tv-summary", _summary(run, account)), halves)
 
     def mark(self, launch: int) -> None:

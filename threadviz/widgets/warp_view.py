@@ -17,7 +17,7 @@ from threadviz.model.source import Span
 from threadviz.render.warp_picture import warp_picture
 from threadviz.widgets import markup
 from threadviz.widgets.extra import Extra
-from threadviz.widgets.panel import box, html, offer, show, static, styled, toggle_class
+from threadviz.widgets.panel import box, html, offer, show, style_sheet, styled, toggle_class
 from threadviz.widgets.state import Event, State
 
 _WORKING = "Following the warps\N{HORIZONTAL ELLIPSIS} The first time, this compiles the kernel again."
@@ -49,7 +49,7 @@ class WarpView(Extra):
         self._requests: list[Request] = []
         self._accesses: Sequence[object] = []
         self._loaded: tuple[object, ...] = ()
-        top = html("tv-style", f"<style>{static('warps.css')}</style>"), html("tv-working", markup.prose(_WORKING))
+        top = style_sheet("warps.css"), html("tv-working", markup.prose(_WORKING))
         parts = self._answer, self._costs, self._controls, self._picture, self._lines
         super().__init__(state, False, "tv-warps", *top, *parts)
 

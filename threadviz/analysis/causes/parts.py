@@ -52,6 +52,10 @@ def global_index(launch: Launch, axis: int) -> Linear:
     return unknown(f"thread_{AXES[axis]}") + unknown(f"block_{AXES[axis]}").times(launch.block[axis])
 
 
+def _counting(unit: Linear, stride: int, kind: Kind, axis: int, launched: int) -> Part:
+    return Part(unit, stride, kind, axis, launched, low=0, high=launched - 1)
+
+
 def split(index: Linear, guards: tuple[Guard, ...], launch: Launch) -> list[Part]:
     """Smallest stride first."""
     terms, parts = dict(index.terms), []
@@ -59,11 +63,12 @@ def split(index: Linear, guards: tuple[Guard, ...], launch: Launch) -> list[Part
         threads, blocks = launch.block[axis], launch.grid[axis]
         by_thread, by_block = terms.pop(f"thread_{letter}", 0), terms.pop(f"block_{letter}", 0)
         if by_thread and by_block == by_thread * threads:
-            parts.append(Part(global_index(launch, axis), by_thread, "global", axis, threads * blocks))
+            parts.append(_counting(global_index(launch, axis), by_thread, "global", axis, threads * blocks))
             continue
-        parts += [Part(unknown(f"thread_{letter}"), by_thread, "thread", axis, threads)] * bool(by_thread)
-        parts += [Part(unknown(f"block_{letter}"), by_block, "block", axis, blocks)] * bool(by_block)
-    parts = [replace(part, low=0, high=part.launched - 1) for part in parts]
+        if by_thread:
+            parts.append(_counting(unknown(f"thread_{letter}"), by_thread, "thread", axis, threads))
+        if by_block:
+            parts.append(_counting(unknown(f"block_{letter}"), by_block, "block", axis, blocks))
     parts += [Part(unknown(name), factor) for name, factor in terms.items()]
     return sorted((guarded(part, guards) for part in parts), key=lambda part: abs(part.stride))
 
