@@ -8,7 +8,7 @@ from numba import cuda, types
 import threadviz as tv
 from threadviz.api.trace import result_of
 from threadviz.backends import gpu_kernels
-from threadviz.instrument import census
+from threadviz.instrument import census, search
 from threadviz.instrument.program import instrument
 
 
@@ -40,6 +40,6 @@ def test_gallery_kernels(slug):
 
 
 def test_reductions():
-    for routine in (census.mark, census.gather):
+    for routine in (census.mark, census.gather, search.seek, search.pool):
         assert ".entry" in to_ptx(gpu_kernels.reduction_kernel(routine), 1)
     assert ".entry" in to_ptx(gpu_kernels.clear_kernel, 2)

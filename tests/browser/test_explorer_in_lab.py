@@ -114,6 +114,52 @@ def test_one_hole_in_sixteen_million_can_be_seen_zoomed_to_and_left(notebook):
     assert painted(notebook.pixels(), ORANGE).mean(axis=0) == pytest.approx((y, x), abs=1)
 
 
+def test_labels_keep_to_their_cells_during_a_drag_and_after_it(notebook):
+    notebook.run("explorer = tv.explore(); explorer")
+    page, before = notebook.page, notebook.pixels()
+
+    def corners(pixels):
+        """Of the second block's cells, and of the dark text in them."""
+        cells = painted(pixels, BLOCKS[1])
+        (top, left), (bottom, right) = cells.min(axis=0), cells.max(axis=0)
+        text = np.argwhere(pixels[top + 3 : bottom - 3, left + 3 : right - 3].sum(axis=2) < 330)
+        return left, text.min(axis=0).tolist()
+
+    left, text = corners(before)
+    point_at(page, 60, left)
+    with notebook.redrawing():
+        page.mouse.down()
+        point_at(page, 60, left - 30)
+        during = corners(notebook.pixels())
+        page.mouse.up()
+        page.mouse.move(0, 0)
+    for moved, moved_text in (during, corners(notebook.pixels())):
+        assert moved == pytest.approx(left - 30, abs=1)
+        assert moved_text == pytest.approx(text, abs=1)
+
+
+def test_a_drag_skips_the_launches_that_it_has_passed(notebook):
+    notebook.run(
+        "import time\n"
+        "runs = []\n"
+        "def arguments():\n"
+        "    runs.append(time.sleep(0.25))\n"
+        "    return (np.zeros(400, np.int32),)\n"
+        "explorer = tv.explore(tv.Problem(tv.examples['index-1d'].kernel, 1, 8, arguments)); explorer"
+    )
+    notebook.page.locator(".tv-block-x .noUi-handle").evaluate(
+        """async (handle) => {
+            for (let step = 0; step < 40; step++) {
+                handle.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowRight", bubbles: true }));
+                await new Promise((done) => setTimeout(done));
+            }
+        }"""
+    )
+    notebook.settle()
+    assert notebook.python("print(explorer.trace.block.x)") == "48"
+    assert int(notebook.python("print(len(runs))")) < 30
+
+
 @pytest.mark.parametrize(("width", "stacked"), [(1280, False), (700, True)])
 def test_it_fits_the_window(notebook, width, stacked):
     notebook.page.set_viewport_size({"width": width, "height": 1100})

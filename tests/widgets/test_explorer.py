@@ -1,5 +1,6 @@
 import gc
 import sys
+import threading
 import weakref
 from types import SimpleNamespace
 
@@ -68,10 +69,12 @@ def test_sliders_and_boxes_drive_the_run(explore):
     assert "tv-stale" not in find(explorer, "tv-map")._dom_classes
 
 
-def test_the_old_picture_is_marked_while_a_run_is_under_way(explore):
-    explorer, during = explore(tv.examples["index-1d"]), []
+def test_the_old_picture_is_marked_while_a_slow_run_is_under_way(explore):
+    explorer, during, slow = explore(tv.examples["index-1d"]), [], threading.Event()
+    explorer._state.subscribe(lambda event: event == "slow" and slow.set())
 
     def arguments():
+        assert slow.wait(60)
         during.append("tv-busy" in find(explorer, "tv-map")._dom_classes)
         return (np.zeros(4, np.int32),)
 
@@ -193,6 +196,7 @@ def test_a_thousand_moves_leave_widgets_and_memory_flat(explore):
     def moved(times):
         for move in range(times):
             slider.value = 1 + move % 5
+        sys._clear_type_cache()  # Python keeps thousands of attribute names there
         return open_widgets(), sys.getallocatedblocks()
 
     (widgets, blocks), (widgets_after, blocks_after) = moved(50), moved(1000)

@@ -108,7 +108,7 @@ def test_fitting_covers_the_input_of_a_reduction():
 
 def test_listeners_hear_of_a_run_before_and_after():
     state, heard = state_of("index-1d"), []
-    state.subscribe(lambda event: heard.append((event, state.trace is not None)))
+    state.subscribe(lambda event: event == "slow" or heard.append((event, state.trace is not None)))
     state.set_launch("grid", 2)
     state.set_color("global ID")
     assert heard == [("running", False), ("ran", True), ("explain", True), ("view", True), ("explain", True)]

@@ -162,6 +162,6 @@ class Sample:
 
 
 def _thread_ids(keys: NDArray[np.uint32]) -> Ints:
-    """The key 0 gives ID_CEILING, which is negative as an int32."""
-    ids = np.asarray(np.uint32(at.ID_CEILING) - keys).view(np.int32)
-    return np.asarray(np.maximum(ids, -1), np.int64)
+    ids = np.asarray(np.uint32(at.ID_CEILING) - keys, np.int64)
+    ids[keys == 0] = -1
+    return ids

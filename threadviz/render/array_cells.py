@@ -114,7 +114,8 @@ class ArrayCells(Cells):
             keys = keys if touched else []
             if touched < self.sheet.size and not (self.show == "writes" and self.array.stored):
                 keys.append(Key("not written" if self.show == "writes" else "not read", (palette.EMPTY,)))
-        return Shading(colors, (*keys, *self._stray_keys()), ids // self.launch.block_threads)
+        blocks = ids // self.launch.block_threads if min(step) > 1 else None  # cells of a pixel get no outlines
+        return Shading(colors, (*keys, *self._stray_keys()), blocks)
 
     def labels(self, x: Ints, y: Ints) -> Labels:
         flat = self.sheet.flat_at(x, y)

@@ -82,7 +82,7 @@ class Cells(ABC):
         left, top, *_ = self.sheet.bounds
         window = self.flags[rows[0] - top : rows[-1] - top, columns[0] - left : columns[-1] - left]
         rows, columns = rows - rows[0], columns - columns[0]
-        pooled = _joined(_joined(window, rows, 0), columns, 1)
+        pooled = _joined(_joined(window, rows).T.copy(), columns).T
         return np.asarray(window[rows[:-1]].take(columns[:-1], axis=1) | pooled & np.uint8(self.fault_bits))
 
     def pick(self, view: Viewport, page_x: float, page_y: float) -> tuple[int, int]:
@@ -104,11 +104,11 @@ class Cells(ABC):
         return int(columns[nearest]) + left, int(rows[nearest]) + top
 
 
-def _joined(bits: NDArray[np.uint8], edges: Ints, axis: int) -> NDArray[np.uint8]:
-    """`np.bitwise_or.reduceat`, but several times as fast for many short bands."""
-    joined = bits.take(edges[:-1], axis=axis)
+def _joined(bits: NDArray[np.uint8], edges: Ints) -> NDArray[np.uint8]:
+    """`np.bitwise_or.reduceat` of the rows, but several times as fast for many short bands."""
+    joined = bits[edges[:-1]]
     for step in range(1, int(np.diff(edges).max())):
-        joined |= bits.take(np.minimum(edges[:-1] + step, edges[1:] - 1), axis=axis)
+        joined |= bits[np.minimum(edges[:-1] + step, edges[1:] - 1)]
     return joined
 
 

@@ -5,9 +5,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.model.launch import WARP_SIZE, Launch, rank
+from threadviz.model.launch import WARP_SIZE, Dim3, Launch, rank
 from threadviz.render import palette
-from threadviz.render.cells import Labels, points_per_run
+from threadviz.render.cells import Labels
 from threadviz.render.palette import CATEGORIES, Pixels
 from threadviz.render.sheet import Ints
 from threadviz.render.signs import Key
@@ -23,6 +23,7 @@ COLORS: dict[Color, str] = {
 }
 
 _FINEST_PATCH = 8  # points; smaller patches of colour blur to grey
+_MOST_TABLED = 2**22  # blocks
 
 
 def by_thread(ids: Ints, color: Color, launch: Launch, step: tuple[float, float]) -> tuple[Pixels, list[Key]]:
@@ -100,29 +101,41 @@ def _by_block(blocks: Ints, launch: Launch, step: tuple[float, float]) -> tuple[
         keys = [Key(f"block {launch.block_label(block)}", (CATEGORIES[block],)) for block in range(launch.blocks)]
         return _category(blocks), keys
 
-    def patches(linear: Ints, side: int) -> Ints:
-        """Neighbours along x, y and z all get different numbers, modulo nine."""
-        rest, x = np.divmod(linear, grid.x)
-        z, y = np.divmod(rest, grid.y)
-        return np.where(linear < 0, -1, x // side + 3 * (y // side) + 4 * (z // side))
-
-    side = 1
-    if min(step) < _FINEST_PATCH:
-        rows, columns = blocks[:: max(1, len(blocks) // 16)], blocks[:, :: max(1, blocks.shape[1] // 16)]
-        while (
-            side * 4 <= max(grid)
-            and min(
-                points_per_run(patches(rows, side), (step[0], np.inf)),
-                points_per_run(patches(columns, side), (np.inf, step[1])),
-            )
-            < _FINEST_PATCH
-        ):
-            side *= 2
+    side = _patch_side(blocks, grid, step) if min(step) < _FINEST_PATCH else 1
     if side == 1:
         label = f"one colour per block ({launch.blocks:,} blocks, so colours repeat)"
     else:
         group = " \N{MULTIPLICATION SIGN} ".join(f"{min(side, extent):,}" for extent in grid[: rank(grid)])
         label = f"one colour per {group} blocks (zoom in for single blocks)"
-    if launch.blocks < blocks.size:  # a table is quicker than dividing for every pixel
-        return _category(patches(np.arange(launch.blocks), side)).take(blocks), [Key(label, CATEGORIES)]
-    return _category(patches(blocks, side)), [Key(label, CATEGORIES)]
+    if launch.blocks > _MOST_TABLED:
+        return _category(_patches(_coordinates(blocks, grid), side)), [Key(label, CATEGORIES)]
+    x, y, z = (np.arange(extent) for extent in grid)  # a table is quicker than dividing for every pixel
+    rows = _category(np.add.outer(np.arange(len(CATEGORIES)), _patches((x, 0, 0), side)))
+    table = rows[_patches((0, y, z[:, None]), side) % len(CATEGORIES)]
+    return table.take(blocks), [Key(label, CATEGORIES)]
+
+
+def _coordinates(blocks: Ints, grid: Dim3) -> tuple[Ints, Ints, Ints]:
+    rest, z = blocks // grid.x, blocks // (grid.x * grid.y)
+    return blocks - rest * grid.x, rest - z * grid.y, z
+
+
+def _patches(coordinates: tuple[Any, Any, Any], side: int) -> Ints:
+    """A number for each cube of blocks. Neighbours along x, y and z all get different ones, modulo nine."""
+    x, y, z = coordinates
+    return np.asarray(x // side + 3 * (y // side) + 4 * (z // side))
+
+
+def _patch_side(blocks: Ints, grid: Dim3, step: tuple[float, float]) -> int:
+    """How many blocks along each axis must share a colour, for the patches to be told apart."""
+    side, axes = 1, []
+    for lines, length in ((blocks, step[0]), (blocks.T, step[1])):
+        some = lines[:: max(1, len(lines) // 16)]
+        both = (some[:, 1:] >= 0) & (some[:, :-1] >= 0)
+        room, changed = length * np.count_nonzero(both), both & (some[:, 1:] != some[:, :-1])
+        axes.append((room, _coordinates(np.stack([some[:, 1:][changed], some[:, :-1][changed]]), grid)))
+    while side * 4 <= max(grid) and any(
+        room < _FINEST_PATCH * np.count_nonzero(np.not_equal(*_patches(pairs, side))) for room, pairs in axes
+    ):
+        side *= 2
+    return side

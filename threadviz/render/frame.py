@@ -74,17 +74,19 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     flat = cells.sheet.flat_at(x.cells[None, :], y.cells[:, None])
     step = max(view.scale_x, 1), max(view.scale_y, 1)
     shading = cells.shade(flat, step)
-    colors = np.where(flat < 0, np.uint8(palette.CLEAR), shading.colors)
+    inside, colors = flat >= 0, shading.colors.astype(np.uint8)
+    colors[~inside] = palette.CLEAR
     flags = cells.flags_in(np.append(x.cells, x.end), np.append(y.cells, y.end))
     rings = _rings(cells, flags, x, y, view) if view.scale < _SMALL_CELL else ()
-    if view.scale < _SMALL_CELL - 1:
+    if view.scale < _SMALL_CELL - 1 and cells.fault_bits:
         flags |= grown(flags & np.uint8(cells.fault_bits))
     on_top = _fill_signs(cells, flags, colors, tiny=view.scale < _SMALL_CELL)
 
     lights = [highlight.within(x.cells, y.cells, (x.end, y.end)) for highlight in cells.highlights]
     if view.scale < _SMALL_CELL:  # one lit cell among millions must stay visible
         lights = [grown(light, 3 if view.scale < 2 else 1) for light in lights]
-    in_view = np.bincount(colors.ravel(), minlength=256) > 0
+    in_view, line = np.zeros(256, np.bool_), colors.ravel()
+    in_view[line[0]] = in_view[line[1:][line[1:] != line[:-1]]] = True
     if lights:
         lit = np.any(lights, axis=0)
         colors[lit & (colors == palette.EMPTY)] = palette.LIT
@@ -112,7 +114,7 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
         draw_outline(picture, _enlarged(light, x, y), highlight.outline, ratio)
         keys.append(highlight.key)
     pixels[y.pixels, x.pixels] = picture
-    _edge(pixels, _enlarged(flat >= 0, x, y), x, y, ratio)
+    _edge(pixels, _enlarged(inside, x, y), x, y, ratio)
 
     if labelled.meaning:
         keys.append(Key(f"In each cell: {labelled.meaning}."))
@@ -149,6 +151,8 @@ def _axis(origin: float, scale: float, first: int, last: int, start: int, extent
 
 
 def _enlarged(grid: NDArray[Any], x: _Axis, y: _Axis) -> NDArray[Any]:
+    if grid.shape == (len(y.which), len(x.which)):  # a pixel each
+        return grid.copy()
     return np.asarray(grid.take(x.which, axis=1).take(y.which, axis=0))
 
 
@@ -157,10 +161,12 @@ def _fill_signs(cells: Cells, flags: NDArray[np.uint8], colors: Pixels, *, tiny:
     on_top = np.full(flags.shape, -1, np.int8)
     for bit, sign in enumerate(cells.signs):
         where = flags & np.uint8(1 << bit) != 0
-        on_top[where] = bit
-        colors[where] = sign.fill(colors[where])
+        np.copyto(on_top, bit, where=where)
+        np.copyto(colors, sign.fill(colors), where=where)
         if tiny and sign.severity != "note":  # a small patch could fall between a pattern's strokes
-            rim = where & grown(np.pad(~where, 1, constant_values=True))[1:-1, 1:-1]
+            near = grown(~where)
+            near[[0, -1]] = near[:, [0, -1]] = True
+            rim = where & near
             colors[rim], on_top[rim] = palette.STRONG[sign.severity], -1
     return on_top
 
@@ -207,7 +213,8 @@ def _outline(picture: Pixels, groups: Ints, colors: Pixels, x: _Axis, y: _Axis, 
 
 def _edge(pixels: Pixels, inside: NDArray[np.bool_], x: _Axis, y: _Axis, ratio: int) -> None:
     """A line around the array, so that what lies outside it is seen to."""
-    padded = np.pad(inside, ratio)
+    padded = np.zeros(np.add(inside.shape, 2 * ratio), np.bool_)
+    padded[ratio:-ratio, ratio:-ratio] = inside
     around = pixels[y.pixels.start - ratio : y.pixels.stop + ratio, x.pixels.start - ratio : x.pixels.stop + ratio]
     line = grown(padded, ratio) & ~padded
     for lines, (before, after) in ((line, y.cut), (line.T, x.cut)):  # the viewport's edge is not the array's

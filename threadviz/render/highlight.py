@@ -35,9 +35,12 @@ class Highlight:
 def grown(grid: NDArray[Any], times: int = 1) -> NDArray[Any]:
     """Each cell's bits, given to its eight neighbours too."""
     for _ in range(times):
-        padded = np.pad(grid, 1)
-        wide = padded[:, :-2] | padded[:, 1:-1] | padded[:, 2:]
-        grid = np.asarray(wide[:-2] | wide[1:-1] | wide[2:])
+        wide = grid.copy()
+        wide[:, 1:] |= grid[:, :-1]
+        wide[:, :-1] |= grid[:, 1:]
+        grid = wide.copy()
+        grid[1:] |= wide[:-1]
+        grid[:-1] |= wide[1:]
     return grid
 
 

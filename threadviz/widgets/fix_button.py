@@ -46,11 +46,15 @@ class FixButton(Part):
         super().close()
 
     def _refresh(self, event: Event) -> None:
+        if event == "slow":
+            self._offer(())
         if event not in ("running", "ran"):
             return
         if self._timer:
             self._timer.cancel()
-        self._timer, self._find, unasked = None, None, False
+        self._timer, self._find, self._fix, unasked = None, None, None, False
+        if event == "running":
+            return
         self._offer(())
         state = self._state
         if state.refused:

@@ -66,6 +66,26 @@ def _assignments(body: list[ast.stmt]) -> Iterator[tuple[str, ast.expr]]:
                 yield from ((name.id, value) for name in ast.walk(target) if isinstance(name, ast.Name))
 
 
+@lru_cache(maxsize=256)
+def _assigned(statements: tuple[ast.stmt, ...]) -> list[str]:
+    return [name for name, _ in _assignments(list(statements))]
+
+
+@lru_cache(maxsize=256)
+def _flow(statements: tuple[ast.stmt, ...]) -> tuple[Mapping[str, set[str]], set[str], list[ast.expr]]:
+    """The names that go into each variable that is set, the names in tests, and the sites of the notes."""
+    body = list(statements)
+    sources: dict[str, set[str]] = {}
+    tests = [node.test for node in _nodes(body) if isinstance(node, ast.If | ast.While)]
+    tests += [node.iter for node in _nodes(body) if isinstance(node, ast.For)]
+    deciding = {node.id for test in tests for node in ast.walk(test) if isinstance(node, ast.Name)}
+    for name, value in _assignments(body):
+        mentioned = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
+        sources.setdefault(name, {name}).update(mentioned)
+    calls = (node.value for node in _nodes(body) if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call))
+    return sources, deciding, [call.args[0] for call in calls if getattr(call.func, "id", "") == "note"]
+
+
 class Reading(Evaluation):
     def __init__(self, recording: Recording) -> None:
         super().__init__(recording)
@@ -168,13 +188,7 @@ class Reading(Evaluation):
 
     def _forget(self, body: list[ast.stmt]) -> None:
         """Make an unknown of each variable that `body` sets. It may depend on all that `body` could give it."""
-        sources: dict[str, set[str]] = {}
-        tests = [node.test for node in _nodes(body) if isinstance(node, ast.If | ast.While)]
-        tests += [node.iter for node in _nodes(body) if isinstance(node, ast.For)]
-        deciding = {node.id for test in tests for node in ast.walk(test) if isinstance(node, ast.Name)}
-        for name, value in _assignments(body):
-            mentioned = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
-            sources.setdefault(name, {name}).update(mentioned)
+        sources, deciding, noted = _flow(tuple(body))
         known = {name: value.uses for name, value in self.values.items()}
         known |= {"load": frozenset({DATA}), **dict.fromkeys(("atomic", *_FROM_OTHERS), _ANY_THREAD)}
         settled = False
@@ -185,14 +199,12 @@ class Reading(Evaluation):
                 settled &= uses == known.get(name)
                 known[name] = uses
         self.values |= {name: self.fresh(known[name]) for name in sources}
-        notes = (node.value for node in _nodes(body) if isinstance(node, ast.Expr))
-        calls = (note for note in notes if isinstance(note, ast.Call) and getattr(note.func, "id", "") == "note")
-        changed = {site.detail for note in calls if (site := self._site(note.args[0])).op == "assign"}
+        changed = {site.detail for site in map(self._site, noted) if site.op == "assign"}
         self._names = {name: value for name, value in self._names.items() if name not in changed}
 
     def _counters(self, body: list[ast.stmt]) -> dict[str, tuple[Linear, Linear]]:
         """The variables that each trip raises by one amount, with their values at the start and that amount."""
-        changed = [name for name, _ in _assignments(body)]
+        changed = _assigned(tuple(body))
         counters = {}
         for statement in body:
             match statement:

@@ -5,12 +5,16 @@ const FONT = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif
 function inkLayer(parent) {
   const canvas = parent.appendChild(document.createElement("canvas"));
   const pen = canvas.getContext("2d");
+  let picture = null;
+  let drawnWidth = 0;
 
   function draw({ width, height, texts, rings, radius, halo }) {
     const ratio = window.devicePixelRatio;
     const size = [Math.round(width * ratio), Math.round(height * ratio)];
     if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
     Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
+    drawnWidth = width;
+    align();
     pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     pen.clearRect(0, 0, width, height);
     for (const [points, align, items] of texts) {
@@ -31,15 +35,18 @@ function inkLayer(parent) {
     }
   }
 
-  // bqplot places a picture of 1 by 1 with a transform, which at rest stretches it over the plot's width.
+  // bqplot places a picture of 1 by 1 with a transform, which at rest stretches it over the map's width.
+  function align() {
+    const steps = [...(picture?.transform.baseVal ?? [])];
+    const { a, e, f } = steps.reduce((all, { matrix }) => all.multiply(matrix), new DOMMatrix());
+    const still = a <= 1 || Math.abs(e) + Math.abs(f) + Math.abs(a - drawnWidth) < 1.5;
+    canvas.style.transform = still ? "" : `translate(${e}px, ${f}px) scale(${a / drawnWidth})`;
+  }
+
   function follow(plot, signal) {
-    const observer = new MutationObserver((changes) => {
-      const image = changes.findLast(({ target }) => target.localName === "image")?.target;
-      if (!image) return;
-      const { a, d, e, f } = [...image.transform.baseVal].reduce((all, { matrix }) => all.multiply(matrix), new DOMMatrix());
-      const whole = image.ownerSVGElement.querySelector(".plotarea_background").width.baseVal.value;
-      const still = Math.abs(e) + Math.abs(f) + Math.abs(a - whole) < 0.5 || !(a && d && whole);
-      canvas.style.transform = still ? "" : `translate(${e}px, ${f}px) scale(${a / whole})`;
+    const observer = new MutationObserver(() => {
+      picture = plot.querySelector("image");
+      align();
     });
     observer.observe(plot, { subtree: true, attributeFilter: ["transform"] });
     signal.addEventListener("abort", () => observer.disconnect());
