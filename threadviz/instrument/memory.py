@@ -11,11 +11,14 @@ from llvmlite import ir
 
 from threadviz.instrument.routine import I8, I16, I32, I64, instruction, on_gpu
 
-_GPU_GLOBAL_SPACE = 1
+# On a GPU this is global memory. A CPU treats it as space 0, but LLVM then allows addresses that count from null, which
+# matters: Numba inlines a routine after code generation has made a pointer of any one term of an address's sum. In space
+# 0, a term that then turns out to be 0 makes the access undefined, and it is dropped.
+_SPACE = 1
 
 
 def _pointer(builder: Any, address: Any, width: Any) -> Any:
-    return builder.inttoptr(address, width.as_pointer(_GPU_GLOBAL_SPACE if on_gpu(builder) else 0))
+    return builder.inttoptr(address, width.as_pointer(_SPACE))
 
 
 def ptx(builder: Any, text: str, result: Any, constraints: str, *operands: Any) -> Any:
