@@ -41,9 +41,10 @@ def drawn(trace):
     cells = ArrayCells(result, result.arrays["out"])
     whole = Viewport.fit(cells.sheet.bounds, 200, 160)
     frames = [draw(cells, view) for view in (whole, whole.zoomed(3), whole.zoomed(40))]
+    # The first line of a description has the value, which a race leaves open.
     picked = [cells.pick(whole, ring.x + 2, ring.y) for ring in frames[0].rings]
     return [(frame.pixels.tobytes(), frame.rings, frame.legend) for frame in frames], [
-        cells.describe(*at) for at in picked
+        cells.describe(*at)[1:] for at in picked
     ]
 
 

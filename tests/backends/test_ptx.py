@@ -43,3 +43,4 @@ def test_reductions():
     for routine in (census.mark, census.gather, search.seek, search.pool):
         assert ".entry" in to_ptx(gpu_kernels.reduction_kernel(routine), 1)
     assert ".entry" in to_ptx(gpu_kernels.clear_kernel, 2)
+    assert ".entry" in to_ptx(gpu_kernels.copy_kernel, 3)

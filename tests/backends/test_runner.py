@@ -9,6 +9,7 @@ from numba.core import event
 
 import threadviz as tv
 from threadviz.backends import choice
+from threadviz.backends.jobs import uploaded
 from threadviz.backends.progress import watching
 from threadviz.frontends.builder import Builder
 from threadviz.model.kernel import KernelSource
@@ -132,3 +133,14 @@ def test_tracing_imports_only_numpy_and_numba():
     others = {"bqplot", "ipywidgets", "matplotlib", "clang", "PIL", "jinja2", "rich", "typer"}
     code = f"import sys, threadviz as tv; tv.examples['index-1d'].trace(); print(sorted({others} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+@pytest.mark.parametrize("nbytes", [0, 13, 3 << 20, (9 << 20) + 5])
+def test_memory_keeps_its_bytes_while_other_memory_comes_and_goes(nbytes, backend):
+    device, random = choice.choose(backend)[0], np.random.default_rng(0)
+    sent = [random.integers(1, 256, nbytes, np.uint8) for _ in range(4)]
+    kept = [device.copy(uploaded(device, data)) for data in sent]
+    assert not device.download(device.allocate(nbytes), 0, nbytes).any()
+    for data, memory in zip(sent, kept, strict=True):
+        start = min(3, nbytes)
+        assert np.array_equal(device.download(memory, start, nbytes - start), data[start:])

@@ -8,6 +8,7 @@ import numpy as np
 
 from threadviz.backends.cpu import Cpu
 from threadviz.backends.device import Device
+from threadviz.backends.jobs import uploaded
 from threadviz.model.errors import BackendError
 
 _OLDEST_GPU = (7, 0)  # before it, a warp's threads cannot wait at different places
@@ -34,7 +35,8 @@ def _gpu() -> tuple[Device | None, str]:
             from threadviz.backends.gpu import Gpu
 
             gpu = Gpu()
-            if gpu.download(gpu.allocate(64), 0, 64).any():
+            sent = np.arange(64, dtype=np.uint8)
+            if not np.array_equal(gpu.download(uploaded(gpu, sent), 0, 64), sent):
                 return None, f"a test launch on the {name} gave a wrong result"
             return gpu, name
     except Exception as error:  # whatever is wrong with the driver or the toolkit, the CPU still works

@@ -9,7 +9,7 @@ from threadviz.backends.device import Reduction
 from threadviz.instrument import scheduler
 from threadviz.instrument import table as at
 from threadviz.instrument.census import tally_block
-from threadviz.instrument.memory import add, fixed, get_signal, gpu_barrier, put
+from threadviz.instrument.memory import add, fixed, get_fresh, get_signal, gpu_barrier, put
 from threadviz.instrument.program import THREAD_ARGUMENTS, Program
 from threadviz.instrument.routine import primitive, rare_routine, routine
 from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp
@@ -91,3 +91,13 @@ def _clear(address: int, nbytes: int, start: int, step: int) -> None:
 
 def clear_kernel(address: int, nbytes: int) -> None:
     _clear(address, nbytes, cuda.grid(1), cuda.gridsize(1))
+
+
+@routine
+def _copy(target: int, source: int, nbytes: int, start: int, step: int) -> None:
+    for offset in range(start * at.WORD, nbytes, step * at.WORD):
+        put(target + offset, get_fresh(source + offset))
+
+
+def copy_kernel(target: int, source: int, nbytes: int) -> None:
+    _copy(target, source, nbytes, cuda.grid(1), cuda.gridsize(1))

@@ -21,6 +21,9 @@ RING_RADIUS = 9
 _MOST_RINGS = 12
 _SMALL_CELL = 3  # points; smaller faults are enlarged and ringed
 
+# Once glibc has freed a block this large, it keeps a frame's temporaries instead of mapping their pages anew each time.
+np.empty(16 << 20, np.uint8)
+
 
 class Ring(NamedTuple):
     x: float
