@@ -25,12 +25,14 @@ def traced_and_drawn(launch):
 
 
 def report(title, launch, wanted=None, ok=True):
-    ms = 1e3 * median_seconds(lambda: traced_and_drawn(launch), 21)
+    ms = 1e3 * median_seconds(lambda: traced_and_drawn(launch), 41)
+    alone = 1e3 * median_seconds(lambda: tv.trace(*launch, backend="cuda"), 41)
     device = choice.choose("cuda")[0]
     with patch.object(device, "download", wraps=device.download) as download:
         assert traced_and_drawn(launch).ok == ok
     kilobytes = sum(call.args[2] for call in download.call_args_list) / 1000
-    print(f"{title}: {ms:.1f} ms, {kilobytes:,.0f} kB to the host", goal(ms < wanted, f"{wanted} ms") if wanted else "")
+    said = f"{ms:.1f} ms ({alone:.1f} without the picture), {kilobytes:,.0f} kB to the host"
+    print(f"{title}: {said}", goal(ms < wanted, f"{wanted} ms") if wanted else "")
 
 
 def main():

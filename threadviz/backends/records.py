@@ -112,7 +112,7 @@ class Sample:
 
     def __init__(self, array: ArrayRecording, flat: Ints) -> None:
         self._array, self._flat = array, np.asarray(flat, np.int64)
-        if self._flat.size and (self._flat.min() < 0 or self._flat.max() >= array.view.size):
+        if self._flat.size and self._flat.view(np.uint64).max() >= array.view.size:  # or below 0
             raise IndexError(f"`{array.view.array.name}` has {array.view.size} elements")
 
     @cached_property
@@ -162,6 +162,6 @@ class Sample:
 
 
 def _thread_ids(keys: NDArray[np.uint32]) -> Ints:
-    ids = np.asarray(np.uint32(at.ID_CEILING) - keys, np.int64)
-    ids[keys == 0] = -1
-    return ids
+    ids = np.asarray(np.uint32(at.ID_CEILING) - keys).view(np.int32)
+    ids |= ids >> 31  # the key 0 gives ID_CEILING, which is negative as an int32, and so becomes -1
+    return ids.astype(np.int64)

@@ -97,9 +97,10 @@ class ArrayCells(Cells):
         if not self.sheet.size:
             empty = Key(f"`{self.array.name}` has no elements.")
             return Shading(np.zeros(flat.shape, np.uint8), (empty, *self._stray_keys()))
-        sample = self.array.sample(np.maximum(flat, 0))
+        gaps = flat < 0
+        sample = self.array.sample(np.where(gaps, 0, flat) if gaps.any() else flat)
         ids = self._ids(sample)
-        ids[flat < 0] = -1
+        ids[gaps] = -1
         if self.color in ("count", "value"):
             numbers = coloring.as_numbers(sample.values if self.color == "value" else self._counts(sample))
             colors, keys = coloring.by_number(numbers, *self._range(numbers), self._quantity)
@@ -109,8 +110,8 @@ class ArrayCells(Cells):
             colors[...] = palette.CATEGORIES[self.array.block % len(palette.CATEGORIES)]
             keys = [Key(f"block {self.launch.block_label(self.array.block)}", (int(colors.flat[0]),))]
         if self.color != "value":
-            colors[ids < 0] = palette.EMPTY
             touched = self.array.count(Mark.WRITTEN if self.show == "writes" else Mark.READ)
+            colors[ids < 0 if touched < self.sheet.size else gaps] = palette.EMPTY
             keys = keys if touched else []
             if touched < self.sheet.size and not (self.show == "writes" and self.array.stored):
                 keys.append(Key("not written" if self.show == "writes" else "not read", (palette.EMPTY,)))

@@ -115,8 +115,9 @@ def _by_block(blocks: Ints, launch: Launch, step: tuple[float, float]) -> tuple[
     return table.take(blocks), [Key(label, CATEGORIES)]
 
 
-def _coordinates(blocks: Ints, grid: Dim3) -> tuple[Ints, Ints, Ints]:
-    rest, z = blocks // grid.x, blocks // (grid.x * grid.y)
+def _coordinates(blocks: NDArray[Any], grid: Dim3) -> tuple[Any, Any, Any]:
+    rest = blocks // grid.x
+    z = rest // grid.y if grid.z > 1 else 0
     return blocks - rest * grid.x, rest - z * grid.y, z
 
 
@@ -133,7 +134,8 @@ def _patch_side(blocks: Ints, grid: Dim3, step: tuple[float, float]) -> int:
         some = lines[:: max(1, len(lines) // 16)]
         both = (some[:, 1:] >= 0) & (some[:, :-1] >= 0)
         room, changed = length * np.count_nonzero(both), both & (some[:, 1:] != some[:, :-1])
-        axes.append((room, _coordinates(np.stack([some[:, 1:][changed], some[:, :-1][changed]]), grid)))
+        pairs = np.stack([some[:, 1:][changed], some[:, :-1][changed]])
+        axes.append((room, _coordinates(pairs.astype(np.int32), grid)))  # no run has more than 2**31 threads
     while side * 4 <= max(grid) and any(
         room < _FINEST_PATCH * np.count_nonzero(np.not_equal(*_patches(pairs, side))) for room, pairs in axes
     ):

@@ -74,7 +74,8 @@ class Sheet:
         """The C-order index of the element in each cell, or -1. `x` and `y` are broadcast."""
         by_x, by_y = (np.where(offsets < 0, self.size, offsets) for offsets in self.offsets(x, y))
         flat = np.asarray(by_x + by_y)
-        flat[flat >= self.size] = -1
+        if by_x.max(initial=0) + by_y.max(initial=0) >= self.size:
+            flat[flat >= self.size] = -1
         return flat
 
     def offsets(self, x: Ints, y: Ints) -> tuple[Ints, Ints]:
