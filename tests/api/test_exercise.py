@@ -49,7 +49,7 @@ def test_hints_come_one_at_a_time():
 
 
 def test_a_backend_that_does_not_work_is_not_blamed_on_the_answer(monkeypatch):
-    monkeypatch.setattr("threadviz.backends.choice.gpu_problem", lambda: "no driver")
+    monkeypatch.setattr("threadviz.backends.choice._gpu", lambda: (None, "no driver"))
     with pytest.raises(tv.BackendError):
         ROUND_UP.check(rounded_down, backend="cuda")
 

@@ -13,6 +13,7 @@ from threadviz.backends.arguments import ArrayArgument
 from threadviz.backends.cpu_kernels import compile_launch, compile_reduction
 from threadviz.backends.device import Bytes, Memory, Reduction
 from threadviz.backends.plan import Plan
+from threadviz.instrument import census
 from threadviz.instrument import table as at
 from threadviz.instrument.program import Program
 from threadviz.model.errors import KernelError
@@ -82,7 +83,10 @@ class Cpu:
         return part
 
     def compile(self, program: Program) -> Any:
-        return compile_launch(program)
+        compiled = compile_launch(program)
+        for routine in (census.mark, census.gather):  # now, or the first fault that a slider finds would wait for one
+            compile_reduction(routine)
+        return compiled
 
     def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> bool:
         frames = self.allocate(compiled(table.address, 0) * plan.launch.block_threads + 1, zeroed=False)

@@ -13,6 +13,7 @@ from threadviz.backends.device import Memory, Reduction
 from threadviz.backends.gpu_heap import GpuHeap, jit
 from threadviz.backends.gpu_memory import cuda, gpu_bytes
 from threadviz.backends.plan import Plan
+from threadviz.instrument import census, search
 from threadviz.instrument import table as at
 from threadviz.instrument.program import Program, instrument
 from threadviz.model.errors import BackendError
@@ -49,6 +50,8 @@ class Gpu(GpuHeap):
         return memory
 
     def compile(self, program: Program) -> Any:
+        for routine in (census.mark, census.gather, search.seek, search.pool):  # as on the CPU
+            _reduction(routine)
         try:
             return jit(gpu_kernels.launch_kernel(program), 2)
         except Exception as error:
