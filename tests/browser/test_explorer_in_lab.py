@@ -138,6 +138,29 @@ def test_labels_keep_to_their_cells_during_a_drag_and_after_it(notebook):
         assert moved_text == pytest.approx(text, abs=1)
 
 
+def test_a_drawn_explorer_can_be_shown_again_and_at_two_widths(notebook):
+    notebook.run("explorer = tv.explore(); explorer")
+    first = notebook.pixels()
+    notebook.run("explorer")
+    assert np.array_equal(notebook.pixels(), first)
+    notebook.run(
+        "from ipywidgets import Box, VBox\n"
+        "from threadviz.widgets import ArrayView\n"
+        "view = ArrayView(tv.examples['index-1d'])\n"
+        "VBox([Box([view], layout={'width': width}) for width in ('400px', '700px')])"
+    )
+    notebook.page.wait_for_function(
+        """[...document.querySelectorAll('.tv-plot')].every(plot =>
+            Math.abs(plot.querySelector('image').getBoundingClientRect().width - plot.clientWidth) < 2)"""
+    )
+    for which in (0, 1):
+        y, x = painted(notebook.pixels(which), BLOCKS[1]).min(axis=0) + 4
+        plot = notebook.page.locator(".tv-plot").nth(which).bounding_box()
+        notebook.page.mouse.move(plot["x"] + float(x), plot["y"] + float(y))
+        notebook.settle()
+        assert "out[8] = 8" in notebook.page.locator(".tv-tooltip").nth(which).inner_text()
+
+
 def test_a_drag_skips_the_launches_that_it_has_passed(notebook):
     notebook.run(
         "import time\n"

@@ -47,3 +47,9 @@ def test_one_lit_cell_shows_on_a_map_that_is_zoomed_out(step):
     cells = cells_of(traced, "out", step, block=1501)
     pixels = draw(cells, Viewport.fit(cells.sheet.bounds, 400, 240)).pixels
     assert np.isin(pixels, (WRITTEN, UPDATED)).any()
+
+
+def test_races_keep_the_severities_that_the_verdict_gives_them():
+    cells = cells_of(tv.examples["border-fill"].trace(), "m", 0, block=None)
+    counts = {sign.severity: np.count_nonzero(cells.flags >> bit & 1) for bit, sign in enumerate(cells.signs)}
+    assert counts == {"error": 16, "warning": 96}

@@ -26,3 +26,23 @@ def test_the_sheet_cannot_be_lost():
     assert view.zoomed(1e-9).kept_on(bounds).scale > 1
     assert view.zoomed(1e9).kept_on(bounds).scale < 200
     assert LEFT < view.centered(1e6, 50).kept_on(bounds).to_page(100, 0)[0] < view.width
+
+
+@pytest.mark.parametrize("factor", [2, 1000])
+def test_zooming_in_keeps_the_point_under_the_pointer_even_past_the_limit(factor):
+    bounds, pointer = Bounds(0, 0, 100, 80), (300, 250)
+    view = Viewport.fit(bounds, 500, 400)
+    x, y = view.to_sheet(*pointer)
+    scale = view.scale * factor
+    wanted = Viewport(x - pointer[0] / scale, y - pointer[1] / scale, scale, scale, view.width, view.height)
+    reached = view.toward(wanted, bounds)
+    assert reached.to_sheet(*pointer) == pytest.approx((x, y))
+    assert reached.scale == pytest.approx(min(scale, 160))
+
+
+def test_zooming_far_out_leaves_the_sheet_in_the_middle():
+    bounds = Bounds(0, 0, 100, 80)
+    view = Viewport.fit(bounds, 500, 400)
+    reached = view.toward(Viewport(-9000, -7000, 0.05, 0.05, view.width, view.height), bounds)
+    assert reached.center == pytest.approx((50, 40))
+    assert reached.scale == pytest.approx(view.scale / 2, rel=0.02)

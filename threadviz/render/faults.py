@@ -31,6 +31,15 @@ def severity_of(result: Result, array: ArrayResult, kind: Kind) -> Severity:
     return next(found, "note")
 
 
+def race_signs(result: Result, array: ArrayResult) -> dict[Mark, Sign]:
+    """Mildest first."""
+    race = severity_of(result, array, "race")
+    return {
+        Mark.RACE_WARNING: Sign("race that may be harmless", "note" if race == "note" else "warning", "dots", "solid"),
+        Mark.RACE_ERROR: Sign("race: the order of threads decides", race, "crossed", "solid"),
+    }
+
+
 def stays_remote(array: ArrayResult) -> bool:
     """Whether it is drawn without fetching its marks. An expected result or a copy back is a matter for the host."""
     return array.recording.marks.remote and array.wrong is None and array.copied_elements is None
@@ -65,9 +74,9 @@ def layers(result: Result, array: ArrayResult, *, writes: bool, color: Color) ->
         behind = np.array(has(marks, Mark.WRITTEN), order="C")
         behind.reshape(-1)[: array.copied_elements] = False
         yield from layer(behind, sign, "The copy back to the host stops before this element.")
-    race = severity_of(result, array, "race")
+    races = race_signs(result, array)
     if array.count(Mark.RACE_WARNING):
-        sign = Sign("race that may be harmless", "note" if race == "note" else "warning", "dots", "solid")
+        sign = races[Mark.RACE_WARNING]
         yield from layer(has(marks, Mark.RACE_WARNING), sign, "Race: threads touch it in no fixed order.")
     if array.wrong is not None:
         severity = severity_of(result, array, "wrong-value")
@@ -78,5 +87,5 @@ def layers(result: Result, array: ArrayResult, *, writes: bool, color: Color) ->
         sign = Sign("read before it was written", severity_of(result, array, "uninitialized-read"), "upright", "solid")
         yield from layer(has(marks, Mark.UNINITIALIZED), sign, "Read before any thread of the block wrote it.")
     if array.count(Mark.RACE_ERROR):
-        sign = Sign("race: the order of threads decides", race, "crossed", "solid")
+        sign = races[Mark.RACE_ERROR]
         yield from layer(has(marks, Mark.RACE_ERROR), sign, "Race: the result depends on which thread is first.")

@@ -7,13 +7,14 @@ import numpy as np
 from threadviz.analysis.result import Result
 from threadviz.analysis.words import counted
 from threadviz.model.kernel import Space
+from threadviz.model.marks import has
 from threadviz.render import palette
 from threadviz.render.array_cells import natural_width
 from threadviz.render.cells import Cells, Labels, Shading
 from threadviz.render.coloring import value_text
-from threadviz.render.faults import severity_of
+from threadviz.render.faults import race_signs
 from threadviz.render.sheet import Bounds, Ints, Sheet
-from threadviz.render.signs import Key, Sign
+from threadviz.render.signs import Key
 from threadviz.render.timeline import Mask, Timeline, Trust
 
 Text = Literal["value", "thread"]
@@ -64,10 +65,12 @@ class StepCells(Cells):
         elements, steps_of = np.divmod(self._visits.key, steps)
         lit = steps_of <= step if self.stacked else steps_of == step
         self._lit = (elements + steps_of * self.sheet.columns * self.stacked)[lit]
-        if (raced := self._lit[self._visits.raced[lit]]).size:
-            self.signs = (Sign("race", severity_of(result, array, "race"), "crossed", "solid"),)
-            flags = np.zeros(self.sheet.size, np.uint8)
-            flags[raced] = 1
+        if (raced := self._visits.raced[lit]).any():
+            marks, flags = array.sample(elements[lit][raced]).marks, np.zeros(self.sheet.size, np.uint8)
+            for mark, sign in race_signs(result, array).items():
+                if (places := self._lit[raced][has(marks, mark)]).size:
+                    flags[places] = 1 << len(self.signs)
+                    self.signs += (sign,)
             self.flags = self.sheet.spread(flags)
 
     @staticmethod

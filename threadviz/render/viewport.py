@@ -1,5 +1,6 @@
 """Which part of a sheet is in view, and how large. Lengths on the page are in points (CSS pixels)."""
 
+import math
 from dataclasses import dataclass, replace
 
 from threadviz.render.sheet import Bounds
@@ -81,6 +82,17 @@ class Viewport:
             low, high = start + half - 0.5, start + extent - half + 0.5
             middle.append(min(max(now, low), high) if low < high else start + extent / 2)
         return self.centered(*middle)
+
+    def toward(self, wanted: "Viewport", bounds: Bounds) -> "Viewport":
+        """As far along a zoom about some point as the limits allow. Zooming out centres a sheet that then fits."""
+        if math.isclose(wanted.scale, self.scale):
+            return wanted
+        factor = wanted.kept_on(bounds).scale / self.scale
+        share = (1 / factor - 1) / (self.scale / wanted.scale - 1)
+        left, top = self.left + share * (wanted.left - self.left), self.top + share * (wanted.top - self.top)
+        view = replace(self, left=left, top=top, scale_x=self.scale_x * factor, scale_y=self.scale_y * factor)
+        fits = view.scale <= Viewport.fit(bounds, self.width, self.height).scale
+        return view.filled_by(bounds) if fits and wanted.scale < self.scale else view
 
     def kept_on(self, bounds: Bounds) -> "Viewport":
         """The nearest viewport in which the sheet is neither a speck, nor one vast cell, nor out of sight."""

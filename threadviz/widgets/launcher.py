@@ -192,7 +192,7 @@ class Launcher:
             self._settle_view(self.trace)
             self.drawn = self.trace
         except StoppedError as error:
-            self.error = str(error)
+            self.error, self.error_hint = str(error), "Move a slider to run another launch."
             if self.worker.superseded:  # to announce it would pull the slider back from the hand that drags it
                 return
         except LaunchError as error:

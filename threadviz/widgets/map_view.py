@@ -169,8 +169,8 @@ class MapView(Panel):
     def _follow_scales(self) -> None:
         with self._lock:
             self._pending = False
-            if self.frame and (view := self._plot.moved(self.frame.view)):
-                self._move(view)
+            if self.cells and self.frame and (view := self._plot.moved(self.frame.view)):
+                self._move(self.frame.view.toward(view, self.cells.sheet.bounds))
 
     def _draw(self) -> None:
         view = self._view()

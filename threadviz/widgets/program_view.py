@@ -6,6 +6,7 @@ from pathlib import Path
 from threadviz.gallery import examples
 from threadviz.gallery.programs import example_programs
 from threadviz.model.errors import ThreadvizError
+from threadviz.model.finding import worst_first
 from threadviz.model.source import Listing
 from threadviz.programs.run import Run, account_of
 from threadviz.widgets.markup import listing, message, span
@@ -54,7 +55,8 @@ class ProgramView(Part):
             return
         account = account_of(ran)
         assert account is not None
-        marked = {each.finding.line: f"tv-{each.finding.severity}" for each in account.faults if each.finding.line}
+        mildest_first = sorted((each.finding for each in account.faults), key=worst_first, reverse=True)
+        marked = {finding.line: f"tv-{finding.severity}" for finding in mildest_first if finding.line}
         self._source.value = remark + listing(source, "c", marked)
         self._show(Timeline(ran, account))
         self._path = path

@@ -6,14 +6,14 @@ function inkLayer(parent) {
   const canvas = parent.appendChild(document.createElement("canvas"));
   const pen = canvas.getContext("2d");
   let picture = null;
-  let drawnWidth = 0;
+  let drawn = [0, 0];
 
   function draw({ width, height, texts, rings, radius, halo }) {
     const ratio = window.devicePixelRatio;
     const size = [Math.round(width * ratio), Math.round(height * ratio)];
     if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
     Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-    drawnWidth = width;
+    drawn = [width, height];
     align();
     pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     pen.clearRect(0, 0, width, height);
@@ -38,9 +38,9 @@ function inkLayer(parent) {
   // bqplot places a picture of 1 by 1 with a transform, which at rest stretches it over the map's width.
   function align() {
     const steps = [...(picture?.transform.baseVal ?? [])];
-    const { a, e, f } = steps.reduce((all, { matrix }) => all.multiply(matrix), new DOMMatrix());
-    const still = a <= 1 || Math.abs(e) + Math.abs(f) + Math.abs(a - drawnWidth) < 1.5;
-    canvas.style.transform = still ? "" : `translate(${e}px, ${f}px) scale(${a / drawnWidth})`;
+    const { a, d, e, f } = steps.reduce((all, { matrix }) => all.multiply(matrix), new DOMMatrix());
+    const still = a <= 1 || Math.abs(e) + Math.abs(f) + Math.abs(a - drawn[0]) + Math.abs(d - drawn[1]) < 1.5;
+    canvas.style.transform = still ? "" : `translate(${e}px, ${f}px) scale(${a / drawn[0]}, ${d / drawn[1]})`;
   }
 
   function follow(plot, signal) {

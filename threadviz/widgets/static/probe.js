@@ -20,15 +20,16 @@ function element(className, parent) {
   return made;
 }
 
-function frame(box, rectangle) {
+function frame(box, rectangle, stretch) {
   box.hidden = !rectangle;
   if (!rectangle) return;
-  const [x, y, width, height] = rectangle;
+  const [x, y, width, height] = rectangle.map((length, at) => (at % 2 ? length : length * stretch));
   const [wide, high] = [Math.max(width, 6), Math.max(height, 6)];
   box.style.cssText = `left:${x + (width - wide) / 2}px;top:${y + (height - high) / 2}px;width:${wide}px;height:${high}px`;
 }
 
 function render({ model, el }) {
+  const spacer = element("", el); // gives the map its height, since ipywidgets resets the style of `el`
   const marks = element("tv-marks", el);
   const ink = inkLayer(marks);
   const spot = element("tv-spot", marks);
@@ -36,6 +37,7 @@ function render({ model, el }) {
   const tooltip = element("tv-tooltip", el);
   tooltip.setAttribute("role", "tooltip");
   const listeners = new AbortController();
+  let drawnWidth = 0;
   let pointer = null;
   let listening = false;
   let pressed = null;
@@ -48,10 +50,14 @@ function render({ model, el }) {
     model.save_changes();
   }
 
+  // A widget that is shown twice has one picture, which the other copy stretches to its own width.
+  const stretch = () => (el.clientWidth && drawnWidth ? el.clientWidth / drawnWidth : 1);
+  const onPicture = ([x, y]) => [x / stretch(), y];
+
   function showTip() {
     const tip = model.get("tip");
-    frame(spot, tip.spot);
-    frame(cursor, pointer && tip.cell);
+    frame(spot, tip.spot, tip.spot && stretch());
+    frame(cursor, pointer && tip.cell, pointer && stretch());
     tooltip.hidden = !(pointer && tip.lines);
     if (tooltip.hidden) return;
     tooltip.replaceChildren();
@@ -66,7 +72,7 @@ function render({ model, el }) {
     const origin = el.getBoundingClientRect();
     const hovering = event.type !== "pointerleave" && (!event.buttons || event.pointerType === "touch");
     pointer = hovering ? [event.clientX - origin.left, event.clientY - origin.top] : null;
-    report("pointer", pointer ?? []);
+    report("pointer", pointer ? onPicture(pointer) : []);
     showTip();
   }
 
@@ -77,7 +83,7 @@ function render({ model, el }) {
   function release(event) {
     if (pressed && Math.hypot(event.clientX - pressed[0], event.clientY - pressed[1]) <= CLICK_SLACK) {
       const origin = el.getBoundingClientRect();
-      model.send({ click: [event.clientX - origin.left, event.clientY - origin.top] });
+      model.send({ click: onPicture([event.clientX - origin.left, event.clientY - origin.top]) });
     }
     if (pressed) event.currentTarget.focus({ preventScroll: true }); // bqplot's dragging keeps the browser from it
     pressed = null;
@@ -125,7 +131,8 @@ function render({ model, el }) {
   function write() {
     const drawing = JSON.parse(model.get("ink"));
     if (!drawing) return;
-    el.style.height = `${drawing.height}px`;
+    spacer.style.height = `${drawing.height}px`;
+    drawnWidth = drawing.width;
     ink.draw(drawing);
   }
 
