@@ -9,7 +9,7 @@ import threadviz as tv
 from benchmarks.measuring import goal, jupyter_lab
 
 LATENCY = Path(__file__).with_name("latency.js").read_text(encoding="utf-8")
-EVENTS, WARM_UP, PAUSE_MS = 16, 4, 200
+EVENTS, WARM_UP, PAUSE_MS = 28, 4, 200
 BARE = """
 import base64, io, bqplot, ipywidgets, numpy as np, PIL.Image
 def picture(n):

@@ -1,6 +1,7 @@
 """The CPU backend: the instrumented kernel, compiled by Numba, runs one block after another."""
 
 import ctypes
+import mmap
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any
@@ -21,6 +22,7 @@ from threadviz.model.launch import Launch
 from threadviz.model.limits import require_within
 
 _BRIEF_WORK = 2**23  # statements run, and bytes of scratch cleared
+_WORTH_MAPPING = 1 << 20  # fresh pages cost nothing until they are touched, where `np.zeros` may clear old ones
 
 
 def _memory(array: Bytes) -> Memory:
@@ -64,6 +66,11 @@ class Cpu:
 
     def allocate(self, nbytes: int, *, zeroed: bool = True) -> Memory:
         return _memory(np.zeros(nbytes, np.uint8) if zeroed else np.empty(nbytes, np.uint8))
+
+    def reserve(self, nbytes: int) -> Memory:
+        if nbytes < _WORTH_MAPPING:
+            return self.allocate(nbytes)
+        return _memory(np.frombuffer(mmap.mmap(-1, nbytes, access=mmap.ACCESS_COPY), np.uint8))
 
     def snapshot(self, array: ArrayArgument, start: int, end: int) -> Memory:
         if array.on_gpu and end > start:

@@ -37,6 +37,9 @@ class Device(Protocol):
 
     def allocate(self, nbytes: int, *, zeroed: bool = True) -> Memory: ...
 
+    def reserve(self, nbytes: int) -> Memory:
+        """Zeroed memory, most of which may never be touched."""
+
     def snapshot(self, array: ArrayArgument, start: int, end: int) -> Memory:
         """A copy of the memory between two addresses, in or around `array`."""
 

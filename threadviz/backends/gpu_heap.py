@@ -74,6 +74,9 @@ class GpuHeap:
             self._zero(memory)
         return memory
 
+    def reserve(self, nbytes: int) -> Memory:
+        return self.allocate(nbytes)
+
     def copy(self, memory: Memory) -> Memory:
         twin = self.allocate(memory.array.size, zeroed=False)
         self._move(twin.address, memory.address, memory.array.size)

@@ -33,9 +33,12 @@ class Buffer:
     writes: int | None = None
     reads: int | None = None
     """Offsets among the run's records."""
+    rewrites: int | None = None
+    rereads: int | None = None
+    """Offsets among its counts of repeats."""
     flags: int | None = None
     order: int | None = None
-    """Likewise, but in the slot for shared memory."""
+    """Offsets among the records, but in the slot for shared memory."""
     tallies: int | None = None
     """An offset in the table."""
 
@@ -94,6 +97,7 @@ class Plan:
     cells_at: int = 0
     table_bytes: int = 0
     record_bytes: int = 0
+    repeat_bytes: int = 0
     slot_bytes: int = 0
     local_bytes: int = 0
 
@@ -101,7 +105,8 @@ class Plan:
     def nbytes(self) -> int:
         """All that a trace keeps, but for the blocks' slots: a snapshot, a working copy, records and marks."""
         data = sum(b.nbytes * (1 + b.stored) for b in self.buffers if b.space in (Space.GLOBAL, Space.CONSTANT))
-        return data + self.record_bytes + self.table_bytes + sum(view.size for view in self.views.values())
+        marks = sum(view.size for view in self.views.values())
+        return data + self.record_bytes + self.repeat_bytes + self.table_bytes + marks
 
     def add(self, array: Array, buffer: Buffer, offset: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> None:
         if buffer not in self.buffers:
@@ -162,7 +167,7 @@ def make_plan(program: Program, launch: Launch, arguments: Arguments) -> Plan:
     plan.views = dict(sorted(plan.views.items()))
 
     rows = len(kernel.arrays) + 1
-    table, records = _Extent(at.ROWS + rows * at.ROW_BYTES), _Extent()
+    table, records, repeats = _Extent(at.ROWS + rows * at.ROW_BYTES), _Extent(), _Extent()
     plan.scalars_at = table.take(len(scalars) * 2 * at.WORD)
     plan.cells_at = table.take(rows * len(program.sites) * at.CELL_BYTES)
     loaded = {view.buffer for handle, view in plan.views.items() if handle in program.loaded}
@@ -173,17 +178,16 @@ def make_plan(program: Program, launch: Launch, arguments: Arguments) -> Plan:
         shared = buffer.space == Space.SHARED
         if buffer in loaded:
             buffer.reads = records.take(buffer.units * at.READ_BYTES)
+            buffer.rereads = repeats.take(buffer.units * at.REPEAT_BYTES)
         if buffer.stored:
             buffer.writes = records.take(buffer.units * at.WRITE_BYTES)
+            buffer.rewrites = repeats.take(buffer.units * at.REPEAT_BYTES)
         if shared:
             buffer.flags, buffer.order = slot.take(buffer.units), slot.take(buffer.units * at.WORD)
             buffer.tallies = table.take(at.TALLY_BYTES)
         elif buffer.stored:
             buffer.flags = records.take(buffer.units)
             buffer.order = records.take(buffer.units * at.WORD) if program.ordered else None
-    plan.table_bytes, plan.record_bytes, plan.slot_bytes = (
-        table.take(0),
-        records.take(0),
-        program.scratch * slot.take(0),
-    )
+    plan.table_bytes, plan.record_bytes, plan.repeat_bytes = table.take(0), records.take(0), repeats.take(0)
+    plan.slot_bytes = program.scratch * slot.take(0)
     return plan

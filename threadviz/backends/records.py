@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -21,6 +21,14 @@ from threadviz.model.marks import Mark, has
 Ints = NDArray[np.int64]
 
 
+class _Field(NamedTuple):
+    """32 bits for each element of a buffer, `pitch` bytes apart. With no `start`, no access could change them."""
+
+    memory: Memory
+    start: int | None
+    pitch: int
+
+
 @dataclass(frozen=True, eq=False)
 class ArrayRecording:
     """The records of one global array, or of the shown block's copy of a shared one."""
@@ -36,8 +44,8 @@ class ArrayRecording:
         fields = {
             **self._layout,
             census.SIZE: view.size,
-            census.WRITES: self._records(writes=True),
-            census.READS: self._records(writes=False),
+            census.WRITES: self._address(self._keys(writes=True)),
+            census.READS: self._address(self._keys(writes=False)),
             census.FLAGS: 0 if view.buffer.flags is None else flags.address + view.buffer.flags + self._first,
             census.OUTPUT: marks.address,
             census.CONFLICT_MARK: Mark.RACE_WARNING if unsure else Mark.RACE_ERROR,
@@ -59,10 +67,10 @@ class ArrayRecording:
         return self.view.within(self._device.download(memory, start, self.view.buffer.nbytes))
 
     def counts(self, writes: bool) -> Ints:
-        return self._plane(writes, at.COUNT).astype(np.int64)
+        return _counts(self._plane(self._keys(writes)) != 0, self._plane(self._repeats(writes)))
 
     def lowest_threads(self, writes: bool) -> Ints:
-        return _thread_ids(self._plane(writes, at.LOWEST))
+        return _thread_ids(self._plane(self._keys(writes)))
 
     @property
     def _device(self) -> Device:
@@ -89,22 +97,25 @@ class ArrayRecording:
             **{census.STRIDES + axis * at.WORD: stride // view.buffer.unit for axis, stride in enumerate(strides)},
         }
 
-    def _place(self, writes: bool) -> tuple[int | None, int]:
-        """Where the buffer's write or read records start among the run's, and the size of one."""
-        return (self.view.buffer.writes, at.WRITE_BYTES) if writes else (self.view.buffer.reads, at.READ_BYTES)
+    def _keys(self, writes: bool) -> _Field:
+        buffer, records = self.view.buffer, self.recording.run.records
+        return _Field(records, *((buffer.writes, at.WRITE_BYTES) if writes else (buffer.reads, at.READ_BYTES)))
 
-    def _records(self, writes: bool) -> int:
-        """The address of the first element's record, or 0 if it has none."""
-        start, size = self._place(writes)
-        return 0 if start is None else self.recording.run.records.address + start + self._first * size
+    def _repeats(self, writes: bool) -> _Field:
+        buffer = self.view.buffer
+        return _Field(self.recording.run.repeats, buffer.rewrites if writes else buffer.rereads, at.REPEAT_BYTES)
 
-    def _plane(self, writes: bool, field: int) -> NDArray[np.uint32]:
-        view, (start, size) = self.view, self._place(writes)
-        if start is None or view.size == 0:
+    def _address(self, field: _Field) -> int:
+        """Of the first element's, or 0 if it has none."""
+        return 0 if field.start is None else field.memory.address + field.start + self._first * field.pitch
+
+    def _plane(self, field: _Field) -> NDArray[np.uint32]:
+        view = self.view
+        if field.start is None or view.size == 0:
             return np.zeros(view.shape, np.uint32)
-        data = self._device.download(self.recording.run.records, start, view.buffer.units * size)
-        strides = [stride // view.buffer.unit * size for stride in view.strides]
-        return np.ndarray(view.shape, np.uint32, data, self._first * size + field, strides)
+        data = self._device.download(field.memory, field.start, view.buffer.units * field.pitch)
+        strides = [stride // view.buffer.unit * field.pitch for stride in view.strides]
+        return np.ndarray(view.shape, np.uint32, data, self._first * field.pitch, strides)
 
 
 class Sample:
@@ -127,27 +138,27 @@ class Sample:
 
     @cached_property
     def writes(self) -> Ints:
-        return self._field(True, at.COUNT).astype(np.int64)
+        return _counts(self.writer >= 0, self._field(self._array._repeats(writes=True)))
 
     @cached_property
     def reads(self) -> Ints:
-        return self._field(False, at.COUNT).astype(np.int64)
+        return _counts(self.reader >= 0, self._field(self._array._repeats(writes=False)))
 
     @cached_property
     def writer(self) -> Ints:
-        return _thread_ids(self._field(True, at.LOWEST))
+        return _thread_ids(self._field(self._array._keys(writes=True)))
 
     @cached_property
     def reader(self) -> Ints:
-        return _thread_ids(self._field(False, at.LOWEST))
+        return _thread_ids(self._field(self._array._keys(writes=False)))
 
     @cached_property
     def _chosen(self) -> Memory:
         return uploaded(self._array._device, self._flat)
 
-    def _field(self, writes: bool, field: int) -> NDArray[np.uint32]:
-        if records := self._array._records(writes):
-            return self._gather(records + field, self._array._place(writes)[1], np.uint32)
+    def _field(self, field: _Field) -> NDArray[np.uint32]:
+        if address := self._array._address(field):
+            return self._gather(address, field.pitch, np.uint32)
         return np.zeros(self._flat.shape, np.uint32)
 
     def _gather(self, address: int, pitch: int, dtype: DTypeLike, layout: dict[int, int] | None = None) -> NDArray[Any]:
@@ -159,6 +170,10 @@ class Sample:
         fields |= {census.DATA: address, census.UNIT_BYTES: pitch, census.ITEM_BYTES: itemsize}
         _job = run_job(device, census.gather, size, fields | (layout or self._array._layout))
         return device.download(output, 0, size * itemsize).view(dtype).reshape(self._flat.shape)
+
+
+def _counts(touched: NDArray[np.bool_], repeats: NDArray[np.uint32]) -> Ints:
+    return np.asarray(repeats.astype(np.int64) + touched)
 
 
 def _thread_ids(keys: NDArray[np.uint32]) -> Ints:

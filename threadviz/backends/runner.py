@@ -62,6 +62,7 @@ class Run:
     shown_block: int
     data: Mapping[Buffer, Memory]
     records: Memory
+    repeats: Memory
     shown_slot: Memory
 
     def word(self, offset: int) -> int:
@@ -104,6 +105,7 @@ class Runner:
         device, plan, launch = self.device, self.plan, self.plan.launch
         data = {buffer: device.copy(memory) if buffer.stored else memory for buffer, memory in self._inputs.items()}
         records = device.allocate(0 if probe else plan.record_bytes)
+        repeats = device.reserve(0 if probe else plan.repeat_bytes)
         slot_count = device.slots(launch, plan.slot_bytes)
         slots, shown_slot = device.allocate(slot_count * plan.slot_bytes), device.allocate(plan.slot_bytes)
         log_length = int(limits.log_length)
@@ -139,7 +141,7 @@ class Runner:
             fields[at.PROFILE] = probe.profile.address if probe.profile else 0
             fields[at.ACTIVITY] = probe.activity.address if probe.activity else 0
         for handle, view in plan.views.items():
-            row = self._row(view, data.get(view.buffer), records.address, table.address)
+            row = self._row(view, data.get(view.buffer), records.address, repeats.address, table.address)
             if probe:
                 row[at.PROBE_START], row[at.PROBE_END] = probe.ranges.get(handle, (2**63 - 1, -(2**63)))
                 if raced := probe.raced.get(view.buffer):
@@ -165,7 +167,7 @@ class Runner:
 
         logs = entries(log, at.LOG_FILLED), entries(prints, at.PRINTS_FILLED)
         log_whole, prints_whole = (bool(words[n // at.WORD] <= log_length) for n in (at.LOG_WANTED, at.PRINTS_WANTED))
-        return Run(words, *logs, log_whole, prints_whole, in_time, shown_block, data, records, shown_slot)
+        return Run(words, *logs, log_whole, prints_whole, in_time, shown_block, data, records, repeats, shown_slot)
 
     def rebuilt(self, device: Device, build: Build) -> "Runner":
         """The same launch on the same inputs, for another build of the kernel."""
@@ -192,7 +194,7 @@ class Runner:
         }
         return [view.within(data[view.buffer]) for view in self.plan.views.values() if view.array.space == Space.GLOBAL]
 
-    def _row(self, view: View, data: Memory | None, records: int, table: int) -> dict[int, int]:
+    def _row(self, view: View, data: Memory | None, records: int, repeats: int, table: int) -> dict[int, int]:
         plan, buffer, number = self.plan, view.buffer, view.array.handle >> 2
         row = {
             at.DATA: (data.address if data else buffer.start) + view.offset,
@@ -208,6 +210,8 @@ class Runner:
         for place, base, offset, size in (
             (at.WRITES, records, buffer.writes, at.WRITE_BYTES),
             (at.READS, records, buffer.reads, at.READ_BYTES),
+            (at.REWRITES, repeats, buffer.rewrites, at.REPEAT_BYTES),
+            (at.REREADS, repeats, buffer.rereads, at.REPEAT_BYTES),
             (at.FLAGS, state, buffer.flags, 1),
             (at.ORDER, state, buffer.order, at.WORD),
         ):

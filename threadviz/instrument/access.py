@@ -70,11 +70,7 @@ def _record(t: Thread, row: int, shared: bool, unit: int, kind: int, needs_value
     if ordered:
         order_access(t, order, flags, kind, shared and needs_value)
     if not shared or rarely(t.block == fixed(t.table + at.SHOWN_BLOCK)):  # others' shared memory is only checked
-        if kind == READ:
-            record = fixed(row + at.READS) + unit * at.READ_BYTES
-        else:
-            record = fixed(row + at.WRITES) + unit * at.WRITE_BYTES
-        count_access(t, record, flags, kind, stored, ordered)
+        count_access(t, row, unit, flags, kind, stored, ordered)
 
 
 @rare_routine

@@ -42,26 +42,29 @@ def store_kind(bits: Bits) -> int:
 
 
 @routine
-def count_access(t: Thread, record: int, flags: int, kind: int, stored: bool, by_block: bool) -> None:
+def count_access(t: Thread, row: int, unit: int, flags: int, kind: int, stored: bool, by_block: bool) -> None:
     """Add an access to an element's read or write record. An array has `flags` only if it is `stored` to."""
-    if rarely(add32(record + at.COUNT, 1) == _COUNT_LIMIT):
-        put(t.table + at.OVERFLOW, 1)
-    key = at.ID_CEILING - t.id
+    if kind == READ:
+        record = fixed(row + at.READS) + unit * at.READ_BYTES
+    else:
+        record = fixed(row + at.WRITES) + unit * at.WRITE_BYTES
+    key, found = at.ID_CEILING - t.id, 0
     earlier = max32(record + at.LOWEST, key)
-    if not stored:
-        return
-    found = 0
-    if rarely(earlier != 0) and earlier != key:
-        rank = t.rank + key - earlier
-        other_owner = not by_block or rank < 0 or rank >= fixed(t.table + at.BLOCK_THREADS)
-        found = other_owner * READING_OWNERS if kind == READ else SEVERAL_WRITERS | other_owner * WRITING_OWNERS
+    if rarely(earlier != 0):
+        repeats = fixed(row + (at.REREADS if kind == READ else at.REWRITES)) + unit * at.REPEAT_BYTES
+        if rarely(add32(repeats, 1) == _COUNT_LIMIT):
+            put(t.table + at.OVERFLOW, 1)
+        if stored and earlier != key:
+            rank = t.rank + key - earlier
+            other_owner = not by_block or rank < 0 or rank >= fixed(t.table + at.BLOCK_THREADS)
+            found = other_owner * READING_OWNERS if kind == READ else SEVERAL_WRITERS | other_owner * WRITING_OWNERS
     if kind != READ:
         first = get32(record + at.KIND)
         if not rarely(first != 0):
             first = swap_if(record + at.KIND, 4, 0, kind)
         if first != 0 and first != kind:
             found |= WRITE_KINDS
-    if found:
+    if rarely(found != 0):
         raise_flags(flags, found)
 
 

@@ -41,18 +41,20 @@ ZEROS, SINK = 320, 336  # 16 bytes each: what a load out of bounds reads, and wh
 LOG_WANTED, LOG_FILLED, PRINTS_WANTED, PRINTS_FILLED = _words(4, 384)
 STARTED, STARTED_STRIDE, STARTED_COUNTERS = 512, 128, 16
 
-# A row per array. Row 0 is the null pointer's, and its cells take the events that concern no array. DATA, the four
+# A row per array. Row 0 is the null pointer's, and its cells take the events that concern no array. DATA, the six
 # records and RACED are those of the array's first element. In a slot, DATA, FLAGS and ORDER count from its start.
-ROWS, ROW_BYTES = STARTED + STARTED_STRIDE * STARTED_COUNTERS, 256
+ROWS, ROW_BYTES = STARTED + STARTED_STRIDE * STARTED_COUNTERS, 320
 DATA, WRITES, READS, FLAGS, ORDER, UNIT_SHIFT, NBYTES, THREAD_STRIDE, CELLS = _words(9)
 PROBE_START, PROBE_END, FOLD_UNITS, TALLIES, RACED, ORIGIN = _words(6, 9 * WORD)  # ORIGIN: bytes into its buffer
 SHAPE = 15 * WORD
 STRIDES = SHAPE + MAX_AXES * WORD
+REWRITES, REREADS = _words(2, STRIDES + MAX_AXES * WORD)
 
 # The records of one element, in 32-bit fields. A thread ID is kept as ID_CEILING - id, so that zero is "none" and an
-# atomic maximum finds the lowest.
-WRITE_BYTES, READ_BYTES = 12, 8
-COUNT, LOWEST, KIND = 0, 4, 8
+# atomic maximum finds the lowest. Accesses after an element's first are counted apart, in memory that a kernel which
+# touches each element once never has to fetch.
+WRITE_BYTES, READ_BYTES, REPEAT_BYTES = 8, 4, 4
+LOWEST, KIND = 0, 4
 ID_CEILING = 2**31
 
 # What one thread did, if a probe asks: its reads and writes of global memory in 32 bits each, and `Deed` bits.

@@ -99,8 +99,7 @@ class ArrayCells(Cells):
             return Shading(np.zeros(flat.shape, np.uint8), (empty, *self._stray_keys()))
         gaps = flat < 0
         sample = self.array.sample(np.where(gaps, 0, flat) if gaps.any() else flat)
-        ids = self._ids(sample)
-        ids[gaps] = -1
+        ids = np.where(gaps, -1, self._ids(sample)) if gaps.any() else self._ids(sample)
         if self.color in ("count", "value"):
             numbers = coloring.as_numbers(sample.values if self.color == "value" else self._counts(sample))
             colors, keys = coloring.by_number(numbers, *self._range(numbers), self._quantity)

@@ -42,7 +42,7 @@ class ProblemPicker(Part):
 
     def _refresh(self, event: Event) -> None:
         state = self._state
-        if event not in ("running", "ran"):
+        if event != "ran" and not (event == "running" and state.drawn is None):
             return
         self._labels += [problem.name or kernel_name(problem) for problem in state.problems[len(self._labels) :]]
         repeats = len(set(self._labels)) < len(self._labels)
