@@ -161,6 +161,13 @@ def test_a_drawn_explorer_can_be_shown_again_and_at_two_widths(notebook):
         assert "out[8] = 8" in notebook.page.locator(".tv-tooltip").nth(which).inner_text()
 
 
+def test_the_ring_is_on_a_cell_that_was_selected_before_the_map_had_its_width(notebook):
+    notebook.run("explorer = tv.explore(); explorer.selection = {'array': 'out', 'index': 16}; explorer")
+    plot, ring = (notebook.page.locator(part).bounding_box() for part in (".tv-plot", ".tv-spot"))
+    right = painted(notebook.pixels(), BLOCKS[1]).max(axis=0)[1]  # element 15 ends there, under the ring's edge
+    assert ring["x"] - plot["x"] == pytest.approx(right + 6, abs=2)
+
+
 def test_a_drag_skips_the_launches_that_it_has_passed(notebook):
     notebook.run(
         "import time\n"

@@ -119,6 +119,7 @@ function render({ model, el }) {
     if (!listening) listen(el.closest(".tv-plot"));
     listening = true;
     report("room", [el.clientWidth, window.devicePixelRatio > 1 ? 2 : 1]);
+    showTip();
   });
   observer.observe(el);
 
@@ -134,6 +135,7 @@ function render({ model, el }) {
     spacer.style.height = `${drawing.height}px`;
     drawnWidth = drawing.width;
     ink.draw(drawing);
+    showTip();
   }
 
   model.on("change:ink", write);
