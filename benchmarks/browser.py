@@ -59,7 +59,7 @@ def cases():
 def main():
     with jupyter_lab() as notebook:
         notebook.python(f"import threadviz as tv\n{BARE}")
-        before = bare_swaps(notebook)
+        before, sliders = bare_swaps(notebook), []
         for title, cell, events in cases():
             notebook.run(cell)
             times, kilobytes = timed(notebook, *events)
@@ -68,3 +68,8 @@ def main():
             ms, bare, before = statistics.median(times), statistics.median(before + after), after
             said = f"{ms:.0f} ms, {ms / bare:.2f} times a bare swap's {bare:.0f} ms; at most {kilobytes:.0f} kB"
             print(f"{title}: {said}", goal(ms <= 2 * bare and kilobytes < 200, "2 times, 200 kB"), flush=True)
+            sliders += [ms / bare] * title.startswith("a slider")
+    middle = statistics.median(sliders)
+    print(
+        f"all sliders: {middle:.2f} times, from {min(sliders):.2f} to {max(sliders):.2f}", goal(middle <= 2, "2 times")
+    )

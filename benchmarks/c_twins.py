@@ -1,9 +1,9 @@
 """How long a CUDA C kernel takes to trace, beside its Python twin."""
 
-import timeit
 from functools import partial
 
 import threadviz as tv
+from benchmarks.measuring import in_turns, median_seconds
 from threadviz.gallery.twins import c_twin
 
 SIZES = {
@@ -22,7 +22,5 @@ def main():
         problem = tv.examples[slug]
         problem = (problem.variants or {}).get("fixed", problem)
         runs = [partial(each.trace, **sizes) for each in (problem, c_twin(problem))]
-        # In turns, so that a busy machine slows both; the best of each leaves out the first, which compiles.
-        rounds = [[timeit.timeit(run, number=1) for run in runs] for _ in range(10)]
-        python, c = (1000 * min(times) for times in zip(*rounds, strict=True))
-        print(f"{slug:16}{python:12.1f}{c:10.1f}{c / python:8.2f}")
+        python, c = in_turns(21, *(partial(median_seconds, run, 1) for run in runs))
+        print(f"{slug:16}{python * 1e3:12.1f}{c * 1e3:10.1f}{c / python:8.2f}")

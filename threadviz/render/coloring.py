@@ -1,5 +1,6 @@
 """The ways to colour cells: by the thread that touched them, or by a number."""
 
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
@@ -62,11 +63,12 @@ def thread_labels(ids: Ints, color: Color, launch: Launch, role: str) -> Labels:
     threads = ids.tolist()
     if color == "global":
         return Labels([str(id_) if id_ >= 0 else "" for id_ in threads], f"global ID of the thread that {role} it")
+    size, of_thread, of_block = launch.block_threads, cache(launch.thread_label), cache(launch.block_label)
     if color == "warp":
-        main = [str(id_ % launch.block_threads // WARP_SIZE) if id_ >= 0 else "" for id_ in threads]
+        main = [str(id_ % size // WARP_SIZE) if id_ >= 0 else "" for id_ in threads]
     else:
-        main = [launch.thread_label(id_).strip("()") if id_ >= 0 else "" for id_ in threads]
-    blocks = [launch.block_label(id_ // launch.block_threads).strip("()") if id_ >= 0 else "" for id_ in threads]
+        main = [of_thread(id_ % size).strip("()") if id_ >= 0 else "" for id_ in threads]
+    blocks = [of_block(id_ // size).strip("()") if id_ >= 0 else "" for id_ in threads]
     what = "warp" if color == "warp" else "`threadIdx`"
     minor = [block and f"block {block}" for block in blocks]
     return Labels(main, f"{what} of the thread that {role} it", minor, "warp " if color == "warp" else "thread ")

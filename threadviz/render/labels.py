@@ -1,6 +1,7 @@
 """Fits the text of the cells into them, where there is room."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,7 @@ class Labelled:
     """The room that the text takes in each cell, in points."""
 
 
+@lru_cache(maxsize=4096)
 def _width(text: str) -> float:
     """About how wide a text is, in font sizes. Commas are narrow, and an ellipsis is wide."""
     return _LETTER_WIDTH * (len(text) - 0.4 * text.count(",") + 0.7 * text.count("\N{HORIZONTAL ELLIPSIS}"))
@@ -50,8 +52,8 @@ def place_labels(cells: Cells, view: Viewport, x: Ints, y: Ints, colors: Pixels)
         return min(most, (view.scale_x - 4) / max(1, *map(_width, texts)))
 
     def placed(texts: list[str], size: float, shift: float) -> Texts:
-        inks = map(palette.ink_on, colors[rows, columns])
-        items = zip(page_x[columns], page_y[rows] + shift, texts, inks, strict=True)
+        inks = map(palette.ink_on, colors[rows, columns].tolist())
+        items = zip(page_x[columns].tolist(), (page_y[rows] + shift).tolist(), texts, inks, strict=True)
         return Texts(tuple(Text(*item) for item in items if item[2]), round(size, 1))
 
     def room(texts: list[str], size: float) -> NDArray[np.float64]:

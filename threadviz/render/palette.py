@@ -3,6 +3,7 @@
 There is one table for light and dark pages: gaps are transparent, and empty cells nearly so.
 """
 
+from functools import cache
 from io import BytesIO
 
 import numpy as np
@@ -48,6 +49,7 @@ def css(color: int) -> str:
     return _colors[color]
 
 
+@cache
 def ink_on(color: int) -> str:
     """The colour of text that stands on `color`."""
     if _RGBA[color, 3] < 255:

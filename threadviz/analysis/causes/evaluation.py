@@ -3,6 +3,7 @@
 import ast
 import operator
 from collections.abc import Callable
+from functools import lru_cache
 
 from threadviz.analysis.causes.linear import AXES, Linear, Test, comparison, unknown, vague_test
 from threadviz.backends.recording import Recording
@@ -21,6 +22,11 @@ _FOLDED: dict[str, Callable[..., int]] = {
     "RShift": operator.rshift,
     "BitAnd": operator.and_,
 }
+
+
+@lru_cache(maxsize=4096)
+def names_in(node: ast.AST) -> frozenset[str]:
+    return frozenset(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
 
 
 class Evaluation:
@@ -51,7 +57,7 @@ class Evaluation:
         return value if isinstance(value, Test) else comparison(value, "!=", Linear(), self.span)
 
     def uses(self, node: ast.AST) -> frozenset[str]:
-        names = (self.values.get(each.id) for each in ast.walk(node) if isinstance(each, ast.Name))
+        names = map(self.values.get, names_in(node))
         return frozenset().union(*(value.uses for value in names if value))
 
     def value(self, node: ast.expr) -> Value:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from threadviz.analysis import places
-from threadviz.analysis.causes.evaluation import Evaluation
+from threadviz.analysis.causes.evaluation import Evaluation, names_in
 from threadviz.analysis.causes.linear import AXES, DATA, Guard, Linear, vague_test
 from threadviz.backends.plan import View
 from threadviz.backends.recording import Recording
@@ -78,9 +78,9 @@ def _flow(statements: tuple[ast.stmt, ...]) -> tuple[Mapping[str, set[str]], set
     sources: dict[str, set[str]] = {}
     tests = [node.test for node in _nodes(body) if isinstance(node, ast.If | ast.While)]
     tests += [node.iter for node in _nodes(body) if isinstance(node, ast.For)]
-    deciding = {node.id for test in tests for node in ast.walk(test) if isinstance(node, ast.Name)}
+    deciding = {name for test in tests for name in names_in(test)}
     for name, value in _assignments(body):
-        mentioned = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
+        mentioned = names_in(value)
         sources.setdefault(name, {name}).update(mentioned)
     calls = (node.value for node in _nodes(body) if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call))
     return sources, deciding, [call.args[0] for call in calls if getattr(call.func, "id", "") == "note"]
@@ -209,7 +209,7 @@ class Reading(Evaluation):
         for statement in body:
             match statement:
                 case ast.Assign([ast.Name(name)], value) if changed.count(name) == 1:
-                    others = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)} - {name}
+                    others = names_in(value) - {name}
                     start = self.values.get(name)
                     if isinstance(start, Linear) and not others & set(changed):
                         self.values[name] = now = self.fresh(frozenset())
