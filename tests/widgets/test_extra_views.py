@@ -1,11 +1,11 @@
 """The views of time, schedules, edits and sweeps: alone, and as tabs of an explorer."""
 
-import html
 import re
 
 import numpy as np
 import pytest
 from numba import cuda
+from widget_tree import everything, find, text
 
 import threadviz as tv
 
@@ -28,20 +28,6 @@ def closing():
     yield lambda widget: made.append(widget) or widget
     for widget in made:
         widget.close()
-
-
-def everything(widget):
-    yield widget
-    for child in getattr(widget, "children", ()):
-        yield from everything(child)
-
-
-def find(widget, css_class):
-    return next(part for part in everything(widget) if css_class in part._dom_classes)
-
-
-def text(widget, css_class):
-    return html.unescape(re.sub("<[^>]*>", "", find(widget, css_class).value))
 
 
 def tab(explorer, name):

@@ -1,26 +1,10 @@
-import html
-import re
-
 import numpy as np
 import pytest
+from widget_tree import find, text
 
 import threadviz as tv
 
 pytest.importorskip("bqplot")
-
-
-def everything(widget):
-    yield widget
-    for child in getattr(widget, "children", ()):
-        yield from everything(child)
-
-
-def find(widget, css_class):
-    return next(part for part in everything(widget) if css_class in part._dom_classes)
-
-
-def text(widget, css_class):
-    return html.unescape(re.sub("<[^>]*>", "", find(widget, css_class).value))
 
 
 def warps(explorer):

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.result import Result
+from threadviz.backends.jobs import uploaded
 from threadviz.backends.plan import Buffer
 from threadviz.backends.runner import Probe
 from threadviz.instrument import table as at
@@ -49,11 +50,9 @@ def thread_activity(result: Result) -> Activity:
             in_shape = np.ndarray(view.shape, np.uint8, deeds, view.offset // view.itemsize, strides)
             in_shape[has(array.marks, Mark.RACE_WARNING)] = Deed.RACE_WARNED
             in_shape[has(array.marks, Mark.RACE_ERROR)] = Deed.RACED
-    uploaded = {buffer: device.allocate(deeds.size, zeroed=False) for buffer, deeds in raced.items()}
-    for buffer, memory in uploaded.items():
-        device.upload(memory, raced[buffer])
+    on_device = {buffer: uploaded(device, deeds) for buffer, deeds in raced.items()}
     activity = device.allocate(nbytes)
-    runner.run(probe=Probe({}, range(0), activity=activity, raced=uploaded))
+    runner.run(probe=Probe({}, range(0), activity=activity, raced=on_device))
     data = device.download(activity, 0, nbytes).reshape(threads, at.ACTIVITY_BYTES)
     counts = data.view(np.uint32)
     return Activity(counts[:, at.THREAD_READS // 4], counts[:, at.THREAD_WRITES // 4], data[:, at.DEEDS])

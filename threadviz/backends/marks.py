@@ -8,13 +8,12 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.backends.device import Device, Memory, Reduction
+from threadviz.backends.device import Bytes, Device, Memory, Reduction
 from threadviz.backends.jobs import run_job, uploaded
 from threadviz.instrument import search
 from threadviz.instrument import table as at
 from threadviz.model.mask import Bools, HostMask, Mask
 
-Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 
 ALL_MARKS = np.arange(256, dtype=np.uint8)

@@ -10,15 +10,13 @@ from numpy.typing import DTypeLike, NDArray
 from threadviz.backends.arguments import c_strides
 from threadviz.backends.device import Device, Memory
 from threadviz.backends.jobs import run_job, uploaded
-from threadviz.backends.marks import ALL_MARKS, Marks
+from threadviz.backends.marks import ALL_MARKS, Ints, Marks
 from threadviz.backends.plan import View
 from threadviz.backends.recording import Recording
 from threadviz.instrument import census
 from threadviz.instrument import table as at
 from threadviz.model.kernel import Space
 from threadviz.model.marks import Mark, has
-
-Ints = NDArray[np.int64]
 
 
 class _Field(NamedTuple):

@@ -90,7 +90,7 @@ class ArrayCells(Cells):
         seen = (across >= 0) & (across < flags.shape[1]) & (down >= 0) & (down < len(flags))
         if not self._stray_bit & self.fault_bits:
             seen &= (columns[across] == x) & (rows[down] == y)
-        flags[down[seen], across[seen]] |= np.uint8(self._stray_bit & 255)
+        flags[down[seen], across[seen]] |= np.uint8(self._stray_bit)
         return flags
 
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:

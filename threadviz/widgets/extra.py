@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
+from threadviz.analysis.result import Result
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
+from threadviz.model.errors import ThreadvizError
 from threadviz.render.cells import Cells
 from threadviz.widgets.map_view import MapView
-from threadviz.widgets.panel import box, show, style_sheet
+from threadviz.widgets.panel import box, show, style_sheet, toggle_class
 from threadviz.widgets.part import Part, set_following
 from threadviz.widgets.progress import ProgressBar
 from threadviz.widgets.saving import Pictured
@@ -38,6 +40,31 @@ class Extra(Pictured, Part):
     def _follow(self, event: Event) -> None:
         if self._built:
             super()._follow(event)
+
+
+class Redrawn(Extra):
+    """A view that is drawn afresh after each run, and is marked as busy until then."""
+
+    def _refresh(self, event: Event) -> None:
+        state = self._state
+        if event in ("slow", "ran"):
+            toggle_class(self, "tv-busy", True)
+        if event != "ran":
+            return
+        try:
+            if state.trace is None or state.result is None:
+                raise ThreadvizError(state.error or "Nothing ran.")
+            self._show_run(state.trace, state.result)
+        except ThreadvizError as error:
+            self._show_failure(error)
+        finally:
+            toggle_class(self, "tv-busy", False)
+
+    def _show_run(self, trace: Trace, result: Result) -> None:
+        raise NotImplementedError
+
+    def _show_failure(self, error: ThreadvizError) -> None:
+        raise NotImplementedError
 
 
 class Maps:

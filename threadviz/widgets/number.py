@@ -20,7 +20,6 @@ class Number:
     ) -> None:
         self._steps = steps
         self._offered: range | None = None
-        self._shown: tuple[int, range] | None = None
         slider = widgets.SelectionSlider(options=list(steps)) if steps else widgets.IntSlider(min=1)
         slider.readout = False
         self.slider = watch(styled(slider, css_class))
@@ -29,9 +28,8 @@ class Number:
 
     def update(self, value: int, offered: range) -> None:
         """A slider that has grown stays so until `offered` changes, or it would shrink under the hand that drags it."""
-        if (value, offered) == self._shown and self.typed.value == self.slider.value == value:
+        if (self._steps or offered == self._offered) and self.typed.value == self.slider.value == value:
             return
-        self._shown = value, offered
         self.typed.value = value
         if self._steps:
             steps = sorted({*self._steps, value})

@@ -8,6 +8,7 @@ import numpy as np
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.schedules import Outcome, other_schedules
 from threadviz.analysis.words import counted
+from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Severity
 from threadviz.model.launch import whole_number
@@ -15,9 +16,9 @@ from threadviz.render.array_cells import natural_width
 from threadviz.render.outcome_cells import Comparison, OutcomeCells, unequal
 from threadviz.render.signs import Sign
 from threadviz.widgets import markup
-from threadviz.widgets.extra import Extra, Maps, Subject
-from threadviz.widgets.panel import box, button, html, offer, show, styled, toggle_class
-from threadviz.widgets.state import Event, State, state_of
+from threadviz.widgets.extra import Maps, Redrawn, Subject
+from threadviz.widgets.panel import box, button, html, offer, show, styled
+from threadviz.widgets.state import State, state_of
 
 _MOST_COLUMNS = 10
 _WORKING = "Running other schedules\N{HORIZONTAL ELLIPSIS} The first time, this compiles the kernel again."
@@ -29,7 +30,7 @@ def may_vary(state: State) -> bool:
     return result is not None and (_races(result) is not None or _has(result, "atomic", "barrier"))
 
 
-class ScheduleView(Extra):
+class ScheduleView(Redrawn):
     """What one launch computes under five legal orders of its threads. The same `seed` gives the same results.
 
     >>> import threadviz as tv
@@ -58,24 +59,15 @@ class ScheduleView(Extra):
     def _next_seed(self) -> None:
         self._seed.value += 1
 
-    def _refresh(self, event: Event) -> None:
-        state = self._state
-        if event in ("slow", "ran"):
-            toggle_class(self, "tv-busy", True)
-        if event != "ran":
-            return
-        try:
-            if state.trace is None or state.result is None:
-                raise ThreadvizError(state.error or "Nothing ran.")
-            self._draw(state.result, self._compared(state.result))
-        except ThreadvizError as error:
-            self._outcomes, self._loaded = [], ()
-            self._answer.value = markup.message("note", f"There is nothing to compare. {error}")
-            self._table.value = self._legend.value = ""
-            self._maps.display([])
-            show(self._array, False)
-        finally:
-            toggle_class(self, "tv-busy", False)
+    def _show_run(self, trace: Trace, result: Result) -> None:
+        self._draw(result, self._compared(result))
+
+    def _show_failure(self, error: ThreadvizError) -> None:
+        self._outcomes, self._loaded = [], ()
+        self._answer.value = markup.message("note", f"There is nothing to compare. {error}")
+        self._table.value = self._legend.value = ""
+        self._maps.display([])
+        show(self._array, False)
 
     def _compared(self, result: Result) -> dict[str, Comparison]:
         if not result.complete:

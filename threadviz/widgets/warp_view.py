@@ -16,9 +16,9 @@ from threadviz.model.launch import WARP_SIZE
 from threadviz.model.source import Span
 from threadviz.render.warp_picture import warp_picture
 from threadviz.widgets import markup
-from threadviz.widgets.extra import Extra
-from threadviz.widgets.panel import box, html, offer, show, style_sheet, styled, toggle_class
-from threadviz.widgets.state import Event, State
+from threadviz.widgets.extra import Redrawn
+from threadviz.widgets.panel import box, html, offer, show, style_sheet, styled
+from threadviz.widgets.state import State
 
 _WORKING = "Following the warps\N{HORIZONTAL ELLIPSIS} The first time, this compiles the kernel again."
 _TERMS = (
@@ -32,7 +32,7 @@ _BANKS = (
 )
 
 
-class WarpView(Extra):
+class WarpView(Redrawn):
     """The explorer's Warps tab."""
 
     def __init__(self, state: State) -> None:
@@ -53,25 +53,13 @@ class WarpView(Extra):
         parts = self._answer, self._costs, self._controls, self._picture, self._lines
         super().__init__(state, False, "tv-warps", *top, *parts)
 
-    def _refresh(self, event: Event) -> None:
-        state = self._state
-        if event in ("slow", "ran"):
-            toggle_class(self, "tv-busy", True)
-        if event != "ran":
-            return
-        try:
-            if state.trace is None or state.result is None:
-                raise ThreadvizError(state.error or "Nothing ran.")
-            self._draw(state.trace, state.result)
-        except ThreadvizError as error:
-            self._requests, self._loaded = [], ()
-            self._answer.value = markup.message("note", f"There are no warps to show. {error}")
-            self._costs.value = self._picture.value = self._lines.value = ""
-            show(self._controls, False)
-        finally:
-            toggle_class(self, "tv-busy", False)
+    def _show_failure(self, error: ThreadvizError) -> None:
+        self._requests, self._loaded = [], ()
+        self._answer.value = markup.message("note", f"There are no warps to show. {error}")
+        self._costs.value = self._picture.value = self._lines.value = ""
+        show(self._controls, False)
 
-    def _draw(self, trace: Trace, result: Result) -> None:
+    def _show_run(self, trace: Trace, result: Result) -> None:
         stats, launch = trace.warp_stats(), result.launch
         self._block.max, self._warp.max = launch.blocks - 1, (launch.block_threads - 1) // WARP_SIZE
         block, warp = self._block.value, self._warp.value

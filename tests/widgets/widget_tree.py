@@ -1,0 +1,18 @@
+"""Finds the parts of a widget by their CSS classes."""
+
+import html
+import re
+
+
+def everything(widget):
+    yield widget
+    for child in getattr(widget, "children", ()):
+        yield from everything(child)
+
+
+def find(widget, css_class):
+    return next(part for part in everything(widget) if css_class in part._dom_classes)
+
+
+def text(widget, css_class):
+    return html.unescape(re.sub("<[^>]*>", "", find(widget, css_class).value))
