@@ -30,14 +30,16 @@ _STYLES = {"error": "bold red", "warning": "bold dark_orange", "note": "bold"}
 _OK, _FAULTY, _CANNOT_RUN = 0, 1, 2
 
 
-def check_file(file: str, args: Sequence[str], allow: Sequence[str], backend: str, *, as_json: bool) -> int:
+def check_file(
+    file: str, args: Sequence[str], allow: Sequence[str], backend: str, *, include: Sequence[Path], as_json: bool
+) -> int:
     """Gives the exit status."""
     path = Path(file).expanduser()
     path = path if path.exists() else example_programs.get(file, path)
     rules = [tuple(rule.split(":", 1)) if ":" in rule else rule for given in allow for rule in given.split(",")]
     try:
         with _progress_bar(), _output_to_stderr():
-            run, _ = follow_file(path, args, backend, rules)  # type: ignore[arg-type]  # `allow_rules` checks the pairs
+            run, _ = follow_file(path, args, backend, rules, include)  # type: ignore[arg-type]  # `allow_rules` checks the pairs
     except ThreadvizError as error:
         print(printable(str(error)), file=sys.stderr)
         return _CANNOT_RUN

@@ -103,6 +103,10 @@ def check(
     allow: Annotated[
         list[str] | None, typer.Option(help="A kind of finding that is intended, or KIND:ARRAY. May be repeated.")
     ] = None,
+    include: Annotated[
+        list[Path] | None,
+        typer.Option("-I", metavar="DIR", help="Another folder whose headers a C program may read. May be repeated."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print only a JSON report.")] = False,
     backend: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
@@ -112,7 +116,7 @@ def check(
     """
     from threadviz.check_command import check_file
 
-    raise typer.Exit(check_file(file, args or [], allow or [], backend, as_json=as_json))
+    raise typer.Exit(check_file(file, args or [], allow or [], backend, include=include or [], as_json=as_json))
 
 
 @app.command()

@@ -159,6 +159,11 @@ def _place_scratch(plan: Plan, slot: _Extent) -> None:
 
 def make_plan(program: Program, launch: Launch, arguments: Arguments) -> Plan:
     kernel = program.kernel
+    if kernel.launch_bound is not None and launch.block_threads > kernel.launch_bound:
+        raise LaunchError(
+            f"The launch bounds of `{kernel.name}` allow {kernel.launch_bound:,} threads in a block, and this one has "
+            f"{launch.block_threads:,}."
+        )
     scalars = [convert_scalar(*named, dtype) for named, dtype in zip(arguments.scalars, kernel.scalars, strict=True)]
     plan = Plan(program, launch, scalars)
     slot = _Extent(program.waits * (scheduler.MAILBOXES + launch.block_threads * scheduler.BOX_BYTES))

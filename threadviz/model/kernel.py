@@ -128,6 +128,8 @@ class Kernel:
     scalars: tuple[np.dtype[Any], ...]
     """The type that each scalar argument is converted to, in the same order."""
     warnings: tuple[Finding, ...] = ()
+    launch_bound: int | None = None
+    """The most threads in a block, where `__launch_bounds__` or `launch_bounds=` sets that."""
 
     def array(self, handle: int) -> Array:
         return self.arrays[(handle >> 2) - 1]

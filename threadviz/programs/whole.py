@@ -43,20 +43,27 @@ def _follow(
 
 
 def follow_c(
-    path: Path, source: str, argv: Sequence[str] = (), backend: str = "auto", allow: Allowed = ()
+    path: Path,
+    source: str,
+    argv: Sequence[str] = (),
+    backend: str = "auto",
+    allow: Allowed = (),
+    include: Sequence[Path] = (),
 ) -> tuple[Run, ThreadvizError | None]:
     """A C program's run as far as it got, and the error that stopped it. Local headers are looked for beside `path`."""
     from threadviz.programs.host import run_program
 
-    return _follow(path.name, lambda journal: run_program(path, source, argv, journal), backend, allow)
+    return _follow(path.name, lambda journal: run_program(path, source, argv, journal, include), backend, allow)
 
 
-def follow_file(path: Path, argv: Sequence[str], backend: str, allow: Allowed) -> tuple[Run, ThreadvizError | None]:
+def follow_file(
+    path: Path, argv: Sequence[str], backend: str, allow: Allowed, include: Sequence[Path] = ()
+) -> tuple[Run, ThreadvizError | None]:
     """The same for a file in either language."""
     source = _read(path)
     if path.suffix.lower() == ".py":
         return _follow(path.name, lambda journal: run_script(path, argv, journal), backend, allow)
-    return follow_c(path, source, argv, backend, allow)
+    return follow_c(path, source, argv, backend, allow, include)
 
 
 def run(path: str | PathLike[str], args: Sequence[str] = (), *, allow: Allowed = (), backend: str = "auto") -> Run:

@@ -134,10 +134,10 @@ def _prepare(source: str, file_name: str, journal: Journal) -> tuple[HostCode, L
     return code, launcher
 
 
-def run_program(path: Path, source: str, argv: Sequence[str], journal: Journal) -> int:
+def run_program(path: Path, source: str, argv: Sequence[str], journal: Journal, include: Sequence[Path]) -> int:
     """Run `source`, which is from `path`, and give its exit status. `argv` is what follows the program's name."""
     try:
-        code, launcher = _prepare(with_headers(clean_source(source), path), path.name, journal)
+        code, launcher = _prepare(with_headers(clean_source(source), path, include), path.name, journal)
     except KernelError as error:
         named = re.sub(rf"(?m)^{re.escape(MAIN_FILE)}:", lambda _: f"{printable(path.name)}:", str(error))
         raise KernelError(named, line=error.line) from None

@@ -5,6 +5,7 @@ lines of its main file keep their numbers.
 """
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from threadviz.frontends.cuda_c.reading.text import BANNER, code_only
@@ -15,18 +16,19 @@ _INCLUDE = re.compile(r'^[^\S\n]*#[^\S\n]*include[^\S\n]*"([^"\n]{1,200})"', re.
 _SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".cu", ".c", ".cpp")
 
 
-def with_headers(source: str, path: Path) -> str:
+def with_headers(source: str, path: Path, include: Sequence[Path]) -> str:
     """A header that is not there may be one of the toolkit's, so that is no error until a name of its is missed."""
     found = {path.resolve(): ""}
     parts = [(source, path.parent)]
     whole = source
     for text, folder in parts:
         code = code_only(text)
-        for include in _INCLUDE.finditer(text):
-            file = (folder / include[1]).resolve()
-            if "#" not in code[include.start() : include.end()] or file.suffix not in _SUFFIXES:
+        for directive in _INCLUDE.finditer(text):
+            candidates = [(each / directive[1]).resolve() for each in (folder, *include)]
+            file = next((each for each in candidates if each.is_file()), candidates[0])
+            if "#" not in code[directive.start() : directive.end()] or file.suffix not in _SUFFIXES:
                 continue
-            name = Path(include[1]).name
+            name = Path(directive[1]).name
             if file in found or not file.is_file():
                 continue
             if name in found.values():
