@@ -15,6 +15,7 @@ from threadviz.backends import gpu_kernels
 from threadviz.backends.device import Bytes, Memory
 from threadviz.backends.gpu_memory import cuda
 from threadviz.instrument import table as at
+from threadviz.instrument.interrupts import interruptible_compilation
 from threadviz.model.errors import LimitError
 from threadviz.model.launch import MAX_BLOCK_THREADS
 
@@ -25,7 +26,8 @@ _STAGING_BYTES = 8 << 20
 
 
 def jit(function: Callable[..., None], arguments: int) -> Any:
-    return cuda.jit(types.none(*[types.int64] * arguments), max_registers=_REGISTERS)(function)
+    with interruptible_compilation():
+        return cuda.jit(types.none(*[types.int64] * arguments), max_registers=_REGISTERS)(function)
 
 
 def _address(array: Any) -> int:

@@ -22,6 +22,8 @@ from typing import Any
 import llvmlite
 import numba
 
+from threadviz.instrument.interrupts import interruptible_compilation
+
 _MAX_ENTRIES = 1000  # about 100 MB
 _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, NotImplementedError)
 
@@ -74,7 +76,7 @@ def compile_cached(
     """`njit(signature, **options)(function)`, with `names` among its globals. `key` must tell what they are."""
     name = unique_name(function.__name__, f"{function.__module__} {signature} {key} {options}")
     entry = directory() / f"threadviz-{name}.zip"
-    with TemporaryDirectory() as temporary:
+    with interruptible_compilation(), TemporaryDirectory() as temporary:
         stand_in = Path(temporary, "cached.py")  # Numba puts its cache beside the source, and stamps it with the time
         stand_in.touch()
         os.utime(stand_in, (0, 0))
