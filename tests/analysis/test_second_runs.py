@@ -1,6 +1,7 @@
 """The analyses that run a kernel again: arithmetic, thread activity, touches and other schedules."""
 
 import numpy as np
+from numba import cuda
 
 import threadviz as tv
 from threadviz.analysis.activity import thread_activity
@@ -69,3 +70,12 @@ def test_a_correct_kernel_gives_one_result_under_every_schedule():
     t = tv.examples["tree-reduction"].variants["fixed"].trace(backend="cpu")
     for outcome in other_schedules(result_of(t).recording):
         np.testing.assert_array_equal(outcome.values["sums"], t["sums"].values, outcome.title)
+
+
+def only_waiting(out):
+    cuda.syncthreads()
+
+
+def test_other_schedules_of_a_kernel_whose_builds_have_one_source():
+    outcomes = other_schedules(result_of(tv.trace(only_waiting, 2, 4, (np.zeros(1),), backend="cpu")).recording)
+    assert [(outcome.complete, outcome.values) for outcome in outcomes] == [(True, {})] * 5

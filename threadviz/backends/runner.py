@@ -25,7 +25,7 @@ Words = NDArray[np.int64]
 
 _PROBE_QUOTA = 256
 
-_compiled: dict[tuple[str, str, bool], Any] = {}
+_compiled: dict[tuple[str, Build, str, bool], Any] = {}
 _compiling = threading.Lock()
 _instrument = lru_cache(maxsize=128)(instrument)
 
@@ -70,7 +70,7 @@ class Run:
 
 
 def _compile(device: Device, program: Program) -> Any:
-    key = device.name, program.source, program.scratch
+    key = device.name, program.build, program.source, program.scratch
     with _compiling:
         if key not in _compiled:
             _compiled[key] = device.compile(program)
