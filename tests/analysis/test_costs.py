@@ -77,3 +77,25 @@ def test_a_kernel_in_c_with_a_short_last_warp():
         (n, 40, 2, 0) for n in (2, 3, 4)
     ]
     assert [(s.requests, s.sectors) for s in t.warp_stats()] == [(2, 10)]
+
+
+def branching_on_one_line(a, odd):
+    i = cuda.threadIdx.x
+    a[i] = a[i] if i & odd else a[i] + 1
+    for _ in range(i & odd): a[i] += 1  # noqa: E701  # fmt: skip
+    if i & odd: return  # noqa: E701  # fmt: skip
+
+
+BRANCHING_ON_ONE_LINE = """__global__ void k(int *a, int odd) {
+    if (threadIdx.x & odd) a[threadIdx.x] = 1; else a[threadIdx.x] = 2;
+    for (int k = 0; k < (threadIdx.x & odd); k++) a[threadIdx.x]++;
+    if (threadIdx.x & odd) return;
+}"""
+
+
+@pytest.mark.parametrize("language", ["python", "c"])
+@pytest.mark.parametrize(("odd", "divergent"), [(1, 2), (32, 0)])  # every second lane, or every second warp
+def test_a_branch_diverges_within_one_line(language, odd, divergent):
+    kernel = branching_on_one_line if language == "python" else tv.cuda_c(BRANCHING_ON_ONE_LINE)["k"]
+    t = tv.trace(kernel, 1, 64, (np.zeros(64, np.int32), odd))
+    assert [(s.threads, s.warps, s.divergent_warps) for s in t.line_stats()[-3:]] == [(64, 2, divergent)] * 3

@@ -41,7 +41,7 @@ class WarpStat:
 
 @dataclass(frozen=True)
 class LineStat:
-    """One line: the threads and warps that ran it, and the warps that ever ran it with some of their lanes off."""
+    """One line: the threads and warps that ran it, and the warps that ran it, or a branch on it, with lanes off."""
 
     line: int
     threads: int

@@ -44,6 +44,13 @@ def _reads_argument(node: ast.stmt) -> bool:
     return False
 
 
+def _is_note(node: ast.stmt) -> bool:
+    match node:
+        case ast.Expr(ast.Call(ast.Name("note"))):
+            return True
+    return False
+
+
 def _may_spin(node: ast.AST) -> bool:
     return isinstance(node, ast.While) and not _is_block(node) and any(name == "atomic" for name, _ in calls(node))
 
@@ -108,14 +115,18 @@ class Rewriter:
         return self._statements(_Expressions().visit(body).body)
 
     def _statements(self, nodes: list[ast.stmt]) -> list[ast.stmt]:
+        """Rewrite one block. Lanes may part at its start, which therefore counts as a visit even on the same line."""
         rewritten, outer = [], self._line
+        opening = next((node for node in nodes if not _is_note(node)), None)
         for node in nodes:
+            if node is opening and self._line == outer:
+                self._line = None
             rewritten += [*self._visit(node), *self._statement(node)]
         self._line = outer
         return rewritten or [ast.Pass()]
 
     def _visit(self, node: ast.stmt) -> list[ast.stmt]:
-        """In a profiled build, counts the thread in on reaching another of the user's lines."""
+        """In a profiled build, counts the thread in on reaching another of the user's lines, or a branch of one."""
         line = self.kernel.origins[node.lineno - 1]
         if self.build != "profiled" or line == self._line or node in self._set_up:
             return []
@@ -136,7 +147,7 @@ class Rewriter:
             case ast.If():
                 node.test = _opaque(node.test)
                 node.body, node.orelse = self._statements(node.body), node.orelse and self._statements(node.orelse)
-            case ast.Expr(ast.Call(ast.Name("note"))) if self.build != "noted":
+            case _ if _is_note(node) and self.build != "noted":
                 return []
             case ast.Expr(ast.Call(ast.Name(name), arguments)) if name in _HANDLERS:
                 return self._operation(node, name, "_", arguments)

@@ -175,8 +175,8 @@ def _divergence(stats: list[LineStat], requests: list[Request], threads: int, na
         if stat.divergent_warps
     ]
     if not rows:
-        return "<b>No warp diverges.</b> The threads of each warp all run the same lines."
-    title = "<b>Where warps diverge.</b> Some lanes run these lines (blue) while the others wait (grey)."
+        return "<b>No warp diverges.</b> The threads of each warp all take the same branches."
+    title = "<b>Where warps diverge.</b> Some lanes run a line, or a branch on it (blue), while the others wait (grey)."
     return title + _grid(("Line", "Source", "Divergent warps", f"Lanes of {name}"), rows)
 
 
