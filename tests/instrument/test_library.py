@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pytest
@@ -61,3 +62,11 @@ def test_c_division_truncates_and_never_traps(backend):
     }
     values = evaluate(backend, expected, np.zeros(len(expected), np.int64), -(2**63), -1, 0)
     assert values.tolist() == list(expected.values())
+
+
+def test_no_function_is_called_that_windows_lacks():
+    namespace = dict(NAMES)
+    exec("def f(x, y): return hypot(x, y), ldexp(x, -1), frexp(y)", namespace)
+    compiled = njit(namespace["f"])
+    assert compiled(np.float32(3), np.float32(4)) == (5, 1.5, (0.5, 3))
+    assert not re.search("hypotf|ldexpf|frexpf", compiled.inspect_llvm(compiled.signatures[0]))

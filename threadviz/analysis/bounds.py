@@ -1,4 +1,4 @@
-"""Findings about indices: out of bounds, and negative."""
+"""Findings about where an access lands: out of bounds, at a negative index, or in the wrong memory."""
 
 from collections.abc import Iterator
 from itertools import groupby
@@ -13,7 +13,7 @@ from threadviz.backends.recording import Event, Recording
 from threadviz.instrument import table as at
 from threadviz.model.errors import UnsupportedError
 from threadviz.model.finding import Example, Finding
-from threadviz.model.kernel import Space
+from threadviz.model.kernel import WILD_OFFSET, Space
 from threadviz.model.marks import Strays
 
 
@@ -68,7 +68,13 @@ def _out_of_bounds(study: Study, view: View, events: list[Event]) -> Finding:
     index, landed = _written_index(view, event), _landed_index(view, event)
     who, where = recording.launch.describe(event.thread), kernel.where(event.site.span)
     extent = f"has the shape {view.shape}" if len(view.shape) > 1 else f"has {words.counted(view.size, 'element')}"
-    if not places.inside(view, np.array([landed]))[0]:
+    if kernel.language == "c" and abs(event.offset) >= WILD_OFFSET:
+        detail = f"{who} uses `{event.site.text}` with an index too large for any address, and `{array.name}` {extent}"
+        hint = (
+            "Check where the index comes from. One this large is often a value that was never set, or the bits of "
+            "another type. On a GPU the address wraps round: it would silently use some other memory, or crash."
+        )
+    elif not places.inside(view, np.array([landed]))[0]:
         if kernel.language == "c" and array.space == Space.GLOBAL:  # a pointer has one subscript, whatever its shape
             index, extent = (event.offset // view.itemsize,), f"has {words.counted(view.size, 'element')}"
         detail = f"{who} uses {words.element(array, index)}, and `{array.name}` {extent}"
@@ -114,16 +120,44 @@ def _negative_index(study: Study, view: View, events: list[Event]) -> Finding:
     )
 
 
+def _misplaced_atomic(study: Study, view: View, events: list[Event]) -> Finding:
+    event, array = min(events, key=lambda event: event.thread), view.array
+    if array.space == Space.LOCAL:
+        hint = f"Each thread has its own `{array.name}`, so a plain update is safe. To combine the work of threads, use"
+    else:
+        hint = "A kernel cannot change constant memory. Use"
+    return Finding(
+        "invalid-pointer",
+        "error",
+        array.name,
+        sum(event.count for event in events),
+        event.site.span.line,
+        f"An atomic operation is applied to {words.named(array)} ({study.kernel.where(event.site.span)}), first by "
+        f"{study.launch.describe(event.thread)}. Atomics work only on global and shared memory: on a GPU this is "
+        "undefined, and may stop the kernel.",
+        f"{hint} an array in global or shared memory.",
+        Example(event.site.span, None, (event.thread,)),
+    )
+
+
+def _by_line(events: list[Event]) -> Iterator[list[Event]]:
+    return (list(group) for _, group in groupby(events, key=lambda event: event.site.span))
+
+
 def bounds_findings(study: Study) -> Iterator[Finding]:
     recording = study.recording
     for handle, view in recording.views.items():
-        for _, events in groupby(recording.events(handle, at.FAULT), key=lambda event: event.site.span):
-            yield _out_of_bounds(study, view, list(events))
+        faults = recording.events(handle, at.FAULT)
+        misplaced = [event for event in faults if event.site.op == "atomic" and view.array.space > Space.SHARED]
+        for events in _by_line(misplaced):
+            yield _misplaced_atomic(study, view, events)
+        for events in _by_line([event for event in faults if event not in misplaced]):
+            yield _out_of_bounds(study, view, events)
         if wraps := recording.events(handle, at.REMARK):
             yield _negative_index(study, view, wraps)
     null = [event for event in recording.events(0, at.FAULT) if event.site.op in ("read", "write", "atomic")]
-    for span, group in groupby(null, key=lambda event: event.site.span):
-        through = list(group)
+    for through in _by_line(null):
+        span = through[0].site.span
         yield Finding(
             "out-of-bounds",
             "error",

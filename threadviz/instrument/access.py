@@ -5,7 +5,7 @@ from typing import Any
 from threadviz.instrument import table as at
 from threadviz.instrument.events import Index, is_probed, report, reserve, row_of, write_entry
 from threadviz.instrument.memory import add, add32, fixed, get, get8, get_bytes, maximum, put, raise_flags, set_bytes
-from threadviz.instrument.races import READ, count_access, order_access, store_kind
+from threadviz.instrument.races import ATOMIC, READ, count_access, order_access, store_kind
 from threadviz.instrument.routine import I1, I64, instruction, rare_routine, rarely, routine, usually_else
 from threadviz.instrument.table import Thread
 from threadviz.instrument.values import Bits
@@ -119,6 +119,8 @@ def _unusual(
     """An access that is its site's first, probed, faulty, or not the size of the array's elements."""
     row, space = row_of(t.table, handle), handle & 3
     cell = fixed(row + at.CELLS) + site * at.CELL_BYTES
+    if kind == ATOMIC and space > SHARED:  # CUDA has atomics only on global and shared memory
+        status = OUTSIDE
     inside, address = not status & OUTSIDE, _address(t, row, space, offset)
     if get(cell + at.USED) == 0:
         put(cell + at.USED, 1)

@@ -6,12 +6,14 @@ A function of real numbers gives a `float32` if every argument is one, and a `fl
 import cmath
 import inspect
 import math
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 
+from threadviz.instrument.offsets import advance
 from threadviz.instrument.routine import I32, I64, on_gpu, primitive
 from threadviz.instrument.values import cast
 
@@ -32,6 +34,8 @@ _INSTRUCTIONS = {name: name for name in ("sqrt", "fabs", "floor", "ceil", "trunc
     "fmin": "minnum",
     "fmax": "maxnum",
 }
+# Windows has no `hypotf` or the like: its headers make them from the double-precision forms, and so do we.
+_ONLY_DOUBLE = ("hypot", "ldexp", "frexp")
 COMPLEX_FUNCTIONS = (
     *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
     *("exp", "log", "log10", "sqrt", "phase", "polar", "rect", "isnan", "isinf", "isfinite"),
@@ -73,6 +77,9 @@ def _call(builder: Any, name: str, *arguments: Any) -> Any:
         symbol = f"__nv_{name}{'f' * single}"
     elif name in _INSTRUCTIONS:
         symbol = f"llvm.{_INSTRUCTIONS[name]}.{'f32' if single else 'f64'}"
+    elif single and name in _ONLY_DOUBLE:
+        widened = [builder.fpext(each, ir.DoubleType()) if each.type == real else each for each in arguments]
+        return builder.fptrunc(_call(builder, name, *widened), real)
     else:
         symbol = f"{name}{'f' * single}"
     declared = builder.module.globals.get(symbol)
@@ -241,6 +248,26 @@ def _c_division(name: str, remainder: bool) -> Callable[..., Any]:
     return primitive(typer)
 
 
+def _shift(operation: Callable[[int, int], int]) -> Callable[..., Any]:
+    """`<<` or `>>`, typed as in Numba. Too long a shift moves every bit out, as on a GPU; LLVM's own is undefined."""
+
+    def generate(_context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value, count = arguments[0], builder.and_(arguments[1], I64(2**32 - 1))  # a GPU's count has 32 bits
+        fits = builder.icmp_unsigned("<", count, I64(64))
+        count = builder.select(fits, count, I64(63))
+        if operation is operator.rshift and signature.return_type.signed:
+            return builder.ashr(value, count)
+        shifted = builder.shl(value, count) if operation is operator.lshift else builder.lshr(value, count)
+        return builder.select(fits, shifted, I64(0))
+
+    def typer(context: Any, x: Any, y: Any) -> Any:
+        numbas = context.resolve_function_type(operation, (types.unliteral(x), types.unliteral(y)), {})
+        return numbas and (numbas.return_type(numbas.return_type, types.int64), generate)
+
+    typer.__name__ = operation.__name__
+    return primitive(typer)
+
+
 REAL_FUNCTIONS = _C_FUNCTIONS | dict.fromkeys(_DERIVED, 1) | {"pow": 2}
 """The functions from reals to a real, with how many arguments each takes."""
 
@@ -261,6 +288,9 @@ NAMES: dict[str, object] = {
     "is_complex_by_zero": _is_complex_by_zero,
     "quotient": _c_division("quotient", remainder=False),
     "remainder_of": _c_division("remainder_of", remainder=True),
+    "shift_left": _shift(operator.lshift),
+    "shift_right": _shift(operator.rshift),
+    "advance": advance,
     "popc": _integer("popc", _same_integer, lambda builder, x: builder.ctpop(x)),
     "clz": _integer("clz", _same_integer, lambda builder, x: builder.ctlz(x, ir.IntType(1)(0))),
     "ffs": _integer("ffs", lambda _: types.uint32(types.uint64), _ffs),

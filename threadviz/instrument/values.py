@@ -9,11 +9,12 @@ from numba import types
 from numba.core.errors import TypingError
 from numba.np.numpy_support import as_dtype
 
-from threadviz.instrument.routine import I32, I64, on_gpu, primitive, routine
+from threadviz.instrument.routine import I64, on_gpu, primitive, routine
 
 Bits = tuple[int, int]  # the low and the high 8 bytes of a value as it lies in memory
 
 _BITS = types.UniTuple(types.int64, 2)
+_REGISTERS = {16: "h", 32: "r", 64: "l"}  # by their bits, the letters of PTX's integer registers
 _NUMBERS = (types.Number, types.Boolean)
 
 
@@ -58,17 +59,18 @@ def from_word(_context: Any, word: Any, like: Any) -> Any:
 
 def _saturate(builder: Any, value: Any, target: Any) -> Any:
     """A float as an integer, the way a GPU converts it. LLVM's plain conversion is undefined out of range."""
-    wide = I64 if target.bitwidth == 64 else I32
+    bits = max(target.bitwidth, min(_REGISTERS))  # a byte is the low half of a 16-bit result
+    wide, sign = ir.IntType(bits), "s" if target.signed else "u"
+    single = isinstance(value.type, ir.FloatType)
+    signature = ir.FunctionType(wide, [value.type])
     if on_gpu(builder):
-        kind = f"{'s' if target.signed else 'u'}{wide.width}"
-        single = isinstance(value.type, ir.FloatType)
-        text = f"cvt.rzi.{kind}.f{32 if single else 64} $0, $1;"
-        registers = f"={'l' if wide is I64 else 'r'},{'f' if single else 'd'}"
-        whole = builder.asm(ir.FunctionType(wide, [value.type]), text, registers, [value], side_effect=False)
+        text = f"cvt.rzi.{sign}{bits}.f{32 if single else 64} $0, $1;"
+        whole = builder.asm(signature, text, f"={_REGISTERS[bits]},{'f' if single else 'd'}", [value], False)
     else:
-        name = f"llvm.fpto{'s' if target.signed else 'u'}i.sat"
-        convert = builder.module.declare_intrinsic(name, [wide, value.type], ir.FunctionType(wide, [value.type]))
+        convert = builder.module.declare_intrinsic(f"llvm.fpto{sign}i.sat", [wide, value.type], signature)
         whole = builder.call(convert, [value])
+        if bits == 64 or not single:  # where either type has 64 bits, a GPU turns a NaN into the top bit, and not 0
+            whole = builder.select(builder.fcmp_unordered("uno", value, value), wide(1 << bits - 1), whole)
     return builder.trunc(whole, ir.IntType(target.bitwidth))
 
 

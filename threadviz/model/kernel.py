@@ -22,6 +22,9 @@ INDEX_AXES = 4  # how many subscripts of a faulty access are kept
 # What a front end's bounds rule says of an access. Those of several axes are combined with `|`.
 INSIDE, WRAPPED, OUTSIDE = 0, 1, 2
 
+# A C pointer's byte offset is exact below this size. One that gets there stays there, and is outside every array.
+WILD_OFFSET = 1 << 61
+
 RNG_STATE = np.dtype([("s0", np.uint64), ("s1", np.uint64)], align=True)  # an element of numba.cuda.random's states
 
 

@@ -108,6 +108,11 @@ class Evaluation:
         match name, arguments:
             case "as_index", [operand]:
                 return self.number(operand)
+            case "advance", [start, count, step]:
+                return self.number(start) + self.number(count).times(self.number(step).constant)
+            case "shift_left" | "shift_right", [value, count]:
+                op = "LShift" if name == "shift_left" else "RShift"
+                return self._arithmetic(op, self.number(value), self.number(count))
             case "cast", [operand, ast.Name("bool_")]:
                 return self.test(operand)
             case "cast", [operand, ast.Name(kind)] if kind in _KEEPS_VALUE:

@@ -1,5 +1,6 @@
 """The methods of arrays and of numbers. Each handler gets the owner as its first argument."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -31,8 +32,11 @@ def _reshape(lowering: Lowering, call: Call) -> Value:
     if -1 in shape:
         free = shape.index(-1)
         shape[free] = lowering.hold(f"{size} // greater({arrays.size_of(shape[:free] + shape[free + 1 :])}, 1)")
-    if arrays.size_of(shape) != size or any(isinstance(extent, str) or extent < 0 for extent in shape):
-        wrong = " or ".join([f"{arrays.size_of(shape)} != {size}", *(f"{extent} < 0" for extent in shape)])
+    known = [extent for extent in shape if isinstance(extent, int) and extent >= 0]
+    if len(known) < len(shape) or math.prod(known) != size:
+        # A product of integers could wrap round to the right size. One of floats cannot, and is exact for any array.
+        product = " * ".join(f"to_float({extent})" for extent in shape) or "1"
+        wrong = " or ".join([f"{product} != {size}", *(f"{extent} < 0" for extent in shape)])
         lowering.fail_if(wrong, lowering.text(call.node), "the new shape does not have the size of the array")
     return arrays.reshaped(lowering, view, tuple(shape))
 

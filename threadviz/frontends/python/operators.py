@@ -11,7 +11,7 @@ import numpy as np
 
 from threadviz.frontends.python.dtypes import dtype_of
 from threadviz.frontends.python.lowering import Lowering, has_effect
-from threadviz.frontends.python.values import Const, Items, Scalar, Value, describe, is_number
+from threadviz.frontends.python.values import Const, Items, Scalar, Value, describe, is_number, known_integer
 from threadviz.frontends.python.variables import fill, new_cell
 
 _ARITHMETIC: dict[type[ast.operator], tuple[str, Callable[[Any, Any], Any]]] = {
@@ -41,6 +41,8 @@ _SIGNS: dict[type[ast.unaryop], tuple[str, Callable[[Any], Any]]] = {
     ast.UAdd: ("+", operator.pos),
     ast.Invert: ("~", operator.invert),
 }
+_SHIFTS: dict[type[ast.operator], str] = {ast.LShift: "shift_left", ast.RShift: "shift_right"}
+_BITS = 64  # Numba shifts every integer at this width
 _LARGEST_EXPONENT = 128
 
 
@@ -91,6 +93,8 @@ def arithmetic(lowering: Lowering, op: ast.operator, left: Value, right: Value, 
     elif isinstance(op, ast.Div) and lowering.has_complex:  # the one division that Numba raises an exception for
         x, y = lowering.atom(x), lowering.atom(y)
         lowering.fail_if(f"is_complex_by_zero({x}, {y})", text, "complex division by zero")
+    elif type(op) in _SHIFTS and known_integer(right) not in range(_BITS):
+        return Scalar(f"{_SHIFTS[type(op)]}({x}, {y})")
     elif isinstance(left, Const) and isinstance(right, Const) and type(left.value) is int:
         x = f"to_int({x})"  # or Python would fold it, without wrapping round
     return Scalar(f"({x} {_ARITHMETIC[type(op)][0]} {y})")

@@ -176,15 +176,20 @@ def map_code(value: Value, change: Callable[[str], str]) -> Value:
     return value
 
 
+def _as_int64(number: int) -> int:
+    """The number wrapped round, as the body's own arithmetic would give it."""
+    return (number + 2**63) % 2**64 - 2**63
+
+
 def add(left: Code, right: Code) -> Code:
     if isinstance(left, int) and isinstance(right, int):
-        return left + right
+        return _as_int64(left + right)
     return left if right == 0 else right if left == 0 else f"({left} + {right})"
 
 
 def multiply(left: Code, right: Code) -> Code:
     if isinstance(left, int) and isinstance(right, int):
-        return left * right
+        return _as_int64(left * right)
     if 0 in (left, right):
         return 0
     return left if right == 1 else right if left == 1 else f"({left} * {right})"

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from threadviz.frontends.cuda_c.ctype import BOOL, INT, LONG, UINT, ULONG, CType, Number, Pointer, leaves
+from threadviz.frontends.cuda_c.ctype import BOOL, INT, LONG, ULONG, CType, Number, Pointer, leaves
+from threadviz.model.kernel import WILD_OFFSET
 
 _COMPARISONS = {
     **{"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge},
@@ -27,7 +28,7 @@ class Scalar:
     loose: bool = False
     """Whether Numba's type for `code` may not be `type`. An integer's low bits are right all the same."""
     reach: int | None = None
-    """For a loose integer, the greatest size that `code` can have, where that is not its type's."""
+    """For an integer, the greatest size that `code` can have, where that is not its type's."""
 
     @property
     def magnitude(self) -> int:
@@ -125,6 +126,8 @@ def convert(value: Scalar, target: Number) -> Scalar:
         return literal(value.literal, target)
     if target == BOOL:
         return Scalar(BOOL, f"({value.exact} != 0)")
+    if source.kind == "f" and target.kind in "iu" and target.size < INT.size:  # nvcc saturates at 32 bits, Numba at 16
+        return convert(convert(value, Number(target.kind, INT.size)), target)
     if source.kind in "iu" and target.kind in "iu" and target.size <= min(source.size, 4):
         return Scalar(target, value.code, loose=True, reach=value.magnitude)
     return Scalar(target, f"cast({value.exact}, {target.name})")
@@ -156,19 +159,24 @@ def binary(op: str, left: Scalar, right: Scalar) -> Scalar:
         return Scalar(
             ctype, f"{'quotient' if op == '/' else 'remainder_of'}({left.number}, {right.number})", loose=narrow
         )
-    if op in ("<<", ">>"):  # C leaves too long a shift undefined. A GPU shifts everything out, and LLVM does anything.
-        known = right.literal is not None and 0 <= right.literal < 64
-        count = right.code if known else f"min({convert(right, UINT).exact}, 63)"
-        if narrow and op == "<<":
-            return Scalar(
-                ctype, f"({left.code} << {count})", loose=True, reach=left.magnitude << int(count if known else 63)
-            )
-        return Scalar(ctype, f"({left.number} {op} {count})", loose=narrow)
+    if op in ("<<", ">>"):
+        return _shifted(op, left, right)
     if narrow:
         return _chained(op, left, right)
     if ctype == LONG and op in "+-*":
         return Scalar(ctype, f"(cast({left.code}, uint64) {op} cast({right.code}, uint64))", loose=True)
     return Scalar(ctype, f"({left.exact} {op} {right.exact})")
+
+
+def _shifted(op: str, left: Scalar, right: Scalar) -> Scalar:
+    narrow = left.type.size < 8
+    keeps_low_bits = narrow and op == "<<"
+    value = left.code if keeps_low_bits else left.number
+    if right.literal is not None and 0 <= right.literal < 64:
+        code, most = f"({value} {op} {right.code})", int(right.literal)
+    else:
+        code, most = f"{'shift_left' if op == '<<' else 'shift_right'}({value}, {right.exact})", 63
+    return Scalar(left.type, code, loose=narrow, reach=left.magnitude << most if keeps_low_bits else None)
 
 
 def _chained(op: str, left: Scalar, right: Scalar) -> Scalar:
@@ -190,15 +198,25 @@ def select(condition: Scalar, yes: Scalar, no: Scalar) -> Scalar:
 
 
 def advanced(address: Address, count: Scalar, size: int) -> Address:
-    """`count` elements of `size` bytes further on; `size` is negative to go back."""
+    """`count` elements of `size` bytes further on; `size` is negative to go back.
+
+    The offset never wraps round: where the types allow it to reach `WILD_OFFSET`, `advance` holds it there. An unsigned
+    64-bit count is read as signed, since that is how `row[-1 * pitch]` steps back when `pitch` is a `size_t`.
+    """
     start = address.offset
-    if count.literal is not None:
-        step = literal(int(count.literal) * size)
-        if start.literal is not None:
-            return Address(address.handle, literal(start.literal + int(step.literal or 0)))
-        if not step.literal:
-            return address
-        code = step.code
-    else:  # a product with a literal is an int64, whatever the other factor is
-        code = f"({(convert(count, LONG) if count.type == BOOL else count).exact} * {size})"
-    return Address(address.handle, Scalar(LONG, code if start.literal == 0 else f"({start.code} + {code})"))
+    if count.literal is not None or count.type in (BOOL, ULONG):
+        count = convert(count, LONG)
+    if count.literal == 0 or size == 0:
+        return address
+    if count.literal is not None and start.literal is not None:
+        offset = start.literal + count.literal * size if start.magnitude < WILD_OFFSET else start.literal
+        return Address(address.handle, literal(max(-WILD_OFFSET, min(offset, WILD_OFFSET))))
+    steps = count.magnitude if count.literal is not None else 1 << 8 * count.type.size
+    reach = start.magnitude + steps * abs(size)
+    if reach >= WILD_OFFSET:
+        return Address(address.handle, Scalar(LONG, f"advance({start.code}, {count.exact}, {size})"))
+    # A product with a literal is an int64, whatever the other factor is.
+    step = f"({count.exact} * {size})" if count.literal is None else literal(count.literal * size).code
+    return Address(
+        address.handle, Scalar(LONG, step if start.literal == 0 else f"({start.code} + {step})", reach=reach)
+    )
