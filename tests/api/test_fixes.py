@@ -83,3 +83,12 @@ def test_refused_launches(grid, block, n, hint, fix):
         problem.trace(grid, block, n=n)
     assert hint in invalid_launch(refusal.value, grid, block).hint
     assert [(each.grid.x, each.block.x) for each in fixes.fixes_for_refused(problem, grid, block, {"n": n})] == [fix]
+
+
+def test_a_block_over_the_launch_bound_is_made_to_fit():
+    kernels = tv.cuda_c("""__global__ void __launch_bounds__(96) fill(int *a) {
+        a[blockIdx.x * blockDim.x + threadIdx.x] = 1;
+    }""")
+    problem = tv.Problem(kernels["fill"], 2, 256, lambda: (np.zeros(512, np.int32),))
+    (fix,) = fixes.fixes_for_refused(problem, 2, 256)
+    assert fix.description == "Use a smaller block: 8 blocks of 64 threads."

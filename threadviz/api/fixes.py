@@ -17,7 +17,7 @@ from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace, result_of
 from threadviz.model.errors import LaunchError, LimitError
 from threadviz.model.kernel import Space
-from threadviz.model.launch import Dim3, Launch, rank, volume
+from threadviz.model.launch import MAX_BLOCK_THREADS, Dim3, Launch, rank, volume
 from threadviz.model.marks import Mark, has
 
 _MOST_FIXES = 3
@@ -110,6 +110,7 @@ def _search(before: Result, rerun: Rerun) -> list[Fix]:
         for launch in _valid(launches.candidates(Study(before.recording)))
         if launch.block not in found and (launch.grid, launch.block) != (old.grid, old.block)
         if launch.threads <= _MOST_THREADS * max(size, old.threads)
+        if launch.block_threads <= (before.kernel.launch_bound or MAX_BLOCK_THREADS)
     )
     for launch in islice(untried, min(max(_WORK // (size + old.threads), _FEWEST_RUNS), _MOST_RUNS)):
         with suppress(LaunchError, LimitError):
@@ -132,6 +133,22 @@ def find_fixes(traced: Trace) -> list[Fix]:
     return _search(result_of(traced), lambda grid, block: result_of(problem.trace(grid, block, traced.backend)))
 
 
+def _accepted(grid: Any, block: Any, rerun: Rerun) -> Iterator[tuple[str, Result]]:
+    """The runs of launches that CUDA accepts in place of one that it refuses, each with what it changes.
+
+    A kernel's launch bound may allow fewer threads than CUDA does. So while every launch is refused, which takes no
+    run, the block is halved.
+    """
+    most_threads, all_refused = MAX_BLOCK_THREADS, True
+    while most_threads and all_refused:
+        for change, candidate in launches.for_refused(grid, block, most_threads):
+            with suppress(LaunchError):
+                with suppress(LimitError):
+                    yield change, rerun(*candidate)
+                all_refused = False
+        most_threads //= 2
+
+
 def fixes_for_refused(
     problem: Problem, grid: Any, block: Any, sizes: Mapping[str, int] | None = None, backend: str = "auto"
 ) -> list[Fix]:
@@ -140,14 +157,12 @@ def fixes_for_refused(
     def rerun(grid: Dim3, block: Dim3) -> Result:
         return result_of(problem.trace(grid, block, backend, **(sizes or {})))
 
-    for change, candidate in launches.for_refused(grid, block):
-        with suppress(LaunchError, LimitError):
-            result = rerun(*candidate)
-            checked = any(array.expected is not None for array in _arrays(result))
-            if change == launches.SMALLER_BLOCK and launches.depends_on_block(result.kernel) and not checked:
-                break
-            if result.ok and not any(finding.kind in ("unread", "unused-array") for finding in result.findings):
-                return [_fix(change, *candidate)]
-            if not result.ok and result.complete and (fixes := _search(result, rerun)):
-                return [_fix("Change the launch", fix.grid, fix.block) for fix in fixes]
+    for change, result in _accepted(grid, block, rerun):
+        checked = any(array.expected is not None for array in _arrays(result))
+        if change == launches.SMALLER_BLOCK and launches.depends_on_block(result.kernel) and not checked:
+            break
+        if result.ok and not any(finding.kind in ("unread", "unused-array") for finding in result.findings):
+            return [_fix(change, result.launch.grid, result.launch.block)]
+        if not result.ok and result.complete and (fixes := _search(result, rerun)):
+            return [_fix("Change the launch", fix.grid, fix.block) for fix in fixes]
     return []

@@ -110,3 +110,18 @@ def test_a_declared_signature_gives_the_types():
     found = proposals_in("@cuda.jit('void(uint8[:, :], float64)')\ndef k(a, s):\n pass", {})["k"]
     array, scale = arguments_for(found.problem(), 1, {})
     assert (array.dtype, array.ndim, type(scale)) == ("uint8", 2, float)
+
+
+@pytest.mark.parametrize(
+    ("bound", "body", "grid", "block"),
+    [
+        (128, f"{I} if (i < 4096) a[i] = 1;", (32, 1), (128, 1)),
+        (32, f"{I} if (i < n) a[i] = __shfl_down_sync(~0u, i, 1);", (3, 1), (32, 1)),
+        (4, "if (threadIdx.x < n) a[threadIdx.x] = 1;", (1, 1), (4, 1)),
+        (256, f"{I} if (i < n) a[i] = 1;", (3, 1), (8, 1)),
+    ],
+)
+def test_the_block_keeps_within_the_launch_bound(bound, body, grid, block):
+    source = f"__global__ void __launch_bounds__({bound}) k(int *a, int n) {{ {body} }}"
+    guessed_grid, guessed_block = launch_for(proposals_in(source, {})["k"].problem())
+    assert (guessed_grid[:2], guessed_block[:2]) == (grid, block)

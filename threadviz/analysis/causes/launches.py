@@ -101,15 +101,18 @@ def candidates(study: Study) -> Iterator[Candidate]:
         yield covering(extent, _dividing(extent)), _dividing(extent)
 
 
-def for_refused(grid: Any, block: Any) -> Iterator[tuple[str, Candidate]]:
-    """Launches of at least as many threads as one that CUDA refuses, each with what it changes."""
+def for_refused(grid: Any, block: Any, most_threads: int) -> Iterator[tuple[str, Candidate]]:
+    """Launches of at least as many threads as one that CUDA refuses, each with what it changes.
+
+    A block that is made smaller gets at most `most_threads`.
+    """
     with suppress(LaunchError, TypeError):
         threads = as_dim3(block, "block")
         blocks = as_dim3(
             [max(math.ceil(side), 1) for side in (grid if isinstance(grid, tuple | list) else [grid])], "grid"
         )
         sides = [min(side, most) for side, most in zip(threads, MAX_BLOCK, strict=True)]
-        while math.prod(sides) > MAX_BLOCK_THREADS:
+        while math.prod(sides) > most_threads:
             sides[sides.index(max(sides))] = -(-max(sides) // 2)
         if volume(threads) > MAX_BLOCK_THREADS and volume(blocks) > 1:
             yield "Swap the grid and the block", (threads, blocks)

@@ -97,7 +97,10 @@ def _c_proposal(module: Module, name: str, text: str) -> Proposal:
             raise type(reading.error)(said, line=reading.error.line)
         macros |= {each: _macro(each, text) for each in sorted(missing)}
     assert reading.function is not None
-    return propose(kernel, *c_usage(reading.function), macros)
+    usage, names = c_usage(reading.function)
+    if reading.launch_bound:
+        usage.most_threads = min(usage.most_threads, reading.launch_bound)
+    return propose(kernel, usage, names, macros)
 
 
 def _macro(name: str, text: str) -> int:

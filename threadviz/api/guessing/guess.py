@@ -56,6 +56,8 @@ def propose(kernel: KernelSource, usage: Usage, names: tuple[Any, ...], macros: 
 
     # A kernel that never asks for its block is launched as one, with a thread for each element.
     alone = {axis: f.extent for axis, f in shapes.axes.items() if not demanded and _is_alone(usage, axis, f.extent)}
+    if _count(list(alone.values()), known) > usage.most_threads:
+        alone = {}
     flat = [name for name, shape in chosen.items() if len(shape) > usage.arrays[name].axes]
     return Proposal(
         kernel,
@@ -112,7 +114,8 @@ def _sizes(usage: Usage, shapes: Shapes, block: Dim3, names: list[str]) -> dict[
         if not usage.indices:
             size = 16
         elif f"blockIdx.{axis}" not in usage.indices:
-            size = step * (1 if usage.shared or usage.warps or len(shapes.used) > 1 else 2)
+            exact = usage.shared or usage.warps or len(shapes.used) > 1 or 2 * block.x > usage.most_threads
+            size = step if exact else 2 * step
         elif step == 1:
             size = 6
         elif found.guarded:

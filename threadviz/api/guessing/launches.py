@@ -9,8 +9,6 @@ from threadviz.api.guessing.terms import Sum, built_in, constant, of, operate
 from threadviz.api.guessing.usage import Usage
 from threadviz.model.launch import MAX_BLOCK, Dim3
 
-_MOST_THREADS = 1024
-
 
 def guess_block(usage: Usage, shapes: Shapes) -> tuple[Dim3, bool]:
     """Also whether the kernel demands it. If not, it is small, so that every cell can show its thread."""
@@ -28,7 +26,7 @@ def guess_block(usage: Usage, shapes: Shapes) -> tuple[Dim3, bool]:
         demanded |= bool(side)
         usual = (256 if large else 8) if flat else 16 if large and len(shapes.used) == 2 else 4
         sides[axis] = min(side or usual, getattr(MAX_BLOCK, axis))
-    while math.prod(sides.values()) > _MOST_THREADS:
+    while math.prod(sides.values()) > usage.most_threads:
         sides[max("zyx", key=sides.__getitem__)] //= 2
     return Dim3(*sides.values()), demanded
 

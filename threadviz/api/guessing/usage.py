@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from threadviz.api.guessing.terms import Atom, Sum, constant, of
+from threadviz.model.launch import MAX_BLOCK_THREADS
 
 
 @dataclass
@@ -38,6 +39,8 @@ class Usage:
     warps: bool = False
     axis_names: dict[str, str] = field(default_factory=dict)
     """What to call the size of the data along x, y and z, if no parameter is."""
+    most_threads: int = MAX_BLOCK_THREADS
+    """In a block. The kernel's launch bound lowers it."""
 
     def counter(self, step: Sum) -> Sum:
         atom = Atom("loop", f"loop{len(self.steps)}")

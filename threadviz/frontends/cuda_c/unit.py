@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from threadviz.frontends.cuda_c.objections import Objection
 from threadviz.frontends.cuda_c.tree import Function, Variable
 from threadviz.model.errors import ThreadvizError
 
@@ -56,6 +57,10 @@ class Reading:
     error: ThreadvizError | None = None
     lacks_macro: bool = False
     """Whether the error is one that `constants` may cure."""
+    objections: tuple[Objection, ...] = ()
+    """What nvcc has against a kernel that runs here."""
+    launch_bound: int | None = None
+    """The most threads in a block, where `__launch_bounds__` sets that."""
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,13 @@ from threadviz.frontends.cuda_c.ctype import CHAR, LONG, ArrayOf, CType, Number,
 from threadviz.frontends.cuda_c.device.intrinsics import Device
 from threadviz.frontends.cuda_c.device.memory import dtype_of
 from threadviz.frontends.cuda_c.lowering import values
-from threadviz.frontends.cuda_c.lowering.storage import Facts
+from threadviz.frontends.cuda_c.lowering.storage import Facts, Memory
 from threadviz.frontends.cuda_c.lowering.values import Address, Composite, Scalar, Value
+from threadviz.frontends.cuda_c.objections import Objection, Reason, as_finding
 from threadviz.frontends.cuda_c.unit import Reading
 from threadviz.model.errors import KernelError, LimitError
 from threadviz.model.finding import Example, Finding
-from threadviz.model.kernel import ArgumentType, ArrayType, Kernel, ScalarType, Space, TupleType
+from threadviz.model.kernel import ArgumentType, ArrayType, Kernel, Operation, ScalarType, Space, TupleType
 from threadviz.model.source import Listing, Span
 
 _DEEPEST = 90  # levels of indentation: CPython reads 100
@@ -53,6 +54,21 @@ class _Entry(Device):
             self.frame.variables[parameter] = place
         assert function.body is not None
         self.statement(function.body)
+
+    def access(self, op: Operation, place: Memory, offset: int, number: Number, fault: str = "") -> str:
+        arguments = super().access(op, place, offset, number, fault)
+        if op != "read":
+            self._object_if_constant(place.address.handle.literal)
+        return arguments
+
+    def _object_if_constant(self, handle: float | None) -> None:
+        """Only lowering follows a pointer to its array, so this one objection is not made with the others."""
+        span = self.builder.span
+        for array in self.builder.arrays:
+            if array.handle == handle and array.space == Space.CONSTANT and array.handle not in self.strings:
+                finding = as_finding(Objection(Reason.CONSTANT_STORE, span.line, array.name.partition("#")[0]), span)
+                if finding not in self.remarks:
+                    self.remarks.append(finding)
 
     def _wrong(self, name: str, wanted: str, argument: ArgumentType, fix: str = "") -> KernelError:
         message = f"`{name}` takes {wanted}, but it was given {_described(argument)}. {fix}".rstrip()
@@ -128,11 +144,12 @@ def lower_kernel(
         for line, message in reading.warnings
         for example in [Example(Span(listing, line))]
     ]
+    warnings += [as_finding(each, Span(listing, each.line)) for each in reading.objections]
     kernel = entry.builder.finish(name, "c", (listing,), (*warnings, *entry.remarks))
     for line, origin in zip(kernel.body.split("\n"), kernel.origins, strict=True):
         if line.startswith("    " * _DEEPEST):
             raise _too_deep(origin.line)
-    return replace(kernel, arrays=tuple(map(entry.narrowed, kernel.arrays)))
+    return replace(kernel, arrays=tuple(map(entry.narrowed, kernel.arrays)), launch_bound=reading.launch_bound)
 
 
 def _too_deep(line: int) -> LimitError:

@@ -2,7 +2,11 @@
 
 extern const __device__ uint3 threadIdx, blockIdx;
 extern const __device__ dim3 blockDim, gridDim;
+#ifdef __TV_VARIABLE_WARP_SIZE  // see reading/nvcc/strict.py
+extern const __device__ int warpSize;
+#else
 constexpr int warpSize = 32;
+#endif
 
 __device__ void __syncthreads(), __syncwarp(unsigned mask = 0xffffffff);
 __device__ int __syncthreads_count(int), __syncthreads_and(int), __syncthreads_or(int);

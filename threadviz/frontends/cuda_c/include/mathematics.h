@@ -18,7 +18,8 @@
 #define CUDART_INF_F INFINITY
 #define CUDART_NAN_F NAN
 
-// Integers, and a mix of types, are computed with as doubles.
+// Integers, and a mix of types, are computed with as doubles. nvcc mostly has that for the host only, and
+// reading/nvcc/calls.py knows these templates by their result.
 template <class... T> using __tv_double = std::enable_if_t<(__is_arithmetic(T) && ...), double>;
 
 #define __TV_REAL1(name)                                                          \
@@ -52,6 +53,7 @@ __TV_TEST(isnan) __TV_TEST(isinf) __TV_TEST(isfinite) __TV_TEST(signbit)
 
 __TV_BOTH float fmaf(float, float, float), fma(float, float, float), ldexpf(float, int), ldexp(float, int), abs(float);
 __TV_BOTH double fma(double, double, double), ldexp(double, int), abs(double);
+template <class A, class B, class C> __TV_BOTH __tv_double<A, B, C> fma(A, B, C);
 __TV_BOTH int abs(int);
 __TV_BOTH long abs(long), labs(long);
 __TV_BOTH long long abs(long long), llabs(long long);

@@ -155,6 +155,7 @@ class ExpressionReader(InitializerReader):
         if op == "*":
             return replace(_dereferenced(node), at=at)
         if op == "&":
+            self.stored_type(operands(cursor)[0].type)
             return tree.AddressOf(Pointer(node.type), at, node)
         if op not in ("+", "-", "~", "!"):
             self.refuse(f"`{op}`")

@@ -1,8 +1,14 @@
 """Finds the kernels of a source, and reads them."""
 
+from dataclasses import replace
+from functools import cached_property
+
+from threadviz.frontends.cuda_c.objections import Objection, Reason
 from threadviz.frontends.cuda_c.reading import libclang
 from threadviz.frontends.cuda_c.reading.diagnostics import Diagnostics
 from threadviz.frontends.cuda_c.reading.libclang import TEMPLATE_PARAMETERS, Cursor, Kind, Locator, kind
+from threadviz.frontends.cuda_c.reading.nvcc import strict
+from threadviz.frontends.cuda_c.reading.nvcc.walk import objections_to
 from threadviz.frontends.cuda_c.reading.relevance import Relevance, declarations
 from threadviz.frontends.cuda_c.reading.statements import Reader
 from threadviz.frontends.cuda_c.reading.text import files_of, prepare
@@ -41,15 +47,15 @@ def _signature(cursor: Cursor) -> Signature:
 
 
 class _Source:
-    def __init__(self, request: Request) -> None:
-        self._source = request.source
+    def __init__(self, request: Request, before_prelude: str = "") -> None:
+        self._request, self._source = request, request.source
         text, prelude = prepare(request.source, dict(request.macros))
         self._end = len(text.encode())
         if request.kernel and "<" in request.kernel:  # naming an instance makes clang build it
             text += f"\n\n;auto *{_CHOSEN} = &{request.kernel};\n"
         self.text = text.encode()
         files = files_of(self.text, self._end)
-        self._unit = libclang.parse(files, prelude.encode())
+        self._unit = libclang.parse(files, (before_prelude + prelude).encode())
         self._locator = Locator(self._unit, files)
         self.diagnostics = Diagnostics(self._unit, self._locator, self.text, request.source)
         self.top = list(declarations(self._unit.cursor, self._locator))
@@ -57,11 +63,15 @@ class _Source:
 
     def instance(self, template: Cursor) -> Reading:
         naming = [Extent(0, self._end + 1, len(self.text))]  # an error here counts even if clang guessed its way on
+        return self.kernel([self._chosen() or template], naming)
+
+    def _chosen(self) -> Cursor | None:
+        """The instance of a template that the request names."""
         chosen = (each for name, top in self.top if name == _CHOSEN for each in libclang.descendants(top))
         for cursor in chosen:
             if kind(cursor) == Kind.NAME and cursor.referenced and kind(cursor.referenced) == Kind.FUNCTION:
-                return self.kernel([cursor.referenced.get_definition() or cursor.referenced], naming)
-        return self.kernel([template], naming)
+                return cursor.referenced.get_definition() or cursor.referenced
+        return None
 
     def kernel(self, overloads: list[Cursor], also: list[Extent] | None = None) -> Reading:
         diagnostics, cursor = self.diagnostics, overloads[-1]
@@ -75,13 +85,41 @@ class _Source:
                 )
             if len(overloads) > 1:
                 raise UnsupportedError(f"a second kernel with the name `{cursor.spelling}`", line=cursor.location.line)
-            return Reading(Reader(self._locator, self.text).function(cursor), diagnostics.warnings_in(extents))
+            function = Reader(self._locator, self.text).function(cursor)
+            return self._as_nvcc_sees_it(cursor, Reading(function, diagnostics.warnings_in(extents)))
         except UnsupportedError as error:
             if "<dependent type>" in str(error) and diagnostics.errors:  # clang's stand-in for broken code
                 return Reading(error=diagnostics.explain(diagnostics.errors))
             return Reading(error=refusal(str(error), error.line, self._source))
         except ThreadvizError as error:
             return Reading(error=error)
+
+    @cached_property
+    def _with_bounds(self) -> "_Source":
+        return _Source(self._request, strict.WITH_BOUNDS)
+
+    @cached_property
+    def _with_variable_warp_size(self) -> "_Source":
+        return _Source(self._request, strict.WITH_VARIABLE_WARP_SIZE)
+
+    def _as_nvcc_sees_it(self, kernel: Cursor, reading: Reading) -> Reading:
+        """Add nvcc's objections and the launch bound to a kernel's reading."""
+        objections, bound = list(objections_to(kernel, self._locator, self.text)), None
+        if b"__launch_bounds__" in self.text:
+            declared = self._with_bounds._declarations_of(kernel)
+            bound = strict.written_bound(declared)
+            if bound is None and any(map(strict.has_launch_bounds, declared)):
+                objections.append(Objection(Reason.UNREAD_BOUND, kernel.location.line, kernel.spelling))
+        if b"warpSize" in self.text and (errors := self._with_variable_warp_size.diagnostics.errors):
+            lines = strict.lines_that_need_warp_size(errors, self._relevance.extents(kernel))
+            objections += [Objection(Reason.WARP_SIZE, line) for line in lines]
+        return replace(reading, objections=tuple(objections), launch_bound=bound or None)  # nvcc ignores a bound of 0
+
+    def _declarations_of(self, kernel: Cursor) -> list[Cursor]:
+        """This parse's declarations of a kernel that another parse has found."""
+        if instance := self._chosen():
+            return [instance.canonical, instance]
+        return [each for _, each in self.top if kind(each) == Kind.FUNCTION and each.get_usr() == kernel.get_usr()]
 
 
 def read_unit(request: Request) -> Unit:

@@ -1,8 +1,9 @@
 """Clang's types as ours."""
 
+from enum import Enum, auto
 from typing import NoReturn
 
-from threadviz.frontends.cuda_c.ctype import CHAR, VOID, ArrayOf, CType, Field, Number, Pointer, Record
+from threadviz.frontends.cuda_c.ctype import CHAR, DOUBLE, VOID, ArrayOf, CType, Field, Number, Pointer, Record
 from threadviz.frontends.cuda_c.reading import libclang
 from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, Type, identity, kind
 from threadviz.frontends.cuda_c.tree import Extent, Reference
@@ -12,6 +13,31 @@ from threadviz.model.errors import UnsupportedError
 _NUMBERS = {3: "b", **dict.fromkeys(range(4, 12), "u"), **dict.fromkeys(range(13, 20), "i"), 21: "f", 22: "f", 23: "f"}
 _VOID, _NULLPTR, _POINTER, _RECORD, _ENUM, _ARRAY, _OPEN_ARRAY = 2, 24, 101, 105, 106, 112, 114
 _REFERENCES, _FUNCTIONS, _HALVES = (103, 104), (110, 111), (31, 32, 39)
+_LONG_DOUBLE = 23
+
+
+class Form(Enum):
+    NUMBER = auto()
+    POINTER = auto()
+    ARRAY = auto()
+    RECORD = auto()
+    OTHER = auto()
+
+
+_FORMS = {
+    **dict.fromkeys((*_NUMBERS, _ENUM), Form.NUMBER),
+    **dict.fromkeys((_POINTER, _NULLPTR), Form.POINTER),
+    **dict.fromkeys((_ARRAY, _OPEN_ARRAY), Form.ARRAY),
+    _RECORD: Form.RECORD,
+}
+
+
+def form_of(declared: Type) -> Form:
+    """What sort of type this is, or refers to. Unlike reading the type, asking this refuses nothing."""
+    canonical = declared.get_canonical()
+    if canonical._kind_id in _REFERENCES:
+        return form_of(canonical.get_pointee())
+    return _FORMS.get(canonical._kind_id, Form.OTHER)
 
 
 def reference_of(declared: Type) -> Reference:
@@ -54,17 +80,19 @@ class TypeReader:
         """For a reference, the type that it refers to."""
         canonical = declared.get_canonical()
         code = canonical._kind_id
+        if code == _LONG_DOUBLE:
+            return DOUBLE
         if code in _NUMBERS:
             return Number(_NUMBERS[code], canonical.get_size())
         if code in (_VOID, _NULLPTR):
             return VOID if code == _VOID else Pointer(VOID)
         if code == _POINTER:
-            return Pointer(self.ctype(canonical.get_pointee()))
+            return Pointer(self.stored_type(canonical.get_pointee()))
         if code in _REFERENCES:
             return self.ctype(canonical.get_pointee())
         if code in (_ARRAY, _OPEN_ARRAY):
             count = canonical.get_array_size() if code == _ARRAY else None
-            return ArrayOf(self.ctype(canonical.get_array_element_type()), count)
+            return ArrayOf(self.stored_type(canonical.get_array_element_type()), count)
         if code == _ENUM:
             return self.ctype(canonical.get_declaration().enum_type)
         if code == _RECORD:
@@ -72,6 +100,13 @@ class TypeReader:
         if code in _FUNCTIONS:
             self.refuse("a pointer to a function")
         return self.refuse(f"{'half precision' if code in _HALVES else 'an unusual type'} (`{declared.spelling}`)")
+
+    def stored_type(self, declared: Type) -> CType:
+        """A type whose layout in memory matters. The host's `long double` is wider than the `double` that we use."""
+        canonical = declared.get_canonical()
+        if canonical._kind_id == _LONG_DOUBLE and canonical.get_size() != DOUBLE.size:
+            self.refuse("a `long double` in an array or a struct, or behind a pointer (a `double` would do)")
+        return self.ctype(declared)
 
     def _record(self, canonical: Type) -> Record:
         declaration = canonical.get_declaration()
@@ -94,7 +129,8 @@ class TypeReader:
         for member in canonical.get_fields():
             if member.is_bitfield() or reference_of(member.type):
                 self.refuse(f"the {'bit-field' if member.is_bitfield() else 'reference member'} `{member.spelling}`")
-            record.fields.append(Field(member.spelling, member.get_field_offsetof() // 8, self.ctype(member.type)))
+            offset = member.get_field_offsetof() // 8
+            record.fields.append(Field(member.spelling, offset, self.stored_type(member.type)))
         return record
 
     def _has_data(self, declaration: Cursor) -> bool:
