@@ -35,6 +35,8 @@ class Program:
     kernels: tuple[str, ...]
     """Those that it may launch, with their template arguments."""
     warnings: tuple[tuple[int, str], ...]
+    objections: tuple[Objection, ...] = ()
+    """What nvcc has against the host code."""
 
 
 @dataclass(frozen=True)

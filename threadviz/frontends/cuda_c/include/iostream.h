@@ -16,7 +16,7 @@ struct ostream {
     __TV_PUT(bool, 'b') __TV_PUT(char, 'c') __TV_PUT(signed char, 'c') __TV_PUT(unsigned char, 'c')
     __TV_PUT(int, 'i') __TV_PUT(unsigned, 'l') __TV_PUT(long, 'l') __TV_PUT(unsigned long, 'l')
     __TV_PUT(long long, 'l') __TV_PUT(unsigned long long, 'l') __TV_PUT(float, 'f') __TV_PUT(double, 'f')
-    __TV_PUT(const char *, 's') __TV_PUT(const void *, 'p')
+    __TV_PUT(long double, 'f') __TV_PUT(const char *, 's') __TV_PUT(const void *, 'p')
     ostream &operator<<(__tv_manipulator option) { __tv_stream_set(this, option, 0); return *this; }
     ostream &operator<<(__tv_setting setting) { __tv_stream_set(this, setting.option, setting.value); return *this; }
     void precision(int digits) { __tv_stream_set(this, __tv_precision, digits); }

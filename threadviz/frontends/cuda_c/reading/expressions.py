@@ -22,7 +22,7 @@ _REFUSED: dict[int, str] = {
     Kind.DELETE: "`delete`",
     Kind.STATEMENT_EXPRESSION: "a statement expression, `({ ... })`",
 }
-_CASTS = (Kind.C_CAST, Kind.STATIC_CAST, Kind.REINTERPRET_CAST, Kind.CONST_CAST, Kind.FUNCTIONAL_CAST)
+CASTS = (Kind.C_CAST, Kind.STATIC_CAST, Kind.REINTERPRET_CAST, Kind.CONST_CAST, Kind.FUNCTIONAL_CAST)
 _PLACES = (tree.Name, tree.Member, tree.Index, tree.Dereference, tree.Self)
 
 
@@ -104,7 +104,7 @@ class ExpressionReader(InitializerReader):
         if (
             by_reference
             and kind(inner) != Kind.IMPLICIT
-            and kind(inner) not in _CASTS
+            and kind(inner) not in CASTS
             and ctype not in (node.type, VOID)
         ):
             return tree.Dereference(ctype, at, tree.AddressOf(Pointer(ctype), at, node))
@@ -253,7 +253,7 @@ class ExpressionReader(InitializerReader):
         Kind.BRACES: lambda self, cursor, _: self.initial(cursor, self.ctype(cursor.type)),
         Kind.LAMBDA: lambda self, cursor, at: self.closure(cursor, at),
         Kind.NULLPTR: lambda _, __, at: tree.Constant(Pointer(VOID), at, 0),
-        **dict.fromkeys(_CASTS, _cast),
+        **dict.fromkeys(CASTS, _cast),
     }
 
 

@@ -48,6 +48,7 @@ def _signature(cursor: Cursor) -> Signature:
 
 class _Source:
     def __init__(self, request: Request, before_prelude: str = "") -> None:
+        """`before_prelude` defines macros that change what our headers declare."""
         self._request, self._source = request, request.source
         text, prelude = prepare(request.source, dict(request.macros))
         self._end = len(text.encode())

@@ -8,6 +8,7 @@ from threadviz.frontends.cuda_c.reading import libclang
 from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, kind
 
 Side = Literal["host", "device", "both"]
+FUNCTIONS = (Kind.FUNCTION, Kind.CONSTRUCTOR, *libclang.METHODS)
 
 
 @dataclass(frozen=True)

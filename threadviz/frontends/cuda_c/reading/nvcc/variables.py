@@ -10,11 +10,10 @@ from threadviz.frontends.cuda_c.objections import Objection, Reason
 from threadviz.frontends.cuda_c.reading import libclang
 from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, kind
 from threadviz.frontends.cuda_c.reading.nvcc.calls import means_std
-from threadviz.frontends.cuda_c.reading.nvcc.context import Node, Text, is_constant, is_constexpr
+from threadviz.frontends.cuda_c.reading.nvcc.context import FUNCTIONS, Node, Text, is_constant, is_constexpr
 from threadviz.frontends.cuda_c.reading.types import Form, form_of, reference_of
 
 _ON_DEVICE = {Kind.CONSTANT_ATTRIBUTE, Kind.DEVICE_ATTRIBUTE, Kind.SHARED_ATTRIBUTE}
-_FUNCTIONS = (Kind.FUNCTION, Kind.CONSTRUCTOR, *libclang.METHODS)
 _LONGEST_DECLARATION = 70  # letters to quote
 
 
@@ -33,7 +32,7 @@ def check_use(name: Node, text: Text) -> Objection | None:
         on_host = name.side == "host" and variable.spelling == "warpSize"
         return Objection(Reason.WARP_SIZE_ON_HOST, line) if on_host else None
     variable = variable.get_definition() or variable
-    if name.side == "host" or kind(variable.semantic_parent) in _FUNCTIONS:
+    if name.side == "host" or kind(variable.semantic_parent) in FUNCTIONS:
         return None
     if libclang.child_kinds(variable) & _ON_DEVICE or _is_replaced_by_value(name, variable):
         return None
@@ -90,6 +89,8 @@ def _picks_from(outer: Cursor, inner: Cursor) -> bool:
             return form == Form.ARRAY
         case Kind.SUBSCRIPT:
             return form == Form.POINTER
+        case Kind.UNARY if form == Form.RECORD:
+            return libclang.operator(outer) == "&"
         case Kind.UNARY | Kind.BINARY:
             return form == Form.POINTER and libclang.operator(outer) in ("*", "+", "-")
     return False

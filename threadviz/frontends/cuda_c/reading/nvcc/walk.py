@@ -6,14 +6,13 @@ from itertools import islice, pairwise
 
 from threadviz.frontends.cuda_c.objections import Objection
 from threadviz.frontends.cuda_c.reading import libclang
+from threadviz.frontends.cuda_c.reading.expressions import CASTS
 from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, identity, kind
 from threadviz.frontends.cuda_c.reading.nvcc import calls, variables
-from threadviz.frontends.cuda_c.reading.nvcc.context import Node, Text, is_constant, is_lambda, side_of
+from threadviz.frontends.cuda_c.reading.nvcc.context import FUNCTIONS, Node, Text, is_constant, is_lambda, side_of
 
 _MOST_NODES = 120_000  # twice what the reader accepts, since it skips branches that are never taken
 _STATIC_ASSERT = 602  # clang's kind of cursor
-_FUNCTIONS = (Kind.FUNCTION, Kind.CONSTRUCTOR, *libclang.METHODS)
-_CASTS = (Kind.C_CAST, Kind.STATIC_CAST, Kind.REINTERPRET_CAST, Kind.CONST_CAST, Kind.FUNCTIONAL_CAST)
 
 
 def objections_to(function: Cursor, locator: Locator, text: bytes) -> tuple[Objection, ...]:
@@ -30,7 +29,7 @@ def _objection(node: Node, text: Text) -> Objection | None:
     if kind(cursor) not in (Kind.CALL, Kind.NAME, Kind.MEMBER) or (target := cursor.referenced) is None:
         return None
     if kind(cursor) == Kind.CALL:
-        return calls.check(node, text) if kind(target) in _FUNCTIONS else None
+        return calls.check(node, text) if kind(target) in FUNCTIONS else None
     return variables.check_use(node, text) if kind(target) == Kind.VARIABLE else None
 
 
@@ -51,7 +50,7 @@ def _nodes(function: Cursor, text: Text) -> Iterator[Node]:
 def _callee(call: Node, text: Text) -> Node | None:
     """The user's function that a call leads into, unless that crosses between the host and the device."""
     declared = call.cursor.referenced
-    function = declared.get_definition() if declared is not None and kind(declared) in _FUNCTIONS else None
+    function = declared.get_definition() if declared is not None and kind(declared) in FUNCTIONS else None
     if function is None or text.line(function) is None:
         return None
     side = call.side if is_lambda(function) else side_of(function)
@@ -70,7 +69,7 @@ def _children(node: Node, text: Text) -> Iterator[Node]:
     match kind(cursor):
         case Kind.SIZEOF | Kind.LAMBDA:  # a lambda's body is entered where it is called
             pass
-        case code if code in _FUNCTIONS:
+        case code if code in FUNCTIONS:
             yield from (part(value, in_declaration=True) for name, value in pairwise(children) if _is_member(name))
             yield from (part(child) for child in children if kind(child) == Kind.BLOCK)
         case Kind.DECLARATIONS:
@@ -82,7 +81,7 @@ def _children(node: Node, text: Text) -> Iterator[Node]:
                 yield from (part(child, folded=True) for child in (children if value is None else children[:-1]))
             if value is not None:
                 yield part(value, in_declaration=True)
-        case code if code in _CASTS:
+        case code if code in CASTS:
             yield from map(part, children[-1:])
         case Kind.NAME:
             yield from (part(argument, folded=True) for argument in children)
