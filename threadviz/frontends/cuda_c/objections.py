@@ -113,8 +113,8 @@ _WORDINGS = {
     ),
     Reason.CONSTANT_STORE: _Wording(
         "warning",
-        "Line {line} stores to `{subject}`, which is in constant memory. nvcc refuses such a store or warns of it, "
-        "and a GPU cannot carry it out.",
+        "Line {line} stores to `{subject}`, which is in constant memory. nvcc refuses or warns of most such stores, "
+        "and a GPU cannot carry them out.",
         "Declare it `__device__` if kernels change it. Only the host can fill constant memory, with "
         "`cudaMemcpyToSymbol`.",
     ),
