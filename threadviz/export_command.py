@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from threadviz.export.files import checked_path
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
 from threadviz.programs.emulation import emulate
-from threadviz.programs.script import run_as_main
+from threadviz.programs.script import as_main
 
 _NUMBER = r"-?\d{1,18}"
 
@@ -23,10 +24,18 @@ def export_file(
 ) -> int:
     """Gives the size of the file that it wrote."""
     target, ranges = checked_path(output).absolute(), read_ranges(values)  # a script may change the folder
-    subject = examples[source] if source in examples else _from_script(source)
+    with ExitStack() as stack:
+        subject = examples[source] if source in examples else _from_script(source, stack)
+        _save(subject, target, ranges, variant, backend, **look)
+    return target.stat().st_size
+
+
+def _save(
+    subject: Problem | Trace, target: Path, ranges: dict[str, Any], variant: str | None, backend: str, **look: Any
+) -> None:
     if isinstance(subject, Trace) and not ranges and variant is None and backend in ("auto", subject.backend):
         save_trace(subject, target, **look)
-        return target.stat().st_size
+        return
     problem = problem_of(subject) if isinstance(subject, Trace) else subject
     if variant is not None:
         variants = problem.variants or {}
@@ -34,7 +43,6 @@ def export_file(
             raise ThreadvizError(f"There is no variant {variant!r}. There is: {', '.join(variants) or 'none'}.")
         problem = variants[variant]
     save_problem(problem, target, ranges, backend, **look)
-    return target.stat().st_size
 
 
 def read_ranges(words: Sequence[str]) -> dict[str, Any]:
@@ -58,15 +66,17 @@ def _values(text: str, word: str) -> Sequence[Any]:
     return [sides if len(sides) > 1 else sides[0]]
 
 
-def _from_script(source: str) -> Problem | Trace:
+def _from_script(source: str, stack: ExitStack) -> Problem | Trace:
+    """The script's surroundings last as long as `stack`, since a problem's setup runs later and may import."""
     named = re.fullmatch(r"(.+\.py)(?::(\w+))?", source)
     if not named:
         raise ThreadvizError(f"{source!r} is neither a .py file nor an example. The examples: {', '.join(examples)}.")
     path, name = Path(named[1]).expanduser(), named[2]
     if not path.is_file():
         raise ThreadvizError(f"There is no file {str(path)!r}.")
+    run_script = stack.enter_context(as_main(path))
     with emulate() as run:
-        variables, status = run_as_main(path)
+        variables, status = run_script()
     if status:
         raise ThreadvizError(f"{path} ended with status {status}.")
     found = {key: value for key, value in variables.items() if isinstance(value, Problem | Trace)}

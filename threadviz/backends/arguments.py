@@ -6,9 +6,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from threadviz.model.errors import KernelError, UnsupportedError
 from threadviz.model.kernel import MAX_AXES, RNG_STATE, ArgumentType, ArrayType, ScalarType, TupleType
+
+NUMBERS = int | float | complex | np.number | np.bool_
+
+
+class EmulatedInterface(dict[str, Any]):
+    """The `__cuda_array_interface__` of an emulated device array, whose elements are really in `memory`."""
+
+    memory: NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +68,8 @@ def _array(name: str, value: Any) -> ArrayArgument | None:
     if hasattr(value, "detach"):  # a tensor that tracks gradients will not show its memory
         value = value.detach()
     if not isinstance(value, np.ndarray) and (interface := getattr(value, "__cuda_array_interface__", None)):
+        if isinstance(interface, EmulatedInterface):
+            return host_array(name, interface.memory)
         shape = tuple(interface["shape"])
         known = getattr(value, "dtype", None)  # the interface has no name for a record type
         dtype = known if isinstance(known, np.dtype) else np.dtype(interface["typestr"])
@@ -72,10 +83,16 @@ def _array(name: str, value: Any) -> ArrayArgument | None:
         raise KernelError(f"`{name}` cannot be read as an array: {error}") from None
 
 
-def _check_dtype(name: str, dtype: np.dtype[Any]) -> None:
+def check_dtype(name: str, dtype: np.dtype[Any]) -> None:
     if dtype.names and dtype != RNG_STATE:
         raise UnsupportedError(f"`{name}` is a record array, which cannot be traced. Pass one array for each field.")
-    numeric = dtype.kind in "biufc" and dtype.isnative and dtype.itemsize <= (16 if dtype.kind == "c" else 8)
+    if not dtype.isnative:
+        order, native = "big" if dtype.byteorder == ">" else "little", dtype.newbyteorder("=")
+        raise KernelError(
+            f"`{name}` has {order}-endian byte order ({dtype}), as data read from a file may, and a kernel cannot take "
+            f"that. Convert it on the host first, with `.astype(np.{native})`."
+        )
+    numeric = dtype.kind in "biufc" and dtype.itemsize <= (16 if dtype.kind == "c" else 8)
     if not (numeric or dtype == RNG_STATE):
         raise KernelError(f"`{name}` has the dtype {dtype}. A kernel takes booleans, integers, floats and complexes.")
 
@@ -105,18 +122,18 @@ def read_arguments(kernel: str, parameters: Sequence[str], args: Any) -> Argumen
     def read(name: str, value: Any) -> ArgumentType:
         if isinstance(value, tuple):
             return TupleType(tuple(read(f"{name}[{n}]", item) for n, item in enumerate(value)))
-        if isinstance(value, int | float | complex | np.number | np.bool_):
+        if isinstance(value, NUMBERS):
             number = np.asarray(value)
             if number.dtype == object:
                 raise KernelError(f"`{name}` is too large for a 64-bit integer.")
-            _check_dtype(name, number.dtype)
+            check_dtype(name, number.dtype)
             scalars.append((name, number.flat[0]))
             return ScalarType(number.dtype)
         array = _array(name, value)
         if array is None:
             advice = " Make it an array with `np.array(...)`." if isinstance(value, list | range) else ""
             raise KernelError(f"`{name}` is a {type(value).__name__}. A kernel takes numbers and arrays.{advice}")
-        _check_dtype(name, array.dtype)
+        check_dtype(name, array.dtype)
         arrays.append(array)
         return _array_type(array)
 
@@ -136,7 +153,7 @@ def convert_scalar(name: str, value: np.generic, dtype: np.dtype[Any]) -> np.gen
     raise KernelError(f"`{name}` is {value}, which does not fit its type in the kernel, {dtype}.")
 
 
-def _share_memory(one: ArrayArgument, other: ArrayArgument) -> bool:
+def share_memory(one: ArrayArgument, other: ArrayArgument) -> bool:
     (start, end), (other_start, other_end) = one.span, other.span
     if one.on_gpu != other.on_gpu or max(start, other_start) >= min(end, other_end):
         return False
@@ -147,7 +164,7 @@ def sharing_groups(arrays: Sequence[ArrayArgument]) -> Iterator[dict[int, ArrayA
     """The arrays, by their position, in groups that must stay in one piece of memory."""
     groups: list[dict[int, ArrayArgument]] = []
     for position, array in enumerate(arrays):
-        joined = [group for group in groups if any(_share_memory(array, other) for other in group.values())]
+        joined = [group for group in groups if any(share_memory(array, other) for other in group.values())]
         groups = [group for group in groups if group not in joined]
         groups.append({key: other for group in joined for key, other in group.items()} | {position: array})
     for group in groups:

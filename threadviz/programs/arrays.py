@@ -6,11 +6,15 @@ They refuse the copies that Numba refuses, with the same kind of error, so that 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
+from numba.cuda.cudadrv import devicearray
 from numpy.typing import DTypeLike, NDArray
 
+from threadviz.backends.arguments import EmulatedInterface, host_array
+from threadviz.model.errors import UnsupportedError
 from threadviz.programs.callers import caller_is
 
 Order = Literal["C", "F"]
@@ -29,13 +33,37 @@ def watching_copies(watcher: CopyWatcher) -> Iterator[None]:
         _copy_watcher.reset(token)
 
 
-class _Copies:
-    """The copies that all of Numba's device-side arrays have."""
+def _numbas(name: str) -> Any:
+    """Numba's class of that name, as a base for `isinstance` to find. Its simulator has none of them."""
+    return getattr(devicearray, name, None) or type(name, (), {})
+
+
+class _OnDevice:
+    """What all of Numba's device-side arrays have."""
+
+    @property
+    def __cuda_array_interface__(self) -> EmulatedInterface:
+        if caller_is("numba"):  # it would hand the address to a real GPU
+            raise AttributeError("__cuda_array_interface__")
+        memory = memory_of(self)
+        interface = EmulatedInterface(memory.__array_interface__, stream=None)
+        del interface["descr"]
+        interface.memory = memory
+        return interface
+
+    @property
+    def gpu_data(self) -> Any:
+        """Whatever Numba itself does with a device array starts here."""
+        raise UnsupportedError(
+            "An array made under tv.emulate() is not on a GPU, so only a kernel that was defined under it can take it."
+        )
 
     def copy_to_host(self, ary: NDArray[Any] | None = None, stream: Any = 0) -> NDArray[Any]:
         memory = memory_of(self)
+        if any(stride < 0 for stride in memory.strides):
+            raise NotImplementedError("A device array with a negative step cannot be copied. Reverse it on the host.")
         if ary is None:
-            ary = np.empty_like(memory)
+            ary = zeros_laid_out_as(memory)
         if not isinstance(ary, np.ndarray):
             raise TypeError(f"copy_to_host copies into a NumPy array, not a {type(ary).__name__}.")
         _copy(ary, memory)
@@ -43,9 +71,14 @@ class _Copies:
         return ary
 
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
-        memory = memory_of(self)
-        _require_contiguous(memory)
-        _copy(memory, memory_of(ary))
+        memory, source = memory_of(self), memory_of(ary)
+        _require_one_piece(memory)
+        if is_cuda_array(ary):
+            _require_one_piece(source)
+            _copy(_core(memory), _core(source))
+        else:
+            order: Order = "C" if _core(memory).flags.c_contiguous else "F"
+            _copy(_core(memory), np.asarray(_core(source), order=order))
         _copy_watcher.get()("on device" if is_cuda_array(ary) else "to device", memory)
 
     def is_c_contiguous(self) -> bool:
@@ -55,19 +88,42 @@ class _Copies:
         return bool(memory_of(self).flags.f_contiguous)
 
 
-class ManagedArray(_Copies, np.ndarray[Any, Any]):
-    """Managed or mapped memory: a NumPy array that kernels use in place."""
+class _Shared(_OnDevice):
+    """Memory that kernels use in place, and the host as a NumPy array. So these stay NumPy's, and are not Numba's."""
+
+    T, nbytes = np.ndarray.T, np.ndarray.nbytes
+    squeeze, transpose, view = np.ndarray.squeeze, np.ndarray.transpose, np.ndarray.view
 
 
-class DeviceArray(_Copies):
+class ManagedArray(_Shared, _numbas("ManagedNDArray"), np.ndarray[Any, Any]):  # type: ignore[misc]
+    """What `cuda.managed_array` gives."""
+
+
+class MappedArray(_Shared, _numbas("MappedNDArray"), np.ndarray[Any, Any]):  # type: ignore[misc]
+    """What `cuda.mapped_array` gives."""
+
+
+class DeviceArray(_OnDevice, _numbas("DeviceNDArray")):  # type: ignore[misc]
     """An array "on the device". Like Numba's, it has views and copies, and no arithmetic."""
 
     def __init__(self, memory: NDArray[Any], stream: Any = 0) -> None:
         self._memory = memory
         self.stream = stream
         self.shape, self.strides, self.dtype = memory.shape, memory.strides, memory.dtype
-        self.ndim, self.size, self.nbytes, self.alloc_size = memory.ndim, memory.size, memory.nbytes, memory.nbytes
-        self.flags = {"C_CONTIGUOUS": memory.flags.c_contiguous, "F_CONTIGUOUS": memory.flags.f_contiguous}
+        self.ndim, self.size = memory.ndim, memory.size
+
+    @property
+    def nbytes(self) -> int:
+        return self._memory.nbytes
+
+    @property
+    def alloc_size(self) -> int:
+        start, end = host_array("", self._memory).span
+        return end - start
+
+    @property
+    def flags(self) -> dict[str, bool]:
+        return {"C_CONTIGUOUS": self.is_c_contiguous(), "F_CONTIGUOUS": self.is_f_contiguous()}
 
     def __repr__(self) -> str:
         return f"<emulated device array, shape {self.shape}, {self.dtype}>"
@@ -76,18 +132,20 @@ class DeviceArray(_Copies):
         return len(self._memory)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        # A trace must see which arguments share memory. Anyone else gets a snapshot, as from Numba.
+        # A trace must see which arguments share memory. Anyone else gets a copy, as from Numba.
         if caller_is("threadviz"):
             return np.array(self._memory, dtype, copy=copy)
         if copy is False:
             raise ValueError("A device array reaches the host only as a copy.")
-        return np.array(self._memory, dtype)
+        return np.asarray(self.copy_to_host(), dtype)
 
     def getitem(self, item: Any, stream: Any = 0) -> Any:
         part = self._memory[_basic_index(item)]
         return DeviceArray(part, stream or self.stream) if isinstance(part, np.ndarray) else part.copy()
 
     def setitem(self, key: Any, value: Any, stream: Any = 0) -> None:
+        if not is_cuda_array(value):
+            _require_one_piece(memory_of(value))
         self._memory[_basic_index(key)] = memory_of(value)
 
     __getitem__ = getitem
@@ -97,7 +155,10 @@ class DeviceArray(_Copies):
         return DeviceArray(self._memory, stream)
 
     def reshape(self, *shape: Any, order: Order = "C") -> "DeviceArray":
-        return self._same_memory(self._memory.reshape(*shape, order=order))
+        view = self._memory.reshape(*shape, order=order)
+        if not self._memory.flags.forc and view.squeeze().shape != self._memory.squeeze().shape:
+            raise NotImplementedError("Only a contiguous device array can be reshaped.")
+        return self._same_memory(view)
 
     def ravel(self, order: Order = "C", stream: Any = 0) -> "DeviceArray":
         return self._same_memory(self._memory.ravel(order))
@@ -119,8 +180,8 @@ class DeviceArray(_Copies):
     T = property(transpose)
 
     def split(self, section: int, stream: Any = 0) -> Iterator["DeviceArray"]:
-        if self.ndim != 1:
-            raise ValueError("Only a 1D device array can be split.")
+        if self.strides != (self.dtype.itemsize,):
+            raise ValueError("Only a contiguous 1D device array can be split.")
         return (self.getitem(slice(start, start + section), stream) for start in range(0, self.size, section))
 
     def _same_memory(self, view: NDArray[Any]) -> "DeviceArray":
@@ -135,14 +196,20 @@ def memory_of(array: Any) -> NDArray[Any]:
 
 
 def is_cuda_array(obj: Any) -> bool:
-    return isinstance(obj, _Copies) or hasattr(obj, "__cuda_array_interface__")
+    return isinstance(obj, _OnDevice) or hasattr(obj, "__cuda_array_interface__")
 
 
 def as_cuda_array(obj: Any, sync: bool = True) -> Any:
     """An array that really is on a GPU stays as it is: a launch takes those too."""
     if not is_cuda_array(obj):
         raise TypeError(f"A {type(obj).__name__} is not a device array. Copy it with cuda.to_device.")
-    return DeviceArray(memory_of(obj)) if isinstance(obj, ManagedArray) else obj
+    return DeviceArray(memory_of(obj)) if isinstance(obj, _Shared) else obj
+
+
+def from_cuda_array_interface(desc: Any, owner: Any = None, sync: bool = True) -> DeviceArray:
+    if not isinstance(desc, EmulatedInterface) or desc != DeviceArray(desc.memory).__cuda_array_interface__:
+        raise UnsupportedError("tv.emulate() takes only the unchanged `__cuda_array_interface__` of its own arrays.")
+    return DeviceArray(desc.memory)
 
 
 def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> Any:
@@ -155,20 +222,23 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
     host = np.asarray(obj)
     if host.dtype.hasobject:
         raise TypeError("A device array cannot hold Python objects.")
-    if 0 not in host.strides:  # Numba takes a broadcast array
-        _require_contiguous(host)
+    _require_one_piece(host)
     if not copy:
-        return DeviceArray(np.zeros_like(host), stream)
-    memory = host.copy(order="A")
+        return DeviceArray(zeros_laid_out_as(host), stream)
+    memory = copy_of(host)
     _copy_watcher.get()("to device", memory)
     return DeviceArray(memory, stream)
 
 
 def pinned_array(shape: Any, dtype: Any = np.float64, strides: Any = None, order: Order = "C") -> NDArray[Any]:
-    if type(dtype).__module__.startswith("numba."):  # such as numba.float32
-        dtype = str(dtype)
-    array = np.zeros(shape, dtype, order)
-    return array if strides is None else np.ndarray(array.shape, array.dtype, array.ravel("K"), strides=strides)
+    if type(dtype).__module__.startswith("numba."):
+        raise TypeError(f"Host code takes NumPy's types, not Numba's: write np.{dtype} for numba.{dtype}.")
+    if isinstance(shape, Integral) and not isinstance(shape, int):
+        raise TypeError(f"Numba takes a NumPy integer as a shape only in a tuple. Write `({shape},)`, or use `int`.")
+    if strides is None:
+        return np.zeros(shape, dtype, order)
+    sides = [(size,) if isinstance(size, int) else tuple(size) for size in (shape, strides)]
+    return _zeros(sides[0], np.dtype(dtype), sides[1])
 
 
 def device_array(
@@ -177,15 +247,17 @@ def device_array(
     return DeviceArray(pinned_array(shape, dtype, strides, order), stream)
 
 
-def managed_array(
-    shape: Any, dtype: Any = np.float64, strides: Any = None, order: Order = "C", *_: Any, **__: Any
-) -> ManagedArray:
-    """Also stands in for `mapped_array`. Their other arguments only say where the memory is visible from."""
-    return pinned_array(shape, dtype, strides, order).view(ManagedArray)
+def shared_array(
+    kind: type[Any], /, shape: Any, dtype: Any = np.float64, strides: Any = None, order: Order = "C", *_: Any, **__: Any
+) -> Any:
+    """`managed_array` and `mapped_array`. Their other arguments only say where the memory is visible from."""
+    return pinned_array(shape, dtype, strides, order).view(kind)
 
 
 def pinned_array_like(ary: Any) -> NDArray[Any]:
-    if hasattr(ary, "__cuda_array_interface__"):
+    if isinstance(ary, list | tuple):
+        raise AttributeError(f"An array is needed as the model, not a {type(ary).__name__}.")
+    if is_cuda_array(ary) and not isinstance(ary, _OnDevice):
         return np.zeros(ary.shape, ary.dtype)
     return np.zeros_like(memory_of(ary))
 
@@ -194,8 +266,8 @@ def device_array_like(ary: Any, stream: Any = 0) -> DeviceArray:
     return DeviceArray(pinned_array_like(ary), stream)
 
 
-def mapped_array_like(ary: Any, *_: Any, **__: Any) -> ManagedArray:
-    return pinned_array_like(ary).view(ManagedArray)
+def mapped_array_like(ary: Any, *_: Any, **__: Any) -> MappedArray:
+    return pinned_array_like(ary).view(MappedArray)
 
 
 @contextmanager
@@ -207,19 +279,65 @@ def mapped(*arylist: NDArray[Any], stream: Any = 0) -> Iterator[DeviceArray | li
 def _basic_index(index: Any) -> Any:
     """NumPy would answer a list or a mask with a copy, and a kernel's stores to that would be lost."""
     for part in index if isinstance(index, tuple) else (index,):
-        if not isinstance(part, int | np.integer | slice) and part is not Ellipsis:
+        if not isinstance(part, int | np.integer | slice):
             raise TypeError(f"A device array is indexed with integers and slices, not a {type(part).__name__}.")
     return index
 
 
-def _require_contiguous(array: NDArray[Any]) -> None:
-    if not array.flags.forc:
+def _core(array: NDArray[Any]) -> NDArray[Any]:
+    """An array without the axes along which it is broadcast, which Numba does not copy."""
+    if not array.size:
+        return array
+    return array[(*(slice(None) if stride else 0 for stride in array.strides), ...)]
+
+
+def is_one_piece(array: NDArray[Any]) -> bool:
+    """Whether Numba can take it to the device, which it does in a single copy."""
+    return bool(_core(array).flags.forc)
+
+
+def _require_one_piece(array: NDArray[Any]) -> None:
+    if not is_one_piece(array):
         raise ValueError("Only a contiguous array can be copied to the device. Use np.ascontiguousarray.")
 
 
+def _zeros(shape: tuple[int, ...], dtype: np.dtype[Any], strides: tuple[int, ...]) -> NDArray[Any]:
+    reach = sum(max(length - 1, 0) * stride for length, stride in zip(shape, strides, strict=True))
+    return np.ndarray(shape, dtype, np.zeros(reach + dtype.itemsize, np.uint8), strides=strides)
+
+
+def zeros_laid_out_as(array: NDArray[Any]) -> NDArray[Any]:
+    """New memory with an array's strides, as Numba allocates it for a copy: with its gaps, and still broadcast."""
+    return np.zeros_like(array) if array.flags.forc else _zeros(array.shape, array.dtype, array.strides)
+
+
+def copy_of(array: NDArray[Any]) -> NDArray[Any]:
+    """A copy with the same strides."""
+    copy = zeros_laid_out_as(array)
+    _core(copy)[...] = _core(array)
+    return copy
+
+
+def _stretch(array: NDArray[Any]) -> NDArray[Any]:
+    """All the bytes from an array's first element to its last, with whatever lies between."""
+    start, end = host_array("", array).span
+    first = array[(*(slice(1) for _ in array.shape), ...)].reshape(1).view(np.uint8)
+    return np.lib.stride_tricks.as_strided(first, (end - start,), (1,))
+
+
 def _copy(target: NDArray[Any], source: NDArray[Any]) -> None:
+    """Numba copies one stretch of bytes, so both arrays must lie alike in memory."""
     if target.dtype != source.dtype:
-        raise TypeError(f"Cannot copy {source.dtype} elements into an array of {target.dtype}.")
+        same_numbers = target.dtype.newbyteorder("=") == source.dtype.newbyteorder("=")
+        remark = " They differ in byte order: convert the big-endian one with `.astype`." if same_numbers else ""
+        raise TypeError(f"Cannot copy {source.dtype} elements into an array of {target.dtype}.{remark}")
     if target.squeeze().shape != source.squeeze().shape:
         raise ValueError(f"Cannot copy an array of shape {source.shape} into one of shape {target.shape}.")
-    target[...] = source.reshape(target.shape)
+    if not source.size:
+        return
+    if target.squeeze().strides != source.squeeze().strides:
+        raise ValueError(
+            f"Cannot copy an array with the strides {source.strides} into one with the strides {target.strides}. "
+            "Both need the same order (C or F), and the same steps."
+        )
+    _stretch(target)[...] = _stretch(source)

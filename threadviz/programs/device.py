@@ -5,8 +5,9 @@ from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from threadviz.model.errors import BackendError
-from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, MAX_GRID, WARP_SIZE
 from threadviz.model.limits import limits
+from threadviz.programs.device_attributes import ATTRIBUTES
+from threadviz.programs.exceptions import both
 
 
 class _Name(str):
@@ -22,22 +23,28 @@ class MemoryInfo(NamedTuple):
 
 
 class Device(nullcontext[None]):
-    """CUDA's limits on a launch. The rest describes a small card, so that grids sized from it trace quickly."""
-
     id = 0
     name = _Name("threadviz emulation on the CPU")
-    compute_capability = (7, 5)
-    COMPUTE_CAPABILITY_MAJOR, COMPUTE_CAPABILITY_MINOR = compute_capability
-    MULTIPROCESSOR_COUNT = 8
-    WARP_SIZE = WARP_SIZE
-    MAX_THREADS_PER_BLOCK = MAX_THREADS_PER_MULTI_PROCESSOR = MAX_THREADS_PER_MULTIPROCESSOR = MAX_BLOCK_THREADS
-    MAX_BLOCK_DIM_X, MAX_BLOCK_DIM_Y, MAX_BLOCK_DIM_Z = MAX_BLOCK
-    MAX_GRID_DIM_X, MAX_GRID_DIM_Y, MAX_GRID_DIM_Z = MAX_GRID
-    MAX_REGISTERS_PER_BLOCK = TOTAL_CONSTANT_MEMORY = 65536
+    uuid = "GPU-00000000-0000-0000-0000-000000000000"
+    compute_capability = ATTRIBUTES["COMPUTE_CAPABILITY_MAJOR"], ATTRIBUTES["COMPUTE_CAPABILITY_MINOR"]
+    supports_float16, supports_bfloat16, supports_fp8 = True, False, False
 
     @property
     def MAX_SHARED_MEMORY_PER_BLOCK(self) -> int:
         return limits.shared_bytes
+
+    SHARED_MEMORY_PER_BLOCK = MAX_SHARED_MEMORY_PER_BLOCK
+
+    def __getattr__(self, name: str) -> int:
+        if name not in ATTRIBUTES:
+            raise AttributeError(f"A CUDA device has no attribute `{name}`.")
+        return ATTRIBUTES[name]
+
+    def get_device_identity(self) -> dict[str, int]:
+        return {name: ATTRIBUTES[name.upper()] for name in ("pci_domain_id", "pci_bus_id", "pci_device_id")}
+
+    def get_primary_context(self) -> "Context":
+        return CONTEXT
 
     def __repr__(self) -> str:
         return f"<{self.name}>"
@@ -62,9 +69,28 @@ class Context:
     def reset(self) -> None:
         pass
 
+    def defer_cleanup(self) -> nullcontext[None]:
+        return nullcontext()
+
+
+CONTEXT = Context()
+
+
+class Runtime:
+    """`cuda.runtime`."""
+
+    supported_versions = ((13, 0),)
+
+    def get_version(self) -> tuple[int, int]:
+        return self.supported_versions[-1]
+
+    def is_supported_version(self) -> bool:
+        return True
+
 
 class Devices(tuple[Device, ...]):
     current = DEVICE
+    lst = (DEVICE,)
 
 
 GPUS = Devices([DEVICE])
@@ -72,7 +98,7 @@ GPUS = Devices([DEVICE])
 
 def select_device(device_id: int) -> Device:
     if device_id != 0:
-        raise BackendError(f"tv.emulate() has one device, number 0, and no device {device_id!r}.")
+        raise both(BackendError, IndexError)(f"tv.emulate() has one device, number 0, and no device {device_id!r}.")
     return DEVICE
 
 

@@ -10,19 +10,19 @@ from typing import Any, Self
 
 from numba import cuda
 
-from threadviz.api.trace import Trace
 from threadviz.backends.choice import gpu_problem
 from threadviz.model.errors import LaunchError, UnsupportedError
 from threadviz.model.finding import Finding
 from threadviz.programs import arrays, device, kernels, streams
 from threadviz.programs.callers import caller_is
+from threadviz.programs.configuration import Configuration
 from threadviz.programs.reduction import Reduce
 from threadviz.programs.run import Run
 from threadviz.programs.verdicts import Verdicts
 
 _NEED_THE_REAL_ONES = (
     "numba",
-    *(f"threadviz.{part}" for part in ("frontends", "instrument", "backends", "api", "programs.kernels", "gallery")),
+    *(f"threadviz.{part}" for part in ("frontends", "instrument", "backends", "api", "programs.transfers", "gallery")),
 )
 
 _lock = threading.RLock()
@@ -56,17 +56,22 @@ class Emulation(Run):
         self.undo()
 
     def _launch(
-        self, kernel: kernels.Dispatcher, grid: Any, block: Any, shared_bytes: Any, args: Sequence[Any]
-    ) -> Trace:
+        self, kernel: kernels.Dispatcher, configuration: Configuration, args: Sequence[Any]
+    ) -> kernels.Launched:
         try:
-            trace, _ = kernels.run_in_place(kernel, grid, block, shared_bytes, args, "cpu")
+            launched = kernels.run_in_place(kernel, configuration, args, "cpu")
         except LaunchError as error:
             self._add_finding(Finding("invalid-launch", "error", None, 1, None, str(error)))
             raise
-        self._add_trace(trace)
-        sys.stdout.write(trace.output)
-        _verdicts.report(trace)
-        return trace
+        self._add_launch(launched)
+        sys.stdout.write(launched.trace.output)
+        _verdicts.report(launched.trace, launched.losses)
+        return launched
+
+    def _add_launch(self, launched: kernels.Launched) -> None:
+        self._add_trace(launched.trace)
+        for finding in launched.losses:
+            self._add_finding(finding)
 
 
 def emulate() -> Emulation:
@@ -120,17 +125,17 @@ def _switch(original: Callable[..., Any], stand_in: Callable[..., Any]) -> Calla
     return either
 
 
-def _launch(kernel: kernels.Dispatcher, grid: Any, block: Any, shared_bytes: Any, args: Sequence[Any]) -> None:
+def _launch(kernel: kernels.Dispatcher, configuration: Configuration, args: Sequence[Any]) -> None:
     with _lock:
         run = _active[-1] if _active else Emulation()  # a kernel outlives the emulation that it was defined in
         runner = next((each for each in reversed(_active) if each._follows_program), run)
-        trace = runner._launch(kernel, grid, block, shared_bytes, args)
+        launched = runner._launch(kernel, configuration, args)
         if runner is not run:
-            run._add_trace(trace)
+            run._add_launch(launched)
 
 
 def _stand_ins() -> dict[str, Any]:
-    default_stream, context = streams.Stream(), device.Context()
+    default_stream = streams.Stream(0)
     return {
         "jit": functools.partial(kernels.jit, _launch),
         "to_device": arrays.to_device,
@@ -138,27 +143,32 @@ def _stand_ins() -> dict[str, Any]:
         "device_array_like": arrays.device_array_like,
         "pinned_array": arrays.pinned_array,
         "pinned_array_like": arrays.pinned_array_like,
-        "managed_array": arrays.managed_array,
-        "mapped_array": arrays.managed_array,
+        "managed_array": functools.partial(arrays.shared_array, arrays.ManagedArray),
+        "mapped_array": functools.partial(arrays.shared_array, arrays.MappedArray),
         "mapped_array_like": arrays.mapped_array_like,
         "mapped": arrays.mapped,
         "is_cuda_array": arrays.is_cuda_array,
         "as_cuda_array": arrays.as_cuda_array,
+        "from_cuda_array_interface": arrays.from_cuda_array_interface,
         **dict.fromkeys(["reduce", "Reduce"], Reduce),
-        "stream": streams.Stream,
-        "external_stream": lambda ptr: streams.Stream(),
+        "stream": lambda: streams.Stream(),
+        "external_stream": lambda ptr: streams.Stream(ptr),
         "event": streams.Event,
         "event_elapsed_time": streams.event_elapsed_time,
         "gpus": device.GPUS,
         "list_devices": lambda: device.GPUS,
         "get_current_device": lambda: device.DEVICE,
         "select_device": device.select_device,
-        "current_context": lambda devnum=None: context,
+        "current_context": lambda devnum=None: device.CONTEXT,
         "detect": device.detect,
+        "runtime": device.Runtime(),
+        "require_context": lambda fn: fn,
+        "is_bfloat16_supported": lambda: device.DEVICE.supports_bfloat16,
+        "is_fp8_supported": lambda: device.DEVICE.supports_fp8,
         **dict.fromkeys(
             ["default_stream", "legacy_default_stream", "per_thread_default_stream"], lambda: default_stream
         ),
-        **dict.fromkeys(["is_available", "is_supported_version"], lambda: True),
-        **dict.fromkeys(["synchronize", "close", "profile_start", "profile_stop"], lambda: None),
+        **dict.fromkeys(["is_available", "is_supported_version", "is_float16_supported"], lambda: True),
+        **dict.fromkeys(["synchronize", "close", "cuda_error", "profile_start", "profile_stop"], lambda: None),
         **dict.fromkeys(["pinned", "defer_cleanup", "profiling"], lambda *arrays: nullcontext()),
     }

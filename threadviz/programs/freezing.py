@@ -4,7 +4,7 @@ A program that relies on that, or trips over it, must do the same when it is emu
 """
 
 import dis
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from types import CellType, CodeType, FunctionType
 from typing import Any
@@ -15,9 +15,10 @@ import numpy as np
 class Jitted:
     """A function under `cuda.jit`, in the form that the front end reads."""
 
-    def __init__(self, function: FunctionType, signatures: tuple[Any, ...]) -> None:
+    def __init__(self, function: FunctionType, signatures: tuple[Any, ...], targetoptions: Mapping[str, Any]) -> None:
         self.py_func = function
         self.declared_signatures = signatures
+        self.targetoptions = targetoptions
         self._at_definition = _outside_values(function) if signatures else {}  # a signature compiles at once
 
 
@@ -31,7 +32,7 @@ def freeze(jitted: Jitted, done: dict[Jitted, Jitted] | None = None) -> Jitted:
     cells = {name: CellType() for name in function.__code__.co_freevars}
     copy = FunctionType(function.__code__, names, function.__name__, function.__defaults__, tuple(cells.values()))
     copy.__kwdefaults__ = function.__kwdefaults__
-    done[jitted] = Jitted(copy, jitted.declared_signatures)
+    done[jitted] = Jitted(copy, jitted.declared_signatures, jitted.targetoptions)
     for name, value in (_outside_values(function) | jitted._at_definition).items():
         frozen = freeze(value, done) if isinstance(value, Jitted) else value
         if name in cells:

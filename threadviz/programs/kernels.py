@@ -1,23 +1,27 @@
 """The stand-in for `cuda.jit`: its launches are traced on the CPU, and then change the caller's arrays."""
 
 import functools
-import inspect
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from numba import cuda
 from numpy.typing import NDArray
 
 from threadviz.api.trace import Trace, read_kernel, result_of, trace
-from threadviz.backends.arguments import ArrayArgument, read_arguments
+from threadviz.frontends.python.launch_bounds import launch_bound
+from threadviz.frontends.python.reading import python_function
+from threadviz.frontends.python.signatures import SignatureError, declared_signatures
 from threadviz.model.errors import KernelError, LaunchError
-from threadviz.model.kernel import ArgumentType
-from threadviz.model.launch import whole_number
-from threadviz.programs.arrays import is_cuda_array
+from threadviz.model.finding import Finding
+from threadviz.model.kernel import ArgumentType, Kernel
+from threadviz.model.launch import MAX_BLOCK_THREADS, whole_number
+from threadviz.programs import queries
+from threadviz.programs.configuration import FORMS, Configuration, LaunchTypeError, LaunchValueError
+from threadviz.programs.exceptions import both, refused_by_driver
 from threadviz.programs.freezing import Jitted, freeze
+from threadviz.programs.reduction import type_in_reduction
+from threadviz.programs.transfers import Transfers
 
-Launcher = Callable[["Dispatcher", Any, Any, Any, Sequence[Any]], None]
-"""Takes the kernel, the grid, the block, the dynamic shared bytes and the arguments."""
+Launcher = Callable[["Dispatcher", Configuration, Sequence[Any]], None]
 
 FORALL_BLOCK = 256
 """Numba asks the driver for a block size that suits the card."""
@@ -26,94 +30,135 @@ FORALL_BLOCK = 256
 class Dispatcher(Jitted):
     """A kernel or device function."""
 
-    def __init__(self, function: Any, signatures: tuple[Any, ...], device: bool, launcher: Launcher) -> None:
-        if not inspect.isfunction(function):
-            raise KernelError(f"cuda.jit takes a Python function, not a {type(function).__name__}.")
+    def __init__(self, given: Any, signatures: tuple[Any, ...], options: Mapping[str, Any], launcher: Launcher) -> None:
+        function = python_function(given)
+        if function is None:
+            raise both(KernelError, TypeError)(f"cuda.jit takes a Python function, not a {type(given).__name__}.")
         functools.update_wrapper(self, function)
-        super().__init__(function, signatures)
+        super().__init__(function, signatures, options)
         self._compiled: dict[tuple[ArgumentType, ...] | None, Jitted] = {}
-        self._device = device
         self._launcher = launcher
+        self._specialized_for: tuple[ArgumentType, ...] | None = None
 
     def __repr__(self) -> str:
-        return f"<emulated CUDA {'device function' if self._device else 'kernel'} {self.py_func.__name__}>"
+        role = "device function" if self.targetoptions["device"] else "kernel"
+        return f"<emulated CUDA {role} {self.py_func.__name__}>"
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"An emulated kernel has no `{name}`: under tv.emulate() nothing is compiled for a GPU.")
 
+    @property
+    def _numba_type_(self) -> Any:
+        return type_in_reduction(self)
+
     def __call__(self, *args: Any, **kwargs: Any) -> None:
-        self._require_kernel()
-        raise LaunchError(f"A kernel needs a launch: write {self.py_func.__name__}[blocks, threads_per_block](...).")
+        self._require_kernel(ValueError)
+        raise LaunchValueError(
+            f"A kernel needs a launch: write {self.py_func.__name__}[blocks, threads_per_block](...)."
+        )
 
     def __getitem__(self, launch: Any) -> Callable[..., None]:
-        if not isinstance(launch, tuple) or not 2 <= len(launch) <= 4:
-            raise LaunchError(
-                "A launch is [grid, block], [grid, block, stream] or [grid, block, stream, shared bytes]."
-            )
+        if not isinstance(launch, tuple):
+            raise LaunchTypeError(FORMS)
+        if not 2 <= len(launch) <= 4:
+            raise LaunchValueError(FORMS)
         return self.configure(*launch)
 
     def configure(self, griddim: Any, blockdim: Any, stream: Any = 0, sharedmem: Any = 0) -> Callable[..., None]:
-        self._require_kernel()
-        return lambda *args: self._launcher(self, griddim, blockdim, sharedmem, args)
+        self._require_kernel(RuntimeError)
+
+        def launch(*args: Any) -> None:
+            self._launcher(self, Configuration(griddim, blockdim, stream, sharedmem), args)
+
+        return launch
 
     def forall(self, ntasks: Any, tpb: int = 0, stream: Any = 0, sharedmem: Any = 0) -> Callable[..., None]:
         tasks = whole_number(ntasks)
         if tasks is None or tasks < 0:
-            raise LaunchError(f"forall takes a whole number of tasks, 0 or more, not {ntasks!r}.")
+            error = LaunchTypeError if tasks is None else LaunchValueError
+            raise error(f"forall takes a whole number of tasks, 0 or more, not {ntasks!r}.")
         if tasks == 0:
             return lambda *args: None
-        block = tpb or FORALL_BLOCK
+        block = tpb or min(FORALL_BLOCK, launch_bound(self) or MAX_BLOCK_THREADS)
         return self.configure((tasks + block - 1) // block, block, stream, sharedmem)
 
     def specialize(self, *args: Any) -> "Dispatcher":
-        return self
+        special = Dispatcher(self.py_func, self.declared_signatures, self.targetoptions, self._launcher)
+        special._specialized_for = Transfers(read_kernel(self), args).arguments.types
+        return special
 
-    def _require_kernel(self) -> None:
-        if self._device:
-            raise KernelError(f"`{self.py_func.__name__}` is a device function: only a kernel can call it.")
+    @property
+    def specialized(self) -> bool:
+        return self._specialized_for is not None or len(self.declared_signatures) == 1
+
+    @property
+    def signatures(self) -> list[tuple[Any, ...]]:
+        return [tuple(map(queries.numba_type, types)) for types in self._argument_types()]
+
+    def get_max_threads_per_block(self, signature: Any = None) -> Any:
+        return self._answer(queries.max_threads_per_block, signature)
+
+    def get_shared_mem_per_block(self, signature: Any = None) -> Any:
+        return self._answer(queries.shared_mem_per_block, signature)
+
+    def _argument_types(self) -> list[tuple[ArgumentType, ...]]:
+        """Those that Numba would have compiled the kernel for by now."""
+        if self._specialized_for is not None:
+            return [self._specialized_for]
+        declared = [tuple(map(queries.argument_type, each.parameters)) for each in declared_signatures(self)]
+        return declared or [types for types in self._compiled if types is not None]
+
+    def _answer(self, query: Callable[[Kernel], int], signature: Any) -> Any:
+        """As in Numba: a number if it is clear which signature is meant, and else a dictionary by signature."""
+        answers = {
+            key: query(read_kernel(self._compiled.get(types, self)).lower(types, {}))
+            for key, types in zip(self.signatures, self._argument_types(), strict=True)
+        }
+        if signature is not None:
+            return answers[signature.args]
+        return next(iter(answers.values())) if self.specialized else answers
+
+    def _require_kernel(self, numbas: type[Exception]) -> None:
+        if self.targetoptions["device"]:
+            raise both(KernelError, numbas)(
+                f"`{self.py_func.__name__}` is a device function: only a kernel can call it."
+            )
 
 
-def jit(launcher: Launcher, /, func_or_sig: Any = None, device: bool = False, *_: Any, **__: Any) -> Any:
+def jit(
+    launcher: Launcher, /, func_or_sig: Any = None, device: bool = False, *_: Any, launch_bounds: Any = None, **__: Any
+) -> Any:
     """The other options steer Numba's compiler, and a trace does not depend on them."""
-    if inspect.isfunction(func_or_sig):
-        return Dispatcher(func_or_sig, (), device, launcher)
-    if hasattr(func_or_sig, "py_func"):
-        raise KernelError("This function is already compiled. Give cuda.jit its `.py_func`.")
+    options = {"device": device, "launch_bounds": launch_bounds}
+    if not (func_or_sig is None or isinstance(func_or_sig, str | tuple | list) or hasattr(func_or_sig, "return_type")):
+        return Dispatcher(func_or_sig, (), options, launcher)
     signatures = () if func_or_sig is None else tuple(func_or_sig) if isinstance(func_or_sig, list) else (func_or_sig,)
-    return lambda function: Dispatcher(function, signatures, device, launcher)
+    return lambda function: Dispatcher(function, signatures, options, launcher)
 
 
-def run_in_place(
-    kernel: Dispatcher, grid: Any, block: Any, shared_bytes: Any, args: Sequence[Any], backend: str
-) -> tuple[Trace, dict[str, NDArray[Any]]]:
-    """Trace one launch, and leave its results in the arrays that it stored to. Also gives its host arrays."""
-    source = read_kernel(kernel)
-    plain = tuple(arg.value if isinstance(arg, cuda.In | cuda.Out | cuda.InOut) else arg for arg in args)
-    arguments = read_arguments(source.name, source.parameters, plain)
-    key = None if kernel.declared_signatures else arguments.types  # Numba compiles again for other types
+class Launched(NamedTuple):
+    trace: Trace
+    arrays: dict[str, NDArray[Any]]
+    """The caller's arrays in host memory, by parameter name."""
+    losses: list[Finding]
+    """About stores that did not reach those arrays."""
+
+
+def run_in_place(kernel: Dispatcher, configuration: Configuration, args: Sequence[Any], backend: str) -> Launched:
+    """Trace one launch, and leave its results in the arrays that it stored to."""
+    transfers = Transfers(read_kernel(kernel), args)
+    key = None if kernel.declared_signatures else transfers.arguments.types  # Numba compiles again for other types
     frozen = kernel._compiled.get(key) or freeze(kernel)
-    traced = trace(frozen, grid, block, plain, shared_bytes=shared_bytes, backend=backend)
+    try:
+        launch = configuration.checked()
+        traced = trace(
+            frozen, launch.grid, launch.block, transfers.args, shared_bytes=launch.shared_bytes, backend=backend
+        )
+    except (LaunchTypeError, LaunchValueError):
+        raise
+    except LaunchError as error:
+        raise refused_by_driver(error) from None
+    except SignatureError as error:
+        raise both(KernelError, TypeError)(str(error), line=error.line) from None
     kernel._compiled[key] = frozen
-    results = result_of(traced).arrays
-    not_copied_back = {
-        name
-        for name, arg in zip(source.parameters, args, strict=True)
-        if isinstance(arg, cuda.In) and not is_cuda_array(arg.value)
-    }
-    stored = [array for array in arguments.arrays if results[array.name].stored and array.name not in not_copied_back]
-    for array in stored:
-        if not array.on_gpu and not array.owner.flags.writeable:
-            raise KernelError(f"The kernel stores to `{array.name}`, which is a read-only array.")
-    # Arguments that overlap did so in the run too, so their values agree wherever they meet.
-    for array in stored:
-        _overwrite(array, results[array.name].recording.values())
-    return traced, {array.name: array.owner for array in arguments.arrays if not array.on_gpu}
-
-
-def _overwrite(array: ArrayArgument, values: NDArray[Any]) -> None:
-    if not array.on_gpu:
-        array.owner[...] = values
-    elif (target := cuda.as_cuda_array(array.owner)).is_c_contiguous():
-        target.copy_to_device(values.copy(order="C"))
-    else:
-        target[:] = values.copy(order="C")
+    return Launched(traced, transfers.in_host_memory, transfers.bring_back(result_of(traced)))

@@ -1,70 +1,77 @@
 """Runs an ordinary Numba CUDA script under emulation, and tells a journal what it does."""
 
 import ctypes
-import io
 import linecache
-import runpy
 import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-from threadviz.api.trace import Trace
+from threadviz.frontends.python.files import explained, require_decodable
 from threadviz.model.errors import KernelError, LaunchError, LimitError, ThreadvizError
+from threadviz.model.finding import Example, Finding
 from threadviz.model.limits import limits
 from threadviz.model.source import Listing, Span
 from threadviz.programs import arrays, kernels
+from threadviz.programs.configuration import Configuration
 from threadviz.programs.emulation import Emulation, begin
 from threadviz.programs.journal import Journal
+from threadviz.programs.modules import compile_afresh, own_modules
+from threadviz.programs.standard_streams import as_in_a_terminal, redirected
 
 
 class _OutOfTimeError(BaseException):
     pass
 
 
-class _Output(io.TextIOBase):
-    encoding = "utf-8"
-
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
-
-    def write(self, text: str) -> int:
-        self._journal.write(text)
-        return len(text)
-
-
 class _Followed(Emulation):
     _follows_program = True
 
-    def __init__(self, path: Path, journal: Journal) -> None:
+    def __init__(self, path: Path, journal: Journal, catch_up: Callable[[], None]) -> None:
+        """`catch_up` gives the journal what the script has printed so far."""
         super().__init__()
         self._in_with_block = True
-        self._path, self._journal = str(path), journal
-        linecache.checkcache(self._path)
-        self._listing = Listing(path.name, "".join(linecache.getlines(self._path)))
+        self._filename, self._journal, self._catch_up = str(path.absolute()), journal, catch_up
+        self._listing = Listing(path.name, "".join(linecache.updatecache(self._filename)))
         self.idle_since = time.monotonic()
+        self.last_refusal: LaunchError | None = None
 
     def _here(self) -> Span | None:
-        lines = (line for frame, line in traceback.walk_stack(None) if frame.f_code.co_filename == self._path)
+        lines = (line for frame, line in traceback.walk_stack(None) if frame.f_code.co_filename == self._filename)
         return next((Span(self._listing, line) for line in lines), None)
 
     def _launch(
-        self, kernel: kernels.Dispatcher, grid: Any, block: Any, shared_bytes: Any, args: Sequence[Any]
-    ) -> Trace:
-        self.idle_since = float("inf")
+        self, kernel: kernels.Dispatcher, configuration: Configuration, args: Sequence[Any]
+    ) -> kernels.Launched:
+        self.idle_since, span = float("inf"), self._here()
+        self._catch_up()
         try:
-            traced, given = kernels.run_in_place(kernel, grid, block, shared_bytes, args, self._journal.backend)
-            self._journal.launched(traced, given, self._here())
-            return traced
+            launched = kernels.run_in_place(kernel, configuration, args, self._journal.backend)
+            for finding in launched.losses:
+                self.found(finding, span)
+            self._journal.launched(launched.trace, launched.arrays, span)
+            return launched
         except LaunchError as error:
-            self._journal.refused(kernel.py_func.__name__, error, grid, block, self._here())
+            self.last_refusal = error
+            self._journal.refused(kernel.py_func.__name__, error, configuration.grid, configuration.block, span)
             raise
         finally:
             self.idle_since = time.monotonic()
+
+    def found(self, finding: Finding, span: Span | None) -> None:
+        self._journal.found(replace(finding, line=span.line if span else None, _example=Example(span)))
+
+    def ended_with(self, error: LaunchError) -> None:
+        """A launch can also be wrong before it starts, as `kernel(a)` is. That has left no finding yet."""
+        if error.__cause__ is not self.last_refusal:
+            span = Span(self._listing, error.line) if error.line else None
+            self.found(Finding("invalid-launch", "error", None, 1, None, str(error.__cause__)), span)
 
     def copied(self, direction: Any, device: Any) -> None:
         self._journal.copy(direction, device, span=self._here())
@@ -90,40 +97,63 @@ def _watched(followed: _Followed) -> Iterator[None]:
         watcher.join()
 
 
-def run_as_main(path: Path, argv: Sequence[str] = ()) -> tuple[dict[str, Any], int]:
-    """As `python path` would, with no standard input. Gives its global variables and its exit status."""
-    saved = sys.argv, sys.stdin, sys.path
-    sys.argv, sys.stdin, sys.path = [str(path), *argv], io.StringIO(), [str(path.absolute().parent), *sys.path]
+@contextmanager
+def as_main(path: Path, argv: Sequence[str] = ()) -> Iterator[Callable[[], tuple[dict[str, Any], int]]]:
+    """The surroundings of `python path`, with no standard input.
+
+    Gives the function that runs the script, which gives its global variables and its exit status.
+    """
+    main = ModuleType("__main__")
+    main.__file__ = str(path.absolute())
+    saved = sys.argv, sys.modules["__main__"]
+    with own_modules(path.resolve().parent), as_in_a_terminal():
+        sys.argv, sys.modules["__main__"] = [str(path), *argv], main
+        try:
+            yield lambda: (vars(main), _execute(path, vars(main)))
+        finally:
+            sys.argv, sys.modules["__main__"] = saved
+
+
+def _execute(path: Path, variables: dict[str, Any]) -> int:
+    filename = variables["__file__"]
+    require_decodable(path)
     try:
-        return runpy.run_path(str(path), run_name="__main__"), 0
-    except (Exception, SystemExit, _OutOfTimeError) as error:
-        own = [step for step in traceback.walk_tb(error.__traceback__) if step[0].f_code.co_filename == str(path)]
-        if isinstance(error, SystemExit):
-            if not isinstance(error.code, int | None):
-                print(error.code, file=sys.stderr)
-            return own[0][0].f_globals, error.code if isinstance(error.code, int) else int(error.code is not None)
-        line = own[-1][1] if own else getattr(error, "lineno", None)
-        place = f" at line {line}" if line else ""
-        if isinstance(error, _OutOfTimeError):
-            raise LimitError(
-                f"{path} was stopped{place}, after {limits.script_seconds:g} s with no launch. "
-                "If it is not in an endless loop, raise `threadviz.limits.script_seconds`.",
-                line=line,
-            ) from None
-        if isinstance(error, ThreadvizError):
-            raise type(error)(f"{path} failed{place}. {error}", line=error.line or line) from error
-        raise KernelError(f"{path} failed{place}: {type(error).__name__}: {error}", line=line) from error
-    finally:
-        sys.argv, sys.stdin, sys.path = saved
+        exec(compile_afresh(filename), variables)
+    except SystemExit as error:
+        if not isinstance(error.code, int | None):
+            print(error.code, file=sys.stderr)
+        return error.code if isinstance(error.code, int) else int(error.code is not None)
+    except (Exception, _OutOfTimeError) as error:
+        own = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == filename]
+        raise _failure(path, error, own[-1] if own else getattr(error, "lineno", None)) from error
+    return 0
+
+
+def _failure(path: Path, error: BaseException, line: int | None) -> ThreadvizError:
+    """The error that tells of an exception which ended the script at `line`."""
+    place = f" at line {line}" if line else ""
+    if isinstance(error, _OutOfTimeError):
+        return LimitError(
+            f"{path} was stopped{place}, after {limits.script_seconds:g} s with no launch. "
+            "If it is not in an endless loop, raise `threadviz.limits.script_seconds`.",
+            line=line,
+        )
+    if isinstance(error, ThreadvizError):
+        return type(error)(f"{path} failed{place}. {error}", line=error.line or line)
+    cause = str(error)
+    if isinstance(error, SyntaxError) and error.filename:
+        name = Path(error.filename).name
+        cause = explained(error) if name == path.name else f"In {name}, line {error.lineno}: {explained(error)}"
+    return KernelError(f"{path} failed{place}: {type(error).__name__}: {cause}", line=line)
 
 
 def run_script(path: Path, argv: Sequence[str], journal: Journal) -> int:
     """Gives the script's exit status."""
-    followed = _Followed(path, journal)
-    with (
-        begin(followed),
-        arrays.watching_copies(followed.copied),
-        redirect_stdout(_Output(journal)),
-        _watched(followed),
-    ):
-        return run_as_main(path, argv)[1]
+    with redirected("stdout", journal.write) as catch_up, as_main(path, argv) as run:
+        followed = _Followed(path, journal, catch_up)
+        with begin(followed), arrays.watching_copies(followed.copied), _watched(followed):
+            try:
+                return run()[1]
+            except LaunchError as error:
+                followed.ended_with(error)
+                raise

@@ -7,8 +7,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from threadviz.programs.exceptions import invalid_event
+
 
 class Stream:
+    def __init__(self, handle: int | None = None) -> None:
+        """`handle` is that of a default or an external stream."""
+        self.handle = id(self) if handle is None else handle
+
+    def __int__(self) -> int:
+        return self.handle
+
     def __repr__(self) -> str:
         return "<emulated CUDA stream>"
 
@@ -48,7 +57,7 @@ class Event:
     def elapsed_time(self, evtend: "Event") -> float:
         """Milliseconds on the host's clock. Programs divide by this, so it cannot be 0 or missing."""
         if self._seconds is None or evtend._seconds is None:
-            raise ValueError("Both events must be made with timing=True, and recorded, before they are compared.")
+            raise invalid_event("Both events must be made with timing=True, and recorded, before they are compared.")
         warnings.warn("Under tv.emulate() this is the time spent tracing. It says nothing about a GPU.", stacklevel=1)
         return 1000 * (evtend._seconds - self._seconds)
 

@@ -6,13 +6,15 @@ import warnings
 import weakref
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from types import FunctionType
 from typing import Any
 
+from threadviz.frontends.python.launch_bounds import launch_bound
 from threadviz.frontends.python.lowering import Frame, Lowering
 from threadviz.frontends.python.outside import Readings, fingerprint
 from threadviz.frontends.python.reading import Definition, python_function, read_definition
-from threadviz.frontends.python.signatures import converted_type, declared_signatures, total_cost
+from threadviz.frontends.python.signatures import SignatureError, converted_type, declared_signatures, total_cost
 from threadviz.frontends.python.syntax import HANDLERS
 from threadviz.frontends.python.values import VARIABLE, Code, Items, Scalar, Value, View, own_axes
 from threadviz.frontends.python.variables import StartOver, bind_parameter
@@ -47,6 +49,7 @@ class PythonSource(KernelSource):
     def __init__(self, kernel: object, function: FunctionType) -> None:
         self._kernel, self._function = kernel, function
         self._definition = read_definition(function)
+        self._launch_bound = launch_bound(kernel)
         self.name = function.__name__
         self.language = "python"
         self.listing = self._definition.listing
@@ -56,7 +59,7 @@ class PythonSource(KernelSource):
     def lower(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> Kernel:
         arguments = self._as_declared(arguments)
         settings = frozenset((name, fingerprint(value)) for name, value in constants.items())
-        key = arguments, settings, fingerprint(self._function), self._kernel is self._function
+        key = arguments, settings, fingerprint(self._function), self._kernel is self._function, self._launch_bound
         forms = _lowered.setdefault(self._function, {})
         form = forms.pop(key, None)
         if form is None or not form[1].unchanged():
@@ -73,7 +76,7 @@ class PythonSource(KernelSource):
             return arguments
         costs = {each: cost for each in signatures if (cost := total_cost(arguments, each.parameters)) is not None}
         if not costs:
-            raise KernelError(
+            raise SignatureError(
                 f"`{self.name}` is declared to take {' or '.join(map(str, signatures))}, "
                 f"but it is given {_spelled(TupleType(arguments))}.",
                 line=self.listing.first_line,
@@ -105,7 +108,8 @@ class PythonSource(KernelSource):
         _check_constants(self.name, lowering.definitions, constants)
         if not _compiles(kernel.body):
             raise too_deep
-        return kernel, lowering.readings
+        warned = tuple(lowering.warnings.values())
+        return replace(kernel, warnings=warned, launch_bound=self._launch_bound), lowering.readings
 
 
 def _spelled(argument: ArgumentType) -> str:

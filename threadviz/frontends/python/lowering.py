@@ -13,12 +13,14 @@ import numpy as np
 
 from threadviz.frontends.builder import Builder, Line, type_name
 from threadviz.frontends.python.outside import Readings
-from threadviz.frontends.python.reading import Definition
+from threadviz.frontends.python.reading import Definition, python_function
 from threadviz.frontends.python.values import (
     VARIABLE,
     Code,
     Const,
+    CudaName,
     Items,
+    Method,
     Scalar,
     Value,
     View,
@@ -28,6 +30,7 @@ from threadviz.frontends.python.values import (
     map_code,
 )
 from threadviz.model.errors import KernelError, ThreadvizError, UnsupportedError
+from threadviz.model.finding import Example, Finding
 from threadviz.model.source import Span
 
 _LONGEST_CODE = 600  # Python's parser refuses 200 nested parentheses
@@ -106,6 +109,8 @@ class Lowering:
         self.invariant: set[str] = set()
         """Variables that are set once, before anything else happens."""
         self.statement: ast.stmt | None = None
+        self.warnings: dict[Span, Finding] = {}
+        """One for each line, however often it is inlined."""
         self.has_complex = False
         """Whether any number may be complex. Kernels with none are spared the checks that those need."""
         self._handlers = handlers
@@ -159,9 +164,17 @@ class Lowering:
 
     def error(self, message: str, kind: type[ThreadvizError] = KernelError) -> ThreadvizError:
         span = self.builder.span
+        return kind(f"{self._where()}: {message}\n{span.quote()}", line=span.line)
+
+    def warn(self, message: str, hint: str) -> None:
+        """Report code that Numba compiles, but that does not do what it seems to."""
+        span, text = self.builder.span, f"{self._where()}: {message}"
+        self.warnings[span] = Finding("compiler-warning", "warning", None, 1, span.line, text, hint, Example(span))
+
+    def _where(self) -> str:
+        span = self.builder.span
         inside = span.listing == self.frames[0].definition.listing
-        where = f"Line {span.line}" if inside else f"Line {span.line} of `{span.listing.name}`"
-        return kind(f"{where}: {message}\n{span.quote()}", line=span.line)
+        return f"Line {span.line}" if inside else f"Line {span.line} of `{span.listing.name}`"
 
     def refusal(self, what: str, advice: str = "") -> ThreadvizError:
         return self.error(f"{what} is not supported. {advice}".strip(), UnsupportedError)
@@ -178,7 +191,7 @@ class Lowering:
             return _literal(value.value)
         if isinstance(value, View):
             raise self.refusal("Using a whole array as a number", "Index it, to work on one element at a time.")
-        raise self.error(f"A number is needed, but {what} is {describe(value)}.")
+        raise self.error(f"A number is needed, but {what} is {describe(value)}. {_advice(value)}".strip())
 
     def number(self, node: ast.expr) -> str:
         return self.code(self.value(node), f"`{self.text(node)}`")
@@ -192,6 +205,8 @@ class Lowering:
 
     def truth(self, value: Value) -> bool | str:
         """The condition's code, or its outcome if that is known."""
+        if _advice(value):
+            raise self.error(f"A condition is needed, but this is {describe(value)}. {_advice(value)}")
         if isinstance(value, Const):
             return bool(value.value)
         return bool(value.items) if isinstance(value, Items) else self.code(value)
@@ -239,6 +254,23 @@ class Lowering:
         """Report what Numba would raise an exception for."""
         with self.builder.block(f"if {condition}"):
             self.fail(text, detail)
+
+
+def is_function(value: Value) -> bool:
+    """Whether it is something to call: a method, a function of any kind, or one of `numba.cuda`'s names."""
+    if not isinstance(value, Const):
+        return isinstance(value, Method)
+    return isinstance(value.value, CudaName) or callable(value.value) or python_function(value.value) is not None
+
+
+def _advice(value: Value) -> str:
+    """How to get a number from something that only leads to one."""
+    match value:
+        case Const(CudaName("threadIdx" | "blockIdx" | "blockDim" | "gridDim" as path)):
+            return f"Name an axis, as in `cuda.{path}.x`."
+        case Const(CudaName()) | Method():
+            return "Call it, with brackets."
+    return ""
 
 
 def has_effect(lines: list[Line]) -> bool:

@@ -4,6 +4,7 @@ import ast
 import enum
 import functools
 import operator
+import re
 import sys
 from contextlib import suppress
 from types import ModuleType
@@ -65,11 +66,23 @@ def _paths_in(module: ModuleType) -> dict[int, str]:
     return found
 
 
+def _letters(name: str) -> str:
+    return re.sub(r"[_.]", "", name).lower()
+
+
+def _advice(name: str) -> str:
+    """Numba's spelling of an unknown name that lacks `cuda.`, is CUDA C's, or differs only in case and underscores."""
+    if name == "cuda":
+        return "Import it: `from numba import cuda`."
+    paths = [path for path in sorted(_CUDA_PATHS - _CUDA_REFUSALS.keys()) if _letters(path) == _letters(name)]
+    return f"In Numba, write `cuda.{paths[0]}`." if paths else ""
+
+
 def _cuda_value(lowering: Lowering, path: str) -> Value:
     if path in _CUDA_REFUSALS:
         raise lowering.refusal(*_CUDA_REFUSALS[path])
     if path not in _CUDA_PATHS:
-        raise lowering.error(f"There is no `cuda.{path}`.")
+        raise lowering.error(f"There is no `cuda.{path}`. {_advice(path)}".strip())
     return _CUDA_NUMBERS.get(path, Const(CudaName(path)))
 
 
@@ -111,7 +124,7 @@ def lower_name(lowering: Lowering, node: ast.Name) -> Value:
         return lowering.leaf(node, read_variable(lowering, node))
     thing = lowering.readings.name(frame.function, node.id, {} if frame.stands_for else lowering.constants)
     if thing is MISSING:
-        raise lowering.error(f"`{node.id}` is not defined.")
+        raise lowering.error(f"`{node.id}` is not defined. {_advice(node.id)}".strip())
     return lowering.leaf(node, lift(lowering, thing, node.id))
 
 
@@ -132,7 +145,8 @@ def lower_attribute(lowering: Lowering, node: ast.Attribute) -> Value:
         case Const(ModuleType() | type() | np.dtype() as known):
             thing = lowering.readings.attribute(known, name)
             if thing is MISSING:
-                raise lowering.error(f"There is no `{lowering.text(node)}`.")
+                advice = _advice(name) if any(known is module for module in _cuda_modules()) else ""
+                raise lowering.error(f"There is no `{lowering.text(node)}`. {advice}".strip())
             value = lift(lowering, thing, name)
     if value is None:
         raise lowering.refusal(f"`.{name}` of `{lowering.text(node.value)}`, which is {describe(owner)},")

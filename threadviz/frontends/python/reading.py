@@ -6,13 +6,16 @@ import inspect
 import linecache
 import textwrap
 import warnings
+import weakref
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from types import CodeType, FunctionType
 
+from threadviz.frontends.python.files import require_decodable
 from threadviz.model.errors import KernelError
 from threadviz.model.limits import require_within
 from threadviz.model.source import Listing
@@ -47,7 +50,18 @@ def python_function(candidate: object) -> FunctionType | None:
     return function if isinstance(function, FunctionType) else None
 
 
+_definitions: weakref.WeakKeyDictionary[FunctionType, Definition] = weakref.WeakKeyDictionary()
+
+
 def read_definition(function: FunctionType) -> Definition:
+    """Once read, it is kept: a trace can run again after its file has been edited, or its script has been run anew."""
+    known = _definitions.get(function)
+    if known is None or known.code != function.__code__:
+        known = _definitions[function] = _find_definition(function)
+    return known
+
+
+def _find_definition(function: FunctionType) -> Definition:
     code = function.__code__
     if code.co_name == "<lambda>":
         raise KernelError("A lambda cannot be traced. Write the function with `def`.")
@@ -64,6 +78,8 @@ def read_definition(function: FunctionType) -> Definition:
             f"The source of `{code.co_name}` has changed since it was defined, so its lines would not match what runs. "
             "Run its cell again, or reload its module."
         )
+    with suppress(OSError):
+        require_decodable(Path(code.co_filename))
     raise KernelError(
         f"`{code.co_name}` has no source to read. Define it in a file or in a notebook cell of its own, "
         "not through `exec`, a cell magic such as `%%time`, or the plain Python prompt."

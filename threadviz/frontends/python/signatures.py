@@ -16,6 +16,10 @@ from threadviz.model.kernel import ArgumentType, ArrayType, ScalarType, TupleTyp
 _KINDS = "buifc"  # a number converts to a later kind without losing its nature
 
 
+class SignatureError(KernelError):
+    """A kernel's arguments fit none of its signatures."""
+
+
 @dataclass(frozen=True)
 class Declared:
     """In Numba's own types. `result` is None where it is left to inference."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from threadviz.frontends.python import assignments, calls, loops, names, operators, subscripts
-from threadviz.frontends.python.lowering import Lowering
+from threadviz.frontends.python.lowering import Lowering, is_function
 from threadviz.frontends.python.notes import note
 from threadviz.frontends.python.values import Const, Items, Value
 from threadviz.frontends.python.variables import merge
@@ -20,7 +20,11 @@ def _tuple(lowering: Lowering, node: ast.Tuple) -> Value:
 
 
 def _expression(lowering: Lowering, node: ast.Expr) -> None:
-    lowering.value(node.value)
+    value = lowering.value(node.value)
+    parts = value.items if isinstance(value, Items) else (value,)
+    if any(map(is_function, parts)) and not isinstance(node.value, ast.Call | ast.NamedExpr):
+        text = lowering.text(node.value).rstrip(",")
+        lowering.warn(f"`{text}` has no brackets, so it is not called and does nothing.", f"Call it: `{text}()`.")
 
 
 def _pass(lowering: Lowering, _node: ast.Pass) -> None:

@@ -1,0 +1,40 @@
+"""What a program can ask of a compiled kernel, where the answer follows from its source."""
+
+import math
+from typing import Any
+
+import numba
+import numpy as np
+
+from threadviz.frontends.python.dtypes import dtype_of, element_dtype, numba_class
+from threadviz.model.kernel import ArgumentType, ArrayType, Kernel, ScalarType, Space, TupleType
+from threadviz.model.launch import MAX_BLOCK_THREADS
+
+
+def max_threads_per_block(kernel: Kernel) -> int:
+    return min(kernel.launch_bound or MAX_BLOCK_THREADS, MAX_BLOCK_THREADS)
+
+
+def shared_mem_per_block(kernel: Kernel) -> int:
+    """The bytes of static shared memory. Dynamic arrays have no shape."""
+    shared = [array for array in kernel.arrays if array.space == Space.SHARED]
+    return sum(math.prod(array.shape) * array.dtype.itemsize for array in shared if array.shape)
+
+
+def numba_type(ours: ArgumentType) -> Any:
+    """An argument's type as it stands in Numba's signatures."""
+    match ours:
+        case ArrayType(dtype, ndim, layout):
+            return numba.types.Array(numba.from_dtype(dtype), ndim, layout)
+        case TupleType(items):
+            return numba.types.BaseTuple.from_types([numba_type(item) for item in items])
+    return numba.from_dtype(ours.dtype)
+
+
+def argument_type(numbas: Any) -> ArgumentType:
+    """The inverse of `numba_type`."""
+    if numba_class(numbas) == "Array":
+        return ArrayType(np.dtype(element_dtype(numbas)), numbas.ndim, numbas.layout)
+    if "Tuple" in numba_class(numbas):
+        return TupleType(tuple(map(argument_type, numbas.types)))
+    return ScalarType(np.dtype(dtype_of(numbas)))
