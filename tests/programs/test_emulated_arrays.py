@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from numba import cuda
+from numba import cuda, float32
+from numba.cuda.cudadrv import devicearray
 
 pytestmark = pytest.mark.usefixtures("run")
 
@@ -60,8 +61,44 @@ def test_mapped_memory_is_the_hosts():
         (TypeError, lambda device: device[[0, 1]]),
         (TypeError, lambda device: device + 1),
         (NotImplementedError, lambda device: device.ravel("F")),
+        (NotImplementedError, lambda device: device[::-1].copy_to_host()),
+        (NotImplementedError, lambda device: np.asarray(device[0][::-1])),
+        (ValueError, lambda device: device.copy_to_host(np.zeros((2, 2), order="F"))),
+        (ValueError, lambda device: device[0].copy_to_host(np.zeros((2, 2))[:, 0])),
+        (ValueError, lambda device: device[:, 0].copy_to_host(np.zeros(2))),
+        (ValueError, lambda device: device.copy_to_device(cuda.device_array((2, 2), order="F"))),
+        (AttributeError, lambda device: device[0].copy_to_device([1.0, 2.0])),
+        (TypeError, lambda device: device[..., 0]),
+        (TypeError, lambda device: cuda.device_array(4, float32)),
     ],
 )
 def test_what_fails_on_a_gpu_fails_here(error, misuse):
     with pytest.raises(error):
         misuse(cuda.device_array((2, 2)))
+
+
+def test_a_copy_keeps_the_strides_and_takes_what_lies_between():
+    table = cuda.to_device(np.arange(6).reshape(3, 2))
+    column, host = table[:, 0].copy_to_host(), np.zeros((3, 2), table.dtype)
+    table[:, 0].copy_to_host(host[:, 0])
+    assert (column.tolist(), column.strides) == ([0, 2, 4], table.strides[:1])
+    assert host.tolist() == [[0, 1], [2, 3], [4, 0]]
+
+
+@pytest.mark.parametrize(
+    "host", [np.arange(3)[:, None], np.broadcast_to(np.arange(3), (2, 3)), np.array(5), np.zeros((0, 3))]
+)
+def test_odd_layouts_go_there_and_back(host):
+    device = cuda.to_device(host)
+    device.copy_to_device(host)
+    assert np.array_equal(device.copy_to_host(), host)
+
+
+def test_arrays_are_of_numbas_classes_and_have_its_interface():
+    device, managed = cuda.to_device(np.arange(6).reshape(2, 3)), cuda.managed_array((2, 3))
+    assert isinstance(device, devicearray.DeviceNDArray)
+    assert isinstance(managed, devicearray.ManagedNDArray)
+    assert (managed.T.shape, managed.nbytes, managed.mean()) == ((3, 2), 48, 0)
+    interface = device[:, 1].__cuda_array_interface__
+    assert (interface["shape"], interface["strides"]) == ((2,), device.strides[:1])
+    assert cuda.from_cuda_array_interface(interface).copy_to_host().tolist() == [1, 4]

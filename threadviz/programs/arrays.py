@@ -10,15 +10,20 @@ from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
+from numba import cuda
 from numba.cuda.cudadrv import devicearray
 from numpy.typing import DTypeLike, NDArray
 
 from threadviz.backends.arguments import EmulatedInterface, host_array
 from threadviz.model.errors import UnsupportedError
 from threadviz.programs.callers import caller_is
+from threadviz.programs.exceptions import both
 
 Order = Literal["C", "F"]
 CopyWatcher = Callable[[str, NDArray[Any]], None]
+
+_NoArrayError = both(TypeError, AttributeError)
+"""Numba does not check for an array, and so fails on an attribute."""
 
 _copy_watcher: ContextVar[CopyWatcher] = ContextVar("copy_watcher", default=lambda *_: None)
 
@@ -65,12 +70,14 @@ class _OnDevice:
         if ary is None:
             ary = zeros_laid_out_as(memory)
         if not isinstance(ary, np.ndarray):
-            raise TypeError(f"copy_to_host copies into a NumPy array, not a {type(ary).__name__}.")
+            raise _NoArrayError(f"copy_to_host copies into a NumPy array, not a {type(ary).__name__}.")
         _copy(ary, memory)
         _copy_watcher.get()("to host", memory)
         return ary
 
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
+        if not hasattr(ary, "size"):
+            raise _NoArrayError(f"copy_to_device copies from an array, not a {type(ary).__name__}.")
         memory, source = memory_of(self), memory_of(ary)
         _require_one_piece(memory)
         if is_cuda_array(ary):
@@ -95,15 +102,15 @@ class _Shared(_OnDevice):
     squeeze, transpose, view = np.ndarray.squeeze, np.ndarray.transpose, np.ndarray.view
 
 
-class ManagedArray(_Shared, _numbas("ManagedNDArray"), np.ndarray[Any, Any]):  # type: ignore[misc]
+class ManagedNDArray(_Shared, _numbas("ManagedNDArray"), np.ndarray[Any, Any]):  # type: ignore[misc]
     """What `cuda.managed_array` gives."""
 
 
-class MappedArray(_Shared, _numbas("MappedNDArray"), np.ndarray[Any, Any]):  # type: ignore[misc]
+class MappedNDArray(_Shared, _numbas("MappedNDArray"), np.ndarray[Any, Any]):  # type: ignore[misc]
     """What `cuda.mapped_array` gives."""
 
 
-class DeviceArray(_OnDevice, _numbas("DeviceNDArray")):  # type: ignore[misc]
+class DeviceNDArray(_OnDevice, _numbas("DeviceNDArray")):  # type: ignore[misc]
     """An array "on the device". Like Numba's, it has views and copies, and no arithmetic."""
 
     def __init__(self, memory: NDArray[Any], stream: Any = 0) -> None:
@@ -141,7 +148,7 @@ class DeviceArray(_OnDevice, _numbas("DeviceNDArray")):  # type: ignore[misc]
 
     def getitem(self, item: Any, stream: Any = 0) -> Any:
         part = self._memory[_basic_index(item)]
-        return DeviceArray(part, stream or self.stream) if isinstance(part, np.ndarray) else part.copy()
+        return DeviceNDArray(part, stream or self.stream) if isinstance(part, np.ndarray) else part.copy()
 
     def setitem(self, key: Any, value: Any, stream: Any = 0) -> None:
         if not is_cuda_array(value):
@@ -151,48 +158,48 @@ class DeviceArray(_OnDevice, _numbas("DeviceNDArray")):  # type: ignore[misc]
     __getitem__ = getitem
     __setitem__ = setitem
 
-    def bind(self, stream: Any = 0) -> "DeviceArray":
-        return DeviceArray(self._memory, stream)
+    def bind(self, stream: Any = 0) -> "DeviceNDArray":
+        return DeviceNDArray(self._memory, stream)
 
-    def reshape(self, *shape: Any, order: Order = "C") -> "DeviceArray":
+    def reshape(self, *shape: Any, order: Order = "C") -> "DeviceNDArray":
         view = self._memory.reshape(*shape, order=order)
         if not self._memory.flags.forc and view.squeeze().shape != self._memory.squeeze().shape:
             raise NotImplementedError("Only a contiguous device array can be reshaped.")
         return self._same_memory(view)
 
-    def ravel(self, order: Order = "C", stream: Any = 0) -> "DeviceArray":
+    def ravel(self, order: Order = "C", stream: Any = 0) -> "DeviceNDArray":
         return self._same_memory(self._memory.ravel(order))
 
-    def squeeze(self, axis: Any = None, stream: Any = 0) -> "DeviceArray":
+    def squeeze(self, axis: Any = None, stream: Any = 0) -> "DeviceNDArray":
         return self._same_memory(self._memory.squeeze(axis))
 
-    def view(self, dtype: DTypeLike) -> "DeviceArray":
+    def view(self, dtype: DTypeLike) -> "DeviceNDArray":
         return self._same_memory(self._memory.view(dtype))
 
-    def transpose(self, axes: Any = None) -> "DeviceArray":
+    def transpose(self, axes: Any = None) -> "DeviceNDArray":
         """A new array, as in Numba, where a kernel does the work."""
         if axes and tuple(axes) == tuple(range(self.ndim)):
             return self
         if self.ndim != 2:
             raise NotImplementedError("Only a 2D device array can be transposed.")
-        return DeviceArray(self._memory.transpose(axes).copy(), self.stream)
+        return DeviceNDArray(self._memory.transpose(axes).copy(), self.stream)
 
     T = property(transpose)
 
-    def split(self, section: int, stream: Any = 0) -> Iterator["DeviceArray"]:
+    def split(self, section: int, stream: Any = 0) -> Iterator["DeviceNDArray"]:
         if self.strides != (self.dtype.itemsize,):
             raise ValueError("Only a contiguous 1D device array can be split.")
         return (self.getitem(slice(start, start + section), stream) for start in range(0, self.size, section))
 
-    def _same_memory(self, view: NDArray[Any]) -> "DeviceArray":
+    def _same_memory(self, view: NDArray[Any]) -> "DeviceNDArray":
         if view.size and not np.may_share_memory(view, self._memory):
             raise NotImplementedError("This needs a copy, and a device array gives only views.")
-        return DeviceArray(view, self.stream)
+        return DeviceNDArray(view, self.stream)
 
 
 def memory_of(array: Any) -> NDArray[Any]:
     """The NumPy array that holds a stand-in's elements, or a host array itself."""
-    return array._memory if isinstance(array, DeviceArray) else np.asarray(array)
+    return array._memory if isinstance(array, DeviceNDArray) else np.asarray(array)
 
 
 def is_cuda_array(obj: Any) -> bool:
@@ -203,13 +210,15 @@ def as_cuda_array(obj: Any, sync: bool = True) -> Any:
     """An array that really is on a GPU stays as it is: a launch takes those too."""
     if not is_cuda_array(obj):
         raise TypeError(f"A {type(obj).__name__} is not a device array. Copy it with cuda.to_device.")
-    return DeviceArray(memory_of(obj)) if isinstance(obj, _Shared) else obj
+    return DeviceNDArray(memory_of(obj)) if isinstance(obj, _Shared) else obj
 
 
-def from_cuda_array_interface(desc: Any, owner: Any = None, sync: bool = True) -> DeviceArray:
-    if not isinstance(desc, EmulatedInterface) or desc != DeviceArray(desc.memory).__cuda_array_interface__:
-        raise UnsupportedError("tv.emulate() takes only the unchanged `__cuda_array_interface__` of its own arrays.")
-    return DeviceArray(desc.memory)
+def from_cuda_array_interface(desc: Any, owner: Any = None, sync: bool = True) -> Any:
+    if not isinstance(desc, EmulatedInterface):
+        return cuda.api.from_cuda_array_interface(desc, owner, sync)  # of an array that really is on a GPU
+    if desc != DeviceNDArray(desc.memory).__cuda_array_interface__:
+        raise UnsupportedError("tv.emulate() cannot make an array from a `__cuda_array_interface__` that was changed.")
+    return DeviceNDArray(desc.memory)
 
 
 def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> Any:
@@ -224,10 +233,10 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
         raise TypeError("A device array cannot hold Python objects.")
     _require_one_piece(host)
     if not copy:
-        return DeviceArray(zeros_laid_out_as(host), stream)
+        return DeviceNDArray(zeros_laid_out_as(host), stream)
     memory = copy_of(host)
     _copy_watcher.get()("to device", memory)
-    return DeviceArray(memory, stream)
+    return DeviceNDArray(memory, stream)
 
 
 def pinned_array(shape: Any, dtype: Any = np.float64, strides: Any = None, order: Order = "C") -> NDArray[Any]:
@@ -243,8 +252,8 @@ def pinned_array(shape: Any, dtype: Any = np.float64, strides: Any = None, order
 
 def device_array(
     shape: Any, dtype: Any = np.float64, strides: Any = None, order: Order = "C", stream: Any = 0
-) -> DeviceArray:
-    return DeviceArray(pinned_array(shape, dtype, strides, order), stream)
+) -> DeviceNDArray:
+    return DeviceNDArray(pinned_array(shape, dtype, strides, order), stream)
 
 
 def shared_array(
@@ -256,23 +265,23 @@ def shared_array(
 
 def pinned_array_like(ary: Any) -> NDArray[Any]:
     if isinstance(ary, list | tuple):
-        raise AttributeError(f"An array is needed as the model, not a {type(ary).__name__}.")
+        raise _NoArrayError(f"An array is needed as the model, not a {type(ary).__name__}.")
     if is_cuda_array(ary) and not isinstance(ary, _OnDevice):
         return np.zeros(ary.shape, ary.dtype)
     return np.zeros_like(memory_of(ary))
 
 
-def device_array_like(ary: Any, stream: Any = 0) -> DeviceArray:
-    return DeviceArray(pinned_array_like(ary), stream)
+def device_array_like(ary: Any, stream: Any = 0) -> DeviceNDArray:
+    return DeviceNDArray(pinned_array_like(ary), stream)
 
 
-def mapped_array_like(ary: Any, *_: Any, **__: Any) -> MappedArray:
-    return pinned_array_like(ary).view(MappedArray)
+def mapped_array_like(ary: Any, *_: Any, **__: Any) -> MappedNDArray:
+    return pinned_array_like(ary).view(MappedNDArray)
 
 
 @contextmanager
-def mapped(*arylist: NDArray[Any], stream: Any = 0) -> Iterator[DeviceArray | list[DeviceArray]]:
-    views = [DeviceArray(array, stream) for array in arylist]
+def mapped(*arylist: NDArray[Any], stream: Any = 0) -> Iterator[DeviceNDArray | list[DeviceNDArray]]:
+    views = [DeviceNDArray(array, stream) for array in arylist]
     yield views[0] if len(views) == 1 else views
 
 
@@ -285,10 +294,10 @@ def _basic_index(index: Any) -> Any:
 
 
 def _core(array: NDArray[Any]) -> NDArray[Any]:
-    """An array without the axes along which it is broadcast, which Numba does not copy."""
+    """An array without the repeats that broadcasting adds, which Numba does not copy."""
     if not array.size:
         return array
-    return array[(*(slice(None) if stride else 0 for stride in array.strides), ...)]
+    return array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
 
 
 def is_one_piece(array: NDArray[Any]) -> bool:
@@ -321,7 +330,7 @@ def copy_of(array: NDArray[Any]) -> NDArray[Any]:
 def _stretch(array: NDArray[Any]) -> NDArray[Any]:
     """All the bytes from an array's first element to its last, with whatever lies between."""
     start, end = host_array("", array).span
-    first = array[(*(slice(1) for _ in array.shape), ...)].reshape(1).view(np.uint8)
+    first = np.asarray(array)[(*(slice(1) for _ in array.shape), ...)].reshape(1).view(np.uint8)
     return np.lib.stride_tricks.as_strided(first, (end - start,), (1,))
 
 

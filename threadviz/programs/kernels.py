@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from numba import void
 from numpy.typing import NDArray
 
 from threadviz.api.trace import Trace, read_kernel, result_of, trace
@@ -146,6 +147,10 @@ class Launched(NamedTuple):
 
 def run_in_place(kernel: Dispatcher, configuration: Configuration, args: Sequence[Any], backend: str) -> Launched:
     """Trace one launch, and leave its results in the arrays that it stored to."""
+    if any(each.result not in (None, void) for each in declared_signatures(kernel)):
+        raise both(KernelError, TypeError)(
+            f"The signature of `{kernel.py_func.__name__}` has a return type. That of a kernel must be `void`."
+        )
     transfers = Transfers(read_kernel(kernel), args)
     key = None if kernel.declared_signatures else transfers.arguments.types  # Numba compiles again for other types
     frozen = kernel._compiled.get(key) or freeze(kernel)

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import CodeType, ModuleType
 
 _RUNS_THE_SCRIPT = {"__main__", "threadviz", "numba", "numba_cuda", "llvmlite", "numpy", "cuda"}
+"""A file beside the script does not replace these, nor a standard module that is loaded."""
 _STANDARD_LIBRARY = Path(inspect.__file__).parent
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 _EXTENSIONS = tuple(EXTENSION_SUFFIXES)
@@ -55,7 +56,7 @@ class _Owners:
         return root == _STANDARD_LIBRARY or root.name in _LIBRARY_FOLDERS or any(root.glob("*.dist-info"))
 
     def is_own(self, spec: ModuleSpec) -> bool:
-        if _top(spec.name) in _RUNS_THE_SCRIPT:
+        if _top(spec.name) == "threadviz":  # it may be run from a checkout
             return False
         if spec.submodule_search_locations is None:
             places = [Path(spec.origin)] if spec.has_location and spec.origin else []

@@ -8,7 +8,7 @@ from pathlib import Path
 from threadviz.model.errors import KernelError
 from threadviz.model.source import Listing, Span
 
-_FENCE = re.compile(r"\s*(```|~~~)")
+_FENCE = re.compile("```")
 _NUMBERED = re.compile(r"\s*\d+([.:|)]|\s|$)")
 _FOR_A_NOTEBOOK = re.compile(r"\s*(%%?|!)[\w./]")
 _PROMPT = re.compile(r"\s*(>>>|In \[\d*\]:)")
@@ -38,7 +38,7 @@ def explained(error: SyntaxError) -> str:
         cause = "The line starts with Python's prompt. Copy the code without the prompts."
     elif sum(bool(_NUMBERED.match(each)) for each in lines) * 2 > len(lines):
         cause = "The lines start with line numbers, which are not Python. Copy the code without them."
-    elif _FENCE.match(line) or (_FENCE.match(lines[-1]) and any(map(_FENCE.match, lines[:-1]))):
+    elif any(map(_FENCE.match, lines)):
         cause = "The file has a Markdown fence (```), which is not Python. Keep only what is between the fences."
     else:
         cause = error.msg
