@@ -89,8 +89,8 @@ def check_dtype(name: str, dtype: np.dtype[Any]) -> None:
     if not dtype.isnative:
         order, native = "big" if dtype.byteorder == ">" else "little", dtype.newbyteorder("=")
         raise KernelError(
-            f"`{name}` has {order}-endian byte order ({dtype}), as data read from a file may, and a kernel cannot take "
-            f"that. Convert it on the host first, with `.astype(np.{native})`."
+            f"`{name}` has the dtype {dtype}, whose byte order is {order}-endian, and a kernel cannot take that. "
+            f"Convert it on the host first, with `.astype(np.{native})`."
         )
     numeric = dtype.kind in "biufc" and dtype.itemsize <= (16 if dtype.kind == "c" else 8)
     if not (numeric or dtype == RNG_STATE):

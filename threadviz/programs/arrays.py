@@ -275,7 +275,7 @@ def device_array_like(ary: Any, stream: Any = 0) -> DeviceNDArray:
     return DeviceNDArray(pinned_array_like(ary), stream)
 
 
-def mapped_array_like(ary: Any, *_: Any, **__: Any) -> MappedNDArray:
+def mapped_array_like(ary: Any, *_: Any, **__: Any) -> Any:
     return pinned_array_like(ary).view(MappedNDArray)
 
 
@@ -297,7 +297,8 @@ def _core(array: NDArray[Any]) -> NDArray[Any]:
     """An array without the repeats that broadcasting adds, which Numba does not copy."""
     if not array.size:
         return array
-    return array[(*(slice(None if stride else 1) for stride in array.strides), ...)]
+    shape = [length if stride else 1 for length, stride in zip(array.shape, array.strides, strict=True)]
+    return np.lib.stride_tricks.as_strided(array, shape, array.strides) if 0 in array.strides else array
 
 
 def is_one_piece(array: NDArray[Any]) -> bool:
@@ -330,7 +331,7 @@ def copy_of(array: NDArray[Any]) -> NDArray[Any]:
 def _stretch(array: NDArray[Any]) -> NDArray[Any]:
     """All the bytes from an array's first element to its last, with whatever lies between."""
     start, end = host_array("", array).span
-    first = np.asarray(array)[(*(slice(1) for _ in array.shape), ...)].reshape(1).view(np.uint8)
+    first = np.lib.stride_tricks.as_strided(array, (1,), (array.itemsize,)).view(np.uint8)
     return np.lib.stride_tricks.as_strided(first, (end - start,), (1,))
 
 

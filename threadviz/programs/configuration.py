@@ -26,7 +26,7 @@ class Configuration:
     def checked(self) -> Launch:
         """Raises a `LaunchError`. Where Numba refuses the launch before the driver sees it, it is Numba's type too."""
         for name, size in ("grid", self.grid), ("block", self.block):
-            if isinstance(size, list) or getattr(size, "ndim", 0):
+            if isinstance(size, list) or getattr(size, "ndim", 0) > 0:
                 raise LaunchTypeError(f"The {name} is a whole number or a tuple of them. Write `tuple(...)` round it.")
         if isinstance(self.stream, Number) and self.stream:
             raise LaunchTypeError(

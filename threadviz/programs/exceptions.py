@@ -1,6 +1,5 @@
 """Errors that are threadviz's and Numba's at once, so that an `except` written for either catches them."""
 
-import functools
 import sys
 from typing import Any
 
@@ -28,14 +27,18 @@ class _Both(Exception):
         return _unpickle, (self._bases, str(self)), vars(self)
 
 
-def _unpickle(bases: tuple[type[Exception], ...], message: str) -> Exception:
+def _unpickle(bases: tuple[type[Exception], ...], message: str) -> Any:
     return both(*bases)(message)
 
 
-@functools.cache
+_made: dict[tuple[type[Exception], ...], type[Any]] = {}
+
+
 def both(*bases: type[Exception]) -> type[Any]:
     """A class with these bases. It has the name of the last, which is what a program prints on a GPU."""
-    return type(bases[-1].__name__, (_Both, *bases), {"_bases": bases, "__module__": __name__})
+    if bases not in _made:
+        _made[bases] = type(bases[-1].__name__, (_Both, *bases), {"_bases": bases, "__module__": __name__})
+    return _made[bases]
 
 
 class CUDAError(CudaAPIError):  # type: ignore[misc]
@@ -57,8 +60,8 @@ def refused_by_driver(error: ThreadvizError) -> ThreadvizError:
     return refusal
 
 
-def invalid_event(message: str) -> Exception:
+def invalid_event(message: str) -> Any:
     """The driver's error for an event that cannot give a time."""
     error = both(ValueError, CudaAPIError)(message)
     error.code, error.msg = _CUDA_ERROR_INVALID_HANDLE, message
-    return error  # type: ignore[no-any-return]
+    return error

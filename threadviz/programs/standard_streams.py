@@ -22,7 +22,7 @@ class _Terminal(io.BufferedIOBase):
         self._spool: IO[bytes] | None = None
         self._descriptor = self._spooled = 0
         self.text = io.TextIOWrapper(self, "utf-8", "backslashreplace", newline="\n", write_through=True)
-        self.text.mode = "w"
+        self.text.mode = "w"  # type: ignore[misc]  # `open` sets it in the same way
 
     def writable(self) -> bool:
         return True

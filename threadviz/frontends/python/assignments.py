@@ -27,6 +27,8 @@ def assign(lowering: Lowering, targets: Sequence[ast.expr], value: Value, source
     for target, item, origin in parts:
         if isinstance(target, ast.Name):
             note(lowering, "assign", origin or target.id, item, target.id)
+            if isinstance(origin, ast.Name | ast.Attribute) and not _is_read(lowering, target.id):
+                lowering.warn_if_uncalled(origin, item)
     values = Items(tuple(part.value for part in parts))
     frozen = lowering.freeze(values) if len(parts) > 1 else values  # as in `a, b = b, a`
     assert isinstance(frozen, Items)
@@ -38,6 +40,11 @@ def assign(lowering: Lowering, targets: Sequence[ast.expr], value: Value, source
                 assign_subscript(lowering, target, item)
             else:
                 raise _bad_target(lowering, target)
+
+
+def _is_read(lowering: Lowering, variable: str) -> bool:
+    names = (node for node in ast.walk(lowering.frame.definition.tree) if isinstance(node, ast.Name))
+    return any(name.id == variable and isinstance(name.ctx, ast.Load) for name in names)
 
 
 def _bad_target(lowering: Lowering, target: ast.expr) -> Exception:

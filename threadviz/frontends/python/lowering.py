@@ -1,6 +1,7 @@
 """The state of one lowering, and the small services that every handler needs."""
 
 import ast
+import inspect
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -34,6 +35,9 @@ from threadviz.model.finding import Example, Finding
 from threadviz.model.source import Span
 
 _LONGEST_CODE = 600  # Python's parser refuses 200 nested parentheses
+
+_WITH_AXES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
+_NAMESPACES = (*_WITH_AXES, "shared", "local", "const", "atomic")
 
 _SYNTAX_NAMES = {
     ast.List: "A list",
@@ -171,6 +175,12 @@ class Lowering:
         span, text = self.builder.span, f"{self._where()}: {message}"
         self.warnings[span] = Finding("compiler-warning", "warning", None, 1, span.line, text, hint, Example(span))
 
+    def warn_if_uncalled(self, node: ast.expr, value: Value) -> None:
+        """The value of `node` is thrown away. If it is a function, the brackets of its call are missing."""
+        if any(map(_is_function, value.items if isinstance(value, Items) else (value,))):
+            text = self.text(node).rstrip(",")
+            self.warn(f"`{text}` has no brackets, so it is not called and does nothing.", f"Call it: `{text}()`.")
+
     def _where(self) -> str:
         span = self.builder.span
         inside = span.listing == self.frames[0].definition.listing
@@ -205,7 +215,8 @@ class Lowering:
 
     def truth(self, value: Value) -> bool | str:
         """The condition's code, or its outcome if that is known."""
-        if _advice(value):
+        # Numba does test a function of the user's, as in `if activation:`, where it might have been None.
+        if isinstance(value, Method) or (isinstance(value, Const) and isinstance(value.value, CudaName)):
             raise self.error(f"A condition is needed, but this is {describe(value)}. {_advice(value)}")
         if isinstance(value, Const):
             return bool(value.value)
@@ -256,21 +267,21 @@ class Lowering:
             self.fail(text, detail)
 
 
-def is_function(value: Value) -> bool:
-    """Whether it is something to call: a method, a function of any kind, or one of `numba.cuda`'s names."""
+def _is_function(value: Value) -> bool:
+    """Whether it is something to call: a method, or a function of any kind. A type does not count."""
     if not isinstance(value, Const):
         return isinstance(value, Method)
-    return isinstance(value.value, CudaName) or callable(value.value) or python_function(value.value) is not None
+    if isinstance(value.value, CudaName):
+        return value.value.path not in _NAMESPACES
+    return python_function(value.value) is not None or inspect.isbuiltin(value.value)
 
 
 def _advice(value: Value) -> str:
     """How to get a number from something that only leads to one."""
     match value:
-        case Const(CudaName("threadIdx" | "blockIdx" | "blockDim" | "gridDim" as path)):
+        case Const(CudaName(path)) if path in _WITH_AXES:
             return f"Name an axis, as in `cuda.{path}.x`."
-        case Const(CudaName()) | Method():
-            return "Call it, with brackets."
-    return ""
+    return "Call it, with brackets." if _is_function(value) else ""
 
 
 def has_effect(lines: list[Line]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from threadviz.frontends.python import assignments, calls, loops, names, operators, subscripts
-from threadviz.frontends.python.lowering import Lowering, is_function
+from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.notes import note
 from threadviz.frontends.python.values import Const, Items, Value
 from threadviz.frontends.python.variables import merge
@@ -21,10 +21,8 @@ def _tuple(lowering: Lowering, node: ast.Tuple) -> Value:
 
 def _expression(lowering: Lowering, node: ast.Expr) -> None:
     value = lowering.value(node.value)
-    parts = value.items if isinstance(value, Items) else (value,)
-    if any(map(is_function, parts)) and not isinstance(node.value, ast.Call | ast.NamedExpr):
-        text = lowering.text(node.value).rstrip(",")
-        lowering.warn(f"`{text}` has no brackets, so it is not called and does nothing.", f"Call it: `{text}()`.")
+    if not isinstance(node.value, ast.Call | ast.NamedExpr):
+        lowering.warn_if_uncalled(node.value, value)
 
 
 def _pass(lowering: Lowering, _node: ast.Pass) -> None:
