@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from numba import cuda, float32
@@ -10,9 +12,9 @@ def test_host_and_device_copies_are_independent():
     host = np.arange(4)
     device = cuda.to_device(host)
     host[0] = 9
-    snapshots = [device.copy_to_host(), np.asarray(device)]
+    snapshots = [device.copy_to_host(), np.asarray(device), copy.deepcopy(device)]
     device[1:3] = 7
-    assert [snapshot.tolist() for snapshot in snapshots] == [[0, 1, 2, 3]] * 2
+    assert [list(snapshot) for snapshot in snapshots] == [[0, 1, 2, 3]] * 3
     assert device.copy_to_host(host) is host
     assert host.tolist() == [0, 7, 7, 3]
 

@@ -135,6 +135,10 @@ class DeviceNDArray(_OnDevice, _numbas("DeviceNDArray")):  # type: ignore[misc]
     def __repr__(self) -> str:
         return f"<emulated device array, shape {self.shape}, {self.dtype}>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Numba's base class is written in C, and `copy` cannot make one by itself."""
+        return DeviceNDArray, (self._memory, self.stream)
+
     def __len__(self) -> int:
         return len(self._memory)
 

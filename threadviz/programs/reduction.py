@@ -76,10 +76,10 @@ class Reduce:
         token = _compiled.set(self._compiled)
         try:
             total = self._reduce(np.ascontiguousarray(values), start)
-        except NumbaError as error:
+        except (NumbaError, NotImplementedError) as error:  # the latter for float16
             raise UnsupportedError(
                 f"The function given to cuda.reduce does not compile for two values of {values.dtype}. It is run on "
-                "the CPU, where it can use `math` and device functions, but nothing of `numba.cuda`."
+                "the CPU, where it can use `math` and device functions, but not float16 or anything of `numba.cuda`."
             ) from error
         finally:
             _compiled.reset(token)
