@@ -1,6 +1,7 @@
 """The state of one lowering, and the small services that every handler needs."""
 
 import ast
+import inspect
 import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,12 +14,14 @@ import numpy as np
 
 from threadviz.frontends.builder import Builder, Line, type_name
 from threadviz.frontends.python.outside import Readings
-from threadviz.frontends.python.reading import Definition
+from threadviz.frontends.python.reading import Definition, python_function
 from threadviz.frontends.python.values import (
     VARIABLE,
     Code,
     Const,
+    CudaName,
     Items,
+    Method,
     Scalar,
     Value,
     View,
@@ -28,9 +31,13 @@ from threadviz.frontends.python.values import (
     map_code,
 )
 from threadviz.model.errors import KernelError, ThreadvizError, UnsupportedError
+from threadviz.model.finding import Example, Finding
 from threadviz.model.source import Span
 
 _LONGEST_CODE = 600  # Python's parser refuses 200 nested parentheses
+
+_WITH_AXES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
+_NAMESPACES = (*_WITH_AXES, "shared", "local", "const", "atomic")
 
 _SYNTAX_NAMES = {
     ast.List: "A list",
@@ -106,6 +113,8 @@ class Lowering:
         self.invariant: set[str] = set()
         """Variables that are set once, before anything else happens."""
         self.statement: ast.stmt | None = None
+        self.warnings: dict[Span, Finding] = {}
+        """One for each line, however often it is inlined."""
         self.has_complex = False
         """Whether any number may be complex. Kernels with none are spared the checks that those need."""
         self._handlers = handlers
@@ -159,9 +168,23 @@ class Lowering:
 
     def error(self, message: str, kind: type[ThreadvizError] = KernelError) -> ThreadvizError:
         span = self.builder.span
+        return kind(f"{self._where()}: {message}\n{span.quote()}", line=span.line)
+
+    def warn(self, message: str, hint: str) -> None:
+        """Report code that Numba compiles, but that does not do what it seems to."""
+        span, text = self.builder.span, f"{self._where()}: {message}"
+        self.warnings[span] = Finding("compiler-warning", "warning", None, 1, span.line, text, hint, Example(span))
+
+    def warn_if_uncalled(self, node: ast.expr, value: Value) -> None:
+        """The value of `node` is thrown away. If it is a function, the brackets of its call are missing."""
+        if any(map(_is_function, value.items if isinstance(value, Items) else (value,))):
+            text = self.text(node).rstrip(",")
+            self.warn(f"`{text}` has no brackets, so it is not called and does nothing.", f"Call it: `{text}()`.")
+
+    def _where(self) -> str:
+        span = self.builder.span
         inside = span.listing == self.frames[0].definition.listing
-        where = f"Line {span.line}" if inside else f"Line {span.line} of `{span.listing.name}`"
-        return kind(f"{where}: {message}\n{span.quote()}", line=span.line)
+        return f"Line {span.line}" if inside else f"Line {span.line} of `{span.listing.name}`"
 
     def refusal(self, what: str, advice: str = "") -> ThreadvizError:
         return self.error(f"{what} is not supported. {advice}".strip(), UnsupportedError)
@@ -178,7 +201,7 @@ class Lowering:
             return _literal(value.value)
         if isinstance(value, View):
             raise self.refusal("Using a whole array as a number", "Index it, to work on one element at a time.")
-        raise self.error(f"A number is needed, but {what} is {describe(value)}.")
+        raise self.error(f"A number is needed, but {what} is {describe(value)}. {_advice(value)}".strip())
 
     def number(self, node: ast.expr) -> str:
         return self.code(self.value(node), f"`{self.text(node)}`")
@@ -192,6 +215,9 @@ class Lowering:
 
     def truth(self, value: Value) -> bool | str:
         """The condition's code, or its outcome if that is known."""
+        # Numba does test a function of the user's, as in `if activation:`, where it might have been None.
+        if isinstance(value, Method) or (isinstance(value, Const) and isinstance(value.value, CudaName)):
+            raise self.error(f"A condition is needed, but this is {describe(value)}. {_advice(value)}")
         if isinstance(value, Const):
             return bool(value.value)
         return bool(value.items) if isinstance(value, Items) else self.code(value)
@@ -239,6 +265,23 @@ class Lowering:
         """Report what Numba would raise an exception for."""
         with self.builder.block(f"if {condition}"):
             self.fail(text, detail)
+
+
+def _is_function(value: Value) -> bool:
+    """Whether it is something to call: a method, or a function of any kind. A type does not count."""
+    if not isinstance(value, Const):
+        return isinstance(value, Method)
+    if isinstance(value.value, CudaName):
+        return value.value.path not in _NAMESPACES
+    return python_function(value.value) is not None or inspect.isbuiltin(value.value)
+
+
+def _advice(value: Value) -> str:
+    """How to get a number from something that only leads to one."""
+    match value:
+        case Const(CudaName(path)) if path in _WITH_AXES:
+            return f"Name an axis, as in `cuda.{path}.x`."
+    return "Call it, with brackets." if _is_function(value) else ""
 
 
 def has_effect(lines: list[Line]) -> bool:

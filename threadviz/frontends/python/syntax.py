@@ -20,7 +20,9 @@ def _tuple(lowering: Lowering, node: ast.Tuple) -> Value:
 
 
 def _expression(lowering: Lowering, node: ast.Expr) -> None:
-    lowering.value(node.value)
+    value = lowering.value(node.value)
+    if not isinstance(node.value, ast.Call | ast.NamedExpr):
+        lowering.warn_if_uncalled(node.value, value)
 
 
 def _pass(lowering: Lowering, _node: ast.Pass) -> None:
