@@ -29,6 +29,29 @@ def test_one_huge_grid_is_no_answer():
     assert "blocks to spare" in repr(result)
 
 
+@pytest.mark.parametrize(
+    ("name", "answer", "least"),
+    [
+        ("blocks-of-four", lambda n: (n, 4), 2),
+        ("round-up", (1000, 8), 1),
+        ("tiles", lambda cols, rows: ((cols, rows), (4, 2)), (2, 2)),
+        ("boxes", ((2, 5, 9), (4, 2, 2)), (2, 1, 2)),
+    ],
+)
+def test_the_grid_that_would_do_does(name, answer, least):
+    exercise = tv.exercises[name]
+    result = exercise.check(answer)
+    assert f"blocks to spare: {least} would do." in repr(result)
+    assert exercise.check((least, result.trace.block)).sizes != result.sizes
+
+
+def test_a_grid_that_breaks_a_cap_would_not_do():
+    problem = replace(tv.exercises["too-few-threads"].problem, kernel=solutions["too-few-threads"])
+    exercise = tv.Exercise(problem, asks="launch", sizes={"n": [16, 40]}, most_writes=2)
+    assert "2 would do" in repr(exercise.check((9, 4)))
+    assert exercise.check(lambda n: ((n + 7) // 8, 4)).ok
+
+
 def test_a_launch_may_name_only_the_sizes_that_it_needs():
     assert tv.exercises["block-per-row"].check(lambda rows: ((1, rows), 64))
 

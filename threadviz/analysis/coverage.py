@@ -8,6 +8,7 @@ from threadviz.analysis import places, shapes, words
 from threadviz.analysis.causes.holes import misread, row_width, short_launch, unreached
 from threadviz.analysis.causes.study import Study
 from threadviz.analysis.result import ArrayResult
+from threadviz.analysis.tolerance import within
 from threadviz.backends.recording import Recording
 from threadviz.instrument import table as at
 from threadviz.model.finding import Example, Finding, Kind, Severity
@@ -97,6 +98,12 @@ def _why_wrong(study: Study, array: ArrayResult, flat: int, arrays: list[ArrayRe
     return misread(study) or (next(filter(None, causes), "") if combined else "")
 
 
+def _told_apart(got: np.generic, wanted: np.generic) -> tuple[str, str]:
+    """Two numbers that differ, in full where their short forms are the same."""
+    short = words.number(got.item()), words.number(wanted.item())
+    return (str(got.item()), str(wanted.item())) if short[0] == short[1] else short
+
+
 def _wrong_value(study: Study, array: ArrayResult, arrays: list[ArrayResult]) -> Finding:
     recording = study.recording
     assert array.wrong is not None
@@ -106,7 +113,7 @@ def _wrong_value(study: Study, array: ArrayResult, arrays: list[ArrayResult]) ->
     index, sample = places.unravel(view, flat), array.sample(np.array([flat]))
     sites = _sites(recording, array, stores=True)
     site = sites[0] if len({site.span for site in sites}) == 1 else None  # of several, any may be the one
-    got, wanted = words.number(sample.values[0].item()), words.number(array.expected[index].item())
+    got, wanted = _told_apart(sample.values[0], array.expected[index])
     if array.has(flat, Mark.RACE_ERROR):
         who = "threads race on it, so that can change from run to run"
     elif sample.writer[0] < 0:
@@ -114,7 +121,7 @@ def _wrong_value(study: Study, array: ArrayResult, arrays: list[ArrayResult]) ->
     else:
         who = f"{recording.launch.describe(sample.writer[0])} writes it"
     message = _share(study, array, wrong, "wrong", f" ({recording.kernel.where(site.span)})" if site else "")
-    message += f" {words.element(view.array, index)} is {got} and should be {wanted}; {who}."
+    message += f" {words.element(view.array, index)} is {got} and should be {wanted}{within([array.tolerance])}; {who}."
     return _finding("wrong-value", "error", array, wrong, site, message, _why_wrong(study, array, flat, arrays))
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from threadviz.model.errors import KernelError
 from threadviz.model.finding import KINDS, Finding
-from threadviz.model.kernel import Kernel, Space
+from threadviz.model.kernel import Space
 from threadviz.model.launch import whole_number
 
 Allowed = str | Iterable[str | tuple[str, str]]
@@ -23,10 +23,10 @@ class Options:
     widths: Mapping[str, int] = field(default_factory=dict)
     copied_bytes: Mapping[str, int] = field(default_factory=dict)
 
-    def checked(self, kernel: Kernel) -> "Options":
-        """These options, with `allow` as a tuple, or a `KernelError` that says which is wrong."""
-        everything = [array.name for array in kernel.arrays]
-        arguments = [array.name for array in kernel.arrays if array.space == Space.GLOBAL]
+    def checked(self, arrays: Mapping[str, Space]) -> "Options":
+        """These options, with `allow` as a tuple, or a `KernelError` that says which does not fit the `arrays`."""
+        everything = list(arrays)
+        arguments = [name for name, space in arrays.items() if space == Space.GLOBAL]
         _check_names("expect", self.expect, arguments)
         for option, sizes, names, least in (
             ("widths", self.widths, everything, 1),
@@ -92,13 +92,3 @@ def expected_values(name: str, given: Any, shape: tuple[int, ...]) -> NDArray[An
     if wanted.shape != shape and not (wanted.size == np.prod(shape) and 1 in (wanted.ndim, len(shape))):
         raise KernelError(f"expect[{name!r}] has the shape {wanted.shape}, and `{name}` has {shape}.")
     return wanted.reshape(shape)
-
-
-def wrong_values(values: NDArray[Any], wanted: NDArray[Any], tolerance: float | None) -> NDArray[np.bool_]:
-    if values.dtype.kind not in "fc":
-        return np.asarray(values != wanted)
-    if tolerance is None:
-        tolerance = 1e-2 if values.dtype == np.float16 else 1e-4
-    # Sums cancel, so values near zero need an absolute margin; it shrinks for an array of tiny values.
-    scale = min(1.0, float(np.abs(wanted[np.isfinite(wanted)]).max(initial=0))) or 1.0
-    return np.asarray(~np.isclose(values, wanted, rtol=tolerance, atol=tolerance * scale, equal_nan=True))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from threadviz.analysis.tolerance import within
 from threadviz.backends.recording import Recording
 from threadviz.backends.records import ArrayRecording, Sample
 from threadviz.model.finding import Finding
@@ -36,6 +37,8 @@ class ArrayResult:
     copied_elements: int | None
     """How many elements, from the first, a copy brings back to the host."""
     expected: NDArray[Any] | None
+    tolerance: float | None
+    """How far, relatively, its floats may be from `expected`. None where no floats are compared."""
     wrong: NDArray[np.bool_] | None
     recording: ArrayRecording
     find_strays: Callable[[], Strays]
@@ -105,6 +108,11 @@ class Result:
         return all(finding.severity == "note" for finding in self.findings)
 
     @property
+    def tolerances(self) -> list[float | None]:
+        """One for each array whose values were compared with `expect`: None for an array of integers."""
+        return [array.tolerance for array in self.arrays.values() if array.expected is not None]
+
+    @property
     def verdict(self) -> str:
         """One sentence: the worst finding, or what a clean run does and does not show."""
         if not self.ok:
@@ -112,5 +120,6 @@ class Result:
         checked = [f"`{array.name}`" for array in self.arrays.values() if array.expected is not None]
         if any(finding.kind == "wrong-value" for finding in self.findings):
             return "No faults found, apart from those that were allowed."
-        values = f"The values of {', '.join(checked)} are right." if checked else "Values were not checked."
-        return f"No faults found. {values}"
+        if not checked:
+            return "No faults found. Values were not checked."
+        return f"No faults found. The values of {', '.join(checked)} are right{within(self.tolerances)}."

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from threadviz.analysis import bounds, control, coverage, log, races
 from threadviz.analysis.causes.study import Study
-from threadviz.analysis.options import Options, expected_values, wrong_values
+from threadviz.analysis.options import Options, expected_values
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.tolerance import tolerance_for, wrong_values
 from threadviz.backends.plan import View
 from threadviz.backends.recording import Recording
 from threadviz.backends.records import ArrayRecording
@@ -17,10 +18,11 @@ from threadviz.model.kernel import Space
 
 def array_result(recording: Recording, view: View, options: Options) -> ArrayResult:
     array, records = view.array, ArrayRecording(recording, view)
-    expected = wrong = None
+    expected = wrong = tolerance = None
     if array.name in options.expect:
         expected = expected_values(array.name, options.expect[array.name], view.shape)
-        wrong = wrong_values(records.values(), expected, options.tolerance) if recording.complete else None
+        tolerance = tolerance_for(recording.kernel, array.dtype, expected, options.tolerance)
+        wrong = wrong_values(records.values(), expected, tolerance) if recording.complete else None
     oob_writes, oob_reads = bounds.outside_counts(recording.events(array.handle, at.FAULT))
     copied = options.copied_bytes.get(array.name)
     return ArrayResult(
@@ -35,6 +37,7 @@ def array_result(recording: Recording, view: View, options: Options) -> ArrayRes
         width=options.widths.get(array.name),
         copied_elements=None if copied is None else min(copied // view.itemsize, view.size),
         expected=expected,
+        tolerance=tolerance,
         wrong=wrong,
         recording=records,
         find_strays=lambda: bounds.strays(recording, view),

@@ -5,51 +5,25 @@ import inspect
 import linecache
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
 from hashlib import sha256
 from typing import Any
 
 from numba import cuda
 
-from threadviz.api.problem import Problem, _evaluate, launch_for
+from threadviz.api.case import Case
+from threadviz.api.problem import Problem, _evaluate
 from threadviz.api.trace import Trace, read_kernel
 from threadviz.frontends.cuda_c import cuda_c
 from threadviz.frontends.cuda_c.module import Module
 from threadviz.frontends.python.reading import python_function, read_definition
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import KernelSource
-from threadviz.model.launch import as_dim3
+from threadviz.model.launch import Dim3, as_dim3, rank
 from threadviz.model.limits import require_within
 
-_BY_ARRAY = ("expect", "widths", "copied_bytes")
-
-
-@dataclass(frozen=True)
-class Case:
-    """An exercise's problem at one set of sizes. `problem` holds plain values, and no function of the sizes."""
-
-    exercise: Problem
-    sizes: dict[str, int]
-    problem: Problem
-
-    @classmethod
-    def of(cls, exercise: Problem, sizes: dict[str, int], launch: tuple[Any, Any] | None = None) -> "Case":
-        grid, block = launch or launch_for(exercise, sizes=sizes)
-        known = {**sizes, "block": as_dim3(block, "block")}
-        fields = ("args", "shared_bytes", "constants", "tolerance", "allow", *_BY_ARRAY)
-        values = {field: _evaluate(field, getattr(exercise, field), known) for field in fields}
-        for field in _BY_ARRAY:
-            if isinstance(values[field], Mapping):
-                values[field] = {name: _evaluate(field, value, known) for name, value in values[field].items()}
-        if not isinstance(values["expect"], Mapping) or not values["expect"]:
-            raise KernelError(
-                f"expect must give a dict of the right values by array name, and for {sizes} it does not."
-            )
-        return cls(exercise, sizes, replace(exercise, grid=grid, block=block, sizes=None, ranges=None, **values))
-
-    def changed(self, **changes: Any) -> "Case":
-        return replace(self, problem=replace(self.problem, **changes))
+Judge = Callable[[Trace], bool]
+"""Whether a run meets all that the exercise asks of one."""
 
 
 class Answer(ABC):
@@ -69,8 +43,8 @@ class Answer(ABC):
     @abstractmethod
     def apply(self, answer: Any, case: Case) -> Case: ...
 
-    def objection(self, case: Case, traced: Trace) -> str | None:
-        """What is wrong with an answer whose run was clean."""
+    def objection(self, case: Case, traced: Trace, passes: Judge) -> str | None:
+        """What is wrong with an answer whose run `passes`, as a clause that can follow "but"."""
         return None
 
 
@@ -89,13 +63,14 @@ class LaunchAnswer(Answer):
             raise KernelError(f"A launch is a grid and a block, such as `3, 8` or `(3, 2), (4, 4)`, not `{launch!r}`.")
         return Case.of(case.exercise, case.sizes, (as_dim3(launch[0], "grid"), launch[1]))
 
-    def objection(self, case: Case, traced: Trace) -> str | None:
+    def objection(self, case: Case, traced: Trace, passes: Judge) -> str | None:
         """With a guard in the kernel, one huge grid would otherwise be right for every size."""
-        for axis, blocks in traced.grid._asdict().items():
-            smaller = traced.grid._replace(**{axis: blocks - 1})
-            if blocks > 1 and case.problem.trace(grid=smaller, backend=traced.backend).ok:
-                return f"The values are right, but the grid has blocks to spare: {blocks - 1:,} along {axis} would do."
-        return None
+        least = _least_grid(traced.grid, lambda grid: passes(case.problem.trace(grid=grid, backend=traced.backend)))
+        if least == traced.grid:
+            return None
+        axes = rank(traced.grid)
+        enough = least.x if axes == 1 else tuple(least[:axes])
+        return f"the grid has blocks to spare: {enough} would do"
 
 
 class KernelAnswer(Answer):
@@ -126,14 +101,21 @@ class KernelAnswer(Answer):
                 f"`{answer.name}` takes ({', '.join(answer.parameters)}), and should take ({', '.join(own)})."
                 + f" After those it may take {spare}." * bool(spare)
             )
-        names = dict(zip(own, answer.parameters, strict=False))
         words = set(re.findall(r"\w+", answer.listing.text))
-        return case.changed(
+        answered = case.changed(
             kernel=answer,
             args=(*problem.args, *(case.sizes[name] for name in further)),
             constants={name: value for name, value in (problem.constants or {}).items() if name in words},
+        )
+        # Arrays that are arguments match by position too, and the others by name.
+        arrays = list(answered.lowered_arrays())
+        names = {name: name for name in arrays} | dict(zip(case.argument_names(), arrays, strict=False))
+        return answered.changed(
             allow=_renamed_rules(problem.allow, names),
-            **{field: _renamed(getattr(problem, field), names, words) for field in _BY_ARRAY},
+            # No entry of `expect` is dropped, so an answer that lacks the array fails.
+            expect={names.get(name, name): value for name, value in problem.expect.items()},
+            widths=_renamed(problem.widths, names),
+            copied_bytes=_renamed(problem.copied_bytes, names),
         )
 
 
@@ -186,17 +168,30 @@ class IndexAnswer(KernelAnswer):
 ASKED: dict[str, Callable[[Problem], Answer]] = {"kernel": KernelAnswer, "launch": LaunchAnswer, "index": IndexAnswer}
 
 
-def _renamed(by_array: Any, names: Mapping[str, str], words: set[str]) -> Any:
+def _least_grid(grid: Dim3, passes: Callable[[Dim3], bool]) -> Dim3:
+    """Shrink a grid that passes, to one that passes and would fail with a block fewer along any axis."""
+    for axis, blocks in grid._asdict().items():
+        if blocks > 1 and passes(grid._replace(**{axis: blocks - 1})):
+            failing, passing = 0, blocks - 1
+            while passing - failing > 1:
+                middle = (failing + passing) // 2
+                if passes(grid._replace(**{axis: middle})):
+                    passing = middle
+                else:
+                    failing = middle
+            return _least_grid(grid._replace(**{axis: passing}), passes)
+    return grid
+
+
+def _renamed(by_array: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
     """Entries for the starter's shared arrays are dropped, unless the answer has arrays of those names."""
-    if not isinstance(by_array, Mapping):
-        return by_array
-    return {names.get(name, name): value for name, value in by_array.items() if name in names or name in words}
+    return {names[name]: value for name, value in by_array.items() if name in names}
 
 
-def _renamed_rules(allow: Any, names: Mapping[str, str]) -> Any:
-    if isinstance(allow, str):
-        return names.get(allow, allow)
-    return [_renamed_rules(rule, names) for rule in allow]
+def _renamed_rules(rules: Iterable[str | tuple[str, str]], names: Mapping[str, str]) -> list[str | tuple[str, str]]:
+    """The same for the rules of `allow`."""
+    kept = (rule for rule in rules if isinstance(rule, str) or rule[1] in names)
+    return [rule if isinstance(rule, str) else (rule[0], names[rule[1]]) for rule in kept]
 
 
 def _as_function(expression: str, parameters: str) -> Any:

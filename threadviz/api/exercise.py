@@ -6,8 +6,10 @@ from dataclasses import replace
 from itertools import islice, product
 from typing import Any, Literal
 
+from threadviz.analysis.tolerance import within
 from threadviz.analysis.words import counted
-from threadviz.api.answers import ASKED, Answer, Case
+from threadviz.api.answers import ASKED, Answer
+from threadviz.api.case import Case
 from threadviz.api.grade import Grade, Shown, task_page
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace, result_of
@@ -51,8 +53,10 @@ class Exercise:
             raise KernelError(f"An exercise is made from a Problem, not from a {type(problem).__name__}.")
         if asks not in ASKED:
             raise KernelError(f"asks must be one of {', '.join(map(repr, ASKED))}, not {asks!r}.")
-        expect = problem.expect or (problem.variants or {}).get("fixed", problem).expect
-        if not expect:
+        expect = problem.expect
+        if _is_empty(expect):
+            expect = (problem.variants or {}).get("fixed", problem).expect
+        if _is_empty(expect):
             raise KernelError("An exercise compares values, so its Problem needs an `expect`.")
         self._caps = _caps({"read": most_reads, "write": most_writes})
         rules = (f"A thread may make at most {counted(most, op)} of global memory." for op, most in self._caps.items())
@@ -60,6 +64,7 @@ class Exercise:
         self._problem = replace(problem, expect=expect, variants=None, story=story)
         self._answer = ASKED[asks](self._problem)
         self._cases = _cases(self._problem, sizes)
+        _check_cases(self._problem, self._cases)
         self._hints = [hints] if isinstance(hints, str) else list(hints)
         self._hints_given = 0
 
@@ -78,15 +83,15 @@ class Exercise:
             answer = self._answer.read(answer)
         except ThreadvizError as error:
             return Grade(str(error))
+        tolerances: list[float | None] = []
         for passed, sizes in enumerate(self._cases):
-            case, traced, fault = _attempt(self._answer, answer, Case.of(self._problem, sizes), backend)
-            if traced is not None and not fault:
-                fault = _over_cap(traced, self._caps)
-            if fault:
+            case, traced, fault = _attempt(self._answer, answer, Case.of(self._problem, sizes), self._caps, backend)
+            if fault or traced is None:
                 return Grade(fault, case, traced, passed, self._hints_given < len(self._hints))
+            tolerances += result_of(traced).tolerances
             if sizes == self._problem.sizes:
                 shown = case, traced
-        return Grade(None, *shown, len(self._cases))
+        return Grade(None, *shown, len(self._cases), tolerances=tolerances)
 
     def hint(self) -> Shown:
         """The hints so far, and one more each time."""
@@ -102,7 +107,23 @@ class Exercise:
         return repr(Shown([self._problem.name or "Exercise", self._problem.story, self._answer.instructions()]))
 
 
-def _attempt(kind: Answer, answer: Any, case: Case, backend: str) -> tuple[Case, Trace | None, str | None]:
+def _is_empty(expect: Any) -> bool:
+    return expect is None or (isinstance(expect, Mapping) and not expect)
+
+
+def _check_cases(problem: Problem, cases: Iterable[dict[str, int]]) -> None:
+    """Refuse a problem whose `expect` or other options do not fit its arrays, at any of the sizes."""
+    for sizes in cases:
+        try:
+            case = Case.unchecked(problem, sizes)
+        except ThreadvizError:  # one of its functions fails, which `check` raises when it comes to these sizes
+            continue
+        case.checked()
+
+
+def _attempt(
+    kind: Answer, answer: Any, case: Case, caps: Mapping[str, int], backend: str
+) -> tuple[Case, Trace | None, str | None]:
     """The case as the answer has it, its trace if it ran, and what is wrong."""
     try:
         case = kind.apply(answer, case)
@@ -111,7 +132,12 @@ def _attempt(kind: Answer, answer: Any, case: Case, backend: str) -> tuple[Case,
         raise
     except ThreadvizError as error:
         return case, None, str(error)
-    return case, traced, kind.objection(case, traced) if traced.ok else traced.findings[0].message
+    if not traced.ok:
+        return case, traced, traced.findings[0].message
+    objection = _over_cap(traced, caps) or kind.objection(case, traced, lambda run: run.ok and not _over_cap(run, caps))
+    if objection:
+        return case, traced, f"The values are right{within(result_of(traced).tolerances)}, but {objection}."
+    return case, traced, None
 
 
 def _caps(given: Mapping[str, Any]) -> dict[str, int]:
@@ -133,7 +159,7 @@ def _over_cap(traced: Trace, caps: Mapping[str, int]) -> str | None:
         counts = stats.reads if op == "read" else stats.writes
         if counts.max() > most:
             who, made = result_of(traced).launch.describe(int(counts.argmax())), counted(int(counts.max()), op)
-            return f"The values are right, but {who} makes {made} of global memory, and the limit is {most}."
+            return f"{who} makes {made} of global memory, and the limit is {most}"
     return None
 
 

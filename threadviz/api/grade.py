@@ -8,8 +8,10 @@ import numpy as np
 
 from threadviz.analysis.options import expected_values
 from threadviz.analysis.report import printable, report
+from threadviz.analysis.tolerance import within
 from threadviz.analysis.words import counted
-from threadviz.api.answers import Answer, Case, KernelAnswer
+from threadviz.api.answers import Answer, KernelAnswer
+from threadviz.api.case import Case
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace, read_kernel, result_of
 from threadviz.model.finding import Severity, example_of
@@ -52,8 +54,10 @@ class Grade:
         traced: Trace | None = None,
         passed: int = 0,
         has_hints: bool = False,
+        tolerances: Sequence[float | None] = (),
     ) -> None:
         self._fault, self._case, self._trace, self._passed, self._has_hints = fault, case, traced, passed, has_hints
+        self._tolerances = tolerances
 
     @property
     def ok(self) -> bool:
@@ -91,7 +95,7 @@ class Grade:
             return "Not yet: the answer cannot be read."
         sizes = _spelled(self._case)
         if self.ok:
-            return f"Right, in all {self._passed} cases."
+            return f"Right, in all {self._passed} cases{within(self._tolerances)}."
         if not self._passed:
             return f"Not yet. It fails in the smallest case: {sizes}."
         return f"Not yet. It passes {counted(self._passed, 'smaller case')}, and fails for {sizes}."

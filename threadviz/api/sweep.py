@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -12,8 +12,10 @@ import numpy as np
 from threadviz.analysis import words
 from threadviz.analysis.causes.refusals import invalid_launch
 from threadviz.analysis.report import printable
+from threadviz.analysis.tolerance import within
 from threadviz.api.problem import Problem, launch_for
 from threadviz.api.progress_bar import in_notebook, progress_bar
+from threadviz.api.trace import result_of
 from threadviz.backends import progress
 from threadviz.model.errors import KernelError, LaunchError, LimitError, ThreadvizError
 from threadviz.model.finding import Finding
@@ -39,6 +41,8 @@ class Verdicts:
     axes: Mapping[str, tuple[Any, ...]]
     findings: tuple[Finding | None, ...]
     """Each case's worst finding, or None where it passed, in the order of `itertools.product` over the axes."""
+    tolerances: tuple[list[float | None], ...]
+    """Each case's `Result.tolerances`, in the same order."""
 
 
 def _magnitude(values: Iterable[Any]) -> float:
@@ -53,6 +57,15 @@ def _smallness(case: Mapping[str, Any]) -> tuple[float, float]:
 
 def _spelled(case: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value!r}" for name, value in case.items())
+
+
+def _clean_verdict(tolerances: Sequence[list[float | None]]) -> str:
+    """What a sweep with no failure shows, given each case's tolerances."""
+    verdict = f"No faults found in {words.counted(len(tolerances), 'case')}{within(itertools.chain(*tolerances))}."
+    unchecked = sum(not case for case in tolerances)
+    if unchecked == len(tolerances):
+        return f"{verdict} Values were not checked."
+    return f"{verdict} Values were not checked in {unchecked:,} of them." if unchecked else verdict
 
 
 class Sweep:
@@ -82,7 +95,7 @@ class Sweep:
     def __repr__(self) -> str:
         failures, cases = self.failures, words.counted(len(self), "case")
         if not failures:
-            return f"No faults found in {cases}.{' Values were not checked.' * (not self._verdicts.problem.expect)}"
+            return _clean_verdict(self._verdicts.tolerances)
         lines = [f"{len(failures):,} of {cases} failed. The smallest:"]
         for failure in failures[:_SHOWN_FAILURES]:
             lines.append(f"  {_spelled(failure) or 'the defaults'} ({failure.finding.kind}): {failure.finding.message}")
@@ -120,18 +133,19 @@ def _axis(name: str, given: Any) -> tuple[Any, ...]:
     return values
 
 
-def _worst(problem: Problem, backend: str, case: Mapping[str, Any]) -> Finding | None:
+def _judge(problem: Problem, backend: str, case: Mapping[str, Any]) -> tuple[Finding | None, list[float | None]]:
+    """The case's worst finding, and the tolerances within which its values were compared."""
     sizes = {name: value for name, value in case.items() if name not in _LAUNCH}
     grid = block = None
     try:
         grid, block = launch_for(problem, case.get("grid"), case.get("block"), sizes)
         traced = problem.trace(grid, block, backend, **sizes)
     except LaunchError as error:
-        return invalid_launch(error, grid, block)
+        return invalid_launch(error, grid, block), []
     except ThreadvizError as error:
         error.add_note(f"The sweep was at {_spelled(case) or 'the defaults'}.")
         raise
-    return None if traced.ok else traced.findings[0]
+    return None if traced.ok else traced.findings[0], result_of(traced).tolerances
 
 
 def sweep(problem: Problem, /, *, backend: str = "auto", **ranges: Any) -> Sweep:
@@ -150,9 +164,10 @@ def sweep(problem: Problem, /, *, backend: str = "auto", **ranges: Any) -> Sweep
     axes = {name: _axis(name, given) for name, given in ranges.items()}
     count = math.prod(map(len, axes.values()))
     require_within("sweep_cases", count, "The sweep has {} cases")
-    findings: list[Finding | None] = []
-    with progress_bar("Sweeping") as report, progress.watching(lambda part: report((len(findings) + part) / count)):
+    judged: list[tuple[Finding | None, list[float | None]]] = []
+    with progress_bar("Sweeping") as report, progress.watching(lambda part: report((len(judged) + part) / count)):
         for values in itertools.product(*axes.values()):
-            findings.append(_worst(problem, backend, dict(zip(axes, values, strict=True))))
-            report(len(findings) / count)
-    return Sweep(Verdicts(problem, backend, axes, tuple(findings)))
+            judged.append(_judge(problem, backend, dict(zip(axes, values, strict=True))))
+            report(len(judged) / count)
+    findings, tolerances = zip(*judged, strict=True)
+    return Sweep(Verdicts(problem, backend, axes, findings, tolerances))

@@ -237,7 +237,7 @@ def run_launch(
         raise KernelError(f"constants must be a dict of names and values, not a {type(constants).__name__}.")
     arguments, constants = read_arguments(source.name, source.parameters, args), dict(constants or {})
     lowered = source.lower(arguments.types, constants)
-    options = options.checked(lowered)
+    options = options.checked({array.name: array.space for array in lowered.arrays})
     device, note = choose(backend)
     runner = Runner.prepare(device, lowered, launch, arguments)
     names, scalars = tuple(name for name, _ in arguments.scalars), tuple(value for _, value in arguments.scalars)
@@ -268,7 +268,8 @@ def trace(
         shared_bytes: Dynamic shared memory for each block.
         constants: Values, by name, for Python globals, C macros and `__constant__` variables.
         expect: The right result, by array name.
-        tolerance: How far a float may be from `expect`, relatively. The default is 1e-4, and 1e-2 for `float16`.
+        tolerance: How far a float may be from `expect`, relatively. The default follows the narrowest float that the
+            kernel touches: 1e-9 for `float64`, 1e-4 for `float32` and 1e-2 for `float16`.
         allow: Kinds of finding, or `(kind, array)` pairs, that are intended. They become notes.
         backend: `"auto"`, `"cpu"` or `"cuda"`.
 
