@@ -5,7 +5,6 @@ import platform
 import shlex
 import shutil
 import sys
-from importlib import metadata
 from pathlib import Path
 from typing import Annotated, NoReturn
 
@@ -15,6 +14,7 @@ from rich.text import Text
 
 from threadviz.links import binder_link, colab_link, nbgitpuller_link, read_repository
 from threadviz.model.errors import ThreadvizError
+from threadviz.versions import SUPPORTED, installed_version, unsupported
 
 __all__ = ["app"]
 
@@ -22,7 +22,7 @@ app = typer.Typer(help="See what CUDA threads do.", no_args_is_help=True, add_co
 
 _START_NOTEBOOK = "start.ipynb"
 _FIRST_LESSON = "notebooks/1-threads-and-blocks.ipynb"
-_REPORTED_PACKAGES = ("threadviz", "numba", "numba-cuda", "numpy", "ipywidgets", "bqplot", "jupyterlab")
+_REPORTED_PACKAGES = ("threadviz", "numba", "numba-cuda", "numpy", "libclang", "ipywidgets", "bqplot", "jupyterlab")
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
@@ -53,10 +53,10 @@ def lab(
 
 @app.command()
 def doctor() -> None:
-    """Run a kernel on each backend, say which ones work, and what to install for the other."""
+    """Run a kernel on each backend, say which ones work, and what to install or replace."""
     from threadviz.backends import choice
 
-    typer.echo(", ".join([f"Python {platform.python_version()}", *filter(None, map(_installed, _REPORTED_PACKAGES))]))
+    _report_versions()
     cpu_problem = _trial("cpu")
     _report("CPU", cpu_problem, "works")
     gpu_problem = choice.gpu_problem() or _trial("cuda")
@@ -175,11 +175,14 @@ def _gpu_advice() -> str:
     return "\n".join(lines)
 
 
-def _installed(package: str) -> str | None:
-    try:
-        return f"{package} {metadata.version(package)}"
-    except metadata.PackageNotFoundError:
-        return None
+def _report_versions() -> None:
+    installed = [f"{package} {version}" for package in _REPORTED_PACKAGES if (version := installed_version(package))]
+    typer.echo(", ".join([f"Python {platform.python_version()}", *installed]))
+    for package, version in unsupported().items():
+        requirement = f"{package}{SUPPORTED[package]}"
+        found = f"{package} {version} is outside the supported versions" if version else f"{package} is not installed"
+        advice = f"{found}: threadviz needs {requirement}. Run:\n  {_typed(_pip_install(requirement))}"
+        Console(soft_wrap=True).print(Text(advice, "yellow"))
 
 
 def _pip_install(*requirements: str) -> list[str]:
@@ -189,7 +192,7 @@ def _pip_install(*requirements: str) -> list[str]:
 def _typed(command: list[str]) -> str:
     """`command` as it is typed into this system's shell."""
     if os.name == "nt":
-        return " ".join(f'"{word}"' if set(word) & set(" <[") else word for word in command)
+        return " ".join(f'"{word}"' if set(word) & set(" <>[") else word for word in command)
     return shlex.join(command)
 
 
