@@ -19,6 +19,7 @@ from threadviz.api.accesses import Accesses, find_accesses, find_view, linear_in
 from threadviz.api.array_trace import ArrayTrace, array_of
 from threadviz.backends.arguments import read_arguments
 from threadviz.backends.choice import choose
+from threadviz.backends.progress import Running, Stage, announce
 from threadviz.backends.recording import Recording
 from threadviz.backends.runner import Runner
 from threadviz.frontends.python import read_python
@@ -239,10 +240,19 @@ def run_launch(
     lowered = source.lower(arguments.types, constants)
     options = options.checked({array.name: array.space for array in lowered.arrays})
     device, note = choose(backend)
-    runner = Runner.prepare(device, lowered, launch, arguments)
     names, scalars = tuple(name for name, _ in arguments.scalars), tuple(value for _, value in arguments.scalars)
     request = Request(source, arguments.types, scalars, names, constants, options)
-    return Trace(analyse(Recording(runner, runner.run()), options, note, request.scalar_names), request)
+    integers = {name: int(value) for name, value in arguments.scalars if isinstance(value, np.integer)}
+    running = Running(lowered, launch, integers, {array.name: array.shape for array in arguments.arrays})
+    try:
+        announce(Stage.PREPARING, running)
+        runner = Runner.prepare(device, lowered, launch, arguments)
+        announce(Stage.RUNNING, running)
+        recording = Recording(runner, runner.run())
+        announce(Stage.ANALYSING, running)
+        return Trace(analyse(recording, options, note, request.scalar_names), request)
+    finally:
+        announce(Stage.DONE, running)
 
 
 def trace(

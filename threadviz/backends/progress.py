@@ -1,12 +1,42 @@
 """Lets a caller watch a long run, and stop it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from threadviz.model.kernel import Kernel
+from threadviz.model.launch import Launch
 
 INTERVAL = 0.1  # seconds between two reports
 
+
+class Stage(Enum):
+    """The parts of a trace, in order."""
+
+    PREPARING = auto()
+    """The kernel is compiled, if it is new, and the arrays are copied."""
+    RUNNING = auto()
+    ANALYSING = auto()
+    """The findings are drawn, which may run the launch again."""
+    DONE = auto()
+
+
+@dataclass(frozen=True)
+class Running:
+    """The launch that is being traced, with its integer arguments and the shapes of its arrays, by name."""
+
+    kernel: Kernel
+    launch: Launch
+    integers: Mapping[str, int]
+    shapes: Mapping[str, tuple[int, ...]]
+
+
+LaunchWatcher = Callable[[Stage, Running], None]
+
 _watcher: ContextVar[Callable[[float], None] | None] = ContextVar("watcher", default=None)
+_launch_watcher: ContextVar[LaunchWatcher | None] = ContextVar("launch_watcher", default=None)
 
 
 @contextmanager
@@ -27,3 +57,18 @@ def report(fraction: float) -> None:
 def watcher() -> Callable[[float], None] | None:
     """For work of several runs, which reports to the same callback on a scale of its own."""
     return _watcher.get()
+
+
+@contextmanager
+def watching_launches(callback: LaunchWatcher) -> Iterator[None]:
+    """Call `callback(stage, running)` as each stage of a trace begins, however short the trace is."""
+    token = _launch_watcher.set(callback)
+    try:
+        yield
+    finally:
+        _launch_watcher.reset(token)
+
+
+def announce(stage: Stage, running: Running) -> None:
+    if callback := _launch_watcher.get():
+        callback(stage, running)

@@ -1,0 +1,81 @@
+"""A rough reading of a program's text: where its names get their values, its loops, and its calls and launches.
+
+It serves only to give advice, so a reader leaves out what it does not understand. Expressions are Python's syntax trees
+in both languages. A scope is the name of a function, or "" outside any.
+"""
+
+import ast
+from dataclasses import dataclass, field
+
+UNKNOWN = ast.Constant(None)
+
+
+@dataclass(frozen=True)
+class Place:
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A macro, a declaration or an assignment. `option` is set where the command line gave the value."""
+
+    name: str
+    value: ast.expr
+    scope: str
+    place: Place
+    option: str = ""
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A loop that counts up to `stop`."""
+
+    start: ast.expr
+    stop: ast.expr
+    step: ast.expr
+    scope: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Call:
+    """A call of a function, or with a `grid` the launch of a kernel."""
+
+    callee: str
+    arguments: tuple[ast.expr, ...]
+    scope: str
+    loops: tuple[Loop, ...]
+    """Those around it in its own function."""
+    grid: ast.expr | None = None
+    block: ast.expr = UNKNOWN
+
+
+@dataclass
+class Outline:
+    definitions: list[Definition] = field(default_factory=list)
+    loops: list[Loop] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
+    parameters: dict[str, list[str]] = field(default_factory=dict)
+    """Each function's, by its name."""
+
+    def define(self, name: str, value: ast.expr, scope: str, place: Place) -> None:
+        """Add a definition, or one for each branch of a conditional value."""
+        if isinstance(value, ast.IfExp):
+            self.define(name, value.body, scope, place)
+            self.define(name, value.orelse, scope, place)
+        else:
+            self.definitions.append(Definition(name, value, scope, place))
+
+
+def upper_bound(condition: ast.expr) -> ast.expr:
+    """The `n` of a loop's condition `i < n`, which may be one of several that must all hold."""
+    match condition:
+        case ast.Compare(ops=[ast.Lt() | ast.LtE() | ast.NotEq()], comparators=[stop]):
+            return stop
+        case ast.BoolOp(op=ast.And(), values=parts):
+            return next((stop for part in parts if (stop := upper_bound(part)) is not UNKNOWN), UNKNOWN)
+    return UNKNOWN
