@@ -52,6 +52,13 @@ def test_a_grid_that_breaks_a_cap_would_not_do():
     assert exercise.check(lambda n: ((n + 7) // 8, 4)).ok
 
 
+def test_no_launch_is_advised_that_the_task_rules_out():
+    result = tv.exercises["three-blocks"].check((3, 1))
+    assert any("Use 6 blocks" in finding.hint for finding in result.trace.findings)
+    assert result.trace.findings[0].message in repr(result)
+    assert "6 blocks" not in repr(result)
+
+
 def test_a_launch_may_name_only_the_sizes_that_it_needs():
     assert tv.exercises["block-per-row"].check(lambda rows: ((1, rows), 64))
 

@@ -14,7 +14,7 @@ from threadviz.api.answers import Answer, KernelAnswer
 from threadviz.api.case import Case
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace, read_kernel, result_of
-from threadviz.model.finding import Severity, example_of
+from threadviz.model.finding import Finding, Severity, example_of
 from threadviz.model.launch import Launch, rank
 
 if TYPE_CHECKING:
@@ -84,10 +84,10 @@ class Grade:
         return self.ok
 
     def __repr__(self) -> str:
-        faulty = self._trace is not None and not self._trace.ok
-        return repr(
-            Shown([self._headline, report(result_of(self._trace)) if self._trace and faulty else self._fault or ""])
-        )
+        if self._trace is None or self._trace.ok:
+            return repr(Shown([self._headline, self._fault or ""]))
+        result = result_of(self._trace)
+        return repr(Shown([self._headline, report(replace(result, findings=_without_hints(result.findings)))]))
 
     @property
     def _headline(self) -> str:
@@ -139,8 +139,13 @@ def _launched(launch: Launch) -> str:
     return f"grid {grid}, block {block}"
 
 
+def _without_hints(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """A hint knows nothing of the task: it would give the answer away, or advise a launch that the task rules out."""
+    return tuple(replace(finding, hint="") for finding in findings)
+
+
 def _faults(traced: Trace) -> list[tuple[Severity, str]]:
-    """The worst findings, the first with its line. Their hints are left out, since they would give the answer away."""
+    """The worst findings, the first with its line. As in the text, their hints are left out."""
     wrong = {finding.array for finding in traced.findings if finding.kind == "wrong-value"}
     faults: list[tuple[Severity, str]] = []
     for finding in traced.findings:
