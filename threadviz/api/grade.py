@@ -8,11 +8,13 @@ import numpy as np
 
 from threadviz.analysis.options import expected_values
 from threadviz.analysis.report import printable, report
+from threadviz.analysis.tolerance import within
 from threadviz.analysis.words import counted
-from threadviz.api.answers import Answer, Case, KernelAnswer
+from threadviz.api.answers import Answer, KernelAnswer
+from threadviz.api.case import Case
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace, read_kernel, result_of
-from threadviz.model.finding import Severity, example_of
+from threadviz.model.finding import Finding, Severity, example_of
 from threadviz.model.launch import Launch, rank
 
 if TYPE_CHECKING:
@@ -52,8 +54,10 @@ class Grade:
         traced: Trace | None = None,
         passed: int = 0,
         has_hints: bool = False,
+        tolerances: Sequence[float | None] = (),
     ) -> None:
         self._fault, self._case, self._trace, self._passed, self._has_hints = fault, case, traced, passed, has_hints
+        self._tolerances = tolerances
 
     @property
     def ok(self) -> bool:
@@ -80,10 +84,10 @@ class Grade:
         return self.ok
 
     def __repr__(self) -> str:
-        faulty = self._trace is not None and not self._trace.ok
-        return repr(
-            Shown([self._headline, report(result_of(self._trace)) if self._trace and faulty else self._fault or ""])
-        )
+        if self._trace is None or self._trace.ok:
+            return repr(Shown([self._headline, self._fault or ""]))
+        result = result_of(self._trace)
+        return repr(Shown([self._headline, report(replace(result, findings=_without_hints(result.findings)))]))
 
     @property
     def _headline(self) -> str:
@@ -91,7 +95,7 @@ class Grade:
             return "Not yet: the answer cannot be read."
         sizes = _spelled(self._case)
         if self.ok:
-            return f"Right, in all {self._passed} cases."
+            return f"Right, in all {self._passed} cases{within(self._tolerances)}."
         if not self._passed:
             return f"Not yet. It fails in the smallest case: {sizes}."
         return f"Not yet. It passes {counted(self._passed, 'smaller case')}, and fails for {sizes}."
@@ -135,8 +139,13 @@ def _launched(launch: Launch) -> str:
     return f"grid {grid}, block {block}"
 
 
+def _without_hints(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """A hint knows nothing of the task: it would give the answer away, or advise a launch that the task rules out."""
+    return tuple(replace(finding, hint="") for finding in findings)
+
+
 def _faults(traced: Trace) -> list[tuple[Severity, str]]:
-    """The worst findings, the first with its line. Their hints are left out, since they would give the answer away."""
+    """The worst findings, the first with its line. As in the text, their hints are left out."""
     wrong = {finding.array for finding in traced.findings if finding.kind == "wrong-value"}
     faults: list[tuple[Severity, str]] = []
     for finding in traced.findings:
