@@ -21,6 +21,7 @@ from threadviz.gallery.programs import example_programs
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import example_of
 from threadviz.model.kernel import Space
+from threadviz.model.source import short_name
 from threadviz.programs.account import Account, Reported
 from threadviz.programs.run import Run, account_of
 from threadviz.programs.whole import follow_file
@@ -31,7 +32,7 @@ _OK, _FAULTY, _CANNOT_RUN = 0, 1, 2
 
 
 def check_file(
-    file: str, args: Sequence[str], allow: Sequence[str], backend: str, *, include: Sequence[Path], as_json: bool
+    file: str, args: Sequence[str], allow: Sequence[str], backend: str, *, include: Sequence[Path] = (), as_json: bool
 ) -> int:
     """Gives the exit status."""
     path = Path(file).expanduser()
@@ -48,7 +49,7 @@ def check_file(
     if as_json:
         print(json.dumps(_document(run, account)))
     else:
-        _print_report(run, account)
+        _print_report(run, account, path)
     if account.error:
         print(printable(account.error), file=sys.stderr)
     return _CANNOT_RUN if account.error else _FAULTY if account.faults else _OK
@@ -109,7 +110,7 @@ def _map(account: Account, reported: Reported) -> CharacterMap | None:
     return character_map(result.launch, array, finding)
 
 
-def _print_report(run: Run, account: Account) -> None:
+def _print_report(run: Run, account: Account, program: Path) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
 
     def say(*parts: str | tuple[str, str], indent: int = 0) -> None:
@@ -125,7 +126,8 @@ def _print_report(run: Run, account: Account) -> None:
         console.file.write(f"{output}\n\n".encode(console.encoding, "backslashreplace").decode(console.encoding))
     for reported in account.reported:
         finding = reported.finding
-        place = f"{account.name}:{finding.line}" if finding.line else account.name
+        file = short_name(finding.file, str(program)) if finding.file else account.name
+        place = f"{file}:{finding.line}" if finding.line else account.name
         say(f"{place}: ", (finding.severity, _STYLES[finding.severity]), f" ({finding.kind}): {finding.message}")
         if span := example_of(finding).span:
             say((span.quote(), "cyan"))

@@ -1,7 +1,6 @@
 """The `%%threadviz` cell magic."""
 
 import re
-from pathlib import Path
 from typing import Any
 
 from IPython.display import display
@@ -28,7 +27,7 @@ def register(shell: Any) -> None:
                 raise KernelError(f"`%%threadviz` stands alone on its line. Move `{words[:60]}` down, or remove it.")
             # The blank line stands for the magic's own, so that lines count as the cell shows them.
             if _MAIN.search(_COMMENTS.sub(" ", cell)):
-                return explore(follow_c(Path("cell.cu"), f"\n{cell}")[0])
+                return explore(follow_c(None, f"\n{cell}")[0])
             found = proposals_in(f"\n{cell}", shell.user_ns)
             errors = [each for each in found.values() if isinstance(each, ThreadvizError)]
             if len(errors) == len(found):

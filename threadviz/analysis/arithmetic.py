@@ -99,10 +99,10 @@ def derivation(steps: Sequence[Step], last: int) -> list[Step]:
     return chosen[::-1]
 
 
-def explain_access(steps: Sequence[Step], array: str, index: tuple[int, ...], line: int | None = None) -> list[Step]:
+def explain_access(steps: Sequence[Step], array: str, index: tuple[int, ...], span: Span | None = None) -> list[Step]:
     """How the thread came to touch an element, by its first write there or else its first read. Empty if never."""
     hits = [n for n, step in enumerate(steps) if (step.array, step.index) == (array, index)]
-    best = min(hits, key=lambda n: (steps[n].span.line != line, steps[n].op == "read"), default=None)
+    best = min(hits, key=lambda n: (steps[n].span != span, steps[n].op == "read"), default=None)
     return [] if best is None else derivation(steps, best)
 
 

@@ -23,7 +23,8 @@ class Touches:
     op: NDArray[np.str_]
     value: NDArray[Any]
     """What was read or stored, or an atomic's operand, as the array's dtype."""
-    line: NDArray[np.int64]
+    site: NDArray[np.int64]
+    """A position in the recording's `sites`."""
     phase: NDArray[np.int64]
     """Barriers that the thread had passed."""
     trip: NDArray[np.int64]
@@ -41,7 +42,6 @@ def touches(
     run = recording.runner.run(probe=Probe(ranges, threads))
     everything = log.entries(recording, run.log)
     ops = np.array([site.op for site in recording.sites], np.str_)
-    lines = np.array([site.span.line for site in recording.sites], np.int64)
     found = {}
     for name, view in views.items():
         rows = everything[everything["array"] == view.array.handle]
@@ -53,7 +53,5 @@ def touches(
         bits = np.stack([rows["low"], rows["high"]], axis=1)
         value = np.ndarray(len(rows), view.array.dtype, bits, 0, (bits.itemsize * 2,))
         site = rows["site"]
-        found[name] = Touches(
-            rows["thread"], index, in_bounds, ops[site], value, lines[site], rows["phase"], rows["steps"]
-        )
+        found[name] = Touches(rows["thread"], index, in_bounds, ops[site], value, site, rows["phase"], rows["steps"])
     return found, run.log_is_whole

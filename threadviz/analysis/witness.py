@@ -95,7 +95,9 @@ def _witness(recording: Recording, rows: log.Entries, whole: bool) -> Witness | 
         return Party(int(rows["thread"][entry]), site, log.value_of(rows[entry], site), int(rows["steps"][entry]))
 
     def updates(entry: int) -> bool:
-        same_line = (rows["thread"] == rows["thread"][entry]) & (lines == lines[entry])
+        span = recording.sites[rows["site"][entry]].span
+        at_span = np.array([site.span == span for site in recording.sites])[rows["site"]]
+        same_line = (rows["thread"] == rows["thread"][entry]) & at_span
         return {"read", "write"} <= set(ops[same_line & (rows["epoch"] == rows["epoch"][entry])])
 
     store = next((store for store in stores[:_TRIED_STORES] if len(partners(store, True))), None)

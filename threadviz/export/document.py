@@ -41,7 +41,7 @@ def to_json(outcomes: Iterable[Outcome], name: str | None) -> bytes:
 
 
 def finding_entry(finding: Finding, launch: int | None) -> dict[str, Any]:
-    keys = ("kind", "severity", "array", "count", "line", "message", "hint")
+    keys = ("kind", "severity", "array", "count", "file", "line", "message", "hint")
     return {"launch": launch, **{key: getattr(finding, key) for key in keys}}
 
 
@@ -75,7 +75,9 @@ def _launch(result: Result) -> dict[str, Any]:
         "verdict": result.verdict,
         "output": result.output,
         "language": result.kernel.language,
-        "source": [{"name": s.name, "first_line": s.first_line, "text": s.text} for s in result.kernel.listings],
+        "source": [
+            {"name": s.name, "file": s.file, "first_line": s.first_line, "text": s.text} for s in result.kernel.listings
+        ],
         "arrays": {name: _array(array) for name, array in result.arrays.items() if array.block is None},
         "shared": {
             name: {"block": array.block, **_array(array)}

@@ -14,7 +14,7 @@ from threadviz.analysis.result import ArrayResult, Result
 from threadviz.export.subject import Look, Outcome, launch_code, launch_sum, sentences
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.marks import Mark
-from threadviz.model.source import Language, Listing
+from threadviz.model.source import Language, Listing, need_titles
 from threadviz.render import palette
 from threadviz.render.array_cells import ArrayCells, Show, default_show
 from threadviz.render.signs import Sign, stencil
@@ -88,6 +88,7 @@ class Payload:
             "complete": result.complete,
             "output": result.output[:_MOST_OUTPUT] + "\N{HORIZONTAL ELLIPSIS}" * (len(result.output) > _MOST_OUTPUT),
             "listings": [self._listing(listing, kernel.language) for listing in kernel.listings],
+            "titled": need_titles(kernel.listings),
             "array": look.array_in(result),
             "arrays": [self._array(array, maps[name]) for name, array in result.arrays.items()],
         }
@@ -112,7 +113,7 @@ class Payload:
                 first, *others = text.split("\n")
                 lines[-1].append((kind, first))
                 lines += [[(kind, other)] for other in others]
-            self.listings.append({"first": listing.first_line, "lines": lines[:-1]})
+            self.listings.append({"title": listing.title, "first": listing.first_line, "lines": lines[:-1]})
         return self._listed[listing]
 
     def _array(self, array: ArrayResult, views: Maps) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """Collects the lines, sites and arrays of a `Kernel` as a front end lowers it."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,10 +32,14 @@ class Line:
 
 
 class Builder:
-    """Set `span` to the place being lowered; whatever is emitted is attributed to it."""
+    """Set `span` to the place being lowered; whatever is emitted is attributed to it.
 
-    def __init__(self, span: Span) -> None:
+    A front end that counts lines through several files gives `span_of`, which finds the place of such a line.
+    """
+
+    def __init__(self, span: Span, span_of: Callable[[int], Span] | None = None) -> None:
         self.span = span
+        self.span_of = span_of or partial(Span, span.listing)
         self.sites: list[Site] = []
         self.arrays: list[Array] = []
         self.scalars: list[np.dtype[Any]] = []
@@ -113,7 +118,9 @@ class Builder:
     def finish(
         self, name: str, language: Language, listings: tuple[Listing, ...], warnings: tuple[Finding, ...] = ()
     ) -> Kernel:
+        """The listings of any other code that was lowered follow those that are given."""
         lines = self._lines or [Line(0, "pass", self.span)]
+        listings = tuple(dict.fromkeys([*listings, *(line.origin.listing for line in lines)]))
         return Kernel(
             name,
             language,

@@ -2,11 +2,15 @@
 
 
 class ThreadvizError(Exception):
-    """Base of every threadviz error. `line` is the line of the user's source at fault, if there is one."""
+    """Base of every threadviz error. `line` is the line of the user's source at fault, if there is one.
 
-    def __init__(self, message: str, *, line: int | None = None) -> None:
+    Where C does not compile or is refused, `file` is the file that `line` counts in.
+    """
+
+    def __init__(self, message: str, *, line: int | None = None, file: str | None = None) -> None:
         super().__init__(message)
         self.line = line
+        self.file = file
 
 
 class LaunchError(ThreadvizError):

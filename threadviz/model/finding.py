@@ -56,6 +56,12 @@ class Finding:
     hint: str = ""
     _example: Example = field(default=Example(), repr=False, compare=False)
 
+    @property
+    def file(self) -> str | None:
+        """The path of the file that `line` counts in, or None for a cell or a string."""
+        span = self._example.span
+        return span.listing.file if span else None
+
     def __str__(self) -> str:
         return f"{self.severity}: {self.message} {self.hint}".rstrip()
 

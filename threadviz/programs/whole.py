@@ -1,16 +1,19 @@
 """`tv.run`: a whole program, from its file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
 
 from threadviz.analysis.options import Allowed, allow_rules
 from threadviz.backends.choice import choose
+from threadviz.frontends.cuda_c.source import CELL
 from threadviz.model.errors import KernelError, LaunchError, ThreadvizError
 from threadviz.model.limits import require_within
 from threadviz.programs.journal import Journal, StoppedProgramError
 from threadviz.programs.run import Run
 from threadviz.programs.script import run_script
+
+Folders = Iterable[str | PathLike[str]]
 
 
 def _read(path: Path) -> str:
@@ -42,31 +45,54 @@ def _follow(
     return journal.finish(status), None
 
 
+def _folders(include: Folders) -> list[Path]:
+    if isinstance(include, str | PathLike):
+        raise KernelError(f"include is a list of folders, such as {[str(include)]}.")
+    if not isinstance(include, Iterable):
+        raise KernelError(f"include is a list of folders, not a {type(include).__name__}.")
+    folders = []
+    for folder in include:
+        if not isinstance(folder, str | PathLike):
+            raise KernelError(f"include takes the paths of folders, not a {type(folder).__name__}.")
+        folders.append(Path(folder).expanduser())
+        if not folders[-1].is_dir():
+            raise KernelError(f"Headers cannot be looked for in {str(folder)!r}: there is no such folder.")
+    return folders
+
+
 def follow_c(
-    path: Path,
+    path: Path | None,
     source: str,
     argv: Sequence[str] = (),
     backend: str = "auto",
     allow: Allowed = (),
     include: Sequence[Path] = (),
 ) -> tuple[Run, ThreadvizError | None]:
-    """A C program's run as far as it got, and the error that stopped it. Local headers are looked for beside `path`."""
+    """A C program's run as far as it got, and the error that stopped it. A notebook's cell has no `path`."""
     from threadviz.programs.host import run_program
 
-    return _follow(path.name, lambda journal: run_program(path, source, argv, journal, include), backend, allow)
+    name = path.name if path else CELL
+    return _follow(name, lambda journal: run_program(path, source, argv, journal, include), backend, allow)
 
 
 def follow_file(
-    path: Path, argv: Sequence[str], backend: str, allow: Allowed, include: Sequence[Path] = ()
+    path: Path, argv: Sequence[str], backend: str, allow: Allowed, include: Folders = ()
 ) -> tuple[Run, ThreadvizError | None]:
     """The same for a file in either language."""
-    source = _read(path)
+    source, folders = _read(path), _folders(include)
     if path.suffix.lower() == ".py":
         return _follow(path.name, lambda journal: run_script(path, argv, journal), backend, allow)
-    return follow_c(path, source, argv, backend, allow, include)
+    return follow_c(path, source, argv, backend, allow, folders)
 
 
-def run(path: str | PathLike[str], args: Sequence[str] = (), *, allow: Allowed = (), backend: str = "auto") -> Run:
+def run(
+    path: str | PathLike[str],
+    args: Sequence[str] = (),
+    *,
+    allow: Allowed = (),
+    backend: str = "auto",
+    include: Folders = (),
+) -> Run:
     """Run a whole CUDA C program, or a Numba CUDA script, and trace every launch. A script runs with your rights.
 
     Args:
@@ -74,6 +100,8 @@ def run(path: str | PathLike[str], args: Sequence[str] = (), *, allow: Allowed =
         args: Its command-line arguments.
         allow: Kinds of finding, or `(kind, array)` pairs, that are intended. They become notes.
         backend: Where the kernels run: `"auto"`, `"cpu"` or `"cuda"`.
+        include: Folders in which a C program's headers are looked for, as with a compiler's `-I`. The program can read
+            only these and its own folder, with what is below them.
 
     >>> import threadviz as tv
     >>> run = tv.run(tv.example_programs["comma-dim3"])
@@ -88,7 +116,7 @@ def run(path: str | PathLike[str], args: Sequence[str] = (), *, allow: Allowed =
         )
     if isinstance(args, str):
         raise KernelError(f"args is a list of words, such as {args.split()}.")
-    result, error = follow_file(Path(path).expanduser(), [str(word) for word in args], backend, allow)
+    result, error = follow_file(Path(path).expanduser(), [str(word) for word in args], backend, allow, include)
     if error:
         raise error
     return result

@@ -18,6 +18,7 @@ from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.touches import Touches, touches
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.marks import Mark, has
+from threadviz.model.source import Span
 from threadviz.render.faults import RACED
 from threadviz.render.sheet import Ints
 
@@ -40,7 +41,7 @@ class Step:
     looping: bool
     """Whether any of its accesses lies in a loop. What follows a loop has the number of its last trip."""
     threads: int
-    lines: frozenset[int]
+    spans: frozenset[Span]
     reads: dict[str, int]
     writes: dict[str, int]
     outside: dict[str, int]
@@ -89,6 +90,7 @@ class Timeline:
         found, self.whole = touches(result.recording, threads)
         self._logs = {name: found[name] for name in arrays if len(found[name].thread)}
         self.arrays = {name: arrays[name] for name in self._logs}
+        self._sites = result.recording.sites
         self.has_barriers = any(site.op == "barrier" for site in result.recording.sites)
         self._by, self._looped = by, _lines_in_loops(result.kernel)
         self._span = 1 + max((int(log.trip.max()) for log in self._logs.values()), default=0)
@@ -110,13 +112,13 @@ class Timeline:
         def count(masks: Mapping[str, Mask]) -> dict[str, int]:
             return {name: total for name, mask in masks.items() if (total := int(np.count_nonzero(mask & now[name])))}
 
-        lines = frozenset(line for name, log in logs.items() for line in np.unique(log.line[now[name]]).tolist())
+        spans = frozenset(self._sites[at].span for name, log in logs.items() for at in np.unique(log.site[now[name]]))
         return Step(
             None if self._by == "block" else int(phases[number]),
             int(self._moments[number] % self._span) if np.count_nonzero(phases == phases[number]) > 1 else None,
-            bool(lines & self._looped),
+            bool(spans & self._looped),
             len(np.unique(np.concatenate([log.thread[now[name]] for name, log in logs.items()]))),
-            lines,
+            spans,
             count({name: log.in_bounds & reading[name] for name, log in logs.items()}),
             count({name: log.in_bounds & ~reading[name] for name, log in logs.items()}),
             count({name: ~log.in_bounds for name, log in logs.items()}),
@@ -189,10 +191,10 @@ class _Rows:
         return np.asarray(total - (total - mask)[np.searchsorted(self._element, self._element)])
 
 
-def _lines_in_loops(kernel: Kernel) -> set[int]:
+def _lines_in_loops(kernel: Kernel) -> set[Span]:
     loops = (node for node in ast.walk(ast.parse(kernel.body)) if isinstance(node, ast.For | ast.While))
     real = (loop for loop in loops if not (isinstance(loop, ast.While) and ast.unparse(loop.test) == "once"))
-    return {span.line for loop in real for span in kernel.origins[loop.lineno - 1 : loop.end_lineno]}
+    return {span for loop in real for span in kernel.origins[loop.lineno - 1 : loop.end_lineno]}
 
 
 def _lowest(group: Ints, thread: Ints, groups: int) -> tuple[Ints, Mask]:

@@ -195,9 +195,10 @@ class EditView(Extra):
         state = self._state
         first = _first_line(draft.ran, draft.source)
         marks, error = _marks(state.trace, Listing("", draft.ran, first)), None
-        if state.error and state.error_line:
-            marks = {state.error_line: "tv-error"}
-            error = {"line": state.error_line, "text": _PLACE.sub("", state.error.partition("\n")[0]).replace("`", "")}
+        file = draft.source.listing.file if draft.ran == draft.source.listing.text else None  # an edit is in no file
+        if state.error and (line := state.error_line_in(file)):
+            marks = {line: "tv-error"}
+            error = {"line": line, "text": _PLACE.sub("", state.error.partition("\n")[0]).replace("`", "")}
         by_line = {str(line): css_class for line, css_class in marks.items()}
         self._editor.shown = {"of": draft.number, "ran": draft.ran, "first": first, "marks": by_line, "error": error}
         if self._editor.draft["of"] != draft.number:  # otherwise the page's text is the newer

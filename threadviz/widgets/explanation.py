@@ -61,7 +61,7 @@ def explain_element(inquiry: Inquiry, element: Element, block: int, finding: Fin
     for thread in threads:
         steps, complete = inquiry.steps(thread)
         chosen = _with_read(
-            steps, explain_access(steps, element.array, element.index, finding.line if finding else None)
+            steps, explain_access(steps, element.array, element.index, example_of(finding).span if finding else None)
         )
         accounts.append(Account(inquiry.result.launch.describe(thread), chosen, steps, complete))
     if not all(account.steps or account.whole for account in accounts):
@@ -105,7 +105,7 @@ def explain_threads(inquiry: Inquiry, selected: Threads, array: str | None, find
         and accounts[0].whole
         and not finding
     ):
-        summary = f"It is idle: after the condition on line {last.span.line}, it has nothing left to do."
+        summary = f"It is idle: after the condition on line {last.span.place}, it has nothing left to do."
     return Explanation(summary if accounts[0].whole else f"{summary} {_TOO_LONG}", tuple(accounts))
 
 

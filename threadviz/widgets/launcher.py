@@ -42,6 +42,7 @@ class Launcher:
         self.trace: Trace | None = None
         self.error: str | None = None
         self.error_line: int | None = None
+        self._error_file: str | None = None
         self.error_hint = ""
         self.refused = False
         """Whether the error is that CUDA would refuse the launch."""
@@ -52,6 +53,10 @@ class Launcher:
         self._edits: dict[Problem, Problem] = {}
         self._listeners: list[Callable[[Event], None]] = []
         self._run()
+
+    def error_line_in(self, file: str | None) -> int | None:
+        """The line to mark in a listing of this file: none, if the error is known to lie in another."""
+        return self.error_line if self._error_file in (None, file) else None
 
     @property
     def problem(self) -> Problem:
@@ -199,7 +204,7 @@ class Launcher:
             self.error, self.refused = str(error), True
             self.error_hint = invalid_launch(error, self.grid, self.block).hint
         except ThreadvizError as error:
-            self.error, self.error_line = str(error), error.line
+            self.error, self.error_line, self._error_file = str(error), error.line, error.file
         except Exception as error:  # the user's own functions make the arguments, and a callback has no cell to fail in
             self.error = f"The launch could not be made. {type(error).__name__}: {error}"
         except KeyboardInterrupt:

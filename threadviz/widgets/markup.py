@@ -9,7 +9,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
-from threadviz.model.source import Language, Listing
+from threadviz.model.source import Language, Listing, need_titles
 from threadviz.render.palette import Pixels, to_png
 from threadviz.render.signs import Key, swatch
 
@@ -47,7 +47,7 @@ def legend(keys: Iterable[Key]) -> str:
     return f'<div class="tv-keys">{entries}</div><div class="tv-remarks">{remarks}</div>'
 
 
-def listing(source: Listing, language: Language, marked: Mapping[int, str]) -> str:
+def listing(source: Listing, language: Language, marked: Mapping[int, str], *, titled: bool = False) -> str:
     """Numbered, coloured source. `marked` gives a CSS class for some of its lines."""
     lines = _colored_lines(source.text, language)
     indents = [min(len(line) - len(line.lstrip(" ")), 16) for line in source.text.split("\n")]  # wrapped lines hang
@@ -61,7 +61,14 @@ def listing(source: Listing, language: Language, marked: Mapping[int, str]) -> s
         for at in shown
     )
     skipped = f'<div class="tv-remarks">The first {shown.start} lines are left out.</div>' if shown.start else ""
-    return f'<div class="tv-listing">{skipped}{"".join(rows)}</div>'
+    title = f'<div class="tv-remarks"><b>{escape(source.title)}</b></div>' if titled else ""
+    return f'<div class="tv-listing">{title}{skipped}{"".join(rows)}</div>'
+
+
+def listings(marked: Mapping[Listing, Mapping[int, str]], language: Language) -> str:
+    """Several listings, each with its marks."""
+    titled = need_titles(marked)
+    return "".join(listing(source, language, lines, titled=titled) for source, lines in marked.items())
 
 
 @lru_cache(maxsize=256)

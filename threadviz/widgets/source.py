@@ -31,9 +31,8 @@ class SourceView(Part):
                 source = read_kernel(state.problem.kernel)
             except ThreadvizError:  # the verdict says why there is none
                 return ""
-            return markup.listing(
-                source.listing, source.language, {state.error_line: "tv-error"} if state.error_line else {}
-            )
+            line = state.error_line_in(source.listing.file)
+            return markup.listings({source.listing: {line: "tv-error"} if line else {}}, source.language)
         marked: dict[Listing, dict[int, str]] = {listing: {} for listing in result.kernel.listings}
         for finding in (*reversed(result.findings), *filter(None, [state.focus])):  # the last to mark a line wins
             span = example_of(finding).span
@@ -44,7 +43,7 @@ class SourceView(Part):
             for step in account.steps[-1:]:
                 lines = marked.setdefault(step.span.listing, {})
                 lines[step.span.line] = f"{lines.get(step.span.line, '')} tv-focus"
-        return "".join(markup.listing(listing, result.kernel.language, lines) for listing, lines in marked.items())
+        return markup.listings(marked, result.kernel.language)
 
 
 def kernel_name(problem: Problem) -> str:

@@ -1,7 +1,5 @@
 """Steps or plays through a run: by barrier, by loop trip or by block."""
 
-from typing import Any
-
 import anywidget
 import ipywidgets as widgets
 import traitlets
@@ -12,6 +10,7 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.model.kernel import Space
 from threadviz.model.launch import whole_number
 from threadviz.model.limits import limits
+from threadviz.model.source import Listing
 from threadviz.render import palette
 from threadviz.render.signs import Key
 from threadviz.render.step_cells import StepCells
@@ -240,14 +239,10 @@ def _caption(timeline: Timeline, step: Step | None, by: By, several_loops: bool)
 
 
 def _listings(result: Result, step: Step | None) -> str:
-    """The log knows a line by its number alone, so none is marked where two listings have an access on it."""
-    spans = {site.span for site in result.recording.sites if site.op in ("read", "write", "atomic")}
-    now = [span for span in spans if step and span.line in step.lines]
-    marked: dict[Any, dict[int, str]] = {listing: {} for listing in result.kernel.listings}
-    for span in now:
-        if sum(other.line == span.line for other in now) == 1:
-            marked.setdefault(span.listing, {})[span.line] = "tv-now"
-    return "".join(markup.listing(listing, result.kernel.language, lines) for listing, lines in marked.items())
+    marked: dict[Listing, dict[int, str]] = {listing: {} for listing in result.kernel.listings}
+    for span in step.spans if step else ():
+        marked.setdefault(span.listing, {})[span.line] = "tv-now"
+    return markup.listings(marked, result.kernel.language)
 
 
 def _notes(result: Result, timeline: Timeline, by: By, too_many: bool, left_out: list[str]) -> list[str]:

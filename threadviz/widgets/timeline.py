@@ -6,6 +6,7 @@ from html import escape
 
 from threadviz.analysis.report import printable
 from threadviz.analysis.words import counted
+from threadviz.model.finding import example_of
 from threadviz.programs.account import Account, Step
 from threadviz.programs.run import Run
 from threadviz.widgets.markup import message, prose, span
@@ -24,7 +25,7 @@ def _tone(account: Account, step: Step) -> str:
         if (
             (not at_copy and reported.launch == step.launch)
             if step.is_launch
-            else (at_copy and step.span and step.span.line == reported.finding.line)
+            else (at_copy and step.span and step.span == example_of(reported.finding).span)
         ):
             return reported.finding.severity
     return "ok"
@@ -60,7 +61,7 @@ class Timeline(Panel):
     def __init__(self, run: Run, account: Account, open_launch: Callable[[int], None] | None = None) -> None:
         self._rows = []
         for step in account.steps:
-            line = span("tv-remarks", f"line {step.span.line}" if step.span else "")
+            line = span("tv-remarks", f"line {step.span.place}" if step.span else "")
             text = html("tv-step-text", f"{line}<span>{prose(step.title)}</span>{span('tv-remarks', step.detail)}")
             row = box(f"tv-step tv-step-{_tone(account, step)}{' tv-step-launch' * step.is_launch}", text)
             if open_launch and step.launch in account.traces:

@@ -23,13 +23,13 @@ function legend(data, keys) {
 function listings(data, run, chosen) {
   const marking = [chosen, ...run.sentences.filter(({ tone }) => tone === "error" || tone === "warning")];
   return run.listings.map((number) => {
-    const { first, lines } = data.listings[number];
+    const { title, first, lines } = data.listings[number];
     const rows = lines.map((tokens, at) => {
       const found = marking.find((sentence) => sentence?.listing === number && sentence.line === first + at);
       const text = tokens.map(([kind, token]) => (kind ? element("span", kind, token) : token));
       const marks = found ? `${found.tone}${found === chosen ? " chosen" : ""}` : "";
       return element("div", `line ${marks}`, element("span", "", first + at), element("span", "", ...text));
     });
-    return element("div", "listing", ...rows);
+    return element("div", "listing", ...(run.titled ? [element("div", "file", title)] : []), ...rows);
   });
 }

@@ -23,6 +23,7 @@ def cuda_c(source: str) -> "Module":
     [7, 7, 7, 0]
     """
     # The child process imports this package too, and starts twice as fast without NumPy.
+    from threadviz.frontends.cuda_c.headers import string_source
     from threadviz.frontends.cuda_c.module import Module
 
-    return Module(source)
+    return Module(string_source(source))

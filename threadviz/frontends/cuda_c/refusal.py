@@ -1,6 +1,12 @@
-"""The one wording for all that cannot be traced."""
+"""Errors about one line of the user's text, and the one wording for all that cannot be traced."""
 
-from threadviz.model.errors import UnsupportedError
+from typing import TypeVar
+
+from threadviz.frontends.cuda_c.source import Source
+from threadviz.model.errors import ThreadvizError, UnsupportedError
+from threadviz.model.source import Span
+
+E = TypeVar("E", bound=ThreadvizError)
 
 _WIDEST = 160
 
@@ -10,9 +16,22 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def refusal(what: str, line: int | None, source: str) -> UnsupportedError:
-    lines = source.split("\n")
-    if line is None or line > len(lines):
+def error_at(kind: type[E], span: Span, predicate: str) -> E:
+    """An error that says "Line 6" and then `predicate`, and quotes the line."""
+    quoted = printable(span.listing.line_text(span.line).strip()[:_WIDEST])
+    message = f"Line {printable(span.place)} {predicate}\n  {span.line} | {quoted}"
+    return kind(message, line=span.line, file=span.listing.file)
+
+
+def refusal(what: str, span: Span | None) -> UnsupportedError:
+    if span is None or not span.listing.line_text(span.line):
         return UnsupportedError(f"The kernel uses {what}, which threadviz cannot trace.")
-    quoted = printable(lines[line - 1].strip()[:_WIDEST])
-    return UnsupportedError(f"Line {line} uses {what}, which threadviz cannot trace.\n  {line} | {quoted}", line=line)
+    return error_at(UnsupportedError, span, f"uses {what}, which threadviz cannot trace.")
+
+
+def placed(error: ThreadvizError, source: Source) -> ThreadvizError:
+    """An error of the tree's reader as the user gets it. The reader counts lines in the text of the whole source."""
+    span = source.span(error.line) if error.line else None
+    if isinstance(error, UnsupportedError):
+        return refusal(str(error), span)
+    return error_at(type(error), span, f"cannot be read: {error}") if span else error

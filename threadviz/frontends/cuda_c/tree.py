@@ -12,7 +12,10 @@ Reference = Literal["", "const", "mutable"]
 
 @dataclass(frozen=True)
 class Extent:
-    """A stretch of the user's text, in UTF-8 bytes. Nodes from our own headers have none."""
+    """A stretch of the user's text, in UTF-8 bytes. Nodes from our own headers have none.
+
+    Lines and bytes count through the text of the whole `Source`, and not in one of its files.
+    """
 
     line: int
     start: int

@@ -1,6 +1,5 @@
 """One run of a program, from its source to its exit status."""
 
-import re
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -9,18 +8,17 @@ from typing import Any
 
 from threadviz.backends import progress
 from threadviz.frontends.cuda_c.ctype import Record
+from threadviz.frontends.cuda_c.headers import program_source
 from threadviz.frontends.cuda_c.host.code import HostCode, RuntimeCall
 from threadviz.frontends.cuda_c.host.entry import lower_main
-from threadviz.frontends.cuda_c.host.headers import with_headers
-from threadviz.frontends.cuda_c.module import clean_source
 from threadviz.frontends.cuda_c.process import read_main
-from threadviz.frontends.cuda_c.reading.text import MAIN_FILE
-from threadviz.frontends.cuda_c.refusal import printable, refusal
+from threadviz.frontends.cuda_c.refusal import refusal
+from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import MainRequest
-from threadviz.model.errors import KernelError, LimitError
-from threadviz.model.finding import Finding
+from threadviz.model.errors import LimitError
+from threadviz.model.finding import Finding, Kind
 from threadviz.model.limits import limits
-from threadviz.model.source import Listing, Span
+from threadviz.model.source import Span
 from threadviz.programs.host import copies, faults, printing  # noqa: F401 - importing them registers their services
 from threadviz.programs.host.heap import Heap, Space
 from threadviz.programs.host.instructions import CALL, FAULT, TOUCH
@@ -107,38 +105,37 @@ class _Execution:
         if now - self._since > limits.host_seconds:
             raise LimitError(
                 f"Host code ran for {limits.host_seconds:g} seconds without a launch, and was stopped at line "
-                f"{span.line}. Is that an endless loop? If not, raise `threadviz.limits.host_seconds`.",
+                f"{span.place}. Is that an endless loop? If not, raise `threadviz.limits.host_seconds`.",
                 line=span.line,
+                file=span.listing.file,
             )
 
     def _report_faults(self) -> None:
-        counts: Counter[tuple[str, int | None]] = Counter()
-        firsts: dict[tuple[str, int | None], Finding] = {}
+        counts: Counter[tuple[Kind, Span]] = Counter()
+        firsts: dict[tuple[Kind, Span], Finding] = {}
         for site, finding in self._faults.items():
-            counts[finding.kind, finding.line] += self._machine.faults(site)
-            firsts.setdefault((finding.kind, finding.line), finding)
+            key = finding.kind, self._code.sites[site].span
+            counts[key] += self._machine.faults(site)
+            firsts.setdefault(key, finding)
         for key, finding in firsts.items():
             self._process.journal.found(faults.counted(finding, counts[key]))
 
 
-def _prepare(source: str, file_name: str, journal: Journal) -> tuple[HostCode, Launcher]:
+def _prepare(source: Source, journal: Journal) -> tuple[HostCode, Launcher]:
     """All that can be refused from the text alone is refused here, before anything runs."""
-    program, listing = read_main(MainRequest(source, file_name)), Listing(file_name, source)
-    code = lower_main(program, listing)
+    program = read_main(MainRequest(source))
+    code = lower_main(program, source)
     for call in code.calls:
         if call.name not in SERVICES and not call.name.startswith(PREFIX):
-            raise refusal(f"`{call.name}` in host code", call.span.line, source)
+            raise refusal(f"`{call.name}` in host code", call.span)
     launcher = Launcher(code, source, program.kernels)
     for line, text in program.warnings:
-        journal.found(faults.warning(listing, line, text))
+        journal.found(faults.warning(source.span(line), text))
     return code, launcher
 
 
-def run_program(path: Path, source: str, argv: Sequence[str], journal: Journal, include: Sequence[Path]) -> int:
-    """Run `source`, which is from `path`, and give its exit status. `argv` is what follows the program's name."""
-    try:
-        code, launcher = _prepare(with_headers(clean_source(source), path, include), path.name, journal)
-    except KernelError as error:
-        named = re.sub(rf"(?m)^{re.escape(MAIN_FILE)}:", lambda _: f"{printable(path.name)}:", str(error))
-        raise KernelError(named, line=error.line) from None
-    return _Execution(code, launcher, journal, [f"./{path.stem}", *argv]).run()
+def run_program(path: Path | None, text: str, argv: Sequence[str], journal: Journal, include: Sequence[Path]) -> int:
+    """Run `text`, which is from `path` or a cell, and give its exit status. `argv` follows the program's name."""
+    source = program_source(text, path, include)
+    code, launcher = _prepare(source, journal)
+    return _Execution(code, launcher, journal, [f"./{Path(source.files[0].name).stem}", *argv]).run()

@@ -1,30 +1,29 @@
 """Findings about host code itself: the compiler's warnings, and the faults of a run."""
 
+import re
 from dataclasses import replace
 
 from threadviz.analysis import words
 from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS
 from threadviz.model.finding import Example, Finding, Kind, Severity
 from threadviz.model.kernel import Site
-from threadviz.model.source import Listing, Span
+from threadviz.model.source import Span
 from threadviz.programs.host.heap import ON_HOST, Heap
 from threadviz.programs.host.process import host_hint
 
 _COMMA = "Numbers in plain parentheses give only the last of them. Write `dim3 block(1, 10, 1)` or `dim3(1, 10, 1)`."
 
 
-def warning(listing: Listing, line: int, text: str) -> Finding:
-    in_shape = "comma operator" in text and any(word in listing.line_text(line) for word in ("dim3", "<<<"))
+def warning(span: Span, text: str) -> Finding:
+    in_shape = "comma operator" in text and re.search(r"dim3|<<\s*<", span.listing.line_text(span.line))
     severity: Severity = "note" if text.startswith("misleading indentation") else "warning"  # mostly just untidy
-    message = f"The compiler warns of line {line}: {text}."
-    return Finding(
-        "compiler-warning", severity, None, 1, line, message, _COMMA * in_shape, Example(Span(listing, line))
-    )
+    message = f"The compiler warns of line {span.place}: {text}."
+    return Finding("compiler-warning", severity, None, 1, span.line, message, _COMMA if in_shape else "", Example(span))
 
 
 def first_fault(heap: Heap, site: Site, handle: int, offset: int) -> Finding:
     def finding(kind: Kind, message: str, hint: str = "") -> Finding:
-        subject = f"In host code, `{' '.join(site.text.split())[:80]}` (line {site.span.line})"
+        subject = f"In host code, `{' '.join(site.text.split())[:80]}` (line {site.span.place})"
         return Finding(kind, "error", None, 1, site.span.line, f"{subject} {message}.", hint, Example(site.span))
 
     if site.dtype is None:

@@ -12,10 +12,12 @@ from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.mathematics import mathematics
 from threadviz.frontends.cuda_c.lowering.storage import Facts, packed
 from threadviz.frontends.cuda_c.lowering.values import NOTHING, Scalar, Value
+from threadviz.frontends.cuda_c.refusal import error_at
+from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import Program
 from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Site
-from threadviz.model.source import Listing, Span
+from threadviz.model.source import Span
 
 _DEEPEST = 90  # levels of indentation: CPython reads 100
 _ENDING = ("exit", "abort", "__threadviz_fail")
@@ -102,22 +104,22 @@ class _Host(HostMemory):
         return Scalar(result, f"bitcast({word.code}, float64)") if result.kind == "f" else values.convert(word, result)
 
 
-def lower_main(program: Program, listing: Listing) -> HostCode:
+def lower_main(program: Program, source: Source) -> HostCode:
     known = Facts()
     while True:
-        host = _Host(Builder(Span(listing, 1)), known, program)
+        host = _Host(Builder(source.span(1), source.span), known, program)
         try:
             host.run()
         except RecursionError:
-            raise _too_deep(host.builder.span.line) from None
+            raise _too_deep(host.builder.span) from None
         if host.learnt == known:
             break
         known = host.learnt
-    body = host.builder.finish("main", "c", (listing,))
+    body = host.builder.finish("main", "c", source.files)
     lines, sites = ["def main(m):"], list(body.sites)
     for line, origin in zip(body.body.split("\n"), body.origins, strict=True):
         if line.startswith("    " * _DEEPEST):
-            raise _too_deep(origin.line)
+            raise _too_deep(origin)
         lines.append("    " + line.replace("while once:", "while True:").replace("divisor(", "divisor(m, "))
         if loop := re.fullmatch(r"( *)while True:", line):
             lines.append(f"{loop[1]}        if stopped(m, {len(sites)}): return")
@@ -125,5 +127,5 @@ def lower_main(program: Program, listing: Listing) -> HostCode:
     return HostCode("\n".join(lines), tuple(sites), tuple(host.calls), tuple(host.objects))
 
 
-def _too_deep(line: int) -> LimitError:
-    return LimitError(f"With its functions inlined, line {line} is nested too deeply to run.", line=line)
+def _too_deep(span: Span) -> LimitError:
+    return error_at(LimitError, span, "is nested too deeply to run, once its functions are inlined.")

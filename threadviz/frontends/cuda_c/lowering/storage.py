@@ -16,7 +16,6 @@ from threadviz.frontends.cuda_c.ctype import LONG, CType, Number, Pointer, leave
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.values import Address, Scalar, Slot, Value, literal
 from threadviz.frontends.cuda_c.refusal import refusal
-from threadviz.model.source import Span
 
 OFFSET_BITS = 40  # as an integer, a pointer is its handle above its offset
 _MOST_MOVED = 256  # scalars in one struct that is copied
@@ -74,10 +73,10 @@ class Storage(ABC):
     def visit(self, at: tree.Extent | None) -> None:
         """Attribute what follows to this place. Code from our own headers counts as its caller's."""
         if at:
-            self.builder.span = Span(self.builder.span.listing, at.line)
+            self.builder.span = self.builder.span_of(at.line)
 
     def refuse(self, what: str) -> NoReturn:
-        raise refusal(what, self.builder.span.line, self.builder.span.listing.text)
+        raise refusal(what, self.builder.span)
 
     def pinned(self, value: Scalar) -> Scalar:
         """The value as it is now, in a form that is cheap to repeat."""

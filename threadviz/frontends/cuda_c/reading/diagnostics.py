@@ -1,18 +1,22 @@
 """Clang's errors and warnings, as the user reads them."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
 from threadviz.frontends.cuda_c.reading.libclang import Locator
-from threadviz.frontends.cuda_c.reading.text import MAIN_FILE, code_only, local_headers
-from threadviz.frontends.cuda_c.refusal import printable, refusal
+from threadviz.frontends.cuda_c.reading.lookups import missing_headers_hint, refused_header
+from threadviz.frontends.cuda_c.reading.pasting import paste_hint, wrapping
+from threadviz.frontends.cuda_c.reading.text import code_only, respelt
+from threadviz.frontends.cuda_c.refusal import error_at, printable, refusal
+from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.tree import Extent
 from threadviz.model.errors import KernelError, LimitError, ThreadvizError
+from threadviz.model.source import Span
 
 _WARNING, _ERROR, _FATAL = 2, 3, 4
 _MOST_SHOWN, _WIDEST = 5, 160
+_MOST_SEARCHED = 50
 
 # Warnings of code that does not do what it seems to. Those of style are left out, and so is what a run shows better.
 _MATTERING = re.compile(
@@ -40,7 +44,6 @@ KERNEL_FEATURES = {
     "this library function": r"memcpy|memset|memcpy_async|coalesced_\w+|__(?:match|reduce)_\w+_sync",
 }
 _UNKNOWN = r"(?:undeclared identifier|unknown type name|no (?:template|member|type) named) '"
-_QUALIFIERS = "global|device|shared|constant|host|restrict|forceinline"
 
 
 @dataclass(frozen=True)
@@ -66,36 +69,17 @@ def named_feature(error: Diagnostic, features: dict[str, str]) -> str | None:
     return None
 
 
-def _paste_hint(line: str) -> str | None:
-    """What a web page or a word processor has done to a line of code."""
-    code = code_only(line)
-    if found := re.search(rf"(?<![\w.])(?:\*\*|_)?({_QUALIFIERS})(?:\*\*|_{{1,2}})?\s+[A-Za-z_]", code):
-        return f"Write `__{found[1]}__`, with two underscores on each side; web pages often lose them."
-    if re.search(r"(?<!\w)_?syncthreads\b", code):
-        return "Write `__syncthreads()`, with two underscores in front; web pages often lose them."
-    if re.search("[\u2018-\u201f]", code):
-        return "This line has curly quotes, as web pages and word processors make them. Type straight ones: \" or '."
-    if found := re.search(r"[^\x00-\x7f\w\s]|[\x00-\x08\x0e-\x1f]", code):
-        name = unicodedata.name(found[0], "a control character").lower()
-        return f"This line has the character U+{ord(found[0]):04X} ({name}), which is not C. Type it again."
-    if found := re.search(r"&(lt|gt|amp|quot);", code):
-        return f"`{found[0]}` is HTML's way to write a character. Copy the code as the page shows it."
-    if code.lstrip().startswith("```"):
-        return "Remove the ``` lines, which are Markdown."
-    if re.match(r"\s*\d+[.:]?\s+[A-Za-z_#{}]", code):
-        return "The lines seem to start with their numbers. Remove those."
-    if found := re.search(r"\b(__shfl(?:_up|_down|_xor)?|__any|__all|__ballot)\s*\(", code):
-        return f"Today's GPUs have only `{found[1]}_sync`, whose first argument is a mask such as `0xffffffff`."
-    return None
-
-
 class Diagnostics:
-    def __init__(self, unit: Any, locator: Locator, text: bytes, source: str) -> None:
+    def __init__(self, unit: Any, locator: Locator, text: bytes, source: Source) -> None:
+        """Raises if the source has asked for a header that is refused, wherever it has."""
         self._locator, self._text, self._source = locator, text, source
-        self._lines = source.split("\n")
+        self._lines = respelt(source.text).split("\n")
         self.all = [self._read(each) for each in unit.diagnostics if each.severity >= _WARNING]
         self.errors = [each for each in self.all if each.severity >= _ERROR]
-        code = code_only(source)
+        for each in self.all:
+            if each.line and (refused := refused_header(source, each.message, each.line)):
+                raise refused
+        code = code_only(source.text)
         self._unbalanced = code.count("{") != code.count("}")
 
     def _read(self, raw: Any) -> Diagnostic:
@@ -105,13 +89,16 @@ class Diagnostics:
     def _source_line(self, error: Diagnostic) -> str:
         return self._lines[error.line - 1] if error.line and error.line <= len(self._lines) else ""
 
+    def _span(self, error: Diagnostic) -> Span | None:
+        return self._source.span(error.line) if error.line and self._source_line(error) else None
+
     def _spoils_all(self, error: Diagnostic) -> bool:
         """After a stray `}`, say, the kernel would seem to be whole, and be only its first half."""
         return (
             error.severity == _FATAL
             or self._source_line(error).lstrip().startswith("#")
             or (self._unbalanced and "extraneous closing brace" in error.message)
-            or error.message.startswith("unterminated /*")
+            or error.message.startswith(("unterminated /*", "#include nested too deeply"))
         )
 
     def errors_in(self, extents: list[Extent]) -> list[Diagnostic]:
@@ -132,30 +119,40 @@ class Diagnostics:
 
     def stray_errors(self) -> list[Diagnostic]:
         """The errors that best explain why clang did not see a kernel."""
-        pasted = [error for error in self.errors if _paste_hint(self._source_line(error)) or self._spoils_all(error)]
+        pasted = [error for error in self.errors if paste_hint(self._source_line(error)) or self._spoils_all(error)]
         return pasted or self.errors
 
+    def pasted_wrapping(self) -> KernelError | None:
+        """The error about a cell magic, a Markdown fence or line numbers, which is the cause of any others."""
+        for error in self.errors[:_MOST_SEARCHED]:
+            if error.line and self._source_line(error) and (predicate := wrapping(self._lines, error.line)):
+                return error_at(KernelError, self._source.span(error.line), predicate)
+        return None
+
     def explain(self, errors: list[Diagnostic]) -> ThreadvizError:
+        if pasted := self.pasted_wrapping():
+            return pasted
         for error in errors:
             if re.search("nesting level exceeded|exceeded maximum depth", error.message):
-                return LimitError(self._render(error, "error"), line=error.line)
+                return self._error(LimitError, self._render(error, "error"), [error])
             if what := self.feature(error):
-                return refusal(what, error.line if self._source_line(error) else None, self._source)
+                return refusal(what, self._span(error))
         parts, hints = [], []
         for error in errors[:_MOST_SHOWN]:
             parts.append(self._render(error, "error"))
             parts += [self._render(note, "note") for note in error.notes[:2] if self._source_line(note)]
-            hints.append(_paste_hint(self._source_line(error)))
+            hints.append(paste_hint(self._source_line(error)))
         if len(errors) > _MOST_SHOWN:
             parts.append(f"... and {len(errors) - _MOST_SHOWN} more errors.")
         if not any(hints) and re.search(_UNKNOWN, errors[0].message):
-            if headers := local_headers(self._source):
-                names = printable(", ".join(headers[:_MOST_SHOWN]))
-                hints.append(f"Included files are not read ({names}). Paste in what the kernel needs from them.")
+            hints.append(missing_headers_hint(self._source))
             if macro := _lacking_macro(errors):
                 hints.append(self.macro_hint(macro))
-        line = next((error.line for error in errors if self._source_line(error)), None)
-        return KernelError("\n".join([*parts, *dict.fromkeys(filter(None, hints))]), line=line)
+        return self._error(KernelError, "\n".join([*parts, *dict.fromkeys(filter(None, hints))]), errors)
+
+    def _error(self, kind: type[ThreadvizError], message: str, errors: list[Diagnostic]) -> ThreadvizError:
+        span = next(filter(None, map(self._span, errors)), None)
+        return kind(message, line=span.line, file=span.listing.file) if span else kind(message)
 
     def macro_hint(self, macro: str) -> str:
         return f'If `{macro}` is a macro, define it, or pass `constants={{"{macro}": ...}}`.'
@@ -170,16 +167,17 @@ class Diagnostics:
 
     def _render(self, diagnostic: Diagnostic, label: str) -> str:
         message = printable(diagnostic.message)[: 2 * _WIDEST]
-        if diagnostic.offset is None or not self._source_line(diagnostic):
-            return f"{MAIN_FILE}: {label}: {message}"
+        span = self._span(diagnostic)
+        if diagnostic.offset is None or span is None:
+            return f"{printable(self._source.files[0].name)}: {label}: {message}"
         start = self._text.rfind(b"\n", 0, diagnostic.offset) + 1
         before = self._text[start : diagnostic.offset].decode(errors="replace")
         whole = self._text[start:].partition(b"\n")[0].decode(errors="replace")
         caret = len(before.expandtabs(4))
         skipped = max(caret - _WIDEST // 2, 0) if len(whole) > _WIDEST else 0
         return (
-            f"{MAIN_FILE}:{diagnostic.line}:{len(before) + 1}: {label}: {message}\n"
-            f"{diagnostic.line:5} | {printable(whole.expandtabs(4)[skipped : skipped + _WIDEST])}\n"
+            f"{printable(span.listing.name)}:{span.line}:{len(before) + 1}: {label}: {message}\n"
+            f"{span.line:5} | {printable(whole.expandtabs(4)[skipped : skipped + _WIDEST])}\n"
             f"      | {' ' * (caret - skipped)}^"
         )
 

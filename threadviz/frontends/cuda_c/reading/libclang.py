@@ -4,16 +4,17 @@ import ctypes
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
 from clang import cindex
 
-from threadviz.frontends.cuda_c.reading.text import MAIN_FILE
+from threadviz.frontends.cuda_c.reading.files import ANGLED, PRELUDE, Files
+from threadviz.frontends.cuda_c.reading.lookups import HAS_INCLUDE
+from threadviz.frontends.cuda_c.refusal import printable
 from threadviz.frontends.cuda_c.tree import Extent
-from threadviz.model.errors import KernelError
 
 Cursor = Any
 Type = Any
@@ -23,6 +24,7 @@ _FLAGS = (
     *("-x", "cuda", "--cuda-gpu-arch=sm_75", "-std=c++17", "--target=x86_64-unknown-linux-gnu"),
     *("-nocudainc", "-nocudalib", "-nostdinc", "--cuda-path=/nonexistent"),  # the same with or without a toolkit
     *("-ferror-limit=0", "-fspell-checking", "-Wall", "-Wfor-loop-analysis", "-Wno-register", "-Wno-c++11-narrowing"),
+    *("-ivfsoverlay", str(Path(__file__).with_name("no_disk.yaml"))),
 )
 
 
@@ -139,7 +141,7 @@ _BINARY = (
 _UNARY = ("x++", "x--", "++x", "--x", "&", "*", "+", "-", "~", "!", "__real__", "__imag__", "__extension__", "co_await")
 
 
-def parse(files: dict[str, bytes], prelude: bytes, *, host: bool = False) -> Any:
+def parse(files: Files, prelude: bytes, *, host: bool = False) -> Any:
     """Parse, or end the process if that takes too long."""
     finished = threading.Event()
     deadline = time.process_time() + _PARSE_SECONDS
@@ -150,24 +152,22 @@ def parse(files: dict[str, bytes], prelude: bytes, *, host: bool = False) -> Any
                 os._exit(2)
 
     threading.Thread(target=watch, daemon=True).start()
-    header = str(Path(__file__).with_name("threadviz.h"))  # never on disk, but clang wants a full path
+    flags = [*_FLAGS, f"--cuda-{'host' if host else 'device'}-only", "-I", ANGLED, "-include", PRELUDE]
+    flags += [f"-fmacro-prefix-map={path}={printable(name)}" for path, name in files.shown.items()]
+    texts = [*files.own.items(), *files.stubs.items(), (PRELUDE, prelude + HAS_INCLUDE.encode())]
     try:
-        flags = [*_FLAGS, f"--cuda-{'host' if host else 'device'}-only", "-include", header]
-        unit = cindex.Index.create().parse(MAIN_FILE, flags, [*files.items(), (header, prelude)])
+        return cindex.Index.create().parse(next(iter(files.own)), flags, texts)
     except cindex.TranslationUnitLoadError:  # clang crashed, and recovered
         os._exit(2)
     finally:
         finished.set()
-    if any(each.include.name not in (header, *files) for each in unit.get_includes()):
-        raise KernelError("An `#include` in this source is written in an unusual way. Remove it.")
-    return unit
 
 
 class Locator:
     """Finds places in the user's text. Inside a macro that is its argument, or else where it is used."""
 
-    def __init__(self, unit: Any, names: Iterable[str]) -> None:
-        self._files = {ctypes.cast(unit.get_file(name).obj, _HANDLE).value for name in names}
+    def __init__(self, unit: Any, files: Files) -> None:
+        self._files = {ctypes.cast(unit.get_file(name).obj, _HANDLE).value for name in files.own}
 
     def position(self, location: Any) -> tuple[int, int] | None:
         """The line and the byte offset."""

@@ -5,14 +5,15 @@ import re
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.reading import libclang
 from threadviz.frontends.cuda_c.reading.diagnostics import KERNEL_FEATURES, Diagnostic, Diagnostics, named_feature
+from threadviz.frontends.cuda_c.reading.files import files_of
 from threadviz.frontends.cuda_c.reading.host import HostReader
 from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, kind
 from threadviz.frontends.cuda_c.reading.relevance import Relevance, declarations
-from threadviz.frontends.cuda_c.reading.text import code_only, files_of, host_prelude, prepare
-from threadviz.frontends.cuda_c.refusal import refusal
+from threadviz.frontends.cuda_c.reading.text import code_only, host_prelude, prepare
+from threadviz.frontends.cuda_c.refusal import placed
 from threadviz.frontends.cuda_c.tree import Extent
 from threadviz.frontends.cuda_c.unit import MainRequest, Program, Residence
-from threadviz.model.errors import KernelError, UnsupportedError
+from threadviz.model.errors import KernelError, ThreadvizError
 
 # None of these is declared, so each first shows as an error that quotes its name.
 _FEATURES = {
@@ -69,13 +70,16 @@ def read_program(request: MainRequest) -> Program:
     source = request.source
     prepared, prelude = prepare(source, {})
     text = prepared.encode()
-    unit = libclang.parse(files_of(text), (prelude + host_prelude(source, request.file_name)).encode(), host=True)
-    locator = Locator(unit, files_of(text))
+    files = files_of(source, text)
+    unit = libclang.parse(files, (prelude + host_prelude(source)).encode(), host=True)
+    locator = Locator(unit, files)
     diagnostics = _HostDiagnostics(unit, locator, text, source)
+    if pasted := diagnostics.pasted_wrapping():
+        raise pasted
     top = [cursor for _, cursor in declarations(unit.cursor, locator)]
     main = next((c for c in top if c.spelling == "main" and kind(c) == Kind.FUNCTION and c.is_definition()), None)
     if main is None:
-        if diagnostics.errors and re.search(r"\bmain\s*\(", code_only(source)):
+        if diagnostics.errors and re.search(r"\bmain\s*\(", code_only(prepared)):
             raise diagnostics.explain(diagnostics.stray_errors())
         raise KernelError("The source has no `main` function, so there is no program to run.")
 
@@ -87,7 +91,7 @@ def read_program(request: MainRequest) -> Program:
     on_device = [at for each in top if _only_on_device(each) and (at := locator.extent(each))]
     extents = [at for at in extents if not any(outer.start <= at.start and at.end <= outer.end for outer in on_device)]
     broken = [each.spelling for each in top if _only_on_device(each) and libclang.is_invalid(each)]
-    if any(re.search(rf"\b{re.escape(name)}\b[^;()]*<<<", code_only(source)) for name in broken):
+    if any(re.search(rf"\b{re.escape(name)}\b[^;()]*<<<", code_only(prepared)) for name in broken):
         extents += on_device  # clang drops the launch of such a kernel without a word
     if errors := diagnostics.errors_in(extents):
         raise diagnostics.explain(errors)
@@ -100,8 +104,8 @@ def read_program(request: MainRequest) -> Program:
         while len(residences) < len(wanted):  # an initializer may name further variables
             residences = {reader.variable(each): _residence(each) for each in wanted}
             wanted = [each for each in variables if reader.has_read(each)]
-    except UnsupportedError as error:
+    except ThreadvizError as error:
         if "<dependent type>" in str(error) and diagnostics.errors:  # clang's stand-in for broken code
             raise diagnostics.explain(diagnostics.errors) from None
-        raise refusal(str(error), error.line, source) from None
+        raise placed(error, source) from None
     return Program(text, function, residences, tuple(reader.launched), diagnostics.warnings_in(extents))

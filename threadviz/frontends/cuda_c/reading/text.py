@@ -1,15 +1,11 @@
-"""The text that clang is given: the source without its includes and with the caller's macros, and our headers."""
+"""The text that clang is given: the source with the caller's macros, and our headers."""
 
 import re
 from pathlib import Path
 
+from threadviz.frontends.cuda_c.source import Source, Unread
 from threadviz.model.errors import KernelError
 
-MAIN_FILE = "kernel.cu"
-BANNER = "//// threadviz: the text of the header "
-"""Starts a line, and is followed by a file's name. Up to the next banner, the source is that file."""
-
-_SECTION = re.compile(rf"^{BANNER}([^\n/\"\\]+)$", re.MULTILINE)
 _HEADERS = Path(__file__).parents[1] / "include"
 _ALWAYS = ("language.h", "vectors.h", "mathematics.h", "device.h", "cooperative_groups.h")
 # Each is left out unless the source has one of these words, since its names may be the source's own.
@@ -20,8 +16,19 @@ _ON_DEMAND = {
     "algorithm.h": r"<(?:algorithm|numeric|utility|vector|iostream)>|stdc\+\+",
 }
 _DIRECTIVE = r"^[^\S\n]*#[^\S\n]*"
-_INCLUDE = re.compile(_DIRECTIVE + r"""(?:include|import)\w*[^\S\n]*(<[^>\n]*>|"[^"\n]*"|[^\n/*]*)""", re.MULTILINE)
-_NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n]){1,8}'""", re.DOTALL)
+_EMPTY_INCLUDE = re.compile(_DIRECTIVE + r"include[^\S\n]*$", re.MULTILINE)
+_NOT_CODE = re.compile(
+    r"""//[^\n]* | /\*.*?(?:\*/|\Z)
+    | \b(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)
+    | "(?:\\.|[^"\\\n])*"? | '(?:\\.|[^'\\\n]){1,8}'""",
+    re.DOTALL | re.VERBOSE,
+)
+_GAP = r"(?:\s|/\*[^*]*\*/)+"
+_MISREAD = re.compile(  # the first line matches what must be passed over
+    rf"""{_NOT_CODE.pattern} | \boperator\s*(?:<<|>>)
+    | (?P<brackets> <<{_GAP}< | >>{_GAP}>(?=\s*\() ) | (?P<twin> \b__has_include_next\b )""",
+    re.DOTALL | re.VERBOSE,
+)
 _DEFINE = re.compile(_DIRECTIVE + r"define[^\S\n]+(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
 _CONSTANT = re.compile(r"\bconst(?:expr)?\b[\w\s]{1,80}?\b(\w+)\s*=([^;,{}]{1,200});")
 
@@ -31,10 +38,24 @@ def code_only(text: str) -> str:
     return _NOT_CODE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
 
 
-def local_headers(source: str) -> list[str]:
-    """Those that the source includes, and does not hold."""
-    names = (name.strip('"') for name in _INCLUDE.findall(source) if name.startswith('"'))
-    return [name for name in names if Path(name).name not in _SECTION.findall(source)]
+def without_comments(text: str) -> str:
+    """The text as the preprocessor sees it, with one space for each comment."""
+    return _NOT_CODE.sub(lambda found: " " if found[0].startswith("/") else found[0], text)
+
+
+def respelt(text: str) -> str:
+    """The text with what clang would misread spelt another way, and all else in place.
+
+    Visual Studio formats a launch as `<< <grid, block >> >`, which nvcc accepts. `lookups` tells why
+    `__has_include_next` becomes `__has_include`.
+    """
+
+    def respell(found: re.Match[str]) -> str:
+        if brackets := found["brackets"]:
+            return brackets[0] * 3 + brackets[2:-1]
+        return "__has_include".ljust(len(found[0])) if found["twin"] else found[0]
+
+    return _MISREAD.sub(respell, text)
 
 
 def macro_bodies(source: str) -> dict[str, str]:
@@ -62,46 +83,30 @@ def _override(source: str, macros: dict[str, str]) -> tuple[str, set[str]]:
     return source, {each[1] for each in found}
 
 
-def prepare(source: str, macros: dict[str, str]) -> tuple[str, str]:
-    """The source, line for line, and the header to put before it. No file that the source names is opened."""
-    code, (text, defined) = code_only(source), _override(source, macros)
-    wanted = [*_ALWAYS, *(["helper_math.h"] if any("helper_math.h" in name for name in _INCLUDE.findall(text)) else [])]
+def _lacks(source: Source, name: str) -> bool:
+    """Whether the source includes a header of this name, and does not bring it along."""
+    return any(Path(each.name).name == name and isinstance(meaning, Unread) for each, meaning in source.headers)
+
+
+def prepare(source: Source, macros: dict[str, str]) -> tuple[str, str]:
+    """The text of the source, line for line, and the header to put before it."""
+    code, (text, defined) = code_only(source.text), _override(respelt(source.text), macros)
+    wanted = [*_ALWAYS, *(["helper_math.h"] if _lacks(source, "helper_math.h") else [])]
     prelude = "".join((_HEADERS / name).read_text(encoding="utf-8") for name in wanted)
     # Sources for NVRTC, which has no standard headers, often bring their own `uint64_t` and the like.
     own = set(re.findall(r"\btypedef\b[\w\s]{1,80}?\b(\w+)\s*;", code))
     prelude = re.sub(r"^typedef [\w ]+ (\w+);$", lambda found: "" if found[1] in own else found[0], prelude, flags=re.M)
     prelude += "".join(f"#define {name} {value}\n" for name, value in macros.items() if name not in defined)
-    if "NDEBUG" in macros or "NDEBUG" in macro_bodies(source):
+    if "NDEBUG" in macros or "NDEBUG" in macro_bodies(source.text):
         prelude = "#define __THREADVIZ_NO_ASSERT\n" + prelude
-    held = _SECTION.findall(source)
-
-    def include(found: re.Match[str]) -> str:
-        name = Path(found[1].strip('"')).name
-        return f'#include "{_HEADERS / "own" / name}"' if name in held else ""
-
-    return _INCLUDE.sub(include, text), prelude
+    return _EMPTY_INCLUDE.sub("", text), prelude
 
 
-def host_prelude(source: str, file_name: str) -> str:
+def host_prelude(source: Source) -> str:
     """What follows the usual header for host code."""
-    wanted = ["runtime.h", "libc.h", *(name for name, words in _ON_DEMAND.items() if re.search(words, source))]
-    if "helper_cuda.h" in source and not re.search(r"define\s+checkCudaErrors", source):
+    text = source.text
+    wanted = ["runtime.h", "libc.h", *(name for name, words in _ON_DEMAND.items() if re.search(words, text))]
+    if "helper_cuda.h" in text and not re.search(r"define\s+checkCudaErrors", text):
         wanted.append("helper_cuda.h")
-    spelt = "".join(f"\\{byte:03o}" for byte in file_name.encode(errors="replace"))
-    macros = f'#define __FILE__ "{spelt}"\n' + "#define __TV_UNISTD\n" * ("unistd.h" in source)
+    macros = "#define __TV_UNISTD\n" if "unistd.h" in text else ""
     return macros + "".join((_HEADERS / name).read_text(encoding="utf-8") for name in wanted)
-
-
-def files_of(text: bytes, end: int | None = None) -> dict[str, bytes]:
-    """The main file and the headers that `text` holds before `end`. What follows that is the main file's again.
-
-    Each is padded with blanks, so that a place has the same line and offset in its file as in the whole.
-    """
-    end = len(text) if end is None else end
-    blank = re.sub(rb"[^\n]", b" ", text)
-    banners = list(re.finditer(_SECTION.pattern.encode(), text, re.MULTILINE))
-    first, *stops = [*(each.start() for each in banners), end]
-    files = {MAIN_FILE: text[:first] + blank[first:end] + text[end:]}
-    for banner, stop in zip(banners, stops, strict=True):
-        files[str(_HEADERS / "own" / banner[1].decode())] = blank[: banner.start()] + text[banner.start() : stop]
-    return files

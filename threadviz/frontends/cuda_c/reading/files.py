@@ -1,0 +1,61 @@
+"""The files that clang is given. They are held in memory, and it can see no others.
+
+Each file of the source is alone in a folder. Beside it stands a stub for each header that it names, which includes that
+header's file, or is empty. So clang itself decides which directives count, however they are spelt.
+"""
+
+import itertools
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from threadviz.frontends.cuda_c.source import Source, Unread
+
+_ROOT = Path(Path(__file__).anchor, "threadviz")  # clang wants full paths
+PRELUDE = str(_ROOT / "prelude.h")
+ANGLED = str(_ROOT / "angled")
+"""The folder with the stubs for `<name>`."""
+
+
+@dataclass(frozen=True)
+class Files:
+    """Texts by path."""
+
+    own: dict[str, bytes]
+    """The user's, with the main file first."""
+    stubs: dict[str, bytes]
+    shown: dict[str, str]
+    """What `__FILE__` gives for each of the user's."""
+
+
+def _path_of(position: int) -> Path:
+    return _ROOT / str(position) / "threadviz-source.cu"
+
+
+def files_of(source: Source, text: bytes) -> Files:
+    """Cut up `text`, which has the lines of `source.text`. Any further lines go at the end of the main file.
+
+    Each file is padded with blanks, so that a place has the same line and offset in its file as in the whole.
+    """
+    offsets = [0, *itertools.accumulate(len(line) + 1 for line in text.split(b"\n"))]
+    ends = [offsets[lines.stop - 1] for lines in source.line_ranges]
+    blank = re.sub(rb"[^\n]", b" ", text)
+    texts = [text[: ends[0]] + blank[ends[0] : ends[-1]] + text[ends[-1] :]]
+    texts += [blank[:start] + text[start:end] for start, end in itertools.pairwise(ends)]
+    own = {str(_path_of(position)): each for position, each in enumerate(texts)}
+    stubs = {path: stub for path, stub in _stubs(source).items() if path not in (*own, PRELUDE)}
+    return Files(own, stubs, {path: file.name for path, file in zip(own, source.files, strict=True)})
+
+
+def _stubs(source: Source) -> dict[str, bytes]:
+    stubs = {}
+    for header, meaning in source.headers:
+        folder = ANGLED if header.angled else _path_of(header.in_file).parent
+        # Clang finds a file in memory by the very string that it joins, so the path is not tidied.
+        path = os.path.join(folder, header.name)  # noqa: PTH118
+        if isinstance(meaning, int):
+            stubs[path] = f'#include "{_path_of(meaning)}"\n'.encode()
+        elif meaning in (Unread.STANDARD, Unread.SKIPPED) and not path.endswith(("/", os.sep)):
+            stubs[path] = b""
+    return stubs

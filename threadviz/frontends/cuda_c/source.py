@@ -1,0 +1,85 @@
+"""A CUDA C source: its main file, the headers that were read for it, and what each header's name stands for.
+
+The reader sees the files as one text, through which lines and offsets count on. `Source.span` turns such a line into
+the file and the line that the user knows.
+"""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cached_property
+
+from threadviz.model.source import Listing, Span
+
+# What messages call a source that has no file.
+UNNAMED, CELL = "kernel.cu", "cell.cu"
+
+
+@dataclass(frozen=True)
+class HeaderName:
+    """`"name"` or `<name>`, as one of the source's files has it."""
+
+    in_file: int
+    """The position of that file in `Source.files`."""
+    name: str
+    angled: bool
+
+
+class Unread(Enum):
+    """Why no file was read for a header's name."""
+
+    STANDARD = auto()
+    """It is the compiler's or the toolkit's, and what is known of those is always declared."""
+    SKIPPED = auto()
+    """It was not found. It may be a library's, so that is no error until one of its names is missed."""
+    ABSENT = auto()
+    """It was not found, and `__has_include` may ask for it."""
+
+
+@dataclass(frozen=True)
+class Refused:
+    """A header that must not, or cannot, be read. That is an error only where the preprocessor comes to its name."""
+
+    reason: str
+
+
+Meaning = int | Unread | Refused
+"""A number is a position in `Source.files`."""
+
+
+@dataclass(frozen=True)
+class Source:
+    files: tuple[Listing, ...]
+    """The main file first."""
+    headers: tuple[tuple[HeaderName, Meaning], ...] = ()
+    reads_headers: bool = False
+    """A string has no folder, so no header is looked for."""
+
+    @cached_property
+    def text(self) -> str:
+        """All files. The directive before each header gives `__LINE__` that header's own count."""
+        return "\n#line 1\n".join(file.text for file in self.files)
+
+    @cached_property
+    def line_ranges(self) -> list[range]:
+        """The lines of `text` that are each file's."""
+        ranges, first = [], 1
+        for file in self.files:
+            ranges.append(range(first, first + file.text.count("\n") + 1))
+            first = ranges[-1].stop + 1
+        return ranges
+
+    def file_at(self, line: int) -> int:
+        """The position in `files` of the one that has this line of `text`."""
+        return sum(lines.start <= line for lines in self.line_ranges[1:])
+
+    def span(self, line: int) -> Span:
+        """A line of `text`, as a line of its own file."""
+        position = self.file_at(line)
+        return Span(self.files[position], line - self.line_ranges[position].start + 1)
+
+    def for_kernel(self, name: str, line: int) -> "Source":
+        """The source as the kernel at this line of `text` lists it: a main file that has it goes by its name."""
+        return self.with_file(0, replace(self.files[0], name=name)) if self.file_at(line) == 0 else self
+
+    def with_file(self, position: int, file: Listing) -> "Source":
+        return replace(self, files=(*self.files[:position], file, *self.files[position + 1 :]))

@@ -1,0 +1,34 @@
+"""The headers that come with nvcc on Linux. None is read, but `__has_include` finds them."""
+
+_C = """assert complex ctype errno fenv float inttypes iso646 limits locale math setjmp signal stdalign stdarg stdbool
+    stddef stdint stdio stdlib string tgmath time uchar wchar wctype"""
+_CPP = """algorithm any array atomic barrier bit bitset charconv chrono codecvt compare complex concepts
+    condition_variable coroutine deque exception execution filesystem format forward_list fstream functional future
+    initializer_list iomanip ios iosfwd iostream istream iterator latch limits list locale map memory memory_resource
+    mutex new numbers numeric optional ostream queue random ranges ratio regex scoped_allocator semaphore set
+    shared_mutex source_location span sstream stack stdexcept stop_token streambuf string string_view syncstream
+    system_error thread tuple type_traits typeindex typeinfo unordered_map unordered_set utility valarray variant vector
+    version"""
+_SYSTEM = """alloca bits/stdc++ dirent dlfcn fcntl getopt libgen malloc memory omp pthread sched semaphore stdatomic
+    strings sys/ioctl sys/mman sys/param sys/resource sys/socket sys/stat sys/time sys/times sys/types sys/wait termios
+    unistd"""
+_TOOLKIT = """builtin_types cooperative_groups cuComplex cublasLt cublas_v2 cublas cuda cuda_bf16 cuda_fp16 cuda_fp8
+    cuda_occupancy cuda_pipeline cuda_profiler_api cuda_runtime cuda_runtime_api cufft curand curand_kernel cusolverDn
+    cusparse device_atomic_functions device_functions device_launch_parameters device_types driver_types helper_cuda
+    helper_math math_constants math_functions mma npp nvrtc vector_functions vector_types"""
+_TOOLKIT_FOLDERS = ("cooperative_groups/", "cub/", "cuda/", "nvtx3/", "thrust/")
+
+_OF_COMPILER = {
+    *(f"{name}.h" for name in f"{_C} {_SYSTEM}".split()),
+    *(f"c{name}" for name in _C.split()),
+    *_CPP.split(),
+}
+_OF_TOOLKIT = {f"{name}.h" for name in _TOOLKIT.split()}
+
+
+def is_toolkit_header(name: str) -> bool:
+    return name in _OF_TOOLKIT or (name.startswith(_TOOLKIT_FOLDERS) and ".." not in name)
+
+
+def is_standard_header(name: str) -> bool:
+    return name in _OF_COMPILER or is_toolkit_header(name)
