@@ -4,7 +4,7 @@ from threadviz.api.problem import Problem
 from threadviz.api.trace import read_kernel
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import example_of
-from threadviz.model.source import Listing
+from threadviz.model.source import Listing, need_titles
 from threadviz.widgets import markup
 from threadviz.widgets.explanation import Explanation
 from threadviz.widgets.panel import html, show
@@ -43,6 +43,8 @@ class SourceView(Part):
             for step in account.steps[-1:]:
                 lines = marked.setdefault(step.span.listing, {})
                 lines[step.span.line] = f"{lines.get(step.span.line, '')} tv-focus"
+        if need_titles(marked):  # a whole file with no mark must not push the marks in the next out of sight
+            marked = dict(sorted(marked.items(), key=lambda item: not item[1]))
         return markup.listings(marked, result.kernel.language)
 
 
