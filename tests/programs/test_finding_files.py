@@ -84,6 +84,7 @@ def test_the_explorer_marks_the_line_in_each_file(main):
         ("__device__ void fill(int *a) { clock(); }", tv.UnsupportedError, "Line 2 of `parts/fill.cuh` uses"),
         ("__device__ void g(); __device__ void fill(int *a) { g(); }", tv.KernelError, "Line 2 of `parts/fill.cuh`"),
         ("__device__ void fill(int *a) { fill(a); }", tv.UnsupportedError, "Line 2 of `parts/fill.cuh` uses"),
+        ("__device__ void fill(int *a) { *a = [] {}; }", tv.KernelError, r"lambda at parts/fill.cuh:2:"),
         ('#include "../../other.h"', tv.KernelError, "Line 2 of `parts/fill.cuh` names"),
     ],
 )
@@ -91,6 +92,7 @@ def test_an_error_in_a_header_counts_in_it(tmp_path, line, error, message):
     with pytest.raises(error, match=message) as caught:
         tv.run(written(tmp_path, HEADER.replace(HEADER.split("\n")[1], line)))
     assert caught.value.line == 2
+    assert "included from" not in str(caught.value)
 
 
 def test_an_edited_kernel_keeps_its_headers(main):

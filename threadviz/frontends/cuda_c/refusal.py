@@ -2,6 +2,7 @@
 
 from typing import TypeVar
 
+from threadviz.frontends.cuda_c.reading.files import with_own_names
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.model.errors import ThreadvizError, UnsupportedError
 from threadviz.model.source import Span
@@ -33,5 +34,5 @@ def placed(error: ThreadvizError, source: Source) -> ThreadvizError:
     """An error of the tree's reader as the user gets it. The reader counts lines in the text of the whole source."""
     span = source.span(error.line) if error.line else None
     if isinstance(error, UnsupportedError):
-        return refusal(str(error), span)
+        return refusal(with_own_names(str(error), source), span)
     return error_at(type(error), span, f"cannot be read: {error}") if span else error

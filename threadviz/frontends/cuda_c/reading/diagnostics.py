@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from threadviz.frontends.cuda_c.reading.files import with_own_names
 from threadviz.frontends.cuda_c.reading.libclang import Locator
 from threadviz.frontends.cuda_c.reading.lookups import missing_headers_hint, refused_header
 from threadviz.frontends.cuda_c.reading.pasting import paste_hint, wrapping
@@ -84,7 +85,10 @@ class Diagnostics:
 
     def _read(self, raw: Any) -> Diagnostic:
         line, offset = self._locator.position(raw.location) or (None, None)
-        return Diagnostic(raw.severity, raw.spelling, raw.option, line, offset, tuple(map(self._read, raw.children)))
+        notes = tuple(
+            self._read(note) for note in raw.children if not note.spelling.startswith("in file included from")
+        )
+        return Diagnostic(raw.severity, with_own_names(raw.spelling, self._source), raw.option, line, offset, notes)
 
     def _source_line(self, error: Diagnostic) -> str:
         return self._lines[error.line - 1] if error.line and error.line <= len(self._lines) else ""

@@ -33,6 +33,13 @@ def _path_of(position: int) -> Path:
     return _ROOT / str(position) / "threadviz-source.cu"
 
 
+def with_own_names(message: str, source: Source) -> str:
+    """Clang spells a type that has no name by its place, as in `(lambda at PATH:3:9)`."""
+    for position, file in enumerate(source.files):
+        message = message.replace(str(_path_of(position)), file.name)
+    return message
+
+
 def files_of(source: Source, text: bytes) -> Files:
     """Cut up `text`, which has the lines of `source.text`. Any further lines go at the end of the main file.
 
