@@ -4,7 +4,7 @@ from threadviz.api.problem import Problem
 from threadviz.api.trace import read_kernel
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import example_of
-from threadviz.model.source import Listing
+from threadviz.model.source import Listing, need_titles
 from threadviz.widgets import markup
 from threadviz.widgets.explanation import Explanation
 from threadviz.widgets.panel import html, show
@@ -31,9 +31,8 @@ class SourceView(Part):
                 source = read_kernel(state.problem.kernel)
             except ThreadvizError:  # the verdict says why there is none
                 return ""
-            return markup.listing(
-                source.listing, source.language, {state.error_line: "tv-error"} if state.error_line else {}
-            )
+            line = state.error_line_in(source.listing.file)
+            return markup.listings({source.listing: {line: "tv-error"} if line else {}}, source.language)
         marked: dict[Listing, dict[int, str]] = {listing: {} for listing in result.kernel.listings}
         for finding in (*reversed(result.findings), *filter(None, [state.focus])):  # the last to mark a line wins
             span = example_of(finding).span
@@ -44,7 +43,9 @@ class SourceView(Part):
             for step in account.steps[-1:]:
                 lines = marked.setdefault(step.span.listing, {})
                 lines[step.span.line] = f"{lines.get(step.span.line, '')} tv-focus"
-        return "".join(markup.listing(listing, result.kernel.language, lines) for listing, lines in marked.items())
+        if need_titles(marked):  # a whole file with no mark must not push the marks in the next out of sight
+            marked = dict(sorted(marked.items(), key=lambda item: not item[1]))
+        return markup.listings(marked, result.kernel.language)
 
 
 def kernel_name(problem: Problem) -> str:
