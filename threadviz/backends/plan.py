@@ -11,10 +11,10 @@ from threadviz.backends.arguments import Arguments, ArrayArgument, c_strides, co
 from threadviz.instrument import scheduler
 from threadviz.instrument import table as at
 from threadviz.instrument.program import Program
-from threadviz.model.errors import LaunchError, LimitError
+from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Array, Space
 from threadviz.model.launch import Launch
-from threadviz.model.limits import limits
+from threadviz.model.resources import require_resources
 
 _LOCAL_BYTES = 512 << 10  # CUDA's limit for one thread
 
@@ -131,12 +131,6 @@ def _place_scratch(plan: Plan, slot: _Extent) -> None:
     """Lay out one block's shared memory, and its threads' local memory."""
     launch, arrays = plan.launch, [array for array in plan.program.kernel.arrays if array.handle not in plan.views]
     sized = [(array, array.shape) for array in arrays if array.shape is not None]
-    static = sum(math.prod(shape) * array.dtype.itemsize for array, shape in sized if array.space == Space.SHARED)
-    if static + launch.shared_bytes > limits.shared_bytes:
-        raise LaunchError(
-            f"A block has {limits.shared_bytes:,} bytes of shared memory, and this one needs "
-            f"{static + launch.shared_bytes:,}. If the kernel opts in to more, raise `threadviz.limits.shared_bytes`."
-        )
     if dynamic := [array for array in arrays if array.shape is None]:
         unit = min(array.dtype.itemsize for array in dynamic)
         buffer = Buffer(Space.SHARED, launch.shared_bytes, unit, start=slot.take(launch.shared_bytes))
@@ -159,11 +153,7 @@ def _place_scratch(plan: Plan, slot: _Extent) -> None:
 
 def make_plan(program: Program, launch: Launch, arguments: Arguments) -> Plan:
     kernel = program.kernel
-    if kernel.launch_bound is not None and launch.block_threads > kernel.launch_bound:
-        raise LaunchError(
-            f"The launch bounds of `{kernel.name}` allow {kernel.launch_bound:,} threads in a block, and this one has "
-            f"{launch.block_threads:,}."
-        )
+    require_resources(kernel, launch)
     scalars = [convert_scalar(*named, dtype) for named, dtype in zip(arguments.scalars, kernel.scalars, strict=True)]
     plan = Plan(program, launch, scalars)
     slot = _Extent(program.waits * (scheduler.MAILBOXES + launch.block_threads * scheduler.BOX_BYTES))

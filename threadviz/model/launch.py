@@ -1,14 +1,18 @@
 """Grids, blocks and thread IDs, with CUDA's rules for a valid launch."""
 
+import math
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 from threadviz.model.errors import LaunchError
 
 WARP_SIZE = 32
 MAX_BLOCK_THREADS = 1024
+_SIZE_BITS = 64  # no type of CUDA's holds a larger size
+_MOST_COUNTED = 1000  # items of a grid or a block: a range may have too many to list
 
 
 class Dim3(NamedTuple):
@@ -56,6 +60,20 @@ def whole_number(value: Any) -> int | None:
         return None
 
 
+def spelled(value: Any) -> str:
+    """`repr`, but for huge numbers, of which Python refuses to write the longest.
+
+    >>> spelled(-(10**5000)), spelled([10**5000])
+    ('about -10**5000', 'a list')
+    """
+    if isinstance(value, int) and value.bit_length() > _SIZE_BITS:
+        return f"about {'-' if value < 0 else ''}10**{round(math.log10(abs(value)))}"
+    try:
+        return repr(value)
+    except ValueError:
+        return f"a {type(value).__name__}"
+
+
 def is_one_size(name: str, given: Any) -> bool:
     """Where several grids or blocks may be given, a tuple of numbers is still one, as it is in a launch."""
     return name in ("grid", "block") and isinstance(given, tuple) and not any(isinstance(v, Iterable) for v in given)
@@ -64,17 +82,21 @@ def is_one_size(name: str, given: Any) -> bool:
 def as_dim3(value: Any, name: str) -> Dim3:
     """Read an int, or 1 to 3 ints, as the size of the grid or the block."""
     several = isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "ndim", 1) > 0
-    parts = list(value) if several else [value]
+    parts = list(islice(value, _MOST_COUNTED)) if several else [value]
     if not 1 <= len(parts) <= 3:
-        raise LaunchError(f"The {name} has 1 to 3 dimensions, not {len(parts)}.")
+        count = f"{_MOST_COUNTED:,} or more" if len(parts) == _MOST_COUNTED else len(parts)
+        raise LaunchError(f"The {name} has 1 to 3 dimensions, not {count}.")
     sizes = []
     for axis, part in zip("xyz", parts, strict=False):
         size = whole_number(part)
         if size is None:
             advice = " To round a division up, write (n + block - 1) // block." if isinstance(part, float) else ""
-            raise LaunchError(f"{name}.{axis} must be a whole number, not {part!r}.{advice}")
+            raise LaunchError(f"{name}.{axis} must be a whole number, not {spelled(part)}.{advice}")
         if size < 1:
-            raise LaunchError(f"{name}.{axis} must be at least 1, not {size}.")
+            raise LaunchError(f"{name}.{axis} must be at least 1, not {spelled(size)}.")
+        if size.bit_length() > _SIZE_BITS:  # refused before a problem's own functions compute with it
+            most = getattr(MAX_GRID if name == "grid" else MAX_BLOCK, axis)
+            raise LaunchError(f"{name}.{axis} is at most {most}, not {spelled(size)}.")
         sizes.append(size)
     return Dim3(*sizes)
 
@@ -91,7 +113,9 @@ class Launch:
     def checked(cls, grid: Any, block: Any, shared_bytes: Any = 0) -> "Launch":
         dynamic = whole_number(shared_bytes)
         if dynamic is None or dynamic < 0:
-            raise LaunchError(f"shared_bytes must be a whole number, 0 or more, not {shared_bytes!r}.")
+            raise LaunchError(f"shared_bytes must be a whole number, 0 or more, not {spelled(shared_bytes)}.")
+        if dynamic.bit_length() > _SIZE_BITS:
+            raise LaunchError(f"shared_bytes is {spelled(dynamic)}, which is far more shared memory than a block has.")
         launch = cls(as_dim3(grid, "grid"), as_dim3(block, "block"), dynamic)
         if launch.block_threads > MAX_BLOCK_THREADS:
             sides = " x ".join(map(str, launch.block[: rank(launch.block)]))

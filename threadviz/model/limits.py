@@ -66,6 +66,13 @@ class Limits:
 
 limits = Limits()
 
+_TESLA_T4_SHARED_BYTES = 64 << 10
+
+
+def most_shared_bytes() -> int:
+    """The shared memory that a block can have if its kernel opts in, which is all that a multiprocessor has."""
+    return max(_TESLA_T4_SHARED_BYTES, int(limits.shared_bytes))
+
 
 def require_within(name: str, amount: int, what: str) -> None:
     """Refuse an `amount` over the limit called `name`. `what` says what is counted, with {} for the number."""

@@ -5,6 +5,7 @@ from typing import Any
 from threadviz.model.errors import LaunchError
 from threadviz.model.finding import Finding
 from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, WARP_SIZE, Launch, as_dim3, volume, whole_number
+from threadviz.model.resources import LaunchResourceError
 
 
 def _hint(grid: Any, block: Any) -> str:
@@ -34,4 +35,6 @@ def _hint(grid: Any, block: Any) -> str:
 
 
 def invalid_launch(error: LaunchError, grid: Any, block: Any) -> Finding:
+    if isinstance(error, LaunchResourceError):
+        return Finding("invalid-launch", "error", None, 1, None, error.cause, error.hint)
     return Finding("invalid-launch", "error", None, 1, None, str(error), _hint(grid, block))

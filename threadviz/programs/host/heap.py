@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS, unpacked
 from threadviz.model.errors import LimitError
 from threadviz.model.limits import require_within
-from threadviz.programs.host.instructions import MOST_HANDLES, WATCHED
+from threadviz.programs.host.instructions import GUARD_HEADER, MOST_HANDLES
 from threadviz.programs.host.machine import Machine
 
 Bytes = NDArray[np.uint8]
@@ -32,6 +32,8 @@ class Allocation:
     data: Bytes
     origin: str
     """Such as "`a`" or "from line 7"."""
+    dynamic: bool = False
+    """Whether a call allocated it, so that another can free it."""
 
     def __str__(self) -> str:
         if self.space == "symbol":
@@ -43,10 +45,11 @@ class Heap:
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
         self._live: dict[int, Allocation] = {}
+        self._guards: dict[int, Bytes] = {}
         self._handles = 0
         self.nbytes = 0
 
-    def allocate(self, size: int, space: Space, origin: str, line: int) -> int:
+    def allocate(self, size: int, space: Space, origin: str, line: int, *, dynamic: bool = False) -> int:
         try:
             require_within(
                 "program_bytes", self.nbytes + size, f"With line {line}, the program has allocated {{}} bytes"
@@ -54,10 +57,10 @@ class Heap:
             data = np.zeros(size, np.uint8)
         except LimitError as error:
             raise LimitError(str(error), line=line) from None
-        except MemoryError:
+        except (MemoryError, ValueError):  # the second is NumPy's for a size that no machine has
             raise LimitError(f"Line {line} allocates {size:,} bytes: more than this machine has.", line=line) from None
         self.nbytes += size
-        return self.add(Allocation(space, data, origin))
+        return self.add(Allocation(space, data, origin, dynamic))
 
     def add(self, allocation: Allocation) -> int:
         """Give it a handle, and return the pointer to its start."""
@@ -69,23 +72,32 @@ class Heap:
             self._machine.expose(self._handles, allocation.data.ctypes.data, allocation.data.size)
         return self._handles << OFFSET_BITS
 
-    def watch(self, handle: int, *, on: bool) -> None:
-        """Have compiled code tell of its next access to this allocation."""
-        if allocation := self._live.get(handle):
-            self._machine.expose(handle, allocation.data.ctypes.data, WATCHED if on else allocation.data.size)
+    def watch(self, handle: int) -> Bytes:
+        """Give a flag for each byte of an allocation. Compiled code tells of the accesses that the flags forbid."""
+        data = self._live[handle].data
+        guard = self._guards[handle] = np.zeros(GUARD_HEADER + data.size, np.uint8)
+        guard[:GUARD_HEADER].view(np.int64)[0] = data.size
+        self._machine.expose(handle, data.ctypes.data, -guard.ctypes.data)
+        return guard[GUARD_HEADER:]
+
+    def unwatch(self, handle: int) -> None:
+        if self._guards.pop(handle, None) is not None:
+            data = self._live[handle].data
+            self._machine.expose(handle, data.ctypes.data, data.size)
 
     def release(self, pointer: int) -> None:
         handle, _ = unpacked(pointer)
+        self._guards.pop(handle, None)
         self._machine.expose(handle, 0, 0)
         self.nbytes -= self._live.pop(handle).data.size
 
     def release_all(self, spaces: tuple[Space, ...]) -> None:
         for handle, allocation in list(self._live.items()):
-            if allocation.space in spaces and not allocation.origin.startswith("`"):
+            if allocation.space in spaces and allocation.dynamic:
                 self.release(handle << OFFSET_BITS)
 
     def device_bytes(self) -> int:
-        return sum(each.data.size for each in self._live.values() if each.space in ("device", "managed"))
+        return sum(each.data.size for each in self._live.values() if each.dynamic and each.space == "device")
 
     def find(self, pointer: int) -> tuple[Allocation | None, int]:
         """What it points into, and how many bytes from the start."""

@@ -1,6 +1,6 @@
 """`kernel<<<...>>>(...)`: turns C's arguments into those of a trace."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Final
 
 import numpy as np
@@ -10,17 +10,21 @@ from threadviz.api.trace import Trace, result_of
 from threadviz.backends.arguments import read_arguments
 from threadviz.frontends.cuda_c.ctype import CHAR, ArrayOf, CType, Number, Pointer, Record, numbers_in
 from threadviz.frontends.cuda_c.device.entry import element_types, holds_pointers
-from threadviz.frontends.cuda_c.host.code import HostCode
-from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS, unpacked
-from threadviz.frontends.cuda_c.module import Module
+from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS
 from threadviz.frontends.cuda_c.refusal import refusal
 from threadviz.model.errors import LaunchError, UnsupportedError
 from threadviz.model.kernel import Array, Space
+from threadviz.model.marks import Mark, has
+from threadviz.model.mask import Bools
 from threadviz.programs.host import errors
+from threadviz.programs.host.footprint import Footprint
 from threadviz.programs.host.heap import ON_DEVICE, Bytes
-from threadviz.programs.host.process import Process
+from threadviz.programs.host.ordering import Work
+from threadviz.programs.host.pending import LAUNCH
+from threadviz.programs.host.process import LAUNCH_PREFIX, Process
+from threadviz.programs.host.streams import stream_of
+from threadviz.programs.host.uses import Access
 
-PREFIX = "<<<"
 _VARIABLES: Final = ("symbol", "managed")
 _SHAPE = 4  # the grid, the block, the shared bytes and the stream come before the kernel's own arguments
 
@@ -72,17 +76,18 @@ class _Arguments:
 
 
 class Launcher:
-    def __init__(self, code: HostCode, source: str, kernels: Sequence[str]) -> None:
-        module = Module(source) if kernels else None
-        self._kernels = {name: module[name] for name in kernels} if module else {}
-        self._code = code
+    def __init__(self) -> None:
         self._changed_statics: set[str] = set()
 
-    def launch(self, process: Process, grid: Any, block: Any, shared_bytes: int, _stream: int, *given: Any) -> None:
+    def launch(self, process: Process, *arguments: Any) -> None:
+        errors.attempt(process, self._launch, *arguments)
+
+    def _launch(self, process: Process, grid: Any, block: Any, shared_bytes: int, handle: int, *given: Any) -> None:
         if process.lasting_error:
-            process.last_error = process.lasting_error
-            return
-        kernel, arguments = self._kernels[process.call.name.removeprefix(PREFIX)], _Arguments(process, given)
+            raise errors.CudaError(process.lasting_error)
+        stream = stream_of(process, handle, _SHAPE - 1)
+        process.pending.catch_up()
+        kernel, arguments = process.kernels[process.call.name.removeprefix(LAUNCH_PREFIX)], _Arguments(process, given)
         arrays = kernel.lower(read_arguments(kernel.name, kernel.parameters, arguments.values).types, {}).arrays
         passed = {array.name: each for array, each in zip(arrays, arguments.arrays, strict=False)}
         variables, constants = {name: array for name, (_, array) in passed.items()}, {}
@@ -93,6 +98,7 @@ class Launcher:
                 data = process.heap.rest(pointers[array.name], _VARIABLES)
                 constants[name] = _typed(data, np.dtype(next(iter(numbers_in(ctype)), CHAR).name)).copy()
                 variables[array.name] = _typed(data, array.dtype)
+        before = {name: _contents(process, pointer) for name, pointer in pointers.items()}
         try:
             traced = process.journal.launch(
                 *(kernel, grid, block, arguments.values),
@@ -102,28 +108,23 @@ class Launcher:
                 span=process.call.span,
                 quiet=True,
             )
-        except LaunchError as error:
-            process.last_error = (
-                errors.INVALID_VALUE if "shared" in str(error).lower() else errors.INVALID_CONFIGURATION
-            )
-            return
+        except LaunchError:
+            raise errors.CudaError(errors.INVALID_VALUE) from None
         process.launches += 1
-        process.pending.printed(traced.output, process.call.span)
+        work = process.pending.ordering.submit(stream, LAUNCH, process.call.span)
+        process.pending.printed(work, traced.output)
         own = traced.arrays.keys() - variables.keys()
         self._changed_statics |= {name for name in own if traced[name].writes.any()}
         if any(finding.kind == "assertion" for finding in traced.findings):
             process.lasting_error = errors.ASSERT
         for name, (pointer, _) in passed.items():
             _check_pointer(process, traced, name, pointer)
-        for name, pointer in pointers.items():
-            allocation, _ = process.heap.find(pointer)
-            if allocation and allocation.space in ("managed", "pinned") and result_of(traced).arrays[name].stored:
-                process.pending.stored(unpacked(pointer)[0], process.call.span)
+        _note_uses(process, work, traced, pointers, before)
 
     def _variable(self, process: Process, array: Array) -> tuple[str, CType, int] | None:
         """The program's own copy of a `__device__` or `__constant__` variable that a kernel uses."""
         name = array.name.partition("#")[0]
-        objects = enumerate(self._code.objects, 1)
+        objects = enumerate(process.objects, 1)
         found = [(handle, each.type) for handle, each in objects if each.name == name and each.residence != "host"]
         if len(found) > 1:
             raise _refusal(process, f"two device variables that are both named `{name}`")
@@ -135,6 +136,34 @@ class Launcher:
         if holds_pointers(ctype) and process.heap.rest(handle << OFFSET_BITS, _VARIABLES).any():
             raise _refusal(process, f"a pointer that is kept in the device variable `{name}`")
         return name, ctype, handle << OFFSET_BITS
+
+
+def _contents(process: Process, pointer: int) -> Bytes | None:
+    """A device's allocation before a launch: a copy, where the host may get to see that. None for other memory."""
+    allocation, _ = process.heap.find(pointer)
+    if allocation is None or allocation.space not in (*ON_DEVICE, "symbol"):
+        return None
+    return allocation.data.copy() if allocation.space in ("managed", "pinned") else allocation.data
+
+
+def _note_uses(
+    process: Process, work: Work, traced: Trace, pointers: Mapping[str, int], before: Mapping[str, Bytes | None]
+) -> None:
+    """Tell which bytes the launch touched, so that the host and other streams are free to use the rest."""
+    results = result_of(traced).arrays
+    for name, pointer in pointers.items():
+        if (contents := before[name]) is None or name not in results:  # reads of constant memory are not recorded
+            continue
+        marks = results[name].marks.ravel()
+        written, atomic = has(marks, Mark.WRITTEN), has(marks, Mark.ATOMIC)
+        touched: dict[Access, Bools] = {
+            "read": has(marks, Mark.READ) & ~written,
+            "write": written & ~atomic,
+            "atomic": atomic,
+        }
+        for access, elements in touched.items():
+            if footprint := Footprint.of_elements(elements, results[name].dtype.itemsize):
+                process.pending.used(work, pointer, f"`{name}`", access, footprint, contents)
 
 
 def _check_pointer(process: Process, traced: Trace, name: str, pointer: int) -> None:

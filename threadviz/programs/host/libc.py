@@ -43,9 +43,14 @@ def _assertion(process: Process, condition: int) -> NoReturn:
     raise ExitError(_ABORTED)
 
 
-@serves("malloc", "calloc", "new")
+@serves("malloc", "new")
 def _allocate(process: Process, count: int, size: int = 1) -> int:
-    return process.allocate(count * size % 2**64, "heap")
+    return process.allocate(count % 2**64 * size, "heap")  # a negative length is a huge one
+
+
+@serves("calloc")
+def _allocate_zeros(process: Process, count: int, size: int) -> int:
+    return _allocate(process, count, size) if count * size < 2**64 else 0
 
 
 @serves("__tv_stack")
@@ -88,14 +93,14 @@ def _reallocate(process: Process, old: int, size: int) -> int:
 
 @serves("memcpy", "memmove")
 def _move(process: Process, target: int, source: int, size: int) -> int:
-    to, data = process.reach(target, size, "copy-overrun"), process.reach(source, size, "copy-overrun")
+    to, data = process.reach(target, size, "write", "copy-overrun"), process.reach(source, size, "read", "copy-overrun")
     to[: data.size] = data[: to.size]
     return target
 
 
 @serves("memset")
 def _set(process: Process, target: int, value: int, size: int) -> int:
-    process.reach(target, size)[:] = value % 256
+    process.reach(target, size, "write")[:] = value % 256
     return target
 
 
@@ -105,7 +110,7 @@ def _order(first: bytes, second: bytes) -> int:
 
 @serves("memcmp")
 def _compare_bytes(process: Process, first: int, second: int, size: int) -> int:
-    return _order(process.reach(first, size).tobytes(), process.reach(second, size).tobytes())
+    return _order(process.reach(first, size, "read").tobytes(), process.reach(second, size, "read").tobytes())
 
 
 @serves("strcmp")

@@ -32,7 +32,7 @@ def _formatted(process: Process, template: int, arguments: tuple[Any, ...]) -> s
             pointer = given[position] if isinstance(given[position], int) else 0
             bounded = ".*s" in text or any(f".{digit}" in text for digit in range(10))  # it may need no NUL
             found, _ = process.heap.text(pointer)
-            strings[position + 1] = found if bounded and found else process.text(pointer)
+            strings[position + 1] = process.text(pointer, len(found) if bounded and found else None)
             given[position] = (position + 1) << OFFSET_BITS
     return Format(text, strings)(given)
 

@@ -1,7 +1,7 @@
 """What host code has and a kernel has not: launches, `new`, `goto`, and containers."""
 
 from threadviz.frontends.cuda_c import tree
-from threadviz.frontends.cuda_c.ctype import INT, LONG, ULONG, VOID, ArrayOf, CType, Number, Pointer, Record
+from threadviz.frontends.cuda_c.ctype import CHAR, INT, LONG, ULONG, VOID, ArrayOf, CType, Number, Pointer, Record
 from threadviz.frontends.cuda_c.reading import libclang
 from threadviz.frontends.cuda_c.reading.initializers import Items, converted
 from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, Type, kind, operands
@@ -10,7 +10,7 @@ from threadviz.frontends.cuda_c.reading.text import code_only
 from threadviz.frontends.cuda_c.tree import Expression, Extent, Statement
 
 _TYPE_ARGUMENT, _NUMBER_ARGUMENT = 1, 4
-_VARIABLE_ARRAY = 115  # clang's kind of type
+_FUNCTION_TYPE, _VARIABLE_ARRAY = 111, 115  # clang's kinds of type
 _IDLE = ("cudaEventDestroy", "cudaStreamDestroy")
 
 
@@ -50,6 +50,8 @@ class HostReader(Reader):
         if kind(cursor) in (Kind.SIZEOF, Kind.UNARY) and (inner := operands(cursor)) and _varies(inner[0]):
             array = self.expression(inner[0])
             return array if kind(cursor) == Kind.UNARY else _served("__tv_sizeof", ULONG, at, array)
+        if kind(cursor) == Kind.NAME and (named := cursor.referenced) is not None and kind(named) == Kind.FUNCTION:
+            return self._pointer_to_kernel(named, at)
         if kind(cursor) == Kind.CALL and (callee := cursor.referenced) is not None:
             if Kind.GLOBAL_ATTRIBUTE in libclang.child_kinds(callee):
                 return self._launch(cursor, callee, at)
@@ -61,6 +63,18 @@ class HostReader(Reader):
                 start = tree.AddressOf(Pointer(items.item), None, self.expression(braces))
                 return tree.Aggregate(ctype, at, ((0, start), (8, tree.Constant(ULONG, None, items.count or 0))))
         return super().expression(cursor)
+
+    def ctype(self, declared: Type) -> CType:
+        """A pointer to a function is taken for a plain one. Only a kernel can be pointed to, and not called so."""
+        return VOID if declared.get_canonical()._kind_id == _FUNCTION_TYPE else super().ctype(declared)
+
+    def _pointer_to_kernel(self, function: Cursor, at: Extent | None) -> Expression:
+        """The kernel's name as a string, which is how the runtime's calls find the kernel."""
+        if Kind.GLOBAL_ATTRIBUTE not in libclang.child_kinds(function):
+            self.refuse("a pointer to a function")
+        name = self._kernel_name(function)
+        self.launched[name] = None
+        return tree.Text(ArrayOf(CHAR, len(name.encode()) + 1), at, name.encode())
 
     def type_of(self, variable: Cursor) -> CType:
         if not _varies(variable):
