@@ -74,7 +74,7 @@ def test_a_refused_launch_can_be_cleared_but_a_kernels_fault_lasts(program):
             printf("%d %d", cudaGetLastError(), host[0]);
         }}
     """)
-    assert (run.output, run.launches) == ("9 0 700 700 0", 1)
+    assert (run.output, run.launches) == ("1 0 700 700 0", 1)
     assert faults(run) == [(4, "invalid-launch", 1), (6, "invalid-pointer", 1)]
 
 
@@ -92,5 +92,5 @@ def test_a_kernel_prints_when_the_host_waits_and_not_waiting_is_a_warning(progra
             printf("%d ", *a);
         }
     """)
-    assert run.output == "host kernel1 1 2 kernel2 "
+    assert run.output == "host kernel1 1 1 kernel2 "
     assert faults(run) == [(9, "unsynchronized", 1), (10, "unsynchronized", 1)]

@@ -16,6 +16,11 @@ _HOST_FLAGS = 15
 def _allocate(process: Process, out: int, size: int, space: Space) -> int:
     answer(process, out, 0)
     if size > (MEMORY - process.heap.device_bytes() if space == "device" else _HOST_MEMORY):
+        message = f"{process.subject} asks for {size:,} bytes, which is more than is free, and gives a null pointer."
+        if size >= 2**63:
+            process.found("invalid-pointer", message, "The size may be negative, or an `int` that has overflowed.")
+        else:  # a program may try a size, and then a smaller one
+            process.found("invalid-pointer", message, severity="note")
         raise CudaError(OUT_OF_MEMORY)
     pointer = process.allocate(size, space) if size else 0
     answer(process, out, pointer)

@@ -39,18 +39,26 @@ def _most_dynamic_bytes(kernel: Kernel) -> int:
     return max(int(limits.shared_bytes) - static_bytes(kernel, Space.SHARED), 0)
 
 
+def _opt_in(process: Process, name: str, nbytes: int) -> None:
+    static = static_bytes(process.kernels.lowered(name), Space.SHARED)
+    if static > limits.shared_bytes:  # nvcc refuses such a kernel, and so will its launch here
+        raise CudaError(INVALID_VALUE)
+    if nbytes > (most := most_shared_bytes() - static):
+        message = (
+            f"{process.subject} fails: a Tesla T4 has at most {most:,} bytes of dynamic shared memory for `{name}`."
+        )
+        process.found("invalid-launch", message, severity="note")  # a program may go on with less
+        raise CudaError(INVALID_VALUE)
+    process.kernels.opt_in(name, nbytes)
+
+
 @cuda_serves("cudaFuncSetAttribute")
 def _set_attribute(process: Process, pointer: int, attribute: int, value: int) -> None:
     name = _name_of(process, pointer, 0)
-    static = static_bytes(process.kernels.lowered(name), Space.SHARED)
-    if attribute == _CARVEOUT and value in _CARVEOUTS:
+    if attribute == _MOST_DYNAMIC_SHARED and value >= 0:
+        _opt_in(process, name, value)
+    elif attribute == _CARVEOUT and value in _CARVEOUTS:
         process.kernels.carveouts[name] = value
-    elif (
-        attribute == _MOST_DYNAMIC_SHARED
-        and static <= limits.shared_bytes
-        and 0 <= value <= most_shared_bytes() - static
-    ):
-        process.kernels.opt_in(name, value)
     else:
         raise CudaError(INVALID_VALUE)
 

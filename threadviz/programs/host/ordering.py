@@ -26,9 +26,6 @@ class Work:
     def __str__(self) -> str:
         return f"{self.name} on line {self.span.line}"
 
-    def precedes(self, clock: Clock) -> bool:
-        return self.number <= clock.get(self.stream, 0)
-
 
 class Ordering:
     """Work counts as running until the host has waited for it, since on a GPU it may be."""
@@ -82,7 +79,7 @@ class Ordering:
         self._finished |= self._joined(clock)
 
     def has_finished(self, work: Work) -> bool:
-        return work.precedes(self._finished)
+        return work.number <= self._finished.get(work.stream, 0)
 
     def has_reached(self, clock: Clock) -> bool:
         return not self._joined(clock)

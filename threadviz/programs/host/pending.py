@@ -12,7 +12,6 @@ from threadviz.model.finding import Example, Finding
 from threadviz.model.source import Span
 from threadviz.programs.host.footprint import Footprint
 from threadviz.programs.host.heap import ON_HOST, Bytes, Heap
-from threadviz.programs.host.instructions import NO_LOAD, NO_STORE
 from threadviz.programs.host.ordering import DEFAULT_STREAM, Clock, Ordering, Work
 from threadviz.programs.host.uses import Access, Use, Uses
 from threadviz.programs.journal import Journal
@@ -88,10 +87,8 @@ class Pending:
             flags = self._heap.watch(handle) if allocation.space in ON_HOST else None
             busy = self._busy[id(allocation.data)] = _Busy(handle, Uses(allocation.data, flags))
         if other := busy.uses.clash(access, footprint, work):
-            use = f"{work.name[0].upper()}{work.name[1:]} on line {work.span.line}"
-            message = (
-                f"{use} {'reads' if access == 'read' else 'writes'} {text} while, in another stream, {_doing(other)}."
-            )
+            subject = str(work)[0].upper() + str(work)[1:]
+            message = f"{subject} {'reads' if access == 'read' else 'writes'} {text} while, in another stream, {_doing(other)}."
             self._journal.found(_unsynchronized(message, _ORDER_STREAMS, work.span))
         busy.uses.add(work, access, footprint, before)
 
@@ -99,17 +96,15 @@ class Pending:
         """Host code is about to touch these bytes, which are inside their allocation."""
         allocation, offset = self._heap.find(pointer)
         busy = self._busy.get(id(allocation.data)) if allocation else None
-        if busy is None or (flags := busy.uses.flags) is None:
+        if busy is None:
             return
         if busy.early_accesses:
             busy.early_accesses += 1
             if busy.early_accesses > _EARLY_ACCESSES:
                 self.forget(pointer)
             return
-        if not (flags[offset : offset + size] & (NO_LOAD if access == "read" else NO_STORE)).any():
+        if (other := busy.uses.clash(access, Footprint(offset, offset + size))) is None:
             return
-        other = busy.uses.clash(access, Footprint(offset, offset + size))
-        assert other is not None
         message = f"Host code uses {text} (line {span.line}) while {_doing(other)}."
         self._journal.found(_unsynchronized(message, _wait_hint(other.work), span))
         busy.uses.roll_back()

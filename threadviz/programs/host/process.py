@@ -9,6 +9,7 @@ import numpy as np
 
 from threadviz.frontends.cuda_c.host.code import Object, RuntimeCall
 from threadviz.model.finding import Example, Finding, Kind, Severity
+from threadviz.model.source import Span
 from threadviz.programs.host.heap import ON_DEVICE, ON_HOST, Bytes, Heap, Space
 from threadviz.programs.host.kernels import Kernels
 from threadviz.programs.host.machine import Machine
@@ -64,7 +65,7 @@ class Recorded:
     time: int
     waits: int
     """How often the host had waited until then."""
-    line: int
+    span: Span
 
 
 @dataclass

@@ -94,7 +94,7 @@ def _destroy_event(process: Process, handle: int) -> None:
 def _record(process: Process, handle: int, stream: int) -> None:
     event = _event_of(process, handle, 0)
     clock = process.pending.ordering.advance(stream_of(process, stream, 1), {})
-    event.recorded = Recorded(clock, now(process), process.pending.waits, process.line)
+    event.recorded = Recorded(clock, now(process), process.pending.waits, process.call.span)
 
 
 def _has_happened(process: Process, recorded: Recorded) -> bool:
@@ -139,7 +139,7 @@ def _elapsed(process: Process, out: int, first: int, last: int) -> None:
             process.pending.warn_unless_polled(
                 question,
                 f"{process.subject} gives `cudaErrorNotReady` and no time, since the host has not waited for the event "
-                f"{event}, which line {recorded.line} records.",
+                f"{event}, which line {recorded.span.line} records.",
                 f"Call `cudaEventSynchronize` on {event} first.",
                 process.call.span,
             )

@@ -14,6 +14,7 @@ from threadviz.programs.host.ordering import Work
 Access = Literal["read", "write", "atomic"]
 
 _MOST_USES = 1024  # of one allocation by one stream; about as much work as a GPU's queue holds
+_DROPPED_TOGETHER = 64  # dropping takes a pass over the rest
 _MOST_COPIES = 4  # how many times the allocation's size the uses by one stream may keep
 _SMALL = 1 << 20  # bytes; a smaller allocation counts as this large
 
@@ -60,7 +61,7 @@ class Uses:
     """
 
     def __init__(self, data: Bytes, flags: Bytes | None) -> None:
-        self._data, self.flags = data, flags
+        self._data, self._flags = data, flags
         self._queues: dict[int, _Queue] = {}
         self._count = 0
         self._results: list[tuple[Footprint, Bytes]] = []
@@ -73,13 +74,14 @@ class Uses:
 
     def add(self, work: Work, access: Access, footprint: Footprint, before: Bytes) -> None:
         """`before` is the whole allocation as the work found it."""
-        kept = before[footprint.extent].copy() if self.flags is not None and access != "read" else None
+        kept = before[footprint.extent].copy() if self._flags is not None and access != "read" else None
         self._count += 1
         use, queue = Use(work, access, footprint, kept, self._count), self._queues.setdefault(work.stream, _Queue())
         queue.add(use)
         self._flag(use)
         room = _MOST_COPIES * max(self._data.size, _SMALL)
-        self._unflag(queue.drop_while(lambda _: len(queue.uses) > _MOST_USES or queue.nbytes > room))
+        if len(queue.uses) > _MOST_USES + _DROPPED_TOGETHER or queue.nbytes > room:
+            self._unflag(queue.drop_while(lambda _: len(queue.uses) > _MOST_USES or queue.nbytes > room))
 
     def retire(self, finished: Callable[[Work], bool]) -> None:
         dropped = [use for queue in self._queues.values() for use in queue.drop_while(lambda use: finished(use.work))]
@@ -89,13 +91,16 @@ class Uses:
 
     def clash(self, access: Access, footprint: Footprint, work: Work | None = None) -> Use | None:
         """A use that may still be going on during this access by `work`, or else by the host, and affects it."""
-        for queue in self._queues.values():
+        start, stop = footprint.start, footprint.stop
+        for stream, queue in self._queues.items():
+            last_ordered = work.end.get(stream, 0) if work else 0
             for use in reversed(queue.uses.values()):
-                if work and use.work.precedes(work.end):
+                if use.work.number <= last_ordered:
                     break
-                commutes = access == use.access and access != "write"
-                if not commutes and use.footprint.overlaps(footprint):
-                    return use
+                if use.footprint.start < stop and start < use.footprint.stop:  # the usual "no", without a call
+                    commutes = access == use.access and access != "write"
+                    if not commutes and use.footprint.overlaps(footprint):
+                        return use
         return None
 
     def roll_back(self) -> None:
@@ -112,15 +117,15 @@ class Uses:
             np.copyto(self._data[footprint.extent], result, where=footprint.mask())
 
     def _flag(self, use: Use) -> None:
-        if self.flags is not None:
-            part, bits = self.flags[use.footprint.extent], NO_STORE if use.access == "read" else NO_STORE | NO_LOAD
+        if self._flags is not None:
+            part, bits = self._flags[use.footprint.extent], NO_STORE if use.access == "read" else NO_STORE | NO_LOAD
             np.bitwise_or(part, np.uint8(bits), out=part, where=use.footprint.mask())
 
     def _unflag(self, dropped: list[Use]) -> None:
-        if self.flags is None or not dropped:
+        if self._flags is None or not dropped:
             return
         start, stop = min(use.footprint.start for use in dropped), max(use.footprint.stop for use in dropped)
-        self.flags[start:stop] = 0
+        self._flags[start:stop] = 0
         for use in self:
             if use.footprint.start < stop and start < use.footprint.stop:
                 self._flag(use)
