@@ -87,8 +87,8 @@ class Pending:
             flags = self._heap.watch(handle) if allocation.space in ON_HOST else None
             busy = self._busy[id(allocation.data)] = _Busy(handle, Uses(allocation.data, flags))
         if other := busy.uses.clash(access, footprint, work):
-            subject = str(work)[0].upper() + str(work)[1:]
-            message = f"{subject} {'reads' if access == 'read' else 'writes'} {text} while, in another stream, {_doing(other)}."
+            subject, verb = str(work)[0].upper() + str(work)[1:], "reads" if access == "read" else "writes"
+            message = f"{subject} {verb} {text} while, in another stream, {_doing(other)}."
             self._journal.found(_unsynchronized(message, _ORDER_STREAMS, work.span))
         busy.uses.add(work, access, footprint, before)
 
