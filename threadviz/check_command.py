@@ -9,19 +9,18 @@ from pathlib import Path
 
 from rich.console import Console
 from rich.padding import Padding
-from rich.progress import Progress
 from rich.text import Text
 
 from threadviz.analysis.report import printable
 from threadviz.analysis.words import counted
 from threadviz.api.trace import array_of, result_of
-from threadviz.backends.progress import watching
 from threadviz.export.document import VERSION, finding_entry
 from threadviz.gallery.programs import example_programs
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import example_of
 from threadviz.model.kernel import Space
 from threadviz.model.source import short_name
+from threadviz.pacing.display import showing_progress
 from threadviz.programs.account import Account, Reported
 from threadviz.programs.run import Run, account_of
 from threadviz.programs.whole import follow_file
@@ -39,7 +38,7 @@ def check_file(
     path = path if path.exists() else example_programs.get(file, path)
     rules = [tuple(rule.split(":", 1)) if ":" in rule else rule for given in allow for rule in given.split(",")]
     try:
-        with _progress_bar(), _output_to_stderr():
+        with showing_progress(path, args), _output_to_stderr():
             run, _ = follow_file(path, args, backend, rules, include)  # type: ignore[arg-type]  # `allow_rules` checks the pairs
     except ThreadvizError as error:
         print(printable(str(error)), file=sys.stderr)
@@ -53,25 +52,6 @@ def check_file(
     if account.error:
         print(printable(account.error), file=sys.stderr)
     return _CANNOT_RUN if account.error else _FAULTY if account.faults else _OK
-
-
-@contextmanager
-def _progress_bar() -> Iterator[None]:
-    """It appears only once a launch is slow, and only on a terminal."""
-    console = Console(stderr=True)
-    bar = Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
-    task = bar.add_task("Running", total=1)
-
-    def update(fraction: float) -> None:
-        bar.start()
-        bar.update(task, completed=fraction)
-
-    try:
-        with watching(update):
-            yield
-    finally:
-        if bar.live.is_started:
-            bar.stop()
 
 
 @contextmanager

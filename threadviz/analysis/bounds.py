@@ -13,8 +13,9 @@ from threadviz.backends.recording import Event, Recording
 from threadviz.instrument import table as at
 from threadviz.model.errors import UnsupportedError
 from threadviz.model.finding import Example, Finding
-from threadviz.model.kernel import WILD_OFFSET, Space
+from threadviz.model.kernel import Space
 from threadviz.model.marks import Strays
+from threadviz.model.pointers import HIGHEST_OFFSET, WILD_OFFSET
 
 
 def outside_counts(events: list[Event]) -> tuple[int, int]:
@@ -158,13 +159,14 @@ def bounds_findings(study: Study) -> Iterator[Finding]:
     null = [event for event in recording.events(0, at.FAULT) if event.site.op in ("read", "write", "atomic")]
     for through in _by_line(null):
         span = through[0].site.span
+        pointer = "a null pointer" if abs(through[0].offset) <= HIGHEST_OFFSET else "a pointer into no array"
         yield Finding(
             "out-of-bounds",
             "error",
             None,
             sum(event.count for event in through),
             span.line,
-            f"{_subject(through)} on a null pointer ({recording.kernel.where(span)}): "
+            f"{_subject(through)} on {pointer} ({recording.kernel.where(span)}): "
             f"{recording.launch.describe(through[0].thread)} uses `{through[0].site.text}`.",
             "A GPU would crash. Point the pointer at an array first.",
             Example(span, None, (through[0].thread,)),

@@ -37,6 +37,7 @@ class WarpStat:
     """The sectors or wavefronts that the same data would need, laid out at best."""
     note: str
     """A remark on a poor pattern, or nothing."""
+    _span: Span = field(repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ def profile(recording: Recording) -> Profile:
         requests, units, fewest = total.tolist()
         sectors, wavefronts = (None, units) if array.space == Space.SHARED else (units, None)
         kind, note = cast('Literal["read", "write", "atomic"]', op), _note(array, requests, units, fewest)
-        accesses.append(WarpStat(array.name, span.line, kind, text, requests, sectors, wavefronts, fewest, note))
+        accesses.append(WarpStat(array.name, span.line, kind, text, requests, sectors, wavefronts, fewest, note, span))
     sums = parts[layout.LINES].reshape(len(sites), layout.SUMS_BYTES // WORD).tolist()
     lines = [
         LineStat(site.span.line, threads, warps, divergent, site.span.listing.name, site.span)
@@ -135,7 +136,7 @@ def profile(recording: Recording) -> Profile:
     return Profile(accesses, lines)
 
 
-def span_of(stat: LineStat) -> Span:
+def span_of(stat: WarpStat | LineStat) -> Span:
     """For threadviz's own views."""
     return stat._span
 

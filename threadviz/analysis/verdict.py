@@ -12,8 +12,8 @@ from threadviz.backends.plan import View
 from threadviz.backends.recording import Recording
 from threadviz.backends.records import ArrayRecording
 from threadviz.instrument import table as at
-from threadviz.model.finding import Finding, worst_first
-from threadviz.model.kernel import Space
+from threadviz.model.finding import Finding, example_of, worst_first
+from threadviz.model.kernel import Kernel, Space
 
 
 def array_result(recording: Recording, view: View, options: Options) -> ArrayResult:
@@ -44,11 +44,11 @@ def array_result(recording: Recording, view: View, options: Options) -> ArrayRes
     )
 
 
-def _with_lead(findings: list[Finding]) -> tuple[Finding, ...]:
+def _with_lead(kernel: Kernel, findings: list[Finding]) -> tuple[Finding, ...]:
     """A wrong value outranks the warning that may explain it, so it passes the reader on."""
     wraps = [finding for finding in findings if (finding.kind, finding.severity) == ("negative-index", "warning")]
-    if wraps and findings[0].kind == "wrong-value" and not findings[0].hint:
-        return replace(findings[0], hint=f"Look first at the negative index on line {wraps[0].line}."), *findings[1:]
+    if wraps and findings[0].kind == "wrong-value" and not findings[0].hint and (span := example_of(wraps[0]).span):
+        return replace(findings[0], hint=f"Look first at the negative index on {kernel.where(span)}."), *findings[1:]
     return tuple(findings)
 
 
@@ -71,4 +71,4 @@ def analyse(recording: Recording, options: Options, backend_note: str, scalar_na
             findings += coverage.copy_findings(recording, arrays[name], nbytes)
     findings = [options.judged(finding) for finding in findings]
     findings.sort(key=worst_first)
-    return Result(recording, arrays, _with_lead(findings), log.printed(recording), backend_note)
+    return Result(recording, arrays, _with_lead(recording.kernel, findings), log.printed(recording), backend_note)

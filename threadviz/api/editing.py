@@ -13,7 +13,7 @@ import traceback
 import weakref
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any
 
@@ -22,6 +22,9 @@ import numpy as np
 
 from threadviz.api.trace import read_kernel
 from threadviz.frontends.cuda_c import cuda_c
+from threadviz.frontends.cuda_c.headers import edited_source
+from threadviz.frontends.cuda_c.kernel import CKernel
+from threadviz.frontends.cuda_c.module import Module
 from threadviz.frontends.python.kernel import PythonSource
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import KernelSource
@@ -38,16 +41,17 @@ class _Jitted:
     py_func: FunctionType
     declared_signatures: tuple[Any, ...] = ()
     device: bool = False
+    targetoptions: Mapping[str, Any] = field(default_factory=dict)
 
     def __getitem__(self, launch: Any) -> None:
         raise KernelError("Leave out the launch: the sliders set the grid and the block.")
 
 
-def _jit(given: Any = None, device: bool = False, *_: Any, **__: Any) -> Any:
+def _jit(given: Any = None, device: bool = False, *_: Any, **options: Any) -> Any:
     if inspect.isfunction(given):
-        return _Jitted(given, (), device)
+        return _Jitted(given, (), device, options)
     signatures = () if given is None else tuple(given) if isinstance(given, list) else (given,)
-    return lambda function: _Jitted(function, signatures, device)
+    return lambda function: _Jitted(function, signatures, device, options)
 
 
 class _Remembered:
@@ -79,8 +83,12 @@ def edited_kernel(text: str, original: Any) -> KernelSource:
     if language_of(text, source.language) == "python":
         found = python_kernels(text, _surroundings(source), source.listing.first_line)
         return read_kernel(found.get(source.name) or list(found.values())[-1])
-    kernels = cuda_c(text)
-    return kernels[source.name if source.name.partition("<")[0] in list(kernels) else list(kernels)[-1]]
+    if isinstance(source, CKernel) and len(source.source.files) > 1:
+        kernels = Module(edited_source(source.source, source.file_position, text))
+    else:
+        kernels = cuda_c(text)
+    edited = kernels[source.name if source.name.partition("<")[0] in list(kernels) else list(kernels)[-1]]
+    return edited.opted_in(source.shared_opt_in) if isinstance(source, CKernel) else edited
 
 
 def _surroundings(source: KernelSource) -> dict[str, Any]:

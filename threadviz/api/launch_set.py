@@ -11,7 +11,7 @@ from threadviz.api.problem import Problem, arguments_for, launch_for
 from threadviz.api.trace import Trace
 from threadviz.export.subject import Slider
 from threadviz.model.errors import KernelError, ThreadvizError
-from threadviz.model.launch import Launch, as_dim3, is_one_size, rank, whole_number
+from threadviz.model.launch import Launch, as_dim3, is_one_size, rank, spelled, whole_number
 from threadviz.model.limits import limits, require_within
 
 _PARTS = ("grid", "block")
@@ -148,6 +148,8 @@ def _value(name: str, value: Any) -> Any:
     if None in numbers or not 1 <= len(numbers) <= 3:
         wanted = "1 to 3 whole numbers" if name in _PARTS else "a whole number"
         raise ThreadvizError(f"Each value for {name} must be {wanted}, not {value!r}.")
+    if any(number and number.bit_length() > 64 for number in numbers):
+        raise ThreadvizError(f"Each value for {name} must fit in 64 bits, and {spelled(value)} does not.")
     return (*numbers, 1, 1)[:3] if name in _PARTS else numbers[0]
 
 

@@ -19,7 +19,7 @@ from threadviz.api.trace import result_of
 from threadviz.backends import progress
 from threadviz.model.errors import KernelError, LaunchError, LimitError, ThreadvizError
 from threadviz.model.finding import Finding
-from threadviz.model.launch import is_one_size
+from threadviz.model.launch import is_one_size, spelled
 from threadviz.model.limits import limits, require_within
 
 _LAUNCH = ("grid", "block")
@@ -56,7 +56,7 @@ def _smallness(case: Mapping[str, Any]) -> tuple[float, float]:
 
 
 def _spelled(case: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name}={value!r}" for name, value in case.items())
+    return ", ".join(f"{name}={spelled(value)}" for name, value in case.items())
 
 
 def _clean_verdict(tolerances: Sequence[list[float | None]]) -> str:

@@ -88,7 +88,7 @@ class Recording:
             count, key = channels[number, :2].tolist()
             offset, *index = channels[number, 2:].astype(np.uint32).view(np.int64).tolist()
             events.append(Event(self.sites[number], count, at.ID_CEILING - key, offset, tuple(index)))
-        return sorted(events, key=lambda event: (event.site.span.line, event.thread))
+        return sorted(events, key=lambda event: (event.site.span.line, event.site.span.listing.name, event.thread))
 
     def tally(self, view: View, tally: int) -> tuple[int, int, int]:
         """For a shared array: how many elements of all blocks are in a class, and the lowest one's block and offset."""

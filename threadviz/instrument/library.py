@@ -13,7 +13,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from threadviz.instrument.offsets import advance
+from threadviz.instrument import offsets
 from threadviz.instrument.routine import I32, I64, on_gpu, primitive
 from threadviz.instrument.values import cast
 
@@ -290,7 +290,7 @@ NAMES: dict[str, object] = {
     "remainder_of": _c_division("remainder_of", remainder=True),
     "shift_left": _shift(operator.lshift),
     "shift_right": _shift(operator.rshift),
-    "advance": advance,
+    **offsets.NAMES,
     "popc": _integer("popc", _same_integer, lambda builder, x: builder.ctpop(x)),
     "clz": _integer("clz", _same_integer, lambda builder, x: builder.ctlz(x, ir.IntType(1)(0))),
     "ffs": _integer("ffs", lambda _: types.uint32(types.uint64), _ffs),

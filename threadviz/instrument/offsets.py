@@ -3,11 +3,18 @@
 from typing import Any
 
 from threadviz.instrument.routine import I64, instruction
-from threadviz.model.kernel import WILD_OFFSET
+from threadviz.model.pointers import (
+    GATHER,
+    HIGHEST_OFFSET,
+    LOWEST_OFFSET,
+    OFFSET_BITS,
+    SCATTER,
+    SCATTERED_BITS,
+    WILD_OFFSET,
+)
 
 
-def _clamped(builder: Any, value: Any, most: Any) -> Any:
-    least = builder.neg(most)
+def _between(builder: Any, value: Any, least: Any, most: Any) -> Any:
     value = builder.select(builder.icmp_signed(">", value, most), most, value)
     return builder.select(builder.icmp_signed("<", value, least), least, value)
 
@@ -18,9 +25,42 @@ def advance(builder: Any, start: Any, count: Any, size: Any) -> Any:
 
     `size` is a constant other than 0, and no larger than `WILD_OFFSET`, so the division below is folded away.
     """
-    wild = I64(WILD_OFFSET)
     magnitude = builder.select(builder.icmp_signed("<", size, I64(0)), builder.neg(size), size)
     enough = builder.add(builder.udiv(I64(2 * WILD_OFFSET), magnitude), I64(1))  # steps that are wild from any start
-    moved = builder.add(start, builder.mul(_clamped(builder, count, enough), size))
+    moved = builder.add(start, builder.mul(_between(builder, count, builder.neg(enough), enough), size))
     was_exact = builder.icmp_unsigned("<", builder.add(start, I64(WILD_OFFSET - 1)), I64(2 * WILD_OFFSET - 1))
-    return _clamped(builder, builder.select(was_exact, moved, start), wild)
+    return _between(builder, builder.select(was_exact, moved, start), I64(-WILD_OFFSET), I64(WILD_OFFSET))
+
+
+def _permuted(builder: Any, number: Any, factor: int) -> Any:
+    mask = (1 << SCATTERED_BITS) - 1
+    return builder.or_(builder.and_(number, I64(~mask)), builder.and_(builder.mul(number, I64(factor)), I64(mask)))
+
+
+def _upper_bits(builder: Any, bits: Any) -> Any:
+    return builder.ashr(builder.sub(bits, I64(LOWEST_OFFSET)), I64(OFFSET_BITS))
+
+
+@instruction
+def pointer_bits(builder: Any, handle: Any, offset: Any) -> Any:
+    """The pointer as an integer, as in model/pointers.py."""
+    upper = builder.shl(_permuted(builder, handle, SCATTER), I64(OFFSET_BITS))
+    bits = builder.add(upper, _between(builder, offset, I64(LOWEST_OFFSET), I64(HIGHEST_OFFSET)))
+    return builder.select(builder.icmp_signed("==", handle, I64(0)), offset, bits)
+
+
+@instruction
+def handle_in(builder: Any, bits: Any) -> Any:
+    return _permuted(builder, _upper_bits(builder, bits), GATHER)
+
+
+@instruction
+def offset_in(builder: Any, bits: Any) -> Any:
+    upper = _upper_bits(builder, bits)
+    offset = builder.sub(bits, builder.shl(upper, I64(OFFSET_BITS)))
+    for edge, wild in ((LOWEST_OFFSET, -WILD_OFFSET), (HIGHEST_OFFSET, WILD_OFFSET)):
+        offset = builder.select(builder.icmp_signed("==", offset, I64(edge)), I64(wild), offset)
+    return builder.select(builder.icmp_signed("==", upper, I64(0)), bits, offset)
+
+
+NAMES = {"advance": advance, "pointer_bits": pointer_bits, "handle_in": handle_in, "offset_in": offset_in}

@@ -22,9 +22,6 @@ INDEX_AXES = 4  # how many subscripts of a faulty access are kept
 # What a front end's bounds rule says of an access. Those of several axes are combined with `|`.
 INSIDE, WRAPPED, OUTSIDE = 0, 1, 2
 
-# A C pointer's byte offset is exact below this size. One that gets there stays there, and is outside every array.
-WILD_OFFSET = 1 << 61
-
 RNG_STATE = np.dtype([("s0", np.uint64), ("s1", np.uint64)], align=True)  # an element of numba.cuda.random's states
 
 
@@ -133,14 +130,16 @@ class Kernel:
     warnings: tuple[Finding, ...] = ()
     launch_bound: int | None = None
     """The most threads in a block, where `__launch_bounds__` or `launch_bounds=` sets that."""
+    shared_opt_in: int | None = None
+    """The most bytes of dynamic shared memory, where `cudaFuncSetAttribute` has set that."""
 
     def array(self, handle: int) -> Array:
         return self.arrays[(handle >> 2) - 1]
 
     def where(self, span: Span) -> str:
-        """`line 6`, or "line 3 of `helper`" outside the kernel's own listing."""
+        """`line 6`, or "line 3 of `helper`" outside the kernel's own listing, and in any header."""
         inside = span.listing == self.listings[0]
-        return f"line {span.line}" if inside else f"line {span.line} of `{span.listing.name}`"
+        return f"line {span.place}" if inside else f"line {span.line} of `{span.listing.name}`"
 
 
 class KernelSource(ABC):

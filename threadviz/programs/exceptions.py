@@ -16,9 +16,9 @@ class _Both(Exception):
 
     _bases: tuple[type[Exception], ...]
 
-    def __init__(self, message: str, *, line: int | None = None) -> None:
+    def __init__(self, message: str, *, line: int | None = None, file: str | None = None) -> None:
         Exception.__init__(self, message)
-        self.line = line
+        self.line, self.file = line, file
 
     def __str__(self) -> str:
         return str(self.args[0])
@@ -56,7 +56,8 @@ def refused_by_driver(error: ThreadvizError) -> ThreadvizError:
     # numba-cuda has imported this module if it is installed. Its class is public only from cuda.core 1.3.
     installed = getattr(sys.modules.get("cuda.core._utils.cuda_utils"), "CUDAError", None)
     bases = (CUDAError,) if installed is None else (CUDAError, installed)
-    refusal: ThreadvizError = both(type(error), *bases)(str(error), line=error.line)
+    refusal: ThreadvizError = both(type(error), *bases)(str(error))
+    vars(refusal).update(vars(error))
     return refusal
 
 

@@ -108,7 +108,7 @@ class Journal:
 
     def refused(self, kernel: str, error: LaunchError, grid: Any, block: Any, span: Span | None) -> None:
         finding = invalid_launch(error, grid, block)
-        message = f"The launch of `{kernel}`{f' on line {span.line}' if span else ''} fails. {finding.message}"
+        message = f"The launch of `{kernel}`{f' on line {span.place}' if span else ''} fails. {finding.message}"
         self.found(replace(finding, message=message, line=span.line if span else None, _example=Example(span)))
         self._add_step(Step(f"`{kernel}` is not launched", str(error), span, failed=True))
 

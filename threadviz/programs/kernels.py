@@ -14,7 +14,7 @@ from threadviz.frontends.python.signatures import SignatureError, declared_signa
 from threadviz.model.errors import KernelError, LaunchError
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import ArgumentType, Kernel
-from threadviz.model.launch import MAX_BLOCK_THREADS, whole_number
+from threadviz.model.launch import MAX_BLOCK_THREADS, spelled, whole_number
 from threadviz.programs import queries
 from threadviz.programs.configuration import FORMS, Configuration, LaunchTypeError, LaunchValueError
 from threadviz.programs.exceptions import both, refused_by_driver
@@ -77,7 +77,7 @@ class Dispatcher(Jitted):
         tasks = whole_number(ntasks)
         if tasks is None or tasks < 0:
             error = LaunchTypeError if tasks is None else LaunchValueError
-            raise error(f"forall takes a whole number of tasks, 0 or more, not {ntasks!r}.")
+            raise error(f"forall takes a whole number of tasks, 0 or more, not {spelled(ntasks)}.")
         if tasks == 0:
             return lambda *args: None
         block = tpb or min(FORALL_BLOCK, launch_bound(self) or MAX_BLOCK_THREADS)

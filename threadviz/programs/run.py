@@ -105,7 +105,7 @@ def account_of(run: Run) -> Account | None:
 
 def fault_of(trace: Trace) -> tuple[object, ...]:
     """Equal for two launches of one kernel that go wrong in the same places."""
-    faults = ((found.kind, found.array, found.line) for found in trace.findings if found.severity != "note")
+    faults = ((found.kind, found.array, found.file, found.line) for found in trace.findings if found.severity != "note")
     return result_of(trace).kernel.name, frozenset(faults)
 
 

@@ -38,7 +38,7 @@ class _Followed(Emulation):
         super().__init__()
         self._in_with_block = True
         self._filename, self._journal, self._catch_up = str(path.absolute()), journal, catch_up
-        self._listing = Listing(path.name, "".join(linecache.updatecache(self._filename)))
+        self._listing = Listing(path.name, "".join(linecache.updatecache(self._filename)), file=str(path))
         self.idle_since = time.monotonic()
         self.last_refusal: LaunchError | None = None
 

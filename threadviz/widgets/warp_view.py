@@ -76,7 +76,7 @@ class WarpView(Redrawn):
         if not stats:
             self._costs.value = self._picture.value = ""
             return
-        options = [(f"{stat.op} {stat.text}, line {stat.line}", at) for at, stat in enumerate(stats)]
+        options = [(f"{stat.op} {stat.text}, line {span_of(stat).place}", at) for at, stat in enumerate(stats)]
         accesses = [(stat.op, stat.text) for stat in stats]  # without their lines, so that a variant keeps the choice
         kept = self._access.value if accesses == self._accesses else stats.index(_worst(stats))
         self._accesses = accesses
@@ -101,7 +101,7 @@ def _worst(stats: list[WarpStat]) -> WarpStat:
 
 def _belongs(request: Request, stat: WarpStat) -> bool:
     site, name = request.site, request.array and request.array.name
-    return (name, site.span.line, site.op, site.text) == (stat.array, stat.line, stat.op, stat.text)
+    return (name, site.span, site.op, site.text) == (stat.array, span_of(stat), stat.op, stat.text)
 
 
 def _answer(stats: list[WarpStat]) -> str:
@@ -110,7 +110,9 @@ def _answer(stats: list[WarpStat]) -> str:
     worst = _worst(stats)
     if not worst.note:
         return markup.message("note", "Every access takes less than twice the fewest sectors or wavefronts.")
-    text = f"The {worst.op} `{worst.text}`, line {worst.line}. {worst.note.replace(': ', ': on average, ', 1)}"
+    text = (
+        f"The {worst.op} `{worst.text}`, line {span_of(worst).place}. {worst.note.replace(': ', ': on average, ', 1)}"
+    )
     return markup.message("note", text, "This can cost time. It does not change the result.")
 
 
@@ -126,7 +128,7 @@ def _row(*cells: str, css_class: str = "") -> str:
 def _table(stats: list[WarpStat], chosen: int) -> str:
     rows = [
         _row(
-            str(stat.line),
+            markup.prose(span_of(stat).place),
             f"{stat.op} <code>{escape(stat.text)}</code>",
             f"{stat.requests:,}",
             counted(_units(stat), "wavefront" if stat.sectors is None else "sector"),
@@ -166,7 +168,7 @@ def _divergence(stats: list[LineStat], requests: list[Request], threads: int, na
             shown[span] = request.lanes
     rows = [
         _row(
-            str(stat.line),
+            markup.prose(span_of(stat).place),
             f"<code>{escape(span_of(stat).listing.line_text(stat.line).strip())}</code>",
             f"{stat.divergent_warps:,} of {stat.warps:,}",
             _lanes(shown.get(span_of(stat), np.zeros(WARP_SIZE, bool)), threads),

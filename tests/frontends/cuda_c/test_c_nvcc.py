@@ -180,3 +180,9 @@ def test_a_block_over_the_bound_is_refused():
     kernel = tv.cuda_c(BOUNDS)["declared"]
     with pytest.raises(tv.LaunchError, match="allow 32 threads"):
         tv.trace(kernel, 1, (8, 5), (np.zeros(1, np.int32),))
+
+
+def test_host_code_is_checked_too(tmp_path):
+    file = tmp_path / "main.cu"
+    file.write_text("int main() {\nint a = warpSize;\nint b = min(1.5f, a);\nreturn std::min(a, b) + sqrt(a);\n}")
+    assert [(each.severity, each.line) for each in tv.run(file).findings] == [("warning", 2), ("warning", 3)]

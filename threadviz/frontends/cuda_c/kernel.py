@@ -4,6 +4,7 @@ import copy
 import math
 import re
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,10 @@ import numpy as np
 from threadviz.frontends.cuda_c.ctype import CType
 from threadviz.frontends.cuda_c.device.entry import lower_kernel
 from threadviz.frontends.cuda_c.process import read
+from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import Reading, Request, Unit
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import ArgumentType, Kernel, KernelSource, TupleType
-from threadviz.model.source import Listing
 
 _MOST_KEPT = 32
 _C_NAMES = {
@@ -49,16 +50,19 @@ class CKernel(KernelSource):
 
     language = "c"
 
-    def __init__(self, source: str, name: str, unit: Unit) -> None:
+    def __init__(self, source: Source, name: str, unit: Unit) -> None:
         plain, _, instance = name.partition("<")
-        self._source, self._unit, self._signature = source, unit, unit.signatures[plain]
+        self.source, self._unit, self._signature = source, unit, unit.signatures[plain]
         self._lowered: dict[Hashable, Kernel] = {}
         self.name = name
-        self.listing = Listing(name, source)
+        self.shared_opt_in: int | None = None
+        self._declared = source.for_kernel(name, self._signature.line).span(self._signature.line)
+        self.listing = self._declared.listing
+        self.file_position = source.file_at(self._signature.line)
         self.parameters = tuple(parameter for parameter, _ in self._signature.parameters)
         self._deduces = self._signature.template is not None and not instance
         if instance and self._signature.template is None:
-            raise KernelError(f'`{plain}` is no template, so ask for it as `["{plain}"]`.', line=self._signature.line)
+            raise KernelError(f'`{plain}` is no template, so ask for it as `["{plain}"]`.', line=self._declared.line)
         if self._deduces:
             self._deciding_parameters()
         elif (reading := self._read(name, ())[1]).error and not reading.lacks_macro:
@@ -67,8 +71,16 @@ class CKernel(KernelSource):
     def __repr__(self) -> str:
         return f"<CUDA C kernel {self.name}({', '.join(self.parameters)})>"
 
+    def opted_in(self, nbytes: int | None) -> "CKernel":
+        """The same kernel, with the limit of dynamic shared memory that `cudaFuncSetAttribute` has given it."""
+        if nbytes == self.shared_opt_in:
+            return self
+        twin = copy.copy(self)
+        twin.shared_opt_in, twin._lowered = nbytes, {}
+        return twin
+
     def _read(self, name: str, macros: tuple[tuple[str, str], ...]) -> tuple[Unit, Reading]:
-        unit = self._unit if name in self._unit.kernels and not macros else read(Request(self._source, macros, name))
+        unit = self._unit if name in self._unit.kernels and not macros else read(Request(self.source, macros, name))
         gone = Reading(
             error=unit.stray_error or KernelError(f"With these constants, the source has no kernel `{name}`.")
         )
@@ -84,7 +96,7 @@ class CKernel(KernelSource):
             raise KernelError(
                 f'`{self.name}` is a template. Ask for it as `["{self.name}<{", ".join(needed)}>"]`, with a type or a '
                 "number in place of each name.",
-                line=self._signature.line,
+                line=self._declared.line,
             )
         return found
 
@@ -101,14 +113,14 @@ class CKernel(KernelSource):
     def lower(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> Kernel:
         key = (arguments, frozenset((name, _frozen(value)) for name, value in constants.items()))
         if key not in self._lowered:
-            kernel = self._lower(arguments, constants)
+            kernel = replace(self._lower(arguments, constants), shared_opt_in=self.shared_opt_in)
             if len(self._lowered) >= _MOST_KEPT:
                 del self._lowered[next(iter(self._lowered))]
             self._lowered[key] = kernel
         return self._lowered[key]
 
     def _lower(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> Kernel:
-        words = set(re.findall(r"[^\W\d]\w*", self._source))
+        words = set(re.findall(r"[^\W\d]\w*", self.source.text))
         for name in constants:
             if name not in words:
                 raise KernelError(f"`constants` sets {name!r}, but the source has no macro or variable of that name.")
@@ -123,14 +135,16 @@ class CKernel(KernelSource):
             assert reading.error is not None
             raise copy.copy(reading.error)
         self._check_count(len(reading.function.parameters), arguments)
-        return lower_kernel(self.name, self.listing, unit.text, reading, arguments, variables)
+        return lower_kernel(
+            self.name, self.source.for_kernel(self.name, self._signature.line), unit.text, reading, arguments, variables
+        )
 
     def _check_count(self, wanted: int, arguments: tuple[ArgumentType, ...]) -> None:
         if len(arguments) != wanted:
             raise KernelError(
                 f"`{self.name}` takes {wanted} argument{'s' * (wanted != 1)} ({', '.join(self.parameters)}), "
                 f"but it was given {len(arguments)}.",
-                line=self._signature.line,
+                line=self._declared.line,
             )
 
 

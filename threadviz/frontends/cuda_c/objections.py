@@ -130,7 +130,7 @@ _WORDINGS = {
 def as_finding(objection: Objection, span: Span) -> Finding:
     """`span` is the place of the objection's line."""
     severity, message, hint = _WORDINGS[objection.reason]
-    parts = {"line": span.line, "subject": printable(objection.subject), "mended": printable(objection.mended)}
+    parts = {"line": span.place, "subject": printable(objection.subject), "mended": printable(objection.mended)}
     parts["verb"] = "warns of" if objection.compiles else "refuses"
     message, hint = message.format(**parts), hint.format(**parts)
     return Finding("compiler-warning", severity, None, 1, span.line, message, hint, Example(span))

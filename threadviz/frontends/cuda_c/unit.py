@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from threadviz.frontends.cuda_c.objections import Objection
+from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.tree import Function, Variable
 from threadviz.model.errors import ThreadvizError
 
@@ -12,7 +13,7 @@ Residence = Literal["host", "device", "managed"]
 
 @dataclass(frozen=True)
 class Request:
-    source: str
+    source: Source
     macros: tuple[tuple[str, str], ...] = ()
     kernel: str | None = None
     """The one kernel to read, perhaps with template arguments. With None, all kernels of a short source are read."""
@@ -20,8 +21,7 @@ class Request:
 
 @dataclass(frozen=True)
 class MainRequest:
-    source: str
-    file_name: str
+    source: Source
 
 
 @dataclass(frozen=True)

@@ -121,6 +121,13 @@ def _one_or_two(name: str, parameters: tuple[str, str], lowering: Lowering, call
     return Scalar(f"{name}({', '.join(take_numbers(lowering, call, *parameters[: max(count, 1)]))})")
 
 
+def _round(lowering: Lowering, call: Call) -> Value:
+    if len(call.arguments) + len(call.keywords) > 1:
+        return _one_or_two("round", ("number", "ndigits"), lowering, call)
+    (number,) = take_numbers(lowering, call, "number")
+    return Scalar(f"to_int(rint({number}))")  # Numba's own does not saturate on the CPU
+
+
 def _pow(lowering: Lowering, call: Call) -> Value:
     base, exponent = take(lowering, call, "base", "exp")
     return arithmetic(lowering, ast.Pow(), base, exponent, lowering.text(call.node))
@@ -171,7 +178,7 @@ BUILTIN_CALLS: dict[object, Handler] = {
     float: _float,
     bool: _bool,
     complex: partial(_one_or_two, "complex", ("real", "imag")),
-    round: partial(_one_or_two, "round", ("number", "ndigits")),
+    round: _round,
     pow: _pow,
     divmod: _divmod,
     print: _print,

@@ -18,7 +18,7 @@ from types import CodeType, FunctionType
 from threadviz.frontends.python.files import require_decodable
 from threadviz.model.errors import KernelError
 from threadviz.model.limits import require_within
-from threadviz.model.source import Listing
+from threadviz.model.source import Listing, file_of
 
 _NAMING_OPCODES = {*dis.hasname, *dis.haslocal, *dis.hasfree, *dis.hasconst, *dis.hascompare, dis.opmap["BINARY_OP"]}
 
@@ -71,7 +71,7 @@ def _find_definition(function: FunctionType) -> Definition:
         found = True
         size = len("".join(lines[code.co_firstlineno - 1 : last_line]).encode())
         require_within("source_bytes", size, f"The source of `{code.co_name}` has {{}} bytes")
-        if definition := _matching_definition(code, "".join(lines)):
+        if definition := _matching_definition(code, "".join(lines), file_of(code)):
             return definition
     if found:
         raise KernelError(
@@ -95,7 +95,8 @@ def _sources(function: FunctionType) -> Iterator[list[str]]:
 
 
 @lru_cache(maxsize=256)
-def _matching_definition(code: CodeType, text: str) -> Definition | None:
+def _matching_definition(code: CodeType, text: str, file: str | None) -> Definition | None:
+    """`file` is part of the cache's key, since the same function in two files has equal code."""
     with warnings.catch_warnings(), suppress(SyntaxError, ValueError):
         warnings.simplefilter("ignore")  # Python gave them when it first compiled this
         module = _parse(text)
@@ -108,7 +109,7 @@ def _matching_definition(code: CodeType, text: str) -> Definition | None:
                     for body in ([statement], module.body)
                     for compiled in _compile(body)
                 ):
-                    return _definition(code, tree, tuple(text.split("\n")))
+                    return _definition(code, tree, tuple(text.split("\n")), file)
     return None
 
 
@@ -161,9 +162,9 @@ def _mentions(code: CodeType, skipped: set[int]) -> set[str]:
     }
 
 
-def _definition(code: CodeType, tree: ast.FunctionDef, lines: tuple[str, ...]) -> Definition:
+def _definition(code: CodeType, tree: ast.FunctionDef, lines: tuple[str, ...], file: str | None) -> Definition:
     first = _first_line(tree)
-    listing = Listing(tree.name, textwrap.dedent("\n".join(lines[first - 1 : tree.end_lineno])), first)
+    listing = Listing(tree.name, textwrap.dedent("\n".join(lines[first - 1 : tree.end_lineno])), first, file)
     assignments = Counter(node.arg for node in ast.walk(tree.args) if isinstance(node, ast.arg))
     changed_midway = set()
     for node in (node for statement in tree.body for node in ast.walk(statement)):

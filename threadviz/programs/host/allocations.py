@@ -1,6 +1,6 @@
 """CUDA's calls that allocate and free memory, and that find a device variable."""
 
-from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS
+from threadviz.model.pointers import HIGHEST_OFFSET
 from threadviz.programs.host.device import MEMORY, PITCH
 from threadviz.programs.host.errors import INVALID_SYMBOL, INVALID_VALUE, OUT_OF_MEMORY, CudaError, answer, cuda_serves
 from threadviz.programs.host.footprint import Footprint
@@ -8,7 +8,7 @@ from threadviz.programs.host.heap import ON_DEVICE, Allocation, Space
 from threadviz.programs.host.process import Process
 from threadviz.programs.host.streams import stream_of
 
-_HOST_MEMORY = 1 << OFFSET_BITS - 1  # half a terabyte, which is as far as a pointer reaches
+_HOST_MEMORY = HIGHEST_OFFSET  # half a terabyte, which is as far as a pointer reaches
 _ATTACH_GLOBAL, _ATTACH_HOST = 1, 2
 _HOST_FLAGS = 15
 

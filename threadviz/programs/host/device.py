@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from threadviz.frontends.cuda_c.ctype import Pointer, Record, numbers_in
-from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS
 from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, MAX_GRID, WARP_SIZE
 from threadviz.model.limits import limits, most_shared_bytes
+from threadviz.model.pointers import pointer_bits
 from threadviz.programs.host.errors import INVALID_DEVICE, CudaError, answer, cuda_serves, require_room
 from threadviz.programs.host.process import Process
 
@@ -84,7 +84,7 @@ def _reset(process: Process) -> None:
     process.lasting_error = 0
     for handle, variable in enumerate(process.objects, 1):
         if variable.residence == "device":
-            data = process.heap.rest(handle << OFFSET_BITS, ("symbol",))
+            data = process.heap.rest(pointer_bits(handle), ("symbol",))
             data[:] = 0
             for offset, part in variable.data.items():
                 data[offset : offset + len(part)] = np.frombuffer(part, np.uint8)

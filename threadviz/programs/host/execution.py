@@ -11,6 +11,7 @@ from threadviz.frontends.cuda_c.ctype import Record
 from threadviz.frontends.cuda_c.headers import program_source
 from threadviz.frontends.cuda_c.host.code import HostCode, RuntimeCall
 from threadviz.frontends.cuda_c.host.entry import lower_main
+from threadviz.frontends.cuda_c.objections import as_finding
 from threadviz.frontends.cuda_c.process import read_main
 from threadviz.frontends.cuda_c.refusal import refusal
 from threadviz.frontends.cuda_c.source import Source
@@ -18,14 +19,16 @@ from threadviz.frontends.cuda_c.unit import MainRequest
 from threadviz.model.errors import LimitError
 from threadviz.model.finding import Finding, Kind
 from threadviz.model.limits import limits
+from threadviz.model.pointers import pointer_bits
 from threadviz.model.source import Span
-from threadviz.programs.host import copies, faults, printing  # noqa: F401 - importing them registers their services
+from threadviz.programs.host import copies, faults, functions, printing  # noqa: F401 - importing registers services
 from threadviz.programs.host.heap import Heap, Space
 from threadviz.programs.host.instructions import CALL, FAULT, TOUCH
-from threadviz.programs.host.launches import PREFIX, Launcher
+from threadviz.programs.host.kernels import Kernels
+from threadviz.programs.host.launches import Launcher
 from threadviz.programs.host.machine import Machine
 from threadviz.programs.host.pending import Pending
-from threadviz.programs.host.process import SERVICES, ExitError, Process
+from threadviz.programs.host.process import LAUNCH_PREFIX, SERVICES, ExitError, Process
 from threadviz.programs.journal import Journal
 
 _SPACES: dict[str, Space] = {"host": "variable", "device": "symbol", "managed": "managed"}
@@ -33,10 +36,10 @@ _LOOK_EVERY = 0.1  # seconds
 
 
 class _Execution:
-    def __init__(self, code: HostCode, launcher: Launcher, journal: Journal, argv: list[str]) -> None:
-        self._code, self._launcher, self._machine = code, launcher, Machine()
+    def __init__(self, code: HostCode, kernels: Kernels, journal: Journal, argv: list[str]) -> None:
+        self._code, self._launcher, self._machine = code, Launcher(), Machine()
         heap = Heap(self._machine)
-        self._process = Process(self._machine, heap, journal, Pending(heap, journal), argv)
+        self._process = Process(self._machine, heap, journal, Pending(heap, journal), argv, code.objects, kernels)
         self._letters = [
             "".join(word for each in call.arguments for word in each.words if isinstance(word, str))
             for call in code.calls
@@ -49,7 +52,7 @@ class _Execution:
         heap = self._process.heap
         for each in self._code.objects:
             space = _SPACES[each.residence]
-            data = heap.rest(heap.allocate(each.type.size, space, f"`{each.name}`", each.line), (space,))
+            data = heap.rest(heap.allocate(each.type.size, space, f"`{each.name}`", each.span), (space,))
             for offset, part in each.data.items():
                 data.data[offset : offset + len(part)] = part
         status, pending = 0, self._process.pending
@@ -70,8 +73,12 @@ class _Execution:
             self._faults[number] = faults.first_fault(self._process.heap, site, *self._machine.given("qq"))
             return None
         if reason == TOUCH:
-            site, (handle,) = self._code.sites[number], self._machine.given("q")
-            self._process.pending.touched(handle, " ".join(site.text.split())[:80], site.span)
+            site, (handle, offset) = self._code.sites[number], self._machine.given("qq")
+            assert site.dtype is not None
+            pointer, text = pointer_bits(handle, offset), f"`{' '.join(site.text.split())[:80]}`"
+            self._process.pending.touched(
+                pointer, site.dtype.itemsize, "read" if site.op == "read" else "write", text, site.span
+            )
             return None
         if reason != CALL:
             self._look_at_clock(self._code.sites[number].span)
@@ -79,7 +86,7 @@ class _Execution:
         call = self._process.call = self._code.calls[number]
         self._look_at_clock(call.span)
         arguments = self._arguments(call, self._letters[number])
-        if not call.name.startswith(PREFIX):
+        if not call.name.startswith(LAUNCH_PREFIX):
             return SERVICES[call.name](self._process, *arguments)
         launches = self._process.launches
         self._launcher.launch(self._process, *arguments)
@@ -121,21 +128,23 @@ class _Execution:
             self._process.journal.found(faults.counted(finding, counts[key]))
 
 
-def _prepare(source: Source, journal: Journal) -> tuple[HostCode, Launcher]:
+def _prepare(source: Source, journal: Journal) -> tuple[HostCode, Kernels]:
     """All that can be refused from the text alone is refused here, before anything runs."""
     program = read_main(MainRequest(source))
     code = lower_main(program, source)
     for call in code.calls:
-        if call.name not in SERVICES and not call.name.startswith(PREFIX):
+        if call.name not in SERVICES and not call.name.startswith(LAUNCH_PREFIX):
             raise refusal(f"`{call.name}` in host code", call.span)
-    launcher = Launcher(code, source, program.kernels)
+    kernels = Kernels(source, program.kernels)
     for line, text in program.warnings:
         journal.found(faults.warning(source.span(line), text))
-    return code, launcher
+    for objection in program.objections:
+        journal.found(as_finding(objection, source.span(objection.line)))
+    return code, kernels
 
 
 def run_program(path: Path | None, text: str, argv: Sequence[str], journal: Journal, include: Sequence[Path]) -> int:
     """Run `text`, which is from `path` or a cell, and give its exit status. `argv` follows the program's name."""
     source = program_source(text, path, include)
-    code, launcher = _prepare(source, journal)
-    return _Execution(code, launcher, journal, [f"./{Path(source.files[0].name).stem}", *argv]).run()
+    code, kernels = _prepare(source, journal)
+    return _Execution(code, kernels, journal, [f"./{Path(source.files[0].name).stem}", *argv]).run()

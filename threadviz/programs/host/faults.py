@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from threadviz.analysis import words
-from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS
 from threadviz.model.finding import Example, Finding, Kind, Severity
 from threadviz.model.kernel import Site
+from threadviz.model.pointers import WILD_OFFSET, pointer_bits
 from threadviz.model.source import Span
 from threadviz.programs.host.heap import ON_HOST, Heap
 from threadviz.programs.host.process import host_hint
@@ -28,12 +28,13 @@ def first_fault(heap: Heap, site: Site, handle: int, offset: int) -> Finding:
 
     if site.dtype is None:
         return finding("division-by-zero", "divides by zero, which would end the program")
-    verb, start = "reads" if site.op == "read" else "writes", handle << OFFSET_BITS
+    verb, start = "reads" if site.op == "read" else "writes", pointer_bits(handle)
     (allocation, _), target, size = heap.find(start), heap.describe(start), site.dtype.itemsize
     if allocation is None or allocation.space not in ON_HOST:
         return finding("invalid-pointer", f"{verb} {target}", host_hint(target))
     room = f"{words.counted(allocation.data.size, 'byte')}, or {words.counted(allocation.data.size // size, 'element')}"
-    return finding("out-of-bounds", f"{verb} element {offset // size:,} of {target}, which has {room}")
+    element = f"element {offset // size:,} of" if abs(offset) < WILD_OFFSET else "immensely far outside"
+    return finding("out-of-bounds", f"{verb} {element} {target}, which has {room}")
 
 
 def counted(finding: Finding, count: int) -> Finding:

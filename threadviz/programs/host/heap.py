@@ -7,9 +7,11 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS, unpacked
+from threadviz.frontends.cuda_c.refusal import error_at
 from threadviz.model.errors import LimitError
 from threadviz.model.limits import require_within
+from threadviz.model.pointers import pointer_bits, unpacked
+from threadviz.model.source import Span
 from threadviz.programs.host.instructions import GUARD_HEADER, MOST_HANDLES
 from threadviz.programs.host.machine import Machine
 
@@ -49,16 +51,14 @@ class Heap:
         self._handles = 0
         self.nbytes = 0
 
-    def allocate(self, size: int, space: Space, origin: str, line: int, *, dynamic: bool = False) -> int:
+    def allocate(self, size: int, space: Space, origin: str, span: Span, *, dynamic: bool = False) -> int:
         try:
-            require_within(
-                "program_bytes", self.nbytes + size, f"With line {line}, the program has allocated {{}} bytes"
-            )
+            require_within("program_bytes", self.nbytes + size, "brings the program's memory to {} bytes")
             data = np.zeros(size, np.uint8)
         except LimitError as error:
-            raise LimitError(str(error), line=line) from None
+            raise error_at(LimitError, span, str(error)) from None
         except (MemoryError, ValueError):  # the second is NumPy's for a size that no machine has
-            raise LimitError(f"Line {line} allocates {size:,} bytes: more than this machine has.", line=line) from None
+            raise error_at(LimitError, span, f"allocates {size:,} bytes: more than this machine has.") from None
         self.nbytes += size
         return self.add(Allocation(space, data, origin, dynamic))
 
@@ -70,7 +70,7 @@ class Heap:
         self._live[self._handles] = allocation
         if allocation.space in ON_HOST:
             self._machine.expose(self._handles, allocation.data.ctypes.data, allocation.data.size)
-        return self._handles << OFFSET_BITS
+        return pointer_bits(self._handles)
 
     def watch(self, handle: int) -> Bytes:
         """Give a flag for each byte of an allocation. Compiled code tells of the accesses that the flags forbid."""
@@ -94,7 +94,7 @@ class Heap:
     def release_all(self, spaces: tuple[Space, ...]) -> None:
         for handle, allocation in list(self._live.items()):
             if allocation.space in spaces and allocation.dynamic:
-                self.release(handle << OFFSET_BITS)
+                self.release(pointer_bits(handle))
 
     def device_bytes(self) -> int:
         return sum(each.data.size for each in self._live.values() if each.dynamic and each.space == "device")

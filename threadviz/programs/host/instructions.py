@@ -14,7 +14,10 @@ from threadviz.frontends.cuda_c.host.entry import MOST_WORDS
 from threadviz.instrument.routine import I8, I64, instruction, primitive
 
 CALL, FAULT, TRIP, TOUCH = range(4)  # why Python is called
-WATCHED = -1  # in place of an allocation's size: Python wants to hear of the next access, and then puts the size back
+# While the device uses an allocation, the table has the negated address of a guard in place of its size. A guard holds
+# the size, and then a byte of flags for each of the allocation's. Python hears of each access that a flag forbids.
+GUARD_HEADER = 8
+NO_LOAD, NO_STORE = 1, 2
 MOST_HANDLES = 1 << 22
 _MOST_SITES = 1 << 17
 
@@ -74,38 +77,56 @@ def _fault(builder: Any, m: Any, site: Any, handle: Any, offset: Any) -> None:
 
 
 @_out_of_line
-def _touch(builder: Any, m: Any, site: Any, handle: Any) -> None:
+def _touch(builder: Any, m: Any, site: Any, handle: Any, offset: Any) -> None:
     builder.store(handle, _word(builder, m, WORDS))
+    builder.store(offset, _word(builder, m, WORDS + 1))
     _call_python(builder, m, I64(TOUCH), site)
+
+
+def _leaves(builder: Any, offset: Any, width: Any, size: Any) -> Any:
+    before, after = builder.icmp_signed("<", offset, I64(0)), builder.icmp_signed(">", offset, builder.sub(size, width))
+    return builder.or_(before, after)
+
+
+def _is_flagged(builder: Any, guard: Any, offset: Any, width: Any, flag: Any) -> Any:
+    """Whether the first or the last byte of an access has this flag."""
+    first = builder.add(guard, builder.add(offset, I64(GUARD_HEADER)))
+    ends = first, builder.add(first, builder.sub(width, I64(1)))
+    flags = builder.or_(*(builder.load(builder.inttoptr(end, I8.as_pointer())) for end in ends))
+    return builder.not_(_is_zero(builder, builder.and_(builder.zext(flags, I64), flag)))
 
 
 def _look_up(builder: Any, m: Any, handle: Any, offset: Any, width: Any) -> tuple[Any, Any, Any]:
     """The address, the allocation's size, and whether the access leaves it."""
     row = builder.select(builder.icmp_unsigned("<", handle, I64(MOST_HANDLES)), builder.shl(handle, I64(1)), I64(0))
     start, size = (builder.load(_word(builder, m, TABLE + column, row)) for column in (0, 1))
-    before, after = builder.icmp_signed("<", offset, I64(0)), builder.icmp_signed(">", offset, builder.sub(size, width))
-    return builder.add(start, offset), size, builder.or_(before, after)
+    return builder.add(start, offset), size, _leaves(builder, offset, width, size)
 
 
 @_out_of_line
-def _redirect(builder: Any, m: Any, site: Any, handle: Any, offset: Any, width: Any) -> None:
+def _redirect(builder: Any, m: Any, site: Any, handle: Any, offset: Any, width: Any, flag: Any) -> None:
     """Leaves in `RESULT` where to make an access that failed its check."""
-    with builder.if_then(builder.icmp_signed("==", _look_up(builder, m, handle, offset, width)[1], I64(WATCHED))):
-        _touch(builder, m, site, handle)
-    address, _, outside = _look_up(builder, m, handle, offset, width)
-    with builder.if_then(outside):
-        _fault(builder, m, site, handle, offset)
-    builder.store(builder.select(outside, builder.add(m, I64(8 * SCRATCH)), address), _word(builder, m, RESULT))
+    address, size, _ = _look_up(builder, m, handle, offset, width)
+    with builder.if_then(builder.icmp_signed("<", size, I64(0))):
+        guard = builder.neg(size)
+        true_size = builder.load(builder.inttoptr(guard, I64.as_pointer()))
+        with builder.if_then(builder.not_(_leaves(builder, offset, width, true_size))):
+            with builder.if_then(_is_flagged(builder, guard, offset, width, flag)):
+                _touch(builder, m, site, handle, offset)
+            builder.store(address, _word(builder, m, RESULT))
+            builder.ret_void()
+    _fault(builder, m, site, handle, offset)
+    builder.store(builder.add(m, I64(8 * SCRATCH)), _word(builder, m, RESULT))
 
 
-def _locate(context: Any, builder: Any, arguments: Any, number: Any) -> Any:
+def _locate(context: Any, builder: Any, arguments: Any, number: Any, flag: int) -> Any:
     """A pointer to the element, or to a zero that nothing else uses."""
     m, site, handle, offset = arguments[:4]
     kept, usual = context.get_data_type(number), builder.block
     width = I64(context.get_abi_sizeof(kept))
     address, _, outside = _look_up(builder, m, handle, offset, width)
     with builder.if_then(outside, likely=False):
-        _redirect(builder, m, site, handle, offset, width)
+        _redirect(builder, m, site, handle, offset, width, I64(flag))
         other, rare = builder.load(_word(builder, m, RESULT)), builder.block
     merged = builder.phi(I64)
     merged.add_incoming(address, usual)
@@ -118,7 +139,7 @@ def load(_context: Any, _m: Any, _site: Any, _handle: Any, _offset: Any, target:
     number = target.instance_type
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        value = builder.load(_locate(context, builder, arguments, number), align=1)
+        value = builder.load(_locate(context, builder, arguments, number, NO_LOAD), align=1)
         return builder.icmp_unsigned("!=", value, I8(0)) if number == types.boolean else value
 
     return number(*[types.int64] * 4, target), generate
@@ -130,7 +151,7 @@ def store(_context: Any, _m: Any, _site: Any, _handle: Any, _offset: Any, target
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         converted = context.cast(builder, arguments[-1], given, number)
-        context.pack_value(builder, number, converted, _locate(context, builder, arguments, number), align=1)
+        context.pack_value(builder, number, converted, _locate(context, builder, arguments, number, NO_STORE), align=1)
         return context.get_dummy_value()
 
     return types.none(*[types.int64] * 4, target, given), generate

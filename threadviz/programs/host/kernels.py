@@ -1,8 +1,6 @@
 """The kernels that a program names, and what it has set for them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,25 +10,8 @@ from threadviz.frontends.cuda_c.ctype import CHAR, ArrayOf, CType, Number, Point
 from threadviz.frontends.cuda_c.device.entry import element_types
 from threadviz.frontends.cuda_c.kernel import parameter_types
 from threadviz.frontends.cuda_c.module import Module
-from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
-
-
-@lru_cache(maxsize=32)
-def _with_opt_in(kernel: Kernel, nbytes: int) -> Kernel:
-    """The same object each time, so that it is instrumented once."""
-    return replace(kernel, shared_opt_in=nbytes)
-
-
-class _OptedIn(KernelSource):
-    """A kernel with its own limit of dynamic shared memory. A trace keeps it, and so can be run again."""
-
-    def __init__(self, source: KernelSource, nbytes: int) -> None:
-        self._source, self._nbytes = source, nbytes
-        self.name, self.language = source.name, source.language
-        self.listing, self.parameters = source.listing, source.parameters
-
-    def lower(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> Kernel:
-        return _with_opt_in(self._source.lower(arguments, constants), self._nbytes)
+from threadviz.frontends.cuda_c.source import Source
+from threadviz.model.kernel import Kernel, KernelSource
 
 
 def _any_value(ctype: CType) -> Any:
@@ -49,10 +30,10 @@ def _any_value(ctype: CType) -> Any:
 class Kernels:
     """By name, with template arguments."""
 
-    def __init__(self, source: str, names: Sequence[str]) -> None:
+    def __init__(self, source: Source, names: Sequence[str]) -> None:
         module = Module(source) if names else None
         self._declared = {name: module[name] for name in names} if module else {}
-        self._current: dict[str, KernelSource] = dict(self._declared)
+        self._current = dict(self._declared)
         self.carveouts: dict[str, int] = {}
         """The share of its cache that each would like as shared memory, which is only a wish."""
 
@@ -63,7 +44,7 @@ class Kernels:
         return self._current[name]
 
     def opt_in(self, name: str, nbytes: int) -> None:
-        self._current[name] = _OptedIn(self._declared[name], nbytes)
+        self._current[name] = self._current[name].opted_in(nbytes)
 
     def lowered(self, name: str) -> Kernel:
         """The kernel for arguments of its own types, for questions that come before any launch."""

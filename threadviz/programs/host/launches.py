@@ -10,12 +10,12 @@ from threadviz.api.trace import Trace, result_of
 from threadviz.backends.arguments import read_arguments
 from threadviz.frontends.cuda_c.ctype import CHAR, ArrayOf, CType, Number, Pointer, Record, numbers_in
 from threadviz.frontends.cuda_c.device.entry import element_types, holds_pointers
-from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS
 from threadviz.frontends.cuda_c.refusal import refusal
 from threadviz.model.errors import LaunchError, UnsupportedError
 from threadviz.model.kernel import Array, Space
 from threadviz.model.marks import Mark, has
 from threadviz.model.mask import Bools
+from threadviz.model.pointers import pointer_bits
 from threadviz.programs.host import errors
 from threadviz.programs.host.footprint import Footprint
 from threadviz.programs.host.heap import ON_DEVICE, Bytes
@@ -30,7 +30,7 @@ _SHAPE = 4  # the grid, the block, the shared bytes and the stream come before t
 
 
 def _refusal(process: Process, what: str) -> UnsupportedError:
-    return refusal(what, process.line, process.call.span.listing.text)
+    return refusal(what, process.call.span)
 
 
 def _typed(data: Bytes, dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -133,9 +133,9 @@ class Launcher:
                 raise _refusal(process, f"a kernel's `static` variable `{name}` in a second launch")
             return None
         (handle, ctype), *_ = found
-        if holds_pointers(ctype) and process.heap.rest(handle << OFFSET_BITS, _VARIABLES).any():
+        if holds_pointers(ctype) and process.heap.rest(pointer_bits(handle), _VARIABLES).any():
             raise _refusal(process, f"a pointer that is kept in the device variable `{name}`")
-        return name, ctype, handle << OFFSET_BITS
+        return name, ctype, pointer_bits(handle)
 
 
 def _contents(process: Process, pointer: int) -> Bytes | None:
@@ -180,7 +180,7 @@ def _check_pointer(process: Process, traced: Trace, name: str, pointer: int) -> 
         hint = "Use the variable by its name inside the kernel, or pass what `cudaGetSymbolAddress` gives."
     process.found(
         "invalid-pointer",
-        f"The launch on line {process.line} gives `{name}` a pointer to {process.heap.describe(pointer)}. "
+        f"The launch on line {process.place} gives `{name}` a pointer to {process.heap.describe(pointer)}. "
         "A GPU stops the kernel with an illegal memory access.",
         hint,
     )

@@ -19,7 +19,7 @@ def _argc(process: Process) -> int:
 
 @serves("__tv_argv")
 def _argv(process: Process) -> int:
-    pointers = process.heap.allocate(8 * (len(process.argv) + 1), "variable", "`argv`", process.line)
+    pointers = process.heap.allocate(8 * (len(process.argv) + 1), "variable", "`argv`", process.call.span)
     for position, argument in enumerate(process.argv):
         process.put(pointers + 8 * position, process.string(os.fsencode(argument)))
     return pointers
@@ -32,14 +32,14 @@ def _exit(_: Process, status: int) -> NoReturn:
 
 @serves("abort")
 def _abort(process: Process) -> NoReturn:
-    process.found("assertion", f"Line {process.line} calls `abort`.")
+    process.found("assertion", f"Line {process.place} calls `abort`.")
     raise ExitError(_ABORTED)
 
 
 @serves("__threadviz_fail")
 def _assertion(process: Process, condition: int) -> NoReturn:
     text = process.text(condition).decode(errors="replace")
-    process.found("assertion", f"The assertion `{text}` fails in host code (line {process.line}).")
+    process.found("assertion", f"The assertion `{text}` fails in host code (line {process.place}).")
     raise ExitError(_ABORTED)
 
 
@@ -78,7 +78,7 @@ def _free(process: Process, pointer: int) -> None:
         hint = f"Use `{right[allocation.space]}`." if allocation and allocation.space in right else ""
         process.found(
             "invalid-pointer",
-            f"Line {process.line} frees {target}, but only what `malloc` or `new` gave can be freed so.",
+            f"Line {process.place} frees {target}, but only what `malloc` or `new` gave can be freed so.",
             hint,
         )
 

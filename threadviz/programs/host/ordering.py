@@ -24,7 +24,7 @@ class Work:
     """The work itself, and all that it had to wait for."""
 
     def __str__(self) -> str:
-        return f"{self.name} on line {self.span.line}"
+        return f"{self.name} on line {self.span.place}"
 
 
 class Ordering:

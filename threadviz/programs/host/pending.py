@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from threadviz.frontends.cuda_c.lowering.storage import unpacked
 from threadviz.model.finding import Example, Finding
+from threadviz.model.pointers import unpacked
 from threadviz.model.source import Span
 from threadviz.programs.host.footprint import Footprint
 from threadviz.programs.host.heap import ON_HOST, Bytes, Heap
@@ -105,7 +105,7 @@ class Pending:
             return
         if (other := busy.uses.clash(access, Footprint(offset, offset + size))) is None:
             return
-        message = f"Host code uses {text} (line {span.line}) while {_doing(other)}."
+        message = f"Host code uses {text} (line {span.place}) while {_doing(other)}."
         self._journal.found(_unsynchronized(message, _wait_hint(other.work), span))
         busy.uses.roll_back()
         busy.early_accesses = 1

@@ -3,8 +3,8 @@
 from typing import Any
 
 from threadviz.frontends.cuda_c.lowering.printing import Format, conversions
-from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS
 from threadviz.model.errors import KernelError
+from threadviz.model.pointers import pointer_bits
 from threadviz.programs.host.process import Process, Stream, serves
 
 _WIDEST = 1000
@@ -26,14 +26,14 @@ _WIDTH, _PRECISION, _FILL = 12, 13, 14
 def _formatted(process: Process, template: int, arguments: tuple[Any, ...]) -> str:
     text, given, strings = process.text(template).decode(errors="replace"), list(arguments), {}
     if any(isinstance(each, tuple) for each in given):
-        raise KernelError(f"Line {process.line} prints a struct. Print its members.", line=process.line)
+        raise KernelError(f"Line {process.place} prints a struct. Print its members.", line=process.line)
     for position, letter in zip(range(len(given)), conversions(text), strict=False):
         if letter == "s" and given[position]:
             pointer = given[position] if isinstance(given[position], int) else 0
             bounded = ".*s" in text or any(f".{digit}" in text for digit in range(10))  # it may need no NUL
             found, _ = process.heap.text(pointer)
             strings[position + 1] = process.text(pointer, len(found) if bounded and found else None)
-            given[position] = (position + 1) << OFFSET_BITS
+            given[position] = pointer_bits(position + 1)
     return Format(text, strings)(given)
 
 

@@ -109,8 +109,13 @@ class Process:
     def subject(self) -> str:
         """The call being served, to start a sentence with."""
         if self.call.name.startswith(LAUNCH_PREFIX):
-            return f"The launch on line {self.line}"
-        return f"`{self.call.name}` (line {self.line})"
+            return f"The launch on line {self.place}"
+        return f"`{self.call.name}` (line {self.place})"
+
+    @property
+    def place(self) -> str:
+        """The line as a message gives it."""
+        return self.call.span.place
 
     def argument(self, position: int) -> str:
         """As the user wrote it, in backticks."""
@@ -120,12 +125,12 @@ class Process:
         self.journal.found(Finding(kind, severity, None, 1, self.line, message, hint, Example(self.call.span)))
 
     def allocate(self, size: int, space: Space) -> int:
-        return self.heap.allocate(size, space, f"from line {self.line}", self.line, dynamic=True)
+        return self.heap.allocate(size, space, f"from line {self.place}", self.call.span, dynamic=True)
 
     def string(self, text: bytes) -> int:
         """A pointer to a string that lasts."""
         if text not in self._strings:
-            self._strings[text] = self.heap.allocate(len(text) + 1, "variable", "a string", self.line)
+            self._strings[text] = self.heap.allocate(len(text) + 1, "variable", "a string", self.call.span)
             self.write(self._strings[text], text)
         return self._strings[text]
 
@@ -133,7 +138,7 @@ class Process:
         """The host's bytes that this call touches. Those that are not there are left out, and reported."""
         data, (allocation, _) = self.heap.rest(pointer)[:size], self.heap.find(pointer)
         if data.size < size:
-            subject, target = f"Line {self.line}", self.heap.describe(pointer)
+            subject, target = f"Line {self.place}", self.heap.describe(pointer)
             if allocation and allocation.space in ON_HOST:
                 self.found(
                     kind, f"{subject} touches {size:,} bytes of {target}, which has {data.size:,} from there on."

@@ -139,7 +139,7 @@ def _elapsed(process: Process, out: int, first: int, last: int) -> None:
             process.pending.warn_unless_polled(
                 question,
                 f"{process.subject} gives `cudaErrorNotReady` and no time, since the host has not waited for the event "
-                f"{event}, which line {recorded.span.line} records.",
+                f"{event}, which line {recorded.span.place} records.",
                 f"Call `cudaEventSynchronize` on {event} first.",
                 process.call.span,
             )

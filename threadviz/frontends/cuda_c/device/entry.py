@@ -13,11 +13,13 @@ from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.storage import Facts, Memory
 from threadviz.frontends.cuda_c.lowering.values import Address, Composite, Scalar, Value
 from threadviz.frontends.cuda_c.objections import Objection, Reason, as_finding
+from threadviz.frontends.cuda_c.refusal import error_at
+from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import Reading
 from threadviz.model.errors import KernelError, LimitError
 from threadviz.model.finding import Example, Finding
 from threadviz.model.kernel import ArgumentType, ArrayType, Kernel, Operation, ScalarType, Space, TupleType
-from threadviz.model.source import Listing, Span
+from threadviz.model.source import Span
 
 _DEEPEST = 90  # levels of indentation: CPython reads 100
 
@@ -119,7 +121,7 @@ class _Entry(Device):
 
 def lower_kernel(
     name: str,
-    listing: Listing,
+    source: Source,
     text: bytes,
     reading: Reading,
     arguments: tuple[ArgumentType, ...],
@@ -128,29 +130,37 @@ def lower_kernel(
     """`text` is what clang read, and `variables` holds values for `__constant__` and `__device__` variables."""
     function, known = reading.function, Facts()
     assert function is not None
+    start = source.span(function.at.line if function.at else 1)
     while True:
-        entry = _Entry(Builder(Span(listing, function.at.line if function.at else 1)), known, text, variables)
+        entry = _Entry(Builder(start, source.span), known, text, variables)
         try:
             entry.run(function, arguments)
         except RecursionError:
-            raise _too_deep(entry.builder.span.line) from None
+            raise _too_deep(entry.builder.span) from None
         if entry.learnt == known:
             break
         known = entry.learnt
     warnings = [
         Finding(
-            "compiler-warning", "warning", None, 1, line, f"The compiler warns of line {line}: {message}.", "", example
+            "compiler-warning",
+            "warning",
+            None,
+            1,
+            span.line,
+            f"The compiler warns of line {span.place}: {message}.",
+            "",
+            Example(span),
         )
         for line, message in reading.warnings
-        for example in [Example(Span(listing, line))]
+        for span in [source.span(line)]
     ]
-    warnings += [as_finding(each, Span(listing, each.line)) for each in reading.objections]
-    kernel = entry.builder.finish(name, "c", (listing,), (*warnings, *entry.remarks))
+    warnings += [as_finding(each, source.span(each.line)) for each in reading.objections]
+    kernel = entry.builder.finish(name, "c", (start.listing,), (*warnings, *entry.remarks))
     for line, origin in zip(kernel.body.split("\n"), kernel.origins, strict=True):
         if line.startswith("    " * _DEEPEST):
-            raise _too_deep(origin.line)
+            raise _too_deep(origin)
     return replace(kernel, arrays=tuple(map(entry.narrowed, kernel.arrays)), launch_bound=reading.launch_bound)
 
 
-def _too_deep(line: int) -> LimitError:
-    return LimitError(f"With its functions inlined, line {line} is nested too deeply to trace.", line=line)
+def _too_deep(span: Span) -> LimitError:
+    return error_at(LimitError, span, "is nested too deeply to trace, once its functions are inlined.")

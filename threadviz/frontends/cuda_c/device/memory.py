@@ -16,7 +16,7 @@ from threadviz.frontends.cuda_c.lowering.expressions import initial_items
 from threadviz.frontends.cuda_c.lowering.storage import Facts, Memory, Place, Registers
 from threadviz.frontends.cuda_c.lowering.values import Address, Scalar, literal
 from threadviz.model.errors import KernelError, LimitError
-from threadviz.model.finding import Finding
+from threadviz.model.finding import Example, Finding
 from threadviz.model.kernel import OUTSIDE, Array, Operation, Space
 from threadviz.model.limits import require_within
 
@@ -71,7 +71,8 @@ class DeviceMemory(Calls):
         if ctype.size > most:
             line = self.builder.span.line
             raise LimitError(
-                f"`{name}` (line {line}) takes {ctype.size:,} bytes, and {where} holds {most:,}.", line=line
+                f"`{name}` (line {self.builder.span.place}) takes {ctype.size:,} bytes, and {where} holds {most:,}.",
+                line=line,
             )
 
     def string(self, text: bytes) -> Address:
@@ -121,9 +122,10 @@ class DeviceMemory(Calls):
         elif variable.initial:
             self._initialize(data.reshape(-1).view(np.uint8), variable.initial, name)
         elif constant and variable.at:
-            message = f"`{name}` (line {variable.at.line}) is all zeros, since no host code has filled it."
+            span = self.builder.span_of(variable.at.line)
+            message = f"`{name}` (line {span.place}) is all zeros, since no host code has filled it."
             hint = f'Pass its values as `constants={{"{name}": ...}}`.'
-            self.remarks.append(Finding("compiler-warning", "note", None, 1, variable.at.line, message, hint))
+            self.remarks.append(Finding("compiler-warning", "note", None, 1, span.line, message, hint, Example(span)))
         address = self.new_array(name, Space.CONSTANT if constant else Space.GLOBAL, data.dtype, data.shape, data)
         self._declared[self.builder.arrays[-1].handle] = ctype
         return address

@@ -14,7 +14,7 @@ class Object:
 
     name: str
     type: CType
-    line: int
+    span: Span
     residence: Residence
     data: dict[int, bytes]
     """By offset. All else starts as zero."""

@@ -10,10 +10,11 @@ from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.calls import Calls
 from threadviz.frontends.cuda_c.lowering.expressions import initial_items
 from threadviz.frontends.cuda_c.lowering.notes import Operands
-from threadviz.frontends.cuda_c.lowering.storage import OFFSET_BITS, Facts, Memory, Place, packed, unpacked
+from threadviz.frontends.cuda_c.lowering.storage import Facts, Memory, Place, packed
 from threadviz.frontends.cuda_c.lowering.values import Address, Scalar, Value, literal
 from threadviz.frontends.cuda_c.unit import Program, Residence
 from threadviz.model.kernel import Operation
+from threadviz.model.pointers import unpacked
 
 
 class HostMemory(Calls):
@@ -36,11 +37,11 @@ class HostMemory(Calls):
         bits = self.pinned(values.convert(integer, LONG))
         if bits.literal is not None:
             return Address(*map(literal, unpacked(int(bits.literal))))
-        handle = self.builder.assign(f"({bits.code} + {1 << OFFSET_BITS - 1}) >> {OFFSET_BITS}")
-        return Address(Scalar(LONG, handle), Scalar(LONG, f"({bits.code} - ({handle} << {OFFSET_BITS}))"))
+        handle = self.builder.assign(f"handle_in({bits.code})")
+        return Address(Scalar(LONG, handle), Scalar(LONG, f"offset_in({bits.code})"))
 
     def _object(self, name: str, ctype: CType, residence: Residence, data: dict[int, bytes]) -> Address:
-        self.objects.append(Object(name, ctype, self.builder.span.line, residence, data))
+        self.objects.append(Object(name, ctype, self.builder.span, residence, data))
         return Address(literal(len(self.objects)), literal(0))
 
     def allocate(self, name: str, ctype: CType) -> Address:

@@ -16,8 +16,8 @@ from threadviz.frontends.cuda_c.ctype import LONG, CType, Number, Pointer, leave
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.values import Address, Scalar, Slot, Value, literal
 from threadviz.frontends.cuda_c.refusal import refusal
+from threadviz.model.pointers import pointer_bits
 
-OFFSET_BITS = 40  # as an integer, a pointer is its handle above its offset
 _MOST_MOVED = 256  # scalars in one struct that is copied
 
 
@@ -179,20 +179,17 @@ class Storage(ABC):
         bits = self.pinned(values.convert(integer, LONG))
         if bits.literal == 0:
             return values.NULL
-        handle = self.builder.assign(f"({bits.code} + {1 << OFFSET_BITS - 1}) >> {OFFSET_BITS}")
-        real = " | ".join(f"({handle} == {each})" for each in sorted(self.known.roaming)) or "False"
+        handle = self.builder.assign(f"handle_in({bits.code})")
+        real = self.builder.assign(
+            " | ".join(f"({handle} == {each})" for each in sorted(self.known.roaming)) or "False"
+        )
         handle = self.builder.assign(f"{handle} if {real} else 0")
-        return Address(Scalar(LONG, handle), Scalar(LONG, f"({bits.code} - ({handle} << {OFFSET_BITS}))"))
+        return Address(Scalar(LONG, handle), Scalar(LONG, f"(offset_in({bits.code}) if {real} else {bits.code})"))
 
 
 def packed(pointer: Address) -> Scalar:
+    """The pointer as an integer."""
     handle, offset = pointer.handle, pointer.offset
     if handle.literal is not None and offset.literal is not None:
-        return literal((int(handle.literal) << OFFSET_BITS) + offset.literal)
-    return Scalar(LONG, f"(({handle.code} << {OFFSET_BITS}) + {offset.code})")
-
-
-def unpacked(bits: int) -> tuple[int, int]:
-    """On the host: the handle and the offset of a pointer that was made an integer."""
-    handle = (bits + (1 << OFFSET_BITS - 1)) >> OFFSET_BITS
-    return handle, bits - (handle << OFFSET_BITS)
+        return literal(pointer_bits(int(handle.literal), int(offset.literal)))
+    return Scalar(LONG, f"pointer_bits({handle.code}, {offset.code})")

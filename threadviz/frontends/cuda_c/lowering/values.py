@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from threadviz.frontends.cuda_c.ctype import BOOL, INT, LONG, ULONG, CType, Number, Pointer, leaves
-from threadviz.model.kernel import WILD_OFFSET
+from threadviz.model.pointers import WILD_OFFSET
 
 _COMPARISONS = {
     **{"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge},

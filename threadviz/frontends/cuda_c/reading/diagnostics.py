@@ -145,7 +145,7 @@ class Diagnostics:
         for error in errors[:_MOST_SHOWN]:
             parts.append(self._render(error, "error"))
             parts += [self._render(note, "note") for note in error.notes[:2] if self._source_line(note)]
-            hints.append(paste_hint(self._source_line(error)))
+            hints += [paste_hint(self._source_line(error)), _host_variable_hint(error)]
         if len(errors) > _MOST_SHOWN:
             parts.append(f"... and {len(errors) - _MOST_SHOWN} more errors.")
         if not any(hints) and re.search(_UNKNOWN, errors[0].message):
@@ -184,6 +184,15 @@ class Diagnostics:
             f"{span.line:5} | {printable(whole.expandtabs(4)[skipped : skipped + _WIDEST])}\n"
             f"      | {' ' * (caret - skipped)}^"
         )
+
+
+def _host_variable_hint(error: Diagnostic) -> str | None:
+    if found := re.match(r"reference to __host__ variable '(\w+)'", error.message):
+        return (
+            f"`{found[1]}` is in the host's memory. Declare it `__constant__` if kernels only read it, or `__device__` "
+            "if they change it; or pass it as an argument."
+        )
+    return None
 
 
 def _lacking_macro(errors: list[Diagnostic]) -> str | None:

@@ -58,7 +58,7 @@ class ExpressionReader(InitializerReader):
         if self._nodes > _MOST_NODES:
             raise LimitError(f"With its macros expanded, the code has over {_MOST_NODES:,} parts: too many to trace.")
         if self._depth >= _MOST_DEPTH:
-            raise LimitError(f"Line {self.line} is nested over {_MOST_DEPTH} deep: too deep to trace.", line=self.line)
+            raise LimitError(f"it is nested over {_MOST_DEPTH} deep, too deep to trace.", line=self.line)
         self._depth += 1
         try:
             yield

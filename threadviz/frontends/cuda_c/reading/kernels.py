@@ -6,13 +6,14 @@ from functools import cached_property
 from threadviz.frontends.cuda_c.objections import Objection, Reason
 from threadviz.frontends.cuda_c.reading import libclang
 from threadviz.frontends.cuda_c.reading.diagnostics import Diagnostics
+from threadviz.frontends.cuda_c.reading.files import files_of
 from threadviz.frontends.cuda_c.reading.libclang import TEMPLATE_PARAMETERS, Cursor, Kind, Locator, kind
 from threadviz.frontends.cuda_c.reading.nvcc import strict
 from threadviz.frontends.cuda_c.reading.nvcc.walk import objections_to
 from threadviz.frontends.cuda_c.reading.relevance import Relevance, declarations
 from threadviz.frontends.cuda_c.reading.statements import Reader
-from threadviz.frontends.cuda_c.reading.text import files_of, prepare
-from threadviz.frontends.cuda_c.refusal import refusal
+from threadviz.frontends.cuda_c.reading.text import prepare
+from threadviz.frontends.cuda_c.refusal import placed
 from threadviz.frontends.cuda_c.tree import Extent
 from threadviz.frontends.cuda_c.unit import Reading, Request, Signature, Unit
 from threadviz.model.errors import KernelError, ThreadvizError, UnsupportedError
@@ -55,7 +56,7 @@ class _Source:
         if request.kernel and "<" in request.kernel:  # naming an instance makes clang build it
             text += f"\n\n;auto *{_CHOSEN} = &{request.kernel};\n"
         self.text = text.encode()
-        files = files_of(self.text, self._end)
+        files = files_of(request.source, self.text)
         self._unit = libclang.parse(files, (before_prelude + prelude).encode())
         self._locator = Locator(self._unit, files)
         self.diagnostics = Diagnostics(self._unit, self._locator, self.text, request.source)
@@ -79,21 +80,18 @@ class _Source:
         extents = [at for each in overloads for at in self._relevance.extents(each)] if diagnostics.all else []
         if errors := diagnostics.errors_in(extents + (also or [])):
             return Reading(error=diagnostics.explain(errors), lacks_macro=diagnostics.constants_may_cure(errors))
+        if kind(cursor) != Kind.FUNCTION or libclang.is_invalid(cursor):
+            error = diagnostics.explain(diagnostics.errors) if diagnostics.errors else KernelError("No such instance.")
+            return Reading(error=error)
         try:
-            if kind(cursor) != Kind.FUNCTION or libclang.is_invalid(cursor):
-                raise (
-                    diagnostics.explain(diagnostics.errors) if diagnostics.errors else KernelError("No such instance.")
-                )
             if len(overloads) > 1:
                 raise UnsupportedError(f"a second kernel with the name `{cursor.spelling}`", line=cursor.location.line)
             function = Reader(self._locator, self.text).function(cursor)
             return self._as_nvcc_sees_it(cursor, Reading(function, diagnostics.warnings_in(extents)))
-        except UnsupportedError as error:
+        except ThreadvizError as error:
             if "<dependent type>" in str(error) and diagnostics.errors:  # clang's stand-in for broken code
                 return Reading(error=diagnostics.explain(diagnostics.errors))
-            return Reading(error=refusal(str(error), error.line, self._source))
-        except ThreadvizError as error:
-            return Reading(error=error)
+            return Reading(error=placed(error, self._source))
 
     @cached_property
     def _with_bounds(self) -> "_Source":

@@ -8,6 +8,7 @@ from threadviz.frontends.cuda_c.reading.diagnostics import KERNEL_FEATURES, Diag
 from threadviz.frontends.cuda_c.reading.files import files_of
 from threadviz.frontends.cuda_c.reading.host import HostReader
 from threadviz.frontends.cuda_c.reading.libclang import Cursor, Kind, Locator, kind
+from threadviz.frontends.cuda_c.reading.nvcc.walk import objections_to
 from threadviz.frontends.cuda_c.reading.relevance import Relevance, declarations
 from threadviz.frontends.cuda_c.reading.text import code_only, host_prelude, prepare
 from threadviz.frontends.cuda_c.refusal import placed
@@ -108,4 +109,5 @@ def read_program(request: MainRequest) -> Program:
         if "<dependent type>" in str(error) and diagnostics.errors:  # clang's stand-in for broken code
             raise diagnostics.explain(diagnostics.errors) from None
         raise placed(error, source) from None
-    return Program(text, function, residences, tuple(reader.launched), diagnostics.warnings_in(extents))
+    warnings, objections = diagnostics.warnings_in(extents), objections_to(main, locator, text)
+    return Program(text, function, residences, tuple(reader.launched), warnings, objections)
