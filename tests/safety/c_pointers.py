@@ -118,7 +118,12 @@ class Walk:
             steps="\n    ".join(step.code(position) for position, step in enumerate(self.steps)),
             tail=PRINT if on_host else "",
         )
-        self.kernel = None if on_host else tv.cuda_c(self.source)["k"]
+        if on_host:
+            self._folder = tempfile.TemporaryDirectory()
+            self.path = Path(self._folder.name, "walk.cu")
+            self.path.write_text(self.source)
+        else:
+            self.kernel = tv.cuda_c(self.source)["k"]
 
     def _offset(self, given):
         """Where the access truly lands, and whether the pointer went far on its way."""
@@ -144,10 +149,7 @@ class Walk:
 
     def _run(self, given, backend):
         if self.on_host:
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder, "walk.cu")
-                path.write_text(self.source)
-                run = tv.run(path, [str(number) for number in given], backend=backend)
+            run = tv.run(self.path, [str(number) for number in given], backend=backend)
             return [int(word) for word in run.output.split()], run.findings
         arrays = [np.zeros(LENGTH, self.dtype) for _ in range(3)]
         args = np.zeros(3 * LENGTH + 1, np.int64), np.array(given, np.int64), *arrays
