@@ -94,3 +94,12 @@ def test_old_edits_are_forgotten():
     for number in range(5):
         edited_kernel(LISTING.text.replace("OFFSET", str(number)), KERNEL)
     assert remembered() == before
+
+
+def test_an_edit_keeps_a_launch_bound_and_an_opt_in_to_more_shared_memory():
+    args, text = (np.zeros(8, np.int32),), "__global__ void k(int *a) { a[threadIdx.x] = 1; }"
+    opted_in = edited_kernel(text.replace("1", "2"), tv.cuda_c(text)["k"].opted_in(60_000))
+    assert tv.trace(opted_in, 1, 8, args, shared_bytes=60_000)["a"].values.tolist() == [2] * 8
+    bounded = edited_kernel("@cuda.jit(launch_bounds=4)\ndef k(a):\n    a[cuda.grid(1)] = 1", opted_in)
+    with pytest.raises(tv.LaunchError, match="allow 4 threads"):
+        tv.trace(bounded, 1, 8, args)

@@ -35,7 +35,7 @@ UNREPRESENTABLE = [np.nan, np.inf, -np.inf, 70000]
 
 def to_integers(single, double, out):
     i = cuda.threadIdx.x
-    out[0, i] = int(single[i])
+    out[0, i] = int(single[i]) if i % 2 == 0 else round(single[i])
     out[1, i] = np.int32(single[i])
     out[2, i] = np.int32(double[i])
     out[3, i] = np.int16(double[i])

@@ -40,3 +40,10 @@ def test_a_block_over_the_launch_bound_is_told_to_shrink():
     with pytest.raises(tv.LaunchError, match="allow 128 threads in a block, and this one has 256") as caught:
         require_resources(replace(kernel, launch_bound=128), Launch.checked(64, 256))
     assert invalid_launch(caught.value, 64, 256).hint == "Use a smaller block and more blocks, or raise the bound."
+
+
+def test_a_huge_grid_is_named_in_a_sweep_and_refused_in_a_saved_page(tmp_path):
+    problem = tv.examples["index-1d"]
+    assert "about 10**5000" in repr(tv.sweep(problem, grid=[10**5000]))
+    with pytest.raises(tv.ThreadvizError, match="must fit in 64 bits"):
+        problem.save(tmp_path / "page.html", grid=[1, 10**5000])

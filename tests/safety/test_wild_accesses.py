@@ -70,3 +70,20 @@ def test_an_atomic_on_local_memory_is_an_error(backend, language, count):
     t = tv.trace(kernel, 1, 4, (np.zeros(4, np.int32),), backend=backend)
     assert errors(t) == [("invalid-pointer", "mine", count)]
     assert "only on global and shared memory" in t.findings[0].message
+
+
+NEIGHBOURS = """int main(int, char **argv) {
+    int first[4] = {1}, second[4] = {2}, *kept[2] = {first, second};
+    long far = atol(argv[1]);
+    kept[0] = first + far;
+    *kept[0] = 7;
+    *(int *)((size_t)first + 4 * far) = 7;
+    printf("%d %d", first[0], second[0]);
+}"""
+
+
+def test_a_pointer_in_memory_or_in_an_integer_does_not_reach_the_next_allocation(tmp_path):
+    (tmp_path / "main.cu").write_text(NEIGHBOURS)
+    run = tv.run(tmp_path / "main.cu", [str(2**38)])
+    assert run.output == "1 2"
+    assert sorted((each.line, each.kind) for each in run.findings) == [(5, "out-of-bounds"), (6, "invalid-pointer")]

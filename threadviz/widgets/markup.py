@@ -61,7 +61,7 @@ def listing(source: Listing, language: Language, marked: Mapping[int, str], *, t
         for at in shown
     )
     skipped = f'<div class="tv-remarks">The first {shown.start} lines are left out.</div>' if shown.start else ""
-    title = f'<div class="tv-remarks"><b>{escape(source.title)}</b></div>' if titled else ""
+    title = f'<div class="tv-remarks tv-file"><b>{escape(source.title)}</b></div>' if titled else ""
     return f'<div class="tv-listing">{title}{skipped}{"".join(rows)}</div>'
 
 

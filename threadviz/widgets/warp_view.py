@@ -76,7 +76,9 @@ class WarpView(Redrawn):
         if not stats:
             self._costs.value = self._picture.value = ""
             return
-        options = [(f"{stat.op} {stat.text}, line {span_of(stat).place}", at) for at, stat in enumerate(stats)]
+        options = [
+            (f"{stat.op} {stat.text}, line {span_of(stat).place}".replace("`", ""), at) for at, stat in enumerate(stats)
+        ]
         accesses = [(stat.op, stat.text) for stat in stats]  # without their lines, so that a variant keeps the choice
         kept = self._access.value if accesses == self._accesses else stats.index(_worst(stats))
         self._accesses = accesses

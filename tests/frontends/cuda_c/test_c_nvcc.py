@@ -186,3 +186,8 @@ def test_host_code_is_checked_too(tmp_path):
     file = tmp_path / "main.cu"
     file.write_text("int main() {\nint a = warpSize;\nint b = min(1.5f, a);\nreturn std::min(a, b) + sqrt(a);\n}")
     assert [(each.severity, each.line) for each in tv.run(file).findings] == [("warning", 2), ("warning", 3)]
+
+
+def test_a_plain_host_table_is_told_to_be_constant():
+    with pytest.raises(tv.KernelError, match=r"`W` is in the host's memory.*`__constant__`"):
+        tv.cuda_c("int W[2] = {1, 2};\n__global__ void k(int *o) { o[0] = W[threadIdx.x]; }")["k"]
