@@ -4,6 +4,7 @@ from typing import Any
 
 from threadviz.instrument.routine import I64, instruction
 from threadviz.model.pointers import (
+    FAR_OFFSET,
     GATHER,
     HIGHEST_OFFSET,
     LOWEST_OFFSET,
@@ -45,7 +46,9 @@ def _upper_bits(builder: Any, bits: Any) -> Any:
 def pointer_bits(builder: Any, handle: Any, offset: Any) -> Any:
     """The pointer as an integer, as in model/pointers.py."""
     upper = builder.shl(_permuted(builder, handle, SCATTER), I64(OFFSET_BITS))
-    bits = builder.add(upper, _between(builder, offset, I64(LOWEST_OFFSET), I64(HIGHEST_OFFSET)))
+    lower = builder.select(builder.icmp_signed(">", offset, I64(HIGHEST_OFFSET)), I64(FAR_OFFSET), offset)
+    lower = builder.select(builder.icmp_signed("<", offset, I64(LOWEST_OFFSET)), I64(-FAR_OFFSET), lower)
+    bits = builder.add(upper, lower)
     return builder.select(builder.icmp_signed("==", handle, I64(0)), offset, bits)
 
 
@@ -58,8 +61,8 @@ def handle_in(builder: Any, bits: Any) -> Any:
 def offset_in(builder: Any, bits: Any) -> Any:
     upper = _upper_bits(builder, bits)
     offset = builder.sub(bits, builder.shl(upper, I64(OFFSET_BITS)))
-    for edge, wild in ((LOWEST_OFFSET, -WILD_OFFSET), (HIGHEST_OFFSET, WILD_OFFSET)):
-        offset = builder.select(builder.icmp_signed("==", offset, I64(edge)), I64(wild), offset)
+    for far, wild in ((-FAR_OFFSET, -WILD_OFFSET), (FAR_OFFSET, WILD_OFFSET)):
+        offset = builder.select(builder.icmp_signed("==", offset, I64(far)), I64(wild), offset)
     return builder.select(builder.icmp_signed("==", upper, I64(0)), bits, offset)
 
 

@@ -10,7 +10,9 @@ WILD_OFFSET = 1 << 61
 
 OFFSET_BITS = 40
 LOWEST_OFFSET, HIGHEST_OFFSET = -(1 << OFFSET_BITS - 1), (1 << OFFSET_BITS - 1) - 1
-"""In an integer, these two stand for every offset that does not fit, and come back wild."""
+FAR_OFFSET = 0x5A_3C96_E100
+"""In an integer, this or its negative stands for every offset that does not fit, and comes back wild. It is no round
+number, so that no likely sum leads from it back into the array."""
 
 SCATTERED_BITS = 23  # all but the sign, so that a real pointer is a positive number
 GATHER = 5_184_445  # 2**23 over the golden ratio, whose small multiples all stay far from 0
@@ -30,13 +32,15 @@ def pointer_bits(handle: int, offset: int = 0) -> int:
     """
     if handle == 0:
         return offset
-    return (_permuted(handle, SCATTER) << OFFSET_BITS) + max(LOWEST_OFFSET, min(offset, HIGHEST_OFFSET))
+    if not LOWEST_OFFSET <= offset <= HIGHEST_OFFSET:
+        offset = FAR_OFFSET if offset > 0 else -FAR_OFFSET
+    return (_permuted(handle, SCATTER) << OFFSET_BITS) + offset
 
 
 def unpacked(bits: int) -> tuple[int, int]:
     """The handle and the offset of a pointer that was made an integer."""
     upper = (bits - LOWEST_OFFSET) >> OFFSET_BITS
     offset = bits - (upper << OFFSET_BITS)
-    if upper and offset in (LOWEST_OFFSET, HIGHEST_OFFSET):
+    if upper and abs(offset) == FAR_OFFSET:
         offset = WILD_OFFSET if offset > 0 else -WILD_OFFSET
     return _permuted(upper, GATHER), offset
