@@ -23,11 +23,11 @@ from threadviz.model.source import short_name
 from threadviz.pacing.display import showing_progress
 from threadviz.programs.account import Account, Reported
 from threadviz.programs.run import Run, account_of
-from threadviz.programs.whole import follow_file
+from threadviz.programs.whole import ProgramInterrupt, follow_file
 from threadviz.render.characters import CharacterMap, character_map
 
 _STYLES = {"error": "bold red", "warning": "bold dark_orange", "note": "bold"}
-_OK, _FAULTY, _CANNOT_RUN = 0, 1, 2
+_OK, _FAULTY, _CANNOT_RUN, _INTERRUPTED = 0, 1, 2, 130
 
 
 def check_file(
@@ -37,9 +37,12 @@ def check_file(
     path = Path(file).expanduser()
     path = path if path.exists() else example_programs.get(file, path)
     rules = [tuple(rule.split(":", 1)) if ":" in rule else rule for given in allow for rule in given.split(",")]
+    unfinished = _CANNOT_RUN
     try:
-        with showing_progress(path, args), _output_to_stderr():
+        with showing_progress(path, args, include=include), _output_to_stderr():
             run, _ = follow_file(path, args, backend, rules, include)  # type: ignore[arg-type]  # `allow_rules` checks the pairs
+    except ProgramInterrupt as interrupt:
+        run, unfinished = interrupt.run, _INTERRUPTED
     except ThreadvizError as error:
         print(printable(str(error)), file=sys.stderr)
         return _CANNOT_RUN
@@ -51,7 +54,7 @@ def check_file(
         _print_report(run, account, path)
     if account.error:
         print(printable(account.error), file=sys.stderr)
-    return _CANNOT_RUN if account.error else _FAULTY if account.faults else _OK
+    return unfinished if account.error else _FAULTY if account.faults else _OK
 
 
 @contextmanager

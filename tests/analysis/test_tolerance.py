@@ -120,3 +120,13 @@ def test_an_exercise_states_it():
 )
 def test_a_sweep_says_what_it_compared(expect, ending):
     assert repr(tv.sweep(thirds(expect), n=[1, 2, 3])) == f"No faults found in 3 cases{ending}"
+
+
+def third(out):
+    out[0] = 1 / 3
+
+
+def test_only_a_near_miss_is_said_to_be_perhaps_rounding():
+    near, far = (tv.trace(third, 1, 1, (np.zeros(1),), expect={"out": [each]}).findings[0] for each in (0.333333, 0.33))
+    assert (near.kind, far.kind) == ("wrong-value", "wrong-value")
+    assert ("`tolerance=`" in near.hint, "`tolerance=`" in far.hint) == (True, False)

@@ -144,3 +144,12 @@ def test_json_is_all_that_standard_output_holds(script):
         }
     ]
     assert [(f["kind"], f["launch"], f["count"], f["line"]) for f in report["findings"]] == [("unwritten", 0, 32, 8)]
+
+
+def test_ctrl_c_still_gives_the_report_so_far(script, capsys):
+    path = script("print('begun'); fill[1, (8, 9)](d, 0, 8); raise KeyboardInterrupt")
+    status, out, err = check(path, capsys)
+    assert (status, err) == (130, "script.py was stopped by Ctrl-C.\n")
+    assert out.startswith("begun\n\nscript.py:8: error (out-of-bounds)")
+    with pytest.raises(KeyboardInterrupt):
+        tv.run(path)

@@ -16,6 +16,8 @@ from threadviz.model.kernel import RNG_STATE, Site
 from threadviz.model.marks import Mark, has
 from threadviz.model.mask import HostMask, Mask
 
+_CLOSE = 1e-5  # relatively: as near as a number that is typed with six digits
+
 
 def _sites(recording: Recording, array: ArrayResult, stores: bool) -> list[Site]:
     handle = array.recording.view.array.handle
@@ -98,6 +100,17 @@ def _why_wrong(study: Study, array: ArrayResult, flat: int, arrays: list[ArrayRe
     return misread(study) or (next(filter(None, causes), "") if combined else "")
 
 
+def _perhaps_rounding(array: ArrayResult) -> str:
+    if array.tolerance is None or array.tolerance >= _CLOSE or array.expected is None:
+        return ""
+    if not np.allclose(array.recording.values(), array.expected, rtol=_CLOSE, atol=array.tolerance, equal_nan=True):
+        return ""
+    return (
+        "All the values are close. A small term may be missing; but if large terms cancel, or `expect` is rounded, "
+        "this may be only rounding, and a larger `tolerance=` allows for it."
+    )
+
+
 def _told_apart(got: np.generic, wanted: np.generic) -> tuple[str, str]:
     """Two numbers that differ, in full where their short forms are the same."""
     short = words.number(got.item()), words.number(wanted.item())
@@ -122,7 +135,8 @@ def _wrong_value(study: Study, array: ArrayResult, arrays: list[ArrayResult]) ->
         who = f"{recording.launch.describe(sample.writer[0])} writes it"
     message = _share(study, array, wrong, "wrong", f" ({recording.kernel.where(site.span)})" if site else "")
     message += f" {words.element(view.array, index)} is {got} and should be {wanted}{within([array.tolerance])}; {who}."
-    return _finding("wrong-value", "error", array, wrong, site, message, _why_wrong(study, array, flat, arrays))
+    hint = _why_wrong(study, array, flat, arrays) or _perhaps_rounding(array)
+    return _finding("wrong-value", "error", array, wrong, site, message, hint)
 
 
 def copy_findings(recording: Recording, array: ArrayResult, copied_bytes: int) -> Iterator[Finding]:

@@ -3,12 +3,13 @@
 import ast
 import re
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 
+from threadviz.frontends.cuda_c.headers import program_source
 from threadviz.pacing.outline import UNKNOWN, Call, Loop, Outline, Place, upper_bound
 
 _COMMENT_OR_STRING = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'""", re.DOTALL)
-_HEADER = re.compile(r'(?m)^[ \t]*#[ \t]*include[ \t]*"([\w./-]+)"')
 _MACRO = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+(.+)")
 _ASSIGNMENT = re.compile(r"(?<![\w.])(?P<name>\w+)(?P<member>\.\w+)?\s*=(?!=)")
 _UPDATE = re.compile(r"\b(\w+)\s*(?:[-+*/%]=|<<=|>>=|\+\+|--)|(?:\+\+|--)\s*(\w+)")
@@ -30,15 +31,11 @@ _AS_PYTHON = (
 )
 
 
-def read_program(path: Path) -> Outline:
-    """The outline of the file, and of the headers that it names in its own folder or below."""
-    outline, folder = Outline(), path.resolve().parent
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    _Reader(outline, path.name, text).read()
-    for name in dict.fromkeys(_HEADER.findall(text)):
-        header = (folder / name).resolve()
-        if header.is_relative_to(folder) and header.is_file():
-            _Reader(outline, name, header.read_text(encoding="utf-8-sig", errors="replace")).read()
+def read_program(path: Path, include: Sequence[Path]) -> Outline:
+    """The outline of the file and of its headers."""
+    outline, text = Outline(), path.read_text(encoding="utf-8-sig", errors="replace")
+    for file in program_source(text, path, include).files:
+        _Reader(outline, file.name, file.text).read()
     return outline
 
 

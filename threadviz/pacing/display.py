@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -13,6 +14,7 @@ from rich.text import Text
 
 from threadviz.analysis.report import printable
 from threadviz.backends import progress
+from threadviz.pacing.sizes import ProgramSizes
 from threadviz.pacing.watch import Watch
 
 # All in seconds.
@@ -62,11 +64,13 @@ class _Bar:
 
 
 @contextmanager
-def showing_progress(path: Path, argv: Sequence[str], clock: Callable[[], float] = time.monotonic) -> Iterator[None]:
+def showing_progress(
+    path: Path, argv: Sequence[str], clock: Callable[[], float] = time.monotonic, *, include: Sequence[Path] = ()
+) -> Iterator[None]:
     """Show the progress of the program at `path` while it runs in this context. A quick program shows nothing."""
     console = Console(file=sys.stderr)  # as it is now: a script may redirect it
     display = _Bar(console) if console.is_interactive and console.file.isatty() else _Lines(console)
-    watch = Watch(path.absolute(), tuple(argv), display, clock)
+    watch = Watch(partial(ProgramSizes, path.absolute(), argv, include), display, clock)
     try:
         with progress.watching(watch.report), progress.watching_launches(watch.staged):
             yield

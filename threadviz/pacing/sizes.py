@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from threadviz.backends.progress import Running
+from threadviz.model.errors import ThreadvizError
 from threadviz.pacing.c_outline import read_program
 from threadviz.pacing.names import Names, Size
 from threadviz.pacing.outline import Call, Loop, Outline, Place
@@ -37,10 +38,10 @@ class Repetition:
 
 
 class ProgramSizes:
-    def __init__(self, path: Path, argv: Sequence[str]) -> None:
+    def __init__(self, path: Path, argv: Sequence[str], include: Sequence[Path] = ()) -> None:
         try:
-            self._outline = read_script(path, argv) if path.suffix.lower() == ".py" else read_program(path)
-        except (OSError, SyntaxError, ValueError, *_TOO_DEEP):  # the first three, if it changed after it was started
+            self._outline = read_script(path, argv) if path.suffix.lower() == ".py" else read_program(path, include)
+        except (OSError, SyntaxError, ValueError, ThreadvizError, *_TOO_DEEP):  # it may have changed since it started
             self._outline = Outline()
         self._names = Names(self._outline, argv)
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Protocol
 
 from threadviz.backends.progress import Running, Stage
@@ -91,8 +90,8 @@ class _Stopwatch:
 class Watch:
     """`staged` and `report` take what `backends.progress` tells. Compiling is not timed: no size changes it."""
 
-    def __init__(self, path: Path, argv: tuple[str, ...], display: Display, clock: Callable[[], float]) -> None:
-        self._path, self._argv, self._display, self._stopwatch = path, argv, display, _Stopwatch(clock)
+    def __init__(self, read_sizes: Callable[[], ProgramSizes], display: Display, clock: Callable[[], float]) -> None:
+        self._read_sizes, self._display, self._stopwatch = read_sizes, display, _Stopwatch(clock)
         self._is_new = False
         """Whether this is the first launch of its kernel, which is compiled as it is prepared and analysed."""
         self._compiled: set[str] = set()
@@ -105,7 +104,7 @@ class Watch:
 
     @cached_property
     def _sizes(self) -> ProgramSizes:
-        return ProgramSizes(self._path, self._argv)
+        return self._read_sizes()
 
     def staged(self, stage: Stage, running: Running) -> None:
         now, was_slow = self._stopwatch.read(), self._pass.first is not None

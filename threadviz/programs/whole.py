@@ -16,6 +16,14 @@ from threadviz.programs.script import run_script
 Folders = Iterable[str | PathLike[str]]
 
 
+class ProgramInterrupt(KeyboardInterrupt):
+    """Ctrl-C has stopped a program. `run` has what it printed and what was found until then."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.run = run
+
+
 def _read(path: Path) -> str:
     if not path.is_file():
         raise KernelError(f"{path} is not a file." if path.exists() else f"There is no file {path}.")
@@ -42,6 +50,8 @@ def _follow(
         return journal.finish(ended=False), None
     except ThreadvizError as error:
         return journal.finish(error=str(error), ended=False), error
+    except KeyboardInterrupt as interrupt:
+        raise ProgramInterrupt(journal.finish(error=f"{name} was stopped by Ctrl-C.", ended=False)) from interrupt
     return journal.finish(status), None
 
 

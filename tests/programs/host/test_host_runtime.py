@@ -124,3 +124,8 @@ def test_no_size_pitch_or_pointer_makes_a_call_leave_its_allocation(program):
     """)
     assert run.output == "0 1"
     assert {kind for _, kind, _ in faults(run)} >= {"copy-overrun", "invalid-pointer", "out-of-bounds"}
+
+
+def test_long_double_has_its_mathematics(program):
+    run = program('int main(int n, char **) { printf("%.1Lf", powl(sqrtl(16.0L * n), 2) + fabsl(-0.5L)); }')
+    assert (run.output, run.findings) == ("16.5", [])

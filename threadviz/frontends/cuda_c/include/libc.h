@@ -68,6 +68,13 @@ inline unsigned sleep(unsigned seconds) { __tv_sleep(seconds * 1000000000L); ret
 inline int usleep(unsigned microseconds) { __tv_sleep(microseconds * 1000L); return 0; }
 #endif
 
+// A `long double` is computed with as a `double`.
+#define __TV_LONG1(name) inline long double name##l(long double x) { return name((double)x); }
+#define __TV_LONG2(name) inline long double name##l(long double x, long double y) { return name((double)x, (double)y); }
+__TV_LONG1(sqrt) __TV_LONG1(fabs) __TV_LONG1(exp) __TV_LONG1(log) __TV_LONG1(log2) __TV_LONG1(log10) __TV_LONG1(floor)
+__TV_LONG1(ceil) __TV_LONG1(round) __TV_LONG1(sin) __TV_LONG1(cos) __TV_LONG1(tan) __TV_LONG1(asin) __TV_LONG1(acos)
+__TV_LONG1(atan) __TV_LONG2(atan2) __TV_LONG2(pow) __TV_LONG2(fmod) __TV_LONG2(fmin) __TV_LONG2(fmax)
+
 namespace std {
 using ::malloc, ::calloc, ::realloc, ::free, ::memcpy, ::memmove, ::memset, ::memcmp, ::strcmp, ::strncmp, ::strlen;
 using ::strcpy, ::strcat, ::strtol, ::strtoul, ::strtod, ::atoi, ::atol, ::atoll, ::atof, ::exit, ::abort, ::rand, ::srand;

@@ -151,14 +151,16 @@ class Diagnostics:
         if not any(hints) and re.search(_UNKNOWN, errors[0].message):
             hints.append(missing_headers_hint(self._source))
             if macro := _lacking_macro(errors):
-                hints.append(self.macro_hint(macro))
+                hints.append(self._macro_hint(macro))
         return self._error(KernelError, "\n".join([*parts, *dict.fromkeys(filter(None, hints))]), errors)
 
     def _error(self, kind: type[ThreadvizError], message: str, errors: list[Diagnostic]) -> ThreadvizError:
         span = next(filter(None, map(self._span, errors)), None)
         return kind(message, line=span.line, file=span.listing.file) if span else kind(message)
 
-    def macro_hint(self, macro: str) -> str:
+    def _macro_hint(self, macro: str) -> str:
+        if self._source.reads_headers:  # a whole program, which takes no `constants`
+            return f"If `{macro}` is a macro that your build sets with -D, add a `#define` for it."
         return f'If `{macro}` is a macro, define it, or pass `constants={{"{macro}": ...}}`.'
 
     def feature(self, error: Diagnostic) -> str | None:

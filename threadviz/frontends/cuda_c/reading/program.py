@@ -41,9 +41,6 @@ class _HostDiagnostics(Diagnostics):
             return f"this part of the standard library (`{found[2]}::{found[1]}`)"
         return None
 
-    def macro_hint(self, macro: str) -> str:
-        return f"If `{macro}` is a macro that your build sets with -D, add a `#define` for it."
-
 
 def _only_on_device(cursor: Cursor) -> bool:
     """Such a function is read with the kernels, in the compiler's other mode."""
