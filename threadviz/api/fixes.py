@@ -19,6 +19,7 @@ from threadviz.model.errors import LaunchError, LimitError
 from threadviz.model.kernel import Space
 from threadviz.model.launch import MAX_BLOCK_THREADS, Dim3, Launch, rank, volume
 from threadviz.model.marks import Mark, has
+from threadviz.model.resources import most_block_threads
 
 _MOST_FIXES = 3
 _FEWEST_RUNS, _MOST_RUNS = 3, 12
@@ -110,7 +111,7 @@ def _search(before: Result, rerun: Rerun) -> list[Fix]:
         for launch in _valid(launches.candidates(Study(before.recording)))
         if launch.block not in found and (launch.grid, launch.block) != (old.grid, old.block)
         if launch.threads <= _MOST_THREADS * max(size, old.threads)
-        if launch.block_threads <= (before.kernel.launch_bound or MAX_BLOCK_THREADS)
+        if launch.block_threads <= most_block_threads(before.kernel)
     )
     for launch in islice(untried, min(max(_WORK // (size + old.threads), _FEWEST_RUNS), _MOST_RUNS)):
         with suppress(LaunchError, LimitError):

@@ -4,7 +4,7 @@ import math
 
 from threadviz.model.errors import LaunchError
 from threadviz.model.kernel import Kernel, Space
-from threadviz.model.launch import Launch
+from threadviz.model.launch import MAX_BLOCK_THREADS, Launch
 from threadviz.model.limits import limits, most_shared_bytes
 
 _ATTRIBUTE = "cudaFuncAttributeMaxDynamicSharedMemorySize"
@@ -22,6 +22,11 @@ def static_bytes(kernel: Kernel, space: Space) -> int:
     """The size of the kernel's arrays of fixed shape in this space."""
     arrays = (array for array in kernel.arrays if array.space == space)
     return sum(math.prod(array.shape) * array.dtype.itemsize for array in arrays if array.shape is not None)
+
+
+def most_block_threads(kernel: Kernel) -> int:
+    """CUDA's limit, or the kernel's launch bound where that is lower."""
+    return min(kernel.launch_bound or MAX_BLOCK_THREADS, MAX_BLOCK_THREADS)
 
 
 def require_resources(kernel: Kernel, launch: Launch) -> None:

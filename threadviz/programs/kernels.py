@@ -15,6 +15,7 @@ from threadviz.model.errors import KernelError, LaunchError
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import ArgumentType, Kernel
 from threadviz.model.launch import MAX_BLOCK_THREADS, spelled, whole_number
+from threadviz.model.resources import most_block_threads
 from threadviz.programs import queries
 from threadviz.programs.configuration import FORMS, Configuration, LaunchTypeError, LaunchValueError
 from threadviz.programs.exceptions import both, refused_by_driver
@@ -97,7 +98,7 @@ class Dispatcher(Jitted):
         return [tuple(map(queries.numba_type, types)) for types in self._argument_types()]
 
     def get_max_threads_per_block(self, signature: Any = None) -> Any:
-        return self._answer(queries.max_threads_per_block, signature)
+        return self._answer(most_block_threads, signature)
 
     def get_shared_mem_per_block(self, signature: Any = None) -> Any:
         return self._answer(queries.shared_mem_per_block, signature)

@@ -1,6 +1,5 @@
 """What a program can ask of a compiled kernel, where the answer follows from its source."""
 
-import math
 from typing import Any
 
 import numba
@@ -8,17 +7,11 @@ import numpy as np
 
 from threadviz.frontends.python.dtypes import dtype_of, element_dtype, numba_class
 from threadviz.model.kernel import ArgumentType, ArrayType, Kernel, ScalarType, Space, TupleType
-from threadviz.model.launch import MAX_BLOCK_THREADS
-
-
-def max_threads_per_block(kernel: Kernel) -> int:
-    return min(kernel.launch_bound or MAX_BLOCK_THREADS, MAX_BLOCK_THREADS)
+from threadviz.model.resources import static_bytes
 
 
 def shared_mem_per_block(kernel: Kernel) -> int:
-    """The bytes of static shared memory. Dynamic arrays have no shape."""
-    shared = [array for array in kernel.arrays if array.space == Space.SHARED]
-    return sum(math.prod(array.shape) * array.dtype.itemsize for array in shared if array.shape)
+    return static_bytes(kernel, Space.SHARED)
 
 
 def numba_type(ours: ArgumentType) -> Any:

@@ -86,5 +86,4 @@ def _reset(process: Process) -> None:
         if variable.residence == "device":
             data = process.heap.rest(pointer_bits(handle), ("symbol",))
             data[:] = 0
-            for offset, part in variable.data.items():
-                data[offset : offset + len(part)] = np.frombuffer(part, np.uint8)
+            variable.initialise(data.data)

@@ -53,8 +53,7 @@ class _Execution:
         for each in self._code.objects:
             space = _SPACES[each.residence]
             data = heap.rest(heap.allocate(each.type.size, space, f"`{each.name}`", each.span), (space,))
-            for offset, part in each.data.items():
-                data.data[offset : offset + len(part)] = part
+            each.initialise(data.data)
         status, pending = 0, self._process.pending
         try:
             try:

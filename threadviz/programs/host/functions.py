@@ -1,9 +1,9 @@
 """CUDA's calls that set a kernel's attributes, or ask for them and for its occupancy."""
 
 from threadviz.model.kernel import Kernel, Space
-from threadviz.model.launch import MAX_BLOCK_THREADS, WARP_SIZE
+from threadviz.model.launch import WARP_SIZE
 from threadviz.model.limits import limits, most_shared_bytes
-from threadviz.model.resources import static_bytes
+from threadviz.model.resources import most_block_threads, static_bytes
 from threadviz.programs.host.device import MULTIPROCESSOR_BLOCKS, MULTIPROCESSOR_THREADS, fill_struct
 from threadviz.programs.host.errors import (
     INVALID_FUNCTION,
@@ -77,7 +77,7 @@ def _attributes(process: Process, out: int, pointer: int) -> None:
     figures = {
         "sharedSizeBytes": static_bytes(kernel, Space.SHARED),
         "constSizeBytes": sum(a.data.nbytes for a in kernel.arrays if a.space == Space.CONSTANT and a.data is not None),
-        "maxThreadsPerBlock": min(kernel.launch_bound or MAX_BLOCK_THREADS, MAX_BLOCK_THREADS),
+        "maxThreadsPerBlock": most_block_threads(kernel),
         "numRegs": _REGISTERS,
         **dict.fromkeys(("ptxVersion", "binaryVersion"), 75),
         "maxDynamicSharedSizeBytes": _most_dynamic_bytes(kernel),

@@ -32,22 +32,22 @@ class Kernels:
 
     def __init__(self, source: Source, names: Sequence[str]) -> None:
         module = Module(source) if names else None
-        self._declared = {name: module[name] for name in names} if module else {}
-        self._current = dict(self._declared)
+        self._kernels = {name: module[name] for name in names} if module else {}
         self.carveouts: dict[str, int] = {}
         """The share of its cache that each would like as shared memory, which is only a wish."""
 
     def __contains__(self, name: str) -> bool:
-        return name in self._current
+        return name in self._kernels
 
     def __getitem__(self, name: str) -> KernelSource:
-        return self._current[name]
+        return self._kernels[name]
 
     def opt_in(self, name: str, nbytes: int) -> None:
-        self._current[name] = self._current[name].opted_in(nbytes)
+        self._kernels[name] = self._kernels[name].opted_in(nbytes)
 
     def lowered(self, name: str) -> Kernel:
         """The kernel for arguments of its own types, for questions that come before any launch."""
-        source, types = self[name], parameter_types(self._declared[name]) or {}
+        source = self._kernels[name]
+        types = parameter_types(source) or {}
         values = tuple(map(_any_value, types.values()))
         return source.lower(read_arguments(source.name, source.parameters, values).types, {})

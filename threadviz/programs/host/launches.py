@@ -180,7 +180,7 @@ def _check_pointer(process: Process, traced: Trace, name: str, pointer: int) -> 
         hint = "Use the variable by its name inside the kernel, or pass what `cudaGetSymbolAddress` gives."
     process.found(
         "invalid-pointer",
-        f"The launch on line {process.place} gives `{name}` a pointer to {process.heap.describe(pointer)}. "
+        f"{process.subject} gives `{name}` a pointer to {process.heap.describe(pointer)}. "
         "A GPU stops the kernel with an illegal memory access.",
         hint,
     )

@@ -69,10 +69,9 @@ class DeviceMemory(Calls):
 
     def _require(self, name: str, ctype: CType, most: int, where: str) -> None:
         if ctype.size > most:
-            line = self.builder.span.line
+            span = self.builder.span
             raise LimitError(
-                f"`{name}` (line {self.builder.span.place}) takes {ctype.size:,} bytes, and {where} holds {most:,}.",
-                line=line,
+                f"`{name}` (line {span.place}) takes {ctype.size:,} bytes, and {where} holds {most:,}.", line=span.line
             )
 
     def string(self, text: bytes) -> Address:

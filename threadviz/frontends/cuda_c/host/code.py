@@ -19,6 +19,11 @@ class Object:
     data: dict[int, bytes]
     """By offset. All else starts as zero."""
 
+    def initialise(self, zeros: memoryview) -> None:
+        """Write its first value into memory that is all zero."""
+        for offset, part in self.data.items():
+            zeros[offset : offset + len(part)] = part
+
 
 @dataclass(frozen=True)
 class Argument:
