@@ -22,14 +22,14 @@ from threadviz.model.launch import Dim3
 from threadviz.model.limits import Limits, limits
 
 if TYPE_CHECKING:
-    from threadviz.api.exercise import Exercise
-    from threadviz.course import exercises
+    from threadviz.course.builtin import exercises
+    from threadviz.course.exercise import Exercise
     from threadviz.frontends.cuda_c import cuda_c
     from threadviz.gallery import examples
     from threadviz.gallery.programs import example_programs
-    from threadviz.programs.emulation import emulate
+    from threadviz.programs.emulate.emulation import emulate
     from threadviz.programs.run import Run
-    from threadviz.programs.whole import run
+    from threadviz.programs.run_file import run
     from threadviz.widgets.explorer import explore
 
 __all__ = [
@@ -64,15 +64,15 @@ __all__ = [
 
 # Imported on first use, so that tracing needs only NumPy and Numba.
 _LAZY = {
-    "Exercise": "api.exercise",
+    "Exercise": "course.exercise",
     "Run": "programs.run",
     "cuda_c": "frontends.cuda_c",
-    "emulate": "programs.emulation",
+    "emulate": "programs.emulate.emulation",
     "example_programs": "gallery.programs",
     "examples": "gallery",
-    "exercises": "course",
+    "exercises": "course.builtin",
     "explore": "widgets.explorer",
-    "run": "programs.whole",
+    "run": "programs.run_file",
 }
 
 

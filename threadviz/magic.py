@@ -17,8 +17,8 @@ def register(shell: Any) -> None:
 
         Their arguments and their launch are guessed, and can be changed in the widget. C with a `main` is run whole.
         """
-        from threadviz.api.guessing.cells import proposals_in  # loading the extension must be quick
-        from threadviz.programs.whole import follow_c
+        from threadviz.guessing.cells import proposals_in  # loading the extension must be quick
+        from threadviz.programs.run_file import follow_c
         from threadviz.widgets.explorer import explore
         from threadviz.widgets.guessed_explorer import GuessedExplorer, Refusal
 

@@ -2,7 +2,7 @@ import pytest
 
 import threadviz as tv
 from threadviz.api.problem import launch_for
-from threadviz.course import indices, launches
+from threadviz.course.builtin import indices, launches
 from threadviz.course.solutions import solutions
 
 # What each faulty kernel is there to teach.

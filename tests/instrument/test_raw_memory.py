@@ -1,8 +1,8 @@
 import numpy as np
 from numba import njit
 
+from threadviz.instrument.jitable import routine
 from threadviz.instrument.memory import get, get8, put, set8
-from threadviz.instrument.routine import routine
 
 
 @routine

@@ -8,7 +8,7 @@ from numba import cuda
 
 import threadviz as tv
 from threadviz.programs import run as run_module
-from threadviz.programs import verdicts
+from threadviz.programs.emulate import verdicts
 
 
 def fill(out):

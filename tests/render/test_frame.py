@@ -3,9 +3,9 @@ import pytest
 
 from threadviz.render import palette
 from threadviz.render.cells import Cells, Labels, Shading
+from threadviz.render.fault_styles import Key, Sign, swatch
 from threadviz.render.frame import draw
 from threadviz.render.sheet import Sheet
-from threadviz.render.signs import Key, Sign, swatch
 from threadviz.render.viewport import Viewport
 
 FAULT = Sign("fault", "error", "crossed", "solid")

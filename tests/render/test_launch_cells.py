@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import threadviz as tv
-from threadviz.analysis.activity import thread_activity
+from threadviz.analysis.reruns.activity import thread_activity
 from threadviz.api.trace import result_of
 from threadviz.render import palette
 from threadviz.render.frame import draw

@@ -1,6 +1,6 @@
 import numpy as np
 
-from threadviz.analysis.schedules import Outcome
+from threadviz.analysis.reruns.schedules import Outcome
 from threadviz.render.outcome_cells import Comparison
 
 

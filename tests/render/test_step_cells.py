@@ -5,7 +5,7 @@ import threadviz as tv
 from threadviz.api.trace import result_of
 from threadviz.render.frame import draw
 from threadviz.render.step_cells import READ, UPDATED, WRITTEN, StepCells
-from threadviz.render.timeline import Timeline
+from threadviz.render.time_steps import Timeline
 from threadviz.render.viewport import Viewport
 
 

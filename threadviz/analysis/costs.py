@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from threadviz.backends.recording import Recording
 from threadviz.backends.runner import Probe, Runner
 from threadviz.instrument import requests as layout
-from threadviz.instrument.table import WORD
+from threadviz.instrument.layout import WORD
 from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Array, Site, Space
 from threadviz.model.launch import WARP_SIZE

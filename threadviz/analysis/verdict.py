@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from threadviz.analysis import bounds, control, coverage, log, races
-from threadviz.analysis.causes.study import Study
+from threadviz.analysis.causes.context import Study
+from threadviz.analysis.checks import bounds, control, coverage, races
 from threadviz.analysis.options import Options, expected_values
+from threadviz.analysis.reruns import log
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.tolerance import tolerance_for, wrong_values
 from threadviz.backends.plan import View
 from threadviz.backends.recording import Recording
 from threadviz.backends.records import ArrayRecording
-from threadviz.instrument import table as at
+from threadviz.instrument import layout as at
 from threadviz.model.finding import Finding, example_of, worst_first
 from threadviz.model.kernel import Kernel, Space
 

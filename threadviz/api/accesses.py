@@ -6,7 +6,8 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from threadviz.analysis import log, places
+from threadviz.analysis import places
+from threadviz.analysis.reruns import log
 from threadviz.backends.plan import View
 from threadviz.backends.recording import Recording
 from threadviz.backends.runner import Probe

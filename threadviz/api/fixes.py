@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from threadviz.analysis.causes import launches
+from threadviz.analysis.causes.context import Study
 from threadviz.analysis.causes.launches import Candidate, spelled
 from threadviz.analysis.causes.rows import spilling
-from threadviz.analysis.causes.study import Study
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace, result_of

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from threadviz.analysis import words
 from threadviz.analysis.causes.refusals import invalid_launch
-from threadviz.analysis.report import printable
 from threadviz.analysis.tolerance import within
+from threadviz.analysis.wording import words
+from threadviz.analysis.wording.report import printable
 from threadviz.api.problem import Problem, launch_for
 from threadviz.api.progress_bar import in_notebook, progress_bar
 from threadviz.api.trace import result_of
@@ -107,7 +107,7 @@ class Sweep:
         if not in_notebook():
             return {"text/plain": repr(self)}
         # By name, since widgets are built on this part and tracing must work without them.
-        return import_module("threadviz.widgets.sweep_view").sweep_bundle(self)
+        return import_module("threadviz.widgets.tabs.sweep_view").sweep_bundle(self)
 
 
 def verdicts_of(swept: Sweep) -> Verdicts:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from threadviz.analysis.activity import ThreadStats, thread_activity
 from threadviz.analysis.costs import LineStat, Profile, WarpStat, profile
 from threadviz.analysis.options import Allowed, Options
-from threadviz.analysis.report import report
+from threadviz.analysis.reruns.activity import ThreadStats, thread_activity
 from threadviz.analysis.result import Result
 from threadviz.analysis.verdict import analyse, array_result
+from threadviz.analysis.wording.report import report
 from threadviz.api.accesses import Accesses, find_accesses, find_view, linear_index
 from threadviz.api.array_trace import ArrayTrace, array_of
 from threadviz.backends.arguments import read_arguments

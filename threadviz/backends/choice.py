@@ -6,7 +6,7 @@ from functools import cache
 import numba
 import numpy as np
 
-from threadviz.backends.cpu import Cpu
+from threadviz.backends.cpu.device import Cpu
 from threadviz.backends.device import Device
 from threadviz.backends.jobs import uploaded
 from threadviz.model.errors import BackendError
@@ -23,7 +23,7 @@ def _gpu() -> tuple[Device | None, str]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Numba's built-in CUDA target says that it is deprecated
-            from threadviz.backends.gpu_memory import cuda
+            from threadviz.backends.gpu.memory import cuda
 
             if not cuda.is_available():
                 return None, "Numba finds no NVIDIA GPU, or no driver or CUDA compiler for it"
@@ -32,7 +32,7 @@ def _gpu() -> tuple[Device | None, str]:
             if tuple(card.compute_capability) < _OLDEST_GPU:
                 return None, f"the {name} is older than compute capability 7.0"
 
-            from threadviz.backends.gpu import Gpu
+            from threadviz.backends.gpu.device import Gpu
 
             gpu = Gpu()
             sent = np.arange(64, dtype=np.uint8)

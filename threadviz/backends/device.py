@@ -13,7 +13,7 @@ from threadviz.instrument.program import Program
 from threadviz.model.launch import Launch
 
 Bytes = NDArray[np.uint8]
-Reduction = Callable[[int, int, int], None]  # a routine of instrument/census.py
+Reduction = Callable[[int, int, int], None]  # a routine of instrument/reductions.py
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Runs a routine of instrument/census.py or instrument/search.py on a backend."""
+"""Runs a routine of instrument/reductions.py or instrument/search.py on a backend."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.device import Device, Memory, Reduction
-from threadviz.instrument import table as at
+from threadviz.instrument import layout as at
 
 
 def uploaded(device: Device, data: NDArray[Any]) -> Memory:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from threadviz.backends.device import Bytes, Device, Memory, Reduction
 from threadviz.backends.jobs import run_job, uploaded
+from threadviz.instrument import layout as at
 from threadviz.instrument import search
-from threadviz.instrument import table as at
 from threadviz.model.mask import Bools, HostMask, Mask
 
 Ints = NDArray[np.int64]

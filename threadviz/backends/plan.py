@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.arguments import Arguments, ArrayArgument, c_strides, convert_scalar, host_array, sharing_groups
+from threadviz.instrument import layout as at
 from threadviz.instrument import scheduler
-from threadviz.instrument import table as at
 from threadviz.instrument.program import Program
 from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Array, Space

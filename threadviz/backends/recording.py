@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from threadviz.backends.plan import View
 from threadviz.backends.runner import Run, Runner
-from threadviz.instrument import table as at
+from threadviz.instrument import layout as at
 from threadviz.model.kernel import Kernel, Operation, Site
 from threadviz.model.launch import Launch
 

@@ -13,8 +13,8 @@ from threadviz.backends.jobs import run_job, uploaded
 from threadviz.backends.marks import ALL_MARKS, Ints, Marks
 from threadviz.backends.plan import View
 from threadviz.backends.recording import Recording
-from threadviz.instrument import census
-from threadviz.instrument import table as at
+from threadviz.instrument import layout as at
+from threadviz.instrument import reductions
 from threadviz.model.kernel import Space
 from threadviz.model.marks import Mark, has
 
@@ -41,18 +41,18 @@ class ArrayRecording:
         flags = recording.run.shown_slot if view.buffer.space == Space.SHARED else recording.run.records
         fields = {
             **self._layout,
-            census.SIZE: view.size,
-            census.WRITES: self._address(self._keys(writes=True)),
-            census.READS: self._address(self._keys(writes=False)),
-            census.FLAGS: 0 if view.buffer.flags is None else flags.address + view.buffer.flags + self._first,
-            census.OUTPUT: marks.address,
-            census.CONFLICT_MARK: Mark.RACE_WARNING if unsure else Mark.RACE_ERROR,
-            census.WITHIN_WARP_MARK: Mark.RACE_WARNING if unsure or recording.partial_syncwarp else Mark.RACE_ERROR,
-            census.OWNER_THREADS: 1 if view.buffer.order is None else recording.launch.block_threads,
-            census.HISTOGRAM + census.HISTOGRAM_BYTES - at.WORD: 0,
+            reductions.SIZE: view.size,
+            reductions.WRITES: self._address(self._keys(writes=True)),
+            reductions.READS: self._address(self._keys(writes=False)),
+            reductions.FLAGS: 0 if view.buffer.flags is None else flags.address + view.buffer.flags + self._first,
+            reductions.OUTPUT: marks.address,
+            reductions.CONFLICT_MARK: Mark.RACE_WARNING if unsure else Mark.RACE_ERROR,
+            reductions.WITHIN_WARP_MARK: Mark.RACE_WARNING if unsure or recording.partial_syncwarp else Mark.RACE_ERROR,
+            reductions.OWNER_THREADS: 1 if view.buffer.order is None else recording.launch.block_threads,
+            reductions.HISTOGRAM + reductions.HISTOGRAM_BYTES - at.WORD: 0,
         }
-        job = run_job(device, census.mark, view.size, fields)
-        histogram = device.download(job, census.HISTOGRAM, census.HISTOGRAM_BYTES).view(np.int64)
+        job = run_job(device, reductions.mark, view.size, fields)
+        histogram = device.download(job, reductions.HISTOGRAM, reductions.HISTOGRAM_BYTES).view(np.int64)
         return Marks(device, marks, view.shape, histogram)
 
     def count(self, wanted: Mark) -> int:
@@ -90,9 +90,9 @@ class ArrayRecording:
         flat = view.strides == c_strides(view.shape, view.itemsize)
         shape, strides = ((view.size,), (view.itemsize,)) if flat else (view.shape, view.strides)
         return {
-            census.NDIM: len(shape),
-            **{census.SHAPE + axis * at.WORD: length for axis, length in enumerate(shape)},
-            **{census.STRIDES + axis * at.WORD: stride // view.buffer.unit for axis, stride in enumerate(strides)},
+            reductions.NDIM: len(shape),
+            **{reductions.SHAPE + axis * at.WORD: length for axis, length in enumerate(shape)},
+            **{reductions.STRIDES + axis * at.WORD: stride // view.buffer.unit for axis, stride in enumerate(strides)},
         }
 
     def _keys(self, writes: bool) -> _Field:
@@ -131,7 +131,7 @@ class Sample:
 
     @cached_property
     def marks(self) -> NDArray[np.uint8]:
-        in_c_order = {census.NDIM: 1, census.STRIDES: 1}
+        in_c_order = {reductions.NDIM: 1, reductions.STRIDES: 1}
         return self._gather(self._array.marks.memory.address, 1, np.uint8, in_c_order)
 
     @cached_property
@@ -164,9 +164,9 @@ class Sample:
         if not size:
             return np.zeros(self._flat.shape, dtype)
         output = device.allocate(size * itemsize, zeroed=False)
-        fields = {census.SIZE: size, census.CHOSEN: self._chosen.address, census.OUTPUT: output.address}
-        fields |= {census.DATA: address, census.UNIT_BYTES: pitch, census.ITEM_BYTES: itemsize}
-        _job = run_job(device, census.gather, size, fields | (layout or self._array._layout))
+        fields = {reductions.SIZE: size, reductions.CHOSEN: self._chosen.address, reductions.OUTPUT: output.address}
+        fields |= {reductions.DATA: address, reductions.UNIT_BYTES: pitch, reductions.ITEM_BYTES: itemsize}
+        _job = run_job(device, reductions.gather, size, fields | (layout or self._array._layout))
         return device.download(output, 0, size * itemsize).view(dtype).reshape(self._flat.shape)
 
 

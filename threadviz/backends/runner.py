@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.arguments import Arguments, host_array
-from threadviz.backends.cpu import Cpu
+from threadviz.backends.cpu.device import Cpu
 from threadviz.backends.device import Device, Memory
 from threadviz.backends.plan import Buffer, Plan, View, make_plan
-from threadviz.instrument import table as at
+from threadviz.instrument import layout as at
 from threadviz.instrument.program import Program, instrument
 from threadviz.instrument.rewrite import Build
 from threadviz.model.errors import KernelError, LimitError

@@ -1,15 +1,1 @@
-"""The built-in exercises. Their answers are in `solutions`, which nothing here imports.
-
->>> import threadviz as tv
->>> tv.exercises["round-up"].check(lambda n: (n // 8, 8)).ok
-False
-"""
-
-from threadviz.api.exercise import Exercise
-from threadviz.course import cooperation, coverage, indices, launches, traffic
-
-__all__ = ["exercises"]
-
-exercises: dict[str, Exercise] = (
-    launches.exercises | indices.exercises | coverage.exercises | cooperation.exercises | traffic.exercises
-)
+"""Exercises, and the marking of answers to them."""

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
-from threadviz.analysis.report import printable
+from threadviz.analysis.wording.report import printable
 from threadviz.export import templates
 from threadviz.render import palette
 from threadviz.render.palette import Pixels

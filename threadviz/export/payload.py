@@ -17,7 +17,7 @@ from threadviz.model.marks import Mark
 from threadviz.model.source import Language, Listing, need_titles
 from threadviz.render import palette
 from threadviz.render.array_cells import ArrayCells, Show, default_show
-from threadviz.render.signs import Sign, stencil
+from threadviz.render.fault_styles import Sign, stencil
 
 _MOST_VALUE_BYTES = 16_000  # of one array, packed. Noise does not pack, and the map is about threads.
 _MOST_VALUE_TEXTS = 4096

@@ -2,14 +2,14 @@
 
 import math
 
-from threadviz.analysis.report import printable
-from threadviz.analysis.words import counted
+from threadviz.analysis.wording.report import printable
+from threadviz.analysis.wording.words import counted
 from threadviz.export.drawing import MUTED, Bitmap, Box, Drawing, Line, Run, length, prose, wrapped
 from threadviz.export.subject import Look, Outcome, Sentence, launch_code, launch_sum, sentences
 from threadviz.render import palette
 from threadviz.render.cells import Cells
+from threadviz.render.fault_styles import Key, swatch
 from threadviz.render.frame import RING_RADIUS, draw
-from threadviz.render.signs import Key, swatch
 from threadviz.render.viewport import Viewport
 
 WIDTH = 720

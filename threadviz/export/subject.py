@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from threadviz.analysis.result import Result
-from threadviz.analysis.words import counted
+from threadviz.analysis.wording.words import counted
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Severity
 from threadviz.model.launch import Launch, rank

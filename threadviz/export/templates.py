@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from threadviz.analysis.report import printable
+from threadviz.analysis.wording.report import printable
 
 
 @cache

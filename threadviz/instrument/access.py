@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from threadviz.instrument import table as at
+from threadviz.instrument import layout as at
 from threadviz.instrument.events import Index, is_probed, report, reserve, row_of, write_entry
+from threadviz.instrument.jitable import I1, I64, instruction, rare_routine, rarely, routine, usually_else
+from threadviz.instrument.layout import Thread
 from threadviz.instrument.memory import add, add32, fixed, get, get8, get_bytes, maximum, put, raise_flags, set_bytes
 from threadviz.instrument.races import ATOMIC, READ, count_access, order_access, store_kind
-from threadviz.instrument.routine import I1, I64, instruction, rare_routine, rarely, routine, usually_else
-from threadviz.instrument.table import Thread
 from threadviz.instrument.values import Bits
 from threadviz.model.kernel import INSIDE, OUTSIDE, WRAPPED, Space
 from threadviz.model.marks import Deed

@@ -8,8 +8,8 @@ import numpy as np
 from numba import from_dtype
 
 from threadviz.instrument.cache import unique_name
+from threadviz.instrument.jitable import I32, I64, instruction, on_gpu, routine
 from threadviz.instrument.memory import get_bytes, ptx, swap_if
-from threadviz.instrument.routine import I32, I64, instruction, on_gpu, routine
 from threadviz.instrument.values import bitcast, cast, to_bits
 
 OPERATIONS = ("add", "sub", "and", "or", "xor", "inc", "dec", "exch", "min", "max", "nanmin", "nanmax", "cas")

@@ -37,7 +37,7 @@ def directory() -> Path:
 def _fingerprint() -> str:
     """Of everything but its own key that compiled code depends on. Numba adds the processor's features."""
     package = Path(__file__).parents[1]
-    sources = sorted([*package.glob("instrument/*.py"), *package.glob("backends/cpu*.py")])
+    sources = sorted([*package.glob("instrument/*.py"), *package.glob("backends/cpu/*.py")])
     sources += [package / "model" / name for name in ("kernel.py", "launch.py", "marks.py", "pointers.py")]
     digest = hashlib.sha256(f"{sys.version} {numba.__version__} {llvmlite.__version__}".encode())
     for source in sources:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from threadviz.instrument import table as at
+from threadviz.instrument import layout as at
+from threadviz.instrument.jitable import I64, instruction, rare_routine, routine
+from threadviz.instrument.layout import Thread
 from threadviz.instrument.memory import add, fixed, get_fresh, get_signal, maximum, put, raise_flags
-from threadviz.instrument.routine import I64, instruction, rare_routine, routine
-from threadviz.instrument.table import Thread
 from threadviz.instrument.values import Bits
 from threadviz.model.kernel import INDEX_AXES
 from threadviz.model.marks import Deed

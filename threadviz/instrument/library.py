@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import types
 
 from threadviz.instrument import offsets
-from threadviz.instrument.routine import I32, I64, on_gpu, primitive
+from threadviz.instrument.jitable import I32, I64, on_gpu, primitive
 from threadviz.instrument.values import cast
 
 Emit = Callable[..., Any]

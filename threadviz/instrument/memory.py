@@ -9,7 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from threadviz.instrument.routine import I8, I16, I32, I64, instruction, on_gpu
+from threadviz.instrument.jitable import I8, I16, I32, I64, instruction, on_gpu
 
 # On a GPU this is global memory. A CPU treats it as space 0, but LLVM then allows addresses that count from null, which
 # matters: Numba inlines a routine after code generation has made a pointer of any one term of an address's sum. In

@@ -10,11 +10,11 @@ from typing import Any
 from numba import types
 
 from threadviz.instrument import access, events, library, memory, requests, scheduler, values
-from threadviz.instrument import table as at
+from threadviz.instrument import layout as at
 from threadviz.instrument.atomics import atomic_update
 from threadviz.instrument.cache import unique_name
+from threadviz.instrument.jitable import numba_type
 from threadviz.instrument.rewrite import Build, Rewriter, calls, has_waits
-from threadviz.instrument.routine import numba_type
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import Kernel, Site, Space
 from threadviz.model.source import Span

@@ -12,10 +12,10 @@ The first needs only the read and write records. The other two share one *order*
 current phase. Blocks that share an element garble each other's order word, but then the launch scope has the verdict.
 """
 
-from threadviz.instrument import table as at
+from threadviz.instrument import layout as at
+from threadviz.instrument.jitable import rare_routine, rarely, routine
+from threadviz.instrument.layout import Thread
 from threadviz.instrument.memory import add32, fixed, get32, get_fresh, max32, put, raise_flags, swap_if
-from threadviz.instrument.routine import rare_routine, rarely, routine
-from threadviz.instrument.table import Thread
 from threadviz.instrument.values import Bits
 
 READ, ATOMIC, FIRST_STORE = 1, 2, 3

@@ -6,11 +6,11 @@ known by its site, its warp and those trips, and lanes can join it one after ano
 
 from typing import Any
 
-from threadviz.instrument import table as at
+from threadviz.instrument import layout as at
 from threadviz.instrument.events import row_of
+from threadviz.instrument.jitable import I64, instruction, rare_routine, routine
+from threadviz.instrument.layout import WORD, Thread
 from threadviz.instrument.memory import add, fixed, get, put
-from threadviz.instrument.routine import I64, instruction, rare_routine, routine
-from threadviz.instrument.table import WORD, Thread
 from threadviz.model.kernel import OUTSIDE, Space
 from threadviz.model.launch import WARP_SIZE
 

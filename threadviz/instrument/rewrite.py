@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from threadviz.instrument import layout as at
 from threadviz.instrument import races, scheduler
-from threadviz.instrument import table as at
 from threadviz.instrument.atomics import atomic_dtypes
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import INDEX_AXES, RNG_STATE, Kernel

@@ -7,12 +7,12 @@ undefined, in just the kernels that students need explained; here the hardware o
 
 from typing import Any
 
-from threadviz.instrument import table as at
+from threadviz.instrument import layout as at
 from threadviz.instrument.events import NO_INDEX, report
+from threadviz.instrument.jitable import I64, instruction, rare_routine, routine
+from threadviz.instrument.layout import WORD, Thread
 from threadviz.instrument.memory import fixed, get, get_signal, maximum, put
 from threadviz.instrument.races import MAX_EPOCH
-from threadviz.instrument.routine import I64, instruction, rare_routine, routine
-from threadviz.instrument.table import WORD, Thread
 from threadviz.model.launch import WARP_SIZE
 
 # What a thread waits for. PAUSED lets the others run while it spins on an atomic.

@@ -1,8 +1,8 @@
 """Questions about an array's marks that are answered where the marks are, so that only the answers travel."""
 
-from threadviz.instrument import table as at
+from threadviz.instrument import layout as at
+from threadviz.instrument.jitable import routine
 from threadviz.instrument.memory import fixed, get8, maximum, set8
-from threadviz.instrument.routine import routine
 
 # A job is a table of words, and its LOOKUP is the address of a byte for each byte of marks.
 SIZE, MARKS, LOOKUP = range(0, 24, at.WORD)

@@ -9,7 +9,7 @@ from numba import types
 from numba.core.errors import TypingError
 from numba.np.numpy_support import as_dtype
 
-from threadviz.instrument.routine import I64, on_gpu, primitive, routine
+from threadviz.instrument.jitable import I64, on_gpu, primitive, routine
 
 Bits = tuple[int, int]  # the low and the high 8 bytes of a value as it lies in memory
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.analysis import shapes, words
-from threadviz.analysis.coverage import short_copy
+from threadviz.analysis.checks.coverage import short_copy
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.wording import regions, words
 from threadviz.backends.arguments import host_array
 from threadviz.model.finding import Example, Finding, Severity, example_of
 from threadviz.model.marks import Mark
 from threadviz.model.mask import Bools, HostMask
 from threadviz.model.source import Span
-from threadviz.programs.account import Reported
+from threadviz.programs.report import Reported
 
 # The bits kept for each byte of a buffer. JUDGED bytes are those of arrays that a kernel stored to.
 _WRITTEN, _READ, _JUDGED, _COPIED, _PADDING = int(Mark.WRITTEN), int(Mark.READ), 4, 8, 16
@@ -118,10 +118,10 @@ class History:
         count, alone = int(np.count_nonzero(holes)), self.fewest_holes
         if alone and alone.finding.count == count and not all_read:
             return alone  # no launch filled any of its holes, and it may know their cause
-        drawn = shapes.as_drawn(HostMask(holes), self.width)
-        excused = all_read or self.only_atomics or shapes.border_width(HostMask(holes)) or shapes.border_width(drawn)
+        drawn = regions.as_drawn(HostMask(holes), self.width)
+        excused = all_read or self.only_atomics or regions.border_width(HostMask(holes)) or regions.border_width(drawn)
         index = tuple(map(int, np.unravel_index(np.argmax(holes), holes.shape)))
-        place = shapes.describe(drawn) or f"the first is `{self.name}[{', '.join(map(str, index))}]`"
+        place = regions.describe(drawn) or f"the first is `{self.name}[{', '.join(map(str, index))}]`"
         message = f"No launch writes {words.counted(count, 'element')} of `{self.name}`: {place}."
         hint = "" if excused else "Check that the launches, taken together, have threads for them."
         span = example_of(alone.finding).span if alone else None

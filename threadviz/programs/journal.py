@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from threadviz.analysis import words
 from threadviz.analysis.causes.refusals import invalid_launch
 from threadviz.analysis.options import Allowed, Options
 from threadviz.analysis.widths import revealed_widths
+from threadviz.analysis.wording import words
 from threadviz.api.trace import Trace, judged_again, read_kernel, result_of, trace
 from threadviz.backends.arguments import read_arguments
 from threadviz.export.document import launch_summary
@@ -19,8 +19,8 @@ from threadviz.model.errors import LaunchError, LimitError
 from threadviz.model.finding import Example, Finding, example_of, worst_first
 from threadviz.model.limits import require_within
 from threadviz.model.source import Span
-from threadviz.programs.account import Account, Reported, Step
 from threadviz.programs.history import Histories, History
+from threadviz.programs.report import Account, Reported, Step
 from threadviz.programs.run import MOST_FINDINGS, MOST_OUTPUT, Run
 
 Direction = Literal["to device", "to host", "on device", "set"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from threadviz.api.trace import Trace, result_of
 from threadviz.model.finding import SEVERITIES, Finding
 from threadviz.model.limits import limits
-from threadviz.programs.account import Account
+from threadviz.programs.report import Account
 
 MOST_TRACES = 100
 MOST_FINDINGS = 1000

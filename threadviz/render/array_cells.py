@@ -14,9 +14,9 @@ from threadviz.model.marks import Mark, Strays, has
 from threadviz.render import coloring, palette
 from threadviz.render.cells import Cells, Labels, Shading
 from threadviz.render.coloring import Color
+from threadviz.render.fault_styles import Key, Sign
 from threadviz.render.faults import RACED, layers, severity_of, stays_remote
 from threadviz.render.sheet import Ints, Sheet, default_width
-from threadviz.render.signs import Key, Sign
 
 Show = Literal["writes", "reads"]
 

@@ -9,8 +9,8 @@ import numpy as np
 from threadviz.model.finding import Finding
 from threadviz.render import palette
 from threadviz.render.cells import Cells, Labels, Shading
+from threadviz.render.fault_styles import Key, Pattern, Sign
 from threadviz.render.sheet import Ints, Sheet
-from threadviz.render.signs import Key, Pattern, Sign
 
 PASSED = palette.CATEGORIES[1]
 

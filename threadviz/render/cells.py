@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from threadviz.render.fault_styles import Key, Sign
 from threadviz.render.highlight import Highlight
 from threadviz.render.palette import Pixels
 from threadviz.render.sheet import Ints, Sheet
-from threadviz.render.signs import Key, Sign
 from threadviz.render.viewport import Viewport
 
 

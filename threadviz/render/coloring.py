@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from threadviz.model.launch import WARP_SIZE, Dim3, Launch, rank
 from threadviz.render import palette
 from threadviz.render.cells import Labels
+from threadviz.render.fault_styles import Key
 from threadviz.render.palette import CATEGORIES, Pixels
 from threadviz.render.sheet import Ints
-from threadviz.render.signs import Key
 
 Color = Literal["block", "thread", "warp", "global", "count", "value"]
 COLORS: dict[Color, str] = {

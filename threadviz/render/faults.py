@@ -11,7 +11,7 @@ from threadviz.backends.marks import ALL_MARKS
 from threadviz.model.finding import Kind, Severity
 from threadviz.model.marks import Mark, has
 from threadviz.render.coloring import Color
-from threadviz.render.signs import Body, Sign
+from threadviz.render.fault_styles import Body, Sign
 
 RACED = Mark.RACE_ERROR | Mark.RACE_WARNING
 

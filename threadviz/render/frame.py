@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from threadviz.render import palette
 from threadviz.render.axes import Texts, axes
 from threadviz.render.cells import Cells, points_per_run
+from threadviz.render.fault_styles import Key, stencil
 from threadviz.render.highlight import draw_outline, grown
 from threadviz.render.labels import Labelled, place_labels
 from threadviz.render.palette import Pixels
 from threadviz.render.sheet import Ints
-from threadviz.render.signs import Key, stencil
 from threadviz.render.viewport import BOTTOM, LEFT, RIGHT, TOP, Viewport
 
 RING_RADIUS = 9

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.render import palette
+from threadviz.render.fault_styles import Key, Outline, stencil
 from threadviz.render.palette import Pixels
 from threadviz.render.sheet import Ints
-from threadviz.render.signs import Key, Outline, stencil
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.analysis.activity import Activity
+from threadviz.analysis.reruns.activity import Activity
 from threadviz.analysis.result import Result
-from threadviz.analysis.words import counted
+from threadviz.analysis.wording.words import counted
 from threadviz.model.finding import SEVERITIES, Kind, Severity
 from threadviz.model.launch import WARP_SIZE, Dim3, Launch, rank
 from threadviz.model.marks import Deed, has
 from threadviz.render import coloring, palette
 from threadviz.render.cells import Cells, Labels, Shading
 from threadviz.render.coloring import Color
+from threadviz.render.fault_styles import Key, Sign
 from threadviz.render.sheet import Ints, Sheet, default_width
-from threadviz.render.signs import Key, Sign
 
 _FAILURES: tuple[Kind, ...] = ("division-by-zero", "assertion", "runaway-loop", "barrier-divergence")
 _DEEDS: tuple[tuple[Deed, tuple[Kind, ...], Sign], ...] = (

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.analysis.schedules import Outcome
+from threadviz.analysis.reruns.schedules import Outcome
 from threadviz.render import coloring
 from threadviz.render.cells import Cells, Labels, Shading
+from threadviz.render.fault_styles import Sign
 from threadviz.render.sheet import Ints, Sheet
-from threadviz.render.signs import Sign
 
 
 class Comparison:

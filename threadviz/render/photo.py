@@ -15,9 +15,9 @@ from threadviz.model.marks import Mark, has
 from threadviz.render import palette
 from threadviz.render.array_cells import natural_width
 from threadviz.render.coloring import number_text
+from threadviz.render.fault_styles import Key, Sign, stencil
 from threadviz.render.faults import severity_of
 from threadviz.render.highlight import grown
-from threadviz.render.signs import Key, Sign, stencil
 
 _COLOR_CHANNELS = (3, 4)
 _SIDE = 720  # pixels: twice the points that it is shown at

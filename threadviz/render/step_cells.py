@@ -5,17 +5,17 @@ from typing import Literal
 import numpy as np
 
 from threadviz.analysis.result import Result
-from threadviz.analysis.words import counted
+from threadviz.analysis.wording.words import counted
 from threadviz.model.kernel import Space
 from threadviz.model.marks import has
 from threadviz.render import palette
 from threadviz.render.array_cells import natural_width
 from threadviz.render.cells import Cells, Labels, Shading
 from threadviz.render.coloring import value_text
+from threadviz.render.fault_styles import Key
 from threadviz.render.faults import race_signs
 from threadviz.render.sheet import Bounds, Ints, Sheet
-from threadviz.render.signs import Key
-from threadviz.render.timeline import Mask, Timeline, Trust
+from threadviz.render.time_steps import Mask, Timeline, Trust
 
 Text = Literal["value", "thread"]
 

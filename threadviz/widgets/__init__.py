@@ -5,13 +5,13 @@ from typing import Any
 
 # Imported on first use, because the widget libraries take seconds to load.
 _LAZY = {
-    "ArrayView": "linked",
-    "EditView": "edit_view",
-    "PictureView": "picture_view",
-    "ScheduleView": "schedule_view",
-    "SweepView": "sweep_view",
-    "ThreadView": "linked",
-    "TimeView": "time_view",
+    "ArrayView": "workspace",
+    "EditView": "tabs.edit_view",
+    "PictureView": "tabs.picture_view",
+    "ScheduleView": "tabs.schedule_view",
+    "SweepView": "tabs.sweep_view",
+    "ThreadView": "workspace",
+    "TimeView": "tabs.time_view",
 }
 
 __all__ = list(_LAZY)

@@ -9,16 +9,16 @@ from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
-from threadviz.programs.account import Account
+from threadviz.programs.report import Account
 from threadviz.programs.run import Run, account_of
-from threadviz.widgets.controls import LaunchControls, ProblemPicker
-from threadviz.widgets.language_switch import BilingualState
-from threadviz.widgets.linked import Linked, staged
-from threadviz.widgets.saving import SaveMenu
-from threadviz.widgets.state import State
-from threadviz.widgets.timeline import Timeline
-from threadviz.widgets.verdict import VerdictView
-from threadviz.widgets.views import VIEWS
+from threadviz.widgets.controls.language_switch import BilingualState
+from threadviz.widgets.controls.launch_controls import LaunchControls, ProblemPicker
+from threadviz.widgets.controls.save_menu import SaveMenu
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.tabs.registry import VIEWS
+from threadviz.widgets.text.program_timeline import Timeline
+from threadviz.widgets.text.verdict import VerdictView
+from threadviz.widgets.workspace import Linked, staged
 
 
 class Explorer(Linked):

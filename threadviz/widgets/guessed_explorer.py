@@ -6,17 +6,17 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from threadviz.api.guessing.proposal import FILLS, SHARED, Proposal
+from threadviz.guessing.proposal import FILLS, SHARED, Proposal
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding
-from threadviz.widgets.controls import LaunchControls, ProblemPicker
+from threadviz.widgets.controls.launch_controls import LaunchControls, ProblemPicker
 from threadviz.widgets.explorer import Explorer
-from threadviz.widgets.guessed_state import GuessedState
 from threadviz.widgets.markup import message, prose, span
 from threadviz.widgets.panel import box, close_all, html, show, static, style_sheet, styled, toggle_class
-from threadviz.widgets.part import Part
-from threadviz.widgets.state import Event, State
-from threadviz.widgets.verdict import VerdictView
+from threadviz.widgets.state.explorer_state import Event, State
+from threadviz.widgets.state.guessed_state import GuessedState
+from threadviz.widgets.state_view import Part
+from threadviz.widgets.text.verdict import VerdictView
 
 _DTYPES = ("float32", "float64", "int32", "int64", "uint8", "uint32", "uint64", "bool", "complex64", "complex128")
 

@@ -10,8 +10,8 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 from threadviz.model.source import Language, Listing, need_titles
+from threadviz.render.fault_styles import Key, swatch
 from threadviz.render.palette import Pixels, to_png
-from threadviz.render.signs import Key, swatch
 
 _SYMBOLS = {"error": "\N{MULTIPLICATION X}", "warning": "!", "note": "i", "ok": "\N{CHECK MARK}"}
 

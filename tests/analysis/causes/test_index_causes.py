@@ -5,7 +5,6 @@ import pytest
 from numba import cuda, float32
 
 import threadviz as tv
-from threadviz.analysis.causes import study
 
 
 def zeros(*shape):

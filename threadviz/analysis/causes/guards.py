@@ -3,12 +3,12 @@
 import math
 from dataclasses import replace
 
-from threadviz.analysis import words
+from threadviz.analysis.causes.accesses import Access
+from threadviz.analysis.causes.context import Study
+from threadviz.analysis.causes.index_terms import Part, guarded, nest, split
 from threadviz.analysis.causes.linear import Guard
-from threadviz.analysis.causes.parts import Part, guarded, nest, split
-from threadviz.analysis.causes.reading import Access
-from threadviz.analysis.causes.study import Study
-from threadviz.instrument import table as at
+from threadviz.analysis.wording import words
+from threadviz.instrument import layout as at
 from threadviz.model.kernel import Space
 
 _STRICTER = {"<=": "<", ">=": ">", ">": ">=", "<": "<="}  # the last two are tests that send a thread away

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator
 
+from threadviz.analysis.causes.accesses import Access
+from threadviz.analysis.causes.context import Study, advice
 from threadviz.analysis.causes.guards import guard_words
+from threadviz.analysis.causes.index_terms import Part, layout, plainly_guarded, split
 from threadviz.analysis.causes.launches import needs, sized_for, spelled
 from threadviz.analysis.causes.linear import AXES
 from threadviz.analysis.causes.offsets import block_offset, grid_for_block, swapped_launch
-from threadviz.analysis.causes.parts import Part, layout, plainly_guarded, split
-from threadviz.analysis.causes.reading import Access
 from threadviz.analysis.causes.rows import spill, swapped, wrong_stride
-from threadviz.analysis.causes.study import Study, advice
 from threadviz.backends.plan import View
 from threadviz.model.kernel import Operation
 from threadviz.model.launch import MAX_BLOCK_THREADS, rank

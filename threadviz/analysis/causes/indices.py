@@ -1,13 +1,13 @@
 """Why an index misses its array."""
 
-from threadviz.analysis import words
+from threadviz.analysis.causes.accesses import Access
+from threadviz.analysis.causes.context import Study, advice
 from threadviz.analysis.causes.guards import missing_guard, off_by_one, vector_tail, window
+from threadviz.analysis.causes.index_terms import split
 from threadviz.analysis.causes.linear import DATA, Linear
 from threadviz.analysis.causes.offsets import grid_for_block
-from threadviz.analysis.causes.parts import split
-from threadviz.analysis.causes.reading import Access
 from threadviz.analysis.causes.rows import swapped, wrong_stride
-from threadviz.analysis.causes.study import Study, advice
+from threadviz.analysis.wording import words
 from threadviz.backends.plan import View
 from threadviz.backends.recording import Event
 from threadviz.model.kernel import Space

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from threadviz.analysis.causes.parts import Part, layout
-from threadviz.analysis.causes.study import Study
+from threadviz.analysis.causes.context import Study
+from threadviz.analysis.causes.index_terms import Part, layout
 from threadviz.model.errors import LaunchError
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, Dim3, Launch, as_dim3, rank, volume

@@ -1,10 +1,10 @@
 """Indices that do not give each block, or each trip of a loop, its own elements."""
 
-from threadviz.analysis import words
+from threadviz.analysis.causes.accesses import Access
+from threadviz.analysis.causes.context import Study
+from threadviz.analysis.causes.index_terms import Part, global_index, layout, split
 from threadviz.analysis.causes.linear import AXES, Linear
-from threadviz.analysis.causes.parts import Part, global_index, layout, split
-from threadviz.analysis.causes.reading import Access
-from threadviz.analysis.causes.study import Study
+from threadviz.analysis.wording import words
 
 
 def _pairs(study: Study, access: Access) -> list[tuple[Linear, int, Part, Part | None]]:

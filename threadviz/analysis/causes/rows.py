@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterable
 
-from threadviz.analysis import words
+from threadviz.analysis.causes.accesses import Access
+from threadviz.analysis.causes.context import Study
 from threadviz.analysis.causes.guards import needed_guard, off_by_one
+from threadviz.analysis.causes.index_terms import Part, layout, plainly_guarded, split
 from threadviz.analysis.causes.linear import Guard, Linear
-from threadviz.analysis.causes.parts import Part, layout, plainly_guarded, split
-from threadviz.analysis.causes.reading import Access
-from threadviz.analysis.causes.study import Study
+from threadviz.analysis.wording import words
 
 
 def _with_value(name: str, value: int) -> str:

@@ -2,14 +2,14 @@
 
 import re
 
-from threadviz.analysis import words
+from threadviz.analysis.causes.accesses import Access
+from threadviz.analysis.causes.context import Study, advice
+from threadviz.analysis.causes.index_terms import layout, split
 from threadviz.analysis.causes.linear import AXES, DATA
 from threadviz.analysis.causes.offsets import block_offset, loop_stride, swapped_launch
-from threadviz.analysis.causes.parts import layout, split
-from threadviz.analysis.causes.reading import Access
 from threadviz.analysis.causes.rows import spill
-from threadviz.analysis.causes.study import Study, advice
-from threadviz.analysis.witness import Witness
+from threadviz.analysis.reruns.witness import Witness
+from threadviz.analysis.wording import words
 from threadviz.backends.plan import View
 from threadviz.model.kernel import Site, Space
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from threadviz.frontends.cuda_c.folders import Folders
-from threadviz.frontends.cuda_c.reading.text import without_comments
+from threadviz.frontends.cuda_c.parsing.text import without_comments
 from threadviz.frontends.cuda_c.source import CELL, UNNAMED, HeaderName, Meaning, Refused, Source, Unread
 from threadviz.frontends.cuda_c.standard_headers import is_standard_header, is_toolkit_header
 from threadviz.model.errors import KernelError, LimitError

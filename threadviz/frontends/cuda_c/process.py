@@ -32,7 +32,7 @@ def read_main(request: MainRequest) -> Program:
 def _ask(request: Request | MainRequest) -> Any:
     try:
         done = subprocess.run(
-            [sys.executable, "-P", "-S", str(Path(__file__).parent / "reading" / "child.py")],
+            [sys.executable, "-P", "-S", str(Path(__file__).parent / "parsing" / "child.py")],
             input=pickle.dumps(request),
             capture_output=True,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},

@@ -2,7 +2,7 @@
 
 from typing import TypeVar
 
-from threadviz.frontends.cuda_c.reading.files import with_own_names
+from threadviz.frontends.cuda_c.parsing.files import with_own_names
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.model.errors import ThreadvizError, UnsupportedError
 from threadviz.model.source import Span

@@ -13,13 +13,13 @@ from threadviz.frontends.python import prelude
 from threadviz.frontends.python.arguments import Handler, take, take_numbers
 from threadviz.frontends.python.builtin_calls import BUILTIN_CALLS
 from threadviz.frontends.python.cuda_calls import CUDA_CALLS
+from threadviz.frontends.python.definition import python_function
 from threadviz.frontends.python.dtypes import dtype_of, numba_class
 from threadviz.frontends.python.inlining import inline_device_function, inline_prelude
 from threadviz.frontends.python.lowering import Call, Lowering
 from threadviz.frontends.python.mathematics import MATH_CALLS, libdevice_calls
 from threadviz.frontends.python.methods import ARRAY_METHODS, NUMBER_METHODS
 from threadviz.frontends.python.names import lift
-from threadviz.frontends.python.reading import python_function
 from threadviz.frontends.python.signatures import declared_signatures
 from threadviz.frontends.python.values import Const, CudaName, Items, Method, Scalar, Value, View, describe
 from threadviz.model.kernel import RNG_STATE

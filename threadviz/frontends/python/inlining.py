@@ -6,8 +6,8 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
+from threadviz.frontends.python.definition import read_definition
 from threadviz.frontends.python.lowering import Call, Frame, Lowering
-from threadviz.frontends.python.reading import read_definition
 from threadviz.frontends.python.signatures import Declared, accepts, convert
 from threadviz.frontends.python.values import NONE, Const, Items, Value, describe
 from threadviz.frontends.python.variables import bind_parameter, fill, new_cell

@@ -10,10 +10,10 @@ from dataclasses import replace
 from types import FunctionType
 from typing import Any
 
+from threadviz.frontends.python.definition import Definition, python_function, read_definition
 from threadviz.frontends.python.launch_bounds import launch_bound
 from threadviz.frontends.python.lowering import Frame, Lowering
 from threadviz.frontends.python.outside import Readings, fingerprint
-from threadviz.frontends.python.reading import Definition, python_function, read_definition
 from threadviz.frontends.python.signatures import SignatureError, converted_type, declared_signatures, total_cost
 from threadviz.frontends.python.syntax import HANDLERS
 from threadviz.frontends.python.values import VARIABLE, Code, Items, Scalar, Value, View, own_axes

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 
 from threadviz.frontends.builder import Builder, Line, type_name
+from threadviz.frontends.python.definition import Definition, python_function
 from threadviz.frontends.python.outside import Readings
-from threadviz.frontends.python.reading import Definition, python_function
 from threadviz.frontends.python.values import (
     VARIABLE,
     Code,

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.frontends.python.reading import python_function
+from threadviz.frontends.python.definition import python_function
 
 MISSING = object()
 

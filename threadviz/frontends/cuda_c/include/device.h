@@ -2,7 +2,7 @@
 
 extern const __device__ uint3 threadIdx, blockIdx;
 extern const __device__ dim3 blockDim, gridDim;
-#ifdef __TV_VARIABLE_WARP_SIZE  // see reading/nvcc/strict.py
+#ifdef __TV_VARIABLE_WARP_SIZE  // see parsing/nvcc/strict.py
 extern const __device__ int warpSize;
 #else
 constexpr int warpSize = 32;

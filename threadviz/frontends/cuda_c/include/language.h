@@ -14,7 +14,7 @@
 #define __managed__ __attribute__((device))
 #define __forceinline__ inline
 #define __grid_constant__
-#ifdef __TV_LAUNCH_BOUNDS  // see reading/nvcc/strict.py
+#ifdef __TV_LAUNCH_BOUNDS  // see parsing/nvcc/strict.py
 constexpr long __tv_bound(long threads, long = 0, long = 0) { return threads > 0 ? threads : 0; }
 #define __launch_bounds__(...) \
     __attribute__((annotate("launch bounds"))) __attribute__((launch_bounds(sizeof(char[::__tv_bound(__VA_ARGS__)]))))

@@ -19,7 +19,7 @@
 #define CUDART_NAN_F NAN
 
 // Integers, and a mix of types, are computed with as doubles. nvcc mostly has that for the host only, and
-// reading/nvcc/calls.py knows these templates by their result.
+// parsing/nvcc/calls.py knows these templates by their result.
 template <class... T> using __tv_double = std::enable_if_t<(__is_arithmetic(T) && ...), double>;
 
 #define __TV_REAL1(name)                                                          \

@@ -1,0 +1,46 @@
+"""The GPU's code compiles, which needs NVVM but no GPU."""
+
+import os
+
+import pytest
+from numba import cuda, types
+
+import threadviz as tv
+from threadviz.api.trace import result_of
+from threadviz.backends.gpu import kernels
+from threadviz.instrument import reductions, search
+from threadviz.instrument.program import instrument
+
+
+def to_ptx(function, arguments):
+    return cuda.compile_ptx(function, types.none(*[types.int64] * arguments), cc=(7, 5))[0]
+
+
+def overloaded(n):
+    n = min(n, 1)  # without a driver, the target that is built into Numba cannot compile this
+
+
+@pytest.fixture(scope="module", autouse=True)
+def nvvm():
+    try:
+        to_ptx(overloaded, 1)
+    except Exception as error:
+        stop = pytest.fail if os.environ.get("REQUIRE_PTX") else pytest.skip
+        stop(f"cannot compile for a GPU here (install the cuda12 or cuda13 extra): {type(error).__name__}")
+
+
+@pytest.mark.parametrize("slug", tv.examples)
+def test_gallery_kernels(slug):
+    for problem in [tv.examples[slug], *tv.examples[slug].variants.values()]:
+        program = instrument(result_of(problem.trace(backend="cpu")).kernel, kernels.WAIT)
+        ptx = to_ptx(kernels.launch_kernel(program), 2)
+        assert ".entry" in ptx
+        assert "atom.global.max.u32" in ptx  # the thread's ID, into the element's record
+        assert ("barrier.sync" in ptx) == program.scratch
+
+
+def test_reductions():
+    for routine in (reductions.mark, reductions.gather, search.seek, search.pool):
+        assert ".entry" in to_ptx(kernels.reduction_kernel(routine), 1)
+    assert ".entry" in to_ptx(kernels.clear_kernel, 2)
+    assert ".entry" in to_ptx(kernels.copy_kernel, 3)

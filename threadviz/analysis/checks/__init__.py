@@ -1,0 +1,1 @@
+"""The checks that draw findings from a recording."""

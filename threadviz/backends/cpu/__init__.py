@@ -1,0 +1,1 @@
+"""The CPU backend: Numba compiles the instrumented kernel for this processor."""

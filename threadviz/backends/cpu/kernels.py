@@ -1,0 +1,114 @@
+"""The compiled loops of the CPU backend."""
+
+from functools import cache
+from typing import Any
+
+from numba import njit, types
+
+from threadviz.backends.cpu.frames import frame_bytes, park, resume
+from threadviz.backends.device import Reduction
+from threadviz.instrument import layout as at
+from threadviz.instrument import scheduler
+from threadviz.instrument.cache import compile_cached
+from threadviz.instrument.jitable import INTERNAL, call_compiled, primitive, rare_routine
+from threadviz.instrument.layout import Thread
+from threadviz.instrument.memory import add, fixed, get_signal, put
+from threadviz.instrument.program import THREAD_ARGUMENTS, Program
+from threadviz.instrument.reductions import tally_block
+from threadviz.instrument.requests import price_block
+from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp
+
+# Each compiled copy of the loops has its own values for these. They are not closures, which Numba's cache cannot key.
+thread: Any = None
+reduction: Any = None
+WAITS = SCRATCH = PROFILED = False
+
+
+@rare_routine
+def _settle(table: int, slot: int, block: int) -> None:
+    for warp in range((fixed(table + at.BLOCK_THREADS) + 31) >> 5):
+        settle_warp(table, slot, block, warp, False)
+    settle_block(table, slot, block)
+
+
+@rare_routine
+def recycle(table: int, slot: int, block: int) -> None:
+    tally_block(table, slot, block, 0, 1)
+    if block != fixed(table + at.SHOWN_BLOCK):
+        for word in range(fixed(table + at.SLOT_BYTES) >> 3):
+            put(slot + word * at.WORD, 0)
+
+
+def _launch(table: int, frames: int) -> int:
+    """Run every block. Given no room for the threads' frames, only say how many bytes each needs."""
+    size = 0
+    if WAITS:
+        like = thread(Thread(table, 0, 0, 0, 0, 0, 1, 1), 0, 0, 0, 0, 0, 0)
+        size = frame_bytes(like)
+    if frames == 0:
+        return size
+    threads = fixed(table + at.BLOCK_THREADS)
+    block = bx = by = bz = 0
+    while bz < fixed(table + at.GRID_Z) and not get_signal(table + at.STOP):
+        slot = fixed(table + (at.SHOWN_SLOT if block == fixed(table + at.SHOWN_BLOCK) else at.SLOTS))
+        rank = ty = tz = 0
+        while rank < threads:
+            for tx in range(fixed(table + at.BLOCK_X) & 0x7FF):  # the mask tells the compiler that it fits an int32
+                t = Thread(table, block * threads + rank, rank, block, slot, 0, 1, 1)
+                running = thread(t, tx, ty, tz, bx, by, bz)
+                if WAITS:
+                    park(frames + rank * size, running)
+                rank += 1
+            ty, tz = (0, tz + 1) if ty + 1 == fixed(table + at.BLOCK_Y) else (ty + 1, tz)
+        add(table + at.STARTED, rank)
+        if WAITS:
+            while outcome(slot) != scheduler.DONE:
+                for rank in range(threads):
+                    if may_run(slot, rank) and not resume(frames + rank * size, like):
+                        put(mailbox(slot, rank) + scheduler.STATE, scheduler.EXITED)
+                _settle(table, slot, block)
+        if PROFILED:
+            price_block(table, block)
+        if SCRATCH:
+            recycle(table, slot, block)
+        block += 1
+        bx += 1
+        if bx == fixed(table + at.GRID_X):
+            bx, by, bz = (0, 0, bz + 1) if by + 1 == fixed(table + at.GRID_Y) else (0, by + 1, bz)
+    return size
+
+
+def _reduce(job: int) -> None:
+    reduction(job, 0, 1)
+
+
+def thread_of(program: Program) -> Any:
+    """The program's thread, compiled only if the loop that calls it is not in the cache."""
+
+    @cache
+    def compiled() -> Any:
+        try:
+            return njit(THREAD_ARGUMENTS, error_model="numpy", **INTERNAL)(program.function())
+        except Exception as error:  # Numba would bury its own error under one about the loop
+            raise program.compile_error(error) from None
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return call_compiled(context, builder, compiled().overloads[THREAD_ARGUMENTS], arguments, "alwaysinline")
+
+    def call(_context: Any, t: Any, tx: Any, ty: Any, tz: Any, bx: Any, by: Any, bz: Any) -> Any:
+        return compiled().nopython_signatures[0], generate
+
+    return primitive(call)
+
+
+def compile_launch(program: Program) -> Any:
+    names = {"thread": thread_of(program), "WAITS": program.waits, "SCRATCH": program.scratch}
+    names["PROFILED"] = program.build == "profiled"
+    key = f"{program.scratch} {program.build} {program.source}"
+    return compile_cached(_launch, types.int64(types.int64, types.int64), key, names, nogil=True, no_cfunc_wrapper=True)
+
+
+@cache
+def compile_reduction(routine: Reduction) -> Any:
+    names = {"reduction": routine}
+    return compile_cached(_reduce, types.none(types.int64), routine.__name__, names, nogil=True, no_cfunc_wrapper=True)

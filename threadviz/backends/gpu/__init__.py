@@ -1,0 +1,1 @@
+"""The CUDA backend: Numba CUDA compiles the instrumented kernel for a GPU."""

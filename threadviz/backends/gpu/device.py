@@ -1,0 +1,106 @@
+"""The CUDA backend: Numba CUDA runs the instrumented kernel, and the records stay in device memory."""
+
+import time
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from threadviz.backends import progress
+from threadviz.backends.arguments import ArrayArgument
+from threadviz.backends.cpu.device import Cpu, host_bytes
+from threadviz.backends.device import Memory, Reduction
+from threadviz.backends.gpu import kernels
+from threadviz.backends.gpu.heap import GpuHeap, jit
+from threadviz.backends.gpu.memory import cuda, gpu_bytes
+from threadviz.backends.plan import Plan
+from threadviz.instrument import layout as at
+from threadviz.instrument import reductions, search
+from threadviz.instrument.program import Program, instrument
+from threadviz.model.errors import BackendError
+from threadviz.model.launch import Launch
+from threadviz.model.limits import limits
+
+_SCRATCH_BYTES = 256 << 20  # for the blocks of one batch
+_BATCH_THREADS = 2**26  # a stopped launch must not have long to go
+_EAGER_SECONDS = 0.005  # until then, the shortest sleep would be a good part of the run
+
+
+@cache
+def _reduction(routine: Reduction) -> Any:
+    return jit(kernels.reduction_kernel(routine), 1)
+
+
+class Gpu(GpuHeap):
+    name = "cuda"
+    wait = kernels.WAIT
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._signals = cuda.stream()  # carries the stop signal past a running kernel
+
+    def slots(self, launch: Launch, slot_bytes: int) -> int:
+        return max(1, min(launch.blocks, _SCRATCH_BYTES // max(slot_bytes, 1), _BATCH_THREADS // launch.block_threads))
+
+    def snapshot(self, array: ArrayArgument, start: int, end: int) -> Memory:
+        memory = self.allocate(end - start, zeroed=False)
+        if array.on_gpu and end > start:
+            self._copy_in(memory, gpu_bytes(array, start, end))
+        elif end > start:
+            self.upload(memory, host_bytes(start, end))
+        return memory
+
+    def compile(self, program: Program) -> Any:
+        for routine in (reductions.mark, reductions.gather, search.seek, search.pool):  # as on the CPU
+            _reduction(routine)
+        try:
+            return jit(kernels.launch_kernel(program), 2)
+        except Exception as error:
+            # numba-cuda's errors do not say where. If the kernel is at fault, the CPU's compiler does.
+            Cpu().compile(instrument(program.kernel, Cpu.wait))
+            raise BackendError(
+                f'`{program.kernel.name}` does not compile for the GPU, though it does with backend="cpu" '
+                f"({type(error).__name__})."
+            ) from error
+
+    def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> bool:
+        with cuda.defer_cleanup():  # freeing memory waits for the kernel, which may be waiting to be stopped
+            return self._run(compiled, plan.launch, table, slots, slot_count)
+
+    def _run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
+        self._stream.synchronize()  # or a table that is still on its way would wipe out a stop signal
+        began = reported = time.monotonic()
+        try:
+            for first in range(0, launch.blocks, slot_count):
+                if first:
+                    if self.download(table, at.STOP, at.WORD).any():
+                        break
+                    self._zero(slots)
+                self._launch(
+                    compiled, min(slot_count, launch.blocks - first), tuple(launch.block), table.address, first
+                )
+                finished = cuda.event(timing=False)
+                finished.record(self._stream)
+                while not finished.query():
+                    now = time.monotonic()
+                    if now - began > limits.gpu_seconds:
+                        self._halt(table)
+                        return False
+                    if now - reported > progress.INTERVAL:
+                        progress.report(first / launch.blocks)
+                        reported = now
+                    if now - began > _EAGER_SECONDS:
+                        time.sleep(min((now - began) / 50, 0.01))
+        except BaseException:
+            self._halt(table)
+            raise
+        return True
+
+    def _halt(self, table: Memory) -> None:
+        stop = table.array[at.STOP : at.STOP + at.WORD]
+        stop.copy_to_device(np.ones(at.WORD, np.uint8), stream=self._signals)
+        self._signals.synchronize()
+        self._stream.synchronize()
+
+    def reduce(self, routine: Reduction, job: Memory, size: int) -> None:
+        self._spread(_reduction(routine), size, job.address)

@@ -1,0 +1,103 @@
+"""The functions that the CUDA backend launches. They need no GPU until they are launched."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import cuda, types
+
+from threadviz.backends.device import Reduction
+from threadviz.instrument import layout as at
+from threadviz.instrument import scheduler
+from threadviz.instrument.jitable import primitive, rare_routine, routine
+from threadviz.instrument.layout import Thread
+from threadviz.instrument.memory import add, fixed, get_fresh, get_signal, gpu_barrier, put
+from threadviz.instrument.program import THREAD_ARGUMENTS, Program
+from threadviz.instrument.reductions import tally_block
+from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp
+
+WAIT = "if not rendezvous(t): return"
+
+
+@rare_routine
+def rendezvous(t: Thread) -> bool:
+    """Take part in rounds until one releases this thread (True), or the block is done (False)."""
+    while outcome(t.slot) != scheduler.DONE:
+        gpu_barrier()
+        if t.rank & 31 == 0:
+            settle_warp(t.table, t.slot, t.block, t.rank >> 5, False)
+        gpu_barrier()
+        if t.rank == 0:
+            settle_block(t.table, t.slot, t.block)
+        gpu_barrier()
+        if outcome(t.slot) != scheduler.DONE and may_run(t.slot, t.rank):
+            return True
+    return False
+
+
+def _guarded(function: Callable[..., Any]) -> Callable[..., bool]:
+    """Calls `function`, and says whether it raised. An exception would end the thread, and leave its block waiting."""
+
+    def call(_context: Any, t: Any, tx: Any, ty: Any, tz: Any, bx: Any, by: Any, bz: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            signature = types.none(*THREAD_ARGUMENTS)
+            compiled = context.compile_subroutine(builder, function, signature, caching=False)
+            status, _ = context.call_internal_no_propagate(builder, compiled.fndesc, signature, arguments)
+            return status.is_error
+
+        return types.boolean(*THREAD_ARGUMENTS), generate
+
+    return primitive(call)
+
+
+def launch_kernel(program: Program) -> Callable[[int, int], None]:
+    """Runs one batch of blocks. Blocks have their real shape, and the grid is counted through from `first_block`."""
+    thread, waits, scratch = _guarded(program.function(rendezvous=rendezvous)), program.waits, program.scratch
+
+    def launch(table: int, first_block: int) -> None:
+        tx, ty, tz = cuda.threadIdx.x, cuda.threadIdx.y, cuda.threadIdx.z
+        rank, block = tx + cuda.blockDim.x * (ty + cuda.blockDim.y * tz), first_block + cuda.blockIdx.x
+        threads, grid_x, grid_y = fixed(table + at.BLOCK_THREADS), fixed(table + at.GRID_X), fixed(table + at.GRID_Y)
+        row, bz = block // grid_x, block // (grid_x * grid_y)
+        slot = fixed(table + at.SLOTS) + cuda.blockIdx.x * fixed(table + at.SLOT_BYTES)
+        if block == fixed(table + at.SHOWN_BLOCK):
+            slot = fixed(table + at.SHOWN_SLOT)
+        t = Thread(table, block * threads + rank, rank, block, slot, 0, 1, 1)
+        if not get_signal(table + at.STOP):
+            add(table + at.STARTED + (block & (at.STARTED_COUNTERS - 1)) * at.STARTED_STRIDE, 1)
+            if thread(t, tx, ty, tz, block - row * grid_x, row - bz * grid_y, bz):
+                put(table + at.RAISED, 1)
+        if waits:
+            put(mailbox(slot, rank) + scheduler.STATE, scheduler.EXITED)
+            rendezvous(t)
+        if scratch:
+            gpu_barrier()
+            tally_block(table, slot, block, rank, threads)
+
+    return launch
+
+
+def reduction_kernel(reduction: Reduction) -> Callable[[int], None]:
+    def reduce(job: int) -> None:
+        reduction(job, cuda.grid(1), cuda.gridsize(1))
+
+    return reduce
+
+
+@routine
+def _clear(address: int, nbytes: int, start: int, step: int) -> None:
+    for offset in range(start * at.WORD, nbytes, step * at.WORD):
+        put(address + offset, 0)
+
+
+def clear_kernel(address: int, nbytes: int) -> None:
+    _clear(address, nbytes, cuda.grid(1), cuda.gridsize(1))
+
+
+@routine
+def _copy(target: int, source: int, nbytes: int, start: int, step: int) -> None:
+    for offset in range(start * at.WORD, nbytes, step * at.WORD):
+        put(target + offset, get_fresh(source + offset))
+
+
+def copy_kernel(target: int, source: int, nbytes: int) -> None:
+    _copy(target, source, nbytes, cuda.grid(1), cuda.gridsize(1))

@@ -1,0 +1,14 @@
+"""The `threadviz` command. Each of its subcommands has a module of its name."""
+
+import typer
+
+from threadviz.cli import check, doctor, export, lab, links
+
+__all__ = ["app"]
+
+app = typer.Typer(help="See what CUDA threads do.", no_args_is_help=True, add_completion=False)
+app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(lab.lab)
+app.command()(doctor.doctor)
+app.command()(links.links)
+app.command()(check.check)
+app.command()(export.export)

@@ -1,0 +1,193 @@
+"""What an exercise shows: its task, its hints, and the result of a check."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from threadviz.analysis.options import expected_values
+from threadviz.analysis.tolerance import within
+from threadviz.analysis.wording.report import printable, report
+from threadviz.analysis.wording.words import counted
+from threadviz.api.problem import Problem
+from threadviz.api.trace import Trace, read_kernel, result_of
+from threadviz.course.answers import Answer, KernelAnswer
+from threadviz.course.case import Case
+from threadviz.model.finding import Finding, Severity, example_of
+from threadviz.model.launch import Launch, rank
+
+if TYPE_CHECKING:
+    from threadviz.render.cells import Cells
+
+_MOST_FINDINGS = _MOST_INPUTS = 3
+
+
+class Shown:
+    """Lines of text, in which code is in backticks."""
+
+    def __init__(self, lines: Sequence[str]) -> None:
+        self._lines = lines
+
+    def __repr__(self) -> str:
+        return printable("\n".join(filter(None, self._lines)))
+
+    def _repr_html_(self) -> str:
+        from threadviz.export.exercise import card
+
+        return card(lines=self._lines)
+
+
+class Grade:
+    """The result of `Exercise.check`. It is true if it is `ok`, and shows the target beside what the answer gave.
+
+    >>> import threadviz as tv
+    >>> result = tv.exercises["round-up"].check(lambda n: (n // 8, 8))
+    >>> result.ok, result.sizes, result.trace.findings[0].kind
+    (False, {'n': 9}, 'wrong-value')
+    """
+
+    def __init__(
+        self,
+        fault: str | None,
+        case: Case | None = None,
+        traced: Trace | None = None,
+        passed: int = 0,
+        has_hints: bool = False,
+        tolerances: Sequence[float | None] = (),
+    ) -> None:
+        self._fault, self._case, self._trace, self._passed, self._has_hints = fault, case, traced, passed, has_hints
+        self._tolerances = tolerances
+
+    @property
+    def ok(self) -> bool:
+        """Whether the answer is right in every case."""
+        return self._fault is None
+
+    @property
+    def sizes(self) -> dict[str, int] | None:
+        """The smallest failing case, or the problem's own sizes if none fails. None if the answer cannot be read."""
+        return dict(self._case.sizes) if self._case else None
+
+    @property
+    def trace(self) -> Trace | None:
+        """The answer's run at those sizes, or None if it could not run."""
+        return self._trace
+
+    def assert_ok(self) -> None:
+        """Raise `AssertionError`, with the report, unless the answer is `ok`."""
+        __tracebackhide__ = True
+        if not self.ok:
+            raise AssertionError(repr(self))
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        if self._trace is None or self._trace.ok:
+            return repr(Shown([self._headline, self._fault or ""]))
+        result = result_of(self._trace)
+        return repr(Shown([self._headline, report(replace(result, findings=_without_hints(result.findings)))]))
+
+    @property
+    def _headline(self) -> str:
+        if self._case is None:
+            return "Not yet: the answer cannot be read."
+        sizes = _spelled(self._case)
+        if self.ok:
+            return f"Right, in all {self._passed} cases{within(self._tolerances)}."
+        if not self._passed:
+            return f"Not yet. It fails in the smallest case: {sizes}."
+        return f"Not yet. It passes {counted(self._passed, 'smaller case')}, and fails for {sizes}."
+
+    def _repr_html_(self) -> str:
+        from threadviz.export.exercise import card
+        from threadviz.export.subject import Sentence
+
+        case, traced = self._case, self._trace
+        ran = f"{_spelled(case)}: {_launched(result_of(traced).launch)}." if case and traced else ""
+        maps = _comparison(traced) if traced else [_target(case)] if case else []
+        if self._fault is None:
+            return card(sentences=[Sentence("ok", self._headline)], maps=maps[1:], footer=f"Shown for {ran}")
+        found = [Sentence(tone, text) for tone, text in (_faults(traced) if traced else ())]
+        footer = (ran and f"With {ran} ") + "Stuck? The exercise's `hint()` gives one hint at a time." * self._has_hints
+        return card(title=self._headline, sentences=found or [Sentence("error", self._fault)], maps=maps, footer=footer)
+
+
+def task_page(problem: Problem, answer: Answer) -> str:
+    from threadviz.export.exercise import card
+
+    case, listing = Case.of(problem, dict(problem.sizes or {})), read_kernel(problem.kernel).listing
+    return card(
+        title=problem.name or "Exercise",
+        lines=[problem.story],
+        maps=[*_inputs(case)[:_MOST_INPUTS], _target(case)],
+        # A kernel that is to be fixed gets copied to a cell, where its lines count from 1.
+        listing=replace(listing, first_line=1) if type(answer) is KernelAnswer else listing,
+        footer=f"The target is for {_spelled(case)}, and other sizes are checked too. {answer.instructions()}",
+    )
+
+
+def _spelled(case: Case) -> str:
+    return ", ".join(f"{name} = {size:,}" for name, size in case.sizes.items())
+
+
+def _launched(launch: Launch) -> str:
+    grid, block = (
+        " \N{MULTIPLICATION SIGN} ".join(map(str, size[: rank(size)])) for size in (launch.grid, launch.block)
+    )
+    return f"grid {grid}, block {block}"
+
+
+def _without_hints(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """A hint knows nothing of the task: it would give the answer away, or advise a launch that the task rules out."""
+    return tuple(replace(finding, hint="") for finding in findings)
+
+
+def _faults(traced: Trace) -> list[tuple[Severity, str]]:
+    """The worst findings, the first with its line. As in the text, their hints are left out."""
+    wrong = {finding.array for finding in traced.findings if finding.kind == "wrong-value"}
+    faults: list[tuple[Severity, str]] = []
+    for finding in traced.findings:
+        if finding.severity != "note" and not (finding.kind == "unwritten" and finding.array in wrong):
+            span = None if faults else example_of(finding).span
+            faults.append((finding.severity, finding.message + (f"\n{span.quote()}" if span else "")))
+    return faults[:_MOST_FINDINGS]
+
+
+def _arguments(problem: Problem) -> dict[str, Any]:
+    return dict(zip(read_kernel(problem.kernel).parameters, problem.args, strict=False))
+
+
+def _inputs(case: Case) -> list["Cells"]:
+    """The arrays that start out with data in them."""
+    from threadviz.render.values import ValueCells
+
+    return [
+        ValueCells("Given", name, given, (case.problem.widths or {}).get(name))
+        for name, given in _arguments(case.problem).items()
+        if isinstance(given, np.ndarray) and given.dtype.kind in "biufc" and len(np.unique(given)) > 1
+    ]
+
+
+def _target(case: Case) -> "Cells":
+    """Nothing is run for this, since a starter need not compile."""
+    from threadviz.render.values import ValueCells
+
+    problem = case.problem
+    name, wanted = next(iter(problem.expect.items()))
+    shape = tuple(getattr(_arguments(problem).get(name), "shape", np.shape(wanted)))
+    return ValueCells("Target", name, expected_values(name, wanted, shape), (problem.widths or {}).get(name))
+
+
+def _comparison(traced: Trace) -> list["Cells"]:
+    """The target and the result, for the checked array that the worst finding names, or else for the first."""
+    from threadviz.render.values import ResultCells, ValueCells
+
+    result = result_of(traced)
+    checked = {name: array for name, array in result.arrays.items() if array.expected is not None}
+    named = (checked[finding.array] for finding in traced.findings if finding.array in checked)
+    array = next(named, next(iter(checked.values())))
+    assert array.expected is not None
+    target = ValueCells("Target", array.name, array.expected, array.width)
+    return [target, ResultCells(result, array, target)]

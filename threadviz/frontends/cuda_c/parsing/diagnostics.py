@@ -1,0 +1,203 @@
+"""Clang's errors and warnings, as the user reads them."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from threadviz.frontends.cuda_c.parsing.files import with_own_names
+from threadviz.frontends.cuda_c.parsing.libclang import Locator
+from threadviz.frontends.cuda_c.parsing.lookups import missing_headers_hint, refused_header
+from threadviz.frontends.cuda_c.parsing.pasting import paste_hint, wrapping
+from threadviz.frontends.cuda_c.parsing.text import code_only, respelt
+from threadviz.frontends.cuda_c.refusal import error_at, printable, refusal
+from threadviz.frontends.cuda_c.source import Source
+from threadviz.frontends.cuda_c.tree import Extent
+from threadviz.model.errors import KernelError, LimitError, ThreadvizError
+from threadviz.model.source import Span
+
+_WARNING, _ERROR, _FATAL = 2, 3, 4
+_MOST_SHOWN, _WIDEST = 5, 160
+_MOST_SEARCHED = 50
+
+# Warnings of code that does not do what it seems to. Those of style are left out, and so is what a run shows better.
+_MATTERING = re.compile(
+    "-W(unused-(value|comparison)|(sometimes-)?uninitialized|(shift-op-|logical-not-)?parentheses|empty-body"
+    "|return-(type|stack-address)|unsequenced|shift-count-(overflow|negative)|misleading-indentation|xor-used-as-pow"
+    "|tautological-(overlap-|constant-out-of-range-)?compare|sizeof-(array-argument|pointer-div)|literal-conversion"
+    "|integer-overflow|for-loop-analysis|format-(insufficient-args|invalid-specifier))"
+)
+
+# None of these is declared, so each first shows as an error that quotes its name.
+KERNEL_FEATURES = {
+    "textures and surfaces": r"texture|surface|tex(?:1D|2D|3D|Cubemap)\w*|surf[123]D\w*|(?:cuda|CU)\w+Object(?:_t)?",
+    "tensor cores": r"nvcuda|wmma",
+    "half precision": r"(?<=type name ')half|half2|__half\w*|\w*bfloat16\w*|__nv_fp\w+|__\w+2half\w*|__h[a-z]+2",
+    "grid sync and clusters": r"this_multi_grid|this_cluster|cluster_group|multi_grid_group",
+    "Thrust": r"thrust",
+    "CUB": r"cub",
+    "libcu++": r"cuda",
+    "cuRAND": r"curand\w*",
+    "memory allocation in a kernel": r"malloc|free",
+    "the GPU's clock": r"clock|clock64",
+    "directed rounding": r"__[fd](?:add|sub|mul|div|rcp|sqrt|ma|maf)_r[duz]",
+    "a tile of more than one warp": r"block_tile_memory",
+    "the CUDA runtime in a kernel (dynamic parallelism)": r"cuda[A-Z]\w+",
+    "this library function": r"memcpy|memset|memcpy_async|coalesced_\w+|__(?:match|reduce)_\w+_sync",
+}
+_UNKNOWN = r"(?:undeclared identifier|unknown type name|no (?:template|member|type) named) '"
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    severity: int
+    message: str
+    option: str
+    line: int | None
+    offset: int | None
+    notes: tuple["Diagnostic", ...]
+
+    def within(self, extents: list[Extent]) -> bool:
+        """An error inside our own headers belongs to the place that its notes lead back to."""
+        followed = (note for note in self.notes if self.offset is None or note.message.startswith("to match"))
+        offsets = [each.offset for each in (self, *followed) if each.offset is not None]
+        return any(at.start <= offset <= at.end for at in extents for offset in offsets)
+
+
+def named_feature(error: Diagnostic, features: dict[str, str]) -> str | None:
+    for feature, names in features.items():
+        if found := re.search(f"{_UNKNOWN}({names})'", error.message):
+            return f"{feature} (`{found[1]}`)"
+    return None
+
+
+class Diagnostics:
+    def __init__(self, unit: Any, locator: Locator, text: bytes, source: Source) -> None:
+        """Raises if the source has asked for a header that is refused, wherever it has."""
+        self._locator, self._text, self._source = locator, text, source
+        self._lines = respelt(source.text).split("\n")
+        self.all = [self._read(each) for each in unit.diagnostics if each.severity >= _WARNING]
+        self.errors = [each for each in self.all if each.severity >= _ERROR]
+        for each in self.all:
+            if each.line and (refused := refused_header(source, each.message, each.line)):
+                raise refused
+        code = code_only(source.text)
+        self._unbalanced = code.count("{") != code.count("}")
+
+    def _read(self, raw: Any) -> Diagnostic:
+        line, offset = self._locator.position(raw.location) or (None, None)
+        notes = tuple(
+            self._read(note) for note in raw.children if not note.spelling.startswith("in file included from")
+        )
+        return Diagnostic(raw.severity, with_own_names(raw.spelling, self._source), raw.option, line, offset, notes)
+
+    def _source_line(self, error: Diagnostic) -> str:
+        return self._lines[error.line - 1] if error.line and error.line <= len(self._lines) else ""
+
+    def _span(self, error: Diagnostic) -> Span | None:
+        return self._source.span(error.line) if error.line and self._source_line(error) else None
+
+    def _spoils_all(self, error: Diagnostic) -> bool:
+        """After a stray `}`, say, the kernel would seem to be whole, and be only its first half."""
+        return (
+            error.severity == _FATAL
+            or self._source_line(error).lstrip().startswith("#")
+            or (self._unbalanced and "extraneous closing brace" in error.message)
+            or error.message.startswith(("unterminated /*", "#include nested too deeply"))
+        )
+
+    def errors_in(self, extents: list[Extent]) -> list[Diagnostic]:
+        return [error for error in self.errors if error.within(extents) or self._spoils_all(error)]
+
+    def warnings_in(self, extents: list[Extent]) -> tuple[tuple[int, str], ...]:
+        def matters(warning: Diagnostic) -> bool:
+            if warning.option == "-Wformat":  # only where an integer is taken for a float, or the reverse
+                wanted, _, given = warning.message.partition(" but ")
+                return bool(re.search("float|double", wanted)) != bool(re.search("float|double", given))
+            return bool(_MATTERING.fullmatch(warning.option))
+
+        found = (each for each in self.all if each.severity == _WARNING and each.within(extents) and matters(each))
+        return tuple(sorted({(each.line, each.message) for each in found if each.line}))
+
+    def constants_may_cure(self, errors: list[Diagnostic]) -> bool:
+        return bool(_lacking_macro(errors) or re.match(r"\s*#\s*error", self._source_line(errors[0])))
+
+    def stray_errors(self) -> list[Diagnostic]:
+        """The errors that best explain why clang did not see a kernel."""
+        pasted = [error for error in self.errors if paste_hint(self._source_line(error)) or self._spoils_all(error)]
+        return pasted or self.errors
+
+    def pasted_wrapping(self) -> KernelError | None:
+        """The error about a cell magic, a Markdown fence or line numbers, which is the cause of any others."""
+        for error in self.errors[:_MOST_SEARCHED]:
+            if error.line and self._source_line(error) and (predicate := wrapping(self._lines, error.line)):
+                return error_at(KernelError, self._source.span(error.line), predicate)
+        return None
+
+    def explain(self, errors: list[Diagnostic]) -> ThreadvizError:
+        if pasted := self.pasted_wrapping():
+            return pasted
+        for error in errors:
+            if re.search("nesting level exceeded|exceeded maximum depth", error.message):
+                return self._error(LimitError, self._render(error, "error"), [error])
+            if what := self.feature(error):
+                return refusal(what, self._span(error))
+        parts, hints = [], []
+        for error in errors[:_MOST_SHOWN]:
+            parts.append(self._render(error, "error"))
+            parts += [self._render(note, "note") for note in error.notes[:2] if self._source_line(note)]
+            hints += [paste_hint(self._source_line(error)), _host_variable_hint(error)]
+        if len(errors) > _MOST_SHOWN:
+            parts.append(f"... and {len(errors) - _MOST_SHOWN} more errors.")
+        if not any(hints) and re.search(_UNKNOWN, errors[0].message):
+            hints.append(missing_headers_hint(self._source))
+            if macro := _lacking_macro(errors):
+                hints.append(self._macro_hint(macro))
+        return self._error(KernelError, "\n".join([*parts, *dict.fromkeys(filter(None, hints))]), errors)
+
+    def _error(self, kind: type[ThreadvizError], message: str, errors: list[Diagnostic]) -> ThreadvizError:
+        span = next(filter(None, map(self._span, errors)), None)
+        return kind(message, line=span.line, file=span.listing.file) if span else kind(message)
+
+    def _macro_hint(self, macro: str) -> str:
+        if self._source.reads_headers:  # a whole program, which takes no `constants`
+            return f"If `{macro}` is a macro that your build sets with -D, add a `#define` for it."
+        return f'If `{macro}` is a macro, define it, or pass `constants={{"{macro}": ...}}`.'
+
+    def feature(self, error: Diagnostic) -> str | None:
+        code = code_only(self._source_line(error))
+        if "<<<" in code:
+            return "a launch inside a kernel (dynamic parallelism)"
+        if re.search(r"\b(?:asm|__asm__)\b", code):
+            return "inline PTX (`asm`)"
+        return named_feature(error, KERNEL_FEATURES)
+
+    def _render(self, diagnostic: Diagnostic, label: str) -> str:
+        message = printable(diagnostic.message)[: 2 * _WIDEST]
+        span = self._span(diagnostic)
+        if diagnostic.offset is None or span is None:
+            return f"{printable(self._source.files[0].name)}: {label}: {message}"
+        start = self._text.rfind(b"\n", 0, diagnostic.offset) + 1
+        before = self._text[start : diagnostic.offset].decode(errors="replace")
+        whole = self._text[start:].partition(b"\n")[0].decode(errors="replace")
+        caret = len(before.expandtabs(4))
+        skipped = max(caret - _WIDEST // 2, 0) if len(whole) > _WIDEST else 0
+        return (
+            f"{printable(span.listing.name)}:{span.line}:{len(before) + 1}: {label}: {message}\n"
+            f"{span.line:5} | {printable(whole.expandtabs(4)[skipped : skipped + _WIDEST])}\n"
+            f"      | {' ' * (caret - skipped)}^"
+        )
+
+
+def _host_variable_hint(error: Diagnostic) -> str | None:
+    if found := re.match(r"reference to __host__ variable '(\w+)'", error.message):
+        return (
+            f"`{found[1]}` is in the host's memory. Declare it `__constant__` if kernels only read it, or `__device__` "
+            "if they change it; or pass it as an argument."
+        )
+    return None
+
+
+def _lacking_macro(errors: list[Diagnostic]) -> str | None:
+    """The name in the first error, if it looks like a macro that a build would pass with `-D`."""
+    found = re.search(_UNKNOWN + r"([A-Z][A-Z\d_]*)'", errors[0].message)
+    return found[1] if found else None

@@ -1,0 +1,79 @@
+"""Which parts of a source a kernel depends on, so that errors in the rest can be ignored."""
+
+import re
+from collections.abc import Iterator
+
+from threadviz.frontends.cuda_c.parsing import libclang
+from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Locator, identity, kind
+from threadviz.frontends.cuda_c.parsing.text import code_only, macro_bodies
+from threadviz.frontends.cuda_c.tree import Extent
+
+_SCOPES = (Kind.NAMESPACE, Kind.LINKAGE, Kind.UNEXPOSED_DECLARATION)
+_TYPES = (*libclang.RECORDS, Kind.CLASS_TEMPLATE)
+_MOST_CURSORS = 60_000  # the reader refuses a kernel with more
+
+
+def declarations(parent: Cursor, locator: Locator, prefix: str = "") -> Iterator[tuple[str, Cursor]]:
+    """What the source declares outside functions and structs, by qualified name."""
+    for cursor in parent.get_children():
+        if locator.position(cursor.location) is None:
+            continue
+        if kind(cursor) in _SCOPES:
+            named = kind(cursor) == Kind.NAMESPACE and cursor.spelling
+            yield from declarations(cursor, locator, f"{prefix}{cursor.spelling}::" if named else prefix)
+        else:
+            yield prefix + cursor.spelling, cursor
+
+
+class Relevance:
+    def __init__(self, top: list[Cursor], locator: Locator, text: bytes) -> None:
+        self._locator, self._text = locator, text
+        self._macros = macro_bodies(text.decode())
+        members = [member for each in top if kind(each) in _TYPES for member in each.get_children()]
+        self._invalid = [each for each in top + members if libclang.is_invalid(each)]
+
+    def extents(self, kernel: Cursor) -> list[Extent]:
+        """The kernel, and every function, variable and type that it reaches."""
+        found: list[Extent] = []
+        resolved: set[str] = set()
+        seen, pending, budget = set(), [kernel], _MOST_CURSORS
+        while pending:
+            declaration = pending.pop()
+            if identity(declaration) in seen or (at := self._locator.extent(declaration)) is None:
+                continue
+            seen.add(identity(declaration))
+            if libclang.is_invalid(declaration):
+                found.append(self._whole_lines(at))
+            elif kind(declaration) in _TYPES:  # its methods may be for the host
+                pending += [each for each in declaration.get_children() if kind(each) == Kind.FIELD]
+                continue
+            found.append(at)
+            for cursor in libclang.descendants(declaration):
+                if (budget := budget - 1) < 0:
+                    return found
+                target = cursor.referenced
+                if target is not None and kind(target) < Kind.IMPLICIT and kind(target) != Kind.NAMESPACE:
+                    resolved.add(target.spelling)
+                    target = target.semantic_parent if kind(target) == Kind.ENUMERATOR else target
+                    pending.append(target.get_definition() or target)
+        return found + list(self._vanished(found, resolved))
+
+    def _vanished(self, extents: list[Extent], resolved: set[str]) -> Iterator[Extent]:
+        """Clang drops the uses of a declaration that has an error without a word, so look for those by name."""
+        pending = [self._text[at.start : at.end].decode(errors="replace") for at in extents]
+        words: set[str] = set()
+        while pending:
+            fresh = set(re.findall(r"\w+", code_only(pending.pop()))) - words
+            words |= fresh
+            pending += [self._macros[word] for word in fresh if word in self._macros]
+        for cursor in self._invalid:
+            on_device = Kind.DEVICE_ATTRIBUTE in libclang.child_kinds(cursor)
+            named = cursor.spelling in words and (on_device or cursor.spelling not in resolved)
+            if (named or (on_device and cursor.spelling.startswith("operator"))) and (
+                at := self._locator.extent(cursor)
+            ):
+                yield self._whole_lines(at)
+
+    def _whole_lines(self, at: Extent) -> Extent:
+        end = self._text.find(b"\n", at.end)
+        return Extent(at.line, self._text.rfind(b"\n", 0, at.start) + 1, len(self._text) if end < 0 else end)

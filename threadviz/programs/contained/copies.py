@@ -1,0 +1,209 @@
+"""`cudaMemcpy` and `cudaMemset` in all their forms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from threadviz.programs.contained.allocations import symbol
+from threadviz.programs.contained.errors import INVALID_DIRECTION, INVALID_PITCH, INVALID_VALUE, CudaError, cuda_serves
+from threadviz.programs.contained.footprint import Footprint
+from threadviz.programs.contained.heap import ON_DEVICE, ON_HOST, Allocation, Bytes
+from threadviz.programs.contained.ordering import DEFAULT_STREAM, Work
+from threadviz.programs.contained.process import Process
+from threadviz.programs.contained.streams import stream_of
+from threadviz.programs.contained.uses import Access
+
+_DIRECTIONS = range(5)  # `cudaMemcpyKind`
+_TO_DEVICE, _TO_HOST, _ON_DEVICE, _DEFAULT = 1, 2, 3, 4
+_ORDER_HINT = "The destination comes first, then the source. Check the direction too."
+
+
+@dataclass(frozen=True)
+class _Side:
+    """One end of a copy, and which argument of the call gave it."""
+
+    pointer: int
+    allocation: Allocation
+    offset: int
+    pitch: int
+    position: int
+    called_host: bool = False
+    """Whether the direction says that it is on the host."""
+
+    @property
+    def pageable(self) -> bool:
+        """Whether it is ordinary host memory, of which CUDA knows nothing."""
+        return self.allocation.space in ("variable", "heap")
+
+    @property
+    def device_only(self) -> bool:
+        return self.allocation.space not in ON_HOST
+
+    def rows(self, process: Process, width: int, height: int) -> Bytes:
+        """Past the end of its own memory CUDA refuses a copy. On the host it goes on, so what fits is copied."""
+        data, needed = self.allocation.data, (height - 1) * self.pitch + width
+        room = max(data.size - self.offset, 0) if self.offset >= 0 else 0
+        if needed > room:
+            effect = "It would run into other memory." if self.pageable else "It fails, and moves nothing."
+            process.found(
+                "copy-overrun",
+                f"{process.subject} covers {needed:,} bytes of {process.argument(self.position)}, which has {room:,}. "
+                f"{effect}",
+                "Sizes count bytes: check that this one and the allocation's both use `sizeof`.",
+            )
+            if not (self.pageable and room):
+                raise CudaError(INVALID_VALUE)
+            width = min(width, room)
+            height = (room - width) // self.pitch + 1
+        return np.ndarray((height, width), np.uint8, data, self.offset, (min(self.pitch, data.size), 1))
+
+    def use(self, process: Process, work: Work, access: Access, rows: Bytes) -> None:
+        """Take note of the access before it is made. CUDA is done with pageable memory when the call returns."""
+        if not self.pageable:
+            footprint = Footprint.of_rows(self.offset, self.pitch, rows.shape[1], rows.shape[0])
+            text = process.argument(self.position)
+            process.pending.used(work, self.pointer, text, access, footprint, self.allocation.data)
+
+
+def _side(process: Process, pointer: int, pitch: int, position: int, on_device: bool | None, hint: str) -> _Side:
+    """`on_device` is where the call says that the memory is, if it says."""
+    allocation, offset = process.heap.find(pointer)
+    wanted = "" if on_device is None else f", where {'device' if on_device else 'host'} memory is wanted"
+    points = f"{process.argument(position)} points to {process.heap.describe(pointer)}{wanted}."
+    if allocation is None or allocation.space not in (ON_DEVICE if on_device else ON_DEVICE + ON_HOST):
+        if allocation is None or allocation.space == "symbol":
+            hint = "Use `cudaMemcpyToSymbol`, `cudaMemcpyFromSymbol` or `cudaGetSymbolAddress`." if allocation else ""
+        process.found("invalid-pointer", f"{process.subject} fails: {points}", hint)
+        raise CudaError(INVALID_VALUE)
+    return _Side(pointer, allocation, offset, pitch, position, called_host=on_device is False)
+
+
+def _places(direction: int) -> tuple[bool | None, bool | None]:
+    """Whether the direction puts the target and the source on the device."""
+    if direction not in _DIRECTIONS:
+        raise CudaError(INVALID_DIRECTION)
+    if direction == _DEFAULT:
+        return None, None
+    return direction in (_TO_DEVICE, _ON_DEVICE), direction in (_TO_HOST, _ON_DEVICE)
+
+
+def _flat(rows: Bytes) -> Bytes:
+    return rows[0] if len(rows) == 1 else rows
+
+
+def _submit(process: Process, stream: int | None) -> Work:
+    """`stream` is the last argument of an async call, and None for another."""
+    last = len(process.call.arguments) - 1
+    queue = DEFAULT_STREAM if stream is None else stream_of(process, stream, last)
+    process.pending.catch_up()
+    return process.pending.ordering.submit(queue, f"`{process.call.name}`", process.call.span)
+
+
+def _host_waits(target: _Side, source: _Side, asynchronous: bool) -> bool:
+    """Whether the call returns only when the copy, and so all before it in its stream, has finished."""
+    if not asynchronous:
+        return not (target.device_only and source.device_only)
+    if any(side.allocation.space == "managed" and side.called_host for side in (target, source)):
+        return True
+    return target.pageable or all(side.pageable or side.allocation.space == "pinned" for side in (target, source))
+
+
+def _move(process: Process, target: _Side, source: _Side, width: int, height: int, stream: int | None) -> None:
+    device_first = sorted((target, source), key=lambda side: side.pageable)  # a line shows its first finding
+    rows = {side.position: side.rows(process, width, height) for side in device_first}
+    to, data = rows[target.position], rows[source.position]
+    common = tuple(slice(min(sizes)) for sizes in zip(to.shape, data.shape, strict=True))
+    to, data = to[common], data[common]
+    if misnamed := next((side for side in (target, source) if side.called_host and side.device_only), None):
+        process.found(
+            "invalid-pointer",
+            f"{process.subject} has a direction that puts {process.argument(misnamed.position)} on the host, but that "
+            f"points to {misnamed.allocation}. CUDA leaves this undefined, though today it makes the copy.",
+            f"{_ORDER_HINT} `cudaMemcpyDefault` works it out from the pointers.",
+            "warning",
+        )
+    work = _submit(process, stream)
+    source.use(process, work, "read", data)
+    target.use(process, work, "write", to)
+    to, data = _flat(to), _flat(data)
+    to[...] = data
+    if _host_waits(target, source, asynchronous=stream is not None):
+        process.pending.wait(work.end)
+    into, out_of = (side.device_only or side.allocation.space == "managed" for side in (target, source))
+    if into and out_of:
+        process.journal.copy("on device", to, source=data, span=process.call.span)
+    elif into or out_of:
+        process.journal.copy("to device" if into else "to host", to if into else data, span=process.call.span)
+
+
+@cuda_serves("cudaMemcpy", "cudaMemcpyAsync")
+def _copy(process: Process, target: int, source: int, size: int, direction: int, stream: int | None = None) -> None:
+    if size:
+        into, out_of = _places(direction)
+        to = _side(process, target, size, 0, into, _ORDER_HINT)
+        _move(process, to, _side(process, source, size, 1, out_of, _ORDER_HINT), size, 1, stream)
+
+
+@cuda_serves("cudaMemcpy2D", "cudaMemcpy2DAsync")
+def _copy_rows(process: Process, *arguments: int) -> None:
+    target, target_pitch, source, source_pitch, width, height, direction, *stream = arguments
+    if width and height:
+        into, out_of = _places(direction)
+        _check_pitch(process, width, min(target_pitch, source_pitch), INVALID_PITCH if height > 1 else INVALID_VALUE)
+        to = _side(process, target, target_pitch, 0, into, _ORDER_HINT)
+        data = _side(process, source, source_pitch, 2, out_of, _ORDER_HINT)
+        _move(process, to, data, width, height, next(iter(stream), None))
+
+
+def _check_pitch(process: Process, width: int, pitch: int, error: int) -> None:
+    if width > pitch:
+        process.found(
+            "copy-overrun",
+            f"{process.subject} fails: its rows have {width:,} bytes, and a pitch is {pitch:,}.",
+            "A pitch counts bytes, as the width does.",
+        )
+        raise CudaError(error)
+
+
+@cuda_serves("cudaMemcpyToSymbol", "cudaMemcpyToSymbolAsync")
+def _copy_to_symbol(process: Process, *arguments: int) -> None:
+    name, source, size, offset, direction, *stream = arguments
+    target = _Side(name, symbol(process, name, 0), offset, size, 0)
+    if size:
+        if direction not in (_TO_DEVICE, _ON_DEVICE, _DEFAULT):
+            raise CudaError(INVALID_DIRECTION)
+        data = _side(process, source, size, 1, _places(direction)[1], _ORDER_HINT)
+        _move(process, target, data, size, 1, next(iter(stream), None))
+
+
+@cuda_serves("cudaMemcpyFromSymbol", "cudaMemcpyFromSymbolAsync")
+def _copy_from_symbol(process: Process, *arguments: int) -> None:
+    target, name, size, offset, direction, *stream = arguments
+    source = _Side(name, symbol(process, name, 1), offset, size, 1)
+    if size:
+        if direction not in (_TO_HOST, _ON_DEVICE, _DEFAULT):
+            raise CudaError(INVALID_DIRECTION)
+        to = _side(process, target, size, 0, _places(direction)[0], _ORDER_HINT)
+        _move(process, to, source, size, 1, next(iter(stream), None))
+
+
+@cuda_serves("cudaMemset2D", "cudaMemset2DAsync")
+def _set_rows(process: Process, *arguments: int) -> None:
+    target, pitch, value, width, height, *stream = arguments
+    if not (width and height):
+        return
+    if height > 1:
+        _check_pitch(process, width, pitch, INVALID_VALUE)
+    side = _side(process, target, pitch, 0, on_device=True, hint="")
+    rows = side.rows(process, width, height)
+    work = _submit(process, next(iter(stream), None))
+    side.use(process, work, "write", rows)
+    rows[...] = value % 256
+    if not (stream or side.device_only):
+        process.pending.wait(work.end)
+    process.journal.copy("set", _flat(rows), span=process.call.span)
+
+
+@cuda_serves("cudaMemset", "cudaMemsetAsync")
+def _set(process: Process, target: int, value: int, size: int, *stream: int) -> None:
+    _set_rows(process, target, size, value, size, 1, *stream)

@@ -1,0 +1,149 @@
+"""One run of a program, from its source to its exit status."""
+
+import time
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from threadviz.backends import progress
+from threadviz.frontends.cuda_c.ctype import Record
+from threadviz.frontends.cuda_c.headers import program_source
+from threadviz.frontends.cuda_c.host.code import HostCode, RuntimeCall
+from threadviz.frontends.cuda_c.host.entry import lower_main
+from threadviz.frontends.cuda_c.objections import as_finding
+from threadviz.frontends.cuda_c.process import read_main
+from threadviz.frontends.cuda_c.refusal import refusal
+from threadviz.frontends.cuda_c.source import Source
+from threadviz.frontends.cuda_c.unit import MainRequest
+from threadviz.model.errors import LimitError
+from threadviz.model.finding import Finding, Kind
+from threadviz.model.limits import limits
+from threadviz.model.pointers import pointer_bits
+from threadviz.model.source import Span
+from threadviz.programs.contained import copies, faults, functions, printing  # noqa: F401 - importing registers services
+from threadviz.programs.contained.heap import Heap, Space
+from threadviz.programs.contained.instructions import CALL, FAULT, TOUCH
+from threadviz.programs.contained.kernels import Kernels
+from threadviz.programs.contained.launches import Launcher
+from threadviz.programs.contained.machine import Machine
+from threadviz.programs.contained.pending import Pending
+from threadviz.programs.contained.process import LAUNCH_PREFIX, SERVICES, ExitError, Process
+from threadviz.programs.journal import Journal
+
+_SPACES: dict[str, Space] = {"host": "variable", "device": "symbol", "managed": "managed"}
+_LOOK_EVERY = 0.1  # seconds
+
+
+class _Execution:
+    def __init__(self, code: HostCode, kernels: Kernels, journal: Journal, argv: list[str]) -> None:
+        self._code, self._launcher, self._machine = code, Launcher(), Machine()
+        heap = Heap(self._machine)
+        self._process = Process(self._machine, heap, journal, Pending(heap, journal), argv, code.objects, kernels)
+        self._letters = [
+            "".join(word for each in call.arguments for word in each.words if isinstance(word, str))
+            for call in code.calls
+        ]
+        self._faults: dict[int, Finding] = {}
+        self._since: float | None = None
+        self._next_look = 0.0
+
+    def run(self) -> int:
+        heap = self._process.heap
+        for each in self._code.objects:
+            space = _SPACES[each.residence]
+            data = heap.rest(heap.allocate(each.type.size, space, f"`{each.name}`", each.span), (space,))
+            each.initialise(data.data)
+        status, pending = 0, self._process.pending
+        try:
+            try:
+                self._machine.run(self._code.source, self._serve)
+            except ExitError as ended:
+                status = ended.status
+            pending.exited()
+        finally:
+            self._report_faults()
+            pending.wait()
+        return status
+
+    def _serve(self, reason: int, number: int) -> int | float | None:
+        if reason == FAULT:
+            site = self._code.sites[number]
+            self._faults[number] = faults.first_fault(self._process.heap, site, *self._machine.given("qq"))
+            return None
+        if reason == TOUCH:
+            site, (handle, offset) = self._code.sites[number], self._machine.given("qq")
+            assert site.dtype is not None
+            pointer, text = pointer_bits(handle, offset), f"`{' '.join(site.text.split())[:80]}`"
+            self._process.pending.touched(
+                pointer, site.dtype.itemsize, "read" if site.op == "read" else "write", text, site.span
+            )
+            return None
+        if reason != CALL:
+            self._look_at_clock(self._code.sites[number].span)
+            return None
+        call = self._process.call = self._code.calls[number]
+        self._look_at_clock(call.span)
+        arguments = self._arguments(call, self._letters[number])
+        if not call.name.startswith(LAUNCH_PREFIX):
+            return SERVICES[call.name](self._process, *arguments)
+        launches = self._process.launches
+        self._launcher.launch(self._process, *arguments)
+        if self._process.launches > launches:
+            self._since = None
+        return None
+
+    def _arguments(self, call: RuntimeCall, letters: str) -> list[Any]:
+        given, arguments = iter(self._machine.given(letters)), []
+        for argument in call.arguments:
+            words = tuple(next(given) if isinstance(word, str) else word for word in argument.words)
+            arguments.append(words if isinstance(argument.type, Record) else words[0])
+        return arguments
+
+    def _look_at_clock(self, span: Span) -> None:
+        now = time.thread_time()
+        if self._since is None:
+            self._since = now
+        if now < self._next_look:
+            return
+        self._next_look = now + _LOOK_EVERY
+        progress.report(0)
+        if now - self._since > limits.host_seconds:
+            raise LimitError(
+                f"Host code ran for {limits.host_seconds:g} seconds without a launch, and was stopped at line "
+                f"{span.place}. Is that an endless loop? If not, raise `threadviz.limits.host_seconds`.",
+                line=span.line,
+                file=span.listing.file,
+            )
+
+    def _report_faults(self) -> None:
+        counts: Counter[tuple[Kind, Span]] = Counter()
+        firsts: dict[tuple[Kind, Span], Finding] = {}
+        for site, finding in self._faults.items():
+            key = finding.kind, self._code.sites[site].span
+            counts[key] += self._machine.faults(site)
+            firsts.setdefault(key, finding)
+        for key, finding in firsts.items():
+            self._process.journal.found(faults.counted(finding, counts[key]))
+
+
+def _prepare(source: Source, journal: Journal) -> tuple[HostCode, Kernels]:
+    """All that can be refused from the text alone is refused here, before anything runs."""
+    program = read_main(MainRequest(source))
+    code = lower_main(program, source)
+    for call in code.calls:
+        if call.name not in SERVICES and not call.name.startswith(LAUNCH_PREFIX):
+            raise refusal(f"`{call.name}` in host code", call.span)
+    kernels = Kernels(source, program.kernels)
+    for line, text in program.warnings:
+        journal.found(faults.warning(source.span(line), text))
+    for objection in program.objections:
+        journal.found(as_finding(objection, source.span(objection.line)))
+    return code, kernels
+
+
+def run_program(path: Path | None, text: str, argv: Sequence[str], journal: Journal, include: Sequence[Path]) -> int:
+    """Run `text`, which is from `path` or a cell, and give its exit status. `argv` follows the program's name."""
+    source = program_source(text, path, include)
+    code, kernels = _prepare(source, journal)
+    return _Execution(code, kernels, journal, [f"./{Path(source.files[0].name).stem}", *argv]).run()

@@ -1,0 +1,42 @@
+"""Findings about host code itself: the compiler's warnings, and the faults of a run."""
+
+import re
+from dataclasses import replace
+
+from threadviz.analysis.wording import words
+from threadviz.model.finding import Example, Finding, Kind, Severity
+from threadviz.model.kernel import Site
+from threadviz.model.pointers import WILD_OFFSET, pointer_bits
+from threadviz.model.source import Span
+from threadviz.programs.contained.heap import ON_HOST, Heap
+from threadviz.programs.contained.process import host_hint
+
+_COMMA = "Numbers in plain parentheses give only the last of them. Write `dim3 block(1, 10, 1)` or `dim3(1, 10, 1)`."
+
+
+def warning(span: Span, text: str) -> Finding:
+    in_shape = "comma operator" in text and re.search(r"dim3|<<\s*<", span.listing.line_text(span.line))
+    severity: Severity = "note" if text.startswith("misleading indentation") else "warning"  # mostly just untidy
+    message = f"The compiler warns of line {span.place}: {text}."
+    return Finding("compiler-warning", severity, None, 1, span.line, message, _COMMA if in_shape else "", Example(span))
+
+
+def first_fault(heap: Heap, site: Site, handle: int, offset: int) -> Finding:
+    def finding(kind: Kind, message: str, hint: str = "") -> Finding:
+        subject = f"In host code, `{' '.join(site.text.split())[:80]}` (line {site.span.place})"
+        return Finding(kind, "error", None, 1, site.span.line, f"{subject} {message}.", hint, Example(site.span))
+
+    if site.dtype is None:
+        return finding("division-by-zero", "divides by zero, which would end the program")
+    verb, start = "reads" if site.op == "read" else "writes", pointer_bits(handle)
+    (allocation, _), target, size = heap.find(start), heap.describe(start), site.dtype.itemsize
+    if allocation is None or allocation.space not in ON_HOST:
+        return finding("invalid-pointer", f"{verb} {target}", host_hint(target))
+    room = f"{words.counted(allocation.data.size, 'byte')}, or {words.counted(allocation.data.size // size, 'element')}"
+    element = f"element {offset // size:,} of" if abs(offset) < WILD_OFFSET else "immensely far outside"
+    return finding("out-of-bounds", f"{verb} {element} {target}, which has {room}")
+
+
+def counted(finding: Finding, count: int) -> Finding:
+    more = f" That happens {count:,} times on this line." * (count > 1)
+    return replace(finding, count=count, message=finding.message + more)

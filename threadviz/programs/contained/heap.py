@@ -1,0 +1,126 @@
+"""A program's memory: every variable and allocation is an array of bytes, with a handle that is never used again."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.frontends.cuda_c.refusal import error_at
+from threadviz.model.errors import LimitError
+from threadviz.model.limits import require_within
+from threadviz.model.pointers import pointer_bits, unpacked
+from threadviz.model.source import Span
+from threadviz.programs.contained.instructions import GUARD_HEADER, MOST_HANDLES
+from threadviz.programs.contained.machine import Machine
+
+Bytes = NDArray[np.uint8]
+Space = Literal["variable", "heap", "pinned", "managed", "device", "symbol"]
+"""A symbol is a `__device__` or `__constant__` variable as host code names it, which is no pointer to it."""
+
+ON_HOST: tuple[Space, ...] = ("variable", "heap", "pinned", "managed")
+ON_DEVICE: tuple[Space, ...] = ("device", "managed", "pinned")
+_WORDS = {
+    **{"variable": "host memory", "heap": "host memory", "pinned": "pinned host memory"},
+    **{"managed": "managed memory", "device": "device memory"},
+}
+_NUL = re.compile(b"\0")
+
+
+@dataclass(frozen=True)
+class Allocation:
+    space: Space
+    data: Bytes
+    origin: str
+    """Such as "`a`" or "from line 7"."""
+    dynamic: bool = False
+    """Whether a call allocated it, so that another can free it."""
+
+    def __str__(self) -> str:
+        if self.space == "symbol":
+            return f"the device variable {self.origin}"
+        return f"{_WORDS[self.space]} ({self.origin})"
+
+
+class Heap:
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._live: dict[int, Allocation] = {}
+        self._guards: dict[int, Bytes] = {}
+        self._handles = 0
+        self.nbytes = 0
+
+    def allocate(self, size: int, space: Space, origin: str, span: Span, *, dynamic: bool = False) -> int:
+        try:
+            require_within("program_bytes", self.nbytes + size, "brings the program's memory to {} bytes")
+            data = np.zeros(size, np.uint8)
+        except LimitError as error:
+            raise error_at(LimitError, span, str(error)) from None
+        except (MemoryError, ValueError):  # the second is NumPy's for a size that no machine has
+            raise error_at(LimitError, span, f"allocates {size:,} bytes: more than this machine has.") from None
+        self.nbytes += size
+        return self.add(Allocation(space, data, origin, dynamic))
+
+    def add(self, allocation: Allocation) -> int:
+        """Give it a handle, and return the pointer to its start."""
+        self._handles += 1
+        if self._handles >= MOST_HANDLES:
+            raise LimitError(f"The program has allocated memory {MOST_HANDLES:,} times, which is the most.")
+        self._live[self._handles] = allocation
+        if allocation.space in ON_HOST:
+            self._machine.expose(self._handles, allocation.data.ctypes.data, allocation.data.size)
+        return pointer_bits(self._handles)
+
+    def watch(self, handle: int) -> Bytes:
+        """Give a flag for each byte of an allocation. Compiled code tells of the accesses that the flags forbid."""
+        data = self._live[handle].data
+        guard = self._guards[handle] = np.zeros(GUARD_HEADER + data.size, np.uint8)
+        guard[:GUARD_HEADER].view(np.int64)[0] = data.size
+        self._machine.expose(handle, data.ctypes.data, -guard.ctypes.data)
+        return guard[GUARD_HEADER:]
+
+    def unwatch(self, handle: int) -> None:
+        if self._guards.pop(handle, None) is not None:
+            data = self._live[handle].data
+            self._machine.expose(handle, data.ctypes.data, data.size)
+
+    def release(self, pointer: int) -> None:
+        handle, _ = unpacked(pointer)
+        self._guards.pop(handle, None)
+        self._machine.expose(handle, 0, 0)
+        self.nbytes -= self._live.pop(handle).data.size
+
+    def release_all(self, spaces: tuple[Space, ...]) -> None:
+        for handle, allocation in list(self._live.items()):
+            if allocation.space in spaces and allocation.dynamic:
+                self.release(pointer_bits(handle))
+
+    def device_bytes(self) -> int:
+        return sum(each.data.size for each in self._live.values() if each.dynamic and each.space == "device")
+
+    def find(self, pointer: int) -> tuple[Allocation | None, int]:
+        """What it points into, and how many bytes from the start."""
+        handle, offset = unpacked(pointer)
+        return self._live.get(handle), offset
+
+    def describe(self, pointer: int) -> str:
+        handle, _ = unpacked(pointer)
+        if handle in self._live:
+            return str(self._live[handle])
+        if 0 < handle <= self._handles:
+            return "memory that has been freed"
+        return "no memory (a pointer that is null, or was never set)"
+
+    def rest(self, pointer: int, spaces: tuple[Space, ...] = ON_HOST) -> Bytes:
+        """The bytes from there to the end of the allocation. There are none where the pointer is bad."""
+        allocation, offset = self.find(pointer)
+        if allocation is None or allocation.space not in spaces or offset < 0:
+            return np.zeros(0, np.uint8)
+        return allocation.data[offset:]
+
+    def text(self, pointer: int) -> tuple[bytes, bool]:
+        """A C string, and whether it ends inside its allocation."""
+        data = self.rest(pointer).data
+        end = _NUL.search(data)
+        return bytes(data[: end.start() if end else None]), end is not None

@@ -1,0 +1,201 @@
+"""What compiled host code does besides arithmetic, as LLVM: checked accesses, `rand`, and calls back to Python.
+
+Each takes `m`, the address of the machine's state, which is an array of 64-bit words. Python cannot raise through
+compiled code, so it leaves `STOP` set instead. From then on calls do nothing, and the next loop trip returns.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+
+from threadviz.frontends.cuda_c.host.entry import MOST_WORDS
+from threadviz.instrument.jitable import I8, I64, instruction, primitive
+
+CALL, FAULT, TRIP, TOUCH = range(4)  # why Python is called
+# While the device uses an allocation, the table has the negated address of a guard in place of its size. A guard holds
+# the size, and then a byte of flags for each of the allocation's. Python hears of each access that a flag forbids.
+GUARD_HEADER = 8
+NO_LOAD, NO_STORE = 1, 2
+MOST_HANDLES = 1 << 22
+_MOST_SITES = 1 << 17
+
+STOP, FUEL, CALLBACK, REASON, NUMBER, RESULT, SCRATCH, RANDOM_COUNT, RANDOM = range(9)
+WORDS = RANDOM + 32
+FAULTS = WORDS + MOST_WORDS  # a count for each site
+TABLE = FAULTS + _MOST_SITES  # for each handle, the address and the bytes that host code may touch
+STATE_WORDS = TABLE + 2 * MOST_HANDLES
+
+
+def _word(builder: Any, m: Any, start: int, index: Any = None) -> Any:
+    first = builder.gep(builder.inttoptr(m, I64.as_pointer()), [I64(start)])
+    return first if index is None else builder.gep(first, [index])
+
+
+def _out_of_line(emit: Callable[..., None]) -> Callable[..., None]:
+    """Emit it once in a module, and calls of it elsewhere, which keeps a long `main` quick to compile."""
+
+    def call(builder: Any, *arguments: Any) -> None:
+        name = f"threadviz_host{emit.__name__}"
+        if name not in builder.module.globals:
+            function = ir.Function(builder.module, ir.FunctionType(ir.VoidType(), [I64] * len(arguments)), name)
+            function.linkage = "internal"
+            function.attributes.add("noinline")
+            inner = ir.IRBuilder(function.append_basic_block())
+            emit(inner, *function.args)
+            inner.ret_void()
+        builder.call(builder.module.globals[name], arguments)
+
+    return call
+
+
+def _is_zero(builder: Any, value: Any) -> Any:
+    return builder.icmp_unsigned("==", value, I64(0))
+
+
+@_out_of_line
+def _call_python(builder: Any, m: Any, reason: Any, number: Any) -> None:
+    with builder.if_then(_is_zero(builder, builder.load(_word(builder, m, STOP)))):
+        for place, value in ((STOP, I64(1)), (FUEL, I64(0)), (REASON, reason), (NUMBER, number)):
+            builder.store(value, _word(builder, m, place))
+        callback = ir.FunctionType(ir.VoidType(), []).as_pointer()
+        builder.call(builder.inttoptr(builder.load(_word(builder, m, CALLBACK)), callback), [])
+
+
+@_out_of_line
+def _fault(builder: Any, m: Any, site: Any, handle: Any, offset: Any) -> None:
+    """Python hears of the first fault at each site. The others are only counted."""
+    builder.store(I64(0), _word(builder, m, SCRATCH))
+    with builder.if_then(_is_zero(builder, builder.load(_word(builder, m, STOP)))):
+        count = builder.load(counter := _word(builder, m, FAULTS, site))
+        builder.store(builder.add(count, I64(1)), counter)
+        with builder.if_then(_is_zero(builder, count)):
+            builder.store(handle, _word(builder, m, WORDS))
+            builder.store(offset, _word(builder, m, WORDS + 1))
+            _call_python(builder, m, I64(FAULT), site)
+
+
+@_out_of_line
+def _touch(builder: Any, m: Any, site: Any, handle: Any, offset: Any) -> None:
+    builder.store(handle, _word(builder, m, WORDS))
+    builder.store(offset, _word(builder, m, WORDS + 1))
+    _call_python(builder, m, I64(TOUCH), site)
+
+
+def _leaves(builder: Any, offset: Any, width: Any, size: Any) -> Any:
+    before, after = builder.icmp_signed("<", offset, I64(0)), builder.icmp_signed(">", offset, builder.sub(size, width))
+    return builder.or_(before, after)
+
+
+def _is_flagged(builder: Any, guard: Any, offset: Any, width: Any, flag: Any) -> Any:
+    """Whether the first or the last byte of an access has this flag."""
+    first = builder.add(guard, builder.add(offset, I64(GUARD_HEADER)))
+    ends = first, builder.add(first, builder.sub(width, I64(1)))
+    flags = builder.or_(*(builder.load(builder.inttoptr(end, I8.as_pointer())) for end in ends))
+    return builder.not_(_is_zero(builder, builder.and_(builder.zext(flags, I64), flag)))
+
+
+def _look_up(builder: Any, m: Any, handle: Any, offset: Any, width: Any) -> tuple[Any, Any, Any]:
+    """The address, the allocation's size, and whether the access leaves it."""
+    row = builder.select(builder.icmp_unsigned("<", handle, I64(MOST_HANDLES)), builder.shl(handle, I64(1)), I64(0))
+    start, size = (builder.load(_word(builder, m, TABLE + column, row)) for column in (0, 1))
+    return builder.add(start, offset), size, _leaves(builder, offset, width, size)
+
+
+@_out_of_line
+def _redirect(builder: Any, m: Any, site: Any, handle: Any, offset: Any, width: Any, flag: Any) -> None:
+    """Leaves in `RESULT` where to make an access that failed its check."""
+    address, size, _ = _look_up(builder, m, handle, offset, width)
+    with builder.if_then(builder.icmp_signed("<", size, I64(0))):
+        guard = builder.neg(size)
+        true_size = builder.load(builder.inttoptr(guard, I64.as_pointer()))
+        with builder.if_then(builder.not_(_leaves(builder, offset, width, true_size))):
+            with builder.if_then(_is_flagged(builder, guard, offset, width, flag)):
+                _touch(builder, m, site, handle, offset)
+            builder.store(address, _word(builder, m, RESULT))
+            builder.ret_void()
+    _fault(builder, m, site, handle, offset)
+    builder.store(builder.add(m, I64(8 * SCRATCH)), _word(builder, m, RESULT))
+
+
+def _locate(context: Any, builder: Any, arguments: Any, number: Any, flag: int) -> Any:
+    """A pointer to the element, or to a zero that nothing else uses."""
+    m, site, handle, offset = arguments[:4]
+    kept, usual = context.get_data_type(number), builder.block
+    width = I64(context.get_abi_sizeof(kept))
+    address, _, outside = _look_up(builder, m, handle, offset, width)
+    with builder.if_then(outside, likely=False):
+        _redirect(builder, m, site, handle, offset, width, I64(flag))
+        other, rare = builder.load(_word(builder, m, RESULT)), builder.block
+    merged = builder.phi(I64)
+    merged.add_incoming(address, usual)
+    merged.add_incoming(other, rare)
+    return builder.inttoptr(merged, kept.as_pointer())
+
+
+@primitive
+def load(_context: Any, _m: Any, _site: Any, _handle: Any, _offset: Any, target: Any) -> Any:
+    number = target.instance_type
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        value = builder.load(_locate(context, builder, arguments, number, NO_LOAD), align=1)
+        return builder.icmp_unsigned("!=", value, I8(0)) if number == types.boolean else value
+
+    return number(*[types.int64] * 4, target), generate
+
+
+@primitive
+def store(_context: Any, _m: Any, _site: Any, _handle: Any, _offset: Any, target: Any, value: Any) -> Any:
+    number, given = target.instance_type, types.unliteral(value)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        converted = context.cast(builder, arguments[-1], given, number)
+        context.pack_value(builder, number, converted, _locate(context, builder, arguments, number, NO_STORE), align=1)
+        return context.get_dummy_value()
+
+    return types.none(*[types.int64] * 4, target, given), generate
+
+
+@primitive
+def ask(_context: Any, _m: Any, _call: Any, words: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        m, call, given = arguments
+        for position, number in enumerate(words):
+            wide = types.float64 if isinstance(number, types.Float) else types.int64
+            value = context.cast(builder, builder.extract_value(given, position), number, wide)
+            builder.store(builder.bitcast(value, I64), _word(builder, m, WORDS + position))
+        _call_python(builder, m, I64(CALL), call)
+        return builder.load(_word(builder, m, RESULT))
+
+    return types.int64(types.int64, types.int64, words), generate
+
+
+@instruction
+def divisor(builder: Any, m: Any, site: Any, _dividend: Any, value: Any) -> None:
+    with builder.if_then(_is_zero(builder, value), likely=False):
+        _fault(builder, m, site, I64(0), I64(0))
+
+
+@instruction
+def stopped(builder: Any, m: Any, site: Any) -> Any:
+    """Count a loop trip, and let Python run when the fuel is used up."""
+    fuel = builder.sub(builder.load(_word(builder, m, FUEL)), I64(1))
+    builder.store(fuel, _word(builder, m, FUEL))
+    with builder.if_then(builder.icmp_signed("<", fuel, I64(0)), likely=False):
+        _call_python(builder, m, I64(TRIP), site)
+    return builder.load(_word(builder, m, STOP))
+
+
+@instruction
+def rand(builder: Any, m: Any) -> Any:
+    """The sequence of glibc: each word is the sum of those 3 and 31 before it."""
+    count = builder.load(_word(builder, m, RANDOM_COUNT))
+    new, near, far = (_word(builder, m, RANDOM, builder.and_(builder.sub(count, I64(n)), I64(31))) for n in (0, 3, 31))
+    word = builder.and_(builder.add(builder.load(near), builder.load(far)), I64(0xFFFFFFFF))
+    builder.store(word, new)
+    builder.store(builder.add(count, I64(1)), _word(builder, m, RANDOM_COUNT))
+    return builder.lshr(word, I64(1))
+
+
+NAMES = {"load": load, "store": store, "ask": ask, "divisor": divisor, "stopped": stopped, "rand": rand}

@@ -1,0 +1,178 @@
+"""The functions that libc.h and vector.h declare, other than those that print."""
+
+import os
+import re
+import time
+from typing import NoReturn
+
+from threadviz.programs.contained.process import ExitError, Process, serves
+
+_ABORTED = 134  # what a shell reports for SIGABRT
+_DIGITS = "0123456789abcdefghijklmnopqrstuvwxyz"
+_REAL = re.compile(rb"\s*[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)", re.IGNORECASE)
+
+
+@serves("__tv_argc")
+def _argc(process: Process) -> int:
+    return len(process.argv)
+
+
+@serves("__tv_argv")
+def _argv(process: Process) -> int:
+    pointers = process.heap.allocate(8 * (len(process.argv) + 1), "variable", "`argv`", process.call.span)
+    for position, argument in enumerate(process.argv):
+        process.put(pointers + 8 * position, process.string(os.fsencode(argument)))
+    return pointers
+
+
+@serves("exit")
+def _exit(_: Process, status: int) -> NoReturn:
+    raise ExitError(status % 256)
+
+
+@serves("abort")
+def _abort(process: Process) -> NoReturn:
+    process.found("assertion", f"Line {process.place} calls `abort`.")
+    raise ExitError(_ABORTED)
+
+
+@serves("__threadviz_fail")
+def _assertion(process: Process, condition: int) -> NoReturn:
+    text = process.text(condition).decode(errors="replace")
+    process.found("assertion", f"The assertion `{text}` fails in host code (line {process.place}).")
+    raise ExitError(_ABORTED)
+
+
+@serves("malloc", "new")
+def _allocate(process: Process, count: int, size: int = 1) -> int:
+    return process.allocate(count % 2**64 * size, "heap")  # a negative length is a huge one
+
+
+@serves("calloc")
+def _allocate_zeros(process: Process, count: int, size: int) -> int:
+    return _allocate(process, count, size) if count * size < 2**64 else 0
+
+
+@serves("__tv_stack")
+def _allocate_automatic(process: Process, count: int, size: int) -> int:
+    """With no recursion, the array that this declaration made before is out of scope by now."""
+    if old := process.automatic.pop(id(process.call), 0):
+        process.heap.release(old)
+    process.automatic[id(process.call)] = process.allocate(max(count, 0) * size, "variable")
+    return process.automatic[id(process.call)]
+
+
+@serves("__tv_sizeof")
+def _size(process: Process, array: int) -> int:
+    return process.heap.rest(array).size
+
+
+@serves("free", "delete")
+def _free(process: Process, pointer: int) -> None:
+    allocation, offset = process.heap.find(pointer)
+    if allocation and allocation.space == "heap" and offset == 0:
+        process.heap.release(pointer)
+    elif pointer:
+        target = "the middle of " * bool(allocation and offset) + process.heap.describe(pointer)
+        right = {"device": "cudaFree", "managed": "cudaFree", "pinned": "cudaFreeHost"}
+        hint = f"Use `{right[allocation.space]}`." if allocation and allocation.space in right else ""
+        process.found(
+            "invalid-pointer",
+            f"Line {process.place} frees {target}, but only what `malloc` or `new` gave can be freed so.",
+            hint,
+        )
+
+
+@serves("realloc", "__tv_regrow")
+def _reallocate(process: Process, old: int, size: int) -> int:
+    new, kept = process.allocate(size, "heap"), process.heap.rest(old)[:size]
+    process.heap.rest(new)[: kept.size] = kept
+    _free(process, old)
+    return new
+
+
+@serves("memcpy", "memmove")
+def _move(process: Process, target: int, source: int, size: int) -> int:
+    to, data = process.reach(target, size, "write", "copy-overrun"), process.reach(source, size, "read", "copy-overrun")
+    to[: data.size] = data[: to.size]
+    return target
+
+
+@serves("memset")
+def _set(process: Process, target: int, value: int, size: int) -> int:
+    process.reach(target, size, "write")[:] = value % 256
+    return target
+
+
+def _order(first: bytes, second: bytes) -> int:
+    return (first > second) - (first < second)
+
+
+@serves("memcmp")
+def _compare_bytes(process: Process, first: int, second: int, size: int) -> int:
+    return _order(process.reach(first, size, "read").tobytes(), process.reach(second, size, "read").tobytes())
+
+
+@serves("strcmp")
+def _compare(process: Process, first: int, second: int) -> int:
+    return _order(process.text(first), process.text(second))
+
+
+@serves("strncmp")
+def _compare_starts(process: Process, first: int, second: int, size: int) -> int:
+    return _order(process.text(first, size), process.text(second, size))
+
+
+@serves("strlen")
+def _length(process: Process, text: int) -> int:
+    return len(process.text(text))
+
+
+@serves("strcpy")
+def _copy_text(process: Process, target: int, source: int) -> int:
+    process.write(target, process.text(source) + b"\0")
+    return target
+
+
+@serves("strtol")
+def _integer(process: Process, start: int, end: int, base: int) -> int:
+    text = process.text(start).decode("latin-1").lower()
+    base = base or (16 if re.match(r"\s*[-+]?0x", text) else 8 if re.match(r"\s*[-+]?0", text) else 10)
+    prefix = "(?:0x)?" * (base == 16)
+    found = re.match(rf"\s*[-+]?{prefix}[{_DIGITS[:base]}]{{1,1000}}", text) if 1 < base <= len(_DIGITS) else None
+    if end:
+        process.put(end, start + (found.end() if found else 0))
+    return min(max(int(found[0].strip(), base), -(2**63)), 2**63 - 1) if found else 0
+
+
+@serves("strtod")
+def _real(process: Process, start: int, end: int) -> float:
+    found = _REAL.match(process.text(start))
+    if end:
+        process.put(end, start + (found.end() if found else 0))
+    return float(found[0]) if found else 0.0
+
+
+@serves("srand")
+def _seed(process: Process, seed: int) -> None:
+    process.machine.seed(seed)
+
+
+@serves("scanf")
+def _scan(_: Process, *_arguments: int) -> int:
+    return -1  # the end of the input
+
+
+@serves("__tv_nanoseconds")
+def now(process: Process) -> int:
+    return time.time_ns() + process.slept
+
+
+@serves("clock")
+def _clock(_: Process) -> int:
+    return time.process_time_ns() // 1000
+
+
+@serves("__tv_sleep")
+def _sleep(process: Process, nanoseconds: int) -> None:
+    process.slept += nanoseconds

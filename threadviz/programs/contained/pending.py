@@ -1,0 +1,160 @@
+"""Work that the host has queued and not yet waited for.
+
+Here a launch or a copy runs at once, and on a GPU it does not. So a missing wait would otherwise go unseen.
+"""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+from threadviz.model.finding import Example, Finding
+from threadviz.model.pointers import unpacked
+from threadviz.model.source import Span
+from threadviz.programs.contained.footprint import Footprint
+from threadviz.programs.contained.heap import ON_HOST, Bytes, Heap
+from threadviz.programs.contained.ordering import DEFAULT_STREAM, Clock, Ordering, Work
+from threadviz.programs.contained.uses import Access, Use, Uses
+from threadviz.programs.journal import Journal
+from threadviz.programs.run import MOST_OUTPUT
+
+LAUNCH = "the launch"
+
+_POLLS = 3  # a loop that asks whether some work has finished hears "no" this often
+_EARLY_ACCESSES = 10_000  # after these the GPU catches up, so that a loop that waits for a flag in memory ends
+_ORDER_STREAMS = (
+    "Put both into one stream, or order them with `cudaEventRecord` and `cudaStreamWaitEvent`. "
+    "The default stream does not wait for a `cudaStreamNonBlocking` one."
+)
+
+
+@dataclass
+class _Busy:
+    """An allocation that running work uses."""
+
+    handle: int
+    uses: Uses
+    early_accesses: int = 0
+    """How often the host has not waited. While there are any, it sees the old contents."""
+
+
+def _doing(use: Use) -> str:
+    return f"{use.work} may still be {'reading' if use.access == 'read' else 'writing'} that memory"
+
+
+def _wait_hint(work: Work) -> str:
+    early = "A launch returns before its kernel has run." if work.name == LAUNCH else "That call returns at once."
+    other = "" if work.stream == DEFAULT_STREAM else ", or `cudaStreamSynchronize` on its stream"
+    return f"{early} Call `cudaDeviceSynchronize()` after it{other}."
+
+
+def _unsynchronized(message: str, hint: str, span: Span) -> Finding:
+    return Finding("unsynchronized", "warning", None, 1, span.line, message, hint, Example(span))
+
+
+class Pending:
+    def __init__(self, heap: Heap, journal: Journal) -> None:
+        self._heap, self._journal = heap, journal
+        self.ordering = Ordering()
+        self.waits = 0
+        """How often the host has waited for something."""
+        self._busy: dict[int, _Busy] = {}  # by the identity of the bytes, to which two handles may lead
+        self._rolled_back: list[_Busy] = []
+        self._printed: list[tuple[Work, str]] = []
+        self._printed_length = 0
+        self._polls: Counter[Hashable] = Counter()
+        self._unanswered: dict[Hashable, Finding] = {}
+
+    def printed(self, work: Work, text: str) -> None:
+        """A kernel's text is shown when the host has waited for it."""
+        if text:
+            self._printed.append((work, text))
+            self._printed_length += len(text)
+        if self._printed_length > MOST_OUTPUT:
+            self.wait()
+
+    def catch_up(self) -> None:
+        """Give every allocation its latest contents. This comes before any work touches memory."""
+        while self._rolled_back:
+            busy = self._rolled_back.pop()
+            busy.uses.roll_forward()
+            busy.early_accesses = 0
+
+    def used(self, work: Work, pointer: int, text: str, access: Access, footprint: Footprint, before: Bytes) -> None:
+        """`work` touches the allocation that `pointer` points into, and `text` names. That held `before` until then."""
+        (allocation, _), (handle, _) = self._heap.find(pointer), unpacked(pointer)
+        assert allocation is not None
+        if (busy := self._busy.get(id(allocation.data))) is None:
+            flags = self._heap.watch(handle) if allocation.space in ON_HOST else None
+            busy = self._busy[id(allocation.data)] = _Busy(handle, Uses(allocation.data, flags))
+        if other := busy.uses.clash(access, footprint, work):
+            subject, verb = str(work)[0].upper() + str(work)[1:], "reads" if access == "read" else "writes"
+            message = f"{subject} {verb} {text} while, in another stream, {_doing(other)}."
+            self._journal.found(_unsynchronized(message, _ORDER_STREAMS, work.span))
+        busy.uses.add(work, access, footprint, before)
+
+    def touched(self, pointer: int, size: int, access: Access, text: str, span: Span) -> None:
+        """Host code is about to touch these bytes, which are inside their allocation."""
+        allocation, offset = self._heap.find(pointer)
+        busy = self._busy.get(id(allocation.data)) if allocation else None
+        if busy is None:
+            return
+        if busy.early_accesses:
+            busy.early_accesses += 1
+            if busy.early_accesses > _EARLY_ACCESSES:
+                self.forget(pointer)
+            return
+        if (other := busy.uses.clash(access, Footprint(offset, offset + size))) is None:
+            return
+        message = f"Host code uses {text} (line {span.place}) while {_doing(other)}."
+        self._journal.found(_unsynchronized(message, _wait_hint(other.work), span))
+        busy.uses.roll_back()
+        busy.early_accesses = 1
+        self._rolled_back.append(busy)
+
+    def forget(self, pointer: int) -> None:
+        """Stop following the allocation that this points into."""
+        self.catch_up()
+        allocation, _ = self._heap.find(pointer)
+        if allocation and (busy := self._busy.pop(id(allocation.data), None)):
+            self._heap.unwatch(busy.handle)
+
+    def wait(self, clock: Clock | None = None) -> None:
+        """The host blocks until this work has finished, or else all work."""
+        self._finish(self.ordering.end_of_all() if clock is None else clock)
+        shown = "".join(text for work, text in self._printed if self.ordering.has_finished(work))
+        self._printed = [(work, text) for work, text in self._printed if not self.ordering.has_finished(work)]
+        self._printed_length -= len(shown)
+        if shown:
+            self._journal.write(shown)
+
+    def poll(self, question: Hashable, clock: Clock, *, ready: bool) -> bool:
+        """Whether the work has finished. Only a loop asks the same question again, and it hears "yes" in the end."""
+        self._polls[question] += 1
+        if not ready and self._polls[question] <= _POLLS:
+            return False
+        del self._polls[question]
+        self._unanswered.pop(question, None)
+        self._finish(clock)
+        return True
+
+    def warn_unless_polled(self, question: Hashable, message: str, hint: str, span: Span) -> None:
+        """The program needed a "yes" to this question, which is a fault unless it asks until it gets one."""
+        self._unanswered[question] = _unsynchronized(message, hint, span)
+
+    def exited(self) -> None:
+        for finding in self._unanswered.values():
+            self._journal.found(finding)
+        running = [work for work, _ in self._printed if not self.ordering.has_finished(work)]
+        if running:
+            work = running[-1]
+            message = f"The program ends without waiting for {work}, so on a GPU what that prints may be lost."
+            self._journal.found(_unsynchronized(message, _wait_hint(work), work.span))
+
+    def _finish(self, clock: Clock) -> None:
+        self.waits += 1
+        self.catch_up()
+        self.ordering.finish(clock)
+        for key, busy in list(self._busy.items()):
+            busy.uses.retire(self.ordering.has_finished)
+            if not busy.uses:
+                self._heap.unwatch(self._busy.pop(key).handle)

@@ -1,0 +1,97 @@
+"""`printf` and its family, and the streams of iostream.h. Standard error is printed with the rest."""
+
+from typing import Any
+
+from threadviz.frontends.cuda_c.lowering.printing import Format, conversions
+from threadviz.model.errors import KernelError
+from threadviz.model.pointers import pointer_bits
+from threadviz.programs.contained.process import Process, Stream, serves
+
+_WIDEST = 1000
+# In the order of iostream.h's enumerations.
+_ENDL, _FLUSH = 0, 1
+_MANIPULATORS = dict(
+    enumerate(
+        [
+            *(("real", letter) for letter in "feg"),
+            *(("whole", letter) for letter in "dxo"),
+            *((name, value) for name in ("left", "words") for value in (True, False)),
+        ],
+        start=2,
+    )
+)
+_WIDTH, _PRECISION, _FILL = 12, 13, 14
+
+
+def _formatted(process: Process, template: int, arguments: tuple[Any, ...]) -> str:
+    text, given, strings = process.text(template).decode(errors="replace"), list(arguments), {}
+    if any(isinstance(each, tuple) for each in given):
+        raise KernelError(f"Line {process.place} prints a struct. Print its members.", line=process.line)
+    for position, letter in zip(range(len(given)), conversions(text), strict=False):
+        if letter == "s" and given[position]:
+            pointer = given[position] if isinstance(given[position], int) else 0
+            bounded = ".*s" in text or any(f".{digit}" in text for digit in range(10))  # it may need no NUL
+            found, _ = process.heap.text(pointer)
+            strings[position + 1] = process.text(pointer, len(found) if bounded and found else None)
+            given[position] = pointer_bits(position + 1)
+    return Format(text, strings)(given)
+
+
+@serves("printf")
+def _print(process: Process, template: int, *arguments: Any) -> int:
+    process.journal.write(text := _formatted(process, template, arguments))
+    return len(text.encode())
+
+
+@serves("fprintf")
+def _print_to(process: Process, _file: int, template: int, *arguments: Any) -> int:
+    return _print(process, template, *arguments)
+
+
+@serves("snprintf")
+def _print_within(process: Process, target: int, room: int, template: int, *arguments: Any) -> int:
+    text = _formatted(process, template, arguments).encode()
+    if room:
+        process.write(target, text[: room - 1] + b"\0")
+    return len(text)
+
+
+@serves("sprintf")
+def _print_into(process: Process, target: int, template: int, *arguments: Any) -> int:
+    return _print_within(process, target, 2**62, template, *arguments)
+
+
+@serves("__tv_stream_set")
+def _manipulate(process: Process, address: int, option: int, value: int) -> None:
+    stream = process.streams.setdefault(address, Stream())
+    if option == _ENDL:
+        process.journal.write("\n")
+    elif option == _WIDTH:
+        stream.width = min(value, _WIDEST)
+    elif option == _PRECISION:
+        stream.precision = min(value, _WIDEST) if value >= 0 else Stream.precision
+    elif option == _FILL:
+        stream.fill = chr(value % 256)
+    elif option != _FLUSH:
+        setattr(stream, *_MANIPULATORS[option])
+
+
+@serves("__tv_stream_put")
+def _put(process: Process, address: int, kind: int, value: Any) -> None:
+    stream = process.streams.setdefault(address, Stream())
+    match chr(kind):
+        case "s":
+            text = process.text(value).decode(errors="replace")
+        case "c":
+            text = chr(value % 256)
+        case "f":
+            text = format(value, f".{stream.precision}{stream.real}")
+        case "p":
+            text = hex(value % 2**64) if value else "0"
+        case "b" if stream.words:
+            text = "true" if value else "false"
+        case letter:
+            bits = 32 if letter == "i" else 64
+            text = format(value if stream.whole == "d" else value % 2**bits, stream.whole)
+    process.journal.write((text.ljust if stream.left else text.rjust)(stream.width, stream.fill))
+    stream.width = 0

@@ -1,0 +1,1 @@
+"""Stand-ins for the host side of `numba.cuda`, so that an ordinary script runs traced."""

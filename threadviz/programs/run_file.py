@@ -1,0 +1,132 @@
+"""`tv.run`: a whole program, from its file."""
+
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+
+from threadviz.analysis.options import Allowed, allow_rules
+from threadviz.backends.choice import choose
+from threadviz.frontends.cuda_c.source import CELL
+from threadviz.model.errors import KernelError, LaunchError, ThreadvizError
+from threadviz.model.limits import require_within
+from threadviz.programs.emulate.script import run_script
+from threadviz.programs.journal import Journal, StoppedProgramError
+from threadviz.programs.run import Run
+
+Folders = Iterable[str | PathLike[str]]
+
+
+class ProgramInterrupt(KeyboardInterrupt):
+    """Ctrl-C has stopped a program. `run` has what it printed and what was found until then."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.run = run
+
+
+def _read(path: Path) -> str:
+    if not path.is_file():
+        raise KernelError(f"{path} is not a file." if path.exists() else f"There is no file {path}.")
+    if path.suffix == ".ipynb":
+        raise KernelError(f"{path} is a notebook. Put `run = tv.emulate()` in its first cell instead.")
+    try:
+        require_within("source_bytes", path.stat().st_size, "The file has {} bytes")
+        text = path.read_text(encoding="utf-8-sig", errors="replace")  # comments are often in another encoding
+    except OSError as error:
+        raise KernelError(f"{path} cannot be read: {error.strerror}.") from None
+    if "\0" in text:
+        raise KernelError(f"{path} is a binary file, or text saved as UTF-16. Give the source, saved as UTF-8.")
+    return text
+
+
+def _follow(
+    name: str, program: Callable[[Journal], int], backend: str, allow: Allowed
+) -> tuple[Run, ThreadvizError | None]:
+    choose(backend)
+    journal = Journal(name, backend, allow_rules(allow))
+    try:
+        status = program(journal)
+    except (StoppedProgramError, LaunchError):  # each has left its finding
+        return journal.finish(ended=False), None
+    except ThreadvizError as error:
+        return journal.finish(error=str(error), ended=False), error
+    except KeyboardInterrupt as interrupt:
+        raise ProgramInterrupt(journal.finish(error=f"{name} was stopped by Ctrl-C.", ended=False)) from interrupt
+    return journal.finish(status), None
+
+
+def _folders(include: Folders) -> list[Path]:
+    if isinstance(include, str | PathLike):
+        raise KernelError(f"include is a list of folders, such as {[str(include)]}.")
+    if not isinstance(include, Iterable):
+        raise KernelError(f"include is a list of folders, not a {type(include).__name__}.")
+    folders = []
+    for folder in include:
+        if not isinstance(folder, str | PathLike):
+            raise KernelError(f"include takes the paths of folders, not a {type(folder).__name__}.")
+        folders.append(Path(folder).expanduser())
+        if not folders[-1].is_dir():
+            raise KernelError(f"Headers cannot be looked for in {str(folder)!r}: there is no such folder.")
+    return folders
+
+
+def follow_c(
+    path: Path | None,
+    source: str,
+    argv: Sequence[str] = (),
+    backend: str = "auto",
+    allow: Allowed = (),
+    include: Sequence[Path] = (),
+) -> tuple[Run, ThreadvizError | None]:
+    """A C program's run as far as it got, and the error that stopped it. A notebook's cell has no `path`."""
+    from threadviz.programs.contained import run_program
+
+    name = path.name if path else CELL
+    return _follow(name, lambda journal: run_program(path, source, argv, journal, include), backend, allow)
+
+
+def follow_file(
+    path: Path, argv: Sequence[str], backend: str, allow: Allowed, include: Folders = ()
+) -> tuple[Run, ThreadvizError | None]:
+    """The same for a file in either language."""
+    source, folders = _read(path), _folders(include)
+    if path.suffix.lower() == ".py":
+        return _follow(path.name, lambda journal: run_script(path, argv, journal), backend, allow)
+    return follow_c(path, source, argv, backend, allow, folders)
+
+
+def run(
+    path: str | PathLike[str],
+    args: Sequence[str] = (),
+    *,
+    allow: Allowed = (),
+    backend: str = "auto",
+    include: Folders = (),
+) -> Run:
+    """Run a whole CUDA C program, or a Numba CUDA script, and trace every launch. A script runs with your rights.
+
+    Args:
+        path: A `.py` file, or else a C file with a `main`.
+        args: Its command-line arguments.
+        allow: Kinds of finding, or `(kind, array)` pairs, that are intended. They become notes.
+        backend: Where the kernels run: `"auto"`, `"cpu"` or `"cuda"`.
+        include: Folders in which a C program's headers are looked for, as with a compiler's `-I`. The program can read
+            only these and its own folder, with what is below them.
+
+    >>> import threadviz as tv
+    >>> run = tv.run(tv.example_programs["comma-dim3"])
+    >>> [finding.kind for finding in run.findings]
+    ['compiler-warning', 'unwritten']
+    """
+    if not isinstance(path, str | PathLike):
+        raise KernelError(f"run takes the path of a file, not a {type(path).__name__}.")
+    if isinstance(path, str) and "\n" in path:
+        raise KernelError(
+            "run takes the path of a file, not its text. In a notebook, put the text in a %%threadviz cell."
+        )
+    if isinstance(args, str):
+        raise KernelError(f"args is a list of words, such as {args.split()}.")
+    result, error = follow_file(Path(path).expanduser(), [str(word) for word in args], backend, allow, include)
+    if error:
+        raise error
+    return result

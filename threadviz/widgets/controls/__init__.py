@@ -1,0 +1,1 @@
+"""The sliders, buttons and menus that change what an explorer runs or saves."""

@@ -1,0 +1,21 @@
+"""A bar and a Stop button, which appear once a run turns out to be long."""
+
+import ipywidgets as widgets
+
+from threadviz.widgets.panel import Panel, button, html, show, styled
+from threadviz.widgets.state.worker import Worker
+
+
+class ProgressBar(Panel):
+    def __init__(self, worker: Worker) -> None:
+        self._bar = styled(widgets.FloatProgress(min=0, max=1), "tv-bar")
+        self._share = html("tv-share")
+        stop = button("Stop", "End this run", worker.stop, "tv-button tv-stop")
+        super().__init__("tv-progress", self._share, self._bar, stop)
+        worker.on_progress = self._update
+        self._update(None)
+
+    def _update(self, fraction: float | None) -> None:
+        show(self, fraction is not None)
+        if fraction is not None:
+            self._bar.value, self._share.value = fraction, f"Running: {fraction:.0%}"

@@ -1,0 +1,94 @@
+"""Gets what an explorer shows out of it: as a download, and as the picture that a saved notebook keeps."""
+
+import re
+from functools import partial
+from typing import Any
+
+import anywidget
+
+from threadviz.api.launch_set import LaunchSet
+from threadviz.api.saving import Bundle, bundle, exported, exported_set, outcome_of, static_mode
+from threadviz.export.subject import Look, Outcome
+from threadviz.model.errors import ThreadvizError
+from threadviz.widgets.panel import Panel, static
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.text.source import kernel_name
+
+_WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
+_SUFFIXES = {"png": ".png", "svg": ".svg", "html": ".html", "sliders": ".html", "json": ".json"}
+
+
+class Pictured:
+    """For a widget with a `_state`: its output holds a picture too, and in the static mode nothing else."""
+
+    _state: State
+    _stands_alone = True
+    model_id: str
+    _ipython_display_ = None  # ipywidgets 7 has one, which IPython would prefer
+
+    def _repr_mimebundle_(self, **_: Any) -> Bundle:
+        with self._state.lock:
+            data, metadata = bundle(_outcome(self._state), _look(self._state), self._state.problem.name)
+            data["text/plain"] = self._state.error or repr(self._state.trace)
+        if not static_mode() and getattr(self, "comm", None) is not None:
+            data[_WIDGET_TYPE] = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+        return data, metadata
+
+
+class _Menu(anywidget.AnyWidget):
+    """Asks with a message, and gets the file in one: a trait would be kept in the saved notebook."""
+
+    _esm = static("saving.js")
+    _css = static("saving.css")
+
+
+class SaveMenu(Panel):
+    """A menu that downloads the launch on show, through the browser, so that it works on a remote server too."""
+
+    def __init__(self, state: State) -> None:
+        self._state, self._menu = state, _Menu()
+        self._menu.on_msg(lambda _, request, __: state.worker.act(partial(self._answer, request)))
+        super().__init__("tv-save", self._menu)
+
+    def _answer(self, request: dict[str, str]) -> None:
+        try:
+            name, content = download(self._state, request["kind"])
+        except Exception as error:  # a callback has no cell to fail in
+            reason = str(error) if isinstance(error, ThreadvizError) else f"{type(error).__name__}: {error}"
+            self._menu.send({**request, "error": f"Not saved. {reason}"})
+        except KeyboardInterrupt:
+            self._menu.send({**request, "error": "Not saved. It was stopped."})
+        else:
+            self._menu.send({**request, "name": name}, [content])
+
+
+def download(state: State, kind: str) -> tuple[str, bytes]:
+    """A file's name and content. `kind` is a format, or "sliders" for a page with the launches around this one."""
+    with state.lock:
+        if state.trace is None:
+            raise ThreadvizError("This launch did not run.")
+        problem, suffix = state.problem, _SUFFIXES[kind]
+        name = re.sub(r"\W+", "-", problem.name or kernel_name(problem)).strip("-").lower()[:60] or "threadviz"
+        if kind != "sliders":
+            return name + suffix, exported(_outcome(state), suffix, _look(state), problem.name)
+        # An edited kernel stands alone: the variants are those of the text that it replaced.
+        entry, variant = (state.entry, state.variant) if problem is state.original else (problem, None)
+        launches = LaunchSet.around(entry, _changes(state), variant)
+        return name + suffix, exported_set(launches, suffix, _look(state), state.backend)
+
+
+def _changes(state: State) -> dict[str, Any]:
+    """What the user has set. A grid or a block that was left alone goes on following the problem's rule."""
+    sizes = {name: size for name, size in state.sizes.items() if size != (state.problem.sizes or {})[name]}
+    return sizes | {part: size for part, size in state._pinned.items() if size is not None}
+
+
+def _outcome(state: State) -> Outcome:
+    facts: dict[str, Any] = {"story": state.problem.story, "variant": state.variant, "sizes": state.sizes}
+    if state.trace is None:
+        return Outcome(None, state.error or "", **facts)
+    return outcome_of(state.trace, {state.array or "": state.shared_block}, **facts)
+
+
+def _look(state: State) -> Look:
+    return Look(state.array, state.color, state.show, state.width)

@@ -1,0 +1,1 @@
+"""The maps: bqplot figures that can be zoomed, panned and pointed at."""

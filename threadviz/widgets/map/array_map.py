@@ -1,0 +1,136 @@
+"""The map of the chosen array, and the controls that say how it is drawn."""
+
+from typing import get_args
+
+import ipywidgets as widgets
+
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.kernel import Space
+from threadviz.render.array_cells import ArrayCells, default_show, natural_width
+from threadviz.render.cells import Cells
+from threadviz.render.coloring import COLORS
+from threadviz.widgets.map.map_view import MapView
+from threadviz.widgets.panel import box, offer, show, styled, toggle_class
+from threadviz.widgets.state.explorer_state import COUNTS, Event, State
+from threadviz.widgets.state.selection import Element, Scope
+from threadviz.widgets.state_view import Part
+
+RUNNING = "Running\N{HORIZONTAL ELLIPSIS} A kernel's first run compiles it."
+STALE = "Out of date: this is the last launch that ran."
+
+
+class ViewControls(Part):
+    def __init__(self, state: State) -> None:
+        self._array = self._on_change(styled(widgets.Dropdown(description="Array"), "tv-array"), state.set_array)
+        self._color = self._on_change(styled(widgets.Dropdown(description="Colour by"), "tv-color"), state.set_color)
+        self._show = styled(widgets.ToggleButtons(options=["writes", "reads"]), "tv-show", "tv-switch")
+        self._on_change(self._show, state.set_show)
+        self._width = self._on_change(styled(widgets.IntText(description="Row width"), "tv-width"), state.set_width)
+        self._block = styled(widgets.IntText(description="Block number"), "tv-shared-block")
+        self._on_change(self._block, state.set_shared_block)
+        self._scope = styled(
+            widgets.ToggleButtons(description="Select a", options=get_args(Scope)), "tv-scope", "tv-switch"
+        )
+        self._on_change(self._scope, state.set_scope)
+        row = box("tv-row", self._scope, self._array, self._block, self._color, self._show, self._width)
+        super().__init__(state, "tv-view-controls", row)
+
+    def _refresh(self, event: Event) -> None:
+        state, result = self._state, self._state.result
+        if event not in ("ran", "view"):
+            return
+        show(self, result)
+        self._scope.value = state.scope
+        for control in (self._array, self._show):
+            show(control, state.array)
+        if result is None or state.array is None:
+            for control in (self._block, self._width):
+                show(control, False)
+            by_thread = [(label, color) for color, label in COLORS.items() if color not in ("count", "value")]
+            offer(self._color, by_thread, "block" if state.color in ("count", "value") else state.color)
+            return
+        options = [(name + " (shared)" * (array.space == Space.SHARED), name) for name, array in result.arrays.items()]
+        offer(self._array, options, state.array)
+        array = result.arrays[state.array]
+        self._show.value = state.show or default_show(array)
+        colors = [(label, color) for color, label in COLORS.items() if color != "count"]
+        counted = next(name for name, accesses in COUNTS.items() if accesses == self._show.value)
+        offer(
+            self._color, colors + [(name, name) for name in COUNTS], counted if state.color == "count" else state.color
+        )
+        self._block.value = state.shared_block
+        show(self._block, array.space == Space.SHARED)
+        flat = len(array.shape) == 1 and array.shape[0] > 1
+        show(self._width, flat)
+        if flat:
+            self._width.value = min(state.width or natural_width(array, result.launch), array.shape[0])
+
+
+class ArrayMap(Part):
+    _leads = True
+
+    def __init__(self, state: State) -> None:
+        self.map = MapView(
+            on_click=self._act(self._clicked),
+            on_arrow=self._act(self._moved),
+            on_escape=self._act(lambda: state.select(None)),
+        )
+        self._entry: object = None
+        self._laid_out_for: object = None
+        super().__init__(state, "tv-array-map", self.map)
+
+    def _refresh(self, event: Event) -> None:
+        if event == "slow":
+            self.map.mark_stale(RUNNING, busy=True)
+        elif event == "focus":
+            self._go_to_focus()
+        elif event in ("ran", "view"):
+            self._display()
+
+    def _display(self) -> None:
+        state = self._state
+        absent = "Nothing ran, so there is no map." if state.error else "This kernel has no arrays to draw."
+        try:
+            cells = state.cells()
+        except ThreadvizError as error:  # a block's shared memory and stray stores take a second run
+            cells, absent = None, f"The map could not be drawn. {error}"
+        if self._entry is not state.entry:  # another kernel starts from the whole map
+            self._entry = state.entry
+            self.map.display_cells(None)
+        if cells and self._laid_out_for != (state.problem, state.array):  # not at each move, or the page would jump
+            self._laid_out_for, bounds = (state.problem, state.array), cells.sheet.bounds
+            toggle_class(self, "tv-wide", bounds.width > max(7, 3 * bounds.height))
+        if cells:
+            cells.highlights = state.highlights(cells)
+        toggle_class(self, "tv-void", state.result and not state.result.arrays)
+        self.map.display_cells(cells, absent, self._spot(cells))
+        self.map.mark_stale(STALE if cells and state.error else "")
+
+    def _spot(self, cells: Cells | None) -> tuple[int, int] | None:
+        selected = self._state.selection
+        if isinstance(cells, ArrayCells) and isinstance(selected, Element) and selected.array == cells.array.name:
+            return cells.cell_of(selected.index)
+        return None
+
+    def _go_to_focus(self) -> None:
+        if spot := self._spot(self.map.cells):
+            self.map.go_to(*spot)
+
+    def _clicked(self, x: int, y: int) -> None:
+        select_cell(self._state, self.map, x, y)
+
+    def _moved(self, right: int, down: int) -> None:
+        cells = self.map.cells
+        if isinstance(cells, ArrayCells) and self._state.trace:
+            spot = self._spot(cells)
+            ahead = cells.sheet.ahead(*spot, right, down) if spot else [(0, 0)]
+            index = next((index for cell in ahead if (index := cells.index_at(*cell)) is not None), None)
+            if index is not None:
+                self._state.select(Element(cells.array.name, index))
+
+
+def select_cell(state: State, view: MapView, x: int, y: int) -> None:
+    """Select what was clicked on the map of an array. A click on nothing clears the selection."""
+    if isinstance(view.cells, ArrayCells) and state.trace:
+        index = view.cells.index_at(x, y)
+        state.select(None if index is None else Element(view.cells.array.name, index))

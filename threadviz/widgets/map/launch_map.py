@@ -1,0 +1,130 @@
+"""The map of the launch, and small maps of the other arrays that the selected threads touch."""
+
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+
+from threadviz.model.errors import ThreadvizError
+from threadviz.render.highlight import Highlight
+from threadviz.render.launch_cells import LaunchCells
+from threadviz.widgets.map.array_map import RUNNING, STALE, select_cell
+from threadviz.widgets.map.map_view import MapView
+from threadviz.widgets.panel import box, show, toggle_class
+from threadviz.widgets.state.explorer_state import Event, State
+from threadviz.widgets.state.queries import Inquiry
+from threadviz.widgets.state.selection import Element, Threads
+from threadviz.widgets.state_view import Part
+
+_SMALL_HEIGHT = 190
+_MOST_OTHERS = 8
+
+
+class LaunchMap(Part):
+    _leads = True
+
+    def __init__(self, state: State) -> None:
+        self.map = MapView(
+            on_click=self._act(self._clicked),
+            on_arrow=self._act(self._moved),
+            on_escape=self._act(lambda: state.select(None)),
+        )
+        self._cells: LaunchCells | None = None
+        super().__init__(state, "tv-launch-map", self.map)
+
+    def _refresh(self, event: Event) -> None:
+        state = self._state
+        if event == "slow":
+            self.map.mark_stale(RUNNING, busy=True)
+        elif event in ("ran", "view"):
+            self._cells = cells = self._launch_cells(state.inquiry) if state.drawn and state.inquiry else None
+            if cells and state.inquiry:
+                cells.highlights = self._highlights(cells, state.inquiry)
+            selected = state.selection
+            alone = isinstance(selected, Threads) and selected.scope == "thread"
+            self.map.display_cells(cells, "Nothing ran, so there is no map.", self._anchor() if alone else None)
+            self.map.mark_stale(STALE if cells and state.error else "")
+        elif event == "focus" and (spot := self._anchor()):
+            self.map.go_to(*spot)
+
+    def _launch_cells(self, inquiry: Inquiry) -> LaunchCells:
+        try:
+            activity, remark = inquiry.activity(), ""
+        except ThreadvizError as error:
+            activity, remark = None, f"Idle and faulty threads are not marked. {error}"
+        printers = (thread for thread, _ in inquiry.prints)
+        return LaunchCells(inquiry.result, activity, self._state.color, printers, remark)
+
+    def _highlights(self, cells: LaunchCells, inquiry: Inquiry) -> tuple[Highlight, ...]:
+        selected = self._state.selection
+        if isinstance(selected, Threads) and selected.scope != "thread":
+            ids = np.array(selected.ids(cells.launch))
+            return (Highlight(selected.name(cells.launch), "solid", *cells.cells_of(ids)),)
+        if not isinstance(selected, Element):
+            return ()
+        try:
+            by_name, whole = inquiry.touches(selected, self._state.shared_block)
+        except ThreadvizError:  # the explanation says why
+            return ()
+        found, what = by_name[selected.array], f"`{selected.name}`" + ("" if whole else " (not all were kept)")
+        readers, writers = (cells.cells_of(found.thread[rows]) for rows in (found.op == "read", found.op != "read"))
+        both = Highlight(f"reads {what}", "dashed", *readers), Highlight(f"writes {what}", "solid", *writers)
+        lit = tuple(highlight for highlight in both if len(highlight.x))
+        return lit or (Highlight(f"No thread touches {what}.", "solid", *readers),)
+
+    def _anchor(self) -> tuple[int, int] | None:
+        cells, selected = self._cells, self._state.selection
+        if cells is None or not isinstance(selected, Threads):
+            return None
+        x, y = cells.cells_of(np.array([selected.anchor(cells.launch)]))
+        return int(x[0]), int(y[0])
+
+    def _clicked(self, x: int, y: int) -> None:
+        cells, state = self._cells, self._state
+        if cells and state.trace:
+            thread = cells.thread_at(x, y)
+            state.select(None if thread is None else Threads(*cells.launch.locate(thread), state.scope))
+
+    def _moved(self, right: int, down: int) -> None:
+        """Go to the first thread in that direction which is not selected yet."""
+        cells, selected, spot = self._cells, self._state.selection, self._anchor()
+        if cells is None or spot is None or not isinstance(selected, Threads):
+            self._clicked(0, 0)
+            return
+        for cell in cells.sheet.ahead(*spot, right, down):
+            thread = cells.thread_at(*cell)
+            if thread is not None and thread not in selected.ids(cells.launch):
+                self._clicked(*cell)
+                return
+
+
+class OtherArrays(Part):
+    def __init__(self, state: State) -> None:
+        self._maps: list[MapView] = []  # kept and refilled, so that selecting makes no widgets
+        self._row = box("tv-small-maps")
+        super().__init__(state, "tv-others", self._row)
+
+    def _refresh(self, event: Event) -> None:
+        state = self._state
+        if event in ("slow", "ran"):
+            toggle_class(self, "tv-busy", event == "slow")
+        if event not in ("ran", "view"):
+            return
+        touched = []
+        if isinstance(state.selection, Threads) and state.trace and state.inquiry:
+            with suppress(ThreadvizError):  # the explanation says why
+                by_name = state.inquiry.touches(state.selection, 0)[0]
+                names = [name for name, found in by_name.items() if len(found.op) and name != state.array]
+                touched = [cells for name in names[:_MOST_OTHERS] if (cells := state.cells(name))]
+        while len(self._maps) < len(touched):
+            self._maps.append(MapView(_SMALL_HEIGHT, on_click=self._act(partial(self._clicked, len(self._maps)))))
+        self._row.children = self._maps
+        for at, view in enumerate(self._maps):
+            if at < len(touched):
+                touched[at].highlights = state.highlights(touched[at])
+            view.display_cells(touched[at] if at < len(touched) else None)
+            show(view, at < len(touched))
+        show(self, touched)
+
+    def _clicked(self, at: int, x: int, y: int) -> None:
+        select_cell(self._state, self._maps[at], x, y)

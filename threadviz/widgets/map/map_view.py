@@ -1,0 +1,215 @@
+"""A map of any `Cells`, to zoom, pan and point at. Only the viewport is ever drawn and sent."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from threading import RLock
+from typing import Any
+
+from threadviz.render.cells import Cells
+from threadviz.render.fault_styles import Key
+from threadviz.render.frame import Frame, draw
+from threadviz.render.sheet import Bounds
+from threadviz.render.viewport import Viewport
+from threadviz.widgets import markup
+from threadviz.widgets.map.overlay import Probe
+from threadviz.widgets.map.plot import Plot
+from threadviz.widgets.panel import Panel, box, button, html, show, styled, toggle_class
+
+_SETTLE_SECONDS = 0.003  # one step of a drag moves two scales, in a message each
+_READABLE_CELL = 36
+_SMALL_MAP = 220
+_ARROWS = {"ArrowLeft": (-1, 0), "ArrowRight": (1, 0), "ArrowUp": (0, -1), "ArrowDown": (0, 1)}
+_ZOOMS = {"+": 2.0, "=": 2.0, "-": 0.5}
+
+
+class MapView(Panel):
+    """`on_click` gets a cell's x and y, `on_arrow` a direction's, and `on_escape` nothing. No lock is held then."""
+
+    def __init__(
+        self,
+        max_height: int = 420,
+        lock: "RLock | None" = None,
+        *,
+        on_click: Callable[[int, int], None] | None = None,
+        on_arrow: Callable[[int, int], None] | None = None,
+        on_escape: Callable[[], None] | None = None,
+    ) -> None:
+        self._on_click, self._on_arrow, self._on_escape = on_click, on_arrow, on_escape
+        self.cells: Cells | None = None
+        self.frame: Frame | None = None
+        self._lock, self._max_height = lock or RLock(), max_height
+        self._zoomed: Viewport | None = None  # None while the map fits itself to the sheet
+        self._spot: tuple[int, int] | None = None
+        self._pending = False
+
+        self._plot = Plot(max_height, self._scales_moved)
+        self._probe = styled(Probe(), "tv-probe")
+        self._probe.observe(self._resized, "room")
+        self._probe.observe(self._pointed, "pointer")
+        self._probe.on_msg(lambda _, content, __: self._heard(content))
+
+        self._title, self._legend, self._notice = html("tv-title"), html("tv-legend"), html("tv-notice")
+        self._tools = box(
+            "tv-tools",
+            button("\N{MINUS SIGN}", "Zoom out", lambda: self.zoom(0.5), "tv-button tv-zoom-out"),
+            button("+", "Zoom in, or use the wheel. Drag to move.", lambda: self.zoom(2), "tv-button tv-zoom-in"),
+            button("Whole map", "Reset the zoom", self.reset, "tv-button tv-zoom-reset"),
+        )
+        self._window = box("tv-plot", box("tv-crop", self._plot.figure), self._probe)
+        super().__init__("tv-map", box("tv-row", self._title, self._tools), self._window, self._notice, self._legend)
+        self.display_cells(None)
+
+    def display_cells(self, cells: Cells | None, absent: str = "", spot: tuple[int, int] | None = None) -> None:
+        """Draw `cells`, where the user has zoomed to if they lie as the last ones did. `absent` stands in for None.
+
+        The cell at `spot` gets a ring, and the map follows it if it has moved out of view.
+        """
+        with self._lock:
+            moved = spot != self._spot
+            before, self.cells, self._spot = self.cells, cells, spot
+            if not (before and cells and _layout(before) == _layout(cells)):
+                self._zoomed = None
+            if cells and spot and moved and self._zoomed and not self._zoomed.shows(*spot):
+                self._zoomed = self._zoomed.centered(spot[0] + 0.5, spot[1] + 0.5).filled_by(cells.sheet.bounds)
+            self._title.value = markup.prose(cells.title) if cells else markup.span("tv-hint", absent)
+            for widget in (self._tools, self._window, self._legend):
+                show(widget, cells)
+            self._draw()
+
+    def mark_stale(self, reason: str, *, busy: bool = False) -> None:
+        """Say why the picture is out of date, or with "", that it is not. `busy` waits a moment before it shows."""
+        self._notice.value = markup.prose(reason)
+        toggle_class(self, "tv-busy", reason and busy)
+        toggle_class(self, "tv-stale", reason and not busy)
+
+    def zoom(self, factor: float) -> None:
+        with self._lock:
+            if self.frame:
+                view = self.frame.view.zoomed(factor)
+                ringed = self._spot if self._spot and self.frame.view.shows(*self._spot) else None
+                self._move(view.centered(ringed[0] + 0.5, ringed[1] + 0.5) if ringed and factor > 1 else view)
+
+    def reset(self) -> None:
+        with self._lock:
+            self._zoomed = None
+            self._draw()
+
+    def go_to(self, x: int, y: int) -> None:
+        """Ring a cell, and come close enough to read it."""
+        with self._lock:
+            self._spot, self._zoomed = (x, y), None
+            self._probe.send({"reveal": True})
+            view = self._view()
+            if view is None or self.cells is None or view.scale >= _READABLE_CELL / 2:
+                self._draw()
+            else:
+                close = replace(view, scale_x=_READABLE_CELL, scale_y=_READABLE_CELL).centered(x + 0.5, y + 0.5)
+                self._move(close.filled_by(self.cells.sheet.bounds))
+
+    def show_part(self, bounds: Bounds) -> None:
+        """Zoom so that these cells fill the view."""
+        with self._lock:
+            if view := self._view():
+                fitted = Viewport.fit(bounds, view.width, view.height)
+                middle = bounds.left + bounds.width / 2, bounds.top + bounds.height / 2
+                self._move(replace(fitted, height=view.height).centered(*middle))
+
+    def close(self) -> None:
+        if hasattr(self, "_plot"):
+            self._plot.close()
+        self.cells = self.frame = None
+        super().close()
+
+    def _heard(self, content: dict[str, Any]) -> None:
+        key, cells, frame = content.get("key"), self.cells, self.frame
+        if cells is None or frame is None:
+            return
+        if "click" in content and self._on_click and frame.view.covers(*content["click"]):
+            self._on_click(*cells.pick(frame.view, *content["click"]))
+        elif key in _ARROWS and self._on_arrow:
+            self._on_arrow(*_ARROWS[key])
+        elif key == "Enter" and self._on_click and self._spot:
+            self._on_click(*self._spot)
+        elif key == "Escape" and self._on_escape:
+            self._on_escape()
+        elif key in _ZOOMS:
+            self.zoom(_ZOOMS[key])
+        elif key == "0":
+            self.reset()
+
+    def _view(self) -> Viewport | None:
+        if self.cells is None:
+            return None
+        width = max(self._probe.room[0], 160) if self._probe.room else 520
+        fitted = Viewport.fit(self.cells.sheet.bounds, width, self._max_height)
+        if self._zoomed is None:
+            return fitted
+        return replace(self._zoomed, width=width, height=fitted.height).kept_on(self.cells.sheet.bounds)
+
+    def _move(self, view: Viewport) -> None:
+        self._zoomed = view
+        self._draw()
+
+    def _resized(self, _: Any) -> None:
+        with self._lock:
+            self._draw()
+
+    def _scales_moved(self) -> None:
+        if self._pending:
+            return
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            self._follow_scales()
+        else:
+            self._pending = True
+            loop.call_later(_SETTLE_SECONDS, self._follow_scales)
+
+    def _follow_scales(self) -> None:
+        with self._lock:
+            self._pending = False
+            if self.cells and self.frame and (view := self._plot.moved(self.frame.view)):
+                self._move(self.frame.view.toward(view, self.cells.sheet.bounds))
+
+    def _draw(self) -> None:
+        view = self._view()
+        ratio = self._probe.room[1] if self._probe.room else 1
+        self.frame = frame = draw(self.cells, view, ratio) if self.cells and view else None
+        with self._probe.hold_sync():  # its message follows the picture's at once, for the browser to paint both
+            self._probe.frames += 1
+            self._pointed(None)
+            if frame:
+                self._probe.write(frame)
+                self._plot.paint(frame)
+        if frame:
+            self._legend.value = markup.legend(_brief(frame.legend) if self._max_height < _SMALL_MAP else frame.legend)
+
+    def _pointed(self, _: Any) -> None:
+        with self._lock:
+            tip: dict[str, Any] = {}
+            if self.cells and self.frame:
+                view, pointer = self.frame.view, self._probe.pointer
+                if pointer and view.covers(*pointer):
+                    cell = self.cells.pick(view, *pointer)
+                    if lines := self.cells.describe(*cell):
+                        tip.update(lines=lines, cell=_rectangle(view, *cell))
+                if self._spot and view.shows(*self._spot):
+                    tip.update(spot=_rectangle(view, *self._spot))
+            self._probe.tip = tip
+
+
+def _brief(keys: tuple[Key, ...]) -> tuple[Key, ...]:
+    """With one entry for all the blocks."""
+    blocks = [key for key in keys if key.label.startswith("block ") and len(key.colors) == 1 and not key.outline]
+    if len(blocks) < 2:
+        return keys
+    return Key("blocks", tuple(key.colors[0] for key in blocks)), *(key for key in keys if key not in blocks)
+
+
+def _layout(cells: Cells) -> tuple[object, ...]:
+    return cells.sheet.shape, cells.sheet.columns
+
+
+def _rectangle(view: Viewport, x: int, y: int) -> list[float]:
+    return [*view.to_page(x, y), view.scale_x, view.scale_y]

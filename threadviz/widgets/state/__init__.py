@@ -1,0 +1,1 @@
+"""What an explorer shows and runs, as plain Python with no widgets."""

@@ -1,0 +1,205 @@
+"""What an explorer shows, as plain Python. The widgets follow it, and change it only through its methods."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from threadviz.analysis.result import Result
+from threadviz.api.problem import Problem, problem_of
+from threadviz.api.trace import Trace, result_of
+from threadviz.export.subject import Look
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.finding import Finding, example_of
+from threadviz.model.kernel import Space
+from threadviz.model.launch import linear
+from threadviz.render.array_cells import ArrayCells, Show, default_show
+from threadviz.render.coloring import COLORS, Color
+from threadviz.render.highlight import Highlight
+from threadviz.widgets.state.explanation import Explanation, explain_element, explain_threads
+from threadviz.widgets.state.launcher import Event, Launcher
+from threadviz.widgets.state.queries import Inquiry
+from threadviz.widgets.state.selection import Element, Scope, Selection, Threads, example_selection
+
+__all__ = ["COUNTS", "Event", "State", "state_of"]
+
+_MOST_FOLLOWED = 2**18  # threads; a selection that stays costs more runs at each move of a slider
+
+COUNTS: dict[str, Show] = {"write count": "writes", "read count": "reads"}
+"""Names of colours that also say which accesses to count."""
+
+
+class State(Launcher):
+    """A launch, with how it is drawn and what is selected in it."""
+
+    def __init__(self, problems: Sequence[Problem], backend: str = "auto", grid: Any = None, block: Any = None) -> None:
+        self.inquiry: Inquiry | None = None
+        """Into the `drawn` run."""
+        self.array: str | None = None
+        self.color: Color = "block"
+        self.show: Show | None = None
+        self.shared_block = 0
+        self.focus: Finding | None = None
+        """The finding whose example is on show."""
+        self.selection: Selection | None = None
+        self.scope: Scope = "thread"
+        """What a click on a thread selects."""
+        self._widths: dict[str, int] = {}
+        super().__init__(problems, backend, grid, block)
+
+    @property
+    def width(self) -> int | None:
+        """Where the user has asked the array on show to wrap."""
+        return self._widths.get(self.array or "") or None
+
+    def set_array(self, name: str) -> None:
+        with self._viewing():
+            names = list(self.result.arrays) if self.result else []
+            if name not in names:
+                known = ", ".join(f"`{known}`" for known in names) or "none"
+                raise ThreadvizError(f"There is no array called `{name}`. This run has: {known}.")
+            self._turn_to_array(name)
+
+    def set_color(self, color: str) -> None:
+        with self._viewing():
+            found = [key for key, label in COLORS.items() if color in (key, label)]
+            if isinstance(color, str) and color in COUNTS:
+                found, self.show = ["count"], COUNTS[color]
+            if not found:
+                raise ThreadvizError(f"The colour is one of {', '.join(map(repr, COLORS))}, not {color!r}.")
+            self.color = found[0]
+
+    def set_show(self, show: Show) -> None:
+        with self._viewing():
+            self.show = show
+
+    def set_width(self, width: int) -> None:
+        """Wrap the flat array on show. Below 1, it goes back to its own width."""
+        with self._viewing():
+            self._widths[self.array or ""] = max(width, 0)
+
+    def set_shared_block(self, block: int) -> None:
+        with self._viewing():
+            self.shared_block = min(max(block, 0), self.result.launch.blocks - 1 if self.result else 0)
+
+    def set_focus(self, finding: Finding) -> None:
+        """Turn to a finding's example, and select it."""
+        with self._selecting("focus"):
+            self.focus, self.scope = finding, "thread"
+            if self.result:
+                self.selection = example_selection(self.result, finding)
+                if finding.array in self.result.arrays:
+                    self._turn_to_finding(self.result, finding)
+
+    def select(self, selection: Selection | None, block: int | None = None) -> None:
+        """Select something, and turn to it. `block` owns the copy of a shared element."""
+        with self._selecting():
+            self.selection, self.focus = selection, None
+            if isinstance(selection, Element):
+                self._turn_to_array(selection.array)
+                self.shared_block = self.shared_block if block is None else block
+            elif selection and self.result:
+                self.scope, self.shared_block = selection.scope, linear(selection.block, self.result.launch.grid)
+
+    def set_scope(self, scope: Scope) -> None:
+        with self.lock:
+            self.scope = scope
+            if isinstance(self.selection, Threads):
+                self.select(replace(self.selection, scope=scope))
+
+    def cells(self, name: str | None = None) -> ArrayCells | None:
+        """The map of the chosen array, or of another, in the `drawn` run."""
+        name = name or self.array
+        if self.drawn is None or self.inquiry is None or name is None:
+            return None
+        array = self.inquiry.array(name, self.shared_block)
+        show = (self.show if name == self.array else None) or default_show(array)
+        reads = None
+        with suppress(ThreadvizError):  # the legend counts what is not drawn
+            reads = self.inquiry.stray_reads(array, self.selection) if show == "reads" else None
+        return ArrayCells(self.inquiry.result, array, self.color, show, self._widths.get(name) or None, reads)
+
+    def highlights(self, cells: ArrayCells) -> tuple[Highlight, ...]:
+        """What the selected threads read and write in this array. If that is nothing, all of it grows pale."""
+        selected, array = self.selection, cells.array
+        if not (isinstance(selected, Threads) and self.inquiry):
+            return ()
+        try:
+            by_name, whole = self.inquiry.touches(selected, 0)
+        except ThreadvizError:  # the explanation says why
+            return ()
+        found, who = by_name[array.name], selected.name(cells.launch)
+        seen = np.full(len(found.op), array.block in (None, linear(selected.block, cells.launch.grid)))
+        reads, writes = (cells.cells_of(found.index[seen & rows]) for rows in (found.op == "read", found.op != "read"))
+        who += "" if whole else " (not all were kept)"
+        both = Highlight(f"read by {who}", "dashed", *reads), Highlight(f"written by {who}", "solid", *writes)
+        lit = tuple(highlight for highlight in both if len(highlight.x))
+        absent = "The accesses of {} are not drawn." if len(found.op) or not whole else "Nothing here is touched by {}."
+        return lit or (Highlight(absent.format(who), "solid", *reads),)
+
+    def explanation(self) -> Explanation | None:
+        """The first for a kernel compiles it again, so views ask for it only at "explain"."""
+        if self.selection is None or self.inquiry is None or self.trace is None:
+            return None
+        try:
+            if isinstance(self.selection, Element):
+                return explain_element(self.inquiry, self.selection, self.shared_block, self.focus)
+            return explain_threads(self.inquiry, self.selection, self.array, self.focus)
+        except ThreadvizError as error:
+            return Explanation(f"Its arithmetic cannot be shown. {error}")
+
+    @contextmanager
+    def _viewing(self) -> Iterator[None]:
+        with self.worker.working():
+            yield
+            self._tell("view")
+            self._tell("explain")
+
+    @contextmanager
+    def _selecting(self, *events: Event) -> Iterator[None]:
+        with self.worker.working():
+            yield
+            if self.inquiry:
+                self.inquiry.forget_failures()
+            for event in ("selection", "view", *events, "explain"):
+                self._tell(event)
+
+    def _forget_view(self) -> None:
+        self._widths = {}
+        self.array = self.show = self.selection = self.focus = self.inquiry = None
+
+    def _settle_view(self, trace: Trace) -> None:
+        result, self.inquiry = result_of(trace), Inquiry(trace)
+        self.shared_block = min(self.shared_block, result.launch.blocks - 1)
+        kept = self.selection and self.selection.is_inside(result) and result.launch.threads <= _MOST_FOLLOWED
+        if self.focus or not kept:
+            self.selection = self.focus = None
+        if self.array in result.arrays:
+            return
+        self.array, self.show, self.shared_block = Look().array_in(result), None, 0
+        faults = (found for found in result.findings if found.severity != "note" and found.array == self.array)
+        if self.array and (fault := next(faults, None)):
+            self._turn_to_finding(result, fault)
+
+    def _turn_to_array(self, name: str) -> None:
+        self.array, self.show = name, self.show if name == self.array else None
+
+    def _turn_to_finding(self, result: Result, finding: Finding) -> None:
+        array, threads = result.arrays[finding.array or ""], example_of(finding).threads
+        read_outside = finding.kind == "out-of-bounds" and not array.oob_writes
+        self.array, self.show = array.name, "reads" if read_outside else None
+        if threads and array.space == Space.SHARED:
+            self.shared_block = threads[0] // result.launch.block_threads
+
+
+def state_of(subject: State | Problem | Trace) -> State:
+    """A view that is used alone gets a state of its own."""
+    if isinstance(subject, State):
+        return subject
+    if isinstance(subject, Trace):
+        return State([problem_of(subject)], subject.backend)
+    if isinstance(subject, Problem):
+        return State([subject])
+    raise ThreadvizError(f"A view is made from a Trace or a Problem, not from {type(subject).__name__}.")

@@ -1,0 +1,84 @@
+"""The state of an explorer whose arguments were guessed, and which findings may be the guesses' fault."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NoReturn
+
+from threadviz.api.problem import Problem
+from threadviz.api.trace import Trace, result_of
+from threadviz.guessing.proposal import SHARED, Proposal
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.finding import Finding
+from threadviz.model.kernel import Space
+from threadviz.widgets.state.explorer_state import State
+
+_FROM_SHAPES = ("out-of-bounds", "negative-index", "unwritten", "unread")
+
+
+class GuessedState(State):
+    def __init__(self, found: Mapping[str, Proposal | ThreadvizError]) -> None:
+        self._first = [each if isinstance(each, Proposal) else None for each in found.values()]
+        self._proposals = list(self._first)
+        problems = [each.problem() if isinstance(each, Proposal) else _failing(n, each) for n, each in found.items()]
+        self._opening: Problem | None = problems[next(at for at, each in enumerate(self._first) if each)]
+        super().__init__(problems)
+
+    def _run(self) -> None:
+        if self._opening:  # the picker keeps the cell's order, and opens on a kernel that works
+            self.entry, self._opening = self._opening, None
+        super()._run()
+
+    def _settle_view(self, trace: Trace) -> None:
+        """With nothing to point out, the first map is of the kernel's output, not of a shared tile."""
+        result = result_of(trace)
+        if self.array is None and result.ok:
+            self.array = next((name for name in trace.arrays if result.arrays[name].stored), None)
+        super()._settle_view(trace)
+
+    @property
+    def proposal(self) -> Proposal | None:
+        """Of the kernel on show. None if that does not compile, or came from elsewhere."""
+        return dict(zip(self.problems, self._proposals, strict=False)).get(self.entry)
+
+    def is_guess(self, name: str) -> bool:
+        """Whether the user has left a setting's shape or value as it was."""
+        first = dict(zip(self.problems, self._first, strict=False)).get(self.entry)
+        now = self.proposal.settings.get(name) if self.proposal else None
+        return bool(first and now and first.settings[name].formula == now.formula)
+
+    def guessed_sliders(self) -> list[str]:
+        """Those of "sizes", "grid" and "block" that are still guesses."""
+        sizes = ["sizes"] * bool(self.sizes.keys() - self._sizes.keys())
+        return sizes + [part for part in ("grid", "block") if self._pinned.get(part) is None] if self.proposal else []
+
+    def change(self, name: str, **changes: Any) -> None:
+        """Change a setting. The sliders stay, and an edited kernel is the one to compare with from now on."""
+        with self._launching():
+            if self.proposal is None:
+                return
+            at = self.problems.index(self.entry)
+            self._proposals[at] = changed = replace(self.proposal.changed(name, **changes), kernel=self.problem.kernel)
+            self._edits.pop(self.entry, None)
+            self.problems[at] = self.entry = changed.problem()
+
+    def suspect(self, finding: Finding) -> str | None:
+        """The guess that a finding may come from, in words."""
+        proposal, name = self.proposal, finding.array or ""
+        if proposal is None or self.result is None or finding.kind == "compiler-warning":
+            return None
+        array = self.result.arrays.get(name)
+        if finding.kind in _FROM_SHAPES and self.is_guess(name):
+            return f"shape of `{name}`"
+        if finding.kind == "out-of-bounds" and array and array.space == Space.SHARED and self.is_guess(SHARED):
+            return "shared memory"
+        if name in proposal.indirect or finding.kind in ("division-by-zero", "assertion", "runaway-loop"):
+            return "values" if any(map(self.is_guess, proposal.settings)) else None
+        sliders = self.guessed_sliders()
+        return "launch" if "grid" in sliders or "block" in sliders else None
+
+
+def _failing(name: str, error: ThreadvizError) -> Problem:
+    def block() -> NoReturn:
+        raise error
+
+    return Problem(None, 1, block, name=name)

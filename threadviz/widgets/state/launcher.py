@@ -1,0 +1,222 @@
+"""Which launch an explorer runs, and the run itself, as plain Python."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
+from dataclasses import replace
+from threading import Timer
+from typing import Any, Literal
+
+from threadviz.analysis.causes.refusals import invalid_launch
+from threadviz.analysis.result import Result
+from threadviz.api.problem import Problem, launch_for
+from threadviz.api.trace import Trace, result_of
+from threadviz.model.errors import LaunchError, ThreadvizError
+from threadviz.model.launch import Dim3, Launch, as_dim3
+from threadviz.widgets.state.fitting import fitted_grid
+from threadviz.widgets.state.worker import StoppedError, Worker
+
+Event = Literal["running", "slow", "ran", "view", "focus", "selection", "explain"]
+"""A run has begun; it is taking long enough to mark what is on show as out of date (told on another thread, without
+the lock); it has ended, well or badly; the same run is to be drawn otherwise; a finding is to be shown; the selection
+has changed; all that is quick has been drawn, so that slow work on the selection may begin."""
+
+_SLOW_SECONDS = 0.1  # to mark every run would cost the browser more than it takes to draw a quick one
+
+
+class Launcher:
+    """Every method that changes the launch returns when its run is done, and reports a failed run in `error`."""
+
+    def __init__(self, problems: Sequence[Problem], backend: str = "auto", grid: Any = None, block: Any = None) -> None:
+        self.worker = Worker()
+        self.lock = self.worker.lock
+        """Jupyter may call back on one thread while a cell runs on another."""
+        self.problems = list(problems)
+        self.backend = backend
+        self.entry = self.problems[0]
+        """The chosen one of `problems`. `problem` is it, or one of its variants."""
+        self.variant: str | None = None
+        self.grid: Any = Dim3(1)
+        self.block: Any = Dim3(1)
+        """Each is a `Dim3`, or what was asked for where that is none."""
+        self.trace: Trace | None = None
+        self.error: str | None = None
+        self.error_line: int | None = None
+        self._error_file: str | None = None
+        self.error_hint = ""
+        self.refused = False
+        """Whether the error is that CUDA would refuse the launch."""
+        self.drawn: Trace | None = None
+        """The last run of this problem that worked. It is out of date unless it is `trace`."""
+        self._sizes: dict[str, Any] = {}
+        self._pinned = {"grid": _as_size(grid), "block": _as_size(block)}  # None or absent until the user sets them
+        self._edits: dict[Problem, Problem] = {}
+        self._listeners: list[Callable[[Event], None]] = []
+        self._run()
+
+    def error_line_in(self, file: str | None) -> int | None:
+        """The line to mark in a listing of this file: none, if the error is known to lie in another."""
+        return self.error_line if self._error_file in (None, file) else None
+
+    @property
+    def problem(self) -> Problem:
+        """What runs: `original`, with the kernel that `set_kernel` gave it, if any."""
+        return self._edits.get(self.original, self.original)
+
+    @property
+    def original(self) -> Problem:
+        return self.entry if self.variant is None else (self.entry.variants or {})[self.variant]
+
+    @property
+    def sizes(self) -> dict[str, Any]:
+        return {name: self._sizes.get(name, default) for name, default in (self.problem.sizes or {}).items()}
+
+    @property
+    def changed(self) -> bool:
+        """Whether `reset` has anything to undo."""
+        return bool(self._sizes) or any(size is not None for size in self._pinned.values())
+
+    @property
+    def result(self) -> Result | None:
+        """Of `drawn`."""
+        return None if self.drawn is None else result_of(self.drawn)
+
+    def subscribe(self, listener: Callable[[Event], None], *, first: bool = False) -> None:
+        self._listeners.insert(0 if first else len(self._listeners), listener)
+
+    def unsubscribe(self, listener: Callable[[Event], None]) -> None:
+        with suppress(ValueError):
+            self._listeners.remove(listener)
+
+    def choose(self, problem: Problem) -> None:
+        """Start afresh with one of the problems or their variants, or with a new one, which joins the list."""
+        with self._launching():
+            known = [(entry, None) for entry in self.problems if entry is problem] + [
+                (entry, name)
+                for entry in self.problems
+                for name, variant in (entry.variants or {}).items()
+                if variant is problem
+            ]
+            if not known:
+                self.problems.append(problem)
+            self.entry, self.variant = known[0] if known else (problem, None)
+            self._sizes, self._pinned, self.drawn = {}, {}, None
+            self._forget_view()
+
+    def choose_variant(self, name: str | None) -> None:
+        """The sizes and the view stay, to compare. The launch does not, because it may be what the variant fixes."""
+        with self._launching():
+            self.variant, self.drawn, self._pinned = name, None, {}
+
+    def set_sizes(self, sizes: Mapping[str, Any]) -> None:
+        with self._launching():
+            if unknown := [name for name in sizes if name not in self.sizes]:
+                known = ", ".join(f"`{name}`" for name in self.sizes) or "none"
+                raise ThreadvizError(f"There is no size called `{unknown[0]}`. This problem has: {known}.")
+            before = self._own_block()
+            self._sizes.update(sizes)
+            if self._own_block() != before:  # a tile width must take its block along
+                self._pinned.pop("block", None)
+
+    def set_launch(self, part: Literal["grid", "block"], value: Any) -> None:
+        """Until this is called, and after it is given None, the part follows the problem's own rule."""
+        with self._launching():
+            self._pinned[part] = _as_size(value)
+
+    def set_run(self, grid: Any, block: Any, sizes: Mapping[str, Any] | None = None) -> None:
+        """Set all that the sliders set, with one run."""
+        with self._launching():
+            self._sizes.update(sizes or {})
+            self._pinned = {"grid": _as_size(grid), "block": _as_size(block)}
+
+    def set_kernel(self, kernel: Any) -> None:
+        """Run another kernel in place of `original`'s, now and whenever that is chosen again. None undoes it."""
+        with self._launching():
+            self._edits.pop(self.original, None)
+            if kernel is not None:
+                self._edits[self.original] = replace(self.original, kernel=kernel)
+
+    def fit_grid(self) -> None:
+        """Set the grid to the fewest blocks that cover the data."""
+        with self._launching():
+            if self.result is not None and isinstance(self.block, Dim3):
+                self._pinned["grid"] = fitted_grid(self.result, self.block, lambda grid: self._traced(grid, self.block))
+
+    def reset(self) -> None:
+        with self._launching():
+            self._sizes, self._pinned = {}, {}
+
+    def _forget_view(self) -> None:
+        """Another problem has been chosen."""
+
+    def _settle_view(self, trace: Trace) -> None:
+        """A run has worked, and is about to be announced."""
+
+    @contextmanager
+    def _launching(self) -> Iterator[None]:
+        with self.worker.working():
+            yield
+            self._run()
+
+    @contextmanager
+    def _telling_if_slow(self) -> Iterator[None]:
+        timer = Timer(_SLOW_SECONDS, copy_context().run, [self._tell, "slow"])
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()  # "slow" must never come after "ran"
+
+    def _tell(self, event: Event) -> None:
+        for listener in list(self._listeners):
+            listener(event)
+
+    def _own_block(self) -> Any:
+        with suppress(Exception):  # the run reports it
+            return _as_size(launch_for(self.problem, 1, None, self.sizes)[1])
+        return None
+
+    def _traced(self, grid: Any, block: Any) -> Trace:
+        return self.problem.trace(grid, block, self.backend, **self.sizes)
+
+    def _run(self) -> None:
+        self.trace = self.error = self.error_line = None
+        self.refused, self.error_hint = False, ""
+        grid, block = self._pinned.get("grid"), self._pinned.get("block")
+        try:
+            self._tell("running")
+            with self._telling_if_slow():
+                self.grid = self.grid if grid is None else grid
+                if block is not None:
+                    self.block = block
+                    Launch.checked(1, block)  # before the problem's own rule for the grid divides by it
+                self.block = _as_size(launch_for(self.problem, 1, block, self.sizes)[1])
+                self.grid = _as_size(launch_for(self.problem, grid, block, self.sizes)[0])
+                self.trace = self._traced(self.grid, self.block)
+            self._settle_view(self.trace)
+            self.drawn = self.trace
+        except StoppedError as error:
+            self.error, self.error_hint = str(error), "Move a slider to run another launch."
+            if self.worker.superseded:  # to announce it would pull the slider back from the hand that drags it
+                return
+        except LaunchError as error:
+            self.error, self.refused = str(error), True
+            self.error_hint = invalid_launch(error, self.grid, self.block).hint
+        except ThreadvizError as error:
+            self.error, self.error_line, self._error_file = str(error), error.line, error.file
+        except Exception as error:  # the user's own functions make the arguments, and a callback has no cell to fail in
+            self.error = f"The launch could not be made. {type(error).__name__}: {error}"
+        except KeyboardInterrupt:
+            self.error = "The run was stopped."
+            self._tell("ran")
+            raise
+        self._tell("ran")
+        self._tell("explain")
+
+
+def _as_size(value: Any) -> Any:
+    try:
+        return as_dim3(value, "size")
+    except ThreadvizError:
+        return value

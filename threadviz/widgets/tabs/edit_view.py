@@ -1,0 +1,266 @@
+"""Edits the kernel in place, and compares the result with the original's."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import anywidget
+import ipywidgets as widgets
+import traitlets
+
+from threadviz.api.editing import edited_kernel, language_of
+from threadviz.api.problem import Problem
+from threadviz.api.trace import Trace, array_of, read_kernel, result_of
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.finding import example_of
+from threadviz.model.kernel import ArgumentType, Kernel, KernelSource, Space
+from threadviz.model.source import Listing
+from threadviz.render.array_cells import ArrayCells
+from threadviz.widgets import markup
+from threadviz.widgets.map.array_map import RUNNING, STALE, ViewControls
+from threadviz.widgets.map.map_view import MapView
+from threadviz.widgets.panel import box, button, html, show, static, styled, toggle_class
+from threadviz.widgets.state.explorer_state import Event, State, state_of
+from threadviz.widgets.tabs.rerun_view import Extra, Subject
+
+_PLACE = re.compile(r"^.*?(:\d+:\d+: error|line \d+): ")  # needless beside the line itself
+
+
+class TextEditor(anywidget.AnyWidget):
+    """It sends `{of, text}` as a message to run it. `of` tells the kernels apart."""
+
+    _esm = static("editor.js")
+    draft = traitlets.Dict(default_value={"of": -1, "text": ""}).tag(sync=True)
+    shown = traitlets.Dict(default_value={"of": -1, "ran": "", "first": 1, "marks": {}}).tag(sync=True)
+    """The text that last ran, its first line's number, a CSS class by line, and any error."""
+
+
+class _Unreadable(KernelSource):
+    """Text with a syntax error, as a kernel that fails to run, so that no view goes on showing the last verdict."""
+
+    def __init__(self, text: str, original: KernelSource, error: ThreadvizError) -> None:
+        self.name, self.parameters, self._error = original.name, original.parameters, error
+        self.language = language_of(text, original.language)
+        self.listing = Listing(self.name, text, _first_line(text, original))
+
+    def lower(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> Kernel:
+        raise type(self._error)(str(self._error), line=self._error.line)
+
+
+@dataclass
+class _Draft:
+    """One problem's text: as it stands, as it last ran, and as it stood before a return to the original."""
+
+    number: int
+    source: KernelSource
+    text: str
+    ran: str
+    set_aside: str | None = None
+
+    @property
+    def edited(self) -> bool:
+        return {self.text, self.ran} != {self.source.listing.text}
+
+
+class EditView(Extra):
+    """The kernel's source to edit, in Python or CUDA C, beside its map. Setting `text` runs it.
+
+    >>> import threadviz as tv
+    >>> view = EditView(tv.examples["histogram"])
+    >>> view.text = view.text.replace("counts[values[i]] += 1", "cuda.atomic.add(counts, values[i], 1)")
+    >>> view.trace.ok
+    True
+    >>> view.close()
+    """
+
+    def __init__(self, subject: Subject) -> None:
+        state, self._alone = state_of(subject), not isinstance(subject, State)
+        self._drafts: dict[Problem, _Draft] = {}
+        self._before: tuple[object, Trace | str] = None, ""
+        self._editor = styled(TextEditor(), "tv-editor")
+        self._editor.observe(self._typed, "draft")
+        self._editor.on_msg(lambda _, sent, __: self._act(self._run, launches=True)(sent["of"], sent["text"]))
+        self._compare = styled(widgets.Checkbox(description="Compare before and after", indent=False), "tv-compare")
+        self._on_change(self._compare, lambda _: self._follow("view"))
+        self._swap = button("", "Your edit is kept", self._act(self._swap_texts, launches=True), "tv-button tv-swap")
+        self._original = html("tv-code")
+        self._verdicts = html("tv-verdict-before"), html("tv-verdict-after")
+        self._maps = styled(MapView(400), "tv-map-before"), styled(MapView(400), "tv-map-after")
+        self._grid = box(
+            "tv-edit-grid",
+            html("tv-head-before", "<b>Before</b> the edit"),
+            html("tv-head-after", "<b>After</b> the edit, with the same launch"),
+            box("tv-listed tv-text-before", self._original),
+            self._editor,
+            *self._verdicts,
+            *self._maps,
+        )
+        top = box("tv-row tv-edit-top", ViewControls(state), box("tv-tools", self._compare, self._swap))
+        self._failure = html("tv-notes")
+        super().__init__(state, self._alone, "tv-edit", top, self._grid, self._failure)
+
+    @property
+    def text(self) -> str:
+        """The text in the editor."""
+        return self._draft().text
+
+    @text.setter
+    def text(self, text: str) -> None:
+        if not isinstance(text, str):
+            raise ThreadvizError(f"`text` takes a kernel's source as a string, not a {type(text).__name__}.")
+        with self._state.worker.working():
+            self._replace(self._draft(), text)
+
+    @property
+    def trace(self) -> Trace | None:
+        """The run of the text that last ran, or None if it failed."""
+        return self._state.trace
+
+    def _draft(self) -> _Draft:
+        original = self._state.original
+        if original not in self._drafts:
+            source = read_kernel(original.kernel)
+            self._drafts[original] = _Draft(len(self._drafts), source, source.listing.text, source.listing.text)
+        return self._drafts[original]
+
+    def _typed(self, change: Any) -> None:
+        for draft in list(self._drafts.values()):
+            if draft.number == change.new["of"]:
+                draft.text = change.new["text"]
+                if draft.number == self._editor.shown["of"]:
+                    self._label_swap(draft)
+
+    def _replace(self, draft: _Draft, text: str) -> None:
+        self._editor.draft = {"of": draft.number, "text": text}
+        self._run(draft.number, text)
+
+    def _run(self, number: int, text: str) -> None:
+        draft = self._draft()
+        if number != draft.number:  # another kernel was picked meanwhile
+            return
+        kernel, draft.ran = None, text
+        if text != draft.source.listing.text:
+            try:
+                kernel = edited_kernel(text, draft.source)
+            except ThreadvizError as error:
+                kernel = _Unreadable(text, draft.source, error)
+        self._state.set_kernel(kernel)
+
+    def _swap_texts(self) -> None:
+        draft = self._draft()
+        original = draft.source.listing.text
+        if draft.edited:
+            draft.set_aside = draft.ran if draft.text == original else draft.text
+            self._replace(draft, original)
+        elif draft.set_aside is not None:
+            self._replace(draft, draft.set_aside)
+
+    def _label_swap(self, draft: _Draft) -> None:
+        returns = not draft.edited and draft.set_aside is not None
+        self._swap.description = "Back to my edit" if returns else "Back to the original"
+        self._swap.disabled = not (returns or draft.edited)
+
+    def _refresh(self, event: Event) -> None:
+        state = self._state
+        if event == "slow":
+            self._maps[1].mark_stale(RUNNING, busy=True)
+        if event not in ("ran", "view"):
+            return
+        try:
+            draft, self._failure.value = self._draft(), ""
+        except ThreadvizError as error:
+            draft, self._failure.value = None, markup.message("note", f"There is no source to edit. {error}")
+        show(self._grid, draft)
+        if draft is None:
+            return
+        self._show_text(draft)
+        comparing = self._compare.value
+        toggle_class(self._grid, "tv-comparing", comparing)
+        self._verdicts[1].value = _verdict(state.trace or state.error or "") if comparing or self._alone else ""
+        self._show_map(self._maps[1], state.drawn)
+        self._maps[1].mark_stale(STALE if self._maps[1].cells and state.error else "")
+        if comparing:
+            before = self._run_original()
+            listing, traced = draft.source.listing, before if isinstance(before, Trace) else None
+            marks = _marks(traced, listing)
+            self._original.value = markup.listing(listing, draft.source.language, marks)
+            self._verdicts[0].value = _verdict(before)
+            self._show_map(self._maps[0], traced)
+        else:
+            self._before = None, ""
+            self._maps[0].display_cells(None)
+
+    def _show_text(self, draft: _Draft) -> None:
+        state = self._state
+        first = _first_line(draft.ran, draft.source)
+        marks, error = _marks(state.trace, Listing("", draft.ran, first)), None
+        file = draft.source.listing.file if draft.ran == draft.source.listing.text else None  # an edit is in no file
+        if state.error and (line := state.error_line_in(file)):
+            marks = {line: "tv-error"}
+            error = {"line": line, "text": _PLACE.sub("", state.error.partition("\n")[0]).replace("`", "")}
+        by_line = {str(line): css_class for line, css_class in marks.items()}
+        self._editor.shown = {"of": draft.number, "ran": draft.ran, "first": first, "marks": by_line, "error": error}
+        if self._editor.draft["of"] != draft.number:  # otherwise the page's text is the newer
+            self._editor.draft = {"of": draft.number, "text": draft.text}
+        self._label_swap(draft)
+
+    def _run_original(self) -> Trace | str:
+        state = self._state
+        if state.problem is state.original:
+            return state.trace or state.error or ""
+        launch = state.original, state.grid, state.block, state.sizes
+        if self._before[0] != launch:
+            try:
+                self._before = launch, state.original.trace(state.grid, state.block, state.backend, **state.sizes)
+            except ThreadvizError as error:
+                self._before = None, str(error)
+        return self._before[1]
+
+    def _show_map(self, view: MapView, traced: Trace | None) -> None:
+        state, name = self._state, self._state.array
+        result = result_of(traced) if traced else None
+        if traced is None or result is None or not result.arrays:
+            view.display_cells(
+                None, "This kernel has no arrays to draw." if result else "Nothing ran, so there is no map."
+            )
+            return
+        if name is not None and name not in result.arrays:
+            view.display_cells(None, f"This kernel has no array `{name}`.")
+            return
+        try:
+            if traced is state.drawn:
+                view.display_cells(state.cells())
+                return
+            array = result.arrays[name or next(iter(result.arrays))]
+            if array.space == Space.SHARED:
+                array = array_of(traced.shared(array.name, min(state.shared_block, result.launch.blocks - 1)))
+            view.display_cells(ArrayCells(result, array, state.color, state.show, state.width))
+        except ThreadvizError as error:  # shared memory and stray stores take a second run
+            view.display_cells(None, f"The map could not be drawn. {error}")
+
+
+def _first_line(text: str, original: KernelSource) -> int:
+    """As `edited_kernel` counts."""
+    kept = text == original.listing.text or language_of(text, original.language) == "python"
+    return original.listing.first_line if kept else 1
+
+
+def _marks(traced: Trace | None, listing: Listing) -> dict[int, str]:
+    """A CSS class for each line of `listing` with a fault. A device function from elsewhere has its own lines."""
+    marks = {}
+    for finding in reversed(traced.findings if traced else []):
+        span = example_of(finding).span
+        line = span.line if span else finding.line
+        here = span is None or span.listing.line_text(span.line).strip() == listing.line_text(span.line).strip()
+        if line and here and finding.severity != "note":
+            marks[line] = f"tv-{finding.severity}"
+    return marks
+
+
+def _verdict(run: Trace | str) -> str:
+    if isinstance(run, str):
+        return markup.message("error", run)
+    faults = [finding for finding in run.findings if finding.severity != "note"]
+    more = f"And {len(faults) - 1} more." if len(faults) > 1 else ""
+    return markup.message(faults[0].severity if faults else "ok", result_of(run).verdict, more)

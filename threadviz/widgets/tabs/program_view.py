@@ -1,0 +1,62 @@
+"""A gallery story as the whole program that it comes from."""
+
+from functools import cache
+from pathlib import Path
+
+from threadviz.gallery import examples
+from threadviz.gallery.programs import example_programs
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.finding import worst_first
+from threadviz.model.source import Listing
+from threadviz.programs.run import Run, account_of
+from threadviz.widgets.markup import listing, message, span
+from threadviz.widgets.panel import box, close_all, html
+from threadviz.widgets.state.explorer_state import Event, State
+from threadviz.widgets.state_view import Part
+from threadviz.widgets.text.program_timeline import Timeline
+
+
+def program_of(state: State) -> Path | None:
+    return next((path for slug, path in example_programs.items() if examples[slug].name == state.entry.name), None)
+
+
+@cache
+def _run_of(path: Path) -> Run:
+    from threadviz.programs.run_file import run  # with the front end for C, which the first picture need not wait for
+
+    return run(path, backend="cpu")
+
+
+class ProgramView(Part):
+    def __init__(self, state: State) -> None:
+        self._path: Path | None = None
+        self._holder, self._source = box("tv-program-run"), html("tv-source")
+        super().__init__(state, "tv-program", self._holder, self._source)
+
+    def _show(self, child: object) -> None:
+        before, self._holder.children = self._holder.children, (child,)
+        for old in before:
+            close_all(old)
+
+    def _refresh(self, event: Event) -> None:
+        path = program_of(self._state)
+        if event != "ran" or path is None or path == self._path:
+            return
+        source = Listing(path.name, path.read_text(encoding="utf-8"))
+        remark = span(
+            "tv-remarks", f"It runs as it is written, whatever the sliders say: `threadviz check {path.stem}`."
+        )
+        self._source.value = remark + listing(source, "c", {})
+        self._show(html("tv-remarks", "Running the program\N{HORIZONTAL ELLIPSIS}"))
+        try:
+            ran = _run_of(path)
+        except ThreadvizError as error:
+            self._show(html("tv-headline", message("error", str(error))))
+            return
+        account = account_of(ran)
+        assert account is not None
+        mildest_first = sorted((each.finding for each in account.faults), key=worst_first, reverse=True)
+        marked = {finding.line: f"tv-{finding.severity}" for finding in mildest_first if finding.line}
+        self._source.value = remark + listing(source, "c", marked)
+        self._show(Timeline(ran, account))
+        self._path = path

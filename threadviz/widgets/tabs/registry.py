@@ -1,0 +1,23 @@
+"""The explorer's views, in the order of their tabs."""
+
+from threadviz.widgets.tabs.edit_view import EditView
+from threadviz.widgets.tabs.picture_view import PictureView, images
+from threadviz.widgets.tabs.program_view import ProgramView, program_of
+from threadviz.widgets.tabs.schedule_view import ScheduleView, may_vary
+from threadviz.widgets.tabs.sweep_view import SweepView
+from threadviz.widgets.tabs.tab_stack import View
+from threadviz.widgets.tabs.time_view import TimeView
+from threadviz.widgets.tabs.warp_view import WarpView
+from threadviz.widgets.workspace import ARRAY, THREADS
+
+VIEWS = (
+    ARRAY,
+    THREADS,
+    View("Picture", "The arrays as images", PictureView, offered=lambda state: images(state.result)),
+    View("Time", "Step or play through barriers, loop trips and blocks", TimeView, offered=ARRAY.offered),
+    View("Schedules", "Why does it change from run to run?", ScheduleView, offered=may_vary),
+    View("Warps", "What does this mapping cost?", WarpView),
+    View("Program", "The whole program that this story comes from", ProgramView, offered=program_of),
+    View("Edit", "Change the kernel and run it", EditView),
+    View("Sweep", "Does it work for every size?", SweepView),
+)  # fmt: skip

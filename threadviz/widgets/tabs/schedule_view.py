@@ -1,0 +1,170 @@
+"""Why does it change from run to run? One launch under several legal schedules, side by side."""
+
+from html import escape
+
+import ipywidgets as widgets
+import numpy as np
+
+from threadviz.analysis.reruns.schedules import Outcome, other_schedules
+from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.wording.words import counted
+from threadviz.api.trace import Trace
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.finding import Severity
+from threadviz.model.launch import whole_number
+from threadviz.render.array_cells import natural_width
+from threadviz.render.fault_styles import Sign
+from threadviz.render.outcome_cells import Comparison, OutcomeCells, unequal
+from threadviz.widgets import markup
+from threadviz.widgets.panel import box, button, html, offer, show, styled
+from threadviz.widgets.state.explorer_state import State, state_of
+from threadviz.widgets.tabs.rerun_view import Maps, Redrawn, Subject
+
+_MOST_COLUMNS = 10
+_WORKING = "Running other schedules\N{HORIZONTAL ELLIPSIS} The first time, this compiles the kernel again."
+
+
+def may_vary(state: State) -> bool:
+    """Whether the order of threads matters, or the kernel takes care that it does not."""
+    result = state.result
+    return result is not None and (_races(result) is not None or _has(result, "atomic", "barrier"))
+
+
+class ScheduleView(Redrawn):
+    """What one launch computes under five legal orders of its threads. The same `seed` gives the same results.
+
+    >>> import threadviz as tv
+    >>> view = ScheduleView(tv.examples["histogram"], seed=7)
+    >>> view.close()
+    """
+
+    def __init__(self, subject: Subject, seed: int = 0) -> None:
+        if whole_number(seed) is None:
+            raise ThreadvizError(f"The seed is a whole number, not {seed!r}.")
+        self._array = styled(widgets.Dropdown(description="Array"), "tv-schedule-array")
+        self._seed = styled(widgets.IntText(int(seed), description="Seed"), "tv-seed")
+        for control in (self._array, self._seed):
+            self._on_change(control, lambda _: self._follow("ran"))
+        another = button("Another random order", "Go on to the next seed", self._next_seed)
+        question = html("tv-question", "Why does it change from run to run?")
+        self._answer, self._table, self._legend = html("tv-answer"), html("tv-outcomes"), html("tv-legend")
+        self._working = html("tv-working", markup.prose(_WORKING))
+        self._maps = Maps("tv-schedule-maps", 280)
+        self._outcomes: list[Outcome] = []
+        self._loaded: tuple[object, ...] = ()
+        top = box("tv-row", question, self._array, self._seed, another)
+        parts = top, self._working, self._answer, self._table, self._maps.widget, self._legend
+        super().__init__(state_of(subject), not isinstance(subject, State), "tv-schedules", *parts)
+
+    def _next_seed(self) -> None:
+        self._seed.value += 1
+
+    def _show_run(self, trace: Trace, result: Result) -> None:
+        self._draw(result, self._compared(result))
+
+    def _show_failure(self, error: ThreadvizError) -> None:
+        self._outcomes, self._loaded = [], ()
+        self._answer.value = markup.message("note", f"There is nothing to compare. {error}")
+        self._table.value = self._legend.value = ""
+        self._maps.display([])
+        show(self._array, False)
+
+    def _compared(self, result: Result) -> dict[str, Comparison]:
+        if not result.complete:
+            raise ThreadvizError("This kernel does not end.")
+        if self._loaded != (result, self._seed.value):
+            self._outcomes = other_schedules(result.recording, self._seed.value)
+            self._loaded = result, self._seed.value
+        names = [name for name, values in self._outcomes[0].values.items() if values.size and name in result.arrays]
+        if not names:
+            raise ThreadvizError("The kernel stores to no global array.")
+        if not any(outcome.complete for outcome in self._outcomes):
+            raise ThreadvizError("The kernel ended under none of the schedules.")
+        return {name: Comparison(self._outcomes, name) for name in names}
+
+    def _draw(self, result: Result, compared: dict[str, Comparison]) -> None:
+        names = sorted(compared, key=lambda name: not compared[name].count)
+        options = [(name + " (differs)" * bool(compared[name].count), name) for name in names]
+        kept = self._array.value if list(self._array.options) == options else names[0]
+        offer(self._array, options, kept)
+        show(self._array, len(names) > 1)
+        comparison, array, severity = compared[kept], result.arrays[kept], _races(result) or "note"
+        self._answer.value = _answer(result, comparison, names[0] if compared[names[0]].count else None)
+        self._table.value = _table(self._outcomes, comparison, array, severity)
+
+        sign = Sign(f"differs between these schedules ({comparison.count:,})", severity, "crossed", "over")
+        drawn = range(len(comparison.outcomes) if comparison.differs.size > _MOST_COLUMNS else 0)
+        width = natural_width(array, result.launch)
+        self._maps.display([OutcomeCells(comparison, which, width, sign) for which in drawn])
+        keys = [key for view in self._maps.shown if view.frame for key in view.frame.legend]
+        self._legend.value = markup.legend(dict.fromkeys(keys)) if keys else ""
+
+
+def _races(result: Result) -> Severity | None:
+    return next((finding.severity for finding in result.findings if finding.kind == "race"), None)
+
+
+def _has(result: Result, *ops: str) -> bool:
+    return any(site.op in ops for site in result.recording.sites)
+
+
+def _answer(result: Result, comparison: Comparison, differing: str | None) -> str:
+    """`differing` is an array that the schedules leave differently, if there is one."""
+    name, race = comparison.name, _races(result)
+    if comparison.count:
+        first = int(np.argmax(comparison.differs))
+        *some, last = comparison.seen(first)
+        text = f"`{comparison.element(first)}` ends as {', '.join(some)} or {last}, depending on the order of threads."
+        if comparison.count > 1:
+            text += f" In all, {counted(comparison.count, 'element')} of `{name}` differ."
+        if race:
+            why = "A GPU promises no order, so a kernel with a race may give any of these results, or another."
+        elif _has(result, "atomic"):
+            why = (
+                "There is no race, but atomics take their turns in any order. That changes what they return, which "
+                "exchange comes last, and how a sum of floats is rounded."
+            )
+        else:
+            why = "No race was found. Look for a read of memory that nothing has written."
+        return markup.message(race or "note", text, why)
+    text = f"These {len(comparison.outcomes)} schedules all leave the same values in `{name}`."
+    if differing:
+        return markup.message("note", text, f"They differ in `{differing}`.")
+    if race:
+        return markup.message(
+            "note", text, "The kernel still has a race, and a few orders cannot show it to be harmless."
+        )
+    return markup.message("ok", text, "No race was found.")
+
+
+def _table(outcomes: list[Outcome], comparison: Comparison, array: ArrayResult, severity: Severity) -> str:
+    """A row for each schedule, and a column for each element, or for the first few that differ."""
+    size = comparison.differs.size
+    few = size <= _MOST_COLUMNS or not comparison.count
+    columns = (
+        np.arange(min(size, _MOST_COLUMNS)) if few else np.flatnonzero(comparison.differs)[:_MOST_COLUMNS]
+    ).tolist()
+
+    def row(title: str, text: str, cells: str) -> str:
+        return f'<tr><th scope="row">{markup.prose(title)}{markup.span("tv-hint", text)}</th>{cells}</tr>'
+
+    def cells(values: np.typing.NDArray[np.generic], marked: bool) -> str:
+        changed = unequal(values.flat[columns], comparison.values[0][columns]) & marked
+        tones = (f"tv-{severity}" if differs else "" for differs in changed)
+        return "".join(
+            f'<td class="{t}">{escape(str(values.flat[at]))}</td>' for at, t in zip(columns, tones, strict=True)
+        )
+
+    stopped = f'<td colspan="{len(columns)}">It did not end, and was stopped.</td>'
+    rows = [
+        row(o.title, o.description, cells(o.values[comparison.name], True) if o.complete else stopped) for o in outcomes
+    ]
+    if array.expected is not None:
+        rows.append(row("Expected", "", cells(np.broadcast_to(array.expected, array.shape), False)))
+    head = "".join(f'<th scope="col"><code>{escape(comparison.element(at))}</code></th>' for at in columns)
+    remark = "Shaded values differ from the first row. Every row is a legal outcome. " * bool(comparison.count)
+    if len(columns) < size:
+        remark += f"The table has the first {len(columns)} {'elements' if few else 'that differ'}. "
+    remark += "All ran on the CPU. From the second on, a warp's threads go in step, which CUDA does not promise."
+    table = f'<table><tr><th scope="col">Schedule</th>{head}</tr>{"".join(rows)}</table>'
+    return f'<div class="tv-scrolled">{table}</div>{markup.span("tv-remarks", remark)}'

@@ -1,0 +1,300 @@
+"""The pass/fail map of a sweep, and the controls that make one."""
+
+import math
+from base64 import b64encode
+from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
+from typing import Any
+
+import ipywidgets as widgets
+
+from threadviz.analysis.wording.words import counted
+from threadviz.api.problem import launch_for
+from threadviz.api.saving import Bundle, static_mode
+from threadviz.api.sweep import Sweep, sweep, verdicts_of
+from threadviz.export.drawing import to_png
+from threadviz.export.picture import map_picture
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.launch import Dim3, as_dim3, rank
+from threadviz.model.limits import require_within
+from threadviz.render.case_cells import CaseCells, spelled
+from threadviz.widgets import markup
+from threadviz.widgets.map.array_map import ArrayMap
+from threadviz.widgets.map.map_view import MapView
+from threadviz.widgets.panel import Panel, box, button, html, offer, show, style_sheet, styled
+from threadviz.widgets.state.explorer_state import Event, State, state_of
+from threadviz.widgets.tabs.rerun_view import Extra, Subject
+
+_LAUNCH = ("grid", "block")
+Case = Mapping[str, Any]
+
+
+class SweepMap(Panel):
+    """A click on a case gives it to `on_case`, or without one, opens it in an explorer below the map."""
+
+    _stands_alone = True
+
+    def __init__(self, swept: Sweep | None, on_case: Callable[[Case], None] | None = None, *beside: Any) -> None:
+        self._on_case = on_case or self._explore
+        self._state: State | None = None
+        self._spot: tuple[int, int] | None = None
+        self._summary = html("tv-sentence")
+        self._smallest = button("Open the smallest failing case", "", self._open_smallest, "tv-button tv-smallest")
+        self._map = MapView(440, on_click=self._clicked, on_arrow=self._moved)
+        self._opened = box("tv-column tv-opened")
+        super().__init__(
+            "tv-sweep-map",
+            style_sheet("extras.css"),
+            box("tv-row", self._summary, self._smallest),
+            box("tv-pair", self._map, *beside),
+            self._opened,
+        )
+        self.display_sweep(swept)
+
+    def display_sweep(self, swept: Sweep | None) -> None:
+        self._swept, self._spot = swept, None
+        for explorer in self._opened.children:
+            explorer.close()
+        self._opened.children, self._state = (), None
+        show(self, swept is not None)
+        if swept is None:
+            self._map.display_cells(None)
+            return
+        verdicts, failures, cases = verdicts_of(swept), swept.failures, counted(len(swept), "case")
+        self._map.display_cells(CaseCells(verdicts.axes, verdicts.findings))
+        show(self._smallest, failures)
+        if failures:
+            worst = "error" if any(failure.finding.severity == "error" for failure in failures) else "warning"
+            varied = {name: value for name, value in failures[0].items() if len(verdicts.axes[name]) > 1}
+            text = f"{len(failures):,} of {cases} failed. The smallest is `{spelled(varied or failures[0])}`:"
+            self._summary.value = markup.message(worst, text, failures[0].finding.message)
+        else:
+            self._summary.value = markup.message("ok", repr(swept))
+
+    def clear_ring(self) -> None:
+        self._spot = None
+        self._map.display_cells(self._map.cells)
+
+    def _open_smallest(self) -> None:
+        if isinstance(self._map.cells, CaseCells) and self._swept and self._swept.failures:
+            self._clicked(*self._map.cells.cell_of(self._swept.failures[0]))
+
+    def _clicked(self, x: int, y: int) -> None:
+        cells = self._map.cells
+        if isinstance(cells, CaseCells) and (case := cells.case(x, y)) is not None:
+            self._spot = x, y
+            self._map.display_cells(cells, spot=self._spot)
+            self._on_case(case)
+
+    def _moved(self, right: int, down: int) -> None:
+        cells = self._map.cells
+        if isinstance(cells, CaseCells):
+            ahead = cells.sheet.ahead(*self._spot, right, down) if self._spot else [(0, 0)]
+            if cell := next((cell for cell in ahead if cells.case(*cell) is not None), None):
+                self._clicked(*cell)
+
+    def _explore(self, case: Case) -> None:
+        if self._state is not None:
+            state = self._state
+            state.worker.act(lambda: _turn_to(state, case), launches=True)
+        elif self._swept is not None:
+            verdicts = verdicts_of(self._swept)
+            self._map.mark_stale("Opening\N{HORIZONTAL ELLIPSIS}", busy=True)
+            try:
+                self._state = State([verdicts.problem], verdicts.backend, case.get("grid"), case.get("block"))
+                _turn_to(self._state, case)
+                # By name, because the explorer has this map among its views.
+                self._opened.children = [import_module("threadviz.widgets.explorer").Explorer(self._state)]
+            finally:
+                self._map.mark_stale("")
+
+
+def sweep_bundle(swept: Sweep) -> Bundle:
+    """How a sweep shows itself: as a picture that a saved notebook keeps, and unless that is all, as a widget."""
+    verdicts = verdicts_of(swept)
+    drawing = map_picture(CaseCells(verdicts.axes, verdicts.findings), 640, 2)
+    data: dict[str, Any] = {"text/plain": repr(swept), "image/png": b64encode(to_png(drawing, small=True)).decode()}
+    if not static_mode():
+        view = {"version_major": 2, "version_minor": 0, "model_id": SweepMap(swept).model_id}
+        data["application/vnd.jupyter.widget-view+json"] = view
+    return data, {"image/png": {"width": drawing.width, "alt": repr(swept).partition("\n")[0]}}
+
+
+def _turn_to(state: State, case: Case) -> None:
+    state.set_run(case.get("grid"), case.get("block"), {name: case[name] for name in case if name not in _LAUNCH})
+
+
+class _Axis:
+    """What to vary, and from where to where."""
+
+    def __init__(
+        self, label: str, watch: Callable[[Any, Callable[[Any], None]], Any], changed: Callable[[], None]
+    ) -> None:
+        self.name = styled(widgets.Dropdown(description=label), "tv-swept")
+        self.low, self.high = (styled(widgets.IntText(description=end), f"tv-{end}") for end in ("from", "to"))
+        self.widget = box("tv-row", self.name, self.low, self.high)
+        for control in (self.name, self.low, self.high):
+            watch(control, lambda _: changed())
+        self.filled_for: str | None = None
+
+    def values(self, state: State) -> Sequence[Any]:
+        name, numbers = self.name.value, range(self.low.value, self.high.value + 1)
+        require_within(
+            "sweep_cases", self.high.value - self.low.value + 1 if not _steps(state, name) else 0, "That is {} cases"
+        )
+        if name in _LAUNCH:
+            size = getattr(state, name)
+            axes = rank(size) if isinstance(size, Dim3) else 1
+            return [number if axes == 1 else (number,) * axes for number in numbers]
+        return [step for step in _steps(state, name) if step in numbers] if _steps(state, name) else numbers
+
+
+def _steps(state: State, name: str) -> Sequence[int]:
+    """The only values that a size may have, where they are not consecutive."""
+    offered = (state.problem.ranges or {}).get(name, ())
+    return () if isinstance(offered, range) and offered.step == 1 else offered
+
+
+class SweepView(Extra):
+    """Controls to try a range of sizes and launches, and the map of which pass. A click on a case opens it.
+
+    The result of `sweep` shows itself as this map.
+
+    >>> import threadviz as tv
+    >>> view = SweepView(tv.examples["grid-rounded-down"])
+    >>> view.close()
+    """
+
+    def __init__(self, subject: Subject) -> None:
+        state, alone = state_of(subject), not isinstance(subject, State)
+        self._axes = [_Axis(label, self._on_change, lambda: self._follow("ran")) for label in ("Vary", "and")]
+        self._start = button("", "Trace each case", self._act(self._sweep, launches=True), "tv-button tv-primary")
+        self._plan, self._notes = html("tv-plan"), html("tv-notes")
+        self._beside = box("tv-column tv-case")
+        self._map = SweepMap(None, None if alone else self._act(self._turn_to, launches=True), self._beside)
+        self._entry: object = None
+        self._swept_for: object = None
+        self._open_launch: object = None
+        controls = box("tv-row tv-sweep-controls", *(axis.widget for axis in self._axes), self._start)
+        question = html("tv-question", "Does it work for every size?")
+        super().__init__(
+            state,
+            alone,
+            "tv-sweep",
+            question,
+            controls,
+            self._plan,
+            self._notes,
+            self._map,
+        )
+        show(self._beside, False)
+
+    def _turn_to(self, case: Case) -> None:
+        """In an explorer, a case is opened by moving the sliders to it."""
+        self._open_launch = None
+        _turn_to(self._state, case)
+        self._open_launch = self._launch()
+        if not self._beside.children:
+            remark = html(
+                "tv-plan", markup.span("tv-remarks", "The sliders, and all the other views, are on this case.")
+            )
+            self._beside.children = ArrayMap(self._state), remark
+        show(self._beside, True)
+
+    def _launch(self) -> tuple[object, ...]:
+        return self._state.problem, self._state.sizes, self._state.grid, self._state.block
+
+    def _refresh(self, event: Event) -> None:
+        if event != "ran":
+            return
+        state = self._state
+        if self._swept_for not in (None, state.problem):  # another kernel, whose cases may go otherwise
+            self._swept_for = None
+            self._map.display_sweep(None)
+        if self._open_launch not in (None, self._launch()):  # the sliders have left the case
+            self._open_launch = None
+            self._map.clear_ring()
+            show(self._beside, False)
+        names = [*state.sizes, *_LAUNCH]
+        if self._entry is not state.entry or [name for _, name in self._axes[0].name.options] != names:
+            self._entry = state.entry
+            free = [name for name in state.sizes if not _steps(state, name)] or list(state.sizes)[:1] or _LAUNCH
+            first, second = (*free, "")[:2]
+            options = [(name, name) for name in names]
+            offer(self._axes[0].name, options, first)
+            offer(self._axes[1].name, [("nothing else", ""), *options], second)
+            for axis in self._axes:
+                axis.filled_for = None
+        for axis in self._axes:
+            name = axis.name.value
+            if name and axis.filled_for != name:
+                axis.filled_for = name
+                axis.low.value, axis.high.value = self._ends(name)
+            for end in (axis.low, axis.high):
+                show(end, name)
+        try:
+            ranges = self._ranges()
+            count, self._notes.value = math.prod(map(len, ranges.values())), ""
+            self._plan.value = markup.span("tv-remarks", self._held(ranges))
+        except ThreadvizError as error:
+            count, self._notes.value, self._plan.value = 0, markup.message("note", str(error)), ""
+        self._start.description, self._start.disabled = f"Try {counted(count, 'case')}", not count
+
+    def _ends(self, name: str) -> tuple[int, int]:
+        if steps := _steps(self._state, name):
+            return int(min(steps)), int(max(steps[:32]))
+        if name in _LAUNCH:
+            return 1, 16
+        offered = (self._state.problem.ranges or {}).get(name) or range(1, 65)
+        return int(offered[0]), int(offered[: 32 if self._axes[1].name.value else 64][-1])
+
+    def _ranges(self) -> dict[str, Sequence[Any]]:
+        """The values to try, with what the sliders hold for all that is not varied."""
+        state = self._state
+        varied = [axis for axis in self._axes if axis.name.value]
+        ranges = {axis.name.value: axis.values(state) for axis in varied}
+        if len(ranges) < len(varied):
+            raise ThreadvizError("Pick two different things to vary.")
+        if empty := [name for name, values in ranges.items() if not len(values)]:
+            raise ThreadvizError(f"`{empty[0]}` has no values from the first number to the second.")
+        require_within("sweep_cases", math.prod(map(len, ranges.values())), "That is {} cases")
+        held: dict[str, Any] = dict(state.sizes)
+        grid, block = (
+            launch_for(state.problem, None, state.block, state.sizes)[0],
+            launch_for(state.problem, 1, None, state.sizes)[1],
+        )
+        for name, own in (("grid", grid), ("block", block)):
+            if _differs(getattr(state, name), own):
+                held[name] = getattr(state, name)
+        return ranges | {name: [value] for name, value in held.items() if name not in ranges}
+
+    def _held(self, ranges: Mapping[str, Sequence[Any]]) -> str:
+        varied = [axis.name.value for axis in self._axes]
+        held = {name: values[0] for name, values in ranges.items() if name not in varied}
+        ruled = " and the ".join(name for name in _LAUNCH if name not in ranges)
+        return f"As on the sliders: `{spelled(held)}`. " * bool(
+            held
+        ) + f"Each case gets the {ruled} that the problem gives it." * bool(ruled)
+
+    def _sweep(self) -> None:
+        state = self._state
+        self._map.display_sweep(None)
+        show(self._beside, False)
+        self._start.disabled, self._notes.value = (
+            True,
+            markup.span("tv-hint", "Tracing each case\N{HORIZONTAL ELLIPSIS}"),
+        )
+        try:
+            self._map.display_sweep(sweep(state.problem, backend=state.backend, **self._ranges()))
+            self._swept_for, self._notes.value = state.problem, ""
+        except ThreadvizError as error:
+            self._notes.value = markup.message("note", str(error), " ".join(getattr(error, "__notes__", ())))
+        finally:
+            self._start.disabled = False
+
+
+def _differs(size: Any, own: Any) -> bool:
+    try:
+        return bool(size != as_dim3(own, "size"))
+    except ThreadvizError:  # the problem's own rule gives no launch here, and then `size` is what it gave
+        return isinstance(size, Dim3)

@@ -1,0 +1,189 @@
+"""What does this mapping cost? Each access's sectors or wavefronts, one warp's lanes, and where warps diverge."""
+
+from collections.abc import Sequence
+from html import escape
+
+import ipywidgets as widgets
+import numpy as np
+
+from threadviz.analysis.costs import LineStat, Request, WarpStat, span_of, warp_requests
+from threadviz.analysis.result import Result
+from threadviz.analysis.wording.words import counted
+from threadviz.api.trace import Trace
+from threadviz.instrument.requests import SECTOR_BYTES
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.launch import WARP_SIZE
+from threadviz.model.source import Span
+from threadviz.render.warp_picture import warp_picture
+from threadviz.widgets import markup
+from threadviz.widgets.panel import box, html, offer, show, style_sheet, styled
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.tabs.rerun_view import Redrawn
+
+_WORKING = "Following the warps\N{HORIZONTAL ELLIPSIS} The first time, this compiles the kernel again."
+_TERMS = (
+    "A warp is 32 threads of a block, its lanes. Each time it runs an access it makes one request. Global memory "
+    "moves in sectors of 32 bytes; shared memory answers in turns, called wavefronts. These counts leave out caches."
+)
+_SECTORS = "Each outlined box is a sector, and is moved whole. Blue is what the lanes want of it."
+_BANKS = (
+    "A bank serves one 4-byte word in a wavefront. Each blue cell is a word, with the lane that wants it; "
+    "+ means that more lanes share it."
+)
+
+
+class WarpView(Redrawn):
+    """The explorer's Warps tab."""
+
+    def __init__(self, state: State) -> None:
+        self._access = styled(widgets.Dropdown(description="Draw"), "tv-warp-access")
+        self._block = styled(widgets.BoundedIntText(description="Block"), "tv-warp-block")
+        self._warp = styled(widgets.BoundedIntText(description="Warp"), "tv-warp-number")
+        self._request = styled(widgets.BoundedIntText(1, min=1, description="Request"), "tv-warp-request")
+        controls = self._access, self._block, self._warp, self._request
+        for control in controls:
+            self._on_change(control, lambda _: self._follow("ran"))
+        self._controls = box("tv-row", *controls)
+        self._answer, self._costs = html("tv-answer"), html("tv-costs")
+        self._picture, self._lines = html("tv-warp-picture"), html("tv-divergence")
+        self._requests: list[Request] = []
+        self._accesses: Sequence[object] = []
+        self._loaded: tuple[object, ...] = ()
+        top = style_sheet("warps.css"), html("tv-working", markup.prose(_WORKING))
+        parts = self._answer, self._costs, self._controls, self._picture, self._lines
+        super().__init__(state, False, "tv-warps", *top, *parts)
+
+    def _show_failure(self, error: ThreadvizError) -> None:
+        self._requests, self._loaded = [], ()
+        self._answer.value = markup.message("note", f"There are no warps to show. {error}")
+        self._costs.value = self._picture.value = self._lines.value = ""
+        show(self._controls, False)
+
+    def _show_run(self, trace: Trace, result: Result) -> None:
+        stats, launch = trace.warp_stats(), result.launch
+        self._block.max, self._warp.max = launch.blocks - 1, (launch.block_threads - 1) // WARP_SIZE
+        block, warp = self._block.value, self._warp.value
+        if self._loaded != (result, block, warp):
+            self._requests = warp_requests(result.recording, block, warp)
+            self._loaded = result, block, warp
+        threads = min(WARP_SIZE, launch.block_threads - warp * WARP_SIZE)
+        name = f"warp {warp} of block {launch.block_label(block)}"
+        self._answer.value = _answer(stats)
+        self._lines.value = _divergence(trace.line_stats(), self._requests, threads, name)
+        show(self._controls, True)
+        show(self._access, stats)
+        show(self._request, stats)
+        if not stats:
+            self._costs.value = self._picture.value = ""
+            return
+        options = [
+            (f"{stat.op} {stat.text}, line {span_of(stat).place}".replace("`", ""), at) for at, stat in enumerate(stats)
+        ]
+        accesses = [(stat.op, stat.text) for stat in stats]  # without their lines, so that a variant keeps the choice
+        kept = self._access.value if accesses == self._accesses else stats.index(_worst(stats))
+        self._accesses = accesses
+        offer(self._access, options, kept)
+        made = [request for request in self._requests if _belongs(request, stats[kept])]
+        self._request.max = max(len(made), 1)
+        show(self._request, len(made) > 1)
+        self._costs.value = _table(stats, kept)
+        if made:
+            self._picture.value = _picture(result, made[self._request.value - 1], threads, name)
+        else:
+            self._picture.value = markup.prose(f"No lane of {name} makes this access. Try another warp or block.")
+
+
+def _units(stat: WarpStat) -> int:
+    return stat.sectors or stat.wavefronts or 0
+
+
+def _worst(stats: list[WarpStat]) -> WarpStat:
+    return max(stats, key=lambda stat: (bool(stat.note), _units(stat) - stat.fewest))
+
+
+def _belongs(request: Request, stat: WarpStat) -> bool:
+    site, name = request.site, request.array and request.array.name
+    return (name, site.span, site.op, site.text) == (stat.array, span_of(stat), stat.op, stat.text)
+
+
+def _answer(stats: list[WarpStat]) -> str:
+    if not stats:
+        return markup.message("note", "No thread touches an element of global or shared memory.")
+    worst = _worst(stats)
+    if not worst.note:
+        return markup.message("note", "Every access takes less than twice the fewest sectors or wavefronts.")
+    text = (
+        f"The {worst.op} `{worst.text}`, line {span_of(worst).place}. {worst.note.replace(': ', ': on average, ', 1)}"
+    )
+    return markup.message("note", text, "This can cost time. It does not change the result.")
+
+
+def _grid(heads: tuple[str, ...], rows: list[str]) -> str:
+    head = "".join(f'<th scope="col">{title}</th>' for title in heads)
+    return f'<div class="tv-scrolled"><table><tr>{head}</tr>{"".join(rows)}</table></div>'
+
+
+def _row(*cells: str, css_class: str = "") -> str:
+    return f'<tr class="{css_class}">{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>'
+
+
+def _table(stats: list[WarpStat], chosen: int) -> str:
+    rows = [
+        _row(
+            markup.prose(span_of(stat).place),
+            f"{stat.op} <code>{escape(stat.text)}</code>",
+            f"{stat.requests:,}",
+            counted(_units(stat), "wavefront" if stat.sectors is None else "sector"),
+            f"{stat.fewest:,}",
+            markup.span("tv-hint", stat.note.partition(":")[0]),
+            css_class="tv-chosen" * (at == chosen),
+        )
+        for at, stat in enumerate(stats)
+    ]
+    heads = "Line", "Access", "Requests", "Cost, whole launch", "Fewest possible", ""
+    return _grid(heads, rows) + markup.span("tv-remarks", _TERMS)
+
+
+def _picture(result: Result, request: Request, threads: int, name: str) -> str:
+    picture, active = warp_picture(request, threads), int(request.lanes.sum())
+    array = result.arrays.get(request.array.name) if request.array else None
+    text = f"One request of {name}: {counted(active, 'active lane')}, "
+    if array and array.block is not None:
+        text, key = f"{text}{counted(picture.units, 'wavefront')}.", _BANKS
+    else:
+        moved = f"{picture.units * SECTOR_BYTES:,} bytes moved, {picture.used_bytes:,} wanted."
+        text, key = f"{text}{counted(picture.units, 'sector')}. {moved}", _SECTORS
+        key += " A dash stands for sectors that are not touched." * picture.has_gaps
+    if active < threads:
+        strays = array and array.oob_reads + array.oob_writes
+        key += " Grey lanes are idle" + (", or reach outside the array and are not counted." if strays else ".")
+    if threads < WARP_SIZE:
+        key += f" Dotted lanes have no thread: the block leaves this warp only {threads}."
+    return f"<div><b>{markup.prose(text)}</b></div>{picture.svg}{markup.span('tv-remarks', key)}"
+
+
+def _divergence(stats: list[LineStat], requests: list[Request], threads: int, name: str) -> str:
+    shown: dict[Span, np.typing.NDArray[np.bool_]] = {}
+    for request in requests:
+        span = request.site.span
+        if request.array is None and (span not in shown or shown[span].sum() == threads):
+            shown[span] = request.lanes
+    rows = [
+        _row(
+            markup.prose(span_of(stat).place),
+            f"<code>{escape(span_of(stat).listing.line_text(stat.line).strip())}</code>",
+            f"{stat.divergent_warps:,} of {stat.warps:,}",
+            _lanes(shown.get(span_of(stat), np.zeros(WARP_SIZE, bool)), threads),
+        )
+        for stat in stats
+        if stat.divergent_warps
+    ]
+    if not rows:
+        return "<b>No warp diverges.</b> The threads of each warp all take the same branches."
+    title = "<b>Where warps diverge.</b> Some lanes run a line, or a branch on it (blue), while the others wait (grey)."
+    return title + _grid(("Line", "Source", "Divergent warps", f"Lanes of {name}"), rows)
+
+
+def _lanes(active: np.typing.NDArray[np.bool_], threads: int) -> str:
+    marks = "".join('<i class="tv-w-on"></i>' if on else "<i></i>" for on in active[:threads])
+    return f'<span class="tv-lanes" role="img" aria-label="{active.sum()} of {threads} lanes">{marks}</span>'

@@ -1,0 +1,1 @@
+"""The views that are made of text: the verdict, the source, the output and the arithmetic."""

@@ -1,0 +1,45 @@
+"""The selection in words, and its threads' arithmetic with the real numbers."""
+
+from threadviz.widgets.markup import prose, span
+from threadviz.widgets.panel import box, button, html, show, toggle_class
+from threadviz.widgets.state.explorer_state import Event, State
+from threadviz.widgets.state.selection import Element
+from threadviz.widgets.state_view import Part
+from threadviz.widgets.text.arithmetic_table import worked_out
+
+
+class ArithmeticView(Part):
+    def __init__(self, state: State) -> None:
+        self._name, self._body = html("tv-title"), html("tv-explanation")
+        self._waiting = html("tv-waiting", span("tv-hint", "Working out its arithmetic\N{HORIZONTAL ELLIPSIS}"))
+        self._clear = button("Clear", "Select nothing (Esc)", self._act(lambda: state.select(None)), "tv-link tv-clear")
+        row = box("tv-row", self._name, self._waiting, self._clear)
+        super().__init__(state, "tv-arithmetic", row, self._body)
+
+    def _refresh(self, event: Event) -> None:
+        state = self._state
+        selected = state.selection if state.trace else None
+        if event == "slow":
+            toggle_class(self, "tv-busy", state.selection)
+        elif event in ("ran", "selection"):
+            if isinstance(selected, Element):
+                self._name.value = prose(f"`{selected.name}`")
+            elif selected and state.result:
+                self._name.value = f"<b>{selected.name(state.result.launch).capitalize()}</b>"
+            else:
+                self._name.value = span("tv-hint", "Click a cell to see its arithmetic." if state.trace else "")
+            show(self._clear, selected)
+            toggle_class(self, "tv-selected", selected)
+            toggle_class(self, "tv-busy", selected)
+        elif event == "explain":
+            self._body.value = self._explained()
+            toggle_class(self, "tv-busy", False)
+
+    def _explained(self) -> str:
+        state, explanation = self._state, self._state.explanation()
+        if explanation is None:
+            return ""
+        selected = state.selection
+        named = len(explanation.accounts) > 1 or isinstance(selected, Element) or state.scope != "thread"
+        table = worked_out(explanation.accounts, named=named)
+        return f'<div role="status">{prose(explanation.summary)}</div>{table}'
