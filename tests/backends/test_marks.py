@@ -85,5 +85,5 @@ def test_one_odd_element_among_a_thousand_keeps_its_own_marks(usual, backend):
             for data in (np.zeros(1000, np.int32), np.zeros(2000, np.int32)[::2])
         )
         assert np.array_equal(dense.marks, gapped.marks)
-        assert np.array_equal(dense.recording.marks.histogram, np.bincount(gapped.marks, minlength=256))
+        assert np.array_equal(dense.records.marks.histogram, np.bincount(gapped.marks, minlength=256))
         assert (dense.marks[300] == dense.marks[299]) == (odd == usual)

@@ -1,11 +1,11 @@
 import numpy as np
 from numba import njit
 
-from threadviz.instrument.jitable import routine
+from threadviz.instrument.jitable import jitable
 from threadviz.instrument.memory import get, get8, put, set8
 
 
-@routine
+@jitable
 def increase(base: int, offset: int, size: int) -> None:
     address = base + offset
     if size == 8:

@@ -9,7 +9,7 @@ import threadviz as tv
 from threadviz.api.trace import array_of
 from threadviz.cli.check_report import check_file
 from threadviz.programs import journal
-from threadviz.programs.run import account_of
+from threadviz.programs.run import report_of
 
 HEAD = """import sys
 import numpy as np
@@ -70,7 +70,7 @@ def test_the_trace_shows_the_row_width_and_the_short_copy(script):
 def test_many_launches_with_one_fault_give_one_finding(script, monkeypatch):
     monkeypatch.setattr(journal, "MOST_STEPS", 5)
     run = tv.run(script("for n in range(150): fill[1, 65 + n % 3](d, 0, 0)"))
-    account = account_of(run)
+    account = report_of(run)
     assert (run.launches, faults(run), account.reported[0].times) == (150, [("out-of-bounds", 1)], 150)
     assert (len(run.traces), len(account.steps), account.steps[5].title) == (100, 11, "140 more launches and copies")
 

@@ -3,12 +3,12 @@ import pytest
 
 from threadviz.render import palette
 from threadviz.render.cells import Cells, Labels, Shading
-from threadviz.render.fault_styles import Key, Sign, swatch
+from threadviz.render.fault_styles import FaultStyle, LegendKey, swatch
 from threadviz.render.frame import draw
 from threadviz.render.sheet import Sheet
 from threadviz.render.viewport import Viewport
 
-FAULT = Sign("fault", "error", "crossed", "solid")
+FAULT = FaultStyle("fault", "error", "crossed", "solid")
 
 
 class Plain(Cells):
@@ -25,7 +25,9 @@ class Plain(Cells):
 
     def shade(self, flat, step):
         self.asked = flat.size
-        return Shading(np.take(palette.CATEGORIES, flat % 9).astype(np.uint8), (Key("index", palette.CATEGORIES),))
+        return Shading(
+            np.take(palette.CATEGORIES, flat % 9).astype(np.uint8), (LegendKey("index", palette.CATEGORIES),)
+        )
 
     def labels(self, x, y):
         return Labels([str(flat) for flat in self.sheet.flat_at(x, y)], "its index")
@@ -78,7 +80,7 @@ def test_the_last_element_of_an_odd_shape_shows(shape):
 
 
 def test_a_note_is_not_enlarged_or_ringed():
-    cells = Plain((2048, 2048), [(1001, 1001)], Sign("note", "note", "rising", "hollow"))
+    cells = Plain((2048, 2048), [(1001, 1001)], FaultStyle("note", "note", "rising", "hollow"))
     frame = draw(cells, fitted(cells))
     assert frame.rings == ()
     assert not (frame.pixels == palette.STRONG["note"]).any()

@@ -1,11 +1,13 @@
 import numpy as np
 
-from threadviz.analysis.reruns.schedules import Outcome
+from threadviz.analysis.reruns.schedules import ScheduleOutcome
 from threadviz.render.outcome_cells import Comparison
 
 
 def compared(*rows, stopped=()):
-    return Comparison([Outcome("", "", {"a": np.array(row)}, at not in stopped) for at, row in enumerate(rows)], "a")
+    return Comparison(
+        [ScheduleOutcome("", "", {"a": np.array(row)}, at not in stopped) for at, row in enumerate(rows)], "a"
+    )
 
 
 def test_a_nan_differs_from_a_number_but_not_from_a_nan():

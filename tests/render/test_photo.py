@@ -4,7 +4,7 @@ from numba import cuda
 
 import threadviz as tv
 from threadviz.api.trace import result_of
-from threadviz.render.photo import Format, guess_format, photo
+from threadviz.render.photo import PhotoFormat, guess_format, photo
 
 ORANGE = (0xF5, 0x9A, 0x23)
 Y, X = np.mgrid[:24, :40]
@@ -25,18 +25,18 @@ def run(grid, block, backend="cpu"):
 @pytest.mark.parametrize(("grid", "block"), [((5, 3), (8, 8)), (30, 32)])
 def test_the_layout_of_flat_images_is_found(grid, block):
     result = run(grid, block)
-    assert [guess_format(array, result) for array in result.arrays.values()] == [Format(40, 3), Format(40, 1)]
+    assert [guess_format(array, result) for array in result.arrays.values()] == [PhotoFormat(40, 3), PhotoFormat(40, 1)]
 
 
 def test_interleaved_channels_make_the_same_picture():
     result = run((5, 3), (8, 8))
-    picture = np.asarray(photo(result, result.arrays["rgb"], Format(40, 3)).image)
+    picture = np.asarray(photo(result, result.arrays["rgb"], PhotoFormat(40, 3)).image)
     assert np.array_equal(picture[::18, ::18], RGB)
 
 
 def test_holes_are_hatched_and_nothing_else_is(backend):
     result = run((4, 3), (8, 8), backend)
-    made = photo(result, result.arrays["out"], Format(40, 1))
+    made = photo(result, result.arrays["out"], PhotoFormat(40, 1))
     hatched = (np.asarray(made.image) == ORANGE).all(axis=2).reshape(24, 18, 40, 18).any(axis=(1, 3))
     assert np.array_equal(hatched, X >= 32)
     assert made.keys[0].label == "never written (192 pixels)"
@@ -45,5 +45,5 @@ def test_holes_are_hatched_and_nothing_else_is(backend):
 def test_any_numbers_make_a_picture():
     result = result_of(tv.examples["index-2d"].trace())
     values = np.array([[np.nan, -np.inf, -1e308, 1e308]])
-    picture = np.asarray(photo(result, result.arrays["image"], Format(4, 1), values).image)
+    picture = np.asarray(photo(result, result.arrays["image"], PhotoFormat(4, 1), values).image)
     assert picture[0, ::180, 0].tolist() == [0, 0, 0, 255]

@@ -5,13 +5,13 @@ import threadviz as tv
 from threadviz.api.trace import result_of
 from threadviz.render.frame import draw
 from threadviz.render.step_cells import READ, UPDATED, WRITTEN, StepCells
-from threadviz.render.time_steps import Timeline
+from threadviz.render.time_steps import TimeSteps
 from threadviz.render.viewport import Viewport
 
 
 def cells_of(traced, name, step, text="value", block=0):
     result = result_of(traced)
-    return StepCells(result, Timeline(result, result.arrays, "trip", block), name, step, text)
+    return StepCells(result, TimeSteps(result, result.arrays, "trip", block), name, step, text)
 
 
 def row(cells, y, length):

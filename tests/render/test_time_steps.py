@@ -5,7 +5,7 @@ from numba import cuda
 import threadviz as tv
 from threadviz.api.trace import array_of, result_of
 from threadviz.model.kernel import Space
-from threadviz.render.time_steps import Timeline, Trust
+from threadviz.render.time_steps import TimeSteps, Trust
 
 TREE = tv.examples["tree-reduction"]
 
@@ -16,7 +16,7 @@ def timeline_of(traced, by, block):
         name: array_of(traced.shared(name, block)) if array.space == Space.SHARED else array
         for name, array in result.arrays.items()
     }
-    return Timeline(result, arrays, by, block)
+    return TimeSteps(result, arrays, by, block)
 
 
 def state_of(timeline, name, step, elements):

@@ -53,7 +53,7 @@ class LineStat:
 
 
 @dataclass(frozen=True)
-class Request:
+class WarpRequest:
     """One run of a statement by one warp. `array` is None for a visit to a line."""
 
     site: Site
@@ -141,7 +141,7 @@ def span_of(stat: WarpStat | LineStat) -> Span:
     return stat._span
 
 
-def warp_requests(recording: Recording, block: int, warp: int) -> list[Request]:
+def warp_requests(recording: Recording, block: int, warp: int) -> list[WarpRequest]:
     """All that one warp does, in the order in which a first lane came to each."""
     runner = _runner(recording)
     rows = _run(runner, block)[layout.REQUESTS].reshape(-1, layout.REQUEST_BYTES // WORD)
@@ -153,6 +153,6 @@ def warp_requests(recording: Recording, block: int, warp: int) -> list[Request]:
         lanes = (mask >> np.arange(WARP_SIZE) & 1).astype(bool)
         array = recording.kernel.array(handle) if handle else None
         found.append(
-            Request(runner.plan.program.sites[site], array, lanes, row[layout.OFFSETS // WORD :] * lanes, size)
+            WarpRequest(runner.plan.program.sites[site], array, lanes, row[layout.OFFSETS // WORD :] * lanes, size)
         )
     return found

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.tolerance import within
 from threadviz.backends.recording import Recording
-from threadviz.backends.records import ArrayRecording, Sample
+from threadviz.backends.records import ArrayRecords, Sample
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import Launch
@@ -40,13 +40,13 @@ class ArrayResult:
     tolerance: float | None
     """How far, relatively, its floats may be from `expected`. None where no floats are compared."""
     wrong: NDArray[np.bool_] | None
-    recording: ArrayRecording
+    records: ArrayRecords
     find_strays: Callable[[], Strays]
 
     @cached_property
     def marks(self) -> NDArray[np.uint8]:
         """A byte of `Mark` bits per element, in the array's shape. From a GPU, this brings them all to the host."""
-        marks = self.recording.marks.on_host
+        marks = self.records.marks.on_host
         return marks if self.wrong is None else np.asarray(marks | self.wrong * np.uint8(Mark.WRONG))
 
     @cached_property
@@ -57,18 +57,18 @@ class ArrayResult:
         """How many elements have any of the `wanted` marks, without a look at the elements."""
         if wanted & Mark.WRONG:
             return int(np.count_nonzero(self.marks & np.uint8(wanted)))
-        return self.recording.count(wanted)
+        return self.records.count(wanted)
 
     def where(self, wanted: Mark) -> Mask:
         """The elements that have any of the `wanted` marks, which do not include WRONG."""
-        return self.recording.marks.where(lambda marks: has(marks, wanted))
+        return self.records.marks.where(lambda marks: has(marks, wanted))
 
     def has(self, flat: int, wanted: Mark) -> bool:
-        return bool(self.recording.count(wanted) and has(self.sample(np.array([flat])).marks, wanted)[0])
+        return bool(self.records.count(wanted) and has(self.sample(np.array([flat])).marks, wanted)[0])
 
     def sample(self, flat: NDArray[np.int64]) -> Sample:
         """The records at these C-order indices. Only they leave the backend."""
-        return Sample(self.recording, flat)
+        return Sample(self.records, flat)
 
 
 @dataclass(frozen=True, eq=False)

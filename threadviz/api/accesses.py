@@ -8,7 +8,7 @@ import numpy as np
 
 from threadviz.analysis import places
 from threadviz.analysis.reruns import log
-from threadviz.backends.plan import View
+from threadviz.backends.plan import PlacedArray
 from threadviz.backends.recording import Recording
 from threadviz.backends.runner import Probe
 from threadviz.model.errors import KernelError
@@ -57,7 +57,7 @@ def linear_index(value: Any, size: Dim3, name: str) -> int:
     raise KernelError(f"The launch has no {name} {value!r}: they run from 0, and there are {tuple(size)}.")
 
 
-def _element(view: View, index: Any) -> tuple[int, ...]:
+def _element(view: PlacedArray, index: Any) -> tuple[int, ...]:
     if (flat := whole_number(index)) is not None:
         rest, place = flat, []
         for length in reversed(view.shape[1:]):
@@ -70,7 +70,7 @@ def _element(view: View, index: Any) -> tuple[int, ...]:
     return element
 
 
-def find_view(recording: Recording, name: Any) -> View:
+def find_view(recording: Recording, name: Any) -> PlacedArray:
     for view in recording.views.values():
         if view.array.name == name:
             return view

@@ -25,27 +25,27 @@ class ArrayTrace:
     @cached_property
     def values(self) -> NDArray[Any]:
         """The contents after the run."""
-        return self._array.recording.values().copy()
+        return self._array.records.values().copy()
 
     @cached_property
     def writes(self) -> NDArray[np.int64]:
         """Stores and atomics per element."""
-        return self._array.recording.counts(writes=True)
+        return self._array.records.counts(writes=True)
 
     @cached_property
     def reads(self) -> NDArray[np.int64]:
         """Loads per element."""
-        return self._array.recording.counts(writes=False)
+        return self._array.records.counts(writes=False)
 
     @cached_property
     def writer(self) -> NDArray[np.int64]:
         """The lowest ID of a thread that wrote each element, or -1."""
-        return self._array.recording.lowest_threads(writes=True)
+        return self._array.records.lowest_threads(writes=True)
 
     @cached_property
     def reader(self) -> NDArray[np.int64]:
         """The lowest ID of a thread that read each element, or -1."""
-        return self._array.recording.lowest_threads(writes=False)
+        return self._array.records.lowest_threads(writes=False)
 
     @property
     def unwritten(self) -> NDArray[np.bool_]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from threadviz.analysis.causes import launches
-from threadviz.analysis.causes.context import Study
+from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.launches import Candidate, spelled
 from threadviz.analysis.causes.rows import spilling
 from threadviz.analysis.result import ArrayResult, Result
@@ -48,23 +48,23 @@ def _reached(result: Result) -> int:
 
 def _misfit(result: Result) -> bool:
     """Whether the launch does not match the data."""
-    study = Study(result.recording)
+    context = HintContext(result.recording)
     faults = (finding.kind for finding in result.findings if finding.severity != "note")
-    stores = (access for access in study.reading.accesses if access.site.op == "write")
+    stores = (access for access in context.kernel_accesses.accesses if access.site.op == "write")
     return any(kind in ("out-of-bounds", "unwritten") for kind in faults) or any(
-        spilling(study, access) for access in stores
+        spilling(context, access) for access in stores
     )
 
 
 def _does_the_work(before: Result, after: Result) -> bool:
     """One thread never races, and a launch with no threads at the edge never leaves the array. Neither is a fix."""
     old, new = before.launch, after.launch
-    repeats = (new.grid, new.block) == launches.without_idle_axes(Study(before.recording)) and new.threads > 1
+    repeats = (new.grid, new.block) == launches.without_idle_axes(HintContext(before.recording)) and new.threads > 1
     for was, now in zip(_arrays(before), _arrays(after), strict=True):
         if was.shape != now.shape or has(was.marks & ~now.marks, Mark.WRITTEN | Mark.READ).any():
             return False
         counted = was.stored and not (repeats and now.count(Mark.WRITTEN) > 1) and not _misfit(before)
-        if counted and np.any(now.recording.counts(writes=True) < was.recording.counts(writes=True)):
+        if counted and np.any(now.records.counts(writes=True) < was.records.counts(writes=True)):
             return False
     checked = any(array.expected is not None for array in _arrays(before))
     swapped = (new.grid, new.block) == (old.block, old.grid)
@@ -104,11 +104,11 @@ def _valid(candidates: Iterable[Candidate]) -> Iterator[Launch]:
 
 
 def _search(before: Result, rerun: Rerun) -> list[Fix]:
-    old, size = before.launch, sum(array.recording.view.size for array in _arrays(before))
+    old, size = before.launch, sum(array.records.view.size for array in _arrays(before))
     found: dict[Dim3, tuple[int, Fix]] = {}  # one grid is enough for each block
     untried = (
         launch
-        for launch in _valid(launches.candidates(Study(before.recording)))
+        for launch in _valid(launches.candidates(HintContext(before.recording)))
         if launch.block not in found and (launch.grid, launch.block) != (old.grid, old.block)
         if launch.threads <= _MOST_THREADS * max(size, old.threads)
         if launch.block_threads <= most_block_threads(before.kernel)

@@ -20,7 +20,7 @@ _FEW_LAUNCHES, _FEW_ELEMENTS, _FEW_THREADS = 200, 1_000_000, 20_000_000
 
 
 @dataclass(frozen=True)
-class Member:
+class PlannedLaunch:
     """One launch of a set. A grid or a block of None follows the problem's rule."""
 
     problem: Problem
@@ -95,12 +95,12 @@ class LaunchSet:
     def __len__(self) -> int:
         return (1 + len(self.problem.variants or {})) * math.prod(map(len, self._values.values()))
 
-    def __iter__(self) -> Iterator[Member]:
+    def __iter__(self) -> Iterator[PlannedLaunch]:
         for variant, problem in [(None, self.problem), *(self.problem.variants or {}).items()]:
             for combination in product(*self._values.values()):
                 chosen = dict(zip(self._values, combination, strict=True))
                 sizes = {name: chosen.get(name, default) for name, default in (problem.sizes or {}).items()}
-                yield Member(problem, variant, sizes, chosen.get("grid"), chosen.get("block"), chosen)
+                yield PlannedLaunch(problem, variant, sizes, chosen.get("grid"), chosen.get("block"), chosen)
 
     def require_room(self, suffix: str) -> None:
         """Refuse a set that is too large before any of it runs. The last launches tend to be the largest."""

@@ -18,7 +18,7 @@ from threadviz.export.drawing import to_png, to_svg
 from threadviz.export.files import checked_path, write_whole
 from threadviz.export.page import to_html
 from threadviz.export.picture import picture
-from threadviz.export.subject import Look, Outcome, Slider, element_count
+from threadviz.export.subject import ExportedRun, Look, Slider, element_count
 from threadviz.model.errors import KernelError, LaunchError, LimitError, ThreadvizError, UnsupportedError
 from threadviz.model.finding import example_of
 from threadviz.model.limits import limits
@@ -30,7 +30,7 @@ _PICTURES = (".png", ".svg")
 _SCREEN_RATIO, _PRINT_RATIO = 2, 4
 
 
-def outcome_of(traced: Trace, shared_blocks: Mapping[str, int] | None = None, **facts: Any) -> Outcome:
+def outcome_of(traced: Trace, shared_blocks: Mapping[str, int] | None = None, **facts: Any) -> ExportedRun:
     """A trace to export. Each shared array is the copy of the block asked for, else of one that shows its fault."""
     result = result_of(traced)
     blocks = {
@@ -42,10 +42,10 @@ def outcome_of(traced: Trace, shared_blocks: Mapping[str, int] | None = None, **
         name: array if array.block is None else array_of(traced.shared(name, blocks.get(name, 0)))
         for name, array in result.arrays.items()
     }
-    return Outcome(replace(result, arrays=arrays), **facts)
+    return ExportedRun(replace(result, arrays=arrays), **facts)
 
 
-def exported(outcome: Outcome, suffix: str, look: Look, name: str | None = None) -> bytes:
+def exported(outcome: ExportedRun, suffix: str, look: Look, name: str | None = None) -> bytes:
     """One launch, in the format that a suffix such as ".png" names."""
     if suffix in _PICTURES:
         return (to_png if suffix == ".png" else to_svg)(picture(outcome, look, name, _PRINT_RATIO))
@@ -65,7 +65,7 @@ def exported_set(launches: LaunchSet, suffix: str, look: Look, backend: str) -> 
         return exported(outcome_of(only.trace(backend), story=only.problem.story, sizes=only.sizes), suffix, look, name)
     launches.require_room(suffix)
 
-    def outcomes(report: Callable[[float], object]) -> Iterable[Outcome]:
+    def outcomes(report: Callable[[float], object]) -> Iterable[ExportedRun]:
         errors: list[ThreadvizError] = []
         found = False  # the array asked for, which only one variant may have
         for done, member in enumerate(launches):
@@ -76,7 +76,7 @@ def exported_set(launches: LaunchSet, suffix: str, look: Look, backend: str) -> 
                     outcome = outcome_of(member.trace(backend), chosen=member.chosen, **facts)
             except (LaunchError, KernelError, UnsupportedError, LimitError) as error:  # not a stop, or a lost GPU
                 errors.append(error)
-                outcome = Outcome(None, str(error), chosen=member.chosen, **facts)
+                outcome = ExportedRun(None, str(error), chosen=member.chosen, **facts)
             if outcome.result and not found:
                 last, found = outcome.result, look.array in (None, *outcome.result.arrays)
             yield outcome
@@ -93,7 +93,9 @@ def _report_part(report: Callable[[float], object], done: int, count: int, part:
     report((done + part) / count)
 
 
-def _interactive(outcomes: Iterable[Outcome], sliders: Sequence[Slider], suffix: str, look: Look, name: Any) -> bytes:
+def _interactive(
+    outcomes: Iterable[ExportedRun], sliders: Sequence[Slider], suffix: str, look: Look, name: Any
+) -> bytes:
     return to_json(outcomes, name) if suffix == ".json" else to_html(outcomes, sliders, look, name)
 
 
@@ -121,7 +123,7 @@ def static_mode() -> str:
     return "" if setting in ("", "0", "false", "no", "off") else "html" if setting == "html" else "picture"
 
 
-def bundle(outcome: Outcome, look: Look, name: str | None = None) -> Bundle:
+def bundle(outcome: ExportedRun, look: Look, name: str | None = None) -> Bundle:
     """A picture that reads with no kernel and no script behind it. In the static mode "html", the viewer too."""
     drawing = picture(outcome, look, name, _SCREEN_RATIO)
     data = {"image/png": b64encode(to_png(drawing, small=True)).decode()}

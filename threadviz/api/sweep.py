@@ -33,7 +33,7 @@ class Failure(dict[str, Any]):
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class SweepVerdicts:
     """Every case of a sweep, for threadviz's own views."""
 
     problem: Problem
@@ -71,7 +71,7 @@ def _clean_verdict(tolerances: Sequence[list[float | None]]) -> str:
 class Sweep:
     """Which cases of a `sweep` failed. Its length is the number of cases."""
 
-    def __init__(self, verdicts: Verdicts) -> None:
+    def __init__(self, verdicts: SweepVerdicts) -> None:
         self._verdicts = verdicts
 
     @property
@@ -110,7 +110,7 @@ class Sweep:
         return import_module("threadviz.widgets.tabs.sweep_view").sweep_bundle(self)
 
 
-def verdicts_of(swept: Sweep) -> Verdicts:
+def verdicts_of(swept: Sweep) -> SweepVerdicts:
     """For threadviz's own views."""
     return swept._verdicts
 
@@ -170,4 +170,4 @@ def sweep(problem: Problem, /, *, backend: str = "auto", **ranges: Any) -> Sweep
             judged.append(_judge(problem, backend, dict(zip(axes, values, strict=True))))
             report(len(judged) / count)
     findings, tolerances = zip(*judged, strict=True)
-    return Sweep(Verdicts(problem, backend, axes, findings, tolerances))
+    return Sweep(SweepVerdicts(problem, backend, axes, findings, tolerances))

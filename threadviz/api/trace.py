@@ -35,7 +35,7 @@ __all__ = ["ArrayTrace", "Trace", "array_of", "read_kernel", "result_of", "run_l
 
 
 @dataclass(frozen=True)
-class Request:
+class TraceRequest:
     """What was asked for, but for the launch and the arrays' contents, which the recording keeps."""
 
     source: KernelSource
@@ -55,7 +55,7 @@ class Trace:
     (False, 1, 'unwritten', 9)
     """
 
-    def __init__(self, result: Result, request: Request) -> None:
+    def __init__(self, result: Result, request: TraceRequest) -> None:
         self._result, self._request = result, request
         self._arrays = {name: ArrayTrace(array) for name, array in result.arrays.items()}
 
@@ -213,7 +213,7 @@ def result_of(traced: Trace) -> Result:
     return traced._result
 
 
-def request_of(traced: Trace) -> Request:
+def request_of(traced: Trace) -> TraceRequest:
     """For the parts of threadviz that run a launch again, differently."""
     return traced._request
 
@@ -241,7 +241,7 @@ def run_launch(
     options = options.checked({array.name: array.space for array in lowered.arrays})
     device, note = choose(backend)
     names, scalars = tuple(name for name, _ in arguments.scalars), tuple(value for _, value in arguments.scalars)
-    request = Request(source, arguments.types, scalars, names, constants, options)
+    request = TraceRequest(source, arguments.types, scalars, names, constants, options)
     integers = {name: int(value) for name, value in arguments.scalars if isinstance(value, np.integer)}
     running = Running(lowered, launch, integers, {array.name: array.shape for array in arguments.arrays})
     try:

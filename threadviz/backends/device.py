@@ -13,7 +13,7 @@ from threadviz.instrument.program import Program
 from threadviz.model.launch import Launch
 
 Bytes = NDArray[np.uint8]
-Reduction = Callable[[int, int, int], None]  # a routine of instrument/reductions.py
+Reduction = Callable[[int, int, int], None]  # a jitable function of instrument/reductions.py
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,5 +56,5 @@ class Device(Protocol):
     def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> bool:
         """Run every block, reporting progress. False if the backend stopped the run for taking too long."""
 
-    def reduce(self, routine: Reduction, job: Memory, size: int) -> None:
-        """Run a routine over `size` elements."""
+    def reduce(self, reduction: Reduction, job: Memory, size: int) -> None:
+        """Run a jitable function over `size` elements."""

@@ -1,4 +1,4 @@
-"""Runs a routine of instrument/reductions.py or instrument/search.py on a backend."""
+"""Runs a jitable function of instrument/reductions.py or instrument/search.py on a backend."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.device import Device, Memory, Reduction
-from threadviz.instrument import layout as at
+from threadviz.instrument import layout
 
 
 def uploaded(device: Device, data: NDArray[Any]) -> Memory:
@@ -16,10 +16,10 @@ def uploaded(device: Device, data: NDArray[Any]) -> Memory:
     return memory
 
 
-def run_job(device: Device, routine: Reduction, size: int, fields: Mapping[int, int]) -> Memory:
-    """Start `routine` on `size` items. Keep the job, and all that it points to, until a download has waited for it."""
-    words = np.zeros(max(fields) // at.WORD + 1, np.int64)
-    words[np.fromiter(fields, np.int64) // at.WORD] = list(fields.values())
+def run_job(device: Device, reduction: Reduction, size: int, fields: Mapping[int, int]) -> Memory:
+    """Start `reduction` on `size` items. Keep the job, and all that it points to, until a download has waited for it."""
+    words = np.zeros(max(fields) // layout.WORD + 1, np.int64)
+    words[np.fromiter(fields, np.int64) // layout.WORD] = list(fields.values())
     job = uploaded(device, words)
-    device.reduce(routine, job, size)
+    device.reduce(reduction, job, size)
     return job

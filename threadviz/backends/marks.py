@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from threadviz.backends.device import Bytes, Device, Memory, Reduction
 from threadviz.backends.jobs import run_job, uploaded
-from threadviz.instrument import layout as at
-from threadviz.instrument import search
+from threadviz.instrument import layout, search
 from threadviz.model.mask import Bools, HostMask, Mask
 
 Ints = NDArray[np.int64]
@@ -65,7 +64,7 @@ class Marks:
             search.RUNS: np.column_stack([columns[starts], lengths]).ravel(),
         }
         words = uploaded(self.device, np.concatenate(list(lists.values()), dtype=np.int64))
-        offsets = np.cumsum([0, *map(len, lists.values())]) * at.WORD + words.address
+        offsets = np.cumsum([0, *map(len, lists.values())]) * layout.WORD + words.address
         height, width = len(row_bands) - 1, len(column_bands) - 1
         output = self.device.allocate(height * width, zeroed=False)
         fields = {search.OUTPUT: output.address, search.WIDTH: width, search.ELEMENTS: math.prod(self.shape)}
@@ -73,10 +72,10 @@ class Marks:
         _kept = self._search(search.pool, height * width, table, fields)
         return self.device.download(output, 0, height * width).reshape(height, width)
 
-    def _search(self, routine: Reduction, size: int, table: Bytes, fields: dict[int, int]) -> tuple[Memory, Memory]:
+    def _search(self, reduction: Reduction, size: int, table: Bytes, fields: dict[int, int]) -> tuple[Memory, Memory]:
         lookup = uploaded(self.device, table)
         fields = fields | {search.SIZE: size, search.MARKS: self.memory.address, search.LOOKUP: lookup.address}
-        return run_job(self.device, routine, size, fields), lookup
+        return run_job(self.device, reduction, size, fields), lookup
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,11 +109,11 @@ class RemoteMask(Mask):
             lines.append(self.marks.pooled(self.table.view(np.uint8), one[:1], one, offsets, each)[0].view(np.bool_))
         if math.prod(int(np.count_nonzero(line)) for line in lines) != self.count:
             return None
-        extents = {search.EXTENTS + n * at.WORD: extent for n, extent in enumerate(reversed(self.shape))}
+        extents = {search.EXTENTS + n * layout.WORD: extent for n, extent in enumerate(reversed(self.shape))}
         exact = self._seek({search.AXES: len(self.shape), search.CORNER: corner, **extents}) == self.size
         return lines if exact else None
 
     def _seek(self, fields: dict[int, int]) -> int:
         fields = {**fields, search.FOUND: 0}
         job, _kept = self.marks._search(search.seek, self.size, self.table.view(np.uint8), fields)
-        return self.size - int(self.marks.device.download(job, search.FOUND, at.WORD).view(np.int64)[0])
+        return self.size - int(self.marks.device.download(job, search.FOUND, layout.WORD).view(np.int64)[0])

@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.arguments import Arguments, ArrayArgument, c_strides, convert_scalar, host_array, sharing_groups
-from threadviz.instrument import layout as at
-from threadviz.instrument import scheduler
+from threadviz.instrument import layout, scheduler
 from threadviz.instrument.program import Program
 from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Array, Space
@@ -48,7 +47,7 @@ class Buffer:
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class PlacedArray:
     """How one of the kernel's arrays lies in its buffer. Offset and strides are in bytes."""
 
     array: Array
@@ -90,7 +89,7 @@ class Plan:
     program: Program
     launch: Launch
     scalars: list[np.generic]
-    views: dict[int, View] = field(default_factory=dict)
+    views: dict[int, PlacedArray] = field(default_factory=dict)
     """By handle."""
     buffers: list[Buffer] = field(default_factory=list)
     scalars_at: int = 0
@@ -112,7 +111,7 @@ class Plan:
         if buffer not in self.buffers:
             self.buffers.append(buffer)
         buffer.stored |= array.handle in self.program.stored
-        self.views[array.handle] = View(array, buffer, offset, shape, strides)
+        self.views[array.handle] = PlacedArray(array, buffer, offset, shape, strides)
 
 
 def _place_data(plan: Plan, arguments: Arguments) -> None:
@@ -162,27 +161,27 @@ def make_plan(program: Program, launch: Launch, arguments: Arguments) -> Plan:
     plan.views = dict(sorted(plan.views.items()))
 
     rows = len(kernel.arrays) + 1
-    table, records, repeats = _Extent(at.ROWS + rows * at.ROW_BYTES), _Extent(), _Extent()
-    plan.scalars_at = table.take(len(scalars) * 2 * at.WORD)
-    plan.cells_at = table.take(rows * len(program.sites) * at.CELL_BYTES)
+    table, records, repeats = _Extent(layout.ROWS + rows * layout.ROW_BYTES), _Extent(), _Extent()
+    plan.scalars_at = table.take(len(scalars) * 2 * layout.WORD)
+    plan.cells_at = table.take(rows * len(program.sites) * layout.CELL_BYTES)
     loaded = {view.buffer for handle, view in plan.views.items() if handle in program.loaded}
-    slot.take(at.WORD)  # in a row, offset 0 means "none"
+    slot.take(layout.WORD)  # in a row, offset 0 means "none"
     for buffer in plan.buffers:
         if buffer.space > Space.SHARED:
             continue
         shared = buffer.space == Space.SHARED
         if buffer in loaded:
-            buffer.reads = records.take(buffer.units * at.READ_BYTES)
-            buffer.rereads = repeats.take(buffer.units * at.REPEAT_BYTES)
+            buffer.reads = records.take(buffer.units * layout.READ_BYTES)
+            buffer.rereads = repeats.take(buffer.units * layout.REPEAT_BYTES)
         if buffer.stored:
-            buffer.writes = records.take(buffer.units * at.WRITE_BYTES)
-            buffer.rewrites = repeats.take(buffer.units * at.REPEAT_BYTES)
+            buffer.writes = records.take(buffer.units * layout.WRITE_BYTES)
+            buffer.rewrites = repeats.take(buffer.units * layout.REPEAT_BYTES)
         if shared:
-            buffer.flags, buffer.order = slot.take(buffer.units), slot.take(buffer.units * at.WORD)
-            buffer.tallies = table.take(at.TALLY_BYTES)
+            buffer.flags, buffer.order = slot.take(buffer.units), slot.take(buffer.units * layout.WORD)
+            buffer.tallies = table.take(layout.TALLY_BYTES)
         elif buffer.stored:
             buffer.flags = records.take(buffer.units)
-            buffer.order = records.take(buffer.units * at.WORD) if program.ordered else None
+            buffer.order = records.take(buffer.units * layout.WORD) if program.ordered else None
     plan.table_bytes, plan.record_bytes, plan.repeat_bytes = table.take(0), records.take(0), repeats.take(0)
     plan.slot_bytes = program.scratch * slot.take(0)
     return plan

@@ -11,10 +11,9 @@ from threadviz.backends.arguments import c_strides
 from threadviz.backends.device import Device, Memory
 from threadviz.backends.jobs import run_job, uploaded
 from threadviz.backends.marks import ALL_MARKS, Ints, Marks
-from threadviz.backends.plan import View
+from threadviz.backends.plan import PlacedArray
 from threadviz.backends.recording import Recording
-from threadviz.instrument import layout as at
-from threadviz.instrument import reductions
+from threadviz.instrument import layout, reductions
 from threadviz.model.kernel import Space
 from threadviz.model.marks import Mark, has
 
@@ -28,11 +27,11 @@ class _Field(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class ArrayRecording:
+class ArrayRecords:
     """The records of one global array, or of the shown block's copy of a shared one."""
 
     recording: Recording
-    view: View
+    view: PlacedArray
 
     @cached_property
     def marks(self) -> Marks:
@@ -40,7 +39,7 @@ class ArrayRecording:
         marks, unsure = device.allocate(view.size, zeroed=False), recording.may_lock
         flags = recording.run.shown_slot if view.buffer.space == Space.SHARED else recording.run.records
         fields = {
-            **self._layout,
+            **self._geometry,
             reductions.SIZE: view.size,
             reductions.WRITES: self._address(self._keys(writes=True)),
             reductions.READS: self._address(self._keys(writes=False)),
@@ -49,7 +48,7 @@ class ArrayRecording:
             reductions.CONFLICT_MARK: Mark.RACE_WARNING if unsure else Mark.RACE_ERROR,
             reductions.WITHIN_WARP_MARK: Mark.RACE_WARNING if unsure or recording.partial_syncwarp else Mark.RACE_ERROR,
             reductions.OWNER_THREADS: 1 if view.buffer.order is None else recording.launch.block_threads,
-            reductions.HISTOGRAM + reductions.HISTOGRAM_BYTES - at.WORD: 0,
+            reductions.HISTOGRAM + reductions.HISTOGRAM_BYTES - layout.WORD: 0,
         }
         job = run_job(device, reductions.mark, view.size, fields)
         histogram = device.download(job, reductions.HISTOGRAM, reductions.HISTOGRAM_BYTES).view(np.int64)
@@ -85,23 +84,26 @@ class ArrayRecording:
         return self.view.offset // self.view.buffer.unit
 
     @cached_property
-    def _layout(self) -> dict[int, int]:
+    def _geometry(self) -> dict[int, int]:
         view = self.view
         flat = view.strides == c_strides(view.shape, view.itemsize)
         shape, strides = ((view.size,), (view.itemsize,)) if flat else (view.shape, view.strides)
         return {
             reductions.NDIM: len(shape),
-            **{reductions.SHAPE + axis * at.WORD: length for axis, length in enumerate(shape)},
-            **{reductions.STRIDES + axis * at.WORD: stride // view.buffer.unit for axis, stride in enumerate(strides)},
+            **{reductions.SHAPE + axis * layout.WORD: length for axis, length in enumerate(shape)},
+            **{
+                reductions.STRIDES + axis * layout.WORD: stride // view.buffer.unit
+                for axis, stride in enumerate(strides)
+            },
         }
 
     def _keys(self, writes: bool) -> _Field:
         buffer, records = self.view.buffer, self.recording.run.records
-        return _Field(records, *((buffer.writes, at.WRITE_BYTES) if writes else (buffer.reads, at.READ_BYTES)))
+        return _Field(records, *((buffer.writes, layout.WRITE_BYTES) if writes else (buffer.reads, layout.READ_BYTES)))
 
     def _repeats(self, writes: bool) -> _Field:
         buffer = self.view.buffer
-        return _Field(self.recording.run.repeats, buffer.rewrites if writes else buffer.rereads, at.REPEAT_BYTES)
+        return _Field(self.recording.run.repeats, buffer.rewrites if writes else buffer.rereads, layout.REPEAT_BYTES)
 
     def _address(self, field: _Field) -> int:
         """Of the first element's, or 0 if it has none."""
@@ -119,7 +121,7 @@ class ArrayRecording:
 class Sample:
     """The records at some C-order indices, each shaped like `flat` and fetched when read. No thread has the ID -1."""
 
-    def __init__(self, array: ArrayRecording, flat: Ints) -> None:
+    def __init__(self, array: ArrayRecords, flat: Ints) -> None:
         self._array, self._flat = array, np.asarray(flat, np.int64)
         if self._flat.size and self._flat.view(np.uint64).max() >= array.view.size:  # or below 0
             raise IndexError(f"`{array.view.array.name}` has {array.view.size} elements")
@@ -159,14 +161,16 @@ class Sample:
             return self._gather(address, field.pitch, np.uint32)
         return np.zeros(self._flat.shape, np.uint32)
 
-    def _gather(self, address: int, pitch: int, dtype: DTypeLike, layout: dict[int, int] | None = None) -> NDArray[Any]:
+    def _gather(
+        self, address: int, pitch: int, dtype: DTypeLike, geometry: dict[int, int] | None = None
+    ) -> NDArray[Any]:
         device, size, itemsize = self._array._device, self._flat.size, np.dtype(dtype).itemsize
         if not size:
             return np.zeros(self._flat.shape, dtype)
         output = device.allocate(size * itemsize, zeroed=False)
         fields = {reductions.SIZE: size, reductions.CHOSEN: self._chosen.address, reductions.OUTPUT: output.address}
         fields |= {reductions.DATA: address, reductions.UNIT_BYTES: pitch, reductions.ITEM_BYTES: itemsize}
-        _job = run_job(device, reductions.gather, size, fields | (layout or self._array._layout))
+        _job = run_job(device, reductions.gather, size, fields | (geometry or self._array._geometry))
         return device.download(output, 0, size * itemsize).view(dtype).reshape(self._flat.shape)
 
 
@@ -175,6 +179,6 @@ def _counts(touched: NDArray[np.bool_], repeats: NDArray[np.uint32]) -> Ints:
 
 
 def _thread_ids(keys: NDArray[np.uint32]) -> Ints:
-    ids = np.asarray(np.uint32(at.ID_CEILING) - keys).view(np.int32)
+    ids = np.asarray(np.uint32(layout.ID_CEILING) - keys).view(np.int32)
     ids |= ids >> 31  # the key 0 gives ID_CEILING, which is negative as an int32, and so becomes -1
     return ids.astype(np.int64)

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from threadviz.backends.arguments import Arguments, host_array
 from threadviz.backends.cpu.device import Cpu
 from threadviz.backends.device import Device, Memory
-from threadviz.backends.plan import Buffer, Plan, View, make_plan
-from threadviz.instrument import layout as at
+from threadviz.backends.plan import Buffer, PlacedArray, Plan, make_plan
+from threadviz.instrument import layout
 from threadviz.instrument.program import Program, instrument
 from threadviz.instrument.rewrite import Build
 from threadviz.model.errors import KernelError, LimitError
@@ -50,7 +50,7 @@ class Probe:
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class RawRun:
     """What one run left on the backend, with its table and logs brought to the host."""
 
     table: Words
@@ -66,7 +66,7 @@ class Run:
     shown_slot: Memory
 
     def word(self, offset: int) -> int:
-        return int(self.table[offset // at.WORD])
+        return int(self.table[offset // layout.WORD])
 
 
 def _compile(device: Device, program: Program) -> Any:
@@ -90,7 +90,7 @@ class Runner:
     ) -> "Runner":
         """Check the limits, compile, and take the snapshot."""
         require_within("threads", launch.threads, "The launch has {} threads")
-        if launch.threads > at.ID_CEILING:
+        if launch.threads > layout.ID_CEILING:
             raise LimitError(f"The launch has {launch.threads:,} threads, and no more than 2**31 can be recorded.")
         plan = make_plan(_instrument(kernel, device.wait, build), launch, arguments)
         device.require_room(plan.nbytes + plan.slot_bytes * (1 + device.slots(launch, plan.slot_bytes)))
@@ -101,7 +101,7 @@ class Runner:
                 buffer.source = None  # the trace must not keep the caller's arrays alive
         return runner
 
-    def run(self, *, shown_block: int = 0, probe: Probe | None = None) -> Run:
+    def run(self, *, shown_block: int = 0, probe: Probe | None = None) -> RawRun:
         device, plan, launch = self.device, self.plan, self.plan.launch
         data = {buffer: device.copy(memory) if buffer.stored else memory for buffer, memory in self._inputs.items()}
         records = device.allocate(0 if probe else plan.record_bytes)
@@ -109,65 +109,67 @@ class Runner:
         slot_count = device.slots(launch, plan.slot_bytes)
         slots, shown_slot = device.allocate(slot_count * plan.slot_bytes), device.allocate(plan.slot_bytes)
         log_length = int(limits.log_length)
-        log_bytes = log_length * at.ENTRY_BYTES
+        log_bytes = log_length * layout.ENTRY_BYTES
         printing = any(site.op == "print" for site in plan.program.sites)
         log, prints = device.allocate(log_bytes, zeroed=False), device.allocate(printing * log_bytes, zeroed=False)
         table = device.allocate(plan.table_bytes, zeroed=False)
 
-        words = np.zeros(plan.table_bytes // at.WORD, np.int64)
+        words = np.zeros(plan.table_bytes // layout.WORD, np.int64)
         if probe and probe.extremes_of is not None:
-            words[plan.cells_at // at.WORD :] = probe.extremes_of[plan.cells_at // at.WORD :]
+            words[plan.cells_at // layout.WORD :] = probe.extremes_of[plan.cells_at // layout.WORD :]
         fields = {
-            **dict(zip((at.GRID_X, at.GRID_Y, at.GRID_Z), launch.grid, strict=True)),
-            **dict(zip((at.BLOCK_X, at.BLOCK_Y, at.BLOCK_Z), launch.block, strict=True)),
-            at.BLOCK_THREADS: launch.block_threads,
-            at.SCALARS: table.address + plan.scalars_at,
-            at.ARRAYS: len(plan.views),
-            at.SLOTS: slots.address,
-            at.SLOT_BYTES: plan.slot_bytes,
-            at.SHOWN_BLOCK: shown_block,
-            at.SHOWN_SLOT: shown_slot.address,
-            at.LOOP_STEPS: min(int(limits.loop_steps), 2**62),
-            at.BARRIER_WAITS: min(int(limits.barrier_waits), 2**62),
-            at.LOG: log.address,
-            at.PRINTS: prints.address,
-            at.LOG_LENGTH: log_length,
-            at.ROWS + at.CELLS: table.address + plan.cells_at,
+            **dict(zip((layout.GRID_X, layout.GRID_Y, layout.GRID_Z), launch.grid, strict=True)),
+            **dict(zip((layout.BLOCK_X, layout.BLOCK_Y, layout.BLOCK_Z), launch.block, strict=True)),
+            layout.BLOCK_THREADS: launch.block_threads,
+            layout.SCALARS: table.address + plan.scalars_at,
+            layout.ARRAYS: len(plan.views),
+            layout.SLOTS: slots.address,
+            layout.SLOT_BYTES: plan.slot_bytes,
+            layout.SHOWN_BLOCK: shown_block,
+            layout.SHOWN_SLOT: shown_slot.address,
+            layout.LOOP_STEPS: min(int(limits.loop_steps), 2**62),
+            layout.BARRIER_WAITS: min(int(limits.barrier_waits), 2**62),
+            layout.LOG: log.address,
+            layout.PRINTS: prints.address,
+            layout.LOG_LENGTH: log_length,
+            layout.ROWS + layout.CELLS: table.address + plan.cells_at,
         }
         if probe:
-            fields[at.PROBE] = at.PROBE_ALL if probe.extremes_of is None else at.PROBE_EXTREMES
-            fields |= {at.FIRST_PROBED: probe.threads.start, at.END_PROBED: probe.threads.stop}
-            fields |= {at.PROBED_RANK: -1 if probe.rank is None else probe.rank, at.PROBE_QUOTA: _PROBE_QUOTA}
-            fields[at.PROFILE] = probe.profile.address if probe.profile else 0
-            fields[at.ACTIVITY] = probe.activity.address if probe.activity else 0
+            fields[layout.PROBE] = layout.PROBE_ALL if probe.extremes_of is None else layout.PROBE_EXTREMES
+            fields |= {layout.FIRST_PROBED: probe.threads.start, layout.END_PROBED: probe.threads.stop}
+            fields |= {layout.PROBED_RANK: -1 if probe.rank is None else probe.rank, layout.PROBE_QUOTA: _PROBE_QUOTA}
+            fields[layout.PROFILE] = probe.profile.address if probe.profile else 0
+            fields[layout.ACTIVITY] = probe.activity.address if probe.activity else 0
         for handle, view in plan.views.items():
             row = self._row(view, data.get(view.buffer), records.address, repeats.address, table.address)
             if probe:
-                row[at.PROBE_START], row[at.PROBE_END] = probe.ranges.get(handle, (2**63 - 1, -(2**63)))
+                row[layout.PROBE_START], row[layout.PROBE_END] = probe.ranges.get(handle, (2**63 - 1, -(2**63)))
                 if raced := probe.raced.get(view.buffer):
-                    row[at.RACED] = raced.address + view.offset // view.buffer.unit
-            fields |= {at.ROWS + (handle >> 2) * at.ROW_BYTES + offset: value for offset, value in row.items()}
-        words[np.fromiter(fields, np.int64) // at.WORD] = list(fields.values())
+                    row[layout.RACED] = raced.address + view.offset // view.buffer.unit
+            fields |= {layout.ROWS + (handle >> 2) * layout.ROW_BYTES + offset: value for offset, value in row.items()}
+        words[np.fromiter(fields, np.int64) // layout.WORD] = list(fields.values())
         for number, scalar in enumerate(plan.scalars):
-            start = plan.scalars_at + 2 * at.WORD * number
+            start = plan.scalars_at + 2 * layout.WORD * number
             words.view(np.uint8)[start : start + scalar.nbytes] = np.frombuffer(scalar.tobytes(), np.uint8)
 
         device.upload(table, words)
         in_time = device.run(self._compiled, plan, table, slots, slot_count)
         words = device.download(table, 0, plan.table_bytes).view(np.int64)
-        if words[at.RAISED // at.WORD]:
+        if words[layout.RAISED // layout.WORD]:
             raise KernelError('The kernel raised an exception on the GPU. Run it with backend="cpu" to see which.')
-        if words[at.OVERFLOW // at.WORD]:
+        if words[layout.OVERFLOW // layout.WORD]:
             raise LimitError("One element was accessed more than 2**32 times, which is more than can be counted.")
 
         def entries(memory: Memory, filled: int) -> Words:
-            count = int(words[filled // at.WORD])
-            logged = device.download(memory, 0, count * at.ENTRY_BYTES).view(np.int64)
-            return logged.reshape(count, at.ENTRY_BYTES // at.WORD).copy()
+            count = int(words[filled // layout.WORD])
+            logged = device.download(memory, 0, count * layout.ENTRY_BYTES).view(np.int64)
+            return logged.reshape(count, layout.ENTRY_BYTES // layout.WORD).copy()
 
-        logs = entries(log, at.LOG_FILLED), entries(prints, at.PRINTS_FILLED)
-        log_whole, prints_whole = (bool(words[n // at.WORD] <= log_length) for n in (at.LOG_WANTED, at.PRINTS_WANTED))
-        return Run(words, *logs, log_whole, prints_whole, in_time, shown_block, data, records, repeats, shown_slot)
+        logs = entries(log, layout.LOG_FILLED), entries(prints, layout.PRINTS_FILLED)
+        log_whole, prints_whole = (
+            bool(words[n // layout.WORD] <= log_length) for n in (layout.LOG_WANTED, layout.PRINTS_WANTED)
+        )
+        return RawRun(words, *logs, log_whole, prints_whole, in_time, shown_block, data, records, repeats, shown_slot)
 
     def rebuilt(self, device: Device, build: Build) -> "Runner":
         """The same launch on the same inputs, for another build of the kernel."""
@@ -194,29 +196,29 @@ class Runner:
         }
         return [view.within(data[view.buffer]) for view in self.plan.views.values() if view.array.space == Space.GLOBAL]
 
-    def _row(self, view: View, data: Memory | None, records: int, repeats: int, table: int) -> dict[int, int]:
+    def _row(self, view: PlacedArray, data: Memory | None, records: int, repeats: int, table: int) -> dict[int, int]:
         plan, buffer, number = self.plan, view.buffer, view.array.handle >> 2
         row = {
-            at.DATA: (data.address if data else buffer.start) + view.offset,
-            at.ORIGIN: view.offset,
-            at.UNIT_SHIFT: buffer.unit.bit_length() - 1,
-            at.NBYTES: view.size * view.itemsize if data else buffer.nbytes,
-            at.THREAD_STRIDE: plan.local_bytes,
-            at.CELLS: table + plan.cells_at + number * len(plan.program.sites) * at.CELL_BYTES,
-            **{at.SHAPE + axis * at.WORD: length for axis, length in enumerate(view.shape)},
-            **{at.STRIDES + axis * at.WORD: stride for axis, stride in enumerate(view.strides)},
+            layout.DATA: (data.address if data else buffer.start) + view.offset,
+            layout.ORIGIN: view.offset,
+            layout.UNIT_SHIFT: buffer.unit.bit_length() - 1,
+            layout.NBYTES: view.size * view.itemsize if data else buffer.nbytes,
+            layout.THREAD_STRIDE: plan.local_bytes,
+            layout.CELLS: table + plan.cells_at + number * len(plan.program.sites) * layout.CELL_BYTES,
+            **{layout.SHAPE + axis * layout.WORD: length for axis, length in enumerate(view.shape)},
+            **{layout.STRIDES + axis * layout.WORD: stride for axis, stride in enumerate(view.strides)},
         }
         first, state = view.offset // buffer.unit, 0 if buffer.space == Space.SHARED else records
         for place, base, offset, size in (
-            (at.WRITES, records, buffer.writes, at.WRITE_BYTES),
-            (at.READS, records, buffer.reads, at.READ_BYTES),
-            (at.REWRITES, repeats, buffer.rewrites, at.REPEAT_BYTES),
-            (at.REREADS, repeats, buffer.rereads, at.REPEAT_BYTES),
-            (at.FLAGS, state, buffer.flags, 1),
-            (at.ORDER, state, buffer.order, at.WORD),
+            (layout.WRITES, records, buffer.writes, layout.WRITE_BYTES),
+            (layout.READS, records, buffer.reads, layout.READ_BYTES),
+            (layout.REWRITES, repeats, buffer.rewrites, layout.REPEAT_BYTES),
+            (layout.REREADS, repeats, buffer.rereads, layout.REPEAT_BYTES),
+            (layout.FLAGS, state, buffer.flags, 1),
+            (layout.ORDER, state, buffer.order, layout.WORD),
         ):
             if offset is not None:
                 row[place] = base + offset + first * size
         if buffer.tallies is not None and view is next(v for v in plan.views.values() if v.buffer is buffer):
-            row |= {at.FOLD_UNITS: buffer.units, at.TALLIES: table + buffer.tallies}
+            row |= {layout.FOLD_UNITS: buffer.units, layout.TALLIES: table + buffer.tallies}
         return row

@@ -21,8 +21,8 @@ from threadviz.model.finding import example_of
 from threadviz.model.kernel import Space
 from threadviz.model.source import short_name
 from threadviz.programs.progress.display import showing_progress
-from threadviz.programs.report import Account, Reported
-from threadviz.programs.run import Run, account_of
+from threadviz.programs.report import ProgramReport, Reported
+from threadviz.programs.run import Run, report_of
 from threadviz.programs.run_file import ProgramInterrupt, follow_file
 from threadviz.render.characters import CharacterMap, character_map
 
@@ -46,7 +46,7 @@ def check_file(
     except ThreadvizError as error:
         print(printable(str(error)), file=sys.stderr)
         return _CANNOT_RUN
-    account = account_of(run)
+    account = report_of(run)
     assert account is not None
     if as_json:
         print(json.dumps(_document(run, account)))
@@ -70,7 +70,7 @@ def _output_to_stderr() -> Iterator[None]:
         os.close(saved)
 
 
-def _document(run: Run, account: Account) -> dict[str, object]:
+def _document(run: Run, account: ProgramReport) -> dict[str, object]:
     return {
         "version": VERSION,
         "output": run.output,
@@ -82,7 +82,7 @@ def _document(run: Run, account: Account) -> dict[str, object]:
     }
 
 
-def _map(account: Account, reported: Reported) -> CharacterMap | None:
+def _map(account: ProgramReport, reported: Reported) -> CharacterMap | None:
     finding, traced = reported.finding, account.traces.get(-1 if reported.launch is None else reported.launch)
     if traced is None or finding.severity == "note" or finding.array not in result_of(traced).arrays:
         return None
@@ -93,7 +93,7 @@ def _map(account: Account, reported: Reported) -> CharacterMap | None:
     return character_map(result.launch, array, finding)
 
 
-def _print_report(run: Run, account: Account, program: Path) -> None:
+def _print_report(run: Run, account: ProgramReport, program: Path) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
 
     def say(*parts: str | tuple[str, str], indent: int = 0) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.result import ArrayResult, Result
-from threadviz.export.subject import Outcome
+from threadviz.export.subject import ExportedRun
 from threadviz.model.finding import Finding
 from threadviz.model.marks import Mark, has
 
@@ -25,7 +25,7 @@ _LISTED = {
 }
 
 
-def to_json(outcomes: Iterable[Outcome], name: str | None) -> bytes:
+def to_json(outcomes: Iterable[ExportedRun], name: str | None) -> bytes:
     launches, findings, output = [], [], ""
     for number, outcome in enumerate(outcomes):
         entry: dict[str, Any] = {"variant": outcome.variant, "sizes": outcome.sizes, "chosen": outcome.chosen}
@@ -89,7 +89,7 @@ def _launch(result: Result) -> dict[str, Any]:
 
 def _array(array: ArrayResult) -> dict[str, Any]:
     """Arrays are left for `_plain`, so that only one at a time is held as a list."""
-    records, outside = array.recording, []
+    records, outside = array.records, []
     if array.oob_writes:
         places = zip(array.strays.index, array.strays.writer, array.strays.writes, strict=True)
         outside = [{"index": index, "writer": writer, "writes": writes} for index, writer, writes in places]

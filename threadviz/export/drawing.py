@@ -25,18 +25,18 @@ _MEASURING_SIZE = 200
 _BASELINE = 0.36  # of the font size, below the middle of a line
 
 
-class Run(NamedTuple):
+class TextSpan(NamedTuple):
     text: str
     face: Face = "plain"
     color: str = INK
 
 
-class Line(NamedTuple):
+class TextLine(NamedTuple):
     """`y` is the middle of the line."""
 
     x: float
     y: float
-    runs: tuple[Run, ...]
+    runs: tuple[TextSpan, ...]
     size: float
     align: Literal["start", "middle", "end"] = "start"
 
@@ -69,7 +69,7 @@ class Drawing:
     height: int = 0
     bitmaps: list[Bitmap] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
-    lines: list[Line] = field(default_factory=list)
+    lines: list[TextLine] = field(default_factory=list)
 
 
 @cache
@@ -80,21 +80,21 @@ def _font(face: Face, size: float) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
 
 
-def length(runs: tuple[Run, ...], size: float) -> float:
+def length(runs: tuple[TextSpan, ...], size: float) -> float:
     return sum(_font(run.face, _MEASURING_SIZE).getlength(run.text) for run in runs) * size / _MEASURING_SIZE
 
 
-def prose(text: str, color: str = INK, *, bold: bool = False) -> tuple[Run, ...]:
+def prose(text: str, color: str = INK, *, bold: bool = False) -> tuple[TextSpan, ...]:
     """Text in which code is in backticks."""
     faces: tuple[Face, Face] = ("bold", "bold-code") if bold else ("plain", "code")
     parts = re.split("`([^`]*)`", printable(text).expandtabs(4))
-    return tuple(Run(part, faces[at % 2], color) for at, part in enumerate(parts) if part)
+    return tuple(TextSpan(part, faces[at % 2], color) for at, part in enumerate(parts) if part)
 
 
-def wrapped(runs: tuple[Run, ...], size: float, width: float, most_lines: int) -> list[tuple[Run, ...]]:
+def wrapped(runs: tuple[TextSpan, ...], size: float, width: float, most_lines: int) -> list[tuple[TextSpan, ...]]:
     """Break at spaces, and within a word that is wider than a line. An ellipsis stands for the lines left out."""
     longest = max(1, int(width / size))
-    lines: list[list[Run]] = [[]]
+    lines: list[list[TextSpan]] = [[]]
     used, start = 0.0, 0  # `start` is where the last word begins: one may be several runs, as code and its comma
     for run in runs:
         for piece in re.findall(rf"\n|[^\S\n]{{1,{longest}}}|\S{{1,{longest}}}", run.text):
@@ -116,8 +116,8 @@ def wrapped(runs: tuple[Run, ...], size: float, width: float, most_lines: int) -
     return [_joined(line) for line in lines]
 
 
-def _joined(pieces: list[Run]) -> tuple[Run, ...]:
-    runs: list[Run] = []
+def _joined(pieces: list[TextSpan]) -> tuple[TextSpan, ...]:
+    runs: list[TextSpan] = []
     for piece in pieces:
         if runs and runs[-1][1:] == piece[1:]:
             piece = piece._replace(text=runs.pop().text + piece.text)

@@ -8,7 +8,7 @@ from typing import Any
 
 from threadviz.export import templates
 from threadviz.export.payload import Payload, colors, packed
-from threadviz.export.subject import Look, Outcome, Slider
+from threadviz.export.subject import ExportedRun, Look, Slider
 from threadviz.model.marks import Mark
 from threadviz.render import viewport
 from threadviz.render.coloring import COLORS
@@ -28,7 +28,7 @@ _SCRIPTS = (
 
 
 def to_html(
-    outcomes: Iterable[Outcome], sliders: Sequence[Slider], look: Look, name: str | None, *, fragment: bool = False
+    outcomes: Iterable[ExportedRun], sliders: Sequence[Slider], look: Look, name: str | None, *, fragment: bool = False
 ) -> bytes:
     """A whole page, or a `fragment` to put inside another."""
     payload = Payload(look)

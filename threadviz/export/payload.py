@@ -11,13 +11,13 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Name, Number, String, is_token_subtype
 
 from threadviz.analysis.result import ArrayResult, Result
-from threadviz.export.subject import Look, Outcome, launch_code, launch_sum, sentences
+from threadviz.export.subject import ExportedRun, Look, launch_code, launch_sum, sentences
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.marks import Mark
 from threadviz.model.source import Language, Listing, need_titles
 from threadviz.render import palette
 from threadviz.render.array_cells import ArrayCells, Show, default_show
-from threadviz.render.fault_styles import Sign, stencil
+from threadviz.render.fault_styles import FaultStyle, stencil
 
 _MOST_VALUE_BYTES = 16_000  # of one array, packed. Noise does not pack, and the map is about threads.
 _MOST_VALUE_TEXTS = 4096
@@ -62,7 +62,7 @@ class Payload:
         self._listed: dict[Listing, int] = {}
         self._look = look
 
-    def add(self, outcome: Outcome) -> None:
+    def add(self, outcome: ExportedRun) -> None:
         said = [sentence._asdict() for sentence in sentences(outcome)]
         entry: dict[str, Any] = {"story": outcome.story or "", "sentences": said, "arrays": [], "listings": []}
         self.launches.append(entry)
@@ -117,7 +117,7 @@ class Payload:
         return self._listed[listing]
 
     def _array(self, array: ArrayResult, views: Maps) -> dict[str, Any]:
-        records = array.recording
+        records = array.records
         entry = {
             "name": array.name,
             "title": views["writes"].title,
@@ -159,7 +159,7 @@ class Payload:
         planes = {key: self._plane(numbers.astype(np.int32)) for key, numbers in small.items()}
         return {**planes, "writes": self._plane(strays.writes.astype(np.uint32)), "index": self._plane(strays.index.T)}
 
-    def _sign(self, sign: Sign, remark: str) -> dict[str, Any]:
+    def _sign(self, sign: FaultStyle, remark: str) -> dict[str, Any]:
         side = _TILE * _TILE_RATIO
         self.tiles[sign.pattern] = stencil(sign.pattern, side, side, _TILE_RATIO).astype(int).ravel().tolist()
         inks = {body: replace(sign, body=body).ink for body in (sign.body, "over")}

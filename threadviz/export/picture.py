@@ -4,11 +4,11 @@ import math
 
 from threadviz.analysis.wording.report import printable
 from threadviz.analysis.wording.words import counted
-from threadviz.export.drawing import MUTED, Bitmap, Box, Drawing, Line, Run, length, prose, wrapped
-from threadviz.export.subject import Look, Outcome, Sentence, launch_code, launch_sum, sentences
+from threadviz.export.drawing import MUTED, Bitmap, Box, Drawing, TextLine, TextSpan, length, prose, wrapped
+from threadviz.export.subject import ExportedRun, Look, Sentence, launch_code, launch_sum, sentences
 from threadviz.render import palette
 from threadviz.render.cells import Cells
-from threadviz.render.fault_styles import Key, swatch
+from threadviz.render.fault_styles import LegendKey, swatch
 from threadviz.render.frame import RING_RADIUS, draw
 from threadviz.render.viewport import Viewport
 
@@ -27,7 +27,7 @@ _TONES = {
 }
 
 
-def picture(outcome: Outcome, look: Look, name: str | None, ratio: int) -> Drawing:
+def picture(outcome: ExportedRun, look: Look, name: str | None, ratio: int) -> Drawing:
     """`name` is a title to go above the launch, and `ratio` the pixels to a point."""
     result, said = outcome.result, sentences(outcome)
     code = launch_code(result.kernel.name, result.kernel.language, result.launch) if result else ""
@@ -41,7 +41,7 @@ def picture(outcome: Outcome, look: Look, name: str | None, ratio: int) -> Drawi
     if result:
         facts = [f"{size} = {value}" for size, value in outcome.sizes.items()]
         summary = "; ".join(filter(None, [launch_sum(result.launch), ", ".join(facts)]))
-        heading = Run(printable(code), "code" if name else "bold-code"), *prose(f"    {summary}", MUTED)
+        heading = TextSpan(printable(code), "code" if name else "bold-code"), *prose(f"    {summary}", MUTED)
         fits = length(heading, 13) <= _ROOM
         for runs in [heading] if fits else [heading[:1], prose(summary, MUTED)]:
             _paragraph(page, runs, 13, most_lines=2)
@@ -64,10 +64,10 @@ def map_picture(cells: Cells, width: int, ratio: int) -> Drawing:
     return page
 
 
-def _paragraph(page: Drawing, runs: tuple[Run, ...], size: float, indent: int = 0, most_lines: int = 8) -> None:
+def _paragraph(page: Drawing, runs: tuple[TextSpan, ...], size: float, indent: int = 0, most_lines: int = 8) -> None:
     step = math.ceil(size * _LEADING)
     for line in wrapped(runs, size, page.width - 2 * _MARGIN - indent * 4 / 3, most_lines):
-        page.lines.append(Line(_MARGIN + indent, page.height + step / 2, line, size))
+        page.lines.append(TextLine(_MARGIN + indent, page.height + step / 2, line, size))
         page.height += step
 
 
@@ -78,10 +78,10 @@ def _band(page: Drawing, sentence: Sentence) -> None:
     first, _, quoted = sentence.message.partition("\n")
     _paragraph(page, (*prose(first), *prose(sentence.hint and f" {sentence.hint}", MUTED)), 12.5, indent=35)
     if quoted:
-        _paragraph(page, (Run(printable(quoted).expandtabs(4), "code"),), 11.5, indent=35)
+        _paragraph(page, (TextSpan(printable(quoted).expandtabs(4), "code"),), 11.5, indent=35)
     page.height += 5
     page.boxes += [Box(_MARGIN, top, _ROOM, page.height - top, 6, wash), Box(_MARGIN + 9, top + 6, 17, 17, 8.5, strong)]
-    page.lines.append(Line(_MARGIN + 17.5, top + 14.5, (Run(symbol, "bold", ink),), 11, "middle"))
+    page.lines.append(TextLine(_MARGIN + 17.5, top + 14.5, (TextSpan(symbol, "bold", ink),), 11, "middle"))
     page.height += 4
 
 
@@ -93,8 +93,8 @@ def _map(page: Drawing, cells: Cells) -> None:
     page.bitmaps.append(Bitmap(_MARGIN, top, frame.pixels))
     for texts in frame.texts:
         for x, y, text, color in texts.items:
-            runs = (Run(printable(text), "plain", color),)
-            page.lines.append(Line(_MARGIN + float(x), top + float(y), runs, texts.size, texts.align))
+            runs = (TextSpan(printable(text), "plain", color),)
+            page.lines.append(TextLine(_MARGIN + float(x), top + float(y), runs, texts.size, texts.align))
     for ring in frame.rings:
         for color, thickness in ((palette.css(palette.OUTLINE), 6), (ring.color, 3)):
             radius = RING_RADIUS + thickness / 2
@@ -104,7 +104,7 @@ def _map(page: Drawing, cells: Cells) -> None:
     _legend(page, frame.legend)
 
 
-def _legend(page: Drawing, keys: tuple[Key, ...]) -> None:
+def _legend(page: Drawing, keys: tuple[LegendKey, ...]) -> None:
     x, remarks = _MARGIN, []
     for key in keys:
         label = key.label.partition(" (zoom in")[0]  # paper does not zoom
@@ -117,7 +117,7 @@ def _legend(page: Drawing, keys: tuple[Key, ...]) -> None:
         if x > _MARGIN and x + width > page.width - _MARGIN:
             x, page.height = _MARGIN, page.height + 22
         page.bitmaps.append(Bitmap(x, page.height, pixels))
-        page.lines.append(Line(x + swatch_width, page.height + 8, runs, 12))
+        page.lines.append(TextLine(x + swatch_width, page.height + 8, runs, 12))
         x += width + 16
     page.height += 22 * (x > _MARGIN)
     if remarks:

@@ -46,7 +46,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ExportedRun:
     """One launch of a set. It has a `result`, or the `error` that kept it from running."""
 
     result: Result | None
@@ -73,7 +73,7 @@ class Sentence(NamedTuple):
     hint: str = ""
 
 
-def sentences(outcome: Outcome) -> list[Sentence]:
+def sentences(outcome: ExportedRun) -> list[Sentence]:
     """The verdict first, then the other findings."""
     result = outcome.result
     if result is None:

@@ -6,7 +6,7 @@ from typing import Any
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import ArrayOf, CType, Number, Pointer, Record, numbers_in
 from threadviz.guessing.terms import UNKNOWN, Atom, Sum, built_in, constant, of, operate, parameter
-from threadviz.guessing.usage import Memory, Usage
+from threadviz.guessing.usage import ArrayUsage, Usage
 
 _MOST_CALLS = 200
 _BUILT_IN = ("threadIdx", "blockIdx", "blockDim", "gridDim")
@@ -14,7 +14,7 @@ _BUILT_IN = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 
 def c_usage(function: tree.Function) -> tuple[Usage, tuple[Any, ...]]:
     """Also gives the arguments' names, nested as the arguments are: a struct is a tuple."""
-    walk = _Walk()
+    walk = _CUsageReader()
     names = tuple(
         walk.argument(each.name or f"arg{number}", each.type, each, 0)
         for number, each in enumerate(function.parameters)
@@ -27,7 +27,7 @@ def _dtype(ctype: CType) -> str:
     return next((number.name.rstrip("_") for number in numbers_in(ctype)), "float32")
 
 
-class _Walk:
+class _CUsageReader:
     """A pointer is its array's atom plus an offset in bytes."""
 
     def __init__(self) -> None:
@@ -47,7 +47,7 @@ class _Walk:
                 self.argument(f"{name}[{n}]", ctype.item, variable, offset + n * ctype.item.size) for n in items
             )
         if isinstance(ctype, Pointer):
-            self.usage.arrays[name] = Memory(_dtype(ctype.to))
+            self.usage.arrays[name] = ArrayUsage(_dtype(ctype.to))
             self._values[variable, offset] = self._array(name, ctype.to)
         else:
             self.usage.scalars[name] = _dtype(ctype)
@@ -74,7 +74,7 @@ class _Walk:
                 return self._binary(op, left, right)
             case tree.Assign(op=op, target=target, value=given):
                 return self._store(target, self._binary(op, target, given) if op else self.value(given))
-            case tree.Step(target=target):
+            case tree.Increment(target=target):
                 return self._store(target, self.value(target))
             case tree.Conditional(condition=condition, yes=yes, no=no):
                 self.value(condition)
@@ -136,7 +136,7 @@ class _Walk:
             counts.append(item.count or 0)
             item = item.item
         name = f"shared {variable.name}"
-        self.usage.shared.setdefault(name, Memory(_dtype(item), tuple(counts) if all(counts) else None))
+        self.usage.shared.setdefault(name, ArrayUsage(_dtype(item), tuple(counts) if all(counts) else None))
         self._item_sizes[name] = item.size or 1
         return of(Atom("array", name))
 
@@ -188,7 +188,7 @@ class _Walk:
         if isinstance(step, tree.Binary):
             self._count(step.left)
             self._count(step.right)
-        elif isinstance(step, tree.Step | tree.Assign):
+        elif isinstance(step, tree.Increment | tree.Assign):
             by = self.value(step.value) if isinstance(step, tree.Assign) else constant(1)
             counter = self.usage.counter(by if step.op == "+" else Sum())
             by_rows = step.op == "+" and by.names("parameter") and not by.varying  # as in `at += 16 * width`

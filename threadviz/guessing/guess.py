@@ -12,7 +12,7 @@ from threadviz.guessing.launches import covered, grid_formula, guess_block
 from threadviz.guessing.proposal import COUNT, INDICES, RANDOM, SHARED, ZEROS, Proposal, Setting, sides_of
 from threadviz.guessing.shapes import Shapes, is_called
 from threadviz.guessing.terms import Sum, built_in, constant, operate
-from threadviz.guessing.usage import Memory, Usage
+from threadviz.guessing.usage import ArrayUsage, Usage
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import KernelSource
 from threadviz.model.launch import Dim3
@@ -155,7 +155,7 @@ def _array(usage: Usage, name: str, chosen: Mapping[str, list[Sum]], exact_axes:
     return Setting(", ".join(map(str, shape)), memory.dtype, fill, below)
 
 
-def _reach(name: str, target: Memory, length: Sum) -> Sum:
+def _reach(name: str, target: ArrayUsage, length: Sum) -> Sum:
     """Indices into a histogram must repeat, or a missing atomic would not show."""
     counts = target.written and (target.read or is_called(name, "histogram"))
     return operate("min", length, constant(_FEW)) if counts else length

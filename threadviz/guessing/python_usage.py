@@ -13,7 +13,7 @@ from threadviz.frontends.python.kernel import PythonSource
 from threadviz.frontends.python.signatures import declared_signatures
 from threadviz.guessing.shapes import is_called
 from threadviz.guessing.terms import UNKNOWN, Atom, Sum, built_in, constant, of, operate, parameter
-from threadviz.guessing.usage import Memory, Usage
+from threadviz.guessing.usage import ArrayUsage, Usage
 
 _MOST_CALLS = 200
 _OPERATORS = {"Add": "+", "Sub": "-", "Mult": "*", "Div": "//", "FloorDiv": "//", "Mod": "%"}
@@ -31,10 +31,10 @@ class _Slice:
 
 def python_usage(source: PythonSource) -> tuple[Usage, tuple[Any, ...]]:
     """The first walk finds the arrays and their axes, the second which lengths belong together, the third uses that."""
-    first = _Walk(source, {}, {})
+    first = _PythonUsageReader(source, {}, {})
     axes = {name: memory.axes for name, memory in first.usage.arrays.items()}
-    axis_names, lengths = _named_lengths(_Walk(source, axes, {}).usage)
-    last = _Walk(source, axes, lengths)
+    axis_names, lengths = _named_lengths(_PythonUsageReader(source, axes, {}).usage)
+    last = _PythonUsageReader(source, axes, lengths)
     usage, whole = last.usage, last.whole
     usage.axis_names = axis_names
     for memory in (*usage.arrays.values(), *usage.shared.values()):
@@ -51,7 +51,7 @@ def python_usage(source: PythonSource) -> tuple[Usage, tuple[Any, ...]]:
     for signature in declared_signatures(source._kernel)[:1]:
         for name, declared in zip(source.parameters, signature.parameters, strict=False):
             if hasattr(declared, "ndim"):
-                memory = usage.arrays.setdefault(name, Memory(""))
+                memory = usage.arrays.setdefault(name, ArrayUsage(""))
                 memory.dtype, memory.axes = np.dtype(element_dtype(declared)).name, declared.ndim
                 usage.scalars.pop(name, None)
             elif name in usage.scalars:
@@ -88,9 +88,9 @@ def _named_lengths(usage: Usage) -> tuple[dict[str, str], dict[str, str]]:
     return names, lengths
 
 
-class _Walk:
+class _PythonUsageReader:
     def __init__(self, source: PythonSource, axes: dict[str, int], lengths: dict[str, str]) -> None:
-        self.usage = Usage(arrays={name: Memory("", axes=axes[name]) for name in source.parameters if name in axes})
+        self.usage = Usage(arrays={name: ArrayUsage("", axes=axes[name]) for name in source.parameters if name in axes})
         self.whole: set[Atom] = set()
         """What must be an integer."""
         self._lengths, self._outside = lengths, source._function.__globals__
@@ -99,8 +99,8 @@ class _Walk:
         self._calls = 0
         self._value(ast.parse(textwrap.dedent(source.listing.text)))
 
-    def _memory(self, name: str, axes: int = 1) -> Memory:
-        memory = self.usage.shared.get(name) or self.usage.arrays.setdefault(name, Memory(""))
+    def _memory(self, name: str, axes: int = 1) -> ArrayUsage:
+        memory = self.usage.shared.get(name) or self.usage.arrays.setdefault(name, ArrayUsage(""))
         memory.axes = max(memory.axes, axes)
         return memory
 
@@ -237,7 +237,7 @@ class _Walk:
             shape = self._value(next((k.value for k in call.keywords if k.arg == "shape"), next(iter(call.args), None)))
             sides = [int(self._as_number(side).number or 0) for side in (shape if type(shape) is tuple else [shape])]
             name, wide = f"shared {call.lineno}", "64" in ast.unparse(call).partition(",")[2]
-            memory = Memory("float64" if wide else "float32", tuple(sides) if all(sides) else None, axes=len(sides))
+            memory = ArrayUsage("float64" if wide else "float32", tuple(sides) if all(sides) else None, axes=len(sides))
             self.usage.shared[name] = memory
             return _Slice(name)
         if "atomic." in path and isinstance(first, _Slice) and len(given) > 2:

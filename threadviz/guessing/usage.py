@@ -7,7 +7,7 @@ from threadviz.model.launch import MAX_BLOCK_THREADS
 
 
 @dataclass
-class Memory:
+class ArrayUsage:
     """An array argument, or a shared array. Only a static shared one has a `shape`."""
 
     dtype: str
@@ -24,10 +24,10 @@ class Memory:
 class Usage:
     """A walk through the text fills it in. The walk takes every branch, and each loop once."""
 
-    arrays: dict[str, Memory] = field(default_factory=dict)
+    arrays: dict[str, ArrayUsage] = field(default_factory=dict)
     scalars: dict[str, str] = field(default_factory=dict)
     """Each with its dtype."""
-    shared: dict[str, Memory] = field(default_factory=dict)
+    shared: dict[str, ArrayUsage] = field(default_factory=dict)
     bounds: dict[Sum, list[Sum]] = field(default_factory=dict)
     """What each index is compared with."""
     steps: dict[Atom, Sum] = field(default_factory=dict)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from threadviz.instrument import layout as at
+from threadviz.instrument import layout
 from threadviz.instrument.events import Index, is_probed, report, reserve, row_of, write_entry
-from threadviz.instrument.jitable import I1, I64, instruction, rare_routine, rarely, routine, usually_else
+from threadviz.instrument.jitable import I1, I64, instruction, jitable, rare_jitable, rarely, usually_else
 from threadviz.instrument.layout import Thread
 from threadviz.instrument.memory import add, add32, fixed, get, get8, get_bytes, maximum, put, raise_flags, set_bytes
 from threadviz.instrument.races import ATOMIC, READ, count_access, order_access, store_kind
@@ -40,68 +40,68 @@ def _elements(builder: Any, offset: Any, size: Any) -> Any:
     return builder.ashr(offset, builder.cttz(size, I1(1)))
 
 
-@routine
+@jitable
 def pointer_status(table: int, handle: int, offset: int, size: int) -> int:
     row = row_of(table, handle)
-    inside = (offset >= 0) & (offset <= fixed(row + at.NBYTES) - size)
-    aligned = (fixed(row + at.DATA) + offset) & (min(size, 8) - 1) == 0
+    inside = (offset >= 0) & (offset <= fixed(row + layout.NBYTES) - size)
+    aligned = (fixed(row + layout.DATA) + offset) & (min(size, 8) - 1) == 0
     return INSIDE if inside & aligned else OUTSIDE
 
 
-@routine
+@jitable
 def _address(t: Thread, row: int, space: int, offset: int) -> int:
-    address = fixed(row + at.DATA) + offset
+    address = fixed(row + layout.DATA) + offset
     if space == SHARED:
         return address + t.slot
     if space == LOCAL:
-        return address + t.slot + t.rank * fixed(row + at.THREAD_STRIDE)
+        return address + t.slot + t.rank * fixed(row + layout.THREAD_STRIDE)
     return address
 
 
-@routine
+@jitable
 def _record(t: Thread, row: int, shared: bool, unit: int, kind: int, needs_value: bool, may_order: bool) -> None:
     """The arguments that are constants, once this is inlined, settle most of its branches."""
-    flags, order = fixed(row + at.FLAGS) + unit, fixed(row + at.ORDER) + unit * at.WORD
-    stored = shared or kind != READ or fixed(row + at.FLAGS) != 0
-    ordered = shared or (stored and may_order and fixed(row + at.ORDER) != 0)
+    flags, order = fixed(row + layout.FLAGS) + unit, fixed(row + layout.ORDER) + unit * layout.WORD
+    stored = shared or kind != READ or fixed(row + layout.FLAGS) != 0
+    ordered = shared or (stored and may_order and fixed(row + layout.ORDER) != 0)
     if shared:
         flags += t.slot
         order += t.slot
     if ordered:
         order_access(t, order, flags, kind, shared and needs_value)
-    if not shared or rarely(t.block == fixed(t.table + at.SHOWN_BLOCK)):  # others' shared memory is only checked
+    if not shared or rarely(t.block == fixed(t.table + layout.SHOWN_BLOCK)):  # others' shared memory is only checked
         count_access(t, row, unit, flags, kind, stored, ordered)
 
 
-@rare_routine
+@rare_jitable
 def _probe(t: Thread, cell: int, row: int, offset: int, size: int) -> bool:
     """Whether a probing run wants this access in its log."""
-    if not is_probed(t) or offset + size <= fixed(row + at.PROBE_START) or offset >= fixed(row + at.PROBE_END):
+    if not is_probed(t) or offset + size <= fixed(row + layout.PROBE_START) or offset >= fixed(row + layout.PROBE_END):
         return False
-    if fixed(t.table + at.PROBE) == at.PROBE_ALL:
-        maximum(cell + at.PROBED_LOWEST, at.ID_CEILING - t.id)
-        maximum(cell + at.PROBED_HIGHEST, t.id + 1)
+    if fixed(t.table + layout.PROBE) == layout.PROBE_ALL:
+        maximum(cell + layout.PROBED_LOWEST, layout.ID_CEILING - t.id)
+        maximum(cell + layout.PROBED_HIGHEST, t.id + 1)
         return True
-    if get(cell + at.PROBED_LOWEST) == at.ID_CEILING - t.id:
-        return add(cell + at.LOWEST_TAKEN, 1) < fixed(t.table + at.PROBE_QUOTA)
-    if get(cell + at.PROBED_HIGHEST) == t.id + 1:
-        return add(cell + at.HIGHEST_TAKEN, 1) < fixed(t.table + at.PROBE_QUOTA)
+    if get(cell + layout.PROBED_LOWEST) == layout.ID_CEILING - t.id:
+        return add(cell + layout.LOWEST_TAKEN, 1) < fixed(t.table + layout.PROBE_QUOTA)
+    if get(cell + layout.PROBED_HIGHEST) == t.id + 1:
+        return add(cell + layout.HIGHEST_TAKEN, 1) < fixed(t.table + layout.PROBE_QUOTA)
     return False
 
 
-@rare_routine
+@rare_jitable
 def _count_activity(activity: int, row: int, space: int, offset: int, status: int, kind: int) -> None:
     deeds = _OVERRAN if status & OUTSIDE else _WRAPPED if status else 0
     if space == SHARED:
         deeds |= _USED_SHARED
     elif space == GLOBAL and not status & OUTSIDE:
-        add32(activity + (at.THREAD_READS if kind == READ else at.THREAD_WRITES), 1)
-        if kind != READ and fixed(row + at.RACED):
-            deeds |= get8(fixed(row + at.RACED) + (offset >> fixed(row + at.UNIT_SHIFT)))
-    raise_flags(activity + at.DEEDS, deeds)
+        add32(activity + (layout.THREAD_READS if kind == READ else layout.THREAD_WRITES), 1)
+        if kind != READ and fixed(row + layout.RACED):
+            deeds |= get8(fixed(row + layout.RACED) + (offset >> fixed(row + layout.UNIT_SHIFT)))
+    raise_flags(activity + layout.DEEDS, deeds)
 
 
-@rare_routine
+@rare_jitable
 def _unusual(
     t: Thread,
     site: int,
@@ -118,36 +118,40 @@ def _unusual(
 ) -> int:
     """An access that is its site's first, probed, faulty, or not the size of the array's elements."""
     row, space = row_of(t.table, handle), handle & 3
-    cell = fixed(row + at.CELLS) + site * at.CELL_BYTES
+    cell = fixed(row + layout.CELLS) + site * layout.CELL_BYTES
     if kind == ATOMIC and space > SHARED:  # CUDA has atomics only on global and shared memory
         status = OUTSIDE
     inside, address = not status & OUTSIDE, _address(t, row, space, offset)
-    if get(cell + at.USED) == 0:
-        put(cell + at.USED, 1)
-    if fixed(t.table + at.PROBE):
-        if fixed(t.table + at.ACTIVITY):
-            _count_activity(fixed(t.table + at.ACTIVITY) + t.id * at.ACTIVITY_BYTES, row, space, offset, status, kind)
+    if get(cell + layout.USED) == 0:
+        put(cell + layout.USED, 1)
+    if fixed(t.table + layout.PROBE):
+        if fixed(t.table + layout.ACTIVITY):
+            _count_activity(
+                fixed(t.table + layout.ACTIVITY) + t.id * layout.ACTIVITY_BYTES, row, space, offset, status, kind
+            )
         logged = _probe(t, cell, row, offset, size)
         if logged and kind == READ and inside:
             bits = (get_bytes(address, size), get_bytes(address + 8, 8) if size > 8 else 0)
     else:
         logged = not inside and kind != READ  # for the map to draw
-        shift = fixed(row + at.UNIT_SHIFT)
+        shift = fixed(row + layout.UNIT_SHIFT)
         if status:
-            report(t.table, t.id, site, handle, at.REMARK if inside else at.FAULT, offset, index)
+            report(t.table, t.id, site, handle, layout.REMARK if inside else layout.FAULT, offset, index)
         elif size == 1 << shift:
-            put(cell + at.USUAL_SIZE, size)
+            put(cell + layout.USUAL_SIZE, size)
         if inside and space <= SHARED:
-            if size >> shift == 0 and fixed(row + at.FLAGS):
-                put(cell + at.TOO_NARROW, 1)
+            if size >> shift == 0 and fixed(row + layout.FLAGS):
+                put(cell + layout.TOO_NARROW, 1)
             for unit in range(offset >> shift, ((offset + size - 1) >> shift) + 1):
                 _record(t, row, space == SHARED, unit, kind, needs_value, True)
     if logged:
-        write_entry(t, reserve(t.table, at.LOG, at.LOG_WANTED, 1), site, handle, offset, status, bits, steps, index)
+        write_entry(
+            t, reserve(t.table, layout.LOG, layout.LOG_WANTED, 1), site, handle, offset, status, bits, steps, index
+        )
     return address if inside else nowhere
 
 
-@routine
+@jitable
 def touch(
     t: Thread,
     site: int,
@@ -165,23 +169,25 @@ def touch(
 ) -> int:
     """Record an access, and give the address to carry it out at: `nowhere` if it is out of bounds."""
     row, space = row_of(t.table, handle), handle & 3
-    if rarely(status != 0) or rarely(get(fixed(row + at.CELLS) + site * at.CELL_BYTES + at.USUAL_SIZE) != size):
+    if rarely(status != 0) or rarely(
+        get(fixed(row + layout.CELLS) + site * layout.CELL_BYTES + layout.USUAL_SIZE) != size
+    ):
         return _unusual(t, site, handle, offset, status, size, index, steps, kind, needs_value, bits, nowhere)
     if space <= SHARED:
         _record(t, row, space == SHARED, _elements(offset, size), kind, needs_value, may_order)
     return _address(t, row, space, offset)
 
 
-@routine
+@jitable
 def load(
     t: Thread, site: int, handle: int, offset: int, status: int, size: int, index: Index, steps: int, may_order: bool
 ) -> Bits:
-    zeros = t.table + at.ZEROS
+    zeros = t.table + layout.ZEROS
     address = touch(t, site, handle, offset, status, size, index, steps, may_order, READ, True, (0, 0), zeros)
     return (get_bytes(address, size), get_bytes(address + 8, 8) if size > 8 else 0)
 
 
-@routine
+@jitable
 def store(
     t: Thread,
     site: int,
@@ -194,7 +200,7 @@ def store(
     may_order: bool,
     bits: Bits,
 ) -> None:
-    kind, sink = store_kind(bits), t.table + at.SINK
+    kind, sink = store_kind(bits), t.table + layout.SINK
     address = touch(t, site, handle, offset, status, size, index, steps, may_order, kind, False, bits, sink)
     set_bytes(address, size, bits[0])
     if size > 8:

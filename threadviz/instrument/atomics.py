@@ -8,7 +8,7 @@ import numpy as np
 from numba import from_dtype
 
 from threadviz.instrument.cache import unique_name
-from threadviz.instrument.jitable import I32, I64, instruction, on_gpu, routine
+from threadviz.instrument.jitable import I32, I64, instruction, jitable, on_gpu
 from threadviz.instrument.memory import get_bytes, ptx, swap_if
 from threadviz.instrument.values import bitcast, cast, to_bits
 
@@ -36,7 +36,7 @@ def _ptx_operation(operation: str, dtype: np.dtype[Any]) -> str | None:
 
 @cache
 def atomic_update(operation: str, dtype: np.dtype[Any]) -> Callable[[int, int, int], int]:
-    """A routine that updates the element at an address and gives its old bits. Address 0 does nothing."""
+    """A jitable function that updates the element at an address and gives its old bits. Address 0 does nothing."""
     code, size, element = OPERATIONS.index(operation), dtype.itemsize, from_dtype(dtype)
     native = _ptx_operation(operation, dtype)
     width, register = (I32, "r") if size == 4 else (I64, "l")
@@ -83,4 +83,4 @@ def atomic_update(operation: str, dtype: np.dtype[Any]) -> Callable[[int, int, i
             old = seen
 
     update.__qualname__ = unique_name("update", f"{operation} {dtype}")
-    return routine(update)
+    return jitable(update)

@@ -1,7 +1,7 @@
 """Plain Python functions that compile into a kernel on either backend.
 
 A function decorated with `njit` or `cuda.jit` belongs to one target, and is compiled again for every literal that it
-is called with. A routine is an intrinsic instead: it is compiled once per target, for the types in its annotations.
+is called with. A `jitable` one is an intrinsic instead: it is compiled once per target, for its annotated types.
 """
 
 import inspect
@@ -99,7 +99,7 @@ def call_compiled(context: Any, builder: Any, compiled: Any, arguments: Any, inl
     return result
 
 
-def _routine(function: F, inlining: str) -> F:
+def _jitable(function: F, inlining: str) -> F:
     hints = get_type_hints(function)
     signature = numba_type(hints.pop("return"))(*map(numba_type, hints.values()))
 
@@ -120,11 +120,11 @@ def _routine(function: F, inlining: str) -> F:
     return cast("F", _with_signature(function.__name__, signature, generate))
 
 
-def routine(function: F) -> F:
-    """A routine that is inlined where it is called."""
-    return _routine(function, "alwaysinline")
+def jitable(function: F) -> F:
+    """A jitable function that is inlined where it is called."""
+    return _jitable(function, "alwaysinline")
 
 
-def rare_routine(function: F) -> F:
-    """A routine that is kept out of line, so that the usual path stays short and quick to compile."""
-    return _routine(function, "noinline")
+def rare_jitable(function: F) -> F:
+    """A jitable function that is kept out of line, so that the usual path stays short and quick to compile."""
+    return _jitable(function, "noinline")

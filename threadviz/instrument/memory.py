@@ -12,7 +12,7 @@ from llvmlite import ir
 from threadviz.instrument.jitable import I8, I16, I32, I64, instruction, on_gpu
 
 # On a GPU this is global memory. A CPU treats it as space 0, but LLVM then allows addresses that count from null, which
-# matters: Numba inlines a routine after code generation has made a pointer of any one term of an address's sum. In
+# matters: Numba inlines a `jitable` after code generation has made a pointer of any one term of an address's sum. In
 # space 0, a term that then turns out to be 0 makes the access undefined, and it is dropped.
 _SPACE = 1
 

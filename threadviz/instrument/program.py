@@ -9,8 +9,7 @@ from typing import Any
 
 from numba import types
 
-from threadviz.instrument import access, events, library, memory, requests, scheduler, values
-from threadviz.instrument import layout as at
+from threadviz.instrument import access, events, layout, library, memory, requests, scheduler, values
 from threadviz.instrument.atomics import atomic_update
 from threadviz.instrument.cache import unique_name
 from threadviz.instrument.jitable import numba_type
@@ -20,13 +19,13 @@ from threadviz.model.kernel import Kernel, Site, Space
 from threadviz.model.source import Span
 
 FILE_NAME = "<threadviz kernel>"
-THREAD_ARGUMENTS = (numba_type(at.Thread), *[types.int64] * 6)  # t, then threadIdx and blockIdx
+THREAD_ARGUMENTS = (numba_type(layout.Thread), *[types.int64] * 6)  # t, then threadIdx and blockIdx
 
 _INDICES = {
     "lane": "t.rank & 31",
     **{f"{name}_{axis}": f"{name[0]}{axis}" for name in ("thread", "block") for axis in "xyz"},
-    **{f"block_dim_{axis}": f"fixed(t.table + {at.BLOCK_X + n * at.WORD})" for n, axis in enumerate("xyz")},
-    **{f"grid_dim_{axis}": f"fixed(t.table + {at.GRID_X + n * at.WORD})" for n, axis in enumerate("xyz")},
+    **{f"block_dim_{axis}": f"fixed(t.table + {layout.BLOCK_X + n * layout.WORD})" for n, axis in enumerate("xyz")},
+    **{f"grid_dim_{axis}": f"fixed(t.table + {layout.GRID_X + n * layout.WORD})" for n, axis in enumerate("xyz")},
 }
 _GLOBALS: dict[str, Any] = {
     **{name: value for module in (memory, values, events, access, scheduler) for name, value in vars(module).items()},

@@ -12,8 +12,8 @@ The first needs only the read and write records. The other two share one *order*
 current phase. Blocks that share an element garble each other's order word, but then the launch scope has the verdict.
 """
 
-from threadviz.instrument import layout as at
-from threadviz.instrument.jitable import rare_routine, rarely, routine
+from threadviz.instrument import layout
+from threadviz.instrument.jitable import jitable, rare_jitable, rarely
 from threadviz.instrument.layout import Thread
 from threadviz.instrument.memory import add32, fixed, get32, get_fresh, max32, put, raise_flags, swap_if
 from threadviz.instrument.values import Bits
@@ -34,41 +34,41 @@ _COUNT_LIMIT = 2**32 - 1
 _MIX = 0x5851F42D4C957F2D  # an odd multiplier whose bits look random
 
 
-@routine
+@jitable
 def store_kind(bits: Bits) -> int:
     """A fingerprint of the value. Two that collide (one pair in 67 million) make a race a warning, not an error."""
     mixed = (bits[0] ^ (bits[0] >> 32) ^ (bits[1] * _MIX)) * _MIX
     return max((mixed >> 38) & _KIND_MASK, FIRST_STORE)
 
 
-@routine
+@jitable
 def count_access(t: Thread, row: int, unit: int, flags: int, kind: int, stored: bool, by_block: bool) -> None:
     """Add an access to an element's read or write record. An array has `flags` only if it is `stored` to."""
     if kind == READ:
-        record = fixed(row + at.READS) + unit * at.READ_BYTES
+        record = fixed(row + layout.READS) + unit * layout.READ_BYTES
     else:
-        record = fixed(row + at.WRITES) + unit * at.WRITE_BYTES
-    key, found = at.ID_CEILING - t.id, 0
-    earlier = max32(record + at.LOWEST, key)
+        record = fixed(row + layout.WRITES) + unit * layout.WRITE_BYTES
+    key, found = layout.ID_CEILING - t.id, 0
+    earlier = max32(record + layout.LOWEST, key)
     if rarely(earlier != 0):
-        repeats = fixed(row + (at.REREADS if kind == READ else at.REWRITES)) + unit * at.REPEAT_BYTES
+        repeats = fixed(row + (layout.REREADS if kind == READ else layout.REWRITES)) + unit * layout.REPEAT_BYTES
         if rarely(add32(repeats, 1) == _COUNT_LIMIT):
-            put(t.table + at.OVERFLOW, 1)
+            put(t.table + layout.OVERFLOW, 1)
         if stored and earlier != key:
             rank = t.rank + key - earlier
-            other_owner = not by_block or rank < 0 or rank >= fixed(t.table + at.BLOCK_THREADS)
+            other_owner = not by_block or rank < 0 or rank >= fixed(t.table + layout.BLOCK_THREADS)
             found = other_owner * READING_OWNERS if kind == READ else SEVERAL_WRITERS | other_owner * WRITING_OWNERS
     if kind != READ:
-        first = get32(record + at.KIND)
+        first = get32(record + layout.KIND)
         if not rarely(first != 0):
-            first = swap_if(record + at.KIND, 4, 0, kind)
+            first = swap_if(record + layout.KIND, 4, 0, kind)
         if first != 0 and first != kind:
             found |= WRITE_KINDS
     if rarely(found != 0):
         raise_flags(flags, found)
 
 
-@rare_routine
+@rare_jitable
 def _change_order(word: int, flags: int, old: int, mine: int, phase_start: int, needs_value: bool) -> None:
     while True:
         epoch = (old >> _EPOCH_SHIFT) & MAX_EPOCH
@@ -100,7 +100,7 @@ def _change_order(word: int, flags: int, old: int, mine: int, phase_start: int, 
         raise_flags(flags, found)
 
 
-@routine
+@jitable
 def order_access(t: Thread, word: int, flags: int, kind: int, needs_value: bool) -> None:
     """Add an access to an element's order word. With `needs_value`, being the first is an uninitialised read."""
     mine = t.rank | (kind << _KIND_SHIFT) | (t.epoch << _EPOCH_SHIFT)

@@ -1,9 +1,8 @@
 """Reductions of the records, which run where the records are."""
 
-from threadviz.instrument import layout as at
-from threadviz.instrument import races
+from threadviz.instrument import layout, races
 from threadviz.instrument.events import row_of
-from threadviz.instrument.jitable import rare_routine, routine
+from threadviz.instrument.jitable import jitable, rare_jitable
 from threadviz.instrument.memory import add, fixed, get8, get32, get_bytes, maximum, set8, set_bytes
 from threadviz.model.kernel import MAX_AXES
 from threadviz.model.marks import Mark
@@ -14,35 +13,35 @@ _UNINITIALIZED, _ATOMIC = int(Mark.UNINITIALIZED), int(Mark.ATOMIC)
 
 # A job is a table of words that describes one array's records. A record that no access touched has address 0.
 # OWNER_THREADS is how many consecutive threads make one owner of the launch scope. Strides count in records.
-SIZE, WRITES, READS, FLAGS, OWNER_THREADS, CONFLICT_MARK, WITHIN_WARP_MARK, OUTPUT, NDIM = range(0, 72, at.WORD)
-DATA, UNIT_BYTES, ITEM_BYTES, CHOSEN = range(72, 104, at.WORD)
+SIZE, WRITES, READS, FLAGS, OWNER_THREADS, CONFLICT_MARK, WITHIN_WARP_MARK, OUTPUT, NDIM = range(0, 72, layout.WORD)
+DATA, UNIT_BYTES, ITEM_BYTES, CHOSEN = range(72, 104, layout.WORD)
 SHAPE = 104
-STRIDES = SHAPE + MAX_AXES * at.WORD
-HISTOGRAM = STRIDES + MAX_AXES * at.WORD
-HISTOGRAM_BYTES = 256 * at.WORD
+STRIDES = SHAPE + MAX_AXES * layout.WORD
+HISTOGRAM = STRIDES + MAX_AXES * layout.WORD
+HISTOGRAM_BYTES = 256 * layout.WORD
 
 _STRETCH = 256  # neighbouring elements that the CPU marks in one go, where they are alike
 
 
-@routine
+@jitable
 def _unit(job: int, flat: int) -> int:
     """Where the `flat`-th element's records are. A contiguous array is described with one axis."""
     unit = 0
     for axis in range(fixed(job + NDIM) - 1, 0, -1):
-        flat, position = divmod(flat, fixed(job + SHAPE + axis * at.WORD))
-        unit += position * fixed(job + STRIDES + axis * at.WORD)
+        flat, position = divmod(flat, fixed(job + SHAPE + axis * layout.WORD))
+        unit += position * fixed(job + STRIDES + axis * layout.WORD)
     return unit + flat * fixed(job + STRIDES)
 
 
-@routine
+@jitable
 def _marks(job: int, writes: int, reads: int, flags: int, unit: int) -> int:
-    writer = writes and get32(writes + unit * at.WRITE_BYTES + at.LOWEST)
-    reader = reads and get32(reads + unit * at.READ_BYTES + at.LOWEST)
+    writer = writes and get32(writes + unit * layout.WRITE_BYTES + layout.LOWEST)
+    reader = reads and get32(reads + unit * layout.READ_BYTES + layout.LOWEST)
     found = flags and get8(flags + unit)
     marks = (reader != 0) * _READ | (found & races.UNINITIALIZED != 0) * _UNINITIALIZED
     if writer == 0:
         return marks
-    atomic = get32(writes + unit * at.WRITE_BYTES + at.KIND) == races.ATOMIC and not found & races.WRITE_KINDS
+    atomic = get32(writes + unit * layout.WRITE_BYTES + layout.KIND) == races.ATOMIC and not found & races.WRITE_KINDS
     marks |= _WRITTEN | atomic * _ATOMIC | (found & races.SEVERAL_WRITERS != 0) * _DUPLICATED
     if found == 0 and (reader == 0 or reader == writer):
         return marks
@@ -50,7 +49,7 @@ def _marks(job: int, writes: int, reads: int, flags: int, unit: int) -> int:
     owners = found & (races.WRITING_OWNERS | races.READING_OWNERS) != 0
     if reader and not owners:
         threads = fixed(job + OWNER_THREADS)
-        owners = (at.ID_CEILING - reader) // threads != (at.ID_CEILING - writer) // threads
+        owners = (layout.ID_CEILING - reader) // threads != (layout.ID_CEILING - writer) // threads
     if (owners and (reader or found & races.WRITE_KINDS)) or found & races.CONFLICT_ACROSS_WARPS:
         return marks & ~_UNINITIALIZED | fixed(job + CONFLICT_MARK)
     if found & races.CONFLICT_WITHIN_WARP:
@@ -58,7 +57,7 @@ def _marks(job: int, writes: int, reads: int, flags: int, unit: int) -> int:
     return marks | _WARNING if (owners and not atomic) or found & races.ONE_VALUE else marks
 
 
-@rare_routine
+@rare_jitable
 def _mark_each(job: int, start: int, end: int, step: int) -> None:
     writes, reads, flags, output = fixed(job + WRITES), fixed(job + READS), fixed(job + FLAGS), fixed(job + OUTPUT)
     stride, one_axis = fixed(job + STRIDES), fixed(job + NDIM) == 1
@@ -67,37 +66,42 @@ def _mark_each(job: int, start: int, end: int, step: int) -> None:
         marks = _marks(job, writes, reads, flags, flat * stride if one_axis else _unit(job, flat))
         set8(output + flat, marks)
         if marks != last and run:  # neighbours mostly agree, and counting runs saves a GPU most of its atomics
-            add(job + HISTOGRAM + last * at.WORD, run)
+            add(job + HISTOGRAM + last * layout.WORD, run)
             run = 0
         last = marks
         run += 1
     if run:
-        add(job + HISTOGRAM + last * at.WORD, run)
+        add(job + HISTOGRAM + last * layout.WORD, run)
 
 
-@routine
+@jitable
 def _are_alike(job: int, first: int) -> bool:
     """True only if a whole stretch of records has the marks of its first. The loops have no branches, and vectorise."""
     writes, reads, flags = fixed(job + WRITES), fixed(job + READS), fixed(job + FLAGS)
-    kinds, writers = (writes + first * at.WRITE_BYTES + at.KIND, writes + first * at.WRITE_BYTES + at.LOWEST)
-    readers = reads + first * at.READ_BYTES + at.LOWEST
+    kinds, writers = (
+        writes + first * layout.WRITE_BYTES + layout.KIND,
+        writes + first * layout.WRITE_BYTES + layout.LOWEST,
+    )
+    readers = reads + first * layout.READ_BYTES + layout.LOWEST
     differs = 0
     if flags:
         for n in range(_STRETCH):
             differs |= get8(flags + first + n) ^ get8(flags + first)
     if writes:
         for n in range(_STRETCH):
-            differs |= min(get32(kinds + n * at.WRITE_BYTES), races.FIRST_STORE) ^ min(get32(kinds), races.FIRST_STORE)
+            differs |= min(get32(kinds + n * layout.WRITE_BYTES), races.FIRST_STORE) ^ min(
+                get32(kinds), races.FIRST_STORE
+            )
     if writes and reads and get32(writers) and get32(readers):
         for n in range(_STRETCH):
-            differs |= get32(readers + n * at.READ_BYTES) ^ get32(writers + n * at.WRITE_BYTES)
+            differs |= get32(readers + n * layout.READ_BYTES) ^ get32(writers + n * layout.WRITE_BYTES)
     elif reads:
         for n in range(_STRETCH):
-            differs |= min(get32(readers + n * at.READ_BYTES), 1) ^ min(get32(readers), 1)
+            differs |= min(get32(readers + n * layout.READ_BYTES), 1) ^ min(get32(readers), 1)
     return differs == 0
 
 
-@routine
+@jitable
 def mark(job: int, start: int, step: int) -> None:
     """Write the marks of every `step`-th element, and count them by value."""
     size = fixed(job + SIZE)
@@ -107,19 +111,19 @@ def mark(job: int, start: int, step: int) -> None:
                 marks = _marks(job, fixed(job + WRITES), fixed(job + READS), fixed(job + FLAGS), start)
                 for n in range(_STRETCH):
                     set8(fixed(job + OUTPUT) + start + n, marks)
-                add(job + HISTOGRAM + marks * at.WORD, _STRETCH)
+                add(job + HISTOGRAM + marks * layout.WORD, _STRETCH)
             else:
                 _mark_each(job, start, start + _STRETCH, 1)
             start += _STRETCH
     _mark_each(job, start, size, step)
 
 
-@routine
+@jitable
 def gather(job: int, start: int, step: int) -> None:
     """Copy out one field, of ITEM_BYTES, of every `step`-th chosen element. Its records are UNIT_BYTES apart."""
     size, one_axis = fixed(job + ITEM_BYTES), fixed(job + NDIM) == 1
     for n in range(start, fixed(job + SIZE), step):
-        flat = fixed(fixed(job + CHOSEN) + n * at.WORD)
+        flat = fixed(fixed(job + CHOSEN) + n * layout.WORD)
         unit = flat * fixed(job + STRIDES) if one_axis else _unit(job, flat)
         field, copy = fixed(job + DATA) + unit * fixed(job + UNIT_BYTES), fixed(job + OUTPUT) + n * size
         set_bytes(copy, size, get_bytes(field, size))
@@ -127,23 +131,25 @@ def gather(job: int, start: int, step: int) -> None:
             set_bytes(copy + 8, 8, get_bytes(field + 8, 8))
 
 
-@rare_routine
+@rare_jitable
 def tally_block(table: int, slot: int, block: int, start: int, step: int) -> None:
     """Add what a finished block found in its shared memory to the launch's tallies, before its slot is used again."""
-    for number in range(1, fixed(table + at.ARRAYS) + 1):
+    for number in range(1, fixed(table + layout.ARRAYS) + 1):
         row = row_of(table, number << 2)
-        units = fixed(row + at.FOLD_UNITS)
+        units = fixed(row + layout.FOLD_UNITS)
         for unit in range(start, units, step):
-            found = get8(slot + fixed(row + at.FLAGS) + unit)
+            found = get8(slot + fixed(row + layout.FLAGS) + unit)
             if found < races.CONFLICT_ACROSS_WARPS:
                 continue
             conflict = found & (races.CONFLICT_ACROSS_WARPS | races.CONFLICT_WITHIN_WARP)
             for tally, applies in (
-                (at.ACROSS_WARPS, conflict & races.CONFLICT_ACROSS_WARPS != 0),
-                (at.WITHIN_WARP, conflict == races.CONFLICT_WITHIN_WARP),
-                (at.ONE_VALUE, conflict == 0 and found & races.ONE_VALUE != 0),
-                (at.UNINITIALIZED, conflict == 0 and found & races.UNINITIALIZED != 0),
+                (layout.ACROSS_WARPS, conflict & races.CONFLICT_ACROSS_WARPS != 0),
+                (layout.WITHIN_WARP, conflict == races.CONFLICT_WITHIN_WARP),
+                (layout.ONE_VALUE, conflict == 0 and found & races.ONE_VALUE != 0),
+                (layout.UNINITIALIZED, conflict == 0 and found & races.UNINITIALIZED != 0),
             ):
                 if applies:
-                    add(fixed(row + at.TALLIES) + tally, 1)
-                    maximum(fixed(row + at.TALLIES) + tally + at.WORD, at.TALLY_CEILING - (block * units + unit))
+                    add(fixed(row + layout.TALLIES) + tally, 1)
+                    maximum(
+                        fixed(row + layout.TALLIES) + tally + layout.WORD, layout.TALLY_CEILING - (block * units + unit)
+                    )

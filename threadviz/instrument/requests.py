@@ -6,9 +6,9 @@ known by its site, its warp and those trips, and lanes can join it one after ano
 
 from typing import Any
 
-from threadviz.instrument import layout as at
+from threadviz.instrument import layout
 from threadviz.instrument.events import row_of
-from threadviz.instrument.jitable import I64, instruction, rare_routine, routine
+from threadviz.instrument.jitable import I64, instruction, jitable, rare_jitable
 from threadviz.instrument.layout import WORD, Thread
 from threadviz.instrument.memory import add, fixed, get, put
 from threadviz.model.kernel import OUTSIDE, Space
@@ -43,12 +43,12 @@ def _count_bits(builder: Any, mask: Any) -> Any:
     return builder.ctpop(mask)
 
 
-@rare_routine
+@rare_jitable
 def join(t: Thread, trips: int, site: int, handle: int, offset: int, status: int, size: int) -> None:
     """Add this thread's lane to a request. `trips` is a hash of where it is in its loops."""
     if status & OUTSIDE or handle & 3 > SHARED:
         return
-    profile, warp, lane = fixed(t.table + at.PROFILE), t.rank >> 5, t.rank & 31
+    profile, warp, lane = fixed(t.table + layout.PROFILE), t.rank >> 5, t.rank & 31
     key, last = mix(mix(trips, handle << 5 | warp), 1), 2 * get(profile + CAPACITY) - 1
     place = key & last
     request = get(get(profile + BUCKETS) + place * WORD)
@@ -58,7 +58,7 @@ def join(t: Thread, trips: int, site: int, handle: int, offset: int, status: int
     if request == 0:
         if get(profile + USED) == get(profile + CAPACITY):
             put(profile + FULL, 1)
-            put(t.table + at.STOP, 1)
+            put(t.table + layout.STOP, 1)
             return
         request = get(profile + REQUESTS) + add(profile + USED, 1) * REQUEST_BYTES
         put(get(profile + BUCKETS) + place * WORD, request)
@@ -66,10 +66,10 @@ def join(t: Thread, trips: int, site: int, handle: int, offset: int, status: int
             put(request + field, value)
         put(request + LANES, 0)
     put(request + LANES, get(request + LANES) | 1 << lane)
-    put(request + OFFSETS + lane * WORD, offset + fixed(row_of(t.table, handle) + at.ORIGIN))
+    put(request + OFFSETS + lane * WORD, offset + fixed(row_of(t.table, handle) + layout.ORIGIN))
 
 
-@routine
+@jitable
 def _distinct(request: int, spare: int, shift: int) -> int:
     """List at `spare` the distinct pieces of 2**shift bytes that a request touches, and give their number."""
     count = 0
@@ -86,7 +86,7 @@ def _distinct(request: int, spare: int, shift: int) -> int:
     return count
 
 
-@rare_routine
+@rare_jitable
 def _price(request: int, sums: int, spare: int) -> None:
     size = get(request + SIZE)
     if get(request + ARRAY) & 3 == GLOBAL:
@@ -105,12 +105,12 @@ def _price(request: int, sums: int, spare: int) -> None:
     add(sums + C_LANES, _count_bits(get(request + LANES)))
 
 
-@rare_routine
+@rare_jitable
 def price_block(table: int, block: int) -> None:
     """Add a finished block's requests to the sums, and forget them. The shown block's stay, and end the run."""
-    profile, threads = fixed(table + at.PROFILE), fixed(table + at.BLOCK_THREADS)
-    if block == fixed(table + at.SHOWN_BLOCK):
-        put(table + at.STOP, 1)
+    profile, threads = fixed(table + layout.PROFILE), fixed(table + layout.BLOCK_THREADS)
+    if block == fixed(table + layout.SHOWN_BLOCK):
+        put(table + layout.STOP, 1)
         return
     sites, first = get(profile + SITES), get(profile + REQUESTS)
     for request in range(first, first + get(profile + USED) * REQUEST_BYTES, REQUEST_BYTES):

@@ -8,8 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from threadviz.instrument import layout as at
-from threadviz.instrument import races, scheduler
+from threadviz.instrument import layout, races, scheduler
 from threadviz.instrument.atomics import atomic_dtypes
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import INDEX_AXES, RNG_STATE, Kernel
@@ -77,13 +76,15 @@ class _Expressions(ast.NodeTransformer):
         self.generic_visit(node)
         match ast.unparse(node.func), node.args:
             case "scalar", [ast.Constant(int(number)), ast.Name(kind)]:
-                place = f"fixed(t.table + {at.SCALARS}) + {2 * at.WORD * number}"
-                text = _decode(f"(fixed({place}), fixed({place} + {at.WORD}))", kind)
+                place = f"fixed(t.table + {layout.SCALARS}) + {2 * layout.WORD * number}"
+                text = _decode(f"(fixed({place}), fixed({place} + {layout.WORD}))", kind)
             case "extent" | "stride" as name, [handle, axis]:
-                place = f"{at.SHAPE if name == 'extent' else at.STRIDES} + {at.WORD} * ({ast.unparse(axis)})"
+                place = (
+                    f"{layout.SHAPE if name == 'extent' else layout.STRIDES} + {layout.WORD} * ({ast.unparse(axis)})"
+                )
                 text = f"fixed(row_of(t.table, {ast.unparse(handle)}) + {place})"
             case "nbytes", [handle]:
-                text = f"fixed(row_of(t.table, {ast.unparse(handle)}) + {at.NBYTES})"
+                text = f"fixed(row_of(t.table, {ast.unparse(handle)}) + {layout.NBYTES})"
             case "pointer_status", operands:
                 text = f"pointer_status(t.table, {', '.join(map(ast.unparse, operands))})"
             case "cast", [value, ast.Name("float16")]:
@@ -267,10 +268,12 @@ class Rewriter:
         return f"{_event(site)}\nreturn"
 
     def output(self, _: str, site: int, *values: str) -> str:
-        return _logged(f"reserve(t.table, {at.PRINTS}, {at.PRINTS_WANTED}, {max(len(values), 1)})", site, values)
+        return _logged(
+            f"reserve(t.table, {layout.PRINTS}, {layout.PRINTS_WANTED}, {max(len(values), 1)})", site, values
+        )
 
     def note(self, _: str, site: int, *values: str) -> str:
-        entries = _logged(f"reserve(t.table, {at.LOG}, {at.LOG_WANTED}, {len(values)})", site, values)
+        entries = _logged(f"reserve(t.table, {layout.LOG}, {layout.LOG_WANTED}, {len(values)})", site, values)
         return "if is_probed(t):\n" + textwrap.indent(entries, "    ")
 
 
@@ -293,12 +296,14 @@ def _logged(reservation: str, site: int, values: tuple[str, ...]) -> str:
     lines = [f"entry = {reservation}"]
     for n, value in enumerate(values or ["0"]):
         shown = f"{n}, {len(values)}, type_code({value}), to_bits({value})"
-        lines.append(f"write_entry(t, entry + (entry != 0) * {n * at.ENTRY_BYTES}, {site}, {shown}, steps, NO_INDEX)")
+        lines.append(
+            f"write_entry(t, entry + (entry != 0) * {n * layout.ENTRY_BYTES}, {site}, {shown}, steps, NO_INDEX)"
+        )
     return "\n".join(lines)
 
 
 def _event(site: int) -> str:
-    return f"report(t.table, t.id, {site}, 0, {at.FAULT}, 0, NO_INDEX)"
+    return f"report(t.table, t.id, {site}, 0, {layout.FAULT}, 0, NO_INDEX)"
 
 
 def _parsed(text: str, like: ast.stmt) -> list[ast.stmt]:

@@ -7,9 +7,9 @@ undefined, in just the kernels that students need explained; here the hardware o
 
 from typing import Any
 
-from threadviz.instrument import layout as at
+from threadviz.instrument import layout
 from threadviz.instrument.events import NO_INDEX, report
-from threadviz.instrument.jitable import I64, instruction, rare_routine, routine
+from threadviz.instrument.jitable import I64, instruction, jitable, rare_jitable
 from threadviz.instrument.layout import WORD, Thread
 from threadviz.instrument.memory import fixed, get, get_signal, maximum, put
 from threadviz.instrument.races import MAX_EPOCH
@@ -35,7 +35,7 @@ def mailbox(builder: Any, slot: Any, rank: Any) -> Any:
     return builder.add(builder.add(slot, I64(MAILBOXES)), builder.mul(rank, I64(BOX_BYTES)))
 
 
-@routine
+@jitable
 def post(t: Thread, site: int, state: int, mask: int, value: int, source: int) -> None:
     box = mailbox(t.slot, t.rank)
     put(box + STATE, state)
@@ -46,12 +46,12 @@ def post(t: Thread, site: int, state: int, mask: int, value: int, source: int) -
     put(box + EPOCH, t.epoch)
     waits = get(box + WAITS) + (state != PAUSED)
     put(box + WAITS, waits)
-    if waits > fixed(t.table + at.BARRIER_WAITS) or t.epoch >= MAX_EPOCH:
-        put(t.table + at.STOP, 1)
-        maximum(t.table + at.WAITED_TOO_OFTEN, (at.ID_CEILING - t.id) << 32 | site)
+    if waits > fixed(t.table + layout.BARRIER_WAITS) or t.epoch >= MAX_EPOCH:
+        put(t.table + layout.STOP, 1)
+        maximum(t.table + layout.WAITED_TOO_OFTEN, (layout.ID_CEILING - t.id) << 32 | site)
 
 
-@routine
+@jitable
 def source_lane(lane: int, shuffle: int, argument: int, width: int) -> int:
     """The lane that a shuffle reads, as PTX defines it: a lane past the segment's end means one's own."""
     segment = (WARP_SIZE - width) & 31
@@ -64,41 +64,41 @@ def source_lane(lane: int, shuffle: int, argument: int, width: int) -> int:
     return source if source <= first | (31 & ~segment) else lane
 
 
-@routine
+@jitable
 def may_run(slot: int, rank: int) -> bool:
     state = get(mailbox(slot, rank) + STATE)
     return state == RUNNING or (state == BARRIER and get(slot + _OUTCOME) == RELEASED)
 
 
-@routine
+@jitable
 def outcome(slot: int) -> int:
     return get(slot + _OUTCOME)
 
 
-@routine
+@jitable
 def past_barrier(t: Thread) -> Thread:
     epoch = get(t.slot + _EPOCH)
     return Thread(t.table, t.id, t.rank, t.block, t.slot, t.phase + 1, epoch, epoch)
 
 
-@routine
+@jitable
 def past_syncwarp(t: Thread) -> Thread:
     return Thread(t.table, t.id, t.rank, t.block, t.slot, t.phase, t.phase_start, get(mailbox(t.slot, t.rank) + EPOCH))
 
 
-@routine
+@jitable
 def barrier_vote(t: Thread, aye: bool) -> int:
     """How many threads at the last barrier had a true predicate, or a false one."""
     return get(t.slot + _AYES) if aye else get(t.slot + _WAITING) - get(t.slot + _AYES)
 
 
-@routine
+@jitable
 def warp_result(t: Thread) -> int:
     """A shuffle's value; or for a vote, the lanes that took part in the high half and the ayes in the low half."""
     return get(mailbox(t.slot, t.rank) + RESULT)
 
 
-@rare_routine
+@rare_jitable
 def _release_lanes(table: int, boxes: int, first_id: int, pending: int, living: int, lanes: int, force: bool) -> int:
     """Release each group of `pending` lanes that is complete, or with `force` every one. Gives the lanes left."""
     stuck = 0
@@ -121,10 +121,10 @@ def _release_lanes(table: int, boxes: int, first_id: int, pending: int, living: 
             continue
         existing = (1 << lanes) - 1
         if mask & existing & ~living:
-            report(table, first_id + leader, site, 0, at.REMARK, 0, NO_INDEX)
+            report(table, first_id + leader, site, 0, layout.REMARK, 0, NO_INDEX)
         orders = state == SYNC_WARP and complete and mask & existing == existing
         if state == SYNC_WARP and mask & existing != existing:
-            put(table + at.PARTIAL_SYNCWARP, 1)
+            put(table + layout.PARTIAL_SYNCWARP, 1)
         for lane in range(leader, lanes):
             if group >> lane & 1:
                 box = boxes + lane * BOX_BYTES
@@ -137,10 +137,10 @@ def _release_lanes(table: int, boxes: int, first_id: int, pending: int, living: 
     return stuck
 
 
-@rare_routine
+@rare_jitable
 def settle_warp(table: int, slot: int, block: int, warp: int, force: bool) -> None:
     """Release what one warp can by itself, and sum up the rest for `settle_block`."""
-    threads = fixed(table + at.BLOCK_THREADS)
+    threads = fixed(table + layout.BLOCK_THREADS)
     first_rank = warp * WARP_SIZE
     lanes = min(WARP_SIZE, threads - first_rank)
     boxes = mailbox(slot, first_rank)
@@ -177,14 +177,14 @@ def settle_warp(table: int, slot: int, block: int, warp: int, force: bool) -> No
     put(summary + _ODD, odd)
 
 
-@rare_routine
+@rare_jitable
 def _report_divergence(table: int, slot: int, block: int, one: int, other: int) -> None:
-    first_id = block * fixed(table + at.BLOCK_THREADS)
+    first_id = block * fixed(table + layout.BLOCK_THREADS)
     partner = (get(mailbox(slot, other) + SITE), first_id + other, 0, 0)
-    report(table, first_id + one, get(mailbox(slot, one) + SITE), 0, at.FAULT, 0, partner)
+    report(table, first_id + one, get(mailbox(slot, one) + SITE), 0, layout.FAULT, 0, partner)
 
 
-@rare_routine
+@rare_jitable
 def _break_deadlock(table: int, slot: int, block: int, warp: int, stuck: int) -> None:
     """Lanes wait for lanes that wait elsewhere. Say so, and let them go."""
     first_rank = warp * WARP_SIZE
@@ -192,7 +192,7 @@ def _break_deadlock(table: int, slot: int, block: int, warp: int, stuck: int) ->
     while not stuck >> lane & 1:
         lane += 1
     box = mailbox(slot, first_rank + lane)
-    for other in range(min(WARP_SIZE, fixed(table + at.BLOCK_THREADS) - first_rank) - 1, -1, -1):
+    for other in range(min(WARP_SIZE, fixed(table + layout.BLOCK_THREADS) - first_rank) - 1, -1, -1):
         there = mailbox(slot, first_rank + other)
         elsewhere = get(there + STATE) != get(box + STATE) or get(there + MASK) != get(box + MASK)
         if get(box + MASK) >> other & 1 and get(there + STATE) != EXITED and elsewhere:
@@ -201,10 +201,10 @@ def _break_deadlock(table: int, slot: int, block: int, warp: int, stuck: int) ->
     settle_warp(table, slot, block, warp, True)
 
 
-@rare_routine
+@rare_jitable
 def settle_block(table: int, slot: int, block: int) -> None:
     """End the round, once every warp is settled."""
-    threads = fixed(table + at.BLOCK_THREADS)
+    threads = fixed(table + layout.BLOCK_THREADS)
     warps = (threads + WARP_SIZE - 1) >> 5
     moved = stuck = left = waiting = ayes = epoch = 0
     first = odd = -1
@@ -223,7 +223,7 @@ def settle_block(table: int, slot: int, block: int) -> None:
             same = get(mailbox(slot, here) + SITE) == get(mailbox(slot, first) + SITE)
             odd = get(summary + _ODD) if same else here
 
-    if left == threads or get_signal(table + at.STOP):
+    if left == threads or get_signal(table + layout.STOP):
         put(slot + _OUTCOME, DONE)
     elif moved or stuck:
         put(slot + _OUTCOME, MOVED)
@@ -235,7 +235,7 @@ def settle_block(table: int, slot: int, block: int) -> None:
         if odd >= 0:
             _report_divergence(table, slot, block, first, odd)
         if left:
-            report(table, block * threads + first, get(mailbox(slot, first) + SITE), 0, at.REMARK, left, NO_INDEX)
+            report(table, block * threads + first, get(mailbox(slot, first) + SITE), 0, layout.REMARK, left, NO_INDEX)
         put(slot + _OUTCOME, RELEASED)
         put(slot + _WAITING, waiting)
         put(slot + _AYES, ayes)

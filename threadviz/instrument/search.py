@@ -1,27 +1,27 @@
 """Questions about an array's marks that are answered where the marks are, so that only the answers travel."""
 
-from threadviz.instrument import layout as at
-from threadviz.instrument.jitable import routine
+from threadviz.instrument import layout
+from threadviz.instrument.jitable import jitable
 from threadviz.instrument.memory import fixed, get8, maximum, set8
 
 # A job is a table of words, and its LOOKUP is the address of a byte for each byte of marks.
-SIZE, MARKS, LOOKUP = range(0, 24, at.WORD)
+SIZE, MARKS, LOOKUP = range(0, 24, layout.WORD)
 
 # `seek` leaves SIZE minus the index in FOUND, so that 0 is "none" and an atomic maximum finds the first.
-START, PERIOD, AXES, CORNER, FOUND = range(24, 64, at.WORD)
+START, PERIOD, AXES, CORNER, FOUND = range(24, 64, layout.WORD)
 EXTENTS = 64  # the last axis first
 
 # For `pool`, an element is at a row's offset plus a column's. A run of columns is two words: an offset and a length.
 # ROW_BANDS and RUN_BANDS hold, for each band and one more, the number of its first row or run.
-ELEMENTS, OUTPUT, WIDTH, ROW_BANDS, ROWS, RUN_BANDS, RUNS = range(24, 80, at.WORD)
+ELEMENTS, OUTPUT, WIDTH, ROW_BANDS, ROWS, RUN_BANDS, RUNS = range(24, 80, layout.WORD)
 
 
-@routine
+@jitable
 def _looked_up(job: int, flat: int) -> int:
     return get8(fixed(job + LOOKUP) + get8(fixed(job + MARKS) + flat))
 
 
-@routine
+@jitable
 def _foretold(job: int, flat: int) -> int:
     """What the element PERIOD before it has; or with AXES, whether all lines through CORNER have its subscript."""
     if fixed(job + PERIOD):
@@ -30,7 +30,7 @@ def _foretold(job: int, flat: int) -> int:
         return 0
     corner, stride, foretold = fixed(job + CORNER), 1, 1
     for axis in range(fixed(job + AXES)):
-        extent = fixed(job + EXTENTS + axis * at.WORD)
+        extent = fixed(job + EXTENTS + axis * layout.WORD)
         flat, mine = divmod(flat, extent)
         corner, its = divmod(corner, extent)
         foretold &= _looked_up(job, fixed(job + CORNER) + (mine - its) * stride)
@@ -38,7 +38,7 @@ def _foretold(job: int, flat: int) -> int:
     return foretold
 
 
-@routine
+@jitable
 def seek(job: int, start: int, step: int) -> None:
     """Find the first element from START on that is not as foretold."""
     for flat in range(fixed(job + START) + start, fixed(job + SIZE), step):
@@ -47,17 +47,17 @@ def seek(job: int, start: int, step: int) -> None:
             return
 
 
-@routine
+@jitable
 def pool(job: int, start: int, step: int) -> None:
     """For each crossing of a band of rows and a band of columns, join the bits of all its elements."""
     for cell in range(start, fixed(job + SIZE), step):
         down, across = divmod(cell, fixed(job + WIDTH))
-        rows, columns = fixed(job + ROW_BANDS) + down * at.WORD, fixed(job + RUN_BANDS) + across * at.WORD
+        rows, columns = fixed(job + ROW_BANDS) + down * layout.WORD, fixed(job + RUN_BANDS) + across * layout.WORD
         bits = 0
-        for row in range(fixed(rows), fixed(rows + at.WORD)):
-            for column in range(fixed(columns), fixed(columns + at.WORD)):
-                run = fixed(job + RUNS) + 2 * column * at.WORD
-                first = fixed(fixed(job + ROWS) + row * at.WORD) + fixed(run)
-                for flat in range(first, min(first + fixed(run + at.WORD), fixed(job + ELEMENTS))):
+        for row in range(fixed(rows), fixed(rows + layout.WORD)):
+            for column in range(fixed(columns), fixed(columns + layout.WORD)):
+                run = fixed(job + RUNS) + 2 * column * layout.WORD
+                first = fixed(fixed(job + ROWS) + row * layout.WORD) + fixed(run)
+                for flat in range(first, min(first + fixed(run + layout.WORD), fixed(job + ELEMENTS))):
                     bits |= _looked_up(job, flat)
         set8(fixed(job + OUTPUT) + cell, bits)

@@ -9,7 +9,7 @@ from numba import types
 from numba.core.errors import TypingError
 from numba.np.numpy_support import as_dtype
 
-from threadviz.instrument.jitable import I64, on_gpu, primitive, routine
+from threadviz.instrument.jitable import I64, jitable, on_gpu, primitive
 
 Bits = tuple[int, int]  # the low and the high 8 bytes of a value as it lies in memory
 
@@ -143,7 +143,7 @@ def from_bits(low: int, high: int, dtype: np.dtype[Any]) -> Any:
 # Numba's CPU target has no float16, so it is stored as bits and computed with as a float32.
 
 
-@routine
+@jitable
 def to_half(x: float) -> int:
     bits: int = bitcast(x, types.int64)
     sign = (bits >> 48) & 0x8000
@@ -156,7 +156,7 @@ def to_half(x: float) -> int:
     return sign | (((exponent + 14) << 10) + round(abs(x) * scale))
 
 
-@routine
+@jitable
 def from_half(bits: int) -> float:
     exponent, fraction = (bits >> 10) & 31, bits & 1023
     if exponent == 31:

@@ -20,7 +20,7 @@ from threadviz.model.finding import Example, Finding, example_of, worst_first
 from threadviz.model.limits import require_within
 from threadviz.model.source import Span
 from threadviz.programs.history import Histories, History
-from threadviz.programs.report import Account, Reported, Step
+from threadviz.programs.report import ProgramReport, ProgramStep, Reported
 from threadviz.programs.run import MOST_FINDINGS, MOST_OUTPUT, Run
 
 Direction = Literal["to device", "to host", "on device", "set"]
@@ -38,10 +38,10 @@ class Journal:
     def __init__(self, name: str, backend: str = "auto", allow: Allowed = ()) -> None:
         self.backend = backend
         self._options = Options(allow=allow)
-        self._run, self._account, self._histories = Run(), Account(name), Histories()
+        self._run, self._account, self._histories = Run(), ProgramReport(name), Histories()
         self._output: list[str] = []
         self._printed = self._step_count = 0
-        self._last_steps: deque[Step] = deque(maxlen=MOST_STEPS)
+        self._last_steps: deque[ProgramStep] = deque(maxlen=MOST_STEPS)
         self._reported: dict[Hashable, Reported] = {}
         self._copied_bytes: dict[int, dict[str, int]] = {}
         self._holes: set[tuple[str, str | None]] = set()
@@ -78,7 +78,7 @@ class Journal:
         arrays = {name: array.reshape(results[name].shape) for name, array in arrays.items() if name in results}
         for name, array in arrays.items():
             if results[name].stored:
-                array[...] = results[name].recording.values()
+                array[...] = results[name].records.values()
         self.launched(traced, arrays, span, quiet)
         return traced
 
@@ -93,7 +93,7 @@ class Journal:
         if number < MOST_SUMMARIES:
             self._account.summaries.append(launch_summary(result))
         code = launch_code(result.kernel.name, result.kernel.language, result.launch)
-        self._add_step(Step(f"`{code}`", launch_sum(result.launch), span, number, is_launch=True))
+        self._add_step(ProgramStep(f"`{code}`", launch_sum(result.launch), span, number, is_launch=True))
         self._judge(self._histories.take())
         widths = revealed_widths(result) if any(found.kind == "unwritten" for found in result.findings) else {}
         for name, array in arrays.items():
@@ -110,7 +110,7 @@ class Journal:
         finding = invalid_launch(error, grid, block)
         message = f"The launch of `{kernel}`{f' on line {span.place}' if span else ''} fails. {finding.message}"
         self.found(replace(finding, message=message, line=span.line if span else None, _example=Example(span)))
-        self._add_step(Step(f"`{kernel}` is not launched", str(error), span, failed=True))
+        self._add_step(ProgramStep(f"`{kernel}` is not launched", str(error), span, failed=True))
 
     def copy(
         self,
@@ -130,7 +130,7 @@ class Journal:
                 detail += f" of `{name}`" + f", which has {history.bytes.size:,}" * (device.nbytes < history.bytes.size)
         if source is not None:
             self._histories.of(source).add_read(source)
-        self._add_step(Step(_TITLES.get(direction, "Set device memory"), detail, span, launch))
+        self._add_step(ProgramStep(_TITLES.get(direction, "Set device memory"), detail, span, launch))
 
     def padding(self, part: NDArray[Any]) -> None:
         """These bytes of a pitched allocation are no holes."""
@@ -152,7 +152,7 @@ class Journal:
             self._judge(self._histories.take(everything=True))
         account, run = self._account, self._run
         if skipped := self._step_count - len(account.steps) - len(self._last_steps):
-            account.steps.append(Step(f"{skipped:,} more launches and copies"))
+            account.steps.append(ProgramStep(f"{skipped:,} more launches and copies"))
         account.steps += self._last_steps
         # What one launch leaves unread another may read, so with several that note would mislead.
         reported = [each for each in self._reported.values() if each.finding.kind != "unread" or run.launches == 1]
@@ -162,7 +162,7 @@ class Journal:
         run._conclude(account, "".join(self._output))
         return run
 
-    def _add_step(self, step: Step) -> None:
+    def _add_step(self, step: ProgramStep) -> None:
         (self._account.steps if self._step_count < MOST_STEPS else self._last_steps).append(step)
         self._step_count += 1
 

@@ -10,7 +10,7 @@ from threadviz.model.source import Span
 
 
 @dataclass(frozen=True)
-class Step:
+class ProgramStep:
     """A launch, a copy, or a gap that stands for steps left out."""
 
     title: str
@@ -39,9 +39,9 @@ class Reported:
 
 
 @dataclass
-class Account:
+class ProgramReport:
     name: str
-    steps: list[Step] = field(default_factory=list)
+    steps: list[ProgramStep] = field(default_factory=list)
     reported: list[Reported] = field(default_factory=list)
     """Worst first."""
     summaries: list[dict[str, Any]] = field(default_factory=list)

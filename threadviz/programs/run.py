@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from threadviz.api.trace import Trace, result_of
 from threadviz.model.finding import SEVERITIES, Finding
 from threadviz.model.limits import limits
-from threadviz.programs.report import Account
+from threadviz.programs.report import ProgramReport
 
 MOST_TRACES = 100
 MOST_FINDINGS = 1000
@@ -37,7 +37,7 @@ class Run:
         self._kept: list[_Kept] = []
         self._findings: dict[str, dict[Finding, None]] = {severity: {} for severity in SEVERITIES}
         self._output = ""
-        self._account: Account | None = None
+        self._account: ProgramReport | None = None
 
     @property
     def launches(self) -> int:
@@ -79,7 +79,7 @@ class Run:
     def _numbered(self) -> dict[int, Trace]:
         return {kept.number: kept.trace for kept in self._kept}
 
-    def _conclude(self, account: Account, output: str) -> None:
+    def _conclude(self, account: ProgramReport, output: str) -> None:
         """Take a whole program's findings and traces, as they were judged at its end."""
         self._account, self._output = account, output
         self._kept = [replace(kept, trace=account.traces[kept.number]) for kept in self._kept]
@@ -98,7 +98,7 @@ class Run:
             del self._kept[next((at for at in earlier if not self._kept[at].first_of_its_fault), 0)]
 
 
-def account_of(run: Run) -> Account | None:
+def report_of(run: Run) -> ProgramReport | None:
     """For threadviz's own views: the timeline of a whole program. An emulation has none."""
     return run._account
 

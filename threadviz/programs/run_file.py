@@ -13,7 +13,7 @@ from threadviz.programs.emulate.script import run_script
 from threadviz.programs.journal import Journal, StoppedProgramError
 from threadviz.programs.run import Run
 
-Folders = Iterable[str | PathLike[str]]
+IncludeFolders = Iterable[str | PathLike[str]]
 
 
 class ProgramInterrupt(KeyboardInterrupt):
@@ -55,7 +55,7 @@ def _follow(
     return journal.finish(status), None
 
 
-def _folders(include: Folders) -> list[Path]:
+def _folders(include: IncludeFolders) -> list[Path]:
     if isinstance(include, str | PathLike):
         raise KernelError(f"include is a list of folders, such as {[str(include)]}.")
     if not isinstance(include, Iterable):
@@ -86,7 +86,7 @@ def follow_c(
 
 
 def follow_file(
-    path: Path, argv: Sequence[str], backend: str, allow: Allowed, include: Folders = ()
+    path: Path, argv: Sequence[str], backend: str, allow: Allowed, include: IncludeFolders = ()
 ) -> tuple[Run, ThreadvizError | None]:
     """The same for a file in either language."""
     source, folders = _read(path), _folders(include)
@@ -101,7 +101,7 @@ def run(
     *,
     allow: Allowed = (),
     backend: str = "auto",
-    include: Folders = (),
+    include: IncludeFolders = (),
 ) -> Run:
     """Run a whole CUDA C program, or a Numba CUDA script, and trace every launch. A script runs with your rights.
 

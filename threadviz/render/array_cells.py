@@ -14,7 +14,7 @@ from threadviz.model.marks import Mark, Strays, has
 from threadviz.render import coloring, palette
 from threadviz.render.cells import Cells, Labels, Shading
 from threadviz.render.coloring import Color
-from threadviz.render.fault_styles import Key, Sign
+from threadviz.render.fault_styles import FaultStyle, LegendKey
 from threadviz.render.faults import RACED, layers, severity_of, stays_remote
 from threadviz.render.sheet import Ints, Sheet, default_width
 
@@ -61,7 +61,7 @@ class ArrayCells(Cells):
         self._stray_bit = 1 << len(self.signs)
         if len(self._stray_x):
             label = f"outside the array ({_counted(self._overruns, self._noun)})"
-            self.signs += (Sign(label, severity_of(result, array, "out-of-bounds"), "falling", "hollow"),)
+            self.signs += (FaultStyle(label, severity_of(result, array, "out-of-bounds"), "falling", "hollow"),)
             self._remarks.append("")
 
     @cached_property
@@ -79,7 +79,7 @@ class ArrayCells(Cells):
             return super().flags_in(columns, rows)
         flags, faults = np.zeros((len(rows) - 1, len(columns) - 1), np.uint8), np.uint8(self.fault_bits)
         if self._bits is not None:
-            marks = self.array.recording.marks
+            marks = self.array.records.marks
             x, y = self.sheet.offsets(columns[:-1], rows[:-1])
             flags |= marks.pooled(self._bits, y, np.arange(len(rows)), x, np.arange(len(columns)))
             x, y = self.sheet.offsets(np.arange(columns[0], columns[-1]), np.arange(rows[0], rows[-1]))
@@ -95,7 +95,7 @@ class ArrayCells(Cells):
 
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
         if not self.sheet.size:
-            empty = Key(f"`{self.array.name}` has no elements.")
+            empty = LegendKey(f"`{self.array.name}` has no elements.")
             return Shading(np.zeros(flat.shape, np.uint8), (empty, *self._stray_keys()))
         gaps = flat < 0
         sample = self.array.sample(np.where(gaps, 0, flat) if gaps.any() else flat)
@@ -107,13 +107,13 @@ class ArrayCells(Cells):
             colors, keys = coloring.by_thread(ids, self.color, self.launch, step)
         if self.array.block is not None and self.color == "block":
             colors[...] = palette.CATEGORIES[self.array.block % len(palette.CATEGORIES)]
-            keys = [Key(f"block {self.launch.block_label(self.array.block)}", (int(colors.flat[0]),))]
+            keys = [LegendKey(f"block {self.launch.block_label(self.array.block)}", (int(colors.flat[0]),))]
         if self.color != "value":
             touched = self.array.count(Mark.WRITTEN if self.show == "writes" else Mark.READ)
             colors[ids < 0 if touched < self.sheet.size else gaps] = palette.EMPTY
             keys = keys if touched else []
             if touched < self.sheet.size and not (self.show == "writes" and self.array.stored):
-                keys.append(Key("not written" if self.show == "writes" else "not read", (palette.EMPTY,)))
+                keys.append(LegendKey("not written" if self.show == "writes" else "not read", (palette.EMPTY,)))
         blocks = ids // self.launch.block_threads if min(step) > 1 else None  # cells of a pixel get no outlines
         return Shading(colors, (*keys, *self._stray_keys()), blocks)
 
@@ -227,14 +227,16 @@ class ArrayCells(Cells):
     def _counts(self, sample: Sample) -> Ints:
         return sample.writes if self.show == "writes" else sample.reads
 
-    def _stray_keys(self) -> list[Key]:
+    def _stray_keys(self) -> list[LegendKey]:
         drawn = int(self._outside.writes.sum()) if len(self._stray_x) else 0
         missing = self._overruns - drawn
-        keys = [Key(f"Not drawn: {_counted(missing, self._noun)} outside the array.")] if missing > 0 else []
+        keys = [LegendKey(f"Not drawn: {_counted(missing, self._noun)} outside the array.")] if missing > 0 else []
         if drawn and self._far.any():
-            keys.append(Key(f"{self._noun.title()}s far outside are drawn closer than they are."))
+            keys.append(LegendKey(f"{self._noun.title()}s far outside are drawn closer than they are."))
         if self.array.oob_reads and self.show == "writes":
-            keys.append(Key(f"Not drawn with the writes: {_counted(self.array.oob_reads, 'read')} outside the array."))
+            keys.append(
+                LegendKey(f"Not drawn with the writes: {_counted(self.array.oob_reads, 'read')} outside the array.")
+            )
         return keys
 
     def _describe_stray(self, x: int, y: int) -> list[str]:

@@ -15,7 +15,7 @@ _FONT = 11.0
 _INK = palette.css(palette.EDGE)
 
 
-class Text(NamedTuple):
+class AxisText(NamedTuple):
     """`y` is the middle of the line."""
 
     x: float
@@ -25,19 +25,19 @@ class Text(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Texts:
+class AxisTexts:
     """Plain text of one size, placed in points."""
 
-    items: tuple[Text, ...] = ()
+    items: tuple[AxisText, ...] = ()
     size: float = _FONT
     align: Literal["middle", "end"] = "middle"
 
 
-def axes(cells: Cells, view: Viewport) -> tuple[Texts, Texts]:
+def axes(cells: Cells, view: Viewport) -> tuple[AxisTexts, AxisTexts]:
     """The centred texts (above and below the cells), and those to their left."""
     sheet, bounds = cells.sheet, cells.sheet.bounds
     if not sheet.size:
-        return Texts(), Texts(align="end")
+        return AxisTexts(), AxisTexts(align="end")
     left, top = view.to_page(bounds.left, bounds.top)
     right, _ = view.to_page(bounds.left + bounds.width, 0)
     left, top, right = max(left, LEFT), max(top, TOP), min(right, view.width - RIGHT)
@@ -47,19 +47,19 @@ def axes(cells: Cells, view: Viewport) -> tuple[Texts, Texts]:
     alone = sheet.panels == 1 and sheet.to_scale
 
     clear_of_y_title = left + 0.29 * _FONT * len(x_title) if y_title else left  # which a narrow sheet brings close
-    above = [Text(max((left + right) / 2, min(clear_of_y_title, view.width * 0.7)), top - 25, x_title)]
+    above = [AxisText(max((left + right) / 2, min(clear_of_y_title, view.width * 0.7)), top - 25, x_title)]
     columns = sheet.columns + sheet.margins[2] * alone
     room = 10 + 7 * max(len(cells.tick(0, at)) for at in (0, columns // 2, columns - 1))
     for cell, number in _ticks(first_x, last_x, columns, sheet.pitch[0], bounds.width, view.scale_x, room):
-        above.append(Text(view.to_page(cell + 0.5, 0)[0], top - 9, cells.tick(0, number)))
+        above.append(AxisText(view.to_page(cell + 0.5, 0)[0], top - 9, cells.tick(0, number)))
 
     beside = []
     if y_title:
-        beside.append(Text(left - 6, top - 19, y_title))
+        beside.append(AxisText(left - 6, top - 19, y_title))
         rows = sheet.rows + sheet.margins[3] * alone
         for cell, number in _ticks(first_y, last_y, rows, sheet.pitch[1], bounds.height, view.scale_y, 20):
-            beside.append(Text(left - 6, view.to_page(0, cell + 0.5)[1], cells.tick(1, number)))
-    return Texts((*above, *_captions(cells, view))), Texts(tuple(beside), align="end")
+            beside.append(AxisText(left - 6, view.to_page(0, cell + 0.5)[1], cells.tick(1, number)))
+    return AxisTexts((*above, *_captions(cells, view))), AxisTexts(tuple(beside), align="end")
 
 
 def _ticks(
@@ -76,7 +76,7 @@ def _ticks(
     return ticks
 
 
-def _captions(cells: Cells, view: Viewport) -> list[Text]:
+def _captions(cells: Cells, view: Viewport) -> list[AxisText]:
     sheet = cells.sheet
     if len(sheet.shape) < 3 or sheet.pitch[0] * view.scale_x < 36:
         return []
@@ -88,6 +88,6 @@ def _captions(cells: Cells, view: Viewport) -> list[Text]:
     page_y = (y + sheet.rows + sheet.margins[3] - view.top) * view.scale_y + 8
     seen = (page_x > LEFT) & (page_x < view.width - RIGHT) & (page_y > TOP) & (page_y < view.height - 4)
     return [
-        Text(page_x[at], page_y[at], cells.slice_title(tuple(map(int, np.unravel_index(at, sheet.shape[:-2])))))
+        AxisText(page_x[at], page_y[at], cells.slice_title(tuple(map(int, np.unravel_index(at, sheet.shape[:-2])))))
         for at in panels[seen]
     ]

@@ -9,7 +9,7 @@ import numpy as np
 from threadviz.model.finding import Finding
 from threadviz.render import palette
 from threadviz.render.cells import Cells, Labels, Shading
-from threadviz.render.fault_styles import Key, Pattern, Sign
+from threadviz.render.fault_styles import FaultStyle, LegendKey, Pattern
 from threadviz.render.sheet import Ints, Sheet
 
 PASSED = palette.CATEGORIES[1]
@@ -47,7 +47,7 @@ class CaseCells(Cells):
         signs = sorted(set(filter(None, looks)), key=lambda sign: (sign.severity == "error", sign.label))
         bits = {sign: 1 << bit for bit, sign in enumerate(signs)}
         self.flags = self.sheet.spread(np.array([bits[sign] if sign else 0 for sign in looks], np.uint8))
-        self.signs = tuple(Sign(f"{s.label} ({looks.count(s):,})", s.severity, s.pattern, s.body) for s in signs)
+        self.signs = tuple(FaultStyle(f"{s.label} ({looks.count(s):,})", s.severity, s.pattern, s.body) for s in signs)
         self._passed = looks.count(None)
 
     def case(self, x: int, y: int) -> dict[str, Any] | None:
@@ -61,7 +61,7 @@ class CaseCells(Cells):
         return int(x[0]), int(y[0])
 
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
-        return Shading(np.full(flat.shape, PASSED, np.uint8), (Key(f"no faults ({self._passed:,})", (PASSED,)),))
+        return Shading(np.full(flat.shape, PASSED, np.uint8), (LegendKey(f"no faults ({self._passed:,})", (PASSED,)),))
 
     def labels(self, x: Ints, y: Ints) -> Labels:
         names = self._names[-2:]
@@ -113,9 +113,9 @@ def _short(value: Any) -> str:
     return "\N{MULTIPLICATION SIGN}".join(map(str, sides))
 
 
-def _sign(finding: Finding | None) -> Sign | None:
+def _sign(finding: Finding | None) -> FaultStyle | None:
     if finding is None:
         return None
     other: tuple[str, Pattern] = f"another {finding.severity}", "squared"
     label, pattern = _KINDS.get((finding.kind, finding.severity), other)
-    return Sign(label, finding.severity, pattern, "hollow" if pattern in ("rising", "falling") else "solid")
+    return FaultStyle(label, finding.severity, pattern, "hollow" if pattern in ("rising", "falling") else "solid")

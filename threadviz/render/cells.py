@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.render.fault_styles import Key, Sign
+from threadviz.render.fault_styles import FaultStyle, LegendKey
 from threadviz.render.highlight import Highlight
 from threadviz.render.palette import Pixels
 from threadviz.render.sheet import Ints, Sheet
@@ -18,7 +18,7 @@ class Shading:
     """The colours of the cells in view, before any sign is drawn on them."""
 
     colors: Pixels
-    keys: tuple[Key, ...]
+    keys: tuple[LegendKey, ...]
     groups: Ints | None = None
     """A line is drawn between cells of different groups."""
 
@@ -41,7 +41,7 @@ class Cells(ABC):
     title: str
     """Code in it is in backticks."""
     sheet: Sheet
-    signs: tuple[Sign, ...] = ()
+    signs: tuple[FaultStyle, ...] = ()
     """At most eight. Later ones are drawn on top."""
     flags: NDArray[np.uint8] | None = None
     """A plane from `Sheet.spread`, whose bit `i` says that `signs[i]` applies to the cell."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from threadviz.model.launch import WARP_SIZE, Dim3, Launch, rank
 from threadviz.render import palette
 from threadviz.render.cells import Labels
-from threadviz.render.fault_styles import Key
+from threadviz.render.fault_styles import LegendKey
 from threadviz.render.palette import CATEGORIES, Pixels
 from threadviz.render.sheet import Ints
 
@@ -27,7 +27,7 @@ _FINEST_PATCH = 8  # points; smaller patches of colour blur to grey
 _MOST_TABLED = 2**22  # blocks
 
 
-def by_thread(ids: Ints, color: Color, launch: Launch, step: tuple[float, float]) -> tuple[Pixels, list[Key]]:
+def by_thread(ids: Ints, color: Color, launch: Launch, step: tuple[float, float]) -> tuple[Pixels, list[LegendKey]]:
     """Colours for a grid of thread IDs. The caller paints over those that are -1."""
     if color == "block":
         return _by_block(ids // launch.block_threads, launch, step)
@@ -38,23 +38,23 @@ def by_thread(ids: Ints, color: Color, launch: Launch, step: tuple[float, float]
         last = launch.block_threads - 1
         colors = palette.ramp(np.arange(last + 1.0), 0, last)
         names = launch.thread_label(0) + (f" to {launch.thread_label(last)}" if last else "")
-        return colors[threads], [Key(f"thread {names} of its block", palette.RAMP if last else (int(colors[0]),))]
+        return colors[threads], [LegendKey(f"thread {names} of its block", palette.RAMP if last else (int(colors[0]),))]
     warps = -(-launch.block_threads // WARP_SIZE)
     if warps <= len(CATEGORIES):
-        keys = [Key(f"warp {warp}", (CATEGORIES[warp],)) for warp in range(warps)]
+        keys = [LegendKey(f"warp {warp}", (CATEGORIES[warp],)) for warp in range(warps)]
     else:
-        keys = [Key(f"warp 0 to {warps - 1} of its block (colours repeat)", CATEGORIES)]
+        keys = [LegendKey(f"warp 0 to {warps - 1} of its block (colours repeat)", CATEGORIES)]
     return _category(threads // WARP_SIZE), keys
 
 
-def by_number(numbers: NDArray[np.float64], low: float, high: float, what: str) -> tuple[Pixels, list[Key]]:
+def by_number(numbers: NDArray[np.float64], low: float, high: float, what: str) -> tuple[Pixels, list[LegendKey]]:
     colors = palette.ramp(numbers, low, high)
     if low == high:
-        keys = [Key(f"{what} {number_text(low)}", (int(palette.ramp(np.array([low]), low, high)[0]),))]
+        keys = [LegendKey(f"{what} {number_text(low)}", (int(palette.ramp(np.array([low]), low, high)[0]),))]
     else:
-        keys = [Key(f"{what} {number_text(low)} to {number_text(high)}", palette.RAMP)]
+        keys = [LegendKey(f"{what} {number_text(low)} to {number_text(high)}", palette.RAMP)]
     if (colors == palette.NOT_A_NUMBER).any():
-        keys.append(Key("NaN or infinite", (palette.NOT_A_NUMBER,)))
+        keys.append(LegendKey("NaN or infinite", (palette.NOT_A_NUMBER,)))
     return colors, keys
 
 
@@ -97,10 +97,10 @@ def _category(numbers: Ints) -> Pixels:
     return (CATEGORIES[0] + numbers % len(CATEGORIES)).astype(np.uint8)
 
 
-def _by_block(blocks: Ints, launch: Launch, step: tuple[float, float]) -> tuple[Pixels, list[Key]]:
+def _by_block(blocks: Ints, launch: Launch, step: tuple[float, float]) -> tuple[Pixels, list[LegendKey]]:
     grid = launch.grid
     if launch.blocks <= len(CATEGORIES):
-        keys = [Key(f"block {launch.block_label(block)}", (CATEGORIES[block],)) for block in range(launch.blocks)]
+        keys = [LegendKey(f"block {launch.block_label(block)}", (CATEGORIES[block],)) for block in range(launch.blocks)]
         return _category(blocks), keys
 
     side = _patch_side(blocks, grid, step) if min(step) < _FINEST_PATCH else 1
@@ -110,11 +110,11 @@ def _by_block(blocks: Ints, launch: Launch, step: tuple[float, float]) -> tuple[
         group = " \N{MULTIPLICATION SIGN} ".join(f"{min(side, extent):,}" for extent in grid[: rank(grid)])
         label = f"one colour per {group} blocks (zoom in for single blocks)"
     if launch.blocks > _MOST_TABLED:
-        return _category(_patches(_coordinates(blocks, grid), side)), [Key(label, CATEGORIES)]
+        return _category(_patches(_coordinates(blocks, grid), side)), [LegendKey(label, CATEGORIES)]
     x, y, z = (np.arange(extent) for extent in grid)  # a table is quicker than dividing for every pixel
     rows = _category(np.add.outer(np.arange(len(CATEGORIES)), _patches((x, 0, 0), side)))
     table = rows[_patches((0, y, z[:, None]), side) % len(CATEGORIES)]
-    return table.take(blocks), [Key(label, CATEGORIES)]
+    return table.take(blocks), [LegendKey(label, CATEGORIES)]
 
 
 def _coordinates(blocks: NDArray[Any], grid: Dim3) -> tuple[Any, Any, Any]:

@@ -31,7 +31,7 @@ _PATTERNS: dict[Pattern, Callable[[Any, Any], Any]] = {
 
 
 @dataclass(frozen=True)
-class Sign:
+class FaultStyle:
     """One way of marking cells."""
 
     label: str
@@ -54,12 +54,12 @@ class Sign:
 
 
 @dataclass(frozen=True)
-class Key:
+class LegendKey:
     """An entry of the legend: colours side by side, a sign, or with neither, a remark."""
 
     label: str
     colors: tuple[int, ...] = ()
-    sign: Sign | None = None
+    sign: FaultStyle | None = None
     outline: Outline | None = None
     """Drawn around its one colour."""
 
@@ -72,7 +72,7 @@ def stencil(pattern: Pattern, height: int, width: int, ratio: int) -> NDArray[np
     return np.tile(tile, (height // len(tile) + 1, width // len(tile) + 1))[:height, :width]
 
 
-def swatch(key: Key, ratio: int = 2) -> Pixels:
+def swatch(key: LegendKey, ratio: int = 2) -> Pixels:
     """The little picture of a legend entry that has colours or a sign. It is 16 points high."""
     side = 16 * ratio
     if key.outline:

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.render import palette
-from threadviz.render.axes import Texts, axes
+from threadviz.render.axes import AxisTexts, axes
 from threadviz.render.cells import Cells, points_per_run
-from threadviz.render.fault_styles import Key, stencil
+from threadviz.render.fault_styles import LegendKey, stencil
 from threadviz.render.highlight import draw_outline, grown
 from threadviz.render.labels import Labelled, place_labels
 from threadviz.render.palette import Pixels
@@ -38,19 +38,19 @@ class Frame:
     view: Viewport
     pixels: Pixels
     """Indices into the palette, for the whole viewport."""
-    labels: Texts
-    minor_labels: Texts
-    top_axis: Texts
-    left_axis: Texts
+    labels: AxisTexts
+    minor_labels: AxisTexts
+    top_axis: AxisTexts
+    left_axis: AxisTexts
     rings: tuple[Ring, ...]
-    legend: tuple[Key, ...]
+    legend: tuple[LegendKey, ...]
 
     @property
-    def texts(self) -> tuple[Texts, ...]:
+    def texts(self) -> tuple[AxisTexts, ...]:
         return self.labels, self.minor_labels, self.top_axis, self.left_axis
 
 
-class _Axis(NamedTuple):
+class _PixelAxis(NamedTuple):
     """Along x or y: the pixels that show the sheet, and the cells that they show."""
 
     pixels: slice
@@ -72,7 +72,7 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     y = _axis(view.top, view.scale_y, TOP, view.height - BOTTOM, bounds.top, bounds.height, ratio)
     pixels = np.zeros((view.height * ratio, view.width * ratio), np.uint8)
     if not len(x.cells) or not len(y.cells):
-        return Frame(view, pixels, Texts(), Texts(), *axes(cells, view), (), ())
+        return Frame(view, pixels, AxisTexts(), AxisTexts(), *axes(cells, view), (), ())
 
     flat = cells.sheet.flat_at(x.cells[None, :], y.cells[:, None])
     step = max(view.scale_x, 1), max(view.scale_y, 1)
@@ -109,10 +109,10 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     if lights:
         picture = np.where(_enlarged(lit, x, y), picture, palette.dimmed(picture))
     keys = [key for key in shading.keys if not key.colors or in_view[_with_faded(key.colors)].any()]
-    keys += [Key(sign.label, sign=sign) for sign in reversed(cells.signs)]
+    keys += [LegendKey(sign.label, sign=sign) for sign in reversed(cells.signs)]
     outlined = shading.groups is not None and view.scale >= _SMALL_CELL and points_per_run(shading.groups, step) >= 10
     if outlined and shading.groups is not None and _outline(picture, shading.groups, colors, x, y, ratio):
-        keys.append(Key("Dark lines separate blocks."))
+        keys.append(LegendKey("Dark lines separate blocks."))
     for highlight, light in zip(cells.highlights, lights, strict=True):
         draw_outline(picture, _enlarged(light, x, y), highlight.outline, ratio)
         keys.append(highlight.key)
@@ -120,13 +120,13 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     _edge(pixels, _enlarged(inside, x, y), x, y, ratio)
 
     if labelled.meaning:
-        keys.append(Key(f"In each cell: {labelled.meaning}."))
+        keys.append(LegendKey(f"In each cell: {labelled.meaning}."))
     elif view.scale < 48 and cells.sheet.size:
-        keys.append(Key("Zoom in for the numbers in the cells."))
+        keys.append(LegendKey("Zoom in for the numbers in the cells."))
     if view.scale < 1 and cells.fault_bits:
-        keys.append(Key("Zoomed out: a spot is marked if any of its cells is."))
+        keys.append(LegendKey("Zoomed out: a spot is marked if any of its cells is."))
     if rings:
-        keys.append(Key("Rings point out faults that are too small to see."))
+        keys.append(LegendKey("Rings point out faults that are too small to see."))
     keys.sort(key=lambda key: not (key.colors or key.sign))
     return Frame(view, pixels, labelled.main, labelled.minor, *axes(cells, view), rings, tuple(keys))
 
@@ -136,11 +136,11 @@ def _with_faded(colors: tuple[int, ...]) -> Pixels:
     return np.append(plain, palette.faded(plain))
 
 
-def _axis(origin: float, scale: float, first: int, last: int, start: int, extent: int, ratio: int) -> _Axis:
+def _axis(origin: float, scale: float, first: int, last: int, start: int, extent: int, ratio: int) -> _PixelAxis:
     low, high = (round((edge - origin) * scale * ratio) for edge in (start, start + extent))
     pixels = np.arange(max(low, first * ratio), min(high, last * ratio))
     if not len(pixels):
-        return _Axis(slice(0, 0), pixels, 0, pixels, np.empty(0))
+        return _PixelAxis(slice(0, 0), pixels, 0, pixels, np.empty(0))
     points = (pixels + 0.5) / ratio if scale >= 1 else pixels // ratio
     places = origin + points / scale
     cell = np.floor(places).astype(np.int64).clip(start, start + extent - 1)
@@ -148,12 +148,12 @@ def _axis(origin: float, scale: float, first: int, last: int, start: int, extent
         cell[cell == cell[0]] = start
     end = start + extent if high <= last * ratio else min(start + extent, int(cell[-1] + max(1, 1 / scale)))
     cells, which = np.unique(cell, return_inverse=True)
-    return _Axis(
+    return _PixelAxis(
         slice(pixels[0], pixels[-1] + 1), cells, end, which, places - cell, (low < first * ratio, high > last * ratio)
     )
 
 
-def _enlarged(grid: NDArray[Any], x: _Axis, y: _Axis) -> NDArray[Any]:
+def _enlarged(grid: NDArray[Any], x: _PixelAxis, y: _PixelAxis) -> NDArray[Any]:
     if grid.shape == (len(y.which), len(x.which)):  # a pixel each
         return grid.copy()
     return np.asarray(grid.take(x.which, axis=1).take(y.which, axis=0))
@@ -174,7 +174,7 @@ def _fill_signs(cells: Cells, flags: NDArray[np.uint8], colors: Pixels, *, tiny:
     return on_top
 
 
-def _rings(cells: Cells, flags: NDArray[np.uint8], x: _Axis, y: _Axis, view: Viewport) -> tuple[Ring, ...]:
+def _rings(cells: Cells, flags: NDArray[np.uint8], x: _PixelAxis, y: _PixelAxis, view: Viewport) -> tuple[Ring, ...]:
     """Rings around the faults of each kind, if they are few and far between."""
     rings = []
     for bit, sign in enumerate(cells.signs):
@@ -190,7 +190,7 @@ def _rings(cells: Cells, flags: NDArray[np.uint8], x: _Axis, y: _Axis, view: Vie
     return tuple(rings)
 
 
-def _plates(labelled: Labelled, view: Viewport, x: _Axis, y: _Axis) -> NDArray[np.bool_]:
+def _plates(labelled: Labelled, view: Viewport, x: _PixelAxis, y: _PixelAxis) -> NDArray[np.bool_]:
     """The pixels behind the labels, which patterns leave free."""
     wide = np.abs(x.offset - 0.5) * 2 * view.scale_x < labelled.widths[:, x.which]
     return np.asarray(wide[y.which] & (np.abs(y.offset - 0.5) * 2 * view.scale_y < labelled.height)[:, None])
@@ -201,7 +201,7 @@ def _starts(which: Ints, thickness: int) -> Ints:
     return np.flatnonzero(which[thickness:] != which[:-thickness]) + thickness
 
 
-def _outline(picture: Pixels, groups: Ints, colors: Pixels, x: _Axis, y: _Axis, ratio: int) -> bool:
+def _outline(picture: Pixels, groups: Ints, colors: Pixels, x: _PixelAxis, y: _PixelAxis, ratio: int) -> bool:
     """Draw lines between groups, and tell whether there were any."""
     drawn = False
     ink = np.where(palette.is_clear(colors), palette.EDGE, palette.OUTLINE)  # a dark page shows through idle cells
@@ -214,7 +214,7 @@ def _outline(picture: Pixels, groups: Ints, colors: Pixels, x: _Axis, y: _Axis, 
     return drawn
 
 
-def _edge(pixels: Pixels, inside: NDArray[np.bool_], x: _Axis, y: _Axis, ratio: int) -> None:
+def _edge(pixels: Pixels, inside: NDArray[np.bool_], x: _PixelAxis, y: _PixelAxis, ratio: int) -> None:
     """A line around the array, so that what lies outside it is seen to."""
     padded = np.zeros(np.add(inside.shape, 2 * ratio), np.bool_)
     padded[ratio:-ratio, ratio:-ratio] = inside

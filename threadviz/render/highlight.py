@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.render import palette
-from threadviz.render.fault_styles import Key, Outline, stencil
+from threadviz.render.fault_styles import LegendKey, Outline, stencil
 from threadviz.render.palette import Pixels
 from threadviz.render.sheet import Ints
 
@@ -20,9 +20,9 @@ class Highlight:
     y: Ints
 
     @property
-    def key(self) -> Key:
+    def key(self) -> LegendKey:
         """With no cells, the label is a remark."""
-        return Key(self.label, (palette.LIT,), outline=self.outline) if len(self.x) else Key(self.label)
+        return LegendKey(self.label, (palette.LIT,), outline=self.outline) if len(self.x) else LegendKey(self.label)
 
     def within(self, columns: Ints, rows: Ints, ends: tuple[int, int]) -> NDArray[np.bool_]:
         """Which places of a grid hold a lit cell. Each place stands for all cells up to the next, or up to `ends`."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.render import palette
-from threadviz.render.axes import Text, Texts
+from threadviz.render.axes import AxisText, AxisTexts
 from threadviz.render.cells import Cells
 from threadviz.render.palette import Pixels
 from threadviz.render.sheet import Ints
@@ -21,8 +21,8 @@ _TWO_LINE_CELL = 36
 
 @dataclass(frozen=True)
 class Labelled:
-    main: Texts = field(default_factory=Texts)
-    minor: Texts = field(default_factory=Texts)
+    main: AxisTexts = field(default_factory=AxisTexts)
+    minor: AxisTexts = field(default_factory=AxisTexts)
     meaning: str = ""
     widths: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 0)))
     height: float = 0
@@ -51,10 +51,10 @@ def place_labels(cells: Cells, view: Viewport, x: Ints, y: Ints, colors: Pixels)
     def font(texts: list[str], most: float) -> float:
         return min(most, (view.scale_x - 4) / max(1, *map(_width, texts)))
 
-    def placed(texts: list[str], size: float, shift: float) -> Texts:
+    def placed(texts: list[str], size: float, shift: float) -> AxisTexts:
         inks = map(palette.ink_on, colors[rows, columns].tolist())
         items = zip(page_x[columns].tolist(), (page_y[rows] + shift).tolist(), texts, inks, strict=True)
-        return Texts(tuple(Text(*item) for item in items if item[2]), round(size, 1))
+        return AxisTexts(tuple(AxisText(*item) for item in items if item[2]), round(size, 1))
 
     def room(texts: list[str], size: float) -> NDArray[np.float64]:
         widths = np.zeros(colors.shape)
@@ -70,4 +70,4 @@ def place_labels(cells: Cells, view: Viewport, x: Ints, y: Ints, colors: Pixels)
     if found.minor and view.scale_y >= _TWO_LINE_CELL and (small := font(found.minor, 11)) >= _SMALLEST_FONT:
         lines = placed(main, size, small / 2 + 1), placed(found.minor, small, -size / 2 - 1)
         return Labelled(*lines, found.meaning, np.maximum(room(main, size), room(found.minor, small)), size + small + 6)
-    return Labelled(placed(main, size, 0), Texts(), found.meaning, room(main, size), size + 2)
+    return Labelled(placed(main, size, 0), AxisTexts(), found.meaning, room(main, size), size + 2)

@@ -15,16 +15,16 @@ from threadviz.model.marks import Deed, has
 from threadviz.render import coloring, palette
 from threadviz.render.cells import Cells, Labels, Shading
 from threadviz.render.coloring import Color
-from threadviz.render.fault_styles import Key, Sign
+from threadviz.render.fault_styles import FaultStyle, LegendKey
 from threadviz.render.sheet import Ints, Sheet, default_width
 
 _FAILURES: tuple[Kind, ...] = ("division-by-zero", "assertion", "runaway-loop", "barrier-divergence")
-_DEEDS: tuple[tuple[Deed, tuple[Kind, ...], Sign], ...] = (
-    (Deed.WRAPPED, ("negative-index",), Sign("uses a negative index", "warning", "squared", "solid")),
-    (Deed.RACE_WARNED, ("race",), Sign("writes in a race that may be harmless", "warning", "dots", "solid")),
-    (Deed.RACED, ("race",), Sign("writes in a race", "error", "crossed", "solid")),
-    (Deed.OVERRAN, ("out-of-bounds",), Sign("goes out of bounds", "error", "falling", "hollow")),
-    (Deed.FAILED, _FAILURES, Sign("meets a fault named above", "error", "checked", "solid")),
+_DEEDS: tuple[tuple[Deed, tuple[Kind, ...], FaultStyle], ...] = (
+    (Deed.WRAPPED, ("negative-index",), FaultStyle("uses a negative index", "warning", "squared", "solid")),
+    (Deed.RACE_WARNED, ("race",), FaultStyle("writes in a race that may be harmless", "warning", "dots", "solid")),
+    (Deed.RACED, ("race",), FaultStyle("writes in a race", "error", "crossed", "solid")),
+    (Deed.OVERRAN, ("out-of-bounds",), FaultStyle("goes out of bounds", "error", "falling", "hollow")),
+    (Deed.FAILED, _FAILURES, FaultStyle("meets a fault named above", "error", "checked", "solid")),
 )
 
 
@@ -77,8 +77,8 @@ class LaunchCells(Cells):
         colors, keys = coloring.by_thread(ids, self.color, self.launch, step)
         if self._idle is not None and (idle := np.count_nonzero(self._idle)):
             colors[self._idle[ids]] = palette.EMPTY
-            keys.append(Key(f"idle: touches no array ({idle:,})", (palette.EMPTY,)))
-        keys += [Key(self._remark)] * bool(self._remark)
+            keys.append(LegendKey(f"idle: touches no array ({idle:,})", (palette.EMPTY,)))
+        keys += [LegendKey(self._remark)] * bool(self._remark)
         return Shading(colors, tuple(keys), ids // self.launch.block_threads)
 
     def labels(self, x: Ints, y: Ints) -> Labels:
@@ -131,7 +131,7 @@ def _row_width(launch: Launch) -> int:
     return default_width(launch.threads)
 
 
-def _signs(result: Result, activity: Activity) -> Iterator[tuple[Deed, Sign]]:
+def _signs(result: Result, activity: Activity) -> Iterator[tuple[Deed, FaultStyle]]:
     """Mildest first, and no graver than the findings, so that an allowed fault does not look like an error."""
     done = int(np.bitwise_or.reduce(activity.deeds))
     for deed, kinds, sign in _DEEDS:

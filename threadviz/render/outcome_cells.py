@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.analysis.reruns.schedules import Outcome
+from threadviz.analysis.reruns.schedules import ScheduleOutcome
 from threadviz.render import coloring
 from threadviz.render.cells import Cells, Labels, Shading
-from threadviz.render.fault_styles import Sign
+from threadviz.render.fault_styles import FaultStyle
 from threadviz.render.sheet import Ints, Sheet
 
 
 class Comparison:
     """A schedule that was stopped has no result, so `outcomes` holds only those that ran to the end."""
 
-    def __init__(self, outcomes: Sequence[Outcome], name: str) -> None:
+    def __init__(self, outcomes: Sequence[ScheduleOutcome], name: str) -> None:
         self.name, self.outcomes = name, [outcome for outcome in outcomes if outcome.complete]
         self.shape = outcomes[0].values[name].shape
         self.values = [outcome.values[name].reshape(-1) for outcome in self.outcomes]
@@ -43,7 +43,7 @@ class Comparison:
 
 
 class OutcomeCells(Cells):
-    def __init__(self, comparison: Comparison, which: int, width: int, sign: Sign) -> None:
+    def __init__(self, comparison: Comparison, which: int, width: int, sign: FaultStyle) -> None:
         self._comparison, self._values = comparison, comparison.values[which]
         self.title = comparison.outcomes[which].title
         self.sheet = Sheet.of(comparison.shape, width)

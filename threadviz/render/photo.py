@@ -15,7 +15,7 @@ from threadviz.model.marks import Mark, has
 from threadviz.render import palette
 from threadviz.render.array_cells import natural_width
 from threadviz.render.coloring import number_text
-from threadviz.render.fault_styles import Key, Sign, stencil
+from threadviz.render.fault_styles import FaultStyle, LegendKey, stencil
 from threadviz.render.faults import severity_of
 from threadviz.render.highlight import grown
 
@@ -24,7 +24,7 @@ _SIDE = 720  # pixels: twice the points that it is shown at
 
 
 @dataclass(frozen=True)
-class Format:
+class PhotoFormat:
     """How an array's elements make pixels."""
 
     width: int
@@ -46,7 +46,7 @@ class Format:
 class Photo:
     image: Image.Image
     caption: str
-    keys: tuple[Key, ...]
+    keys: tuple[LegendKey, ...]
 
 
 def may_be_image(array: ArrayResult, result: Result) -> bool:
@@ -64,32 +64,36 @@ def may_be_image(array: ArrayResult, result: Result) -> bool:
     )
 
 
-def guess_format(array: ArrayResult, result: Result) -> Format:
+def guess_format(array: ArrayResult, result: Result) -> PhotoFormat:
     """A flat array does not say how it is laid out, so the launch and its arguments are asked."""
     shape, size = array.shape, math.prod(array.shape)
     if len(shape) == 3:
-        return Format(shape[1], shape[2]) if shape[2] in (1, *_COLOR_CHANNELS) else Format(shape[2], shape[0], True)
+        return (
+            PhotoFormat(shape[1], shape[2])
+            if shape[2] in (1, *_COLOR_CHANNELS)
+            else PhotoFormat(shape[2], shape[0], True)
+        )
     channels = _channels(array, result)
     if len(shape) == 2:
         return (
-            Format(shape[1], 1)
+            PhotoFormat(shape[1], 1)
             if shape[1] % channels or shape[1] == channels
-            else Format(shape[1] // channels, channels)
+            else PhotoFormat(shape[1] // channels, channels)
         )
     row = natural_width(array, result.launch)
     laid_out = array.width or max(rank(result.launch.grid), rank(result.launch.block)) > 1
     if laid_out and size % row == 0 and row % channels == 0:
-        return Format(row // channels, channels)
+        return PhotoFormat(row // channels, channels)
     count = size // channels
     sides = [side for side in (*_whole_arguments(result), math.isqrt(count)) if 1 < side < count and count % side == 0]
-    values = array.recording.values()
+    values = array.records.values()
 
     def roughness(side: int) -> float:
         """In a real image, each row is much like the next."""
         head = np.nan_to_num(values[: 64 * side * channels].astype(np.float64))
         return float(np.abs(head[side * channels :] - head[: -side * channels]).mean())
 
-    return Format(min(sides, key=roughness, default=max(row // channels, 1)), channels)
+    return PhotoFormat(min(sides, key=roughness, default=max(row // channels, 1)), channels)
 
 
 def _whole_arguments(result: Result) -> list[int]:
@@ -114,9 +118,9 @@ def _channels(array: ArrayResult, result: Result) -> int:
     return run if run in _COLOR_CHANNELS and size % run == 0 else 1
 
 
-def photo(result: Result, array: ArrayResult, layout: Format, before: NDArray[Any] | None = None) -> Photo:
+def photo(result: Result, array: ArrayResult, layout: PhotoFormat, before: NDArray[Any] | None = None) -> Photo:
     """The array after the run, or with `before`, those values and no marks."""
-    pixels = layout.pixels(array.recording.values() if before is None else before)
+    pixels = layout.pixels(array.records.values() if before is None else before)
     height, width = pixels.shape[:2]
     zoom = _SIDE / max(height, width)
     zoom = math.floor(zoom) if zoom > 1 else zoom
@@ -132,19 +136,19 @@ def photo(result: Result, array: ArrayResult, layout: Format, before: NDArray[An
         ink = rim | pooled & stencil(sign.pattern, *pooled.shape, 2)
         canvas[ink] = ImageColor.getrgb(palette.css(palette.STRONG[sign.severity]))
         count = np.count_nonzero(where)
-        keys.append(Key(f"{sign.label} ({count:,} pixel{'s' * (int(count) != 1)})", sign=sign))
+        keys.append(LegendKey(f"{sign.label} ({count:,} pixel{'s' * (int(count) != 1)})", sign=sign))
     kind = {1: "grey", 3: "RGB", 4: "RGBA, alpha not shown"}[layout.channels]
     return Photo(Image.fromarray(canvas), f"{width:,} wide, {height:,} high, {kind}. {scale}", tuple(keys))
 
 
-def _marks(result: Result, array: ArrayResult) -> list[tuple[Sign, NDArray[np.bool_]]]:
+def _marks(result: Result, array: ArrayResult) -> list[tuple[FaultStyle, NDArray[np.bool_]]]:
     found = []
     if array.stored and array.count(Mark.WRITTEN) < math.prod(array.shape):
         label = "never written" if result.complete else "not written when the run was stopped"
-        sign = Sign(label, severity_of(result, array, "unwritten"), "rising", "hollow")
+        sign = FaultStyle(label, severity_of(result, array, "unwritten"), "rising", "hollow")
         found.append((sign, ~has(array.marks, Mark.WRITTEN)))
     if array.count(Mark.RACE_ERROR):
-        sign = Sign("race: depends on the schedule", severity_of(result, array, "race"), "crossed", "hollow")
+        sign = FaultStyle("race: depends on the schedule", severity_of(result, array, "race"), "crossed", "hollow")
         found.append((sign, has(array.marks, Mark.RACE_ERROR)))
     return found
 

@@ -12,22 +12,22 @@ from threadviz.render import palette
 from threadviz.render.array_cells import natural_width
 from threadviz.render.cells import Cells, Labels, Shading
 from threadviz.render.coloring import value_text
-from threadviz.render.fault_styles import Key
+from threadviz.render.fault_styles import LegendKey
 from threadviz.render.faults import race_signs
 from threadviz.render.sheet import Bounds, Ints, Sheet
-from threadviz.render.time_steps import Mask, Timeline, Trust
+from threadviz.render.time_steps import Mask, TimeSteps, Trust
 
 Text = Literal["value", "thread"]
 
 READ, WRITTEN, UPDATED = palette.CATEGORIES[1], palette.RAMP[62], palette.CATEGORIES[2]
 _WAS_READ, _WAS_WRITTEN = map(int, palette.faded(np.array([READ, WRITTEN], np.uint8)))
 _KEYS = (
-    Key("read in this step", (READ,)),
-    Key("written in this step", (WRITTEN,)),
-    Key("both", (UPDATED,)),
-    Key("read earlier", (_WAS_READ,)),
-    Key("written earlier", (_WAS_WRITTEN,)),
-    Key("not touched", (palette.EMPTY,)),
+    LegendKey("read in this step", (READ,)),
+    LegendKey("written in this step", (WRITTEN,)),
+    LegendKey("both", (UPDATED,)),
+    LegendKey("read earlier", (_WAS_READ,)),
+    LegendKey("written earlier", (_WAS_WRITTEN,)),
+    LegendKey("not touched", (palette.EMPTY,)),
 )
 _MEANINGS = {
     "value": "the value last read or written",
@@ -46,7 +46,7 @@ class StepCells(Cells):
     """A short, flat shared array is `stacked`: it gets a row for each step, so that a reduction draws its tree."""
 
     def __init__(
-        self, result: Result, timeline: Timeline, name: str, step: int, text: Text = "value", width: int | None = None
+        self, result: Result, timeline: TimeSteps, name: str, step: int, text: Text = "value", width: int | None = None
     ) -> None:
         self._array, self._visits = timeline.arrays[name], timeline.visits[name]
         self._launch, self._step, self._text, self._alone = timeline.launch, step, text, timeline.block is not None
@@ -74,11 +74,11 @@ class StepCells(Cells):
             self.flags = self.sheet.spread(flags)
 
     @staticmethod
-    def legend(text: Text, *, earlier: bool) -> list[Key]:
+    def legend(text: Text, *, earlier: bool) -> list[LegendKey]:
         """For all the maps of a timeline. It is the same at each step, so that it holds still while they play."""
         return [
             *(key for key in _KEYS if earlier or "earlier" not in key.label),
-            Key(f"In each cell: {_MEANINGS[text]}."),
+            LegendKey(f"In each cell: {_MEANINGS[text]}."),
         ]
 
     @property

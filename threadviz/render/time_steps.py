@@ -34,7 +34,7 @@ class Trust(IntEnum):
 
 
 @dataclass(frozen=True)
-class Step:
+class TimeStep:
     phase: int | None
     trip: int | None
     """None where the step is not cut that finely, or its phase has no other step."""
@@ -81,7 +81,7 @@ class Visits:
         return [Trust(trust) for trust in np.unique(self.trust[self.key % self.steps <= step])]
 
 
-class Timeline:
+class TimeSteps:
     """What one block does, or with `block=None` all of them. `arrays` holds that block's copies of shared arrays."""
 
     def __init__(self, result: Result, arrays: Mapping[str, ArrayResult], by: By, block: int | None) -> None:
@@ -104,7 +104,7 @@ class Timeline:
     def __len__(self) -> int:
         return len(self._moments)
 
-    def step(self, number: int) -> Step:
+    def step(self, number: int) -> TimeStep:
         logs, phases = self._logs, self._moments // self._span
         now = {name: step == number for name, step in self._step.items()}
         reading = {name: log.op == "read" for name, log in logs.items()}
@@ -113,7 +113,7 @@ class Timeline:
             return {name: total for name, mask in masks.items() if (total := int(np.count_nonzero(mask & now[name])))}
 
         spans = frozenset(self._sites[at].span for name, log in logs.items() for at in np.unique(log.site[now[name]]))
-        return Step(
+        return TimeStep(
             None if self._by == "block" else int(phases[number]),
             int(self._moments[number] % self._span) if np.count_nonzero(phases == phases[number]) > 1 else None,
             bool(spans & self._looped),

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from threadviz.analysis.costs import Request
+from threadviz.analysis.costs import WarpRequest
 from threadviz.instrument.requests import BANK_BYTES, BANKS, SECTOR_BYTES
 from threadviz.model.kernel import Space
 from threadviz.model.launch import WARP_SIZE
@@ -29,7 +29,7 @@ class WarpPicture:
     has_gaps: bool
 
 
-def warp_picture(request: Request, threads: int) -> WarpPicture:
+def warp_picture(request: WarpRequest, threads: int) -> WarpPicture:
     """`threads` is how many lanes have a thread: the last warp of a block may be short."""
     offsets = {lane: int(request.offsets[lane]) for lane in np.flatnonzero(request.lanes).tolist()}
     shared = request.array is not None and request.array.space == Space.SHARED

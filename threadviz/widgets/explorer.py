@@ -9,24 +9,24 @@ from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
-from threadviz.programs.report import Account
-from threadviz.programs.run import Run, account_of
+from threadviz.programs.report import ProgramReport
+from threadviz.programs.run import Run, report_of
 from threadviz.widgets.controls.language_switch import BilingualState
 from threadviz.widgets.controls.launch_controls import LaunchControls, ProblemPicker
 from threadviz.widgets.controls.save_menu import SaveMenu
 from threadviz.widgets.state.explorer_state import State
-from threadviz.widgets.tabs.registry import VIEWS
-from threadviz.widgets.text.program_timeline import Timeline
+from threadviz.widgets.tabs.registry import TABS
+from threadviz.widgets.text.program_timeline import ProgramTimeline
 from threadviz.widgets.text.verdict import VerdictView
-from threadviz.widgets.workspace import Linked, staged
+from threadviz.widgets.workspace import Workspace, staged
 
 
-class Explorer(Linked):
+class Explorer(Workspace):
     """The widget that `explore` gives. Setting an attribute returns when the run is done and drawn."""
 
     def __init__(self, state: State) -> None:
         controls = self._controls(state)
-        super().__init__(state, "tv-explorer", *controls, staged(state, VIEWS, SaveMenu(state)))
+        super().__init__(state, "tv-explorer", *controls, staged(state, TABS, SaveMenu(state)))
 
     def _controls(self, state: State) -> tuple[Any, ...]:
         return ProblemPicker(state), LaunchControls(state), VerdictView(state)
@@ -93,9 +93,9 @@ class Explorer(Linked):
 class ProgramExplorer(Explorer):
     """The explorer under a whole program's timeline. It opens on the launch with the worst finding."""
 
-    def __init__(self, run: Run, account: Account, state: State) -> None:
+    def __init__(self, run: Run, account: ProgramReport, state: State) -> None:
         self._launches = dict(zip(account.traces, state.problems, strict=True))
-        self._timeline = Timeline(
+        self._timeline = ProgramTimeline(
             run, account, lambda number: state.worker.act(partial(self._open, number), launches=True)
         )
         worst = next((each.launch for each in account.faults if each.launch in self._launches), None)
@@ -131,9 +131,9 @@ def explore(
     4
     >>> explorer.close()
     """
-    account = account_of(kernel) if isinstance(kernel, Run) else None
+    account = report_of(kernel) if isinstance(kernel, Run) else None
     if account and not account.traces:
-        return Timeline(kernel, account)
+        return ProgramTimeline(kernel, account)
     problems = _problems(kernel)
     if problems is None:
         if grid is None or block is None:

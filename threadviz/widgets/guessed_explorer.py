@@ -13,9 +13,9 @@ from threadviz.widgets.controls.launch_controls import LaunchControls, ProblemPi
 from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.markup import message, prose, span
 from threadviz.widgets.panel import box, close_all, html, show, static, style_sheet, styled, toggle_class
-from threadviz.widgets.state.explorer_state import Event, State
+from threadviz.widgets.state.explorer_state import State, StateChange
 from threadviz.widgets.state.guessed_state import GuessedState
-from threadviz.widgets.state_view import Part
+from threadviz.widgets.state_view import StateView
 from threadviz.widgets.text.verdict import VerdictView
 
 _DTYPES = ("float32", "float64", "int32", "int64", "uint8", "uint32", "uint64", "bool", "complex64", "complex128")
@@ -40,10 +40,10 @@ class GuessedExplorer(Explorer):
 
     def _controls(self, state: State) -> tuple[Any, ...]:
         assert isinstance(state, GuessedState)
-        return ProblemPicker(state), _Arguments(state), _Sliders(state), _Verdict(state)
+        return ProblemPicker(state), _ArgumentControls(state), _Sliders(state), _Verdict(state)
 
 
-class _Arguments(Part):
+class _ArgumentControls(StateView):
     _state: GuessedState
 
     def __init__(self, state: GuessedState) -> None:
@@ -53,7 +53,7 @@ class _Arguments(Part):
         style = style_sheet("guesses.css")
         super().__init__(state, "tv-guesses", style, self._intro, self._list)
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         proposal = self._state.proposal
         show(self, proposal)
         if event != "ran" or proposal is None:
@@ -94,7 +94,7 @@ class _Arguments(Part):
 class _Sliders(LaunchControls):
     _state: GuessedState
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         super()._refresh(event)
         for part in ("sizes", "grid", "block"):
             toggle_class(self, f"tv-guessed-{part}", part in self._state.guessed_sliders())

@@ -10,7 +10,7 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 from threadviz.model.source import Language, Listing, need_titles
-from threadviz.render.fault_styles import Key, swatch
+from threadviz.render.fault_styles import LegendKey, swatch
 from threadviz.render.palette import Pixels, to_png
 
 _SYMBOLS = {"error": "\N{MULTIPLICATION X}", "warning": "!", "note": "i", "ok": "\N{CHECK MARK}"}
@@ -40,7 +40,7 @@ def data_url(pixels: Pixels) -> str:
     return "data:image/png;base64," + b64encode(to_png(pixels)).decode()
 
 
-def legend(keys: Iterable[Key]) -> str:
+def legend(keys: Iterable[LegendKey]) -> str:
     keys = list(keys)
     entries = "".join(_legend_entry(key) for key in keys if key.colors or key.sign)
     remarks = " ".join(prose(key.label) for key in keys if not (key.colors or key.sign))
@@ -72,7 +72,7 @@ def listings(marked: Mapping[Listing, Mapping[int, str]], language: Language) ->
 
 
 @lru_cache(maxsize=256)
-def _legend_entry(key: Key) -> str:
+def _legend_entry(key: LegendKey) -> str:
     return f'<span class="tv-key"><img alt="" src="{data_url(swatch(key))}">{prose(key.label)}</span>'
 
 

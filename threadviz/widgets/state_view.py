@@ -7,10 +7,10 @@ from threading import get_ident
 from typing import Any
 
 from threadviz.widgets.panel import Panel
-from threadviz.widgets.state.explorer_state import Event, State
+from threadviz.widgets.state.explorer_state import State, StateChange
 
 
-class Part(Panel):
+class StateView(Panel):
     """A view of a `State`. Subclasses make their widgets, call `__init__`, and bring them up to date in `_refresh`."""
 
     _refreshing: int | None = None  # the thread that is at it
@@ -30,10 +30,10 @@ class Part(Panel):
             self._state.unsubscribe(self._follow)
         super().close()
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         raise NotImplementedError
 
-    def _follow(self, event: Event) -> None:
+    def _follow(self, event: StateChange) -> None:
         if self._following:
             with self._quietly():
                 self._refresh(event)
@@ -67,7 +67,7 @@ class Part(Panel):
 
 def set_following(widget: Any, on: bool) -> None:
     """Let the parts in a widget rest while it is hidden, or have them catch up."""
-    if isinstance(widget, Part) and widget._following != on:
+    if isinstance(widget, StateView) and widget._following != on:
         widget._following = on
         widget._catch_up()
     for child in getattr(widget, "children", ()):

@@ -14,19 +14,19 @@ from threadviz.widgets.markup import message
 from threadviz.widgets.panel import Panel, box, html, show
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.state.selection import as_dict, from_dict
-from threadviz.widgets.tabs.tab_stack import Stage, View
+from threadviz.widgets.tabs.tab_stack import Tab, TabStack
 from threadviz.widgets.text.arithmetic_view import ArithmeticView
 from threadviz.widgets.text.output import PrintedOutput
 from threadviz.widgets.text.source import SourceView
 
-ARRAY = View(
+ARRAY = Tab(
     "Array",
     "Which thread touched each element",
     None,
     ("map", "source"),
     lambda state: not state.result or state.result.arrays,
 )
-THREADS = View(
+THREADS = Tab(
     "Threads",
     "The launch beside the array: select a thread to see what it touched",
     lambda state: box("tv-both", LaunchMap(state), OtherArrays(state)),
@@ -34,12 +34,12 @@ THREADS = View(
 )
 
 
-def staged(state: State, views: Sequence[View], *tools: Any) -> Stage:
+def staged(state: State, views: Sequence[Tab], *tools: Any) -> TabStack:
     side = box("tv-side", ArithmeticView(state), PrintedOutput(state), SourceView(state))
-    return Stage(state, views, {"map": box("tv-both", ViewControls(state), ArrayMap(state)), "source": side}, *tools)
+    return TabStack(state, views, {"map": box("tv-both", ViewControls(state), ArrayMap(state)), "source": side}, *tools)
 
 
-class Linked(Pictured, Panel):
+class Workspace(Pictured, Panel):
     """Setting an attribute returns when all is drawn."""
 
     def __init__(self, state: State, css_class: str, *children: Any) -> None:
@@ -88,8 +88,8 @@ class Linked(Pictured, Panel):
                 raise ThreadvizError(f"There is nothing to select, because the launch did not run. {state.error}")
 
 
-class _Alone(Linked):
-    def __init__(self, subject: Trace | Problem, view: View) -> None:
+class _Alone(Workspace):
+    def __init__(self, subject: Trace | Problem, view: Tab) -> None:
         state = state_of(subject)
         failure = html("tv-headline", message("error", state.error) if state.error else "")
         show(failure, state.error)

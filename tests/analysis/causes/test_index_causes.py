@@ -5,6 +5,7 @@ import pytest
 from numba import cuda, float32
 
 import threadviz as tv
+from threadviz.analysis.causes import context
 
 
 def zeros(*shape):
@@ -152,7 +153,7 @@ def test_wrong_sum_leads_to_the_short_grid():
 
 
 def test_trace_survives_a_failing_rule(monkeypatch, caplog):
-    monkeypatch.setattr(study, "Reading", None)
+    monkeypatch.setattr(context, "KernelAccesses", None)
     finding = tv.examples["missing-guard"].trace().findings[0]
     assert (finding.kind, finding.count, "Guard `" in finding.hint) == ("out-of-bounds", 4, False)
     assert caplog.records

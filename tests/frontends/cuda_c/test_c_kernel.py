@@ -6,7 +6,7 @@ import pytest
 import threadviz as tv
 from threadviz.frontends.cuda_c.ctype import FLOAT, ULONG, Pointer
 from threadviz.frontends.cuda_c.kernel import parameter_types
-from threadviz.frontends.cuda_c.lowering.printing import Format
+from threadviz.frontends.cuda_c.lowering.printing import PrintfFormat
 
 TEMPLATES = """
 namespace app {
@@ -98,4 +98,4 @@ def test_sites_hold_the_users_text_and_its_operands(lower):
     ],
 )
 def test_printf_formats(template, values, expected):
-    assert Format(template, {})(values) == expected
+    assert PrintfFormat(template, {})(values) == expected

@@ -1,4 +1,4 @@
-from threadviz.programs.run import account_of
+from threadviz.programs.run import report_of
 
 FILL = "__global__ void fill(int *a) { a[threadIdx.x] = 1; }"
 
@@ -24,7 +24,7 @@ def test_a_bad_access_is_dropped_and_counted_and_the_program_goes_on(program):
             puts("not reached");
         }
     """)
-    assert (run.output, account_of(run).status) == ("0 0 5 0 ", 134)
+    assert (run.output, report_of(run).status) == ("0 0 5 0 ", 134)
     assert faults(run) == [
         (3, "out-of-bounds", 7),
         (5, "invalid-pointer", 1),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import threadviz as tv
-from threadviz.programs.run import account_of
+from threadviz.programs.run import report_of
 
 PROGRAMS = Path(__file__).with_name("programs")
 STORIES = json.loads((PROGRAMS / "expected.json").read_text())
@@ -17,7 +17,7 @@ def test_a_forum_story_shows_its_fault_and_no_other(name, backend):
     run, expected = tv.run(PROGRAMS / name, backend=backend), STORIES[name]
     assert run.output == expected["output"]
     assert [trace.threads for trace in run.traces] == expected["threads"]
-    found = [{**vars(each.finding), "launch": each.launch} for each in account_of(run).reported]
+    found = [{**vars(each.finding), "launch": each.launch} for each in report_of(run).reported]
     for wanted in expected["findings"]:
         assert any(wanted.items() <= each.items() for each in found)
     assert {each["kind"] for each in found if each["severity"] != "note"} == {f["kind"] for f in expected["findings"]}
@@ -41,7 +41,7 @@ def test_the_runtime_carries_data_between_launches(backend):
     run = tv.run(PROGRAMS / "runtime.cu", backend=backend)
     assert run.output == "2 4 300 400 2 1\n2 11 32 1024 64\nruntime.cu:66: cudaErrorInvalidDevice\n"
     assert [finding for finding in run.findings if finding.severity != "note"] == []
-    assert account_of(run).status == 1
+    assert report_of(run).status == 1
 
 
 def test_arguments_of_every_type_reach_a_kernel(program):

@@ -10,7 +10,7 @@ from functools import lru_cache
 from threadviz.analysis import places
 from threadviz.analysis.causes.evaluation import Evaluation, names_in
 from threadviz.analysis.causes.linear import AXES, DATA, Guard, Linear, vague_test
-from threadviz.backends.plan import View
+from threadviz.backends.plan import PlacedArray
 from threadviz.backends.recording import Recording
 from threadviz.model.kernel import Site
 from threadviz.model.source import Span
@@ -25,9 +25,9 @@ Names = Mapping[str, tuple[Linear, Span]]
 
 
 @dataclass(frozen=True, eq=False)
-class Access:
+class SymbolicAccess:
     site: Site
-    view: View | None
+    view: PlacedArray | None
     """None where it is known only at run time."""
     subscripts: tuple[Linear, ...]
     """One for each axis, or one that counts elements from the start. Empty where neither is known."""
@@ -86,10 +86,10 @@ def _flow(statements: tuple[ast.stmt, ...]) -> tuple[Mapping[str, set[str]], set
     return sources, deciding, [call.args[0] for call in calls if getattr(call.func, "id", "") == "note"]
 
 
-class Reading(Evaluation):
+class KernelAccesses(Evaluation):
     def __init__(self, recording: Recording) -> None:
         super().__init__(recording)
-        self.accesses: list[Access] = []
+        self.accesses: list[SymbolicAccess] = []
         self.barriers: list[tuple[int, tuple[Span, ...]]] = []
         """The step and the loops of each wait."""
         self.counters: dict[str, tuple[Linear, Linear]] = {}
@@ -99,7 +99,7 @@ class Reading(Evaluation):
         self._guards: tuple[Guard, ...] = ()
         self._loops: tuple[Span, ...] = ()
         self._names: dict[str, tuple[Linear, Span]] = {}
-        self._loaded: dict[str, Access] = {}
+        self._loaded: dict[str, SymbolicAccess] = {}
         if len(recording.kernel.origins) <= _MOST_LINES:
             with suppress(RecursionError):  # the accesses after a very deep expression stay unknown
                 self._block(_parse(recording.kernel.body))
@@ -150,7 +150,7 @@ class Reading(Evaluation):
     def _site(self, node: ast.expr) -> Site:
         return self.recording.kernel.sites[int(ast.literal_eval(node))]
 
-    def _access(self, arguments: list[ast.expr], step: int) -> Access:
+    def _access(self, arguments: list[ast.expr], step: int) -> SymbolicAccess:
         site, handle, offset = self._site(arguments[0]), self.number(arguments[1]), self.number(arguments[2])
         view = None if handle.terms else self.recording.views.get(handle.constant)
         subscripts: tuple[Linear, ...] = ()
@@ -163,7 +163,7 @@ class Reading(Evaluation):
         olds = (self._loaded[name] for name, factor in stored.terms.items() if factor == 1 and name in self._loaded)
         adds = any(old.view is view and (old.site.text == site.text) for old in olds)
         uses = offset.uses | handle.uses
-        return Access(site, view, subscripts, uses, self._guards, self._loops, self._names, step, adds)
+        return SymbolicAccess(site, view, subscripts, uses, self._guards, self._loops, self._names, step, adds)
 
     def _branch(self, statement: ast.If) -> bool:
         test, span = self.test(statement.test), self.span

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, wraps
 from typing import Literal, ParamSpec, TypeVar
 
-from threadviz.analysis.causes.accesses import Access, Reading
-from threadviz.analysis.causes.index_terms import Part
+from threadviz.analysis.causes.accesses import KernelAccesses, SymbolicAccess
+from threadviz.analysis.causes.index_terms import IndexTerm
 from threadviz.analysis.causes.linear import AXES, Linear
-from threadviz.backends.plan import View
+from threadviz.backends.plan import PlacedArray
 from threadviz.backends.recording import Recording
-from threadviz.instrument import layout as at
+from threadviz.instrument import layout
 from threadviz.model.kernel import Operation, Site, Space
 
 _Arguments = ParamSpec("_Arguments")
@@ -32,7 +32,7 @@ def advice(rule: Callable[_Arguments, _Answer]) -> Callable[_Arguments, _Answer 
     return safely
 
 
-class Study:
+class HintContext:
     """It costs nothing until a rule asks for the accesses."""
 
     def __init__(self, recording: Recording, scalar_names: Sequence[str] = ()) -> None:
@@ -41,30 +41,30 @@ class Study:
         self._scalar_names = scalar_names
 
     @cached_property
-    def reading(self) -> Reading:
-        return Reading(self.recording)
+    def kernel_accesses(self) -> KernelAccesses:
+        return KernelAccesses(self.recording)
 
     @cached_property
-    def _by_site(self) -> dict[Site, Access | None]:
-        found: dict[Site, Access | None] = {}
-        for access in self.reading.accesses:
+    def _by_site(self) -> dict[Site, SymbolicAccess | None]:
+        found: dict[Site, SymbolicAccess | None] = {}
+        for access in self.kernel_accesses.accesses:
             found[access.site] = access if access.view and access.site not in found else None
         return found
 
     @cached_property
     def _only_stored(self) -> frozenset[str]:
         """What goes into stored values, and into no index or guard."""
-        accesses = self.reading.accesses
+        accesses = self.kernel_accesses.accesses
         guards = (guard.excess.uses for access in accesses for guard in access.guards)
-        return self.reading.stored.difference(*(access.uses for access in accesses), *guards)
+        return self.kernel_accesses.stored.difference(*(access.uses for access in accesses), *guards)
 
-    def access(self, site: Site) -> Access | None:
+    def access(self, site: Site) -> SymbolicAccess | None:
         """None where the array is not known, or where the site stands in several places."""
         return self._by_site.get(site)
 
-    def used(self, view: View, *ops: Operation) -> list[Access]:
+    def used(self, view: PlacedArray, *ops: Operation) -> list[SymbolicAccess]:
         """The accesses to an array that some thread made, or none if any of them is not known."""
-        found = [self.access(site) for site in self.recording.sites_with(view.array.handle, at.USED, *ops)]
+        found = [self.access(site) for site in self.recording.sites_with(view.array.handle, layout.USED, *ops)]
         return [] if None in found else [access for access in found if access]
 
     def reads_axis(self, axis: int) -> bool:
@@ -80,7 +80,7 @@ class Study:
     def all_of(self, conditions: Iterable[str]) -> str:
         return (" and " if self.python else " && ").join(conditions)
 
-    def name(self, access: Access, value: Linear) -> str | None:
+    def name(self, access: SymbolicAccess, value: Linear) -> str | None:
         """A variable, or a subscript of this line, that holds this value. One that the access mentions is best."""
         span, mentioned = access.site.span, re.findall(r"[\w.]+", access.site.text)
         names = [
@@ -93,7 +93,7 @@ class Study:
             return names[0] if len(names) == 1 else str(value.constant)
         return max(reversed(names), key=lambda name: (name in mentioned, name.isidentifier()), default=None)
 
-    def part_name(self, access: Access, part: Part) -> str | None:
+    def part_name(self, access: SymbolicAccess, part: IndexTerm) -> str | None:
         if (name := self.name(access, part.unit)) or part.kind == "other":
             return name
         if part.kind != "global":
@@ -106,7 +106,7 @@ class Study:
         equal = {f"scalar {n}": name for n, (name, value) in given if value.dtype.kind in "iu" and value == number}
         return {label: name for label, name in equal.items() if label not in self._only_stored}
 
-    def stride_name(self, access: Access, number: int) -> str:
+    def stride_name(self, access: SymbolicAccess, number: int) -> str:
         """What the index multiplies by."""
         names = [
             name
@@ -115,7 +115,7 @@ class Study:
         ]
         return names[-1] if names else str(number)
 
-    def extent_name(self, access: Access, axis: int) -> str:
+    def extent_name(self, access: SymbolicAccess, axis: int) -> str:
         """The length of an axis, or of the whole of a flat array."""
         assert access.view is not None
         array, extent = access.view.array, access.extents[axis]
@@ -127,7 +127,7 @@ class Study:
             return f"{array.name}.shape[{axis}]" if len(access.extents) > 1 else f"{array.name}.size"
         return str(extent)
 
-    def room_name(self, access: Access, axis: int, part: Part) -> str:
+    def room_name(self, access: SymbolicAccess, axis: int, part: IndexTerm) -> str:
         """How many values of a part of this subscript fit."""
         if part.room * part.stride < access.extents[axis]:
             return self.stride_name(access, part.room)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from threadviz.analysis.causes.accesses import Access
+from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.linear import AXES, Guard, Linear, unknown
 from threadviz.model.launch import Launch
 
@@ -12,7 +12,7 @@ Kind = Literal["global", "thread", "block", "other"]
 
 
 @dataclass(frozen=True)
-class Part:
+class IndexTerm:
     """A number that counts in ones: a thread's place along one axis of the grid or of its block, or anything else."""
 
     unit: Linear
@@ -38,7 +38,7 @@ class Part:
         return int(min(self.allowed, self.room))
 
 
-def guarded(part: Part, guards: tuple[Guard, ...]) -> Part:
+def guarded(part: IndexTerm, guards: tuple[Guard, ...]) -> IndexTerm:
     for guard in guards:
         factor = guard.excess.multiple_of(part.unit)
         if factor > 0 and (allowed := -guard.excess.constant // factor + 1) < part.allowed:
@@ -52,11 +52,11 @@ def global_index(launch: Launch, axis: int) -> Linear:
     return unknown(f"thread_{AXES[axis]}") + unknown(f"block_{AXES[axis]}").times(launch.block[axis])
 
 
-def _counting(unit: Linear, stride: int, kind: Kind, axis: int, launched: int) -> Part:
-    return Part(unit, stride, kind, axis, launched, low=0, high=launched - 1)
+def _counting(unit: Linear, stride: int, kind: Kind, axis: int, launched: int) -> IndexTerm:
+    return IndexTerm(unit, stride, kind, axis, launched, low=0, high=launched - 1)
 
 
-def split(index: Linear, guards: tuple[Guard, ...], launch: Launch) -> list[Part]:
+def split(index: Linear, guards: tuple[Guard, ...], launch: Launch) -> list[IndexTerm]:
     """Smallest stride first."""
     terms, parts = dict(index.terms), []
     for axis, letter in enumerate(AXES):
@@ -69,11 +69,11 @@ def split(index: Linear, guards: tuple[Guard, ...], launch: Launch) -> list[Part
             parts.append(_counting(unknown(f"thread_{letter}"), by_thread, "thread", axis, threads))
         if by_block:
             parts.append(_counting(unknown(f"block_{letter}"), by_block, "block", axis, blocks))
-    parts += [Part(unknown(name), factor) for name, factor in terms.items()]
+    parts += [IndexTerm(unknown(name), factor) for name, factor in terms.items()]
     return sorted((guarded(part, guards) for part in parts), key=lambda part: abs(part.stride))
 
 
-def nest(index: Linear, extent: int, guards: tuple[Guard, ...], launch: Launch) -> list[Part] | None:
+def nest(index: Linear, extent: int, guards: tuple[Guard, ...], launch: Launch) -> list[IndexTerm] | None:
     """The parts with their room, if they read as the column, the row and so on of an array of this extent."""
     parts = split(index, guards, launch)
     if not parts:
@@ -90,7 +90,7 @@ def nest(index: Linear, extent: int, guards: tuple[Guard, ...], launch: Launch) 
     return nested[::-1]
 
 
-def layout(access: Access, launch: Launch) -> list[Part] | None:
+def layout(access: SymbolicAccess, launch: Launch) -> list[IndexTerm] | None:
     """The parts of all its subscripts, fastest first, if each subscript nests."""
     if not access.subscripts:
         return None
@@ -98,7 +98,7 @@ def layout(access: Access, launch: Launch) -> list[Part] | None:
     return None if None in each else [part for parts in reversed(each) for part in parts or ()]
 
 
-def plainly_guarded(access: Access, parts: list[Part]) -> bool:
+def plainly_guarded(access: SymbolicAccess, parts: list[IndexTerm]) -> bool:
     """Whether the parts' ranges tell the whole story of which threads get there."""
     return all(
         any(guard.excess.multiple_of(part.unit) for part in parts)

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from threadviz.analysis.causes.context import Study
-from threadviz.analysis.causes.index_terms import Part, layout
+from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.causes.index_terms import IndexTerm, layout
 from threadviz.model.errors import LaunchError
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, Dim3, Launch, as_dim3, rank, volume
@@ -27,12 +27,12 @@ def covering(extent: Dim3, block: Dim3) -> Dim3:
     return Dim3(*(-(-side // step) for side, step in zip(extent, block, strict=True)))
 
 
-def needs(parts: list[Part]) -> list[Part]:
+def needs(parts: list[IndexTerm]) -> list[IndexTerm]:
     """The parts that the launch decides, x first."""
     return sorted((part for part in parts if part.kind != "other" and part.wanted > 0), key=lambda part: part.axis)
 
 
-def sized_for(launch: Launch, parts: list[Part]) -> Candidate:
+def sized_for(launch: Launch, parts: list[IndexTerm]) -> Candidate:
     """The launch, with as many values for each part as it wants."""
     grid, block = list(launch.grid), list(launch.block)
     for part in parts:
@@ -47,11 +47,11 @@ def depends_on_block(kernel: Kernel) -> bool:
     return shares or bool(re.search(r"\b(barrier|shuffle|vote|syncwarp|lane)\b", kernel.body))
 
 
-def without_idle_axes(study: Study) -> Candidate:
+def without_idle_axes(context: HintContext) -> Candidate:
     """The launch less the axes that the kernel never looks at, along which threads only repeat each other."""
-    launch = study.launch
+    launch = context.launch
     grid, block = (
-        Dim3(*(side if study.reads_axis(axis) else 1 for axis, side in enumerate(size)))
+        Dim3(*(side if context.reads_axis(axis) else 1 for axis, side in enumerate(size)))
         for size in (launch.grid, launch.block)
     )
     return grid, block
@@ -62,28 +62,30 @@ def _dividing(extent: Dim3) -> Dim3:
     return Dim3(*(max(side for side in range(1, most + 1) if length % side == 0) for length in extent))
 
 
-def _from_indices(study: Study) -> Iterator[tuple[Candidate, Dim3]]:
+def _from_indices(context: HintContext) -> Iterator[tuple[Candidate, Dim3]]:
     """For each access to a global array, stores first: the launch that its index asks for, and its threads."""
-    lean = Launch(*without_idle_axes(study))
-    for access in sorted(study.reading.accesses, key=lambda access: access.site.op == "read"):
-        parts = needs(layout(access, study.launch) or [])
+    lean = Launch(*without_idle_axes(context))
+    for access in sorted(context.kernel_accesses.accesses, key=lambda access: access.site.op == "read"):
+        parts = needs(layout(access, context.launch) or [])
         if parts and access.view and access.view.array.space == Space.GLOBAL:
             wanted = {part.axis: part.wanted for part in parts if part.kind != "block"}
             yield sized_for(lean, parts), Dim3(*(wanted.get(axis, 1) for axis in range(3)))
 
 
-def _from_shapes(study: Study) -> list[Dim3]:
+def _from_shapes(context: HintContext) -> list[Dim3]:
     extents = []
-    for view in study.recording.views.values():
+    for view in context.recording.views.values():
         if view.array.space == Space.GLOBAL and view.size > 1:
-            sides = view.shape[:3] if study.reads_axis(2) else view.shape[:2]
-            extents += [Dim3(*sides[::-1]), Dim3(*sides)] if study.reads_axis(1) else [Dim3(sides[0]), Dim3(view.size)]
+            sides = view.shape[:3] if context.reads_axis(2) else view.shape[:2]
+            extents += (
+                [Dim3(*sides[::-1]), Dim3(*sides)] if context.reads_axis(1) else [Dim3(sides[0]), Dim3(view.size)]
+            )
     return extents
 
 
-def candidates(study: Study) -> Iterator[Candidate]:
+def candidates(context: HintContext) -> Iterator[Candidate]:
     """Likeliest first. There may be repeats."""
-    launch, asked = study.launch, list(_from_indices(study))
+    launch, asked = context.launch, list(_from_indices(context))
     grid, block = launch.grid, launch.block
     for (_, sides), extent in asked:
         if rank(extent) > rank(sides) and rank(extent) > rank(grid):  # a line of threads for a plane of data
@@ -92,8 +94,8 @@ def candidates(study: Study) -> Iterator[Candidate]:
     yield from (candidate for candidate, _ in asked)
     yield block, grid
     yield Dim3(grid.y, grid.x, grid.z), block
-    yield without_idle_axes(study)
-    shapes = _from_shapes(study)
+    yield without_idle_axes(context)
+    shapes = _from_shapes(context)
     larger = [Dim3(*(side + (axis == grown) for axis, side in enumerate(grid))) for grown in range(rank(block))]
     yield from ((each, block) for each in sorted([*larger, *(covering(e, block) for e in shapes)], key=volume))
     for extent in [extent for _, extent in asked if volume(extent) > 1] or shapes:

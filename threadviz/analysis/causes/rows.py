@@ -3,10 +3,10 @@
 import math
 from collections.abc import Iterable
 
-from threadviz.analysis.causes.accesses import Access
-from threadviz.analysis.causes.context import Study
+from threadviz.analysis.causes.accesses import SymbolicAccess
+from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.guards import needed_guard, off_by_one
-from threadviz.analysis.causes.index_terms import Part, layout, plainly_guarded, split
+from threadviz.analysis.causes.index_terms import IndexTerm, layout, plainly_guarded, split
 from threadviz.analysis.causes.linear import Guard, Linear
 from threadviz.analysis.wording import words
 
@@ -22,29 +22,29 @@ def _fixed(guard: Guard) -> frozenset[str]:
     return next((side.uses for side in sides if not side.terms), sizes)
 
 
-def _limit_name(study: Study, access: Access, part: Part) -> str:
+def _limit_name(context: HintContext, access: SymbolicAccess, part: IndexTerm) -> str:
     assert part.ceiling is not None
-    return study.name(access, Linear(int(part.allowed), uses=_fixed(part.ceiling))) or str(part.allowed)
+    return context.name(access, Linear(int(part.allowed), uses=_fixed(part.ceiling))) or str(part.allowed)
 
 
-def wrong_stride(study: Study, access: Access) -> str:
+def wrong_stride(context: HintContext, access: SymbolicAccess) -> str:
     """The guards give rows and columns that fill the array exactly, and the index steps by another length."""
-    if len(access.subscripts) != 1 or len(parts := split(access.subscripts[0], access.guards, study.launch)) != 2:
+    if len(access.subscripts) != 1 or len(parts := split(access.subscripts[0], access.guards, context.launch)) != 2:
         return ""
     column, row = sorted(parts, key=lambda part: (part.stride, part.axis))
-    if not (column.ceiling and row.ceiling and column.stride > 0 and (row_name := study.part_name(access, row))):
+    if not (column.ceiling and row.ceiling and column.stride > 0 and (row_name := context.part_name(access, row))):
         return ""
     width = int(column.allowed) * column.stride
     if width * row.allowed != access.extents[0] or width == row.stride or min(column.allowed, row.allowed) < 2:
         return ""
     assert access.view is not None
-    shape, column_name = access.view.shape, study.part_name(access, column)
+    shape, column_name = access.view.shape, context.part_name(access, column)
     # `x * cols + y` is mended by another stride or by a swap. The array's shape tells which, if it has one.
     crossed = row.stride == row.allowed * column.stride and column.kind == row.kind == "global"
     if crossed and len(shape) > 1 and math.prod(shape[1:]) == row.stride:
-        return swapped(study, access)
-    right = _limit_name(study, access, column) if column.stride == 1 else str(width)
-    step = study.stride_name(access, row.stride)
+        return swapped(context, access)
+    right = _limit_name(context, access, column) if column.stride == 1 else str(width)
+    step = context.stride_name(access, row.stride)
     if crossed and len(shape) == 1 and row.axis < column.axis:
         return (
             f"`{row_name}` is multiplied by its own limit, `{step}`. "
@@ -56,14 +56,14 @@ def wrong_stride(study: Study, access: Access) -> str:
     )
 
 
-def swapped(study: Study, access: Access) -> str:
-    parts = layout(access, study.launch) or []
+def swapped(context: HintContext, access: SymbolicAccess) -> str:
+    parts = layout(access, context.launch) or []
     if len(parts) != 2 or any(part.kind != "global" or part.shift for part in parts) or parts[0].stride != 1:
         return ""
     column, row = parts
     if row.room == column.room:
         return ""
-    first, second = study.part_name(access, row), study.part_name(access, column)
+    first, second = context.part_name(access, row), context.part_name(access, column)
     assert access.view is not None
     shape = f"`{access.view.array.name}` has {words.counted(row.room, 'row')} of {column.room:,}"
     if (row.allowed, column.allowed) == (column.room, row.room):
@@ -80,7 +80,7 @@ def swapped(study: Study, access: Access) -> str:
         )
     crossed = zip(parts, (row.room, column.room), strict=True)
     if any(part.launched < part.room for part in parts) and all(
-        not part.ceiling and 0 <= part.launched - room < study.launch.block[part.axis] for part, room in crossed
+        not part.ceiling and 0 <= part.launched - room < context.launch.block[part.axis] for part, room in crossed
     ):
         return (
             f"x and y are swapped: `{first}` picks the row and goes up to {row.high:,}, but {shape}. "
@@ -89,23 +89,23 @@ def swapped(study: Study, access: Access) -> str:
     return ""
 
 
-def spilling(study: Study, access: Access) -> list[Part]:
+def spilling(context: HintContext, access: SymbolicAccess) -> list[IndexTerm]:
     """The parts of a flat index that may pass the end of their row."""
-    parts = (layout(access, study.launch) or []) if len(access.subscripts) == 1 else []
+    parts = (layout(access, context.launch) or []) if len(access.subscripts) == 1 else []
     return [part for part in parts[:-1] if part.kind == "global" and part.high >= part.room and not part.shift]
 
 
-def spill(study: Study, access: Access, threads: Iterable[int] = ()) -> str:
+def spill(context: HintContext, access: SymbolicAccess, threads: Iterable[int] = ()) -> str:
     """Why a flat index lands in another row. Its guards must prove that it does, or else one of these threads."""
-    launch, parts = study.launch, spilling(study, access)
+    launch, parts = context.launch, spilling(context, access)
     places = (launch.locate(thread) for thread in threads)
     seen = any(b[part.axis] * launch.block[part.axis] + t[part.axis] >= part.room for b, t in places for part in parts)
     if not (seen or (parts and plainly_guarded(access, layout(access, launch) or []))):
-        return wrong_stride(study, access)
-    if hint := wrong_stride(study, access) or swapped(study, access) or off_by_one(study, access):
+        return wrong_stride(context, access)
+    if hint := wrong_stride(context, access) or swapped(context, access) or off_by_one(context, access):
         return hint
-    conditions, leaving = needed_guard(study, access) or ([], [])
+    conditions, leaving = needed_guard(context, access) or ([], [])
     if not leaving or leaving[0].ceiling:
         return ""
-    name, guard = study.part_name(access, leaving[0]), study.all_of(conditions)
+    name, guard = context.part_name(access, leaving[0]), context.all_of(conditions)
     return f"A thread whose `{name}` is past the end of its row lands in a later row. Guard `{guard}`."

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from threadviz.analysis.wording import words
-from threadviz.backends.recording import Event, Recording
-from threadviz.instrument import layout as at
+from threadviz.backends.recording import Recording, SiteEvent
+from threadviz.instrument import layout
 from threadviz.model.finding import Example, Finding, Kind, Severity
 from threadviz.model.kernel import Operation
 from threadviz.model.limits import limits
@@ -12,21 +12,21 @@ from threadviz.model.limits import limits
 _INCOMPLETE = "The run was stopped, so the maps are incomplete."
 
 
-def _finding(kind: Kind, severity: Severity, events: list[Event], message: str, hint: str, *others: int) -> Finding:
+def _finding(kind: Kind, severity: Severity, events: list[SiteEvent], message: str, hint: str, *others: int) -> Finding:
     first, count = events[0], sum(event.count for event in events)
     example = Example(first.site.span, None, (first.thread, *others))
     return Finding(kind, severity, None, count, first.site.span.line, message, hint, example)
 
 
-def _runaway(recording: Recording, loops: list[Event], stopped: list[Event]) -> Finding:
+def _runaway(recording: Recording, loops: list[SiteEvent], stopped: list[SiteEvent]) -> Finding:
     describe, where = recording.launch.describe, recording.kernel.where
-    key, number = divmod(recording.run.word(at.WAITED_TOO_OFTEN) % 2**64, 2**32)
+    key, number = divmod(recording.run.word(layout.WAITED_TOO_OFTEN) % 2**64, 2**32)
     if loops:
         event, limit = loops[0], "loop_steps"
         what = f"after {limits.loop_steps:,} trips, {describe(event.thread)} is still in it"
         message = f"The loop on {where(event.site.span)} does not seem to end: {what}."
     elif key:
-        event, limit = Event(recording.sites[number], 1, at.ID_CEILING - key, 0, ()), "barrier_waits"
+        event, limit = SiteEvent(recording.sites[number], 1, layout.ID_CEILING - key, 0, ()), "barrier_waits"
         what = f"{describe(event.thread)} has waited for the others {limits.barrier_waits:,} times"
         message = f"The loop around {where(event.site.span)} does not seem to end: {what}."
     elif stopped:
@@ -41,7 +41,7 @@ def _runaway(recording: Recording, loops: list[Event], stopped: list[Event]) -> 
     return Finding("runaway-loop", "error", None, 1, event.site.span.line, f"{message} {_INCOMPLETE}", hint, example)
 
 
-def _divergence(recording: Recording, events: list[Event]) -> Finding:
+def _divergence(recording: Recording, events: list[SiteEvent]) -> Finding:
     describe, where, first = recording.launch.describe, recording.kernel.where, events[0]
     other_site, other = recording.sites[first.index[0]], first.index[1]
     there = where(other_site.span) + " by another path" * (other_site.span == first.site.span)
@@ -56,9 +56,9 @@ def _divergence(recording: Recording, events: list[Event]) -> Finding:
 
 def control_findings(recording: Recording) -> Iterator[Finding]:
     describe, where = recording.launch.describe, recording.kernel.where
-    faults, remarks = recording.events(0, at.FAULT), recording.events(0, at.REMARK)
+    faults, remarks = recording.events(0, layout.FAULT), recording.events(0, layout.REMARK)
 
-    def of(events: list[Event], *ops: Operation) -> list[Event]:
+    def of(events: list[SiteEvent], *ops: Operation) -> list[SiteEvent]:
         return [event for event in events if event.site.op in ops]
 
     if not recording.complete:

@@ -7,13 +7,13 @@ import numpy as np
 
 from threadviz.analysis import places
 from threadviz.analysis.causes import sharing
-from threadviz.analysis.causes.context import Study
+from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.reruns.witness import Party, Witness, find_witness, history
 from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording import regions, words
-from threadviz.backends.plan import View
+from threadviz.backends.plan import PlacedArray
 from threadviz.backends.recording import Recording
-from threadviz.instrument import layout as at
+from threadviz.instrument import layout
 from threadviz.model.finding import Example, Finding, Severity
 from threadviz.model.kernel import Operation, Site, Space
 from threadviz.model.marks import Mark
@@ -32,13 +32,13 @@ class _Raced:
     shape: str | None = None
 
 
-def _sites(recording: Recording, view: View, *ops: Operation) -> list[Site]:
+def _sites(recording: Recording, view: PlacedArray, *ops: Operation) -> list[Site]:
     handles = (other.array.handle for other in recording.aliases(view))
-    return [site for handle in handles for site in recording.sites_with(handle, at.USED, *ops)]
+    return [site for handle in handles for site in recording.sites_with(handle, layout.USED, *ops)]
 
 
 def _raced_global(array: ArrayResult) -> Iterator[_Raced]:
-    view = array.recording.view
+    view = array.records.view
     marks: dict[Severity, Mark] = {"error": Mark.RACE_ERROR, "warning": Mark.RACE_WARNING}
     for severity, mark in marks.items():
         if count := array.count(mark):
@@ -48,11 +48,11 @@ def _raced_global(array: ArrayResult) -> Iterator[_Raced]:
             yield _Raced(severity, count, 0, offset, shape)
 
 
-def _raced_shared(recording: Recording, view: View) -> Iterator[_Raced]:
+def _raced_shared(recording: Recording, view: PlacedArray) -> Iterator[_Raced]:
     classes: dict[int, Severity] = {
-        at.ACROSS_WARPS: "warning" if recording.may_lock else "error",
-        at.WITHIN_WARP: "warning" if recording.may_lock or recording.partial_syncwarp else "error",
-        at.ONE_VALUE: "warning",
+        layout.ACROSS_WARPS: "warning" if recording.may_lock else "error",
+        layout.WITHIN_WARP: "warning" if recording.may_lock or recording.partial_syncwarp else "error",
+        layout.ONE_VALUE: "warning",
     }
     for severity in dict.fromkeys(classes.values()):
         tallies = [recording.tally(view, tally) for tally in classes if classes[tally] == severity]
@@ -83,12 +83,12 @@ def _pair(recording: Recording, witness: Witness, spot: str) -> str:
     return f"at {spot}, {act(writer)} while {act(other)}, in no fixed order{among}"
 
 
-def _hint(study: Study, view: View, witness: Witness | None, severity: Severity) -> str:
+def _hint(context: HintContext, view: PlacedArray, witness: Witness | None, severity: Severity) -> str:
     if witness is None:
         return ""
     if witness.conflicting and severity == "warning":
         return "Check that by hand. If it holds, `allow=['race']` says so."
-    if cause := sharing.raced(study, view, witness):
+    if cause := sharing.raced(context, view, witness):
         return cause
     if not witness.conflicting:
         return "The value comes out the same, but the work is done twice."
@@ -96,16 +96,15 @@ def _hint(study: Study, view: View, witness: Witness | None, severity: Severity)
         return "Give each element to one thread, or update it with an atomic."
     if witness.writer.site is witness.other.site:
         return "Whichever thread happens to run last wins. Give each element to one thread."
-    size = study.launch.block_threads
+    size = context.launch.block_threads
     if witness.writer.thread // size == witness.other.thread // size:
-        return (
-            f"If one is meant to come first, only {words.barrier_call(study.kernel)} between the two makes sure of it."
-        )
+        barrier = words.barrier_call(context.kernel)
+        return f"If one is meant to come first, only {barrier} between the two makes sure of it."
     return "No barrier orders different blocks. If one is meant to come first, use two launches, or a second array."
 
 
-def _race(study: Study, view: View, raced: _Raced) -> Finding:
-    recording, array, index = study.recording, view.array, places.index_at(view, raced.offset)
+def _race(context: HintContext, view: PlacedArray, raced: _Raced) -> Finding:
+    recording, array, index = context.recording, view.array, places.index_at(view, raced.offset)
     witness = find_witness(recording, view, raced.offset, raced.block)
     site = witness.site if witness else min(_sites(recording, view, "write", "atomic"), key=lambda site: site.span.line)
     uncertain = recording.may_lock or recording.partial_syncwarp
@@ -125,13 +124,13 @@ def _race(study: Study, view: View, raced: _Raced) -> Finding:
         message += f" threadviz cannot tell whether {means} them in order."
     first = raced.block * recording.launch.block_threads
     threads = (witness.writer.thread, witness.other.thread) if witness else (first,) * (array.space == Space.SHARED)
-    hint = _hint(study, view, witness, raced.severity)
+    hint = _hint(context, view, witness, raced.severity)
     example = Example(site.span, index, threads)
     return Finding("race", raced.severity, array.name, raced.count, site.span.line, message, hint, example)
 
 
-def _uninitialized(study: Study, view: View, count: int, block: int, offset: int) -> Finding:
-    recording = study.recording
+def _uninitialized(context: HintContext, view: PlacedArray, count: int, block: int, offset: int) -> Finding:
+    recording = context.recording
     rows = history(recording, view, offset, block)[0][0]
     rows = rows[np.argsort(rows["epoch"], kind="stable")]
     readers = ((int(row["thread"]), recording.sites[row["site"]]) for row in rows)
@@ -147,21 +146,21 @@ def _uninitialized(study: Study, view: View, count: int, block: int, offset: int
         f"{words.elements(count, view.array, 'is', 'are')} read before any thread has written "
         f"{'it' if count == 1 else 'them'} ({recording.kernel.where(site.span)}). "
         + words.sentence(f"{recording.launch.describe(thread)} reads {words.element(view.array, index)}"),
-        f"Shared memory starts out as garbage, not as zeros. {sharing.unset(study, view, site, index)}",
+        f"Shared memory starts out as garbage, not as zeros. {sharing.unset(context, view, site, index)}",
         Example(site.span, index, (thread,)),
     )
 
 
-def race_findings(study: Study, arrays: list[ArrayResult]) -> Iterator[Finding]:
-    recording, seen = study.recording, set()
+def race_findings(context: HintContext, arrays: list[ArrayResult]) -> Iterator[Finding]:
+    recording, seen = context.recording, set()
     for array in arrays:
-        view = array.recording.view
+        view = array.records.view
         if array.space == Space.GLOBAL:
-            yield from (_race(study, view, raced) for raced in (_raced_global(array) if array.stored else ()))
+            yield from (_race(context, view, raced) for raced in (_raced_global(array) if array.stored else ()))
         elif view.buffer not in seen:  # all arrays of dynamic shared memory are tallied as one
             seen.add(view.buffer)
             view = min(recording.aliases(view), key=lambda other: other.itemsize)
-            yield from (_race(study, view, raced) for raced in _raced_shared(recording, view))
-            count, block, offset = recording.tally(view, at.UNINITIALIZED)
+            yield from (_race(context, view, raced) for raced in _raced_shared(recording, view))
+            count, block, offset = recording.tally(view, layout.UNINITIALIZED)
             if count and recording.complete:
-                yield _uninitialized(study, view, count, block, offset)
+                yield _uninitialized(context, view, count, block, offset)

@@ -9,7 +9,7 @@ from threadviz.analysis.result import Result
 from threadviz.backends.jobs import uploaded
 from threadviz.backends.plan import Buffer
 from threadviz.backends.runner import Probe
-from threadviz.instrument import layout as at
+from threadviz.instrument import layout
 from threadviz.model.kernel import Space
 from threadviz.model.marks import Deed, Mark, has
 
@@ -39,11 +39,11 @@ class ThreadStats:
 
 def thread_activity(result: Result) -> Activity:
     runner, threads = result.recording.runner, result.launch.threads
-    device, nbytes = runner.device, threads * at.ACTIVITY_BYTES
+    device, nbytes = runner.device, threads * layout.ACTIVITY_BYTES
     device.require_room(nbytes + runner.plan.nbytes)
     raced: dict[Buffer, NDArray[np.uint8]] = {}
     for array in result.arrays.values():
-        view = array.recording.view
+        view = array.records.view
         if array.space == Space.GLOBAL and array.count(Mark.RACE_ERROR | Mark.RACE_WARNING):
             deeds = raced.setdefault(view.buffer, np.zeros(view.buffer.units, np.uint8))
             strides = [stride // view.itemsize for stride in view.strides]
@@ -53,6 +53,6 @@ def thread_activity(result: Result) -> Activity:
     on_device = {buffer: uploaded(device, deeds) for buffer, deeds in raced.items()}
     activity = device.allocate(nbytes)
     runner.run(probe=Probe({}, range(0), activity=activity, raced=on_device))
-    data = device.download(activity, 0, nbytes).reshape(threads, at.ACTIVITY_BYTES)
+    data = device.download(activity, 0, nbytes).reshape(threads, layout.ACTIVITY_BYTES)
     counts = data.view(np.uint32)
-    return Activity(counts[:, at.THREAD_READS // 4], counts[:, at.THREAD_WRITES // 4], data[:, at.DEEDS])
+    return Activity(counts[:, layout.THREAD_READS // 4], counts[:, layout.THREAD_WRITES // 4], data[:, layout.DEEDS])

@@ -22,7 +22,7 @@ _NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 
 
 @dataclass(frozen=True)
-class Step:
+class ArithmeticStep:
     """One thing that a thread did."""
 
     op: Operation
@@ -46,17 +46,17 @@ def _filled(site: Site, operands: Sequence[Any]) -> str:
     return text
 
 
-def _note(site: Site, result: Any, *operands: Any) -> Step:
+def _note(site: Site, result: Any, *operands: Any) -> ArithmeticStep:
     forms = [site.detail] * (site.op == "assign") + [site.text, _filled(site, operands)]
     if site.op == "branch":
         text = f"{' → '.join(dict.fromkeys(forms))} → {'true' if result else 'false'}"
     else:
         text = " = ".join(dict.fromkeys([*forms, words.number(result)]))
     own = site.op == "assign" and site.text == site.detail  # a loop's variable, which comes from no formula
-    return Step(site.op, site.span, text, frozenset(() if own else _NAME.findall(site.text)), site.detail)
+    return ArithmeticStep(site.op, site.span, text, frozenset(() if own else _NAME.findall(site.text)), site.detail)
 
 
-def _access(recording: Recording, site: Site, row: Any) -> Step:
+def _access(recording: Recording, site: Site, row: Any) -> ArithmeticStep:
     view, in_bounds = recording.views[row["array"]], not row["status"] & OUTSIDE
     index = tuple(places.landed(recording.sites, view, np.array([row]))[0].tolist())
     spot, value = words.element(view.array, index).strip("`"), words.number(log.value_of(row, site))
@@ -66,10 +66,12 @@ def _access(recording: Recording, site: Site, row: Any) -> Step:
         text = f"reads {value} from {spot}"
     else:
         text = f"writes {value} to {spot}" if site.op == "write" else f"updates {spot} atomically, with {value}"
-    return Step(site.op, site.span, text, frozenset(_NAME.findall(site.text)), "", view.array.name, index, in_bounds)
+    return ArithmeticStep(
+        site.op, site.span, text, frozenset(_NAME.findall(site.text)), "", view.array.name, index, in_bounds
+    )
 
 
-def thread_steps(recording: Recording, thread: int) -> tuple[list[Step], bool]:
+def thread_steps(recording: Recording, thread: int) -> tuple[list[ArithmeticStep], bool]:
     """All that a thread did, in order, and whether the log held it all. The first call for a kernel compiles."""
     runner = recording.runner.noted
     ranges = {handle: log.EVERYWHERE for handle, view in recording.views.items() if view.array.space <= Space.SHARED}
@@ -85,7 +87,7 @@ def thread_steps(recording: Recording, thread: int) -> tuple[list[Step], bool]:
     return steps, noted.run.log_is_whole
 
 
-def derivation(steps: Sequence[Step], last: int) -> list[Step]:
+def derivation(steps: Sequence[ArithmeticStep], last: int) -> list[ArithmeticStep]:
     """`steps[last]`, after the subscripts and assignments that it rests on, back to the thread's indices."""
     goal = steps[last]
     chosen, wanted = [goal], set(goal.uses)
@@ -101,14 +103,16 @@ def derivation(steps: Sequence[Step], last: int) -> list[Step]:
     return chosen[::-1]
 
 
-def explain_access(steps: Sequence[Step], array: str, index: tuple[int, ...], span: Span | None = None) -> list[Step]:
+def explain_access(
+    steps: Sequence[ArithmeticStep], array: str, index: tuple[int, ...], span: Span | None = None
+) -> list[ArithmeticStep]:
     """How the thread came to touch an element, by its first write there or else its first read. Empty if never."""
     hits = [n for n, step in enumerate(steps) if (step.array, step.index) == (array, index)]
     best = min(hits, key=lambda n: (steps[n].span != span, steps[n].op == "read"), default=None)
     return [] if best is None else derivation(steps, best)
 
 
-def explain_thread(steps: Sequence[Step], array: str | None = None) -> list[Step]:
+def explain_thread(steps: Sequence[ArithmeticStep], array: str | None = None) -> list[ArithmeticStep]:
     """The thread's most telling access, in `array` if it has one there; for an idle thread, its last condition."""
     if accesses := [n for n, step in enumerate(steps) if step.array]:
         best = min(accesses, key=lambda n: (steps[n].in_bounds, steps[n].array != array, steps[n].op == "read"))

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.backends.plan import View
+from threadviz.backends.plan import PlacedArray
 from threadviz.backends.recording import Recording
 from threadviz.backends.runner import Words
-from threadviz.instrument import layout as at
+from threadviz.instrument import layout
 from threadviz.instrument.values import from_bits
 from threadviz.model.kernel import INDEX_AXES, Site
 from threadviz.model.limits import limits
 
 _NAMES = ("thread", "site", "array", "offset", "status", "low", "high", "phase", "epoch", "steps")
 ENTRY = np.dtype([*((name, np.int64) for name in _NAMES), ("index", np.int64, INDEX_AXES)])
-assert ENTRY.itemsize == at.ENTRY_BYTES
+assert ENTRY.itemsize == layout.ENTRY_BYTES
 
 _CHARACTERS_PER_VALUE = 40  # with the log's length, this bounds the text too
 
@@ -35,7 +35,7 @@ def value_of(entry: Any, site: Site) -> Any:
     return from_bits(entry["low"], entry["high"], site.dtype)
 
 
-def element_ranges(recording: Recording, view: View, offset: int) -> Mapping[int, tuple[int, int]]:
+def element_ranges(recording: Recording, view: PlacedArray, offset: int) -> Mapping[int, tuple[int, int]]:
     """For a `Probe`: one element of `view`, under every name that it has."""
     start = view.offset + offset
     starts = {other.array.handle: start - other.offset for other in recording.aliases(view)}

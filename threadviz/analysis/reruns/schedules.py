@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from threadviz.backends.cpu.device import Cpu
 from threadviz.backends.cpu.schedules import InterleavingCpu
 from threadviz.backends.recording import Recording
-from threadviz.backends.records import ArrayRecording
+from threadviz.backends.records import ArrayRecords
 from threadviz.backends.runner import Probe, Runner
 from threadviz.model.kernel import Space
 
@@ -17,7 +17,7 @@ _RANDOM_TURN = 3
 
 
 @dataclass(frozen=True)
-class Outcome:
+class ScheduleOutcome:
     title: str
     description: str
     values: dict[str, NDArray[Any]]
@@ -25,14 +25,14 @@ class Outcome:
     complete: bool
 
 
-def _outcome(title: str, description: str, runner: Runner) -> Outcome:
+def _outcome(title: str, description: str, runner: Runner) -> ScheduleOutcome:
     recording = Recording(runner, runner.run(shown_block=-1, probe=Probe({}, range(0))))
     views = [view for view in recording.views.values() if view.array.space == Space.GLOBAL and view.buffer.stored]
-    values = {view.array.name: ArrayRecording(recording, view).values() for view in views}
-    return Outcome(title, description, values, recording.complete)
+    values = {view.array.name: ArrayRecords(recording, view).values() for view in views}
+    return ScheduleOutcome(title, description, values, recording.complete)
 
 
-def other_schedules(recording: Recording, seed: int = 0) -> list[Outcome]:
+def other_schedules(recording: Recording, seed: int = 0) -> list[ScheduleOutcome]:
     """The same seed gives the same outcomes. The first call for a kernel compiles."""
     interleaved = recording.runner.rebuilt(InterleavingCpu(), "interleaved")
     schedules = [

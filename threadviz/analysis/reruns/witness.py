@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.reruns import log
-from threadviz.backends.plan import View
+from threadviz.backends.plan import PlacedArray
 from threadviz.backends.recording import Recording
 from threadviz.backends.runner import Probe
 from threadviz.model.kernel import OUTSIDE, Site, Space
@@ -39,7 +39,7 @@ class Witness:
     """How many distinct threads write the element, if the log held them all."""
 
 
-def history(recording: Recording, view: View, offset: int, block: int) -> list[tuple[log.Entries, bool]]:
+def history(recording: Recording, view: PlacedArray, offset: int, block: int) -> list[tuple[log.Entries, bool]]:
     """Logs of one element, each with whether it is whole. Where all will not fit, a repeatable sample comes first."""
     threads = (
         log.block_threads(recording, block) if view.array.space == Space.SHARED else range(recording.launch.threads)
@@ -110,7 +110,7 @@ def _witness(recording: Recording, rows: log.Entries, whole: bool) -> Witness | 
     )
 
 
-def find_witness(recording: Recording, view: View, offset: int, block: int) -> Witness | None:
+def find_witness(recording: Recording, view: PlacedArray, offset: int, block: int) -> Witness | None:
     """None if the race does not show again: addresses may themselves depend on a race."""
     if not recording.complete:  # it would run away again
         return None

@@ -14,8 +14,7 @@ from threadviz.backends.arguments import ArrayArgument
 from threadviz.backends.cpu.kernels import compile_launch, compile_reduction
 from threadviz.backends.device import Bytes, Memory, Reduction
 from threadviz.backends.plan import Plan
-from threadviz.instrument import layout as at
-from threadviz.instrument import reductions
+from threadviz.instrument import layout, reductions
 from threadviz.instrument.program import Program
 from threadviz.model.errors import KernelError
 from threadviz.model.launch import Launch
@@ -47,9 +46,9 @@ def _watched(work: Callable[[], Exception | None], table: Memory, launch: Launch
         try:
             running = pool.submit(work)
             while not wait([running], progress.INTERVAL).done:
-                progress.report(words[at.STARTED // at.WORD] / launch.threads)
+                progress.report(words[layout.STARTED // layout.WORD] / launch.threads)
         except BaseException:
-            words[at.STOP // at.WORD] = 1
+            words[layout.STOP // layout.WORD] = 1
             raise
     return running.result()
 
@@ -91,11 +90,9 @@ class Cpu:
 
     def compile(self, program: Program) -> Any:
         compiled = compile_launch(program)
-        for routine in (
-            reductions.mark,
-            reductions.gather,
-        ):  # now, or the first fault that a slider finds would wait for one
-            compile_reduction(routine)
+        # Compiled now, or the first fault that a slider finds would wait for them.
+        for reduction in (reductions.mark, reductions.gather):
+            compile_reduction(reduction)
         return compiled
 
     def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> bool:
@@ -112,5 +109,5 @@ class Cpu:
             raise KernelError(f"The kernel raised {type(error).__name__}: {error}") from None
         return True
 
-    def reduce(self, routine: Reduction, job: Memory, size: int) -> None:
-        compile_reduction(routine)(job.address)
+    def reduce(self, reduction: Reduction, job: Memory, size: int) -> None:
+        compile_reduction(reduction)(job.address)

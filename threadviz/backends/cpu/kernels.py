@@ -7,10 +7,9 @@ from numba import njit, types
 
 from threadviz.backends.cpu.frames import frame_bytes, park, resume
 from threadviz.backends.device import Reduction
-from threadviz.instrument import layout as at
-from threadviz.instrument import scheduler
+from threadviz.instrument import layout, scheduler
 from threadviz.instrument.cache import compile_cached
-from threadviz.instrument.jitable import INTERNAL, call_compiled, primitive, rare_routine
+from threadviz.instrument.jitable import INTERNAL, call_compiled, primitive, rare_jitable
 from threadviz.instrument.layout import Thread
 from threadviz.instrument.memory import add, fixed, get_signal, put
 from threadviz.instrument.program import THREAD_ARGUMENTS, Program
@@ -24,19 +23,19 @@ reduction: Any = None
 WAITS = SCRATCH = PROFILED = False
 
 
-@rare_routine
+@rare_jitable
 def _settle(table: int, slot: int, block: int) -> None:
-    for warp in range((fixed(table + at.BLOCK_THREADS) + 31) >> 5):
+    for warp in range((fixed(table + layout.BLOCK_THREADS) + 31) >> 5):
         settle_warp(table, slot, block, warp, False)
     settle_block(table, slot, block)
 
 
-@rare_routine
+@rare_jitable
 def recycle(table: int, slot: int, block: int) -> None:
     tally_block(table, slot, block, 0, 1)
-    if block != fixed(table + at.SHOWN_BLOCK):
-        for word in range(fixed(table + at.SLOT_BYTES) >> 3):
-            put(slot + word * at.WORD, 0)
+    if block != fixed(table + layout.SHOWN_BLOCK):
+        for word in range(fixed(table + layout.SLOT_BYTES) >> 3):
+            put(slot + word * layout.WORD, 0)
 
 
 def _launch(table: int, frames: int) -> int:
@@ -47,20 +46,20 @@ def _launch(table: int, frames: int) -> int:
         size = frame_bytes(like)
     if frames == 0:
         return size
-    threads = fixed(table + at.BLOCK_THREADS)
+    threads = fixed(table + layout.BLOCK_THREADS)
     block = bx = by = bz = 0
-    while bz < fixed(table + at.GRID_Z) and not get_signal(table + at.STOP):
-        slot = fixed(table + (at.SHOWN_SLOT if block == fixed(table + at.SHOWN_BLOCK) else at.SLOTS))
+    while bz < fixed(table + layout.GRID_Z) and not get_signal(table + layout.STOP):
+        slot = fixed(table + (layout.SHOWN_SLOT if block == fixed(table + layout.SHOWN_BLOCK) else layout.SLOTS))
         rank = ty = tz = 0
         while rank < threads:
-            for tx in range(fixed(table + at.BLOCK_X) & 0x7FF):  # the mask tells the compiler that it fits an int32
+            for tx in range(fixed(table + layout.BLOCK_X) & 0x7FF):  # the mask tells the compiler that it fits an int32
                 t = Thread(table, block * threads + rank, rank, block, slot, 0, 1, 1)
                 running = thread(t, tx, ty, tz, bx, by, bz)
                 if WAITS:
                     park(frames + rank * size, running)
                 rank += 1
-            ty, tz = (0, tz + 1) if ty + 1 == fixed(table + at.BLOCK_Y) else (ty + 1, tz)
-        add(table + at.STARTED, rank)
+            ty, tz = (0, tz + 1) if ty + 1 == fixed(table + layout.BLOCK_Y) else (ty + 1, tz)
+        add(table + layout.STARTED, rank)
         if WAITS:
             while outcome(slot) != scheduler.DONE:
                 for rank in range(threads):
@@ -73,8 +72,8 @@ def _launch(table: int, frames: int) -> int:
             recycle(table, slot, block)
         block += 1
         bx += 1
-        if bx == fixed(table + at.GRID_X):
-            bx, by, bz = (0, 0, bz + 1) if by + 1 == fixed(table + at.GRID_Y) else (0, by + 1, bz)
+        if bx == fixed(table + layout.GRID_X):
+            bx, by, bz = (0, 0, bz + 1) if by + 1 == fixed(table + layout.GRID_Y) else (0, by + 1, bz)
     return size
 
 
@@ -109,6 +108,8 @@ def compile_launch(program: Program) -> Any:
 
 
 @cache
-def compile_reduction(routine: Reduction) -> Any:
-    names = {"reduction": routine}
-    return compile_cached(_reduce, types.none(types.int64), routine.__name__, names, nogil=True, no_cfunc_wrapper=True)
+def compile_reduction(reduction: Reduction) -> Any:
+    names = {"reduction": reduction}
+    return compile_cached(
+        _reduce, types.none(types.int64), reduction.__name__, names, nogil=True, no_cfunc_wrapper=True
+    )

@@ -11,10 +11,9 @@ from threadviz.backends.cpu.frames import frame_bytes, park, resume
 from threadviz.backends.cpu.kernels import recycle, thread_of
 from threadviz.backends.device import Memory
 from threadviz.backends.plan import Plan
-from threadviz.instrument import layout as at
-from threadviz.instrument import scheduler
+from threadviz.instrument import layout, scheduler
 from threadviz.instrument.cache import compile_cached
-from threadviz.instrument.jitable import rare_routine
+from threadviz.instrument.jitable import rare_jitable
 from threadviz.instrument.layout import Thread
 from threadviz.instrument.memory import add, fixed, get, get_signal, put
 from threadviz.instrument.program import Program
@@ -27,11 +26,11 @@ _RESIDENT_BYTES = 64 << 20
 thread: Any = None  # each compiled copy of the loop has its own
 
 
-@rare_routine
+@rare_jitable
 def _end_round(table: int, slot: int, block: int) -> None:
     """Settle a block. A released thread may now sit out rounds, so its release is kept in its own mailbox."""
     settle_block(table, slot, block)
-    for rank in range(fixed(table + at.BLOCK_THREADS)):
+    for rank in range(fixed(table + layout.BLOCK_THREADS)):
         if may_run(slot, rank):
             put(mailbox(slot, rank) + scheduler.STATE, scheduler.RUNNING)
 
@@ -42,11 +41,11 @@ def _interleave(resident: int, turn: int, backwards: int, random: int, table: in
     size: int = frame_bytes(like)
     if frames == 0:
         return size * resident
-    gx, gy, gz = fixed(table + at.GRID_X), fixed(table + at.GRID_Y), fixed(table + at.GRID_Z)
-    nx, ny, threads = fixed(table + at.BLOCK_X), fixed(table + at.BLOCK_Y), fixed(table + at.BLOCK_THREADS)
-    slots, slot_bytes, warps = fixed(table + at.SLOTS), fixed(table + at.SLOT_BYTES), (threads + 31) >> 5
+    gx, gy, gz = fixed(table + layout.GRID_X), fixed(table + layout.GRID_Y), fixed(table + layout.GRID_Z)
+    nx, ny, threads = fixed(table + layout.BLOCK_X), fixed(table + layout.BLOCK_Y), fixed(table + layout.BLOCK_THREADS)
+    slots, slot_bytes, warps = fixed(table + layout.SLOTS), fixed(table + layout.SLOT_BYTES), (threads + 31) >> 5
     for done in range(0, gx * gy * gz, resident):
-        if get_signal(table + at.STOP):
+        if get_signal(table + layout.STOP):
             break
         count = unfinished = min(resident, gx * gy * gz - done)
         first = gx * gy * gz - done - count if backwards else done
@@ -57,7 +56,7 @@ def _interleave(resident: int, turn: int, backwards: int, random: int, table: in
                 t, rank % nx, rank // nx % ny, rank // (nx * ny), block % gx, block // gx % gy, block // (gx * gy)
             )
             park(frames + n * size, new)
-        add(table + at.STARTED, count * threads)
+        add(table + layout.STARTED, count * threads)
         while unfinished:
             for n in range(count * warps):
                 place, warp = divmod(count * warps - 1 - n if backwards else n, warps)

@@ -14,8 +14,7 @@ from threadviz.backends.gpu import kernels
 from threadviz.backends.gpu.heap import GpuHeap, jit
 from threadviz.backends.gpu.memory import cuda, gpu_bytes
 from threadviz.backends.plan import Plan
-from threadviz.instrument import layout as at
-from threadviz.instrument import reductions, search
+from threadviz.instrument import layout, reductions, search
 from threadviz.instrument.program import Program, instrument
 from threadviz.model.errors import BackendError
 from threadviz.model.launch import Launch
@@ -27,8 +26,8 @@ _EAGER_SECONDS = 0.005  # until then, the shortest sleep would be a good part of
 
 
 @cache
-def _reduction(routine: Reduction) -> Any:
-    return jit(kernels.reduction_kernel(routine), 1)
+def _reduction(reduction: Reduction) -> Any:
+    return jit(kernels.reduction_kernel(reduction), 1)
 
 
 class Gpu(GpuHeap):
@@ -51,8 +50,8 @@ class Gpu(GpuHeap):
         return memory
 
     def compile(self, program: Program) -> Any:
-        for routine in (reductions.mark, reductions.gather, search.seek, search.pool):  # as on the CPU
-            _reduction(routine)
+        for reduction in (reductions.mark, reductions.gather, search.seek, search.pool):  # as on the CPU
+            _reduction(reduction)
         try:
             return jit(kernels.launch_kernel(program), 2)
         except Exception as error:
@@ -73,7 +72,7 @@ class Gpu(GpuHeap):
         try:
             for first in range(0, launch.blocks, slot_count):
                 if first:
-                    if self.download(table, at.STOP, at.WORD).any():
+                    if self.download(table, layout.STOP, layout.WORD).any():
                         break
                     self._zero(slots)
                 self._launch(
@@ -97,10 +96,10 @@ class Gpu(GpuHeap):
         return True
 
     def _halt(self, table: Memory) -> None:
-        stop = table.array[at.STOP : at.STOP + at.WORD]
-        stop.copy_to_device(np.ones(at.WORD, np.uint8), stream=self._signals)
+        stop = table.array[layout.STOP : layout.STOP + layout.WORD]
+        stop.copy_to_device(np.ones(layout.WORD, np.uint8), stream=self._signals)
         self._signals.synchronize()
         self._stream.synchronize()
 
-    def reduce(self, routine: Reduction, job: Memory, size: int) -> None:
-        self._spread(_reduction(routine), size, job.address)
+    def reduce(self, reduction: Reduction, job: Memory, size: int) -> None:
+        self._spread(_reduction(reduction), size, job.address)

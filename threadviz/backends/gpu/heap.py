@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from threadviz.backends.device import Bytes, Memory
 from threadviz.backends.gpu import kernels
 from threadviz.backends.gpu.memory import cuda
-from threadviz.instrument import layout as at
+from threadviz.instrument import layout
 from threadviz.instrument.interrupts import interruptible_compilation
 from threadviz.model.errors import LimitError
 from threadviz.model.launch import MAX_BLOCK_THREADS
@@ -35,7 +35,7 @@ def _address(array: Any) -> int:
 
 
 def _in_words(nbytes: int) -> int:
-    return -(-nbytes // at.WORD) * at.WORD
+    return -(-nbytes // layout.WORD) * layout.WORD
 
 
 class GpuHeap:
@@ -95,7 +95,7 @@ class GpuHeap:
                 self._move(memory.address, self._staging_address + start, size)
 
     def download(self, memory: Memory, start: int, nbytes: int) -> Bytes:
-        data, skipped = np.empty(nbytes, np.uint8), start % at.WORD
+        data, skipped = np.empty(nbytes, np.uint8), start % layout.WORD
         size = _in_words(skipped + nbytes)
         if size > _STAGING_BYTES:
             memory.array[start : start + nbytes].copy_to_host(data, stream=self._stream)
@@ -130,10 +130,10 @@ class GpuHeap:
         self._stream.synchronize()
 
     def _zero(self, memory: Memory) -> None:
-        self._spread(self._clear, memory.array.size // at.WORD, memory.address, memory.array.size)
+        self._spread(self._clear, memory.array.size // layout.WORD, memory.address, memory.array.size)
 
     def _move(self, target: int, source: int, nbytes: int) -> None:
-        self._spread(self._copy, nbytes // at.WORD, target, source, nbytes)
+        self._spread(self._copy, nbytes // layout.WORD, target, source, nbytes)
 
     def _launch(self, kernel: Any, grid: int, block: Any, *arguments: int) -> None:
         with warnings.catch_warnings():

@@ -6,9 +6,8 @@ from typing import Any
 from numba import cuda, types
 
 from threadviz.backends.device import Reduction
-from threadviz.instrument import layout as at
-from threadviz.instrument import scheduler
-from threadviz.instrument.jitable import primitive, rare_routine, routine
+from threadviz.instrument import layout, scheduler
+from threadviz.instrument.jitable import jitable, primitive, rare_jitable
 from threadviz.instrument.layout import Thread
 from threadviz.instrument.memory import add, fixed, get_fresh, get_signal, gpu_barrier, put
 from threadviz.instrument.program import THREAD_ARGUMENTS, Program
@@ -18,7 +17,7 @@ from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_blo
 WAIT = "if not rendezvous(t): return"
 
 
-@rare_routine
+@rare_jitable
 def rendezvous(t: Thread) -> bool:
     """Take part in rounds until one releases this thread (True), or the block is done (False)."""
     while outcome(t.slot) != scheduler.DONE:
@@ -56,16 +55,20 @@ def launch_kernel(program: Program) -> Callable[[int, int], None]:
     def launch(table: int, first_block: int) -> None:
         tx, ty, tz = cuda.threadIdx.x, cuda.threadIdx.y, cuda.threadIdx.z
         rank, block = tx + cuda.blockDim.x * (ty + cuda.blockDim.y * tz), first_block + cuda.blockIdx.x
-        threads, grid_x, grid_y = fixed(table + at.BLOCK_THREADS), fixed(table + at.GRID_X), fixed(table + at.GRID_Y)
+        threads, grid_x, grid_y = (
+            fixed(table + layout.BLOCK_THREADS),
+            fixed(table + layout.GRID_X),
+            fixed(table + layout.GRID_Y),
+        )
         row, bz = block // grid_x, block // (grid_x * grid_y)
-        slot = fixed(table + at.SLOTS) + cuda.blockIdx.x * fixed(table + at.SLOT_BYTES)
-        if block == fixed(table + at.SHOWN_BLOCK):
-            slot = fixed(table + at.SHOWN_SLOT)
+        slot = fixed(table + layout.SLOTS) + cuda.blockIdx.x * fixed(table + layout.SLOT_BYTES)
+        if block == fixed(table + layout.SHOWN_BLOCK):
+            slot = fixed(table + layout.SHOWN_SLOT)
         t = Thread(table, block * threads + rank, rank, block, slot, 0, 1, 1)
-        if not get_signal(table + at.STOP):
-            add(table + at.STARTED + (block & (at.STARTED_COUNTERS - 1)) * at.STARTED_STRIDE, 1)
+        if not get_signal(table + layout.STOP):
+            add(table + layout.STARTED + (block & (layout.STARTED_COUNTERS - 1)) * layout.STARTED_STRIDE, 1)
             if thread(t, tx, ty, tz, block - row * grid_x, row - bz * grid_y, bz):
-                put(table + at.RAISED, 1)
+                put(table + layout.RAISED, 1)
         if waits:
             put(mailbox(slot, rank) + scheduler.STATE, scheduler.EXITED)
             rendezvous(t)
@@ -83,9 +86,9 @@ def reduction_kernel(reduction: Reduction) -> Callable[[int], None]:
     return reduce
 
 
-@routine
+@jitable
 def _clear(address: int, nbytes: int, start: int, step: int) -> None:
-    for offset in range(start * at.WORD, nbytes, step * at.WORD):
+    for offset in range(start * layout.WORD, nbytes, step * layout.WORD):
         put(address + offset, 0)
 
 
@@ -93,9 +96,9 @@ def clear_kernel(address: int, nbytes: int) -> None:
     _clear(address, nbytes, cuda.grid(1), cuda.gridsize(1))
 
 
-@routine
+@jitable
 def _copy(target: int, source: int, nbytes: int, start: int, step: int) -> None:
-    for offset in range(start * at.WORD, nbytes, step * at.WORD):
+    for offset in range(start * layout.WORD, nbytes, step * layout.WORD):
         put(target + offset, get_fresh(source + offset))
 
 

@@ -13,7 +13,7 @@ from threadviz.frontends.cuda_c.ctype import CType
 from threadviz.frontends.cuda_c.device.entry import lower_kernel
 from threadviz.frontends.cuda_c.process import read
 from threadviz.frontends.cuda_c.source import Source
-from threadviz.frontends.cuda_c.unit import Reading, Request, Unit
+from threadviz.frontends.cuda_c.unit import KernelRequest, ParsedKernel, Unit
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import ArgumentType, Kernel, KernelSource, TupleType
 
@@ -79,9 +79,11 @@ class CKernel(KernelSource):
         twin.shared_opt_in, twin._lowered = nbytes, {}
         return twin
 
-    def _read(self, name: str, macros: tuple[tuple[str, str], ...]) -> tuple[Unit, Reading]:
-        unit = self._unit if name in self._unit.kernels and not macros else read(Request(self.source, macros, name))
-        gone = Reading(
+    def _read(self, name: str, macros: tuple[tuple[str, str], ...]) -> tuple[Unit, ParsedKernel]:
+        unit = (
+            self._unit if name in self._unit.kernels and not macros else read(KernelRequest(self.source, macros, name))
+        )
+        gone = ParsedKernel(
             error=unit.stray_error or KernelError(f"With these constants, the source has no kernel `{name}`.")
         )
         return unit, unit.kernels.get(name, gone)

@@ -8,7 +8,7 @@ from threadviz.frontends.cuda_c.kernel import CKernel
 from threadviz.frontends.cuda_c.process import read
 from threadviz.frontends.cuda_c.refusal import printable
 from threadviz.frontends.cuda_c.source import Source
-from threadviz.frontends.cuda_c.unit import Request
+from threadviz.frontends.cuda_c.unit import KernelRequest
 from threadviz.model.errors import KernelError
 
 _NAME = re.compile(r"\s*([\w:]+)\s*(<[\w\s,:<>*+\-/().']{0,500}>)?\s*")
@@ -19,7 +19,7 @@ class Module:
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._unit = read(Request(self._source))
+        self._unit = read(KernelRequest(self._source))
         self._kernels: dict[str, CKernel] = {}
         if not self._unit.signatures:
             broken = "global" in source.text and self._unit.stray_error

@@ -12,7 +12,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, cast
 
-from threadviz.frontends.cuda_c.unit import MainRequest, Program, Request, Unit
+from threadviz.frontends.cuda_c.unit import KernelRequest, MainRequest, ParsedProgram, Unit
 from threadviz.model.errors import BackendError, LimitError, ThreadvizError
 
 _PATIENCE = 60.0  # seconds; the child keeps its own, much shorter, count of processor time
@@ -20,16 +20,16 @@ _PYTHON_FAILED = 1
 
 
 @lru_cache(maxsize=64)
-def read(request: Request) -> Unit:
+def read(request: KernelRequest) -> Unit:
     return cast("Unit", _ask(request))
 
 
 @lru_cache(maxsize=8)
-def read_main(request: MainRequest) -> Program:
-    return cast("Program", _ask(request))
+def read_main(request: MainRequest) -> ParsedProgram:
+    return cast("ParsedProgram", _ask(request))
 
 
-def _ask(request: Request | MainRequest) -> Any:
+def _ask(request: KernelRequest | MainRequest) -> Any:
     try:
         done = subprocess.run(
             [sys.executable, "-P", "-S", str(Path(__file__).parent / "parsing" / "child.py")],

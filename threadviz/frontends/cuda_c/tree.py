@@ -53,7 +53,7 @@ class Expression:
     @cached_property
     def changes_variables(self) -> bool:
         """Whether evaluating it may assign to a variable that another part of the expression reads."""
-        if isinstance(self, Assign | Step | Construct):
+        if isinstance(self, Assign | Increment | Construct):
             return True
         if isinstance(self, Call) and (self.this or any(p.reference == "mutable" for p in self.function.parameters)):
             return True
@@ -74,7 +74,7 @@ class Constant(Expression):
 
 
 @dataclass(frozen=True, eq=False)
-class Text(Expression):
+class StringLiteral(Expression):
     value: bytes
 
 
@@ -144,7 +144,7 @@ class Assign(Expression):
 
 
 @dataclass(frozen=True, eq=False)
-class Step(Expression):
+class Increment(Expression):
     """`++` or `--`, with `op` as `+` or `-`."""
 
     op: str

@@ -12,7 +12,7 @@ Residence = Literal["host", "device", "managed"]
 
 
 @dataclass(frozen=True)
-class Request:
+class KernelRequest:
     source: Source
     macros: tuple[tuple[str, str], ...] = ()
     kernel: str | None = None
@@ -25,7 +25,7 @@ class MainRequest:
 
 
 @dataclass(frozen=True)
-class Program:
+class ParsedProgram:
     """The host code of a source."""
 
     text: bytes
@@ -51,7 +51,7 @@ class Signature:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedKernel:
     """A kernel's tree with clang's warnings about it, as (line, message); or why there is none."""
 
     function: Function | None = None
@@ -70,7 +70,7 @@ class Unit:
     text: bytes
     """What clang read, which extents count in. It has the lines of the source."""
     signatures: dict[str, Signature] = field(default_factory=dict)
-    kernels: dict[str, Reading] = field(default_factory=dict)
+    kernels: dict[str, ParsedKernel] = field(default_factory=dict)
     settable: frozenset[str] = frozenset()
     """The names of the `__constant__` and `__device__` variables."""
     stray_error: ThreadvizError | None = None

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from inspect import Parameter, Signature
 
-from threadviz.frontends.python.lowering import Call, Lowering
+from threadviz.frontends.python.lowering import CallArguments, Lowering
 from threadviz.frontends.python.values import Scalar, Value
 
-Handler = Callable[[Lowering, Call], Value]
+Handler = Callable[[Lowering, CallArguments], Value]
 
 
-def take(lowering: Lowering, call: Call, *required: str, **optional: Value) -> tuple[Value, ...]:
+def take(lowering: Lowering, call: CallArguments, *required: str, **optional: Value) -> tuple[Value, ...]:
     """The arguments in the order of these parameters."""
     kind = Parameter.POSITIONAL_OR_KEYWORD
     parameters = [Parameter(name, kind) for name in required]
@@ -23,12 +23,12 @@ def take(lowering: Lowering, call: Call, *required: str, **optional: Value) -> t
     return bound.args
 
 
-def take_numbers(lowering: Lowering, call: Call, *required: str, **optional: Value) -> list[str]:
+def take_numbers(lowering: Lowering, call: CallArguments, *required: str, **optional: Value) -> list[str]:
     values = take(lowering, call, *required, **optional)
     return [lowering.code(value, f"an argument of `{call.name}`") for value in values]
 
 
-def positional(lowering: Lowering, call: Call, least: int = 0, most: int | None = None) -> tuple[Value, ...]:
+def positional(lowering: Lowering, call: CallArguments, least: int = 0, most: int | None = None) -> tuple[Value, ...]:
     if call.keywords:
         raise lowering.refusal(f"`{next(iter(call.keywords))}=` in `{call.name}`")
     if len(call.arguments) < least or (most is not None and len(call.arguments) > most):

@@ -13,13 +13,13 @@ from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.values import (
     NONE,
     Along,
+    ArrayRef,
     Code,
     Const,
     Items,
     Scalar,
     Stepped,
     Value,
-    View,
     add,
     display,
     either,
@@ -47,13 +47,13 @@ def packed_strides(shape: Sequence[Code], dtype: np.dtype[Any]) -> tuple[Code, .
     return tuple(multiply(size_of(shape[axis + 1 :]), dtype.itemsize) for axis in range(len(shape)))
 
 
-def packed_view(array: Array, shape: tuple[Code, ...]) -> View:
+def packed_view(array: Array, shape: tuple[Code, ...]) -> ArrayRef:
     """The whole of an array in C order."""
     strides, readonly = packed_strides(shape, array.dtype), array.space == Space.CONSTANT
-    return View(array.dtype, array.handle, shape, strides, own_axes(len(shape)), contiguous=True, readonly=readonly)
+    return ArrayRef(array.dtype, array.handle, shape, strides, own_axes(len(shape)), contiguous=True, readonly=readonly)
 
 
-def narrow(lowering: Lowering, view: View, subscripts: Sequence[Value | Inside], text: str) -> View:
+def narrow(lowering: Lowering, view: ArrayRef, subscripts: Sequence[Value | Inside], text: str) -> ArrayRef:
     """Apply subscripts. An element is a view with no axes."""
     shape: list[Code] = []
     strides: list[Code] = []
@@ -78,11 +78,13 @@ def narrow(lowering: Lowering, view: View, subscripts: Sequence[Value | Inside],
             status = either(status, verdict)
         offset = add(offset, multiply(position, stride))
     root = None if view.root is None else tuple(_moved(entry, moves) for entry in view.root)
-    return View(view.dtype, view.handle, tuple(shape), tuple(strides), root, offset, status, contiguous, view.readonly)
+    return ArrayRef(
+        view.dtype, view.handle, tuple(shape), tuple(strides), root, offset, status, contiguous, view.readonly
+    )
 
 
 def _spelled_out(
-    lowering: Lowering, view: View, subscripts: Sequence[Value | Inside], text: str
+    lowering: Lowering, view: ArrayRef, subscripts: Sequence[Value | Inside], text: str
 ) -> list[Value | Inside]:
     """One subscript for each axis, with any `None` left in place."""
     known = [each.value if isinstance(each, Const) else 0 for each in subscripts]
@@ -98,7 +100,7 @@ def _index(lowering: Lowering, subscript: Value | Inside, extent: Code) -> tuple
     """The subscript, the position that it means, and its status."""
     if isinstance(subscript, Inside):
         return subscript.code, subscript.code, INSIDE
-    if isinstance(subscript, View):
+    if isinstance(subscript, ArrayRef):
         raise lowering.refusal("Indexing with an array", "Loop over its elements.")
     index = lowering.integer(subscript)
     exempt = isinstance(subscript, Const) and subscript.literal
@@ -154,7 +156,7 @@ def _moved(entry: Code | Along, moves: Sequence[Along | tuple[Code, Code]]) -> C
     return given if (entry.start, entry.step) == (0, 1) else add(entry.start, multiply(position, entry.step))
 
 
-def transposed(view: View, order: Sequence[int]) -> View:
+def transposed(view: ArrayRef, order: Sequence[int]) -> ArrayRef:
     root = view.root and tuple(
         replace(entry, axis=order.index(entry.axis)) if isinstance(entry, Along) else entry for entry in view.root
     )
@@ -167,7 +169,7 @@ def transposed(view: View, order: Sequence[int]) -> View:
     )
 
 
-def reshaped(lowering: Lowering, view: View, shape: tuple[Code, ...]) -> View:
+def reshaped(lowering: Lowering, view: ArrayRef, shape: tuple[Code, ...]) -> ArrayRef:
     """The same elements in another shape of the same size."""
     if view.ndim == len(shape) == 1:
         return view
@@ -186,7 +188,7 @@ def each_position(lowering: Lowering, shape: Sequence[Code]) -> Iterator[list[In
         yield [Inside(counter) for counter in counters]
 
 
-def access(lowering: Lowering, op: Operation, element: View, text: str) -> str:
+def access(lowering: Lowering, op: Operation, element: ArrayRef, text: str) -> str:
     """The arguments that a load, a store and an atomic begin with."""
     if op != "read" and element.readonly:
         raise lowering.error(f"`{text}` is in a constant: a kernel cannot change a global. Pass it as an argument.")
@@ -199,12 +201,12 @@ def access(lowering: Lowering, op: Operation, element: View, text: str) -> str:
     return ", ".join(map(str, place))
 
 
-def load(lowering: Lowering, element: View, text: str) -> Value:
+def load(lowering: Lowering, element: ArrayRef, text: str) -> Value:
     name = lowering.hold(f"load({access(lowering, 'read', element, text)})")
     return Items((Scalar(f"{name}[0]"), Scalar(f"{name}[1]"))) if element.dtype == RNG_STATE else Scalar(name)
 
 
-def store(lowering: Lowering, element: View, value: Value, text: str) -> None:
+def store(lowering: Lowering, element: ArrayRef, value: Value, text: str) -> None:
     place = access(lowering, "write", element, text)
     if element.dtype == RNG_STATE and isinstance(value, Items):
         code = display([lowering.code(item) for item in value.items])
@@ -213,7 +215,7 @@ def store(lowering: Lowering, element: View, value: Value, text: str) -> None:
     lowering.builder.emit(f"store({place}, {code})")
 
 
-def item_of(lowering: Lowering, view: View, subscripts: Sequence[Value | Inside], text: str) -> Value:
+def item_of(lowering: Lowering, view: ArrayRef, subscripts: Sequence[Value | Inside], text: str) -> Value:
     """An element's value, or a smaller view."""
     part = narrow(lowering, view, subscripts, text)
     return part if part.ndim else load(lowering, part, text)

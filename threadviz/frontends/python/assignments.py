@@ -9,7 +9,7 @@ from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.notes import note
 from threadviz.frontends.python.operators import arithmetic
 from threadviz.frontends.python.subscripts import assign_subscript, target_view
-from threadviz.frontends.python.values import Items, Value, View, describe
+from threadviz.frontends.python.values import ArrayRef, Items, Value, describe
 from threadviz.frontends.python.variables import bind, read_variable
 
 Source = ast.expr | str | None
@@ -59,7 +59,7 @@ def _unpack(lowering: Lowering, target: ast.expr, value: Value, source: Source) 
         raise _bad_target(lowering, starred[0])
     count = len(target.elts)
     text = lowering.text(source) if isinstance(source, ast.expr) else source or lowering.text(target)
-    if isinstance(value, View) and value.ndim:
+    if isinstance(value, ArrayRef) and value.ndim:
         if value.shape[0] != count:
             lowering.fail_if(f"{value.shape[0]} != {count}", text, f"it cannot be unpacked into {count} variables")
         value = Items(tuple(arrays.item_of(lowering, value, [arrays.Inside(n)], f"{text}[{n}]") for n in range(count)))

@@ -12,10 +12,11 @@ from threadviz.frontends.python import prelude
 from threadviz.frontends.python.arguments import Handler, positional, pure, take, take_numbers
 from threadviz.frontends.python.inlining import inline_prelude
 from threadviz.frontends.python.loops import series_of
-from threadviz.frontends.python.lowering import Call, Lowering
+from threadviz.frontends.python.lowering import CallArguments, Lowering
 from threadviz.frontends.python.operators import arithmetic, guard_division, plain_number
 from threadviz.frontends.python.values import (
     NONE,
+    ArrayRef,
     Code,
     Const,
     Items,
@@ -23,7 +24,6 @@ from threadviz.frontends.python.values import (
     Series,
     Stepped,
     Value,
-    View,
     add,
     as_value,
     describe,
@@ -31,7 +31,7 @@ from threadviz.frontends.python.values import (
 )
 
 
-def _range(lowering: Lowering, call: Call) -> Value:
+def _range(lowering: Lowering, call: CallArguments) -> Value:
     given = positional(lowering, call, 1, 3)
     start, stop, step = (Const(0), *given, Const(1)) if len(given) == 1 else (*given, Const(1))[:3]
     for bound in given:
@@ -42,19 +42,19 @@ def _range(lowering: Lowering, call: Call) -> Value:
     return Stepped(range, start, stop, step)
 
 
-def _slice(lowering: Lowering, call: Call) -> Value:
+def _slice(lowering: Lowering, call: CallArguments) -> Value:
     given = positional(lowering, call, 1, 3)
     return Stepped(slice, *((NONE, *given, NONE) if len(given) == 1 else (*given, NONE)[:3]))
 
 
-def _series(lowering: Lowering, call: Call, position: int, value: Value) -> Series:
+def _series(lowering: Lowering, call: CallArguments, position: int, value: Value) -> Series:
     nodes = call.node.args
     return series_of(lowering, nodes[position] if len(nodes) == len(call.arguments) > 0 else call.node, value)
 
 
-def _len(lowering: Lowering, call: Call) -> Value:
+def _len(lowering: Lowering, call: CallArguments) -> Value:
     (value,) = positional(lowering, call, 1, 1)
-    if isinstance(value, View) and value.ndim:
+    if isinstance(value, ArrayRef) and value.ndim:
         length = value.shape[0]
     elif isinstance(value, Items):
         length = len(value.items)
@@ -65,22 +65,22 @@ def _len(lowering: Lowering, call: Call) -> Value:
     return lowering.leaf(call.node, as_value(length))
 
 
-def _enumerate(lowering: Lowering, call: Call) -> Value:
+def _enumerate(lowering: Lowering, call: CallArguments) -> Value:
     iterable, start = take(lowering, call, "iterable", start=Const(0))
     series, first = _series(lowering, call, 0, iterable), lowering.integer(start)
     return Series(series.length, lambda at: Items((as_value(add(first, at)), series.at(at))))
 
 
-def _zip(lowering: Lowering, call: Call) -> Value:
+def _zip(lowering: Lowering, call: CallArguments) -> Value:
     parts = [_series(lowering, call, *each) for each in enumerate(positional(lowering, call, 1))]
     length: Code = functools.reduce(lambda x, y: f"lesser({x}, {y})", [part.length for part in parts])
     return Series(length, lambda at: Items(tuple(part.at(at) for part in parts)))
 
 
-def _extreme(choose: Any, lowering: Lowering, call: Call) -> Value:
+def _extreme(choose: Any, lowering: Lowering, call: CallArguments) -> Value:
     values = positional(lowering, call, 1)
     if len(values) == 1:
-        if isinstance(values[0], View):
+        if isinstance(values[0], ArrayRef):
             return inline_prelude(prelude.smallest if choose is min else prelude.largest, lowering, call)
         if not isinstance(values[0], Items) or not values[0].items:
             raise lowering.error(f"`{call.name}` needs two numbers or more, but it has {describe(values[0])}.")
@@ -91,19 +91,19 @@ def _extreme(choose: Any, lowering: Lowering, call: Call) -> Value:
     return Scalar(functools.reduce(lambda x, y: f"{name}({x}, {y})", map(lowering.code, values)))
 
 
-def _abs(lowering: Lowering, call: Call) -> Value:
+def _abs(lowering: Lowering, call: CallArguments) -> Value:
     known = plain_number(*positional(lowering, call, 1, 1))
     return pure("abs")(lowering, call) if known is None else Const(abs(known))
 
 
-def _int(lowering: Lowering, call: Call) -> Value:
+def _int(lowering: Lowering, call: CallArguments) -> Value:
     known = plain_number(*positional(lowering, call, 1, 1))
     if known is not None and abs(known) < 2**63 and not math.isnan(known):
         return Const(int(known))
     return pure("to_int")(lowering, call)
 
 
-def _float(lowering: Lowering, call: Call) -> Value:
+def _float(lowering: Lowering, call: CallArguments) -> Value:
     match positional(lowering, call, 1, 1):
         case [Const(str(text))]:
             with suppress(ValueError):
@@ -111,35 +111,35 @@ def _float(lowering: Lowering, call: Call) -> Value:
     return pure("to_float")(lowering, call)
 
 
-def _bool(lowering: Lowering, call: Call) -> Value:
+def _bool(lowering: Lowering, call: CallArguments) -> Value:
     truth = lowering.truth(*positional(lowering, call, 1, 1))
     return Const(truth) if isinstance(truth, bool) else Scalar(f"cast({truth}, bool_)")
 
 
-def _one_or_two(name: str, parameters: tuple[str, str], lowering: Lowering, call: Call) -> Value:
+def _one_or_two(name: str, parameters: tuple[str, str], lowering: Lowering, call: CallArguments) -> Value:
     count = len(call.arguments) + len(call.keywords)
     return Scalar(f"{name}({', '.join(take_numbers(lowering, call, *parameters[: max(count, 1)]))})")
 
 
-def _round(lowering: Lowering, call: Call) -> Value:
+def _round(lowering: Lowering, call: CallArguments) -> Value:
     if len(call.arguments) + len(call.keywords) > 1:
         return _one_or_two("round", ("number", "ndigits"), lowering, call)
     (number,) = take_numbers(lowering, call, "number")
     return Scalar(f"to_int(rint({number}))")  # Numba's own does not saturate on the CPU
 
 
-def _pow(lowering: Lowering, call: Call) -> Value:
+def _pow(lowering: Lowering, call: CallArguments) -> Value:
     base, exponent = take(lowering, call, "base", "exp")
     return arithmetic(lowering, ast.Pow(), base, exponent, lowering.text(call.node))
 
 
-def _divmod(lowering: Lowering, call: Call) -> Value:
+def _divmod(lowering: Lowering, call: CallArguments) -> Value:
     dividend, divisor = take(lowering, call, "x", "y")
     x, y = guard_division(lowering, dividend, divisor, lowering.text(call.node))
     return Items((Scalar(f"({x} // {y})"), Scalar(f"({x} % {y})")))
 
 
-def _print(lowering: Lowering, call: Call) -> Value:
+def _print(lowering: Lowering, call: CallArguments) -> Value:
     codes: list[str] = []
 
     def template(value: Value) -> str:
@@ -148,7 +148,7 @@ def _print(lowering: Lowering, call: Call) -> Value:
                 return text.replace("{", "{{").replace("}", "}}")
             case Items(items):
                 return f"({', '.join(map(template, items))}{',' * (len(items) == 1)})"
-            case View():
+            case ArrayRef():
                 raise lowering.refusal("Printing a whole array", "Print its elements.")
         codes.append(lowering.code(value, "an argument of `print`"))
         return "{}"

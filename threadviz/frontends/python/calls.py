@@ -16,12 +16,12 @@ from threadviz.frontends.python.cuda_calls import CUDA_CALLS
 from threadviz.frontends.python.definition import python_function
 from threadviz.frontends.python.dtypes import dtype_of, numba_class
 from threadviz.frontends.python.inlining import inline_device_function, inline_prelude
-from threadviz.frontends.python.lowering import Call, Lowering
+from threadviz.frontends.python.lowering import CallArguments, Lowering
 from threadviz.frontends.python.mathematics import MATH_CALLS, libdevice_calls
 from threadviz.frontends.python.methods import ARRAY_METHODS, NUMBER_METHODS
 from threadviz.frontends.python.names import lift
 from threadviz.frontends.python.signatures import declared_signatures
-from threadviz.frontends.python.values import Const, CudaName, Items, Method, Scalar, Value, View, describe
+from threadviz.frontends.python.values import ArrayRef, Const, CudaName, Items, Method, Scalar, Value, describe
 from threadviz.model.kernel import RNG_STATE
 
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "numba", "numba_cuda", "cupy", "torch"}
@@ -48,13 +48,13 @@ def lower_call(lowering: Lowering, node: ast.Call) -> Value:
     if any(keyword.arg is None for keyword in node.keywords):
         raise lowering.refusal("`**` in a call")
     keywords = {str(keyword.arg): lowering.value(keyword.value) for keyword in node.keywords}
-    return handler(lowering, Call(node, name, arguments, keywords))
+    return handler(lowering, CallArguments(node, name, arguments, keywords))
 
 
 def _handler(lowering: Lowering, callee: Value, name: str) -> Handler:
     match callee:
         case Method(owner, method):
-            handler = (ARRAY_METHODS if isinstance(owner, View) else NUMBER_METHODS)[method]
+            handler = (ARRAY_METHODS if isinstance(owner, ArrayRef) else NUMBER_METHODS)[method]
             return lambda _, call: handler(lowering, replace(call, arguments=(owner, *call.arguments)))
         case Const(CudaName(path)) if path in CUDA_CALLS:
             return CUDA_CALLS[path]
@@ -87,12 +87,12 @@ def _random_calls(module: ModuleType) -> dict[object, Handler]:
     return {getattr(module, name): partial(_random, function) for name, function in ours.items()}
 
 
-def _random(function: FunctionType, lowering: Lowering, call: Call) -> Value:
+def _random(function: FunctionType, lowering: Lowering, call: CallArguments) -> Value:
     states, index = take(lowering, call, "states", "index")
-    if not (isinstance(states, View) and states.dtype == RNG_STATE and states.ndim == 1):
+    if not (isinstance(states, ArrayRef) and states.dtype == RNG_STATE and states.ndim == 1):
         raise lowering.error(f"`{call.name}` needs what `create_xoroshiro128p_states` gives, not {describe(states)}.")
     whole = Scalar(f"cast({lowering.code(index, 'the index')}, int64)")
-    return inline_prelude(function, lowering, Call(call.node, call.name, (states, whole), {}))
+    return inline_prelude(function, lowering, CallArguments(call.node, call.name, (states, whole), {}))
 
 
 def _user_handler(lowering: Lowering, thing: Any, name: str) -> Handler:

@@ -8,9 +8,9 @@ import numpy as np
 from threadviz.frontends.python import arrays
 from threadviz.frontends.python.arguments import Handler, pure, take, take_numbers
 from threadviz.frontends.python.dtypes import dtype_of
-from threadviz.frontends.python.lowering import Call, Lowering
+from threadviz.frontends.python.lowering import CallArguments, Lowering
 from threadviz.frontends.python.subscripts import index_values
-from threadviz.frontends.python.values import NONE, Const, Items, Scalar, Value, View, describe, known_integer
+from threadviz.frontends.python.values import NONE, ArrayRef, Const, Items, Scalar, Value, describe, known_integer
 from threadviz.model.kernel import MAX_AXES, Operation, Space
 
 _FULL_MASK = Const(0xFFFFFFFF)
@@ -25,7 +25,7 @@ _ATOMIC_TYPES = {
 }
 
 
-def _per_axis(code: str, formula: str, lowering: Lowering, call: Call) -> Value:
+def _per_axis(code: str, formula: str, lowering: Lowering, call: CallArguments) -> Value:
     """`grid` and `gridsize`. Numba widens arithmetic on `int32` to `int64`, which is their type."""
     count = known_integer(*take(lowering, call, "ndim"))
     if count not in (1, 2, 3):
@@ -34,7 +34,7 @@ def _per_axis(code: str, formula: str, lowering: Lowering, call: Call) -> Value:
     return values[0] if count == 1 else Items(values)
 
 
-def _allocate(space: Space, lowering: Lowering, call: Call) -> Value:
+def _allocate(space: Space, lowering: Lowering, call: CallArguments) -> Value:
     given_shape, given_type, _ = take(lowering, call, "shape", "dtype", alignment=NONE)
     extents = given_shape.items if isinstance(given_shape, Items) else (given_shape,)
     shape = tuple(extent for extent in map(known_integer, extents) if extent is not None)
@@ -69,14 +69,14 @@ def _variable_for(statement: ast.stmt | None, call: ast.Call) -> str | None:
     return next((name.id for name, value in pairs if isinstance(name, ast.Name) and call in ast.walk(value)), None)
 
 
-def _constant_like(lowering: Lowering, call: Call) -> Value:
+def _constant_like(lowering: Lowering, call: CallArguments) -> Value:
     (array,) = take(lowering, call, "ndarray")
-    if not (isinstance(array, View) and array.readonly):
+    if not (isinstance(array, ArrayRef) and array.readonly):
         raise lowering.error(f"`{call.name}` needs a NumPy array that is a global of the kernel.")
     return array
 
 
-def _atomic(name: str, lowering: Lowering, call: Call) -> Value:
+def _atomic(name: str, lowering: Lowering, call: CallArguments) -> Value:
     if name == "compare_and_swap":
         array, expected, value = take(lowering, call, "ary", "old", "val")
         index: Value = Const(0)
@@ -86,7 +86,7 @@ def _atomic(name: str, lowering: Lowering, call: Call) -> Value:
         operands = [value, expected]
     else:
         array, index, *operands = take(lowering, call, "ary", "idx", "val")
-    if not isinstance(array, View):
+    if not isinstance(array, ArrayRef):
         raise lowering.error(f"`{call.name}` needs an array and then an index, but first comes {describe(array)}.")
     if array.dtype not in map(np.dtype, _ATOMIC_TYPES[name]):
         raise lowering.error(f"`{call.name}` works on {', '.join(_ATOMIC_TYPES[name])}, but not on {array.dtype}.")
@@ -102,65 +102,67 @@ def _atomic(name: str, lowering: Lowering, call: Call) -> Value:
     return lowering.leaf(call.node, Scalar(lowering.hold(f'atomic({place}, "{op}", {codes})')))
 
 
-def _statement(lowering: Lowering, call: Call, op: Operation, name: str, *arguments: str) -> str:
+def _statement(lowering: Lowering, call: CallArguments, op: Operation, name: str, *arguments: str) -> str:
     return f"{name}({', '.join([str(lowering.builder.site(op, lowering.text(call.node))), *arguments])})"
 
 
-def _result(lowering: Lowering, call: Call, op: Operation, name: str, *arguments: str, form: str = "{}") -> Value:
+def _result(
+    lowering: Lowering, call: CallArguments, op: Operation, name: str, *arguments: str, form: str = "{}"
+) -> Value:
     variable = lowering.hold(_statement(lowering, call, op, name, *arguments))
     return lowering.leaf(call.node, Scalar(form.format(variable)))
 
 
-def _syncthreads(lowering: Lowering, call: Call) -> Value:
+def _syncthreads(lowering: Lowering, call: CallArguments) -> Value:
     take(lowering, call)
     lowering.builder.emit(_statement(lowering, call, "barrier", "barrier"))
     return NONE
 
 
-def _counting_barrier(op: str, lowering: Lowering, call: Call) -> Value:
+def _counting_barrier(op: str, lowering: Lowering, call: CallArguments) -> Value:
     return _result(lowering, call, "barrier", "barrier", f'"{op}"', *take_numbers(lowering, call, "predicate"))
 
 
-def _syncwarp(lowering: Lowering, call: Call) -> Value:
+def _syncwarp(lowering: Lowering, call: CallArguments) -> Value:
     (mask,) = take_numbers(lowering, call, mask=_FULL_MASK)
     lowering.builder.emit(_statement(lowering, call, "warp", "syncwarp", f"cast({mask}, uint32)"))
     return NONE
 
 
-def _activemask(lowering: Lowering, call: Call) -> Value:
+def _activemask(lowering: Lowering, call: CallArguments) -> Value:
     take(lowering, call)
     return _result(lowering, call, "warp", "activemask")
 
 
-def _lanemask(lowering: Lowering, call: Call) -> Value:
+def _lanemask(lowering: Lowering, call: CallArguments) -> Value:
     take(lowering, call)
     return lowering.leaf(call.node, Scalar("cast((1 << lane) - 1, uint32)"))
 
 
-def _shuffle(op: str, parameter: str, lowering: Lowering, call: Call) -> Value:
+def _shuffle(op: str, parameter: str, lowering: Lowering, call: CallArguments) -> Value:
     mask, value, argument = take_numbers(lowering, call, "mask", "value", parameter)
     arguments = f'"{op}"', f"cast({mask}, uint32)", value, f"cast({argument}, int32)", str(_WARP_SIZE)
     return _result(lowering, call, "warp", "shuffle", *arguments)
 
 
-def _vote(op: str, lowering: Lowering, call: Call) -> Value:
+def _vote(op: str, lowering: Lowering, call: CallArguments) -> Value:
     mask, predicate = take_numbers(lowering, call, "mask", "predicate")
     form = "cast({}, int32)" if op == "ballot" else "{}"  # Numba's ballot is signed
     return _result(lowering, call, "warp", "vote", f'"{op}"', f"cast({mask}, uint32)", predicate, form=form)
 
 
-def _fence(lowering: Lowering, call: Call) -> Value:
+def _fence(lowering: Lowering, call: CallArguments) -> Value:
     take(lowering, call)
     lowering.builder.emit("fence()")
     return NONE
 
 
-def _nanosleep(lowering: Lowering, call: Call) -> Value:
+def _nanosleep(lowering: Lowering, call: CallArguments) -> Value:
     take_numbers(lowering, call, "ns")  # it may sleep for no time at all
     return NONE
 
 
-def _select(lowering: Lowering, call: Call) -> Value:
+def _select(lowering: Lowering, call: CallArguments) -> Value:
     return Scalar("({1} if {0} else {2})".format(*take_numbers(lowering, call, "predicate", "a", "b")))
 
 

@@ -7,21 +7,21 @@ from types import FunctionType
 from typing import Any
 
 from threadviz.frontends.python.definition import read_definition
-from threadviz.frontends.python.lowering import Call, Frame, Lowering
+from threadviz.frontends.python.lowering import CallArguments, Lowering, PythonFrame
 from threadviz.frontends.python.signatures import Declared, accepts, convert
 from threadviz.frontends.python.values import NONE, Const, Items, Value, describe
 from threadviz.frontends.python.variables import bind_parameter, fill, new_cell
 from threadviz.model.errors import KernelError
 
 
-def inline_prelude(function: Any, lowering: Lowering, call: Call) -> Value:
-    frame = Frame(function, read_definition(function), jitted=False, stands_for=lowering.text(call.node))
+def inline_prelude(function: Any, lowering: Lowering, call: CallArguments) -> Value:
+    frame = PythonFrame(function, read_definition(function), jitted=False, stands_for=lowering.text(call.node))
     return _inline(lowering, call, frame, (), lambda default, _name: Const(default))
 
 
 def inline_device_function(
     lowering: Lowering,
-    call: Call,
+    call: CallArguments,
     function: FunctionType,
     jitted: bool,
     signatures: tuple[Declared, ...],
@@ -36,11 +36,15 @@ def inline_device_function(
         raise lowering.error(str(error)) from None
     if definition not in lowering.definitions:
         lowering.definitions.append(definition)
-    return _inline(lowering, call, Frame(function, definition, jitted), signatures, lift)
+    return _inline(lowering, call, PythonFrame(function, definition, jitted), signatures, lift)
 
 
 def _inline(
-    lowering: Lowering, call: Call, frame: Frame, signatures: tuple[Declared, ...], lift: Callable[[Any, str], Value]
+    lowering: Lowering,
+    call: CallArguments,
+    frame: PythonFrame,
+    signatures: tuple[Declared, ...],
+    lift: Callable[[Any, str], Value],
 ) -> Value:
     arguments = _arguments(lowering, call, frame.function, lift)
     declared = _choose(lowering, call, signatures, list(arguments.values())) if signatures else None
@@ -57,7 +61,7 @@ def _inline(
 
 
 def _arguments(
-    lowering: Lowering, call: Call, function: FunctionType, lift: Callable[[Any, str], Value]
+    lowering: Lowering, call: CallArguments, function: FunctionType, lift: Callable[[Any, str], Value]
 ) -> dict[str, Value]:
     signature = inspect.signature(function, follow_wrapped=False)
     try:
@@ -75,7 +79,9 @@ def _arguments(
     return values
 
 
-def _choose(lowering: Lowering, call: Call, signatures: tuple[Declared, ...], values: list[Value]) -> Declared | None:
+def _choose(
+    lowering: Lowering, call: CallArguments, signatures: tuple[Declared, ...], values: list[Value]
+) -> Declared | None:
     fitting = [
         each
         for each in signatures
@@ -93,7 +99,7 @@ def _choose(lowering: Lowering, call: Call, signatures: tuple[Declared, ...], va
 class _Body:
     """The body of one inlined call, and its ways out."""
 
-    def __init__(self, lowering: Lowering, call: Call, used: bool) -> None:
+    def __init__(self, lowering: Lowering, call: CallArguments, used: bool) -> None:
         self._lowering, self._call, self._used = lowering, call, used
         self._frame = lowering.frame
         self._result: Value | None = None

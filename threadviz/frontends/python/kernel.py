@@ -12,11 +12,11 @@ from typing import Any
 
 from threadviz.frontends.python.definition import Definition, python_function, read_definition
 from threadviz.frontends.python.launch_bounds import launch_bound
-from threadviz.frontends.python.lowering import Frame, Lowering
+from threadviz.frontends.python.lowering import Lowering, PythonFrame
 from threadviz.frontends.python.outside import Readings, fingerprint
 from threadviz.frontends.python.signatures import SignatureError, converted_type, declared_signatures, total_cost
 from threadviz.frontends.python.syntax import HANDLERS
-from threadviz.frontends.python.values import VARIABLE, Code, Items, Scalar, Value, View, own_axes
+from threadviz.frontends.python.values import VARIABLE, ArrayRef, Code, Items, Scalar, Value, own_axes
 from threadviz.frontends.python.variables import StartOver, bind_parameter
 from threadviz.model.errors import KernelError, LimitError
 from threadviz.model.kernel import (
@@ -93,7 +93,7 @@ class PythonSource(KernelSource):
         while True:
             lowering = Lowering(Span(definition.listing, definition.tree.lineno), HANDLERS, constants, traits)
             lowering.has_complex = has_complex
-            lowering.frames.append(Frame(self._function, definition, jitted=self._kernel is not self._function))
+            lowering.frames.append(PythonFrame(self._function, definition, jitted=self._kernel is not self._function))
             lowering.definitions.append(definition)
             try:
                 _lower_body(lowering, arguments)
@@ -160,7 +160,7 @@ def _argument(lowering: Lowering, name: str, argument: ArgumentType, prologue: d
     if argument.layout != "A" and strides:
         strides[-1 if argument.layout == "C" else 0] = array.dtype.itemsize
     root = own_axes(argument.ndim)
-    return View(array.dtype, array.handle, shape, tuple(strides), root, contiguous=argument.layout == "C")
+    return ArrayRef(array.dtype, array.handle, shape, tuple(strides), root, contiguous=argument.layout == "C")
 
 
 def _check_constants(kernel: str, definitions: list[Definition], constants: Mapping[str, Any]) -> None:

@@ -11,13 +11,13 @@ from threadviz.frontends.python.notes import note
 from threadviz.frontends.python.operators import sequence_value
 from threadviz.frontends.python.subscripts import pick
 from threadviz.frontends.python.values import (
+    ArrayRef,
     Const,
     Items,
     Scalar,
     Series,
     Stepped,
     Value,
-    View,
     add,
     as_value,
     describe,
@@ -34,7 +34,7 @@ def series_of(lowering: Lowering, node: ast.expr, value: Value) -> Series:
     match frozen := lowering.freeze(value):
         case Series():
             return frozen
-        case View() if frozen.ndim:
+        case ArrayRef() if frozen.ndim:
             return Series(frozen.shape[0], lambda at: arrays.item_of(lowering, frozen, [arrays.Inside(at)], text))
         case Items(items):
             return Series(len(items), lambda at: pick(lowering, node, frozen, at) if items else Const(0))

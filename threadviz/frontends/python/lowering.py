@@ -17,6 +17,7 @@ from threadviz.frontends.python.definition import Definition, python_function
 from threadviz.frontends.python.outside import Readings
 from threadviz.frontends.python.values import (
     VARIABLE,
+    ArrayRef,
     Code,
     Const,
     CudaName,
@@ -24,7 +25,6 @@ from threadviz.frontends.python.values import (
     Method,
     Scalar,
     Value,
-    View,
     describe,
     is_number,
     known_integer,
@@ -59,7 +59,7 @@ _SYNTAX_NAMES = {
 
 
 @dataclass
-class Frame:
+class PythonFrame:
     """One function being lowered: the kernel, or one inlined call."""
 
     function: FunctionType
@@ -82,7 +82,7 @@ class Frame:
 
 
 @dataclass(frozen=True)
-class Call:
+class CallArguments:
     """A call whose arguments have been evaluated."""
 
     node: ast.Call
@@ -105,9 +105,9 @@ class Lowering:
         self.constants = constants
         self.traits = traits
         self.readings = Readings()
-        self.frames: list[Frame] = []
+        self.frames: list[PythonFrame] = []
         self.definitions: list[Definition] = []
-        self.allocations: dict[Hashable, View] = {}
+        self.allocations: dict[Hashable, ArrayRef] = {}
         self.kept: list[object] = []
         """The arrays that `allocations` has by their `id`, which must not be reused."""
         self.invariant: set[str] = set()
@@ -121,7 +121,7 @@ class Lowering:
         self._fresh: set[str] = set()
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> PythonFrame:
         return self.frames[-1]
 
     def value(self, node: ast.expr) -> Value:
@@ -199,7 +199,7 @@ class Lowering:
             if isinstance(value.value, int) and not -(2**63) <= value.value < 2**64:
                 raise self.error("An integer here does not fit in 64 bits.")
             return _literal(value.value)
-        if isinstance(value, View):
+        if isinstance(value, ArrayRef):
             raise self.refusal("Using a whole array as a number", "Index it, to work on one element at a time.")
         raise self.error(f"A number is needed, but {what} is {describe(value)}. {_advice(value)}".strip())
 

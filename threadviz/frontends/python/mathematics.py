@@ -10,9 +10,9 @@ import numpy as np
 
 from threadviz.frontends.python import arrays
 from threadviz.frontends.python.arguments import Handler, positional, pure, take, take_numbers
-from threadviz.frontends.python.lowering import Call, Lowering
+from threadviz.frontends.python.lowering import CallArguments, Lowering
 from threadviz.frontends.python.operators import plain_number
-from threadviz.frontends.python.values import Const, Items, Scalar, Value, View
+from threadviz.frontends.python.values import ArrayRef, Const, Items, Scalar, Value
 
 _CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _INVERSE = tuple(f"a{name}" for name in _CIRCULAR)
@@ -22,38 +22,38 @@ _ROUNDING = ("floor", "ceil", "trunc")
 _OF_TWO = ("hypot", "copysign", "fmod", "nextafter")
 
 
-def _pair(name: str, lowering: Lowering, call: Call) -> Value:
+def _pair(name: str, lowering: Lowering, call: CallArguments) -> Value:
     pair = lowering.hold(f"{name}({take_numbers(lowering, call, 'x')[0]})")
     return Items((Scalar(f"{pair}[0]"), Scalar(f"{pair}[1]")))
 
 
-def _rounding(name: str, lowering: Lowering, call: Call) -> Value:
+def _rounding(name: str, lowering: Lowering, call: CallArguments) -> Value:
     known = plain_number(*take(lowering, call, "x"))
     if known is not None and math.isfinite(known):
         return Const(float(getattr(np, name)(float(known))))  # a GPU's give floats
     return pure(name)(lowering, call)
 
 
-def _ufunc(handler: Handler, count: int, lowering: Lowering, call: Call) -> Value:
+def _ufunc(handler: Handler, count: int, lowering: Lowering, call: CallArguments) -> Value:
     """Of numbers, or of arrays with one more for the result: a kernel cannot allocate it."""
     operands = positional(lowering, call, count, count + 1)
     if len(operands) == count:
         return handler(lowering, call)
     out, text = operands[-1], lowering.text(call.node)
-    inputs = [each for each in operands[:-1] if isinstance(each, View)]
-    if not isinstance(out, View) or any(each.ndim != out.ndim for each in inputs):
+    inputs = [each for each in operands[:-1] if isinstance(each, ArrayRef)]
+    if not isinstance(out, ArrayRef) or any(each.ndim != out.ndim for each in inputs):
         raise lowering.refusal(f"`{call.name}` with a result that is not an array of its operands' shape")
     for each in inputs:
         for ours, theirs in zip(each.shape, out.shape, strict=True):
             lowering.fail_if(f"{ours} != {theirs}", text, "the arrays differ in shape")
     with arrays.each_position(lowering, out.shape) as position:
-        items = [arrays.item_of(lowering, x, position, text) if isinstance(x, View) else x for x in operands[:-1]]
+        items = [arrays.item_of(lowering, x, position, text) if isinstance(x, ArrayRef) else x for x in operands[:-1]]
         result = handler(lowering, replace(call, arguments=tuple(items)))
         arrays.store(lowering, arrays.narrow(lowering, out, position, text), result, text)
     return out
 
 
-def _typed(name: str, count: int, real: str, lowering: Lowering, call: Call) -> Value:
+def _typed(name: str, count: int, real: str, lowering: Lowering, call: CallArguments) -> Value:
     codes = take_numbers(lowering, call, *"xyz"[:count])
     return Scalar(f"{name}({', '.join(f'cast({code}, {real})' for code in codes)})")
 

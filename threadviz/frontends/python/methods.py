@@ -9,24 +9,24 @@ from threadviz.frontends.python import arrays, prelude
 from threadviz.frontends.python.arguments import Handler, positional, pure, take, take_numbers
 from threadviz.frontends.python.dtypes import dtype_of
 from threadviz.frontends.python.inlining import inline_prelude
-from threadviz.frontends.python.lowering import Call, Lowering
-from threadviz.frontends.python.values import Const, Items, Scalar, Value, View, known_integer
+from threadviz.frontends.python.lowering import CallArguments, Lowering
+from threadviz.frontends.python.values import ArrayRef, Const, Items, Scalar, Value, known_integer
 
 
-def _with_integers(lowering: Lowering, call: Call) -> tuple[View, tuple[Value, ...]]:
+def _with_integers(lowering: Lowering, call: CallArguments) -> tuple[ArrayRef, tuple[Value, ...]]:
     """The array, and integers that come one by one or in a tuple."""
     view, *given = positional(lowering, call)
-    assert isinstance(view, View)
+    assert isinstance(view, ArrayRef)
     return view, given[0].items if len(given) == 1 and isinstance(given[0], Items) else tuple(given)
 
 
-def _ravel(lowering: Lowering, call: Call) -> Value:
+def _ravel(lowering: Lowering, call: CallArguments) -> Value:
     (view,) = take(lowering, call, "self")
-    assert isinstance(view, View)
+    assert isinstance(view, ArrayRef)
     return arrays.reshaped(lowering, view, (arrays.size_of(view.shape),))
 
 
-def _reshape(lowering: Lowering, call: Call) -> Value:
+def _reshape(lowering: Lowering, call: CallArguments) -> Value:
     view, given = _with_integers(lowering, call)
     shape, size = [lowering.integer(extent) for extent in given], arrays.size_of(view.shape)
     if -1 in shape:
@@ -41,7 +41,7 @@ def _reshape(lowering: Lowering, call: Call) -> Value:
     return arrays.reshaped(lowering, view, tuple(shape))
 
 
-def _transpose(lowering: Lowering, call: Call) -> Value:
+def _transpose(lowering: Lowering, call: CallArguments) -> Value:
     view, given = _with_integers(lowering, call)
     order = [axis for axis in map(known_integer, given) if axis is not None]
     if given and (len(order) != len(given) or sorted(order) != list(range(view.ndim))):
@@ -49,16 +49,16 @@ def _transpose(lowering: Lowering, call: Call) -> Value:
     return arrays.transposed(view, order or range(view.ndim)[::-1])
 
 
-def _view(lowering: Lowering, call: Call) -> Value:
+def _view(lowering: Lowering, call: CallArguments) -> Value:
     view, given = take(lowering, call, "self", "dtype")
-    assert isinstance(view, View)
+    assert isinstance(view, ArrayRef)
     dtype = dtype_of(given.value) if isinstance(given, Const) else None
     if dtype is None or dtype.itemsize != view.dtype.itemsize:
         raise lowering.refusal("`view` with anything but a numeric type of the same size")
     return replace(view, dtype=dtype)
 
 
-def _bits_as(lowering: Lowering, call: Call) -> Value:
+def _bits_as(lowering: Lowering, call: CallArguments) -> Value:
     number, given = take(lowering, call, "self", "dtype")
     dtype = dtype_of(given.value) if isinstance(given, Const) else None
     if dtype is None or dtype.name == "float16":
@@ -66,7 +66,7 @@ def _bits_as(lowering: Lowering, call: Call) -> Value:
     return Scalar(f"bitcast({lowering.code(number)}, {type_name(dtype)})")
 
 
-def _conjugate(lowering: Lowering, call: Call) -> Value:
+def _conjugate(lowering: Lowering, call: CallArguments) -> Value:
     return Scalar(f"({take_numbers(lowering, call, 'self')[0]}).conjugate()")
 
 

@@ -20,13 +20,13 @@ from threadviz.frontends.python.methods import ARRAY_METHODS, NUMBER_METHODS
 from threadviz.frontends.python.notes import INDICES
 from threadviz.frontends.python.outside import MISSING, array_contents
 from threadviz.frontends.python.values import (
+    ArrayRef,
     Const,
     CudaName,
     Items,
     Method,
     Scalar,
     Value,
-    View,
     as_value,
     describe,
     is_number,
@@ -111,7 +111,7 @@ def lift(lowering: Lowering, thing: Any, name: str) -> Value:
     return Const(thing)
 
 
-def _constant_array(lowering: Lowering, data: np.ndarray[Any, Any], name: str) -> View:
+def _constant_array(lowering: Lowering, data: np.ndarray[Any, Any], name: str) -> ArrayRef:
     if data.dtype not in NUMERIC or data.ndim > MAX_AXES:
         raise lowering.refusal(f"`{name}`, a {data.ndim}D array of {data.dtype},")
     array = lowering.builder.array(name, Space.CONSTANT, data.dtype, data=np.array(data, order="C"))
@@ -132,7 +132,7 @@ def lower_attribute(lowering: Lowering, node: ast.Attribute) -> Value:
     owner, name = lowering.value(node.value), node.attr
     value: Value | None = None
     match owner:
-        case View():
+        case ArrayRef():
             value = _of_array(lowering, owner, name)
         case Items(items, fields) if name in fields:
             value = items[fields.index(name)]
@@ -161,7 +161,7 @@ def _of_number(lowering: Lowering, number: Value, name: str) -> Value | None:
     return Method(number, name) if name in NUMBER_METHODS else None
 
 
-def _of_array(lowering: Lowering, view: View, name: str) -> Value | None:
+def _of_array(lowering: Lowering, view: ArrayRef, name: str) -> Value | None:
     match name:
         case "shape" | "strides":
             return Items(tuple(map(as_value, getattr(view, name))))

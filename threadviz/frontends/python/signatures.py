@@ -9,7 +9,7 @@ import numba
 from threadviz.frontends.builder import type_name
 from threadviz.frontends.python.dtypes import dtype_of, element_dtype, numba_class
 from threadviz.frontends.python.lowering import Lowering
-from threadviz.frontends.python.values import Items, Scalar, Value, View, is_number
+from threadviz.frontends.python.values import ArrayRef, Items, Scalar, Value, is_number
 from threadviz.model.errors import KernelError, UnsupportedError
 from threadviz.model.kernel import ArgumentType, ArrayType, ScalarType, TupleType
 
@@ -92,7 +92,7 @@ def converted_type(given: ArgumentType, declared: Any) -> ArgumentType:
 
 def accepts(value: Value, declared: Any) -> bool:
     """Whether a device function's argument can be converted to a declared type."""
-    if isinstance(value, View):
+    if isinstance(value, ArrayRef):
         array = numba_class(declared) == "Array"
         return array and declared.ndim == value.ndim and _same(element_dtype(declared), value.dtype)
     if isinstance(value, Items):

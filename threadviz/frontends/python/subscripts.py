@@ -7,12 +7,12 @@ from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.notes import note
 from threadviz.frontends.python.values import (
     NONE,
+    ArrayRef,
     Const,
     Items,
     Scalar,
     Stepped,
     Value,
-    View,
     describe,
     display,
     is_number,
@@ -28,26 +28,26 @@ def lower_slice(lowering: Lowering, node: ast.Slice) -> Value:
 
 def lower_subscript(lowering: Lowering, node: ast.Subscript) -> Value:
     owner, text = lowering.value(node.value), lowering.text(node)
-    if isinstance(owner, View):
+    if isinstance(owner, ArrayRef):
         return lowering.leaf(node, arrays.item_of(lowering, owner, _subscripts(lowering, node), text))
     if isinstance(owner, Items):
         return lowering.leaf(node, _of_tuple(lowering, node, owner))
     raise _not_indexable(lowering, node, owner)
 
 
-def target_view(lowering: Lowering, node: ast.Subscript) -> View:
+def target_view(lowering: Lowering, node: ast.Subscript) -> ArrayRef:
     """What an assignment to `node` stores to."""
     owner = lowering.value(node.value)
     if isinstance(owner, Items):
         raise lowering.error(f"`{lowering.text(node.value)}` is a tuple, which cannot be changed.")
-    if not isinstance(owner, View):
+    if not isinstance(owner, ArrayRef):
         raise _not_indexable(lowering, node, owner)
     return arrays.narrow(lowering, owner, _subscripts(lowering, node), lowering.text(node))
 
 
 def assign_subscript(lowering: Lowering, node: ast.Subscript, value: Value) -> None:
     view, text = target_view(lowering, node), lowering.text(node)
-    if isinstance(value, View):
+    if isinstance(value, ArrayRef):
         raise lowering.refusal("Assigning one array to another", "Copy it in a loop, one element at a time.")
     if view.ndim == 1 and isinstance(value, Items):
         lowering.fail_if(f"{view.shape[0]} != {len(value.items)}", text, "the slice and the tuple differ in length")

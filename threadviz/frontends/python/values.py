@@ -50,7 +50,7 @@ class Along:
 
 
 @dataclass(frozen=True)
-class View:
+class ArrayRef:
     """An array or a part of one. `status` is what the subscripts that made it pass on to its accesses."""
 
     dtype: np.dtype[Any]
@@ -100,7 +100,7 @@ class CudaName:
     path: str
 
 
-Value = Const | Scalar | Items | View | Stepped | Series | Method
+Value = Const | Scalar | Items | ArrayRef | Stepped | Series | Method
 
 NONE = Const(None)
 
@@ -130,7 +130,7 @@ def describe(value: Value) -> str:
     match value:
         case _ if is_number(value):
             return "a number"
-        case View():
+        case ArrayRef():
             return f"a {value.ndim}D array of {value.dtype}"
         case Items():
             return f"a tuple of {len(value.items)}"
@@ -163,7 +163,7 @@ def map_code(value: Value, change: Callable[[str], str]) -> Value:
             return Stepped(kind, *(map_code(part, change) for part in (start, stop, step)))
         case Method(owner, name):
             return Method(map_code(owner, change), name)
-        case View():
+        case ArrayRef():
             return replace(
                 value,
                 handle=one(value.handle),

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.values import (
+    ArrayRef,
     Code,
     Const,
     Items,
@@ -18,7 +19,6 @@ from threadviz.frontends.python.values import (
     Series,
     Stepped,
     Value,
-    View,
     describe,
     is_number,
     own_axes,
@@ -36,7 +36,7 @@ def kind_of(value: Value) -> Hashable:
     match value:
         case _ if is_number(value):
             return "number"
-        case View():
+        case ArrayRef():
             return value.dtype, value.ndim
         case Items():
             return "tuple", value.fields, *map(kind_of, value.items)
@@ -47,7 +47,7 @@ def kind_of(value: Value) -> Hashable:
     return id(value)
 
 
-def _traits(view: View) -> set[str]:
+def _traits(view: ArrayRef) -> set[str]:
     whole = view.root == own_axes(view.ndim) and view.offset == 0 and view.status == 0
     found = {"partial": not whole, "strided": not view.contiguous, "readonly": view.readonly}
     return {trait for trait, present in found.items() if present}
@@ -63,11 +63,11 @@ def new_cell(lowering: Lowering, key: Hashable, like: Value) -> Value:
             return Items(tuple(new_cell(lowering, (key, n), item) for n, item in enumerate(items)), fields)
         case Stepped(kind, start, stop, step):
             return Stepped(kind, *(new_cell(lowering, key, part) for part in (start, stop, step)))
-        case View():
+        case ArrayRef():
             traits = lowering.traits.setdefault(key, set())
             traits |= _traits(like)
             shape, strides = (tuple(variable() for _ in like.shape) for _ in range(2))
-            cell = View(like.dtype, variable(), shape, strides, own_axes(like.ndim))
+            cell = ArrayRef(like.dtype, variable(), shape, strides, own_axes(like.ndim))
             if "partial" in traits:
                 cell = replace(cell, root=None, offset=variable(), status=variable())
             return replace(cell, contiguous="strided" not in traits, readonly="readonly" in traits)
@@ -87,7 +87,7 @@ def fill(lowering: Lowering, key: Hashable, cell: Value, value: Value) -> None:
         case Stepped(), Stepped():
             for part, item in (cell.start, value.start), (cell.stop, value.stop), (cell.step, value.step):
                 fill(lowering, key, part, item)
-        case View(), View():
+        case ArrayRef(), ArrayRef():
             if not _traits(value) <= _traits(cell):
                 lowering.traits[key] |= _traits(value)
                 raise StartOver
@@ -96,7 +96,7 @@ def fill(lowering: Lowering, key: Hashable, cell: Value, value: Value) -> None:
                     lowering.builder.emit(f"{target} = {code}")
 
 
-def _parts(view: View) -> tuple[Code, ...]:
+def _parts(view: ArrayRef) -> tuple[Code, ...]:
     return view.handle, view.offset, view.status, *view.shape, *view.strides
 
 

@@ -25,7 +25,7 @@ from threadviz.programs.contained import copies, faults, functions, printing  # 
 from threadviz.programs.contained.heap import Heap, Space
 from threadviz.programs.contained.instructions import CALL, FAULT, TOUCH
 from threadviz.programs.contained.kernels import Kernels
-from threadviz.programs.contained.launches import Launcher
+from threadviz.programs.contained.launches import HostLauncher
 from threadviz.programs.contained.machine import Machine
 from threadviz.programs.contained.pending import Pending
 from threadviz.programs.contained.process import LAUNCH_PREFIX, SERVICES, ExitError, Process
@@ -37,7 +37,7 @@ _LOOK_EVERY = 0.1  # seconds
 
 class _Execution:
     def __init__(self, code: HostCode, kernels: Kernels, journal: Journal, argv: list[str]) -> None:
-        self._code, self._launcher, self._machine = code, Launcher(), Machine()
+        self._code, self._launcher, self._machine = code, HostLauncher(), Machine()
         heap = Heap(self._machine)
         self._process = Process(self._machine, heap, journal, Pending(heap, journal), argv, code.objects, kernels)
         self._letters = [

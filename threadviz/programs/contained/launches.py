@@ -37,7 +37,7 @@ def _typed(data: Bytes, dtype: np.dtype[Any]) -> NDArray[Any]:
     return data[: data.size - data.size % dtype.itemsize].view(dtype)
 
 
-class _Arguments:
+class _LaunchArguments:
     """Those of one launch. `arrays` has each pointer with the array that stands for it, in the kernel's order."""
 
     def __init__(self, process: Process, given: Sequence[Any]) -> None:
@@ -75,7 +75,7 @@ class _Arguments:
         return array, offset // unit.size
 
 
-class Launcher:
+class HostLauncher:
     def __init__(self) -> None:
         self._changed_statics: set[str] = set()
 
@@ -87,7 +87,10 @@ class Launcher:
             raise errors.CudaError(process.lasting_error)
         stream = stream_of(process, handle, _SHAPE - 1)
         process.pending.catch_up()
-        kernel, arguments = process.kernels[process.call.name.removeprefix(LAUNCH_PREFIX)], _Arguments(process, given)
+        kernel, arguments = (
+            process.kernels[process.call.name.removeprefix(LAUNCH_PREFIX)],
+            _LaunchArguments(process, given),
+        )
         arrays = kernel.lower(read_arguments(kernel.name, kernel.parameters, arguments.values).types, {}).arrays
         passed = {array.name: each for array, each in zip(arrays, arguments.arrays, strict=False)}
         variables, constants = {name: array for name, (_, array) in passed.items()}, {}

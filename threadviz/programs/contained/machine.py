@@ -13,7 +13,7 @@ from numba import types
 
 from threadviz.instrument import library, values
 from threadviz.instrument.cache import compile_cached
-from threadviz.programs.contained import instructions as at
+from threadviz.programs.contained import instructions
 
 _FUEL = 1 << 20  # loop trips between two looks at the clock, and at Ctrl-C
 _NAMES: dict[str, Any] = {
@@ -21,7 +21,7 @@ _NAMES: dict[str, Any] = {
     **{name: getattr(types, name) for name in ("bool_", "float32", "float64")},
     **{f"{sign}int{bits}": getattr(types, f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)},
     **{"cast": values.cast, "bitcast": values.bitcast, "__name__": __name__},
-    **at.NAMES,
+    **instructions.NAMES,
 }
 
 
@@ -29,7 +29,9 @@ _NAMES: dict[str, Any] = {
 def _compiled(source: str) -> Callable[[int], None]:
     namespace = dict(_NAMES)
     exec(compile(source, "<threadviz main>", "exec"), namespace)
-    key = hashlib.sha256(Path(at.__file__).read_bytes() + f"{at.TABLE} {source}".encode()).hexdigest()
+    key = hashlib.sha256(
+        Path(instructions.__file__).read_bytes() + f"{instructions.TABLE} {source}".encode()
+    ).hexdigest()
     compiled: Callable[[int], None] = compile_cached(namespace["main"], types.none(types.int64), key, nogil=True)
     return compiled
 
@@ -38,19 +40,19 @@ class Machine:
     """The state that compiled code and Python share. The system gives it memory only where it is used."""
 
     def __init__(self) -> None:
-        self._state = np.zeros(at.STATE_WORDS, np.int64)
+        self._state = np.zeros(instructions.STATE_WORDS, np.int64)
         self._words = self._state.data
         self.seed(1)
 
     def expose(self, handle: int, address: int, size: int) -> None:
-        self._state[at.TABLE + 2 * handle : at.TABLE + 2 * handle + 2] = address, size
+        self._state[instructions.TABLE + 2 * handle : instructions.TABLE + 2 * handle + 2] = address, size
 
     def given(self, letters: str) -> tuple[Any, ...]:
         """The words that came with this call."""
-        return struct.unpack_from(letters, self._words, 8 * at.WORDS)
+        return struct.unpack_from(letters, self._words, 8 * instructions.WORDS)
 
     def faults(self, site: int) -> int:
-        return self._words[at.FAULTS + site]
+        return self._words[instructions.FAULTS + site]
 
     def seed(self, seed: int) -> None:
         """As glibc's `srand`: 31 words of a simpler generator, three repeated, and 310 results thrown away."""
@@ -60,8 +62,8 @@ class Machine:
         words += words[:3]
         while len(words) < 344:
             words.append((words[-3] + words[-31]) % 2**32)
-        self._state[at.RANDOM : at.RANDOM + 32] = words[-32:]
-        self._state[at.RANDOM_COUNT] = 0
+        self._state[instructions.RANDOM : instructions.RANDOM + 32] = words[-32:]
+        self._state[instructions.RANDOM_COUNT] = 0
 
     def run(self, source: str, serve: Callable[[int, int], int | float | None]) -> None:
         """`serve(reason, number)` gives a call's result. What it raises ends the run, and is raised here."""
@@ -72,17 +74,21 @@ class Machine:
             try:
                 while True:
                     yield
-                    result = serve(words[at.REASON], words[at.NUMBER])
+                    result = serve(words[instructions.REASON], words[instructions.NUMBER])
                     bits = struct.unpack("q", struct.pack("d", result))[0] if isinstance(result, float) else result or 0
-                    words[at.RESULT], words[at.FUEL], words[at.STOP] = (bits + 2**63) % 2**64 - 2**63, _FUEL, 0
+                    words[instructions.RESULT], words[instructions.FUEL], words[instructions.STOP] = (
+                        (bits + 2**63) % 2**64 - 2**63,
+                        _FUEL,
+                        0,
+                    )
             except BaseException as error:
                 errors.append(error)
-                words[at.FUEL], words[at.STOP] = 0, 1
+                words[instructions.FUEL], words[instructions.STOP] = 0, 1
 
         server = answers()
         next(server)
         callback = ctypes.CFUNCTYPE(None)(partial(next, server, None))
-        words[at.CALLBACK] = ctypes.cast(callback, ctypes.c_void_p).value or 0
+        words[instructions.CALLBACK] = ctypes.cast(callback, ctypes.c_void_p).value or 0
         main(self._state.ctypes.data)
         if errors:
             raise errors[0]

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from threadviz.frontends.cuda_c.lowering.printing import Format, conversions
+from threadviz.frontends.cuda_c.lowering.printing import PrintfFormat, conversions
 from threadviz.model.errors import KernelError
 from threadviz.model.pointers import pointer_bits
-from threadviz.programs.contained.process import Process, Stream, serves
+from threadviz.programs.contained.process import Process, RuntimeStream, serves
 
 _WIDEST = 1000
 # In the order of iostream.h's enumerations.
@@ -34,7 +34,7 @@ def _formatted(process: Process, template: int, arguments: tuple[Any, ...]) -> s
             found, _ = process.heap.text(pointer)
             strings[position + 1] = process.text(pointer, len(found) if bounded and found else None)
             given[position] = pointer_bits(position + 1)
-    return Format(text, strings)(given)
+    return PrintfFormat(text, strings)(given)
 
 
 @serves("printf")
@@ -63,13 +63,13 @@ def _print_into(process: Process, target: int, template: int, *arguments: Any) -
 
 @serves("__tv_stream_set")
 def _manipulate(process: Process, address: int, option: int, value: int) -> None:
-    stream = process.streams.setdefault(address, Stream())
+    stream = process.streams.setdefault(address, RuntimeStream())
     if option == _ENDL:
         process.journal.write("\n")
     elif option == _WIDTH:
         stream.width = min(value, _WIDEST)
     elif option == _PRECISION:
-        stream.precision = min(value, _WIDEST) if value >= 0 else Stream.precision
+        stream.precision = min(value, _WIDEST) if value >= 0 else RuntimeStream.precision
     elif option == _FILL:
         stream.fill = chr(value % 256)
     elif option != _FLUSH:
@@ -78,7 +78,7 @@ def _manipulate(process: Process, address: int, option: int, value: int) -> None
 
 @serves("__tv_stream_put")
 def _put(process: Process, address: int, kind: int, value: Any) -> None:
-    stream = process.streams.setdefault(address, Stream())
+    stream = process.streams.setdefault(address, RuntimeStream())
     match chr(kind):
         case "s":
             text = process.text(value).decode(errors="replace")

@@ -44,7 +44,7 @@ class ExitError(Exception):
 
 
 @dataclass
-class Stream:
+class RuntimeStream:
     """The settings of `std::cout` or its like."""
 
     real: str = "g"
@@ -69,7 +69,7 @@ class Recorded:
 
 
 @dataclass
-class Event:
+class RuntimeEvent:
     timed: bool
     recorded: Recorded | None = None
 
@@ -93,10 +93,10 @@ class Process:
     """A kernel's fault, which every later call of CUDA returns."""
     handles: Iterator[int] = field(default_factory=lambda: count(_FIRST_HANDLE))
     """For CUDA's streams and events."""
-    events: dict[int, Event] = field(default_factory=dict)
+    events: dict[int, RuntimeEvent] = field(default_factory=dict)
     pooled: set[int] = field(default_factory=set)
     """The pointers that `cudaMallocAsync` gave."""
-    streams: dict[int, Stream] = field(default_factory=dict)
+    streams: dict[int, RuntimeStream] = field(default_factory=dict)
     automatic: dict[int, int] = field(default_factory=dict)
     """The arrays of no constant length, by declaration."""
     _strings: dict[bytes, int] = field(default_factory=dict)

@@ -3,7 +3,7 @@
 from threadviz.programs.contained.errors import INVALID_HANDLE, INVALID_VALUE, NOT_READY, CudaError, answer, cuda_serves
 from threadviz.programs.contained.libc import now
 from threadviz.programs.contained.ordering import DEFAULT_STREAM, PER_THREAD_STREAM
-from threadviz.programs.contained.process import Event, Process, Recorded
+from threadviz.programs.contained.process import Process, Recorded, RuntimeEvent
 
 _LEGACY_STREAM = 1  # another name for the default stream
 _NON_BLOCKING = 1
@@ -28,7 +28,7 @@ def stream_of(process: Process, handle: int, position: int) -> int:
     return stream
 
 
-def _event_of(process: Process, handle: int, position: int) -> Event:
+def _event_of(process: Process, handle: int, position: int) -> RuntimeEvent:
     if handle not in process.events:
         raise _bad_handle(process, position, "event")
     return process.events[handle]
@@ -81,7 +81,7 @@ def _create_event(process: Process, out: int, flags: int) -> None:
     if flags & ~(_BLOCKING_SYNC | _DISABLE_TIMING | _INTERPROCESS) or (timed and flags & _INTERPROCESS):
         raise CudaError(INVALID_VALUE)
     answer(process, out, event := next(process.handles))
-    process.events[event] = Event(timed)
+    process.events[event] = RuntimeEvent(timed)
 
 
 @cuda_serves("cudaEventDestroy")

@@ -22,7 +22,7 @@ class MemoryInfo(NamedTuple):
     total: int
 
 
-class Device(nullcontext[None]):
+class EmulatedDevice(nullcontext[None]):
     id = 0
     name = _Name("threadviz emulation on the CPU")
     uuid = "GPU-00000000-0000-0000-0000-000000000000"
@@ -53,7 +53,7 @@ class Device(nullcontext[None]):
         pass
 
 
-DEVICE = Device()
+DEVICE = EmulatedDevice()
 
 
 class Context:
@@ -88,7 +88,7 @@ class Runtime:
         return True
 
 
-class Devices(tuple[Device, ...]):
+class Devices(tuple[EmulatedDevice, ...]):
     current = DEVICE
     lst = (DEVICE,)
 
@@ -96,7 +96,7 @@ class Devices(tuple[Device, ...]):
 GPUS = Devices([DEVICE])
 
 
-def select_device(device_id: int) -> Device:
+def select_device(device_id: int) -> EmulatedDevice:
     if device_id != 0:
         raise both(BackendError, IndexError)(f"tv.emulate() has one device, number 0, and no device {device_id!r}.")
     return DEVICE

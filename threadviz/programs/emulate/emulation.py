@@ -17,7 +17,7 @@ from threadviz.programs.emulate import arrays, device, kernels, streams
 from threadviz.programs.emulate.callers import caller_is
 from threadviz.programs.emulate.configuration import Configuration
 from threadviz.programs.emulate.reduction import Reduce
-from threadviz.programs.emulate.verdicts import Verdicts
+from threadviz.programs.emulate.verdicts import VerdictPrinter
 from threadviz.programs.run import Run
 
 _NEED_THE_REAL_ONES = (
@@ -41,7 +41,7 @@ _lock = threading.RLock()
 _active: list["Emulation"] = []
 """Innermost last. That one gets the launches."""
 _originals: dict[str, Any] = {}
-_verdicts = Verdicts()
+_verdicts = VerdictPrinter()
 
 
 class Emulation(Run):
@@ -112,7 +112,7 @@ def begin(emulation: Emulation) -> Emulation:
                 setattr(cuda, name, _switch(original, stand_ins[name]) if callable(original) else stand_ins[name])
         _forget_replaced()
         _active.append(emulation)
-        _verdicts = Verdicts()
+        _verdicts = VerdictPrinter()
         return emulation
 
 

@@ -81,7 +81,7 @@ class Transfers:
             if not array.on_gpu and not array.owner.flags.writeable:
                 raise KernelError(f"The kernel stores to `{array.name}`, which is a read-only array.")
         for array in (each.array for each in changed):
-            _overwrite(array, result.arrays[array.name].recording.values())
+            _overwrite(array, result.arrays[array.name].records.values())
         findings = []
         for position, transfer in enumerate(changed):
             later = [each.array for each in changed[position + 1 :] if each.on_host]
@@ -128,7 +128,7 @@ def _lost_stores(array: ArrayArgument, later: Sequence[ArrayArgument], result: R
         return None
     steps = zip(np.indices(array.shape, sparse=True), array.strides, strict=True)
     addresses = array.address + sum(index * stride for index, stride in steps)
-    differs = array.owner != own.recording.values()
+    differs = array.owner != own.records.values()
     written = has(own.marks, Mark.WRITTEN)
     for other in reversed(overlapping):
         start, end = other.span

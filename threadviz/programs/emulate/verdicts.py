@@ -13,7 +13,7 @@ REPEATS = 3
 """How often one cell prints the same fault. A time-stepping loop would otherwise bury the notebook."""
 
 
-class Verdicts:
+class VerdictPrinter:
     """Prints to standard error, which leaves the program's own output as it would be on a GPU."""
 
     def __init__(self) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from threadviz.frontends.cuda_c.headers import program_source
-from threadviz.programs.progress.outline import UNKNOWN, Call, Loop, Outline, Place, upper_bound
+from threadviz.programs.progress.outline import UNKNOWN, Outline, OutlinedCall, OutlinedLoop, Place, upper_bound
 
 _COMMENT_OR_STRING = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'""", re.DOTALL)
 _MACRO = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+(.+)")
@@ -35,7 +35,7 @@ def read_program(path: Path, include: Sequence[Path]) -> Outline:
     """The outline of the file and of its headers."""
     outline, text = Outline(), path.read_text(encoding="utf-8-sig", errors="replace")
     for file in program_source(text, path, include).files:
-        _Reader(outline, file.name, file.text).read()
+        _COutliner(outline, file.name, file.text).read()
     return outline
 
 
@@ -50,12 +50,12 @@ def _expression(text: str) -> ast.expr:
         return UNKNOWN
 
 
-class _Reader:
+class _COutliner:
     def __init__(self, outline: Outline, file: str, text: str) -> None:
         self._outline, self._file = outline, file
         self._text = _COMMENT_OR_STRING.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
         self._functions: list[tuple[range, str]] = []
-        self._loops: list[tuple[range, Loop]] = []
+        self._loops: list[tuple[range, OutlinedLoop]] = []
 
     def read(self) -> None:
         text = self._text
@@ -85,13 +85,15 @@ class _Reader:
             arguments = tuple(map(_expression, self._items(inside)))
             loops = tuple(loop for extent, loop in self._loops if at in extent)
             launch = self._items(found.start("launch"), limit=found.end("launch")) if found["launch"] else []
-            self._outline.calls.append(Call(name, arguments, self._scope(at), loops, *map(_expression, launch[:2])))
+            self._outline.calls.append(
+                OutlinedCall(name, arguments, self._scope(at), loops, *map(_expression, launch[:2]))
+            )
 
     def _read_loop(self, header: list[str], extent: range) -> None:
         first, condition, advance = header if len(header) == 3 else ("", header[0], "")
         step = "1" if re.fullmatch(r"\s*(\w+\+\+|\+\+\w+)\s*", advance) else advance.partition("+=")[2]
         start, stop = _expression(first.partition("=")[2]), upper_bound(_expression(condition))
-        loop = Loop(start, stop, _expression(step), self._scope(extent.start), self._place(extent.start))
+        loop = OutlinedLoop(start, stop, _expression(step), self._scope(extent.start), self._place(extent.start))
         self._loops.append((extent, loop))
         self._outline.loops.append(loop)
 

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from threadviz.programs.progress.outline import UNKNOWN, Definition, Outline
+from threadviz.programs.progress.outline import UNKNOWN, Outline, OutlinedDefinition
 
 _ARITHMETIC: dict[type[ast.operator], Callable[[float, float], float]] = {
     ast.Add: operator.add,
@@ -40,7 +40,7 @@ class Size:
 class Names:
     def __init__(self, outline: Outline, argv: Sequence[str]) -> None:
         self._outline, self._argv = outline, argv
-        self._by_name: dict[str, list[Definition]] = {}
+        self._by_name: dict[str, list[OutlinedDefinition]] = {}
         for each in outline.definitions:
             self._by_name.setdefault(each.name, []).append(each)
         self._values: dict[tuple[str, str], float | None] = {}
@@ -84,7 +84,7 @@ class Names:
 
         return within(node, scope)
 
-    def _definitions(self, name: str, scope: str) -> list[Definition]:
+    def _definitions(self, name: str, scope: str) -> list[OutlinedDefinition]:
         """Those that are in force. One from the command line replaces the default, if that argument was given."""
         named = self._by_name.get(name, [])
         local = [each for each in named if each.scope == scope]

@@ -20,7 +20,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Definition:
+class OutlinedDefinition:
     """A macro, a declaration or an assignment. `option` is set where the command line gave the value."""
 
     name: str
@@ -31,7 +31,7 @@ class Definition:
 
 
 @dataclass(frozen=True)
-class Loop:
+class OutlinedLoop:
     """A loop that counts up to `stop`."""
 
     start: ast.expr
@@ -42,13 +42,13 @@ class Loop:
 
 
 @dataclass(frozen=True)
-class Call:
+class OutlinedCall:
     """A call of a function, or with a `grid` the launch of a kernel."""
 
     callee: str
     arguments: tuple[ast.expr, ...]
     scope: str
-    loops: tuple[Loop, ...]
+    loops: tuple[OutlinedLoop, ...]
     """Those around it in its own function."""
     grid: ast.expr | None = None
     block: ast.expr = UNKNOWN
@@ -56,9 +56,9 @@ class Call:
 
 @dataclass
 class Outline:
-    definitions: list[Definition] = field(default_factory=list)
-    loops: list[Loop] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    definitions: list[OutlinedDefinition] = field(default_factory=list)
+    loops: list[OutlinedLoop] = field(default_factory=list)
+    calls: list[OutlinedCall] = field(default_factory=list)
     parameters: dict[str, list[str]] = field(default_factory=dict)
     """Each function's, by its name."""
 
@@ -68,7 +68,7 @@ class Outline:
             self.define(name, value.body, scope, place)
             self.define(name, value.orelse, scope, place)
         else:
-            self.definitions.append(Definition(name, value, scope, place))
+            self.definitions.append(OutlinedDefinition(name, value, scope, place))
 
 
 def upper_bound(condition: ast.expr) -> ast.expr:

@@ -6,24 +6,32 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from threadviz.programs.progress.outline import UNKNOWN, Call, Definition, Loop, Outline, Place, upper_bound
+from threadviz.programs.progress.outline import (
+    UNKNOWN,
+    Outline,
+    OutlinedCall,
+    OutlinedDefinition,
+    OutlinedLoop,
+    Place,
+    upper_bound,
+)
 
 _ZERO, _ONE = ast.Constant(0), ast.Constant(1)
 
 
 def read_script(path: Path, argv: Sequence[str]) -> Outline:
-    reader = _Reader(path.name, argv)
+    reader = _PythonOutliner(path.name, argv)
     with warnings.catch_warnings(action="ignore"):  # running the script has shown them
         reader.visit(ast.parse(path.read_bytes()))
     return reader.outline
 
 
-class _Reader(ast.NodeVisitor):
+class _PythonOutliner(ast.NodeVisitor):
     def __init__(self, file: str, argv: Sequence[str]) -> None:
         self.outline = Outline()
         self._file, self._argv = file, [part for word in argv for part in word.split("=", 1)]
         self._scope = ""
-        self._loops: tuple[Loop, ...] = ()
+        self._loops: tuple[OutlinedLoop, ...] = ()
         self._positionals = 0
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> None:
@@ -66,11 +74,11 @@ class _Reader(ast.NodeVisitor):
         around = tuple(node.args), self._scope, self._loops
         match node.func:
             case ast.Subscript(value=ast.Name(kernel) | ast.Attribute(attr=kernel), slice=ast.Tuple([grid, block, *_])):
-                self.outline.calls.append(Call(kernel, *around, grid, block))
+                self.outline.calls.append(OutlinedCall(kernel, *around, grid, block))
             case ast.Call(func=ast.Attribute(value=ast.Name(kernel), attr="forall"), args=[tasks, *_]):
-                self.outline.calls.append(Call(kernel, *around, tasks))
+                self.outline.calls.append(OutlinedCall(kernel, *around, tasks))
             case ast.Name(function):
-                self.outline.calls.append(Call(function, *around))
+                self.outline.calls.append(OutlinedCall(function, *around))
             case ast.Attribute(attr="add_argument"):
                 self._option(node)
         self.generic_visit(node)
@@ -87,7 +95,7 @@ class _Reader(ast.NodeVisitor):
                     self._assign(each, ast.Tuple([value]))
 
     def _loop(self, node: ast.stmt, start: ast.expr, stop: ast.expr, step: ast.expr) -> None:
-        loop, outer = Loop(start, stop, step, self._scope, Place(self._file, node.lineno)), self._loops
+        loop, outer = OutlinedLoop(start, stop, step, self._scope, Place(self._file, node.lineno)), self._loops
         self.outline.loops.append(loop)
         self._loops = (*outer, loop)
         self.generic_visit(node)
@@ -108,4 +116,6 @@ class _Reader(ast.NodeVisitor):
                 return
         default = next((each.value for each in node.keywords if each.arg == "default"), UNKNOWN)
         name, value = f".{flag.lstrip('-').replace('-', '_')}", ast.Constant(given[-1]) if given else default
-        self.outline.definitions.append(Definition(name, value, "", Place(self._file, node.lineno), option=flag))
+        self.outline.definitions.append(
+            OutlinedDefinition(name, value, "", Place(self._file, node.lineno), option=flag)
+        )

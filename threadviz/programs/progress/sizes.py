@@ -16,7 +16,7 @@ from threadviz.backends.progress import Running
 from threadviz.model.errors import ThreadvizError
 from threadviz.programs.progress.c_outline import read_program
 from threadviz.programs.progress.names import Names, Size
-from threadviz.programs.progress.outline import Call, Loop, Outline, Place
+from threadviz.programs.progress.outline import Outline, OutlinedCall, OutlinedLoop, Place
 from threadviz.programs.progress.python_outline import read_script
 
 SMALLEST_SIZE = 32  # lower numbers are channels, radii and the like
@@ -82,7 +82,7 @@ class ProgramSizes:
         launches = len(looped) * math.prod(trips) if len(trips) == len(loops) else None
         return Repetition(loops[0].place, tuple(dict.fromkeys(sizes)), launches)
 
-    def _of_kernel_loop(self, loop: Loop, running: Running, fits: Callable[[int], bool]) -> list[Size]:
+    def _of_kernel_loop(self, loop: OutlinedLoop, running: Running, fits: Callable[[int], bool]) -> list[Size]:
         """A loop with a stride that threads share is long only if it goes past all of them."""
         stop, is_strided = self._names.value(loop.stop, loop.scope), self._names.value(loop.step, loop.scope) is None
         least = max(running.launch.threads, _LONG_LOOP) if is_strided else _LONG_LOOP
@@ -95,20 +95,20 @@ class ProgramSizes:
             loop.stop, loop.scope, lambda value: fits(value) or (value == stop and not is_argument)
         )
 
-    def _launches(self, running: Running) -> list[Call]:
+    def _launches(self, running: Running) -> list[OutlinedCall]:
         return [call for call in self._outline.calls if call.grid and call.callee == _function_name(running)]
 
-    def _loops_in(self, kernel: str) -> list[Loop]:
+    def _loops_in(self, kernel: str) -> list[OutlinedLoop]:
         """Those of a kernel, and of the functions that it calls."""
         functions = {kernel, *(call.callee for call in self._outline.calls if call.scope == kernel)}
         return [loop for loop in self._outline.loops if loop.scope in functions]
 
-    def _loops_around(self, call: Call) -> tuple[Loop, ...]:
+    def _loops_around(self, call: OutlinedCall) -> tuple[OutlinedLoop, ...]:
         """The outermost first. Those around the function that makes the call count, if only one call of it has any."""
         callers = [each for each in self._outline.calls if each.callee == call.scope and each.loops]
         return (*callers[0].loops, *call.loops) if len(callers) == 1 else call.loops
 
-    def _trips(self, loop: Loop) -> int | None:
+    def _trips(self, loop: OutlinedLoop) -> int | None:
         start, stop, step = (self._names.value(part, loop.scope) for part in (loop.start, loop.stop, loop.step))
         if start is None or stop is None or not step:
             return None

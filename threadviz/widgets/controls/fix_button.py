@@ -15,16 +15,16 @@ from threadviz.export.subject import element_count
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.markup import span
 from threadviz.widgets.panel import box, button, html, show
-from threadviz.widgets.state.explorer_state import Event, State
+from threadviz.widgets.state.explorer_state import State, StateChange
 from threadviz.widgets.state.worker import StoppedError
-from threadviz.widgets.state_view import Part
+from threadviz.widgets.state_view import StateView
 
 _REST_SECONDS = 0.4  # a slider that has been still for this long is not being dragged
 _UNASKED_SECONDS = 4
 _MOST_UNASKED = 2**21  # threads and elements
 
 
-class FixButton(Part):
+class FixButton(StateView):
     """The search runs the kernel several times. So it waits until the sliders rest, and if large, to be asked."""
 
     def __init__(self, state: State) -> None:
@@ -45,7 +45,7 @@ class FixButton(Part):
             timer.cancel()
         super().close()
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         if event == "slow":
             self._offer(())
         if event not in ("running", "ran"):

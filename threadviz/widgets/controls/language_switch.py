@@ -10,8 +10,8 @@ from threadviz.gallery import examples
 from threadviz.gallery.twins import c_twin, has_c_twin
 from threadviz.model.source import Language
 from threadviz.widgets.panel import offer, show, styled
-from threadviz.widgets.state.explorer_state import Event, State
-from threadviz.widgets.state_view import Part
+from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state_view import StateView
 
 
 class BilingualState(State):
@@ -55,7 +55,7 @@ class BilingualState(State):
         super()._run()
 
 
-class LanguageSwitch(Part):
+class LanguageSwitch(StateView):
     _state: BilingualState
 
     def __init__(self, state: BilingualState) -> None:
@@ -63,12 +63,12 @@ class LanguageSwitch(Part):
         self._on_change(self._buttons, state.set_language, launches=True)
         super().__init__(state, "tv-language", self._buttons)
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         if event in ("running", "ran"):
             offer(self._buttons, [("Python", "python"), ("CUDA C", "c")], self._state.language)
             show(self, self._state.has_twin)
 
 
-def language_switch(state: State) -> list[Part]:
+def language_switch(state: State) -> list[StateView]:
     """The switch, where the state has one."""
     return [LanguageSwitch(state)] if isinstance(state, BilingualState) else []

@@ -12,19 +12,19 @@ from threadviz.api.problem import Problem, launch_for
 from threadviz.export.subject import launch_code, launch_sum
 from threadviz.model.launch import Dim3, as_dim3, whole_number
 from threadviz.widgets.controls.language_switch import language_switch
-from threadviz.widgets.controls.number_slider import Number
+from threadviz.widgets.controls.number_slider import NumberSlider
 from threadviz.widgets.markup import prose, span
 from threadviz.widgets.panel import box, button, close_all, html, offer, show, styled, toggle_class
-from threadviz.widgets.state.explorer_state import Event, State
+from threadviz.widgets.state.explorer_state import State, StateChange
 from threadviz.widgets.state.fitting import block_reach, grid_reach, largest_size
-from threadviz.widgets.state_view import Part
+from threadviz.widgets.state_view import StateView
 from threadviz.widgets.text.source import kernel_name
 
 _MOST_STEPS = 1000
 _MOST_TYPED = 2**53  # a browser holds no larger whole number
 
 
-class ProblemPicker(Part):
+class ProblemPicker(StateView):
     """Which kernel and which variant of it, its story, and where it runs."""
 
     def __init__(self, state: State) -> None:
@@ -40,7 +40,7 @@ class ProblemPicker(Part):
     def _choose_variant(self, at: int) -> None:
         self._state.choose_variant([None, *(self._state.entry.variants or {})][at])
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event != "ran" and not (event == "running" and state.drawn is None):
             return
@@ -65,18 +65,20 @@ class ProblemPicker(Part):
             self._backend.value = ""
 
 
-class LaunchControls(Part):
+class LaunchControls(StateView):
     """Sliders for the problem's sizes and for the grid and the block, and the launch as code."""
 
     def __init__(self, state: State) -> None:
         self._axes = {
             part: [
-                Number(axis, f"{part} {axis}", f"tv-{part}-{axis}", self._watcher(partial(self._set_axis, part, at)))
+                NumberSlider(
+                    axis, f"{part} {axis}", f"tv-{part}-{axis}", self._watcher(partial(self._set_axis, part, at))
+                )
                 for at, axis in enumerate("xyz")
             ]
             for part in ("grid", "block")
         }
-        self._sizes: dict[str, Number] = {}
+        self._sizes: dict[str, NumberSlider] = {}
         self._sizes_of: Problem | None = None
         self._size_box = box("tv-sliders")
         self._size_row = box("tv-launch-row", html("tv-heading", "<b>sizes</b> of the data"), self._size_box)
@@ -102,7 +104,7 @@ class LaunchControls(Part):
     def _set_size(self, name: str, value: int) -> None:
         self._state.set_sizes({name: value})
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event in ("slow", "ran"):
             toggle_class(self, "tv-busy", event == "slow")
@@ -130,7 +132,7 @@ class LaunchControls(Part):
                 plain = re.sub(r"\W", "_", name)  # ipywidgets 7 takes a description for HTML
                 watch = self._watcher(partial(self._set_size, name))
                 steps = None if isinstance(values, range) else values
-                self._sizes[name] = Number(name, plain, f"tv-size-{plain}", watch, steps)
+                self._sizes[name] = NumberSlider(name, plain, f"tv-size-{plain}", watch, steps)
             self._size_box.children = [number.widget for number in self._sizes.values()]
             show(self._size_row, self._sizes)
             for number in old.values():

@@ -9,7 +9,7 @@ from threadviz.widgets.markup import span
 from threadviz.widgets.panel import box, html, offer, styled
 
 
-class Number:
+class NumberSlider:
     """The box takes any whole number, so that an impossible one can be tried, and the slider grows to reach it.
 
     `steps` are the only values to offer, where they are not consecutive. `watch(control)` connects a control.

@@ -8,7 +8,7 @@ import anywidget
 
 from threadviz.api.launch_set import LaunchSet
 from threadviz.api.saving import Bundle, bundle, exported, exported_set, outcome_of, static_mode
-from threadviz.export.subject import Look, Outcome
+from threadviz.export.subject import ExportedRun, Look
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.panel import Panel, static
 from threadviz.widgets.state.explorer_state import State
@@ -83,10 +83,10 @@ def _changes(state: State) -> dict[str, Any]:
     return sizes | {part: size for part, size in state._pinned.items() if size is not None}
 
 
-def _outcome(state: State) -> Outcome:
+def _outcome(state: State) -> ExportedRun:
     facts: dict[str, Any] = {"story": state.problem.story, "variant": state.variant, "sizes": state.sizes}
     if state.trace is None:
-        return Outcome(None, state.error or "", **facts)
+        return ExportedRun(None, state.error or "", **facts)
     return outcome_of(state.trace, {state.array or "": state.shared_block}, **facts)
 
 

@@ -11,15 +11,15 @@ from threadviz.render.cells import Cells
 from threadviz.render.coloring import COLORS
 from threadviz.widgets.map.map_view import MapView
 from threadviz.widgets.panel import box, offer, show, styled, toggle_class
-from threadviz.widgets.state.explorer_state import COUNTS, Event, State
+from threadviz.widgets.state.explorer_state import COUNTS, State, StateChange
 from threadviz.widgets.state.selection import Element, Scope
-from threadviz.widgets.state_view import Part
+from threadviz.widgets.state_view import StateView
 
 RUNNING = "Running\N{HORIZONTAL ELLIPSIS} A kernel's first run compiles it."
 STALE = "Out of date: this is the last launch that ran."
 
 
-class ViewControls(Part):
+class ViewControls(StateView):
     def __init__(self, state: State) -> None:
         self._array = self._on_change(styled(widgets.Dropdown(description="Array"), "tv-array"), state.set_array)
         self._color = self._on_change(styled(widgets.Dropdown(description="Colour by"), "tv-color"), state.set_color)
@@ -35,7 +35,7 @@ class ViewControls(Part):
         row = box("tv-row", self._scope, self._array, self._block, self._color, self._show, self._width)
         super().__init__(state, "tv-view-controls", row)
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         state, result = self._state, self._state.result
         if event not in ("ran", "view"):
             return
@@ -66,7 +66,7 @@ class ViewControls(Part):
             self._width.value = min(state.width or natural_width(array, result.launch), array.shape[0])
 
 
-class ArrayMap(Part):
+class ArrayMap(StateView):
     _leads = True
 
     def __init__(self, state: State) -> None:
@@ -79,7 +79,7 @@ class ArrayMap(Part):
         self._laid_out_for: object = None
         super().__init__(state, "tv-array-map", self.map)
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         if event == "slow":
             self.map.mark_stale(RUNNING, busy=True)
         elif event == "focus":

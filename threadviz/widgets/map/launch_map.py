@@ -11,16 +11,16 @@ from threadviz.render.launch_cells import LaunchCells
 from threadviz.widgets.map.array_map import RUNNING, STALE, select_cell
 from threadviz.widgets.map.map_view import MapView
 from threadviz.widgets.panel import box, show, toggle_class
-from threadviz.widgets.state.explorer_state import Event, State
-from threadviz.widgets.state.queries import Inquiry
+from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state.queries import RunQueries
 from threadviz.widgets.state.selection import Element, Threads
-from threadviz.widgets.state_view import Part
+from threadviz.widgets.state_view import StateView
 
 _SMALL_HEIGHT = 190
 _MOST_OTHERS = 8
 
 
-class LaunchMap(Part):
+class LaunchMap(StateView):
     _leads = True
 
     def __init__(self, state: State) -> None:
@@ -32,14 +32,14 @@ class LaunchMap(Part):
         self._cells: LaunchCells | None = None
         super().__init__(state, "tv-launch-map", self.map)
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event == "slow":
             self.map.mark_stale(RUNNING, busy=True)
         elif event in ("ran", "view"):
-            self._cells = cells = self._launch_cells(state.inquiry) if state.drawn and state.inquiry else None
-            if cells and state.inquiry:
-                cells.highlights = self._highlights(cells, state.inquiry)
+            self._cells = cells = self._launch_cells(state.queries) if state.drawn and state.queries else None
+            if cells and state.queries:
+                cells.highlights = self._highlights(cells, state.queries)
             selected = state.selection
             alone = isinstance(selected, Threads) and selected.scope == "thread"
             self.map.display_cells(cells, "Nothing ran, so there is no map.", self._anchor() if alone else None)
@@ -47,15 +47,15 @@ class LaunchMap(Part):
         elif event == "focus" and (spot := self._anchor()):
             self.map.go_to(*spot)
 
-    def _launch_cells(self, inquiry: Inquiry) -> LaunchCells:
+    def _launch_cells(self, queries: RunQueries) -> LaunchCells:
         try:
-            activity, remark = inquiry.activity(), ""
+            activity, remark = queries.activity(), ""
         except ThreadvizError as error:
             activity, remark = None, f"Idle and faulty threads are not marked. {error}"
-        printers = (thread for thread, _ in inquiry.prints)
-        return LaunchCells(inquiry.result, activity, self._state.color, printers, remark)
+        printers = (thread for thread, _ in queries.prints)
+        return LaunchCells(queries.result, activity, self._state.color, printers, remark)
 
-    def _highlights(self, cells: LaunchCells, inquiry: Inquiry) -> tuple[Highlight, ...]:
+    def _highlights(self, cells: LaunchCells, queries: RunQueries) -> tuple[Highlight, ...]:
         selected = self._state.selection
         if isinstance(selected, Threads) and selected.scope != "thread":
             ids = np.array(selected.ids(cells.launch))
@@ -63,7 +63,7 @@ class LaunchMap(Part):
         if not isinstance(selected, Element):
             return ()
         try:
-            by_name, whole = inquiry.touches(selected, self._state.shared_block)
+            by_name, whole = queries.touches(selected, self._state.shared_block)
         except ThreadvizError:  # the explanation says why
             return ()
         found, what = by_name[selected.array], f"`{selected.name}`" + ("" if whole else " (not all were kept)")
@@ -98,22 +98,22 @@ class LaunchMap(Part):
                 return
 
 
-class OtherArrays(Part):
+class OtherArrays(StateView):
     def __init__(self, state: State) -> None:
         self._maps: list[MapView] = []  # kept and refilled, so that selecting makes no widgets
         self._row = box("tv-small-maps")
         super().__init__(state, "tv-others", self._row)
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event in ("slow", "ran"):
             toggle_class(self, "tv-busy", event == "slow")
         if event not in ("ran", "view"):
             return
         touched = []
-        if isinstance(state.selection, Threads) and state.trace and state.inquiry:
+        if isinstance(state.selection, Threads) and state.trace and state.queries:
             with suppress(ThreadvizError):  # the explanation says why
-                by_name = state.inquiry.touches(state.selection, 0)[0]
+                by_name = state.queries.touches(state.selection, 0)[0]
                 names = [name for name, found in by_name.items() if len(found.op) and name != state.array]
                 touched = [cells for name in names[:_MOST_OTHERS] if (cells := state.cells(name))]
         while len(self._maps) < len(touched):

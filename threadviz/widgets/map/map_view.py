@@ -7,12 +7,12 @@ from threading import RLock
 from typing import Any
 
 from threadviz.render.cells import Cells
-from threadviz.render.fault_styles import Key
+from threadviz.render.fault_styles import LegendKey
 from threadviz.render.frame import Frame, draw
 from threadviz.render.sheet import Bounds
 from threadviz.render.viewport import Viewport
 from threadviz.widgets import markup
-from threadviz.widgets.map.overlay import Probe
+from threadviz.widgets.map.overlay import MapOverlay
 from threadviz.widgets.map.plot import Plot
 from threadviz.widgets.panel import Panel, box, button, html, show, styled, toggle_class
 
@@ -44,7 +44,7 @@ class MapView(Panel):
         self._pending = False
 
         self._plot = Plot(max_height, self._scales_moved)
-        self._probe = styled(Probe(), "tv-probe")
+        self._probe = styled(MapOverlay(), "tv-probe")
         self._probe.observe(self._resized, "room")
         self._probe.observe(self._pointed, "pointer")
         self._probe.on_msg(lambda _, content, __: self._heard(content))
@@ -199,12 +199,12 @@ class MapView(Panel):
             self._probe.tip = tip
 
 
-def _brief(keys: tuple[Key, ...]) -> tuple[Key, ...]:
+def _brief(keys: tuple[LegendKey, ...]) -> tuple[LegendKey, ...]:
     """With one entry for all the blocks."""
     blocks = [key for key in keys if key.label.startswith("block ") and len(key.colors) == 1 and not key.outline]
     if len(blocks) < 2:
         return keys
-    return Key("blocks", tuple(key.colors[0] for key in blocks)), *(key for key in keys if key not in blocks)
+    return LegendKey("blocks", tuple(key.colors[0] for key in blocks)), *(key for key in keys if key not in blocks)
 
 
 def _layout(cells: Cells) -> tuple[object, ...]:

@@ -10,7 +10,7 @@ from threadviz.render.frame import RING_RADIUS, Frame
 from threadviz.widgets.panel import static
 
 
-class Probe(anywidget.AnyWidget):
+class MapOverlay(anywidget.AnyWidget):
     """Tells Python what bqplot does not: the size of the map and where the pointer is. It also shows the text.
 
     These are traits and not messages, because a busy kernel gets only the last value of a trait. Clicks and keys,

@@ -8,26 +8,26 @@ from typing import Any
 
 import numpy as np
 
-from threadviz.analysis.reruns.arithmetic import Step, derivation, explain_access, explain_thread
+from threadviz.analysis.reruns.arithmetic import ArithmeticStep, derivation, explain_access, explain_thread
 from threadviz.analysis.reruns.touches import Touches
 from threadviz.analysis.wording.words import counted, number
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.marks import Mark, has
 from threadviz.render.faults import RACED
-from threadviz.widgets.state.queries import Inquiry
+from threadviz.widgets.state.queries import RunQueries
 from threadviz.widgets.state.selection import Element, Threads
 
 _TOO_LONG = "Only a thread's first steps are kept: raise `threadviz.limits.log_length` for more."
 
 
 @dataclass(frozen=True)
-class Account:
+class ThreadExplanation:
     """One thread's part."""
 
     title: str
-    steps: Sequence[Step]
+    steps: Sequence[ArithmeticStep]
     """Those that matter, the telling one last."""
-    all_steps: Sequence[Step]
+    all_steps: Sequence[ArithmeticStep]
     whole: bool
     """Whether `all_steps` is all that the thread did."""
 
@@ -35,14 +35,14 @@ class Account:
 @dataclass(frozen=True)
 class Explanation:
     summary: str
-    accounts: tuple[Account, ...] = ()
+    accounts: tuple[ThreadExplanation, ...] = ()
 
 
-def explain_element(inquiry: Inquiry, element: Element, block: int, finding: Finding | None) -> Explanation:
+def explain_element(queries: RunQueries, element: Element, block: int, finding: Finding | None) -> Explanation:
     """`finding` is the one whose example this is, if any: its threads are then the ones to show."""
-    by_name, whole = inquiry.touches(element, block)
-    found, array = by_name[element.array], inquiry.array(element.array, block)
-    inside = element.is_inside(inquiry.result)
+    by_name, whole = queries.touches(element, block)
+    found, array = by_name[element.array], queries.array(element.array, block)
+    inside = element.is_inside(queries.result)
     summary = _who(found, whole, array.stored) if inside else f"It is outside the array. {_who(found, whole, False)}"
     flat = int(np.ravel_multi_index(element.index, array.shape)) if inside and array.shape else 0
     raced = inside and array.has(flat, RACED)
@@ -59,24 +59,24 @@ def explain_element(inquiry: Inquiry, element: Element, block: int, finding: Fin
         threads = _telling_threads(found)
     accounts = []
     for thread in threads:
-        steps, complete = inquiry.steps(thread)
+        steps, complete = queries.steps(thread)
         chosen = _with_read(
             steps, explain_access(steps, element.array, element.index, example_of(finding).span if finding else None)
         )
-        accounts.append(Account(inquiry.result.launch.describe(thread), chosen, steps, complete))
+        accounts.append(ThreadExplanation(queries.result.launch.describe(thread), chosen, steps, complete))
     if not all(account.steps or account.whole for account in accounts):
         summary += f" {_TOO_LONG}"
-    if not accounts and inside and (near := _nearest_touched(inquiry, element, block)):
-        beside = explain_element(inquiry, near, block, None).accounts[:1]
+    if not accounts and inside and (near := _nearest_touched(queries, element, block)):
+        beside = explain_element(queries, near, block, None).accounts[:1]
         return Explanation(f"{summary} To compare, here is how `{near.name}` was reached.", beside)
     return Explanation(summary, tuple(accounts))
 
 
-def explain_threads(inquiry: Inquiry, selected: Threads, array: str | None, finding: Finding | None) -> Explanation:
-    launch = inquiry.result.launch
-    by_name, whole = inquiry.touches(selected, 0)
+def explain_threads(queries: RunQueries, selected: Threads, array: str | None, finding: Finding | None) -> Explanation:
+    launch = queries.result.launch
+    by_name, whole = queries.touches(selected, 0)
     threads = example_of(finding).threads if finding else (selected.anchor(launch),)
-    histories = [inquiry.steps(thread) for thread in threads]
+    histories = [queries.steps(thread) for thread in threads]
     fork = _fork(histories[0][0], histories[1][0]) if len(threads) > 1 else None
     accounts = []
     for thread, (steps, complete) in zip(threads, histories, strict=True):
@@ -85,7 +85,7 @@ def explain_threads(inquiry: Inquiry, selected: Threads, array: str | None, find
             chosen = derivation(steps, [at for at, step in enumerate(steps) if step.op == "branch"][fork])
         else:
             chosen = derivation(steps, on_line[-1]) if on_line else explain_thread(steps, array)
-        accounts.append(Account(launch.describe(thread), chosen, steps, complete))
+        accounts.append(ThreadExplanation(launch.describe(thread), chosen, steps, complete))
     if fork is not None:
         return Explanation("This is where it and another thread part ways.", tuple(accounts))
 
@@ -109,7 +109,7 @@ def explain_threads(inquiry: Inquiry, selected: Threads, array: str | None, find
     return Explanation(summary if accounts[0].whole else f"{summary} {_TOO_LONG}", tuple(accounts))
 
 
-def _with_read(steps: Sequence[Step], chosen: list[Step]) -> list[Step]:
+def _with_read(steps: Sequence[ArithmeticStep], chosen: list[ArithmeticStep]) -> list[ArithmeticStep]:
     """`a[i] += v` is a read and then a write, and that is why it races."""
     if not chosen or chosen[-1].op != "write":
         return chosen
@@ -147,9 +147,9 @@ def _telling_threads(found: Touches) -> list[int]:
     return [int(found.thread[first])]
 
 
-def _nearest_touched(inquiry: Inquiry, element: Element, block: int) -> Element | None:
+def _nearest_touched(queries: RunQueries, element: Element, block: int) -> Element | None:
     """A neighbour along some axis if there is one, since its index differs least; else the last one touched."""
-    array = inquiry.array(element.array, block)
+    array = queries.array(element.array, block)
     touched = has(array.marks, Mark.WRITTEN if array.stored else Mark.READ)
     candidates = []
     for axis, along in enumerate(element.index):
@@ -180,7 +180,7 @@ def _deeds(by_name: Mapping[str, Touches]) -> str:
     return "; it ".join(clauses)
 
 
-def _fork(one: Sequence[Step], other: Sequence[Step]) -> int | None:
+def _fork(one: Sequence[ArithmeticStep], other: Sequence[ArithmeticStep]) -> int | None:
     """The number of the first condition that two threads decide differently."""
     choices = (
         [(step.span, step.text.rsplit(" ", 1)[-1]) for step in steps if step.op == "branch"] for steps in (one, other)

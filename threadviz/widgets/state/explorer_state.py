@@ -19,11 +19,11 @@ from threadviz.render.array_cells import ArrayCells, Show, default_show
 from threadviz.render.coloring import COLORS, Color
 from threadviz.render.highlight import Highlight
 from threadviz.widgets.state.explanation import Explanation, explain_element, explain_threads
-from threadviz.widgets.state.launcher import Event, Launcher
-from threadviz.widgets.state.queries import Inquiry
+from threadviz.widgets.state.launcher import Launcher, StateChange
+from threadviz.widgets.state.queries import RunQueries
 from threadviz.widgets.state.selection import Element, Scope, Selection, Threads, example_selection
 
-__all__ = ["COUNTS", "Event", "State", "state_of"]
+__all__ = ["COUNTS", "State", "StateChange", "state_of"]
 
 _MOST_FOLLOWED = 2**18  # threads; a selection that stays costs more runs at each move of a slider
 
@@ -35,7 +35,7 @@ class State(Launcher):
     """A launch, with how it is drawn and what is selected in it."""
 
     def __init__(self, problems: Sequence[Problem], backend: str = "auto", grid: Any = None, block: Any = None) -> None:
-        self.inquiry: Inquiry | None = None
+        self.queries: RunQueries | None = None
         """Into the `drawn` run."""
         self.array: str | None = None
         self.color: Color = "block"
@@ -112,22 +112,22 @@ class State(Launcher):
     def cells(self, name: str | None = None) -> ArrayCells | None:
         """The map of the chosen array, or of another, in the `drawn` run."""
         name = name or self.array
-        if self.drawn is None or self.inquiry is None or name is None:
+        if self.drawn is None or self.queries is None or name is None:
             return None
-        array = self.inquiry.array(name, self.shared_block)
+        array = self.queries.array(name, self.shared_block)
         show = (self.show if name == self.array else None) or default_show(array)
         reads = None
         with suppress(ThreadvizError):  # the legend counts what is not drawn
-            reads = self.inquiry.stray_reads(array, self.selection) if show == "reads" else None
-        return ArrayCells(self.inquiry.result, array, self.color, show, self._widths.get(name) or None, reads)
+            reads = self.queries.stray_reads(array, self.selection) if show == "reads" else None
+        return ArrayCells(self.queries.result, array, self.color, show, self._widths.get(name) or None, reads)
 
     def highlights(self, cells: ArrayCells) -> tuple[Highlight, ...]:
         """What the selected threads read and write in this array. If that is nothing, all of it grows pale."""
         selected, array = self.selection, cells.array
-        if not (isinstance(selected, Threads) and self.inquiry):
+        if not (isinstance(selected, Threads) and self.queries):
             return ()
         try:
-            by_name, whole = self.inquiry.touches(selected, 0)
+            by_name, whole = self.queries.touches(selected, 0)
         except ThreadvizError:  # the explanation says why
             return ()
         found, who = by_name[array.name], selected.name(cells.launch)
@@ -141,12 +141,12 @@ class State(Launcher):
 
     def explanation(self) -> Explanation | None:
         """The first for a kernel compiles it again, so views ask for it only at "explain"."""
-        if self.selection is None or self.inquiry is None or self.trace is None:
+        if self.selection is None or self.queries is None or self.trace is None:
             return None
         try:
             if isinstance(self.selection, Element):
-                return explain_element(self.inquiry, self.selection, self.shared_block, self.focus)
-            return explain_threads(self.inquiry, self.selection, self.array, self.focus)
+                return explain_element(self.queries, self.selection, self.shared_block, self.focus)
+            return explain_threads(self.queries, self.selection, self.array, self.focus)
         except ThreadvizError as error:
             return Explanation(f"Its arithmetic cannot be shown. {error}")
 
@@ -158,20 +158,20 @@ class State(Launcher):
             self._tell("explain")
 
     @contextmanager
-    def _selecting(self, *events: Event) -> Iterator[None]:
+    def _selecting(self, *events: StateChange) -> Iterator[None]:
         with self.worker.working():
             yield
-            if self.inquiry:
-                self.inquiry.forget_failures()
+            if self.queries:
+                self.queries.forget_failures()
             for event in ("selection", "view", *events, "explain"):
                 self._tell(event)
 
     def _forget_view(self) -> None:
         self._widths = {}
-        self.array = self.show = self.selection = self.focus = self.inquiry = None
+        self.array = self.show = self.selection = self.focus = self.queries = None
 
     def _settle_view(self, trace: Trace) -> None:
-        result, self.inquiry = result_of(trace), Inquiry(trace)
+        result, self.queries = result_of(trace), RunQueries(trace)
         self.shared_block = min(self.shared_block, result.launch.blocks - 1)
         kept = self.selection and self.selection.is_inside(result) and result.launch.threads <= _MOST_FOLLOWED
         if self.focus or not kept:

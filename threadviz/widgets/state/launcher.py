@@ -16,7 +16,7 @@ from threadviz.model.launch import Dim3, Launch, as_dim3
 from threadviz.widgets.state.fitting import fitted_grid
 from threadviz.widgets.state.worker import StoppedError, Worker
 
-Event = Literal["running", "slow", "ran", "view", "focus", "selection", "explain"]
+StateChange = Literal["running", "slow", "ran", "view", "focus", "selection", "explain"]
 """A run has begun; it is taking long enough to mark what is on show as out of date (told on another thread, without
 the lock); it has ended, well or badly; the same run is to be drawn otherwise; a finding is to be shown; the selection
 has changed; all that is quick has been drawn, so that slow work on the selection may begin."""
@@ -51,7 +51,7 @@ class Launcher:
         self._sizes: dict[str, Any] = {}
         self._pinned = {"grid": _as_size(grid), "block": _as_size(block)}  # None or absent until the user sets them
         self._edits: dict[Problem, Problem] = {}
-        self._listeners: list[Callable[[Event], None]] = []
+        self._listeners: list[Callable[[StateChange], None]] = []
         self._run()
 
     def error_line_in(self, file: str | None) -> int | None:
@@ -81,10 +81,10 @@ class Launcher:
         """Of `drawn`."""
         return None if self.drawn is None else result_of(self.drawn)
 
-    def subscribe(self, listener: Callable[[Event], None], *, first: bool = False) -> None:
+    def subscribe(self, listener: Callable[[StateChange], None], *, first: bool = False) -> None:
         self._listeners.insert(0 if first else len(self._listeners), listener)
 
-    def unsubscribe(self, listener: Callable[[Event], None]) -> None:
+    def unsubscribe(self, listener: Callable[[StateChange], None]) -> None:
         with suppress(ValueError):
             self._listeners.remove(listener)
 
@@ -168,7 +168,7 @@ class Launcher:
             timer.cancel()
             timer.join()  # "slow" must never come after "ran"
 
-    def _tell(self, event: Event) -> None:
+    def _tell(self, event: StateChange) -> None:
         for listener in list(self._listeners):
             listener(event)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from threadviz.analysis.reruns import log
 from threadviz.analysis.reruns.activity import Activity, thread_activity
-from threadviz.analysis.reruns.arithmetic import Step, thread_steps
+from threadviz.analysis.reruns.arithmetic import ArithmeticStep, thread_steps
 from threadviz.analysis.reruns.touches import Touches, touches
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.api.trace import Trace, array_of, result_of
@@ -24,7 +24,7 @@ _MOST_MAPPED_THREADS = 2**24
 _MOST_SEARCHED_THREADS = 2**14  # for reads out of bounds, which are looked for at every move of a slider
 
 
-class Inquiry:
+class RunQueries:
     """A question that cannot be answered raises `ThreadvizError`, with a sentence to show."""
 
     def __init__(self, trace: Trace) -> None:
@@ -53,7 +53,7 @@ class Inquiry:
         threads = log.block_threads(recording, block) if shared else range(recording.launch.threads)
         return self._touches(threads, (selection.array, selection.index))
 
-    def steps(self, thread: int) -> tuple[list[Step], bool]:
+    def steps(self, thread: int) -> tuple[list[ArithmeticStep], bool]:
         return self._rerun(("steps", thread), lambda: thread_steps(self.result.recording, thread))
 
     def stray_reads(self, array: ArrayResult, selection: Selection | None) -> Strays | None:

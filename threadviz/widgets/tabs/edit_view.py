@@ -21,8 +21,8 @@ from threadviz.widgets import markup
 from threadviz.widgets.map.array_map import RUNNING, STALE, ViewControls
 from threadviz.widgets.map.map_view import MapView
 from threadviz.widgets.panel import box, button, html, show, static, styled, toggle_class
-from threadviz.widgets.state.explorer_state import Event, State, state_of
-from threadviz.widgets.tabs.rerun_view import Extra, Subject
+from threadviz.widgets.state.explorer_state import State, StateChange, state_of
+from threadviz.widgets.tabs.rerun_view import RerunView, Subject
 
 _PLACE = re.compile(r"^.*?(:\d+:\d+: error|line \d+): ")  # needless beside the line itself
 
@@ -63,7 +63,7 @@ class _Draft:
         return {self.text, self.ran} != {self.source.listing.text}
 
 
-class EditView(Extra):
+class EditView(RerunView):
     """The kernel's source to edit, in Python or CUDA C, beside its map. Setting `text` runs it.
 
     >>> import threadviz as tv
@@ -161,7 +161,7 @@ class EditView(Extra):
         self._swap.description = "Back to my edit" if returns else "Back to the original"
         self._swap.disabled = not (returns or draft.edited)
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event == "slow":
             self._maps[1].mark_stale(RUNNING, busy=True)

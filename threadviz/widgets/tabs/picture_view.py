@@ -11,12 +11,12 @@ from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
 from threadviz.model.kernel import Space
 from threadviz.model.marks import Mark
-from threadviz.render.photo import Format, Photo, guess_format, may_be_image, photo
+from threadviz.render.photo import Photo, PhotoFormat, guess_format, may_be_image, photo
 from threadviz.widgets import markup
 from threadviz.widgets.controls.save_menu import Pictured
 from threadviz.widgets.panel import box, html, show, styled, toggle_class
-from threadviz.widgets.state.explorer_state import Event, State, state_of
-from threadviz.widgets.state_view import Part
+from threadviz.widgets.state.explorer_state import State, StateChange, state_of
+from threadviz.widgets.state_view import StateView
 
 _MOST_IMAGES = 6
 _CHANNELS = [("as guessed", 0), ("grey", 1), ("RGB", 3), ("RGBA", 4)]
@@ -27,7 +27,7 @@ def images(result: Result | None) -> list[ArrayResult]:
     return sorted(found[:_MOST_IMAGES], key=lambda array: array.stored)
 
 
-class PictureView(Pictured, Part):
+class PictureView(Pictured, StateView):
     """Each image array as a picture, outputs beside their inputs, with holes and races hatched.
 
     >>> import threadviz as tv
@@ -46,7 +46,7 @@ class PictureView(Pictured, Part):
         self._entry: Problem | None = None
         super().__init__(state_of(subject), "tv-picture-view", self._pictures, self._controls)
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event in ("slow", "ran"):
             toggle_class(self, "tv-busy", event == "slow")
@@ -72,7 +72,7 @@ class PictureView(Pictured, Part):
         before = result.recording.runner.input_arrays()[names.index(array.name)]
         return _figure(f"`{array.name}` before the run", photo(result, array, layout, before)) + after
 
-    def _format(self, result: Result, array: ArrayResult) -> Format:
+    def _format(self, result: Result, array: ArrayResult) -> PhotoFormat:
         guess = guess_format(array, result)
         if len(array.shape) > 1:
             return guess

@@ -8,12 +8,12 @@ from threadviz.gallery.programs import example_programs
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import worst_first
 from threadviz.model.source import Listing
-from threadviz.programs.run import Run, account_of
+from threadviz.programs.run import Run, report_of
 from threadviz.widgets.markup import listing, message, span
 from threadviz.widgets.panel import box, close_all, html
-from threadviz.widgets.state.explorer_state import Event, State
-from threadviz.widgets.state_view import Part
-from threadviz.widgets.text.program_timeline import Timeline
+from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state_view import StateView
+from threadviz.widgets.text.program_timeline import ProgramTimeline
 
 
 def program_of(state: State) -> Path | None:
@@ -27,7 +27,7 @@ def _run_of(path: Path) -> Run:
     return run(path, backend="cpu")
 
 
-class ProgramView(Part):
+class ProgramView(StateView):
     def __init__(self, state: State) -> None:
         self._path: Path | None = None
         self._holder, self._source = box("tv-program-run"), html("tv-source")
@@ -38,7 +38,7 @@ class ProgramView(Part):
         for old in before:
             close_all(old)
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         path = program_of(self._state)
         if event != "ran" or path is None or path == self._path:
             return
@@ -53,10 +53,10 @@ class ProgramView(Part):
         except ThreadvizError as error:
             self._show(html("tv-headline", message("error", str(error))))
             return
-        account = account_of(ran)
+        account = report_of(ran)
         assert account is not None
         mildest_first = sorted((each.finding for each in account.faults), key=worst_first, reverse=True)
         marked = {finding.line: f"tv-{finding.severity}" for finding in mildest_first if finding.line}
         self._source.value = remark + listing(source, "c", marked)
-        self._show(Timeline(ran, account))
+        self._show(ProgramTimeline(ran, account))
         self._path = path

@@ -5,19 +5,19 @@ from threadviz.widgets.tabs.picture_view import PictureView, images
 from threadviz.widgets.tabs.program_view import ProgramView, program_of
 from threadviz.widgets.tabs.schedule_view import ScheduleView, may_vary
 from threadviz.widgets.tabs.sweep_view import SweepView
-from threadviz.widgets.tabs.tab_stack import View
+from threadviz.widgets.tabs.tab_stack import Tab
 from threadviz.widgets.tabs.time_view import TimeView
 from threadviz.widgets.tabs.warp_view import WarpView
 from threadviz.widgets.workspace import ARRAY, THREADS
 
-VIEWS = (
+TABS = (
     ARRAY,
     THREADS,
-    View("Picture", "The arrays as images", PictureView, offered=lambda state: images(state.result)),
-    View("Time", "Step or play through barriers, loop trips and blocks", TimeView, offered=ARRAY.offered),
-    View("Schedules", "Why does it change from run to run?", ScheduleView, offered=may_vary),
-    View("Warps", "What does this mapping cost?", WarpView),
-    View("Program", "The whole program that this story comes from", ProgramView, offered=program_of),
-    View("Edit", "Change the kernel and run it", EditView),
-    View("Sweep", "Does it work for every size?", SweepView),
+    Tab("Picture", "The arrays as images", PictureView, offered=lambda state: images(state.result)),
+    Tab("Time", "Step or play through barriers, loop trips and blocks", TimeView, offered=ARRAY.offered),
+    Tab("Schedules", "Why does it change from run to run?", ScheduleView, offered=may_vary),
+    Tab("Warps", "What does this mapping cost?", WarpView),
+    Tab("Program", "The whole program that this story comes from", ProgramView, offered=program_of),
+    Tab("Edit", "Change the kernel and run it", EditView),
+    Tab("Sweep", "Does it work for every size?", SweepView),
 )  # fmt: skip

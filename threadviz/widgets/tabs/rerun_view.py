@@ -12,13 +12,13 @@ from threadviz.widgets.controls.progress_bar import ProgressBar
 from threadviz.widgets.controls.save_menu import Pictured
 from threadviz.widgets.map.map_view import MapView
 from threadviz.widgets.panel import box, show, style_sheet, toggle_class
-from threadviz.widgets.state.explorer_state import Event, State
-from threadviz.widgets.state_view import Part, set_following
+from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state_view import StateView, set_following
 
 Subject = Trace | Problem | State
 
 
-class Extra(Pictured, Part):
+class RerunView(Pictured, StateView):
     """A view that runs the kernel again. Alone, it brings the progress bar that an explorer would have.
 
     In an explorer it rests until the stage has put it on the page, so that it can say there that it is working.
@@ -37,15 +37,15 @@ class Extra(Pictured, Part):
             with state.worker.working():
                 set_following(self, True)
 
-    def _follow(self, event: Event) -> None:
+    def _follow(self, event: StateChange) -> None:
         if self._built:
             super()._follow(event)
 
 
-class Redrawn(Extra):
+class RedrawnView(RerunView):
     """A view that is drawn afresh after each run, and is marked as busy until then."""
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event in ("slow", "ran"):
             toggle_class(self, "tv-busy", True)

@@ -5,7 +5,7 @@ from html import escape
 import ipywidgets as widgets
 import numpy as np
 
-from threadviz.analysis.reruns.schedules import Outcome, other_schedules
+from threadviz.analysis.reruns.schedules import ScheduleOutcome, other_schedules
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.wording.words import counted
 from threadviz.api.trace import Trace
@@ -13,12 +13,12 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Severity
 from threadviz.model.launch import whole_number
 from threadviz.render.array_cells import natural_width
-from threadviz.render.fault_styles import Sign
+from threadviz.render.fault_styles import FaultStyle
 from threadviz.render.outcome_cells import Comparison, OutcomeCells, unequal
 from threadviz.widgets import markup
 from threadviz.widgets.panel import box, button, html, offer, show, styled
 from threadviz.widgets.state.explorer_state import State, state_of
-from threadviz.widgets.tabs.rerun_view import Maps, Redrawn, Subject
+from threadviz.widgets.tabs.rerun_view import Maps, RedrawnView, Subject
 
 _MOST_COLUMNS = 10
 _WORKING = "Running other schedules\N{HORIZONTAL ELLIPSIS} The first time, this compiles the kernel again."
@@ -30,7 +30,7 @@ def may_vary(state: State) -> bool:
     return result is not None and (_races(result) is not None or _has(result, "atomic", "barrier"))
 
 
-class ScheduleView(Redrawn):
+class ScheduleView(RedrawnView):
     """What one launch computes under five legal orders of its threads. The same `seed` gives the same results.
 
     >>> import threadviz as tv
@@ -50,7 +50,7 @@ class ScheduleView(Redrawn):
         self._answer, self._table, self._legend = html("tv-answer"), html("tv-outcomes"), html("tv-legend")
         self._working = html("tv-working", markup.prose(_WORKING))
         self._maps = Maps("tv-schedule-maps", 280)
-        self._outcomes: list[Outcome] = []
+        self._outcomes: list[ScheduleOutcome] = []
         self._loaded: tuple[object, ...] = ()
         top = box("tv-row", question, self._array, self._seed, another)
         parts = top, self._working, self._answer, self._table, self._maps.widget, self._legend
@@ -92,7 +92,7 @@ class ScheduleView(Redrawn):
         self._answer.value = _answer(result, comparison, names[0] if compared[names[0]].count else None)
         self._table.value = _table(self._outcomes, comparison, array, severity)
 
-        sign = Sign(f"differs between these schedules ({comparison.count:,})", severity, "crossed", "over")
+        sign = FaultStyle(f"differs between these schedules ({comparison.count:,})", severity, "crossed", "over")
         drawn = range(len(comparison.outcomes) if comparison.differs.size > _MOST_COLUMNS else 0)
         width = natural_width(array, result.launch)
         self._maps.display([OutcomeCells(comparison, which, width, sign) for which in drawn])
@@ -137,7 +137,7 @@ def _answer(result: Result, comparison: Comparison, differing: str | None) -> st
     return markup.message("ok", text, "No race was found.")
 
 
-def _table(outcomes: list[Outcome], comparison: Comparison, array: ArrayResult, severity: Severity) -> str:
+def _table(outcomes: list[ScheduleOutcome], comparison: Comparison, array: ArrayResult, severity: Severity) -> str:
     """A row for each schedule, and a column for each element, or for the first few that differ."""
     size = comparison.differs.size
     few = size <= _MOST_COLUMNS or not comparison.count

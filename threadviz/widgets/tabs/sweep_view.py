@@ -22,8 +22,8 @@ from threadviz.widgets import markup
 from threadviz.widgets.map.array_map import ArrayMap
 from threadviz.widgets.map.map_view import MapView
 from threadviz.widgets.panel import Panel, box, button, html, offer, show, style_sheet, styled
-from threadviz.widgets.state.explorer_state import Event, State, state_of
-from threadviz.widgets.tabs.rerun_view import Extra, Subject
+from threadviz.widgets.state.explorer_state import State, StateChange, state_of
+from threadviz.widgets.tabs.rerun_view import RerunView, Subject
 
 _LAUNCH = ("grid", "block")
 Case = Mapping[str, Any]
@@ -124,7 +124,7 @@ def _turn_to(state: State, case: Case) -> None:
     state.set_run(case.get("grid"), case.get("block"), {name: case[name] for name in case if name not in _LAUNCH})
 
 
-class _Axis:
+class _AxisControl:
     """What to vary, and from where to where."""
 
     def __init__(
@@ -155,7 +155,7 @@ def _steps(state: State, name: str) -> Sequence[int]:
     return () if isinstance(offered, range) and offered.step == 1 else offered
 
 
-class SweepView(Extra):
+class SweepView(RerunView):
     """Controls to try a range of sizes and launches, and the map of which pass. A click on a case opens it.
 
     The result of `sweep` shows itself as this map.
@@ -167,7 +167,7 @@ class SweepView(Extra):
 
     def __init__(self, subject: Subject) -> None:
         state, alone = state_of(subject), not isinstance(subject, State)
-        self._axes = [_Axis(label, self._on_change, lambda: self._follow("ran")) for label in ("Vary", "and")]
+        self._axes = [_AxisControl(label, self._on_change, lambda: self._follow("ran")) for label in ("Vary", "and")]
         self._start = button("", "Trace each case", self._act(self._sweep, launches=True), "tv-button tv-primary")
         self._plan, self._notes = html("tv-plan"), html("tv-notes")
         self._beside = box("tv-column tv-case")
@@ -204,7 +204,7 @@ class SweepView(Extra):
     def _launch(self) -> tuple[object, ...]:
         return self._state.problem, self._state.sizes, self._state.grid, self._state.block
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         if event != "ran":
             return
         state = self._state

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any, Literal
 
 from threadviz.widgets.panel import box, button, show, toggle_class
-from threadviz.widgets.state.explorer_state import Event, State
-from threadviz.widgets.state_view import Part, set_following
+from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state_view import StateView, set_following
 
 
 @dataclass(frozen=True)
-class View:
+class Tab:
     """One tab. Its part is built when it is first opened, and follows the state only while it is open."""
 
     label: str
@@ -23,14 +23,14 @@ class View:
     """Whether it has anything to show. This is asked after every run, so it must be quick."""
 
 
-class Stage(Part):
-    """`fixtures` are the parts that views share, by the names in `View.keeps`. `tools` go at the end of the strip."""
+class TabStack(StateView):
+    """`fixtures` are the parts that views share, by the names in `Tab.keeps`. `tools` go at the end of the strip."""
 
-    def __init__(self, state: State, views: Sequence[View], fixtures: dict[str, Any], *tools: Any) -> None:
+    def __init__(self, state: State, views: Sequence[Tab], fixtures: dict[str, Any], *tools: Any) -> None:
         self._views, self._fixtures = views, fixtures
         self._wanted = self.opened = views[0]
         self._offered = list(views)
-        self._built: dict[View, Any] = {}
+        self._built: dict[Tab, Any] = {}
         self._tabs = [
             button(
                 view.label, view.tooltip, self._act(partial(self.turn_to, view)), f"tv-tab tv-tab-{view.label.lower()}"
@@ -42,12 +42,12 @@ class Stage(Part):
         show(strip, len(views) > 1)
         super().__init__(state, "tv-views", strip, self._floor)
 
-    def turn_to(self, view: View) -> None:
+    def turn_to(self, view: Tab) -> None:
         with self._state.lock:
             self._wanted = view
             self._arrange()
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         if event == "focus" and "map" not in self._wanted.keeps:  # Show must be seen to do something
             self._wanted = self._views[0]
         if event in ("ran", "focus"):

@@ -12,14 +12,14 @@ from threadviz.model.launch import whole_number
 from threadviz.model.limits import limits
 from threadviz.model.source import Listing
 from threadviz.render import palette
-from threadviz.render.fault_styles import Key
+from threadviz.render.fault_styles import LegendKey
 from threadviz.render.step_cells import StepCells
-from threadviz.render.time_steps import By, Step, Timeline, Trust
+from threadviz.render.time_steps import By, TimeStep, TimeSteps, Trust
 from threadviz.widgets import markup
 from threadviz.widgets.panel import box, html, offer, show, static, styled, toggle_class
-from threadviz.widgets.state.explorer_state import Event, State, state_of
-from threadviz.widgets.state.queries import Inquiry
-from threadviz.widgets.tabs.rerun_view import Extra, Maps, Subject
+from threadviz.widgets.state.explorer_state import State, StateChange, state_of
+from threadviz.widgets.state.queries import RunQueries
+from threadviz.widgets.tabs.rerun_view import Maps, RerunView, Subject
 
 _UNITS: dict[By, str] = {"phase": "barrier", "trip": "loop trip", "block": "block"}
 _MOST_MAPS = 4  # of global arrays, and as many of shared ones
@@ -38,7 +38,7 @@ class Stepper(anywidget.AnyWidget):
     drawn = traitlets.Int(-1).tag(sync=True)
 
 
-class TimeView(Extra):
+class TimeView(RerunView):
     """Steps or plays through a run, with shared memory beside global.
 
     `by` is `"barrier"`, `"loop trip"` or `"block"`; the default is the finest that the kernel has. `step` can be read
@@ -82,7 +82,7 @@ class TimeView(Extra):
             ),
             self._remarks,
         )
-        self._timeline: Timeline | None = None
+        self._timeline: TimeSteps | None = None
         self._loaded: tuple[object, ...] = ()
         self._entry: object = None
         self._too_many = self._refit = False
@@ -106,20 +106,20 @@ class TimeView(Extra):
             self._wanted, self._stepper.value = by, 0
         self._follow("ran")
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event == "slow":
             toggle_class(self, "tv-busy", True)
         if event not in ("ran", "view"):
             return
         try:
-            if state.trace is None or state.inquiry is None:
+            if state.trace is None or state.queries is None:
                 raise ThreadvizError(state.error or "Nothing ran.")
-            if not state.inquiry.result.complete:
+            if not state.queries.result.complete:
                 raise ThreadvizError("That takes a second run, and this kernel does not end.")
             if event == "ran":
-                self._offer(state.inquiry.result)
-            self._draw(state.inquiry.result, self._load(state.inquiry))
+                self._offer(state.queries.result)
+            self._draw(state.queries.result, self._load(state.queries))
         except ThreadvizError as error:
             self._timeline, self._loaded = None, ()
             self._notes.value = markup.message("note", f"There are no steps to show. {error}")
@@ -137,20 +137,20 @@ class TimeView(Extra):
         offer(self._by, [(_UNITS[unit], unit) for unit in units], by)
         self._block.value = min(max(self._block.value, 0), result.launch.blocks - 1)
 
-    def _load(self, inquiry: Inquiry) -> Timeline:
-        result, by = inquiry.result, self._by.value
+    def _load(self, queries: RunQueries) -> TimeSteps:
+        result, by = queries.result, self._by.value
         blocks = result.launch.blocks
         block = min(max(self._stepper.value, 0), blocks - 1) if by == "block" else self._block.value
         may_join = by != "block" and blocks > 1 and all(a.space == Space.GLOBAL for a in result.arrays.values())
-        wanted = inquiry, by, block, may_join and self._all.value
+        wanted = queries, by, block, may_join and self._all.value
         if self._timeline is None or wanted != self._loaded:
             toggle_class(self, "tv-busy", True)
             together = None
             if wanted[-1] and result.launch.threads <= limits.log_length:
-                together = Timeline(result, result.arrays, by, None)
+                together = TimeSteps(result, result.arrays, by, None)
             self._too_many = wanted[-1] and (together is None or not together.whole)
             if together is None or self._too_many:
-                together = Timeline(result, {name: inquiry.array(name, block) for name in result.arrays}, by, block)
+                together = TimeSteps(result, {name: queries.array(name, block) for name in result.arrays}, by, block)
             self._refit = by != "block" or self._loaded[1:2] != (by,)
             self._timeline, self._loaded = together, wanted
         show(self._all, may_join)
@@ -159,7 +159,7 @@ class TimeView(Extra):
         self._stepper.value = min(max(self._stepper.value, 0), self._stepper.count - 1)
         return self._timeline
 
-    def _draw(self, result: Result, timeline: Timeline) -> None:
+    def _draw(self, result: Result, timeline: TimeSteps) -> None:
         number = 0 if self._by.value == "block" else self._stepper.value
         step = timeline.step(number) if len(timeline) else None
         names = sorted(timeline.arrays, key=lambda name: timeline.arrays[name].stored)
@@ -184,16 +184,16 @@ class TimeView(Extra):
         self._notes.value = "".join(_notes(result, timeline, self._by.value, self._too_many, left_out))
         self._stepper.drawn = self._stepper.value
 
-    def _keys(self, timeline: Timeline, number: int) -> list[Key]:
+    def _keys(self, timeline: TimeSteps, number: int) -> list[LegendKey]:
         """One legend for all the maps."""
         frames = [view.frame for view in (*self._global.shown, *self._shared.shown) if view.frame]
         signs = [key for frame in frames for key in frame.legend if key.sign]
         keys = [*StepCells.legend(self._text.value, earlier=len(timeline) > 1), *signs]
         if self._text.value == "value":
             trusts = {trust for visits in timeline.visits.values() for trust in visits.trusts(number)}
-            keys += [Key(text) for trust, text in _DOUBTS.items() if trust in trusts]
+            keys += [LegendKey(text) for trust, text in _DOUBTS.items() if trust in trusts]
         touched = [frame for frame in frames if any(key.colors not in ((), (palette.EMPTY,)) for key in frame.legend)]
-        keys += [Key("Zoom in for the numbers in the cells.") for frame in touched if not frame.labels.items]
+        keys += [LegendKey("Zoom in for the numbers in the cells.") for frame in touched if not frame.labels.items]
         return list(dict.fromkeys(keys))
 
 
@@ -205,7 +205,7 @@ def _listed(names: list[str]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
-def _caption(timeline: Timeline, step: Step | None, by: By, several_loops: bool) -> str:
+def _caption(timeline: TimeSteps, step: TimeStep | None, by: By, several_loops: bool) -> str:
     launch = timeline.launch
     whose = "all blocks" if timeline.block is None else f"block {launch.block_label(timeline.block)}"
     if by == "block":
@@ -238,14 +238,14 @@ def _caption(timeline: Timeline, step: Step | None, by: By, several_loops: bool)
     return f"<b>{markup.prose(head)}</b> {markup.prose(text)} {markup.span('tv-outside', outside)}"
 
 
-def _listings(result: Result, step: Step | None) -> str:
+def _listings(result: Result, step: TimeStep | None) -> str:
     marked: dict[Listing, dict[int, str]] = {listing: {} for listing in result.kernel.listings}
     for span in step.spans if step else ():
         marked.setdefault(span.listing, {})[span.line] = "tv-now"
     return markup.listings(marked, result.kernel.language)
 
 
-def _notes(result: Result, timeline: Timeline, by: By, too_many: bool, left_out: list[str]) -> list[str]:
+def _notes(result: Result, timeline: TimeSteps, by: By, too_many: bool, left_out: list[str]) -> list[str]:
     notes = []
     if not timeline.whole:
         cut = (

@@ -6,7 +6,7 @@ from html import escape
 import ipywidgets as widgets
 import numpy as np
 
-from threadviz.analysis.costs import LineStat, Request, WarpStat, span_of, warp_requests
+from threadviz.analysis.costs import LineStat, WarpRequest, WarpStat, span_of, warp_requests
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
 from threadviz.api.trace import Trace
@@ -18,7 +18,7 @@ from threadviz.render.warp_picture import warp_picture
 from threadviz.widgets import markup
 from threadviz.widgets.panel import box, html, offer, show, style_sheet, styled
 from threadviz.widgets.state.explorer_state import State
-from threadviz.widgets.tabs.rerun_view import Redrawn
+from threadviz.widgets.tabs.rerun_view import RedrawnView
 
 _WORKING = "Following the warps\N{HORIZONTAL ELLIPSIS} The first time, this compiles the kernel again."
 _TERMS = (
@@ -32,7 +32,7 @@ _BANKS = (
 )
 
 
-class WarpView(Redrawn):
+class WarpView(RedrawnView):
     """The explorer's Warps tab."""
 
     def __init__(self, state: State) -> None:
@@ -46,7 +46,7 @@ class WarpView(Redrawn):
         self._controls = box("tv-row", *controls)
         self._answer, self._costs = html("tv-answer"), html("tv-costs")
         self._picture, self._lines = html("tv-warp-picture"), html("tv-divergence")
-        self._requests: list[Request] = []
+        self._requests: list[WarpRequest] = []
         self._accesses: Sequence[object] = []
         self._loaded: tuple[object, ...] = ()
         top = style_sheet("warps.css"), html("tv-working", markup.prose(_WORKING))
@@ -101,7 +101,7 @@ def _worst(stats: list[WarpStat]) -> WarpStat:
     return max(stats, key=lambda stat: (bool(stat.note), _units(stat) - stat.fewest))
 
 
-def _belongs(request: Request, stat: WarpStat) -> bool:
+def _belongs(request: WarpRequest, stat: WarpStat) -> bool:
     site, name = request.site, request.array and request.array.name
     return (name, site.span, site.op, site.text) == (stat.array, span_of(stat), stat.op, stat.text)
 
@@ -144,7 +144,7 @@ def _table(stats: list[WarpStat], chosen: int) -> str:
     return _grid(heads, rows) + markup.span("tv-remarks", _TERMS)
 
 
-def _picture(result: Result, request: Request, threads: int, name: str) -> str:
+def _picture(result: Result, request: WarpRequest, threads: int, name: str) -> str:
     picture, active = warp_picture(request, threads), int(request.lanes.sum())
     array = result.arrays.get(request.array.name) if request.array else None
     text = f"One request of {name}: {counted(active, 'active lane')}, "
@@ -162,7 +162,7 @@ def _picture(result: Result, request: Request, threads: int, name: str) -> str:
     return f"<div><b>{markup.prose(text)}</b></div>{picture.svg}{markup.span('tv-remarks', key)}"
 
 
-def _divergence(stats: list[LineStat], requests: list[Request], threads: int, name: str) -> str:
+def _divergence(stats: list[LineStat], requests: list[WarpRequest], threads: int, name: str) -> str:
     shown: dict[Span, np.typing.NDArray[np.bool_]] = {}
     for request in requests:
         span = request.site.span

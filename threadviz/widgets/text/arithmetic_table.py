@@ -5,13 +5,13 @@ from difflib import SequenceMatcher
 from html import escape
 from itertools import zip_longest
 
-from threadviz.analysis.reruns.arithmetic import Step
-from threadviz.widgets.state.explanation import Account
+from threadviz.analysis.reruns.arithmetic import ArithmeticStep
+from threadviz.widgets.state.explanation import ThreadExplanation
 
 _MOST_STEPS = 200
 
 
-def worked_out(accounts: Sequence[Account], *, named: bool) -> str:
+def worked_out(accounts: Sequence[ThreadExplanation], *, named: bool) -> str:
     """For none, one or two threads."""
     if not accounts or not accounts[0].all_steps:
         return ""
@@ -22,7 +22,7 @@ def worked_out(accounts: Sequence[Account], *, named: bool) -> str:
     return f'<div class="tv-account">{heading}<div class="tv-listing">{rows}</div>{rest}</div>'
 
 
-def _all_steps(account: Account) -> str:
+def _all_steps(account: ThreadExplanation) -> str:
     count = len(account.all_steps)
     if count <= len(account.steps):
         return ""
@@ -32,11 +32,11 @@ def _all_steps(account: Account) -> str:
     return f'<details><summary>{label}</summary><div class="tv-listing">{rows}</div></details>'
 
 
-def _alone(steps: Sequence[Step]) -> str:
+def _alone(steps: Sequence[ArithmeticStep]) -> str:
     return "".join(_row(step, " ".join(_halves(step))) for step in steps)
 
 
-def _abreast(left: Sequence[Step], right: Sequence[Step]) -> Iterator[str]:
+def _abreast(left: Sequence[ArithmeticStep], right: Sequence[ArithmeticStep]) -> Iterator[str]:
     mine, theirs = ([(step.span.line, _halves(step)[0]) for step in steps] for steps in (left, right))
     for change, first, end, other_first, other_end in SequenceMatcher(None, mine, theirs).get_opcodes():
         for pair in zip_longest(left[first:end], right[other_first:other_end]):
@@ -50,12 +50,12 @@ def _abreast(left: Sequence[Step], right: Sequence[Step]) -> Iterator[str]:
                 yield f'<div class="tv-abreast">{sides}</div>'
 
 
-def _row(step: Step, text: str) -> str:
+def _row(step: ArithmeticStep, text: str) -> str:
     number = f'<span class="tv-number">{step.span.line}</span>'
     return f'<div class="tv-line{" tv-error" * (not step.in_bounds)}">{number}<div class="tv-step">{text}</div></div>'
 
 
-def _halves(step: Step) -> tuple[str, str]:
+def _halves(step: ArithmeticStep) -> tuple[str, str]:
     """What the source says, and this thread's numbers, with the outcome in bold. A line breaks between them."""
     if step.array:
         return "", f"<b>{escape(step.text)}</b>"

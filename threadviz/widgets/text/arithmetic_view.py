@@ -2,13 +2,13 @@
 
 from threadviz.widgets.markup import prose, span
 from threadviz.widgets.panel import box, button, html, show, toggle_class
-from threadviz.widgets.state.explorer_state import Event, State
+from threadviz.widgets.state.explorer_state import State, StateChange
 from threadviz.widgets.state.selection import Element
-from threadviz.widgets.state_view import Part
+from threadviz.widgets.state_view import StateView
 from threadviz.widgets.text.arithmetic_table import worked_out
 
 
-class ArithmeticView(Part):
+class ArithmeticView(StateView):
     def __init__(self, state: State) -> None:
         self._name, self._body = html("tv-title"), html("tv-explanation")
         self._waiting = html("tv-waiting", span("tv-hint", "Working out its arithmetic\N{HORIZONTAL ELLIPSIS}"))
@@ -16,7 +16,7 @@ class ArithmeticView(Part):
         row = box("tv-row", self._name, self._waiting, self._clear)
         super().__init__(state, "tv-arithmetic", row, self._body)
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         state = self._state
         selected = state.selection if state.trace else None
         if event == "slow":

@@ -4,27 +4,27 @@ from html import escape
 
 from threadviz.widgets.markup import span
 from threadviz.widgets.panel import html, show, toggle_class
-from threadviz.widgets.state.explorer_state import Event, State
+from threadviz.widgets.state.explorer_state import State, StateChange
 from threadviz.widgets.state.selection import Threads
-from threadviz.widgets.state_view import Part
+from threadviz.widgets.state_view import StateView
 
 _MOST_PRINTS = 300
 
 
-class PrintedOutput(Part):
+class PrintedOutput(StateView):
     """With threads selected, only theirs."""
 
     def __init__(self, state: State) -> None:
         self._heading, self._text = html("tv-title"), html("tv-prints")
         super().__init__(state, "tv-output", self._heading, self._text)
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event in ("slow", "ran"):
             toggle_class(self, "tv-busy", event == "slow")
         if event not in ("ran", "selection"):
             return
-        prints = state.inquiry.prints if state.trace and state.inquiry else []
+        prints = state.queries.prints if state.trace and state.queries else []
         show(self, prints)
         if not prints or state.result is None:
             self._text.value = ""

@@ -7,7 +7,7 @@ from html import escape
 from threadviz.analysis.wording.report import printable
 from threadviz.analysis.wording.words import counted
 from threadviz.model.finding import example_of
-from threadviz.programs.report import Account, Step
+from threadviz.programs.report import ProgramReport, ProgramStep
 from threadviz.programs.run import Run
 from threadviz.widgets.markup import message, prose, span
 from threadviz.widgets.panel import Panel, box, button, html, style_sheet, toggle_class
@@ -16,7 +16,7 @@ _MOST_CHARACTERS = 20_000
 _MOST_FINDINGS = 20
 
 
-def _tone(account: Account, step: Step) -> str:
+def _tone(account: ProgramReport, step: ProgramStep) -> str:
     """The worst severity of a launch's findings, or of those at a copy's line."""
     if step.failed:
         return "error"
@@ -31,7 +31,7 @@ def _tone(account: Account, step: Step) -> str:
     return "ok"
 
 
-def _summary(run: Run, account: Account) -> str:
+def _summary(run: Run, account: ProgramReport) -> str:
     parts = [message("error", account.error)] if account.error else []
     for reported in account.faults[:_MOST_FINDINGS]:
         finding = reported.finding
@@ -53,12 +53,12 @@ def _output(run: Run) -> str:
     )
 
 
-class Timeline(Panel):
+class ProgramTimeline(Panel):
     """`open_launch` is called with a launch's number. Without it, the steps are only listed."""
 
     _stands_alone = True
 
-    def __init__(self, run: Run, account: Account, open_launch: Callable[[int], None] | None = None) -> None:
+    def __init__(self, run: Run, account: ProgramReport, open_launch: Callable[[int], None] | None = None) -> None:
         self._rows = []
         for step in account.steps:
             line = span("tv-remarks", f"line {step.span.place}" if step.span else "")

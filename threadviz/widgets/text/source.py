@@ -8,16 +8,16 @@ from threadviz.model.source import Listing, need_titles
 from threadviz.widgets import markup
 from threadviz.widgets.panel import html, show
 from threadviz.widgets.state.explanation import Explanation
-from threadviz.widgets.state.explorer_state import Event, State
-from threadviz.widgets.state_view import Part
+from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state_view import StateView
 
 
-class SourceView(Part):
+class SourceView(StateView):
     def __init__(self, state: State) -> None:
         self._text = html("tv-code")
         super().__init__(state, "tv-source", self._text)
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         state = self._state
         waits = event == "ran" and state.selection  # or its lines would lose their marks for a moment
         if (event in ("ran", "focus", "explain") and not waits) or (event == "running" and state.drawn is None):

@@ -7,13 +7,13 @@ from threadviz.model.finding import Finding, example_of
 from threadviz.widgets.controls.fix_button import FixButton
 from threadviz.widgets.markup import message
 from threadviz.widgets.panel import box, button, html, show, toggle_class
-from threadviz.widgets.state.explorer_state import Event, State
-from threadviz.widgets.state_view import Part
+from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state_view import StateView
 
 _FIRST_ROWS = 3
 
 
-class VerdictView(Part):
+class VerdictView(StateView):
     def __init__(self, state: State) -> None:
         self._headline, self._list = html("tv-headline"), box("tv-findings")
         self._rows: list[Any] = []  # kept and refilled, so that a slider makes no widgets
@@ -35,7 +35,7 @@ class VerdictView(Part):
             if row < len(self._findings()):
                 self._state.set_focus(self._findings()[row])
 
-    def _refresh(self, event: Event) -> None:
+    def _refresh(self, event: StateChange) -> None:
         if event in ("slow", "ran"):
             toggle_class(self, "tv-busy", event == "slow")
         if event not in ("ran", "focus"):

@@ -7,15 +7,15 @@ from typing import Any
 from threadviz.frontends.builder import Builder
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import CHAR, LONG, ArrayOf, CType, Number, Pointer, Record, Void, numbers_in
-from threadviz.frontends.cuda_c.device.intrinsics import Device
+from threadviz.frontends.cuda_c.device.intrinsics import DeviceLowering
 from threadviz.frontends.cuda_c.device.memory import dtype_of
 from threadviz.frontends.cuda_c.lowering import values
-from threadviz.frontends.cuda_c.lowering.storage import Facts, Memory
-from threadviz.frontends.cuda_c.lowering.values import Address, Composite, Scalar, Value
+from threadviz.frontends.cuda_c.lowering.storage import Facts, InMemory
+from threadviz.frontends.cuda_c.lowering.values import Address, Composite, CScalar, Value
 from threadviz.frontends.cuda_c.objections import Objection, Reason, as_finding
 from threadviz.frontends.cuda_c.refusal import error_at
 from threadviz.frontends.cuda_c.source import Source
-from threadviz.frontends.cuda_c.unit import Reading
+from threadviz.frontends.cuda_c.unit import ParsedKernel
 from threadviz.model.errors import KernelError, LimitError
 from threadviz.model.finding import Example, Finding
 from threadviz.model.kernel import ArgumentType, ArrayType, Kernel, Operation, ScalarType, Space, TupleType
@@ -43,7 +43,7 @@ def _described(argument: ArgumentType) -> str:
     return f"an array of {argument.dtype}" if isinstance(argument, ArrayType) else f"a number ({argument.dtype})"
 
 
-class _Entry(Device):
+class _Entry(DeviceLowering):
     def run(self, function: tree.Function, arguments: tuple[ArgumentType, ...]) -> None:
         given = []
         for number, (parameter, argument) in enumerate(zip(function.parameters, arguments, strict=True)):
@@ -57,7 +57,7 @@ class _Entry(Device):
         assert function.body is not None
         self.statement(function.body)
 
-    def access(self, op: Operation, place: Memory, offset: int, number: Number, fault: str = "") -> str:
+    def access(self, op: Operation, place: InMemory, offset: int, number: Number, fault: str = "") -> str:
         arguments = super().access(op, place, offset, number, fault)
         if op != "read":
             self._object_if_constant(place.address.handle.literal)
@@ -80,7 +80,7 @@ class _Entry(Device):
         if isinstance(ctype, Number):
             if not isinstance(argument, ScalarType) or argument.dtype.kind not in "biuf":
                 raise self._wrong(name, "a real number", argument)
-            return Scalar(ctype, self.builder.scalar(dtype_of(ctype)))
+            return CScalar(ctype, self.builder.scalar(dtype_of(ctype)))
         if isinstance(ctype, Pointer):
             return self._array(name, ctype, argument)
         assert not isinstance(ctype, Void)
@@ -93,7 +93,7 @@ class _Entry(Device):
             members = [(f".{member.name}", member.offset, member.type) for member in ctype.fields]
         if not isinstance(argument, TupleType) or len(argument.items) != len(members):
             raise self._wrong(name, f"a tuple ({', '.join(label.lstrip('.') for label, _, _ in members)})", argument)
-        parts: dict[int, Scalar | Address] = {}
+        parts: dict[int, CScalar | Address] = {}
         for (label, offset, member), item in zip(members, argument.items, strict=True):
             parts |= {
                 offset + at: part for at, part in values.parts_of(self._argument(name + label, member, item)).items()
@@ -108,7 +108,7 @@ class _Entry(Device):
         match argument:  # a pointer into the middle of an array, from which a kernel may also look back
             case TupleType((ArrayType() as array, ScalarType(dtype))) if dtype.kind in "iu":
                 start = self._array(name, pointer, array)
-                return values.advanced(start, Scalar(LONG, self.builder.scalar(dtype_of(LONG))), array.dtype.itemsize)
+                return values.advanced(start, CScalar(LONG, self.builder.scalar(dtype_of(LONG))), array.dtype.itemsize)
         if not isinstance(argument, ArrayType):
             raise self._wrong(name, wanted, argument, "For one value, pass an array of length 1.")
         if allowed and argument.dtype not in allowed:
@@ -123,7 +123,7 @@ def lower_kernel(
     name: str,
     source: Source,
     text: bytes,
-    reading: Reading,
+    reading: ParsedKernel,
     arguments: tuple[ArgumentType, ...],
     variables: Mapping[str, Any],
 ) -> Kernel:

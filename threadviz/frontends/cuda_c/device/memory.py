@@ -13,8 +13,8 @@ from threadviz.frontends.cuda_c.ctype import CHAR, INT, UINT, ArrayOf, CType, Nu
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.calls import Calls
 from threadviz.frontends.cuda_c.lowering.expressions import initial_items
-from threadviz.frontends.cuda_c.lowering.storage import Facts, Memory, Place, Registers
-from threadviz.frontends.cuda_c.lowering.values import Address, Scalar, literal
+from threadviz.frontends.cuda_c.lowering.storage import Facts, InMemory, InRegisters, Place
+from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, literal
 from threadviz.model.errors import KernelError, LimitError
 from threadviz.model.finding import Example, Finding
 from threadviz.model.kernel import OUTSIDE, Array, Operation, Space
@@ -87,18 +87,18 @@ class DeviceMemory(Calls):
         if variable.storage == "external":
             prefix = _INDICES[variable.name]
             cells = {
-                (INT.size * n, False): Scalar(UINT, f"{prefix}_{axis}", loose=True, reach=1 << 31)
+                (INT.size * n, False): CScalar(UINT, f"{prefix}_{axis}", loose=True, reach=1 << 31)
                 for n, axis in enumerate("xyz")
             }
             if variable in self.known.in_memory:
                 self.refuse(f"the address of `{variable.name}`")
-            return Registers(variable.type, variable, cells)
+            return InRegisters(variable.type, variable, cells)
         if variable.reference:
             self.refuse(f"the static reference `{variable.name}`")
         if variable not in self._statics:
             self._statics[variable] = values.NULL  # in case its initializer names it
             self._statics[variable] = self._shared(variable) if variable.storage == "shared" else self._filled(variable)
-        return Memory(variable.type, self._statics[variable], variable.at)
+        return InMemory(variable.type, self._statics[variable], variable.at)
 
     def _shared(self, variable: tree.Variable) -> Address:
         ctype, unit = variable.type, _unit(variable.type)
@@ -135,14 +135,14 @@ class DeviceMemory(Calls):
             with self.builder.aside(), self.collecting(keep=False):
                 parts = values.parts_of(self.value(node))
             for at, part in parts.items():
-                number = part if isinstance(part, Scalar) else self.as_integer(part)
+                number = part if isinstance(part, CScalar) else self.as_integer(part)
                 if number.literal is None:
                     self.refuse(f"an initializer of `{name}` that is more than numbers in braces")
                 start = offset + at
                 raw[start : start + number.type.size] = np.array([number.literal], dtype_of(number.type)).view(np.uint8)
         self.builder.span = span
 
-    def access(self, op: Operation, place: Memory, offset: int, number: Number, fault: str = "") -> str:
+    def access(self, op: Operation, place: InMemory, offset: int, number: Number, fault: str = "") -> str:
         """The arguments that a load, a store and an atomic have in common."""
         address = values.advanced(place.address, literal(offset), 1)
         handle, start = self.simple(address.handle), self.simple(address.offset).code
@@ -153,7 +153,7 @@ class DeviceMemory(Calls):
         status = f"pointer_status({handle.code}, {start}, {number.size}){fault}"
         return f"{site}, {handle.code}, {start}, {status}, {number.name}, ()"
 
-    def _whole(self, place: Memory) -> tuple[Memory, str]:
+    def _whole(self, place: InMemory) -> tuple[InMemory, str]:
         """A GPU moves a `float4` in one piece, and faults unless its address is a multiple of its size."""
         if not isinstance(place.type, Record):
             return place, ""
@@ -165,14 +165,14 @@ class DeviceMemory(Calls):
             return replace(place, address=address), f" | {fault}"
         return replace(place, address=address), ""
 
-    def load_numbers(self, place: Memory, numbers: dict[int, Number]) -> dict[int, Scalar]:
+    def load_numbers(self, place: InMemory, numbers: dict[int, Number]) -> dict[int, CScalar]:
         place, fault = self._whole(place)
         return {
-            at: Scalar(number, self.builder.assign(f"load({self.access('read', place, at, number, fault)})"))
+            at: CScalar(number, self.builder.assign(f"load({self.access('read', place, at, number, fault)})"))
             for at, number in numbers.items()
         }
 
-    def store_numbers(self, place: Memory, numbers: dict[int, Scalar]) -> None:
+    def store_numbers(self, place: InMemory, numbers: dict[int, CScalar]) -> None:
         place, fault = self._whole(place)
         for at, value in numbers.items():  # a store casts
             self.builder.emit(f"store({self.access('write', place, at, value.type, fault)}, {value.code})")

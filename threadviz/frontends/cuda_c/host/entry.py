@@ -11,10 +11,10 @@ from threadviz.frontends.cuda_c.host.memory import HostMemory
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.mathematics import mathematics
 from threadviz.frontends.cuda_c.lowering.storage import Facts, packed
-from threadviz.frontends.cuda_c.lowering.values import NOTHING, Scalar, Value
+from threadviz.frontends.cuda_c.lowering.values import NOTHING, CScalar, Value
 from threadviz.frontends.cuda_c.refusal import error_at
 from threadviz.frontends.cuda_c.source import Source
-from threadviz.frontends.cuda_c.unit import Program
+from threadviz.frontends.cuda_c.unit import ParsedProgram
 from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Site
 from threadviz.model.source import Span
@@ -25,7 +25,7 @@ MOST_WORDS = 512  # in one call of the runtime
 
 
 class _Host(HostMemory):
-    def __init__(self, builder: Builder, known: Facts, program: Program) -> None:
+    def __init__(self, builder: Builder, known: Facts, program: ParsedProgram) -> None:
         super().__init__(builder, known, program)
         self.calls: list[RuntimeCall] = []
 
@@ -64,11 +64,11 @@ class _Host(HostMemory):
                 nodes[position] = tree.AddressOf(Pointer(parameter.type), nodes[position].at, nodes[position])
         arguments = self.values_of(tuple(nodes))
         self.visit(node.at)
-        numbers = [each for each in arguments if isinstance(each, Scalar)]
+        numbers = [each for each in arguments if isinstance(each, CScalar)]
         if name == "__builtin_expect":
             return arguments[0]
         if name == "rand":
-            return Scalar(INT, self.builder.assign("rand(m)"), loose=True)
+            return CScalar(INT, self.builder.assign("rand(m)"), loose=True)
         if isinstance(node.type, Number) and (result := mathematics(name, node.type, numbers)):
             return result
         if name.startswith("__builtin"):
@@ -83,7 +83,7 @@ class _Host(HostMemory):
         for ctype, text, value in given:
             words: list[int | float | str] = []
             for part in values.parts_of(value).values():
-                number = part if isinstance(part, Scalar) else packed(part)
+                number = part if isinstance(part, CScalar) else packed(part)
                 if number.literal is None:
                     words.append("d" if number.type.kind == "f" else "Q" if number.type == ULONG else "q")
                     codes.append(f"{number.exact}, ")
@@ -94,17 +94,17 @@ class _Host(HostMemory):
             self.refuse(f"a call that passes over {MOST_WORDS} numbers")
         self.visit(at)
         self.calls.append(RuntimeCall(name, tuple(arguments), self.builder.span))
-        word = Scalar(LONG, self.builder.assign(f"ask(m, {len(self.calls) - 1}, ({''.join(codes)}))"))
+        word = CScalar(LONG, self.builder.assign(f"ask(m, {len(self.calls) - 1}, ({''.join(codes)}))"))
         if name in _ENDING:
             self.builder.emit("return")
         if isinstance(result, Pointer):
             return self.as_pointer(word)
         if not isinstance(result, Number):
             return NOTHING
-        return Scalar(result, f"bitcast({word.code}, float64)") if result.kind == "f" else values.convert(word, result)
+        return CScalar(result, f"bitcast({word.code}, float64)") if result.kind == "f" else values.convert(word, result)
 
 
-def lower_main(program: Program, source: Source) -> HostCode:
+def lower_main(program: ParsedProgram, source: Source) -> HostCode:
     known = Facts()
     while True:
         host = _Host(Builder(source.span(1), source.span), known, program)

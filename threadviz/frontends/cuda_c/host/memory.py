@@ -10,35 +10,35 @@ from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.calls import Calls
 from threadviz.frontends.cuda_c.lowering.expressions import initial_items
 from threadviz.frontends.cuda_c.lowering.notes import Operands
-from threadviz.frontends.cuda_c.lowering.storage import Facts, Memory, Place, packed
-from threadviz.frontends.cuda_c.lowering.values import Address, Scalar, Value, literal
-from threadviz.frontends.cuda_c.unit import Program, Residence
+from threadviz.frontends.cuda_c.lowering.storage import Facts, InMemory, Place, packed
+from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Value, literal
+from threadviz.frontends.cuda_c.unit import ParsedProgram, Residence
 from threadviz.model.kernel import Operation
 from threadviz.model.pointers import unpacked
 
 
 class HostMemory(Calls):
-    def __init__(self, builder: Builder, known: Facts, program: Program) -> None:
+    def __init__(self, builder: Builder, known: Facts, program: ParsedProgram) -> None:
         super().__init__(builder, known, program.text)
         self.program = program
         self.objects: list[Object] = []
         self._strings: dict[bytes, Address] = {}
-        self._statics: dict[tree.Variable, Memory] = {}
+        self._statics: dict[tree.Variable, InMemory] = {}
         self._computed: dict[tree.Variable, dict[int, tree.Expression]] = {}
-        self._guards: dict[tree.Variable, Memory] = {}
+        self._guards: dict[tree.Variable, InMemory] = {}
 
     def note(self, op: Operation, at: tree.Extent | None, result: Value, operands: Operands, detail: str = "") -> None:
         """No view steps through host code."""
 
-    def roams(self, handle: Scalar) -> None:
+    def roams(self, handle: CScalar) -> None:
         """Every handle is looked up as the program runs."""
 
-    def as_pointer(self, integer: Scalar) -> Address:
+    def as_pointer(self, integer: CScalar) -> Address:
         bits = self.pinned(values.convert(integer, LONG))
         if bits.literal is not None:
             return Address(*map(literal, unpacked(int(bits.literal))))
         handle = self.builder.assign(f"handle_in({bits.code})")
-        return Address(Scalar(LONG, handle), Scalar(LONG, f"offset_in({bits.code})"))
+        return Address(CScalar(LONG, handle), CScalar(LONG, f"offset_in({bits.code})"))
 
     def _object(self, name: str, ctype: CType, residence: Residence, data: dict[int, bytes]) -> Address:
         self.objects.append(Object(name, ctype, self.builder.span, residence, data))
@@ -58,7 +58,7 @@ class HostMemory(Calls):
         if variable not in self._statics:
             data: dict[int, bytes] = {}
             address = self._object(variable.name, variable.type, self.program.variables.get(variable, "host"), data)
-            self._statics[variable] = Memory(variable.type, address, variable.at)
+            self._statics[variable] = InMemory(variable.type, address, variable.at)
             items = initial_items(variable.initial) if variable.initial else ()
             self._computed[variable] = {at: node for at, node in items if not self._is_data(node, at, data)}
         return self._statics[variable]
@@ -69,7 +69,7 @@ class HostMemory(Calls):
         with self.builder.aside() as lines:
             parts = values.parts_of(self.value(node))
         self.builder.span = span
-        numbers = {at: part if isinstance(part, Scalar) else packed(part) for at, part in parts.items()}
+        numbers = {at: part if isinstance(part, CScalar) else packed(part) for at, part in parts.items()}
         if lines or any(number.literal is None for number in numbers.values()):
             return False
         data |= {offset + at: np.array(number.literal, number.type.name).tobytes() for at, number in numbers.items()}
@@ -83,26 +83,26 @@ class HostMemory(Calls):
         if self.program.variables.get(variable) == "device":
             self.refuse(f"an initializer of `{variable.name}` that is more than numbers in braces")
         if variable not in self._guards:
-            self._guards[variable] = Memory(BOOL, self.allocate(variable.name, BOOL), None)
+            self._guards[variable] = InMemory(BOOL, self.allocate(variable.name, BOOL), None)
         done = self.load(self._guards[variable])
-        assert isinstance(done, Scalar)
+        assert isinstance(done, CScalar)
         with self.builder.block(f"if not {done.code}"):
             self.store(self._guards[variable], literal(1, BOOL))
             for offset, node in self._computed[variable].items():
                 self.store(self.part(place, offset, node.type, None), self.value(node))
 
-    def _access(self, op: Operation, place: Memory, offset: int, number: Number) -> str:
+    def _access(self, op: Operation, place: InMemory, offset: int, number: Number) -> str:
         address = values.advanced(place.address, literal(offset), 1)
         self.visit(place.at)
         site = self.builder.site(op, self.text(place.at), dtype=np.dtype(number.name))
         return f"m, {site}, {address.handle.code}, {address.offset.code}, {number.name}"
 
-    def load_numbers(self, place: Memory, numbers: dict[int, Number]) -> dict[int, Scalar]:
+    def load_numbers(self, place: InMemory, numbers: dict[int, Number]) -> dict[int, CScalar]:
         return {
-            at: Scalar(number, self.builder.assign(f"load({self._access('read', place, at, number)})"))
+            at: CScalar(number, self.builder.assign(f"load({self._access('read', place, at, number)})"))
             for at, number in numbers.items()
         }
 
-    def store_numbers(self, place: Memory, numbers: dict[int, Scalar]) -> None:
+    def store_numbers(self, place: InMemory, numbers: dict[int, CScalar]) -> None:
         for at, value in numbers.items():  # a store casts
             self.builder.emit(f"store({self._access('write', place, at, value.type)}, {value.code})")

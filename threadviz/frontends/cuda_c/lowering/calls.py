@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from threadviz.frontends.builder import Builder
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import CHAR, CType, Pointer, Record
-from threadviz.frontends.cuda_c.lowering.expressions import Frame
+from threadviz.frontends.cuda_c.lowering.expressions import CFrame
 from threadviz.frontends.cuda_c.lowering.statements import Scope, Statements
-from threadviz.frontends.cuda_c.lowering.storage import Facts, Memory, Place, Registers
-from threadviz.frontends.cuda_c.lowering.values import NOTHING, Address, Composite, Scalar, Value
+from threadviz.frontends.cuda_c.lowering.storage import Facts, InMemory, InRegisters, Place
+from threadviz.frontends.cuda_c.lowering.values import NOTHING, Address, Composite, CScalar, Value
 from threadviz.model.errors import LimitError
 
 _MOST_CALLS = 5_000
@@ -55,7 +55,7 @@ class Calls(Statements):
     def __init__(self, builder: Builder, known: Facts, text: bytes) -> None:
         super().__init__(builder, known, text)
         self._active: list[_Active] = []
-        self._closures: list[Frame] = []
+        self._closures: list[CFrame] = []
         self._calls = 0
 
     @abstractmethod
@@ -65,7 +65,7 @@ class Calls(Statements):
     def invoke(self, node: tree.Call | tree.Construct | tree.Lambda) -> Value | Place:
         if isinstance(node, tree.Lambda):
             return self._capture(node)
-        frame = Frame((*self.frame.path, node))
+        frame = CFrame((*self.frame.path, node))
         if isinstance(node, tree.Construct):
             frame.this = self.new_object(frame.path, "temporary", node.type, None, node.at)
             self._inline(node.constructor, node.arguments, frame, node.at)
@@ -86,14 +86,14 @@ class Calls(Statements):
             key = (frame.path, node, variable)
             frame.variables[variable] = self.new_object(key, variable.name, variable.type, value, node.at)
         self._closures.append(frame)
-        return Composite({0: Scalar(CHAR, "0", literal=len(self._closures) - 1, loose=True)})
+        return Composite({0: CScalar(CHAR, "0", literal=len(self._closures) - 1, loose=True)})
 
-    def _captured(self, closure: Place) -> Frame:
-        number = closure.cells[closure.offset, False].literal if isinstance(closure, Registers) else None
+    def _captured(self, closure: Place) -> CFrame:
+        number = closure.cells[closure.offset, False].literal if isinstance(closure, InRegisters) else None
         return self.refuse("a lambda that is kept in memory") if number is None else self._closures[int(number)]
 
     def _inline(
-        self, function: tree.Function, arguments: tuple[tree.Expression, ...], frame: Frame, at: tree.Extent | None
+        self, function: tree.Function, arguments: tuple[tree.Expression, ...], frame: CFrame, at: tree.Extent | None
     ) -> Value | Place:
         if any(active.function is function for active in self._active):
             self.refuse(f"recursion (`{function.name}` calls itself)")
@@ -135,7 +135,7 @@ class Calls(Statements):
             self.statement(function.body)
         value = self.load(active.result)
         if function.reference == "mutable" and isinstance(value, Address):
-            return Memory(function.result, value, None)
+            return InMemory(function.result, value, None)
         return value
 
     def _returned(self, function: tree.Function, node: tree.Return) -> Value | Place:

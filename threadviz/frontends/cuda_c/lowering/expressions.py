@@ -9,15 +9,15 @@ from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import BOOL, INT, LONG, CType, Number, Pointer, Void, common_type, promoted
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.notes import Notes
-from threadviz.frontends.cuda_c.lowering.storage import Memory, Place, Registers, packed
-from threadviz.frontends.cuda_c.lowering.values import NOTHING, Address, Composite, Scalar, Value, literal
+from threadviz.frontends.cuda_c.lowering.storage import InMemory, InRegisters, Place, packed
+from threadviz.frontends.cuda_c.lowering.values import NOTHING, Address, Composite, CScalar, Value, literal
 from threadviz.frontends.cuda_c.tree import Expression
 
 _LONGEST = 300  # characters of one expression: Python's parser has a limit on nesting
 
 
 @dataclass
-class Frame:
+class CFrame:
     """One inlined call. Its `path` of calls from the kernel tells its variables from those of other calls."""
 
     path: tuple[Hashable, ...] = ()
@@ -35,7 +35,7 @@ def initial_items(node: Expression, offset: int = 0) -> Iterator[tuple[int, Expr
 
 
 class Expressions(Notes):
-    frame: Frame
+    frame: CFrame
 
     @abstractmethod
     def static_place(self, variable: tree.Variable) -> Place:
@@ -49,15 +49,15 @@ class Expressions(Notes):
 
     def value(self, node: Expression) -> Value:
         found = self.evaluate(node)
-        value = self.load(found) if isinstance(found, Registers | Memory) else found
-        if isinstance(value, Scalar) and len(value.code) > _LONGEST:
+        value = self.load(found) if isinstance(found, InRegisters | InMemory) else found
+        if isinstance(value, CScalar) and len(value.code) > _LONGEST:
             value = self.pinned(value)
         self.operand(node, value)
         return value
 
-    def scalar(self, node: Expression) -> Scalar:
+    def scalar(self, node: Expression) -> CScalar:
         value = self.value(node)
-        assert isinstance(value, Scalar)
+        assert isinstance(value, CScalar)
         return value
 
     def pointer(self, node: Expression) -> Address:
@@ -68,7 +68,7 @@ class Expressions(Notes):
     def place(self, node: Expression, *, writable: bool = True) -> Place:
         """The object that `node` names, or a temporary that holds its value."""
         found = self.evaluate(node, as_place=writable)
-        if isinstance(found, Registers | Memory):
+        if isinstance(found, InRegisters | InMemory):
             return found
         return self.new_object((self.frame.path, node), "temporary", node.type, found, node.at)
 
@@ -84,11 +84,11 @@ class Expressions(Notes):
         match node:
             case tree.Constant(value=number):
                 return literal(number, node.type) if isinstance(node.type, Number) else values.NULL
-            case tree.Text(value=text):
-                return Memory(node.type, self.string(text), node.at)
+            case tree.StringLiteral(value=text):
+                return InMemory(node.type, self.string(text), node.at)
             case tree.Name(variable=variable):
                 place = self._variable(variable)
-                return replace(place, at=node.at or place.at) if isinstance(place, Memory) else place
+                return replace(place, at=node.at or place.at) if isinstance(place, InMemory) else place
             case tree.Self():
                 return self.frame.this or self.refuse("`this` in a member's default value")
             case tree.Member(base=base, offset=offset):
@@ -96,7 +96,7 @@ class Expressions(Notes):
             case tree.Index():
                 return self._element(node)
             case tree.Dereference(pointer=pointer):
-                return Memory(node.type, self.pointer(pointer), node.at)
+                return InMemory(node.type, self.pointer(pointer), node.at)
             case tree.AddressOf(operand=operand):
                 return self.address(self.place(operand))
             case tree.Convert(type=Void(), operand=operand):
@@ -106,7 +106,7 @@ class Expressions(Notes):
                 return self.converted(self.value(operand), node.type)
             case tree.Unary(op=op, operand=operand):
                 value = self.value(operand)
-                return values.unary(op, value) if isinstance(value, Scalar) else value
+                return values.unary(op, value) if isinstance(value, CScalar) else value
             case tree.Binary(op=",", left=left, right=right):
                 self.evaluate(left, discarded=True)
                 return self.evaluate(right, as_place=as_place, discarded=discarded)
@@ -117,7 +117,7 @@ class Expressions(Notes):
                 return self._arithmetic(
                     node, op, first, second, left.type if isinstance(first, Address) else right.type
                 )
-            case tree.Assign() | tree.Step():
+            case tree.Assign() | tree.Increment():
                 return self._assign(node, as_place, discarded)
             case tree.Conditional():
                 return self._conditional(node, as_place)
@@ -136,7 +136,7 @@ class Expressions(Notes):
             self.refuse(f"`{variable.name}` in its own initializer, or declared in an unusual place")
         return self.frame.variables[variable]
 
-    def _element(self, node: tree.Index) -> Memory:
+    def _element(self, node: tree.Index) -> InMemory:
         start = self.pointer(node.pointer)
         if node.subscript.changes_variables:
             start = Address(self.pinned(start.handle), self.pinned(start.offset))
@@ -145,34 +145,34 @@ class Expressions(Notes):
         trivial = not operands or operands[-1][0] == node.subscript.at
         if not trivial and not node.subscript.changes_variables:
             self.note("index", node.subscript.at, count, operands, self.text(node.pointer.at))
-        return Memory(node.type, values.advanced(start, count, node.type.size), node.at)
+        return InMemory(node.type, values.advanced(start, count, node.type.size), node.at)
 
     def converted(self, value: Value, target: CType) -> Value:
         if isinstance(target, Number) and not isinstance(value, Composite):
             if isinstance(value, Address):
                 value = packed(value) if target == BOOL else self.as_integer(value)
             return values.convert(value, target)
-        return self.as_pointer(value) if isinstance(target, Pointer) and isinstance(value, Scalar) else value
+        return self.as_pointer(value) if isinstance(target, Pointer) and isinstance(value, CScalar) else value
 
     def _arithmetic(self, node: Expression, op: str, left: Value, right: Value, pointer: CType) -> Value:
         size = pointer.to.size if isinstance(pointer, Pointer) else 0
-        if isinstance(left, Scalar) and isinstance(right, Address):
+        if isinstance(left, CScalar) and isinstance(right, Address):
             left, right = right, left
-        if isinstance(left, Address) and isinstance(right, Scalar):
+        if isinstance(left, Address) and isinstance(right, CScalar):
             return values.advanced(left, right, size if op == "+" else -size)
         if isinstance(left, Address) and isinstance(right, Address):
             left, right = (left.offset, right.offset) if left.handle == right.handle else (packed(left), packed(right))
             if op == "-":
                 return values.binary("/", values.binary("-", left, right), literal(size, LONG))
-        assert isinstance(left, Scalar)
-        assert isinstance(right, Scalar)
+        assert isinstance(left, CScalar)
+        assert isinstance(right, CScalar)
         if op in ("/", "%") and left.type.kind != "f" and not right.literal:
             right = self.simple(right)
             self.visit(node.at)
             self.builder.emit(f"divisor({self.builder.site('divide', self.text(node.at))}, 1, {right.number})")
         return values.binary(op, left, right)
 
-    def _assign(self, node: tree.Assign | tree.Step, as_place: bool, discarded: bool) -> Value | Place:
+    def _assign(self, node: tree.Assign | tree.Increment, as_place: bool, discarded: bool) -> Value | Place:
         with self.collecting(keep=False) as operands:
             value = self.value(node.value) if isinstance(node, tree.Assign) else literal(1, INT)
             if node.target.changes_variables and isinstance(node, tree.Assign):  # C++17 takes the right side first
@@ -184,24 +184,24 @@ class Expressions(Notes):
             result = old = value
             if node.op:
                 old = self.load(place)
-                if isinstance(node, tree.Step) and node.postfix and not discarded:
+                if isinstance(node, tree.Increment) and node.postfix and not discarded:
                     old = self.pinned_value(old, node.type)
                 self.operand(node.target, old)
                 result = self._updated(node, old, value)
         if not discarded:
             result = self.pinned_value(result, node.type)
-        plain = isinstance(node, tree.Step) or not node.value.changes_variables
-        if plain and isinstance(place, Registers) and isinstance(node.target, tree.Name | tree.Member):
+        plain = isinstance(node, tree.Increment) or not node.value.changes_variables
+        if plain and isinstance(place, InRegisters) and isinstance(node.target, tree.Name | tree.Member):
             self.note("assign", node.at, result, operands, self.text(node.target.at))
         self.visit(node.at)
         self.store(place, result)
-        if isinstance(node, tree.Step) and node.postfix:
+        if isinstance(node, tree.Increment) and node.postfix:
             return old
         return place if as_place else result
 
-    def _updated(self, node: tree.Assign | tree.Step, old: Value, operand: Value) -> Value:
+    def _updated(self, node: tree.Assign | tree.Increment, old: Value, operand: Value) -> Value:
         """`a op= b` computes in the type that `a op b` has."""
-        if isinstance(old, Scalar) and isinstance(operand, Scalar):
+        if isinstance(old, CScalar) and isinstance(operand, CScalar):
             shift = node.op in ("<<", ">>")
             common = promoted(old.type) if shift else common_type(old.type, operand.type)
             old, operand = values.convert(old, common), operand if shift else values.convert(operand, common)
@@ -215,20 +215,20 @@ class Expressions(Notes):
             self._operands += operands
         return value, lines
 
-    def _logical(self, node: tree.Binary) -> Scalar:
+    def _logical(self, node: tree.Binary) -> CScalar:
         left = self.scalar(node.left)
         if left.literal is not None:
             return self.scalar(node.right) if bool(left.literal) == (node.op == "&&") else left
         right, lines = self.branch(lambda: self.value(node.right))
-        assert isinstance(right, Scalar)
+        assert isinstance(right, CScalar)
         if not lines:
-            return Scalar(BOOL, f"({left.code} {'and' if node.op == '&&' else 'or'} {right.exact})")
+            return CScalar(BOOL, f"({left.code} {'and' if node.op == '&&' else 'or'} {right.exact})")
         result = self.builder.assign(left.code)
         self.visit(node.at)
         with self.builder.block(f"if {result}" if node.op == "&&" else f"if not {result}"):
             self.builder.place(lines)
             self.builder.emit(f"{result} = {right.exact}")
-        return Scalar(BOOL, result)
+        return CScalar(BOOL, result)
 
     def _conditional(self, node: tree.Conditional, as_place: bool) -> Value | Place:
         def side(each: Expression) -> Value:
@@ -252,9 +252,9 @@ class Expressions(Notes):
                     self.builder.place(lines)
                     for slot, name in names.items():
                         self.builder.emit(f"{name} = {parts[slot].exact}")
-            slots = yes | {slot: Scalar(yes[slot].type, name) for slot, name in names.items()}
+            slots = yes | {slot: CScalar(yes[slot].type, name) for slot, name in names.items()}
         else:
             condition = self.pinned(condition) if len(yes) > 1 else condition
             slots = {slot: values.select(condition, part, no[slot]) for slot, part in yes.items()}
         value = values.unflatten(slots, Pointer(node.type) if as_place else node.type)
-        return Memory(node.type, value, node.at) if as_place and isinstance(value, Address) else value
+        return InMemory(node.type, value, node.at) if as_place and isinstance(value, Address) else value

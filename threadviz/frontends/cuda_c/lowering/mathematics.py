@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from threadviz.frontends.cuda_c.ctype import Number
-from threadviz.frontends.cuda_c.lowering.values import Scalar, convert
+from threadviz.frontends.cuda_c.lowering.values import CScalar, convert
 
 # Each has the same name in C, with or without an `f` for single precision, and in the library.
 _REAL = {
@@ -17,11 +17,11 @@ _TESTS = ("isnan", "isinf", "isfinite", "signbit")
 _BITS = {"__popc": "popc", "__clz": "clz", "__ffs": "ffs", "__brev": "brev"}
 
 
-def mathematics(name: str, result: Number, arguments: Sequence[Scalar]) -> Scalar | None:
+def mathematics(name: str, result: Number, arguments: Sequence[CScalar]) -> CScalar | None:
     """None if there is no such function."""
 
-    def call(function: str, *given: Scalar, loose: bool = False) -> Scalar:
-        return Scalar(result, f"{function}({', '.join(each.exact for each in given)})", loose=loose)
+    def call(function: str, *given: CScalar, loose: bool = False) -> CScalar:
+        return CScalar(result, f"{function}({', '.join(each.exact for each in given)})", loose=loose)
 
     alike = [convert(each, result) for each in arguments]
     real = name if name in _REAL else name.removesuffix("f")
@@ -38,5 +38,5 @@ def mathematics(name: str, result: Number, arguments: Sequence[Scalar]) -> Scala
     if name.removesuffix("ll") in _BITS:
         return call(_BITS[name.removesuffix("ll")], *arguments, loose=True)
     if "_as_" in name:
-        return Scalar(result, f"bitcast({arguments[0].exact}, {result.name})")
+        return CScalar(result, f"bitcast({arguments[0].exact}, {result.name})")
     return None

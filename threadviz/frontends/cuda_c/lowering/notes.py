@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from threadviz.frontends.builder import Builder
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.lowering.storage import Facts, Storage
-from threadviz.frontends.cuda_c.lowering.values import Scalar, Value
+from threadviz.frontends.cuda_c.lowering.values import CScalar, Value
 from threadviz.model.kernel import Operation
 
-Operands = list[tuple[tree.Extent, Scalar]]
+Operands = list[tuple[tree.Extent, CScalar]]
 
 _MOST_OPERANDS = 12
 _LONGEST_CALL = 200  # bytes to search for the rest of a macro's use
@@ -52,7 +52,7 @@ class Notes(Storage):
 
     def operand(self, node: tree.Expression, value: Value) -> None:
         """Offer a variable, an element, a named constant or a call to the notes around it."""
-        if node.at is None or not isinstance(value, Scalar) or isinstance(node, tree.Convert):
+        if node.at is None or not isinstance(value, CScalar) or isinstance(node, tree.Convert):
             return
         text = self._text[node.at.start : node.at.end].decode(errors="replace")
         match node:  # inside a macro, the text is that of the whole macro
@@ -74,7 +74,7 @@ class Notes(Storage):
             self._operands[:] = [*(each for each in self._operands if each[0] != node.at), (node.at, value)]
 
     def note(self, op: Operation, at: tree.Extent | None, result: Value, operands: Operands, detail: str = "") -> None:
-        if at is None or not isinstance(result, Scalar):
+        if at is None or not isinstance(result, CScalar):
             return
         text = self._text[at.start : at.end]
         if not text or _surplus(text):

@@ -36,7 +36,7 @@ def _size(text: str, pending: Iterator[Any]) -> int:
 
 
 @dataclass(frozen=True)
-class Format:
+class PrintfFormat:
     template: str
     strings: Mapping[int, bytes]
     """The string literals that `%s` may be given, by handle."""

@@ -8,9 +8,9 @@ from threadviz.frontends.builder import Builder, Line
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import LONG, ArrayOf, CType, Number, Pointer, numbers_in
 from threadviz.frontends.cuda_c.lowering import values
-from threadviz.frontends.cuda_c.lowering.expressions import Expressions, Frame, initial_items
-from threadviz.frontends.cuda_c.lowering.storage import Facts, Memory, Place
-from threadviz.frontends.cuda_c.lowering.values import Scalar, literal
+from threadviz.frontends.cuda_c.lowering.expressions import CFrame, Expressions, initial_items
+from threadviz.frontends.cuda_c.lowering.storage import Facts, InMemory, Place
+from threadviz.frontends.cuda_c.lowering.values import CScalar, literal
 
 _MOST_LOOPS = 16  # CPython compiles 20 nested blocks, and a backend adds its own
 
@@ -28,7 +28,7 @@ class Scope:
 class Statements(Expressions):
     def __init__(self, builder: Builder, known: Facts, text: bytes) -> None:
         super().__init__(builder, known, text)
-        self.frame = Frame()
+        self.frame = CFrame()
         self.scopes: list[Scope] = []
 
     def leave(self, node: tree.Return) -> None:
@@ -77,7 +77,7 @@ class Statements(Expressions):
             self.frame.variables[variable] = self.bound(variable, initial)
         elif isinstance(initial, tree.Aggregate) and self.lives_in_memory(key, variable.type):
             place = self.new_object(key, variable.name, variable.type, None, variable.at)
-            assert isinstance(place, Memory)
+            assert isinstance(place, InMemory)
             self.frame.variables[variable] = place
             self._fill(place, dict(initial_items(initial)))
         else:
@@ -88,7 +88,7 @@ class Statements(Expressions):
             self.visit(variable.at)
             self.frame.variables[variable] = self.new_object(key, variable.name, variable.type, value, variable.at)
 
-    def _fill(self, place: Memory, items: dict[int, tree.Expression]) -> None:
+    def _fill(self, place: InMemory, items: dict[int, tree.Expression]) -> None:
         if sum(node.type.size for node in items.values()) < place.type.size:
             self._clear(place, place.type)
             zeros = (
@@ -98,14 +98,14 @@ class Statements(Expressions):
         for offset, node in items.items():
             self.store(self.part(place, offset, node.type, None), self.value(node))
 
-    def _clear(self, place: Memory, ctype: CType) -> None:
+    def _clear(self, place: InMemory, ctype: CType) -> None:
         while isinstance(ctype, ArrayOf):
             ctype = ctype.item
         unit = ctype if isinstance(ctype, Number | Pointer) else numbers_in(ctype)[0]
         count, position = place.type.size // unit.size, self.builder.variable()
         with self.builder.block(f"for {position} in range({count})"):
-            address = values.advanced(place.address, Scalar(LONG, position), unit.size)
-            self.store(Memory(unit, address, place.at), values.zero(unit))
+            address = values.advanced(place.address, CScalar(LONG, position), unit.size)
+            self.store(InMemory(unit, address, place.at), values.zero(unit))
 
     def _condition(self, node: tree.Expression) -> str:
         with self.collecting(keep=False) as operands:
@@ -181,7 +181,7 @@ class Statements(Expressions):
 
     def _switch(self, node: tree.Switch) -> None:
         value = self.scalar(node.subject)
-        subject = Scalar(value.type, self.builder.assign(value.exact))
+        subject = CScalar(value.type, self.builder.assign(value.exact))
         (_, unreachable), *sections = node.sections
         with self.builder.block("if False") if unreachable.statements else nullcontext():  # it may declare variables
             self.statement(unreachable)

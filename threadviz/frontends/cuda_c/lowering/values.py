@@ -21,7 +21,7 @@ _COMPARISONS = {
 
 
 @dataclass(frozen=True)
-class Scalar:
+class CScalar:
     type: Number
     code: str
     literal: int | float | None = None
@@ -51,25 +51,25 @@ class Scalar:
 class Address:
     """A pointer: an array's handle, and bytes from its start. Both are `int64`."""
 
-    handle: Scalar
-    offset: Scalar
+    handle: CScalar
+    offset: CScalar
 
 
 @dataclass(frozen=True)
 class Composite:
     """A struct, as its scalars by byte offset. With none, it is also the value of a `void` expression."""
 
-    parts: dict[int, Scalar | Address]
+    parts: dict[int, CScalar | Address]
 
 
-Value = Scalar | Address | Composite
+Value = CScalar | Address | Composite
 Slot = tuple[int, bool]  # a byte offset, and whether this is a pointer's handle
 NOTHING = Composite({})
 
 
-def literal(value: int | float, ctype: Number = LONG) -> Scalar:
+def literal(value: int | float, ctype: Number = LONG) -> CScalar:
     if ctype.kind == "b":
-        return Scalar(ctype, str(bool(value)), int(bool(value)))
+        return CScalar(ctype, str(bool(value)), int(bool(value)))
     if ctype.kind == "f":
         with np.errstate(over="ignore"):
             value = float(np.dtype(ctype.name).type(value))
@@ -78,7 +78,7 @@ def literal(value: int | float, ctype: Number = LONG) -> Scalar:
         lowest = -span // 2 if ctype.kind == "i" else 0
         value = (int(value) - lowest) % span + lowest
     code = f"({value!r})" if math.copysign(1, value) < 0 else repr(value)
-    return Scalar(ctype, code, value, loose=ctype.size < 8 or ctype == ULONG)
+    return CScalar(ctype, code, value, loose=ctype.size < 8 or ctype == ULONG)
 
 
 NULL = Address(literal(0), literal(0))
@@ -92,25 +92,25 @@ def zero(ctype: CType) -> Value:
     return Composite({at: literal(0, leaf) if isinstance(leaf, Number) else NULL for at, leaf in leaves(ctype)})
 
 
-def parts_of(value: Value) -> dict[int, Scalar | Address]:
+def parts_of(value: Value) -> dict[int, CScalar | Address]:
     return value.parts if isinstance(value, Composite) else {0: value}
 
 
-def whole(parts: dict[int, Scalar | Address], ctype: CType) -> Value:
+def whole(parts: dict[int, CScalar | Address], ctype: CType) -> Value:
     return parts[0] if isinstance(ctype, Number | Pointer) else Composite(parts)
 
 
-def flatten(value: Value) -> dict[Slot, Scalar]:
-    slots: dict[Slot, Scalar] = {}
+def flatten(value: Value) -> dict[Slot, CScalar]:
+    slots: dict[Slot, CScalar] = {}
     for at, part in parts_of(value).items():
         slots |= (
-            {(at, False): part} if isinstance(part, Scalar) else {(at, False): part.offset, (at, True): part.handle}
+            {(at, False): part} if isinstance(part, CScalar) else {(at, False): part.offset, (at, True): part.handle}
         )
     return slots
 
 
-def unflatten(slots: dict[Slot, Scalar], ctype: CType) -> Value:
-    parts: dict[int, Scalar | Address] = {
+def unflatten(slots: dict[Slot, CScalar], ctype: CType) -> Value:
+    parts: dict[int, CScalar | Address] = {
         at: Address(slots[at, True], part) if (at, True) in slots else part
         for (at, is_handle), part in slots.items()
         if not is_handle
@@ -118,45 +118,45 @@ def unflatten(slots: dict[Slot, Scalar], ctype: CType) -> Value:
     return whole(parts, ctype)
 
 
-def convert(value: Scalar, target: Number) -> Scalar:
+def convert(value: CScalar, target: Number) -> CScalar:
     source = value.type
     if source == target:
         return value
     if value.literal is not None and (source.kind != "f" or target.kind in "fb" or 0 <= value.literal < 2**31):
         return literal(value.literal, target)
     if target == BOOL:
-        return Scalar(BOOL, f"({value.exact} != 0)")
+        return CScalar(BOOL, f"({value.exact} != 0)")
     if source.kind == "f" and target.kind in "iu" and target.size < INT.size:  # nvcc saturates at 32 bits, Numba at 16
         return convert(convert(value, Number(target.kind, INT.size)), target)
     if source.kind in "iu" and target.kind in "iu" and target.size <= min(source.size, 4):
-        return Scalar(target, value.code, loose=True, reach=value.magnitude)
-    return Scalar(target, f"cast({value.exact}, {target.name})")
+        return CScalar(target, value.code, loose=True, reach=value.magnitude)
+    return CScalar(target, f"cast({value.exact}, {target.name})")
 
 
-def unary(op: str, value: Scalar) -> Scalar:
+def unary(op: str, value: CScalar) -> CScalar:
     if op == "+":
         return value
     if op == "!":
-        return Scalar(BOOL, f"(not {value.code})") if value.literal is None else literal(not value.literal, BOOL)
+        return CScalar(BOOL, f"(not {value.code})") if value.literal is None else literal(not value.literal, BOOL)
     if value.type.kind == "f":
-        return Scalar(value.type, f"(-{value.exact})")
+        return CScalar(value.type, f"(-{value.exact})")
     return binary("-", literal(0, value.type), value) if op == "-" else binary("^", value, literal(-1, value.type))
 
 
-def binary(op: str, left: Scalar, right: Scalar) -> Scalar:
+def binary(op: str, left: CScalar, right: CScalar) -> CScalar:
     """The operands have one type, except in a shift. Whoever divides integers checks the divisor first."""
     ctype = left.type
     if op in _COMPARISONS:
         if left.literal is not None and right.literal is not None:
             return literal(_COMPARISONS[op](left.literal, right.literal), BOOL)
-        return Scalar(BOOL, f"({left.number} {op} {right.number})")
+        return CScalar(BOOL, f"({left.number} {op} {right.number})")
     if ctype.kind == "f":
-        return Scalar(ctype, f"({left.exact} {op} {right.exact})")
+        return CScalar(ctype, f"({left.exact} {op} {right.exact})")
     narrow = ctype.size < 8
     if op in ("/", "%"):
         if ctype.kind == "u":
-            return Scalar(ctype, f"({left.number} {'//' if op == '/' else op} {right.number})", loose=narrow)
-        return Scalar(
+            return CScalar(ctype, f"({left.number} {'//' if op == '/' else op} {right.number})", loose=narrow)
+        return CScalar(
             ctype, f"{'quotient' if op == '/' else 'remainder_of'}({left.number}, {right.number})", loose=narrow
         )
     if op in ("<<", ">>"):
@@ -164,11 +164,11 @@ def binary(op: str, left: Scalar, right: Scalar) -> Scalar:
     if narrow:
         return _chained(op, left, right)
     if ctype == LONG and op in "+-*":
-        return Scalar(ctype, f"(cast({left.code}, uint64) {op} cast({right.code}, uint64))", loose=True)
-    return Scalar(ctype, f"({left.exact} {op} {right.exact})")
+        return CScalar(ctype, f"(cast({left.code}, uint64) {op} cast({right.code}, uint64))", loose=True)
+    return CScalar(ctype, f"({left.exact} {op} {right.exact})")
 
 
-def _shifted(op: str, left: Scalar, right: Scalar) -> Scalar:
+def _shifted(op: str, left: CScalar, right: CScalar) -> CScalar:
     narrow = left.type.size < 8
     keeps_low_bits = narrow and op == "<<"
     value = left.code if keeps_low_bits else left.number
@@ -176,10 +176,10 @@ def _shifted(op: str, left: Scalar, right: Scalar) -> Scalar:
         code, most = f"({value} {op} {right.code})", int(right.literal)
     else:
         code, most = f"{'shift_left' if op == '<<' else 'shift_right'}({value}, {right.exact})", 63
-    return Scalar(left.type, code, loose=narrow, reach=left.magnitude << most if keeps_low_bits else None)
+    return CScalar(left.type, code, loose=narrow, reach=left.magnitude << most if keeps_low_bits else None)
 
 
-def _chained(op: str, left: Scalar, right: Scalar) -> Scalar:
+def _chained(op: str, left: CScalar, right: CScalar) -> CScalar:
     def reach() -> int:
         if op == "*":
             return left.magnitude * right.magnitude
@@ -188,16 +188,16 @@ def _chained(op: str, left: Scalar, right: Scalar) -> Scalar:
     ctype = left.type
     if op in "+-*" and reach() >= 1 << 63:
         left, right = (
-            Scalar(INT, f"cast({each.code}, int32)") if each.magnitude > 1 << 31 else each for each in (left, right)
+            CScalar(INT, f"cast({each.code}, int32)") if each.magnitude > 1 << 31 else each for each in (left, right)
         )
-    return Scalar(ctype, f"({left.code} {op} {right.code})", loose=True, reach=reach())
+    return CScalar(ctype, f"({left.code} {op} {right.code})", loose=True, reach=reach())
 
 
-def select(condition: Scalar, yes: Scalar, no: Scalar) -> Scalar:
-    return yes if yes == no else Scalar(yes.type, f"({yes.exact} if {condition.code} else {no.exact})")
+def select(condition: CScalar, yes: CScalar, no: CScalar) -> CScalar:
+    return yes if yes == no else CScalar(yes.type, f"({yes.exact} if {condition.code} else {no.exact})")
 
 
-def advanced(address: Address, count: Scalar, size: int) -> Address:
+def advanced(address: Address, count: CScalar, size: int) -> Address:
     """`count` elements of `size` bytes further on; `size` is negative to go back.
 
     The offset never wraps round: where the types allow it to reach `WILD_OFFSET`, `advance` holds it there. An unsigned
@@ -214,9 +214,9 @@ def advanced(address: Address, count: Scalar, size: int) -> Address:
     steps = count.magnitude if count.literal is not None else 1 << 8 * count.type.size
     reach = start.magnitude + steps * abs(size)
     if reach >= WILD_OFFSET:
-        return Address(address.handle, Scalar(LONG, f"advance({start.code}, {count.exact}, {size})"))
+        return Address(address.handle, CScalar(LONG, f"advance({start.code}, {count.exact}, {size})"))
     # A product with a literal is an int64, whatever the other factor is.
     step = f"({count.exact} * {size})" if count.literal is None else literal(count.literal * size).code
     return Address(
-        address.handle, Scalar(LONG, step if start.literal == 0 else f"({start.code} + {step})", reach=reach)
+        address.handle, CScalar(LONG, step if start.literal == 0 else f"({start.code} + {step})", reach=reach)
     )

@@ -151,7 +151,7 @@ class ExpressionReader(InitializerReader):
     def _unary(self, cursor: Cursor, at: Extent | None) -> Expression:
         op, node = libclang.operator(cursor), self.expression(operands(cursor)[0])
         if "x" in op and len(op) == len("x++"):
-            return tree.Step(node.type, at, op[1], node, postfix=op[0] == "x")
+            return tree.Increment(node.type, at, op[1], node, postfix=op[0] == "x")
         if op == "*":
             return replace(_dereferenced(node), at=at)
         if op == "&":
@@ -229,7 +229,7 @@ class ExpressionReader(InitializerReader):
         if not (isinstance(ctype, ArrayOf) and isinstance(ctype.item, Number) and ctype.item.size == 1):
             self.refuse("a wide string")
         # Clang spells the bytes with escapes that Python shares.
-        return tree.Text(ctype, at, ast.literal_eval("b" + cursor.spelling.removeprefix("u8")))
+        return tree.StringLiteral(ctype, at, ast.literal_eval("b" + cursor.spelling.removeprefix("u8")))
 
     def _this(self, cursor: Cursor, at: Extent | None) -> Expression:
         pointer = self.ctype(cursor.type)

@@ -74,7 +74,7 @@ class HostReader(Reader):
             self.refuse("a pointer to a function")
         name = self._kernel_name(function)
         self.launched[name] = None
-        return tree.Text(ArrayOf(CHAR, len(name.encode()) + 1), at, name.encode())
+        return tree.StringLiteral(ArrayOf(CHAR, len(name.encode()) + 1), at, name.encode())
 
     def type_of(self, variable: Cursor) -> CType:
         if not _varies(variable):

@@ -40,7 +40,7 @@ class InitializerReader(TypeReader, ABC):
         """The value that `cursor` gives to a new object."""
         if kind(cursor) != Kind.BRACES:
             node = self.expression(cursor)
-            if isinstance(node, tree.Text) and isinstance(ctype, ArrayOf):
+            if isinstance(node, tree.StringLiteral) and isinstance(ctype, ArrayOf):
                 letters = [tree.Constant(CHAR, None, letter) for letter in node.value[: ctype.count]]
                 return tree.Aggregate(ctype, node.at, tuple(enumerate(converted(c, ctype.item) for c in letters)))
             return converted(node, ctype)

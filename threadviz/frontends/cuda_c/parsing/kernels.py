@@ -15,7 +15,7 @@ from threadviz.frontends.cuda_c.parsing.statements import Reader
 from threadviz.frontends.cuda_c.parsing.text import prepare
 from threadviz.frontends.cuda_c.refusal import placed
 from threadviz.frontends.cuda_c.tree import Extent
-from threadviz.frontends.cuda_c.unit import Reading, Request, Signature, Unit
+from threadviz.frontends.cuda_c.unit import KernelRequest, ParsedKernel, Signature, Unit
 from threadviz.model.errors import KernelError, ThreadvizError, UnsupportedError
 
 _SHORT = 8_000  # bytes of source whose kernels are all read at once, which saves starting a second process
@@ -48,7 +48,7 @@ def _signature(cursor: Cursor) -> Signature:
 
 
 class _Source:
-    def __init__(self, request: Request, before_prelude: str = "") -> None:
+    def __init__(self, request: KernelRequest, before_prelude: str = "") -> None:
         """`before_prelude` defines macros that change what our headers declare."""
         self._request, self._source = request, request.source
         text, prelude = prepare(request.source, dict(request.macros))
@@ -63,7 +63,7 @@ class _Source:
         self.top = list(declarations(self._unit.cursor, self._locator))
         self._relevance = Relevance([cursor for _, cursor in self.top], self._locator, self.text)
 
-    def instance(self, template: Cursor) -> Reading:
+    def instance(self, template: Cursor) -> ParsedKernel:
         naming = [Extent(0, self._end + 1, len(self.text))]  # an error here counts even if clang guessed its way on
         return self.kernel([self._chosen() or template], naming)
 
@@ -75,23 +75,23 @@ class _Source:
                 return cursor.referenced.get_definition() or cursor.referenced
         return None
 
-    def kernel(self, overloads: list[Cursor], also: list[Extent] | None = None) -> Reading:
+    def kernel(self, overloads: list[Cursor], also: list[Extent] | None = None) -> ParsedKernel:
         diagnostics, cursor = self.diagnostics, overloads[-1]
         extents = [at for each in overloads for at in self._relevance.extents(each)] if diagnostics.all else []
         if errors := diagnostics.errors_in(extents + (also or [])):
-            return Reading(error=diagnostics.explain(errors), lacks_macro=diagnostics.constants_may_cure(errors))
+            return ParsedKernel(error=diagnostics.explain(errors), lacks_macro=diagnostics.constants_may_cure(errors))
         if kind(cursor) != Kind.FUNCTION or libclang.is_invalid(cursor):
             error = diagnostics.explain(diagnostics.errors) if diagnostics.errors else KernelError("No such instance.")
-            return Reading(error=error)
+            return ParsedKernel(error=error)
         try:
             if len(overloads) > 1:
                 raise UnsupportedError(f"a second kernel with the name `{cursor.spelling}`", line=cursor.location.line)
             function = Reader(self._locator, self.text).function(cursor)
-            return self._as_nvcc_sees_it(cursor, Reading(function, diagnostics.warnings_in(extents)))
+            return self._as_nvcc_sees_it(cursor, ParsedKernel(function, diagnostics.warnings_in(extents)))
         except ThreadvizError as error:
             if "<dependent type>" in str(error) and diagnostics.errors:  # clang's stand-in for broken code
-                return Reading(error=diagnostics.explain(diagnostics.errors))
-            return Reading(error=placed(error, self._source))
+                return ParsedKernel(error=diagnostics.explain(diagnostics.errors))
+            return ParsedKernel(error=placed(error, self._source))
 
     @cached_property
     def _with_bounds(self) -> "_Source":
@@ -101,7 +101,7 @@ class _Source:
     def _with_variable_warp_size(self) -> "_Source":
         return _Source(self._request, strict.WITH_VARIABLE_WARP_SIZE)
 
-    def _as_nvcc_sees_it(self, kernel: Cursor, reading: Reading) -> Reading:
+    def _as_nvcc_sees_it(self, kernel: Cursor, reading: ParsedKernel) -> ParsedKernel:
         """Add nvcc's objections and the launch bound to a kernel's reading."""
         objections, bound = list(objections_to(kernel, self._locator, self.text)), None
         if b"__launch_bounds__" in self.text:
@@ -121,7 +121,7 @@ class _Source:
         return [each for _, each in self.top if kind(each) == Kind.FUNCTION and each.get_usr() == kernel.get_usr()]
 
 
-def read_unit(request: Request) -> Unit:
+def read_unit(request: KernelRequest) -> Unit:
     source = _Source(request)
     kernels: dict[str, list[Cursor]] = {}
     for name, cursor in source.top:

@@ -13,7 +13,7 @@ from threadviz.frontends.cuda_c.parsing.relevance import Relevance, declarations
 from threadviz.frontends.cuda_c.parsing.text import code_only, host_prelude, prepare
 from threadviz.frontends.cuda_c.refusal import placed
 from threadviz.frontends.cuda_c.tree import Extent
-from threadviz.frontends.cuda_c.unit import MainRequest, Program, Residence
+from threadviz.frontends.cuda_c.unit import MainRequest, ParsedProgram, Residence
 from threadviz.model.errors import KernelError, ThreadvizError
 
 # None of these is declared, so each first shows as an error that quotes its name.
@@ -64,7 +64,7 @@ def _matters_unused(variable: Cursor) -> bool:
     return any(kind(each) == Kind.CALL for each in libclang.descendants(variable))
 
 
-def read_program(request: MainRequest) -> Program:
+def read_program(request: MainRequest) -> ParsedProgram:
     source = request.source
     prepared, prelude = prepare(source, {})
     text = prepared.encode()
@@ -107,4 +107,4 @@ def read_program(request: MainRequest) -> Program:
             raise diagnostics.explain(diagnostics.errors) from None
         raise placed(error, source) from None
     warnings, objections = diagnostics.warnings_in(extents), objections_to(main, locator, text)
-    return Program(text, function, residences, tuple(reader.launched), warnings, objections)
+    return ParsedProgram(text, function, residences, tuple(reader.launched), warnings, objections)

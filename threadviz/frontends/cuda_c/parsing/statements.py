@@ -238,8 +238,8 @@ class Reader(ExpressionReader):
         iterator = tree.Variable("iterator", pointer, None, initial=start)
         self._variables[identity(hidden.referenced)] = iterator
         left = tree.Variable("left", INT, None, initial=count)
-        more = tree.Convert(BOOL, None, tree.Step(INT, None, "-", tree.Name(INT, None, left), postfix=True))
-        step = tree.Step(pointer, None, "+", tree.Name(pointer, None, iterator), postfix=False)
+        more = tree.Convert(BOOL, None, tree.Increment(INT, None, "-", tree.Name(INT, None, left), postfix=True))
+        step = tree.Increment(pointer, None, "+", tree.Name(pointer, None, iterator), postfix=False)
         body = tree.Block(at, (self._declare(declared), self.statement(children[-1])))
         setup += [tree.Declare(at, iterator), tree.Declare(at, left)]
         return tree.Block(at, (*setup, tree.Loop(at, more, body, step)))

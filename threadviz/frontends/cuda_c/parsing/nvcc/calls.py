@@ -8,7 +8,14 @@ import re
 from threadviz.frontends.cuda_c.objections import Objection, Reason
 from threadviz.frontends.cuda_c.parsing import libclang
 from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Type, kind
-from threadviz.frontends.cuda_c.parsing.nvcc.context import Node, Text, is_constexpr, is_in_std, is_lambda, side_of
+from threadviz.frontends.cuda_c.parsing.nvcc.context import (
+    Node,
+    SourceText,
+    is_constexpr,
+    is_in_std,
+    is_lambda,
+    side_of,
+)
 
 _NAMESPACE_NAME = 46  # clang's kind of cursor
 _LONGEST_ARGUMENT = 40  # letters to quote in a mended call
@@ -31,7 +38,7 @@ _LIMITS = {
 _SPECIAL_VALUES = {"infinity": "INFINITY", "quiet_NaN": "NAN"}
 
 
-def check(call: Node, text: Text) -> Objection | None:
+def check(call: Node, text: SourceText) -> Objection | None:
     callee, line = call.cursor.referenced, text.line(call.cursor)
     if line is None or callee.is_default_method() or callee.spelling.startswith("__builtin_") or is_lambda(callee):
         return None
@@ -53,7 +60,7 @@ def means_std(call: Cursor) -> bool:
     return _is_qualified(call) or _parameter_types(callee)[0] not in _PROMOTED
 
 
-def _check_library(call: Node, line: int, text: Text) -> Objection | None:
+def _check_library(call: Node, line: int, text: SourceText) -> Objection | None:
     cursor, callee = call.cursor, call.cursor.referenced
     name, types, template = callee.spelling, _parameter_types(callee), libclang.template_of(callee)
     signature = f"{name}({', '.join(types)})"
@@ -81,7 +88,7 @@ def _check_library(call: Node, line: int, text: Text) -> Objection | None:
     return Objection(Reason.HOST_OVERLOAD, line, signature, mended, compiles=call.side == "both")
 
 
-def _check_std(call: Node, line: int, text: Text) -> Objection | None:
+def _check_std(call: Node, line: int, text: SourceText) -> Objection | None:
     """Device code can reach only `min`, `max`, `clamp` and the members of `numeric_limits`."""
     if call.side == "host" or not means_std(call.cursor):
         return None
@@ -134,7 +141,7 @@ def _written_type(argument: Cursor) -> str:
     return _spelt(argument.type)
 
 
-def _arguments_as(wanted: str, call: Cursor, text: Text) -> list[str]:
+def _arguments_as(wanted: str, call: Cursor, text: SourceText) -> list[str]:
     """The code of each argument, made to have one type. A letter stands for code that is long, or inside a macro."""
     parts = []
     for letter, argument in zip("abc", call.get_arguments(), strict=False):
@@ -150,5 +157,5 @@ def _arguments_as(wanted: str, call: Cursor, text: Text) -> list[str]:
     return parts
 
 
-def _with_casts(call: Cursor, wanted: str, text: Text) -> str:
+def _with_casts(call: Cursor, wanted: str, text: SourceText) -> str:
     return f"{call.referenced.spelling}({', '.join(_arguments_as(wanted, call, text))})"

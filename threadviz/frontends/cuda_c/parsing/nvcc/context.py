@@ -23,7 +23,7 @@ class Node:
     """Whether it leaves no code behind, being part of a constant or of an operand that is never evaluated."""
 
 
-class Text:
+class SourceText:
     """The user's text, as opposed to that of our own headers."""
 
     def __init__(self, locator: Locator, text: bytes) -> None:

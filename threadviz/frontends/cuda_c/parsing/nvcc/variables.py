@@ -10,21 +10,21 @@ from threadviz.frontends.cuda_c.objections import Objection, Reason
 from threadviz.frontends.cuda_c.parsing import libclang
 from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, kind
 from threadviz.frontends.cuda_c.parsing.nvcc.calls import means_std
-from threadviz.frontends.cuda_c.parsing.nvcc.context import FUNCTIONS, Node, Text, is_constant, is_constexpr
+from threadviz.frontends.cuda_c.parsing.nvcc.context import FUNCTIONS, Node, SourceText, is_constant, is_constexpr
 from threadviz.frontends.cuda_c.parsing.types import Form, form_of, reference_of
 
 _ON_DEVICE = {Kind.CONSTANT_ATTRIBUTE, Kind.DEVICE_ATTRIBUTE, Kind.SHARED_ATTRIBUTE}
 _LONGEST_DECLARATION = 70  # letters to quote
 
 
-def check_declaration(node: Node, text: Text) -> Objection | None:
+def check_declaration(node: Node, text: SourceText) -> Objection | None:
     variable, line = node.cursor, text.line(node.cursor)
     if line and node.side != "host" and form_of(variable.type) == Form.ARRAY and variable.type.get_size() == 0:
         return None if _is_extern(variable) else Objection(Reason.EMPTY_ARRAY, line, variable.spelling)
     return None
 
 
-def check_use(name: Node, text: Text) -> Objection | None:
+def check_use(name: Node, text: SourceText) -> Objection | None:
     variable, line = name.cursor.referenced, text.line(name.cursor)
     if line is None or name.folded or not libclang.has_static_storage(variable):
         return None
@@ -137,7 +137,7 @@ def _is_copied(record: Node, variable: Cursor) -> bool:
     return kind(user.referenced) == Kind.CONSTRUCTOR or is_constexpr(variable)
 
 
-def _in_constant_memory(variable: Cursor, text: Text) -> str:
+def _in_constant_memory(variable: Cursor, text: SourceText) -> str:
     """The variable's declaration as it should be, without its values."""
     head = re.split(r"\s*[={]", text.of(variable), maxsplit=1)[0]
     if variable.spelling not in re.findall(r"\w+", head) or len(head) > _LONGEST_DECLARATION:

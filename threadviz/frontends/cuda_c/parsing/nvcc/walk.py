@@ -9,7 +9,7 @@ from threadviz.frontends.cuda_c.parsing import libclang
 from threadviz.frontends.cuda_c.parsing.expressions import CASTS
 from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Locator, identity, kind
 from threadviz.frontends.cuda_c.parsing.nvcc import calls, variables
-from threadviz.frontends.cuda_c.parsing.nvcc.context import FUNCTIONS, Node, Text, is_constant, is_lambda, side_of
+from threadviz.frontends.cuda_c.parsing.nvcc.context import FUNCTIONS, Node, SourceText, is_constant, is_lambda, side_of
 
 _MOST_NODES = 120_000  # twice what the reader accepts, since it skips branches that are never taken
 _STATIC_ASSERT = 602  # clang's kind of cursor
@@ -17,12 +17,12 @@ _STATIC_ASSERT = 602  # clang's kind of cursor
 
 def objections_to(function: Cursor, locator: Locator, text: bytes) -> tuple[Objection, ...]:
     """What nvcc has against a kernel or a `main`, in the order of the lines."""
-    source = Text(locator, text)
+    source = SourceText(locator, text)
     found = (_objection(node, source) for node in islice(_nodes(function, source), _MOST_NODES))
     return tuple(sorted(dict.fromkeys(filter(None, found)), key=lambda each: each.line))
 
 
-def _objection(node: Node, text: Text) -> Objection | None:
+def _objection(node: Node, text: SourceText) -> Objection | None:
     cursor = node.cursor
     if kind(cursor) == Kind.VARIABLE:
         return variables.check_declaration(node, text)
@@ -33,7 +33,7 @@ def _objection(node: Node, text: Text) -> Objection | None:
     return variables.check_use(node, text) if kind(target) == Kind.VARIABLE else None
 
 
-def _nodes(function: Cursor, text: Text) -> Iterator[Node]:
+def _nodes(function: Cursor, text: SourceText) -> Iterator[Node]:
     pending = [Node(function, None, side_of(function))]
     entered = {(identity(function), False)}
     while pending:
@@ -47,7 +47,7 @@ def _nodes(function: Cursor, text: Text) -> Iterator[Node]:
         pending += reversed(list(_children(node, text)))
 
 
-def _callee(call: Node, text: Text) -> Node | None:
+def _callee(call: Node, text: SourceText) -> Node | None:
     """The user's function that a call leads into, unless that crosses between the host and the device."""
     declared = call.cursor.referenced
     function = declared.get_definition() if declared is not None and kind(declared) in FUNCTIONS else None
@@ -59,7 +59,7 @@ def _callee(call: Node, text: Text) -> Node | None:
     return None if side == "host" else Node(function, None, side, folded=call.folded)
 
 
-def _children(node: Node, text: Text) -> Iterator[Node]:
+def _children(node: Node, text: SourceText) -> Iterator[Node]:
     """The parts of a node that nvcc checks, each with what it inherits."""
     cursor, children = node.cursor, list(node.cursor.get_children())
 
