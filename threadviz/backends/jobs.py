@@ -17,7 +17,7 @@ def uploaded(device: Device, data: NDArray[Any]) -> Memory:
 
 
 def run_job(device: Device, reduction: Reduction, size: int, fields: Mapping[int, int]) -> Memory:
-    """Start `reduction` on `size` items. Keep the job, and all that it points to, until a download has waited for it."""
+    """Start `reduction` on `size` items. Keep the job, and all it points to, until a download has waited for it."""
     words = np.zeros(max(fields) // layout.WORD + 1, np.int64)
     words[np.fromiter(fields, np.int64) // layout.WORD] = list(fields.values())
     job = uploaded(device, words)
