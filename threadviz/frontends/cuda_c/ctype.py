@@ -50,6 +50,11 @@ class Record:
     union: bool = False
     fields: list[Field] = field(default_factory=list, repr=False)
 
+    @property
+    def is_lambda(self) -> bool:
+        """Whether this is the type of a lambda, which clang names by its place."""
+        return self.name.startswith("(lambda")
+
 
 @dataclass(frozen=True)
 class Void:
@@ -106,3 +111,17 @@ def needs_memory(ctype: CType) -> bool:
     if isinstance(ctype, Record):
         return ctype.union or any(needs_memory(member.type) for member in ctype.fields)
     return isinstance(ctype, ArrayOf)
+
+
+def holds_pointers(ctype: CType) -> bool:
+    """Whether a value of this type is a pointer, or has one among its members or elements."""
+    if isinstance(ctype, Record):
+        return any(holds_pointers(member.type) for member in ctype.fields)
+    return holds_pointers(ctype.item) if isinstance(ctype, ArrayOf) else isinstance(ctype, Pointer)
+
+
+def element_types(pointer: Pointer) -> list[Number]:
+    """The types that the array behind a pointer may have: a struct's narrowest. Any will do for a `void *`."""
+    numbers = numbers_in(pointer.to)
+    narrowest = [number for number in numbers if number.size == numbers[0].size]
+    return [CHAR, Number("u", 1)] if narrowest == [CHAR] else narrowest  # a plain `char` stands for any byte

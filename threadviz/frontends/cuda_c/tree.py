@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from threadviz.frontends.cuda_c.ctype import CType
 
@@ -223,12 +223,19 @@ class Loop(Statement):
     test_first: bool = True
 
 
+class SwitchSection(NamedTuple):
+    """The statements that follow some `case` labels. None stands for `default`."""
+
+    labels: tuple[int | None, ...]
+    body: Block
+
+
 @dataclass(frozen=True, eq=False)
 class Switch(Statement):
-    """Each section has its labels, with None for `default`, and runs on into the next."""
+    """A `switch`. Each section runs on into the next. The first has no labels: it is what comes before any."""
 
     subject: Expression
-    sections: tuple[tuple[tuple[int | None, ...], Block], ...]
+    sections: tuple[SwitchSection, ...]
 
 
 @dataclass(frozen=True, eq=False)

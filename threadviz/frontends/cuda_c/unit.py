@@ -1,7 +1,7 @@
 """What the reading process is asked, and what it answers."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from threadviz.frontends.cuda_c.objections import Objection
 from threadviz.frontends.cuda_c.source import Source
@@ -9,6 +9,13 @@ from threadviz.frontends.cuda_c.tree import Function, Variable
 from threadviz.model.errors import ThreadvizError
 
 Residence = Literal["host", "device", "managed"]
+
+
+class ClangWarning(NamedTuple):
+    """One of clang's warnings that matter. The line counts in the text of the whole source."""
+
+    line: int
+    message: str
 
 
 @dataclass(frozen=True)
@@ -34,7 +41,7 @@ class ParsedProgram:
     """Those outside functions, in the order in which they are initialized."""
     kernels: tuple[str, ...]
     """Those that it may launch, with their template arguments."""
-    warnings: tuple[tuple[int, str], ...]
+    warnings: tuple[ClangWarning, ...]
     objections: tuple[Objection, ...] = ()
     """What nvcc has against the host code."""
 
@@ -52,10 +59,10 @@ class Signature:
 
 @dataclass(frozen=True)
 class ParsedKernel:
-    """A kernel's tree with clang's warnings about it, as (line, message); or why there is none."""
+    """A kernel's tree with clang's warnings about it, or why there is none."""
 
     function: Function | None = None
-    warnings: tuple[tuple[int, str], ...] = ()
+    warnings: tuple[ClangWarning, ...] = ()
     error: ThreadvizError | None = None
     lacks_macro: bool = False
     """Whether the error is one that `constants` may cure."""

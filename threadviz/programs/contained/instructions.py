@@ -10,7 +10,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from threadviz.frontends.cuda_c.host.entry import MOST_WORDS
+from threadviz.frontends.cuda_c.host.code import MOST_WORDS
 from threadviz.instrument.jitable import I8, I64, instruction, primitive
 
 CALL, FAULT, TRIP, TOUCH = range(4)  # why Python is called

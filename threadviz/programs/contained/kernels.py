@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from threadviz.backends.arguments import read_arguments
-from threadviz.frontends.cuda_c.ctype import CHAR, ArrayOf, CType, Number, Pointer, Record
-from threadviz.frontends.cuda_c.device.entry import element_types
+from threadviz.frontends.cuda_c.ctype import CHAR, ArrayOf, CType, Number, Pointer, Record, element_types
 from threadviz.frontends.cuda_c.kernel import parameter_types
 from threadviz.frontends.cuda_c.module import Module
 from threadviz.frontends.cuda_c.source import Source

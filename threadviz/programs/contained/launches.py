@@ -8,8 +8,17 @@ from numpy.typing import NDArray
 
 from threadviz.api.trace import Trace, result_of
 from threadviz.backends.arguments import read_arguments
-from threadviz.frontends.cuda_c.ctype import CHAR, ArrayOf, CType, Number, Pointer, Record, numbers_in
-from threadviz.frontends.cuda_c.device.entry import element_types, holds_pointers
+from threadviz.frontends.cuda_c.ctype import (
+    CHAR,
+    ArrayOf,
+    CType,
+    Number,
+    Pointer,
+    Record,
+    element_types,
+    holds_pointers,
+    numbers_in,
+)
 from threadviz.frontends.cuda_c.refusal import refusal
 from threadviz.model.errors import LaunchError, UnsupportedError
 from threadviz.model.kernel import Array, Space

@@ -7,6 +7,9 @@ from threadviz.frontends.cuda_c.unit import Residence
 from threadviz.model.kernel import Site
 from threadviz.model.source import Span
 
+MOST_WORDS = 512
+"""How many numbers one call of the runtime may send, which is the room that the machine's state has for them."""
+
 
 @dataclass(frozen=True)
 class Object:

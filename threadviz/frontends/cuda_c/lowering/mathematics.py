@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from threadviz.frontends.cuda_c.ctype import Number
-from threadviz.frontends.cuda_c.lowering.values import CScalar, convert
+from threadviz.frontends.cuda_c.ctype import CType, Number
+from threadviz.frontends.cuda_c.lowering.values import CScalar, Value, convert
 
 # Each has the same name in C, with or without an `f` for single precision, and in the library.
 _REAL = {
@@ -17,9 +17,15 @@ _TESTS = ("isnan", "isinf", "isfinite", "signbit")
 _BITS = {"__popc": "popc", "__clz": "clz", "__ffs": "ffs", "__brev": "brev"}
 
 
-def mathematics(name: str, result: Number, arguments: Sequence[CScalar]) -> CScalar | None:
-    """None if there is no such function."""
+def pure_call(name: str, result: CType, arguments: Sequence[Value]) -> Value | None:
+    """The result of a built-in function that has no effects, or None if there is no such function."""
+    if name == "__builtin_expect":
+        return arguments[0]
+    numbers = [each for each in arguments if isinstance(each, CScalar)]
+    return _mathematics(name, result, numbers) if isinstance(result, Number) else None
 
+
+def _mathematics(name: str, result: Number, arguments: Sequence[CScalar]) -> CScalar | None:
     def call(function: str, *given: CScalar, loose: bool = False) -> CScalar:
         return CScalar(result, f"{function}({', '.join(each.exact for each in given)})", loose=loose)
 

@@ -1,94 +1,97 @@
-"""The user's own text for sites, and the notes that let a view fill the numbers into it."""
+"""The notes that let a view fill the numbers into the user's own text."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
-from threadviz.frontends.builder import Builder
 from threadviz.frontends.cuda_c import tree
-from threadviz.frontends.cuda_c.lowering.storage import Facts, Storage
+from threadviz.frontends.cuda_c.lowering.emitter import Emitter, open_brackets
 from threadviz.frontends.cuda_c.lowering.values import CScalar, Value
 from threadviz.model.kernel import Operation
 
-Operands = list[tuple[tree.Extent, CScalar]]
-
-_MOST_OPERANDS = 12
-_LONGEST_CALL = 200  # bytes to search for the rest of a macro's use
+_MOST_OPERANDS = 12  # each is logged by code of its own, which takes time to compile
 
 
-def _surplus(text: bytes) -> int:
-    return text.count(b"(") - text.count(b")")
+class NotedOperand(NamedTuple):
+    """A stretch of text that a note shows as a number."""
+
+    at: tree.Extent
+    value: CScalar
 
 
-class Notes(Storage):
-    def __init__(self, builder: Builder, known: Facts, text: bytes) -> None:
-        super().__init__(builder, known)
-        self._text = text
-        self._operands: Operands = []
+def _is_spelt_out(node: tree.Expression, text: str) -> bool:
+    """Whether `text` is the node's own. Inside a macro, the text is that of the whole macro."""
+    match node:
+        case tree.Name(variable=variable):
+            return text == variable.name
+        case tree.Constant():
+            return text.isidentifier() and text not in ("true", "false")
+        case tree.Member():
+            return bool(re.search(r"(\.|->)\s*\w+$|^\w+$", text)) and not text.isupper()
+        case tree.Index() | tree.Dereference():
+            return text.endswith("]") or text.lstrip("(").startswith("*")
+        case tree.Call(function=function):
+            return function.body is not None and text.startswith(function.name)
+    return False
 
-    def text(self, at: tree.Extent | None) -> str:
-        """Code that starts or ends in a macro's argument is shown as the whole use of the macro."""
-        if at is None:
-            return self.builder.span.listing.line_text(self.builder.span.line).strip()
-        start, end = at.start, at.end
-        while _surplus(self._text[start:end]) < 0 and start > max(at.start - _LONGEST_CALL, 0):
-            start -= 1
-        while start < at.start and re.fullmatch(rb"\w", self._text[start - 1 : start]):
-            start -= 1
-        while _surplus(self._text[start:end]) > 0 and end < at.end + _LONGEST_CALL:
-            end += 1
-        return self._text[start:end].decode(errors="replace") or self.text(None)
+
+def _outermost(operands: list[NotedOperand], within: tree.Extent) -> list[NotedOperand]:
+    """The operands that lie in an extent and in no other operand, from left to right."""
+    chosen, end = [], within.start
+    for operand in sorted(operands, key=lambda each: (each.at.start, -each.at.end)):
+        if end <= operand.at.start and operand.at.end <= within.end:
+            chosen.append(operand)
+            end = operand.at.end
+    return chosen
+
+
+class Notes:
+    """Gathers the operands of an expression as it is lowered, and emits the note that has them."""
+
+    def __init__(self, emitter: Emitter, *, wanted: bool) -> None:
+        self._emitter = emitter
+        self._wanted = wanted
+        self._operands: list[NotedOperand] = []
 
     @contextmanager
-    def collecting(self, *, keep: bool = True) -> Iterator[Operands]:
-        """Gather the operands met inside. Without `keep`, the expression around does not get them too."""
+    def collecting(self) -> Iterator[list[NotedOperand]]:
+        """Gather the operands met inside. The expression around gets them only if they are passed to `share`."""
         outer, self._operands = self._operands, []
-        inner = self._operands
         try:
-            yield inner
+            yield self._operands
         finally:
             self._operands = outer
-            outer += inner if keep else []
 
-    def operand(self, node: tree.Expression, value: Value) -> None:
-        """Offer a variable, an element, a named constant or a call to the notes around it."""
+    def share(self, operands: list[NotedOperand]) -> None:
+        """Give operands that were gathered apart to the expression around."""
+        self._operands += operands
+
+    def offer(self, node: tree.Expression, value: Value) -> None:
+        """Take the node as an operand, if it is a variable, an element, a named constant or a call."""
         if node.at is None or not isinstance(value, CScalar) or isinstance(node, tree.Convert):
             return
-        text = self._text[node.at.start : node.at.end].decode(errors="replace")
-        match node:  # inside a macro, the text is that of the whole macro
-            case tree.Name(variable=variable):
-                named = text == variable.name
-            case tree.Constant():
-                named = text.isidentifier() and text not in ("true", "false")
-            case tree.Member():
-                named = bool(re.search(r"(\.|->)\s*\w+$|^\w+$", text)) and not text.isupper()
-            case tree.Index() | tree.Dereference():
-                named = text.endswith("]") or text.lstrip("(").startswith("*")
-            case tree.Call(function=function):
-                named = function.body is not None and text.startswith(function.name)
-            case _:
-                named = False
+        text = self._emitter.bytes_at(node.at).decode(errors="replace")
+        others = [each for each in self._operands if each.at != node.at]
         # A macro such as `#define ROW (y + 1)` has its `1` at its own name; the sum, which comes later, overrules that.
-        overruled = [each for each in self._operands if each[0] == node.at]
-        if named or (overruled and text.isidentifier() and not node.changes_variables):
-            self._operands[:] = [*(each for each in self._operands if each[0] != node.at), (node.at, value)]
+        overrules = len(others) < len(self._operands) and text.isidentifier() and not node.changes_variables
+        if overrules or _is_spelt_out(node, text):
+            self._operands[:] = [*others, NotedOperand(node.at, value)]
 
-    def note(self, op: Operation, at: tree.Extent | None, result: Value, operands: Operands, detail: str = "") -> None:
-        if at is None or not isinstance(result, CScalar):
+    def emit(
+        self, op: Operation, at: tree.Extent | None, result: Value, operands: list[NotedOperand], detail: str = ""
+    ) -> None:
+        """Note the result of the expression at `at`, unless that is no number or its text is torn by a macro."""
+        if not self._wanted or at is None or not isinstance(result, CScalar):
             return
-        text = self._text[at.start : at.end]
-        if not text or _surplus(text):
+        text = self._emitter.bytes_at(at)
+        if not text or open_brackets(text):
             return
-        shown: Operands = []
-        for place, value in sorted(operands, key=lambda each: (each[0].start, -each[0].end)):
-            follows = place.start >= (shown[-1][0].end if shown else at.start)
-            if follows and place.end <= at.end and len(shown) < _MOST_OPERANDS:
-                shown.append((place, value))
 
         def column(offset: int) -> int:
             return len(text[: offset - at.start].decode(errors="replace"))
 
-        self.visit(at)
-        ranges = tuple((column(place.start), column(place.end)) for place, _ in shown)
-        site = self.builder.site(op, text.decode(errors="replace"), detail=detail, operands=ranges)
-        self.builder.emit(f"note({', '.join([str(site), result.exact, *(value.exact for _, value in shown)])})")
+        shown = _outermost(operands, at)[:_MOST_OPERANDS]
+        ranges = tuple((column(each.at.start), column(each.at.end)) for each in shown)
+        site = self._emitter.site(op, at, detail=detail, operands=ranges)
+        self._emitter.builder.emit(f"note({', '.join([str(site), result.exact, *(e.value.exact for e in shown)])})")

@@ -8,11 +8,12 @@ But LLVM takes an `int64` never to overflow, so a chain is also cast before it c
 import math
 import operator
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from threadviz.frontends.cuda_c.ctype import BOOL, INT, LONG, ULONG, CType, Number, Pointer, leaves
-from threadviz.model.pointers import WILD_OFFSET
+from threadviz.frontends.cuda_c.ctype import BOOL, INT, LONG, ULONG, CType, Number, Pointer
+from threadviz.model.pointers import WILD_OFFSET, pointer_bits
 
 _COMPARISONS = {
     **{"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge},
@@ -59,12 +60,25 @@ class Address:
 class Composite:
     """A struct, as its scalars by byte offset. With none, it is also the value of a `void` expression."""
 
-    parts: dict[int, CScalar | Address]
+    leaves: dict[int, CScalar | Address]
+
+
+class Slot(NamedTuple):
+    """Where a scalar lies in a value. A pointer has two slots at one byte offset: its handle, and its own offset."""
+
+    offset: int
+    is_handle: bool = False
+
+    def moved(self, distance: int) -> "Slot":
+        return Slot(self.offset + distance, self.is_handle)
 
 
 Value = CScalar | Address | Composite
-Slot = tuple[int, bool]  # a byte offset, and whether this is a pointer's handle
 NOTHING = Composite({})
+
+
+def dtype_of(number: Number) -> np.dtype[Any]:
+    return np.dtype(number.name)
 
 
 def literal(value: int | float, ctype: Number = LONG) -> CScalar:
@@ -84,38 +98,56 @@ def literal(value: int | float, ctype: Number = LONG) -> CScalar:
 NULL = Address(literal(0), literal(0))
 
 
-def zero(ctype: CType) -> Value:
-    if isinstance(ctype, Number):
-        return literal(0, ctype)
-    if isinstance(ctype, Pointer):
-        return NULL
-    return Composite({at: literal(0, leaf) if isinstance(leaf, Number) else NULL for at, leaf in leaves(ctype)})
+def start_of(handle: int) -> Address:
+    """The pointer to the first byte of an array."""
+    return Address(literal(handle), literal(0))
 
 
-def parts_of(value: Value) -> dict[int, CScalar | Address]:
-    return value.parts if isinstance(value, Composite) else {0: value}
+def zero(ctype: Number | Pointer) -> CScalar | Address:
+    return literal(0, ctype) if isinstance(ctype, Number) else NULL
 
 
-def whole(parts: dict[int, CScalar | Address], ctype: CType) -> Value:
-    return parts[0] if isinstance(ctype, Number | Pointer) else Composite(parts)
+def leaves_of(value: Value, offset: int = 0) -> dict[int, CScalar | Address]:
+    """The numbers and pointers of a value that starts at `offset`, by byte offset."""
+    if isinstance(value, Composite):
+        return {offset + at: leaf for at, leaf in value.leaves.items()}
+    return {offset: value}
 
 
-def flatten(value: Value) -> dict[Slot, CScalar]:
-    slots: dict[Slot, CScalar] = {}
-    for at, part in parts_of(value).items():
-        slots |= (
-            {(at, False): part} if isinstance(part, CScalar) else {(at, False): part.offset, (at, True): part.handle}
-        )
+def from_leaves(leaves: dict[int, CScalar | Address], ctype: CType) -> Value:
+    return leaves[0] if isinstance(ctype, Number | Pointer) else Composite(leaves)
+
+
+def slots_of(value: Value) -> dict[Slot, CScalar]:
+    """The scalars of a value, with two for each pointer."""
+    slots = {}
+    for at, leaf in leaves_of(value).items():
+        if isinstance(leaf, CScalar):
+            slots[Slot(at)] = leaf
+        else:
+            slots[Slot(at)], slots[Slot(at, is_handle=True)] = leaf.offset, leaf.handle
     return slots
 
 
-def unflatten(slots: dict[Slot, CScalar], ctype: CType) -> Value:
-    parts: dict[int, CScalar | Address] = {
-        at: Address(slots[at, True], part) if (at, True) in slots else part
-        for (at, is_handle), part in slots.items()
-        if not is_handle
-    }
-    return whole(parts, ctype)
+def from_slots(slots: dict[Slot, CScalar], ctype: CType) -> Value:
+    leaves: dict[int, CScalar | Address] = {}
+    for slot, scalar in slots.items():
+        if not slot.is_handle:
+            handle = slots.get(Slot(slot.offset, is_handle=True))
+            leaves[slot.offset] = scalar if handle is None else Address(handle, scalar)
+    return from_leaves(leaves, ctype)
+
+
+def packed(pointer: Address) -> CScalar:
+    """The pointer as an integer."""
+    handle, offset = pointer.handle, pointer.offset
+    if handle.literal is not None and offset.literal is not None:
+        return literal(pointer_bits(int(handle.literal), int(offset.literal)))
+    return CScalar(LONG, f"pointer_bits({handle.code}, {offset.code})")
+
+
+def as_number(leaf: CScalar | Address) -> CScalar:
+    return leaf if isinstance(leaf, CScalar) else packed(leaf)
 
 
 def convert(value: CScalar, target: Number) -> CScalar:

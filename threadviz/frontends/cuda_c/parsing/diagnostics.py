@@ -12,6 +12,7 @@ from threadviz.frontends.cuda_c.parsing.text import code_only, respelt
 from threadviz.frontends.cuda_c.refusal import error_at, printable, refusal
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.tree import Extent
+from threadviz.frontends.cuda_c.unit import ClangWarning
 from threadviz.model.errors import KernelError, LimitError, ThreadvizError
 from threadviz.model.source import Span
 
@@ -108,7 +109,7 @@ class Diagnostics:
     def errors_in(self, extents: list[Extent]) -> list[Diagnostic]:
         return [error for error in self.errors if error.within(extents) or self._spoils_all(error)]
 
-    def warnings_in(self, extents: list[Extent]) -> tuple[tuple[int, str], ...]:
+    def warnings_in(self, extents: list[Extent]) -> tuple[ClangWarning, ...]:
         def matters(warning: Diagnostic) -> bool:
             if warning.option == "-Wformat":  # only where an integer is taken for a float, or the reverse
                 wanted, _, given = warning.message.partition(" but ")
@@ -116,7 +117,7 @@ class Diagnostics:
             return bool(_MATTERING.fullmatch(warning.option))
 
         found = (each for each in self.all if each.severity == _WARNING and each.within(extents) and matters(each))
-        return tuple(sorted({(each.line, each.message) for each in found if each.line}))
+        return tuple(sorted({ClangWarning(each.line, each.message) for each in found if each.line}))
 
     def constants_may_cure(self, errors: list[Diagnostic]) -> bool:
         return bool(_lacking_macro(errors) or re.match(r"\s*#\s*error", self._source_line(errors[0])))

@@ -256,5 +256,5 @@ class Reader(ExpressionReader):
                     self.refuse("a range of `case` values")
                 sections[-1][0].append(int(libclang.evaluate(label[0]) or 0) if label else None)
             sections[-1][1].append(self.statement(inner))
-        blocks = tuple((tuple(labels), tree.Block(at, tuple(statements))) for labels, statements in sections)
+        blocks = tuple(tree.SwitchSection(tuple(labels), tree.Block(at, tuple(body))) for labels, body in sections)
         return tree.Switch(at, self.expression(subject), blocks)

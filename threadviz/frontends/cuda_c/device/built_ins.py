@@ -1,0 +1,127 @@
+"""The functions that device.h declares: barriers, atomics, warp operations, `printf` and `assert`."""
+
+import re
+from collections.abc import Callable
+
+from threadviz.frontends.cuda_c import tree
+from threadviz.frontends.cuda_c.ctype import BOOL, INT, UINT, Number
+from threadviz.frontends.cuda_c.device.memory import DeviceMemory
+from threadviz.frontends.cuda_c.lowering import values
+from threadviz.frontends.cuda_c.lowering.mathematics import pure_call
+from threadviz.frontends.cuda_c.lowering.places import InMemory
+from threadviz.frontends.cuda_c.lowering.printing import PrintfFormat, conversions
+from threadviz.frontends.cuda_c.lowering.state import CLowering
+from threadviz.frontends.cuda_c.lowering.values import NOTHING, Address, Composite, CScalar, Value
+
+_ATOMIC = re.compile(r"atomic(Add|Sub|And|Or|Xor|Inc|Dec|Exch|Min|Max|CAS)(?:_block|_system)?")
+_COUNTING_BARRIERS = {"__syncthreads_count": "count", "__syncthreads_and": "and", "__syncthreads_or": "or"}
+_SHUFFLES = {"__shfl_sync": "idx", "__shfl_up_sync": "up", "__shfl_down_sync": "down", "__shfl_xor_sync": "xor"}
+_VOTES = {"__all_sync": "all", "__any_sync": "any", "__uni_sync": "eq", "__ballot_sync": "ballot"}
+_REFUSED = {"__threadviz_grid_sync": "a barrier across the whole grid (grid sync)"}
+
+
+def call(lowering: CLowering, memory: DeviceMemory, node: tree.Call) -> Value:
+    """Lower a call of a function that has no body."""
+    name = node.function.name
+    if name in _REFUSED:
+        lowering.refuse(_REFUSED[name])
+    if name == "printf":
+        return _printf(lowering, memory, node)
+    if name == "__threadviz_fail":
+        message = (_literal_text(node.arguments[0]) or b"").decode(errors="replace")
+        lowering.builder.emit(f"fail({lowering.emitter.site('assert', node.at, detail=message)})")
+        return NOTHING
+    arguments = lowering.values_of(node.arguments)
+    lowering.emitter.move_to(node.at)
+    numbers = [each for each in arguments if isinstance(each, CScalar)]
+    if (atomic := _ATOMIC.fullmatch(name)) and isinstance(arguments[0], Address):
+        pointer = node.arguments[0]
+        named = pointer.operand if isinstance(pointer, tree.AddressOf) else pointer
+        return _atomic(lowering, memory, atomic[1].lower(), InMemory(numbers[0].type, arguments[0], named.at), numbers)
+    if name in _COOPERATIVE:
+        return _COOPERATIVE[name](lowering, node, numbers)
+    return pure_call(name, node.type, arguments) or lowering.refuse(f"`{name}`")
+
+
+def _literal_text(node: tree.Expression) -> bytes | None:
+    """The string literal that an expression comes down to, if it does."""
+    while isinstance(node, tree.AddressOf | tree.Convert):
+        node = node.operand
+    if isinstance(node, tree.Name) and node.variable.storage == "constant" and node.variable.initial:
+        return _literal_text(node.variable.initial)
+    return node.value if isinstance(node, tree.StringLiteral) else None
+
+
+def _printf(lowering: CLowering, memory: DeviceMemory, node: tree.Call) -> CScalar:
+    text, given = _literal_text(node.arguments[0]), node.arguments[1:]
+    if text is None:
+        lowering.refuse("a `printf` whose format is not a string literal")
+    template, printed = text.partition(b"\0")[0].decode(errors="replace"), []
+    for value, letter in zip(lowering.values_of(given), conversions(template), strict=False):
+        if isinstance(value, Composite):
+            lowering.refuse("a struct as an argument of `printf`")
+        if letter == "s" and isinstance(value, Address) and value.handle.literal not in (None, 0, *memory.strings):
+            lowering.refuse("`%s` with anything but a string literal")
+        printed.append(values.as_number(value).exact)
+    site = lowering.emitter.site("print", node.at, format=PrintfFormat(template, memory.strings))
+    lowering.builder.emit(f"output({', '.join([str(site), *printed])})")
+    return values.literal(len(given), INT)  # what CUDA's `printf` returns
+
+
+def _atomic(lowering: CLowering, memory: DeviceMemory, op: str, place: InMemory, operands: list[CScalar]) -> CScalar:
+    number = operands[0].type
+    access = memory.access("atomic", place, 0, number)
+    given = ", ".join(each.exact for each in reversed(operands))  # `atomicCAS` has the expected value first
+    return CScalar(number, lowering.builder.assign(f'atomic({access}, "{op}", {given})'))
+
+
+def _barrier(lowering: CLowering, node: tree.Call, _numbers: list[CScalar]) -> Value:
+    lowering.builder.emit(f"barrier({lowering.emitter.site('barrier', node.at)})")
+    return NOTHING
+
+
+def _counting_barrier(lowering: CLowering, node: tree.Call, numbers: list[CScalar]) -> Value:
+    site, op = lowering.emitter.site("barrier", node.at), _COUNTING_BARRIERS[node.function.name]
+    return CScalar(INT, lowering.builder.assign(f'barrier({site}, "{op}", {values.convert(numbers[0], BOOL).code})'))
+
+
+def _sync_warp(lowering: CLowering, node: tree.Call, numbers: list[CScalar]) -> Value:
+    lowering.builder.emit(f"syncwarp({lowering.emitter.site('warp', node.at)}, {numbers[0].exact})")
+    return NOTHING
+
+
+def _fence(lowering: CLowering, _node: tree.Call, _numbers: list[CScalar]) -> Value:
+    lowering.builder.emit("fence()")
+    return NOTHING
+
+
+def _active_mask(lowering: CLowering, node: tree.Call, _numbers: list[CScalar]) -> Value:
+    return CScalar(UINT, lowering.builder.assign(f"activemask({lowering.emitter.site('warp', node.at)})"), loose=True)
+
+
+def _shuffle(lowering: CLowering, node: tree.Call, numbers: list[CScalar]) -> Value:
+    assert isinstance(node.type, Number)
+    mask, value, argument, width = numbers
+    given = ", ".join(each.exact for each in (mask, value, values.convert(argument, INT), values.convert(width, INT)))
+    site, op = lowering.emitter.site("warp", node.at), _SHUFFLES[node.function.name]
+    return CScalar(node.type, lowering.builder.assign(f'shuffle({site}, "{op}", {given})'))
+
+
+def _vote(lowering: CLowering, node: tree.Call, numbers: list[CScalar]) -> Value:
+    assert isinstance(node.type, Number)
+    mask, predicate = numbers
+    site, op = lowering.emitter.site("warp", node.at), _VOTES[node.function.name]
+    result = lowering.builder.assign(f'vote({site}, "{op}", {mask.exact}, {values.convert(predicate, BOOL).code})')
+    return values.convert(CScalar(UINT if op == "ballot" else BOOL, result), node.type)
+
+
+# The functions by which threads wait for each other, or hear of each other.
+_COOPERATIVE: dict[str, Callable[[CLowering, tree.Call, list[CScalar]], Value]] = {
+    "__syncthreads": _barrier,
+    "__syncwarp": _sync_warp,
+    "__activemask": _active_mask,
+    **dict.fromkeys(("__threadfence", "__threadfence_block", "__threadfence_system"), _fence),
+    **dict.fromkeys(_COUNTING_BARRIERS, _counting_barrier),
+    **dict.fromkeys(_SHUFFLES, _shuffle),
+    **dict.fromkeys(_VOTES, _vote),
+}

@@ -1,0 +1,105 @@
+"""The target of host code's lowering, which leaves the runtime and the C library to Python."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from threadviz.frontends.cuda_c import tree
+from threadviz.frontends.cuda_c.ctype import INT, LONG, ULONG, CType, Number, Pointer
+from threadviz.frontends.cuda_c.host.code import MOST_WORDS, Argument, RuntimeCall
+from threadviz.frontends.cuda_c.host.memory import HostMemory
+from threadviz.frontends.cuda_c.host.statics import HostStatics
+from threadviz.frontends.cuda_c.lowering import values
+from threadviz.frontends.cuda_c.lowering.emitter import Emitter
+from threadviz.frontends.cuda_c.lowering.mathematics import pure_call
+from threadviz.frontends.cuda_c.lowering.places import Place
+from threadviz.frontends.cuda_c.lowering.state import CLowering
+from threadviz.frontends.cuda_c.lowering.values import NOTHING, CScalar, Value
+from threadviz.frontends.cuda_c.unit import Residence
+
+_NEVER_RETURNING = ("exit", "abort", "__threadviz_fail")
+
+
+class _Passed(NamedTuple):
+    """An argument for Python, once it is evaluated."""
+
+    type: CType
+    text: str
+    value: Value
+
+
+class HostTarget:
+    """`residences` says where each variable lives that is declared outside functions."""
+
+    wants_notes = False
+
+    def __init__(self, emitter: Emitter, residences: Mapping[tree.Variable, Residence]) -> None:
+        self.memory = HostMemory(emitter)
+        self.calls: list[RuntimeCall] = []
+        self._statics = HostStatics(self.memory, residences)
+        self._emitter, self._builder = emitter, emitter.builder
+
+    def static_place(self, lowering: CLowering, variable: tree.Variable) -> Place:
+        return self._statics.place(lowering, variable)
+
+    def declare_static(self, lowering: CLowering, variable: tree.Variable) -> None:
+        self._statics.initialize(lowering, variable)
+
+    def check_divisor(self, site: int, divisor: CScalar) -> None:
+        self._builder.emit(f"divisor({site}, 1, {divisor.number})")
+
+    def leave(self, lowering: CLowering, node: tree.Return) -> None:
+        """`main` gives its result to `exit`."""
+        if node.value is None:
+            self._builder.emit("return")
+        else:
+            self.ask("exit", INT, [_Passed(INT, "", lowering.value(node.value))], node.at)
+
+    def call_built_in(self, lowering: CLowering, node: tree.Call) -> Value:
+        name, nodes = node.function.name, list(node.arguments)
+        for position, parameter in enumerate(node.function.parameters):
+            if parameter.reference:
+                nodes[position] = tree.AddressOf(Pointer(parameter.type), nodes[position].at, nodes[position])
+        arguments = lowering.values_of(nodes)
+        self._emitter.move_to(node.at)
+        if name == "rand":  # a loop that fills an array calls it too often to go through Python
+            return CScalar(INT, self._builder.assign("rand(m)"), loose=True)
+        if result := pure_call(name, node.type, arguments):
+            return result
+        if name.startswith("__builtin"):
+            lowering.refuse(f"`{name}`")
+        passed = [
+            _Passed(each.type, self._emitter.text(each.at), value) for each, value in zip(nodes, arguments, strict=True)
+        ]
+        return self.ask(name, node.type, passed, node.at)
+
+    def ask(self, name: str, result: CType, passed: Sequence[_Passed], at: tree.Extent | None) -> Value:
+        """Call a function that Python serves. Only the numbers that are not known yet are sent as it runs."""
+        arguments, sent = [], []
+        for each in passed:
+            numbers = [values.as_number(leaf) for leaf in values.leaves_of(each.value).values()]
+            arguments.append(Argument(each.type, each.text, tuple(map(_word, numbers))))
+            sent += [number for number in numbers if number.literal is None]
+        if len(sent) > MOST_WORDS:
+            self._emitter.refuse(f"a call that passes over {MOST_WORDS} numbers")
+        self._emitter.move_to(at)
+        self.calls.append(RuntimeCall(name, tuple(arguments), self._builder.span))
+        codes = "".join(f"{number.exact}, " for number in sent)
+        answer = CScalar(LONG, self._builder.assign(f"ask(m, {len(self.calls) - 1}, ({codes}))"))
+        if name in _NEVER_RETURNING:
+            self._builder.emit("return")
+        if isinstance(result, Pointer):
+            return self.memory.as_pointer(answer)
+        if not isinstance(result, Number):
+            return NOTHING
+        if result.kind == "f":
+            return CScalar(result, f"bitcast({answer.code}, float64)")
+        return values.convert(answer, result)
+
+
+def _word(number: CScalar) -> int | float | str:
+    """A number as `Argument.words` has it."""
+    if number.literal is not None:
+        return number.literal
+    if number.type.kind == "f":
+        return "d"
+    return "Q" if number.type == ULONG else "q"

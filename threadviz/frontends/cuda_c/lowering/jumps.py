@@ -1,0 +1,76 @@
+"""`break`, `continue` and `goto`. The lowered body can leave only its innermost scope, so longer jumps go by flags."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from threadviz.frontends.cuda_c import tree
+from threadviz.frontends.cuda_c.lowering.state import CLowering, Crossing, JumpKind, JumpScope
+
+_MOST_LOOPS = 16  # CPython compiles 20 nested blocks, and a backend adds its own
+
+
+@contextmanager
+def inside(lowering: CLowering, scope: JumpScope) -> Iterator[None]:
+    """Make what is emitted the body of `scope`. After it, each jump that has left it goes on its way."""
+    builder, scopes = lowering.builder, lowering.scopes
+    if len(scopes) >= _MOST_LOOPS:
+        lowering.refuse(f"over {_MOST_LOOPS} loops, switches and calls inside one another")
+    span = builder.span
+    scopes.append(scope)
+    with builder.aside() as statements, builder.block("while True" if scope.kind == "loop" else "while once"):
+        yield
+        if scope.kind != "loop":
+            builder.span = span
+            builder.emit("break")
+    scopes.pop()
+    builder.span = span
+    for crossing in scope.crossings:
+        if crossing.target is scopes[-1]:
+            builder.emit(f"{crossing.flag} = False")
+    builder.place(statements)
+    for crossing in scope.crossings:
+        with builder.block(f"if {crossing.flag}"):
+            _go_on(lowering, crossing)
+
+
+def jump(lowering: CLowering, target: JumpScope, kind: JumpKind) -> None:
+    """Leave an open scope, or start its next trip."""
+    innermost = lowering.scopes[-1]
+    if innermost is target:
+        _arrive(lowering, kind)
+        return
+    alike = (each for each in innermost.crossings if each.target is target and each.kind == kind)
+    crossing = next(alike, None) or Crossing(lowering.builder.variable(), target, kind)
+    lowering.builder.emit(f"{crossing.flag} = True")
+    _go_on(lowering, crossing)
+
+
+def _go_on(lowering: CLowering, crossing: Crossing) -> None:
+    """Take a jump whose flag is set one scope further."""
+    innermost = lowering.scopes[-1]
+    if innermost is crossing.target:
+        _arrive(lowering, crossing.kind)
+        return
+    if crossing not in innermost.crossings:
+        innermost.crossings.append(crossing)
+    lowering.builder.emit("break")
+
+
+def _arrive(lowering: CLowering, kind: JumpKind) -> None:
+    if kind == "continue":
+        lowering.builder.place(lowering.scopes[-1].before_continue)
+    lowering.builder.emit(kind)
+
+
+def lower_jump(lowering: CLowering, node: tree.Jump) -> None:
+    wanted = ("loop",) if node.kind == "continue" else ("loop", "switch")
+    jump(lowering, next(scope for scope in reversed(lowering.scopes) if scope.kind in wanted), node.kind)
+
+
+def lower_skippable(lowering: CLowering, node: tree.Skippable) -> None:
+    with inside(lowering, JumpScope("label", node.label)):
+        lowering.statement(node.body)
+
+
+def lower_goto(lowering: CLowering, node: tree.Goto) -> None:
+    jump(lowering, next(scope for scope in reversed(lowering.scopes) if scope.label == node.label), "break")

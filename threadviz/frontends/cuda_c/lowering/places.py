@@ -1,0 +1,39 @@
+"""Where a C object lives: in the body's variables where possible, and else in an array."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+
+from threadviz.frontends.cuda_c import tree
+from threadviz.frontends.cuda_c.ctype import CType
+from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Slot, advanced, literal
+
+
+@dataclass(frozen=True)
+class InRegisters:
+    """An object, or its member at `offset`, whose scalars are variables of the body or constants."""
+
+    type: CType
+    key: Hashable
+    """What the object is known by, which is the same in every pass."""
+    cells: dict[Slot, CScalar]
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """An object in an array, which is reached by loads and stores."""
+
+    type: CType
+    address: Address
+    at: tree.Extent | None
+    """The text that names it, which is how an access to it is shown."""
+
+
+Place = InRegisters | InMemory
+
+
+def member_of(place: Place, offset: int, ctype: CType, at: tree.Extent | None) -> Place:
+    """The member or the element that starts `offset` bytes into an object."""
+    if isinstance(place, InRegisters):
+        return replace(place, type=ctype, offset=place.offset + offset)
+    return InMemory(ctype, advanced(place.address, literal(offset), 1), at or place.at)
