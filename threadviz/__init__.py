@@ -7,7 +7,6 @@ from threadviz.api.accesses import Access
 from threadviz.api.array_trace import ArrayTrace
 from threadviz.api.fixes import Fix
 from threadviz.api.problem import Problem
-from threadviz.api.sweep import Sweep, sweep
 from threadviz.api.trace import Trace, trace
 from threadviz.model.errors import (
     BackendError,
@@ -20,6 +19,7 @@ from threadviz.model.errors import (
 from threadviz.model.finding import Finding
 from threadviz.model.launch import Dim3
 from threadviz.model.limits import Limits, limits
+from threadviz.sweeps import Sweep, sweep
 
 if TYPE_CHECKING:
     from threadviz.course.builtin import exercises

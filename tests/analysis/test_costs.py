@@ -4,7 +4,7 @@ from numba import cuda
 
 import threadviz as tv
 from threadviz.analysis.costs import warp_requests
-from threadviz.api.trace import result_of
+from threadviz.api.unwrapping import result_of
 
 
 def strided(out, source, stride, shift):

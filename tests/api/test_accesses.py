@@ -3,6 +3,8 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
+from threadviz.analysis.reruns.touches import touches
+from threadviz.api.unwrapping import result_of
 
 
 def reverse(out, source):
@@ -50,3 +52,35 @@ def test_an_overrun_is_not_an_access_to_the_element_at_its_offset(t):
 def test_wrong_filters(t, filters):
     with pytest.raises(tv.KernelError):
         t.accesses(**filters)
+
+
+def past_the_last_row(out):
+    out[-1, 9] = 1
+
+
+def far_before(out):
+    out[-6] = 1
+
+
+def past_the_slice(out):
+    out[:2][3] = 1
+
+
+@pytest.mark.parametrize(
+    ("kernel", "shape", "asked", "written", "landed"),
+    [(past_the_last_row, (3, 4), (2, 9), (-1, 9), [2, 9]), (far_before, 4, (-6,), (-6,), [-2])],
+)
+def test_the_list_and_the_columns_find_the_same_stray_access(kernel, shape, asked, written, landed, backend):
+    t = tv.trace(kernel, 1, 1, (np.zeros(shape),), backend=backend)
+    assert [(a.index, a.in_bounds) for a in t.accesses("out", asked)] == [(written, False)]
+    assert touches(result_of(t).recording, range(1), ("out", asked)).by_name["out"].index.tolist() == [landed]
+
+
+def test_an_access_past_a_slice_is_listed_and_touches_no_element(backend):
+    t = tv.trace(past_the_slice, 1, 1, (np.zeros(4),), backend=backend)
+    assert [(a.index, a.in_bounds) for a in t.accesses("out", 3)] == [((3,), False)]
+    assert touches(result_of(t).recording, range(1), ("out", (3,))).by_name["out"].thread.tolist() == []
+
+
+def test_an_index_beyond_every_address_has_no_accesses(t):
+    assert t.accesses("out", (10**30, 0)) == []

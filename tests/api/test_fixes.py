@@ -62,8 +62,8 @@ def test_a_launch_must_also_give_what_is_expected():
 
 
 def test_runs_are_bounded(monkeypatch):
-    traced, runs, run = tv.examples["swapped-xy"].trace(), [], tv.Problem.trace
-    monkeypatch.setattr(tv.Problem, "trace", lambda *args: runs.append(args) or run(*args))
+    traced, runs, run = tv.examples["swapped-xy"].trace(), [], fixes.run_problem
+    monkeypatch.setattr(fixes, "run_problem", lambda *args: runs.append(args) or run(*args))
     monkeypatch.setattr(fixes, "_WORK", 1)
     traced.fixes()
     assert 0 < len(runs) <= 3

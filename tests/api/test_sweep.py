@@ -8,10 +8,13 @@ import pytest
 
 import threadviz as tv
 from threadviz.api import progress_bar
-from threadviz.api.sweep import verdicts_of
 from threadviz.backends import progress
 
 ROUNDED_DOWN, BORDER = tv.examples["grid-rounded-down"], tv.examples["border-fill"]
+
+
+def verdicts_of(swept):
+    return swept._verdicts
 
 
 def test_failures_are_the_sizes_that_the_block_does_not_divide(backend):

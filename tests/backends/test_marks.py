@@ -5,7 +5,7 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
-from threadviz.api.trace import result_of
+from threadviz.api.unwrapping import result_of
 from threadviz.backends.marks import Marks
 
 

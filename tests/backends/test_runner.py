@@ -1,6 +1,8 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,9 +10,10 @@ from numba import cuda
 from numba.core import event
 
 import threadviz as tv
-from threadviz.backends import choice
+from threadviz.backends import choice, runner
 from threadviz.backends.jobs import uploaded
 from threadviz.backends.progress import watching
+from threadviz.backends.runner import KEPT_PROGRAMS, compile_program
 from threadviz.frontends.builder import Builder
 from threadviz.model.kernel import KernelSource
 from threadviz.model.source import Listing, Span
@@ -32,6 +35,21 @@ def test_sizes_and_launches_compile_nothing(backend):
             t = tv.trace(looping, grid, block, (np.zeros(size), 2), backend=backend)
             assert t.threads == np.prod(grid) * np.prod(block)
     assert compilations.buffer == []
+
+
+def test_only_the_programs_that_were_used_last_stay_compiled(monkeypatch):
+    # An empty cache of the same size, so that the kernels of other tests stay compiled.
+    cached = runner._compiled
+    monkeypatch.setattr(runner, "_compiled", lru_cache(**cached.cache_parameters())(cached.__wrapped__))
+    compiled = []
+    device = SimpleNamespace(name="counting", compile=lambda program: compiled.append(program.source))
+
+    def use(number):
+        compile_program(device, SimpleNamespace(build="plain", source=number, scratch=False))
+
+    for number in (*range(KEPT_PROGRAMS), 0, KEPT_PROGRAMS, 0, 1):
+        use(number)
+    assert compiled == [*range(KEPT_PROGRAMS + 1), 1]
 
 
 def test_an_endless_loop_is_stopped_and_named(backend, monkeypatch):

@@ -1,7 +1,7 @@
 import pytest
 
 import threadviz as tv
-from threadviz.api.problem import launch_for
+from threadviz.api.problem_spec import launch_for
 from threadviz.course.builtin import indices, launches
 from threadviz.course.solutions import solutions
 

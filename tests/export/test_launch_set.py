@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import threadviz as tv
-from threadviz.api.launch_set import LaunchSet
+from threadviz.api.launch_set import LaunchSet, PlannedLaunch
 from threadviz.backends import progress
 
 BORDER, FILL = tv.examples["border-fill"], tv.examples["short-copy"]
@@ -59,7 +59,7 @@ def test_a_grid_that_was_set_is_not_forced_on_a_variant_that_fixes_the_grid():
     ],
 )
 def test_too_large_a_set_is_refused_with_its_size_before_anything_runs(monkeypatch, ranges, said):
-    monkeypatch.setattr(tv.Problem, "trace", lambda *_, **__: pytest.fail("it ran"))
+    monkeypatch.setattr(PlannedLaunch, "run", lambda *_, **__: pytest.fail("it ran"))
     with pytest.raises(tv.LimitError, match=said):
         FILL.save("set.html", **ranges)
     assert not list(Path().iterdir())

@@ -1,14 +1,17 @@
 """A finished run with its findings: all that pictures and reports are made from."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from threadviz.analysis.costs import Profile, profile
+from threadviz.analysis.options import TraceRequest
 from threadviz.analysis.tolerance import within
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Recording
 from threadviz.backends.records import ArrayRecords, Sample
 from threadviz.model.finding import Finding
@@ -22,16 +25,12 @@ from threadviz.model.mask import Mask
 class ArrayResult:
     """One global array, or one block's copy of a shared array."""
 
-    name: str
-    space: Space
-    shape: tuple[int, ...]
-    dtype: np.dtype[Any]
-    block: int | None
-    """For a shared array: the linear index of the block whose copy this is."""
+    records: ArrayRecords
     stored: bool
     """Whether some thread tried to store to it. If none did, an unwritten element is no hole."""
     oob_writes: int
     oob_reads: int
+    """`oob_writes` and `oob_reads` count the accesses that missed it. For a shared array, those of all blocks."""
     width: int | None
     """The row width at which its author wraps a flat array."""
     copied_elements: int | None
@@ -40,8 +39,37 @@ class ArrayResult:
     tolerance: float | None
     """How far, relatively, its floats may be from `expected`. None where no floats are compared."""
     wrong: NDArray[np.bool_] | None
-    records: ArrayRecords
-    find_strays: Callable[[], Strays]
+    """Where it differs from `expected`. None where nothing was compared."""
+
+    @property
+    def view(self) -> PlacedArray:
+        """The array as the `Recording` knows it."""
+        return self.records.view
+
+    @property
+    def name(self) -> str:
+        return self.view.array.name
+
+    @property
+    def space(self) -> Space:
+        return self.view.array.space
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.view.array.dtype
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.view.shape
+
+    @property
+    def size(self) -> int:
+        return self.view.size
+
+    @property
+    def block(self) -> int | None:
+        """For a shared array: the linear index of the block whose copy this is."""
+        return self.records.block
 
     @cached_property
     def marks(self) -> NDArray[np.uint8]:
@@ -51,7 +79,13 @@ class ArrayResult:
 
     @cached_property
     def strays(self) -> Strays:
-        return self.find_strays()
+        """Where the stores that missed the array went, as far as the run's log held them."""
+        log = self.records.stray_stores()
+        log = log.where(np.argsort(log.thread, kind="stable"))
+        indices = log.landed_indices(self.view)
+        outside = ~self.view.contains_each(indices)
+        index, first, writes = np.unique(indices[outside], axis=0, return_index=True, return_counts=True)
+        return Strays(index, log.thread[outside][first], writes)
 
     def count(self, wanted: Mark) -> int:
         """How many elements have any of the `wanted` marks, without a look at the elements."""
@@ -64,23 +98,40 @@ class ArrayResult:
         return self.records.marks.where(lambda marks: has(marks, wanted))
 
     def has(self, flat: int, wanted: Mark) -> bool:
+        """Whether the element at a C-order index has any of the `wanted` marks, which do not include WRONG."""
         return bool(self.records.count(wanted) and has(self.sample(np.array([flat])).marks, wanted)[0])
 
     def sample(self, flat: NDArray[np.int64]) -> Sample:
         """The records at these C-order indices. Only they leave the backend."""
-        return Sample(self.records, flat)
+        return self.records.sample(flat)
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
+    """A judged run. threadviz's own code passes this around, and a user sees it through a `Trace`."""
+
+    request: TraceRequest
     recording: Recording
     arrays: Mapping[str, ArrayResult]
-    """Global arrays in the order of the parameters, then shared ones."""
+    """The global arrays in the order of the parameters, then block 0's copy of each shared one."""
     findings: tuple[Finding, ...]
-    """Worst first."""
+    """The findings, worst first."""
     output: str
+    """What the threads printed."""
     backend_note: str
     """The GPU's name, or why the run was not on a GPU."""
+
+    def array_in_block(self, name: str, block: int) -> ArrayResult:
+        """An array as one block has it. For a shared array and another block than 0, this runs the kernel again."""
+        array = self.arrays[name]
+        if array.block in (None, block):
+            return array
+        return replace(array, records=self.recording.replay.shared_records(array.view, block))
+
+    @cached_property
+    def profile(self) -> Profile:
+        """What each access and each line costs. This runs the kernel again, on the CPU."""
+        return profile(self.recording)
 
     @property
     def kernel(self) -> Kernel:
@@ -104,7 +155,12 @@ class Result:
         return self.recording.complete
 
     @property
+    def global_arrays(self) -> list[ArrayResult]:
+        return [array for array in self.arrays.values() if array.space == Space.GLOBAL]
+
+    @property
     def ok(self) -> bool:
+        """Whether there is no error and no warning."""
         return all(finding.severity == "note" for finding in self.findings)
 
     @property

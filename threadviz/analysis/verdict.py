@@ -1,75 +1,91 @@
-"""Draws every finding from a recording."""
+"""Judges a recording: compares its arrays with what was expected, and runs every check."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.checks import bounds, control, coverage, races
-from threadviz.analysis.options import Options, expected_values
-from threadviz.analysis.reruns import log
+from threadviz.analysis.checks import run_checks, worst_first
+from threadviz.analysis.checks.check import Evidence
+from threadviz.analysis.options import Options, TraceRequest, expected_values
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.tolerance import tolerance_for, wrong_values
-from threadviz.backends.plan import PlacedArray
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Recording
-from threadviz.backends.records import ArrayRecords
-from threadviz.instrument import layout
-from threadviz.model.finding import Finding, example_of, worst_first
+from threadviz.model.errors import UnsupportedError
+from threadviz.model.finding import Finding, example_of
 from threadviz.model.kernel import Kernel, Space
+from threadviz.model.limits import limits
+
+_CHARACTERS_PER_VALUE = 40  # with `limits.log_length`, this bounds the printed text too
 
 
-def array_result(recording: Recording, view: PlacedArray, options: Options) -> ArrayResult:
-    array, records = view.array, ArrayRecords(recording, view)
+def analyse(request: TraceRequest, recording: Recording, backend_note: str) -> Result:
+    """Judge a run by the options of its request. To explain a finding, this may run the launch again."""
+    _refuse_narrow_accesses(recording)
+    options = request.options
+    arrays = {
+        view.array.name: _array_result(recording, view, options)
+        for space in (Space.GLOBAL, Space.SHARED)
+        for view in recording.views.values()
+        if view.array.space == space
+    }
+    context = HintContext(recording, [scalar.name for scalar in request.scalars])
+    found = run_checks(Evidence(recording, arrays, options, context))
+    findings = _with_lead(recording.kernel, sorted(map(options.judged, found), key=worst_first))
+    return Result(request, recording, arrays, findings, _printed(recording), backend_note)
+
+
+def judged_again(result: Result, options: Options) -> Result:
+    """The same run, judged by other options."""
+    return analyse(replace(result.request, options=options), result.recording, result.backend_note)
+
+
+def _refuse_narrow_accesses(recording: Recording) -> None:
+    for view in recording.views.values():
+        for site in recording.too_narrow_sites(view):
+            raise UnsupportedError(
+                f"`{site.text}` on {recording.kernel.where(site.span)} touches only part of an element of "
+                f"`{view.array.name}`, which cannot be traced. Give the array the narrower type.\n{site.span.quote()}",
+                line=site.span.line,
+            )
+
+
+def _array_result(recording: Recording, view: PlacedArray, options: Options) -> ArrayResult:
+    array, records = view.array, recording.records(view)
     expected = wrong = tolerance = None
     if array.name in options.expect:
         expected = expected_values(array.name, options.expect[array.name], view.shape)
         tolerance = tolerance_for(recording.kernel, array.dtype, expected, options.tolerance)
         wrong = wrong_values(records.values(), expected, tolerance) if recording.complete else None
-    oob_writes, oob_reads = bounds.outside_counts(recording.events(array.handle, layout.FAULT))
-    copied = options.copied_bytes.get(array.name)
+    missed, copied = recording.invalid_accesses(view), options.copied_bytes.get(array.name)
     return ArrayResult(
-        array.name,
-        array.space,
-        view.shape,
-        array.dtype,
-        block=recording.run.shown_block if array.space == Space.SHARED else None,
-        stored=bool(recording.sites_with(array.handle, layout.USED, "write", "atomic")),
-        oob_writes=oob_writes,
-        oob_reads=oob_reads,
+        records,
+        stored=bool(recording.used_sites(view, "write", "atomic")),
+        oob_writes=sum(event.count for event in missed if event.site.op != "read"),
+        oob_reads=sum(event.count for event in missed if event.site.op == "read"),
         width=options.widths.get(array.name),
         copied_elements=None if copied is None else min(copied // view.itemsize, view.size),
         expected=expected,
         tolerance=tolerance,
         wrong=wrong,
-        records=records,
-        find_strays=lambda: bounds.strays(recording, view),
     )
 
 
 def _with_lead(kernel: Kernel, findings: list[Finding]) -> tuple[Finding, ...]:
-    """A wrong value outranks the warning that may explain it, so it passes the reader on."""
+    """The findings, with a pointer from a wrong value that has no hint to a warning below that may explain it."""
     wraps = [finding for finding in findings if (finding.kind, finding.severity) == ("negative-index", "warning")]
     if wraps and findings[0].kind == "wrong-value" and not findings[0].hint and (span := example_of(wraps[0]).span):
         return replace(findings[0], hint=f"Look first at the negative index on {kernel.where(span)}."), *findings[1:]
     return tuple(findings)
 
 
-def analyse(recording: Recording, options: Options, backend_note: str, scalar_names: Sequence[str] = ()) -> Result:
-    bounds.refuse_narrow_accesses(recording)
-    views = [
-        view for space in (Space.GLOBAL, Space.SHARED) for view in recording.views.values() if view.array.space == space
-    ]
-    arrays = {view.array.name: array_result(recording, view, options) for view in views}
-    context = HintContext(recording, scalar_names)
-    findings = [
-        *recording.kernel.warnings,
-        *control.control_findings(recording),
-        *bounds.bounds_findings(context),
-        *races.race_findings(context, list(arrays.values())),
-    ]
-    if recording.complete:
-        findings += coverage.coverage_findings(context, [a for a in arrays.values() if a.space == Space.GLOBAL])
-        for name, nbytes in options.copied_bytes.items():
-            findings += coverage.copy_findings(recording, arrays[name], nbytes)
-    findings = [options.judged(finding) for finding in findings]
-    findings.sort(key=worst_first)
-    return Result(recording, arrays, _with_lead(recording.kernel, findings), log.printed(recording), backend_note)
+def _printed(recording: Recording) -> str:
+    """All that the threads printed, up to the limit."""
+    texts, room = [], limits.log_length * _CHARACTERS_PER_VALUE
+    for printed in recording.prints():
+        texts.append(printed.text)
+        room -= len(printed.text)
+        if room < 0:
+            break
+    if recording.prints_truncated or room < 0:
+        texts.append("[More was printed than `threadviz.limits.log_length` keeps.]\n")
+    return "".join(texts)

@@ -4,16 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, cast
 
-import numpy as np
-
-from threadviz.analysis import places
-from threadviz.analysis.reruns import log
-from threadviz.backends.plan import PlacedArray
+from threadviz.backends.logs import LoggedAccess
+from threadviz.backends.placed_array import Index, PlacedArray
 from threadviz.backends.recording import Recording
-from threadviz.backends.runner import Probe
 from threadviz.model.errors import KernelError
-from threadviz.model.kernel import OUTSIDE, Space
-from threadviz.model.launch import Dim3, linear, volume, whole_number
+from threadviz.model.kernel import Space
+from threadviz.model.launch import Dim3, Launch, linear, volume, whole_number
 
 
 @dataclass(frozen=True)
@@ -41,7 +37,7 @@ class Accesses(list[Access]):
 
 
 def _whole_numbers(value: Any, name: str) -> tuple[int, ...]:
-    numbers = [whole_number(part) for part in value] if isinstance(value, Iterable) else [None]
+    numbers = [whole_number(item) for item in value] if isinstance(value, Iterable) else [None]
     if None in numbers:
         raise KernelError(f"{name} must be a whole number or a tuple of them, not {value!r}.")
     return cast("tuple[int, ...]", tuple(numbers))
@@ -57,7 +53,8 @@ def linear_index(value: Any, size: Dim3, name: str) -> int:
     raise KernelError(f"The launch has no {name} {value!r}: they run from 0, and there are {tuple(size)}.")
 
 
-def _element(view: PlacedArray, index: Any) -> tuple[int, ...]:
+def _element(view: PlacedArray, index: Any) -> Index:
+    """An index as a tuple. A flat one may lie outside the array, where it carries on along the first axis."""
     if (flat := whole_number(index)) is not None:
         rest, place = flat, []
         for length in reversed(view.shape[1:]):
@@ -71,6 +68,7 @@ def _element(view: PlacedArray, index: Any) -> tuple[int, ...]:
 
 
 def find_view(recording: Recording, name: Any) -> PlacedArray:
+    """The array that a user names, or an error that lists the names."""
     for view in recording.views.values():
         if view.array.name == name:
             return view
@@ -79,6 +77,7 @@ def find_view(recording: Recording, name: Any) -> PlacedArray:
 
 
 def _threads(recording: Recording, thread: Any, block: Any) -> tuple[range, int | None]:
+    """The thread IDs that a user asks for, and the one linear index in each block to keep, if any."""
     launch = recording.launch
     if block is None and whole_number(thread) is not None:
         first = linear_index(thread, Dim3(launch.threads), "thread ID")
@@ -86,38 +85,42 @@ def _threads(recording: Recording, thread: Any, block: Any) -> tuple[range, int 
     rank = None if thread is None else linear_index(thread, launch.block, "thread")
     if block is None:
         return range(launch.threads), rank
-    return log.block_threads(recording, linear_index(block, launch.grid, "block")), rank
+    return recording.threads_of(linear_index(block, launch.grid, "block")), rank
 
 
 def find_accesses(recording: Recording, array: str | None, index: Any, thread: Any, block: Any) -> Accesses:
-    views = [view for view in recording.views.values() if view.array.space <= Space.SHARED]
-    if array is not None:
-        views = [find_view(recording, array)]
-    ranges = dict.fromkeys((view.array.handle for view in views), log.EVERYWHERE)
-    element = None
-    if index is not None:
-        if len(views) != 1:
-            raise KernelError("Say which array the index is of, with `array=`.")
-        element = _element(views[0], index)
-        if abs(offset := views[0].offset_of(element)) > 2**62:
-            return Accesses()
-        ranges = dict(log.element_ranges(recording, views[0], offset))
-    run = recording.runner.run(probe=Probe(ranges, *_threads(recording, thread, block)))
-    rows = log.entries(recording, run.log)
-
-    indices = {
-        handle: places.indices_at(recording.views[handle], rows["offset"]) for handle in np.unique(rows["array"])
-    }
-    exists = element is None or places.inside(views[0], np.array([element]))[0]
-    found = Accesses()
-    found.truncated = not run.log_is_whole
-    for number, row in enumerate(rows):
-        view, site, in_bounds = recording.views[row["array"]], recording.sites[row["site"]], not row["status"] & OUTSIDE
-        written = not in_bounds and places.has_subscripts(view, site)
-        place = tuple((row["index"][: site.axes] if written else indices[row["array"]][number]).tolist())
-        if element is None or place == element if not in_bounds else exists:  # a[0, 9] may have the offset of a[1, 1]
-            in_grid, in_block = recording.launch.locate(row["thread"])
-            op = cast('Literal["read", "write", "atomic"]', site.op)
-            value, phase = log.value_of(row, site), int(row["phase"])
-            found.append(Access(in_block, in_grid, view.array.name, place, op, value, site.span.line, phase, in_bounds))
+    """What `Trace.accesses` gives."""
+    view = None if array is None else find_view(recording, array)
+    if index is None:
+        threads, rank = _threads(recording, thread, block)
+        log = recording.replay.accesses(threads, view=view, rank=rank)
+    else:
+        view = view or _only_array(recording)
+        element = _element(view, index)
+        threads, rank = _threads(recording, thread, block)
+        log = recording.replay.accesses_at(view, element, threads, rank=rank)
+    found = Accesses(_public(recording.launch, access) for access in log)
+    found.truncated = log.truncated
     return found
+
+
+def _only_array(recording: Recording) -> PlacedArray:
+    views = [view for view in recording.views.values() if view.array.space in (Space.GLOBAL, Space.SHARED)]
+    if len(views) != 1:
+        raise KernelError("Say which array the index is of, with `array=`.")
+    return views[0]
+
+
+def _public(launch: Launch, access: LoggedAccess) -> Access:
+    block, thread = launch.locate(access.thread)
+    return Access(
+        thread=thread,
+        block=block,
+        array=access.view.array.name,
+        index=access.written_index,
+        op=cast('Literal["read", "write", "atomic"]', access.site.op),
+        value=access.value,
+        line=access.site.span.line,
+        phase=access.phase,
+        in_bounds=access.in_bounds,
+    )

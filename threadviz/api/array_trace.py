@@ -74,8 +74,3 @@ class ArrayTrace:
 
     def __repr__(self) -> str:
         return f"<ArrayTrace {self._array.name!r}: {self._array.dtype}, shape {self._array.shape}>"
-
-
-def array_of(array: ArrayTrace) -> ArrayResult:
-    """For threadviz's own views."""
-    return array._array

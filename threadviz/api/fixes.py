@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,11 +12,9 @@ from threadviz.analysis.causes import launches
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.launches import Candidate, spelled
 from threadviz.analysis.causes.rows import spilling
-from threadviz.analysis.result import ArrayResult, Result
-from threadviz.api.problem import Problem, problem_of
-from threadviz.api.trace import Trace, result_of
+from threadviz.analysis.result import Result
+from threadviz.api.problem_spec import ProblemSpec, run_problem, spec_of
 from threadviz.model.errors import LaunchError, LimitError
-from threadviz.model.kernel import Space
 from threadviz.model.launch import MAX_BLOCK_THREADS, Dim3, Launch, rank, volume
 from threadviz.model.marks import Mark, has
 from threadviz.model.resources import most_block_threads
@@ -38,12 +36,18 @@ class Fix:
     description: str
 
 
-def _arrays(result: Result) -> list[ArrayResult]:
-    return [array for array in result.arrays.values() if array.space == Space.GLOBAL]
+class _Verified(NamedTuple):
+    fix: Fix
+    reached: int
+    """How many elements its run wrote or read."""
+
+
+def _checks_values(result: Result) -> bool:
+    return any(array.expected is not None for array in result.global_arrays)
 
 
 def _reached(result: Result) -> int:
-    return sum(array.count(Mark.WRITTEN) + array.count(Mark.READ) for array in _arrays(result))
+    return sum(array.count(Mark.WRITTEN) + array.count(Mark.READ) for array in result.global_arrays)
 
 
 def _misfit(result: Result) -> bool:
@@ -57,21 +61,24 @@ def _misfit(result: Result) -> bool:
 
 
 def _does_the_work(before: Result, after: Result) -> bool:
-    """One thread never races, and a launch with no threads at the edge never leaves the array. Neither is a fix."""
+    """Whether a clean launch does all that the faulty one did.
+
+    One thread never races, and a launch with no threads at the edge never leaves the array. Neither is a fix.
+    """
     old, new = before.launch, after.launch
     repeats = (new.grid, new.block) == launches.without_idle_axes(HintContext(before.recording)) and new.threads > 1
-    for was, now in zip(_arrays(before), _arrays(after), strict=True):
+    for was, now in zip(before.global_arrays, after.global_arrays, strict=True):
         if was.shape != now.shape or has(was.marks & ~now.marks, Mark.WRITTEN | Mark.READ).any():
             return False
         counted = was.stored and not (repeats and now.count(Mark.WRITTEN) > 1) and not _misfit(before)
         if counted and np.any(now.records.counts(writes=True) < was.records.counts(writes=True)):
             return False
-    checked = any(array.expected is not None for array in _arrays(before))
     swapped = (new.grid, new.block) == (old.block, old.grid)
-    return checked or swapped or new.block == old.block or not launches.depends_on_block(before.kernel)
+    return _checks_values(before) or swapped or new.block == old.block or not launches.depends_on_block(before.kernel)
 
 
 def _change(before: Result, grid: Dim3, block: Dim3) -> str:
+    """A few words for how a launch differs from the faulty one."""
     old = before.launch
     if (grid, block) == (old.block, old.grid):
         return "Swap the grid and the block"
@@ -82,8 +89,10 @@ def _change(before: Result, grid: Dim3, block: Dim3) -> str:
             return "Swap x and y in the grid"
         if more <= {0, 1}:
             return "Round the grid up"
+        if dimensions == had and min(more) >= 0:
+            return "Use more blocks"
         if dimensions == had:
-            return "Use more blocks" if min(more) >= 0 else "Use fewer blocks" if max(more) <= 0 else "Reshape the grid"
+            return "Use fewer blocks" if max(more) <= 0 else "Reshape the grid"
     if dimensions != had and min(grid.x * block.x, old.grid.x * old.block.x) > 1:
         return f"Launch in {dimensions}D"
     if grid == old.grid and all(finding.kind in ("unwritten", "unread", "wrong-value") for finding in before.findings):
@@ -104,8 +113,9 @@ def _valid(candidates: Iterable[Candidate]) -> Iterator[Launch]:
 
 
 def _search(before: Result, rerun: Rerun) -> list[Fix]:
-    old, size = before.launch, sum(array.records.view.size for array in _arrays(before))
-    found: dict[Dim3, tuple[int, Fix]] = {}  # one grid is enough for each block
+    """Run the likeliest other launches, and keep the clean ones that reach most elements."""
+    old, size = before.launch, sum(array.size for array in before.global_arrays)
+    found: dict[Dim3, _Verified] = {}  # one grid is enough for each block
     untried = (
         launch
         for launch in _valid(launches.candidates(HintContext(before.recording)))
@@ -120,18 +130,19 @@ def _search(before: Result, rerun: Rerun) -> list[Fix]:
                 break
             if after.ok and _does_the_work(before, after):
                 change = _change(before, launch.grid, launch.block)
-                found[launch.block] = _reached(after), _fix(change, launch.grid, launch.block)
+                found[launch.block] = _Verified(_fix(change, launch.grid, launch.block), _reached(after))
         if old.block in found:  # nothing that also changes the block is better
             break
-    most = max((reached for reached, _ in found.values()), default=0)
-    return [fix for reached, fix in found.values() if reached == most][:_MOST_FIXES]
+    most = max((each.reached for each in found.values()), default=0)
+    return [each.fix for each in found.values() if each.reached == most][:_MOST_FIXES]
 
 
-def find_fixes(traced: Trace) -> list[Fix]:
-    if traced.ok or not traced.complete:
+def find_fixes(result: Result) -> list[Fix]:
+    """What `Trace.fixes` gives."""
+    if result.ok or not result.complete:
         return []
-    problem = problem_of(traced)
-    return _search(result_of(traced), lambda grid, block: result_of(problem.trace(grid, block, traced.backend)))
+    problem = spec_of(result, ProblemSpec)
+    return _search(result, lambda grid, block: run_problem(problem, grid, block, result.backend))
 
 
 def _accepted(grid: Any, block: Any, rerun: Rerun) -> Iterator[tuple[str, Result]]:
@@ -151,16 +162,15 @@ def _accepted(grid: Any, block: Any, rerun: Rerun) -> Iterator[tuple[str, Result
 
 
 def fixes_for_refused(
-    problem: Problem, grid: Any, block: Any, sizes: Mapping[str, int] | None = None, backend: str = "auto"
+    problem: ProblemSpec, grid: Any, block: Any, sizes: Mapping[str, int] | None = None, backend: str = "auto"
 ) -> list[Fix]:
-    """For a launch that CUDA refuses, which leaves no trace to ask."""
+    """The fixes for a launch that CUDA refuses, which leaves no trace to ask."""
 
     def rerun(grid: Dim3, block: Dim3) -> Result:
-        return result_of(problem.trace(grid, block, backend, **(sizes or {})))
+        return run_problem(problem, grid, block, backend, sizes)
 
     for change, result in _accepted(grid, block, rerun):
-        checked = any(array.expected is not None for array in _arrays(result))
-        if change == launches.SMALLER_BLOCK and launches.depends_on_block(result.kernel) and not checked:
+        if change == launches.SMALLER_BLOCK and launches.depends_on_block(result.kernel) and not _checks_values(result):
             break
         if result.ok and not any(finding.kind in ("unread", "unused-array") for finding in result.findings):
             return [_fix(change, result.launch.grid, result.launch.block)]

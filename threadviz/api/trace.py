@@ -1,49 +1,26 @@
-"""Runs a kernel, and holds what the run showed."""
+"""`trace`, and the `Trace` through which a user sees what the run showed."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Mapping
 from os import PathLike
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
-
-from threadviz.analysis.costs import LineStat, Profile, WarpStat, profile
-from threadviz.analysis.options import Allowed, Options
-from threadviz.analysis.reruns.activity import ThreadStats, thread_activity
-from threadviz.analysis.result import Result
-from threadviz.analysis.verdict import analyse, array_result
+from threadviz.analysis import verdict
+from threadviz.analysis.costs import LineStat, WarpStat
+from threadviz.analysis.options import Allowed, Options, TraceRequest
+from threadviz.analysis.reruns.activity import ThreadStats, thread_stats
+from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.wording.report import report
 from threadviz.api.accesses import Accesses, find_accesses, find_view, linear_index
-from threadviz.api.array_trace import ArrayTrace, array_of
-from threadviz.backends.arguments import read_arguments
-from threadviz.backends.choice import choose
-from threadviz.backends.progress import Running, Stage, announce
-from threadviz.backends.recording import Recording
-from threadviz.backends.runner import Runner
-from threadviz.frontends.python import read_python
+from threadviz.api.array_trace import ArrayTrace
+from threadviz.api.fixes import Fix, find_fixes
+from threadviz.api.running import read_kernel, run_launch
 from threadviz.model.errors import KernelError
 from threadviz.model.finding import Finding
-from threadviz.model.kernel import ArgumentType, KernelSource, Space
+from threadviz.model.kernel import Space
 from threadviz.model.launch import Dim3, Launch
 
-if TYPE_CHECKING:
-    from threadviz.api.fixes import Fix
-
-__all__ = ["ArrayTrace", "Trace", "array_of", "read_kernel", "result_of", "run_launch", "trace"]
-
-
-@dataclass(frozen=True)
-class TraceRequest:
-    """What was asked for, but for the launch and the arrays' contents, which the recording keeps."""
-
-    source: KernelSource
-    types: tuple[ArgumentType, ...]
-    scalars: tuple[Any, ...]
-    scalar_names: tuple[str, ...]
-    constants: Mapping[str, Any]
-    options: Options
+__all__ = ["Trace", "read_kernel", "trace"]
 
 
 class Trace:
@@ -55,8 +32,8 @@ class Trace:
     (False, 1, 'unwritten', 9)
     """
 
-    def __init__(self, result: Result, request: TraceRequest) -> None:
-        self._result, self._request = result, request
+    def __init__(self, result: Result) -> None:
+        self._result = result
         self._arrays = {name: ArrayTrace(array) for name, array in result.arrays.items()}
 
     @property
@@ -100,7 +77,7 @@ class Trace:
     @property
     def arrays(self) -> Mapping[str, ArrayTrace]:
         """The global arrays, by name."""
-        return MappingProxyType({n: a for n, a in self._arrays.items() if array_of(a).space == Space.GLOBAL})
+        return MappingProxyType({array.name: self._arrays[array.name] for array in self._result.global_arrays})
 
     def __getitem__(self, name: str) -> ArrayTrace:
         """A global array, or block 0's copy of a shared one."""
@@ -110,14 +87,10 @@ class Trace:
 
     def shared(self, name: str, block: int | tuple[int, ...] = 0) -> ArrayTrace:
         """One block's copy of a shared array. `block` is a linear index or (x, y, z). This runs the kernel again."""
-        recording = self._result.recording
-        view, number = find_view(recording, name), linear_index(block, self.grid, "block")
+        view, number = find_view(self._result.recording, name), linear_index(block, self.grid, "block")
         if view.array.space != Space.SHARED:
             raise KernelError(f"`{name}` is not a shared array.")
-        if number == 0:
-            return self[name]
-        again = Recording(recording.runner, recording.runner.run(shown_block=number))
-        return ArrayTrace(array_result(again, view, self._request.options))
+        return self[name] if number == 0 else ArrayTrace(self._result.array_in_block(name, number))
 
     def accesses(
         self,
@@ -145,31 +118,24 @@ class Trace:
         >>> [(stat.array, stat.requests, stat.sectors) for stat in tv.examples["index-1d"].trace().warp_stats()]
         [('out', 3, 3)]
         """
-        return list(self._profile.accesses)
+        return list(self._result.profile.accesses)
 
     def line_stats(self) -> list[LineStat]:
         """For each line, the threads and warps that ran it. This runs the kernel again, on the CPU."""
-        return list(self._profile.lines)
+        return list(self._result.profile.lines)
 
     def thread_stats(self) -> ThreadStats:
         """Each thread's reads and writes of global memory, as arrays by thread ID. This runs the kernel again."""
-        activity = thread_activity(self._result)
-        return ThreadStats(activity.reads.astype(np.int64), activity.writes.astype(np.int64))
+        return thread_stats(self._result)
 
-    @cached_property
-    def _profile(self) -> Profile:
-        return profile(self._result.recording)
-
-    def fixes(self) -> list["Fix"]:
+    def fixes(self) -> list[Fix]:
         """Other launches that were run, came out clean and do all the work, best first. This runs the kernel again.
 
         >>> import threadviz as tv
         >>> tv.examples["grid-rounded-down"].trace().fixes()[0].description
         'Round the grid up: 3 blocks of 8 threads.'
         """
-        from threadviz.api.fixes import find_fixes  # it makes traces, so it imports this module
-
-        return find_fixes(self)
+        return find_fixes(self._result)
 
     def save(
         self, path: str | PathLike[str], *, array: str | None = None, color: str = "block", show: str | None = None
@@ -186,9 +152,9 @@ class Trace:
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     tv.examples["border-fill"].trace().save(f"{folder}/border.svg", color="warp")
         """
-        from threadviz.api.saving import save_trace  # tracing needs none of the libraries that draw
+        from threadviz.export.saving import save_result  # tracing needs none of the libraries that draw
 
-        save_trace(self, path, array=array, color=color, show=show)
+        save_result(self._result, path, array=array, color=color, show=show)
 
     def assert_ok(self) -> None:
         """Raise `AssertionError`, with the report, unless the run is `ok`."""
@@ -201,61 +167,14 @@ class Trace:
 
     def _repr_mimebundle_(self, **_: Any) -> Any:
         try:
-            from threadviz.api.saving import trace_bundle
+            from threadviz.export.saving import result_bundle
 
-            return trace_bundle(self)
+            return result_bundle(self._result)
         except ImportError:  # with only NumPy and Numba, the report stands alone
             return {"text/plain": repr(self)}
 
 
-def result_of(traced: Trace) -> Result:
-    """For threadviz's own views."""
-    return traced._result
-
-
-def request_of(traced: Trace) -> TraceRequest:
-    """For the parts of threadviz that run a launch again, differently."""
-    return traced._request
-
-
-def judged_again(traced: Trace, options: Options) -> Trace:
-    """The same run, with other options."""
-    result, request = traced._result, replace(traced._request, options=options)
-    return Trace(analyse(result.recording, options, result.backend_note, request.scalar_names), request)
-
-
-def read_kernel(kernel: Any) -> KernelSource:
-    if isinstance(kernel, Iterable):  # the text, or all its kernels
-        raise KernelError('Give one kernel. From CUDA C, that is `tv.cuda_c(source)["name"]`.')
-    return kernel if isinstance(kernel, KernelSource) else read_python(kernel)
-
-
-def run_launch(
-    kernel: Any, launch: Launch, args: Any, constants: Mapping[str, Any] | None, options: Options, backend: str
-) -> Trace:
-    source = read_kernel(kernel)
-    if not isinstance(constants, Mapping | None):
-        raise KernelError(f"constants must be a dict of names and values, not a {type(constants).__name__}.")
-    arguments, constants = read_arguments(source.name, source.parameters, args), dict(constants or {})
-    lowered = source.lower(arguments.types, constants)
-    options = options.checked({array.name: array.space for array in lowered.arrays})
-    device, note = choose(backend)
-    names, scalars = tuple(name for name, _ in arguments.scalars), tuple(value for _, value in arguments.scalars)
-    request = TraceRequest(source, arguments.types, scalars, names, constants, options)
-    integers = {name: int(value) for name, value in arguments.scalars if isinstance(value, np.integer)}
-    running = Running(lowered, launch, integers, {array.name: array.shape for array in arguments.arrays})
-    try:
-        announce(Stage.PREPARING, running)
-        runner = Runner.prepare(device, lowered, launch, arguments)
-        announce(Stage.RUNNING, running)
-        recording = Recording(runner, runner.run())
-        announce(Stage.ANALYSING, running)
-        return Trace(analyse(recording, options, note, request.scalar_names), request)
-    finally:
-        announce(Stage.DONE, running)
-
-
-def trace(
+def trace(  # noqa: PLR0913 - a released signature
     kernel: Any,
     grid: Any,
     block: Any,
@@ -291,4 +210,24 @@ def trace(
     array([ 0,  1,  2,  3, -1])
     """
     options = Options({} if expect is None else expect, tolerance, allow)
-    return run_launch(kernel, Launch.checked(grid, block, shared_bytes), args, constants, options, backend)
+    return Trace(run_launch(kernel, Launch.checked(grid, block, shared_bytes), args, constants, options, backend))
+
+
+# Not for new code, which works on a `Result`.
+# ruff: noqa: SLF001
+
+
+def result_of(traced: Trace) -> Result:
+    return traced._result
+
+
+def request_of(traced: Trace) -> TraceRequest:
+    return traced._result.request
+
+
+def array_of(array: ArrayTrace) -> ArrayResult:
+    return array._array
+
+
+def judged_again(traced: Trace, options: Options) -> Trace:
+    return Trace(verdict.judged_again(traced._result, options))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,20 @@ class EmulatedInterface(dict[str, Any]):
     memory: NDArray[Any]
 
 
+class AddressRange(NamedTuple):
+    """The first address of some memory, and the one past its last."""
+
+    start: int
+    end: int
+
+
+class ScalarArgument(NamedTuple):
+    """A number that was passed to a kernel. One inside a tuple has a name such as `shape[0]`."""
+
+    name: str
+    value: np.generic
+
+
 @dataclass(frozen=True, eq=False)
 class ArrayArgument:
     """An array where its owner keeps it. Strides are in bytes."""
@@ -33,38 +47,41 @@ class ArrayArgument:
     owner: Any
 
     @property
-    def span(self) -> tuple[int, int]:
-        """The first address of its memory, and the one past the last."""
+    def span(self) -> AddressRange:
+        """The memory from the array's lowest element to its highest, gaps included."""
         if 0 in self.shape:
-            return self.address, self.address
+            return AddressRange(self.address, self.address)
         reach = [(length - 1) * stride for length, stride in zip(self.shape, self.strides, strict=True)]
-        below, above = sum(r for r in reach if r < 0), sum(r for r in reach if r > 0)
-        return self.address + below, self.address + above + self.dtype.itemsize
+        below, above = sum(min(nbytes, 0) for nbytes in reach), sum(max(nbytes, 0) for nbytes in reach)
+        return AddressRange(self.address + below, self.address + above + self.dtype.itemsize)
 
     @property
     def regular(self) -> bool:
-        """Whether its elements lie a whole number of elements apart. Those of a record array's field may not."""
-        return all(
-            n < 2 or stride % self.dtype.itemsize == 0 for n, stride in zip(self.shape, self.strides, strict=True)
-        )
+        """Whether the elements lie a whole number of elements apart. Those of a record array's field may not."""
+        axes = zip(self.shape, self.strides, strict=True)
+        return all(length < 2 or stride % self.dtype.itemsize == 0 for length, stride in axes)
 
 
 @dataclass(frozen=True)
 class Arguments:
+    """A type for each parameter, and the arrays and the scalars in them, left to right and into tuples."""
+
     types: tuple[ArgumentType, ...]
     arrays: tuple[ArrayArgument, ...]
-    scalars: tuple[tuple[str, np.generic], ...]
+    scalars: tuple[ScalarArgument, ...]
 
 
 def c_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
+    """The strides, in bytes, of an array that lies in C order with no gaps."""
     return tuple(itemsize * int(math.prod(shape[axis + 1 :])) for axis in range(len(shape)))
 
 
 def host_array(name: str, array: Any) -> ArrayArgument:
-    return ArrayArgument(name, array.ctypes.data, array.shape, array.strides, array.dtype, False, array)
+    return ArrayArgument(name, array.ctypes.data, array.shape, array.strides, array.dtype, on_gpu=False, owner=array)
 
 
 def _array(name: str, value: Any) -> ArrayArgument | None:
+    """`value` as an array on the host or on a GPU, or None if it is no array."""
     if hasattr(value, "detach"):  # a tensor that tracks gradients will not show its memory
         value = value.detach()
     if not isinstance(value, np.ndarray) and (interface := getattr(value, "__cuda_array_interface__", None)):
@@ -74,7 +91,7 @@ def _array(name: str, value: Any) -> ArrayArgument | None:
         known = getattr(value, "dtype", None)  # the interface has no name for a record type
         dtype = known if isinstance(known, np.dtype) else np.dtype(interface["typestr"])
         strides = tuple(interface.get("strides") or c_strides(shape, dtype.itemsize))
-        return ArrayArgument(name, int(interface["data"][0] or 0), shape, strides, dtype, True, value)
+        return ArrayArgument(name, int(interface["data"][0] or 0), shape, strides, dtype, on_gpu=True, owner=value)
     if not hasattr(value, "__array__"):
         return None
     try:
@@ -84,6 +101,7 @@ def _array(name: str, value: Any) -> ArrayArgument | None:
 
 
 def check_dtype(name: str, dtype: np.dtype[Any]) -> None:
+    """Refuse an argument whose elements a kernel cannot take, or threadviz cannot trace."""
     if dtype.names and dtype != RNG_STATE:
         raise UnsupportedError(f"`{name}` is a record array, which cannot be traced. Pass one array for each field.")
     if not dtype.isnative:
@@ -103,7 +121,8 @@ def _array_type(array: ArrayArgument) -> ArrayType:
 
     def packed(shape: tuple[int, ...], strides: tuple[int, ...]) -> bool:
         dense = c_strides(shape, array.dtype.itemsize)
-        return 0 in shape or all(n == 1 or a == b for n, a, b in zip(shape, strides, dense, strict=True))
+        axes = zip(shape, strides, dense, strict=True)
+        return 0 in shape or all(length == 1 or stride == wanted for length, stride, wanted in axes)
 
     if packed(array.shape, array.strides):
         return ArrayType(array.dtype, len(array.shape), "C")
@@ -111,13 +130,14 @@ def _array_type(array: ArrayArgument) -> ArrayType:
 
 
 def read_arguments(kernel: str, parameters: Sequence[str], args: Any) -> Arguments:
+    """Match the caller's `args` to a kernel's parameters, or raise an error that names the one at fault."""
     if not isinstance(args, tuple | list):
         raise KernelError(f"args must be a tuple, not a {type(args).__name__}. Write one argument as `(out,)`.")
     if len(args) != len(parameters):
         wanted = f"{len(parameters)} argument{'' if len(parameters) == 1 else 's'} ({', '.join(parameters)})"
         raise KernelError(f"`{kernel}` takes {wanted}, and was given {len(args)}.")
     arrays: list[ArrayArgument] = []
-    scalars: list[tuple[str, np.generic]] = []
+    scalars: list[ScalarArgument] = []
 
     def read(name: str, value: Any) -> ArgumentType:
         if isinstance(value, tuple):
@@ -127,7 +147,7 @@ def read_arguments(kernel: str, parameters: Sequence[str], args: Any) -> Argumen
             if number.dtype == object:
                 raise KernelError(f"`{name}` is too large for a 64-bit integer.")
             check_dtype(name, number.dtype)
-            scalars.append((name, number.flat[0]))
+            scalars.append(ScalarArgument(name, number.flat[0]))
             return ScalarType(number.dtype)
         array = _array(name, value)
         if array is None:
@@ -154,8 +174,9 @@ def convert_scalar(name: str, value: np.generic, dtype: np.dtype[Any]) -> np.gen
 
 
 def share_memory(one: ArrayArgument, other: ArrayArgument) -> bool:
-    (start, end), (other_start, other_end) = one.span, other.span
-    if one.on_gpu != other.on_gpu or max(start, other_start) >= min(end, other_end):
+    """Whether two arrays have a byte in common. On a GPU, it is enough that their spans overlap."""
+    first, second = one.span, other.span
+    if one.on_gpu != other.on_gpu or max(first.start, second.start) >= min(first.end, second.end):
         return False
     return one.on_gpu or bool(np.shares_memory(one.owner, other.owner))
 
@@ -168,14 +189,17 @@ def sharing_groups(arrays: Sequence[ArrayArgument]) -> Iterator[dict[int, ArrayA
         groups = [group for group in groups if group not in joined]
         groups.append({key: other for group in joined for key, other in group.items()} | {position: array})
     for group in groups:
-        (position, first), *_ = group.items()
-        size = first.dtype.itemsize
-        if all(
-            a.regular and a.dtype.itemsize == size and (a.address - first.address) % size == 0 for a in group.values()
-        ):
+        position, first = next(iter(group.items()))
+        if all(_lines_up(array, first) for array in group.values()):
             yield group
         elif len(group) == 1 and not first.on_gpu:
             yield {position: host_array(first.name, np.ascontiguousarray(first.owner))}
         else:
             names = " and ".join(f"`{array.name}`" for array in group.values())
             raise UnsupportedError(f"The elements of {names} do not line up in memory, which cannot be traced.")
+
+
+def _lines_up(array: ArrayArgument, other: ArrayArgument) -> bool:
+    """Whether each element of `array` lies exactly where an element of `other` could."""
+    size = other.dtype.itemsize
+    return array.regular and array.dtype.itemsize == size and (array.address - other.address) % size == 0

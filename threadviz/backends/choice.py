@@ -51,6 +51,7 @@ def gpu_problem() -> str | None:
 
 
 def gpu_name() -> str:
+    """The name of the GPU that kernels run on, or nothing if there is none."""
     device, text = _gpu()
     return text if device else ""
 

@@ -25,6 +25,8 @@ class Memory:
 
 
 class Device(Protocol):
+    """A place where kernels run, with its memory."""
+
     name: str
     wait: str
     """The statement with which a thread waits for its round to be settled."""

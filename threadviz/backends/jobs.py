@@ -11,6 +11,7 @@ from threadviz.instrument import layout
 
 
 def uploaded(device: Device, data: NDArray[Any]) -> Memory:
+    """A copy of `data`, in C order, in new memory on the backend."""
     memory = device.allocate(data.nbytes, zeroed=False)
     device.upload(memory, np.ascontiguousarray(data).ravel())
     return memory

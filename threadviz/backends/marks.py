@@ -16,7 +16,7 @@ from threadviz.model.mask import Bools, HostMask, Mask
 Ints = NDArray[np.int64]
 
 ALL_MARKS = np.arange(256, dtype=np.uint8)
-"""A table by byte of marks is a rule applied to this."""
+"""Every byte of marks that there can be. A rule about marks, applied to this, gives a table to look them up in."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +41,11 @@ class Marks:
         return marks
 
     def count(self, table: Bools) -> int:
+        """How many elements have a byte for which `table` is true."""
         return int(self.histogram @ table)
 
     def where(self, rule: Callable[[Bytes], Bools]) -> Mask:
+        """The elements whose byte meets `rule`."""
         return RemoteMask(self, rule(ALL_MARKS), self.shape) if self.remote else HostMask(rule(self.on_host))
 
     def pooled(self, table: Bytes, rows: Ints, row_bands: Ints, columns: Ints, column_bands: Ints) -> Bytes:
@@ -52,6 +54,7 @@ class Marks:
         An element is at a row's offset plus a column's, where neither is -1. The bands are given by their edges.
         """
         kept_rows, real = np.flatnonzero(rows >= 0), columns >= 0
+        # Neighbouring columns of one band are searched as one run of elements.
         follows = np.diff(columns, prepend=-2) == 1
         follows[1:] &= real[:-1]
         follows[column_bands[:-1]] = False
@@ -69,10 +72,17 @@ class Marks:
         output = self.device.allocate(height * width, zeroed=False)
         fields = {search.OUTPUT: output.address, search.WIDTH: width, search.ELEMENTS: math.prod(self.shape)}
         fields |= dict(zip(lists, offsets.tolist(), strict=False))
-        _kept = self._search(search.pool, height * width, table, fields)
+        _kept_until_downloaded = self._search(search.pool, height * width, table, fields)
         return self.device.download(output, 0, height * width).reshape(height, width)
 
+    def seek(self, table: Bools, fields: dict[int, int]) -> int:
+        """The flat index of the first element that `search.seek` finds for these words, or else the array's size."""
+        size = math.prod(self.shape)
+        job, _kept_until_downloaded = self._search(search.seek, size, table.view(np.uint8), {**fields, search.FOUND: 0})
+        return size - int(self.device.download(job, search.FOUND, layout.WORD).view(np.int64)[0])
+
     def _search(self, reduction: Reduction, size: int, table: Bytes, fields: dict[int, int]) -> tuple[Memory, Memory]:
+        """Start a job of instrument/search.py. It gives the job and its copy of `table`."""
         lookup = uploaded(self.device, table)
         fields = fields | {search.SIZE: size, search.MARKS: self.memory.address, search.LOOKUP: lookup.address}
         return run_job(self.device, reduction, size, fields), lookup
@@ -80,6 +90,8 @@ class Marks:
 
 @dataclass(frozen=True, eq=False)
 class RemoteMask(Mask):
+    """The elements for whose marks `table` is true. Each question about them is a search on the backend."""
+
     marks: Marks
     table: Bools
     shape: tuple[int, ...]
@@ -95,25 +107,24 @@ class RemoteMask(Mask):
         return replace(self, shape=shape)
 
     def first(self, start: int = 0) -> int:
-        return self._seek({search.START: start})
+        return self.marks.seek(self.table, {search.START: start})
 
     def repeats(self, period: int) -> bool:
-        return self._seek({search.START: period, search.PERIOD: period}) == self.size
+        return self.marks.seek(self.table, {search.START: period, search.PERIOD: period}) == self.size
 
     def factors(self) -> list[Bools] | None:
         corner, lines = self.first(), []
         index = np.unravel_index(corner, self.shape)
         for axis, extent in enumerate(self.shape):
             offsets = corner + (np.arange(extent) - index[axis]) * math.prod(self.shape[axis + 1 :])
-            one, each = np.arange(2), np.arange(extent + 1)
-            lines.append(self.marks.pooled(self.table.view(np.uint8), one[:1], one, offsets, each)[0].view(np.bool_))
+            lines.append(self._at(offsets))
         if math.prod(int(np.count_nonzero(line)) for line in lines) != self.count:
             return None
         extents = {search.EXTENTS + n * layout.WORD: extent for n, extent in enumerate(reversed(self.shape))}
-        exact = self._seek({search.AXES: len(self.shape), search.CORNER: corner, **extents}) == self.size
-        return lines if exact else None
+        exception = self.marks.seek(self.table, {search.AXES: len(self.shape), search.CORNER: corner, **extents})
+        return lines if exception == self.size else None
 
-    def _seek(self, fields: dict[int, int]) -> int:
-        fields = {**fields, search.FOUND: 0}
-        job, _kept = self.marks._search(search.seek, self.size, self.table.view(np.uint8), fields)
-        return self.size - int(self.marks.device.download(job, search.FOUND, layout.WORD).view(np.int64)[0])
+    def _at(self, flat: Ints) -> Bools:
+        """Which of these elements are in the mask. They are pooled as one row, with a band for each."""
+        row, row_band, bands = np.array([0]), np.array([0, 1]), np.arange(len(flat) + 1)
+        return self.marks.pooled(self.table.view(np.uint8), row, row_band, flat, bands).ravel().view(np.bool_)

@@ -2,145 +2,169 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from threadviz.backends.arguments import Arguments, ArrayArgument, c_strides, convert_scalar, host_array, sharing_groups
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.instrument import layout, scheduler
 from threadviz.instrument.program import Program
 from threadviz.model.errors import LimitError
-from threadviz.model.kernel import Array, Space
+from threadviz.model.kernel import Space
 from threadviz.model.launch import Launch
 from threadviz.model.resources import require_resources
 
+__all__ = ["SCALAR_BYTES", "Buffer", "PlacedArray", "Plan", "make_plan", "row_number"]
+
 _LOCAL_BYTES = 512 << 10  # CUDA's limit for one thread
+_CACHE_LINE = 128  # bytes, on a GPU
+_WIDEST_ELEMENT = 16  # bytes, of a complex128
+SCALAR_BYTES = _WIDEST_ELEMENT
+"""The room that each scalar argument has in the table."""
 
 
 @dataclass(eq=False)
 class Buffer:
-    """One piece of memory, with a record for each `unit` bytes. Offsets are None for what it does not need."""
+    """One piece of memory, with a record for each `unit` bytes. An offset is None for records that it does not need.
+
+    Several arrays lie in one buffer where the caller's arrays overlap, and in dynamic shared memory.
+    """
 
     space: Space
     nbytes: int
     unit: int
     source: ArrayArgument | None = None
+    """The caller's array that its contents come from, until they have been copied."""
     start: int = 0
     """Where its contents begin: an address in `source`, or an offset in a block's slot."""
     stored: bool = False
+    """Whether the kernel may store to it."""
     writes: int | None = None
     reads: int | None = None
-    """Offsets among the run's records."""
+    """`writes` and `reads` are offsets among the run's records."""
     rewrites: int | None = None
     rereads: int | None = None
-    """Offsets among its counts of repeats."""
+    """`rewrites` and `rereads` are offsets among the run's counts of repeated accesses."""
     flags: int | None = None
     order: int | None = None
-    """Offsets among the records, but in the slot for shared memory."""
+    """`flags` and `order` are offsets among the run's records, or for shared memory in a block's slot."""
     tallies: int | None = None
-    """An offset in the table."""
+    """For shared memory: the offset in the table at which all blocks add up what they found."""
 
     @property
     def units(self) -> int:
         return self.nbytes // self.unit
 
 
-@dataclass(frozen=True, eq=False)
-class PlacedArray:
-    """How one of the kernel's arrays lies in its buffer. Offset and strides are in bytes."""
-
-    array: Array
-    buffer: Buffer
-    offset: int
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def itemsize(self) -> int:
-        return self.array.dtype.itemsize
-
-    def within(self, data: NDArray[np.uint8]) -> NDArray[Any]:
-        """The array, given its buffer's bytes."""
-        return np.ndarray(self.shape, self.array.dtype, data, self.offset, self.strides)
-
-    def offset_of(self, index: tuple[int, ...]) -> int:
-        return sum(position * stride for position, stride in zip(index, self.strides, strict=True))
-
-
 @dataclass
-class _Extent:
-    """Hands out aligned offsets."""
+class _Arena:
+    """Hands out aligned offsets in a piece of memory that grows to hold them."""
 
     size: int = 0
 
-    def take(self, nbytes: int, alignment: int = 128) -> int:
-        start = -(-self.size // alignment) * alignment
-        self.size = start + -(-nbytes // 16) * 16
+    def take(self, nbytes: int, alignment: int = _CACHE_LINE) -> int:
+        start = _rounded_up(self.size, alignment)
+        self.size = start + _rounded_up(nbytes, _WIDEST_ELEMENT)
         return start
+
+    @property
+    def aligned_size(self) -> int:
+        return _rounded_up(self.size, _CACHE_LINE)
+
+
+def _rounded_up(number: int, step: int) -> int:
+    return -(-number // step) * step
+
+
+def row_number(handle: int) -> int:
+    """The row of the table that describes an array. Row 0 is the null pointer's."""
+    return handle >> 2
 
 
 @dataclass(eq=False)
 class Plan:
+    """The sizes of a run's memory, and the place of each array and record in it. A block's scratch is its slot."""
+
     program: Program
     launch: Launch
     scalars: list[np.generic]
     views: dict[int, PlacedArray] = field(default_factory=dict)
-    """By handle."""
+    """The kernel's arrays, by handle."""
     buffers: list[Buffer] = field(default_factory=list)
+    buffer_of: dict[PlacedArray, Buffer] = field(default_factory=dict)
     scalars_at: int = 0
     cells_at: int = 0
+    """`scalars_at` and `cells_at` are offsets in the table."""
     table_bytes: int = 0
     record_bytes: int = 0
     repeat_bytes: int = 0
     slot_bytes: int = 0
     local_bytes: int = 0
+    """The local arrays of one thread."""
 
     @property
     def nbytes(self) -> int:
         """All that a trace keeps, but for the blocks' slots: a snapshot, a working copy, records and marks."""
-        data = sum(b.nbytes * (1 + b.stored) for b in self.buffers if b.space in (Space.GLOBAL, Space.CONSTANT))
+        given = [buffer for buffer in self.buffers if buffer.space in (Space.GLOBAL, Space.CONSTANT)]
+        snapshots = sum(buffer.nbytes for buffer in given)
+        working_copies = sum(buffer.nbytes for buffer in given if buffer.stored)
         marks = sum(view.size for view in self.views.values())
-        return data + self.record_bytes + self.repeat_bytes + self.table_bytes + marks
+        return snapshots + working_copies + self.record_bytes + self.repeat_bytes + self.table_bytes + marks
 
-    def add(self, array: Array, buffer: Buffer, offset: int, shape: tuple[int, ...], strides: tuple[int, ...]) -> None:
+    @property
+    def may_lock(self) -> bool:
+        """Whether atomics and fences may order accesses, in a way that the recorder cannot follow."""
+        return self.program.fences and any(site.op == "atomic" for site in self.program.sites)
+
+    def aliases(self, view: PlacedArray) -> list[PlacedArray]:
+        """The arrays in the same buffer as `view`, itself included."""
+        return [other for other in self.views.values() if self.buffer_of[other] is self.buffer_of[view]]
+
+    def cells_of(self, handle: int) -> int:
+        """The offset in the table of an array's cells, of which it has one for each site."""
+        return self.cells_at + row_number(handle) * len(self.program.sites) * layout.CELL_BYTES
+
+    def add(self, view: PlacedArray, buffer: Buffer) -> None:
         if buffer not in self.buffers:
             self.buffers.append(buffer)
-        buffer.stored |= array.handle in self.program.stored
-        self.views[array.handle] = PlacedArray(array, buffer, offset, shape, strides)
+        buffer.stored |= view.array.handle in self.program.stored
+        self.views[view.array.handle] = view
+        self.buffer_of[view] = buffer
 
 
 def _place_data(plan: Plan, arguments: Arguments) -> None:
+    """Give a buffer to each group of arguments that overlap, and to each array that the kernel brings itself."""
     arrays = plan.program.kernel.arrays
     groups = list(sharing_groups(arguments.arrays))
-    groups += [{n: host_array(a.name, np.array(a.data, order="K"))} for n, a in enumerate(arrays) if a.data is not None]
+    for position, array in enumerate(arrays):
+        if array.data is not None:
+            groups.append({position: host_array(array.name, np.array(array.data, order="K"))})
     for group in groups:
-        start, end = min(a.span[0] for a in group.values()), max(a.span[1] for a in group.values())
-        (position, first), *_ = group.items()
+        start = min(given.span.start for given in group.values())
+        end = max(given.span.end for given in group.values())
+        position, first = next(iter(group.items()))
         buffer = Buffer(arrays[position].space, end - start, first.dtype.itemsize, first, start)
         for position, given in group.items():
-            plan.add(arrays[position], buffer, given.address - start, given.shape, given.strides)
+            plan.add(PlacedArray(arrays[position], given.address - start, given.shape, given.strides), buffer)
 
 
-def _place_scratch(plan: Plan, slot: _Extent) -> None:
+def _place_scratch(plan: Plan, slot: _Arena) -> None:
     """Lay out one block's shared memory, and its threads' local memory."""
-    launch, arrays = plan.launch, [array for array in plan.program.kernel.arrays if array.handle not in plan.views]
-    sized = [(array, array.shape) for array in arrays if array.shape is not None]
+    launch = plan.launch
+    arrays = [array for array in plan.program.kernel.arrays if array.handle not in plan.views]
     if dynamic := [array for array in arrays if array.shape is None]:
         unit = min(array.dtype.itemsize for array in dynamic)
         buffer = Buffer(Space.SHARED, launch.shared_bytes, unit, start=slot.take(launch.shared_bytes))
         for array in dynamic:
-            plan.add(array, buffer, 0, (launch.shared_bytes // array.dtype.itemsize,), (array.dtype.itemsize,))
-    local = _Extent()
-    for array, shape in sized:
-        nbytes = math.prod(shape) * array.dtype.itemsize
-        start = slot.take(nbytes) if array.space == Space.SHARED else local.take(nbytes, 16)
-        buffer = Buffer(array.space, nbytes, array.dtype.itemsize, start=start)
-        plan.add(array, buffer, 0, shape, c_strides(shape, array.dtype.itemsize))
+            itemsize = array.dtype.itemsize
+            plan.add(PlacedArray(array, 0, (launch.shared_bytes // itemsize,), (itemsize,)), buffer)
+    local = _Arena()
+    for array in arrays:
+        if array.shape is not None:
+            nbytes = math.prod(array.shape) * array.dtype.itemsize
+            start = slot.take(nbytes) if array.space == Space.SHARED else local.take(nbytes, _WIDEST_ELEMENT)
+            buffer = Buffer(array.space, nbytes, array.dtype.itemsize, start=start)
+            plan.add(PlacedArray(array, 0, array.shape, c_strides(array.shape, array.dtype.itemsize)), buffer)
     if local.size > _LOCAL_BYTES:
         raise LimitError(f"A thread has at most {_LOCAL_BYTES:,} bytes of local arrays, and these take {local.size:,}.")
     plan.local_bytes = local.size
@@ -150,38 +174,48 @@ def _place_scratch(plan: Plan, slot: _Extent) -> None:
             buffer.start += first_local
 
 
-def make_plan(program: Program, launch: Launch, arguments: Arguments) -> Plan:
-    kernel = program.kernel
-    require_resources(kernel, launch)
-    scalars = [convert_scalar(*named, dtype) for named, dtype in zip(arguments.scalars, kernel.scalars, strict=True)]
-    plan = Plan(program, launch, scalars)
-    slot = _Extent(program.waits * (scheduler.MAILBOXES + launch.block_threads * scheduler.BOX_BYTES))
-    _place_data(plan, arguments)
-    _place_scratch(plan, slot)
-    plan.views = dict(sorted(plan.views.items()))
-
-    rows = len(kernel.arrays) + 1
-    table, records, repeats = _Extent(layout.ROWS + rows * layout.ROW_BYTES), _Extent(), _Extent()
-    plan.scalars_at = table.take(len(scalars) * 2 * layout.WORD)
-    plan.cells_at = table.take(rows * len(program.sites) * layout.CELL_BYTES)
-    loaded = {view.buffer for handle, view in plan.views.items() if handle in program.loaded}
+def _place_records(plan: Plan, table: _Arena, slot: _Arena) -> None:
+    """Give global and shared memory the records that the kernel's accesses to it could change."""
+    program, records, repeats = plan.program, _Arena(), _Arena()
+    loaded = {plan.buffer_of[view] for handle, view in plan.views.items() if handle in program.loaded}
     slot.take(layout.WORD)  # in a row, offset 0 means "none"
     for buffer in plan.buffers:
-        if buffer.space > Space.SHARED:
+        if buffer.space not in (Space.GLOBAL, Space.SHARED):
             continue
-        shared = buffer.space == Space.SHARED
         if buffer in loaded:
             buffer.reads = records.take(buffer.units * layout.READ_BYTES)
             buffer.rereads = repeats.take(buffer.units * layout.REPEAT_BYTES)
         if buffer.stored:
             buffer.writes = records.take(buffer.units * layout.WRITE_BYTES)
             buffer.rewrites = repeats.take(buffer.units * layout.REPEAT_BYTES)
-        if shared:
-            buffer.flags, buffer.order = slot.take(buffer.units), slot.take(buffer.units * layout.WORD)
+        if buffer.space == Space.SHARED:
+            buffer.flags = slot.take(buffer.units)
+            buffer.order = slot.take(buffer.units * layout.WORD)
             buffer.tallies = table.take(layout.TALLY_BYTES)
         elif buffer.stored:
             buffer.flags = records.take(buffer.units)
             buffer.order = records.take(buffer.units * layout.WORD) if program.ordered else None
-    plan.table_bytes, plan.record_bytes, plan.repeat_bytes = table.take(0), records.take(0), repeats.take(0)
-    plan.slot_bytes = program.scratch * slot.take(0)
+    plan.record_bytes, plan.repeat_bytes = records.aligned_size, repeats.aligned_size
+
+
+def make_plan(program: Program, launch: Launch, arguments: Arguments) -> Plan:
+    """Lay out a run, or raise the error for a launch that needs more than CUDA gives."""
+    kernel = program.kernel
+    require_resources(kernel, launch)
+    scalars = [convert_scalar(*named, dtype) for named, dtype in zip(arguments.scalars, kernel.scalars, strict=True)]
+    plan = Plan(program, launch, scalars)
+
+    mailbox_bytes = scheduler.MAILBOXES + launch.block_threads * scheduler.BOX_BYTES
+    slot = _Arena(mailbox_bytes if program.waits else 0)
+    _place_data(plan, arguments)
+    _place_scratch(plan, slot)
+    plan.views = dict(sorted(plan.views.items()))
+
+    rows = len(kernel.arrays) + 1
+    table = _Arena(layout.ROWS + rows * layout.ROW_BYTES)
+    plan.scalars_at = table.take(len(scalars) * SCALAR_BYTES)
+    plan.cells_at = table.take(rows * len(program.sites) * layout.CELL_BYTES)
+    _place_records(plan, table, slot)
+    plan.table_bytes = table.aligned_size
+    plan.slot_bytes = slot.aligned_size if program.scratch else 0
     return plan

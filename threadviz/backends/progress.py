@@ -13,7 +13,7 @@ INTERVAL = 0.1  # seconds between two reports
 
 
 class Stage(Enum):
-    """The parts of a trace, in order."""
+    """The stages of a trace, in order."""
 
     PREPARING = auto()
     """The kernel is compiled, if it is new, and the arrays are copied."""
@@ -50,12 +50,13 @@ def watching(callback: Callable[[float], None]) -> Iterator[None]:
 
 
 def report(fraction: float) -> None:
+    """Tell whoever is `watching` how much of the run is done."""
     if callback := _watcher.get():
         callback(fraction)
 
 
 def watcher() -> Callable[[float], None] | None:
-    """For work of several runs, which reports to the same callback on a scale of its own."""
+    """The callback that is `watching`, if any. Work of several runs reports to it on a scale of its own."""
     return _watcher.get()
 
 
@@ -70,5 +71,6 @@ def watching_launches(callback: LaunchWatcher) -> Iterator[None]:
 
 
 def announce(stage: Stage, running: Running) -> None:
+    """Tell whoever is `watching_launches` that a stage begins."""
     if callback := _launch_watcher.get():
         callback(stage, running)

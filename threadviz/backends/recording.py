@@ -1,98 +1,268 @@
-"""A finished run, read from the host."""
+"""A finished run, and the questions that it answers without running again."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.backends.plan import PlacedArray
+from threadviz.backends.arguments import Arguments
+from threadviz.backends.device import Device
+from threadviz.backends.logs import Printed, read_prints
+from threadviz.backends.placed_array import Index, PlacedArray
+from threadviz.backends.progress import Running, Stage, announce
+from threadviz.backends.records import ArrayRecords
+from threadviz.backends.replay import Replay
 from threadviz.backends.runner import RawRun, Runner
 from threadviz.instrument import layout
 from threadviz.model.kernel import Kernel, Operation, Site
 from threadviz.model.launch import Launch
 
+_NO_ARRAY = 0  # the handle of the null pointer, whose cells also take the events that concern no array
+
 
 @dataclass(frozen=True)
 class SiteEvent:
-    """All events of one sort at one site, with the first of the lowest thread as their example."""
+    """All events of one sort at one site. The first event of the lowest thread is their example."""
 
     site: Site
     count: int
     thread: int
+    offset: int = 0
+    """For an access: its bytes from the array's first element."""
+    index: Index = ()
+    """For an access: its subscripts, padded with zeros. `written_index` says which of them mean something."""
+
+    def written_index(self, view: PlacedArray) -> Index:
+        """The subscripts of an access to `view` as the user wrote them, or else the element at its address."""
+        return self.index[: self.site.axes] if view.has_subscripts_at(self.site) else view.index_at(self.offset)
+
+    def landed_index(self, view: PlacedArray) -> Index:
+        """Where an access to `view` went, once Numba has counted negative subscripts from the end."""
+        index = self.written_index(view)
+        return tuple(view.wrapped(np.array([index]))[0].tolist()) if view.has_subscripts_at(self.site) else index
+
+
+class Divergence(NamedTuple):
+    """Threads that waited at one site, while another that they waited for was at a different one."""
+
+    event: SiteEvent
+    other_site: Site
+    other_thread: int
+
+
+class Tally(NamedTuple):
+    """Some elements of a shared array, counted over all blocks, with the lowest one's block and byte offset."""
+
+    elements: int
+    block: int
     offset: int
-    index: tuple[int, ...]
 
 
-@dataclass(frozen=True, eq=False)
+class SharedTallies(NamedTuple):
+    """What all blocks found in their copies of one shared array."""
+
+    raced_across_warps: Tally
+    raced_within_warp: Tally
+    written_with_one_value: Tally
+    """The elements that several threads wrote in no fixed order, all with the same value."""
+    uninitialized: Tally
+    """The elements that were read before any thread had written them."""
+
+
 class Recording:
-    runner: Runner
-    run: RawRun
+    """What one run of a launch did. Lists of sites and of events are sorted from the top line down.
+
+    `records` gives what happened to each element of an array, and `replay` whatever takes a second run.
+    """
+
+    def __init__(self, runner: Runner, run: RawRun) -> None:
+        self._runner, self._run, self._plan = runner, run, run.plan
+        self.replay = Replay(runner)
+
+    # What was run
 
     @property
     def kernel(self) -> Kernel:
-        return self.runner.plan.program.kernel
+        return self._plan.program.kernel
 
     @property
     def launch(self) -> Launch:
-        return self.runner.plan.launch
-
-    @property
-    def sites(self) -> tuple[Site, ...]:
-        return self.runner.plan.program.sites
-
-    @property
-    def views(self) -> dict[int, PlacedArray]:
-        return self.runner.plan.views
+        return self._plan.launch
 
     @property
     def backend(self) -> str:
-        return self.runner.device.name
+        """Where it ran: "cpu" or "cuda"."""
+        return self._run.device.name
 
     @property
-    def threads(self) -> int:
-        return sum(self.run.word(layout.STARTED + n * layout.STARTED_STRIDE) for n in range(layout.STARTED_COUNTERS))
+    def sites(self) -> tuple[Site, ...]:
+        """The operations of the kernel that can report something, loops included. Logs number them in this order."""
+        return self._plan.program.sites
 
     @property
-    def complete(self) -> bool:
-        return not self.run.word(layout.STOP)
-
-    @cached_property
-    def may_lock(self) -> bool:
-        """Whether atomics and fences may order accesses, in a way that the recorder cannot follow."""
-        return self.runner.plan.program.fences and any(site.op == "atomic" for site in self.sites)
+    def views(self) -> Mapping[int, PlacedArray]:
+        """Every array that the kernel can reach, in any memory space, by handle."""
+        return self._plan.views
 
     @property
-    def partial_syncwarp(self) -> bool:
-        return bool(self.run.word(layout.PARTIAL_SYNCWARP))
+    def scalars(self) -> Sequence[np.generic]:
+        """The values of the scalar arguments, left to right and into tuples, in the types that the kernel declares."""
+        return self._plan.scalars
+
+    @property
+    def held_bytes(self) -> int:
+        """The memory that stays in use, on the backend, for as long as this recording lives."""
+        return self._plan.nbytes + self._plan.slot_bytes
+
+    def input_arrays(self) -> list[NDArray[Any]]:
+        """Copies of the global arrays as they were before the run, in the order of `views`. Overlaps are kept."""
+        return self._runner.input_arrays()
 
     def aliases(self, view: PlacedArray) -> list[PlacedArray]:
         """The arrays in the same memory as `view`, itself included."""
-        return [other for other in self.views.values() if other.buffer is view.buffer]
+        return self._plan.aliases(view)
+
+    def threads_of(self, block: int) -> range:
+        """The thread IDs of the block with this linear index."""
+        return range(block * self.launch.block_threads, (block + 1) * self.launch.block_threads)
+
+    # How the run went
+
+    @property
+    def threads(self) -> int:
+        """How many threads started, counted by the run itself."""
+        return sum(self._run.word(layout.STARTED + n * layout.STARTED_STRIDE) for n in range(layout.STARTED_COUNTERS))
+
+    @property
+    def complete(self) -> bool:
+        """False where the run was stopped for taking too long."""
+        return self._run.complete
+
+    @property
+    def may_lock(self) -> bool:
+        """Whether atomics and fences may order accesses, in a way that the recorder cannot follow."""
+        return self._plan.may_lock
+
+    @property
+    def partial_syncwarp(self) -> bool:
+        """Whether a syncwarp left out some lanes, and so may order accesses in a way that is not followed."""
+        return self._run.partial_syncwarp
+
+    def prints(self) -> Iterator[Printed]:
+        """What the threads printed: by block, barrier phase and thread."""
+        return read_prints(self._plan, self._run.prints)
+
+    @property
+    def prints_truncated(self) -> bool:
+        """Whether more values were printed than `limits.log_length` keeps."""
+        return self._run.prints.truncated
+
+    # What happened to an array
+
+    def records(self, view: PlacedArray) -> ArrayRecords:
+        """What happened to each element of a global array, or of block 0's copy of a shared one."""
+        return ArrayRecords(self._run, view)
+
+    def used_sites(self, view: PlacedArray, *ops: Operation) -> list[Site]:
+        """The sites at which some thread accessed `view`, in bounds or not. With `ops`, only those operations."""
+        return self.sites_with(view.array.handle, layout.USED, *ops)
+
+    def too_narrow_sites(self, view: PlacedArray) -> list[Site]:
+        """The sites that touched only part of an element of `view`, which the records cannot describe."""
+        return self.sites_with(view.array.handle, layout.TOO_NARROW)
+
+    def invalid_accesses(self, view: PlacedArray) -> list[SiteEvent]:
+        """The accesses to `view` that were not made: out of bounds, misaligned, or atomics where there can be none."""
+        return self.events(view.array.handle, layout.FAULT)
+
+    def negative_indices(self, view: PlacedArray) -> list[SiteEvent]:
+        """The accesses to `view` whose negative index wrapped round to an element."""
+        return self.events(view.array.handle, layout.REMARK)
+
+    def shared_tallies(self, view: PlacedArray) -> SharedTallies:
+        """The faults of a shared array in all blocks. The arrays of dynamic shared memory are tallied as one."""
+        classes = layout.ACROSS_WARPS, layout.WITHIN_WARP, layout.ONE_VALUE, layout.UNINITIALIZED
+        return SharedTallies(*(self._tally(view, each) for each in classes))
+
+    # What threads did, apart from arrays
+
+    def accesses_to_no_array(self) -> list[SiteEvent]:
+        """The accesses through a pointer that is null, or that points into no array."""
+        return self._events_at(layout.FAULT, "read", "write", "atomic")
+
+    def failed_assertions(self) -> list[SiteEvent]:
+        return self._events_at(layout.FAULT, "assert")
+
+    def divisions_by_zero(self) -> list[SiteEvent]:
+        return self._events_at(layout.FAULT, "divide")
+
+    def divergences(self) -> list[Divergence]:
+        """The barriers and warp operations at which threads waited for others that were waiting elsewhere."""
+        events = self._events_at(layout.FAULT, "barrier", "warp")
+        return [Divergence(event, self.sites[event.index[0]], other_thread=event.index[1]) for event in events]
+
+    def skipped_barriers(self) -> list[SiteEvent]:
+        """The barriers and warp operations at which threads waited for others that had already returned."""
+        return self._events_at(layout.REMARK, "barrier", "warp")
+
+    def runaway_loops(self) -> list[SiteEvent]:
+        """The loops in which a thread passed `limits.loop_steps`."""
+        return self._events_at(layout.FAULT, "loop")
+
+    def runaway_wait(self) -> SiteEvent | None:
+        """The barrier or warp operation at which a thread passed `limits.barrier_waits`, if any did."""
+        key, site = divmod(self._run.word(layout.WAITED_TOO_OFTEN) % 2**64, 2**32)
+        return SiteEvent(self.sites[site], 1, layout.ID_CEILING - key) if key else None
+
+    def interrupted_loops(self) -> list[SiteEvent]:
+        """The loops that threads were in when the run was stopped."""
+        return self._events_at(layout.REMARK, "loop")
+
+    # Decoding the table
 
     def _cells(self, handle: int) -> NDArray[np.int64]:
-        width = layout.CELL_BYTES // layout.WORD
-        start = self.runner.plan.cells_at // layout.WORD + (handle >> 2) * len(self.sites) * width
-        return self.run.table[start : start + len(self.sites) * width].reshape(-1, width)
+        """An array's cells: a row of words for each site."""
+        width, start = layout.CELL_BYTES // layout.WORD, self._plan.cells_of(handle) // layout.WORD
+        return self._run.table[start : start + len(self.sites) * width].reshape(-1, width)
 
-    def sites_with(self, handle: int, field: int, *ops: Operation) -> list[Site]:
-        """The sites that set a field of their cell for this array, such as USED, from the top line down."""
-        found = (self.sites[n] for n in np.flatnonzero(self._cells(handle)[:, field // layout.WORD]))
+    def sites_with(self, handle: int, word: int, *ops: Operation) -> list[Site]:
+        """The sites that set a word of their cell for this array."""
+        found = (self.sites[number] for number in np.flatnonzero(self._cells(handle)[:, word // layout.WORD]))
         return sorted((site for site in found if not ops or site.op in ops), key=lambda site: site.span.line)
 
     def events(self, handle: int, channel: int) -> list[SiteEvent]:
-        """The events of one channel. Those of handle 0 concern no array."""
+        """The events in one channel of an array's cells."""
         channels = self._cells(handle)[:, channel // layout.WORD : (channel + layout.CHANNEL_BYTES) // layout.WORD]
+        counts, keys = channels[:, layout.EVENTS // layout.WORD], channels[:, layout.EVENT_KEY // layout.WORD]
         events = []
-        for number in np.flatnonzero(channels[:, 0]):
-            count, key = channels[number, :2].tolist()
-            offset, *index = channels[number, 2:].astype(np.uint32).view(np.int64).tolist()
-            events.append(SiteEvent(self.sites[number], count, layout.ID_CEILING - key, offset, tuple(index)))
+        for number in np.flatnonzero(counts):
+            halves = channels[number, layout.EXAMPLE // layout.WORD :].astype(np.uint32)  # without the keys above them
+            offset, *index = halves.view(np.int64).tolist()
+            thread = layout.ID_CEILING - int(keys[number])
+            events.append(SiteEvent(self.sites[number], int(counts[number]), thread, offset, tuple(index)))
         return sorted(events, key=lambda event: (event.site.span.line, event.site.span.listing.name, event.thread))
 
-    def tally(self, view: PlacedArray, tally: int) -> tuple[int, int, int]:
-        """For a shared array: how many elements of all blocks are in a class, and the lowest one's block and offset."""
-        assert view.buffer.tallies is not None
-        count, key = (self.run.word(view.buffer.tallies + tally + step) for step in (0, layout.WORD))
-        block, unit = divmod(layout.TALLY_CEILING - key, max(view.buffer.units, 1))
-        return count, block, unit * view.buffer.unit
+    def _events_at(self, channel: int, *ops: Operation) -> list[SiteEvent]:
+        return [event for event in self.events(_NO_ARRAY, channel) if event.site.op in ops]
+
+    def _tally(self, view: PlacedArray, tally: int) -> Tally:
+        buffer = self._plan.buffer_of[view]
+        assert buffer.tallies is not None
+        count, key = self._run.word(buffer.tallies + tally), self._run.word(buffer.tallies + tally + layout.WORD)
+        block, unit = divmod(layout.TALLY_CEILING - key, max(buffer.units, 1))
+        return Tally(count, block, unit * buffer.unit)
+
+    @property
+    def runner(self) -> Runner:
+        """Not for new code: ask for `scalars` or `held_bytes`."""
+        return self._runner
+
+
+def record(device: Device, running: Running, arguments: Arguments) -> Recording:
+    """Run a launch on copies of its arrays. The kernel is compiled first, if it is new."""
+    announce(Stage.PREPARING, running)
+    runner = Runner.prepare(device, running.kernel, running.launch, arguments)
+    announce(Stage.RUNNING, running)
+    return Recording(runner, runner.run())

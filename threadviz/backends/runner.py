@@ -1,18 +1,18 @@
 """Runs a planned launch, as often as is needed, on a snapshot of its inputs."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.backends.arguments import Arguments, host_array
-from threadviz.backends.cpu.device import Cpu
+from threadviz.backends.arguments import Arguments, ScalarArgument, host_array
 from threadviz.backends.device import Device, Memory
-from threadviz.backends.plan import Buffer, PlacedArray, Plan, make_plan
+from threadviz.backends.plan import Buffer, Plan, make_plan
+from threadviz.backends.table import KeptMemory, Probe, Words, WorkingMemory, initial_table
 from threadviz.instrument import layout
 from threadviz.instrument.program import Program, instrument
 from threadviz.instrument.rewrite import Build
@@ -21,68 +21,79 @@ from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import Launch
 from threadviz.model.limits import limits, require_within
 
-Words = NDArray[np.int64]
+NO_BLOCK = -1
+"""As `shown_block`: no block's shared arrays are kept."""
 
-_PROBE_QUOTA = 256
+KEPT_PROGRAMS = 256
+"""Enough for every kernel of the gallery in each build, while a long session of edits does not keep them all."""
 
-_compiled: dict[tuple[str, Build, str, bool], Any] = {}
 _compiling = threading.Lock()
-_instrument = lru_cache(maxsize=128)(instrument)
+_instrument = lru_cache(maxsize=KEPT_PROGRAMS)(instrument)
 
 
-@dataclass(frozen=True)
-class Probe:
-    """Which accesses a run should log, in place of recording."""
+class RawLog(NamedTuple):
+    """The entries that a run logged, a row of words for each, in the order in which threads happened to run."""
 
-    ranges: Mapping[int, tuple[int, int]]
-    """By handle: the byte offsets to log, as (start, end)."""
-    threads: range
-    rank: int | None = None
-    """Only the thread with this linear index in each block."""
-    activity: Memory | None = None
-    """Room for what each thread did."""
-    raced: Mapping[Buffer, Memory] = field(default_factory=dict)
-    """For `activity`: the `Deed` bits that writing each element earns."""
-    profile: Memory | None = None
-    """For a profiled build: what instrument/requests.py works in."""
-    extremes_of: Words | None = None
-    """The table that the same probe left. Only each site's lowest and highest thread in it are then logged."""
+    entries: Words
+    truncated: bool
+    """Whether there were more than `limits.log_length`."""
 
 
 @dataclass(frozen=True, eq=False)
 class RawRun:
     """What one run left on the backend, with its table and logs brought to the host."""
 
-    table: Words
-    log: Words
-    prints: Words
-    log_is_whole: bool
-    prints_are_whole: bool
-    in_time: bool
-    shown_block: int
-    data: Mapping[Buffer, Memory]
-    records: Memory
-    repeats: Memory
-    shown_slot: Memory
-
-    def word(self, offset: int) -> int:
-        return int(self.table[offset // layout.WORD])
-
-
-def _compile(device: Device, program: Program) -> Any:
-    key = device.name, program.build, program.source, program.scratch
-    with _compiling:
-        if key not in _compiled:
-            _compiled[key] = device.compile(program)
-    return _compiled[key]
-
-
-@dataclass(eq=False)
-class Runner:
     device: Device
     plan: Plan
-    _compiled: Any
-    _inputs: dict[Buffer, Memory] = field(default_factory=dict)
+    memory: KeptMemory
+    shown_block: int
+    table: Words
+    log: RawLog
+    """The accesses that a probe asked for. With no probe, the stores that were out of bounds."""
+    prints: RawLog
+
+    def word(self, offset: int) -> int:
+        """The word of the table at an offset in bytes."""
+        return _word(self.table, offset)
+
+    @property
+    def complete(self) -> bool:
+        return not self.word(layout.STOP)
+
+    @property
+    def partial_syncwarp(self) -> bool:
+        return bool(self.word(layout.PARTIAL_SYNCWARP))
+
+
+@dataclass(frozen=True)
+class _Compilation:
+    """A program to compile for a device. Two with the same `key` give the same code, though their kernels differ."""
+
+    key: Hashable
+    device: Device = field(compare=False)
+    program: Program = field(compare=False)
+
+
+@lru_cache(maxsize=KEPT_PROGRAMS)
+def _compiled(compilation: _Compilation) -> Any:
+    return compilation.device.compile(compilation.program)
+
+
+def compile_program(device: Device, program: Program) -> Any:
+    """The program's machine code. That of the `KEPT_PROGRAMS` which were used last is kept."""
+    key = device.name, program.build, program.source, program.scratch
+    with _compiling:
+        return _compiled(_Compilation(key, device, program))
+
+
+@dataclass(frozen=True, eq=False)
+class Runner:
+    """One launch, ready to run any number of times. Every run starts from the same `inputs`."""
+
+    device: Device
+    plan: Plan
+    compiled: Any
+    inputs: Mapping[Buffer, Memory]
 
     @classmethod
     def prepare(
@@ -94,131 +105,88 @@ class Runner:
             raise LimitError(f"The launch has {launch.threads:,} threads, and no more than 2**31 can be recorded.")
         plan = make_plan(_instrument(kernel, device.wait, build), launch, arguments)
         device.require_room(plan.nbytes + plan.slot_bytes * (1 + device.slots(launch, plan.slot_bytes)))
-        runner = cls(device, plan, _compile(device, plan.program))
+        compiled = compile_program(device, plan.program)
+        inputs = {}
         for buffer in plan.buffers:
             if buffer.source:
-                runner._inputs[buffer] = device.snapshot(buffer.source, buffer.start, buffer.start + buffer.nbytes)
+                inputs[buffer] = device.snapshot(buffer.source, buffer.start, buffer.start + buffer.nbytes)
                 buffer.source = None  # the trace must not keep the caller's arrays alive
-        return runner
+        return cls(device, plan, compiled, inputs)
 
     def run(self, *, shown_block: int = 0, probe: Probe | None = None) -> RawRun:
-        device, plan, launch = self.device, self.plan, self.plan.launch
-        data = {buffer: device.copy(memory) if buffer.stored else memory for buffer, memory in self._inputs.items()}
-        records = device.allocate(0 if probe else plan.record_bytes)
-        repeats = device.reserve(0 if probe else plan.repeat_bytes)
-        slot_count = device.slots(launch, plan.slot_bytes)
-        slots, shown_slot = device.allocate(slot_count * plan.slot_bytes), device.allocate(plan.slot_bytes)
-        log_length = int(limits.log_length)
-        log_bytes = log_length * layout.ENTRY_BYTES
-        printing = any(site.op == "print" for site in plan.program.sites)
-        log, prints = device.allocate(log_bytes, zeroed=False), device.allocate(printing * log_bytes, zeroed=False)
-        table = device.allocate(plan.table_bytes, zeroed=False)
+        """Run the launch, keeping the shared arrays of `shown_block`. With a `probe`, it keeps no records."""
+        device, plan = self.device, self.plan
+        kept = self._allocate_kept(with_records=probe is None)
+        working = self._allocate_working()
 
-        words = np.zeros(plan.table_bytes // layout.WORD, np.int64)
-        if probe and probe.extremes_of is not None:
-            words[plan.cells_at // layout.WORD :] = probe.extremes_of[plan.cells_at // layout.WORD :]
-        fields = {
-            **dict(zip((layout.GRID_X, layout.GRID_Y, layout.GRID_Z), launch.grid, strict=True)),
-            **dict(zip((layout.BLOCK_X, layout.BLOCK_Y, layout.BLOCK_Z), launch.block, strict=True)),
-            layout.BLOCK_THREADS: launch.block_threads,
-            layout.SCALARS: table.address + plan.scalars_at,
-            layout.ARRAYS: len(plan.views),
-            layout.SLOTS: slots.address,
-            layout.SLOT_BYTES: plan.slot_bytes,
-            layout.SHOWN_BLOCK: shown_block,
-            layout.SHOWN_SLOT: shown_slot.address,
-            layout.LOOP_STEPS: min(int(limits.loop_steps), 2**62),
-            layout.BARRIER_WAITS: min(int(limits.barrier_waits), 2**62),
-            layout.LOG: log.address,
-            layout.PRINTS: prints.address,
-            layout.LOG_LENGTH: log_length,
-            layout.ROWS + layout.CELLS: table.address + plan.cells_at,
-        }
-        if probe:
-            fields[layout.PROBE] = layout.PROBE_ALL if probe.extremes_of is None else layout.PROBE_EXTREMES
-            fields |= {layout.FIRST_PROBED: probe.threads.start, layout.END_PROBED: probe.threads.stop}
-            fields |= {layout.PROBED_RANK: -1 if probe.rank is None else probe.rank, layout.PROBE_QUOTA: _PROBE_QUOTA}
-            fields[layout.PROFILE] = probe.profile.address if probe.profile else 0
-            fields[layout.ACTIVITY] = probe.activity.address if probe.activity else 0
-        for handle, view in plan.views.items():
-            row = self._row(view, data.get(view.buffer), records.address, repeats.address, table.address)
-            if probe:
-                row[layout.PROBE_START], row[layout.PROBE_END] = probe.ranges.get(handle, (2**63 - 1, -(2**63)))
-                if raced := probe.raced.get(view.buffer):
-                    row[layout.RACED] = raced.address + view.offset // view.buffer.unit
-            fields |= {layout.ROWS + (handle >> 2) * layout.ROW_BYTES + offset: value for offset, value in row.items()}
-        words[np.fromiter(fields, np.int64) // layout.WORD] = list(fields.values())
-        for number, scalar in enumerate(plan.scalars):
-            start = plan.scalars_at + 2 * layout.WORD * number
-            words.view(np.uint8)[start : start + scalar.nbytes] = np.frombuffer(scalar.tobytes(), np.uint8)
+        device.upload(working.table, initial_table(plan, kept, working, shown_block, probe))
+        device.run(self.compiled, plan, working.table, working.slots, working.slot_count)
+        table = device.download(working.table, 0, plan.table_bytes).view(np.int64)
+        _raise_if_failed(table)
 
-        device.upload(table, words)
-        in_time = device.run(self._compiled, plan, table, slots, slot_count)
-        words = device.download(table, 0, plan.table_bytes).view(np.int64)
-        if words[layout.RAISED // layout.WORD]:
-            raise KernelError('The kernel raised an exception on the GPU. Run it with backend="cpu" to see which.')
-        if words[layout.OVERFLOW // layout.WORD]:
-            raise LimitError("One element was accessed more than 2**32 times, which is more than can be counted.")
-
-        def entries(memory: Memory, filled: int) -> Words:
-            count = int(words[filled // layout.WORD])
-            logged = device.download(memory, 0, count * layout.ENTRY_BYTES).view(np.int64)
-            return logged.reshape(count, layout.ENTRY_BYTES // layout.WORD).copy()
-
-        logs = entries(log, layout.LOG_FILLED), entries(prints, layout.PRINTS_FILLED)
-        log_whole, prints_whole = (
-            bool(words[n // layout.WORD] <= log_length) for n in (layout.LOG_WANTED, layout.PRINTS_WANTED)
+        log = RawLog(
+            self._download_entries(working.log, _word(table, layout.LOG_FILLED)),
+            truncated=_word(table, layout.LOG_WANTED) > working.log_length,
         )
-        return RawRun(words, *logs, log_whole, prints_whole, in_time, shown_block, data, records, repeats, shown_slot)
+        prints = RawLog(
+            self._download_entries(working.prints, _word(table, layout.PRINTS_FILLED)),
+            truncated=_word(table, layout.PRINTS_WANTED) > working.log_length,
+        )
+        return RawRun(device, plan, kept, shown_block, table, log, prints)
 
     def rebuilt(self, device: Device, build: Build) -> "Runner":
-        """The same launch on the same inputs, for another build of the kernel."""
+        """The same launch on the same inputs, for another device or another build of the kernel."""
         kernel = self.plan.program.kernel
-        arrays = zip(
-            (array for array in kernel.arrays if array.space == Space.GLOBAL), self.input_arrays(), strict=True
+        global_arrays = (array for array in kernel.arrays if array.space == Space.GLOBAL)
+        arrays = tuple(
+            host_array(array.name, values)
+            for array, values in zip(global_arrays, self.input_arrays(), strict=True)
+            if array.data is None
         )
-        given = tuple(host_array(array.name, values) for array, values in arrays if array.data is None)
-        arguments = Arguments((), given, tuple(("", scalar) for scalar in self.plan.scalars))
-        return Runner.prepare(device, kernel, self.plan.launch, arguments, build)
-
-    @cached_property
-    def noted(self) -> "Runner":
-        return self.rebuilt(self.device, "noted")
-
-    @cached_property
-    def profiled(self) -> "Runner":
-        return self.rebuilt(Cpu(), "profiled")
+        scalars = tuple(ScalarArgument("", value) for value in self.plan.scalars)
+        return Runner.prepare(device, kernel, self.plan.launch, Arguments((), arrays, scalars), build)
 
     def input_arrays(self) -> list[NDArray[Any]]:
         """The global arrays as they were before the run, on the host. Those that shared memory still do."""
-        data = {
-            buffer: self.device.download(memory, 0, buffer.nbytes).copy() for buffer, memory in self._inputs.items()
-        }
-        return [view.within(data[view.buffer]) for view in self.plan.views.values() if view.array.space == Space.GLOBAL]
+        data = {buffer: self.device.download(memory, 0, buffer.nbytes).copy() for buffer, memory in self.inputs.items()}
+        global_views = (view for view in self.plan.views.values() if view.array.space == Space.GLOBAL)
+        return [view.within(data[self.plan.buffer_of[view]]) for view in global_views]
 
-    def _row(self, view: PlacedArray, data: Memory | None, records: int, repeats: int, table: int) -> dict[int, int]:
-        plan, buffer, number = self.plan, view.buffer, view.array.handle >> 2
-        row = {
-            layout.DATA: (data.address if data else buffer.start) + view.offset,
-            layout.ORIGIN: view.offset,
-            layout.UNIT_SHIFT: buffer.unit.bit_length() - 1,
-            layout.NBYTES: view.size * view.itemsize if data else buffer.nbytes,
-            layout.THREAD_STRIDE: plan.local_bytes,
-            layout.CELLS: table + plan.cells_at + number * len(plan.program.sites) * layout.CELL_BYTES,
-            **{layout.SHAPE + axis * layout.WORD: length for axis, length in enumerate(view.shape)},
-            **{layout.STRIDES + axis * layout.WORD: stride for axis, stride in enumerate(view.strides)},
-        }
-        first, state = view.offset // buffer.unit, 0 if buffer.space == Space.SHARED else records
-        for place, base, offset, size in (
-            (layout.WRITES, records, buffer.writes, layout.WRITE_BYTES),
-            (layout.READS, records, buffer.reads, layout.READ_BYTES),
-            (layout.REWRITES, repeats, buffer.rewrites, layout.REPEAT_BYTES),
-            (layout.REREADS, repeats, buffer.rereads, layout.REPEAT_BYTES),
-            (layout.FLAGS, state, buffer.flags, 1),
-            (layout.ORDER, state, buffer.order, layout.WORD),
-        ):
-            if offset is not None:
-                row[place] = base + offset + first * size
-        if buffer.tallies is not None and view is next(v for v in plan.views.values() if v.buffer is buffer):
-            row |= {layout.FOLD_UNITS: buffer.units, layout.TALLIES: table + buffer.tallies}
-        return row
+    def _allocate_kept(self, *, with_records: bool) -> KeptMemory:
+        device, plan = self.device, self.plan
+        return KeptMemory(
+            data={buffer: device.copy(memory) if buffer.stored else memory for buffer, memory in self.inputs.items()},
+            records=device.allocate(plan.record_bytes if with_records else 0),
+            repeats=device.reserve(plan.repeat_bytes if with_records else 0),
+            shown_slot=device.allocate(plan.slot_bytes),
+        )
+
+    def _allocate_working(self) -> WorkingMemory:
+        device, plan = self.device, self.plan
+        slot_count = device.slots(plan.launch, plan.slot_bytes)
+        log_length = int(limits.log_length)
+        log_bytes = log_length * layout.ENTRY_BYTES
+        printing = any(site.op == "print" for site in plan.program.sites)
+        return WorkingMemory(
+            slots=device.allocate(slot_count * plan.slot_bytes),
+            slot_count=slot_count,
+            log=device.allocate(log_bytes, zeroed=False),
+            prints=device.allocate(log_bytes if printing else 0, zeroed=False),
+            log_length=log_length,
+            table=device.allocate(plan.table_bytes, zeroed=False),
+        )
+
+    def _download_entries(self, log: Memory, count: int) -> Words:
+        words = self.device.download(log, 0, count * layout.ENTRY_BYTES).view(np.int64)
+        return words.reshape(count, layout.ENTRY_BYTES // layout.WORD).copy()  # a view would keep the whole log alive
+
+
+def _word(table: Words, offset: int) -> int:
+    return int(table[offset // layout.WORD])
+
+
+def _raise_if_failed(table: Words) -> None:
+    if _word(table, layout.RAISED):
+        raise KernelError('The kernel raised an exception on the GPU. Run it with backend="cpu" to see which.')
+    if _word(table, layout.OVERFLOW):
+        raise LimitError("One element was accessed more than 2**32 times, which is more than can be counted.")

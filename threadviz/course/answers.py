@@ -11,8 +11,10 @@ from typing import Any
 
 from numba import cuda
 
-from threadviz.api.problem import Problem, _evaluate
-from threadviz.api.trace import Trace, read_kernel
+from threadviz.analysis.result import Result
+from threadviz.api.problem import Problem
+from threadviz.api.problem_spec import evaluate, run_problem
+from threadviz.api.running import read_kernel
 from threadviz.course.case import Case
 from threadviz.frontends.cuda_c import cuda_c
 from threadviz.frontends.cuda_c.module import Module
@@ -22,7 +24,7 @@ from threadviz.model.kernel import KernelSource
 from threadviz.model.launch import Dim3, as_dim3, rank
 from threadviz.model.limits import require_within
 
-Judge = Callable[[Trace], bool]
+Judge = Callable[[Result], bool]
 """Whether a run meets all that the exercise asks of one."""
 
 
@@ -43,7 +45,7 @@ class Answer(ABC):
     @abstractmethod
     def apply(self, answer: Any, case: Case) -> Case: ...
 
-    def objection(self, case: Case, traced: Trace, passes: Judge) -> str | None:
+    def objection(self, case: Case, result: Result, passes: Judge) -> str | None:
         """What is wrong with an answer whose run `passes`, as a clause that can follow "but"."""
         return None
 
@@ -58,17 +60,18 @@ class LaunchAnswer(Answer):
         return answer
 
     def apply(self, answer: Any, case: Case) -> Case:
-        launch = _evaluate("the launch", answer, case.sizes)
+        launch = evaluate("the launch", answer, case.sizes)
         if not isinstance(launch, tuple | list) or len(launch) != 2:
             raise KernelError(f"A launch is a grid and a block, such as `3, 8` or `(3, 2), (4, 4)`, not `{launch!r}`.")
         return Case.of(case.exercise, case.sizes, (as_dim3(launch[0], "grid"), launch[1]))
 
-    def objection(self, case: Case, traced: Trace, passes: Judge) -> str | None:
+    def objection(self, case: Case, result: Result, passes: Judge) -> str | None:
         """With a guard in the kernel, one huge grid would otherwise be right for every size."""
-        least = _least_grid(traced.grid, lambda grid: passes(case.problem.trace(grid=grid, backend=traced.backend)))
-        if least == traced.grid:
+        given = result.launch.grid
+        least = _least_grid(given, lambda grid: passes(run_problem(case.problem, grid, backend=result.backend)))
+        if least == given:
             return None
-        axes = rank(traced.grid)
+        axes = rank(given)
         enough = least.x if axes == 1 else tuple(least[:axes])
         return f"the grid has blocks to spare: {enough} would do"
 

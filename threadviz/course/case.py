@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from threadviz.analysis.options import Options, expected_values
-from threadviz.api.problem import Problem, _evaluate, launch_for
-from threadviz.api.trace import read_kernel
+from threadviz.analysis.validation import checked_options
+from threadviz.api.problem import Problem
+from threadviz.api.problem_spec import evaluate_field, launch_for
+from threadviz.api.running import read_kernel
 from threadviz.backends.arguments import Arguments, read_arguments
 from threadviz.model.errors import KernelError, ThreadvizError
 from threadviz.model.kernel import Space
 from threadviz.model.launch import as_dim3
 
-_BY_ARRAY = ("expect", "widths", "copied_bytes")
 _DECLARATIONS = {
     Space.GLOBAL: re.compile(r"\b__(?:device|managed)__[^;(){}=\[]*\b(\w+)\s*[\[;=]"),
     Space.SHARED: re.compile(r"\b__shared__[^;(){}=\[]*\b(\w+)\s*[\[;]|(\w+)\s*=\s*[\w.]*shared\.array\b"),
@@ -37,13 +38,8 @@ class Case:
     def unchecked(cls, exercise: Problem, sizes: dict[str, int], launch: tuple[Any, Any] | None = None) -> "Case":
         grid, block = launch or launch_for(exercise, sizes=sizes)
         known = {**sizes, "block": as_dim3(block, "block")}
-        fields = ("args", "shared_bytes", "constants", "tolerance", "allow", *_BY_ARRAY)
-        values = {field: _evaluate(field, getattr(exercise, field), known) for field in fields}
-        for field in _BY_ARRAY:
-            if values[field] is None:
-                values[field] = {}
-            elif isinstance(values[field], Mapping):
-                values[field] = {name: _evaluate(field, value, known) for name, value in values[field].items()}
+        fields = ("args", "shared_bytes", "constants", "tolerance", "allow", "expect", "widths", "copied_bytes")
+        values = {field: evaluate_field(exercise, field, known) for field in fields}
         return cls(exercise, sizes, replace(exercise, grid=grid, block=block, sizes=None, ranges=None, **values))
 
     def checked(self) -> "Case":
@@ -55,9 +51,9 @@ class Case:
                 raise KernelError("expect must give a dict of the right values by array name, and does not.")
             shapes = {array.name: array.shape for array in self._arguments().arrays}
             try:  # most options name only arguments, and then the kernel need not be lowered
-                options = options.checked(dict.fromkeys(shapes, Space.GLOBAL))
+                options = checked_options(options, dict.fromkeys(shapes, Space.GLOBAL))
             except KernelError:
-                options = options.checked(self._starter_arrays())
+                options = checked_options(options, self._starter_arrays())
             for name in shapes.keys() & problem.expect.keys():
                 expected_values(name, problem.expect[name], shapes[name])
         except KernelError as error:

@@ -6,10 +6,12 @@ from dataclasses import replace
 from itertools import islice, product
 from typing import Any, Literal
 
+from threadviz.analysis.reruns.activity import thread_stats
+from threadviz.analysis.result import Result
 from threadviz.analysis.tolerance import within
 from threadviz.analysis.wording.words import counted
 from threadviz.api.problem import Problem
-from threadviz.api.trace import Trace, result_of
+from threadviz.api.problem_spec import run_problem
 from threadviz.course.answers import ASKED, Answer
 from threadviz.course.case import Case
 from threadviz.course.grade import Grade, Shown, task_page
@@ -85,12 +87,12 @@ class Exercise:
             return Grade(str(error))
         tolerances: list[float | None] = []
         for passed, sizes in enumerate(self._cases):
-            case, traced, fault = _attempt(self._answer, answer, Case.of(self._problem, sizes), self._caps, backend)
-            if fault or traced is None:
-                return Grade(fault, case, traced, passed, self._hints_given < len(self._hints))
-            tolerances += result_of(traced).tolerances
+            case, result, fault = _attempt(self._answer, answer, Case.of(self._problem, sizes), self._caps, backend)
+            if fault or result is None:
+                return Grade(fault, case, result, passed, self._hints_given < len(self._hints))
+            tolerances += result.tolerances
             if sizes == self._problem.sizes:
-                shown = case, traced
+                shown = case, result
         return Grade(None, *shown, len(self._cases), tolerances=tolerances)
 
     def hint(self) -> Shown:
@@ -123,21 +125,21 @@ def _check_cases(problem: Problem, cases: Iterable[dict[str, int]]) -> None:
 
 def _attempt(
     kind: Answer, answer: Any, case: Case, caps: Mapping[str, int], backend: str
-) -> tuple[Case, Trace | None, str | None]:
-    """The case as the answer has it, its trace if it ran, and what is wrong."""
+) -> tuple[Case, Result | None, str | None]:
+    """The case as the answer has it, its result if it ran, and what is wrong."""
     try:
         case = kind.apply(answer, case)
-        traced = case.problem.trace(backend=backend)
+        result = run_problem(case.problem, backend=backend)
     except BackendError:  # no fault of the answer
         raise
     except ThreadvizError as error:
         return case, None, str(error)
-    if not traced.ok:
-        return case, traced, traced.findings[0].message
-    objection = _over_cap(traced, caps) or kind.objection(case, traced, lambda run: run.ok and not _over_cap(run, caps))
+    if not result.ok:
+        return case, result, result.findings[0].message
+    objection = _over_cap(result, caps) or kind.objection(case, result, lambda run: run.ok and not _over_cap(run, caps))
     if objection:
-        return case, traced, f"The values are right{within(result_of(traced).tolerances)}, but {objection}."
-    return case, traced, None
+        return case, result, f"The values are right{within(result.tolerances)}, but {objection}."
+    return case, result, None
 
 
 def _caps(given: Mapping[str, Any]) -> dict[str, int]:
@@ -151,14 +153,14 @@ def _caps(given: Mapping[str, Any]) -> dict[str, int]:
     return caps
 
 
-def _over_cap(traced: Trace, caps: Mapping[str, int]) -> str | None:
+def _over_cap(result: Result, caps: Mapping[str, int]) -> str | None:
     if not caps:
         return None
-    stats = traced.thread_stats()
+    stats = thread_stats(result)
     for op, most in caps.items():
         counts = stats.reads if op == "read" else stats.writes
         if counts.max() > most:
-            who, made = result_of(traced).launch.describe(int(counts.argmax())), counted(int(counts.max()), op)
+            who, made = result.launch.describe(int(counts.argmax())), counted(int(counts.max()), op)
             return f"{who} makes {made} of global memory, and the limit is {most}"
     return None
 

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from threadviz.analysis.options import expected_values
+from threadviz.analysis.result import Result
 from threadviz.analysis.tolerance import within
 from threadviz.analysis.wording.report import printable, report
 from threadviz.analysis.wording.words import counted
 from threadviz.api.problem import Problem
-from threadviz.api.trace import Trace, read_kernel, result_of
+from threadviz.api.running import read_kernel
+from threadviz.api.trace import Trace
 from threadviz.course.answers import Answer, KernelAnswer
 from threadviz.course.case import Case
 from threadviz.model.finding import Finding, Severity, example_of
@@ -51,13 +53,14 @@ class Grade:
         self,
         fault: str | None,
         case: Case | None = None,
-        traced: Trace | None = None,
+        result: Result | None = None,
         passed: int = 0,
         has_hints: bool = False,
         tolerances: Sequence[float | None] = (),
     ) -> None:
-        self._fault, self._case, self._trace, self._passed, self._has_hints = fault, case, traced, passed, has_hints
+        self._fault, self._case, self._result, self._passed, self._has_hints = fault, case, result, passed, has_hints
         self._tolerances = tolerances
+        self._trace = None if result is None else Trace(result)
 
     @property
     def ok(self) -> bool:
@@ -84,9 +87,9 @@ class Grade:
         return self.ok
 
     def __repr__(self) -> str:
-        if self._trace is None or self._trace.ok:
+        result = self._result
+        if result is None or result.ok:
             return repr(Shown([self._headline, self._fault or ""]))
-        result = result_of(self._trace)
         return repr(Shown([self._headline, report(replace(result, findings=_without_hints(result.findings)))]))
 
     @property
@@ -104,12 +107,12 @@ class Grade:
         from threadviz.export.exercise import card
         from threadviz.export.subject import Sentence
 
-        case, traced = self._case, self._trace
-        ran = f"{_spelled(case)}: {_launched(result_of(traced).launch)}." if case and traced else ""
-        maps = _comparison(traced) if traced else [_target(case)] if case else []
+        case, result = self._case, self._result
+        ran = f"{_spelled(case)}: {_launched(result.launch)}." if case and result else ""
+        maps = _comparison(result) if result else [_target(case)] if case else []
         if self._fault is None:
             return card(sentences=[Sentence("ok", self._headline)], maps=maps[1:], footer=f"Shown for {ran}")
-        found = [Sentence(tone, text) for tone, text in (_faults(traced) if traced else ())]
+        found = [Sentence(tone, text) for tone, text in (_faults(result) if result else ())]
         footer = (ran and f"With {ran} ") + "Stuck? The exercise's `hint()` gives one hint at a time." * self._has_hints
         return card(title=self._headline, sentences=found or [Sentence("error", self._fault)], maps=maps, footer=footer)
 
@@ -144,11 +147,11 @@ def _without_hints(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     return tuple(replace(finding, hint="") for finding in findings)
 
 
-def _faults(traced: Trace) -> list[tuple[Severity, str]]:
+def _faults(result: Result) -> list[tuple[Severity, str]]:
     """The worst findings, the first with its line. As in the text, their hints are left out."""
-    wrong = {finding.array for finding in traced.findings if finding.kind == "wrong-value"}
+    wrong = {finding.array for finding in result.findings if finding.kind == "wrong-value"}
     faults: list[tuple[Severity, str]] = []
-    for finding in traced.findings:
+    for finding in result.findings:
         if finding.severity != "note" and not (finding.kind == "unwritten" and finding.array in wrong):
             span = None if faults else example_of(finding).span
             faults.append((finding.severity, finding.message + (f"\n{span.quote()}" if span else "")))
@@ -180,13 +183,12 @@ def _target(case: Case) -> "Cells":
     return ValueCells("Target", name, expected_values(name, wanted, shape), (problem.widths or {}).get(name))
 
 
-def _comparison(traced: Trace) -> list["Cells"]:
+def _comparison(result: Result) -> list["Cells"]:
     """The target and the result, for the checked array that the worst finding names, or else for the first."""
     from threadviz.render.values import ResultCells, ValueCells
 
-    result = result_of(traced)
     checked = {name: array for name, array in result.arrays.items() if array.expected is not None}
-    named = (checked[finding.array] for finding in traced.findings if finding.array in checked)
+    named = (checked[finding.array] for finding in result.findings if finding.array in checked)
     array = next(named, next(iter(checked.values())))
     assert array.expected is not None
     target = ValueCells("Target", array.name, array.expected, array.width)

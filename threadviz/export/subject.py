@@ -1,6 +1,5 @@
 """What an export shows: the runs, how their map is first drawn, and the words above it."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -9,6 +8,7 @@ from threadviz.analysis.wording.words import counted
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Severity
 from threadviz.model.launch import Launch, rank
+from threadviz.model.limits import require_within
 from threadviz.model.marks import Mark
 from threadviz.render.array_cells import ArrayCells, Show
 from threadviz.render.coloring import COLORS, Color
@@ -98,4 +98,10 @@ def launch_sum(launch: Launch) -> str:
 
 
 def element_count(result: Result) -> int:
-    return sum(math.prod(array.shape) for array in result.arrays.values())
+    """The elements of all of a run's arrays."""
+    return sum(array.size for array in result.arrays.values())
+
+
+def require_room(suffix: str, elements: int, what: str) -> None:
+    """Refuse more elements than a ".html" or ".json" file may hold. `what` counts them, with {} for the number."""
+    require_within("json_elements" if suffix == ".json" else "exported_elements", elements, what)

@@ -8,28 +8,8 @@ from threadviz.model.source import Span
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
-Kind = Literal[
-    "invalid-launch",
-    "runaway-loop",
-    "assertion",
-    "barrier-divergence",
-    "invalid-pointer",
-    "out-of-bounds",
-    "division-by-zero",
-    "race",
-    "uninitialized-read",
-    "copy-overrun",
-    "wrong-value",
-    "unsynchronized",
-    "compiler-warning",
-    "negative-index",
-    "unwritten",
-    "partial-copy",
-    "unused-array",
-    "barrier-skipped",
-    "unread",
-]
-KINDS: tuple[Kind, ...] = get_args(Kind)  # causes before their symptoms: the order within one severity
+Kind = str
+"""The name of a kind of finding, such as "race". `analysis.checks.CHECKS` lists them all."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +49,30 @@ class Finding:
 def example_of(finding: Finding) -> Example:
     """The example is for threadviz's own views, and no part of the public `Finding`."""
     return finding._example
+
+
+# Not for new code: import `KINDS` and `worst_first` from `analysis.checks`.
+KINDS = (
+    "invalid-launch",
+    "runaway-loop",
+    "assertion",
+    "barrier-divergence",
+    "invalid-pointer",
+    "out-of-bounds",
+    "division-by-zero",
+    "race",
+    "uninitialized-read",
+    "copy-overrun",
+    "wrong-value",
+    "unsynchronized",
+    "compiler-warning",
+    "negative-index",
+    "unwritten",
+    "partial-copy",
+    "unused-array",
+    "barrier-skipped",
+    "unread",
+)
 
 
 def worst_first(finding: Finding) -> tuple[int, int, int]:

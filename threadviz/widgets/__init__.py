@@ -9,7 +9,7 @@ _LAZY = {
     "EditView": "tabs.edit_view",
     "PictureView": "tabs.picture_view",
     "ScheduleView": "tabs.schedule_view",
-    "SweepView": "tabs.sweep_view",
+    "SweepView": "sweep_explorer",
     "ThreadView": "workspace",
     "TimeView": "tabs.time_view",
 }

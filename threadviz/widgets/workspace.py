@@ -9,29 +9,15 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.controls.progress_bar import ProgressBar
 from threadviz.widgets.controls.save_menu import Pictured
 from threadviz.widgets.map.array_map import ArrayMap, ViewControls
-from threadviz.widgets.map.launch_map import LaunchMap, OtherArrays
 from threadviz.widgets.markup import message
 from threadviz.widgets.panel import Panel, box, html, show
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.state.selection import as_dict, from_dict
+from threadviz.widgets.tabs.map_tabs import ARRAY, THREADS
 from threadviz.widgets.tabs.tab_stack import Tab, TabStack
 from threadviz.widgets.text.arithmetic_view import ArithmeticView
 from threadviz.widgets.text.output import PrintedOutput
 from threadviz.widgets.text.source import SourceView
-
-ARRAY = Tab(
-    "Array",
-    "Which thread touched each element",
-    None,
-    ("map", "source"),
-    lambda state: not state.result or state.result.arrays,
-)
-THREADS = Tab(
-    "Threads",
-    "The launch beside the array: select a thread to see what it touched",
-    lambda state: box("tv-both", LaunchMap(state), OtherArrays(state)),
-    ("map", "source"),
-)
 
 
 def staged(state: State, views: Sequence[Tab], *tools: Any) -> TabStack:

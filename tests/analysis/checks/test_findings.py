@@ -3,7 +3,10 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
-from threadviz.api.trace import array_of
+
+
+def array_of(array_trace):
+    return array_trace._array
 
 
 def scatter(out, source, rows, columns, case):

@@ -8,7 +8,7 @@ from threadviz.analysis.reruns.activity import thread_activity
 from threadviz.analysis.reruns.arithmetic import explain_access, explain_thread, thread_steps
 from threadviz.analysis.reruns.schedules import other_schedules
 from threadviz.analysis.reruns.touches import touches
-from threadviz.api.trace import result_of
+from threadviz.api.unwrapping import result_of
 from threadviz.model.marks import Deed, has
 
 BORDER = tv.examples["border-fill"]

@@ -15,7 +15,7 @@ import ipywidgets
 
 from threadviz.gallery.twins import c_twin
 from threadviz.widgets import EditView, ScheduleView, SweepView, TimeView
-from threadviz.widgets.tabs.sweep_view import SweepMap, sweep_bundle
+from threadviz.widgets.sweep_explorer import SweepMap, sweep_bundle
 
 EVIL = "<img src=x onerror=alert(1)>"
 PLAIN, ATOMIC = "counts[values[i]] += 1", "cuda.atomic.add(counts, values[i], 1)"
@@ -183,7 +183,7 @@ def test_a_sweep_that_cannot_run_says_why(closing, high, said):
 
 
 def test_the_map_of_a_finished_sweep_opens_an_explorer(closing, monkeypatch):
-    swept = tv.sweep(tv.examples["grid-rounded-down"], n=range(8, 12), block=[2, 8])
+    swept = tv.sweep(tv.examples["grid-rounded-down"], n=range(8, 12), block=[2, 8])._verdicts
     view = closing(SweepMap(swept))
     find(view, "tv-smallest").click()
     explorer = find(view, "tv-explorer")
@@ -191,6 +191,23 @@ def test_the_map_of_a_finished_sweep_opens_an_explorer(closing, monkeypatch):
     monkeypatch.setenv("THREADVIZ_STATIC", "1")
     assert set(sweep_bundle(swept)[0]) == {"text/plain", "image/png"}
     assert WIDGET not in closing(TimeView(tv.examples["grid-stride"]))._repr_mimebundle_()[0]
+
+
+def test_a_sweep_shows_its_widget_only_in_a_notebook(closing, monkeypatch):
+    swept = tv.sweep(tv.examples["grid-rounded-down"], n=[8, 9])
+    assert swept._repr_mimebundle_() == {"text/plain": repr(swept)}
+    monkeypatch.setattr("threadviz.sweeps.in_notebook", lambda: True)
+    model = f"IPY_MODEL_{swept._repr_mimebundle_()[0][WIDGET]['model_id']}"
+    view = closing(ipywidgets.widget_serialization["from_json"](model, None))
+    assert "1 of 2 cases failed" in text(view, "tv-sentence")
+
+
+def test_a_sweep_view_that_stands_alone_opens_an_explorer(closing):
+    view = closing(SweepView(tv.examples["grid-rounded-down"]))
+    find(view, "tv-from").value, find(view, "tv-to").value = 8, 9
+    find(view, "tv-primary").click()
+    find(view, "tv-smallest").click()
+    assert find(view, "tv-explorer").sizes == {"n": 9}
 
 
 @pytest.mark.parametrize("name", ["time", "schedules", "edit", "sweep"])

@@ -3,16 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from threadviz.analysis import places
-from threadviz.analysis.reruns import log
 from threadviz.analysis.wording import words
+from threadviz.backends.logs import LoggedAccess
 from threadviz.backends.recording import Recording
-from threadviz.backends.runner import Probe
-from threadviz.model.kernel import OUTSIDE, Operation, Site, Space
+from threadviz.model.kernel import Operation, Site
 from threadviz.model.source import Span
 
 _ACCESSES = ("read", "write", "atomic")
@@ -28,9 +24,9 @@ class ArithmeticStep:
     op: Operation
     span: Span
     text: str
-    """Such as `idx = x + y * cols = 7 + 0 * 7 = 7`, or `m[7] = 0`."""
+    """The step with its numbers, such as `idx = x + y * cols = 7 + 0 * 7 = 7`, or `m[7] = 0`."""
     uses: frozenset[str]
-    """The names in its source."""
+    """The names in the step's source."""
     sets: str = ""
     """The variable of an assignment, or the array's name, as written, of a subscript."""
     array: str | None = None
@@ -38,7 +34,16 @@ class ArithmeticStep:
     in_bounds: bool = True
 
 
+class ThreadSteps(NamedTuple):
+    """The steps of one thread, in order."""
+
+    steps: list[ArithmeticStep]
+    complete: bool
+    """False where the thread did more than `limits.log_length` keeps."""
+
+
 def _filled(site: Site, operands: Sequence[Any]) -> str:
+    """A site's text, with the values of its operands in their places."""
     text = site.text
     for (start, end), value in reversed(list(zip(site.operands, operands, strict=True))):
         shown = words.number(value)
@@ -46,45 +51,39 @@ def _filled(site: Site, operands: Sequence[Any]) -> str:
     return text
 
 
-def _note(site: Site, result: Any, *operands: Any) -> ArithmeticStep:
-    forms = [site.detail] * (site.op == "assign") + [site.text, _filled(site, operands)]
+def _note(site: Site, result: Any, operands: Sequence[Any]) -> ArithmeticStep:
+    forms = [site.text, _filled(site, operands)]
+    if site.op == "assign":
+        forms.insert(0, site.detail)
     if site.op == "branch":
         text = f"{' → '.join(dict.fromkeys(forms))} → {'true' if result else 'false'}"
     else:
         text = " = ".join(dict.fromkeys([*forms, words.number(result)]))
-    own = site.op == "assign" and site.text == site.detail  # a loop's variable, which comes from no formula
-    return ArithmeticStep(site.op, site.span, text, frozenset(() if own else _NAME.findall(site.text)), site.detail)
+    is_counter = site.op == "assign" and site.text == site.detail  # a loop's variable comes from no formula
+    uses = frozenset(() if is_counter else _NAME.findall(site.text))
+    return ArithmeticStep(site.op, site.span, text, uses, site.detail)
 
 
-def _access(recording: Recording, site: Site, row: Any) -> ArithmeticStep:
-    view, in_bounds = recording.views[row["array"]], not row["status"] & OUTSIDE
-    index = tuple(places.landed(recording.sites, view, np.array([row]))[0].tolist())
-    spot, value = words.element(view.array, index).strip("`"), words.number(log.value_of(row, site))
-    if not in_bounds:
+def _access(access: LoggedAccess) -> ArithmeticStep:
+    site, array, index = access.site, access.view.array, access.landed_index
+    spot, value = words.element(array, index).strip("`"), words.number(access.value)
+    if not access.in_bounds:
         text = f"{'reads' if site.op == 'read' else 'writes'} {spot}, which is out of bounds"
     elif site.op == "read":
         text = f"reads {value} from {spot}"
+    elif site.op == "write":
+        text = f"writes {value} to {spot}"
     else:
-        text = f"writes {value} to {spot}" if site.op == "write" else f"updates {spot} atomically, with {value}"
-    return ArithmeticStep(
-        site.op, site.span, text, frozenset(_NAME.findall(site.text)), "", view.array.name, index, in_bounds
-    )
+        text = f"updates {spot} atomically, with {value}"
+    uses = frozenset(_NAME.findall(site.text))
+    return ArithmeticStep(site.op, site.span, text, uses, array=array.name, index=index, in_bounds=access.in_bounds)
 
 
-def thread_steps(recording: Recording, thread: int) -> tuple[list[ArithmeticStep], bool]:
-    """All that a thread did, in order, and whether the log held it all. The first call for a kernel compiles."""
-    runner = recording.runner.noted
-    ranges = {handle: log.EVERYWHERE for handle, view in recording.views.items() if view.array.space <= Space.SHARED}
-    noted = Recording(runner, runner.run(probe=Probe(ranges, range(thread, thread + 1))))
-    rows = log.entries(noted, noted.run.log)
-    steps = []
-    for number, row in enumerate(rows):
-        site = noted.sites[row["site"]]
-        if site.op in _ACCESSES:
-            steps.append(_access(noted, site, row))
-        elif row["array"] == 0:
-            steps.append(_note(site, *log.values_at(rows, number)))
-    return steps, noted.run.log_is_whole
+def thread_steps(recording: Recording, thread: int) -> ThreadSteps:
+    """All that a thread did, in order. The first call for a kernel compiles."""
+    log = recording.replay.thread_log(thread)
+    steps = [_access(step) if isinstance(step, LoggedAccess) else _note(*step) for step in log.steps]
+    return ThreadSteps(steps, complete=not log.truncated)
 
 
 def derivation(steps: Sequence[ArithmeticStep], last: int) -> list[ArithmeticStep]:

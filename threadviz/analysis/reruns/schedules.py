@@ -1,16 +1,12 @@
 """What a kernel computes under other legal orders of its threads. These always run on the CPU."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from numpy.typing import NDArray
 
-from threadviz.backends.cpu.device import Cpu
-from threadviz.backends.cpu.schedules import InterleavingCpu
 from threadviz.backends.recording import Recording
-from threadviz.backends.records import ArrayRecords
-from threadviz.backends.runner import Probe, Runner
-from threadviz.model.kernel import Space
+from threadviz.backends.replay import Interleaving
 
 _LONG_TURN = 1000  # accesses; not endless, since a warp may be spinning on another
 _RANDOM_TURN = 3
@@ -18,6 +14,8 @@ _RANDOM_TURN = 3
 
 @dataclass(frozen=True)
 class ScheduleOutcome:
+    """One order of threads, in words, and what the kernel computed under it."""
+
     title: str
     description: str
     values: dict[str, NDArray[Any]]
@@ -25,28 +23,20 @@ class ScheduleOutcome:
     complete: bool
 
 
-def _outcome(title: str, description: str, runner: Runner) -> ScheduleOutcome:
-    recording = Recording(runner, runner.run(shown_block=-1, probe=Probe({}, range(0))))
-    views = [view for view in recording.views.values() if view.array.space == Space.GLOBAL and view.buffer.stored]
-    values = {view.array.name: ArrayRecords(recording, view).values() for view in views}
-    return ScheduleOutcome(title, description, values, recording.complete)
-
-
 def other_schedules(recording: Recording, seed: int = 0) -> list[ScheduleOutcome]:
-    """The same seed gives the same outcomes. The first call for a kernel compiles."""
-    interleaved = recording.runner.rebuilt(InterleavingCpu(), "interleaved")
-    schedules = [
-        ("Warp by warp", "A warp's 32 threads go in step, and the next warp waits.", InterleavingCpu(_LONG_TURN)),
-        ("Last warp first", "The same, from the last thread to the first.", InterleavingCpu(_LONG_TURN, True)),
-        ("All in lock step", "Every thread makes one access, then every thread its next.", InterleavingCpu(1)),
-        (
-            f"At random (seed {seed})",
-            "Warps take turns of random length.",
-            InterleavingCpu(_RANDOM_TURN, seed=2 * (seed % 2**61) + 1),
+    """Run the launch under five orders. The same seed gives the same outcomes. The first call for a kernel compiles."""
+    nonzero_seed = 2 * (seed % 2**61) + 1  # within 64 bits
+    orders = {
+        ("Warp by warp", "A warp's 32 threads go in step, and the next warp waits."): Interleaving(_LONG_TURN),
+        ("Last warp first", "The same, from the last thread to the first."): Interleaving(_LONG_TURN, backwards=True),
+        ("All in lock step", "Every thread makes one access, then every thread its next."): Interleaving(1),
+        (f"At random (seed {seed})", "Warps take turns of random length."): Interleaving(
+            _RANDOM_TURN, seed=nonzero_seed
         ),
-    ]
-    one_by_one = recording.runner if recording.backend == "cpu" else recording.runner.rebuilt(Cpu(), "plain")
+    }
+    captions = [("One thread at a time", "Each thread runs until it ends or meets a barrier."), *orders]
+    finals = [recording.replay.one_thread_at_a_time(), *recording.replay.interleaved(orders.values())]
     return [
-        _outcome("One thread at a time", "Each thread runs until it ends or meets a barrier.", one_by_one),
-        *(_outcome(title, text, replace(interleaved, device=device)) for title, text, device in schedules),
+        ScheduleOutcome(title, description, final.values, final.complete)
+        for (title, description), final in zip(captions, finals, strict=True)
     ]

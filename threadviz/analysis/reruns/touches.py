@@ -1,16 +1,13 @@
 """Many accesses at once, as columns: for lighting up a selection, and for stepping through time."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.analysis import places
-from threadviz.analysis.reruns import log
 from threadviz.backends.recording import Recording
-from threadviz.backends.runner import Probe
-from threadviz.model.kernel import OUTSIDE, Space
+from threadviz.model.kernel import Space
 
 
 @dataclass(frozen=True)
@@ -19,40 +16,49 @@ class Touches:
 
     thread: NDArray[np.int64]
     index: NDArray[np.int64]
-    """Shape (accesses, ndim). It lies outside the array where the access did."""
+    """The element, in the shape (accesses, ndim). It lies outside the array where the access did."""
     in_bounds: NDArray[np.bool_]
     op: NDArray[np.str_]
     value: NDArray[Any]
     """What was read or stored, or an atomic's operand, as the array's dtype."""
     site: NDArray[np.int64]
-    """A position in the recording's `sites`."""
+    """The site, as a position in the recording's `sites`."""
     phase: NDArray[np.int64]
-    """Barriers that the thread had passed."""
+    """The barriers that the thread had passed."""
     trip: NDArray[np.int64]
-    """Loop trips that the thread had begun, over all its loops."""
+    """The loop trips that the thread had begun, over all its loops."""
 
 
-def touches(
-    recording: Recording, threads: range, element: tuple[str, tuple[int, ...]] | None = None
-) -> tuple[dict[str, Touches], bool]:
-    """What these threads did, by array, or to one element only; and whether the log held it all."""
-    views = {view.array.name: view for view in recording.views.values() if view.array.space <= Space.SHARED}
-    ranges = dict.fromkeys((view.array.handle for view in views.values()), log.EVERYWHERE)
-    if element:
-        ranges = dict(log.element_ranges(recording, views[element[0]], views[element[0]].offset_of(element[1])))
-    run = recording.runner.run(probe=Probe(ranges, threads))
-    everything = log.entries(recording, run.log)
-    ops = np.array([site.op for site in recording.sites], np.str_)
-    found = {}
+class TouchesByArray(NamedTuple):
+    """The accesses to each global and shared array."""
+
+    by_name: dict[str, Touches]
+    complete: bool
+    """False where there were more accesses than `limits.log_length` keeps."""
+
+
+def touches(recording: Recording, threads: range, element: tuple[str, tuple[int, ...]] | None = None) -> TouchesByArray:
+    """What these threads did to all arrays, or to one `element`, which is an array's name and an index."""
+    recorded = (view for view in recording.views.values() if view.array.space in (Space.GLOBAL, Space.SHARED))
+    views = {view.array.name: view for view in recorded}
+    if element is None:
+        log = recording.replay.accesses(threads)
+    else:
+        name, index = element
+        log = recording.replay.accesses_at(views[name], index, threads)
+        if views[name].contains(index):  # an access that overran a slice may aim at it, but was not made
+            log = log.where(log.in_bounds)
+    by_name = {}
     for name, view in views.items():
-        rows = everything[everything["array"] == view.array.handle]
-        in_bounds, index = rows["status"] & OUTSIDE == 0, places.landed(recording.sites, view, rows)
-        if element:  # a[0, 9] may have the offset of a[1, 1]
-            exists = places.inside(views[element[0]], np.array([element[1]]))[0]
-            keep = in_bounds & exists if exists or name != element[0] else (index == element[1]).all(axis=1)
-            rows, in_bounds, index = rows[keep], in_bounds[keep], index[keep]
-        bits = np.stack([rows["low"], rows["high"]], axis=1)
-        value = np.ndarray(len(rows), view.array.dtype, bits, 0, (bits.itemsize * 2,))
-        site = rows["site"]
-        found[name] = Touches(rows["thread"], index, in_bounds, ops[site], value, site, rows["phase"], rows["steps"])
-    return found, run.log_is_whole
+        own = log.where(log.is_to(view))
+        by_name[name] = Touches(
+            thread=own.thread,
+            index=own.landed_indices(view),
+            in_bounds=own.in_bounds,
+            op=own.op,
+            value=own.values(view.array.dtype),
+            site=own.site,
+            phase=own.phase,
+            trip=own.trips,
+        )
+    return TouchesByArray(by_name, complete=not log.truncated)

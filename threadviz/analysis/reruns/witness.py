@@ -1,32 +1,35 @@
 """Finds the two accesses behind a race. The records say that there is one, and a second run says who."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from threadviz.analysis.reruns import log
-from threadviz.backends.plan import PlacedArray
+from threadviz.backends.logs import AccessLog, Bools, Ints
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Recording
-from threadviz.backends.runner import Probe
-from threadviz.model.kernel import OUTSIDE, Site, Space
+from threadviz.model.kernel import Site
 from threadviz.model.launch import WARP_SIZE
 
 _TRIED_STORES = 64  # for a partner that conflicts, before settling for one that stores the same value
+_BARRIER_BITS = 24  # a phase or an epoch fits in these, since `limits.barrier_waits` does
 
 
 @dataclass(frozen=True)
 class Party:
+    """One of the two accesses of a race."""
+
     thread: int
     site: Site
     value: Any
     trips: int
-    """Of all its loops, so far."""
+    """The loop trips that the thread had begun, over all its loops."""
 
 
 @dataclass(frozen=True)
 class Witness:
+    """Two accesses to one element that nothing orders, of which at least the first stores."""
+
     site: Site
     """The storing site, on the lowest line, of any racing pair."""
     writer: Party
@@ -39,80 +42,89 @@ class Witness:
     """How many distinct threads write the element, if the log held them all."""
 
 
-def history(recording: Recording, view: PlacedArray, offset: int, block: int) -> list[tuple[log.Entries, bool]]:
-    """Logs of one element, each with whether it is whole. Where all will not fit, a repeatable sample comes first."""
-    threads = (
-        log.block_threads(recording, block) if view.array.space == Space.SHARED else range(recording.launch.threads)
-    )
-    probe = Probe(log.element_ranges(recording, view, offset), threads)
-    first = recording.runner.run(probe=probe)
-    runs = (
-        [first] if first.log_is_whole else [recording.runner.run(probe=replace(probe, extremes_of=first.table)), first]
-    )
-    logs = [log.entries(recording, run.log) for run in runs]
-    return [(rows[rows["status"] & OUTSIDE == 0], first.log_is_whole) for rows in logs]
+class _OrderScope(NamedTuple):
+    """A column of each for a log. Nothing orders two accesses that have the same `group` and different `owner`s."""
+
+    group: Ints
+    owner: Ints
 
 
-def _scopes(recording: Recording, rows: log.Entries) -> list[tuple[NDArray[np.int64], NDArray[np.int64]]]:
-    """(group, owner) for each scope: two accesses are unordered if, in one of them, they share a group but no owner."""
-    block, rank = np.divmod(rows["thread"], recording.launch.block_threads)
-    warp = rank // WARP_SIZE
-    return [
-        (np.zeros_like(block), block),
-        (block << 24 | rows["phase"], warp),
-        ((block * WARP_SIZE + warp) << 24 | rows["epoch"], rank),
-    ]
+class _ElementHistory:
+    """The logged accesses to one element, and which of them race. An access is known by its row in the log."""
 
+    def __init__(self, recording: Recording, log: AccessLog) -> None:
+        self._log, self._sites = log, recording.sites
+        self._ops = log.op
+        self._plain, self._atomic = self._ops == "write", self._ops == "atomic"
+        block, rank = np.divmod(log.thread, recording.launch.block_threads)
+        warp = rank // WARP_SIZE
+        self._scopes = (
+            _OrderScope(np.zeros_like(block), owner=block),
+            _OrderScope(block << _BARRIER_BITS | log.phase, owner=warp),
+            _OrderScope((block * WARP_SIZE + warp) << _BARRIER_BITS | log.epoch, owner=rank),
+        )
 
-def _racing_stores(scopes: list[Any], plain: NDArray[np.bool_], atomic: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    racing = np.zeros(len(plain), bool)
-    for keys, owner in scopes:
-        group = np.unique(keys, return_inverse=True)[1]
-        for stores, partners in ((plain, np.ones_like(plain)), (atomic, ~atomic)):
-            lowest, highest = np.full(len(plain), 2**62), np.full(len(plain), -1)
-            np.minimum.at(lowest, group[partners], owner[partners])
-            np.maximum.at(highest, group[partners], owner[partners])
-            racing |= stores & ((lowest[group] < owner) | (highest[group] > owner))
-    return racing
+    def witness(self) -> Witness | None:
+        """A racing pair, on as low a line as can be, and with different values if there is such a pair."""
+        stores = self._racing_stores()
+        if not len(stores):
+            return None
+        with_conflict = (store for store in stores[:_TRIED_STORES] if len(self._partners(store, conflicting=True)))
+        found = next(with_conflict, None)
+        conflicting = found is not None
+        store = stores[0] if found is None else found
+        other = self._partners(store, conflicting=conflicting)[0]
+        writers = len(np.unique(self._log.thread[self._plain | self._atomic]))
+        return Witness(
+            site=self._log.site_at(stores[0]),
+            writer=self._party(store),
+            other=self._party(other),
+            conflicting=conflicting,
+            updates=self._reads_and_writes(store) and self._reads_and_writes(other),
+            threads=None if self._log.truncated else writers,
+        )
 
+    def _racing_stores(self) -> Ints:
+        """The stores and atomics that are unordered with some other access, from the top line down."""
+        count = len(self._log)
+        racing = np.zeros(count, bool)
+        for keys, owner in self._scopes:
+            group = np.unique(keys, return_inverse=True)[1]
+            # A plain store races with any access, and an atomic with any that is not atomic.
+            for stores, partners in ((self._plain, np.ones(count, bool)), (self._atomic, ~self._atomic)):
+                lowest, highest = np.full(count, np.iinfo(np.int64).max), np.full(count, -1)
+                np.minimum.at(lowest, group[partners], owner[partners])
+                np.maximum.at(highest, group[partners], owner[partners])
+                racing |= stores & ((lowest[group] < owner) | (highest[group] > owner))
+        rows = np.flatnonzero(racing)
+        lines = np.array([site.span.line for site in self._sites])[self._log.site[rows]]
+        return rows[np.argsort(lines, kind="stable")]
 
-def _witness(recording: Recording, rows: log.Entries, whole: bool) -> Witness | None:
-    ops = np.array([site.op for site in recording.sites])[rows["site"]]
-    lines = np.array([site.span.line for site in recording.sites])[rows["site"]]
-    plain, atomic, scopes = ops == "write", ops == "atomic", _scopes(recording, rows)
-    stores = np.flatnonzero(_racing_stores(scopes, plain, atomic))
-    if not len(stores):
-        return None
-    stores = stores[np.argsort(lines[stores], kind="stable")]
+    def _partners(self, store: int, *, conflicting: bool) -> Ints:
+        """The accesses that race with a store: those that conflict with it, or else those that store its value."""
+        in_scopes = [(group == group[store]) & (owner != owner[store]) for group, owner in self._scopes]
+        racing = np.any(in_scopes, axis=0) & ~(self._atomic & self._atomic[store])
+        same: Bools = self._plain & self._plain[store] & self._log.has_value_of(store)
+        return np.flatnonzero(racing & (~same if conflicting else same))
 
-    def partners(store: int, conflicting: bool) -> NDArray[np.int64]:
-        unordered = np.any([(keys == keys[store]) & (owner != owner[store]) for keys, owner in scopes], axis=0)
-        same = plain & plain[store] & (rows["low"] == rows["low"][store]) & (rows["high"] == rows["high"][store])
-        return np.flatnonzero(unordered & ~(atomic & atomic[store]) & (same != conflicting))
+    def _party(self, row: int) -> Party:
+        log = self._log
+        return Party(int(log.thread[row]), log.site_at(row), log.value_at(row), int(log.trips[row]))
 
-    def party(entry: int) -> Party:
-        site = recording.sites[rows["site"][entry]]
-        return Party(int(rows["thread"][entry]), site, log.value_of(rows[entry], site), int(rows["steps"][entry]))
-
-    def updates(entry: int) -> bool:
-        span = recording.sites[rows["site"][entry]].span
-        at_span = np.array([site.span == span for site in recording.sites])[rows["site"]]
-        same_line = (rows["thread"] == rows["thread"][entry]) & at_span
-        return {"read", "write"} <= set(ops[same_line & (rows["epoch"] == rows["epoch"][entry])])
-
-    store = next((store for store in stores[:_TRIED_STORES] if len(partners(store, True))), None)
-    conflicting = store is not None
-    store = stores[0] if store is None else store
-    other = partners(store, conflicting)[0]
-    threads = len(np.unique(rows["thread"][plain | atomic])) if whole else None
-    return Witness(
-        party(stores[0]).site, party(store), party(other), conflicting, updates(store) and updates(other), threads
-    )
+    def _reads_and_writes(self, row: int) -> bool:
+        """Whether the thread of this access both reads and writes the element on its line, with no barrier between."""
+        log, span = self._log, self._log.site_at(row).span
+        on_line = np.array([site.span == span for site in self._sites])[log.site]
+        own = on_line & (log.thread == log.thread[row]) & (log.epoch == log.epoch[row])
+        return {"read", "write"} <= set(self._ops[own])
 
 
 def find_witness(recording: Recording, view: PlacedArray, offset: int, block: int) -> Witness | None:
-    """None if the race does not show again: addresses may themselves depend on a race."""
+    """Two accesses that race on the element at a byte offset. For a shared array, in `block`'s copy.
+
+    It gives None if the race does not show again: addresses may themselves depend on a race.
+    """
     if not recording.complete:  # it would run away again
         return None
-    found = (_witness(recording, rows, whole) for rows, whole in history(recording, view, offset, block))
+    found = (_ElementHistory(recording, log).witness() for log in recording.replay.history(view, offset, block))
     return next(filter(None, found), None)

@@ -1,6 +1,7 @@
 """Says in words where some elements lie: "the last 4 columns of every row"."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,12 +9,19 @@ from threadviz.model.mask import Bools, HostMask, Mask
 
 _NOUNS = {1: ("element",), 2: ("row", "column"), 3: ("slice", "row", "column")}
 _ORDINALS = {2: "second", 3: "third", 4: "fourth"}
+_MOST_CHANNELS = 4  # of an image: red, green, blue and alpha
+
+
+class _Interval(NamedTuple):
+    start: int
+    end: int
 
 
 def as_drawn(mask: Mask, width: int | None) -> Mask:
     """A flat mask in rows of `width`, where they come out even."""
-    wraps = len(mask.shape) == 1 and width and 1 < width < mask.size and mask.size % width == 0
-    return mask.reshaped((mask.size // width, width)) if wraps and width else mask
+    if len(mask.shape) == 1 and width and 1 < width < mask.size and mask.size % width == 0:
+        return mask.reshaped((mask.size // width, width))
+    return mask
 
 
 def _end(which: str, count: int, noun: str) -> str:
@@ -44,41 +52,41 @@ def _along(mask: Mask, noun: str) -> str | None:
 def _by_axis(nouns: tuple[str, ...], lines: Iterable[Bools]) -> dict[str, str]:
     """The words for each line that is neither empty nor full, or none if there are no words for one of them."""
     partial = {noun: line for noun, line in zip(nouns, lines, strict=True) if line.any() and not line.all()}
-    parts = {noun: words for noun, line in partial.items() if (words := _along(HostMask(line), noun))}
-    return parts if len(parts) == len(partial) else {}
+    phrases = {noun: words for noun, line in partial.items() if (words := _along(HostMask(line), noun))}
+    return phrases if len(phrases) == len(partial) else {}
 
 
 def describe(mask: Mask) -> str | None:
-    """Where its elements are, if that can be said exactly and briefly."""
+    """Words for where the elements of `mask` are, if that can be said exactly and briefly."""
     if mask.count in (0, mask.size):
         return None
     if len(mask.shape) in (2, 3):
         nouns = _NOUNS[len(mask.shape)]
-        if (rest := (~mask).factors()) and (parts := _by_axis(nouns, (~line for line in rest))):
-            return ", and ".join(parts.values()) + (" of every row" if list(parts) == ["column"] else "")
-        if (lines := mask.factors()) and (parts := _by_axis(nouns, lines)):
-            return " of ".join(reversed(parts.values()))
+        if (rest := (~mask).factors()) and (phrases := _by_axis(nouns, (~line for line in rest))):
+            return ", and ".join(phrases.values()) + (" of every row" if list(phrases) == ["column"] else "")
+        if (lines := mask.factors()) and (phrases := _by_axis(nouns, lines)):
+            return " of ".join(reversed(phrases.values()))
     return _along(mask, "element")
 
 
-def _spans(inner: Mask) -> list[tuple[int, int]] | None:
-    """The start and the end along each axis, if it is a box."""
+def _sides(inner: Mask) -> list[_Interval] | None:
+    """Where a mask starts and ends along each axis, if its elements form a box."""
     if len(inner.shape) == 1:
         start = inner.first()
-        return [(start, start + inner.count)] if (~inner).first(start) == start + inner.count else None
+        return [_Interval(start, start + inner.count)] if (~inner).first(start) == start + inner.count else None
     lines = [np.flatnonzero(line) for line in inner.factors() or ()]
     box = lines and all(line[-1] - line[0] + 1 == len(line) for line in lines)
-    return [(int(line[0]), int(line[-1]) + 1) for line in lines] if box else None
+    return [_Interval(int(line[0]), int(line[-1]) + 1) for line in lines] if box else None
 
 
 def border_width(holes: Mask) -> int:
     """How wide the holes are, if they are an equal border around everything else; or else 0."""
     axes = len(holes.shape)
-    if axes == 0 or holes.count == holes.size or not (spans := _spans(~holes)):
+    if axes == 0 or holes.count == holes.size or not (sides := _sides(~holes)):
         return 0
     margins: set[int] = set()
-    for axis, ((start, end), length) in enumerate(zip(spans, holes.shape, strict=True)):
-        channels = axes > 2 and axis == axes - 1 and length <= 4  # an image's colours have no border
+    for axis, ((start, end), length) in enumerate(zip(sides, holes.shape, strict=True)):
+        channels = axes > 2 and axis == axes - 1 and length <= _MOST_CHANNELS  # an image's colours have no border
         if end - start < length or not (length == 1 or channels):
             margins |= {start, length - end}
     return margins.pop() if len(margins) == 1 else 0

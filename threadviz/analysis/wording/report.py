@@ -9,6 +9,7 @@ from threadviz.model.launch import rank
 
 
 def report(result: Result) -> str:
+    """The launch on one line, and then each finding with its line of source and its hint."""
     launch = result.launch
     grid, block = (" x ".join(map(str, size[: rank(size)])) for size in (launch.grid, launch.block))
     place = "GPU" if result.backend == "cuda" else "CPU"

@@ -7,29 +7,37 @@ from threadviz.model.kernel import Array, Kernel, Space
 
 
 def counted(count: int, noun: str, singular: str = "", plural: str = "") -> str:
-    """`3 stores`, or with a verb `1 store lands` and `3 stores land`."""
+    """A number with its noun, and with the verb `singular` or `plural` if those are given.
+
+    >>> counted(3, "store"), counted(1, "store", "lands", "land")
+    ('3 stores', '1 store lands')
+    """
     nouns = noun + ("es" if noun.endswith(("s", "ch")) else "s")
     return (f"1 {noun} {singular}" if count == 1 else f"{count:,} {nouns} {plural}").rstrip()
 
 
 def elements(count: int, array: Array, singular: str = "", plural: str = "") -> str:
-    """ "3 elements of `m`", with a verb if one is given."""
+    """Words such as "3 elements of `m`", with a verb if one is given."""
     return f"{counted(count, 'element')} of {named(array)} {singular if count == 1 else plural}".rstrip()
 
 
 def named(array: Array) -> str:
+    """An array's name, with its memory space unless that is global: "shared `tile`"."""
     return f"`{array.name}`" if array.space == Space.GLOBAL else f"{array.space.name.lower()} `{array.name}`"
 
 
 def element(array: Array, index: Sequence[int]) -> str:
+    """One element as code: `m[2, 3]`."""
     return f"`{array.name}[{', '.join(map(str, index)) or '()'}]`"
 
 
 def number(value: Any) -> str:
+    """A value, with no more digits than a `float32` has."""
     return f"{value:.7g}" if isinstance(value, float | complex) else str(value)
 
 
 def sentence(text: str) -> str:
+    """A clause, with a capital and a full stop."""
     return f"{text[:1].upper()}{text[1:]}."
 
 

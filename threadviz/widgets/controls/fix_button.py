@@ -8,8 +8,7 @@ from threading import Timer
 from IPython.core.getipython import get_ipython
 
 from threadviz.analysis.result import Result
-from threadviz.api.fixes import Fix, fixes_for_refused
-from threadviz.api.trace import result_of
+from threadviz.api.fixes import Fix, find_fixes, fixes_for_refused
 from threadviz.backends.progress import watching
 from threadviz.export.subject import element_count
 from threadviz.model.errors import ThreadvizError
@@ -60,8 +59,8 @@ class FixButton(StateView):
         if state.refused:
             self._find = partial(fixes_for_refused, state.problem, state.grid, state.block, state.sizes, state.backend)
             unasked = state.result is None or _is_small(state.result)
-        elif state.trace and not state.trace.ok and state.trace.complete:
-            self._find, unasked = state.trace.fixes, _is_small(result_of(state.trace))
+        elif state.trace and state.result and not state.result.ok and state.result.complete:
+            self._find, unasked = partial(find_fixes, state.result), _is_small(state.result)
         if unasked and hasattr(get_ipython(), "kernel"):
             self._timer = Timer(_REST_SECONDS, self._search_unasked, [self._find])
             self._timer.daemon = True

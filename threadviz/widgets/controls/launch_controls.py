@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 import ipywidgets as widgets
 
-from threadviz.api.problem import Problem, launch_for
+from threadviz.api.problem import Problem
+from threadviz.api.problem_spec import launch_for
 from threadviz.export.subject import launch_code, launch_sum
 from threadviz.model.launch import Dim3, as_dim3, whole_number
 from threadviz.widgets.controls.language_switch import language_switch
@@ -17,8 +18,8 @@ from threadviz.widgets.markup import prose, span
 from threadviz.widgets.panel import box, button, close_all, html, offer, show, styled, toggle_class
 from threadviz.widgets.state.explorer_state import State, StateChange
 from threadviz.widgets.state.fitting import block_reach, grid_reach, largest_size
+from threadviz.widgets.state.launcher import kernel_name
 from threadviz.widgets.state_view import StateView
-from threadviz.widgets.text.source import kernel_name
 
 _MOST_STEPS = 1000
 _MOST_TYPED = 2**53  # a browser holds no larger whole number

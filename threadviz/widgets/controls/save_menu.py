@@ -7,12 +7,13 @@ from typing import Any
 import anywidget
 
 from threadviz.api.launch_set import LaunchSet
-from threadviz.api.saving import Bundle, bundle, exported, exported_set, outcome_of, static_mode
+from threadviz.api.saving import exported_set
+from threadviz.export.saving import Bundle, bundle, exported, exported_run, static_mode
 from threadviz.export.subject import ExportedRun, Look
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.panel import Panel, static
 from threadviz.widgets.state.explorer_state import State
-from threadviz.widgets.text.source import kernel_name
+from threadviz.widgets.state.launcher import kernel_name
 
 _WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 _SUFFIXES = {"png": ".png", "svg": ".svg", "html": ".html", "sliders": ".html", "json": ".json"}
@@ -85,9 +86,9 @@ def _changes(state: State) -> dict[str, Any]:
 
 def _outcome(state: State) -> ExportedRun:
     facts: dict[str, Any] = {"story": state.problem.story, "variant": state.variant, "sizes": state.sizes}
-    if state.trace is None:
+    if state.trace is None or state.result is None:
         return ExportedRun(None, state.error or "", **facts)
-    return outcome_of(state.trace, {state.array or "": state.shared_block}, **facts)
+    return exported_run(state.result, {state.array or "": state.shared_block}, **facts)
 
 
 def _look(state: State) -> Look:

@@ -9,7 +9,7 @@ import numpy as np
 
 from threadviz.analysis.result import Result
 from threadviz.api.problem import Problem, problem_of
-from threadviz.api.trace import Trace, result_of
+from threadviz.api.trace import Trace
 from threadviz.export.subject import Look
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding, example_of
@@ -170,8 +170,8 @@ class State(Launcher):
         self._widths = {}
         self.array = self.show = self.selection = self.focus = self.queries = None
 
-    def _settle_view(self, trace: Trace) -> None:
-        result, self.queries = result_of(trace), RunQueries(trace)
+    def _settle_view(self, result: Result) -> None:
+        self.queries = RunQueries(result)
         self.shared_block = min(self.shared_block, result.launch.blocks - 1)
         kept = self.selection and self.selection.is_inside(result) and result.launch.threads <= _MOST_FOLLOWED
         if self.focus or not kept:

@@ -3,10 +3,8 @@
 import math
 from collections.abc import Callable
 
-from threadviz.analysis.result import ArrayResult, Result
-from threadviz.api.trace import Trace, result_of
+from threadviz.analysis.result import Result
 from threadviz.model.errors import ThreadvizError
-from threadviz.model.kernel import Space
 from threadviz.model.launch import MAX_BLOCK, MAX_GRID, Dim3, rank, volume
 from threadviz.model.marks import Mark
 from threadviz.render.array_cells import natural_width
@@ -14,7 +12,7 @@ from threadviz.render.array_cells import natural_width
 _MOST_TRIES = 6
 
 
-def fitted_grid(result: Result, block: Dim3, run: Callable[[Dim3], Trace]) -> Dim3:
+def fitted_grid(result: Result, block: Dim3, run: Callable[[Dim3], Result]) -> Dim3:
     """The grid that gives each element a thread.
 
     Only the kernel knows which array its threads stand for, and whether x runs along rows or columns. So the
@@ -26,7 +24,7 @@ def fitted_grid(result: Result, block: Dim3, run: Callable[[Dim3], Trace]) -> Di
 
     def cost(grid: Dim3) -> tuple[float, int]:
         try:
-            arrays = _global_arrays(result_of(run(grid)))
+            arrays = run(grid).global_arrays
         except ThreadvizError:
             return math.inf, 0
         reached = sum(array.count(Mark.WRITTEN if array.stored else Mark.READ) for array in arrays)
@@ -39,7 +37,7 @@ def extents(result: Result) -> list[Dim3]:
     """The ways in which the launch's axes could lie along an array's, largest arrays first."""
     axes = max(rank(result.launch.grid), rank(result.launch.block))
     found = []
-    for array in sorted(_global_arrays(result), key=lambda array: -math.prod(array.shape)):
+    for array in sorted(result.global_arrays, key=lambda array: -math.prod(array.shape)):
         shape, size = array.shape, math.prod(array.shape)
         if size and len(shape) == 1 and axes > 1:
             width = natural_width(array, result.launch)
@@ -75,8 +73,4 @@ def block_reach(own: Dim3, result: Result | None) -> Dim3:
 
 def largest_size(result: Result) -> int:
     """The elements of the largest global array."""
-    return max((math.prod(array.shape) for array in _global_arrays(result)), default=0)
-
-
-def _global_arrays(result: Result) -> list[ArrayResult]:
-    return [array for array in result.arrays.values() if array.space == Space.GLOBAL]
+    return max((math.prod(array.shape) for array in result.global_arrays), default=0)

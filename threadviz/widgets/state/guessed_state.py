@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NoReturn
 
+from threadviz.analysis.result import Result
 from threadviz.api.problem import Problem
-from threadviz.api.trace import Trace, result_of
 from threadviz.guessing.proposal import SHARED, Proposal
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding
@@ -28,12 +28,11 @@ class GuessedState(State):
             self.entry, self._opening = self._opening, None
         super()._run()
 
-    def _settle_view(self, trace: Trace) -> None:
+    def _settle_view(self, result: Result) -> None:
         """With nothing to point out, the first map is of the kernel's output, not of a shared tile."""
-        result = result_of(trace)
         if self.array is None and result.ok:
-            self.array = next((name for name in trace.arrays if result.arrays[name].stored), None)
-        super()._settle_view(trace)
+            self.array = next((array.name for array in result.global_arrays if array.stored), None)
+        super()._settle_view(result)
 
     @property
     def proposal(self) -> Proposal | None:

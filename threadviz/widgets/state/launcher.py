@@ -9,8 +9,10 @@ from typing import Any, Literal
 
 from threadviz.analysis.causes.refusals import invalid_launch
 from threadviz.analysis.result import Result
-from threadviz.api.problem import Problem, launch_for
-from threadviz.api.trace import Trace, result_of
+from threadviz.api.problem import Problem
+from threadviz.api.problem_spec import launch_for, run_problem
+from threadviz.api.running import read_kernel
+from threadviz.api.trace import Trace
 from threadviz.model.errors import LaunchError, ThreadvizError
 from threadviz.model.launch import Dim3, Launch, as_dim3
 from threadviz.widgets.state.fitting import fitted_grid
@@ -40,14 +42,15 @@ class Launcher:
         self.block: Any = Dim3(1)
         """Each is a `Dim3`, or what was asked for where that is none."""
         self.trace: Trace | None = None
+        """The launch on the sliders, as a user gets it. None if it did not run."""
         self.error: str | None = None
         self.error_line: int | None = None
         self._error_file: str | None = None
         self.error_hint = ""
         self.refused = False
         """Whether the error is that CUDA would refuse the launch."""
-        self.drawn: Trace | None = None
-        """The last run of this problem that worked. It is out of date unless it is `trace`."""
+        self.drawn: Result | None = None
+        """The last run of this problem that worked. It is out of date while `trace` is None."""
         self._sizes: dict[str, Any] = {}
         self._pinned = {"grid": _as_size(grid), "block": _as_size(block)}  # None or absent until the user sets them
         self._edits: dict[Problem, Problem] = {}
@@ -78,8 +81,8 @@ class Launcher:
 
     @property
     def result(self) -> Result | None:
-        """Of `drawn`."""
-        return None if self.drawn is None else result_of(self.drawn)
+        """The `drawn` run."""
+        return self.drawn
 
     def subscribe(self, listener: Callable[[StateChange], None], *, first: bool = False) -> None:
         self._listeners.insert(0 if first else len(self._listeners), listener)
@@ -149,7 +152,7 @@ class Launcher:
     def _forget_view(self) -> None:
         """Another problem has been chosen."""
 
-    def _settle_view(self, trace: Trace) -> None:
+    def _settle_view(self, result: Result) -> None:
         """A run has worked, and is about to be announced."""
 
     @contextmanager
@@ -177,8 +180,8 @@ class Launcher:
             return _as_size(launch_for(self.problem, 1, None, self.sizes)[1])
         return None
 
-    def _traced(self, grid: Any, block: Any) -> Trace:
-        return self.problem.trace(grid, block, self.backend, **self.sizes)
+    def _traced(self, grid: Any, block: Any) -> Result:
+        return run_problem(self.problem, grid, block, self.backend, self.sizes)
 
     def _run(self) -> None:
         self.trace = self.error = self.error_line = None
@@ -193,9 +196,10 @@ class Launcher:
                     Launch.checked(1, block)  # before the problem's own rule for the grid divides by it
                 self.block = _as_size(launch_for(self.problem, 1, block, self.sizes)[1])
                 self.grid = _as_size(launch_for(self.problem, grid, block, self.sizes)[0])
-                self.trace = self._traced(self.grid, self.block)
-            self._settle_view(self.trace)
-            self.drawn = self.trace
+                result = self._traced(self.grid, self.block)
+                self.trace = Trace(result)
+            self._settle_view(result)
+            self.drawn = result
         except StoppedError as error:
             self.error, self.error_hint = str(error), "Move a slider to run another launch."
             if self.worker.superseded:  # to announce it would pull the slider back from the hand that drags it
@@ -213,6 +217,13 @@ class Launcher:
             raise
         self._tell("ran")
         self._tell("explain")
+
+
+def kernel_name(problem: Problem) -> str:
+    try:
+        return read_kernel(problem.kernel).name
+    except ThreadvizError:
+        return "kernel"
 
 
 def _as_size(value: Any) -> Any:

@@ -6,12 +6,12 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from threadviz.analysis.reruns import log
-from threadviz.analysis.reruns.activity import Activity, thread_activity
+from threadviz.analysis.reruns.activity import thread_activity
 from threadviz.analysis.reruns.arithmetic import ArithmeticStep, thread_steps
 from threadviz.analysis.reruns.touches import Touches, touches
 from threadviz.analysis.result import ArrayResult, Result
-from threadviz.api.trace import Trace, array_of, result_of
+from threadviz.backends.logs import Printed
+from threadviz.backends.replay import Activity
 from threadviz.model.errors import LimitError, ThreadvizError
 from threadviz.model.kernel import Space
 from threadviz.model.marks import Strays
@@ -27,9 +27,8 @@ _MOST_SEARCHED_THREADS = 2**14  # for reads out of bounds, which are looked for 
 class RunQueries:
     """A question that cannot be answered raises `ThreadvizError`, with a sentence to show."""
 
-    def __init__(self, trace: Trace) -> None:
-        self._trace = trace
-        self.result: Result = result_of(trace)
+    def __init__(self, result: Result) -> None:
+        self.result = result
         self._answers: dict[Hashable, Any] = {}
 
     def array(self, name: str, block: int) -> ArrayResult:
@@ -37,7 +36,7 @@ class RunQueries:
         array = self.result.arrays[name]
         if array.space != Space.SHARED or array.block == block:
             return array
-        return self._kept(("shared", name, block), lambda: array_of(self._trace.shared(name, block)))
+        return self._kept(("shared", name, block), lambda: self.result.array_in_block(name, block))
 
     def activity(self) -> Activity:
         if self.result.launch.threads > _MOST_MAPPED_THREADS:
@@ -50,7 +49,7 @@ class RunQueries:
         if not isinstance(selection, Element):
             return self._touches(selection.ids(recording.launch), None)
         shared = self.result.arrays[selection.array].space == Space.SHARED
-        threads = log.block_threads(recording, block) if shared else range(recording.launch.threads)
+        threads = recording.threads_of(block) if shared else range(recording.launch.threads)
         return self._touches(threads, (selection.array, selection.index))
 
     def steps(self, thread: int) -> tuple[list[ArithmeticStep], bool]:
@@ -62,7 +61,7 @@ class RunQueries:
         if not (array.oob_reads and self.result.complete):
             return None
         if array.block is not None:
-            found = self._touches(log.block_threads(recording, array.block), None)[0][array.name]
+            found = self._touches(recording.threads_of(array.block), None)[0][array.name]
         elif recording.launch.threads <= _MOST_SEARCHED_THREADS and self._accesses_are_few():
             found = self._touches(range(recording.launch.threads), None)[0][array.name]
         elif isinstance(selection, Element) and selection.array == array.name:
@@ -75,9 +74,9 @@ class RunQueries:
         return Strays(index, found.thread[outside][order][first], counts)
 
     @cached_property
-    def prints(self) -> list[tuple[int, str]]:
+    def prints(self) -> list[Printed]:
         """Each print's thread ID and text."""
-        return list(log.prints(self.result.recording)) if self.result.output else []
+        return list(self.result.recording.prints()) if self.result.output else []
 
     def _accesses_are_few(self) -> bool:
         return self._touches(range(self.result.launch.threads), None)[1]

@@ -9,12 +9,15 @@ import anywidget
 import ipywidgets as widgets
 import traitlets
 
+from threadviz.analysis.result import Result
 from threadviz.api.editing import edited_kernel, language_of
 from threadviz.api.problem import Problem
-from threadviz.api.trace import Trace, array_of, read_kernel, result_of
+from threadviz.api.problem_spec import run_problem
+from threadviz.api.running import read_kernel
+from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import example_of
-from threadviz.model.kernel import ArgumentType, Kernel, KernelSource, Space
+from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
 from threadviz.model.source import Listing
 from threadviz.render.array_cells import ArrayCells
 from threadviz.widgets import markup
@@ -77,7 +80,7 @@ class EditView(RerunView):
     def __init__(self, subject: Subject) -> None:
         state, self._alone = state_of(subject), not isinstance(subject, State)
         self._drafts: dict[Problem, _Draft] = {}
-        self._before: tuple[object, Trace | str] = None, ""
+        self._before: tuple[object, Result | str] = None, ""
         self._editor = styled(TextEditor(), "tv-editor")
         self._editor.observe(self._typed, "draft")
         self._editor.on_msg(lambda _, sent, __: self._act(self._run, launches=True)(sent["of"], sent["text"]))
@@ -177,16 +180,16 @@ class EditView(RerunView):
         self._show_text(draft)
         comparing = self._compare.value
         toggle_class(self._grid, "tv-comparing", comparing)
-        self._verdicts[1].value = _verdict(state.trace or state.error or "") if comparing or self._alone else ""
+        self._verdicts[1].value = _verdict(_outcome(state)) if comparing or self._alone else ""
         self._show_map(self._maps[1], state.drawn)
         self._maps[1].mark_stale(STALE if self._maps[1].cells and state.error else "")
         if comparing:
             before = self._run_original()
-            listing, traced = draft.source.listing, before if isinstance(before, Trace) else None
-            marks = _marks(traced, listing)
+            listing, result = draft.source.listing, before if isinstance(before, Result) else None
+            marks = _marks(result, listing)
             self._original.value = markup.listing(listing, draft.source.language, marks)
             self._verdicts[0].value = _verdict(before)
-            self._show_map(self._maps[0], traced)
+            self._show_map(self._maps[0], result)
         else:
             self._before = None, ""
             self._maps[0].display_cells(None)
@@ -194,7 +197,7 @@ class EditView(RerunView):
     def _show_text(self, draft: _Draft) -> None:
         state = self._state
         first = _first_line(draft.ran, draft.source)
-        marks, error = _marks(state.trace, Listing("", draft.ran, first)), None
+        marks, error = _marks(state.result if state.trace else None, Listing("", draft.ran, first)), None
         file = draft.source.listing.file if draft.ran == draft.source.listing.text else None  # an edit is in no file
         if state.error and (line := state.error_line_in(file)):
             marks = {line: "tv-error"}
@@ -205,22 +208,21 @@ class EditView(RerunView):
             self._editor.draft = {"of": draft.number, "text": draft.text}
         self._label_swap(draft)
 
-    def _run_original(self) -> Trace | str:
+    def _run_original(self) -> Result | str:
         state = self._state
         if state.problem is state.original:
-            return state.trace or state.error or ""
+            return _outcome(state)
         launch = state.original, state.grid, state.block, state.sizes
         if self._before[0] != launch:
             try:
-                self._before = launch, state.original.trace(state.grid, state.block, state.backend, **state.sizes)
+                self._before = launch, run_problem(state.original, state.grid, state.block, state.backend, state.sizes)
             except ThreadvizError as error:
                 self._before = None, str(error)
         return self._before[1]
 
-    def _show_map(self, view: MapView, traced: Trace | None) -> None:
+    def _show_map(self, view: MapView, result: Result | None) -> None:
         state, name = self._state, self._state.array
-        result = result_of(traced) if traced else None
-        if traced is None or result is None or not result.arrays:
+        if result is None or not result.arrays:
             view.display_cells(
                 None, "This kernel has no arrays to draw." if result else "Nothing ran, so there is no map."
             )
@@ -229,15 +231,19 @@ class EditView(RerunView):
             view.display_cells(None, f"This kernel has no array `{name}`.")
             return
         try:
-            if traced is state.drawn:
+            if result is state.drawn:
                 view.display_cells(state.cells())
                 return
-            array = result.arrays[name or next(iter(result.arrays))]
-            if array.space == Space.SHARED:
-                array = array_of(traced.shared(array.name, min(state.shared_block, result.launch.blocks - 1)))
+            block = min(state.shared_block, result.launch.blocks - 1)
+            array = result.array_in_block(name or next(iter(result.arrays)), block)
             view.display_cells(ArrayCells(result, array, state.color, state.show, state.width))
         except ThreadvizError as error:  # shared memory and stray stores take a second run
             view.display_cells(None, f"The map could not be drawn. {error}")
+
+
+def _outcome(state: State) -> Result | str:
+    """The run of the launch on the sliders, or why there is none."""
+    return state.result if state.trace and state.result else state.error or ""
 
 
 def _first_line(text: str, original: KernelSource) -> int:
@@ -246,10 +252,10 @@ def _first_line(text: str, original: KernelSource) -> int:
     return original.listing.first_line if kept else 1
 
 
-def _marks(traced: Trace | None, listing: Listing) -> dict[int, str]:
+def _marks(result: Result | None, listing: Listing) -> dict[int, str]:
     """A CSS class for each line of `listing` with a fault. A device function from elsewhere has its own lines."""
     marks = {}
-    for finding in reversed(traced.findings if traced else []):
+    for finding in reversed(result.findings if result else []):
         span = example_of(finding).span
         line = span.line if span else finding.line
         here = span is None or span.listing.line_text(span.line).strip() == listing.line_text(span.line).strip()
@@ -258,9 +264,9 @@ def _marks(traced: Trace | None, listing: Listing) -> dict[int, str]:
     return marks
 
 
-def _verdict(run: Trace | str) -> str:
+def _verdict(run: Result | str) -> str:
     if isinstance(run, str):
         return markup.message("error", run)
     faults = [finding for finding in run.findings if finding.severity != "note"]
     more = f"And {len(faults) - 1} more." if len(faults) > 1 else ""
-    return markup.message(faults[0].severity if faults else "ok", result_of(run).verdict, more)
+    return markup.message(faults[0].severity if faults else "ok", run.verdict, more)

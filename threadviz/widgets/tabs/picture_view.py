@@ -9,7 +9,6 @@ import ipywidgets as widgets
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
-from threadviz.model.kernel import Space
 from threadviz.model.marks import Mark
 from threadviz.render.photo import Photo, PhotoFormat, guess_format, may_be_image, photo
 from threadviz.widgets import markup
@@ -68,8 +67,8 @@ class PictureView(Pictured, StateView):
         after = _figure(f"`{array.name}` after the run", photo(result, array, layout))
         if not array.count(Mark.READ):
             return after
-        names = [view.array.name for view in result.recording.views.values() if view.array.space == Space.GLOBAL]
-        before = result.recording.runner.input_arrays()[names.index(array.name)]
+        names = [each.name for each in result.global_arrays]
+        before = result.recording.input_arrays()[names.index(array.name)]
         return _figure(f"`{array.name}` before the run", photo(result, array, layout, before)) + after
 
     def _format(self, result: Result, array: ArrayResult) -> PhotoFormat:

@@ -3,10 +3,10 @@
 from functools import cache
 from pathlib import Path
 
+from threadviz.analysis.checks import worst_first
 from threadviz.gallery import examples
 from threadviz.gallery.programs import example_programs
 from threadviz.model.errors import ThreadvizError
-from threadviz.model.finding import worst_first
 from threadviz.model.source import Listing
 from threadviz.programs.run import Run, report_of
 from threadviz.widgets.markup import listing, message, span

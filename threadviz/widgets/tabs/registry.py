@@ -1,14 +1,14 @@
 """The explorer's views, in the order of their tabs."""
 
 from threadviz.widgets.tabs.edit_view import EditView
+from threadviz.widgets.tabs.map_tabs import ARRAY, THREADS
 from threadviz.widgets.tabs.picture_view import PictureView, images
 from threadviz.widgets.tabs.program_view import ProgramView, program_of
 from threadviz.widgets.tabs.schedule_view import ScheduleView, may_vary
-from threadviz.widgets.tabs.sweep_view import SweepView
+from threadviz.widgets.tabs.sweep_view import SweepTab
 from threadviz.widgets.tabs.tab_stack import Tab
 from threadviz.widgets.tabs.time_view import TimeView
 from threadviz.widgets.tabs.warp_view import WarpView
-from threadviz.widgets.workspace import ARRAY, THREADS
 
 TABS = (
     ARRAY,
@@ -19,5 +19,5 @@ TABS = (
     Tab("Warps", "What does this mapping cost?", WarpView),
     Tab("Program", "The whole program that this story comes from", ProgramView, offered=program_of),
     Tab("Edit", "Change the kernel and run it", EditView),
-    Tab("Sweep", "Does it work for every size?", SweepView),
+    Tab("Sweep", "Does it work for every size?", SweepTab),
 )  # fmt: skip

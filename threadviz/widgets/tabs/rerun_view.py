@@ -54,13 +54,13 @@ class RedrawnView(RerunView):
         try:
             if state.trace is None or state.result is None:
                 raise ThreadvizError(state.error or "Nothing ran.")
-            self._show_run(state.trace, state.result)
+            self._show_run(state.result)
         except ThreadvizError as error:
             self._show_failure(error)
         finally:
             toggle_class(self, "tv-busy", False)
 
-    def _show_run(self, trace: Trace, result: Result) -> None:
+    def _show_run(self, result: Result) -> None:
         raise NotImplementedError
 
     def _show_failure(self, error: ThreadvizError) -> None:

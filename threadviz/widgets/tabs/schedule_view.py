@@ -8,7 +8,6 @@ import numpy as np
 from threadviz.analysis.reruns.schedules import ScheduleOutcome, other_schedules
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.wording.words import counted
-from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Severity
 from threadviz.model.launch import whole_number
@@ -59,7 +58,7 @@ class ScheduleView(RedrawnView):
     def _next_seed(self) -> None:
         self._seed.value += 1
 
-    def _show_run(self, trace: Trace, result: Result) -> None:
+    def _show_run(self, result: Result) -> None:
         self._draw(result, self._compared(result))
 
     def _show_failure(self, error: ThreadvizError) -> None:

@@ -1,19 +1,14 @@
 """The pass/fail map of a sweep, and the controls that make one."""
 
 import math
-from base64 import b64encode
 from collections.abc import Callable, Mapping, Sequence
-from importlib import import_module
 from typing import Any
 
 import ipywidgets as widgets
 
 from threadviz.analysis.wording.words import counted
-from threadviz.api.problem import launch_for
-from threadviz.api.saving import Bundle, static_mode
-from threadviz.api.sweep import Sweep, sweep, verdicts_of
-from threadviz.export.drawing import to_png
-from threadviz.export.picture import map_picture
+from threadviz.api.problem_spec import launch_for
+from threadviz.api.sweep import SweepVerdicts, run_sweep
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.launch import Dim3, as_dim3, rank
 from threadviz.model.limits import require_within
@@ -22,45 +17,46 @@ from threadviz.widgets import markup
 from threadviz.widgets.map.array_map import ArrayMap
 from threadviz.widgets.map.map_view import MapView
 from threadviz.widgets.panel import Panel, box, button, html, offer, show, style_sheet, styled
-from threadviz.widgets.state.explorer_state import State, StateChange, state_of
-from threadviz.widgets.tabs.rerun_view import RerunView, Subject
+from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.tabs.rerun_view import RerunView
 
 _LAUNCH = ("grid", "block")
-Case = Mapping[str, Any]
+SweptCase = Mapping[str, Any]
 
 
-class SweepMap(Panel):
-    """A click on a case gives it to `on_case`, or without one, opens it in an explorer below the map."""
+class CaseMap(Panel):
+    """Which cases of a sweep pass. A click on one gives it to `on_case`."""
 
     _stands_alone = True
 
-    def __init__(self, swept: Sweep | None, on_case: Callable[[Case], None] | None = None, *beside: Any) -> None:
-        self._on_case = on_case or self._explore
-        self._state: State | None = None
+    def __init__(
+        self,
+        verdicts: SweepVerdicts | None,
+        on_case: Callable[[SweptCase], None],
+        beside: Sequence[Any],
+        below: Sequence[Any] = (),
+    ) -> None:
+        self._on_case = on_case
         self._spot: tuple[int, int] | None = None
         self._summary = html("tv-sentence")
         self._smallest = button("Open the smallest failing case", "", self._open_smallest, "tv-button tv-smallest")
         self._map = MapView(440, on_click=self._clicked, on_arrow=self._moved)
-        self._opened = box("tv-column tv-opened")
         super().__init__(
             "tv-sweep-map",
             style_sheet("extras.css"),
             box("tv-row", self._summary, self._smallest),
             box("tv-pair", self._map, *beside),
-            self._opened,
+            *below,
         )
-        self.display_sweep(swept)
+        self.display_sweep(verdicts)
 
-    def display_sweep(self, swept: Sweep | None) -> None:
-        self._swept, self._spot = swept, None
-        for explorer in self._opened.children:
-            explorer.close()
-        self._opened.children, self._state = (), None
-        show(self, swept is not None)
-        if swept is None:
+    def display_sweep(self, verdicts: SweepVerdicts | None) -> None:
+        self._verdicts, self._spot = verdicts, None
+        show(self, verdicts is not None)
+        if verdicts is None:
             self._map.display_cells(None)
             return
-        verdicts, failures, cases = verdicts_of(swept), swept.failures, counted(len(swept), "case")
+        failures, cases = verdicts.failures(), counted(len(verdicts.findings), "case")
         self._map.display_cells(CaseCells(verdicts.axes, verdicts.findings))
         show(self._smallest, failures)
         if failures:
@@ -69,15 +65,15 @@ class SweepMap(Panel):
             text = f"{len(failures):,} of {cases} failed. The smallest is `{spelled(varied or failures[0])}`:"
             self._summary.value = markup.message(worst, text, failures[0].finding.message)
         else:
-            self._summary.value = markup.message("ok", repr(swept))
+            self._summary.value = markup.message("ok", verdicts.summary())
 
     def clear_ring(self) -> None:
         self._spot = None
         self._map.display_cells(self._map.cells)
 
     def _open_smallest(self) -> None:
-        if isinstance(self._map.cells, CaseCells) and self._swept and self._swept.failures:
-            self._clicked(*self._map.cells.cell_of(self._swept.failures[0]))
+        if isinstance(self._map.cells, CaseCells) and self._verdicts and (failures := self._verdicts.failures()):
+            self._clicked(*self._map.cells.cell_of(failures[0]))
 
     def _clicked(self, x: int, y: int) -> None:
         cells = self._map.cells
@@ -93,34 +89,9 @@ class SweepMap(Panel):
             if cell := next((cell for cell in ahead if cells.case(*cell) is not None), None):
                 self._clicked(*cell)
 
-    def _explore(self, case: Case) -> None:
-        if self._state is not None:
-            state = self._state
-            state.worker.act(lambda: _turn_to(state, case), launches=True)
-        elif self._swept is not None:
-            verdicts = verdicts_of(self._swept)
-            self._map.mark_stale("Opening\N{HORIZONTAL ELLIPSIS}", busy=True)
-            try:
-                self._state = State([verdicts.problem], verdicts.backend, case.get("grid"), case.get("block"))
-                _turn_to(self._state, case)
-                # By name, because the explorer has this map among its views.
-                self._opened.children = [import_module("threadviz.widgets.explorer").Explorer(self._state)]
-            finally:
-                self._map.mark_stale("")
 
-
-def sweep_bundle(swept: Sweep) -> Bundle:
-    """How a sweep shows itself: as a picture that a saved notebook keeps, and unless that is all, as a widget."""
-    verdicts = verdicts_of(swept)
-    drawing = map_picture(CaseCells(verdicts.axes, verdicts.findings), 640, 2)
-    data: dict[str, Any] = {"text/plain": repr(swept), "image/png": b64encode(to_png(drawing, small=True)).decode()}
-    if not static_mode():
-        view = {"version_major": 2, "version_minor": 0, "model_id": SweepMap(swept).model_id}
-        data["application/vnd.jupyter.widget-view+json"] = view
-    return data, {"image/png": {"width": drawing.width, "alt": repr(swept).partition("\n")[0]}}
-
-
-def _turn_to(state: State, case: Case) -> None:
+def turn_to_case(state: State, case: SweptCase) -> None:
+    """Move the sliders to one case of a sweep."""
     state.set_run(case.get("grid"), case.get("block"), {name: case[name] for name in case if name not in _LAUNCH})
 
 
@@ -155,23 +126,15 @@ def _steps(state: State, name: str) -> Sequence[int]:
     return () if isinstance(offered, range) and offered.step == 1 else offered
 
 
-class SweepView(RerunView):
-    """Controls to try a range of sizes and launches, and the map of which pass. A click on a case opens it.
+class SweepTab(RerunView):
+    """The explorer's Sweep tab: controls to try a range of sizes and launches, and the map of which pass."""
 
-    The result of `sweep` shows itself as this map.
-
-    >>> import threadviz as tv
-    >>> view = SweepView(tv.examples["grid-rounded-down"])
-    >>> view.close()
-    """
-
-    def __init__(self, subject: Subject) -> None:
-        state, alone = state_of(subject), not isinstance(subject, State)
+    def __init__(self, state: State, *, alone: bool = False) -> None:
         self._axes = [_AxisControl(label, self._on_change, lambda: self._follow("ran")) for label in ("Vary", "and")]
         self._start = button("", "Trace each case", self._act(self._sweep, launches=True), "tv-button tv-primary")
         self._plan, self._notes = html("tv-plan"), html("tv-notes")
         self._beside = box("tv-column tv-case")
-        self._map = SweepMap(None, None if alone else self._act(self._turn_to, launches=True), self._beside)
+        self._map = self._case_map()
         self._entry: object = None
         self._swept_for: object = None
         self._open_launch: object = None
@@ -189,10 +152,13 @@ class SweepView(RerunView):
         )
         show(self._beside, False)
 
-    def _turn_to(self, case: Case) -> None:
+    def _case_map(self) -> CaseMap:
+        return CaseMap(None, self._act(self._turn_to, launches=True), [self._beside])
+
+    def _turn_to(self, case: SweptCase) -> None:
         """In an explorer, a case is opened by moving the sliders to it."""
         self._open_launch = None
-        _turn_to(self._state, case)
+        turn_to_case(self._state, case)
         self._open_launch = self._launch()
         if not self._beside.children:
             remark = html(
@@ -285,7 +251,7 @@ class SweepView(RerunView):
             markup.span("tv-hint", "Tracing each case\N{HORIZONTAL ELLIPSIS}"),
         )
         try:
-            self._map.display_sweep(sweep(state.problem, backend=state.backend, **self._ranges()))
+            self._map.display_sweep(run_sweep(state.problem, state.backend, self._ranges()))
             self._swept_for, self._notes.value = state.problem, ""
         except ThreadvizError as error:
             self._notes.value = markup.message("note", str(error), " ".join(getattr(error, "__notes__", ())))

@@ -9,7 +9,6 @@ import numpy as np
 from threadviz.analysis.costs import LineStat, WarpRequest, WarpStat, span_of, warp_requests
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
-from threadviz.api.trace import Trace
 from threadviz.instrument.requests import SECTOR_BYTES
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.launch import WARP_SIZE
@@ -59,8 +58,8 @@ class WarpView(RedrawnView):
         self._costs.value = self._picture.value = self._lines.value = ""
         show(self._controls, False)
 
-    def _show_run(self, trace: Trace, result: Result) -> None:
-        stats, launch = trace.warp_stats(), result.launch
+    def _show_run(self, result: Result) -> None:
+        stats, launch = result.profile.accesses, result.launch
         self._block.max, self._warp.max = launch.blocks - 1, (launch.block_threads - 1) // WARP_SIZE
         block, warp = self._block.value, self._warp.value
         if self._loaded != (result, block, warp):
@@ -69,7 +68,7 @@ class WarpView(RedrawnView):
         threads = min(WARP_SIZE, launch.block_threads - warp * WARP_SIZE)
         name = f"warp {warp} of block {launch.block_label(block)}"
         self._answer.value = _answer(stats)
-        self._lines.value = _divergence(trace.line_stats(), self._requests, threads, name)
+        self._lines.value = _divergence(result.profile.lines, self._requests, threads, name)
         show(self._controls, True)
         show(self._access, stats)
         show(self._request, stats)

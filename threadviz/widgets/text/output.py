@@ -37,7 +37,7 @@ class PrintedOutput(StateView):
             remark = "Nothing." if not prints else "" if len(ids) == 1 else remark
         if len(prints) > _MOST_PRINTS:
             remark = f"These are the first {_MOST_PRINTS} of {len(prints):,}: select a thread to see its own. {remark}"
-        if not state.result.recording.run.prints_are_whole:
+        if state.result.recording.prints_truncated:
             remark = "More was printed than `threadviz.limits.log_length` keeps, so some lines are missing."
         rows = "".join(
             f"<tr><td>{launch.block_label(thread // launch.block_threads)}</td><td>{launch.thread_label(thread)}</td>"

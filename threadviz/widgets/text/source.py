@@ -1,7 +1,6 @@
 """The kernel's source, with the lines of its faults marked."""
 
-from threadviz.api.problem import Problem
-from threadviz.api.trace import read_kernel
+from threadviz.api.running import read_kernel
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import example_of
 from threadviz.model.source import Listing, need_titles
@@ -46,10 +45,3 @@ class SourceView(StateView):
         if need_titles(marked):  # a whole file with no mark must not push the marks in the next out of sight
             marked = dict(sorted(marked.items(), key=lambda item: not item[1]))
         return markup.listings(marked, result.kernel.language)
-
-
-def kernel_name(problem: Problem) -> str:
-    try:
-        return read_kernel(problem.kernel).name
-    except ThreadvizError:
-        return "kernel"

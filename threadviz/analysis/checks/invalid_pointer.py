@@ -1,0 +1,47 @@
+"""An atomic on local or constant memory. A whole program's host code can give this kind for other reasons."""
+
+from collections.abc import Iterator
+
+from threadviz.analysis.checks.building import by_line, total
+from threadviz.analysis.checks.check import Check, Evidence
+from threadviz.analysis.wording import words
+from threadviz.backends.placed_array import PlacedArray
+from threadviz.backends.recording import SiteEvent
+from threadviz.model.finding import Example, Finding
+from threadviz.model.kernel import Space
+
+KIND = "invalid-pointer"
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    for view in evidence.recording.views.values():
+        misplaced = [event for event in evidence.recording.invalid_accesses(view) if is_misplaced_atomic(view, event)]
+        for events in by_line(misplaced):
+            yield _finding(evidence, view, events)
+
+
+def is_misplaced_atomic(view: PlacedArray, event: SiteEvent) -> bool:
+    """Whether an invalid access is of this kind, and not out of bounds."""
+    return event.site.op == "atomic" and view.array.space in (Space.LOCAL, Space.CONSTANT)
+
+
+def _finding(evidence: Evidence, view: PlacedArray, events: list[SiteEvent]) -> Finding:
+    event, array = min(events, key=lambda event: event.thread), view.array
+    span = event.site.span
+    message = (
+        f"An atomic operation is applied to {words.named(array)} ({evidence.kernel.where(span)}), first by "
+        f"{evidence.launch.describe(event.thread)}. Atomics work only on global and shared memory: on a GPU this is "
+        "undefined, and may stop the kernel."
+    )
+    if array.space == Space.LOCAL:
+        hint = (
+            f"Each thread has its own `{array.name}`, so a plain update is safe. To combine the work of threads, use "
+            "an array in global or shared memory."
+        )
+    else:
+        hint = "A kernel cannot change constant memory. Use an array in global or shared memory."
+    example = Example(span, None, (event.thread,))
+    return Finding(KIND, "error", array.name, total(events), span.line, message, hint, example)
+
+
+CHECK = Check(KIND, find, on_stopped_runs=True)

@@ -1,0 +1,39 @@
+"""A negative index, which Numba counts from the end of its axis."""
+
+from collections.abc import Iterator
+
+from threadviz.analysis.causes.indices import missed
+from threadviz.analysis.checks.building import total
+from threadviz.analysis.checks.check import Check, Evidence
+from threadviz.analysis.wording import words
+from threadviz.backends.placed_array import PlacedArray
+from threadviz.backends.recording import SiteEvent
+from threadviz.model.finding import Example, Finding
+
+KIND = "negative-index"
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    for view in evidence.recording.views.values():
+        if events := evidence.recording.negative_indices(view):
+            yield _finding(evidence, view, events)
+
+
+def _finding(evidence: Evidence, view: PlacedArray, events: list[SiteEvent]) -> Finding:
+    event, count, array = events[0], total(events), view.array
+    span, written, landed = event.site.span, event.written_index(view), view.index_at(event.offset)
+    # With no negative subscript of the whole array, it was one of a row or a slice.
+    asked = words.element(array, written) if min(written) < 0 else f"`{event.site.text}`"
+    message = (
+        f"{words.counted(count, 'access')} to {words.named(array)} {'has' if count == 1 else 'have'} a negative "
+        f"index ({evidence.kernel.where(span)}). For {evidence.launch.describe(event.thread)}, "
+        f"{asked} wraps round to {words.element(array, landed)}."
+    )
+    hint = (
+        f"{missed(evidence.context, view, event)} Numba counts a negative index from the end; if that is meant, "
+        "`allow=['negative-index']` says so."
+    ).lstrip()
+    return Finding(KIND, "warning", array.name, count, span.line, message, hint, Example(span, landed, (event.thread,)))
+
+
+CHECK = Check(KIND, find, on_stopped_runs=True)

@@ -1,0 +1,147 @@
+"""Threads use one element in no fixed order, and at least one of them stores to it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from threadviz.analysis.causes import sharing
+from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.checks.building import shared_memories, sites_of_memory
+from threadviz.analysis.checks.check import Check, Evidence
+from threadviz.analysis.reruns.witness import Party, Witness, find_witness
+from threadviz.analysis.result import ArrayResult
+from threadviz.analysis.wording import regions, words
+from threadviz.backends.placed_array import PlacedArray
+from threadviz.backends.recording import Recording, Tally
+from threadviz.model.finding import Example, Finding, Severity
+from threadviz.model.kernel import Space
+from threadviz.model.marks import Mark
+
+KIND = "race"
+
+_VERBS = {"read": "reads it", "write": "writes it", "atomic": "updates it atomically"}
+_MARKS: dict[Severity, Mark] = {"error": Mark.RACE_ERROR, "warning": Mark.RACE_WARNING}
+
+
+@dataclass(frozen=True)
+class _Raced:
+    """The elements of one array that race with one severity."""
+
+    view: PlacedArray
+    severity: Severity
+    tally: Tally
+    region: str | None = None
+    """Where they lie, in words, if that can be said."""
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    for array in evidence.global_arrays:
+        if array.stored:
+            yield from (_finding(evidence, raced) for raced in _in_global(array))
+    for view in shared_memories(evidence):
+        yield from (_finding(evidence, raced) for raced in _in_shared(evidence.recording, view))
+
+
+def _in_global(array: ArrayResult) -> Iterator[_Raced]:
+    view = array.view
+    for severity, mark in _MARKS.items():
+        if count := array.count(mark):
+            mask = array.where(mark)
+            tally = Tally(count, block=0, offset=view.offset_of(view.unravel(mask.first())))
+            region = regions.describe(regions.as_drawn(mask, array.width)) if count > 1 else None
+            yield _Raced(view, severity, tally, region)
+
+
+def _in_shared(recording: Recording, view: PlacedArray) -> Iterator[_Raced]:
+    found = recording.shared_tallies(view)
+    by_severity: dict[Severity, list[Tally]] = {"error": [], "warning": [found.written_with_one_value]}
+    by_severity["warning" if recording.may_lock else "error"].append(found.raced_across_warps)
+    by_severity["warning" if _may_be_ordered(recording) else "error"].append(found.raced_within_warp)
+    for severity, tallies in by_severity.items():
+        if count := sum(tally.elements for tally in tallies):
+            lowest = min((tally for tally in tallies if tally.elements), key=lambda tally: (tally.block, tally.offset))
+            yield _Raced(view, severity, lowest._replace(elements=count))
+
+
+def _may_be_ordered(recording: Recording) -> bool:
+    """Whether the kernel has some means of ordering accesses that the recorder cannot follow."""
+    return recording.may_lock or recording.partial_syncwarp
+
+
+def _finding(evidence: Evidence, raced: _Raced) -> Finding:
+    recording, view, tally = evidence.recording, raced.view, raced.tally
+    array, index = view.array, view.index_at(tally.offset)
+    witness, spot = find_witness(recording, view, tally.offset, tally.block), words.element(array, index)
+    threads: tuple[int, ...]
+    if witness:
+        site, threads = witness.site, (witness.writer.thread, witness.other.thread)
+        instance = _pair(recording, witness, spot)
+    else:
+        site = min(sites_of_memory(recording, view, "write", "atomic"), key=lambda site: site.span.line)
+        threads = (recording.threads_of(tally.block)[0],) if array.space == Space.SHARED else ()  # to name the block
+        instance = f"the first is {spot}"
+    region = f": {raced.region}" if raced.region else ""
+    message = f"{_headline(recording, raced)} ({evidence.kernel.where(site.span)}){region}. {words.sentence(instance)}"
+    if raced.severity == "warning" and _may_be_ordered(recording) and (witness is None or witness.conflicting):
+        means = "the kernel's atomics and fences put" if recording.may_lock else "a syncwarp with a partial mask puts"
+        message += f" threadviz cannot tell whether {means} them in order."
+    hint = _hint(evidence.context, view, witness, raced.severity)
+    example = Example(site.span, index, threads)
+    return Finding(KIND, raced.severity, array.name, tally.elements, site.span.line, message, hint, example)
+
+
+def _headline(recording: Recording, raced: _Raced) -> str:
+    count, array = raced.tally.elements, raced.view.array
+    if raced.severity == "warning" and not _may_be_ordered(recording):
+        return f"{words.elements(count, array, 'is', 'are')} written by several threads, with one value"
+    if raced.severity == "warning":
+        return f"Threads may race on {words.elements(count, array)}"
+    if sites_of_memory(recording, raced.view, "read", "atomic"):
+        return f"Threads race on {words.elements(count, array)}"
+    return f"{words.elements(count, array, 'gets', 'get')} different values from different threads"
+
+
+def _pair(recording: Recording, witness: Witness, spot: str) -> str:
+    """A clause that says what the two threads do to the element `spot`."""
+    launch, writer, other = recording.launch, witness.writer, witness.other
+    describe = launch.describe
+
+    def act(party: Party) -> str:
+        elsewhere = "" if party.site.span == witness.site.span else f" on {recording.kernel.where(party.site.span)}"
+        return f"{describe(party.thread)} {_VERBS[party.site.op]}{elsewhere}"
+
+    among = f" ({witness.threads:,} threads write it in all)" if (witness.threads or 0) > 2 else ""
+    both = f"{describe(writer.thread)} and {describe(other.thread)}"
+    if (block := writer.thread // launch.block_threads) == other.thread // launch.block_threads:
+        labels = " and ".join(launch.thread_label(party.thread) for party in (writer, other))
+        both = f"threads {labels} of block {launch.block_label(block)}"
+    if witness.updates:
+        return f"{both} both read {spot} and write it back, so one update can be lost{among}"
+    if writer.site.op == other.site.op == "write":
+        if not witness.conflicting:
+            return f"{both} both store {words.number(writer.value)} in {spot}{among}"
+        first, second = (f"{describe(party.thread)} stores {words.number(party.value)}" for party in (writer, other))
+        return f"in {spot}, {first} and {second}{among}"
+    return f"at {spot}, {act(writer)} while {act(other)}, in no fixed order{among}"
+
+
+def _hint(context: HintContext, view: PlacedArray, witness: Witness | None, severity: Severity) -> str:
+    if witness is None:
+        return ""
+    if witness.conflicting and severity == "warning":
+        return "Check that by hand. If it holds, `allow=['race']` says so."
+    if cause := sharing.raced(context, view, witness):
+        return cause
+    if not witness.conflicting:
+        return "The value comes out the same, but the work is done twice."
+    if witness.updates:
+        return "Give each element to one thread, or update it with an atomic."
+    if witness.writer.site is witness.other.site:
+        return "Whichever thread happens to run last wins. Give each element to one thread."
+    size = context.launch.block_threads
+    if witness.writer.thread // size == witness.other.thread // size:
+        barrier = words.barrier_call(context.kernel)
+        return f"If one is meant to come first, only {barrier} between the two makes sure of it."
+    return "No barrier orders different blocks. If one is meant to come first, use two launches, or a second array."
+
+
+CHECK = Check(KIND, find, on_stopped_runs=True)

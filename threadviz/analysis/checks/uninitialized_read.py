@@ -1,0 +1,42 @@
+"""Shared memory is read before any thread has written it."""
+
+from collections.abc import Iterator
+
+from threadviz.analysis.causes import sharing
+from threadviz.analysis.checks.building import shared_memories, sites_of_memory
+from threadviz.analysis.checks.check import Check, Evidence
+from threadviz.analysis.wording import words
+from threadviz.backends.placed_array import PlacedArray
+from threadviz.backends.recording import Tally
+from threadviz.model.finding import Example, Finding
+
+KIND = "uninitialized-read"
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    for view in shared_memories(evidence):
+        tally = evidence.recording.shared_tallies(view).uninitialized
+        if tally.elements:
+            yield _finding(evidence, view, tally)
+
+
+def _finding(evidence: Evidence, view: PlacedArray, tally: Tally) -> Finding:
+    recording, array, count, index = evidence.recording, view.array, tally.elements, view.index_at(tally.offset)
+    log = recording.replay.history(view, tally.offset, tally.block)[0]
+    reads = log.where(log.op != "write")
+    if len(reads):
+        earliest = int(reads.epoch.argmin())
+        thread, site = int(reads.thread[earliest]), reads.site_at(earliest)
+    else:  # the second run went otherwise
+        thread, site = recording.threads_of(tally.block)[0], sites_of_memory(recording, view, "read", "atomic")[0]
+    instance = words.sentence(f"{evidence.launch.describe(thread)} reads {words.element(array, index)}")
+    message = (
+        f"{words.elements(count, array, 'is', 'are')} read before any thread has written "
+        f"{'it' if count == 1 else 'them'} ({evidence.kernel.where(site.span)}). {instance}"
+    )
+    hint = f"Shared memory starts out as garbage, not as zeros. {sharing.unset(evidence.context, view, site, index)}"
+    example = Example(site.span, index, (thread,))
+    return Finding(KIND, "error", array.name, count, site.span.line, message, hint, example)
+
+
+CHECK = Check(KIND, find)

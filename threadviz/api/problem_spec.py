@@ -1,0 +1,157 @@
+"""The data of a `Problem`, and how a launch, its arguments and a run come from it for some sizes."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self, TypeVar
+
+from threadviz.analysis.options import Options
+from threadviz.analysis.result import Result
+from threadviz.api.running import run_launch
+from threadviz.model.errors import KernelError, LimitError, ThreadvizError
+from threadviz.model.kernel import ArgumentType, ArrayType, TupleType
+from threadviz.model.launch import Launch, as_dim3
+
+_RESERVED = ("grid", "block", "backend")
+_BY_ARRAY = ("expect", "widths", "copied_bytes")  # dicts, whose entries may each be a function too
+
+Spec = TypeVar("Spec", bound="ProblemSpec")
+
+
+@dataclass(frozen=True, eq=False)
+class ProblemSpec:
+    """The fields of a `Problem`, which describes them. The code behind a `Problem`'s methods needs no more."""
+
+    kernel: Any
+    grid: Any
+    block: Any
+    args: Any = ()
+    _: KW_ONLY
+    sizes: Mapping[str, int] | None = None
+    name: str | None = None
+    story: str = ""
+    ranges: Mapping[str, Sequence[int]] | None = None
+    widths: Any = None
+    copied_bytes: Any = None
+    variants: Mapping[str, Self] | None = None
+    shared_bytes: Any = 0
+    constants: Any = None
+    expect: Any = None
+    tolerance: Any = None
+    allow: Any = ()
+
+    def __post_init__(self) -> None:
+        for field in ("sizes", "ranges", "variants"):
+            given = getattr(self, field)
+            if not isinstance(given, Mapping | None):
+                raise KernelError(f"{field} must be a dict, not a {type(given).__name__}.")
+            object.__setattr__(self, field, dict(given or {}))
+        for name in _RESERVED:
+            if name in (self.sizes or {}):
+                raise KernelError(f"A size cannot be called {name!r}: `trace` takes that name for itself.")
+        _all_sizes(self, self.ranges)
+
+
+def run_problem(
+    problem: ProblemSpec,
+    grid: Any = None,
+    block: Any = None,
+    backend: str = "auto",
+    sizes: Mapping[str, int] | None = None,
+) -> Result:
+    """Run a problem, with its own grid, block and sizes for those that are left out."""
+    grid, block = launch_for(problem, grid, block, sizes)
+    known = {**_all_sizes(problem, sizes), "block": as_dim3(block, "block")}
+
+    def value_of(field: str) -> Any:
+        return evaluate_field(problem, field, known)
+
+    launch = Launch.checked(grid, block, value_of("shared_bytes"))
+    args = value_of("args")
+    options = Options(*map(value_of, ("expect", "tolerance", "allow", "widths", "copied_bytes")))
+    return run_launch(problem.kernel, launch, args, value_of("constants"), options, backend)
+
+
+def launch_for(
+    problem: ProblemSpec, grid: Any = None, block: Any = None, sizes: Mapping[str, int] | None = None
+) -> tuple[Any, Any]:
+    """The grid and the block, with the problem's own for what is left out. CUDA's limits are not checked."""
+    known = _all_sizes(problem, sizes)
+    block = evaluate("block", problem.block if block is None else block, known)
+    grid = problem.grid if grid is None else grid
+    if callable(grid):
+        grid = evaluate("grid", grid, {**known, "block": as_dim3(block, "block")})
+    return grid, block
+
+
+def arguments_for(problem: ProblemSpec, block: Any, sizes: Mapping[str, int]) -> Any:
+    """The arguments that a trace with this block and these sizes would get."""
+    return evaluate("args", problem.args, {**_all_sizes(problem, sizes), "block": as_dim3(block, "block")})
+
+
+def spec_of(result: Result, spec_type: type[Spec]) -> Spec:
+    """The launch that a result came from, with its inputs as they were then."""
+    request, options = result.request, result.request.options
+    arrays = iter(result.recording.input_arrays())
+    scalars = (scalar.value for scalar in request.scalars)
+
+    def rebuild(kind: ArgumentType) -> Any:
+        if isinstance(kind, TupleType):
+            return tuple(map(rebuild, kind.items))
+        return next(arrays) if isinstance(kind, ArrayType) else next(scalars)
+
+    return spec_type(
+        request.source,
+        result.launch.grid,
+        result.launch.block,
+        tuple(map(rebuild, request.types)),
+        name=request.source.name,
+        shared_bytes=result.launch.shared_bytes,
+        constants=request.constants,
+        expect=options.expect,
+        tolerance=options.tolerance,
+        allow=options.allow,
+        widths=options.widths,
+        copied_bytes=options.copied_bytes,
+    )
+
+
+def evaluate_field(problem: ProblemSpec, field: str, known: Mapping[str, Any]) -> Any:
+    """The value of one of a problem's fields for the `known` sizes and block."""
+    value = evaluate(field, getattr(problem, field), known)
+    if field in _BY_ARRAY and value is None:
+        return {}
+    if field in _BY_ARRAY and isinstance(value, Mapping):
+        return {name: evaluate(field, entry, known) for name, entry in value.items()}
+    return value
+
+
+def evaluate(field: str, value: Any, known: Mapping[str, Any]) -> Any:
+    """`value`, or if it is a function, what it gives for those of `known` that its parameters name."""
+    if not callable(value):
+        return value
+    named: dict[str, Any] = {}
+    for name, parameter in inspect.signature(value).parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            named |= {size: amount for size, amount in known.items() if size != "block"}
+        elif name in known:
+            named[name] = known[name]
+        elif parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
+            raise KernelError(
+                f"The function for {field} takes {name!r}, and can only have: {', '.join(known) or 'none'}."
+            )
+    try:
+        return value(**named)
+    except ThreadvizError:
+        raise
+    except Exception as error:  # it is the user's function, and a slider may have taken it anywhere
+        kind = LimitError if isinstance(error, MemoryError) else KernelError
+        raise kind(f"The function for {field} failed for {named}: {type(error).__name__}: {error}") from error
+
+
+def _all_sizes(problem: ProblemSpec, given: Mapping[str, Any] | None) -> dict[str, Any]:
+    defaults = problem.sizes or {}
+    for name in given or {}:
+        if name not in defaults:
+            raise KernelError(f"The problem has no size {name!r}. Its sizes are: {', '.join(defaults) or 'none'}.")
+    return {**defaults, **(given or {})}

@@ -1,0 +1,48 @@
+"""Runs one launch of a kernel, and judges it."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from threadviz.analysis.options import Options, TraceRequest
+from threadviz.analysis.result import Result
+from threadviz.analysis.validation import checked_options
+from threadviz.analysis.verdict import analyse
+from threadviz.backends.arguments import read_arguments
+from threadviz.backends.choice import choose
+from threadviz.backends.progress import Running, Stage, announce
+from threadviz.backends.recording import record
+from threadviz.frontends.python import read_python
+from threadviz.model.errors import KernelError
+from threadviz.model.kernel import KernelSource
+from threadviz.model.launch import Launch
+
+
+def read_kernel(kernel: Any) -> KernelSource:
+    """Whatever a user may give as a kernel, as its front end reads it."""
+    if isinstance(kernel, Iterable):  # the text, or all its kernels
+        raise KernelError('Give one kernel. From CUDA C, that is `tv.cuda_c(source)["name"]`.')
+    return kernel if isinstance(kernel, KernelSource) else read_python(kernel)
+
+
+def run_launch(
+    kernel: Any, launch: Launch, args: Any, constants: Mapping[str, Any] | None, options: Options, backend: str
+) -> Result:
+    """Lower the kernel for these arguments, record a run on copies of them, and draw the findings."""
+    source = read_kernel(kernel)
+    if not isinstance(constants, Mapping | None):
+        raise KernelError(f"constants must be a dict of names and values, not a {type(constants).__name__}.")
+    arguments, constants = read_arguments(source.name, source.parameters, args), dict(constants or {})
+    lowered = source.lower(arguments.types, constants)
+    options = checked_options(options, {array.name: array.space for array in lowered.arrays})
+    device, backend_note = choose(backend)
+    request = TraceRequest(source, arguments.types, arguments.scalars, constants, options)
+    integers = {name: int(value) for name, value in arguments.scalars if isinstance(value, np.integer)}
+    running = Running(lowered, launch, integers, {array.name: array.shape for array in arguments.arrays})
+    try:
+        recording = record(device, running, arguments)
+        announce(Stage.ANALYSING, running)
+        return analyse(request, recording, backend_note)
+    finally:
+        announce(Stage.DONE, running)

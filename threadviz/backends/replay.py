@@ -1,0 +1,200 @@
+"""Questions that the records cannot answer. Each runs the launch again, from the inputs that it first had."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.backends.cpu.device import Cpu
+from threadviz.backends.cpu.schedules import InterleavingCpu
+from threadviz.backends.jobs import uploaded
+from threadviz.backends.logs import AccessLog, LoggedAccess, LoggedNote, read_accesses, read_steps
+from threadviz.backends.placed_array import FARTHEST_OFFSET, Index, PlacedArray
+from threadviz.backends.plan import Buffer
+from threadviz.backends.profiling import WarpCounts, WarpRequest, count_warps, follow_warp
+from threadviz.backends.records import ArrayRecords
+from threadviz.backends.runner import NO_BLOCK, Runner
+from threadviz.backends.table import EVERYWHERE, ByteRange, Probe
+from threadviz.instrument import layout
+from threadviz.model.kernel import Space
+from threadviz.model.marks import Deed, Mark, has
+
+
+@dataclass(frozen=True)
+class Activity:
+    """What each thread did, in arrays by thread ID.
+
+    Reads and writes are those of global memory, within bounds. An atomic is a write.
+    """
+
+    reads: NDArray[np.uint32]
+    writes: NDArray[np.uint32]
+    deeds: NDArray[np.uint8]
+    """`Deed` bits."""
+
+    @property
+    def idle(self) -> NDArray[np.bool_]:
+        """The threads that touched neither global nor shared memory, and did nothing wrong."""
+        return np.asarray((self.reads | self.writes | self.deeds) == 0)
+
+
+class ThreadLog(NamedTuple):
+    """All that one thread did, in order."""
+
+    steps: list[LoggedAccess | LoggedNote]
+    truncated: bool
+    """Whether it did more than `limits.log_length` keeps."""
+
+
+class Interleaving(NamedTuple):
+    """An order of threads in which warps take turns."""
+
+    turn: int
+    """The accesses that a warp makes before the next one runs."""
+    backwards: bool = False
+    seed: int = 0
+    """If not 0, each turn has a random length, up to `turn`."""
+
+
+class FinalValues(NamedTuple):
+    """What a run left in the global arrays that the kernel may store to."""
+
+    values: dict[str, NDArray[Any]]
+    complete: bool
+    """False where a runaway loop stopped the run."""
+
+
+class Replay:
+    """The second runs of one launch. `Recording.replay` gives it.
+
+    Where a kernel races, a second run may go otherwise than the first. Questions about arithmetic, warps and schedules
+    need another build of the kernel, so the first of each sort compiles.
+    """
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self._plan = runner, runner.plan
+
+    def shared_records(self, view: PlacedArray, block: int) -> ArrayRecords:
+        """The records of one block's copy of a shared array."""
+        return ArrayRecords(self._runner.run(shown_block=block), view)
+
+    def accesses(self, threads: range, *, view: PlacedArray | None = None, rank: int | None = None) -> AccessLog:
+        """The accesses of some threads to one array, or else to all of global and shared memory.
+
+        With `rank`, only the thread that has this linear index in each block counts.
+        """
+        ranges = {view.array.handle: EVERYWHERE} if view else self._all_recorded_memory()
+        return self._logged(Probe(ranges, threads, rank))
+
+    def accesses_at(self, view: PlacedArray, index: Index, threads: range, *, rank: int | None = None) -> AccessLog:
+        """The accesses of some threads to one element, under any of its names. `index` may lie outside the array.
+
+        `a[0, 9]` may have the address of `a[1, 1]`, and yet an access to the one is no access to the other.
+        """
+        offset = view.offset_of(index)
+        ranges = self._element_ranges(view, offset) if abs(offset) <= FARTHEST_OFFSET else {}
+        log = self._logged(Probe(ranges, threads, rank))
+        kept = log.in_bounds & view.contains(index)
+        for alias in self._plan.aliases(view):
+            missed = log.is_to(alias) & ~log.in_bounds
+            if missed.any() and len(alias.shape) == len(index):
+                misses = log.where(missed)
+                as_written = (misses.written_indices(alias) == index).all(axis=1)
+                kept[missed] = as_written | (misses.landed_indices(alias) == index).all(axis=1)
+        return log.where(kept)
+
+    def history(self, view: PlacedArray, offset: int, block: int) -> list[AccessLog]:
+        """Logs of the accesses that reached the element at a byte offset. For a shared array, in `block`'s copy.
+
+        Usually there is one. Which accesses a truncated log holds depends on the order of threads, so a sample that
+        does not then comes before it: the first accesses of each site's lowest and highest thread.
+        """
+        launch = self._plan.launch
+        threads = range(launch.threads)
+        if view.array.space == Space.SHARED:
+            threads = threads[block * launch.block_threads : (block + 1) * launch.block_threads]
+        probe = Probe(self._element_ranges(view, offset), threads)
+        run = self._runner.run(probe=probe)
+        logs = [read_accesses(self._plan, run.log)]
+        if run.log.truncated:
+            sample = self._logged(replace(probe, extremes_of=run.table))
+            logs.insert(0, replace(sample, truncated=True))
+        return [log.where(log.in_bounds) for log in logs]
+
+    def thread_log(self, thread: int) -> ThreadLog:
+        """One thread's accesses, with its assignments, conditions and subscripts between them."""
+        run = self._noted.run(probe=Probe(self._all_recorded_memory(), range(thread, thread + 1)))
+        return ThreadLog(list(read_steps(run.plan, run.log)), run.log.truncated)
+
+    def activity(self, raced: Mapping[PlacedArray, NDArray[np.uint8]]) -> Activity:
+        """What each thread did. `raced` gives the `Mark` bits of each global array that has a race."""
+        device, threads = self._runner.device, self._plan.launch.threads
+        nbytes = threads * layout.ACTIVITY_BYTES
+        device.require_room(nbytes + self._plan.nbytes)
+        earned = {buffer: uploaded(device, deeds) for buffer, deeds in self._deeds_of_writing(raced).items()}
+        memory = device.allocate(nbytes)
+        self._runner.run(probe=Probe(activity=memory, raced=earned))
+        data = device.download(memory, 0, nbytes).reshape(threads, layout.ACTIVITY_BYTES)
+        counts = data.view(np.uint32)
+        reads, writes = (counts[:, offset // counts.itemsize] for offset in (layout.THREAD_READS, layout.THREAD_WRITES))
+        return Activity(reads, writes, data[:, layout.DEEDS])
+
+    def warp_counts(self) -> WarpCounts:
+        """What each access costs, and which warps ran each line. This runs on the CPU."""
+        return count_warps(self._profiled)
+
+    def warp_requests(self, block: int, warp: int) -> list[WarpRequest]:
+        """All that one warp does, in the order in which a first lane came to each. This runs on the CPU."""
+        return follow_warp(self._profiled, block, warp)
+
+    def one_thread_at_a_time(self) -> FinalValues:
+        """The result if each thread runs until it ends or meets a barrier. This runs on the CPU."""
+        on_cpu = self._runner if self._runner.device.name == "cpu" else self._runner.rebuilt(Cpu(), "plain")
+        return _final_values(on_cpu)
+
+    def interleaved(self, orders: Iterable[Interleaving]) -> list[FinalValues]:
+        """The result under each of these orders. This runs on the CPU."""
+        runner = self._runner.rebuilt(InterleavingCpu(), "interleaved")
+        devices = (InterleavingCpu(turn=order.turn, backwards=order.backwards, seed=order.seed) for order in orders)
+        return [_final_values(replace(runner, device=device)) for device in devices]
+
+    @cached_property
+    def _noted(self) -> Runner:
+        return self._runner.rebuilt(self._runner.device, "noted")
+
+    @cached_property
+    def _profiled(self) -> Runner:
+        return self._runner.rebuilt(Cpu(), "profiled")
+
+    def _logged(self, probe: Probe) -> AccessLog:
+        return read_accesses(self._plan, self._runner.run(probe=probe).log)
+
+    def _all_recorded_memory(self) -> dict[int, ByteRange]:
+        views = self._plan.views.items()
+        return {handle: EVERYWHERE for handle, view in views if view.array.space in (Space.GLOBAL, Space.SHARED)}
+
+    def _element_ranges(self, view: PlacedArray, offset: int) -> dict[int, ByteRange]:
+        """The bytes of one element of `view`, as each array in the same memory counts them."""
+        starts = {alias.array.handle: view.offset + offset - alias.offset for alias in self._plan.aliases(view)}
+        return {handle: ByteRange(start, start + view.itemsize) for handle, start in starts.items()}
+
+    def _deeds_of_writing(self, raced: Mapping[PlacedArray, NDArray[np.uint8]]) -> dict[Buffer, NDArray[np.uint8]]:
+        """For each element of a buffer that has a race, the `Deed` that a thread earns by writing it."""
+        by_buffer: dict[Buffer, NDArray[np.uint8]] = {}
+        for view, marks in raced.items():
+            buffer = self._plan.buffer_of[view]
+            deeds = by_buffer.setdefault(buffer, np.zeros(buffer.units, np.uint8))
+            strides = [stride // view.itemsize for stride in view.strides]
+            in_shape = np.ndarray(view.shape, np.uint8, deeds, view.offset // view.itemsize, strides)
+            in_shape[has(marks, Mark.RACE_WARNING)] = Deed.RACE_WARNED
+            in_shape[has(marks, Mark.RACE_ERROR)] = Deed.RACED
+        return by_buffer
+
+
+def _final_values(runner: Runner) -> FinalValues:
+    run, plan = runner.run(shown_block=NO_BLOCK, probe=Probe()), runner.plan
+    stored = [view for view in plan.views.values() if view.array.space == Space.GLOBAL and plan.buffer_of[view].stored]
+    return FinalValues({view.array.name: ArrayRecords(run, view).values() for view in stored}, run.complete)

@@ -1,0 +1,71 @@
+"""A sweep's views where they stand alone. A click on a case then opens a whole explorer under the map."""
+
+from base64 import b64encode
+from typing import Any
+
+from threadviz.api.sweep import SweepVerdicts
+from threadviz.export.drawing import to_png
+from threadviz.export.picture import map_picture
+from threadviz.export.saving import Bundle, static_mode
+from threadviz.render.case_cells import CaseCells
+from threadviz.widgets.explorer import Explorer
+from threadviz.widgets.panel import box
+from threadviz.widgets.state.explorer_state import State, state_of
+from threadviz.widgets.tabs.rerun_view import Subject
+from threadviz.widgets.tabs.sweep_view import CaseMap, SweepTab, SweptCase, turn_to_case
+
+
+class SweepMap(CaseMap):
+    """The map of a sweep, with an explorer below it for the case that was clicked."""
+
+    def __init__(self, verdicts: SweepVerdicts | None, *beside: Any) -> None:
+        self._state: State | None = None
+        self._opened = box("tv-column tv-opened")
+        super().__init__(verdicts, self._explore, beside, below=[self._opened])
+
+    def display_sweep(self, verdicts: SweepVerdicts | None) -> None:
+        for explorer in self._opened.children:
+            explorer.close()
+        self._opened.children, self._state = (), None
+        super().display_sweep(verdicts)
+
+    def _explore(self, case: SweptCase) -> None:
+        state, verdicts = self._state, self._verdicts
+        if state is not None:
+            state.worker.act(lambda: turn_to_case(state, case), launches=True)
+        elif verdicts is not None:
+            self._map.mark_stale("Opening\N{HORIZONTAL ELLIPSIS}", busy=True)
+            try:
+                self._state = State([verdicts.problem], verdicts.backend, case.get("grid"), case.get("block"))
+                turn_to_case(self._state, case)
+                self._opened.children = [Explorer(self._state)]
+            finally:
+                self._map.mark_stale("")
+
+
+class SweepView(SweepTab):
+    """Controls to try a range of sizes and launches, and the map of which pass. A click on a case opens it.
+
+    The result of `sweep` shows itself as this map.
+
+    >>> import threadviz as tv
+    >>> view = SweepView(tv.examples["grid-rounded-down"])
+    >>> view.close()
+    """
+
+    def __init__(self, subject: Subject) -> None:
+        super().__init__(state_of(subject), alone=True)
+
+    def _case_map(self) -> CaseMap:
+        return SweepMap(None, self._beside)
+
+
+def sweep_bundle(verdicts: SweepVerdicts) -> Bundle:
+    """How a sweep shows itself: as a picture that a saved notebook keeps, and unless that is all, as a widget."""
+    summary = verdicts.summary()
+    drawing = map_picture(CaseCells(verdicts.axes, verdicts.findings), 640, 2)
+    data: dict[str, Any] = {"text/plain": summary, "image/png": b64encode(to_png(drawing, small=True)).decode()}
+    if not static_mode():
+        view = {"version_major": 2, "version_minor": 0, "model_id": SweepMap(verdicts).model_id}
+        data["application/vnd.jupyter.widget-view+json"] = view
+    return data, {"image/png": {"width": drawing.width, "alt": summary.partition("\n")[0]}}
