@@ -12,6 +12,8 @@ _COMMENTS = re.compile(r"//.*|/\*[\s\S]*?\*/")
 
 
 def register(shell: Any) -> None:
+    """Add the magic to an IPython shell."""
+
     def threadviz(line: str, cell: str) -> Any:
         """Open the explorer on the kernels in this cell, which is CUDA C or Numba Python.
 

@@ -99,6 +99,7 @@ class LaunchSet:
         weights = [member.weight() for member in chosen]
         elements = max(1, sum(weight.elements for weight in weights))
         threads = max(1, sum(weight.threads for weight in weights))
+        # How many times over the set may still grow.
         room = min(_FEW_LAUNCHES // len(chosen), _FEW_ELEMENTS // elements, _FEW_THREADS // threads)
         if elements <= _FEW_ELEMENTS:
             room = max(room, _NEIGHBOURHOOD)
@@ -131,6 +132,7 @@ class LaunchSet:
 
 
 def _elements(argument: Any) -> int:
+    """The elements of an array, or of all arrays in a tuple of arguments."""
     if isinstance(argument, tuple | list):
         return sum(map(_elements, argument))
     return math.prod(getattr(argument, "shape", None) or (0,))

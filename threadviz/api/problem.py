@@ -37,7 +37,7 @@ class Problem(ProblemSpec):
     """
 
     def trace(self, grid: Any = None, block: Any = None, backend: str = "auto", **sizes: int) -> Trace:
-        """Trace it, with defaults for what is left out."""
+        """Trace the problem, with its own grid, block and sizes for those that are left out."""
         return Trace(run_problem(self, grid, block, backend, sizes))
 
     def save(

@@ -10,15 +10,16 @@ from threadviz.backends import progress
 
 _PATIENCE = 0.5  # seconds before a bar appears
 
-Show = Callable[[float], object]
+ShowProgress = Callable[[float], object]
 
 
 def in_notebook() -> bool:
+    """Whether this code runs in a Jupyter kernel. Asking does not import IPython."""
     return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
 
 
 @contextmanager
-def _notebook_bar(title: str) -> Iterator[Show]:
+def _notebook_bar(title: str) -> Iterator[ShowProgress]:
     handle = import_module("IPython.display").display({"text/plain": ""}, raw=True, display_id=True)
 
     def show(fraction: float) -> None:
@@ -32,7 +33,7 @@ def _notebook_bar(title: str) -> Iterator[Show]:
 
 
 @contextmanager
-def _terminal_bar(title: str) -> Iterator[Show]:
+def _terminal_bar(title: str) -> Iterator[ShowProgress]:
     from rich.console import Console
     from rich.progress import Progress
 
@@ -43,8 +44,8 @@ def _terminal_bar(title: str) -> Iterator[Show]:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
-    """Gives a function to call with the fraction done. Whoever is watching the progress takes the place of the bar."""
-    show: Show | None = progress.watcher()
+    """A context that gives a function to call with the fraction done. Whoever is `watching` takes the bar's place."""
+    show: ShowProgress | None = progress.watcher()
     due = time.monotonic() + (0 if show else _PATIENCE)
     with ExitStack() as stack:
 

@@ -43,10 +43,12 @@ class Trace:
 
     @property
     def grid(self) -> Dim3:
+        """The launch's grid, in blocks."""
         return self._result.launch.grid
 
     @property
     def block(self) -> Dim3:
+        """The launch's block, in threads."""
         return self._result.launch.block
 
     @property
@@ -61,7 +63,7 @@ class Trace:
 
     @property
     def findings(self) -> list[Finding]:
-        """Worst first."""
+        """What the run found, worst first."""
         return list(self._result.findings)
 
     @property
@@ -214,20 +216,19 @@ def trace(  # noqa: PLR0913 - a released signature
 
 
 # Not for new code, which works on a `Result`.
-# ruff: noqa: SLF001
 
 
 def result_of(traced: Trace) -> Result:
-    return traced._result
+    return traced._result  # noqa: SLF001
 
 
 def request_of(traced: Trace) -> TraceRequest:
-    return traced._result.request
+    return traced._result.request  # noqa: SLF001
 
 
 def array_of(array: ArrayTrace) -> ArrayResult:
-    return array._array
+    return array._array  # noqa: SLF001
 
 
 def judged_again(traced: Trace, options: Options) -> Trace:
-    return Trace(verdict.judged_again(traced._result, options))
+    return Trace(verdict.judged_again(traced._result, options))  # noqa: SLF001

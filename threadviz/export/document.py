@@ -1,7 +1,6 @@
 """The JSON format, which docs/embedding.md describes. Keys may be added; any other change takes a new version."""
 
 import json
-import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -25,22 +24,24 @@ _LISTED = {
 }
 
 
-def to_json(outcomes: Iterable[ExportedRun], name: str | None) -> bytes:
+def to_json(runs: Iterable[ExportedRun], name: str | None) -> bytes:
+    """The file for some runs, with every element of their arrays."""
     launches, findings, output = [], [], ""
-    for number, outcome in enumerate(outcomes):
-        entry: dict[str, Any] = {"variant": outcome.variant, "sizes": outcome.sizes, "chosen": outcome.chosen}
-        if outcome.result is None:
-            launches.append({**entry, "error": outcome.error})
+    for number, run in enumerate(runs):
+        entry: dict[str, Any] = {"variant": run.variant, "sizes": run.sizes, "chosen": run.chosen}
+        if run.result is None:
+            launches.append({**entry, "error": run.error})
             continue
-        launches.append({**entry, "error": None, **_launch(outcome.result)})
-        findings += [finding_entry(finding, number) for finding in outcome.result.findings]
-        output += outcome.result.output
+        launches.append({**entry, "error": None, **_launch(run.result)})
+        findings += [finding_entry(finding, number) for finding in run.result.findings]
+        output += run.result.output
     document = {"format": "threadviz", "version": VERSION, "name": name, "output": output, "findings": findings}
     text = json.dumps({**document, "launches": launches}, separators=(",", ":"), allow_nan=False, default=_plain)
     return f"{text}\n".encode()
 
 
 def finding_entry(finding: Finding, launch: int | None) -> dict[str, Any]:
+    """A finding as the format has it. `launch` is the number of its launch, or None for one about host code."""
     keys = ("kind", "severity", "array", "count", "file", "line", "message", "hint")
     return {"launch": launch, **{key: getattr(finding, key) for key in keys}}
 
@@ -58,7 +59,7 @@ def launch_summary(result: Result) -> dict[str, Any]:
 
 def _counts(array: ArrayResult) -> dict[str, int]:
     return {
-        "unwritten": math.prod(array.shape) - array.count(Mark.WRITTEN),
+        "unwritten": array.size - array.count(Mark.WRITTEN),
         "duplicated": array.count(Mark.DUPLICATED),
         "oob_writes": array.oob_writes,
         "oob_reads": array.oob_reads,
@@ -88,7 +89,7 @@ def _launch(result: Result) -> dict[str, Any]:
 
 
 def _array(array: ArrayResult) -> dict[str, Any]:
-    """Arrays are left for `_plain`, so that only one at a time is held as a list."""
+    """An array's entry. NumPy arrays are left in it for `_plain`, so that only one at a time is held as a list."""
     records, outside = array.records, []
     if array.oob_writes:
         places = zip(array.strays.index, array.strays.writer, array.strays.writes, strict=True)
@@ -108,15 +109,18 @@ def _array(array: ArrayResult) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
+    """A value that `json` does not know, in types that it does."""
     if isinstance(value, np.ndarray):
         return _listed(value)
     return value.item() if isinstance(value, np.generic) else str(value)
 
 
 def _listed(values: NDArray[Any]) -> Any:
-    parts = [values[name] for name in values.dtype.names or ()]
-    if parts := [values.real, values.imag] if values.dtype.kind == "c" else parts:
-        return list(zip(*map(_listed, parts), strict=True))
+    """An array as a list. A complex number or a random state becomes a pair."""
+    if values.dtype.kind == "c":
+        return list(zip(_listed(values.real), _listed(values.imag), strict=True))
+    if values.dtype.names:
+        return list(zip(*(_listed(values[name]) for name in values.dtype.names), strict=True))
     if values.dtype.kind != "f" or np.isfinite(values).all():
         return values.tolist()
     spelled = values.astype(object)  # JSON has no such numbers; `float` and JavaScript's `Number` read these strings

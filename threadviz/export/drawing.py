@@ -21,27 +21,34 @@ INK, MUTED = "#1f2430", "#5d6472"
 Face = Literal["plain", "bold", "code", "bold-code"]
 
 _FONT_FILES = {"plain": "Sans", "bold": "Sans-Bold", "code": "SansMono", "bold-code": "SansMono-Bold"}
-_MEASURING_SIZE = 200
+_MEASURING_SIZE = 200  # so large that rounding to pixels does not show in a length
 _BASELINE = 0.36  # of the font size, below the middle of a line
+_POINTS_PER_INCH = 96
+_PALETTE_SIZE = 256  # the most colours that an indexed PNG can have
+_SIX_BITS = 0xFC
 
 
 class TextSpan(NamedTuple):
+    """Some text in one face and one colour."""
+
     text: str
     face: Face = "plain"
     color: str = INK
 
 
 class TextLine(NamedTuple):
-    """`y` is the middle of the line."""
+    """One line of text. `y` is its middle, and `align` says which of its points is at `x`."""
 
     x: float
     y: float
-    runs: tuple[TextSpan, ...]
+    spans: tuple[TextSpan, ...]
     size: float
     align: Literal["start", "middle", "end"] = "start"
 
 
 class Box(NamedTuple):
+    """A rectangle with corners rounded to `radius`. `x` and `y` are its top left."""
+
     x: float
     y: float
     width: float
@@ -53,6 +60,8 @@ class Box(NamedTuple):
 
 
 class Bitmap(NamedTuple):
+    """A picture whose top left is at `x` and `y`."""
+
     x: int
     y: int
     pixels: Pixels
@@ -60,7 +69,7 @@ class Bitmap(NamedTuple):
 
 @dataclass
 class Drawing:
-    """Bitmaps, with `ratio` pixels to the point, lie under boxes, and those under text."""
+    """A page. Its bitmaps, which have `ratio` pixels to the point, lie under its boxes, and those under its text."""
 
     width: int
     ratio: int
@@ -80,53 +89,61 @@ def _font(face: Face, size: float) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
 
 
-def length(runs: tuple[TextSpan, ...], size: float) -> float:
-    return sum(_font(run.face, _MEASURING_SIZE).getlength(run.text) for run in runs) * size / _MEASURING_SIZE
+def length(spans: tuple[TextSpan, ...], size: float) -> float:
+    """How wide some text is, at a font size."""
+    return sum(_font(span.face, _MEASURING_SIZE).getlength(span.text) for span in spans) * size / _MEASURING_SIZE
 
 
 def prose(text: str, color: str = INK, *, bold: bool = False) -> tuple[TextSpan, ...]:
-    """Text in which code is in backticks."""
+    """The spans of a text in which code is in backticks."""
     faces: tuple[Face, Face] = ("bold", "bold-code") if bold else ("plain", "code")
-    parts = re.split("`([^`]*)`", printable(text).expandtabs(4))
-    return tuple(TextSpan(part, faces[at % 2], color) for at, part in enumerate(parts) if part)
+    pieces = re.split("`([^`]*)`", printable(text).expandtabs(4))  # prose and code by turns
+    return tuple(TextSpan(piece, faces[at % 2], color) for at, piece in enumerate(pieces) if piece)
 
 
-def wrapped(runs: tuple[TextSpan, ...], size: float, width: float, most_lines: int) -> list[tuple[TextSpan, ...]]:
-    """Break at spaces, and within a word that is wider than a line. An ellipsis stands for the lines left out."""
-    longest = max(1, int(width / size))
+def wrapped(spans: tuple[TextSpan, ...], size: float, width: float, most_lines: int) -> list[tuple[TextSpan, ...]]:
+    """Some text as lines of at most `width`, broken at spaces and within a word that is wider than a line.
+
+    An ellipsis stands for any lines after `most_lines`.
+    """
+    longest = max(1, int(width / size))  # characters that are sure to fit
     lines: list[list[TextSpan]] = [[]]
-    used, start = 0.0, 0  # `start` is where the last word begins: one may be several runs, as code and its comma
-    for run in runs:
-        for piece in re.findall(rf"\n|[^\S\n]{{1,{longest}}}|\S{{1,{longest}}}", run.text):
-            line, part = lines[-1], run._replace(text=piece)
-            if piece == "\n":
+    used, word_start = 0.0, 0  # a word may be several pieces, as some code and its comma are
+    for span in spans:
+        for text in re.findall(rf"\n|[^\S\n]{{1,{longest}}}|\S{{1,{longest}}}", span.text):
+            line, piece = lines[-1], span._replace(text=text)
+            if text == "\n":
                 lines.append([])
-                used, start = 0, 0
-            elif piece.isspace() or used + length((part,), size) <= width:
-                line.append(part)
-                used, start = used + length((part,), size), len(line) if piece.isspace() else start
+                used, word_start = 0, 0
+            elif text.isspace() or used + length((piece,), size) <= width:
+                line.append(piece)
+                used += length((piece,), size)
+                if text.isspace():
+                    word_start = len(line)
             else:
-                moved = line[start:] if start and length((*line[start:], part), size) <= width else []
+                word = line[word_start:]
+                moved = word if word_start and length((*word, piece), size) <= width else []
                 del line[len(line) - len(moved) :]
-                lines.append([*moved, part])
-                used, start = length(tuple(lines[-1]), size), 0
+                lines.append([*moved, piece])
+                used, word_start = length(tuple(lines[-1]), size), 0
             if len(lines) > most_lines:
-                lines[-2].append(run._replace(text="\N{HORIZONTAL ELLIPSIS}"))
+                lines[-2].append(span._replace(text="\N{HORIZONTAL ELLIPSIS}"))
                 return [_joined(line) for line in lines[:-1]]
     return [_joined(line) for line in lines]
 
 
 def _joined(pieces: list[TextSpan]) -> tuple[TextSpan, ...]:
-    runs: list[TextSpan] = []
+    """The same text, with neighbours of one face and colour as one span."""
+    spans: list[TextSpan] = []
     for piece in pieces:
-        if runs and runs[-1][1:] == piece[1:]:
-            piece = piece._replace(text=runs.pop().text + piece.text)
-        runs.append(piece)
-    return tuple(runs)
+        if spans and (spans[-1].face, spans[-1].color) == (piece.face, piece.color):
+            piece = piece._replace(text=spans.pop().text + piece.text)
+        spans.append(piece)
+    return tuple(spans)
 
 
 def to_png(drawing: Drawing, *, small: bool = False) -> bytes:
-    """A `small` one keeps only its commonest colours, and gives the nearest of them to the edges of letters."""
+    """A drawing as a PNG file. A `small` one has only its commonest colours, even at the edges of letters."""
     ratio = drawing.ratio
     image = Image.new("RGB", (drawing.width * ratio, drawing.height * ratio), "white")
     for bitmap in drawing.bitmaps:
@@ -137,26 +154,27 @@ def to_png(drawing: Drawing, *, small: bool = False) -> bytes:
         corners = [round(edge * ratio) for edge in (box.x, box.y, box.x + box.width, box.y + box.height)]
         pen.rounded_rectangle(corners, box.radius * ratio, box.fill, box.stroke, round(box.thickness * ratio))
     for line in drawing.lines:
-        fonts = [_font(run.face, line.size * ratio) for run in line.runs]
-        widths = [font.getlength(run.text) for font, run in zip(fonts, line.runs, strict=True)]
+        fonts = [_font(span.face, line.size * ratio) for span in line.spans]
+        widths = [font.getlength(span.text) for font, span in zip(fonts, line.spans, strict=True)]
         x = line.x * ratio - sum(widths) * {"start": 0, "middle": 0.5, "end": 1}[line.align]
-        for run, font, width in zip(line.runs, fonts, widths, strict=True):
-            pen.text((round(x), round((line.y + _BASELINE * line.size) * ratio)), run.text, run.color, font, "ls")
+        for span, font, width in zip(line.spans, fonts, widths, strict=True):
+            pen.text((round(x), round((line.y + _BASELINE * line.size) * ratio)), span.text, span.color, font, "ls")
             x += width
     if small:
         image = _indexed(image)
     notes, file = PngImagePlugin.PngInfo(), BytesIO()
     notes.add_text("Title", printable(drawing.title))
     notes.add_text("Description", printable(drawing.description))
-    image.save(file, "png", dpi=(96 * ratio, 96 * ratio), pnginfo=notes)
+    image.save(file, "png", dpi=(_POINTS_PER_INCH * ratio, _POINTS_PER_INCH * ratio), pnginfo=notes)
     return file.getvalue()
 
 
 def _indexed(image: Image.Image) -> Image.Image:
-    counted = sorted(image.getcolors(image.width * image.height) or [], reverse=True)[:256]
+    """An image with a palette of its commonest colours, and the nearest of those for each other colour."""
+    counted = sorted(image.getcolors(image.width * image.height) or [], reverse=True)[:_PALETTE_SIZE]
     colors = np.array([color for _, color in counted], np.uint8)
     # Pillow matches on six bits a channel, and would take a near-white for white. So such colours count as one.
-    coarse, first = np.unique(colors & 0xFC, axis=0, return_index=True)
+    coarse, first = np.unique(colors & _SIX_BITS, axis=0, return_index=True)
     table = Image.new("P", (1, 1))
     table.putpalette(coarse.tobytes())
     indexed = image.quantize(palette=table, dither=Image.Dither.NONE)
@@ -165,5 +183,6 @@ def _indexed(image: Image.Image) -> Image.Image:
 
 
 def to_svg(drawing: Drawing) -> bytes:
+    """A drawing as an SVG file, in which text stays text."""
     encoded = [b64encode(palette.to_png(bitmap.pixels)).decode() for bitmap in drawing.bitmaps]
     return templates.render("picture.svg", drawing=drawing, encoded=encoded, baseline=_BASELINE).encode()

@@ -22,6 +22,7 @@ def card(
     listing: Listing | None = None,
     footer: str = "",
 ) -> str:
+    """A card with whichever of these are given. In all its text, code is in backticks."""
     drawings = [map_picture(cells, _WIDTH, _RATIO) for cells in maps]
     pictures = [
         (cells.title, b64encode(to_png(each, small=True)).decode()) for cells, each in zip(maps, drawings, strict=True)

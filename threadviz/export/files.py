@@ -12,7 +12,7 @@ SUFFIXES = (".png", ".svg", ".html", ".json")
 
 
 def checked_path(path: Any) -> Path:
-    """`path`, if it can be saved to. Asked first, so that a typing mistake does not cost a long export."""
+    """`path`, if it can be saved to. Ask this first, so that a typing mistake does not cost a long export."""
     if not isinstance(path, str | os.PathLike):
         raise ThreadvizError(f'save takes a file name, such as "map.png", not {type(path).__name__}.')
     target = Path(os.fsdecode(path))

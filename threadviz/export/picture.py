@@ -1,7 +1,10 @@
 """Lays out a still picture of a run: its launch, its verdict, a map with axes, and the legend."""
 
 import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
+from threadviz.analysis.result import Result
 from threadviz.analysis.wording.report import printable
 from threadviz.analysis.wording.words import counted
 from threadviz.export.drawing import MUTED, Bitmap, Box, Drawing, TextLine, TextSpan, length, prose, wrapped
@@ -16,43 +19,58 @@ WIDTH = 720
 
 _MARGIN = 16
 _ROOM = WIDTH - 2 * _MARGIN
+_MAP_HEIGHT = 520  # at most, on a page of the full width
 _MOST_SENTENCES = 4
-_LEADING = 1.45
-# The symbol, its colour, that of the disc under it, and that of the band.
-_TONES = {
-    "error": ("\N{MULTIPLICATION X}", "#ffffff", palette.css(palette.STRONG["error"]), "#fbe8e9"),
-    "warning": ("!", "#2b1a00", palette.css(palette.STRONG["warning"]), "#fef4e7"),
-    "note": ("i", "#ffffff", palette.css(palette.STRONG["note"]), "#f2f2f4"),
-    "ok": ("\N{CHECK MARK}", "#ffffff", "#23965a", "#e7f3ed"),
+_LEADING = 1.45  # from one line to the next, in font sizes
+_EDGE = _MARGIN - 4  # above and below the page, where a line's own leading makes up the margin
+
+# Font sizes
+_TITLE, _HEADING, _BODY, _LEGEND, _SMALL, _SYMBOL = 16, 13, 12.5, 12, 11.5, 11
+
+# A band is the tinted box around one sentence, with a symbol on a disc at its left.
+_BAND_PADDING, _BAND_RADIUS, _BAND_INDENT, _BAND_GAP = 5, 6, 35, 4
+_DISC_LEFT, _DISC_TOP, _DISC_SIZE = 9, 6, 17
+
+_LEGEND_ROW, _SWATCH_MIDDLE, _SWATCH_GAP, _KEY_GAP = 22, 8, 6, 16
+
+
+class _BandStyle(NamedTuple):
+    symbol: str
+    symbol_color: str
+    disc_color: str
+    band_color: str
+
+
+_BAND_STYLES = {
+    "error": _BandStyle("\N{MULTIPLICATION X}", "#ffffff", palette.css(palette.STRONG["error"]), "#fbe8e9"),
+    "warning": _BandStyle("!", "#2b1a00", palette.css(palette.STRONG["warning"]), "#fef4e7"),
+    "note": _BandStyle("i", "#ffffff", palette.css(palette.STRONG["note"]), "#f2f2f4"),
+    "ok": _BandStyle("\N{CHECK MARK}", "#ffffff", "#23965a", "#e7f3ed"),
 }
 
 
-def picture(outcome: ExportedRun, look: Look, name: str | None, ratio: int) -> Drawing:
-    """`name` is a title to go above the launch, and `ratio` the pixels to a point."""
-    result, said = outcome.result, sentences(outcome)
+def picture(run: ExportedRun, look: Look, name: str | None, ratio: int) -> Drawing:
+    """The page for one run. `name` is a title to go above the launch, and `ratio` the pixels to a point."""
+    result, said = run.result, sentences(run)
     code = launch_code(result.kernel.name, result.kernel.language, result.launch) if result else ""
-    page = Drawing(WIDTH, ratio, name or code, said[0].message, height=_MARGIN - 4)
+    page = Drawing(WIDTH, ratio, name or code, said[0].message, height=_EDGE)
     if name:
-        _paragraph(page, prose(name, bold=True), 16, most_lines=2)
+        _paragraph(page, prose(name, bold=True), _TITLE, most_lines=2)
         page.height += 3
-    if outcome.story:
-        _paragraph(page, prose(outcome.story), 12.5)
+    if run.story:
+        _paragraph(page, prose(run.story), _BODY)
         page.height += 6
     if result:
-        facts = [f"{size} = {value}" for size, value in outcome.sizes.items()]
-        summary = "; ".join(filter(None, [launch_sum(result.launch), ", ".join(facts)]))
-        heading = TextSpan(printable(code), "code" if name else "bold-code"), *prose(f"    {summary}", MUTED)
-        fits = length(heading, 13) <= _ROOM
-        for runs in [heading] if fits else [heading[:1], prose(summary, MUTED)]:
-            _paragraph(page, runs, 13, most_lines=2)
+        _launch(page, TextSpan(printable(code), "code" if name else "bold-code"), result, run.sizes)
         page.height += 7
-    for at, sentence in enumerate(said[:_MOST_SENTENCES]):
-        _band(page, sentence if at == 0 else sentence._replace(hint=""))
+    _band(page, said[0])
+    for sentence in said[1:_MOST_SENTENCES]:
+        _band(page, sentence._replace(hint=""))
     if len(said) > _MOST_SENTENCES:
-        _paragraph(page, prose(f"And {counted(len(said) - _MOST_SENTENCES, 'more finding')}.", MUTED), 11.5)
+        _paragraph(page, prose(f"And {counted(len(said) - _MOST_SENTENCES, 'more finding')}.", MUTED), _SMALL)
     if result and (cells := look.cells(result)):
         _map(page, cells)
-    page.height += _MARGIN - 4
+    page.height += _EDGE
     return page
 
 
@@ -60,41 +78,59 @@ def map_picture(cells: Cells, width: int, ratio: int) -> Drawing:
     """Any map on its own, with its title and legend."""
     page = Drawing(width, ratio, cells.title.replace("`", ""))
     _map(page, cells)
-    page.height += _MARGIN - 4
+    page.height += _EDGE
     return page
 
 
-def _paragraph(page: Drawing, runs: tuple[TextSpan, ...], size: float, indent: int = 0, most_lines: int = 8) -> None:
+def _paragraph(page: Drawing, spans: tuple[TextSpan, ...], size: float, indent: int = 0, most_lines: int = 8) -> None:
+    """Add some text at the foot of the page. An indented paragraph keeps a third of its indent on the right too."""
     step = math.ceil(size * _LEADING)
-    for line in wrapped(runs, size, page.width - 2 * _MARGIN - indent * 4 / 3, most_lines):
+    for line in wrapped(spans, size, page.width - 2 * _MARGIN - indent * 4 / 3, most_lines):
         page.lines.append(TextLine(_MARGIN + indent, page.height + step / 2, line, size))
         page.height += step
 
 
+def _launch(page: Drawing, code: TextSpan, result: Result, sizes: Mapping[str, Any]) -> None:
+    """Add the launch as code, with its threads and sizes beside it, or under it where they do not fit."""
+    summary = launch_sum(result.launch)
+    if sizes:
+        summary += "; " + ", ".join(f"{size} = {value}" for size, value in sizes.items())
+    one_line = code, *prose(f"    {summary}", MUTED)
+    for spans in [one_line] if length(one_line, _HEADING) <= _ROOM else [(code,), prose(summary, MUTED)]:
+        _paragraph(page, spans, _HEADING, most_lines=2)
+
+
 def _band(page: Drawing, sentence: Sentence) -> None:
-    symbol, ink, strong, wash = _TONES[sentence.tone]
-    top = page.height
-    page.height += 5
+    """Add a sentence in its band. Any lines of the message after the first are quoted source."""
+    style, top = _BAND_STYLES[sentence.tone], page.height
+    page.height += _BAND_PADDING
     first, _, quoted = sentence.message.partition("\n")
-    _paragraph(page, (*prose(first), *prose(sentence.hint and f" {sentence.hint}", MUTED)), 12.5, indent=35)
+    hint = prose(f" {sentence.hint}", MUTED) if sentence.hint else ()
+    _paragraph(page, (*prose(first), *hint), _BODY, indent=_BAND_INDENT)
     if quoted:
-        _paragraph(page, (TextSpan(printable(quoted).expandtabs(4), "code"),), 11.5, indent=35)
-    page.height += 5
-    page.boxes += [Box(_MARGIN, top, _ROOM, page.height - top, 6, wash), Box(_MARGIN + 9, top + 6, 17, 17, 8.5, strong)]
-    page.lines.append(TextLine(_MARGIN + 17.5, top + 14.5, (TextSpan(symbol, "bold", ink),), 11, "middle"))
-    page.height += 4
+        _paragraph(page, (TextSpan(printable(quoted).expandtabs(4), "code"),), _SMALL, indent=_BAND_INDENT)
+    page.height += _BAND_PADDING
+    page.boxes.append(Box(_MARGIN, top, _ROOM, page.height - top, _BAND_RADIUS, style.band_color))
+
+    disc = Box(_MARGIN + _DISC_LEFT, top + _DISC_TOP, _DISC_SIZE, _DISC_SIZE, _DISC_SIZE / 2, style.disc_color)
+    symbol = TextSpan(style.symbol, "bold", style.symbol_color)
+    page.boxes.append(disc)
+    page.lines.append(TextLine(disc.x + disc.radius, disc.y + disc.radius, (symbol,), _SYMBOL, "middle"))
+    page.height += _BAND_GAP
 
 
 def _map(page: Drawing, cells: Cells) -> None:
+    """Add a map, with its title above and its legend below."""
     page.height += 8
-    _paragraph(page, prose(cells.title, bold=True), 13, most_lines=2)
-    frame = draw(cells, Viewport.fit(cells.sheet.bounds, page.width - 2 * _MARGIN, page.width * 13 // 18), page.ratio)
+    _paragraph(page, prose(cells.title, bold=True), _HEADING, most_lines=2)
+    most_height = page.width * _MAP_HEIGHT // WIDTH
+    frame = draw(cells, Viewport.fit(cells.sheet.bounds, page.width - 2 * _MARGIN, most_height), page.ratio)
     top = page.height
     page.bitmaps.append(Bitmap(_MARGIN, top, frame.pixels))
     for texts in frame.texts:
         for x, y, text, color in texts.items:
-            runs = (TextSpan(printable(text), "plain", color),)
-            page.lines.append(TextLine(_MARGIN + float(x), top + float(y), runs, texts.size, texts.align))
+            spans = (TextSpan(printable(text), "plain", color),)
+            page.lines.append(TextLine(_MARGIN + float(x), top + float(y), spans, texts.size, texts.align))
     for ring in frame.rings:
         for color, thickness in ((palette.css(palette.OUTLINE), 6), (ring.color, 3)):
             radius = RING_RADIUS + thickness / 2
@@ -105,20 +141,23 @@ def _map(page: Drawing, cells: Cells) -> None:
 
 
 def _legend(page: Drawing, keys: tuple[LegendKey, ...]) -> None:
+    """Add the keys in as many rows as they need, and under them the remarks, which have no swatch."""
     x, remarks = _MARGIN, []
     for key in keys:
         label = key.label.partition(" (zoom in")[0]  # paper does not zoom
         if not (key.colors or key.sign):
-            remarks += [] if label.startswith("Zoom in") else [label]
+            if not label.startswith("Zoom in"):
+                remarks.append(label)
             continue
-        pixels, runs = swatch(key, page.ratio), prose(label)
-        swatch_width = pixels.shape[1] // page.ratio + 6
-        width = swatch_width + math.ceil(length(runs, 12))
+        pixels, spans = swatch(key, page.ratio), prose(label)
+        swatch_width = pixels.shape[1] // page.ratio + _SWATCH_GAP
+        width = swatch_width + math.ceil(length(spans, _LEGEND))
         if x > _MARGIN and x + width > page.width - _MARGIN:
-            x, page.height = _MARGIN, page.height + 22
+            x, page.height = _MARGIN, page.height + _LEGEND_ROW
         page.bitmaps.append(Bitmap(x, page.height, pixels))
-        page.lines.append(TextLine(x + swatch_width, page.height + 8, runs, 12))
-        x += width + 16
-    page.height += 22 * (x > _MARGIN)
+        page.lines.append(TextLine(x + swatch_width, page.height + _SWATCH_MIDDLE, spans, _LEGEND))
+        x += width + _KEY_GAP
+    if x > _MARGIN:
+        page.height += _LEGEND_ROW
     if remarks:
-        _paragraph(page, prose(" ".join(remarks), MUTED), 11.5)
+        _paragraph(page, prose(" ".join(remarks), MUTED), _SMALL)

@@ -41,6 +41,7 @@ class Look:
         return next(faulty, by_interest[0].name if by_interest else None)
 
     def cells(self, result: Result) -> ArrayCells | None:
+        """The map of a run in this look, or None if its kernel has no arrays."""
         name = self.array_in(result)
         return None if name is None else ArrayCells(result, result.arrays[name], self.color, self.show, self.width)
 
@@ -65,19 +66,22 @@ class Slider(NamedTuple):
     group: Literal["variant", "sizes", "grid", "block"]
     values: tuple[Any, ...]
     start: int
+    """The position in `values` at which it opens."""
 
 
 class Sentence(NamedTuple):
+    """A finding or a verdict, to be shown in the colour of its `tone`."""
+
     tone: Severity | Literal["ok"]
     message: str
     hint: str = ""
 
 
-def sentences(outcome: ExportedRun) -> list[Sentence]:
-    """The verdict first, then the other findings."""
-    result = outcome.result
+def sentences(run: ExportedRun) -> list[Sentence]:
+    """What to say of a run: the verdict first, then the other findings."""
+    result = run.result
     if result is None:
-        return [Sentence("error", outcome.error)]
+        return [Sentence("error", run.error)]
     found = [Sentence(finding.severity, finding.message, finding.hint) for finding in result.findings]
     return [Sentence("ok", result.verdict), *found] if result.ok else found
 
@@ -85,14 +89,18 @@ def sentences(outcome: ExportedRun) -> list[Sentence]:
 def launch_code(name: str, language: str, launch: Launch) -> str:
     """The launch as it is written in the kernel's language."""
     axes = max(rank(launch.grid), rank(launch.block))
-    form = "{}" if axes == 1 else "({})" if language == "python" else "dim3({})"
-    parts = [form.format(", ".join(map(str, size[:axes]))) for size in (launch.grid, launch.block)]
+    arguments = [", ".join(map(str, size[:axes])) for size in (launch.grid, launch.block)]
+    if axes > 1:
+        arguments = [f"({sides})" if language == "python" else f"dim3({sides})" for sides in arguments]
     if launch.shared_bytes:
-        parts += ["0"] * (language == "python") + [str(launch.shared_bytes)]
-    return f"{name}[{', '.join(parts)}]" if language == "python" else f"{name}<<<{', '.join(parts)}>>>"
+        if language == "python":
+            arguments.append("0")  # the stream, which Numba takes first
+        arguments.append(str(launch.shared_bytes))
+    return f"{name}[{', '.join(arguments)}]" if language == "python" else f"{name}<<<{', '.join(arguments)}>>>"
 
 
 def launch_sum(launch: Launch) -> str:
+    """The blocks and the threads of a launch, and their product, in words."""
     blocks, threads = counted(launch.blocks, "block"), counted(launch.block_threads, "thread")
     return f"{blocks} \N{MULTIPLICATION SIGN} {threads} = {counted(launch.threads, 'thread')}"
 

@@ -47,8 +47,8 @@ class Finding:
 
 
 def example_of(finding: Finding) -> Example:
-    """The example is for threadviz's own views, and no part of the public `Finding`."""
-    return finding._example
+    """The instance of a finding that a view should show."""
+    return finding._example  # noqa: SLF001 - users see a `Finding`, and an `Example` is not public
 
 
 # Not for new code: import `KINDS` and `worst_first` from `analysis.checks`.
