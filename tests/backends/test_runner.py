@@ -14,7 +14,7 @@ from threadviz.backends import choice, runner
 from threadviz.backends.jobs import uploaded
 from threadviz.backends.progress import watching
 from threadviz.backends.runner import KEPT_PROGRAMS, compile_program
-from threadviz.frontends.builder import Builder
+from threadviz.frontends.text_builder import Builder
 from threadviz.model.kernel import KernelSource
 from threadviz.model.source import Listing, Span
 

@@ -1,14 +1,14 @@
 """How far a float may be from the expected value, and how a verdict says so."""
 
-import ast
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from threadviz.model import ir
 from threadviz.model.kernel import Kernel
 
 # Adding in another order moves a sum of ten million `float64` terms by about 1e-10. At 1e-9 that passes, while one
@@ -25,7 +25,7 @@ def tolerance_for(kernel: Kernel, dtype: np.dtype[Any], wanted: NDArray[Any], gi
         return None
     if given is not None:
         return float(given)
-    return max(_DEFAULTS.get(name, 0.0) for name in (dtype.name, wanted.dtype.name, *_floats_in(kernel.body)))
+    return max(_DEFAULTS.get(name, 0.0) for name in (dtype.name, wanted.dtype.name, *_types_in(kernel)))
 
 
 def wrong_values(values: NDArray[Any], wanted: NDArray[Any], tolerance: float | None) -> NDArray[np.bool_]:
@@ -50,17 +50,17 @@ def within(tolerances: Iterable[float | None]) -> str:
 
 
 @lru_cache(maxsize=128)
-def _floats_in(body: str) -> frozenset[str]:
-    """The float types of a lowered kernel, in which every access, scalar argument and cast names its type."""
-    return frozenset(_DEFAULTS.keys() & _type_names(ast.parse(body)))
-
-
-def _type_names(tree: ast.AST) -> Iterator[str]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Name):
-            yield node.id
-        elif isinstance(node, ast.Constant) and isinstance(node.value, float) and _is_rounded_float32(node.value):
-            yield "float32"
+def _types_in(kernel: Kernel) -> frozenset[str]:
+    """The names of the types that a kernel computes with, loads or stores."""
+    found: set[ir.Type] = set()
+    for node in ir.walk(*kernel.body):
+        if isinstance(node, ir.MemoryRef):
+            found.add(node.dtype)
+        elif isinstance(node, ir.Immediate) and isinstance(node.value, float) and _is_rounded_float32(node.value):
+            found.add(ir.FLOAT32)
+        elif isinstance(node, ir.Expr):
+            found.add(node.type)
+    return frozenset(each.name for each in found)
 
 
 def _is_rounded_float32(value: float) -> bool:

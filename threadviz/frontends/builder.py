@@ -1,38 +1,30 @@
-"""Collects the lines, sites and arrays of a `Kernel` as a front end lowers it."""
+"""Collects the statements, sites and arrays of a `Kernel` as a front end lowers it."""
 
 import itertools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
+from threadviz.model import ir
 from threadviz.model.errors import LimitError
 from threadviz.model.finding import Finding
-from threadviz.model.kernel import RNG_STATE, Array, Kernel, Operation, Site, Space, make_handle
+from threadviz.model.kernel import Array, Kernel, Operation, Site, Space, make_handle
 from threadviz.model.source import Language, Listing, Span
 
 # Device functions are inlined, so a short source can grow without bound, and Numba's compile time with it.
-MAX_LINES = 10_000
-
-
-def type_name(dtype: np.dtype[Any]) -> str:
-    """How a body spells a type."""
-    return "rng_state" if dtype == RNG_STATE else "bool_" if dtype.kind == "b" else dtype.name
-
-
-@dataclass(frozen=True)
-class Line:
-    depth: int
-    text: str
-    origin: Span
+MAX_STATEMENTS = 10_000
+# Blocks inside one another, with each `else if` inside the last. The passes over the tree recurse this deep.
+MAX_DEPTH = 200
+# Of those, the loops, switches and inlined functions that return early. Python's bytecode can hold no more.
+MAX_LOOP_DEPTH = 20
 
 
 class Builder:
-    """Set `span` to the place being lowered; whatever is emitted is attributed to it.
+    """Set `span` to the place being lowered; whatever is emitted, and has no span of its own, is attributed to it.
 
     A front end that counts lines through several files gives `span_of`, which finds the place of such a line.
     """
@@ -42,69 +34,97 @@ class Builder:
         self.span_of = span_of or partial(Span, span.listing)
         self.sites: list[Site] = []
         self.arrays: list[Array] = []
-        self.scalars: list[np.dtype[Any]] = []
-        self._lines: list[Line] = []
-        self._depth = 0
+        self.scalars: list[ir.Type] = []
+        self._block: list[ir.Stmt] = []
         self._emitted = 0
         self._numbers = itertools.count()
 
-    def variable(self) -> str:
-        """A name that nothing else in the body has."""
-        return f"v{next(self._numbers)}"
+    # Statements
 
-    def emit(self, text: str) -> None:
+    def variable(self, dtype: ir.Type = ir.UNTYPED) -> ir.Local:
+        """A variable that nothing else in the body has."""
+        return ir.Local(f"v{next(self._numbers)}", type=dtype)
+
+    def emit(self, statement: ir.Stmt) -> None:
+        self._count()
+        self._block.append(ir.located(statement, self.span))
+
+    def assign(self, value: ir.Expr) -> ir.Local:
+        """Evaluate `value` here and now, into a new variable."""
+        target = self.variable(value.type)
+        self.emit(ir.Let(target, value))
+        return target
+
+    def _count(self) -> None:
         self._emitted += 1
-        if self._emitted > MAX_LINES:
+        if self._emitted > MAX_STATEMENTS:
             raise LimitError(
-                f"With its device functions inlined, the kernel has over {MAX_LINES:,} operations: too many to trace.",
+                f"With its device functions inlined, the kernel has over {MAX_STATEMENTS:,} operations: "
+                "too many to trace.",
                 line=self.span.line,
             )
-        self._lines.append(Line(self._depth, text, self.span))
 
-    def assign(self, expression: str) -> str:
-        """Evaluate `expression` here and now, into a new variable."""
-        name = self.variable()
-        self.emit(f"{name} = {expression}")
-        return name
+    # Blocks. What is emitted inside each `with` goes into its block.
+
+    def branch(self, condition: ir.Expr) -> AbstractContextManager[None]:
+        return self._nested(ir.Branch(condition, ()), "then")
+
+    def otherwise(self) -> AbstractContextManager[None]:
+        """The `else` of the branch that has just been closed."""
+        branch = self._block.pop()
+        assert isinstance(branch, ir.Branch)
+        return self._nested(branch, "otherwise")
+
+    def once(self) -> AbstractContextManager[None]:
+        return self._nested(ir.Once(body=()), "body")
+
+    def forever(self) -> AbstractContextManager[None]:
+        return self._nested(ir.Forever(body=()), "body")
+
+    def for_range(
+        self, counter: ir.Local, start: ir.Expr, stop: ir.Expr, step: ir.Expr | None = None
+    ) -> AbstractContextManager[None]:
+        return self._nested(ir.ForRange(counter, start, stop, step, body=()), "body")
 
     @contextmanager
-    def block(self, header: str) -> Iterator[None]:
-        """Emit `header`, such as `if v3`, with what follows indented under it."""
-        self.emit(f"{header}:")
-        self._depth += 1
-        before = len(self._lines)
-        yield
-        if len(self._lines) == before:
-            self.emit("pass")
-        self._depth -= 1
+    def _nested(self, header: ir.Stmt, block_name: str) -> Iterator[None]:
+        self._count()
+        header = ir.located(header, self.span)
+        with self.aside() as inside:
+            yield
+            if not inside:
+                self.emit(ir.NoOp())
+        filled: dict[str, Any] = {block_name: tuple(inside)}
+        self._block.append(replace(header, **filled))
 
     @contextmanager
-    def aside(self) -> Iterator[list[Line]]:
+    def aside(self) -> Iterator[list[ir.Stmt]]:
         """Collect what is emitted, to `place` it later: code that runs on one branch, or in two places."""
-        outer, depth = self._lines, self._depth
-        self._lines, self._depth = [], 0
+        outer, self._block = self._block, []
         try:
-            yield self._lines
+            yield self._block
         finally:
-            self._lines, self._depth = outer, depth
+            self._block = outer
 
-    def place(self, lines: list[Line]) -> None:
-        self._lines += [replace(line, depth=line.depth + self._depth) for line in lines]
+    def place(self, statements: Sequence[ir.Stmt]) -> None:
+        self._block += statements
+
+    # Tables
 
     def site(self, op: Operation, text: str, **details: Any) -> int:
         self.sites.append(Site(op, self.span, text, **details))
         return len(self.sites) - 1
 
-    def scalar(self, dtype: np.dtype[Any]) -> str:
+    def scalar(self, dtype: ir.Type) -> ir.ScalarArgument:
         """Declare the next scalar argument, and give the expression that reads it."""
         self.scalars.append(dtype)
-        return f"scalar({len(self.scalars) - 1}, {type_name(dtype)})"
+        return ir.ScalarArgument(len(self.scalars) - 1, type=dtype)
 
     def array(
         self,
         name: str,
         space: Space,
-        dtype: np.dtype[Any],
+        dtype: ir.Type,
         shape: tuple[int, ...] | None = None,
         data: NDArray[Any] | None = None,
     ) -> Array:
@@ -118,17 +138,33 @@ class Builder:
     def finish(
         self, name: str, language: Language, listings: tuple[Listing, ...], warnings: tuple[Finding, ...] = ()
     ) -> Kernel:
-        """The listings of any other code that was lowered follow those that are given."""
-        lines = self._lines or [Line(0, "pass", self.span)]
-        listings = tuple(dict.fromkeys([*listings, *(line.origin.listing for line in lines)]))
+        """The kernel. The listings of any other code that was lowered follow those that are given."""
+        body = tuple(self._block) or (ir.NoOp(span=self.span),)
+        if too_deep := _first_too_deep(body):
+            raise LimitError(
+                f"`{name}` nests its loops, branches and calls too deeply to trace: at most {MAX_DEPTH} may lie inside "
+                f"one another, and {MAX_LOOP_DEPTH} loops.\n{too_deep.span.quote()}",
+                line=too_deep.span.line,
+            )
         return Kernel(
             name,
             language,
-            listings,
-            body="\n".join("    " * line.depth + line.text for line in lines),
-            origins=tuple(line.origin for line in lines),
+            listings=tuple(dict.fromkeys([*listings, *(each.span.listing for each in ir.statements(body))])),
+            body=body,
             sites=tuple(self.sites),
             arrays=tuple(self.arrays),
             scalars=tuple(self.scalars),
             warnings=warnings,
         )
+
+
+def _first_too_deep(body: ir.Body) -> ir.Stmt | None:
+    pending = [(statement, 1, 0) for statement in reversed(body)]
+    while pending:
+        statement, depth, loops = pending.pop()
+        loops += isinstance(statement, ir.Breakable)
+        for block in reversed(ir.blocks_of(statement)):
+            if depth > MAX_DEPTH or loops > MAX_LOOP_DEPTH:
+                return statement
+            pending += [(inner, depth + 1, loops) for inner in reversed(block)]
+    return None

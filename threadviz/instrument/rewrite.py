@@ -1,313 +1,294 @@
-"""Turns the statements of a lowered kernel into calls of the recorder and the scheduler."""
+"""Writes the function that one thread runs: a kernel's statements, as calls of the recorder and the scheduler.
 
-import ast
-import textwrap
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, Literal
+In that function `t` is the running `layout.Thread`, and `steps` counts the loop trips that it has made.
+"""
 
-import numpy as np
+from collections.abc import Sequence
+from typing import Literal
 
-from threadviz.instrument import layout, races, scheduler
+from threadviz.instrument import layout, printer, races, scheduler
 from threadviz.instrument.atomics import atomic_dtypes
+from threadviz.instrument.printer import call, cast, exact, tuple_of
+from threadviz.instrument.writer import FunctionWriter
+from threadviz.model import ir
 from threadviz.model.errors import KernelError
-from threadviz.model.kernel import INDEX_AXES, RNG_STATE, Kernel
+from threadviz.model.kernel import INDEX_AXES, Kernel, Site
 from threadviz.model.source import Span
 
 Build = Literal["plain", "noted", "interleaved", "profiled"]
 """A noted build also logs the probed threads' arithmetic. In an interleaved one, threads pause before every access.
 A profiled one gathers each warp's lanes into requests."""
 
-_ACCESSES = ("load", "store", "atomic")
-_WAITING = {"barrier", "syncwarp", "shuffle", "vote", "activemask"}
-_PATIENCE = 2**16  # trips of a spin loop in which it lets the block's other threads run
+_ORDERING = (ir.Barrier, ir.VotingBarrier, ir.SyncWarp)
+_WAITING = (*_ORDERING, ir.Shuffle, ir.Vote, ir.ActiveMask)
 
+# A loop with an atomic may be waiting for a thread that has not had its turn. So it lets the block's other threads run
+# at every 16th of its first 65,536 trips: those whose count has none of these bits.
+_TRIPS_WITHOUT_PAUSE = ~(2**16 - 16)
 
-def dtype_of(name: str) -> np.dtype[Any]:
-    return RNG_STATE if name == "rng_state" else np.dtype(name)
-
-
-def calls(node: ast.AST) -> list[tuple[str, list[ast.expr]]]:
-    """The name and arguments of each call under `node`."""
-    return [(n.func.id, n.args) for n in ast.walk(node) if isinstance(n, ast.Call) and isinstance(n.func, ast.Name)]
-
-
-def _is_block(node: ast.AST) -> bool:
-    return isinstance(node, ast.While) and isinstance(node.test, ast.Name) and node.test.id == "once"
-
-
-def _reads_argument(node: ast.stmt) -> bool:
-    match node:
-        case ast.Assign(value=ast.Call(ast.Name("scalar" | "extent" | "stride" | "nbytes"))):
-            return True
-    return False
-
-
-def _is_note(node: ast.stmt) -> bool:
-    match node:
-        case ast.Expr(ast.Call(ast.Name("note"))):
-            return True
-    return False
-
-
-def _may_spin(node: ast.AST) -> bool:
-    return isinstance(node, ast.While) and not _is_block(node) and any(name == "atomic" for name, _ in calls(node))
-
-
-def has_waits(body: ast.AST) -> bool:
-    """Whether a thread ever stops for the others of its block."""
-    return any(name in _WAITING for name, _ in calls(body)) or any(map(_may_spin, ast.walk(body)))
-
-
-def _encode(value: str, kind: str) -> str:
-    if kind == "float16":
-        return f"(to_half(cast({value}, float64)), 0)"
-    return f"to_bits({value})" if kind == "rng_state" else f"to_bits(cast({value}, {kind}))"
-
-
-def _decode(bits: str, kind: str) -> str:
-    return f"cast(from_half({bits}[0]), float32)" if kind == "float16" else f"bitcast({bits}, {kind})"
-
-
-class _Expressions(ast.NodeTransformer):
-    """Expressions that read the launch's table, and casts to float16."""
-
-    def visit_Call(self, node: ast.Call) -> ast.AST:
-        self.generic_visit(node)
-        match ast.unparse(node.func), node.args:
-            case "scalar", [ast.Constant(int(number)), ast.Name(kind)]:
-                place = f"fixed(t.table + {layout.SCALARS}) + {2 * layout.WORD * number}"
-                text = _decode(f"(fixed({place}), fixed({place} + {layout.WORD}))", kind)
-            case "extent" | "stride" as name, [handle, axis]:
-                place = (
-                    f"{layout.SHAPE if name == 'extent' else layout.STRIDES} + {layout.WORD} * ({ast.unparse(axis)})"
-                )
-                text = f"fixed(row_of(t.table, {ast.unparse(handle)}) + {place})"
-            case "nbytes", [handle]:
-                text = f"fixed(row_of(t.table, {ast.unparse(handle)}) + {layout.NBYTES})"
-            case "pointer_status", operands:
-                text = f"pointer_status(t.table, {', '.join(map(ast.unparse, operands))})"
-            case "cast", [value, ast.Name("float16")]:
-                text = _decode(_encode(ast.unparse(value), "float16"), "float16")
-            case _:
-                return node
-        return ast.parse(text, mode="eval").body
-
-
-@dataclass
-class Rewriter:
-    """Rewrites one body. Each new statement keeps the line of the one that it stands for."""
-
-    kernel: Kernel
-    wait: str
-    """The statement at which a thread waits for its round to end."""
-    build: Build
-    ordered: bool
-    sites: list[int | ast.stmt | Span] = field(default_factory=list)
-    """What each site number in the new code means: one of the kernel's sites, a loop, or a line."""
-    atomics: dict[str, tuple[str, np.dtype[Any]]] = field(default_factory=dict)
-    _loops: list[int] = field(default_factory=list)
-    _line: Span | None = None
-    _set_up: list[ast.stmt] = field(default_factory=list)
-    """The statements that only read the arguments, which are no line of the user's."""
-
-    def rewrite(self, body: ast.Module) -> list[ast.stmt]:
-        self._set_up = [node for node in body.body if _reads_argument(node)]
-        return self._statements(_Expressions().visit(body).body)
-
-    def _statements(self, nodes: list[ast.stmt]) -> list[ast.stmt]:
-        """Rewrite one block. Lanes may part at its start, which therefore counts as a visit even on the same line."""
-        rewritten, outer = [], self._line
-        opening = next((node for node in nodes if not _is_note(node)), None)
-        for node in nodes:
-            if node is opening and self._line == outer:
-                self._line = None
-            rewritten += [*self._visit(node), *self._statement(node)]
-        self._line = outer
-        return rewritten or [ast.Pass()]
-
-    def _visit(self, node: ast.stmt) -> list[ast.stmt]:
-        """In a profiled build, counts the thread in on reaching another of the user's lines, or a branch of one."""
-        line = self.kernel.origins[node.lineno - 1]
-        if self.build != "profiled" or line == self._line or node in self._set_up:
-            return []
-        self._line = line
-        return _parsed(self._join(self._number(line), f"{node.lineno}", "0, 0, 0, 0"), node)
-
-    def _join(self, site: int, place: str, access: str) -> str:
-        for loop in self._loops:
-            place = f"mix(mix({place}, 0), trips{loop})"
-        return f"join(t, mix({place}, 0), {site}, {access})\n"
-
-    def _statement(self, node: ast.stmt) -> list[ast.stmt]:
-        match node:
-            case ast.While() if _is_block(node):
-                node.test, node.body = ast.Constant(True), self._statements(node.body)
-            case ast.While() | ast.For():
-                return self._loop(node)
-            case ast.If():
-                node.test = _opaque(node.test)
-                node.body, node.orelse = self._statements(node.body), node.orelse and self._statements(node.orelse)
-            case _ if _is_note(node) and self.build != "noted":
-                return []
-            case ast.Expr(ast.Call(ast.Name(name), arguments)) if name in _HANDLERS:
-                return self._operation(node, name, "_", arguments)
-            case ast.Assign([target], ast.Call(ast.Name(name), arguments)) if name in _HANDLERS:
-                return self._operation(node, name, ast.unparse(target), arguments)
-        return [node]
-
-    def _operation(self, node: ast.stmt, name: str, target: str, arguments: list[ast.expr]) -> list[ast.stmt]:
-        site = self._number(ast.literal_eval(arguments[0]))
-        text = _HANDLERS[name](self, target, site, *map(_operand, arguments[1:]))
-        pause = self._post(site, scheduler.PAUSED) if self.build == "interleaved" and name in _ACCESSES else ""
-        if self.build == "profiled" and name in _ACCESSES:
-            *place, kind = map(_operand, arguments[1:5])
-            text = self._join(site, str(-node.lineno), ", ".join([*place, str(dtype_of(kind).itemsize)])) + text
-        return _parsed(pause + text, node)
-
-    def _number(self, meaning: int | ast.stmt | Span) -> int:
-        if meaning not in self.sites:
-            self.sites.append(meaning)
-        return self.sites.index(meaning)
-
-    def _loop(self, node: ast.While | ast.For) -> list[ast.stmt]:
-        site, spins = self._number(node), _may_spin(node)
-        self._loops.append(site)
-        guilty = str(self._loops[0])
-        for inner in self._loops[1:]:
-            guilty = f"blame(steps, entered{inner}, {inner}, {guilty})"
-        head = (
-            "steps += 1\n"
-            "if rarely(steps >= checkpoint):\n"
-            f"    checkpoint = next_checkpoint(t, steps, {guilty})\n"
-            "    if checkpoint == 0: return\n"
-        )
-        entry = f"entered{site} = steps\n" if spins or len(self._loops) > 1 else ""
-        if self.build == "profiled":
-            entry, head = f"{entry}trips{site} = 0", f"{head}trips{site} += 1\n"
-        if spins:  # it may be waiting for a thread that has not had its turn
-            head += f"if (steps - entered{site}) & {15 - _PATIENCE} == 0:\n"
-            head += textwrap.indent(self._post(site, scheduler.PAUSED), "    ")
-        if isinstance(node, ast.While) and not isinstance(node.test, ast.Constant):
-            node.test = _opaque(node.test)
-        node.body = _parsed(head, node) + self._statements(node.body)
-        self._loops.pop()
-        node.orelse = node.orelse and self._statements(node.orelse)
-        return [*_parsed(entry, node), node]
-
-    def _access(self, site: int, handle: str, offset: str, status: str, kind: str, index: str) -> str:
-        subscripts = ast.parse(index, mode="eval").body
-        assert isinstance(subscripts, ast.Tuple)
-        padded = [*map(ast.unparse, subscripts.elts), *["0"] * INDEX_AXES][:INDEX_AXES]
-        size = dtype_of(kind).itemsize
-        return f"t, {site}, {handle}, {offset}, {status}, {size}, ({', '.join(padded)}), steps, {self.ordered}"
-
-    def load(self, target: str, site: int, handle: str, offset: str, status: str, kind: str, index: str) -> str:
-        return f"{target} = {_decode(f'load({self._access(site, handle, offset, status, kind, index)})', kind)}"
-
-    def store(self, _: str, site: int, handle: str, offset: str, status: str, kind: str, index: str, value: str) -> str:
-        return f"store({self._access(site, handle, offset, status, kind, index)}, {_encode(value, kind)})"
-
-    def atomic(self, target: str, site: int, *arguments: str) -> str:
-        handle, offset, status, kind, index, name, value, *expected = arguments
-        operation = ast.literal_eval(name)
-        if dtype_of(kind) not in atomic_dtypes(operation):
-            meaning = self.sites[site]
-            assert isinstance(meaning, int)
-            span, allowed = self.kernel.sites[meaning].span, ", ".join(map(str, atomic_dtypes(operation)))
-            message = f"The atomic `{operation}` on {self.kernel.where(span)} takes an array of {allowed}, not {kind}."
-            raise KernelError(f"{message}\n{span.quote()}", line=span.line)
-        update = f"atomic_{operation}_{kind}"
-        self.atomics[update] = operation, dtype_of(kind)
-        access = f"{self._access(site, handle, offset, status, kind, index)}, {races.ATOMIC}, {operation != 'exch'}"
-        compared = f"{_encode(expected[0], kind)}[0]" if expected else "0"
-        return (
-            f"bits = {_encode(value, kind)}\n"
-            f"{target} = bitcast({update}(touch({access}, bits, 0), bits[0], {compared}), {kind})"
-        )
-
-    def _post(self, site: int, state: int, mask: str = "0", value: str = "0", source: str = "0") -> str:
-        return f"post(t, {site}, {state}, as_index({mask}), {value}, {source})\n{self.wait}\n"
-
-    def barrier(self, target: str, site: int, name: str = "None", predicate: str = "False") -> str:
-        result = {
-            None: "0",
-            "count": "barrier_vote(t, True)",
-            "and": "barrier_vote(t, False) == 0",
-            "or": "barrier_vote(t, True) != 0",
-        }[ast.literal_eval(name)]
-        waiting = self._post(site, scheduler.BARRIER, value=f"{predicate} != 0")
-        return f"{waiting}t = past_barrier(t)\n{target} = cast({result}, int32)"
-
-    def syncwarp(self, _: str, site: int, mask: str) -> str:
-        return f"{self._post(site, scheduler.SYNC_WARP, mask)}t = past_syncwarp(t)"
-
-    def activemask(self, target: str, site: int) -> str:
-        return f"{self._post(site, scheduler.ACTIVE_MASK)}{target} = cast(warp_result(t) >> 32, uint32)"
-
-    def shuffle(self, target: str, site: int, name: str, mask: str, value: str, argument: str, width: str) -> str:
-        state = scheduler.SHUFFLES[ast.literal_eval(name)]
-        source = f"source_lane(t.rank & 31, {state}, as_index({argument}), as_index({width}))"
-        waiting = self._post(site, state, mask, f"to_word(sent{site})", source)
-        return f"sent{site} = {value}\n{waiting}{target} = from_word(warp_result(t), sent{site})"
-
-    def vote(self, target: str, site: int, name: str, mask: str, predicate: str) -> str:
-        ayes, voters = "cast(warp_result(t), uint32)", "cast(warp_result(t) >> 32, uint32)"
-        result = {
-            "ballot": ayes,
-            "any": f"{ayes} != 0",
-            "all": f"{ayes} == {voters}",
-            "eq": f"({ayes} == 0) | ({ayes} == {voters})",
-        }[ast.literal_eval(name)]
-        return f"{self._post(site, scheduler.VOTE, mask, f'{predicate} != 0')}{target} = {result}"
-
-    def divisor(self, _: str, site: int, dividend: str, divisor: str) -> str:
-        return f"if is_integer_zero({dividend}, {divisor}): {_event(site)}"
-
-    def fail(self, _: str, site: int) -> str:
-        return f"{_event(site)}\nreturn"
-
-    def output(self, _: str, site: int, *values: str) -> str:
-        return _logged(
-            f"reserve(t.table, {layout.PRINTS}, {layout.PRINTS_WANTED}, {max(len(values), 1)})", site, values
-        )
-
-    def note(self, _: str, site: int, *values: str) -> str:
-        entries = _logged(f"reserve(t.table, {layout.LOG}, {layout.LOG_WANTED}, {len(values)})", site, values)
-        return "if is_probed(t):\n" + textwrap.indent(entries, "    ")
-
-
-_HANDLERS: dict[str, Callable[..., str]] = {
-    name: getattr(Rewriter, name) for name in ("divisor", "fail", "output", "note", *_ACCESSES, *_WAITING)
+_LANE = "t.rank & 31"
+_BARRIER_VOTES = {
+    "count": "barrier_vote(t, True)",
+    "and": "barrier_vote(t, False) == 0",
+    "or": "barrier_vote(t, True) != 0",
+}
+# A warp operation's result holds the lanes that voted yes in its low half, and all that took part in its high half.
+_AYES, _VOTERS = cast("warp_result(t)", ir.UINT32), cast("warp_result(t) >> 32", ir.UINT32)
+_WARP_VOTES = {
+    "ballot": _AYES,
+    "any": f"{_AYES} != 0",
+    "all": f"{_AYES} == {_VOTERS}",
+    "eq": f"({_AYES} == 0) | ({_AYES} == {_VOTERS})",
 }
 
 
-def _opaque(test: ast.expr) -> ast.expr:
-    """Numba prunes a branch on a constant, and then cannot type a generator that had a variable in it."""
-    return ast.Call(ast.Name("truth", ast.Load()), [test], [])
+def _may_spin(statement: ir.Stmt) -> bool:
+    if not isinstance(statement, ir.Forever):
+        return False
+    return any(isinstance(inner, ir.Atomic) for inner in ir.statements(statement.body))
 
 
-def _operand(node: ast.expr) -> str:
-    return node.id if isinstance(node, ast.Name) else f"({ast.unparse(node)})"
+def _reads_argument(statement: ir.Stmt) -> bool:
+    value = statement.value if isinstance(statement, ir.Let) else None
+    while isinstance(value, ir.Cast):
+        value = value.value
+    return isinstance(value, ir.ScalarArgument | ir.ArrayProperty)
 
 
-def _logged(reservation: str, site: int, values: tuple[str, ...]) -> str:
-    """An entry for each value, which holds its place among them and their number."""
-    lines = [f"entry = {reservation}"]
-    for n, value in enumerate(values or ["0"]):
-        shown = f"{n}, {len(values)}, type_code({value}), to_bits({value})"
-        lines.append(
-            f"write_entry(t, entry + (entry != 0) * {n * layout.ENTRY_BYTES}, {site}, {shown}, steps, NO_INDEX)"
-        )
-    return "\n".join(lines)
+def _register_source(register: ir.SpecialRegister) -> str:
+    """Where a special register's value comes from: the function's parameters, or the launch's table."""
+    if register.name == "lane":
+        return _LANE
+    if register.name in ("thread", "block"):
+        return register.name[0] + "xyz"[register.axis]
+    first = layout.BLOCK_X if register.name == "block_dim" else layout.GRID_X
+    return printer.table_word(first + register.axis * layout.WORD)
 
 
-def _event(site: int) -> str:
-    return f"report(t.table, t.id, {site}, 0, {layout.FAULT}, 0, NO_INDEX)"
+class ThreadWriter(FunctionWriter):
+    """It writes the function as it is made. `wait` is the backend's line for a thread to wait until its round ends."""
 
+    def __init__(self, kernel: Kernel, wait: str, build: Build) -> None:
+        super().__init__("thread", "t", "tx", "ty", "tz", "bx", "by", "bz")
+        self._kernel, self._wait, self._build = kernel, wait, build
+        statements = list(ir.statements(kernel.body))
+        self.ordered = any(isinstance(each, _ORDERING) for each in statements)
+        """Whether barriers or syncwarps can order accesses."""
+        self.waits = build == "interleaved" or any(isinstance(each, _WAITING) or _may_spin(each) for each in statements)
+        """Whether a thread ever stops for the others of its block."""
+        self.sites: list[Site] = []
+        """By the numbers that the function uses: the kernel's sites that it has, its loops, and its counted lines."""
+        self.atomics: dict[str, tuple[str, ir.Type]] = {}
+        """The operation and the type of each atomic function that it calls, by name."""
+        self._numbers: dict[int | Span, int] = {}
+        self._open_loops: list[int] = []
+        self._places = 0
+        self._counted_line: Span | None = None
+        self._openings: dict[int, Span | None] = {}
+        """For the first statement of each block, by its `id`: the line that was last counted outside the block."""
+        self._set_up = {id(each) for each in kernel.body if _reads_argument(each)}
+        """The statements that only read the arguments, which are no line of the user's."""
+        self.handlers |= {
+            ir.Load: self._load,
+            ir.Store: self._store,
+            ir.Atomic: self._atomic,
+            ir.Barrier: self._barrier,
+            ir.VotingBarrier: self._voting_barrier,
+            ir.SyncWarp: self._syncwarp,
+            ir.ActiveMask: self._active_mask,
+            ir.Shuffle: self._shuffle,
+            ir.Vote: self._vote,
+            ir.Fence: lambda _: self.call("fence"),
+            ir.CheckDivisor: self._check_divisor,
+            ir.Fail: self._fail,
+            ir.Print: self._print,
+            ir.Note: self._note,
+        }
+        self._prologue()
+        self.block(kernel.body)
 
-def _parsed(text: str, like: ast.stmt) -> list[ast.stmt]:
-    module = ast.parse(text)
-    for node in ast.walk(module):
-        ast.copy_location(node, like)
-    return module.body
+    def _prologue(self) -> None:
+        self.assign("steps", 0)
+        self.assign("checkpoint", 1)
+        registers = (node for node in ir.walk(*self._kernel.body) if isinstance(node, ir.SpecialRegister))
+        for register in dict.fromkeys(registers):
+            self.assign(printer.register_name(register), cast(_register_source(register), ir.INT32))
+        if self.waits:  # Numba drops a `yield` that nothing reaches, and would then not make a generator
+            with self.indented("if t.rank < 0"):
+                self.line(self._wait)
+
+    def _number(self, meaning: int | Span) -> int:
+        """The function's number for one of the kernel's sites, or for a line."""
+        if meaning not in self._numbers:
+            self._numbers[meaning] = len(self.sites)
+            self.sites.append(Site("line", meaning, "") if isinstance(meaning, Span) else self._kernel.sites[meaning])
+        return self._numbers[meaning]
+
+    # Control flow
+
+    def condition(self, node: ir.Expr) -> str:
+        # Numba prunes a branch on a constant, and then cannot type a generator that had a variable in it.
+        return call("truth", exact(node))
+
+    def loop(self, node: ir.Repeat) -> None:
+        site = len(self.sites)
+        self.sites.append(Site("loop", node.span, ""))
+        if self._open_loops or _may_spin(node):
+            self.assign(f"entered{site}", "steps")
+        if self._build == "profiled":
+            self.assign(f"trips{site}", 0)
+        self._open_loops.append(site)
+        super().loop(node)
+        self._open_loops.pop()
+
+    def start_trip(self, loop: ir.Repeat) -> None:
+        """Count the trip. At a checkpoint, the thread stops if it is over its budget, and names the loop at fault."""
+        outermost, *inner_loops = self._open_loops
+        culprit = str(outermost)
+        for inner in inner_loops:
+            culprit = call("blame", "steps", f"entered{inner}", inner, culprit)
+        self.line("steps += 1")
+        with self.indented("if rarely(steps >= checkpoint)"):
+            self.assign("checkpoint", call("next_checkpoint", "t", "steps", culprit))
+            self.line("if checkpoint == 0: return")
+        site = self._open_loops[-1]
+        if self._build == "profiled":
+            self.line(f"trips{site} += 1")
+        if _may_spin(loop):
+            with self.indented(f"if (steps - entered{site}) & {_TRIPS_WITHOUT_PAUSE} == 0"):
+                self._wait_for_round(site, scheduler.PAUSED)
+
+    # Counting lanes, in a profiled build
+
+    def block(self, body: ir.Body) -> None:
+        """Write one block. Lanes may part at its start, which therefore counts as a visit even on the same line."""
+        outer_line = self._counted_line
+        opening = next((statement for statement in body if not isinstance(statement, ir.Note)), None)
+        self._openings[id(opening)] = outer_line
+        super().block(body)
+        self._counted_line = outer_line
+
+    def before(self, statement: ir.Stmt) -> None:
+        """Count the thread in on reaching another of the user's lines, or a branch of one."""
+        if self._build != "profiled":
+            return
+        if self._openings.pop(id(statement), None) == self._counted_line:
+            self._counted_line = None
+        if statement.span != self._counted_line and id(statement) not in self._set_up:
+            self._counted_line = statement.span
+            self._join(self._number(statement.span), 0, 0, 0, 0)
+
+    def _join(self, site: int, *access: object) -> None:
+        """Join the lanes that come to this place of the function on the same trips of the loops around it."""
+        self._places += 1
+        place = str(self._places)
+        for loop in self._open_loops:
+            place = call("mix", call("mix", place, 0), f"trips{loop}")
+        self.call("join", "t", call("mix", place, 0), site, *access)
+
+    # Memory
+
+    def _begin_access(self, ref: ir.MemoryRef) -> list[object]:
+        """Write what this build does before an access. Gives the arguments that the recorder's functions begin with."""
+        site = self._number(ref.site)
+        element = [exact(ref.handle), exact(ref.offset), exact(ref.status), ref.dtype.itemsize]
+        if self._build == "interleaved":
+            self._wait_for_round(site, scheduler.PAUSED)
+        elif self._build == "profiled":
+            self._join(site, *element)
+        padding = ["0"] * (INDEX_AXES - len(ref.subscripts))
+        return ["t", site, *element, tuple_of(*map(exact, ref.subscripts), *padding), "steps", self.ordered]
+
+    def _load(self, node: ir.Load) -> None:
+        words = call("load", *self._begin_access(node.ref))
+        self.assign(node.target.name, printer.from_bits(words, node.ref.dtype))
+
+    def _store(self, node: ir.Store) -> None:
+        self.call("store", *self._begin_access(node.ref), printer.to_bits(node.value, node.ref.dtype))
+
+    def _atomic(self, node: ir.Atomic) -> None:
+        dtype = node.ref.dtype
+        self._require_atomic_type(node)
+        update = f"atomic_{node.op}_{dtype}"
+        self.atomics[update] = node.op, dtype
+        access = self._begin_access(node.ref)
+        self.assign("bits", printer.to_bits(node.value, dtype))
+        reads_too = node.op != "exch"
+        address = call("touch", *access, races.ATOMIC, reads_too, "bits", 0)
+        expected = f"{printer.to_bits(node.expected, dtype)}[0]" if node.expected else 0
+        self.assign(node.target.name, printer.from_bits(call(update, address, "bits[0]", expected), dtype))
+
+    def _require_atomic_type(self, node: ir.Atomic) -> None:
+        if node.ref.dtype not in atomic_dtypes(node.op):
+            span, allowed = self._kernel.sites[node.ref.site].span, ", ".join(map(str, atomic_dtypes(node.op)))
+            raise KernelError(
+                f"The atomic `{node.op}` on {self._kernel.where(span)} takes an array of {allowed}, "
+                f"not {printer.type_name(node.ref.dtype)}.\n{span.quote()}",
+                line=span.line,
+            )
+
+    # Barriers and warp operations
+
+    def _wait_for_round(self, site: int, state: int, mask: str = "0", value: str = "0", source: str = "0") -> None:
+        """Post what the thread waits for in its mailbox, and wait until the scheduler has settled the round."""
+        self.call("post", "t", site, state, call("as_index", mask), value, source)
+        self.line(self._wait)
+
+    def _barrier(self, node: ir.Barrier | ir.VotingBarrier, vote: str = "0") -> None:
+        self._wait_for_round(self._number(node.site), scheduler.BARRIER, value=vote)
+        self.assign("t", "past_barrier(t)")
+
+    def _voting_barrier(self, node: ir.VotingBarrier) -> None:
+        self._barrier(node, f"{exact(node.predicate)} != 0")
+        self.assign(node.target.name, cast(_BARRIER_VOTES[node.op], ir.INT32))
+
+    def _syncwarp(self, node: ir.SyncWarp) -> None:
+        self._wait_for_round(self._number(node.site), scheduler.SYNC_WARP, exact(node.mask))
+        self.assign("t", "past_syncwarp(t)")
+
+    def _active_mask(self, node: ir.ActiveMask) -> None:
+        self._wait_for_round(self._number(node.site), scheduler.ACTIVE_MASK)
+        self.assign(node.target.name, _VOTERS)
+
+    def _shuffle(self, node: ir.Shuffle) -> None:
+        site, state = self._number(node.site), scheduler.SHUFFLES[node.op]
+        argument, width = (call("as_index", exact(each)) for each in (node.argument, node.width))
+        source, sent = call("source_lane", _LANE, state, argument, width), f"sent{site}"
+        self.assign(sent, exact(node.value))
+        self._wait_for_round(site, state, exact(node.mask), call("to_word", sent), source)
+        self.assign(node.target.name, call("from_word", "warp_result(t)", sent))
+
+    def _vote(self, node: ir.Vote) -> None:
+        self._wait_for_round(self._number(node.site), scheduler.VOTE, exact(node.mask), f"{exact(node.predicate)} != 0")
+        self.assign(node.target.name, _WARP_VOTES[node.op])
+
+    # Reports
+
+    def _report(self, site: int) -> None:
+        self.call("report", "t.table", "t.id", self._number(site), 0, layout.FAULT, 0, "NO_INDEX")
+
+    def _check_divisor(self, node: ir.CheckDivisor) -> None:
+        if all(operand.type.kind in "biu" for operand in (node.dividend, node.divisor)):
+            with self.indented(f"if {call('is_integer_zero', exact(node.dividend), exact(node.divisor))}"):
+                self._report(node.site)
+
+    def _fail(self, node: ir.Fail) -> None:
+        self._report(node.site)
+        self.line("return")
+
+    def _print(self, node: ir.Print) -> None:
+        self._log(layout.PRINTS, layout.PRINTS_WANTED, node.site, node.values)
+
+    def _note(self, node: ir.Note) -> None:
+        if self._build == "noted":
+            with self.indented("if is_probed(t)"):
+                self._log(layout.LOG, layout.LOG_WANTED, node.site, (node.result, *node.operands))
+
+    def _log(self, log: int, wanted: int, site: int, values: Sequence[ir.Expr]) -> None:
+        """Write an entry for each value, with its place among them and their number. An empty print takes one."""
+        texts = [exact(value) for value in values] or ["0"]
+        self.assign("entry", call("reserve", "t.table", log, wanted, len(texts)))
+        for position, text in enumerate(texts):
+            entry = f"entry + (entry != 0) * {position * layout.ENTRY_BYTES}"  # a full log reserves address 0
+            contents = position, len(values), call("type_code", text), call("to_bits", text)
+            self.call("write_entry", "t", entry, self._number(site), *contents, "steps", "NO_INDEX")

@@ -1,7 +1,7 @@
 """A kernel in the form that both front ends produce and both backends run.
 
-`Kernel.body` is Python over scalars and tuples alone, in which every access is explicit. Its vocabulary is in
-docs/internals.md. It holds none of the user's text: names, strings and formats stay in the tables beside it.
+`Kernel.body` is a tree of the nodes in `ir.py`. It holds none of the user's text: names, strings and formats stay in
+the tables beside it.
 """
 
 from abc import ABC, abstractmethod
@@ -13,6 +13,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from threadviz.model import ir
 from threadviz.model.finding import Finding
 from threadviz.model.source import Language, Listing, Span
 
@@ -22,7 +23,7 @@ INDEX_AXES = 4  # how many subscripts of a faulty access are kept
 # What a front end's bounds rule says of an access. Those of several axes are combined with `|`.
 INSIDE, WRAPPED, OUTSIDE = 0, 1, 2
 
-RNG_STATE = np.dtype([("s0", np.uint64), ("s1", np.uint64)], align=True)  # an element of numba.cuda.random's states
+RNG_STATE = ir.RNG_STATE
 
 
 class Space(IntEnum):
@@ -119,9 +120,7 @@ class Kernel:
     language: Language
     listings: tuple[Listing, ...]
     """The kernel's own source first, then that of the device functions which it calls."""
-    body: str
-    origins: tuple[Span, ...]
-    """Where each line of `body` came from."""
+    body: ir.Body
     sites: tuple[Site, ...]
     arrays: tuple[Array, ...]
     """In the order of their handles. The array arguments come first, left to right and into tuples."""
@@ -132,6 +131,8 @@ class Kernel:
     """The most threads in a block, where `__launch_bounds__` or `launch_bounds=` sets that."""
     shared_opt_in: int | None = None
     """The most bytes of dynamic shared memory, where `cudaFuncSetAttribute` has set that."""
+    text: str = ""
+    origins: tuple[Span, ...] = ()
 
     def array(self, handle: int) -> Array:
         return self.arrays[(handle >> 2) - 1]

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from types import CodeType
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Language = Literal["python", "c"]
 
@@ -32,12 +32,22 @@ class Listing:
         return lines[line - self.first_line] if 0 <= line - self.first_line < len(lines) else ""
 
 
+class Columns(NamedTuple):
+    """Where a piece of code starts on its first line, and ends on its last. Columns count characters, from 0."""
+
+    start: int
+    end_line: int
+    end: int
+
+
 @dataclass(frozen=True)
 class Span:
-    """One line of one listing."""
+    """A piece of code in one listing. Findings speak of whole lines, so two spans that start on one line are equal."""
 
     listing: Listing
     line: int
+    columns: Columns | None = field(default=None, compare=False)
+    """None where it stands for the whole line."""
 
     @property
     def place(self) -> str:
@@ -47,6 +57,10 @@ class Span:
     def quote(self) -> str:
         """The line with its number, to put under an error message."""
         return f"  {self.line} | {self.listing.line_text(self.line).strip()}"
+
+
+NOWHERE = Span(Listing("", ""), 0)
+"""The span of a node that has not been placed yet."""
 
 
 def need_titles(listings: Collection[Listing]) -> bool:

@@ -4,7 +4,6 @@ Only barriers order threads, so a step claims no more than that every thread doe
 the next. Each value is one that a thread really read or stored, and says how far it can be trusted.
 """
 
-import ast
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from threadviz.analysis.reruns.log import block_threads
 from threadviz.analysis.reruns.touches import Touches, touches
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.model import ir
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.marks import Mark, has
 from threadviz.model.source import Span
@@ -192,9 +192,8 @@ class _Rows:
 
 
 def _lines_in_loops(kernel: Kernel) -> set[Span]:
-    loops = (node for node in ast.walk(ast.parse(kernel.body)) if isinstance(node, ast.For | ast.While))
-    real = (loop for loop in loops if not (isinstance(loop, ast.While) and ast.unparse(loop.test) == "once"))
-    return {span for loop in real for span in kernel.origins[loop.lineno - 1 : loop.end_lineno]}
+    loops = tuple(statement for statement in ir.statements(kernel.body) if isinstance(statement, ir.Repeat))
+    return {statement.span for statement in ir.statements(loops)}
 
 
 def _lowest(group: Ints, thread: Ints, groups: int) -> tuple[Ints, Mask]:

@@ -42,4 +42,4 @@ def test_the_body_holds_none_of_the_users_text(lower):
         print("secret words", secret_number)
         assert secret_number, "secret message"
 
-    assert "secret" not in lower(kernel, np.zeros(1)).body
+    assert "secret" not in repr(lower(kernel, np.zeros(1)).body)

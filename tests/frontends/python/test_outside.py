@@ -92,7 +92,7 @@ def test_names_are_not_trusted(lower):
     def kernel(out):
         out[0] = cuda.grid(1)
 
-    assert lower(kernel, OUT).body.endswith(" 42)")
+    assert lower(kernel, OUT).body[-1].value.value == 42
 
 
 def test_the_cache_keeps_no_kernel_alive(tmp_path, lower):

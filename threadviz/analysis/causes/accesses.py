@@ -102,7 +102,7 @@ class KernelAccesses(Evaluation):
         self._loaded: dict[str, SymbolicAccess] = {}
         if len(recording.kernel.origins) <= _MOST_LINES:
             with suppress(RecursionError):  # the accesses after a very deep expression stay unknown
-                self._block(_parse(recording.kernel.body))
+                self._block(_parse(recording.kernel.text))
 
     def _block(self, body: list[ast.stmt]) -> bool:
         """Whether any thread gets to its end."""

@@ -68,7 +68,7 @@ class HintContext:
         return [] if None in found else [access for access in found if access]
 
     def reads_axis(self, axis: int) -> bool:
-        return bool(re.search(rf"\b((thread|block)_{AXES[axis]}|lane)\b", self.kernel.body))
+        return bool(re.search(rf"\b((thread|block)_{AXES[axis]}|lane)\b", self.kernel.text))
 
     def builtin(self, name: str, axis: int) -> str:
         return f"{'cuda.' * self.python}{name}.{AXES[axis]}"

@@ -44,7 +44,7 @@ def sized_for(launch: Launch, parts: list[IndexTerm]) -> Candidate:
 def depends_on_block(kernel: Kernel) -> bool:
     """Whether a block's threads work together, so that another block may be clean and yet give other values."""
     shares = any(array.space == Space.SHARED for array in kernel.arrays)
-    return shares or bool(re.search(r"\b(barrier|shuffle|vote|syncwarp|lane)\b", kernel.body))
+    return shares or bool(re.search(r"\b(barrier|shuffle|vote|syncwarp|lane)\b", kernel.text))
 
 
 def without_idle_axes(context: HintContext) -> Candidate:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from threadviz.frontends.builder import type_name
 from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.values import (
     NONE,
@@ -27,6 +26,7 @@ from threadviz.frontends.python.values import (
     own_axes,
     steps_between,
 )
+from threadviz.frontends.text_builder import type_name
 from threadviz.model.kernel import INDEX_AXES, INSIDE, OUTSIDE, RNG_STATE, WRAPPED, Array, Operation, Space
 
 _EVERYTHING = Stepped(slice, NONE, NONE, NONE)

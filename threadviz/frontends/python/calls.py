@@ -8,7 +8,6 @@ from functools import cache, partial
 from types import FunctionType, ModuleType
 from typing import Any
 
-from threadviz.frontends.builder import type_name
 from threadviz.frontends.python import prelude
 from threadviz.frontends.python.arguments import Handler, take, take_numbers
 from threadviz.frontends.python.builtin_calls import BUILTIN_CALLS
@@ -22,6 +21,7 @@ from threadviz.frontends.python.methods import ARRAY_METHODS, NUMBER_METHODS
 from threadviz.frontends.python.names import lift
 from threadviz.frontends.python.signatures import declared_signatures
 from threadviz.frontends.python.values import ArrayRef, Const, CudaName, Items, Method, Scalar, Value, describe
+from threadviz.frontends.text_builder import type_name
 from threadviz.model.kernel import RNG_STATE
 
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "numba", "numba_cuda", "cupy", "torch"}

@@ -102,11 +102,11 @@ class PythonSource(KernelSource):
             except RecursionError:
                 raise too_deep from None
             kernel = lowering.builder.finish(self.name, "python", tuple(each.listing for each in lowering.definitions))
-            if has_complex or "complex" not in kernel.body:  # whatever makes a complex number has the word in its name
+            if has_complex or "complex" not in kernel.text:  # whatever makes a complex number has the word in its name
                 break
             has_complex = True
         _check_constants(self.name, lowering.definitions, constants)
-        if not _compiles(kernel.body):
+        if not _compiles(kernel.text):
             raise too_deep
         warned = tuple(lowering.warnings.values())
         return replace(kernel, warnings=warned, launch_bound=self._launch_bound), lowering.readings

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from threadviz.frontends.builder import Builder, Line, type_name
 from threadviz.frontends.python.definition import Definition, python_function
 from threadviz.frontends.python.outside import Readings
 from threadviz.frontends.python.values import (
@@ -30,6 +29,7 @@ from threadviz.frontends.python.values import (
     known_integer,
     map_code,
 )
+from threadviz.frontends.text_builder import Builder, Line, type_name
 from threadviz.model.errors import KernelError, ThreadvizError, UnsupportedError
 from threadviz.model.finding import Example, Finding
 from threadviz.model.source import Span

@@ -4,13 +4,13 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from threadviz.frontends.builder import type_name
 from threadviz.frontends.python import arrays, prelude
 from threadviz.frontends.python.arguments import Handler, positional, pure, take, take_numbers
 from threadviz.frontends.python.dtypes import dtype_of
 from threadviz.frontends.python.inlining import inline_prelude
 from threadviz.frontends.python.lowering import CallArguments, Lowering
 from threadviz.frontends.python.values import ArrayRef, Const, Items, Scalar, Value, known_integer
+from threadviz.frontends.text_builder import type_name
 
 
 def _with_integers(lowering: Lowering, call: CallArguments) -> tuple[ArrayRef, tuple[Value, ...]]:

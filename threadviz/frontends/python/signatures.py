@@ -6,10 +6,10 @@ from typing import Any
 
 import numba
 
-from threadviz.frontends.builder import type_name
 from threadviz.frontends.python.dtypes import dtype_of, element_dtype, numba_class
 from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.values import ArrayRef, Items, Scalar, Value, is_number
+from threadviz.frontends.text_builder import type_name
 from threadviz.model.errors import KernelError, UnsupportedError
 from threadviz.model.kernel import ArgumentType, ArrayType, ScalarType, TupleType
 

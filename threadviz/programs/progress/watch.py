@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Protocol
 
 from threadviz.backends.progress import Running, Stage
+from threadviz.model import ir
 from threadviz.programs.progress import advice
 from threadviz.programs.progress.sizes import ProgramSizes, Repetition
 
@@ -94,7 +95,8 @@ class Watch:
         self._read_sizes, self._display, self._stopwatch = read_sizes, display, _Stopwatch(clock)
         self._is_new = False
         """Whether this is the first launch of its kernel, which is compiled as it is prepared and analysed."""
-        self._compiled: set[str] = set()
+        self._compiled: dict[int, ir.Body] = {}
+        """The bodies of the kernels that have run, by `id`: comparing trees would take as long as a small launch."""
         self._running: Running | None = None
         self._stage, self._pass, self._launches = Stage.DONE, _Pass(0.0), 0
         self._series: dict[str, _Series] = {}
@@ -110,8 +112,8 @@ class Watch:
         now, was_slow = self._stopwatch.read(), self._pass.first is not None
         self._stage, self._running, self._pass = stage, running, _Pass(now)
         if stage == Stage.PREPARING:
-            self._is_new = running.kernel.body not in self._compiled
-            self._compiled.add(running.kernel.body)
+            self._is_new = id(running.kernel.body) not in self._compiled
+            self._compiled[id(running.kernel.body)] = running.kernel.body
         elif stage == Stage.RUNNING:
             self._launches += 1
             self._count(running, now)

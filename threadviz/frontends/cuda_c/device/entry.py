@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from threadviz.frontends.builder import Builder
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.device.memory import DeviceMemory
 from threadviz.frontends.cuda_c.device.parameters import parameter_value
@@ -17,6 +16,7 @@ from threadviz.frontends.cuda_c.objections import as_finding
 from threadviz.frontends.cuda_c.refusal import error_at
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import ParsedKernel
+from threadviz.frontends.text_builder import Builder
 from threadviz.model.errors import LimitError
 from threadviz.model.finding import Example, Finding
 from threadviz.model.kernel import ArgumentType, Kernel
@@ -51,7 +51,7 @@ def lower_kernel(
     warnings = [_compiler_warning(source.span(each.line), each.message) for each in parsed.warnings]
     warnings += [as_finding(each, source.span(each.line)) for each in parsed.objections]
     kernel = builder.finish(name, "c", (source.span(first_line).listing,), (*warnings, *target.findings))
-    for line, origin in zip(kernel.body.split("\n"), kernel.origins, strict=True):
+    for line, origin in zip(kernel.text.split("\n"), kernel.origins, strict=True):
         if line.startswith("    " * _DEEPEST):
             raise _too_deep(origin)
     return replace(kernel, arrays=tuple(map(target.memory.narrowed, kernel.arrays)), launch_bound=parsed.launch_bound)

@@ -2,7 +2,6 @@
 
 import re
 
-from threadviz.frontends.builder import Builder
 from threadviz.frontends.cuda_c.host.code import HostCode
 from threadviz.frontends.cuda_c.host.target import HostTarget
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
@@ -12,6 +11,7 @@ from threadviz.frontends.cuda_c.lowering.syntax import HANDLERS
 from threadviz.frontends.cuda_c.refusal import error_at
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import ParsedProgram
+from threadviz.frontends.text_builder import Builder
 from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Site
 from threadviz.model.source import Span
@@ -31,9 +31,9 @@ def lower_main(program: ParsedProgram, source: Source) -> HostCode:
         return emitter.builder, target
 
     builder, target = until_settled(run)
-    body = builder.finish("main", "c", source.files)
+    body = builder.finish("main", "c", source.files, parse=False)
     lines, sites = ["def main(m):"], list(body.sites)
-    for line, origin in zip(body.body.split("\n"), body.origins, strict=True):
+    for line, origin in zip(body.text.split("\n"), body.origins, strict=True):
         if line.startswith("    " * _DEEPEST):
             raise _too_deep(origin)
         lines.append("    " + line.replace("while once:", "while True:").replace("divisor(", "divisor(m, "))

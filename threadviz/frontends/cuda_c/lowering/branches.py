@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from threadviz.frontends.builder import Line
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import BOOL, Pointer
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.places import InMemory, Place
 from threadviz.frontends.cuda_c.lowering.state import CLowering, Need
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Slot, Value
+from threadviz.frontends.text_builder import Line
 
 
 class _Arm(NamedTuple):

@@ -3,13 +3,13 @@
 import re
 from typing import Any, NoReturn
 
-from threadviz.frontends.builder import Builder
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import CType
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Value
 from threadviz.frontends.cuda_c.refusal import refusal
 from threadviz.frontends.cuda_c.source import Source
+from threadviz.frontends.text_builder import Builder
 from threadviz.model.kernel import Operation
 from threadviz.model.source import Span
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, Literal, NamedTuple, NoReturn, Protocol
 
-from threadviz.frontends.builder import Line
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
 from threadviz.frontends.cuda_c.lowering.notes import Notes
@@ -13,6 +12,7 @@ from threadviz.frontends.cuda_c.lowering.passes import Pass
 from threadviz.frontends.cuda_c.lowering.places import InMemory, InRegisters, Place
 from threadviz.frontends.cuda_c.lowering.storage import AddressSpace, Storage
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Value
+from threadviz.frontends.text_builder import Line
 
 _LONGEST = 300  # characters of one expression: Python's parser has a limit on nesting
 
