@@ -1,135 +1,160 @@
-"""Reads a `Usage` from a CUDA C kernel's tree."""
+"""Reads a `Usage` from a CUDA C kernel's tree.
 
+A pointer's value is its array's atom plus an offset in bytes. Syntax with no handler is searched for what it contains.
+"""
+
+from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
+from threadviz.analysis.causes.polynomials import AXES, BUILT_INS, Atom, Polynomial, built_in, parameter
 from threadviz.frontends.cuda_c import tree
-from threadviz.frontends.cuda_c.ctype import ArrayOf, CType, Number, Pointer, Record, numbers_in
-from threadviz.guessing.terms import UNKNOWN, Atom, Sum, built_in, constant, of, operate, parameter
-from threadviz.guessing.usage import ArrayUsage, Usage
+from threadviz.frontends.cuda_c.ctype import INT, ArrayOf, CType, Number, Pointer, Record, numbers_in
+from threadviz.guessing.operations import UNKNOWN, constant, operate
+from threadviz.guessing.usage import MOST_CALLS, ArrayUsage, KernelUsage, Usage
+from threadviz.model.launch import WARP_SIZE
 
-_MOST_CALLS = 200
-_BUILT_IN = ("threadIdx", "blockIdx", "blockDim", "gridDim")
+_MOST_ITEMS = 64  # of an array inside a struct argument, each of which gets a box to type in
+_WARP_FUNCTIONS = ("__shfl", "__ballot", "__any", "__all", "__syncwarp")  # how their names start
+_FUNCTION_OPERATORS = {"__mul24": "*", "__umul24": "*", "min": "min", "max": "max"}
+# With these on its right, each operator splits a thread's index into its warp and its lane.
+_WARP_OPERANDS = {"/": WARP_SIZE, "%": WARP_SIZE, ">>": WARP_SIZE.bit_length() - 1, "&": WARP_SIZE - 1}
 
 
-def c_usage(function: tree.Function) -> tuple[Usage, tuple[Any, ...]]:
-    """Also gives the arguments' names, nested as the arguments are: a struct is a tuple."""
-    walk = _CUsageReader()
+class _Member(NamedTuple):
+    """A variable, or a member of a struct variable."""
+
+    variable: tree.Variable
+    offset: int
+    """The byte at which the member starts."""
+
+
+def c_usage(function: tree.Function) -> KernelUsage:
+    walk = _CWalk()
     names = tuple(
-        walk.argument(each.name or f"arg{number}", each.type, each, 0)
-        for number, each in enumerate(function.parameters)
+        walk.declare_argument(variable.name or f"arg{number}", variable.type, _Member(variable, 0))
+        for number, variable in enumerate(function.parameters)
     )
     walk.value(function.body)
-    return walk.usage, names
+    return KernelUsage(walk.usage, names)
 
 
 def _dtype(ctype: CType) -> str:
+    """The dtype of the first number in a type. What a `void *` points to is taken for floats."""
     return next((number.name.rstrip("_") for number in numbers_in(ctype)), "float32")
 
 
-class _CUsageReader:
-    """A pointer is its array's atom plus an offset in bytes."""
+def _member(node: tree.Expression) -> _Member | None:
+    """The variable that an expression names, or the member of one. None for whatever is reached through a pointer."""
+    if isinstance(node, tree.Member) and (base := _member(node.base)):
+        return _Member(base.variable, base.offset + node.offset)
+    return _Member(node.variable, 0) if isinstance(node, tree.Name) else None
+
+
+def _most_varying(values: list[Polynomial]) -> Polynomial:
+    """Of the values that an expression may have, the one most like an index: `i` for `i < n ? i : 0`."""
+    return max(values, key=lambda value: len(value.varying.terms), default=UNKNOWN)
+
+
+class _CWalk:
+    """One walk through a kernel, and through the functions that it calls."""
 
     def __init__(self) -> None:
         self.usage = Usage()
-        self._values: dict[tuple[tree.Variable, int], Sum] = {}  # by the byte at which a member starts
+        self._values: dict[_Member, Polynomial] = {}
         self._item_sizes: dict[str, int] = {}
-        self._returned: list[Sum] = []
+        self._returned: list[Polynomial] = []
         self._calls = 0
-        self._ranking = False  # a group's rank names all three axes, and is mostly used with one
+        self._in_group_rank = False  # a cooperative group's rank names all three axes, and is mostly used with one
+        self._handlers: dict[type, Callable[[Any], Polynomial | None]] = {
+            tree.Constant: lambda node: constant(node.value),
+            tree.Convert: lambda node: self.value(node.operand),
+            tree.Evaluate: lambda node: self.value(node.expression),
+            tree.AddressOf: lambda node: self._address(node.operand),
+            **dict.fromkeys((tree.Name, tree.Member, tree.Index, tree.Dereference), self._load),
+            tree.Unary: self._unary,
+            tree.Binary: lambda node: self._binary(node.op, node.left, node.right),
+            tree.Assign: self._assign,
+            tree.Increment: lambda node: self._store(node.target, self.value(node.target)),
+            tree.Conditional: self._conditional,
+            tree.Call: self._call,
+            tree.Declare: lambda node: self._bind(node.variable, node.variable.initial),
+            tree.Return: lambda node: self._returned.append(self.value(node.value)),
+            tree.If: self._if,
+            tree.Loop: self._loop,
+        }
 
-    def argument(self, name: str, ctype: CType, variable: tree.Variable, offset: int) -> Any:
+    def declare_argument(self, name: str, ctype: CType, member: _Member) -> Any:
+        """Note each array and scalar in an argument, and give their names, nested as they are."""
+
+        def inner(inner_name: str, inner_type: CType, offset: int) -> Any:
+            return self.declare_argument(inner_name, inner_type, _Member(member.variable, member.offset + offset))
+
         if isinstance(ctype, Record):
-            return tuple(self.argument(f"{name}.{f.name}", f.type, variable, offset + f.offset) for f in ctype.fields)
+            return tuple(inner(f"{name}.{field.name}", field.type, field.offset) for field in ctype.fields)
         if isinstance(ctype, ArrayOf):
-            items = range(min(ctype.count or 0, 64))
-            return tuple(
-                self.argument(f"{name}[{n}]", ctype.item, variable, offset + n * ctype.item.size) for n in items
-            )
+            positions = range(min(ctype.count or 0, _MOST_ITEMS))
+            return tuple(inner(f"{name}[{at}]", ctype.item, at * ctype.item.size) for at in positions)
         if isinstance(ctype, Pointer):
             self.usage.arrays[name] = ArrayUsage(_dtype(ctype.to))
-            self._values[variable, offset] = self._array(name, ctype.to)
+            self._item_sizes[name] = next((number.size for number in numbers_in(ctype.to)), INT.size)
+            self._values[member] = Polynomial.of(Atom("array", name))
         else:
             self.usage.scalars[name] = _dtype(ctype)
-            self._values[variable, offset] = parameter(name)
+            self._values[member] = parameter(name)
         return name
 
-    def _array(self, name: str, item: CType) -> Sum:
-        self._item_sizes[name] = next((number.size for number in numbers_in(item)), 4)
-        return of(Atom("array", name))
+    def value(self, node: object) -> Polynomial:
+        """Walk a statement, an expression or a tuple of them. Whatever has no value to follow gives `UNKNOWN`."""
+        value = self._handlers.get(type(node), self._search)(node)
+        return UNKNOWN if value is None else value
 
-    def value(self, node: Any) -> Sum:
-        match node:
-            case tree.Constant(value=number):
-                return constant(number)
-            case tree.Convert(operand=operand) | tree.Evaluate(expression=operand):
-                return self.value(operand)
-            case tree.AddressOf(operand=operand):
-                return self._address(operand)
-            case tree.Name() | tree.Member() | tree.Index() | tree.Dereference():
-                return self._load(node)
-            case tree.Unary(op="-", operand=operand):
-                return Sum() - self.value(operand)
-            case tree.Binary(op=op, left=left, right=right):
-                return self._binary(op, left, right)
-            case tree.Assign(op=op, target=target, value=given):
-                return self._store(target, self._binary(op, target, given) if op else self.value(given))
-            case tree.Increment(target=target):
-                return self._store(target, self.value(target))
-            case tree.Conditional(condition=condition, yes=yes, no=no):
-                self.value(condition)
-                return max(self.value(yes), self.value(no), key=lambda each: len(each.varying.terms))
-            case tree.Call():
-                return self._call(node)
-            case tree.Declare(variable=variable):
-                self._bind(variable, variable.initial)
-            case tree.Return(value=returned):
-                self._returned.append(self.value(returned))
-            case tree.If(condition=condition, yes=yes, no=no):
-                self.value(condition)
-                for branch in (yes, no):
-                    before = dict(self._values)
-                    self.value(branch)
-                    # An index that a branch clamps or moves is still that index.
-                    self._values |= {key: old for key, old in before.items() if old.varying}
-            case tree.Loop(condition=condition, body=body, step=step):
-                self._count(step)
-                self.value((condition, body))
-            case tree.Expression() | tree.Statement():
-                self.value(tuple(vars(node).values()))
-            case tuple():
-                for part in node:
-                    self.value(part)
-        return of(UNKNOWN)
+    def _search(self, node: object) -> None:
+        children = tuple(vars(node).values()) if isinstance(node, tree.Expression | tree.Statement) else node
+        if isinstance(children, tuple):
+            for child in children:
+                self.value(child)
 
-    def _binary(self, op: str, left: tree.Expression, right: tree.Expression) -> Sum:
+    # Expressions
+
+    def _unary(self, node: tree.Unary) -> Polynomial | None:
+        operand = self.value(node.operand)
+        return -operand if node.op == "-" else None
+
+    def _binary(self, op: str, left: tree.Expression, right: tree.Expression) -> Polynomial:
         first, second = self.value(left), self.value(right)
         if op in ("<", "<=", ">", ">="):
             self.usage.compare(first, second)
         if isinstance(left.type, Pointer) and isinstance(right.type, Number):
-            second *= constant(left.type.to.size)
-        if op in ("/", "%", ">>", "&") and first.names("thread") and second.number == {">>": 5, "&": 31}.get(op, 32):
+            second = operate("*", second, Polynomial(left.type.to.size))
+        if op in _WARP_OPERANDS and first.names("thread") and second.number == _WARP_OPERANDS[op]:
             self.usage.warps = True
         return operate("//" if op == "/" else op, first, second)
 
-    def _variable(self, node: tree.Expression) -> tuple[tree.Variable, int] | None:
-        if isinstance(node, tree.Member) and (base := self._variable(node.base)):
-            return base[0], base[1] + node.offset
-        return (node.variable, 0) if isinstance(node, tree.Name) else None
+    def _conditional(self, node: tree.Conditional) -> Polynomial:
+        self.value(node.condition)
+        return _most_varying([self.value(node.yes), self.value(node.no)])
 
-    def _address(self, node: tree.Expression) -> Sum:
+    def _assign(self, node: tree.Assign) -> Polynomial:
+        value = self._binary(node.op, node.target, node.value) if node.op else self.value(node.value)
+        return self._store(node.target, value)
+
+    # Variables and memory
+
+    def _address(self, node: tree.Expression) -> Polynomial:
         match node:
             case tree.Index(pointer=pointer, subscript=subscript):
-                return self.value(pointer) + self.value(subscript) * constant(node.type.size)
+                start = self.value(pointer)
+                return operate("+", start, operate("*", self.value(subscript), Polynomial(node.type.size)))
             case tree.Dereference(pointer=pointer):
                 return self.value(pointer)
             case tree.Member(base=base, offset=offset):
-                return self._address(base) + constant(offset)
-            case tree.Name(variable=variable) if variable.storage == "shared":
-                return self._shared(variable)
-        return self.value(node) if not isinstance(node, tree.Name) else of(UNKNOWN)
+                return self._address(base) + Polynomial(offset)
+            case tree.Name(variable=variable):
+                return self._shared_address(variable) if variable.storage == "shared" else UNKNOWN
+        return self.value(node)
 
-    def _shared(self, variable: tree.Variable) -> Sum:
+    def _shared_address(self, variable: tree.Variable) -> Polynomial:
         item = variable.type
         counts: list[int] = []
         while isinstance(item, ArrayOf):
@@ -138,79 +163,111 @@ class _CUsageReader:
         name = f"shared {variable.name}"
         self.usage.shared.setdefault(name, ArrayUsage(_dtype(item), tuple(counts) if all(counts) else None))
         self._item_sizes[name] = item.size or 1
-        return of(Atom("array", name))
+        return Polynomial.of(Atom("array", name))
 
-    def _touch(self, address: Sum, size: int, *, read: bool) -> Sum:
+    def _access(self, address: Polynomial, nbytes: int, *, read: bool) -> Polynomial:
+        """Note an access to `nbytes` at an address, if that lies in one known array, and give what is loaded."""
         arrays = [atom for atom in address.atoms if atom.kind == "array"]
         if len(arrays) != 1:
-            return of(UNKNOWN)
-        name, item = arrays[0].text, self._item_sizes[arrays[0].text]
-        offset = (address - of(arrays[0])) * constant(Fraction(1, item))
-        last = constant(max(size // item - 1, 0) if offset.number is not None else 0)
-        return self.usage.access(name, (offset + last,), read=read)
+            return UNKNOWN
+        (array,) = arrays
+        item_size = self._item_sizes[array.text]
+        index = (address - Polynomial.of(array)).times(Fraction(1, item_size))
+        if index.number is not None:  # the array must hold all of a struct that lies at a fixed place
+            index += Polynomial(max(nbytes // item_size - 1, 0))
+        return self.usage.access(array.text, (index,), read=read)
 
-    def _load(self, node: tree.Expression) -> Sum:
-        key = self._variable(node)
-        if key is None or key[0].storage == "shared":
-            return self._touch(self._address(node), node.type.size, read=True)
-        variable, offset = key
-        if variable.storage == "external" and variable.name in _BUILT_IN and isinstance(node.type, Number):
-            if offset and self._ranking:
-                return constant(variable.name.endswith("Dim"))
-            self.usage.indices.add(f"{variable.name}.{'xyz'[offset // 4]}")
-            return built_in(variable.name, "xyz"[offset // 4])
+    def _load(self, node: tree.Expression) -> Polynomial:
+        member = _member(node)
+        if member is None or member.variable.storage == "shared":
+            return self._access(self._address(node), node.type.size, read=True)
+        variable = member.variable
+        if variable.storage == "external" and variable.name in BUILT_INS and isinstance(node.type, Number):
+            return self._built_in(variable.name, AXES[member.offset // INT.size])
         if variable.name == "warpSize":
             self.usage.warps = True
-            return constant(32)
-        if key not in self._values and not offset and variable.initial:
-            self._values[key] = of(UNKNOWN)  # it may name itself
-            self._values[key] = self.value(variable.initial)
-        value = self._values.get(key, of(UNKNOWN))
+            return Polynomial(WARP_SIZE)
+        if member not in self._values and not member.offset and variable.initial:  # a constant outside the kernel
+            self._values[member] = UNKNOWN  # its initializer may name it
+            self._values[member] = self.value(variable.initial)
+        value = self._values.get(member, UNKNOWN)
         self.usage.mentioned.update(value.names("parameter"))
         return value
 
-    def _store(self, target: tree.Expression, value: Sum) -> Sum:
-        key = self._variable(target)
-        if key is None or key[0].storage == "shared":
-            self._touch(self._address(target), target.type.size, read=False)
+    def _built_in(self, name: str, axis: str) -> Polynomial:
+        if self._in_group_rank and axis != "x":
+            return Polynomial(1 if name.endswith("Dim") else 0)
+        self.usage.built_ins.add(f"{name}.{axis}")
+        return built_in(name, axis)
+
+    def _store(self, target: tree.Expression, value: Polynomial) -> Polynomial:
+        member = _member(target)
+        if member is None or member.variable.storage == "shared":
+            self._access(self._address(target), target.type.size, read=False)
         else:
-            self._values[key] = value
+            self._values[member] = value
         return value
 
     def _bind(self, variable: tree.Variable, given: tree.Expression | None) -> None:
-        source = self._variable(given) if given and isinstance(variable.type, Record) else None
-        if source and not source[1]:
-            self._values |= {(variable, at): each for (old, at), each in self._values.items() if old is source[0]}
+        """Give a new variable or a parameter its first value. A struct variable is copied member by member."""
+        original = _member(given) if given and isinstance(variable.type, Record) else None
+        if original and not original.offset:
+            self._values |= {
+                _Member(variable, member.offset): value
+                for member, value in self._values.items()
+                if member.variable is original.variable
+            }
         elif given:
-            self._values[variable, 0] = self.value(given)
+            self._values[_Member(variable, 0)] = self.value(given)
 
-    def _count(self, step: tree.Expression | None) -> None:
-        if isinstance(step, tree.Binary):
-            self._count(step.left)
-            self._count(step.right)
+    # Statements and calls
+
+    def _if(self, node: tree.If) -> None:
+        self.value(node.condition)
+        for branch in (node.yes, node.no):
+            before = dict(self._values)
+            self.value(branch)
+            # An index that a branch clamps or moves is still that index.
+            self._values |= {member: old for member, old in before.items() if old.varying}
+
+    def _loop(self, node: tree.Loop) -> None:
+        self._add_counters(node.step)
+        self.value((node.condition, node.body))
+
+    def _add_counters(self, step: tree.Expression | None) -> None:
+        """Add a loop counter to each variable that the third clause of a `for` changes."""
+        if isinstance(step, tree.Binary):  # as in `i++, j++`
+            self._add_counters(step.left)
+            self._add_counters(step.right)
         elif isinstance(step, tree.Increment | tree.Assign):
-            by = self.value(step.value) if isinstance(step, tree.Assign) else constant(1)
-            counter = self.usage.counter(by if step.op == "+" else Sum())
-            by_rows = step.op == "+" and by.names("parameter") and not by.varying  # as in `at += 16 * width`
-            self._store(step.target, self.value(step.target) + (counter * by if by_rows else counter))
+            amount = self.value(step.value) if isinstance(step, tree.Assign) else Polynomial(1)
+            progress = self.usage.counter(amount if step.op == "+" else Polynomial())
+            if step.op == "+" and amount.names("parameter") and not amount.varying:  # as in `at += 16 * width`
+                progress *= amount
+            self._store(step.target, operate("+", self.value(step.target), progress))
 
-    def _call(self, call: tree.Call) -> Sum:
-        function, self._calls = call.function, self._calls + 1
-        self.usage.warps |= function.name.startswith(("__shfl", "__ballot", "__any", "__all", "__syncwarp"))
-        if function.body and self._calls < _MOST_CALLS:
-            for variable, given in zip(function.parameters, call.arguments, strict=False):
-                self._bind(variable, given)
-            outer, self._returned = self._returned, []
-            ranking = self._ranking
-            self._ranking |= function.at is None and not function.name.endswith(("_index", "_dim"))
-            self.value(function.body)
-            self._ranking = ranking
-            returned, self._returned = self._returned, outer
-            return max(returned, key=lambda each: len(each.varying.terms), default=of(UNKNOWN))
-        values = [self.value(each) for each in call.arguments]
+    def _call(self, call: tree.Call) -> Polynomial | None:
+        name = call.function.name
+        self._calls += 1
+        self.usage.warps |= name.startswith(_WARP_FUNCTIONS)
+        if call.function.body and self._calls < MOST_CALLS:
+            return self._inlined_call(call)
+        values = [self.value(argument) for argument in call.arguments]
         if values and isinstance(pointer := call.arguments[0].type, Pointer):
-            return self._touch(values[0], pointer.to.size, read=not function.name.startswith("atomic"))
-        if len(values) == 1:
-            return values[0] if values[0].varying else operate("max", values[0], constant(1))
-        op = {"__mul24": "*", "__umul24": "*", "min": "min", "max": "max"}.get(function.name)
-        return operate(op, *values) if op else of(UNKNOWN)
+            return self._access(values[0], pointer.to.size, read=not name.startswith("atomic"))
+        if len(values) == 1:  # such as `abs(i)` or `ceil(n / 2.0)`, which are roughly their argument
+            return values[0] if values[0].varying else operate("max", values[0], Polynomial(1))
+        return operate(_FUNCTION_OPERATORS[name], *values) if name in _FUNCTION_OPERATORS else None
+
+    def _inlined_call(self, call: tree.Call) -> Polynomial:
+        function = call.function
+        for variable, given in zip(function.parameters, call.arguments, strict=False):
+            self._bind(variable, given)
+        outer_returned, outer_in_group_rank = self._returned, self._in_group_rank
+        self._returned = []
+        from_our_headers = function.at is None
+        self._in_group_rank |= from_our_headers and not function.name.endswith(("_index", "_dim"))
+        self.value(function.body)
+        result = _most_varying(self._returned)
+        self._returned, self._in_group_rank = outer_returned, outer_in_group_rank
+        return result

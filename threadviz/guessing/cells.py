@@ -19,11 +19,13 @@ from threadviz.guessing.python_usage import python_usage
 from threadviz.model.errors import KernelError, LimitError, ThreadvizError
 from threadviz.model.limits import require_within
 
-_TILE = r".*(tile|block|tpb|thread|bs|dim).*"
+# What the name of an undefined macro, or of a template's number, says about its value.
+_SMALL_COUNT = re.compile(r"RADIUS|CHANNELS|MASK|KERNEL|FILTER|^R$")
+_TILE_SIDE = re.compile(r"tile|block|tpb|thread|bs|dim", re.IGNORECASE)
 
 
 def proposals_in(text: str, names: Mapping[str, Any]) -> dict[str, Proposal | ThreadvizError]:
-    """For each kernel, its proposal or why it has none. Python sees `names`, and lines count as in `text`."""
+    """For each kernel in a cell, its proposal or why it has none. Python sees `names`, and lines count as in `text`."""
     require_within("source_bytes", len(text.encode(errors="replace")), "The source has {} bytes")
     text = re.sub(r"\r\n?", "\n", text).replace("\ufeff", "")
     makers: dict[str, Callable[[], Proposal]]
@@ -47,66 +49,84 @@ def proposals_in(text: str, names: Mapping[str, Any]) -> dict[str, Proposal | Th
 
 
 def _without_host_code(text: str) -> str:
-    """Blanks the statements that no kernel needs, such as copies and launches, which would want a GPU."""
+    """The text with blank lines for the statements that no kernel needs, such as launches, which would want a GPU."""
     try:
         statements = ast.parse(text).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return text  # `python_kernels` says what is wrong
-
-    def mentioned(node: ast.AST, context: type) -> set[str]:
-        return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, context)}
-
     functions = [each for each in statements if isinstance(each, ast.FunctionDef)]
-    kept: list[ast.stmt] = [*(each for each in functions if "jit" in ast.unparse(ast.Tuple(each.decorator_list)))]
-    kept = kept or [*functions]
-    needed: set[str] = set()
-    for statement in kept:  # it grows
-        own = {each.arg for each in ast.walk(statement) if isinstance(each, ast.arg)}
-        own |= mentioned(statement, ast.Store) if statement in functions else set()
-        needed |= mentioned(statement, ast.Load) - own
-        for other in statements:
-            defines = {other.name} if isinstance(other, ast.FunctionDef | ast.ClassDef) else mentioned(other, ast.Store)
-            if isinstance(other, ast.Import | ast.ImportFrom):
-                defines = {(alias.asname or alias.name).partition(".")[0] for alias in other.names}
-            if other not in kept and defines & (needed | {"*"}):
-                kept.append(other)
-    first = {each: min(part.lineno for part in (each, *getattr(each, "decorator_list", ()))) for each in kept}
-    lines = {line for each in kept for line in range(first[each], (each.end_lineno or 0) + 1)}
+    jitted = [each for each in functions if any("jit" in ast.unparse(decorator) for decorator in each.decorator_list)]
+    kept: list[ast.stmt] = list(jitted or functions)
+    for statement in kept:  # the list grows as it is read
+        needed = _names_needed(statement) | {"*"}  # a `from module import *` may define anything
+        kept += [other for other in statements if other not in kept and _names_defined(other) & needed]
+    lines = {number for statement in kept for number in _line_numbers(statement)}
     return "\n".join(line if number in lines else "" for number, line in enumerate(text.split("\n"), 1))
+
+
+def _names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
+    """The names that a node loads, or those that it stores."""
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, context)}
+
+
+def _names_needed(statement: ast.stmt) -> set[str]:
+    """The global names that a top-level statement reads."""
+    own = {each.arg for each in ast.walk(statement) if isinstance(each, ast.arg)}
+    if isinstance(statement, ast.FunctionDef):
+        own |= _names(statement, ast.Store)
+    return _names(statement, ast.Load) - own
+
+
+def _names_defined(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return {statement.name}
+    if isinstance(statement, ast.Import | ast.ImportFrom):
+        return {(alias.asname or alias.name).partition(".")[0] for alias in statement.names}
+    return _names(statement, ast.Store)
+
+
+def _line_numbers(statement: ast.stmt) -> range:
+    first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+    return range(first, (statement.end_lineno or first) + 1)
 
 
 def _python_proposal(kernel: Any) -> Proposal:
     source = read_kernel(kernel)
     assert isinstance(source, PythonSource)
-    return propose(source, *python_usage(source), {})
+    return propose(source, python_usage(source), macros={})
 
 
 def _c_proposal(module: Module, name: str, text: str) -> Proposal:
     template = module._unit.signatures[name].template
     if template is not None:
-        numbers = [each for each in template if not re.search(rf"\b(typename|class)\s+{each}\b", text)]
-        values = [str(_macro(each, text)) if each in numbers else "float" for each in template]
-        name = f"{name}<{', '.join(values)}>"
+        name = f"{name}<{', '.join(_template_argument(each, text) for each in template)}>"
     kernel = module[name]
     macros: dict[str, int] = {}
-    while (reading := kernel._read(kernel.name, tuple((n, str(v)) for n, v in sorted(macros.items())))[1]).error:
+    while True:
+        _, parsed = kernel._read(kernel.name, tuple((macro, str(value)) for macro, value in sorted(macros.items())))
+        if not parsed.error:
+            break
         # Only capitals are taken for a macro that was left behind. Anything else is more likely a slip.
-        missing = set(re.findall(r"undeclared identifier '([A-Z][A-Z\d_]*)'", str(reading.error))) - macros.keys()
+        missing = set(re.findall(r"undeclared identifier '([A-Z][A-Z\d_]*)'", str(parsed.error))) - macros.keys()
         if not missing:
-            said = re.sub(r"\nIf `\w+` is a macro.*", "", str(reading.error))
-            raise type(reading.error)(said, line=reading.error.line)
-        macros |= {each: _macro(each, text) for each in sorted(missing)}
-    assert reading.function is not None
-    usage, names = c_usage(reading.function)
-    if reading.launch_bound:
-        usage.most_threads = min(usage.most_threads, reading.launch_bound)
-    return propose(kernel, usage, names, macros)
+            message = re.sub(r"\nIf `\w+` is a macro.*", "", str(parsed.error))  # a cell has no `constants`
+            raise type(parsed.error)(message, line=parsed.error.line)
+        macros |= {macro: _macro_value(macro, text) for macro in sorted(missing)}
+    assert parsed.function is not None
+    found = c_usage(parsed.function)
+    if parsed.launch_bound:
+        found.usage.most_threads = min(found.usage.most_threads, parsed.launch_bound)
+    return propose(kernel, found, macros)
 
 
-def _macro(name: str, text: str) -> int:
-    flat = not re.search(r"threadIdx\s*\.\s*y", text)
-    if re.search(r"RADIUS|CHANNELS|MASK|KERNEL|FILTER|^R$", name):
+def _template_argument(name: str, text: str) -> str:
+    is_type = re.search(rf"\b(typename|class)\s+{name}\b", text)
+    return "float" if is_type else str(_macro_value(name, text))
+
+
+def _macro_value(name: str, text: str) -> int:
+    """A value for a macro that the source `text` uses and does not define: a tile, or else data of two tiles a side."""
+    if _SMALL_COUNT.search(name):
         return 3
-    if re.fullmatch(_TILE, name, re.IGNORECASE):
-        return 64 if flat else 8
-    return 128 if flat else 16
+    tile_side = 8 if re.search(r"threadIdx\s*\.\s*y", text) else 64  # a block has 64 threads either way
+    return tile_side if _TILE_SIDE.search(name) else 2 * tile_side

@@ -7,7 +7,8 @@ from typing import Any
 
 from threadviz.model.errors import KernelError
 
-_LONGEST = 500
+_LONGEST = 500  # characters, which bounds the numbers that a formula can make
+_LONGEST_SHIFT = 64
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -15,12 +16,12 @@ _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
     ast.Div: lambda a, b: a // b if isinstance(a + b, int) else a / b,  # as in C
-    ast.LShift: lambda a, b: a << min(b, 64),
+    ast.LShift: lambda a, b: a << min(b, _LONGEST_SHIFT),
 }
 
 
 def evaluate(formula: str, known: Mapping[str, int], what: str) -> tuple[Any, ...]:
-    """The numbers between its commas. `what` begins the message if there is none, as in "The shape of `a`"."""
+    """The values between a formula's commas. `what` is the subject of the error, such as "The shape of `a`"."""
 
     def value(node: ast.expr) -> Any:
         match node:

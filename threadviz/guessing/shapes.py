@@ -3,215 +3,291 @@
 They never come from the addresses that it really reaches, since that would make every kernel look right.
 """
 
-import re
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import NamedTuple
 
-from threadviz.guessing.terms import Sum, built_in, constant, of, operate, parameter, total
+from threadviz.analysis.causes.polynomials import AXES, Atom, Coefficient, Polynomial, Product, built_in, parameter
+from threadviz.guessing.operations import operate
+from threadviz.guessing.roles import is_called
 from threadviz.guessing.usage import Usage
 
-_NAMES = {
-    "x": r".*(width|cols?|columns)|w|n_?x|.*(size|dim)_?x|x_?(size|dim)",
-    "y": r".*(height|rows?)|h|n_?y|m|.*(size|dim)_?y|y_?(size|dim)",
-    "z": r".*(depth|slices)|d|n_?z|.*(size|dim)_?z|z_?(size|dim)",
-    "length": r"n|n_?(um|elem|item|point).*|.*(size|len|length|count|elements|total)",
-    "pitch": r".*(pitch|stride|step).*|ld.?",
-    "histogram": r".*(hist|bin|bucket|count).*",
-    "bins": r".*(bins?|buckets|classes)(_?count)?",
-}
+Shape = list[Polynomial]
 
-
-def is_called(name: str, role: str) -> bool:
-    return re.fullmatch(_NAMES[role], name, re.IGNORECASE) is not None
+_ONE = Polynomial(1)
+_MOST_CHANNELS = 4  # a last axis this short is the members of a pixel or a vector, and is not drawn as a row
+_BYTE_VALUES = 256
+_NAMES_ALONG = {"x": "cols", "y": "rows", "z": "depth"}
+_LIMITING_OPERATORS = ("%", "&", "min", "max", "//")  # with a fixed operand, these say how far an index goes
 
 
 @dataclass(frozen=True)
-class Axis:
+class LaunchAxis:
     """How one axis of the launch lies over the data."""
 
-    extent: Sum
-    index: Sum
-    """The varying part of the index that runs along it."""
+    extent: Polynomial
+    index: Polynomial
+    """The varying terms of the index that runs along the axis."""
     guarded: bool
     """Whether the kernel compares the index with the extent, or takes the extent for no other evident purpose."""
 
 
+class _Coordinate(NamedTuple):
+    """One of the subscripts that a flat index is made of, such as the `x` of `y * width + x`."""
+
+    index: Polynomial
+    length: Polynomial | None
+    """The stride of the coordinate outside it, here `width`. The outermost has none."""
+
+
 class Shapes:
+    """Works out the launch's axes when it is made, and an array's shapes on demand."""
+
     def __init__(self, usage: Usage) -> None:
         self._usage = usage
         self._integers = [name for name, dtype in usage.scalars.items() if "int" in dtype]
-        self.used = [axis for axis in "xyz" if any(name.endswith(f"Idx.{axis}") for name in usage.indices)] or ["x"]
-        self.pitches: dict[str, Sum] = {}
-        """The values of parameters that are only the distance between rows."""
-        self.along: dict[str, str] = {}
-        """The axis of the launch that each stride is the length of."""
-        self._subscripts = [each for memory in usage.arrays.values() for parts in memory.subscripts for each in parts]
-        self._tiles = {
+        self.used_axes = [axis for axis in AXES if any(each.endswith(f"Idx.{axis}") for each in usage.built_ins)] or [
+            "x"
+        ]
+        self.pitches: dict[str, Polynomial] = {}
+        """The values of parameters that are only the distance between rows. `candidates` fills this in."""
+        self.stride_axes: dict[str, str] = {}
+        """For a parameter that is a stride, the axis of the launch that it is the length of. Likewise filled in."""
+        self._subscripts = [subscript for array in usage.arrays.values() for subscript in array.subscripts]
+        self._tile_sides: set[Coefficient] = {
             factor
-            for each in self._subscripts
-            for product, factor in each.terms
+            for subscript in self._subscripts
+            for product, factor in subscript.terms.items()
             if [atom.kind for atom in product] == ["block"]
         }
-        self._tiles |= {Fraction(side) for memory in usage.shared.values() for side in (memory.shape or ())[1:]}
-        self.axes: dict[str, Axis] = {}
-        for axis in self.used:
-            self.axes[axis] = self._axis(axis)
+        self._tile_sides |= {side for array in usage.shared.values() for side in (array.shape or ())[1:]}
+        self.axes: dict[str, LaunchAxis] = {}
+        for axis in self.used_axes:  # the name for each axis depends on those before it
+            self.axes[axis] = self._launch_axis(axis)
 
-    def candidates(self, name: str) -> list[list[Sum]]:
-        """A shape for each of its accesses. The array must be as large as the largest."""
-        memory, found = self._usage.arrays[name], []
-        for subscripts in memory.subscripts or [()]:
-            if memory.axes == 1 and subscripts and not memory.declared:
-                shape = self._flat(subscripts[0])
-                binned = subscripts[0].names("data") and is_called(name, "histogram") and shape == [self.extent(None)]
-                found.append([parameter("num_bins")] if binned else shape)
-            else:
-                parts = [*subscripts, *[None] * memory.axes][: memory.axes]
-                found.append([memory.declared.get(at) or self.extent(part) for at, part in enumerate(parts)])
-        return found if memory.subscripts or memory.axes > 1 or memory.declared else [self._whole()]
+    @property
+    def default_extent(self) -> Polynomial:
+        """The length of an axis of which nothing is known: that of the launch's first."""
+        return self.axes[self.used_axes[0]].extent
 
-    def lanes(self, axis: str) -> int:
+    def candidates(self, name: str) -> list[Shape]:
+        """A shape for each access to an array. The array must be as large as the largest."""
+        array = self._usage.arrays[name]
+        if array.axes == 1 and not array.declared:
+            if not array.accesses:
+                return [self._launch_shape()]
+            return [self._flat_candidate(name, subscripts[0]) for subscripts in array.accesses]
+
+        def length(subscripts: tuple[Polynomial, ...], axis: int) -> Polynomial:
+            if axis in array.declared:
+                return array.declared[axis]
+            return self._extent(subscripts[axis]) if axis < len(subscripts) else self.default_extent
+
+        return [[length(subscripts, axis) for axis in range(array.axes)] for subscripts in array.accesses or [()]]
+
+    def written_block_side(self, axis: str) -> int:
         """The block's side, where the kernel writes it out, as in `threadIdx.y * 32 + threadIdx.x`. Otherwise 0."""
-        parts = (part for each in self._subscripts for part in self._parts(each.varying))
-        sides = (int(stride.number or 0) for index, stride in parts if stride and index == built_in("threadIdx", axis))
+        thread = built_in("threadIdx", axis)
+        sides = (int(length.number or 0) for index, length in self._all_coordinates() if length and index == thread)
         return min(filter(None, sides), default=0)
 
-    def _whole(self) -> list[Sum]:
+    # The launch's axes
+
+    def _launch_shape(self) -> Shape:
         return [axis.extent for axis in reversed(self.axes.values())]
 
-    def _leader(self, axis: str) -> str:
-        return f"blockIdx.{axis}" if f"blockIdx.{axis}" in self._usage.indices else f"threadIdx.{axis}"
+    def _runs_along(self, index: Polynomial, axis: str) -> bool:
+        """Whether the index has the axis's `blockIdx`, or its `threadIdx` in a kernel that uses no `blockIdx` there."""
+        leader = f"blockIdx.{axis}" if f"blockIdx.{axis}" in self._usage.built_ins else f"threadIdx.{axis}"
+        return any(atom.text == leader for atom in index.atoms)
 
-    def _runs_along(self, index: Sum, axis: str) -> bool:
-        return self._leader(axis) in {atom.text for atom in index.atoms}
+    def _launch_axis(self, axis: str) -> LaunchAxis:
+        """An axis's extent comes from a guard, or else from a stride, or else from a parameter's name."""
+        usage = self._usage
 
-    def _axis(self, axis: str) -> Axis:
-        def fits(index: Sum) -> bool:
-            return [each for each in "xyz" if self._runs_along(index, each)] == [axis]
+        def runs_along_alone(index: Polynomial) -> bool:
+            return [each for each in AXES if self._runs_along(index, each)] == [axis]
 
-        def merit(index: Sum) -> tuple[bool, ...]:
-            threads, sized = index.names("thread"), bool((self._usage.bound(index) or Sum()).atoms)
-            return f"threadIdx.{axis}" in threads, bool(threads), sized, not index.names("loop")
+        def merit(index: Polynomial) -> tuple[bool, ...]:
+            threads, bound = index.names("thread"), usage.bound(index)
+            return f"threadIdx.{axis}" in threads, bool(threads), bool(bound and bound.terms), not index.names("loop")
 
-        for index in sorted(filter(fits, self._usage.bounds), key=merit, reverse=True):
-            bound = self._usage.bound(index)
-            if bound and (bound.atoms or index.names("block") or not self._usage.shared):
-                return Axis(bound, index, True)
-        parts = [part for each in self._subscripts for part in self._parts(each.varying) if fits(part[0])]
-        parts.sort(key=lambda part: (*merit(part[0]), bool(part[1])), reverse=True)
-        plain = built_in("threadIdx", axis) * constant(f"threadIdx.{axis}" in self._usage.indices)
-        index, stride = parts[0] if parts else (plain, None)
-        if stride and not stride.names("launch") and index.names("thread"):
-            return Axis(stride, index, False)
-        named = self._named(axis)
-        # A kernel that is told its size and ignores it has most likely lost its guard.
-        ignored = not self._usage.shared and str(named) in {*self._integers} - self._usage.mentioned
-        return Axis(named, index, ignored and "." not in str(named))  # a struct brings its members unasked
+        for index in sorted(filter(runs_along_alone, usage.bounds), key=merit, reverse=True):
+            bound = usage.bound(index)
+            # With shared memory, a number that `threadIdx` is compared with is a place in the tile.
+            if bound and (bound.terms or index.names("block") or not usage.shared):
+                return LaunchAxis(bound, index, guarded=True)
+        thread = built_in("threadIdx", axis) if f"threadIdx.{axis}" in usage.built_ins else Polynomial()
+        index, length = max(
+            (coordinate for coordinate in self._all_coordinates() if runs_along_alone(coordinate.index)),
+            key=lambda coordinate: (*merit(coordinate.index), bool(coordinate.length)),
+            default=_Coordinate(thread, None),
+        )
+        if length and not length.names("launch") and index.names("thread"):
+            return LaunchAxis(length, index, guarded=False)
+        size = self._size_by_name(axis)
+        # A kernel that is told its size and ignores it has most likely lost its guard. But a struct brings its
+        # members unasked.
+        ignored = str(size) in self._integers and str(size) not in usage.mentioned and "." not in str(size)
+        return LaunchAxis(size, index, guarded=ignored and not usage.shared)
 
-    def _named(self, axis: str) -> Sum:
-        taken = {name for each in self.axes.values() for name in each.extent.names("parameter")}
-        free = [name for name in self._integers if not is_called(name, "bins")]
-        roles = [axis, "length"] if len(self.used) > 1 else ["length", "y", axis]
-        for role in roles:
-            for name in free:
+    def _size_by_name(self, axis: str) -> Polynomial:
+        """The parameter whose name suits the size along an axis, or else a new size."""
+        taken = {name for found in self.axes.values() for name in found.extent.names("parameter")}
+        sizes = [name for name in self._integers if not is_called(name, "bins")]
+        for role in [axis, "length"] if len(self.used_axes) > 1 else ["length", "y", axis]:
+            for name in sizes:
                 if is_called(name, role) and (name not in taken or role == "length"):
                     return parameter(name)
         if axis in self._usage.axis_names:
             return parameter(self._usage.axis_names[axis])
-        if axis != "x" and "x" in self.axes and not self.axes["x"].guarded and (taken <= {*free}):
+        if axis != "x" and "x" in self.axes and not self.axes["x"].guarded and taken.issubset(sizes):
             return self.axes["x"].extent  # one size is given, so the data is square
-        name = "n" if len(self.used) == 1 else {"x": "cols", "y": "rows", "z": "depth"}[axis]
-        return parameter(name if name in free or name not in self._usage.scalars else f"{name}_{axis}")
+        name = "n" if len(self.used_axes) == 1 else _NAMES_ALONG[axis]
+        return parameter(name if name in sizes or name not in self._usage.scalars else f"{name}_{axis}")
 
-    def _parts(self, index: Sum) -> list[tuple[Sum, Sum | None]]:
-        """`y * width + x` as its subscripts, outermost first. Each but that one comes with the stride after it."""
-        strides = []
-        for product, factor in () if self._usage.bound(index) else index.terms:
-            own = [f"blockDim.{atom.text[-1]}" for atom in product if atom.kind == "block"]
-            fixed = tuple(atom for atom in product if not atom.varies and atom.text not in own)
-            tiled = own or (factor in self._tiles and any(atom.kind == "loop" for atom in product))
-            if own and fixed and not any(atom.kind == "launch" for atom in fixed):
-                strides.append(total([(fixed, min(factor, Fraction(1)))] if factor > 0 else []))
-            elif factor > 0 and (fixed or (factor > 1 and not tiled)):
-                strides.append(total([(fixed, factor)]))
-        strides = [stride for stride in strides if stride and index.over(stride)]
-        # A number is the innermost stride only if it divides the others, as in `(y * width + x) * 3`.
-        strides = [each for each in strides if each.atoms or not (index - index.over(each) * each).names("parameter")]
+    # Flat indices
+
+    def _all_coordinates(self) -> list[_Coordinate]:
+        return [coordinate for subscript in self._subscripts for coordinate in self._coordinates(subscript.varying)]
+
+    def _coordinates(self, index: Polynomial) -> list[_Coordinate]:
+        """`y * width + x` as `y` and `x`, outermost first. An index that the kernel guards as it is stays whole."""
+        if self._usage.bound(index):
+            return [_Coordinate(index, None)]
+
+        def is_row_length(stride: Polynomial) -> bool:
+            if not (stride and (outer := index.over(stride))):
+                return False
+            # A number is the innermost stride only if it divides the others, as in `(y * width + x) * 3`.
+            return bool(stride.terms) or not (index - outer * stride).names("parameter")
+
+        def size(stride: Polynomial) -> tuple[int, Coefficient, str]:
+            ((_, factor),) = stride.all_terms
+            return len(stride.atoms), factor, str(stride)
+
+        strides = list(filter(is_row_length, (self._stride(*term) for term in index.terms.items())))
         if not strides:
-            return [(index, None)]
-        stride = min(strides, key=lambda each: (len(each.atoms), next(iter(each.terms))[1], str(each)))
+            return [_Coordinate(index, None)]
+        stride = min(strides, key=size)
         outer = index.over(stride)
-        return [*self._parts(outer), (index - outer * stride, stride)]
+        return [*self._coordinates(outer), _Coordinate(index - outer * stride, stride)]
 
-    def _flat(self, subscript: Sum) -> list[Sum]:
-        if any(factor < 0 for _, factor in subscript.varying.terms) and len(self.used) > 1:
-            return self._whole()
-        (outer, _), *inner = self._parts(subscript.varying)
+    def _stride(self, product: Product, factor: Coefficient) -> Polynomial:
+        """What one term of an index multiplies its varying atoms by, or 0 if that is no length of the data.
+
+        The step from block to block, or from tile to tile, is no such length.
+        """
+        if factor < 0:
+            return Polynomial()
+        block_sides = [f"blockDim.{atom.axis}" for atom in product if atom.kind == "block"]
+        fixed = tuple(atom for atom in product if not atom.varies and atom.text not in block_sides)
+        if block_sides and fixed and not any(atom.kind == "launch" for atom in fixed):
+            return Polynomial.total([(fixed, min(factor, 1))])  # in `blockIdx.y * 16 * width`, 16 is the block's side
+        by_tiles = block_sides or (factor in self._tile_sides and any(atom.kind == "loop" for atom in product))
+        return Polynomial.total([(fixed, factor)]) if fixed or (factor > 1 and not by_tiles) else Polynomial()
+
+    def _flat_candidate(self, name: str, subscript: Polynomial) -> Shape:
+        shape = self._flat_shape(subscript)
+        if subscript.names("data") and is_called(name, "histogram") and shape == [self.default_extent]:
+            return [parameter("num_bins")]
+        return shape
+
+    def _flat_shape(self, subscript: Polynomial) -> Shape:
+        """The shape that one subscript takes a flat array to have."""
+        if subscript.varying.subtracted and len(self.used_axes) > 1:  # as in a flip
+            return self._launch_shape()
+        outermost, *inner = self._coordinates(subscript.varying)
         if not inner:
-            extent = self.extent(subscript)
-            factors = [product for product, factor in extent.terms if factor == 1 and len(extent.terms) == 1]
-            if factors and len(factors[0]) > 1:
-                return [of(atom) for atom in sorted(factors[0], key=lambda atom: not is_called(atom.text, "y"))]
-            return [extent]
-        shape = [self.extent(outer), *(self._row(index, stride or Sum()) for index, stride in inner)]
-        return [shape[0] * shape[1]] if len(shape) == 2 and (shape[1].number or 9) <= 4 else shape
+            return _factors(self._extent(subscript))
+        shape = [self._extent(outermost.index), *map(self._row_length, inner)]
+        if len(shape) == 2 and shape[1].number and shape[1].number <= _MOST_CHANNELS:
+            return [shape[0] * shape[1]]
+        return shape
 
-    def _row(self, index: Sum, stride: Sum) -> Sum:
-        limits, names = self._usage.bounds.get(index, []), stride.names("parameter")
-        bound = self._usage.bound(index)
-        compared = {name for each in self._usage.bounds.values() for limit in each for name in limit.names("parameter")}
-        if len(names) == 1 and stride not in limits:
-            if is_called(names[0], "pitch") and names[0] not in compared and index:
-                per_element = stride.over(parameter(names[0])).number or 1
-                row = self.extent(index)
-                if names[0] not in row.names("parameter"):
-                    self.pitches[names[0]] = row * constant(1 / per_element)
-            elif bound and bound.atoms and stride == parameter(names[0]) and names[0] in compared:
-                return bound  # the guard says how long a row is, and the stride is another size: the usual slip
-            self.along.update((names[0], axis) for axis in self.used if self._runs_along(index, axis))
+    def _row_length(self, coordinate: _Coordinate) -> Polynomial:
+        """How many values an inner coordinate has room for. This notes what a parameter in its stride is for."""
+        usage, (index, stride) = self._usage, coordinate
+        assert stride is not None
+        names = stride.names("parameter")
+        if len(names) != 1 or stride in usage.bounds.get(index, []):
+            return stride
+        (name,), bound = names, usage.bound(index)
+        is_a_limit = any(name in limit.names("parameter") for limits in usage.bounds.values() for limit in limits)
+        if is_called(name, "pitch") and not is_a_limit and index:
+            elements_per_unit = stride.over(parameter(name)).number or Fraction(1)  # a pitch is often in bytes
+            row = self._extent(index)
+            if name not in row.names("parameter"):
+                self.pitches[name] = row.times(1 / elements_per_unit)
+        elif bound and bound.terms and stride == parameter(name) and is_a_limit:
+            return bound  # the guard says how long a row is, and the stride is another size: the usual slip
+        self.stride_axes.update((name, axis) for axis in self.used_axes if self._runs_along(index, axis))
         return stride
 
-    def extent(self, subscript: Sum | None) -> Sum:
+    # The extent of one subscript
+
+    def _extent(self, subscript: Polynomial) -> Polynomial:
         """How many values one subscript is meant to take."""
-        if subscript is None:
-            return self.axes[self.used[0]].extent
         index = subscript.varying
-        offset = (subscript - index).where(lambda product, factor: product and factor > 0)
+        offset = (subscript - index).added
         if not index:
-            return offset or constant(max(subscript.number or 0, 0) + 1)
-        if offset and all(factor < 0 for _, factor in index.terms):  # as in `n - 1 - i`
+            return offset or Polynomial(max(subscript.number or 0, 0) + 1)
+        if offset and not index.added:  # as in `n - 1 - i`
             return offset
-        bound = self._usage.bound(index) or self._unguarded(index)
+        bound = self._usage.bound(index) or self._unguarded_extent(index)
         return bound + offset.where(lambda product, _: all(atom.kind == "parameter" for atom in product))
 
-    def _unguarded(self, index: Sum) -> Sum:
-        usage = self._usage
-        for axis, found in self.axes.items():
+    def _unguarded_extent(self, index: Polynomial) -> Polynomial:
+        """How many values an index takes that the kernel compares with nothing."""
+        for axis in self.axes:
             if self._runs_along(index, axis):
-                if index.names("block") and found.index.names("thread") and not index.names("thread"):
-                    return built_in("gridDim", axis)
-                window = usage.bound(index - found.index) if found.guarded else None
-                return found.extent + (window - constant(1) if window and window.atoms else Sum())
+                return self._extent_along(index, axis)
         atoms = sorted(index.atoms, key=lambda atom: atom.text)
         for atom in atoms:
-            if atom.kind == "loop" and (bound := usage.bound(of(atom))):
+            if atom.kind == "loop" and (bound := self._usage.bound(Polynomial.of(atom))):
                 names = bound.names("parameter")
-                return parameter(names[0]) if names else bound * (index.over(of(atom)) or constant(1))
-            if atom.op in ("%", "&", "min", "//", "max") and atom.kind == "operation":
-                moving, fixed = sorted(atom.operands, key=lambda each: not each.varying)
-                if fixed.varying:
+                return parameter(names[0]) if names else bound * (index.over(Polynomial.of(atom)) or _ONE)
+            if atom.operator in _LIMITING_OPERATORS:
+                if all(operand.varying for operand in atom.operands):
                     break
-                if atom.op == "max":
-                    return self.extent(moving)
-                if atom.op == "//":
-                    return operate("//", self.extent(moving) + fixed - constant(1), fixed)
-                return fixed + constant(atom.op != "%")
-        if index.names("data") and not index.names("loop"):
-            if named := [name for name in self._integers if is_called(name, "bins")]:
-                return parameter(named[0])
-            sources = [usage.arrays[leaf.op] for leaf in index.leaves if leaf.op in usage.arrays]
-            if any(source.dtype.endswith("int8") for source in sources):
-                return constant(256)
+                return self._operation_extent(atom)
+        if index.names("data") and not index.names("loop") and (bins := self._bins(index)):
+            return bins
         if atoms and all(atom.kind == "thread" for atom in atoms):
-            return built_in("blockDim", atoms[0].text[-1])
-        return self.extent(None)
+            return built_in("blockDim", atoms[0].axis)
+        return self.default_extent
+
+    def _extent_along(self, index: Polynomial, axis: str) -> Polynomial:
+        """The extent of an index that runs along an axis of the launch, but is not the one that is guarded."""
+        found = self.axes[axis]
+        if index.names("block") and found.index.names("thread") and not index.names("thread"):
+            return built_in("gridDim", axis)  # one element for each block
+        window = self._usage.bound(index - found.index) if found.guarded else None  # as in `a[i + k]`
+        return found.extent + window - _ONE if window and window.terms else found.extent
+
+    def _operation_extent(self, atom: Atom) -> Polynomial:
+        """The extent of one of the `_LIMITING_OPERATORS`, applied to an index and a fixed operand."""
+        moving, fixed = sorted(atom.operands, key=lambda operand: not operand.varying)
+        match atom.operator:
+            case "max":
+                return self._extent(moving)
+            case "//":
+                return operate("//", self._extent(moving) + fixed - _ONE, fixed)
+            case "%":
+                return fixed
+        return fixed + _ONE  # `&` and `min` can give the operand itself
+
+    def _bins(self, index: Polynomial) -> Polynomial | None:
+        """How many values an index from memory can have, if a parameter's name or the data's type tells."""
+        if named := [name for name in self._integers if is_called(name, "bins")]:
+            return parameter(named[0])
+        sources = [self._usage.arrays[leaf.array] for leaf in index.leaves if leaf.array in self._usage.arrays]
+        return Polynomial(_BYTE_VALUES) if any(source.dtype.endswith("int8") for source in sources) else None
+
+
+def _factors(extent: Polynomial) -> Shape:
+    """A length of `width * height` as the shape `[height, width]`. Any other length stays one axis."""
+    match extent.all_terms:
+        case [(product, 1)] if len(product) > 1:
+            return [Polynomial.of(atom) for atom in sorted(product, key=lambda atom: not is_called(atom.text, "y"))]
+    return [extent]

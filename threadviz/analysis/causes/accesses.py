@@ -1,252 +1,311 @@
-"""Reads a lowered kernel once, top to bottom, for the index, the guards and the names at each access."""
+"""Reads a kernel's body once, top to bottom, for the index, the guards and the user's names at each access."""
 
-import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from typing import NamedTuple
 
 from threadviz.analysis import places
-from threadviz.analysis.causes.evaluation import Evaluation, names_in
-from threadviz.analysis.causes.linear import AXES, DATA, Guard, Linear, vague_test
+from threadviz.analysis.causes.conditions import Condition, Guard, vague_guard
+from threadviz.analysis.causes.evaluation import Evaluator, SymbolicValue
+from threadviz.analysis.causes.flow import ANY_THREAD, flow_of
+from threadviz.analysis.causes.polynomials import DATA, Atom, Polynomial, Uses
 from threadviz.backends.plan import PlacedArray
 from threadviz.backends.recording import Recording
-from threadviz.model.kernel import Site
+from threadviz.model import ir
+from threadviz.model.kernel import Array, Site
 from threadviz.model.source import Span
 
-_MOST_LINES = 1500  # the reading is repeated for every launch with a fault, so it must stay quick
-_ACCESSES = ("load", "store", "atomic")
-_FROM_OTHERS = ("barrier", "shuffle", "vote", "activemask")
-_ANY_THREAD = frozenset({DATA, *(f"{kind}_{axis}" for kind in ("thread", "block") for axis in AXES)})
+_MOST_STATEMENTS = 1500  # the body is read again for every launch with a fault, so that must stay quick
+
+# The pieces of the user's text that a hint may call a number by: `n`, `p.rows`, `a.shape[0]` and `len(a)`.
 _NAME = re.compile(r"(?!(cuda\.)?(threadIdx|blockIdx)\b)[\w.]+(\.shape\[\d\])?|len\(\w+\)")
 
-Names = Mapping[str, tuple[Linear, Span]]
+
+class NamedValue(NamedTuple):
+    """The value of a piece of the user's text, and where that was last seen."""
+
+    value: Polynomial
+    span: Span
 
 
 @dataclass(frozen=True, eq=False)
 class SymbolicAccess:
+    """A load, a store or an atomic, as any thread of the launch would make it."""
+
     site: Site
     view: PlacedArray | None
-    """None where it is known only at run time."""
-    subscripts: tuple[Linear, ...]
+    """None where the array is known only at run time."""
+    subscripts: tuple[Polynomial, ...]
     """One for each axis, or one that counts elements from the start. Empty where neither is known."""
-    uses: frozenset[str]
+    uses: Uses
+    """All that the address may depend on."""
     guards: tuple[Guard, ...]
     loops: tuple[Span, ...]
-    names: Names
+    """The loops around the access, outermost first."""
+    names: Mapping[str, NamedValue]
     """The user's variables there, and the sizes and subscripts that the kernel has mentioned, oldest first."""
-    step: int
-    """Its line in the lowered body."""
+    position: int
+    """How many statements come before the access, with device functions inlined."""
     adds: bool
-    """Whether it stores the element's old value plus something."""
+    """Whether the access stores the element's old value plus something."""
+
+    @property
+    def array(self) -> Array:
+        assert self.view is not None
+        return self.view.array
 
     @property
     def extents(self) -> tuple[int, ...]:
+        """The length that each subscript must stay below."""
         assert self.view is not None
         return self.view.shape if len(self.subscripts) > 1 else (self.view.size,)
 
 
-@lru_cache(maxsize=32)
-def _parse(body: str) -> list[ast.stmt]:
-    return ast.parse(body).body
+class SymbolicBarrier(NamedTuple):
+    """A wait for the block or the warp. Its fields are as those of a `SymbolicAccess`."""
+
+    position: int
+    loops: tuple[Span, ...]
 
 
-def _nodes(body: list[ast.stmt]) -> Iterator[ast.AST]:
-    """Statements only, however deep."""
-    for statement in body:
-        yield statement
-        yield from _nodes([*getattr(statement, "body", ()), *getattr(statement, "orelse", ())])
+class LoopCounter(NamedTuple):
+    """A variable that each trip of a loop raises by one positive number."""
+
+    start: Polynomial
+    step: Polynomial
 
 
-def _assignments(body: list[ast.stmt]) -> Iterator[tuple[str, ast.expr]]:
-    for node in _nodes(body):
-        match node:
-            case ast.Assign([target], value) | ast.AugAssign(target, _, value) | ast.For(target, value):
-                yield from ((name.id, value) for name in ast.walk(target) if isinstance(name, ast.Name))
+class _BranchEnd(NamedTuple):
+    """What is known at the end of one side of a branch."""
+
+    variables: dict[str, SymbolicValue]
+    names: Mapping[str, NamedValue]
+    entry_guards: tuple[Guard, ...]
+    """Those that the branch's own condition gives this side."""
+    later_guards: tuple[Guard, ...]
+    """Those that the side has gained on its way, as it does after `if i >= n: return`."""
 
 
-@lru_cache(maxsize=256)
-def _assigned(statements: tuple[ast.stmt, ...]) -> list[str]:
-    return [name for name, _ in _assignments(list(statements))]
+class KernelAccesses:
+    """The accesses and the barriers of a kernel, in the order of its body. A very long kernel is left unread."""
 
-
-@lru_cache(maxsize=256)
-def _flow(statements: tuple[ast.stmt, ...]) -> tuple[Mapping[str, set[str]], set[str], list[ast.expr]]:
-    """The names that go into each variable that is set, the names in tests, and the sites of the notes."""
-    body = list(statements)
-    sources: dict[str, set[str]] = {}
-    tests = [node.test for node in _nodes(body) if isinstance(node, ast.If | ast.While)]
-    tests += [node.iter for node in _nodes(body) if isinstance(node, ast.For)]
-    deciding = {name for test in tests for name in names_in(test)}
-    for name, value in _assignments(body):
-        mentioned = names_in(value)
-        sources.setdefault(name, {name}).update(mentioned)
-    calls = (node.value for node in _nodes(body) if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call))
-    return sources, deciding, [call.args[0] for call in calls if getattr(call.func, "id", "") == "note"]
-
-
-class KernelAccesses(Evaluation):
     def __init__(self, recording: Recording) -> None:
-        super().__init__(recording)
         self.accesses: list[SymbolicAccess] = []
-        self.barriers: list[tuple[int, tuple[Span, ...]]] = []
-        """The step and the loops of each wait."""
-        self.counters: dict[str, tuple[Linear, Linear]] = {}
-        """The start and the step of each unknown that a loop counts up."""
-        self.stored: frozenset[str] = frozenset()
-        """All that the stored values use."""
+        self.barriers: list[SymbolicBarrier] = []
+        self.counters: dict[Atom, LoopCounter] = {}
+        """The loops' counters, by the `unknown` that stands for each in any one trip."""
+        self.stored: Uses = frozenset()
+        """All that the stored values depend on."""
+        self._recording, self._sites = recording, recording.kernel.sites
+        self._flow = flow_of(recording.kernel)
+        self._evaluator = Evaluator(recording)
+        self._position = 0
         self._guards: tuple[Guard, ...] = ()
         self._loops: tuple[Span, ...] = ()
-        self._names: dict[str, tuple[Linear, Span]] = {}
-        self._loaded: dict[str, SymbolicAccess] = {}
-        if len(recording.kernel.origins) <= _MOST_LINES:
+        self._names: Mapping[str, NamedValue] = {}  # replaced and never changed, since each access keeps its own
+        self._loads: dict[Atom, SymbolicAccess] = {}
+        if self._flow.statement_count <= _MOST_STATEMENTS:
             with suppress(RecursionError):  # the accesses after a very deep expression stay unknown
-                self._block(_parse(recording.kernel.text))
+                self._block(recording.kernel.body)
 
-    def _block(self, body: list[ast.stmt]) -> bool:
-        """Whether any thread gets to its end."""
+    def _block(self, body: ir.Body) -> bool:
+        """Read the statements, and say whether any thread may get to their end."""
         for statement in body:
-            self.span = self.recording.kernel.origins[statement.lineno - 1]
+            self._evaluator.span = statement.span
+            self._position += 1
             match statement:
-                case ast.Return() | ast.Break() | ast.Continue() | ast.Expr(ast.Call(ast.Name("fail"))):
+                case ir.Exit() | ir.Fail() | ir.Break() | ir.Continue():
                     return False
-                case ast.If() if not self._branch(statement):
-                    return False
-                case ast.While() | ast.For():
-                    self._loop(statement)
-                case ast.Expr(ast.Call(ast.Name(name), arguments)):
-                    self._effect(name, arguments, statement.lineno)
-                case ast.Assign([ast.Name(target)], ast.Call(ast.Name(name), arguments)) if (
-                    name in _ACCESSES + _FROM_OTHERS
-                ):
-                    self._effect(name, arguments, statement.lineno)
-                    access = self.accesses[-1] if name == "load" else None
-                    self.values[target] = value = self.fresh(access.uses | {DATA} if access else _ANY_THREAD)
-                    self._loaded |= dict.fromkeys(value.terms, access) if access else {}
-                case ast.Assign([ast.Name(target)], expression):
-                    self.values[target] = self.value(expression)
-                case ast.Assign() | ast.AugAssign():
-                    self._forget([statement])
+                case ir.Branch():
+                    if not self._branch(statement):
+                        return False
+                case ir.Breakable():
+                    self._breakable(statement)
+                case ir.Assignment():
+                    self._evaluator.variables[statement.target.name] = self._assigned_value(statement)
+                case ir.Store():
+                    self._access(statement.ref, self._evaluator.number(statement.value))
+                case ir.Barrier() | ir.SyncWarp():
+                    self._wait()
+                case ir.Note():
+                    self._note(statement)
         return True
 
-    def _effect(self, name: str, arguments: list[ast.expr], step: int) -> None:
-        if name in ("barrier", "syncwarp"):
-            self.barriers.append((step, self._loops))
-        elif name in _ACCESSES:
-            self.accesses.append(self._access(arguments, step))
-        elif name == "note":
-            site = self._site(arguments[0])
-            texts = [site.text[start:end] for start, end in site.operands]
-            named = [*zip(texts, arguments[2:], strict=False), *[(site.detail, arguments[1])] * (site.op == "assign")]
-            self._names = dict(self._names)  # earlier accesses keep theirs
-            for text, node in named:
-                if _NAME.fullmatch(text):
-                    self._names.pop(text, None)
-                    self._names[text] = self.number(node), site.span
-            if site.op == "index" and "Idx" not in site.text:
-                self._names[site.text] = self.number(arguments[1]), site.span
+    def _assigned_value(self, assignment: ir.Assignment) -> SymbolicValue:
+        match assignment:
+            case ir.Let(value=value):
+                return self._evaluator.value(value)
+            case ir.Load(ref=ref):
+                access = self._access(ref)
+                loaded = self._evaluator.unknown(access.uses | {DATA})
+                self._loads.update(dict.fromkeys(loaded.atoms, access))
+                return loaded
+            case ir.Atomic(ref=ref):
+                self._access(ref)
+            case ir.VotingBarrier():
+                self._wait()
+        return self._evaluator.unknown(ANY_THREAD)
 
-    def _site(self, node: ast.expr) -> Site:
-        return self.recording.kernel.sites[int(ast.literal_eval(node))]
+    def _wait(self) -> None:
+        self.barriers.append(SymbolicBarrier(self._position, self._loops))
 
-    def _access(self, arguments: list[ast.expr], step: int) -> SymbolicAccess:
-        site, handle, offset = self._site(arguments[0]), self.number(arguments[1]), self.number(arguments[2])
-        view = None if handle.terms else self.recording.views.get(handle.constant)
-        subscripts: tuple[Linear, ...] = ()
-        if view and places.has_subscripts(view, site) and isinstance(arguments[5], ast.Tuple):
-            subscripts = tuple(map(self.number, arguments[5].elts))
-        elif view and self.recording.kernel.language == "c" and (index := offset.over(view.itemsize)):
-            subscripts = (index,)
-        stored = self.number(arguments[6]) if site.op == "write" else Linear()
-        self.stored |= stored.uses
-        olds = (self._loaded[name] for name, factor in stored.terms.items() if factor == 1 and name in self._loaded)
-        adds = any(old.view is view and (old.site.text == site.text) for old in olds)
-        uses = offset.uses | handle.uses
-        return SymbolicAccess(site, view, subscripts, uses, self._guards, self._loops, self._names, step, adds)
+    def _note(self, note: ir.Note) -> None:
+        """Learn the user's names for the values of a statement's operands, and for its result."""
+        site, names = self._sites[note.site], dict(self._names)
+        texts = [site.text[start:end] for start, end in site.operands]
+        named = list(zip(texts, note.operands, strict=False))
+        if site.op == "assign":
+            named.append((site.detail, note.result))
+        for text, node in named:
+            if _NAME.fullmatch(text):
+                names.pop(text, None)  # so that it comes last
+                names[text] = NamedValue(self._evaluator.number(node), site.span)
+        if site.op == "index" and "Idx" not in site.text:  # a subscript with a `threadIdx` is too long to quote
+            names[site.text] = NamedValue(self._evaluator.number(note.result), site.span)
+        self._names = names
 
-    def _branch(self, statement: ast.If) -> bool:
-        test, span = self.test(statement.test), self.span
-        values, names, guards = self.values, self._names, self._guards
+    # Accesses
+
+    def _access(self, ref: ir.MemoryRef, stored: Polynomial | None = None) -> SymbolicAccess:
+        site, handle, offset = self._sites[ref.site], *map(self._evaluator.number, (ref.handle, ref.offset))
+        view = None if handle.terms else self._recording.views.get(int(handle.constant))
+        if stored is not None:
+            self.stored |= stored.uses
+        access = SymbolicAccess(
+            site,
+            view,
+            self._subscripts(ref, view, offset) if view else (),
+            offset.uses | handle.uses,
+            self._guards,
+            self._loops,
+            self._names,
+            self._position,
+            adds=stored is not None and self._adds_to_old_value(stored, site, view),
+        )
+        self.accesses.append(access)
+        return access
+
+    def _subscripts(self, ref: ir.MemoryRef, view: PlacedArray, offset: Polynomial) -> tuple[Polynomial, ...]:
+        if places.has_subscripts(view, self._sites[ref.site]):
+            return tuple(map(self._evaluator.number, ref.subscripts))
+        if self._recording.kernel.language != "c":
+            return ()
+        index = offset.over(Polynomial(view.itemsize))
+        return (index,) if index.times(view.itemsize) == offset else ()
+
+    def _adds_to_old_value(self, stored: Polynomial, site: Site, view: PlacedArray | None) -> bool:
+        loads = (self._loads.get(atom) for (atom,), factor in stored.terms.items() if factor == 1)
+        return any(load and load.view is view and load.site.text == site.text for load in loads)
+
+    # Branches
+
+    def _branch(self, branch: ir.Branch) -> bool:
+        """Read both sides, and say whether any thread may get past them."""
+        condition = self._evaluator.condition(branch.condition)
+        variables, names, guards = self._evaluator.variables, self._names, self._guards
         ends = []
-        for body, known in ((statement.body, test.if_true), (statement.orelse, test.if_false)):
-            self.values, self._names, self._guards = dict(values), names, guards + known
+        for body, entry_guards in ((branch.then, condition.if_true), (branch.otherwise, condition.if_false)):
+            self._evaluator.variables, self._names, self._guards = dict(variables), names, guards + entry_guards
             if self._block(body):
-                ends.append((self.values, self._names, self._guards, len(guards + known)))
-        if len(ends) == 1:
-            self.values, self._names, self._guards, _ = ends[0]
-        elif ends:
-            (one, *_), (other, *_) = ends
-            self.values = one | other
-            for name in one.keys() & other.keys():
-                if one[name] is not other[name]:
-                    self.values[name] = self.fresh(one[name].uses | other[name].uses | test.uses)
-            self._names = {n: v for n, v in names.items() if all(end[1][n][0] == v[0] for end in ends if n in end[1])}
-            left = [guard.excess.uses for _, _, kept, own in ends for guard in kept[own:]]  # some threads, by `return`
-            self._guards = guards + (vague_test(test.uses.union(*left), span).if_true if left else ())
+                later_guards = self._guards[len(guards) + len(entry_guards) :]
+                ends.append(_BranchEnd(self._evaluator.variables, self._names, entry_guards, later_guards))
+        match ends:
+            case [only]:  # the other side has left, so what this one knows goes on holding
+                self._evaluator.variables, self._names = only.variables, only.names
+                self._guards = guards + only.entry_guards + only.later_guards
+            case [one, other]:
+                self._evaluator.variables = self._merged_variables(one, other, condition)
+                self._names = _unchanged_names(names, ends)
+                self._guards = guards
+                if lost := one.later_guards + other.later_guards:  # some threads have left, on one side or the other
+                    uses = condition.uses.union(*(guard.excess.uses for guard in lost))
+                    self._guards += (vague_guard(uses, branch.span),)
         return bool(ends)
 
-    def _forget(self, body: list[ast.stmt]) -> None:
-        """Make an unknown of each variable that `body` sets. It may depend on all that `body` could give it."""
-        sources, deciding, noted = _flow(tuple(body))
-        known = {name: value.uses for name, value in self.values.items()}
-        known |= {"load": frozenset({DATA}), **dict.fromkeys(("atomic", *_FROM_OTHERS), _ANY_THREAD)}
-        settled = False
-        while not settled:  # a trip may use what the one before it set
-            settled, decided = True, frozenset().union(*(known.get(name, ()) for name in deciding))
-            for name, mentioned in sources.items():
-                uses = decided.union(*(known.get(each, ()) for each in mentioned))
-                settled &= uses == known.get(name)
-                known[name] = uses
-        self.values |= {name: self.fresh(known[name]) for name in sources}
-        changed = {site.detail for site in map(self._site, noted) if site.op == "assign"}
-        self._names = {name: value for name, value in self._names.items() if name not in changed}
+    def _merged_variables(self, one: _BranchEnd, other: _BranchEnd, condition: Condition) -> dict[str, SymbolicValue]:
+        """The variables where two sides meet. One that they have set differently becomes an unknown."""
+        merged = one.variables | other.variables
+        for name, mine in one.variables.items():
+            if (its := merged[name]) is not mine:
+                merged[name] = self._evaluator.unknown(mine.uses | its.uses | condition.uses)
+        return merged
 
-    def _counters(self, body: list[ast.stmt]) -> dict[str, tuple[Linear, Linear]]:
-        """The variables that each trip raises by one amount, with their values at the start and that amount."""
-        changed = _assigned(tuple(body))
+    # Loops, and blocks that run once
+
+    def _breakable(self, block: ir.Breakable) -> None:
+        """Read any one trip of a loop, or an inlined function or a `switch`."""
+        guards, loops, names, flow = self._guards, self._loops, self._names, self._flow.block(block)
+        if isinstance(block, ir.Repeat):
+            self._guards += tuple(replace(guard, of_loop=True) for guard in self._enter_trip(block))
+            self._loops += (block.span,)
+        self._block(block.body)
+        self._guards, self._loops, self._names = guards, loops, names
+        leaves_only_at_end = flow.breaks == 1 and not flow.exits and isinstance(block.body[-1], ir.Break)
+        if not (isinstance(block, ir.Once) and leaves_only_at_end):
+            self._forget(block)
+        if flow.exits:
+            self._guards += (vague_guard(ANY_THREAD, block.span),)
+
+    def _enter_trip(self, loop: ir.Repeat) -> list[Guard]:
+        """Make unknowns of what the loop changes, and give the guards that hold for its counters in every trip."""
+        counters, stops = self._counters_in(loop), {}
+        if isinstance(loop, ir.ForRange):
+            step = self._evaluator.number(loop.step) if loop.step else Polynomial(1)
+            if _is_positive_number(step):
+                counters[loop.counter.name] = LoopCounter(self._evaluator.number(loop.start), step)
+                stops[loop.counter.name] = self._evaluator.number(loop.stop)
+        self._forget(loop)
+        guards = []
+        for name, counter in counters.items():
+            self._evaluator.variables[name] = value = self._evaluator.unknown(counter.start.uses | counter.step.uses)
+            self.counters.update(dict.fromkeys(value.atoms, counter))
+            guards.append(Guard(counter.start - value, loop.span))
+            if name in stops:
+                guards.append(Guard(value - stops[name] + Polynomial(1), loop.span))
+        return guards
+
+    def _counters_in(self, loop: ir.Repeat) -> dict[str, LoopCounter]:
+        """The variables that the loop's body raises once in each trip, as with `i += step`."""
+        assignments, variables = self._flow.block(loop).assignments, self._evaluator.variables
         counters = {}
-        for statement in body:
-            match statement:
-                case ast.Assign([ast.Name(name)], value) if changed.count(name) == 1:
-                    others = names_in(value) - {name}
-                    start = self.values.get(name)
-                    if isinstance(start, Linear) and not others & set(changed):
-                        self.values[name] = now = self.fresh(frozenset())
-                        step, self.values[name] = self.number(value) - now, start
-                        if not step.terms and step.constant > 0:
-                            counters[name] = start, step
+        for statement in loop.body:
+            if not isinstance(statement, ir.Let):
+                continue
+            name = statement.target.name
+            start, others = variables.get(name), self._flow.inputs(statement.value).variables - {name}
+            if isinstance(start, Polynomial) and len(assignments[name]) == 1 and others.isdisjoint(assignments):
+                variables[name] = before = self._evaluator.unknown(frozenset())
+                step = self._evaluator.number(statement.value) - before
+                variables[name] = start
+                if _is_positive_number(step):
+                    counters[name] = LoopCounter(start, step)
         return counters
 
-    def _enter(self, loop: ast.While | ast.For) -> Iterator[Guard]:
-        """Step into any one trip, and give what is known in it."""
-        counters, stops = self._counters(loop.body), {}
-        match loop:
-            case ast.For(ast.Name(name), ast.Call(ast.Name("range"), arguments)):
-                ends = [self.number(argument) for argument in arguments]
-                start, stop, step = (Linear(), *ends, Linear(1)) if len(ends) == 1 else (*ends, Linear(1))[:3]
-                if not step.terms and step.constant > 0:
-                    counters[name], stops[name] = (start, step), stop
-        self._forget([loop])
-        for name, (start, step) in counters.items():
-            self.values[name] = counter = self.fresh(start.uses | step.uses)
-            self.counters |= dict.fromkeys(counter.terms, (start, step))
-            yield Guard(start - counter, self.span)
-            if name in stops:
-                yield Guard(counter - stops[name] + Linear(1), self.span)
-        if isinstance(loop, ast.While) and not isinstance(loop.test, ast.Constant):
-            yield from self.test(loop.test).if_true
+    def _forget(self, block: ir.Breakable) -> None:
+        """Make an unknown of each variable that the block sets. It may depend on all that the block could give it."""
+        flow, variables = self._flow.block(block), self._evaluator.variables
+        uses = {name: value.uses for name, value in variables.items()}
+        settled = False
+        while not settled:  # a trip may use what the one before it set
+            settled, deciding = True, flow.tests.uses_given(uses)
+            for name, assignments in flow.assignments.items():
+                grown = deciding.union(uses.get(name, ()), *(inputs.uses_given(uses) for inputs in assignments))
+                settled &= grown == uses.get(name)
+                uses[name] = grown
+        variables.update({name: self._evaluator.unknown(uses[name]) for name in flow.assignments})
+        self._names = {text: named for text, named in self._names.items() if text not in flow.user_variables}
 
-    def _loop(self, loop: ast.While | ast.For) -> None:
-        span, guards, loops, names = self.span, self._guards, self._loops, self._names
-        once = isinstance(loop, ast.While) and isinstance(loop.test, ast.Name) and loop.test.id == "once"
-        if not once:
-            self._guards += tuple(replace(guard, of_loop=True) for guard in self._enter(loop))
-            self._loops += (span,)
-        self._block(loop.body)
-        jumps = [node for node in _nodes(loop.body) if isinstance(node, ast.Break | ast.Return)]
-        self._guards, self._loops, self._names = guards, loops, names
-        if not once or len(jumps) > 1:
-            self._forget([loop])
-        if any(isinstance(node, ast.Return) for node in jumps):
-            self._guards += vague_test(_ANY_THREAD, span).if_true
+
+def _unchanged_names(before: Mapping[str, NamedValue], ends: list[_BranchEnd]) -> dict[str, NamedValue]:
+    """The names from before a branch that neither side has given another value."""
+    return {
+        text: named
+        for text, named in before.items()
+        if all(end.names[text].value == named.value for end in ends if text in end.names)
+    }
+
+
+def _is_positive_number(value: Polynomial) -> bool:
+    return not value.terms and value.constant > 0

@@ -1,25 +1,37 @@
-"""What the rules share: one reading of the kernel, and the user's own words for its numbers."""
+"""What the rules for hints share: the kernel's accesses, read once, and the user's own words for its numbers."""
 
 import logging
+import os
 import re
+import traceback
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property, wraps
+from pathlib import Path
 from typing import Literal, ParamSpec, TypeVar
 
-from threadviz.analysis.causes.accesses import KernelAccesses, SymbolicAccess
+from threadviz.analysis.causes.accesses import KernelAccesses, NamedValue, SymbolicAccess
+from threadviz.analysis.causes.evaluation import scalar_atom
+from threadviz.analysis.causes.flow import flow_of
 from threadviz.analysis.causes.index_terms import IndexTerm
-from threadviz.analysis.causes.linear import AXES, Linear
+from threadviz.analysis.causes.polynomials import AXES, Atom, Polynomial, Uses, built_in_atom
 from threadviz.backends.plan import PlacedArray
 from threadviz.backends.recording import Recording
 from threadviz.instrument import layout
 from threadviz.model.kernel import Operation, Site, Space
+
+FAILURE_LOG = "THREADVIZ_HINT_FAILURES"
+"""The environment variable that may name a file, to which the traceback of each rule that raises is added.
+
+The tests set it. Unlike a log handler, it also reaches the processes that they start.
+"""
 
 _Arguments = ParamSpec("_Arguments")
 _Answer = TypeVar("_Answer")
 
 
 def advice(rule: Callable[_Arguments, _Answer]) -> Callable[_Arguments, _Answer | Literal[""]]:
-    """For the rules that findings call. A trace is worth having without its hint, so a failure is only logged."""
+    """Mark a rule that a check calls. If the rule raises it gives "", for a trace is worth having without its hint."""
 
     @wraps(rule)
     def safely(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Answer | Literal[""]:
@@ -27,13 +39,21 @@ def advice(rule: Callable[_Arguments, _Answer]) -> Callable[_Arguments, _Answer 
             return rule(*args, **kwargs)
         except Exception:
             logging.getLogger(__name__).debug("No hint from %s", rule.__name__, exc_info=True)
+            if path := os.environ.get(FAILURE_LOG):
+                with suppress(OSError), Path(path).open("a", encoding="utf-8") as file:
+                    traceback.print_exc(file=file)
             return ""
 
     return safely
 
 
+def first_hint(hints: Iterable[str]) -> str:
+    """The first hint that is not empty, or ""."""
+    return next(filter(None, hints), "")
+
+
 class HintContext:
-    """It costs nothing until a rule asks for the accesses."""
+    """One run, as the rules for hints see it. The kernel is not read until a rule asks for its accesses."""
 
     def __init__(self, recording: Recording, scalar_names: Sequence[str] = ()) -> None:
         self.recording, self.launch, self.kernel = recording, recording.launch, recording.kernel
@@ -52,14 +72,14 @@ class HintContext:
         return found
 
     @cached_property
-    def _only_stored(self) -> frozenset[str]:
+    def _only_stored(self) -> Uses:
         """What goes into stored values, and into no index or guard."""
         accesses = self.kernel_accesses.accesses
         guards = (guard.excess.uses for access in accesses for guard in access.guards)
         return self.kernel_accesses.stored.difference(*(access.uses for access in accesses), *guards)
 
     def access(self, site: Site) -> SymbolicAccess | None:
-        """None where the array is not known, or where the site stands in several places."""
+        """The access at a site. None where its array is not known, or where the site stands in several places."""
         return self._by_site.get(site)
 
     def used(self, view: PlacedArray, *ops: Operation) -> list[SymbolicAccess]:
@@ -68,72 +88,86 @@ class HintContext:
         return [] if None in found else [access for access in found if access]
 
     def reads_axis(self, axis: int) -> bool:
-        return bool(re.search(rf"\b((thread|block)_{AXES[axis]}|lane)\b", self.kernel.text))
+        """Whether the kernel can tell apart threads that differ only along this axis."""
+        registers = flow_of(self.kernel).registers
+        return any(built_in_atom(name, AXES[axis]) in registers for name in ("threadIdx", "blockIdx"))
+
+    # Code to quote, in the kernel's language
 
     def builtin(self, name: str, axis: int) -> str:
-        return f"{'cuda.' * self.python}{name}.{AXES[axis]}"
+        """The code for a built-in variable, such as `cuda.threadIdx.x`."""
+        return f"cuda.{name}.{AXES[axis]}" if self.python else f"{name}.{AXES[axis]}"
 
     def full_index(self, axis: int) -> str:
+        """The code for a thread's place in the whole grid."""
         block, size, thread = (self.builtin(name, axis) for name in ("blockIdx", "blockDim", "threadIdx"))
         return f"{block} * {size} + {thread}"
 
     def all_of(self, conditions: Iterable[str]) -> str:
+        """The code that tests all of these conditions."""
         return (" and " if self.python else " && ").join(conditions)
 
-    def name(self, access: SymbolicAccess, value: Linear) -> str | None:
-        """A variable, or a subscript of this line, that holds this value. One that the access mentions is best."""
+    def name(self, access: SymbolicAccess, value: Polynomial) -> str | None:
+        """A variable, or a subscript of the access's line, that holds this value. One that the access has is best."""
         span, mentioned = access.site.span, re.findall(r"[\w.]+", access.site.text)
-        names = [
-            name
-            for name, (held, where) in access.names.items()
-            if held == value and (value.terms or held.uses == value.uses)
-            if where == span or (where.listing == span.listing and not re.search(r"[-+*/% ]", name))
-        ]
+
+        def serves(text: str, named: NamedValue) -> bool:
+            # Two numbers may be equal by chance, so they must also come from the same place.
+            if named.value != value or not (value.terms or named.value.uses == value.uses):
+                return False
+            is_formula = re.search(r"[-+*/% ]", text)
+            return named.span == span or (named.span.listing == span.listing and not is_formula)
+
+        names = [text for text, named in access.names.items() if serves(text, named)]
         if not value.terms and not value.uses:  # a macro cannot be told from another of the same value
             return names[0] if len(names) == 1 else str(value.constant)
         return max(reversed(names), key=lambda name: (name in mentioned, name.isidentifier()), default=None)
 
-    def part_name(self, access: SymbolicAccess, part: IndexTerm) -> str | None:
-        if (name := self.name(access, part.unit)) or part.kind == "other":
+    def term_name(self, access: SymbolicAccess, term: IndexTerm) -> str | None:
+        """The user's name for a term's unit, or else CUDA's, if it has one."""
+        if (name := self.name(access, term.unit)) or term.kind == "other":
             return name
-        if part.kind != "global":
-            return self.builtin(f"{part.kind}Idx", part.axis)
-        return "cuda.grid(1)" if self.python and part.axis == 0 else self.full_index(part.axis)
+        if term.kind != "global":
+            return self.builtin(f"{term.kind}Idx", term.axis)
+        return "cuda.grid(1)" if self.python and term.axis == 0 else self.full_index(term.axis)
 
-    def _scalars(self, number: int) -> dict[str, str]:
-        """By label, the arguments of this value that could be sizes: not those that only go into stored values."""
-        given = enumerate(zip(self._scalar_names, self.recording.runner.plan.scalars, strict=False))
-        equal = {f"scalar {n}": name for n, (name, value) in given if value.dtype.kind in "iu" and value == number}
-        return {label: name for label, name in equal.items() if label not in self._only_stored}
+    def _sizes_equal_to(self, number: int) -> dict[Atom, str]:
+        """The names of the integer arguments of this value, but for those that only go into stored values."""
+        arguments = zip(self._scalar_names, self.recording.runner.plan.scalars, strict=False)
+        return {
+            scalar_atom(position): name
+            for position, (name, value) in enumerate(arguments)
+            if value.dtype.kind in "iu" and value == number and scalar_atom(position) not in self._only_stored
+        }
 
     def stride_name(self, access: SymbolicAccess, number: int) -> str:
-        """What the index multiplies by."""
+        """The user's name for a number that the index multiplies by, or else its digits."""
         names = [
-            name
-            for name, (held, _) in access.names.items()
-            if held == Linear(number) and held.uses and held.uses <= access.uses
+            text
+            for text, (value, _) in access.names.items()
+            if value == Polynomial(number) and value.uses and value.uses <= access.uses
         ]
         return names[-1] if names else str(number)
 
     def extent_name(self, access: SymbolicAccess, axis: int) -> str:
-        """The length of an axis, or of the whole of a flat array."""
-        assert access.view is not None
-        array, extent = access.view.array, access.extents[axis]
-        own = array.space == Space.GLOBAL and access.site.span.listing == self.kernel.listings[0]
-        scalars = list(self._scalars(extent).values()) if own else []
-        if len(scalars) == 1 and access.extents.count(extent) == 1:
-            return scalars[0]
-        if self.python and re.search(rf"\b{re.escape(array.name)}\b", access.site.text) and own:
+        """The code for the length of an axis, or of all of a flat array."""
+        array, extent = access.array, access.extents[axis]
+        if array.space != Space.GLOBAL or access.site.span.listing != self.kernel.listings[0]:
+            return str(extent)  # the kernel's parameters say nothing of it, or are out of reach
+        sizes = list(self._sizes_equal_to(extent).values())
+        if len(sizes) == 1 and access.extents.count(extent) == 1:
+            return sizes[0]
+        if self.python and re.search(rf"\b{re.escape(array.name)}\b", access.site.text):
             return f"{array.name}.shape[{axis}]" if len(access.extents) > 1 else f"{array.name}.size"
         return str(extent)
 
-    def room_name(self, access: SymbolicAccess, axis: int, part: IndexTerm) -> str:
-        """How many values of a part of this subscript fit."""
-        if part.room * part.stride < access.extents[axis]:
-            return self.stride_name(access, part.room)
-        if part.stride == 1:
+    def room_name(self, access: SymbolicAccess, axis: int, term: IndexTerm) -> str:
+        """The code for the `room` of a term of the subscript on this axis."""
+        if term.room * term.stride < access.extents[axis]:
+            return self.stride_name(access, term.room)
+        if term.stride == 1:
             return self.extent_name(access, axis)
-        assert access.view is not None
-        scalars = self._scalars(part.room) if access.view.array.space == Space.GLOBAL else {}
-        names = [name for label, name in scalars.items() if label not in access.uses] or list(scalars.values())
-        return names[0] if len(names) == 1 else str(part.room)
+        # This is the number of rows. Of two equal arguments, the one that the index multiplies by is their width.
+        sizes = self._sizes_equal_to(term.room) if access.array.space == Space.GLOBAL else {}
+        names = [name for atom, name in sizes.items() if atom not in access.uses] or list(sizes.values())
+        return names[0] if len(names) == 1 else str(term.room)

@@ -1,129 +1,176 @@
-"""The expressions of a lowered kernel, as `Linear` values and `Test`s."""
+"""The expressions of a kernel in one launch, as linear polynomials in the thread's indices, and as conditions."""
 
-import ast
 import operator
 from collections.abc import Callable
-from functools import lru_cache
+from typing import Any, ClassVar
 
-from threadviz.analysis.causes.linear import AXES, Linear, Test, comparison, unknown, vague_test
+from threadviz.analysis.causes.conditions import Condition, comparison, conjunction, disjunction
+from threadviz.analysis.causes.flow import flow_of, register_atom, register_uses
+from threadviz.analysis.causes.polynomials import Atom, Polynomial, Uses
 from threadviz.backends.recording import Recording
-from threadviz.model.source import Span
+from threadviz.model import ir
+from threadviz.model.source import NOWHERE, Span
 
-Value = Linear | Test
+SymbolicValue = Polynomial | Condition
 
-_COMPARISONS = {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
-_KEEPS_VALUE = ("int32", "int64", "uint32", "uint64", "float32", "float64")
-# For numbers that are not negative, where C and Python agree.
-_FOLDED: dict[str, Callable[..., int]] = {
-    **dict.fromkeys(("FloorDiv", "quotient"), operator.floordiv),
-    **dict.fromkeys(("Mod", "remainder_of"), operator.mod),
-    **dict.fromkeys(("min", "lesser"), min),
-    **dict.fromkeys(("max", "greater"), max),
-    "RShift": operator.rshift,
-    "BitAnd": operator.and_,
+# An index is taken to survive a cast to these. A narrower type is there to cut it off.
+_WIDE_TYPES = (ir.INT32, ir.UINT32, ir.INT64, ir.UINT64, ir.FLOAT32, ir.FLOAT64)
+_LONGEST_SHIFT = 31  # a longer one may move an `int32`'s bits out
+_UINT64_VALUES = 2**64
+
+# The operators and intrinsics that are worked out where both operands are known and not negative. C and Python agree
+# on those.
+_FOLDED: dict[str, Callable[[Any, Any], int]] = {
+    **dict.fromkeys(("//", "quotient"), operator.floordiv),
+    **dict.fromkeys(("%", "remainder_of"), operator.mod),
+    **dict.fromkeys((">>", "shift_right"), operator.rshift),
+    "&": operator.and_,
+    "lesser": min,
+    "greater": max,
 }
 
 
-@lru_cache(maxsize=4096)
-def names_in(node: ast.AST) -> frozenset[str]:
-    return frozenset(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+def scalar_atom(number: int) -> Atom:
+    """What stands among a value's `uses` for the scalar argument at this position."""
+    return Atom("parameter", f"scalar {number}")
 
 
-class Evaluation:
-    """Unsigned numbers are taken not to wrap round, so what is concluded from it must agree with the run."""
+class Evaluator:
+    """Whatever is not linear becomes a new `unknown` atom.
+
+    Integers are taken not to wrap round, so what is concluded from these values must be checked against the run.
+    """
 
     def __init__(self, recording: Recording) -> None:
-        self.recording = recording
-        self.span: Span = recording.kernel.origins[0]
-        self.values: dict[str, Value] = {}
+        self.variables: dict[str, SymbolicValue] = {}
+        self.span: Span = NOWHERE
+        """That of the statement at hand. The guards that its conditions give get it."""
+        self._recording = recording
+        self._flow = flow_of(recording.kernel)
         self._unknowns = 0
-        launch = recording.launch
-        for axis, threads, blocks in zip(AXES, launch.block, launch.grid, strict=True):
-            self.values |= {name: unknown(name) for name in (f"thread_{axis}", f"block_{axis}")}
-            for name, size in ((f"block_dim_{axis}", threads), (f"grid_dim_{axis}", blocks)):
-                self.values[name] = Linear(size, uses=frozenset({name}))
-        self.values["lane"] = unknown("lane", frozenset(f"thread_{axis}" for axis in AXES))
 
-    def fresh(self, uses: frozenset[str]) -> Linear:
+    def unknown(self, uses: Uses) -> Polynomial:
+        """A value that is equal to no other, and may depend on `uses`."""
         self._unknowns += 1
-        return Linear(0, {f"u{self._unknowns}": 1}, uses)
+        return Polynomial(0, {(Atom("unknown", f"u{self._unknowns}"),): 1}, uses)
 
-    def number(self, node: ast.expr) -> Linear:
+    def value(self, node: ir.Expr) -> SymbolicValue:
+        handler = self._HANDLERS.get(type(node))
+        value = handler(self, node) if handler else None
+        if value is not None:
+            return value
+        inputs = self._flow.inputs(node)
+        read = (self.variables[name].uses for name in inputs.variables if name in self.variables)
+        return self.unknown(inputs.uses.union(*read))
+
+    def number(self, node: ir.Expr) -> Polynomial:
         value = self.value(node)
-        return value if isinstance(value, Linear) else self.fresh(value.uses)
+        return value if isinstance(value, Polynomial) else self.unknown(value.uses)
 
-    def test(self, node: ast.expr) -> Test:
+    def condition(self, node: ir.Expr) -> Condition:
         value = self.value(node)
-        return value if isinstance(value, Test) else comparison(value, "!=", Linear(), self.span)
+        return value if isinstance(value, Condition) else comparison(value, "!=", Polynomial(), self.span)
 
-    def uses(self, node: ast.AST) -> frozenset[str]:
-        names = map(self.values.get, names_in(node))
-        return frozenset().union(*(value.uses for value in names if value))
+    # Each handler gives None for a node that it cannot follow.
 
-    def value(self, node: ast.expr) -> Value:
-        match node:
-            case ast.Name(name) if name in self.values:
-                return self.values[name]
-            case ast.Constant(int(number)):
-                return Linear(int(number))
-            case ast.BinOp(left, op, right):
-                return self._arithmetic(type(op).__name__, self.number(left), self.number(right))
-            case ast.UnaryOp(ast.USub(), operand):
-                return self.number(operand).times(-1)
-            case ast.UnaryOp(ast.Not(), operand):
-                test = self.test(operand)
-                return Test(test.if_false, test.if_true, test.uses)
-            case ast.Compare(left, ops, rights) if all(type(op) in _COMPARISONS for op in ops):
-                sides = [self.number(side) for side in (left, *rights)]
-                links = zip(sides, ops, sides[1:], strict=False)
-                return self._joined([comparison(a, _COMPARISONS[type(op)], b, self.span) for a, op, b in links], True)
-            case ast.BoolOp(op, parts):
-                tests = [test for test in map(self.value, parts) if isinstance(test, Test)]
-                if len(tests) == len(parts):  # of numbers, `and` gives a number
-                    return self._joined(tests, isinstance(op, ast.And))
-            case ast.Call(ast.Name(name), arguments):
-                return self._call(name, arguments) or self.fresh(self.uses(node))
-        return self.fresh(self.uses(node))
+    def _immediate(self, node: ir.Immediate) -> Polynomial | None:
+        return Polynomial(int(node.value)) if isinstance(node.value, int) else None
 
-    def _joined(self, tests: list[Test], all_hold: bool) -> Test:
-        if len(tests) == 1:
-            return tests[0]
-        vague = vague_test(frozenset().union(*(test.uses for test in tests)), self.span)
-        if all_hold:
-            return Test(tuple(guard for test in tests for guard in test.if_true), vague.if_false, vague.uses)
-        return Test(vague.if_true, tuple(guard for test in tests for guard in test.if_false), vague.uses)
+    def _local(self, node: ir.Local) -> SymbolicValue | None:
+        return self.variables.get(node.name)
 
-    def _arithmetic(self, op: str, left: Linear, right: Linear) -> Linear:
-        if op in ("Add", "Sub"):
-            return left + right if op == "Add" else left - right
-        if op == "Mult" and not (left.terms and right.terms):
-            return right.times(left.constant, left.uses) if right.terms else left.times(right.constant, right.uses)
-        if op == "LShift" and not right.terms and 0 <= right.constant < 32:
-            return left.times(1 << right.constant, right.uses)
+    def _special_register(self, node: ir.SpecialRegister) -> Polynomial:
+        launch, uses = self._recording.launch, register_uses(node)
+        if node.name == "block_dim":
+            return Polynomial(launch.block[node.axis], uses=uses)
+        if node.name == "grid_dim":
+            return Polynomial(launch.grid[node.axis], uses=uses)
+        return Polynomial(0, {(register_atom(node),): 1}, uses)
+
+    def _scalar_argument(self, node: ir.ScalarArgument) -> Polynomial:
+        given, atom = self._recording.runner.plan.scalars[node.number].item(), scalar_atom(node.number)
+        if isinstance(given, int):
+            return Polynomial(int(given), uses=frozenset([atom]))
+        return Polynomial(0, {(Atom("unknown", atom.text),): 1}, frozenset([atom]))
+
+    def _array_property(self, node: ir.ArrayProperty) -> Polynomial | None:
+        if node.name == "nbytes" or not isinstance(node.handle, ir.Immediate):
+            return None
+        handle = int(node.handle.value.real)
+        view, text = self._recording.views[handle], f"{node.name} {handle} {node.axis}"
+        if node.name == "extent":
+            return Polynomial(view.shape[node.axis], uses=frozenset([Atom("parameter", text)]))
+        return Polynomial(view.strides[node.axis], uses=frozenset([Atom("array", text)]))
+
+    def _promotion(self, node: ir.Promotion) -> SymbolicValue:
+        return self.value(node.value)
+
+    def _cast(self, node: ir.Cast) -> SymbolicValue | None:
+        if node.type == ir.BOOL:
+            return self.condition(node.value)
+        return self.number(node.value) if node.type in _WIDE_TYPES else None
+
+    def _unary(self, node: ir.UnaryOp) -> SymbolicValue | None:
+        if node.op == "not":
+            return self.condition(node.operand).negated
+        return -self.number(node.operand) if node.op == "-" else None
+
+    def _binary(self, node: ir.BinaryOp) -> Polynomial:
+        left, right = self.number(node.left), self.number(node.right)
+        if node.type == ir.UINT64 and node.op in ("+", "-", "*"):
+            left, right = _as_signed(left), _as_signed(right)
+        return self._arithmetic(node.op, left, right)
+
+    def _arithmetic(self, op: str, left: Polynomial, right: Polynomial) -> Polynomial:
+        if op == "+":
+            return left + right
+        if op == "-":
+            return left - right
+        if op == "*" and not (left.terms and right.terms):
+            return left * right
+        if op in ("<<", "shift_left") and not right.terms and 0 <= right.constant <= _LONGEST_SHIFT:
+            return left.times(1 << int(right.constant), right.uses)
         if op in _FOLDED and not (left.terms or right.terms) and left.constant >= 0 and right.constant > 0:
-            return Linear(_FOLDED[op](left.constant, right.constant), uses=left.uses | right.uses)
-        return self.fresh(left.uses | right.uses)
+            return Polynomial(_FOLDED[op](left.constant, right.constant), uses=left.uses | right.uses)
+        return self.unknown(left.uses | right.uses)
 
-    def _call(self, name: str, arguments: list[ast.expr]) -> Value | None:
-        match name, arguments:
-            case "as_index", [operand]:
-                return self.number(operand)
-            case "advance", [start, count, step]:
-                return self.number(start) + self.number(count).times(self.number(step).constant)
-            case "shift_left" | "shift_right", [value, count]:
-                op = "LShift" if name == "shift_left" else "RShift"
-                return self._arithmetic(op, self.number(value), self.number(count))
-            case "cast", [operand, ast.Name("bool_")]:
-                return self.test(operand)
-            case "cast", [operand, ast.Name(kind)] if kind in _KEEPS_VALUE:
-                return self.number(operand)
-            case "scalar", [ast.Constant(int(position)), _]:
-                given, label = self.recording.runner.plan.scalars[position].item(), f"scalar {position}"
-                return Linear(int(given), uses=frozenset({label})) if isinstance(given, int) else unknown(label)
-            case "extent" | "stride", [ast.Constant(int(handle)), ast.Constant(int(axis))]:
-                view = self.recording.views[handle]
-                size = (view.shape if name == "extent" else view.strides)[axis]
-                return Linear(size, uses=frozenset({f"{name} {handle} {axis}"}))
-            case _, [left, right] if name in _FOLDED:
+    def _compare(self, node: ir.Compare) -> Condition:
+        return comparison(self.number(node.left), node.op, self.number(node.right), self.span)
+
+    def _logical(self, node: ir.Logical) -> Condition | None:
+        left, right = self.value(node.left), self.value(node.right)
+        if not (isinstance(left, Condition) and isinstance(right, Condition)):
+            return None  # of numbers, `and` gives a number
+        return conjunction(left, right, self.span) if node.op == "and" else disjunction(left, right, self.span)
+
+    def _intrinsic(self, node: ir.Intrinsic) -> Polynomial | None:
+        match node.name, node.arguments:
+            case "as_index", [index]:
+                return self.number(index)
+            case "advance", [offset, count, size]:
+                return self.number(offset) + self.number(count).times(self.number(size).constant)
+            case name, [left, right] if name in _FOLDED or name == "shift_left":
                 return self._arithmetic(name, self.number(left), self.number(right))
         return None
+
+    _HANDLERS: ClassVar[dict[type[ir.Expr], Callable[[Any, Any], SymbolicValue | None]]] = {
+        ir.Immediate: _immediate,
+        ir.Local: _local,
+        ir.SpecialRegister: _special_register,
+        ir.ScalarArgument: _scalar_argument,
+        ir.ArrayProperty: _array_property,
+        ir.Promotion: _promotion,
+        ir.Cast: _cast,
+        ir.UnaryOp: _unary,
+        ir.BinaryOp: _binary,
+        ir.Compare: _compare,
+        ir.Logical: _logical,
+        ir.Intrinsic: _intrinsic,
+    }
+
+
+def _as_signed(value: Polynomial) -> Polynomial:
+    """Read the upper half of the `uint64` constants as negative. C's signed 64-bit sums are done in that type."""
+    if value.terms or value.constant < _UINT64_VALUES // 2:
+        return value
+    return value - Polynomial(_UINT64_VALUES)

@@ -1,143 +1,168 @@
-"""Why a launch does not reach all of an array."""
+"""Why a launch does not reach all of an array. Each rule gives its hint, or "" where it does not apply."""
 
 import math
 from collections.abc import Iterator
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
-from threadviz.analysis.causes.context import HintContext, advice
+from threadviz.analysis.causes.context import HintContext, advice, first_hint
 from threadviz.analysis.causes.guards import guard_words
-from threadviz.analysis.causes.index_terms import IndexTerm, layout, plainly_guarded, split
-from threadviz.analysis.causes.launches import needs, sized_for, spelled
-from threadviz.analysis.causes.linear import AXES
+from threadviz.analysis.causes.index_terms import IndexTerm, nested_terms, plainly_guarded, split
+from threadviz.analysis.causes.launches import Candidate, launched_terms, sized_for, spelled
 from threadviz.analysis.causes.offsets import block_offset, grid_for_block, swapped_launch
+from threadviz.analysis.causes.polynomials import AXES
 from threadviz.analysis.causes.rows import spill, swapped, wrong_stride
 from threadviz.backends.plan import PlacedArray
 from threadviz.model.kernel import Operation
-from threadviz.model.launch import MAX_BLOCK_THREADS, rank
+from threadviz.model.launch import MAX_BLOCK_THREADS, Launch, rank, volume
 
 
-def _too_few(context: HintContext, access: SymbolicAccess, parts: list[IndexTerm]) -> str:
-    launch, short = context.launch, [part for part in parts if part.launched < part.wanted]
-    part, (grid, block) = short[0], sized_for(launch, parts)
-    name, letter, threads = context.part_name(access, part), AXES[part.axis], launch.block[part.axis]
-    if hint := swapped_launch(context, access) or (block_offset(context, access) if part.kind == "thread" else ""):
+def _short_terms(terms: list[IndexTerm]) -> list[IndexTerm]:
+    """The terms to which the launch gives fewer values than the kernel is ready for, x first."""
+    return [term for term in launched_terms(terms) if term.launched < term.wanted]
+
+
+def _too_few_threads(context: HintContext, access: SymbolicAccess, all_terms: list[IndexTerm]) -> str:
+    """The hint for an index that has a short term."""
+    launch, terms, term = context.launch, launched_terms(all_terms), _short_terms(all_terms)[0]
+    if hint := swapped_launch(context, access):
         return hint
-    reach = f"`{name}` is always 0" if part.launched == 1 else f"`{name}` stops at {part.launched - 1:,}"
-    reach += f", and should reach {part.wanted - 1:,}"
-    if (grid, block) == (launch.block, launch.grid):
+    if term.kind == "thread" and (hint := block_offset(context, access)):
+        return hint
+
+    name, letter, enough = context.term_name(access, term), AXES[term.axis], sized_for(launch, terms)
+    reach = f"`{name}` is always 0" if term.launched == 1 else f"`{name}` stops at {term.launched - 1:,}"
+    reach += f", and should reach {term.wanted - 1:,}"
+    if enough == Candidate(grid=launch.block, block=launch.grid):
         return f"The grid and the block are swapped: {reach}. The grid comes first."
-    if len(parts) > 1 and part.axis and threads * launch.grid[part.axis] == 1:
-        dimensions = max(each.axis for each in parts) + 1
-        given = max(rank(launch.grid), rank(launch.block))
-        if given < dimensions:
-            return f"The kernel is {dimensions}D and the launch is {given}D: {reach}. Give it threads along {letter}."
-    if part.kind == "thread":
-        more = f"Give the block {part.wanted:,} threads along {letter}."
-        whole = f"Use more blocks, and index with `{context.full_index(part.axis)}`."
-        return f"The block is too small: {reach}. {more if math.prod(block) <= MAX_BLOCK_THREADS else whole}"
-    by_axis = {each.axis: each for each in parts if each.kind != "thread"}
-    if part.axis < 2 and 0 in by_axis and 1 in by_axis and len(short) == 1:
-        crossed = ((by_axis[a].launched - by_axis[1 - a].wanted, launch.block[a]) for a in (0, 1))
-        if (grid.y, grid.x) == launch.grid[:2] or all(0 <= spare < side for spare, side in crossed):
-            return (
-                f"x and y are swapped in the launch: {reach}. A grid names x first: use {spelled(grid, block)} blocks."
-            )
-    guard = "" if all(each.ceiling or each.wanted % block[each.axis] == 0 for each in parts) else ", and add a guard"
-    if all(
-        each.kind == "global" and launch.grid[each.axis] == each.wanted // launch.block[each.axis] for each in short
-    ):
-        sum_up = f"({part.wanted} + {threads - 1}) {'//' if context.python else '/'} {threads}"
-        blocks = (
-            f"`{sum_up}` = {grid[part.axis]:,}"
-            if len(short) == 1 and rank(grid) == rank(block) == 1
-            else spelled(grid, block)
-        )
-        return f"The grid is rounded down: {reach}. Round it up, to {blocks} blocks{guard}."
-    return f"The grid is too small: {reach}. Use {spelled(grid, block)} blocks{guard}."
+    needed_axes, given_axes = max(each.axis for each in terms) + 1, max(rank(launch.grid), rank(launch.block))
+    absent_axis = term.axis > 0 and launch.block[term.axis] * launch.grid[term.axis] == 1
+    if len(terms) > 1 and absent_axis and given_axes < needed_axes:
+        return f"The kernel is {needed_axes}D and the launch is {given_axes}D: {reach}. Give it threads along {letter}."
+    if term.kind != "thread":
+        return _too_few_blocks(context, terms, enough, reach)
+    if volume(enough.block) <= MAX_BLOCK_THREADS:
+        return f"The block is too small: {reach}. Give the block {term.wanted:,} threads along {letter}."
+    return f"The block is too small: {reach}. Use more blocks, and index with `{context.full_index(term.axis)}`."
 
 
-def _too_tight(context: HintContext, access: SymbolicAccess, parts: list[IndexTerm]) -> str:
-    for part in parts:
-        name = context.part_name(access, part)
-        if name and part.ceiling and part.high == part.allowed - 1 < part.room - 1 and part.high >= 0:
+def _too_few_blocks(context: HintContext, terms: list[IndexTerm], enough: Candidate, reach: str) -> str:
+    """The hint for a grid that is smaller than `enough`. `reach` says how far the first short term gets."""
+    launch, short, blocks = context.launch, _short_terms(terms), spelled(enough.grid, enough.block)
+    if len(short) == 1 and short[0].axis < 2 and _grid_is_transposed(launch, terms, enough):
+        return f"x and y are swapped in the launch: {reach}. A grid names x first: use {blocks} blocks."
+    fits = all(term.ceiling or term.wanted % enough.block[term.axis] == 0 for term in terms)
+    guard = "" if fits else ", and add a guard"
+    rounded_down = all(
+        term.kind == "global" and launch.grid[term.axis] == term.wanted // launch.block[term.axis] for term in short
+    )
+    if not rounded_down:
+        return f"The grid is too small: {reach}. Use {blocks} blocks{guard}."
+    if len(short) == 1 and rank(enough.grid) == rank(enough.block) == 1:
+        term, divide = short[0], "//" if context.python else "/"
+        threads = launch.block[term.axis]
+        blocks = f"`({term.wanted} + {threads - 1}) {divide} {threads}` = {enough.grid[term.axis]:,}"
+    return f"The grid is rounded down: {reach}. Round it up, to {blocks} blocks{guard}."
+
+
+def _grid_is_transposed(launch: Launch, terms: list[IndexTerm], enough: Candidate) -> bool:
+    """Whether the grid's x was sized for what y must cover, and its y for what x must cover."""
+    by_axis = {term.axis: term for term in terms if term.kind != "thread"}
+    if 0 not in by_axis or 1 not in by_axis:
+        return False
+    x, y = by_axis[0], by_axis[1]
+    covers_the_other = 0 <= x.launched - y.wanted < launch.block.x and 0 <= y.launched - x.wanted < launch.block.y
+    return covers_the_other or (enough.grid.y, enough.grid.x) == (launch.grid.x, launch.grid.y)
+
+
+def _too_tight(context: HintContext, access: SymbolicAccess, terms: list[IndexTerm]) -> str:
+    """The hint for a guard that keeps threads from one end of the array."""
+    for term in terms:
+        name = context.term_name(access, term)
+        if name and term.ceiling and term.stopped_by_ceiling and 0 <= term.high < term.room - 1:
             return (
-                f"The {guard_words(context, access, part.ceiling)} stops `{name}` at {part.high:,}, "
-                f"and the array goes on to {part.room - 1:,}."
+                f"The {guard_words(context, access, term.ceiling)} stops `{name}` at {term.high:,}, "
+                f"and the array goes on to {term.room - 1:,}."
             )
-        if name and 0 < part.low < part.high:
-            return f"`{name}` gets here only from {part.low:,} on, and the array starts at 0."
+        if name and 0 < term.low < term.high:
+            return f"`{name}` gets here only from {term.low:,} on, and the array starts at 0."
     return ""
 
 
-def _share(parts: list[IndexTerm]) -> tuple[float, int]:
-    """How many places of how many the parts reach."""
-    ends = ((max(part.low + part.shift, 0), min(part.high + part.shift, part.room - 1)) for part in parts)
-    return math.prod(max(high - low + 1, 0) for low, high in ends), math.prod(part.room for part in parts)
+def _places_reached(term: IndexTerm) -> float:
+    """How many of the places that a term has room for lie in its range."""
+    first, last = max(term.low + term.shift, 0), min(term.high + term.shift, term.room - 1)
+    return max(last - first + 1, 0)
 
 
-def _accounting(
+def _explaining_accesses(
     context: HintContext, view: PlacedArray, reached: int, *ops: Operation
 ) -> Iterator[tuple[SymbolicAccess, list[IndexTerm]]]:
-    """The accesses whose ranges account for exactly the number of elements that the run reached."""
+    """The accesses, with their terms, whose ranges give exactly the number of elements that the run reached."""
     for access in context.used(view, *ops):
-        parts = layout(access, context.launch)
-        if not parts or not plainly_guarded(access, parts):
+        terms = nested_terms(access, context.launch)
+        if not terms or not plainly_guarded(access, terms) or any(term.unbounded for term in terms):
             continue
-        if any(part.kind == "other" and (math.inf in (part.high, -part.low)) for part in parts):
-            continue
-        some, whole = _share(parts)
-        if some * view.size == reached * whole:
-            yield access, parts
+        places, room = math.prod(map(_places_reached, terms)), math.prod(term.room for term in terms)
+        if places * view.size == reached * room:
+            yield access, terms
 
 
 @advice
 def short_launch(context: HintContext, view: PlacedArray, reached: int, *ops: Operation) -> str:
-    """Where a guard on the whole grid's index is ready for more threads than there are. It suits a mere note too."""
-    for access, parts in _accounting(context, view, reached, *ops):
-        short = [part for part in needs(parts) if part.launched < part.wanted]
-        if short and all(part.kind == "global" and part.ceiling for part in short):
-            return _too_few(context, access, needs(parts))
+    """The hint for a guard on the global index that is ready for more threads than the launch has.
+
+    That is seldom meant, so the hint also suits a finding that is only a note.
+    """
+    for access, terms in _explaining_accesses(context, view, reached, *ops):
+        short = _short_terms(terms)
+        if short and all(term.kind == "global" and term.ceiling for term in short):
+            return _too_few_threads(context, access, terms)
     return ""
 
 
 def _skipping(context: HintContext, access: SymbolicAccess) -> str:
-    parts = split(access.subscripts[0], access.guards, context.launch) if len(access.subscripts) == 1 else []
-    if len(parts) == 1 and parts[0].stride > 1 and (name := context.part_name(access, parts[0])):
+    """The hint for a flat index that moves in steps of more than 1."""
+    terms = split(access.subscripts[0], access.guards, context.launch) if len(access.subscripts) == 1 else []
+    if len(terms) == 1 and terms[0].stride > 1 and (name := context.term_name(access, terms[0])):
         return (
-            f"Each step of `{name}` moves the index by {parts[0].stride:,}, and nothing stores to the elements between."
+            f"Each step of `{name}` moves the index by {terms[0].stride:,}, and nothing stores to the elements between."
         )
     return ""
 
 
 @advice
 def unreached(context: HintContext, view: PlacedArray, reached: int, *ops: Operation) -> str:
-    """Why these stores leave holes."""
+    """The hint for an array of which these operations reached only `reached` elements."""
     accesses = context.used(view, *ops)
-    if hint := next(
-        filter(None, (grid_for_block(context, access) or spill(context, access) for access in accesses)), ""
-    ):
+    if hint := first_hint(grid_for_block(context, access) or spill(context, access) for access in accesses):
         return hint
-    for access, parts in _accounting(context, view, reached, *ops):
-        if swap := swapped(context, access):
-            return swap
-        if short := [part for part in needs(parts) if part.launched < part.wanted]:
+    for access, terms in _explaining_accesses(context, view, reached, *ops):
+        if hint := swapped(context, access):
+            return hint
+        if short := _short_terms(terms):
             # With `a[i + 4]`, threads enough for the whole array would run over its end.
-            overruns = any(part.shift > 0 and part.wanted + part.shift > part.room for part in short)
-            return "" if overruns else _too_few(context, access, needs(parts))
-        return _too_tight(context, access, parts)
-    return block_offset(context, accesses[0]) or _skipping(context, accesses[0]) if len(accesses) == 1 else ""
+            overruns = any(term.shift > 0 and term.wanted + term.shift > term.room for term in short)
+            return "" if overruns else _too_few_threads(context, access, terms)
+        return _too_tight(context, access, terms)
+    if len(accesses) != 1:
+        return ""
+    return block_offset(context, accesses[0]) or _skipping(context, accesses[0])
 
 
 @advice
 def row_width(context: HintContext, view: PlacedArray) -> int | None:
-    """Of a flat array that the kernel indexes as `y * width + x`."""
-    layouts = (layout(access, context.launch) or [] for access in context.used(view))
-    widths = {parts[1].stride for parts in layouts if [part.kind for part in parts] == ["global", "global"]}
+    """The width of a flat array that the kernel indexes as `y * width + x`, if all its accesses agree on one."""
+    widths = set()
+    for access in context.used(view):
+        terms = nested_terms(access, context.launch)
+        if [term.kind for term in terms] == ["global", "global"]:
+            _column, row = terms
+            widths.add(row.stride)
     return widths.pop() if len(widths) == 1 else None
 
 
 @advice
 def misread(context: HintContext) -> str:
-    """A wrong stride in a read leaves no fault but wrong values."""
+    """The hint for wrong values that come from a wrong stride in a read, which leaves no other fault."""
     reads = (access for view in context.recording.views.values() for access in context.used(view, "read"))
-    return next(filter(None, (wrong_stride(context, access) for access in reads)), "")
+    return first_hint(wrong_stride(context, access) for access in reads)

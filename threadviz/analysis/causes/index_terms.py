@@ -5,105 +5,144 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
-from threadviz.analysis.causes.linear import AXES, Guard, Linear, unknown
+from threadviz.analysis.causes.conditions import Guard
+from threadviz.analysis.causes.polynomials import AXES, Polynomial, built_in, built_in_atom
 from threadviz.model.launch import Launch
 
-Kind = Literal["global", "thread", "block", "other"]
+TermKind = Literal["global", "thread", "block", "other"]
 
 
 @dataclass(frozen=True)
 class IndexTerm:
-    """A number that counts in ones: a thread's place along one axis of the grid or of its block, or anything else."""
+    """`stride * (unit + shift)`, as one of the terms of an index. The ranges are those of `unit`."""
 
-    unit: Linear
+    unit: Polynomial
+    """A number that counts in ones."""
     stride: int
-    kind: Kind = "other"
+    kind: TermKind = "other"
+    """Whether `unit` is a thread's place in the whole grid, a `threadIdx`, a `blockIdx`, or anything else."""
     axis: int = 0
     launched: float = math.inf
-    """How many values the launch gives it."""
+    """How many values the launch gives the unit."""
     low: float = -math.inf
     high: float = math.inf
-    """The least and the most that the launch and the guards allow."""
+    """The least and the greatest value that the launch and the guards allow."""
     ceiling: Guard | None = None
+    """The tightest guard that limits the unit from above."""
     allowed: float = math.inf
-    """How many values, from 0, its `ceiling` allows."""
+    """How many values, from 0, the `ceiling` allows."""
     room: int = 0
     """How many values the array has room for."""
     shift: int = 0
-    """What is added to it, as in `a[y - 1, x]`."""
+    """What is added to the unit, such as -1 in `a[y - 1, x]`."""
 
     @property
     def wanted(self) -> int:
         """How many values the kernel is ready for."""
         return int(min(self.allowed, self.room))
 
+    @property
+    def unbounded(self) -> bool:
+        """Whether one end of the unit's range is not known."""
+        return math.inf in (self.high, -self.low)
 
-def guarded(part: IndexTerm, guards: tuple[Guard, ...]) -> IndexTerm:
+    @property
+    def stopped_by_ceiling(self) -> bool:
+        """Whether it is a guard, and not the launch, that sets the unit's greatest value."""
+        return self.ceiling is not None and self.high == self.allowed - 1
+
+    @property
+    def least(self) -> float:
+        """The least that `stride * unit` can be."""
+        return min(self.low * self.stride, self.high * self.stride)
+
+    @property
+    def greatest(self) -> float:
+        """The most that `stride * unit` can be."""
+        return max(self.low * self.stride, self.high * self.stride)
+
+
+def guarded(term: IndexTerm, guards: tuple[Guard, ...]) -> IndexTerm:
+    """The term, with its range narrowed by the guards that test its unit alone."""
     for guard in guards:
-        factor = guard.excess.multiple_of(part.unit)
-        if factor > 0 and (allowed := -guard.excess.constant // factor + 1) < part.allowed:
-            part = replace(part, ceiling=guard, allowed=allowed, high=min(part.high, allowed - 1))
+        factor = guard.excess.multiple_of(term.unit)
+        if factor > 0 and (allowed := -guard.excess.constant // factor + 1) < term.allowed:
+            term = replace(term, ceiling=guard, allowed=allowed, high=min(term.high, allowed - 1))
         elif factor < 0:
-            part = replace(part, low=max(part.low, -(guard.excess.constant // factor)))
-    return part
+            term = replace(term, low=max(term.low, -(guard.excess.constant // factor)))
+    return term
 
 
-def global_index(launch: Launch, axis: int) -> Linear:
-    return unknown(f"thread_{AXES[axis]}") + unknown(f"block_{AXES[axis]}").times(launch.block[axis])
+def global_index(launch: Launch, axis: int) -> Polynomial:
+    """A thread's place in the whole grid, along one axis."""
+    return built_in("threadIdx", AXES[axis]) + built_in("blockIdx", AXES[axis]).times(launch.block[axis])
 
 
-def _counting(unit: Linear, stride: int, kind: Kind, axis: int, launched: int) -> IndexTerm:
+def _launched_term(unit: Polynomial, stride: int, kind: TermKind, axis: int, launched: int) -> IndexTerm:
     return IndexTerm(unit, stride, kind, axis, launched, low=0, high=launched - 1)
 
 
-def split(index: Linear, guards: tuple[Guard, ...], launch: Launch) -> list[IndexTerm]:
-    """Smallest stride first."""
-    terms, parts = dict(index.terms), []
+def split(index: Polynomial, guards: tuple[Guard, ...], launch: Launch) -> list[IndexTerm]:
+    """The terms of an index, smallest stride first. They have no `room` or `shift` yet."""
+    strides = {atom: int(factor) for (atom,), factor in index.terms.items()}
+    terms = []
     for axis, letter in enumerate(AXES):
         threads, blocks = launch.block[axis], launch.grid[axis]
-        by_thread, by_block = terms.pop(f"thread_{letter}", 0), terms.pop(f"block_{letter}", 0)
+        thread, block = built_in_atom("threadIdx", letter), built_in_atom("blockIdx", letter)
+        by_thread, by_block = strides.pop(thread, 0), strides.pop(block, 0)
         if by_thread and by_block == by_thread * threads:
-            parts.append(_counting(global_index(launch, axis), by_thread, "global", axis, threads * blocks))
+            terms.append(_launched_term(global_index(launch, axis), by_thread, "global", axis, threads * blocks))
             continue
         if by_thread:
-            parts.append(_counting(unknown(f"thread_{letter}"), by_thread, "thread", axis, threads))
+            terms.append(_launched_term(Polynomial.of(thread), by_thread, "thread", axis, threads))
         if by_block:
-            parts.append(_counting(unknown(f"block_{letter}"), by_block, "block", axis, blocks))
-    parts += [IndexTerm(unknown(name), factor) for name, factor in terms.items()]
-    return sorted((guarded(part, guards) for part in parts), key=lambda part: abs(part.stride))
+            terms.append(_launched_term(Polynomial.of(block), by_block, "block", axis, blocks))
+    terms += [IndexTerm(Polynomial.of(atom), stride) for atom, stride in strides.items()]
+    return sorted((guarded(term, guards) for term in terms), key=lambda term: abs(term.stride))
 
 
-def nest(index: Linear, extent: int, guards: tuple[Guard, ...], launch: Launch) -> list[IndexTerm] | None:
-    """The parts with their room, if they read as the column, the row and so on of an array of this extent."""
-    parts = split(index, guards, launch)
-    if not parts:
+def nest(index: Polynomial, extent: int, guards: tuple[Guard, ...], launch: Launch) -> list[IndexTerm] | None:
+    """The terms of an index with their `room` and `shift`, as the column, the row and so on of `extent` elements.
+
+    It is None where the strides do not nest: each must be positive, and divide the next.
+    """
+    terms = split(index, guards, launch)
+    if not terms:
         return []
-    strides, rest, nested = [part.stride for part in parts], index.constant, []
+    strides = [term.stride for term in terms]
     if min(strides) < 0 or len(set(strides)) < len(strides):
         return None
-    for part, outer in reversed(list(zip(parts, [*strides[1:], extent], strict=True))):
-        if outer % part.stride:
+    outer_strides = [*strides[1:], extent]
+    unshared, nested = int(index.constant), []
+    for term, outer_stride in reversed(list(zip(terms, outer_strides, strict=True))):
+        if outer_stride % term.stride:
             return None
-        shift = rest // part.stride if part is parts[0] else round(rest / part.stride)
-        rest -= shift * part.stride
-        nested.append(replace(part, room=outer // part.stride, shift=shift))
+        # The nearest row takes the constant, so that `y * cols + x - 1` is a step left, and not a row up.
+        shift = unshared // term.stride if term is terms[0] else round(unshared / term.stride)
+        unshared -= shift * term.stride
+        nested.append(replace(term, room=outer_stride // term.stride, shift=shift))
     return nested[::-1]
 
 
-def layout(access: SymbolicAccess, launch: Launch) -> list[IndexTerm] | None:
-    """The parts of all its subscripts, fastest first, if each subscript nests."""
+def nested_terms(access: SymbolicAccess, launch: Launch) -> list[IndexTerm]:
+    """The terms of all the subscripts of an access, fastest first. There are none unless every subscript nests."""
     if not access.subscripts:
-        return None
-    each = [nest(*pair, access.guards, launch) for pair in zip(access.subscripts, access.extents, strict=True)]
-    return None if None in each else [part for parts in reversed(each) for part in parts or ()]
+        return []
+    terms: list[IndexTerm] = []
+    for index, extent in zip(access.subscripts, access.extents, strict=True):
+        nested = nest(index, extent, access.guards, launch)
+        if nested is None:
+            return []
+        terms = nested + terms
+    return terms
 
 
-def plainly_guarded(access: SymbolicAccess, parts: list[IndexTerm]) -> bool:
-    """Whether the parts' ranges tell the whole story of which threads get there."""
-    return all(
-        any(guard.excess.multiple_of(part.unit) for part in parts)
-        if guard.excess.terms
-        else guard.understood or not guard.excess.follows("thread", "block", "data")
-        for guard in access.guards
-        if not guard.of_loop
-    )
+def plainly_guarded(access: SymbolicAccess, terms: list[IndexTerm]) -> bool:
+    """Whether the terms' ranges are all that decides which threads reach the access."""
+
+    def accounted_for(guard: Guard) -> bool:
+        if guard.excess.terms:
+            return any(guard.excess.multiple_of(term.unit) for term in terms)
+        return guard.understood or not guard.excess.follows("thread", "block", "data")
+
+    return all(accounted_for(guard) for guard in access.guards if not guard.of_loop)

@@ -1,124 +1,159 @@
 """Launches that might suit a kernel better. Only running one tells whether it does."""
 
 import math
-import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.index_terms import IndexTerm, layout
+from threadviz.analysis.causes.flow import flow_of
+from threadviz.analysis.causes.index_terms import IndexTerm, nested_terms
 from threadviz.model.errors import LaunchError
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, Dim3, Launch, as_dim3, rank, volume
-
-Candidate = tuple[Dim3, Dim3]  # a grid and a block, which CUDA may yet refuse
 
 SMALLER_BLOCK = "Use a smaller block"
 _USUAL_SIDES = {1: 256, 2: 16, 3: 8}  # of a block, by its number of axes
 
 
+class Candidate(NamedTuple):
+    """A grid and a block, which CUDA may yet refuse."""
+
+    grid: Dim3
+    block: Dim3
+
+
+class _IndexedLaunch(NamedTuple):
+    """The launch that one access's index asks for."""
+
+    candidate: Candidate
+    extent: Dim3
+    """The threads that it needs along each axis."""
+
+
 def spelled(size: Dim3, beside: Dim3) -> str:
-    """A grid or a block, with as many axes as the other has."""
+    """A grid or a block as "3 x 1", with as many axes as the other of the two has."""
     return " x ".join(f"{side:,}" for side in size[: max(rank(size), rank(beside))])
 
 
-def covering(extent: Dim3, block: Dim3) -> Dim3:
-    return Dim3(*(-(-side // step) for side, step in zip(extent, block, strict=True)))
+def _divided_up(number: int, divisor: int) -> int:
+    return -(-number // divisor)
 
 
-def needs(parts: list[IndexTerm]) -> list[IndexTerm]:
-    """The parts that the launch decides, x first."""
-    return sorted((part for part in parts if part.kind != "other" and part.wanted > 0), key=lambda part: part.axis)
+def _covering(extent: Dim3, block: Dim3) -> Candidate:
+    """The block, in the smallest grid that has a thread for each place in `extent`."""
+    return Candidate(Dim3(*map(_divided_up, extent, block)), block)
 
 
-def sized_for(launch: Launch, parts: list[IndexTerm]) -> Candidate:
-    """The launch, with as many values for each part as it wants."""
+def launched_terms(terms: list[IndexTerm]) -> list[IndexTerm]:
+    """The terms whose number of values the launch decides, x first."""
+    return sorted((term for term in terms if term.kind != "other" and term.wanted > 0), key=lambda term: term.axis)
+
+
+def sized_for(launch: Launch, terms: list[IndexTerm]) -> Candidate:
+    """The launch, changed to give each of these `launched_terms` as many values as it wants."""
     grid, block = list(launch.grid), list(launch.block)
-    for part in parts:
-        sizes = block if part.kind == "thread" else grid
-        sizes[part.axis] = -(-part.wanted // launch.block[part.axis]) if part.kind == "global" else part.wanted
-    return Dim3(*grid), Dim3(*block)
+    for term in terms:
+        if term.kind == "thread":
+            block[term.axis] = term.wanted
+        elif term.kind == "block":
+            grid[term.axis] = term.wanted
+        else:
+            grid[term.axis] = _divided_up(term.wanted, launch.block[term.axis])
+    return Candidate(Dim3(*grid), Dim3(*block))
 
 
 def depends_on_block(kernel: Kernel) -> bool:
     """Whether a block's threads work together, so that another block may be clean and yet give other values."""
-    shares = any(array.space == Space.SHARED for array in kernel.arrays)
-    return shares or bool(re.search(r"\b(barrier|shuffle|vote|syncwarp|lane)\b", kernel.text))
+    return any(array.space == Space.SHARED for array in kernel.arrays) or flow_of(kernel).cooperates
 
 
 def without_idle_axes(context: HintContext) -> Candidate:
     """The launch less the axes that the kernel never looks at, along which threads only repeat each other."""
-    launch = context.launch
-    grid, block = (
-        Dim3(*(side if context.reads_axis(axis) else 1 for axis, side in enumerate(size)))
-        for size in (launch.grid, launch.block)
-    )
-    return grid, block
+
+    def trimmed(size: Dim3) -> Dim3:
+        return Dim3(*(side if context.reads_axis(axis) else 1 for axis, side in enumerate(size)))
+
+    return Candidate(trimmed(context.launch.grid), trimmed(context.launch.block))
 
 
-def _dividing(extent: Dim3) -> Dim3:
+def _dividing_block(extent: Dim3) -> Dim3:
+    """The largest block, up to the usual one, that tiles `extent` exactly."""
     most = _USUAL_SIDES[rank(extent)]
     return Dim3(*(max(side for side in range(1, most + 1) if length % side == 0) for length in extent))
 
 
-def _from_indices(context: HintContext) -> Iterator[tuple[Candidate, Dim3]]:
-    """For each access to a global array, stores first: the launch that its index asks for, and its threads."""
+def _from_indices(context: HintContext) -> Iterator[_IndexedLaunch]:
+    """The launch that each access to a global array asks for, stores first."""
     lean = Launch(*without_idle_axes(context))
     for access in sorted(context.kernel_accesses.accesses, key=lambda access: access.site.op == "read"):
-        parts = needs(layout(access, context.launch) or [])
-        if parts and access.view and access.view.array.space == Space.GLOBAL:
-            wanted = {part.axis: part.wanted for part in parts if part.kind != "block"}
-            yield sized_for(lean, parts), Dim3(*(wanted.get(axis, 1) for axis in range(3)))
+        terms = launched_terms(nested_terms(access, context.launch))
+        if terms and access.array.space == Space.GLOBAL:
+            wanted = {term.axis: term.wanted for term in terms if term.kind != "block"}
+            yield _IndexedLaunch(sized_for(lean, terms), Dim3(*(wanted.get(axis, 1) for axis in range(3))))
 
 
-def _from_shapes(context: HintContext) -> list[Dim3]:
-    extents = []
+def _from_shapes(context: HintContext) -> Iterator[Dim3]:
+    """The extents that a launch might be meant to cover, going only by the shapes of the arrays."""
     for view in context.recording.views.values():
         if view.array.space == Space.GLOBAL and view.size > 1:
             sides = view.shape[:3] if context.reads_axis(2) else view.shape[:2]
-            extents += (
-                [Dim3(*sides[::-1]), Dim3(*sides)] if context.reads_axis(1) else [Dim3(sides[0]), Dim3(view.size)]
-            )
-    return extents
+            if context.reads_axis(1):
+                yield from (Dim3(*sides[::-1]), Dim3(*sides))
+            else:
+                yield from (Dim3(sides[0]), Dim3(view.size))
+
+
+def _one_block_more(grid: Dim3, axis: int) -> Dim3:
+    sides = list(grid)
+    sides[axis] += 1
+    return Dim3(*sides)
 
 
 def candidates(context: HintContext) -> Iterator[Candidate]:
-    """Likeliest first. There may be repeats."""
-    launch, asked = context.launch, list(_from_indices(context))
-    grid, block = launch.grid, launch.block
-    for (_, sides), extent in asked:
-        if rank(extent) > rank(sides) and rank(extent) > rank(grid):  # a line of threads for a plane of data
-            usual = Dim3(*[_USUAL_SIDES[rank(extent)]] * rank(extent))
-            yield covering(extent, usual), usual
-    yield from (candidate for candidate, _ in asked)
-    yield block, grid
-    yield Dim3(grid.y, grid.x, grid.z), block
+    """Launches to try in place of a faulty one, likeliest first. There may be repeats."""
+    grid, block = context.launch.grid, context.launch.block
+    indexed, shapes = list(_from_indices(context)), list(_from_shapes(context))
+    for candidate, extent in indexed:
+        if rank(extent) > max(rank(candidate.block), rank(grid)):  # a line of threads for a plane of data
+            yield _covering(extent, Dim3(*[_USUAL_SIDES[rank(extent)]] * rank(extent)))
+    yield from (each.candidate for each in indexed)
+    yield Candidate(grid=block, block=grid)
+    yield Candidate(Dim3(grid.y, grid.x, grid.z), block)
     yield without_idle_axes(context)
-    shapes = _from_shapes(context)
-    larger = [Dim3(*(side + (axis == grown) for axis, side in enumerate(grid))) for grown in range(rank(block))]
-    yield from ((each, block) for each in sorted([*larger, *(covering(e, block) for e in shapes)], key=volume))
-    for extent in [extent for _, extent in asked if volume(extent) > 1] or shapes:
-        yield Dim3(1), extent
-        yield covering(extent, _dividing(extent)), _dividing(extent)
+    other_grids = [Candidate(_one_block_more(grid, axis), block) for axis in range(rank(block))]
+    other_grids += [_covering(extent, block) for extent in shapes]
+    yield from sorted(other_grids, key=lambda candidate: volume(candidate.grid))
+    for extent in [each.extent for each in indexed if volume(each.extent) > 1] or shapes:
+        yield Candidate(Dim3(1), extent)
+        yield _covering(extent, _dividing_block(extent))
+
+
+def _shrunk(block: Dim3, most_threads: int) -> Dim3:
+    """The block within CUDA's limits for each side, with its longest side halved until it has few enough threads."""
+    sides = [min(side, most) for side, most in zip(block, MAX_BLOCK, strict=True)]
+    while math.prod(sides) > most_threads:
+        sides[sides.index(max(sides))] = _divided_up(max(sides), 2)
+    return Dim3(*sides)
 
 
 def for_refused(grid: Any, block: Any, most_threads: int) -> Iterator[tuple[str, Candidate]]:
-    """Launches of at least as many threads as one that CUDA refuses, each with what it changes.
+    """Launches of at least as many threads as one that CUDA refuses, each after the words for what it changes.
 
     A block that is made smaller gets at most `most_threads`.
     """
     with suppress(LaunchError, TypeError):
         threads = as_dim3(block, "block")
-        blocks = as_dim3(
-            [max(math.ceil(side), 1) for side in (grid if isinstance(grid, tuple | list) else [grid])], "grid"
-        )
-        sides = [min(side, most) for side, most in zip(threads, MAX_BLOCK, strict=True)]
-        while math.prod(sides) > most_threads:
-            sides[sides.index(max(sides))] = -(-max(sides) // 2)
+        given_sides = grid if isinstance(grid, tuple | list) else [grid]
+        blocks = as_dim3([max(math.ceil(side), 1) for side in given_sides], "grid")
         if volume(threads) > MAX_BLOCK_THREADS and volume(blocks) > 1:
-            yield "Swap the grid and the block", (threads, blocks)
-        extent, smaller = Dim3(*(a * b for a, b in zip(blocks, threads, strict=True))), Dim3(*sides)
-        yield "Round the grid up" if smaller == threads else SMALLER_BLOCK, (covering(extent, smaller), smaller)
-        if smaller != threads:  # the kernel may count its blocks along x alone
-            yield SMALLER_BLOCK, (blocks._replace(x=-(-volume(threads) * blocks.x // volume(smaller))), smaller)
+            yield "Swap the grid and the block", Candidate(grid=threads, block=blocks)
+        smaller = _shrunk(threads, most_threads)
+        if smaller == threads:
+            yield "Round the grid up", Candidate(blocks, threads)
+            return
+        extent = Dim3(*(count * side for count, side in zip(blocks, threads, strict=True)))
+        yield SMALLER_BLOCK, _covering(extent, smaller)
+        # The kernel may count its blocks along x alone.
+        along_x = _divided_up(volume(threads) * blocks.x, volume(smaller))
+        yield SMALLER_BLOCK, Candidate(blocks._replace(x=along_x), smaller)

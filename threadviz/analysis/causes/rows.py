@@ -1,44 +1,52 @@
-"""Rows and columns that are mixed up: a wrong stride, x and y swapped, or a spill into the next row."""
+"""Rows and columns that are mixed up: a wrong stride, x and y swapped, or a spill into the next row.
+
+Each rule gives its hint, or "" where it does not apply.
+"""
 
 import math
 from collections.abc import Iterable
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
+from threadviz.analysis.causes.conditions import Guard
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.guards import needed_guard, off_by_one
-from threadviz.analysis.causes.index_terms import IndexTerm, layout, plainly_guarded, split
-from threadviz.analysis.causes.linear import Guard, Linear
+from threadviz.analysis.causes.index_terms import IndexTerm, nested_terms, plainly_guarded, split
+from threadviz.analysis.causes.polynomials import Polynomial, Uses
 from threadviz.analysis.wording import words
+from threadviz.model.launch import Launch
 
 
 def _with_value(name: str, value: int) -> str:
     return name if name == str(value) else f"`{name}` = {value}"
 
 
-def _fixed(guard: Guard) -> frozenset[str]:
-    """What the side of a comparison that is the same for all threads uses."""
-    sides = guard.written[::2] if guard.written else ()
-    sizes = frozenset(name for name in guard.excess.uses if name.startswith(("scalar", "extent")))
-    return next((side.uses for side in sides if not side.terms), sizes)
+def _limit_uses(guard: Guard) -> Uses:
+    """What a guard's limit was worked out from. The limit is the side that is the same for all threads."""
+    if guard.written:
+        for side in (guard.written.left, guard.written.right):
+            if not side.terms:
+                return side.uses
+    return frozenset(atom for atom in guard.excess.uses if atom.kind == "parameter")
 
 
-def _limit_name(context: HintContext, access: SymbolicAccess, part: IndexTerm) -> str:
-    assert part.ceiling is not None
-    return context.name(access, Linear(int(part.allowed), uses=_fixed(part.ceiling))) or str(part.allowed)
+def _limit_name(context: HintContext, access: SymbolicAccess, term: IndexTerm) -> str:
+    """The user's word for the number that a term's ceiling keeps it below."""
+    assert term.ceiling is not None
+    return context.name(access, Polynomial(int(term.allowed), uses=_limit_uses(term.ceiling))) or str(term.allowed)
 
 
 def wrong_stride(context: HintContext, access: SymbolicAccess) -> str:
-    """The guards give rows and columns that fill the array exactly, and the index steps by another length."""
-    if len(access.subscripts) != 1 or len(parts := split(access.subscripts[0], access.guards, context.launch)) != 2:
+    """The hint for guards whose rows and columns fill the array exactly, where the index steps by another length."""
+    if len(access.subscripts) != 1 or len(terms := split(access.subscripts[0], access.guards, context.launch)) != 2:
         return ""
-    column, row = sorted(parts, key=lambda part: (part.stride, part.axis))
-    if not (column.ceiling and row.ceiling and column.stride > 0 and (row_name := context.part_name(access, row))):
+    column, row = sorted(terms, key=lambda term: (term.stride, term.axis))
+    if not (column.ceiling and row.ceiling and column.stride > 0 and (row_name := context.term_name(access, row))):
         return ""
     width = int(column.allowed) * column.stride
     if width * row.allowed != access.extents[0] or width == row.stride or min(column.allowed, row.allowed) < 2:
         return ""
     assert access.view is not None
-    shape, column_name = access.view.shape, context.part_name(access, column)
+    shape, column_name = access.view.shape, context.term_name(access, column)
     # `x * cols + y` is mended by another stride or by a swap. The array's shape tells which, if it has one.
     crossed = row.stride == row.allowed * column.stride and column.kind == row.kind == "global"
     if crossed and len(shape) > 1 and math.prod(shape[1:]) == row.stride:
@@ -57,55 +65,68 @@ def wrong_stride(context: HintContext, access: SymbolicAccess) -> str:
 
 
 def swapped(context: HintContext, access: SymbolicAccess) -> str:
-    parts = layout(access, context.launch) or []
-    if len(parts) != 2 or any(part.kind != "global" or part.shift for part in parts) or parts[0].stride != 1:
+    """The hint for two global indices, each of which is guarded or launched for the other's side of the array."""
+    terms = nested_terms(access, context.launch)
+    if len(terms) != 2 or any(term.kind != "global" or term.shift for term in terms):
         return ""
-    column, row = parts
-    if row.room == column.room:
+    column, row = terms
+    if column.stride != 1 or row.room == column.room:
         return ""
-    first, second = context.part_name(access, row), context.part_name(access, column)
-    assert access.view is not None
-    shape = f"`{access.view.array.name}` has {words.counted(row.room, 'row')} of {column.room:,}"
+    row_name, column_name = context.term_name(access, row), context.term_name(access, column)
+    shape = f"`{access.array.name}` has {words.counted(row.room, 'row')} of {column.room:,}"
     if (row.allowed, column.allowed) == (column.room, row.room):
         # Either swap mends the kernel, but this launch may suit only one of them.
-        index = f"index with `[{second}, {first}]`" if len(access.subscripts) > 1 else "swap them in the index"
-        cures = {
-            index: row.launched >= column.room and column.launched >= row.room,
+        in_index = (
+            f"index with `[{column_name}, {row_name}]`" if len(access.subscripts) > 1 else "swap them in the index"
+        )
+        suits_launch = {
+            in_index: row.launched >= column.room and column.launched >= row.room,
             "swap the guard's limits": row.launched >= row.room and column.launched >= column.room,
         }
-        cure = words.sentence(", or ".join([cure for cure, suits in cures.items() if suits] or cures))
+        cures = [cure for cure, suits in suits_launch.items() if suits] or list(suits_launch)
         return (
-            f"`{first}` and `{second}` are swapped: `{first}` picks the row, and the guard lets it go up to "
-            f"{row.allowed - 1:,}, but {shape}. {cure}"
+            f"`{row_name}` and `{column_name}` are swapped: `{row_name}` picks the row, and the guard lets it go up to "
+            f"{row.allowed - 1:,}, but {shape}. {words.sentence(', or '.join(cures))}"
         )
-    crossed = zip(parts, (row.room, column.room), strict=True)
-    if any(part.launched < part.room for part in parts) and all(
-        not part.ceiling and 0 <= part.launched - room < context.launch.block[part.axis] for part, room in crossed
-    ):
+
+    def launched_for(term: IndexTerm, length: int) -> bool:
+        return not term.ceiling and 0 <= term.launched - length < context.launch.block[term.axis]
+
+    falls_short = any(term.launched < term.room for term in terms)
+    if falls_short and launched_for(column, row.room) and launched_for(row, column.room):
         return (
-            f"x and y are swapped: `{first}` picks the row and goes up to {row.high:,}, but {shape}. "
+            f"x and y are swapped: `{row_name}` picks the row and goes up to {row.high:,}, but {shape}. "
             "Swap them in the launch or in the index, and guard both."
         )
     return ""
 
 
 def spilling(context: HintContext, access: SymbolicAccess) -> list[IndexTerm]:
-    """The parts of a flat index that may pass the end of their row."""
-    parts = (layout(access, context.launch) or []) if len(access.subscripts) == 1 else []
-    return [part for part in parts[:-1] if part.kind == "global" and part.high >= part.room and not part.shift]
+    """The terms of a flat index that may pass the end of their row."""
+    terms = nested_terms(access, context.launch) if len(access.subscripts) == 1 else []
+    return [term for term in terms[:-1] if term.kind == "global" and term.high >= term.room and not term.shift]
+
+
+def _is_past_its_row(launch: Launch, thread: int, term: IndexTerm) -> bool:
+    block_index, thread_index = launch.locate(thread)
+    return block_index[term.axis] * launch.block[term.axis] + thread_index[term.axis] >= term.room
 
 
 def spill(context: HintContext, access: SymbolicAccess, threads: Iterable[int] = ()) -> str:
-    """Why a flat index lands in another row. Its guards must prove that it does, or else one of these threads."""
-    launch, parts = context.launch, spilling(context, access)
-    places = (launch.locate(thread) for thread in threads)
-    seen = any(b[part.axis] * launch.block[part.axis] + t[part.axis] >= part.room for b, t in places for part in parts)
-    if not (seen or (parts and plainly_guarded(access, layout(access, launch) or []))):
-        return wrong_stride(context, access)
-    if hint := wrong_stride(context, access) or swapped(context, access) or off_by_one(context, access):
+    """The hint for a flat index that lands in another row.
+
+    The guards must prove that it does, or else one of `threads`, which are known to have made the access.
+    """
+    if hint := wrong_stride(context, access):
         return hint
-    conditions, leaving = needed_guard(context, access) or ([], [])
-    if not leaving or leaving[0].ceiling:
+    launch, terms = context.launch, spilling(context, access)
+    witnessed = any(_is_past_its_row(launch, thread, term) for thread in threads for term in terms)
+    if not (witnessed or (terms and plainly_guarded(access, nested_terms(access, launch)))):
         return ""
-    name, guard = context.part_name(access, leaving[0]), context.all_of(conditions)
-    return f"A thread whose `{name}` is past the end of its row lands in a later row. Guard `{guard}`."
+    if hint := swapped(context, access) or off_by_one(context, access):
+        return hint
+    needed = needed_guard(context, access)
+    if not needed or needed.leaving[0].ceiling:
+        return ""
+    name = context.term_name(access, needed.leaving[0])
+    return f"A thread whose `{name}` is past the end of its row lands in a later row. Guard `{needed.code}`."

@@ -1,0 +1,79 @@
+"""What a kernel's conditions tell about its integers, on each side of a branch."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from threadviz.analysis.causes.polynomials import Polynomial, Uses
+from threadviz.model.source import Span
+
+
+class WrittenComparison(NamedTuple):
+    """A comparison as it stands in the source."""
+
+    left: Polynomial
+    operator: str
+    right: Polynomial
+
+
+@dataclass(frozen=True)
+class Guard:
+    """Something that holds wherever an access is reached: `excess <= 0`."""
+
+    excess: Polynomial
+    span: Span
+    understood: bool = True
+    """False for a condition that is no inequality. Only `excess.uses` then means anything."""
+    written: WrittenComparison | None = None
+    """The comparison that the guard comes from. After an early `return`, that is the opposite of what holds."""
+    inclusive: bool = False
+    """Whether what holds is `<=` or `>=`, and not `<` or `>`."""
+    of_loop: bool = False
+    """Whether the guard comes from the head of a loop."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A truth value, as the guards that hold where it is true and those that hold where it is false."""
+
+    if_true: tuple[Guard, ...]
+    if_false: tuple[Guard, ...]
+    uses: Uses
+
+    @property
+    def negated(self) -> "Condition":
+        return Condition(self.if_false, self.if_true, self.uses)
+
+
+def vague_guard(uses: Uses, span: Span) -> Guard:
+    """A guard that keeps some threads out, of which nothing is known but what it depends on."""
+    return Guard(Polynomial(uses=uses), span, understood=False)
+
+
+def comparison(left: Polynomial, operator: str, right: Polynomial, span: Span) -> Condition:
+    """The condition `left operator right`, for integers. The operator is one of Python's six."""
+    difference = left - right
+    if operator in ("==", "!="):
+        both_ways = Guard(difference, span), Guard(-difference, span)
+        equal = Condition(both_ways, (vague_guard(difference.uses, span),), difference.uses)
+        return equal if operator == "==" else equal.negated
+
+    def below_zero(value: Polynomial, *, inclusive: bool) -> Guard:
+        excess = value if inclusive else value + Polynomial(1)
+        return Guard(excess, span, written=WrittenComparison(left, operator, right), inclusive=inclusive)
+
+    lesser_minus_greater = difference if operator in ("<", "<=") else -difference
+    inclusive = operator in ("<=", ">=")
+    if_true = below_zero(lesser_minus_greater, inclusive=inclusive)
+    if_false = below_zero(-lesser_minus_greater, inclusive=not inclusive)
+    return Condition((if_true,), (if_false,), difference.uses)
+
+
+def conjunction(left: Condition, right: Condition, span: Span) -> Condition:
+    """The condition `left and right`. Where it is false, nothing says which of the two failed."""
+    uses = left.uses | right.uses
+    return Condition(left.if_true + right.if_true, (vague_guard(uses, span),), uses)
+
+
+def disjunction(left: Condition, right: Condition, span: Span) -> Condition:
+    """The condition `left or right`."""
+    return conjunction(left.negated, right.negated, span).negated
