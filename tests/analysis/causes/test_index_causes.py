@@ -1,5 +1,7 @@
 """Hints for indices that miss their array, and for holes. One kernel serves several launches, to save compiling."""
 
+import logging
+
 import numpy as np
 import pytest
 from numba import cuda, float32
@@ -152,12 +154,14 @@ def test_wrong_sum_leads_to_the_short_grid():
     assert [fix.grid.x for fix in t.fixes()] == [3]
 
 
-def test_trace_survives_a_failing_rule(monkeypatch, caplog):
+def test_trace_survives_a_failing_rule(monkeypatch, caplog, tmp_path):
+    caplog.set_level(logging.DEBUG, "threadviz")
+    monkeypatch.setenv(context.FAILURE_LOG, str(tmp_path / "failures"))
     monkeypatch.setattr(context, "KernelAccesses", None)
     finding = tv.examples["missing-guard"].trace().findings[0]
     assert (finding.kind, finding.count, "Guard `" in finding.hint) == ("out-of-bounds", 4, False)
     assert caplog.records
-    caplog.clear()
+    assert "TypeError" in (tmp_path / "failures").read_text()
 
 
 def test_of_two_swaps_the_one_that_suits_the_launch_is_advised():

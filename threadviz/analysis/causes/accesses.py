@@ -6,12 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from threadviz.analysis import places
 from threadviz.analysis.causes.conditions import Condition, Guard, vague_guard
 from threadviz.analysis.causes.evaluation import Evaluator, SymbolicValue
 from threadviz.analysis.causes.flow import ANY_THREAD, flow_of
 from threadviz.analysis.causes.polynomials import DATA, Atom, Polynomial, Uses
-from threadviz.backends.plan import PlacedArray
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Recording
 from threadviz.model import ir
 from threadviz.model.kernel import Array, Site
@@ -188,7 +187,7 @@ class KernelAccesses:
         return access
 
     def _subscripts(self, ref: ir.MemoryRef, view: PlacedArray, offset: Polynomial) -> tuple[Polynomial, ...]:
-        if places.has_subscripts(view, self._sites[ref.site]):
+        if view.has_subscripts_at(self._sites[ref.site]):
             return tuple(map(self._evaluator.number, ref.subscripts))
         if self._recording.kernel.language != "c":
             return ()

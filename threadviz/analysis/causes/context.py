@@ -15,9 +15,8 @@ from threadviz.analysis.causes.evaluation import scalar_atom
 from threadviz.analysis.causes.flow import flow_of
 from threadviz.analysis.causes.index_terms import IndexTerm
 from threadviz.analysis.causes.polynomials import AXES, Atom, Polynomial, Uses, built_in_atom
-from threadviz.backends.plan import PlacedArray
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Recording
-from threadviz.instrument import layout
 from threadviz.model.kernel import Operation, Site, Space
 
 FAILURE_LOG = "THREADVIZ_HINT_FAILURES"
@@ -84,7 +83,7 @@ class HintContext:
 
     def used(self, view: PlacedArray, *ops: Operation) -> list[SymbolicAccess]:
         """The accesses to an array that some thread made, or none if any of them is not known."""
-        found = [self.access(site) for site in self.recording.sites_with(view.array.handle, layout.USED, *ops)]
+        found = [self.access(site) for site in self.recording.used_sites(view, *ops)]
         return [] if None in found else [access for access in found if access]
 
     def reads_axis(self, axis: int) -> bool:
@@ -133,7 +132,7 @@ class HintContext:
 
     def _sizes_equal_to(self, number: int) -> dict[Atom, str]:
         """The names of the integer arguments of this value, but for those that only go into stored values."""
-        arguments = zip(self._scalar_names, self.recording.runner.plan.scalars, strict=False)
+        arguments = zip(self._scalar_names, self.recording.scalars, strict=False)
         return {
             scalar_atom(position): name
             for position, (name, value) in enumerate(arguments)

@@ -88,7 +88,7 @@ class Evaluator:
         return Polynomial(0, {(register_atom(node),): 1}, uses)
 
     def _scalar_argument(self, node: ir.ScalarArgument) -> Polynomial:
-        given, atom = self._recording.runner.plan.scalars[node.number].item(), scalar_atom(node.number)
+        given, atom = self._recording.scalars[node.number].item(), scalar_atom(node.number)
         if isinstance(given, int):
             return Polynomial(int(given), uses=frozenset([atom]))
         return Polynomial(0, {(Atom("unknown", atom.text),): 1}, frozenset([atom]))

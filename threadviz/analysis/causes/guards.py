@@ -9,7 +9,6 @@ from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.index_terms import IndexTerm, guarded, nest, split
 from threadviz.analysis.causes.polynomials import AXES, built_in_atom
 from threadviz.analysis.wording import words
-from threadviz.instrument import layout
 from threadviz.model.kernel import Space
 
 _STRICTER = {"<=": "<", ">=": ">", ">": ">=", "<": "<="}  # the last two are tests that send a thread away
@@ -116,8 +115,8 @@ def needed_guard(context: HintContext, access: SymbolicAccess) -> NeededGuard | 
 
 def _faulty_siblings(context: HintContext, access: SymbolicAccess) -> list[SymbolicAccess]:
     """The access, and those that miss its array with the same index but for a constant. One guard should serve all."""
-    handle = access.array.handle
-    events = (event for kind in (layout.FAULT, layout.REMARK) for event in context.recording.events(handle, kind))
+    assert access.view is not None
+    events = context.recording.invalid_accesses(access.view) + context.recording.negative_indices(access.view)
     varying = [index.terms for index in access.subscripts]
     siblings = [access]
     for event in events:

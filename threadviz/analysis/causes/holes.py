@@ -11,7 +11,7 @@ from threadviz.analysis.causes.launches import Candidate, launched_terms, sized_
 from threadviz.analysis.causes.offsets import block_offset, grid_for_block, swapped_launch
 from threadviz.analysis.causes.polynomials import AXES
 from threadviz.analysis.causes.rows import spill, swapped, wrong_stride
-from threadviz.backends.plan import PlacedArray
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.kernel import Operation
 from threadviz.model.launch import MAX_BLOCK_THREADS, Launch, rank, volume
 

@@ -8,7 +8,7 @@ from threadviz.analysis.causes.offsets import grid_for_block
 from threadviz.analysis.causes.polynomials import Polynomial
 from threadviz.analysis.causes.rows import swapped, wrong_stride
 from threadviz.analysis.wording import words
-from threadviz.backends.plan import PlacedArray
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import SiteEvent
 from threadviz.model.kernel import Space
 

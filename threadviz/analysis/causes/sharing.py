@@ -10,7 +10,7 @@ from threadviz.analysis.causes.polynomials import AXES, DATA, Atom, AtomKind, bu
 from threadviz.analysis.causes.rows import spill
 from threadviz.analysis.reruns.witness import Witness
 from threadviz.analysis.wording import words
-from threadviz.backends.plan import PlacedArray
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.kernel import Site, Space
 
 _LONGEST_QUOTE = 60  # characters of code that a hint can show on its line
