@@ -118,6 +118,15 @@ class Builder:
         self.arrays.append(Array(free, make_handle(len(self.arrays) + 1, space), space, dtype, shape, data))
         return self.arrays[-1]
 
+    @property
+    def text(self) -> str:
+        return "\n".join("    " * line.depth + line.text for line in self._lines) or "pass"
+
+    @property
+    def origins(self) -> tuple[Span, ...]:
+        """Where each line of `text` came from."""
+        return tuple(line.origin for line in self._lines) or (self.span,)
+
     def finish(
         self,
         name: str,
@@ -128,45 +137,41 @@ class Builder:
         parse: bool = True,
     ) -> Kernel:
         """The listings of any other code that was lowered follow those that are given."""
-        lines = self._lines or [Line(0, "pass", self.span)]
-        listings = tuple(dict.fromkeys([*listings, *(line.origin.listing for line in lines)]))
+        origins = self.origins
+        listings = tuple(dict.fromkeys([*listings, *(origin.listing for origin in origins)]))
         kernel = Kernel(
             name,
             language,
             listings,
             body=(),
-            text="\n".join("    " * line.depth + line.text for line in lines),
-            origins=tuple(line.origin for line in lines),
             sites=tuple(self.sites),
             arrays=tuple(self.arrays),
             scalars=tuple(self.scalars),
             warnings=warnings,
         )
-        return with_types(replace(kernel, body=_parsed(kernel))) if parse else kernel
+        return with_types(replace(kernel, body=_parsed(name, self.text, origins))) if parse else kernel
 
 
-def _parsed(kernel: Kernel) -> ir.Body:
+def _parsed(name: str, text: str, origins: tuple[Span, ...]) -> ir.Body:
     try:
-        return _block(ast.parse(kernel.text).body, kernel)
+        return _block(ast.parse(text).body, origins)
     except (SyntaxError, RecursionError, MemoryError):
-        raise LimitError(
-            f"`{kernel.name}` nests its loops, branches, calls or operators too deeply to trace."
-        ) from None
+        raise LimitError(f"`{name}` nests its loops, branches, calls or operators too deeply to trace.") from None
 
 
-def _block(nodes: list[ast.stmt], kernel: Kernel) -> ir.Body:
-    return tuple(ir.located(_statement(node, kernel), kernel.origins[node.lineno - 1]) for node in nodes)
+def _block(nodes: list[ast.stmt], origins: tuple[Span, ...]) -> ir.Body:
+    return tuple(ir.located(_statement(node, origins), origins[node.lineno - 1]) for node in nodes)
 
 
-def _statement(node: Any, kernel: Kernel) -> ir.Stmt:
+def _statement(node: Any, origins: tuple[Span, ...]) -> ir.Stmt:
     match node:
         case ast.If():
-            return ir.Branch(_value(node.test), _block(node.body, kernel), _block(node.orelse, kernel))
+            return ir.Branch(_value(node.test), _block(node.body, origins), _block(node.orelse, origins))
         case ast.While():
-            return (ir.Once if isinstance(node.test, ast.Name) else ir.Forever)(body=_block(node.body, kernel))
+            return (ir.Once if isinstance(node.test, ast.Name) else ir.Forever)(body=_block(node.body, origins))
         case ast.For(iter=ast.Call(args=given)):
             bounds = [*map(_value, given)] if len(given) > 1 else [ir.integer(0), _value(given[0])]
-            return ir.ForRange(_value(node.target), *bounds, body=_block(node.body, kernel))
+            return ir.ForRange(_value(node.target), *bounds, body=_block(node.body, origins))
         case ast.Assign([target], value):
             return _operation(_value(target), value) or ir.Let(_value(target), _value(value))
         case ast.Expr(value):

@@ -35,7 +35,7 @@ class LaunchAxis:
 class _Coordinate(NamedTuple):
     """One of the subscripts that a flat index is made of, such as the `x` of `y * width + x`."""
 
-    index: Polynomial
+    subscript: Polynomial
     length: Polynomial | None
     """The stride of the coordinate outside it, here `width`. The outermost has none."""
 
@@ -119,8 +119,8 @@ class Shapes:
                 return LaunchAxis(bound, index, guarded=True)
         thread = built_in("threadIdx", axis) if f"threadIdx.{axis}" in usage.built_ins else Polynomial()
         index, length = max(
-            (coordinate for coordinate in self._all_coordinates() if runs_along_alone(coordinate.index)),
-            key=lambda coordinate: (*merit(coordinate.index), bool(coordinate.length)),
+            (coordinate for coordinate in self._all_coordinates() if runs_along_alone(coordinate.subscript)),
+            key=lambda coordinate: (*merit(coordinate.subscript), bool(coordinate.length)),
             default=_Coordinate(thread, None),
         )
         if length and not length.names("launch") and index.names("thread"):
@@ -200,7 +200,7 @@ class Shapes:
         outermost, *inner = self._coordinates(subscript.varying)
         if not inner:
             return _factors(self._extent(subscript))
-        shape = [self._extent(outermost.index), *map(self._row_length, inner)]
+        shape = [self._extent(outermost.subscript), *map(self._row_length, inner)]
         if len(shape) == 2 and shape[1].number and shape[1].number <= _MOST_CHANNELS:
             return [shape[0] * shape[1]]
         return shape

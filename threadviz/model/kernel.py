@@ -131,8 +131,6 @@ class Kernel:
     """The most threads in a block, where `__launch_bounds__` or `launch_bounds=` sets that."""
     shared_opt_in: int | None = None
     """The most bytes of dynamic shared memory, where `cudaFuncSetAttribute` has set that."""
-    text: str = ""
-    origins: tuple[Span, ...] = ()
 
     def array(self, handle: int) -> Array:
         return self.arrays[(handle >> 2) - 1]

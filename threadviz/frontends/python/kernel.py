@@ -102,11 +102,12 @@ class PythonSource(KernelSource):
             except RecursionError:
                 raise too_deep from None
             kernel = lowering.builder.finish(self.name, "python", tuple(each.listing for each in lowering.definitions))
-            if has_complex or "complex" not in kernel.text:  # whatever makes a complex number has the word in its name
+            text = lowering.builder.text
+            if has_complex or "complex" not in text:  # whatever makes a complex number has the word in its name
                 break
             has_complex = True
         _check_constants(self.name, lowering.definitions, constants)
-        if not _compiles(kernel.text):
+        if not _compiles(text):
             raise too_deep
         warned = tuple(lowering.warnings.values())
         return replace(kernel, warnings=warned, launch_bound=self._launch_bound), lowering.readings

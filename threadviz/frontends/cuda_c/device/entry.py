@@ -51,7 +51,7 @@ def lower_kernel(
     warnings = [_compiler_warning(source.span(each.line), each.message) for each in parsed.warnings]
     warnings += [as_finding(each, source.span(each.line)) for each in parsed.objections]
     kernel = builder.finish(name, "c", (source.span(first_line).listing,), (*warnings, *target.findings))
-    for line, origin in zip(kernel.text.split("\n"), kernel.origins, strict=True):
+    for line, origin in zip(builder.text.split("\n"), builder.origins, strict=True):
         if line.startswith("    " * _DEEPEST):
             raise _too_deep(origin)
     return replace(kernel, arrays=tuple(map(target.memory.narrowed, kernel.arrays)), launch_bound=parsed.launch_bound)

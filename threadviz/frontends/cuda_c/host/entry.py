@@ -33,7 +33,7 @@ def lower_main(program: ParsedProgram, source: Source) -> HostCode:
     builder, target = until_settled(run)
     body = builder.finish("main", "c", source.files, parse=False)
     lines, sites = ["def main(m):"], list(body.sites)
-    for line, origin in zip(body.text.split("\n"), body.origins, strict=True):
+    for line, origin in zip(builder.text.split("\n"), builder.origins, strict=True):
         if line.startswith("    " * _DEEPEST):
             raise _too_deep(origin)
         lines.append("    " + line.replace("while once:", "while True:").replace("divisor(", "divisor(m, "))
