@@ -17,6 +17,7 @@ _DIM3 = re.compile(r"(?:\bdim3\s+|[)}]\s*,\s*)(\w+)\s*(?=[({])")
 _CALL = re.compile(r"\b(?P<name>\w+)\s*(?:<[\w\s,:]*>\s*)?(?:<<<(?P<launch>[^;]*?)>>>\s*)?(?=\()")
 _CONTROL = re.compile(r"\s*(?:for|while|if)\s*(?=\()")
 _BRACE = re.compile(r"\s*\{")
+# Rewrites, in order: casts and namespaces, digit separators, suffixes, operators, braces, and `?:`.
 _AS_PYTHON = (
     (r"\((?:\s*(?:const|unsigned|int|long|size_t|float|double|u?int\d+_t)\b)+\s*\)|\w+_cast<[^>]*>|\w+::", ""),
     (r"(?<=\d)'(?=\d)", ""),
@@ -40,7 +41,7 @@ def read_program(path: Path, include: Sequence[Path]) -> Outline:
 
 
 def _expression(text: str) -> ast.expr:
-    """The arithmetic of sizes is nearly the same in Python. Anything else is unknown."""
+    """A C expression as Python's tree, since the arithmetic of sizes is nearly the same. Anything else is unknown."""
     for pattern, replacement in _AS_PYTHON:
         text = re.sub(pattern, replacement, text)
     try:

@@ -24,7 +24,7 @@ _LONGEST_SILENCE = 300.0
 
 
 class _Lines:
-    """The time between two lines of status doubles, so that a long run leaves a short log."""
+    """Progress as plain lines. The time between two doubles, so that a long run leaves a short log."""
 
     def __init__(self, console: Console) -> None:
         self._console, self._due = console, _FIRST_LINE_AFTER
@@ -38,11 +38,11 @@ class _Lines:
             self.say(f"{text}.")
 
     def close(self) -> None:
-        """The lines stay."""
+        """There is nothing to take away: the lines stay."""
 
 
 class _Bar:
-    """It appears once the program is slow, and goes when it ends."""
+    """Progress as a bar, which appears once the program is slow, and goes when it ends."""
 
     def __init__(self, console: Console) -> None:
         words = TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True))

@@ -37,7 +37,9 @@ class Size:
         return f"`{self.name}` ({self.value:,}, {self.where})"
 
 
-class Names:
+class OutlineNames:
+    """The values of an outline's names, with the program's command line in `argv`."""
+
     def __init__(self, outline: Outline, argv: Sequence[str]) -> None:
         self._outline, self._argv = outline, argv
         self._by_name: dict[str, list[OutlinedDefinition]] = {}
@@ -85,7 +87,7 @@ class Names:
         return within(node, scope)
 
     def _definitions(self, name: str, scope: str) -> list[OutlinedDefinition]:
-        """Those that are in force. One from the command line replaces the default, if that argument was given."""
+        """The definitions that are in force. One from the command line replaces the default, if it was given."""
         named = self._by_name.get(name, [])
         local = [each for each in named if each.scope == scope]
         if not local and name not in self._outline.parameters.get(scope, ()):
@@ -126,8 +128,8 @@ class Names:
 
 def _argv_position(node: ast.expr) -> int:
     """The `k` of an `argv[k]` in an expression, or 0."""
-    for part in ast.walk(node):
-        match part:
+    for inner in ast.walk(node):
+        match inner:
             case ast.Subscript(value=ast.Name("argv") | ast.Attribute(attr="argv"), slice=ast.Constant(int(position))):
                 return position
     return 0
@@ -135,7 +137,7 @@ def _argv_position(node: ast.expr) -> int:
 
 def _growing(node: ast.expr) -> Iterator[str]:
     """The names that an expression grows with: `n`, and not `tile`, in `(n + tile - 1) / tile`."""
-    parts: Sequence[ast.expr] = ()
+    operands: Sequence[ast.expr] = ()
     match node:
         case ast.Name(name):
             yield name
@@ -143,17 +145,17 @@ def _growing(node: ast.expr) -> Iterator[str]:
             shrinking = set(_growing(right))
             yield from (name for name in _growing(left) if name not in shrinking)
         case ast.BinOp(left, ast.Add() | ast.Mult() | ast.Pow() | ast.LShift(), right):
-            parts = left, right
+            operands = left, right
         case ast.Attribute(value, attribute):
             yield f".{attribute}"
-            parts = (value,)
+            operands = (value,)
         case ast.Subscript(value) | ast.UnaryOp(operand=value):  # `-(-n // tile)` rounds up
-            parts = (value,)
+            operands = (value,)
         case ast.Tuple(items) | ast.List(items):
-            parts = items
+            operands = items
         case ast.Call(ast.Name(name) | ast.Attribute(attr=name) as function, arguments, keywords):
             named = [each.value for each in keywords if each.arg in ("shape", "size")]
             receiver = [function.value] if isinstance(function, ast.Attribute) else []
-            parts = [*receiver, *arguments[_SIZE_ARGUMENTS.get(name, slice(1))], *named]
-    for part in parts:
-        yield from _growing(part)
+            operands = [*receiver, *arguments[_SIZE_ARGUMENTS.get(name, slice(1))], *named]
+    for operand in operands:
+        yield from _growing(operand)

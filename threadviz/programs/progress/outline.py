@@ -1,4 +1,4 @@
-"""A rough reading of a program's text: where its names get their values, its loops, and its calls and launches.
+"""A rough outline of a program's text: where its names get their values, its loops, and its calls and launches.
 
 It serves only to give advice, so a reader leaves out what it does not understand. Expressions are Python's syntax trees
 in both languages. A scope is the name of a function, or "" outside any.
@@ -49,7 +49,7 @@ class OutlinedCall:
     arguments: tuple[ast.expr, ...]
     scope: str
     loops: tuple[OutlinedLoop, ...]
-    """Those around it in its own function."""
+    """The loops around the call in its own function."""
     grid: ast.expr | None = None
     block: ast.expr = UNKNOWN
 
@@ -60,7 +60,7 @@ class Outline:
     loops: list[OutlinedLoop] = field(default_factory=list)
     calls: list[OutlinedCall] = field(default_factory=list)
     parameters: dict[str, list[str]] = field(default_factory=dict)
-    """Each function's, by its name."""
+    """The parameters of each function, by its name."""
 
     def define(self, name: str, value: ast.expr, scope: str, place: Place) -> None:
         """Add a definition, or one for each branch of a conditional value."""
@@ -76,6 +76,6 @@ def upper_bound(condition: ast.expr) -> ast.expr:
     match condition:
         case ast.Compare(ops=[ast.Lt() | ast.LtE() | ast.NotEq()], comparators=[stop]):
             return stop
-        case ast.BoolOp(op=ast.And(), values=parts):
-            return next((stop for part in parts if (stop := upper_bound(part)) is not UNKNOWN), UNKNOWN)
+        case ast.BoolOp(op=ast.And(), values=conditions):
+            return next((stop for each in conditions if (stop := upper_bound(each)) is not UNKNOWN), UNKNOWN)
     return UNKNOWN

@@ -29,7 +29,7 @@ def read_script(path: Path, argv: Sequence[str]) -> Outline:
 class _PythonOutliner(ast.NodeVisitor):
     def __init__(self, file: str, argv: Sequence[str]) -> None:
         self.outline = Outline()
-        self._file, self._argv = file, [part for word in argv for part in word.split("=", 1)]
+        self._file, self._argv = file, [piece for word in argv for piece in word.split("=", 1)]
         self._scope = ""
         self._loops: tuple[OutlinedLoop, ...] = ()
         self._positionals = 0

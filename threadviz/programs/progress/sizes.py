@@ -15,7 +15,7 @@ from pathlib import Path
 from threadviz.backends.progress import Running
 from threadviz.model.errors import ThreadvizError
 from threadviz.programs.progress.c_outline import read_program
-from threadviz.programs.progress.names import Names, Size
+from threadviz.programs.progress.names import OutlineNames, Size
 from threadviz.programs.progress.outline import Outline, OutlinedCall, OutlinedLoop, Place
 from threadviz.programs.progress.python_outline import read_script
 
@@ -31,19 +31,21 @@ class Repetition:
     """What the text shows of the loops that launch a kernel again and again."""
 
     place: Place | None = None
-    """That of the outermost loop."""
+    """The place of the outermost loop."""
     sizes: tuple[Size, ...] = ()
     launches: int | None = None
-    """How many there are if every round makes them, and no loop ends early."""
+    """How many launches there are if every round makes them, and no loop ends early."""
 
 
 class ProgramSizes:
+    """Answers from the text of the program at `path`. Text that cannot be read gives no sizes."""
+
     def __init__(self, path: Path, argv: Sequence[str], include: Sequence[Path] = ()) -> None:
         try:
             self._outline = read_script(path, argv) if path.suffix.lower() == ".py" else read_program(path, include)
         except (OSError, SyntaxError, ValueError, ThreadvizError, *_TOO_DEEP):  # it may have changed since it started
             self._outline = Outline()
-        self._names = Names(self._outline, argv)
+        self._names = OutlineNames(self._outline, argv)
 
     def of_launch(self, running: Running) -> list[Size]:
         """The sizes to lower to shorten this launch, the largest first. It is empty where they are not sure."""
@@ -83,7 +85,7 @@ class ProgramSizes:
         return Repetition(loops[0].place, tuple(dict.fromkeys(sizes)), launches)
 
     def _of_kernel_loop(self, loop: OutlinedLoop, running: Running, fits: Callable[[int], bool]) -> list[Size]:
-        """A loop with a stride that threads share is long only if it goes past all of them."""
+        """The sizes that make a kernel's loop long. One whose stride threads share must go past all of them."""
         stop, is_strided = self._names.value(loop.stop, loop.scope), self._names.value(loop.step, loop.scope) is None
         least = max(running.launch.threads, _LONG_LOOP) if is_strided else _LONG_LOOP
         if stop is None:
@@ -99,17 +101,17 @@ class ProgramSizes:
         return [call for call in self._outline.calls if call.grid and call.callee == _function_name(running)]
 
     def _loops_in(self, kernel: str) -> list[OutlinedLoop]:
-        """Those of a kernel, and of the functions that it calls."""
+        """The loops of a kernel, and of the functions that it calls."""
         functions = {kernel, *(call.callee for call in self._outline.calls if call.scope == kernel)}
         return [loop for loop in self._outline.loops if loop.scope in functions]
 
     def _loops_around(self, call: OutlinedCall) -> tuple[OutlinedLoop, ...]:
-        """The outermost first. Those around the function that makes the call count, if only one call of it has any."""
+        """The loops around a call, outermost first. Those around its function count, if one call of that has any."""
         callers = [each for each in self._outline.calls if each.callee == call.scope and each.loops]
         return (*callers[0].loops, *call.loops) if len(callers) == 1 else call.loops
 
     def _trips(self, loop: OutlinedLoop) -> int | None:
-        start, stop, step = (self._names.value(part, loop.scope) for part in (loop.start, loop.stop, loop.step))
+        start, stop, step = (self._names.value(bound, loop.scope) for bound in (loop.start, loop.stop, loop.step))
         if start is None or stop is None or not step:
             return None
         trips = (stop - start) / step

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from threadviz.backends.progress import Running, Stage
 from threadviz.model import ir
@@ -15,7 +15,7 @@ _MEASURED = 2.0  # before a rate is trusted
 _LONG = 10.0  # work that ends sooner needs no advice
 _UNFORESEEN = 5.0  # before advice is given on work whose end cannot be foretold
 
-_MANY_LAUNCHES = 10
+_MANY_LAUNCHES = 10  # fewer are no reason to shorten a loop
 _DOING = {
     Stage.PREPARING: "Compiling `{kernel}`",
     Stage.RUNNING: "Launch {number:,}, `{kernel}`",
@@ -32,35 +32,39 @@ class Display(Protocol):
         """Show what is going on after `seconds` of work, and how much of it is done if that is known."""
 
 
+class _ProgressPoint(NamedTuple):
+    time: float
+    fraction: float
+
+
 @dataclass
-class _Pass:
+class _BlockPass:
     """One run through a launch's blocks.
 
     A block is reported when it ends, or when it starts if it has barriers. So the rate is taken between changes.
     """
 
     began: float
-    first: tuple[float, float] | None = None
-    """The time and the fraction of the first report."""
+    first: _ProgressPoint | None = None
     fraction: float = 0.0
     changed: float = 0.0
 
     def add(self, now: float, fraction: float) -> None:
         if self.first is None:
-            self.first = now, fraction
+            self.first = _ProgressPoint(now, fraction)
         if fraction != self.fraction:
             self.fraction, self.changed = fraction, now
 
     def total(self, now: float) -> float | None:
         """How long the whole pass takes, or None if no rate is known or the pass has outlasted it."""
-        if self.first is None or self.fraction <= self.first[1]:
+        if self.first is None or self.fraction <= self.first.fraction:
             return None
-        total = (self.changed - self.first[0]) / (self.fraction - self.first[1])
+        total = (self.changed - self.first.time) / (self.fraction - self.first.fraction)
         return total if total > now - self.began else None
 
 
 @dataclass
-class _Series:
+class _LaunchSeries:
     """The launches of one kernel. They are timed from the second, since the first round pays for much set-up."""
 
     count: int = 0
@@ -69,7 +73,7 @@ class _Series:
 
 
 class _Stopwatch:
-    """It starts out paused."""
+    """A clock that can be paused, as it is at first."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock, self._seconds = clock, 0.0
@@ -84,12 +88,15 @@ class _Stopwatch:
         return self._seconds
 
     def pause(self) -> None:
-        """Leave out the time between the last reading and the next."""
+        """Leave out the time between the last `read` and the next."""
         self._last_read = None
 
 
 class Watch:
-    """`staged` and `report` take what `backends.progress` tells. Compiling is not timed: no size changes it."""
+    """Times a program, and shows its progress and advice. Compiling is not timed: no size changes it.
+
+    `staged` and `report` take what `backends.progress` tells.
+    """
 
     def __init__(self, read_sizes: Callable[[], ProgramSizes], display: Display, clock: Callable[[], float]) -> None:
         self._read_sizes, self._display, self._stopwatch = read_sizes, display, _Stopwatch(clock)
@@ -98,8 +105,8 @@ class Watch:
         self._compiled: dict[int, ir.Body] = {}
         """The bodies of the kernels that have run, by `id`: comparing trees would take as long as a small launch."""
         self._running: Running | None = None
-        self._stage, self._pass, self._launches = Stage.DONE, _Pass(0.0), 0
-        self._series: dict[str, _Series] = {}
+        self._stage, self._pass, self._launches = Stage.DONE, _BlockPass(0.0), 0
+        self._series: dict[str, _LaunchSeries] = {}
         self._advised: set[str | Repetition] = set()
         self._loop_end: float | None = None
         """When the loop that makes the launches is expected to end."""
@@ -110,7 +117,7 @@ class Watch:
 
     def staged(self, stage: Stage, running: Running) -> None:
         now, was_slow = self._stopwatch.read(), self._pass.first is not None
-        self._stage, self._running, self._pass = stage, running, _Pass(now)
+        self._stage, self._running, self._pass = stage, running, _BlockPass(now)
         if stage == Stage.PREPARING:
             self._is_new = id(running.kernel.body) not in self._compiled
             self._compiled[id(running.kernel.body)] = running.kernel.body
@@ -128,7 +135,7 @@ class Watch:
             self._display.status(f"Host code: {advice.duration(now)} so far", None, now)
             return
         if fraction < self._pass.fraction:  # the analysis may run the launch several times
-            self._pass = _Pass(now)
+            self._pass = _BlockPass(now)
         self._pass.add(now, fraction)
         if self._stage == Stage.RUNNING:
             self._advise_on_launch(running, now)
@@ -146,7 +153,7 @@ class Watch:
 
     def _count(self, running: Running, now: float) -> None:
         """Take note of a launch, and give advice once its kernel's launches prove to be many."""
-        series = self._series.setdefault(running.kernel.name, _Series())
+        series = self._series.setdefault(running.kernel.name, _LaunchSeries())
         series.count += 1
         self._loop_end = None
         if series.count <= 2:
