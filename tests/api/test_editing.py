@@ -7,7 +7,7 @@ from numba import cuda
 
 import threadviz as tv
 from threadviz.api.editing import edited_kernel, language_of
-from threadviz.api.trace import read_kernel
+from threadviz.api.running import read_kernel
 
 OFFSET = 100
 
@@ -103,3 +103,8 @@ def test_an_edit_keeps_a_launch_bound_and_an_opt_in_to_more_shared_memory():
     bounded = edited_kernel("@cuda.jit(launch_bounds=4)\ndef k(a):\n    a[cuda.grid(1)] = 1", opted_in)
     with pytest.raises(tv.LaunchError, match="allow 4 threads"):
         tv.trace(bounded, 1, 8, args)
+
+
+def test_decorators_may_be_stacked():
+    text = "@cuda.jit\n@numba.njit\ndef k(out):\n    out[cuda.grid(1)] = 5"
+    assert run(edited_kernel(text, KERNEL))["out"].values.tolist() == [5, 5, 5]

@@ -7,7 +7,7 @@ import numpy as np
 from numba import cuda
 
 import threadviz as tv
-from threadviz.programs import run as run_module
+from threadviz.programs import kept_traces, tally
 from threadviz.programs.emulate import verdicts
 
 
@@ -20,7 +20,7 @@ def launch(threads, elements):
 
 
 def test_a_long_program_keeps_the_first_fault_and_the_latest_launches(run, monkeypatch):
-    monkeypatch.setattr(run_module, "MOST_TRACES", 4)
+    monkeypatch.setattr(kept_traces, "MOST_TRACES", 4)
     launch(1, 1)
     dropped = weakref.ref(run.traces[0]["out"].values)
     launch(3, 2)
@@ -44,7 +44,7 @@ def test_large_traces_are_dropped_sooner(run, monkeypatch):
 
 
 def test_findings_are_worst_first_distinct_and_bounded(run, monkeypatch):
-    monkeypatch.setattr(run_module, "MOST_FINDINGS", 2)
+    monkeypatch.setattr(tally, "MOST_FINDINGS", 2)
     for threads in (1, 1, 2, 3, 9):
         launch(threads, 8)
     assert [(found.kind, found.count) for found in run.findings] == [
@@ -60,6 +60,7 @@ def test_a_fault_in_a_loop_is_printed_a_few_times_in_each_cell(run, capsys, monk
     for shell.execution_count in (1, 2):
         for _ in range(10):
             launch(1, 8)
+        gc.collect()  # holes are printed when their array is freed
         printed = capsys.readouterr().err
         assert printed.count("fill[1, 1]") == verdicts.REPEATS
         assert printed.count("not printed") == 1

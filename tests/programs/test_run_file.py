@@ -6,9 +6,9 @@ import textwrap
 import pytest
 
 import threadviz as tv
-from threadviz.api.trace import array_of
+from threadviz.api.unwrapping import result_of
 from threadviz.cli.check_report import check_file
-from threadviz.programs import journal
+from threadviz.programs import program_journal
 from threadviz.programs.run import report_of
 
 HEAD = """import sys
@@ -64,11 +64,12 @@ def test_a_buffer_is_judged_when_the_program_ends(script, body, wanted, backend)
 
 def test_the_trace_shows_the_row_width_and_the_short_copy(script):
     (traced,) = tv.run(script("fill[(2, 2), (8, 2)](d, 0, 16); d[:16].copy_to_host()")).traces
-    assert (array_of(traced["out"]).width, array_of(traced["out"]).copied_elements) == (16, 16)
+    out = result_of(traced).arrays["out"]
+    assert (out.width, out.copied_elements) == (16, 16)
 
 
 def test_many_launches_with_one_fault_give_one_finding(script, monkeypatch):
-    monkeypatch.setattr(journal, "MOST_STEPS", 5)
+    monkeypatch.setattr(program_journal, "MOST_STEPS", 5)
     run = tv.run(script("for n in range(150): fill[1, 65 + n % 3](d, 0, 0)"))
     account = report_of(run)
     assert (run.launches, faults(run), account.reported[0].times) == (150, [("out-of-bounds", 1)], 150)

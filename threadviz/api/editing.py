@@ -3,7 +3,6 @@
 import __future__
 
 import ast
-import inspect
 import itertools
 import linecache
 import math
@@ -12,19 +11,18 @@ import textwrap
 import traceback
 import weakref
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
-from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 
-from threadviz.api.trace import read_kernel
+from threadviz.api.jit import JitOptions, Jitted, closure_values, stand_in_for_jit
+from threadviz.api.running import read_kernel
 from threadviz.frontends.cuda_c import cuda_c
 from threadviz.frontends.cuda_c.headers import edited_source
 from threadviz.frontends.cuda_c.kernel import CKernel
 from threadviz.frontends.cuda_c.module import Module
+from threadviz.frontends.python.definition import python_function
 from threadviz.frontends.python.kernel import PythonSource
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import KernelSource
@@ -34,27 +32,20 @@ from threadviz.model.source import Language
 _edits = itertools.count(1)
 
 
-@dataclass(eq=False)
-class _Jitted:
-    """What a `jit` decorator gives here. Numba's own would compile a signature at once, and need a GPU for that."""
+class _EditedFunction(Jitted):
+    """What a `jit` decorator gives in an edited text."""
 
-    py_func: FunctionType
-    declared_signatures: tuple[Any, ...] = ()
-    device: bool = False
-    targetoptions: Mapping[str, Any] = field(default_factory=dict)
+    def __init__(self, given: Any, options: JitOptions) -> None:
+        function = python_function(given)
+        if function is None:
+            raise KernelError(f"cuda.jit takes a Python function or a signature, not a {type(given).__name__}.")
+        super().__init__(function, options)
 
     def __getitem__(self, launch: Any) -> None:
         raise KernelError("Leave out the launch: the sliders set the grid and the block.")
 
 
-def _jit(given: Any = None, device: bool = False, *_: Any, **options: Any) -> Any:
-    if inspect.isfunction(given):
-        return _Jitted(given, (), device, options)
-    signatures = () if given is None else tuple(given) if isinstance(given, list) else (given,)
-    return lambda function: _Jitted(function, signatures, device, options)
-
-
-class _Remembered:
+class _RememberedSource:
     """Keeps the text where Python looks for a function's source, for as long as its functions live."""
 
     def __init__(self, text: str) -> None:
@@ -64,7 +55,7 @@ class _Remembered:
 
 
 def language_of(text: str, default: Language) -> Language:
-    """Judged from the text, even where it has a syntax error."""
+    """The language that a text is in, even where it has a syntax error."""
     if re.search(r"^[ \t]*(def[ \t]+\w+[ \t]*\(|@[\w.]*jit\b)", text, re.MULTILINE):
         return "python"
     return "c" if "__global__" in text else default
@@ -87,22 +78,21 @@ def edited_kernel(text: str, original: Any) -> KernelSource:
         kernels = Module(edited_source(source.source, source.file_position, text))
     else:
         kernels = cuda_c(text)
-    edited = kernels[source.name if source.name.partition("<")[0] in list(kernels) else list(kernels)[-1]]
+    names, without_template_arguments = list(kernels), source.name.partition("<")[0]
+    edited = kernels[source.name if without_template_arguments in names else names[-1]]
     return edited.opted_in(source.shared_opt_in) if isinstance(source, CKernel) else edited
 
 
 def _surroundings(source: KernelSource) -> dict[str, Any]:
-    names: dict[str, Any] = {}
-    if isinstance(source, PythonSource):
-        function = source._function
-        names |= function.__globals__
-        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-            with suppress(ValueError):  # the cell is empty
-                names[name] = cell.cell_contents
-    return names
+    """The global and closure variables that a kernel sees."""
+    if not isinstance(source, PythonSource):
+        return {}
+    function = source._function  # noqa: SLF001 - the front end has no public name for it
+    return function.__globals__ | closure_values(function)
 
 
 def _replace_decorators(module: ast.Module) -> None:
+    """Make each `jit` and `njit` decorator, under whatever module name, a use of the stand-in `__jit__`."""
     for node in ast.walk(module):
         if isinstance(node, ast.FunctionDef):
             for number, decorator in enumerate(node.decorator_list):
@@ -115,11 +105,15 @@ def _replace_decorators(module: ast.Module) -> None:
                         node.decorator_list[number] = own
 
 
+def _is_device_function(value: object) -> bool:
+    return isinstance(value, Jitted) and value.jit_options.device
+
+
 def python_kernels(text: str, surroundings: Mapping[str, Any], first_line: int = 1) -> dict[str, Any]:
-    """Runs `text` among a copy of `surroundings`, and gives the functions in it that are not device functions."""
+    """Run `text` among a copy of `surroundings`, and give the functions in it that are not device functions."""
     from numba import cuda
 
-    remembered = _Remembered("\n" * (first_line - 1) + textwrap.dedent(text))
+    remembered = _RememberedSource("\n" * (first_line - 1) + textwrap.dedent(text))
     filename = remembered.filename
     try:
         module = ast.parse("".join(linecache.getlines(filename)), filename)
@@ -133,7 +127,12 @@ def python_kernels(text: str, surroundings: Mapping[str, Any], first_line: int =
         raise KernelError(f"Python cannot read the text: {error}.") from None
 
     usual = {"cuda": cuda, "math": math, "np": np, "numba": numba, "__name__": "edited"}
-    names: dict[str, Any] = {**usual, **surroundings, "__jit__": _jit, "__source__": remembered}
+    names: dict[str, Any] = {
+        **usual,
+        **surroundings,
+        "__jit__": stand_in_for_jit(_EditedFunction),
+        "__source__": remembered,
+    }
     try:
         exec(code, names)
     except (Exception, SystemExit) as error:  # the user's own statements
@@ -143,7 +142,8 @@ def python_kernels(text: str, surroundings: Mapping[str, Any], first_line: int =
 
     defined = [node.name for node in module.body if isinstance(node, ast.FunctionDef) and node.name in names]
     called = {ast.unparse(node.func) for node in ast.walk(module) if isinstance(node, ast.Call)}
-    kernels = [name for name in defined if not getattr(names[name], "device", False)]
+    kernels = [name for name in defined if not _is_device_function(names[name])]
     if not kernels:
         raise KernelError("The text has no kernel. Write one with `def`, or in CUDA C with `__global__`.")
-    return {name: names[name] for name in [name for name in kernels if name not in called] or kernels}
+    uncalled = [name for name in kernels if name not in called]  # a helper may lack `device=True`
+    return {name: names[name] for name in uncalled or kernels}

@@ -9,6 +9,7 @@ import typer
 def check(
     file: Annotated[str, typer.Argument(help="A .cu program, a Numba .py script, or an example such as short-copy.")],
     args: Annotated[list[str] | None, typer.Argument(help="The program's own arguments, after --.")] = None,
+    *,
     allow: Annotated[
         list[str] | None, typer.Option(help="A kind of finding that is intended, or KIND:ARRAY. May be repeated.")
     ] = None,

@@ -13,16 +13,14 @@ from rich.text import Text
 
 from threadviz.analysis.wording.report import printable
 from threadviz.analysis.wording.words import counted
-from threadviz.api.trace import array_of, result_of
 from threadviz.export.document import VERSION, finding_entry
 from threadviz.gallery.programs import example_programs
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import example_of
-from threadviz.model.kernel import Space
 from threadviz.model.source import short_name
 from threadviz.programs.progress.display import showing_progress
 from threadviz.programs.report import ProgramReport, Reported
-from threadviz.programs.run import Run, report_of
+from threadviz.programs.run import report_of
 from threadviz.programs.run_file import ProgramInterrupt, follow_file
 from threadviz.render.characters import CharacterMap, character_map
 
@@ -33,33 +31,40 @@ _OK, _FAULTY, _CANNOT_RUN, _INTERRUPTED = 0, 1, 2, 130
 def check_file(
     file: str, args: Sequence[str], allow: Sequence[str], backend: str, *, include: Sequence[Path] = (), as_json: bool
 ) -> int:
-    """Gives the exit status."""
+    """Run a file or an example, print its report, and give the exit status."""
     path = Path(file).expanduser()
     path = path if path.exists() else example_programs.get(file, path)
-    rules = [tuple(rule.split(":", 1)) if ":" in rule else rule for given in allow for rule in given.split(",")]
+    rules = [_allow_rule(rule) for given in allow for rule in given.split(",")]
     unfinished = _CANNOT_RUN
     try:
         with showing_progress(path, args, include=include), _output_to_stderr():
-            run, _ = follow_file(path, args, backend, rules, include)  # type: ignore[arg-type]  # `allow_rules` checks the pairs
+            run = follow_file(path, args, backend, rules, include).run
     except ProgramInterrupt as interrupt:
         run, unfinished = interrupt.run, _INTERRUPTED
     except ThreadvizError as error:
         print(printable(str(error)), file=sys.stderr)
         return _CANNOT_RUN
-    account = report_of(run)
-    assert account is not None
+    program = report_of(run)
+    assert program is not None
     if as_json:
-        print(json.dumps(_document(run, account)))
+        print(json.dumps(_document(program)))
     else:
-        _print_report(run, account, path)
-    if account.error:
-        print(printable(account.error), file=sys.stderr)
-    return unfinished if account.error else _FAULTY if account.faults else _OK
+        _print_report(program, path)
+    if program.error:
+        print(printable(program.error), file=sys.stderr)
+        return unfinished
+    return _FAULTY if program.faults else _OK
+
+
+def _allow_rule(text: str) -> str | tuple[str, str]:
+    """The rule for `KIND` or `KIND:ARRAY`."""
+    kind, colon, array = text.partition(":")
+    return (kind, array) if colon else kind
 
 
 @contextmanager
 def _output_to_stderr() -> Iterator[None]:
-    """A script's child processes and C libraries write past `sys.stdout`, and would spoil the report."""
+    """Redirect the descriptor: a script's child processes and C libraries write to it, and would spoil the report."""
     saved = os.dup(1)
     os.dup2(2, 1)
     try:
@@ -70,63 +75,64 @@ def _output_to_stderr() -> Iterator[None]:
         os.close(saved)
 
 
-def _document(run: Run, account: ProgramReport) -> dict[str, object]:
+def _document(program: ProgramReport) -> dict[str, object]:
     return {
         "version": VERSION,
-        "output": run.output,
-        "launches": account.summaries,
-        "launch_count": run.launches,
-        "findings": [{**finding_entry(each.finding, each.launch), "times": each.times} for each in account.reported],
-        "status": account.status,
-        "error": account.error or None,
+        "output": program.output,
+        "launches": program.summaries,
+        "launch_count": program.launches,
+        "findings": [{**finding_entry(each.finding, each.launch), "times": each.times} for each in program.reported],
+        "status": program.status,
+        "error": program.error or None,
     }
 
 
-def _map(account: ProgramReport, reported: Reported) -> CharacterMap | None:
-    finding, traced = reported.finding, account.traces.get(-1 if reported.launch is None else reported.launch)
-    if traced is None or finding.severity == "note" or finding.array not in result_of(traced).arrays:
+def _map(program: ProgramReport, reported: Reported) -> CharacterMap | None:
+    """The small map under an error or a warning, if it is about an array of a launch whose trace was kept."""
+    finding = reported.finding
+    result = None if reported.launch is None else program.results.get(reported.launch)
+    if result is None or finding.severity == "note" or finding.array is None or finding.array not in result.arrays:
         return None
-    result, threads = result_of(traced), example_of(finding).threads
-    array = result.arrays[finding.array or ""]
-    if array.space == Space.SHARED and threads:
-        array = array_of(traced.shared(array.name, threads[0] // result.launch.block_threads))
+    threads = example_of(finding).threads
+    array = result.array_in_block(finding.array, threads[0] // result.launch.block_threads if threads else 0)
     return character_map(result.launch, array, finding)
 
 
-def _print_report(run: Run, account: ProgramReport, program: Path) -> None:
+def _print_report(program: ProgramReport, path: Path) -> None:
     console = Console(highlight=False, markup=False, emoji=False)
-
-    def say(*parts: str | tuple[str, str], indent: int = 0) -> None:
-        pairs = [(part, "") if isinstance(part, str) else part for part in parts]
-        text = Text.assemble(*((printable(words), style) for words, style in pairs))
-        if console.is_terminal:
-            console.print(Padding(text, (0, 0, 0, indent), expand=False))
-        else:  # whole lines, for grep and for editors
-            console.print(Text(" " * indent) + text, soft_wrap=True)
-
-    if run.output:
-        output = printable(run.output.replace("\r\n", "\n")).removesuffix("\n")
+    if program.output:
+        output = printable(program.output.replace("\r\n", "\n")).removesuffix("\n")
         console.file.write(f"{output}\n\n".encode(console.encoding, "backslashreplace").decode(console.encoding))
-    for reported in account.reported:
-        finding = reported.finding
-        file = short_name(finding.file, str(program)) if finding.file else account.name
-        place = f"{file}:{finding.line}" if finding.line else account.name
-        say(f"{place}: ", (finding.severity, _STYLES[finding.severity]), f" ({finding.kind}): {finding.message}")
-        if span := example_of(finding).span:
-            say((span.quote(), "cyan"))
-        if remark := reported.remark(run.launches):
-            say((remark, "dim"), indent=2)
-        if finding.hint:
-            say(finding.hint, indent=2)
-        if picture := _map(account, reported):
-            for row in picture.rows:
-                say(*((character, color or "") for character, color in row), indent=4)
-            say((picture.legend, "dim"), indent=4)
-        say()
-    if not account.error:
-        say(
-            (
-                f"{account.name}: {counted(run.launches, 'launch')}. {account.verdict}",
-                "bold" if account.faults else "green",
-            )
-        )
+    for reported in program.reported:
+        _print_finding(console, program, reported, path)
+    if not program.error:
+        closing = f"{program.name}: {counted(program.launches, 'launch')}. {program.verdict}"
+        _say(console, (closing, "bold" if program.faults else "green"))
+
+
+def _print_finding(console: Console, program: ProgramReport, reported: Reported, path: Path) -> None:
+    finding = reported.finding
+    file = short_name(finding.file, str(path)) if finding.file else program.name
+    place = f"{file}:{finding.line}" if finding.line else program.name
+    _say(console, f"{place}: ", (finding.severity, _STYLES[finding.severity]), f" ({finding.kind}): {finding.message}")
+    if span := example_of(finding).span:
+        _say(console, (span.quote(), "cyan"))
+    if remark := reported.remark(program.launches):
+        _say(console, (remark, "dim"), indent=2)
+    if finding.hint:
+        _say(console, finding.hint, indent=2)
+    if picture := _map(program, reported):
+        for row in picture.rows:
+            _say(console, *((character, color or "") for character, color in row), indent=4)
+        _say(console, (picture.legend, "dim"), indent=4)
+    _say(console)
+
+
+def _say(console: Console, *pieces: str | tuple[str, str], indent: int = 0) -> None:
+    """Print one paragraph. Each piece is text, or text and its style."""
+    styled = [(piece, "") if isinstance(piece, str) else piece for piece in pieces]
+    text = Text.assemble(*((printable(words), style) for words, style in styled))
+    if console.is_terminal:
+        console.print(Padding(text, (0, 0, 0, indent), expand=False))
+    else:  # whole lines, for grep and for editors
+        console.print(Text(" " * indent) + text, soft_wrap=True)

@@ -9,12 +9,13 @@ from threadviz.cli.failure import fail
 from threadviz.model.errors import ThreadvizError
 
 
-def export(
+def export(  # noqa: PLR0913 - Typer makes an option of each parameter
     source: Annotated[str, typer.Argument(help="An example such as border-fill, a Python file, or FILE.py:NAME.")],
     output: Annotated[Path, typer.Argument(help="The file to write: .html, .png, .svg or .json.")],
     values: Annotated[
         list[str] | None, typer.Argument(help="What the sliders offer: n=20 n=1..32 n=8..64..8 block=8x8,16x16")
     ] = None,
+    *,
     variant: Annotated[str | None, typer.Option(help="Only this variant, such as fixed.")] = None,
     array: Annotated[str | None, typer.Option(help="The array to draw.", show_default="the faulty one")] = None,
     color: Annotated[str, typer.Option(help="block, thread, warp, global, count or value.")] = "block",

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from threadviz.api.problem import Problem, problem_of
-from threadviz.api.saving import save_problem, save_trace
+from threadviz.api.saving import save_problem
 from threadviz.api.trace import Trace
 from threadviz.export.files import checked_path
 from threadviz.gallery import examples
@@ -16,13 +16,13 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.programs.emulate.emulation import emulate
 from threadviz.programs.emulate.script import as_main
 
-_NUMBER = r"-?\d{1,18}"
+_NUMBER = r"-?\d{1,18}"  # so many digits fit in 64 bits
 
 
 def export_file(
     source: str, output: Path, values: Sequence[str], variant: str | None, backend: str, **look: Any
 ) -> int:
-    """Gives the size of the file that it wrote."""
+    """Save what `source` names as `output`, and give the size of that file."""
     target, ranges = checked_path(output).absolute(), read_ranges(values)  # a script may change the folder
     with ExitStack() as stack:
         subject = examples[source] if source in examples else _from_script(source, stack)
@@ -34,7 +34,7 @@ def _save(
     subject: Problem | Trace, target: Path, ranges: dict[str, Any], variant: str | None, backend: str, **look: Any
 ) -> None:
     if isinstance(subject, Trace) and not ranges and variant is None and backend in ("auto", subject.backend):
-        save_trace(subject, target, **look)
+        subject.save(target, **look)
         return
     problem = problem_of(subject) if isinstance(subject, Trace) else subject
     if variant is not None:
@@ -52,8 +52,8 @@ def read_ranges(words: Sequence[str]) -> dict[str, Any]:
         name, _, text = word.partition("=")
         if name in ranges:
             raise ThreadvizError(f"{name} is given twice. List its values once, with commas between them.")
-        parts = [_values(part.strip(), word) for part in text.split(",")]
-        ranges[name] = parts[0] if len(parts) == 1 else chain(*parts)
+        items = [_values(item.strip(), word) for item in text.split(",")]
+        ranges[name] = items[0] if len(items) == 1 else chain(*items)
     return ranges
 
 
@@ -67,7 +67,10 @@ def _values(text: str, word: str) -> Sequence[Any]:
 
 
 def _from_script(source: str, stack: ExitStack) -> Problem | Trace:
-    """The script's surroundings last as long as `stack`, since a problem's setup runs later and may import."""
+    """Run the script in `FILE.py` or `FILE.py:NAME`, and give what there is to save.
+
+    The script's surroundings last as long as `stack`, since a problem's setup runs later and may import.
+    """
     named = re.fullmatch(r"(.+\.py)(?::(\w+))?", source)
     if not named:
         raise ThreadvizError(f"{source!r} is neither a .py file nor an example. The examples: {', '.join(examples)}.")

@@ -13,7 +13,7 @@ _PAGE = re.compile(r"(?:tree|blob)/(?P<ref>[^/]+)(?:/(?P<file>.*))?")
 
 @dataclass(frozen=True)
 class Repository:
-    """`ref` and `notebook` are None where the address did not name them."""
+    """A repository on the web. `ref` and `notebook` are None where the address did not name them."""
 
     origin: str
     path: str
@@ -32,21 +32,21 @@ class Repository:
 def _split(address: str, what: str, example: str) -> tuple[str, str]:
     """The origin and the path of a web address. A password or a token in it is left out, since links get published."""
     try:
-        parts = urlsplit(address if "://" in address else f"https://{address}")
-        host, port = parts.hostname or "", parts.port
+        url = urlsplit(address if "://" in address else f"https://{address}")
+        host, port = url.hostname or "", url.port
     except ValueError:
         host = ""
-    if not re.fullmatch(r"\w[\w.-]*", host) or parts.scheme not in ("http", "https", "ssh", "git"):
+    if not re.fullmatch(r"\w[\w.-]*", host) or url.scheme not in ("http", "https", "ssh", "git"):
         raise ThreadvizError(f"That is not the address of {what}. One looks like {example}.")
     if host == f"www.{_GITHUB}":
         host = _GITHUB
-    if parts.scheme in ("ssh", "git") or host == _GITHUB:
-        return f"https://{host}", parts.path.strip("/")
-    return f"{parts.scheme}://{host}{f':{port}' if port else ''}", parts.path.strip("/")
+    if url.scheme in ("ssh", "git") or host == _GITHUB:
+        return f"https://{host}", url.path.strip("/")
+    return f"{url.scheme}://{host}{f':{port}' if port else ''}", url.path.strip("/")
 
 
 def read_repository(address: str) -> Repository:
-    """From what `git remote -v` prints, or what a browser shows on one of the repository's pages.
+    """The repository at an address that `git remote -v` prints, or that a browser shows on one of its pages.
 
     >>> read_repository("git@github.com:school/threadviz.git").url
     'https://github.com/school/threadviz'
@@ -74,7 +74,7 @@ def binder_link(repository: Repository, ref: str | None, notebook: str) -> str:
 
 
 def colab_link(repository: Repository, ref: str | None, notebook: str) -> str | None:
-    """None unless the repository is on GitHub, the only host that Colab opens notebooks from."""
+    """The link for Colab, or None unless the repository is on GitHub, the only host that Colab opens."""
     if not repository.on_github:
         return None
     place = f"{quote(ref or 'HEAD', safe='')}/{quote(notebook)}"
@@ -82,11 +82,13 @@ def colab_link(repository: Repository, ref: str | None, notebook: str) -> str | 
 
 
 def nbgitpuller_link(repository: Repository, ref: str | None, notebook: str, hub: str | None) -> str:
-    """`hub` may be the address of any of the hub's pages."""
+    """The link that pulls the repository into a JupyterHub. `hub` may be the address of any of the hub's pages."""
     base = "https://YOUR-HUB"
     if hub is not None:
         origin, path = _split(hub.strip(), "a hub", "https://hub.example.edu")
         base = origin + re.sub(r"/(hub|user)/.*", "", f"/{path}/").rstrip("/")
     folder = repository.path.rpartition("/")[2]  # nbgitpuller clones into a folder of the repository's name
     query = {"repo": repository.url, "urlpath": f"lab/tree/{folder}/{quote(notebook)}"}
-    return f"{base}/hub/user-redirect/git-pull?{urlencode(query | ({'branch': ref} if ref else {}))}"
+    if ref:
+        query["branch"] = ref
+    return f"{base}/hub/user-redirect/git-pull?{urlencode(query)}"

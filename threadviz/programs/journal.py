@@ -1,7 +1,6 @@
-"""Follows a whole program, in C or in Python: its launches, copies and output, and their findings."""
+"""Follows a program's launches and copies, and judges them together. Every way of running a program tells a journal."""
 
-from collections import deque
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -9,197 +8,147 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.causes.refusals import invalid_launch
 from threadviz.analysis.options import Allowed, Options
-from threadviz.analysis.widths import revealed_widths
-from threadviz.analysis.wording import words
-from threadviz.api.trace import Trace, judged_again, read_kernel, result_of, trace
-from threadviz.backends.arguments import read_arguments
-from threadviz.export.document import launch_summary
-from threadviz.export.subject import launch_code, launch_sum
-from threadviz.model.errors import LaunchError, LimitError
-from threadviz.model.finding import Example, Finding, example_of, worst_first
-from threadviz.model.limits import require_within
+from threadviz.model.errors import LaunchError
+from threadviz.model.finding import Finding
 from threadviz.model.source import Span
-from threadviz.programs.history import Histories, History
-from threadviz.programs.report import ProgramReport, ProgramStep, Reported
-from threadviz.programs.run import MOST_FINDINGS, MOST_OUTPUT, Run
+from threadviz.programs.buffers.history import Histories, History
+from threadviz.programs.buffers.short_grids import LaunchArray
+from threadviz.programs.kept_traces import KeptTrace, KeptTraces
+from threadviz.programs.launching import Launched
+from threadviz.programs.report import LaunchLabel, ProgramReport, Reported, at_span
+from threadviz.programs.tally import FindingTally, Identity
 
-Direction = Literal["to device", "to host", "on device", "set"]
+CopyDirection = Literal["to device", "to host", "on device", "set"]
 
-MOST_STEPS = 100
-"""From each end of the timeline."""
-MOST_SUMMARIES = 10_000
+MOST_OUTPUT = 1_000_000
+"""Characters."""
 
-_TITLES = {"to device": "Copy to the device", "to host": "Copy to the host", "on device": "Copy on the device"}
+CopiedBytes = dict[int, dict[str, int]]
+"""How much of an array a short copy brought back, by the number of the last launch to store to it, and by its name."""
 
 
 class Journal:
-    """Arrays given to it are NumPy views of the program's own buffers."""
+    """The findings, traces and output of a program, in bounded memory.
 
-    def __init__(self, name: str, backend: str = "auto", allow: Allowed = ()) -> None:
-        self.backend = backend
-        self._options = Options(allow=allow)
-        self._run, self._account, self._histories = Run(), ProgramReport(name), Histories()
+    A launch's findings count at once, except for its holes: a later launch may fill those. They are judged by buffer,
+    with the copies back, when the buffer is freed or the program ends. Arrays given to a journal are NumPy views of the
+    program's own buffers. `on_freed` is called as the program lets go of one.
+    """
+
+    def __init__(self, identity: Identity, allow: Allowed = (), on_freed: Callable[[], None] = lambda: None) -> None:
+        self.launches = 0
+        self._options, self._tally = Options(allow=allow), FindingTally(identity)
+        self._traces, self._histories = KeptTraces(), Histories(on_freed)
+        self._copied_bytes: CopiedBytes = {}
         self._output: list[str] = []
-        self._printed = self._step_count = 0
-        self._last_steps: deque[ProgramStep] = deque(maxlen=MOST_STEPS)
-        self._reported: dict[Hashable, Reported] = {}
-        self._copied_bytes: dict[int, dict[str, int]] = {}
-        self._holes: set[tuple[str, str | None]] = set()
-        """The kernels and arrays whose own holes were still there at the end."""
-        self._kernels: list[str] = []
+        self._printed = 0
 
-    def launch(
-        self,
-        kernel: Any,
-        grid: Any,
-        block: Any,
-        args: Sequence[Any],
-        *,
-        shared_bytes: int = 0,
-        constants: Mapping[str, Any] | None = None,
-        variables: Mapping[str, NDArray[Any]] | None = None,
-        span: Span | None = None,
-        quiet: bool = False,
-    ) -> Trace:
-        """Trace a launch, and leave its results in `args` and in the `__device__` variables.
+    @property
+    def output(self) -> str:
+        return "".join(self._output)
 
-        With `quiet`, the caller writes what the kernel printed.
-        """
-        source = read_kernel(kernel)
-        try:
-            traced = trace(
-                source, grid, block, args, shared_bytes=shared_bytes, constants=constants, backend=self.backend
-            )
-        except LaunchError as error:
-            self.refused(source.name, error, grid, block, span)
-            raise
-        given = {array.name: array.owner for array in read_arguments(source.name, source.parameters, args).arrays}
-        arrays, results = {**(variables or {}), **given}, result_of(traced).arrays
-        arrays = {name: array.reshape(results[name].shape) for name, array in arrays.items() if name in results}
-        for name, array in arrays.items():
-            if results[name].stored:
-                array[...] = results[name].records.values()
-        self.launched(traced, arrays, span, quiet)
-        return traced
-
-    def launched(
-        self, traced: Trace, arrays: Mapping[str, NDArray[Any]], span: Span | None, quiet: bool = False
-    ) -> None:
-        """Take note of a launch on `arrays`, by parameter name."""
-        result, number = result_of(traced), self._run.launches
-        require_within("launches", number + 1, "The program has come to launch {}")
-        self._run._keep(traced)
-        self._kernels.append(result.kernel.name)
-        if number < MOST_SUMMARIES:
-            self._account.summaries.append(launch_summary(result))
-        code = launch_code(result.kernel.name, result.kernel.language, result.launch)
-        self._add_step(ProgramStep(f"`{code}`", launch_sum(result.launch), span, number, is_launch=True))
-        self._judge(self._histories.take())
-        widths = revealed_widths(result) if any(found.kind == "unwritten" for found in result.findings) else {}
-        for name, array in arrays.items():
-            self._histories.of(array).add_launch(number, result, result.arrays[name], array, widths.get(name))
-        for finding in result.findings:
-            if finding.kind != "unwritten" or finding.array not in arrays:
-                self._report(Reported(finding, number))
-        if not (quiet and traced.complete):
-            self.write(traced.output)
-        if not traced.complete:
-            raise StoppedProgramError
+    def launched(self, launched: Launched, span: Span | None) -> list[Finding]:
+        """Take note of a launch at `span`. Gives those of its findings that count at once."""
+        result = launched.result
+        label = LaunchLabel(self.launches, result.kernel.name, result.launch)
+        self.launches += 1
+        kept = self._traces.add(label.number, result)
+        if result.complete:  # the holes of a launch that was stopped are only work not yet done
+            for name, memory in launched.buffers.items():
+                history = self._histories.of(memory)
+                used = LaunchArray(label, result, result.arrays[name], history.view_of(memory))
+                history.add_launch(used, kept.widths.get(name) if used.holes else None)
+        certain = [each for each in result.findings if each.kind != "unwritten" or each.array not in launched.buffers]
+        for loss in launched.losses:
+            self.found(at_span(loss, span))
+        for finding in certain:
+            self._tally.add(Reported(self._options.judged(finding), label))
+        return [*certain, *launched.losses]
 
     def refused(self, kernel: str, error: LaunchError, grid: Any, block: Any, span: Span | None) -> None:
+        """Take note of a launch that CUDA refuses."""
         finding = invalid_launch(error, grid, block)
-        message = f"The launch of `{kernel}`{f' on line {span.place}' if span else ''} fails. {finding.message}"
-        self.found(replace(finding, message=message, line=span.line if span else None, _example=Example(span)))
-        self._add_step(ProgramStep(f"`{kernel}` is not launched", str(error), span, failed=True))
+        subject = f"The launch of `{kernel}` on line {span.place}" if span else f"The launch of `{kernel}`"
+        self.found(at_span(replace(finding, message=f"{subject} fails. {finding.message}"), span))
 
-    def copy(
-        self,
-        direction: Direction,
-        device: NDArray[Any],
-        *,
-        source: NDArray[Any] | None = None,
-        span: Span | None = None,
+    def copied(
+        self, direction: CopyDirection, device: NDArray[Any], span: Span | None, source: NDArray[Any] | None = None
     ) -> None:
-        """`device` is the part of a device buffer that was copied or set; `source`, what a copy on the device read."""
-        detail, launch = words.counted(device.nbytes, "byte"), None
+        """Take note of a copy or a memset of the `device` memory. `source` is what a copy on the device read."""
         if direction == "to host":
-            history = self._histories.of(device)
-            history.add_copy_back(device, span)
-            if history.name:
-                launch, name = history.latest
-                detail += f" of `{name}`" + f", which has {history.bytes.size:,}" * (device.nbytes < history.bytes.size)
+            self._histories.of(device).add_copy_back(device, span)
         if source is not None:
             self._histories.of(source).add_read(source)
-        self._add_step(ProgramStep(_TITLES.get(direction, "Set device memory"), detail, span, launch))
 
-    def padding(self, part: NDArray[Any]) -> None:
-        """These bytes of a pitched allocation are no holes."""
-        self._histories.of(part).add_padding(part)
+    def padded(self, padding: NDArray[Any]) -> None:
+        """Take note of the bytes between the rows of a pitched allocation, which are no holes."""
+        self._histories.of(padding).add_padding(padding)
 
     def write(self, text: str) -> None:
-        self._output.append(text[: max(0, MOST_OUTPUT - self._printed)])
+        """Add to the program's output."""
+        if text and self._printed < MOST_OUTPUT:
+            self._output.append(text[: MOST_OUTPUT - self._printed])
         self._printed += len(text)
-        if self._printed > MOST_OUTPUT:
-            raise LimitError(f"The program has printed over {MOST_OUTPUT:,} characters, and was stopped.")
 
     def found(self, finding: Finding) -> None:
-        """A finding about host code."""
-        self._report(Reported(finding, None))
+        """Take note of a finding about host code."""
+        self._tally.add(Reported(self._options.judged(finding)))
 
-    def finish(self, status: int = 0, error: str = "", *, ended: bool = True) -> Run:
-        """If the program has not `ended`, later launches might have filled its holes, so they are not judged."""
-        if ended:
-            self._judge(self._histories.take(everything=True))
-        account, run = self._account, self._run
-        if skipped := self._step_count - len(account.steps) - len(self._last_steps):
-            account.steps.append(ProgramStep(f"{skipped:,} more launches and copies"))
-        account.steps += self._last_steps
-        # What one launch leaves unread another may read, so with several that note would mislead.
-        reported = [each for each in self._reported.values() if each.finding.kind != "unread" or run.launches == 1]
-        account.reported = sorted(reported, key=lambda each: worst_first(each.finding))
-        account.status, account.error = status, error
-        account.traces = {number: self._in_hindsight(number, kept) for number, kept in run._numbered().items()}
-        run._conclude(account, "".join(self._output))
-        return run
+    def judge_freed_buffers(self) -> list[Reported]:
+        """Settle the buffers that the program has let go of. Gives what `news` has not given of their findings."""
+        news = []
+        for history in self._histories.take_ended():
+            self._judge(history, self._tally, self._copied_bytes)
+            news += history.take_news()
+        if self._copied_bytes:
+            numbers = {kept.number for kept in self._traces} & self._copied_bytes.keys()
+            self._copied_bytes = {number: self._copied_bytes[number] for number in numbers}
+        return news
 
-    def _add_step(self, step: ProgramStep) -> None:
-        (self._account.steps if self._step_count < MOST_STEPS else self._last_steps).append(step)
-        self._step_count += 1
+    def judge_all_buffers(self) -> list[Reported]:
+        """The same at the end of the program, for every buffer."""
+        self._histories.end_all()
+        return self.judge_freed_buffers()
 
-    def _report(self, new: Reported) -> None:
-        finding = new.finding = self._options.judged(new.finding)
-        place = example_of(finding).span or (finding.message if new.launch is None else self._kernels[new.launch])
-        key = finding.kind, finding.severity, finding.array, place
-        if key in self._reported:
-            self._reported[key].times += 1
-        elif finding.severity != "note" or len(self._reported) < MOST_FINDINGS:
-            self._reported[key] = new
+    def news(self) -> list[Reported]:
+        """The holes and short copies that would count if the program ended here, and have not been given before."""
+        news = self.judge_freed_buffers()
+        return news + [each for history in self._histories.alive() for each in history.take_news()]
 
-    def _judge(self, histories: list[History]) -> None:
-        for history in histories:
-            for reported in history.judge():
-                self._report(reported)
-                finding, launch = reported.finding, reported.launch
-                if launch is None:
-                    continue
-                if finding.kind == "unwritten" and finding.severity != "note":
-                    self._holes.add((self._kernels[launch], finding.array))
-                elif finding.kind == "partial-copy" and (nbytes := history.copied_bytes) is not None:
-                    self._copied_bytes.setdefault(launch, {})[finding.array or ""] = nbytes
+    def report_so_far(self) -> ProgramReport:
+        """The report as it would be if the program ended here. The journal can go on afterwards."""
+        return self._report(self._histories.alive())
 
-    def _in_hindsight(self, number: int, traced: Trace) -> Trace:
-        """A launch's trace, with what the rest of the program showed: row widths, short copies, holes filled later."""
-        result = result_of(traced)
-        holes = {found.array for found in result.findings if found.kind == "unwritten" and found.array}
-        filled = [("unwritten", name) for name in holes if (result.kernel.name, name) not in self._holes]
-        if self._run.launches > 1:
-            filled += [("unread", found.array) for found in result.findings if found.kind == "unread" and found.array]
-        allowed = [(f.kind, f.array) if f.array else f.kind for f in result.findings if self._options.allows(f)]
-        widths, copied = revealed_widths(result), self._copied_bytes.get(number, {})
-        if not (filled or allowed or widths or copied):
-            return traced
-        return judged_again(traced, Options(allow=(*filled, *allowed), widths=widths, copied_bytes=copied))
+    def _report(self, unsettled: Iterable[History] = ()) -> ProgramReport:
+        tally = self._tally.copy()
+        copied_bytes = {number: sizes.copy() for number, sizes in self._copied_bytes.items()}
+        for history in unsettled:
+            self._judge(history, tally, copied_bytes)
+        reported = [each for each in tally.worst_first() if not self._is_misleading(each.finding)]
+        judged = {
+            kept.number: kept.judged_with(self._hindsight(kept, tally, copied_bytes.get(kept.number, {})))
+            for kept in self._traces
+        }
+        results = {number: each.result for number, each in judged.items()}
+        traces = {number: each.trace for number, each in judged.items()}
+        return ProgramReport(self.launches, self.output, reported, results, traces)
 
+    def _judge(self, history: History, tally: FindingTally, copied_bytes: CopiedBytes) -> None:
+        for reported in history.findings():
+            finding, launch = reported.finding, reported.launch
+            tally.add(replace(reported, finding=self._options.judged(finding)))
+            if finding.kind == "partial-copy" and launch is not None and (nbytes := history.copied_bytes()) is not None:
+                copied_bytes.setdefault(launch, {})[finding.array or ""] = nbytes
 
-class StoppedProgramError(BaseException):
-    """A kernel ran away, so the program has no results to go on with. A script's own `except` must not catch it."""
+    def _is_misleading(self, finding: Finding) -> bool:
+        """What one launch leaves unread, another may read."""
+        return finding.kind == "unread" and self.launches > 1
+
+    def _hindsight(self, kept: KeptTrace, tally: FindingTally, copied_bytes: dict[str, int]) -> Options:
+        """What the program shows about one launch: the holes that were filled, row widths and short copies."""
+        allow: list[str | tuple[str, str]] = []
+        for finding in kept.result.findings:
+            was_filled = finding.kind == "unwritten" and not tally.upholds(kept.result.kernel.name, finding)
+            if was_filled or self._is_misleading(finding) or self._options.allows(finding):
+                allow.append((finding.kind, finding.array) if finding.array else finding.kind)
+        return Options(allow=tuple(allow), widths=kept.widths, copied_bytes=copied_bytes)

@@ -1,17 +1,24 @@
-"""What a whole program did, in order: plain data for the report and the timeline."""
+"""What a program did, in order: plain data for the report and the timeline."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
 from threadviz.api.trace import Trace
-from threadviz.model.finding import Finding
+from threadviz.model.finding import Example, Finding
+from threadviz.model.launch import Launch
 from threadviz.model.source import Span
+
+
+def at_span(finding: Finding, span: Span | None, index: tuple[int, ...] | None = None) -> Finding:
+    """The finding, placed at a line of the program if that is known. `index` is an element that shows it."""
+    return replace(finding, line=span.line if span else None, _example=Example(span, index))
 
 
 @dataclass(frozen=True)
 class ProgramStep:
-    """A launch, a copy, or a gap that stands for steps left out."""
+    """A launch, a copy, or a line that stands for steps left out."""
 
     title: str
     detail: str = ""
@@ -22,45 +29,76 @@ class ProgramStep:
     failed: bool = False
 
 
-@dataclass
+@dataclass(frozen=True)
+class LaunchLabel:
+    """What identifies one launch of a program, and outlasts its trace."""
+
+    number: int
+    """From 0."""
+    kernel: str
+    launch: Launch
+
+
+@dataclass(frozen=True)
 class Reported:
     """A finding of the program, which may stand for the same one in many launches."""
 
     finding: Finding
-    launch: int | None
+    origin: LaunchLabel | None = None
+    """The first launch that showed it. None for host code, and for holes that several launches leave."""
     times: int = 1
 
+    @property
+    def launch(self) -> int | None:
+        """The number of the launch in `origin`."""
+        return self.origin.number if self.origin else None
+
     def remark(self, launches: int) -> str:
-        """Which launch it is of, where that is not obvious, and how often it came."""
+        """A sentence on which launch gave the finding, where that is not obvious, and how often it came."""
         if self.launch is None or launches == 1:
-            return f"This happened {self.times:,} times." * (self.times > 1)
-        others = f", and {self.times - 1:,} more do the same" * (self.times > 1)
+            return f"This happened {self.times:,} times." if self.times > 1 else ""
+        others = f", and {self.times - 1:,} more do the same" if self.times > 1 else ""
         return f"This is launch {self.launch + 1:,} of {launches:,}{others}."
 
 
-@dataclass
+@dataclass(frozen=True)
 class ProgramReport:
-    name: str
-    steps: list[ProgramStep] = field(default_factory=list)
+    """A program's launches and findings, judged as a whole."""
+
+    launches: int = 0
+    output: str = ""
     reported: list[Reported] = field(default_factory=list)
     """Worst first."""
+    results: dict[int, Result] = field(default_factory=dict)
+    """The launches that were kept, by their numbers."""
+    traces: dict[int, Trace] = field(default_factory=dict)
+    """The same as a user sees them."""
+
+    # Only a program that is run from its source has the rest.
+    name: str = ""
+    steps: list[ProgramStep] = field(default_factory=list)
     summaries: list[dict[str, Any]] = field(default_factory=list)
     """The first launches, as JSON gives them."""
-    traces: dict[int, Trace] = field(default_factory=dict)
-    """Those that were kept, by number."""
     status: int = 0
     error: str = ""
     """Why the program could not be run to its end."""
 
     @property
     def faults(self) -> list[Reported]:
+        """The errors and warnings."""
         return [each for each in self.reported if each.finding.severity != "note"]
 
     @property
     def verdict(self) -> str:
-        """For a program that ran to its end."""
+        """The closing sentences for a program that ran to its end."""
         severities = [each.finding.severity for each in self.faults]
         counts = [counted(severities.count(name), name) for name in ("error", "warning") if name in severities]
-        clean = "No faults found. Values were not checked." if self.summaries else "The program launched no kernel."
-        verdict = f"{' and '.join(counts)}." if counts else clean
-        return verdict + f" The program itself ended with status {self.status}." * (self.status != 0)
+        if counts:
+            verdict = f"{' and '.join(counts)}."
+        elif self.launches:
+            verdict = "No faults found. Values were not checked."
+        else:
+            verdict = "The program launched no kernel."
+        if self.status:
+            verdict += f" The program itself ended with status {self.status}."
+        return verdict

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 from threadviz.analysis.options import Allowed, allow_rules
 from threadviz.backends.choice import choose
@@ -10,7 +11,7 @@ from threadviz.frontends.cuda_c.source import CELL
 from threadviz.model.errors import KernelError, LaunchError, ThreadvizError
 from threadviz.model.limits import require_within
 from threadviz.programs.emulate.script import run_script
-from threadviz.programs.journal import Journal, StoppedProgramError
+from threadviz.programs.program_journal import ProgramJournal, StoppedProgramError
 from threadviz.programs.run import Run
 
 IncludeFolders = Iterable[str | PathLike[str]]
@@ -22,6 +23,13 @@ class ProgramInterrupt(KeyboardInterrupt):
     def __init__(self, run: Run) -> None:
         super().__init__()
         self.run = run
+
+
+class RunOutcome(NamedTuple):
+    run: Run
+    """As far as the program got."""
+    error: ThreadvizError | None = None
+    """What stopped it."""
 
 
 def _read(path: Path) -> str:
@@ -39,20 +47,18 @@ def _read(path: Path) -> str:
     return text
 
 
-def _follow(
-    name: str, program: Callable[[Journal], int], backend: str, allow: Allowed
-) -> tuple[Run, ThreadvizError | None]:
+def _follow(name: str, program: Callable[[ProgramJournal], int], backend: str, allow: Allowed) -> RunOutcome:
     choose(backend)
-    journal = Journal(name, backend, allow_rules(allow))
+    journal = ProgramJournal(name, backend, allow_rules(allow))
     try:
         status = program(journal)
     except (StoppedProgramError, LaunchError):  # each has left its finding
-        return journal.finish(ended=False), None
+        return RunOutcome(journal.finish(ended=False))
     except ThreadvizError as error:
-        return journal.finish(error=str(error), ended=False), error
+        return RunOutcome(journal.finish(error=str(error), ended=False), error)
     except KeyboardInterrupt as interrupt:
         raise ProgramInterrupt(journal.finish(error=f"{name} was stopped by Ctrl-C.", ended=False)) from interrupt
-    return journal.finish(status), None
+    return RunOutcome(journal.finish(status))
 
 
 def _folders(include: IncludeFolders) -> list[Path]:
@@ -77,8 +83,8 @@ def follow_c(
     backend: str = "auto",
     allow: Allowed = (),
     include: Sequence[Path] = (),
-) -> tuple[Run, ThreadvizError | None]:
-    """A C program's run as far as it got, and the error that stopped it. A notebook's cell has no `path`."""
+) -> RunOutcome:
+    """Run a C program. A notebook's cell has no `path`."""
     from threadviz.programs.contained import run_program
 
     name = path.name if path else CELL
@@ -87,8 +93,8 @@ def follow_c(
 
 def follow_file(
     path: Path, argv: Sequence[str], backend: str, allow: Allowed, include: IncludeFolders = ()
-) -> tuple[Run, ThreadvizError | None]:
-    """The same for a file in either language."""
+) -> RunOutcome:
+    """Run a file, whose suffix tells its language."""
     source, folders = _read(path), _folders(include)
     if path.suffix.lower() == ".py":
         return _follow(path.name, lambda journal: run_script(path, argv, journal), backend, allow)

@@ -12,6 +12,7 @@ from numba.cuda.random import (
 )
 
 import threadviz as tv
+from threadviz.api.editing import edited_kernel
 from threadviz.backends import choice
 
 
@@ -141,3 +142,16 @@ def test_a_cuda_ufunc_with_no_gpu_is_refused_by_name(run):
         pytest.skip("it runs on the GPU")
     with pytest.raises(tv.UnsupportedError, match='target="cpu"'):
         vectorize(["float32(float32)"], target="cuda")(lambda x: x)
+
+
+def test_text_that_runs_among_our_own_globals_gets_the_stand_ins(run):
+    text = "table = cuda.to_device(np.arange(3))\ndef k(out):\n    out[0] = table[2]"
+    edited = edited_kernel(text, tv.examples["index-1d"].kernel)
+    assert tv.trace(edited, 1, 1, (np.zeros(1),), backend="cpu")["out"].values[0] == 2
+
+
+def test_a_scripts_own_emulation_ends_with_the_script(tmp_path):
+    real, script = cuda.jit, tmp_path / "script.py"
+    script.write_text("import threadviz as tv\ntv.emulate()")
+    tv.run(script)
+    assert cuda.jit is real

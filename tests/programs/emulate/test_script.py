@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import threadviz as tv
-from threadviz.api.trace import request_of
+from threadviz.api.unwrapping import result_of
 from threadviz.cli.export_source import export_file
 
 KERNELS = "from numba import cuda\n@cuda.jit\ndef fill(out):\n    out[cuda.grid(1)] = {}\n"
@@ -57,7 +57,7 @@ def test_an_edited_kernel_runs_and_the_earlier_trace_keeps_its_own(tmp_path):
     first, second = (tv.run(write(tmp_path, {"kernels.py": KERNELS.format(n), "main.py": MAIN})) for n in (1, 2))
     assert (first.output, second.output) == ("1.0\n", "2.0\n")
     assert [access.value for access in first.traces[0].accesses("out", 0)] == [1]
-    kernel = request_of(first.traces[0]).source
+    kernel = result_of(first.traces[0]).request.source
     assert tv.trace(kernel, 1, 1, (np.zeros(1, np.int8),))["out"].values[0] == 1
 
 

@@ -1,7 +1,7 @@
 """CUDA's calls that allocate and free memory, and that find a device variable."""
 
 from threadviz.model.pointers import HIGHEST_OFFSET
-from threadviz.programs.contained.device import MEMORY, PITCH
+from threadviz.programs import tesla_t4
 from threadviz.programs.contained.errors import (
     INVALID_SYMBOL,
     INVALID_VALUE,
@@ -11,18 +11,18 @@ from threadviz.programs.contained.errors import (
     cuda_serves,
 )
 from threadviz.programs.contained.footprint import Footprint
-from threadviz.programs.contained.heap import ON_DEVICE, Allocation, Space
+from threadviz.programs.contained.heap import ON_DEVICE, Allocation, MemoryKind
 from threadviz.programs.contained.process import Process
 from threadviz.programs.contained.streams import stream_of
 
 _HOST_MEMORY = HIGHEST_OFFSET  # half a terabyte, which is as far as a pointer reaches
-_ATTACH_GLOBAL, _ATTACH_HOST = 1, 2
-_HOST_FLAGS = 15
+_ATTACH_GLOBAL, _ATTACH_HOST = 1, 2  # the flags of `cudaMallocManaged`
+_HOST_FLAGS = 15  # the bits of all the flags that `cudaHostAlloc` knows
 
 
-def _allocate(process: Process, out: int, size: int, space: Space) -> int:
+def _allocate(process: Process, out: int, size: int, space: MemoryKind) -> int:
     answer(process, out, 0)
-    if size > (MEMORY - process.heap.device_bytes() if space == "device" else _HOST_MEMORY):
+    if size > (tesla_t4.GLOBAL_BYTES - process.heap.device_bytes() if space == "device" else _HOST_MEMORY):
         message = f"{process.subject} asks for {size:,} bytes, which is more than is free, and gives a null pointer."
         if size >= 2**63:
             process.found("invalid-pointer", message, "The size may be negative, or an `int` that has overflowed.")
@@ -61,22 +61,22 @@ def _allocate_pinned(process: Process, out: int, size: int, flags: int) -> None:
 
 @cuda_serves("cudaMallocPitch")
 def _allocate_rows(process: Process, out: int, pitch_out: int, width: int, height: int) -> None:
-    if width > MEMORY:
+    if width > tesla_t4.GLOBAL_BYTES:
         raise CudaError(INVALID_VALUE)
-    pitch = -(-width // PITCH) * PITCH
+    pitch = -(-width // tesla_t4.ALIGNMENT) * tesla_t4.ALIGNMENT
     answer(process, pitch_out, pitch)
     if pointer := _allocate(process, out, pitch * height, "device"):
-        process.journal.padding(process.heap.rest(pointer, ("device",)).reshape(height, pitch)[:, width:])
+        process.journal.padded(process.heap.rest(pointer, ("device",)).reshape(height, pitch)[:, width:])
 
 
 @cuda_serves("cudaMemGetInfo")
 def _room(process: Process, free: int, total: int) -> None:
-    for out, nbytes in ((free, MEMORY - process.heap.device_bytes()), (total, MEMORY)):
+    for out, nbytes in ((free, tesla_t4.GLOBAL_BYTES - process.heap.device_bytes()), (total, tesla_t4.GLOBAL_BYTES)):
         if out:
             answer(process, out, nbytes)
 
 
-def _freeable(process: Process, pointer: int, spaces: tuple[Space, ...]) -> Allocation:
+def _freeable(process: Process, pointer: int, spaces: tuple[MemoryKind, ...]) -> Allocation:
     allocation, offset = process.heap.find(pointer)
     if allocation and allocation.dynamic and allocation.space in spaces and offset == 0:
         return allocation
@@ -107,7 +107,7 @@ def _free_in_stream(process: Process, pointer: int, handle: int) -> None:
     stream = stream_of(process, handle, 1)
     if pointer:
         data = _freeable(process, pointer, ("device", "managed")).data
-        work = process.pending.ordering.submit(stream, "`cudaFreeAsync`", process.call.span)
+        work = process.pending.ordering.submit(stream, process.call.span, process.call.name)
         process.pending.catch_up()
         process.pending.used(work, pointer, process.argument(0), "write", Footprint(0, data.size), data)
         _release(process, pointer)

@@ -1,6 +1,7 @@
 """`cudaMemcpy` and `cudaMemset` in all their forms."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from threadviz.programs.contained.heap import ON_DEVICE, ON_HOST, Allocation, By
 from threadviz.programs.contained.ordering import DEFAULT_STREAM, Work
 from threadviz.programs.contained.process import Process
 from threadviz.programs.contained.streams import stream_of
-from threadviz.programs.contained.uses import Access
+from threadviz.programs.contained.uses import AccessKind
 
 _DIRECTIONS = range(5)  # `cudaMemcpyKind`
 _TO_DEVICE, _TO_HOST, _ON_DEVICE, _DEFAULT = 1, 2, 3, 4
@@ -19,7 +20,7 @@ _ORDER_HINT = "The destination comes first, then the source. Check the direction
 
 
 @dataclass(frozen=True)
-class _Side:
+class _CopySide:
     """One end of a copy, and which argument of the call gave it."""
 
     pointer: int
@@ -40,7 +41,10 @@ class _Side:
         return self.allocation.space not in ON_HOST
 
     def rows(self, process: Process, width: int, height: int) -> Bytes:
-        """Past the end of its own memory CUDA refuses a copy. On the host it goes on, so what fits is copied."""
+        """The bytes that the copy covers.
+
+        CUDA refuses a copy past the end of its own memory. On the host it goes on, so there this gives what fits.
+        """
         data, needed = self.allocation.data, (height - 1) * self.pitch + width
         room = max(data.size - self.offset, 0) if self.offset >= 0 else 0
         if needed > room:
@@ -57,7 +61,7 @@ class _Side:
             height = (room - width) // self.pitch + 1
         return np.ndarray((height, width), np.uint8, data, self.offset, (min(self.pitch, data.size), 1))
 
-    def use(self, process: Process, work: Work, access: Access, rows: Bytes) -> None:
+    def use(self, process: Process, work: Work, access: AccessKind, rows: Bytes) -> None:
         """Take note of the access before it is made. CUDA is done with pageable memory when the call returns."""
         if not self.pageable:
             footprint = Footprint.of_rows(self.offset, self.pitch, rows.shape[1], rows.shape[0])
@@ -65,8 +69,10 @@ class _Side:
             process.pending.used(work, self.pointer, text, access, footprint, self.allocation.data)
 
 
-def _side(process: Process, pointer: int, pitch: int, position: int, on_device: bool | None, hint: str) -> _Side:
-    """`on_device` is where the call says that the memory is, if it says."""
+def _side(
+    process: Process, pointer: int, pitch: int, position: int, *, on_device: bool | None, hint: str = _ORDER_HINT
+) -> _CopySide:
+    """The side that the argument at `position` gives. `on_device` is where the call says that it is, if it says."""
     allocation, offset = process.heap.find(pointer)
     wanted = "" if on_device is None else f", where {'device' if on_device else 'host'} memory is wanted"
     points = f"{process.argument(position)} points to {process.heap.describe(pointer)}{wanted}."
@@ -75,16 +81,22 @@ def _side(process: Process, pointer: int, pitch: int, position: int, on_device: 
             hint = "Use `cudaMemcpyToSymbol`, `cudaMemcpyFromSymbol` or `cudaGetSymbolAddress`." if allocation else ""
         process.found("invalid-pointer", f"{process.subject} fails: {points}", hint)
         raise CudaError(INVALID_VALUE)
-    return _Side(pointer, allocation, offset, pitch, position, called_host=on_device is False)
+    return _CopySide(pointer, allocation, offset, pitch, position, called_host=on_device is False)
 
 
-def _places(direction: int) -> tuple[bool | None, bool | None]:
-    """Whether the direction puts the target and the source on the device."""
+class _OnDeviceSides(NamedTuple):
+    """Whether a direction puts each side on the device. None leaves that to the pointers."""
+
+    target: bool | None
+    source: bool | None
+
+
+def _places(direction: int) -> _OnDeviceSides:
     if direction not in _DIRECTIONS:
         raise CudaError(INVALID_DIRECTION)
     if direction == _DEFAULT:
-        return None, None
-    return direction in (_TO_DEVICE, _ON_DEVICE), direction in (_TO_HOST, _ON_DEVICE)
+        return _OnDeviceSides(None, None)
+    return _OnDeviceSides(direction in (_TO_DEVICE, _ON_DEVICE), direction in (_TO_HOST, _ON_DEVICE))
 
 
 def _flat(rows: Bytes) -> Bytes:
@@ -92,14 +104,14 @@ def _flat(rows: Bytes) -> Bytes:
 
 
 def _submit(process: Process, stream: int | None) -> Work:
-    """`stream` is the last argument of an async call, and None for another."""
+    """Queue the call being served. `stream` is the last argument of an async call, and None for another."""
     last = len(process.call.arguments) - 1
     queue = DEFAULT_STREAM if stream is None else stream_of(process, stream, last)
     process.pending.catch_up()
-    return process.pending.ordering.submit(queue, f"`{process.call.name}`", process.call.span)
+    return process.pending.ordering.submit(queue, process.call.span, process.call.name)
 
 
-def _host_waits(target: _Side, source: _Side, asynchronous: bool) -> bool:
+def _host_waits(target: _CopySide, source: _CopySide, *, asynchronous: bool) -> bool:
     """Whether the call returns only when the copy, and so all before it in its stream, has finished."""
     if not asynchronous:
         return not (target.device_only and source.device_only)
@@ -108,7 +120,7 @@ def _host_waits(target: _Side, source: _Side, asynchronous: bool) -> bool:
     return target.pageable or all(side.pageable or side.allocation.space == "pinned" for side in (target, source))
 
 
-def _move(process: Process, target: _Side, source: _Side, width: int, height: int, stream: int | None) -> None:
+def _move(process: Process, target: _CopySide, source: _CopySide, width: int, height: int, stream: int | None) -> None:
     device_first = sorted((target, source), key=lambda side: side.pageable)  # a line shows its first finding
     rows = {side.position: side.rows(process, width, height) for side in device_first}
     to, data = rows[target.position], rows[source.position]
@@ -131,17 +143,19 @@ def _move(process: Process, target: _Side, source: _Side, width: int, height: in
         process.pending.wait(work.end)
     into, out_of = (side.device_only or side.allocation.space == "managed" for side in (target, source))
     if into and out_of:
-        process.journal.copy("on device", to, source=data, span=process.call.span)
-    elif into or out_of:
-        process.journal.copy("to device" if into else "to host", to if into else data, span=process.call.span)
+        process.journal.copied("on device", to, process.call.span, source=data)
+    elif into:
+        process.journal.copied("to device", to, process.call.span)
+    elif out_of:
+        process.journal.copied("to host", data, process.call.span)
 
 
 @cuda_serves("cudaMemcpy", "cudaMemcpyAsync")
 def _copy(process: Process, target: int, source: int, size: int, direction: int, stream: int | None = None) -> None:
     if size:
         into, out_of = _places(direction)
-        to = _side(process, target, size, 0, into, _ORDER_HINT)
-        _move(process, to, _side(process, source, size, 1, out_of, _ORDER_HINT), size, 1, stream)
+        to = _side(process, target, size, 0, on_device=into)
+        _move(process, to, _side(process, source, size, 1, on_device=out_of), size, 1, stream)
 
 
 @cuda_serves("cudaMemcpy2D", "cudaMemcpy2DAsync")
@@ -150,8 +164,8 @@ def _copy_rows(process: Process, *arguments: int) -> None:
     if width and height:
         into, out_of = _places(direction)
         _check_pitch(process, width, min(target_pitch, source_pitch), INVALID_PITCH if height > 1 else INVALID_VALUE)
-        to = _side(process, target, target_pitch, 0, into, _ORDER_HINT)
-        data = _side(process, source, source_pitch, 2, out_of, _ORDER_HINT)
+        to = _side(process, target, target_pitch, 0, on_device=into)
+        data = _side(process, source, source_pitch, 2, on_device=out_of)
         _move(process, to, data, width, height, next(iter(stream), None))
 
 
@@ -168,22 +182,22 @@ def _check_pitch(process: Process, width: int, pitch: int, error: int) -> None:
 @cuda_serves("cudaMemcpyToSymbol", "cudaMemcpyToSymbolAsync")
 def _copy_to_symbol(process: Process, *arguments: int) -> None:
     name, source, size, offset, direction, *stream = arguments
-    target = _Side(name, symbol(process, name, 0), offset, size, 0)
+    target = _CopySide(name, symbol(process, name, 0), offset, size, 0)
     if size:
         if direction not in (_TO_DEVICE, _ON_DEVICE, _DEFAULT):
             raise CudaError(INVALID_DIRECTION)
-        data = _side(process, source, size, 1, _places(direction)[1], _ORDER_HINT)
+        data = _side(process, source, size, 1, on_device=_places(direction).source)
         _move(process, target, data, size, 1, next(iter(stream), None))
 
 
 @cuda_serves("cudaMemcpyFromSymbol", "cudaMemcpyFromSymbolAsync")
 def _copy_from_symbol(process: Process, *arguments: int) -> None:
     target, name, size, offset, direction, *stream = arguments
-    source = _Side(name, symbol(process, name, 1), offset, size, 1)
+    source = _CopySide(name, symbol(process, name, 1), offset, size, 1)
     if size:
         if direction not in (_TO_HOST, _ON_DEVICE, _DEFAULT):
             raise CudaError(INVALID_DIRECTION)
-        to = _side(process, target, size, 0, _places(direction)[0], _ORDER_HINT)
+        to = _side(process, target, size, 0, on_device=_places(direction).target)
         _move(process, to, source, size, 1, next(iter(stream), None))
 
 
@@ -201,7 +215,7 @@ def _set_rows(process: Process, *arguments: int) -> None:
     rows[...] = value % 256
     if not (stream or side.device_only):
         process.pending.wait(work.end)
-    process.journal.copy("set", _flat(rows), span=process.call.span)
+    process.journal.copied("set", _flat(rows), process.call.span)
 
 
 @cuda_serves("cudaMemset", "cudaMemsetAsync")

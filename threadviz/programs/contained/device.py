@@ -1,4 +1,4 @@
-"""The one device, a Tesla T4: its figures, and its reset."""
+"""CUDA's calls that choose the one device, ask for its figures, and reset it."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,28 +9,58 @@ from threadviz.frontends.cuda_c.ctype import Pointer, Record, numbers_in
 from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, MAX_GRID, WARP_SIZE
 from threadviz.model.limits import limits, most_shared_bytes
 from threadviz.model.pointers import pointer_bits
+from threadviz.programs import tesla_t4
 from threadviz.programs.contained.errors import INVALID_DEVICE, CudaError, answer, cuda_serves, require_room
 from threadviz.programs.contained.process import Process
 
-MEMORY = 15 << 30
-PITCH = 512
-MULTIPROCESSOR_THREADS, MULTIPROCESSOR_BLOCKS = 1024, 16
+_FEATURES = (
+    "canMapHostMemory",
+    "computePreemptionSupported",
+    "concurrentKernels",
+    "concurrentManagedAccess",
+    "deviceOverlap",
+    "ECCEnabled",
+    "globalL1CacheSupported",
+    "localL1CacheSupported",
+    "managedMemory",
+    "memoryPoolsSupported",
+    "streamPrioritiesSupported",
+    "unifiedAddressing",
+)
 
+# By their names in `cudaDeviceProp`.
 _FIGURES = {
-    **{"name": list(b"threadviz (as a Tesla T4)"), "major": 7, "minor": 5, "multiProcessorCount": 40},
-    **{"totalGlobalMem": MEMORY, "totalConstMem": 64 << 10, "l2CacheSize": 4 << 20, "memPitch": 2**31 - 1},
-    **{"textureAlignment": PITCH, "surfaceAlignment": PITCH, "texturePitchAlignment": 32},
-    **{"maxTexture1D": 131_072, "maxTexture2D": (131_072, 65_536), "maxTexture3D": (16_384,) * 3},
-    **{"maxTexture1DLayered": (32_768, 2048), "maxTexture2DLayered": (32_768, 32_768, 2048)},
-    **{"regsPerBlock": 1 << 16, "regsPerMultiprocessor": 1 << 16, "warpSize": WARP_SIZE},
-    **{"maxThreadsPerBlock": MAX_BLOCK_THREADS, "maxThreadsDim": MAX_BLOCK, "maxGridSize": MAX_GRID},
-    **{"maxThreadsPerMultiProcessor": MULTIPROCESSOR_THREADS, "maxBlocksPerMultiProcessor": MULTIPROCESSOR_BLOCKS},
-    **{"clockRate": 1_590_000, "memoryClockRate": 5_001_000, "memoryBusWidth": 256},
-    **{"asyncEngineCount": 3, "singleToDoublePrecisionPerfRatio": 32, "pciDeviceID": 4},
-    **dict.fromkeys(("deviceOverlap", "concurrentKernels", "canMapHostMemory", "ECCEnabled"), 1),
-    **dict.fromkeys(("unifiedAddressing", "managedMemory", "concurrentManagedAccess", "memoryPoolsSupported"), 1),
-    **dict.fromkeys(("streamPrioritiesSupported", "computePreemptionSupported"), 1),
-    **dict.fromkeys(("globalL1CacheSupported", "localL1CacheSupported"), 1),
+    "name": list(b"threadviz (as a Tesla T4)"),
+    "major": tesla_t4.COMPUTE_MAJOR,
+    "minor": tesla_t4.COMPUTE_MINOR,
+    "multiProcessorCount": tesla_t4.MULTIPROCESSORS,
+    "totalGlobalMem": tesla_t4.GLOBAL_BYTES,
+    "totalConstMem": tesla_t4.CONSTANT_BYTES,
+    "l2CacheSize": tesla_t4.L2_CACHE_BYTES,
+    "memPitch": tesla_t4.MOST_PITCH_BYTES,
+    "textureAlignment": tesla_t4.ALIGNMENT,
+    "surfaceAlignment": tesla_t4.ALIGNMENT,
+    "texturePitchAlignment": tesla_t4.TEXTURE_PITCH_ALIGNMENT,
+    "maxTexture1D": tesla_t4.TEXTURE_1D,
+    "maxTexture2D": tesla_t4.TEXTURE_2D,
+    "maxTexture3D": tesla_t4.TEXTURE_3D,
+    "maxTexture1DLayered": tesla_t4.TEXTURE_1D_LAYERED,
+    "maxTexture2DLayered": tesla_t4.TEXTURE_2D_LAYERED,
+    "regsPerBlock": tesla_t4.REGISTERS,
+    "regsPerMultiprocessor": tesla_t4.REGISTERS,
+    "warpSize": WARP_SIZE,
+    "maxThreadsPerBlock": MAX_BLOCK_THREADS,
+    "maxThreadsDim": MAX_BLOCK,
+    "maxGridSize": MAX_GRID,
+    "maxThreadsPerMultiProcessor": tesla_t4.THREADS_PER_MULTIPROCESSOR,
+    "maxBlocksPerMultiProcessor": tesla_t4.BLOCKS_PER_MULTIPROCESSOR,
+    "clockRate": tesla_t4.CLOCK_KHZ,
+    "memoryClockRate": tesla_t4.MEMORY_CLOCK_KHZ,
+    "memoryBusWidth": tesla_t4.MEMORY_BUS_BITS,
+    "asyncEngineCount": tesla_t4.COPY_ENGINES,
+    "singleToDoublePrecisionPerfRatio": tesla_t4.SINGLE_TO_DOUBLE_SPEED,
+    "pciDeviceID": 4,
+    **dict.fromkeys(_FEATURES, 1),
 }
 
 
@@ -70,13 +100,13 @@ def _properties(process: Process, out: int, device: int) -> None:
 
 @cuda_serves("__tv_fail", needs_device=False)
 def _fail(_: Process, code: int) -> None:
-    """How a function of runtime.h sets the last error."""
+    """A function of runtime.h calls this to set the last error."""
     raise CudaError(code)
 
 
 @cuda_serves("cudaDeviceReset", needs_device=False)
 def _reset(process: Process) -> None:
-    """On a GPU, the last error, `__managed__` variables and kernels' attributes outlast it."""
+    """On a GPU, the last error, `__managed__` variables and kernels' attributes outlast a reset."""
     process.pending.wait()
     process.pending.ordering.destroy_all()
     process.events.clear()

@@ -97,7 +97,7 @@ def _peek(process: Process) -> int:
 
 @serves("cudaGetLastError")
 def _take(process: Process) -> int:
-    """A kernel's fault shows only after a call that needs the device, and the next such call sets it again."""
+    """Give the last error and clear it. After a kernel's fault, each call that needs the device sets it again."""
     error, process.last_error = process.last_error, 0
     return error
 

@@ -22,21 +22,22 @@ from threadviz.model.limits import limits
 from threadviz.model.pointers import pointer_bits
 from threadviz.model.source import Span
 from threadviz.programs.contained import copies, faults, functions, printing  # noqa: F401 - importing registers services
-from threadviz.programs.contained.heap import Heap, Space
+from threadviz.programs.contained.heap import Heap, MemoryKind
 from threadviz.programs.contained.instructions import CALL, FAULT, TOUCH
 from threadviz.programs.contained.kernels import Kernels
 from threadviz.programs.contained.launches import HostLauncher
 from threadviz.programs.contained.machine import Machine
 from threadviz.programs.contained.pending import Pending
-from threadviz.programs.contained.process import LAUNCH_PREFIX, SERVICES, ExitError, Process
-from threadviz.programs.journal import Journal
+from threadviz.programs.contained.process import LAUNCH_PREFIX, SERVICES, ExitError, Process, quoted
+from threadviz.programs.contained.uses import AccessKind
+from threadviz.programs.program_journal import ProgramJournal
 
-_SPACES: dict[str, Space] = {"host": "variable", "device": "symbol", "managed": "managed"}
+_SPACES: dict[str, MemoryKind] = {"host": "variable", "device": "symbol", "managed": "managed"}
 _LOOK_EVERY = 0.1  # seconds
 
 
 class _Execution:
-    def __init__(self, code: HostCode, kernels: Kernels, journal: Journal, argv: list[str]) -> None:
+    def __init__(self, code: HostCode, kernels: Kernels, journal: ProgramJournal, argv: list[str]) -> None:
         self._code, self._launcher, self._machine = code, HostLauncher(), Machine()
         heap = Heap(self._machine)
         self._process = Process(self._machine, heap, journal, Pending(heap, journal), argv, code.objects, kernels)
@@ -44,8 +45,9 @@ class _Execution:
             "".join(word for each in call.arguments for word in each.words if isinstance(word, str))
             for call in code.calls
         ]
+        """The types of each call's words, as `struct` writes them."""
         self._faults: dict[int, Finding] = {}
-        self._since: float | None = None
+        self._host_code_since: float | None = None
         self._next_look = 0.0
 
     def run(self) -> int:
@@ -67,30 +69,31 @@ class _Execution:
         return status
 
     def _serve(self, reason: int, number: int) -> int | float | None:
+        """Answer compiled code. `number` is that of a call, or for any other reason that of a site."""
+        if reason == CALL:
+            return self._call(number)
+        site = self._code.sites[number]
         if reason == FAULT:
-            site = self._code.sites[number]
             self._faults[number] = faults.first_fault(self._process.heap, site, *self._machine.given("qq"))
-            return None
-        if reason == TOUCH:
-            site, (handle, offset) = self._code.sites[number], self._machine.given("qq")
+        elif reason == TOUCH:
             assert site.dtype is not None
-            pointer, text = pointer_bits(handle, offset), f"`{' '.join(site.text.split())[:80]}`"
-            self._process.pending.touched(
-                pointer, site.dtype.itemsize, "read" if site.op == "read" else "write", text, site.span
-            )
-            return None
-        if reason != CALL:
-            self._look_at_clock(self._code.sites[number].span)
-            return None
+            pointer = pointer_bits(*self._machine.given("qq"))
+            access: AccessKind = "read" if site.op == "read" else "write"
+            self._process.pending.touched(pointer, site.dtype.itemsize, access, quoted(site.text), site.span)
+        else:
+            self._look_at_clock(site.span)
+        return None
+
+    def _call(self, number: int) -> int | float | None:
         call = self._process.call = self._code.calls[number]
         self._look_at_clock(call.span)
         arguments = self._arguments(call, self._letters[number])
         if not call.name.startswith(LAUNCH_PREFIX):
             return SERVICES[call.name](self._process, *arguments)
-        launches = self._process.launches
+        launches = self._process.journal.launches
         self._launcher.launch(self._process, *arguments)
-        if self._process.launches > launches:
-            self._since = None
+        if self._process.journal.launches > launches:
+            self._host_code_since = None
         return None
 
     def _arguments(self, call: RuntimeCall, letters: str) -> list[Any]:
@@ -102,13 +105,13 @@ class _Execution:
 
     def _look_at_clock(self, span: Span) -> None:
         now = time.thread_time()
-        if self._since is None:
-            self._since = now
+        if self._host_code_since is None:
+            self._host_code_since = now
         if now < self._next_look:
             return
         self._next_look = now + _LOOK_EVERY
         progress.report(0)
-        if now - self._since > limits.host_seconds:
+        if now - self._host_code_since > limits.host_seconds:
             raise LimitError(
                 f"Host code ran for {limits.host_seconds:g} seconds without a launch, and was stopped at line "
                 f"{span.place}. Is that an endless loop? If not, raise `threadviz.limits.host_seconds`.",
@@ -127,8 +130,8 @@ class _Execution:
             self._process.journal.found(faults.counted(finding, counts[key]))
 
 
-def _prepare(source: Source, journal: Journal) -> tuple[HostCode, Kernels]:
-    """All that can be refused from the text alone is refused here, before anything runs."""
+def _prepare(source: Source, journal: ProgramJournal) -> tuple[HostCode, Kernels]:
+    """Read and lower a program. All that can be refused from the text alone is refused here, before anything runs."""
     program = read_main(MainRequest(source))
     code = lower_main(program, source)
     for call in code.calls:
@@ -142,7 +145,9 @@ def _prepare(source: Source, journal: Journal) -> tuple[HostCode, Kernels]:
     return code, kernels
 
 
-def run_program(path: Path | None, text: str, argv: Sequence[str], journal: Journal, include: Sequence[Path]) -> int:
+def run_program(
+    path: Path | None, text: str, argv: Sequence[str], journal: ProgramJournal, include: Sequence[Path]
+) -> int:
     """Run `text`, which is from `path` or a cell, and give its exit status. `argv` follows the program's name."""
     source = program_source(text, path, include)
     code, kernels = _prepare(source, journal)

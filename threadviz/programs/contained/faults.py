@@ -9,12 +9,13 @@ from threadviz.model.kernel import Site
 from threadviz.model.pointers import WILD_OFFSET, pointer_bits
 from threadviz.model.source import Span
 from threadviz.programs.contained.heap import ON_HOST, Heap
-from threadviz.programs.contained.process import host_hint
+from threadviz.programs.contained.process import host_hint, quoted
 
 _COMMA = "Numbers in plain parentheses give only the last of them. Write `dim3 block(1, 10, 1)` or `dim3(1, 10, 1)`."
 
 
 def warning(span: Span, text: str) -> Finding:
+    """The finding for one of clang's warnings, which reach this process only as text."""
     in_shape = "comma operator" in text and re.search(r"dim3|<<\s*<", span.listing.line_text(span.line))
     severity: Severity = "note" if text.startswith("misleading indentation") else "warning"  # mostly just untidy
     message = f"The compiler warns of line {span.place}: {text}."
@@ -22,8 +23,10 @@ def warning(span: Span, text: str) -> Finding:
 
 
 def first_fault(heap: Heap, site: Site, handle: int, offset: int) -> Finding:
+    """The finding for a bad access at `offset` bytes into a handle's allocation, or for a division by zero."""
+
     def finding(kind: Kind, message: str, hint: str = "") -> Finding:
-        subject = f"In host code, `{' '.join(site.text.split())[:80]}` (line {site.span.place})"
+        subject = f"In host code, {quoted(site.text)} (line {site.span.place})"
         return Finding(kind, "error", None, 1, site.span.line, f"{subject} {message}.", hint, Example(site.span))
 
     if site.dtype is None:
@@ -31,12 +34,13 @@ def first_fault(heap: Heap, site: Site, handle: int, offset: int) -> Finding:
     verb, start = "reads" if site.op == "read" else "writes", pointer_bits(handle)
     (allocation, _), target, size = heap.find(start), heap.describe(start), site.dtype.itemsize
     if allocation is None or allocation.space not in ON_HOST:
-        return finding("invalid-pointer", f"{verb} {target}", host_hint(target))
+        return finding("invalid-pointer", f"{verb} {target}", host_hint(allocation))
     room = f"{words.counted(allocation.data.size, 'byte')}, or {words.counted(allocation.data.size // size, 'element')}"
     element = f"element {offset // size:,} of" if abs(offset) < WILD_OFFSET else "immensely far outside"
     return finding("out-of-bounds", f"{verb} {element} {target}, which has {room}")
 
 
 def counted(finding: Finding, count: int) -> Finding:
-    more = f" That happens {count:,} times on this line." * (count > 1)
+    """The first fault on a line, with how often that line went wrong."""
+    more = f" That happens {count:,} times on this line." if count > 1 else ""
     return replace(finding, count=count, message=finding.message + more)

@@ -18,7 +18,7 @@ class Footprint:
 
     @classmethod
     def of_elements(cls, touched: Bools, itemsize: int) -> "Footprint | None":
-        """`touched` has a flag for each element of the allocation. None if no flag is set."""
+        """The footprint of the elements that are flagged in `touched`, or None if there are none."""
         count = int(np.count_nonzero(touched))
         if not count:
             return None
@@ -49,8 +49,9 @@ class Footprint:
 
     def overlaps(self, other: "Footprint") -> bool:
         start, stop = max(self.start, other.start), min(self.stop, other.stop)
-        return start < stop and bool(np.any(self._mask_between(start, stop) & other._mask_between(start, stop)))
+        return start < stop and bool(np.any(self.mask_between(start, stop) & other.mask_between(start, stop)))
 
-    def _mask_between(self, start: int, stop: int) -> Bools | bool:
+    def mask_between(self, start: int, stop: int) -> Bools | bool:
+        """The stretch of `mask` between two offsets in the allocation."""
         mask = self.mask()
         return mask if isinstance(mask, bool) else mask[start - self.start : stop - self.start]

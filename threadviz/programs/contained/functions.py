@@ -4,7 +4,8 @@ from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import WARP_SIZE
 from threadviz.model.limits import limits, most_shared_bytes
 from threadviz.model.resources import most_block_threads, static_bytes
-from threadviz.programs.contained.device import MULTIPROCESSOR_BLOCKS, MULTIPROCESSOR_THREADS, fill_struct
+from threadviz.programs import tesla_t4
+from threadviz.programs.contained.device import fill_struct
 from threadviz.programs.contained.errors import (
     INVALID_FUNCTION,
     INVALID_HANDLE,
@@ -24,7 +25,7 @@ _REGISTERS = 32  # only nvcc knows; this many is usual, and never limits the occ
 
 
 def _name_of(process: Process, pointer: int, position: int) -> str:
-    """In host code, a pointer to a kernel points to its name."""
+    """The name of the kernel that an argument gives. In host code, a pointer to a kernel points to that name."""
     name = process.heap.text(pointer)[0].decode(errors="replace")
     if name in process.kernels:
         return name
@@ -79,7 +80,7 @@ def _attributes(process: Process, out: int, pointer: int) -> None:
         "constSizeBytes": sum(a.data.nbytes for a in kernel.arrays if a.space == Space.CONSTANT and a.data is not None),
         "maxThreadsPerBlock": most_block_threads(kernel),
         "numRegs": _REGISTERS,
-        **dict.fromkeys(("ptxVersion", "binaryVersion"), 75),
+        **dict.fromkeys(("ptxVersion", "binaryVersion"), 10 * tesla_t4.COMPUTE_MAJOR + tesla_t4.COMPUTE_MINOR),
         "maxDynamicSharedSizeBytes": _most_dynamic_bytes(kernel),
         "preferredShmemCarveout": process.kernels.carveouts.get(name, _NO_PREFERENCE),
     }
@@ -87,13 +88,15 @@ def _attributes(process: Process, out: int, pointer: int) -> None:
 
 
 def _resident_blocks(kernel: Kernel, threads: int, dynamic: int) -> int:
-    """How many blocks a multiprocessor holds at once. As in CUDA, launch bounds play no part."""
+    """How many blocks a multiprocessor holds at once. As in CUDA, launch bounds do not count."""
     static = static_bytes(kernel, Space.SHARED)
     if static + dynamic > max(limits.shared_bytes, static + _most_dynamic_bytes(kernel)):
         return 0
     warps, granules = -(-threads // WARP_SIZE), -(-(static + dynamic) // _SHARED_GRANULE)
-    by_threads = MULTIPROCESSOR_THREADS // WARP_SIZE // warps
-    return min(MULTIPROCESSOR_BLOCKS, by_threads, most_shared_bytes() // _SHARED_GRANULE // max(granules, 1))
+    by_threads = tesla_t4.THREADS_PER_MULTIPROCESSOR // WARP_SIZE // warps
+    return min(
+        tesla_t4.BLOCKS_PER_MULTIPROCESSOR, by_threads, most_shared_bytes() // _SHARED_GRANULE // max(granules, 1)
+    )
 
 
 @cuda_serves("cudaOccupancyMaxActiveBlocksPerMultiprocessor", "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags")

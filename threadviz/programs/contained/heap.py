@@ -16,24 +16,27 @@ from threadviz.programs.contained.instructions import GUARD_HEADER, MOST_HANDLES
 from threadviz.programs.contained.machine import Machine
 
 Bytes = NDArray[np.uint8]
-Space = Literal["variable", "heap", "pinned", "managed", "device", "symbol"]
+MemoryKind = Literal["variable", "heap", "pinned", "managed", "device", "symbol"]
 """A symbol is a `__device__` or `__constant__` variable as host code names it, which is no pointer to it."""
 
-ON_HOST: tuple[Space, ...] = ("variable", "heap", "pinned", "managed")
-ON_DEVICE: tuple[Space, ...] = ("device", "managed", "pinned")
+ON_HOST: tuple[MemoryKind, ...] = ("variable", "heap", "pinned", "managed")
+ON_DEVICE: tuple[MemoryKind, ...] = ("device", "managed", "pinned")
 _WORDS = {
-    **{"variable": "host memory", "heap": "host memory", "pinned": "pinned host memory"},
-    **{"managed": "managed memory", "device": "device memory"},
+    "variable": "host memory",
+    "heap": "host memory",
+    "pinned": "pinned host memory",
+    "managed": "managed memory",
+    "device": "device memory",
 }
 _NUL = re.compile(b"\0")
 
 
 @dataclass(frozen=True)
 class Allocation:
-    space: Space
+    space: MemoryKind
     data: Bytes
     origin: str
-    """Such as "`a`" or "from line 7"."""
+    """How a message tells it from others: "`a`", or "from line 7"."""
     dynamic: bool = False
     """Whether a call allocated it, so that another can free it."""
 
@@ -51,7 +54,7 @@ class Heap:
         self._handles = 0
         self.nbytes = 0
 
-    def allocate(self, size: int, space: Space, origin: str, span: Span, *, dynamic: bool = False) -> int:
+    def allocate(self, size: int, space: MemoryKind, origin: str, span: Span, *, dynamic: bool = False) -> int:
         try:
             require_within("program_bytes", self.nbytes + size, "brings the program's memory to {} bytes")
             data = np.zeros(size, np.uint8)
@@ -63,7 +66,7 @@ class Heap:
         return self.add(Allocation(space, data, origin, dynamic))
 
     def add(self, allocation: Allocation) -> int:
-        """Give it a handle, and return the pointer to its start."""
+        """Give an allocation a handle, and return the pointer to its start."""
         self._handles += 1
         if self._handles >= MOST_HANDLES:
             raise LimitError(f"The program has allocated memory {MOST_HANDLES:,} times, which is the most.")
@@ -91,7 +94,7 @@ class Heap:
         self._machine.expose(handle, 0, 0)
         self.nbytes -= self._live.pop(handle).data.size
 
-    def release_all(self, spaces: tuple[Space, ...]) -> None:
+    def release_all(self, spaces: tuple[MemoryKind, ...]) -> None:
         for handle, allocation in list(self._live.items()):
             if allocation.space in spaces and allocation.dynamic:
                 self.release(pointer_bits(handle))
@@ -100,7 +103,7 @@ class Heap:
         return sum(each.data.size for each in self._live.values() if each.dynamic and each.space == "device")
 
     def find(self, pointer: int) -> tuple[Allocation | None, int]:
-        """What it points into, and how many bytes from the start."""
+        """The allocation that a pointer points into, and how many bytes from its start."""
         handle, offset = unpacked(pointer)
         return self._live.get(handle), offset
 
@@ -112,8 +115,8 @@ class Heap:
             return "memory that has been freed"
         return "no memory (a pointer that is null, or was never set)"
 
-    def rest(self, pointer: int, spaces: tuple[Space, ...] = ON_HOST) -> Bytes:
-        """The bytes from there to the end of the allocation. There are none where the pointer is bad."""
+    def rest(self, pointer: int, spaces: tuple[MemoryKind, ...] = ON_HOST) -> Bytes:
+        """The bytes from a pointer to the end of the allocation. There are none where the pointer is bad."""
         allocation, offset = self.find(pointer)
         if allocation is None or allocation.space not in spaces or offset < 0:
             return np.zeros(0, np.uint8)

@@ -1,6 +1,6 @@
 """What compiled host code does besides arithmetic, as LLVM: checked accesses, `rand`, and calls back to Python.
 
-Each takes `m`, the address of the machine's state, which is an array of 64-bit words. Python cannot raise through
+Each takes `state`, the address of the machine's state, which is an array of 64-bit words. Python cannot raise through
 compiled code, so it leaves `STOP` set instead. From then on calls do nothing, and the next loop trip returns.
 """
 
@@ -22,19 +22,20 @@ MOST_HANDLES = 1 << 22
 _MOST_SITES = 1 << 17
 
 STOP, FUEL, CALLBACK, REASON, NUMBER, RESULT, SCRATCH, RANDOM_COUNT, RANDOM = range(9)
-WORDS = RANDOM + 32
+RANDOM_WORDS = 32  # a ring that holds the last 31 words of `rand`'s sequence
+WORDS = RANDOM + RANDOM_WORDS  # the arguments of a call
 FAULTS = WORDS + MOST_WORDS  # a count for each site
 TABLE = FAULTS + _MOST_SITES  # for each handle, the address and the bytes that host code may touch
 STATE_WORDS = TABLE + 2 * MOST_HANDLES
 
 
-def _word(builder: Any, m: Any, start: int, index: Any = None) -> Any:
-    first = builder.gep(builder.inttoptr(m, I64.as_pointer()), [I64(start)])
+def _word(builder: Any, state: Any, start: int, index: Any = None) -> Any:
+    first = builder.gep(builder.inttoptr(state, I64.as_pointer()), [I64(start)])
     return first if index is None else builder.gep(first, [index])
 
 
 def _out_of_line(emit: Callable[..., None]) -> Callable[..., None]:
-    """Emit it once in a module, and calls of it elsewhere, which keeps a long `main` quick to compile."""
+    """Make `emit` a function of its own in each module, and call that, so that a long `main` is quick to compile."""
 
     def call(builder: Any, *arguments: Any) -> None:
         name = f"threadviz_host{emit.__name__}"
@@ -55,32 +56,32 @@ def _is_zero(builder: Any, value: Any) -> Any:
 
 
 @_out_of_line
-def _call_python(builder: Any, m: Any, reason: Any, number: Any) -> None:
-    with builder.if_then(_is_zero(builder, builder.load(_word(builder, m, STOP)))):
+def _call_python(builder: Any, state: Any, reason: Any, number: Any) -> None:
+    with builder.if_then(_is_zero(builder, builder.load(_word(builder, state, STOP)))):
         for place, value in ((STOP, I64(1)), (FUEL, I64(0)), (REASON, reason), (NUMBER, number)):
-            builder.store(value, _word(builder, m, place))
+            builder.store(value, _word(builder, state, place))
         callback = ir.FunctionType(ir.VoidType(), []).as_pointer()
-        builder.call(builder.inttoptr(builder.load(_word(builder, m, CALLBACK)), callback), [])
+        builder.call(builder.inttoptr(builder.load(_word(builder, state, CALLBACK)), callback), [])
 
 
 @_out_of_line
-def _fault(builder: Any, m: Any, site: Any, handle: Any, offset: Any) -> None:
+def _fault(builder: Any, state: Any, site: Any, handle: Any, offset: Any) -> None:
     """Python hears of the first fault at each site. The others are only counted."""
-    builder.store(I64(0), _word(builder, m, SCRATCH))
-    with builder.if_then(_is_zero(builder, builder.load(_word(builder, m, STOP)))):
-        count = builder.load(counter := _word(builder, m, FAULTS, site))
+    builder.store(I64(0), _word(builder, state, SCRATCH))
+    with builder.if_then(_is_zero(builder, builder.load(_word(builder, state, STOP)))):
+        count = builder.load(counter := _word(builder, state, FAULTS, site))
         builder.store(builder.add(count, I64(1)), counter)
         with builder.if_then(_is_zero(builder, count)):
-            builder.store(handle, _word(builder, m, WORDS))
-            builder.store(offset, _word(builder, m, WORDS + 1))
-            _call_python(builder, m, I64(FAULT), site)
+            builder.store(handle, _word(builder, state, WORDS))
+            builder.store(offset, _word(builder, state, WORDS + 1))
+            _call_python(builder, state, I64(FAULT), site)
 
 
 @_out_of_line
-def _touch(builder: Any, m: Any, site: Any, handle: Any, offset: Any) -> None:
-    builder.store(handle, _word(builder, m, WORDS))
-    builder.store(offset, _word(builder, m, WORDS + 1))
-    _call_python(builder, m, I64(TOUCH), site)
+def _touch(builder: Any, state: Any, site: Any, handle: Any, offset: Any) -> None:
+    builder.store(handle, _word(builder, state, WORDS))
+    builder.store(offset, _word(builder, state, WORDS + 1))
+    _call_python(builder, state, I64(TOUCH), site)
 
 
 def _leaves(builder: Any, offset: Any, width: Any, size: Any) -> Any:
@@ -96,38 +97,38 @@ def _is_flagged(builder: Any, guard: Any, offset: Any, width: Any, flag: Any) ->
     return builder.not_(_is_zero(builder, builder.and_(builder.zext(flags, I64), flag)))
 
 
-def _look_up(builder: Any, m: Any, handle: Any, offset: Any, width: Any) -> tuple[Any, Any, Any]:
+def _look_up(builder: Any, state: Any, handle: Any, offset: Any, width: Any) -> tuple[Any, Any, Any]:
     """The address, the allocation's size, and whether the access leaves it."""
     row = builder.select(builder.icmp_unsigned("<", handle, I64(MOST_HANDLES)), builder.shl(handle, I64(1)), I64(0))
-    start, size = (builder.load(_word(builder, m, TABLE + column, row)) for column in (0, 1))
+    start, size = (builder.load(_word(builder, state, TABLE + column, row)) for column in (0, 1))
     return builder.add(start, offset), size, _leaves(builder, offset, width, size)
 
 
 @_out_of_line
-def _redirect(builder: Any, m: Any, site: Any, handle: Any, offset: Any, width: Any, flag: Any) -> None:
-    """Leaves in `RESULT` where to make an access that failed its check."""
-    address, size, _ = _look_up(builder, m, handle, offset, width)
+def _redirect(builder: Any, state: Any, site: Any, handle: Any, offset: Any, width: Any, flag: Any) -> None:  # noqa: PLR0913 - these are the parameters of an LLVM function
+    """Leave in `RESULT` the address at which to make an access that failed its check."""
+    address, size, _ = _look_up(builder, state, handle, offset, width)
     with builder.if_then(builder.icmp_signed("<", size, I64(0))):
         guard = builder.neg(size)
         true_size = builder.load(builder.inttoptr(guard, I64.as_pointer()))
         with builder.if_then(builder.not_(_leaves(builder, offset, width, true_size))):
             with builder.if_then(_is_flagged(builder, guard, offset, width, flag)):
-                _touch(builder, m, site, handle, offset)
-            builder.store(address, _word(builder, m, RESULT))
+                _touch(builder, state, site, handle, offset)
+            builder.store(address, _word(builder, state, RESULT))
             builder.ret_void()
-    _fault(builder, m, site, handle, offset)
-    builder.store(builder.add(m, I64(8 * SCRATCH)), _word(builder, m, RESULT))
+    _fault(builder, state, site, handle, offset)
+    builder.store(builder.add(state, I64(8 * SCRATCH)), _word(builder, state, RESULT))
 
 
 def _locate(context: Any, builder: Any, arguments: Any, number: Any, flag: int) -> Any:
     """A pointer to the element, or to a zero that nothing else uses."""
-    m, site, handle, offset = arguments[:4]
+    state, site, handle, offset = arguments[:4]
     kept, usual = context.get_data_type(number), builder.block
     width = I64(context.get_abi_sizeof(kept))
-    address, _, outside = _look_up(builder, m, handle, offset, width)
+    address, _, outside = _look_up(builder, state, handle, offset, width)
     with builder.if_then(outside, likely=False):
-        _redirect(builder, m, site, handle, offset, width, I64(flag))
-        other, rare = builder.load(_word(builder, m, RESULT)), builder.block
+        _redirect(builder, state, site, handle, offset, width, I64(flag))
+        other, rare = builder.load(_word(builder, state, RESULT)), builder.block
     merged = builder.phi(I64)
     merged.add_incoming(address, usual)
     merged.add_incoming(other, rare)
@@ -135,7 +136,7 @@ def _locate(context: Any, builder: Any, arguments: Any, number: Any, flag: int) 
 
 
 @primitive
-def load(_context: Any, _m: Any, _site: Any, _handle: Any, _offset: Any, target: Any) -> Any:
+def load(_context: Any, _state: Any, _site: Any, _handle: Any, _offset: Any, target: Any) -> Any:
     number = target.instance_type
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -146,7 +147,7 @@ def load(_context: Any, _m: Any, _site: Any, _handle: Any, _offset: Any, target:
 
 
 @primitive
-def store(_context: Any, _m: Any, _site: Any, _handle: Any, _offset: Any, target: Any, value: Any) -> Any:
+def store(_context: Any, _state: Any, _site: Any, _handle: Any, _offset: Any, target: Any, value: Any) -> Any:
     number, given = target.instance_type, types.unliteral(value)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -158,43 +159,44 @@ def store(_context: Any, _m: Any, _site: Any, _handle: Any, _offset: Any, target
 
 
 @primitive
-def ask(_context: Any, _m: Any, _call: Any, words: Any) -> Any:
+def ask(_context: Any, _state: Any, _call: Any, words: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        m, call, given = arguments
+        state, call, given = arguments
         for position, number in enumerate(words):
             wide = types.float64 if isinstance(number, types.Float) else types.int64
             value = context.cast(builder, builder.extract_value(given, position), number, wide)
-            builder.store(builder.bitcast(value, I64), _word(builder, m, WORDS + position))
-        _call_python(builder, m, I64(CALL), call)
-        return builder.load(_word(builder, m, RESULT))
+            builder.store(builder.bitcast(value, I64), _word(builder, state, WORDS + position))
+        _call_python(builder, state, I64(CALL), call)
+        return builder.load(_word(builder, state, RESULT))
 
     return types.int64(types.int64, types.int64, words), generate
 
 
 @instruction
-def divisor(builder: Any, m: Any, site: Any, _dividend: Any, value: Any) -> None:
+def divisor(builder: Any, state: Any, site: Any, _dividend: Any, value: Any) -> None:
     with builder.if_then(_is_zero(builder, value), likely=False):
-        _fault(builder, m, site, I64(0), I64(0))
+        _fault(builder, state, site, I64(0), I64(0))
 
 
 @instruction
-def stopped(builder: Any, m: Any, site: Any) -> Any:
+def stopped(builder: Any, state: Any, site: Any) -> Any:
     """Count a loop trip, and let Python run when the fuel is used up."""
-    fuel = builder.sub(builder.load(_word(builder, m, FUEL)), I64(1))
-    builder.store(fuel, _word(builder, m, FUEL))
+    fuel = builder.sub(builder.load(_word(builder, state, FUEL)), I64(1))
+    builder.store(fuel, _word(builder, state, FUEL))
     with builder.if_then(builder.icmp_signed("<", fuel, I64(0)), likely=False):
-        _call_python(builder, m, I64(TRIP), site)
-    return builder.load(_word(builder, m, STOP))
+        _call_python(builder, state, I64(TRIP), site)
+    return builder.load(_word(builder, state, STOP))
 
 
 @instruction
-def rand(builder: Any, m: Any) -> Any:
-    """The sequence of glibc: each word is the sum of those 3 and 31 before it."""
-    count = builder.load(_word(builder, m, RANDOM_COUNT))
-    new, near, far = (_word(builder, m, RANDOM, builder.and_(builder.sub(count, I64(n)), I64(31))) for n in (0, 3, 31))
+def rand(builder: Any, state: Any) -> Any:
+    """The next number of glibc's sequence, in which each word is the sum of those 3 and 31 before it."""
+    count = builder.load(_word(builder, state, RANDOM_COUNT))
+    in_ring = (builder.and_(builder.sub(count, I64(back)), I64(RANDOM_WORDS - 1)) for back in (0, 3, 31))
+    new, near, far = (_word(builder, state, RANDOM, place) for place in in_ring)
     word = builder.and_(builder.add(builder.load(near), builder.load(far)), I64(0xFFFFFFFF))
     builder.store(word, new)
-    builder.store(builder.add(count, I64(1)), _word(builder, m, RANDOM_COUNT))
+    builder.store(builder.add(count, I64(1)), _word(builder, state, RANDOM_COUNT))
     return builder.lshr(word, I64(1))
 
 

@@ -27,13 +27,13 @@ def _any_value(ctype: CType) -> Any:
 
 
 class Kernels:
-    """By name, with template arguments."""
+    """A program's kernels, by their names with template arguments."""
 
     def __init__(self, source: Source, names: Sequence[str]) -> None:
         module = Module(source) if names else None
         self._kernels = {name: module[name] for name in names} if module else {}
         self.carveouts: dict[str, int] = {}
-        """The share of its cache that each would like as shared memory, which is only a wish."""
+        """The share of its cache that each kernel would like as shared memory, which is only a wish."""
 
     def __contains__(self, name: str) -> bool:
         return name in self._kernels

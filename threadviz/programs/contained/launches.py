@@ -1,12 +1,13 @@
 """`kernel<<<...>>>(...)`: turns C's arguments into those of a trace."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Final
+from dataclasses import dataclass, field
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.api.trace import Trace, result_of
+from threadviz.analysis.result import ArrayResult, Result
 from threadviz.backends.arguments import read_arguments
 from threadviz.frontends.cuda_c.ctype import (
     CHAR,
@@ -22,6 +23,7 @@ from threadviz.frontends.cuda_c.ctype import (
 from threadviz.frontends.cuda_c.refusal import refusal
 from threadviz.model.errors import LaunchError, UnsupportedError
 from threadviz.model.kernel import Array, Space
+from threadviz.model.launch import Launch
 from threadviz.model.marks import Mark, has
 from threadviz.model.mask import Bools
 from threadviz.model.pointers import pointer_bits
@@ -29,13 +31,13 @@ from threadviz.programs.contained import errors
 from threadviz.programs.contained.footprint import Footprint
 from threadviz.programs.contained.heap import ON_DEVICE, Bytes
 from threadviz.programs.contained.ordering import Work
-from threadviz.programs.contained.pending import LAUNCH
 from threadviz.programs.contained.process import LAUNCH_PREFIX, Process
 from threadviz.programs.contained.streams import stream_of
-from threadviz.programs.contained.uses import Access
+from threadviz.programs.contained.uses import AccessKind
+from threadviz.programs.launching import launch_in_place
 
 _VARIABLES: Final = ("symbol", "managed")
-_SHAPE = 4  # the grid, the block, the shared bytes and the stream come before the kernel's own arguments
+_STREAM_POSITION = 3  # after the grid, the block and the shared bytes, and before the kernel's own arguments
 
 
 def _refusal(process: Process, what: str) -> UnsupportedError:
@@ -47,12 +49,12 @@ def _typed(data: Bytes, dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 class _LaunchArguments:
-    """Those of one launch. `arrays` has each pointer with the array that stands for it, in the kernel's order."""
+    """The arguments of one launch. `values` is what a trace takes, and `pointers` are C's, one for each array."""
 
     def __init__(self, process: Process, given: Sequence[Any]) -> None:
         self._process = process
-        self.arrays: list[tuple[int, NDArray[Any]]] = []
-        types = (argument.type for argument in process.call.arguments[_SHAPE:])
+        self.pointers: list[int] = []
+        types = (argument.type for argument in process.call.arguments[_STREAM_POSITION + 1 :])
         self.values = tuple(
             self._value(ctype, iter(value if isinstance(value, tuple) else (value,)))
             for ctype, value in zip(types, given, strict=True)
@@ -71,12 +73,15 @@ class _LaunchArguments:
         raise _refusal(self._process, "a union as a kernel's argument")
 
     def _array(self, ctype: Pointer, pointer: int) -> Any:
-        """The whole allocation. One that a GPU cannot reach is copied, so that the map shows what the kernel tried."""
+        """The array for a pointer: all of its allocation, with the offset if there is one.
+
+        An allocation that a GPU cannot reach is copied, so that the map shows what the kernel tried.
+        """
         allocation, offset = self._process.heap.find(pointer)
         data = np.zeros(0, np.uint8) if allocation is None else allocation.data
         unit = next(iter(element_types(ctype)), CHAR)
         array = _typed(data if allocation and allocation.space in ON_DEVICE else data.copy(), np.dtype(unit.name))
-        self.arrays.append((pointer, array))
+        self.pointers.append(pointer)
         if allocation is None or offset == 0:
             return array
         if offset % unit.size:
@@ -84,7 +89,26 @@ class _LaunchArguments:
         return array, offset // unit.size
 
 
+@dataclass
+class _DeviceVariables:
+    """The `__device__` and `__constant__` variables that one launch uses."""
+
+    pointers: dict[str, int] = field(default_factory=dict)
+    memory: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """The program's own memory. This and `pointers` go by the names of the kernel's arrays."""
+    values: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """Their contents before the launch, by their names in C."""
+
+
+class _Symbol(NamedTuple):
+    name: str
+    ctype: CType
+    pointer: int
+
+
 class HostLauncher:
+    """Serves the launches of one program."""
+
     def __init__(self) -> None:
         self._changed_statics: set[str] = set()
 
@@ -94,46 +118,53 @@ class HostLauncher:
     def _launch(self, process: Process, grid: Any, block: Any, shared_bytes: int, handle: int, *given: Any) -> None:
         if process.lasting_error:
             raise errors.CudaError(process.lasting_error)
-        stream = stream_of(process, handle, _SHAPE - 1)
+        stream = stream_of(process, handle, _STREAM_POSITION)
         process.pending.catch_up()
-        kernel, arguments = (
-            process.kernels[process.call.name.removeprefix(LAUNCH_PREFIX)],
-            _LaunchArguments(process, given),
-        )
+        kernel = process.kernels[process.call.name.removeprefix(LAUNCH_PREFIX)]
+        arguments = _LaunchArguments(process, given)
         arrays = kernel.lower(read_arguments(kernel.name, kernel.parameters, arguments.values).types, {}).arrays
-        passed = {array.name: each for array, each in zip(arrays, arguments.arrays, strict=False)}
-        variables, constants = {name: array for name, (_, array) in passed.items()}, {}
-        pointers = {name: pointer for name, (pointer, _) in passed.items()}
-        for array in arrays[len(passed) :]:
-            if array.data is not None and (found := self._variable(process, array)):
-                name, ctype, pointers[array.name] = found
-                data = process.heap.rest(pointers[array.name], _VARIABLES)
-                constants[name] = _typed(data, np.dtype(next(iter(numbers_in(ctype)), CHAR).name)).copy()
-                variables[array.name] = _typed(data, array.dtype)
+        passed = {array.name: pointer for array, pointer in zip(arrays, arguments.pointers, strict=False)}
+        variables = self._variables(process, arrays[len(passed) :])
+        pointers = passed | variables.pointers
         before = {name: _contents(process, pointer) for name, pointer in pointers.items()}
         try:
-            traced = process.journal.launch(
-                *(kernel, grid, block, arguments.values),
-                shared_bytes=shared_bytes,
-                constants=constants,
-                variables=variables,
-                span=process.call.span,
-                quiet=True,
+            launched = launch_in_place(
+                kernel,
+                Launch.checked(grid, block, shared_bytes),
+                arguments.values,
+                process.journal.backend,
+                constants=variables.values,
+                variables=variables.memory,
             )
-        except LaunchError:
+        except LaunchError as error:
+            process.journal.refused(kernel.name, error, grid, block, process.call.span)
             raise errors.CudaError(errors.INVALID_VALUE) from None
-        process.launches += 1
-        work = process.pending.ordering.submit(stream, LAUNCH, process.call.span)
-        process.pending.printed(work, traced.output)
-        own = traced.arrays.keys() - variables.keys()
-        self._changed_statics |= {name for name in own if traced[name].writes.any()}
-        if any(finding.kind == "assertion" for finding in traced.findings):
+        process.journal.launched(launched, process.call.span)
+        result = launched.result
+        work = process.pending.ordering.submit(stream, process.call.span)
+        process.pending.printed(work, result.output)
+        self._changed_statics |= {
+            array.name for array in result.global_arrays if array.name not in pointers and array.count(Mark.WRITTEN)
+        }
+        if any(finding.kind == "assertion" for finding in result.findings):
             process.lasting_error = errors.ASSERT
-        for name, (pointer, _) in passed.items():
-            _check_pointer(process, traced, name, pointer)
-        _note_uses(process, work, traced, pointers, before)
+        for name, pointer in passed.items():
+            _check_pointer(process, result.arrays[name], pointer)
+        _note_uses(process, work, result, pointers, before)
 
-    def _variable(self, process: Process, array: Array) -> tuple[str, CType, int] | None:
+    def _variables(self, process: Process, arrays: Sequence[Array]) -> _DeviceVariables:
+        """The program's variables among those of a kernel's `arrays` that are no arguments."""
+        variables = _DeviceVariables()
+        for array in arrays:
+            if array.data is not None and (symbol := self._symbol(process, array)):
+                data = process.heap.rest(symbol.pointer, _VARIABLES)
+                number = next(iter(numbers_in(symbol.ctype)), CHAR)
+                variables.pointers[array.name] = symbol.pointer
+                variables.memory[array.name] = _typed(data, array.dtype)
+                variables.values[symbol.name] = _typed(data, np.dtype(number.name)).copy()
+        return variables
+
+    def _symbol(self, process: Process, array: Array) -> _Symbol | None:
         """The program's own copy of a `__device__` or `__constant__` variable that a kernel uses."""
         name = array.name.partition("#")[0]
         objects = enumerate(process.objects, 1)
@@ -147,7 +178,7 @@ class HostLauncher:
         (handle, ctype), *_ = found
         if holds_pointers(ctype) and process.heap.rest(pointer_bits(handle), _VARIABLES).any():
             raise _refusal(process, f"a pointer that is kept in the device variable `{name}`")
-        return name, ctype, pointer_bits(handle)
+        return _Symbol(name, ctype, pointer_bits(handle))
 
 
 def _contents(process: Process, pointer: int) -> Bytes | None:
@@ -159,16 +190,16 @@ def _contents(process: Process, pointer: int) -> Bytes | None:
 
 
 def _note_uses(
-    process: Process, work: Work, traced: Trace, pointers: Mapping[str, int], before: Mapping[str, Bytes | None]
+    process: Process, work: Work, result: Result, pointers: Mapping[str, int], before: Mapping[str, Bytes | None]
 ) -> None:
     """Tell which bytes the launch touched, so that the host and other streams are free to use the rest."""
-    results = result_of(traced).arrays
+    results = result.arrays
     for name, pointer in pointers.items():
         if (contents := before[name]) is None or name not in results:  # reads of constant memory are not recorded
             continue
         marks = results[name].marks.ravel()
         written, atomic = has(marks, Mark.WRITTEN), has(marks, Mark.ATOMIC)
-        touched: dict[Access, Bools] = {
+        touched: dict[AccessKind, Bools] = {
             "read": has(marks, Mark.READ) & ~written,
             "write": written & ~atomic,
             "atomic": atomic,
@@ -178,13 +209,12 @@ def _note_uses(
                 process.pending.used(work, pointer, f"`{name}`", access, footprint, contents)
 
 
-def _check_pointer(process: Process, traced: Trace, name: str, pointer: int) -> None:
-    """A GPU faults only where a kernel uses a bad pointer."""
+def _check_pointer(process: Process, array: ArrayResult, pointer: int) -> None:
+    """Report a pointer that a GPU cannot reach, if the kernel used it: only then does a GPU fault."""
     allocation, _ = process.heap.find(pointer)
     if allocation and allocation.space in ON_DEVICE:
         return
-    array = traced[name]
-    if not (array.oob_reads or array.oob_writes or array.reads.any() or array.writes.any()):
+    if not (array.oob_reads or array.oob_writes or array.count(Mark.READ | Mark.WRITTEN)):
         return
     process.lasting_error = errors.ILLEGAL_ADDRESS
     hint = "Pass a pointer from `cudaMalloc`, and copy the data there first."
@@ -192,7 +222,7 @@ def _check_pointer(process: Process, traced: Trace, name: str, pointer: int) -> 
         hint = "Use the variable by its name inside the kernel, or pass what `cudaGetSymbolAddress` gives."
     process.found(
         "invalid-pointer",
-        f"{process.subject} gives `{name}` a pointer to {process.heap.describe(pointer)}. "
+        f"{process.subject} gives `{array.name}` a pointer to {process.heap.describe(pointer)}. "
         "A GPU stops the kernel with an illegal memory access.",
         hint,
     )

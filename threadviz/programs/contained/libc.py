@@ -55,7 +55,7 @@ def _allocate_zeros(process: Process, count: int, size: int) -> int:
 
 @serves("__tv_stack")
 def _allocate_automatic(process: Process, count: int, size: int) -> int:
-    """With no recursion, the array that this declaration made before is out of scope by now."""
+    """Allocate an array of no constant length. With no recursion, its declaration's last one is out of scope by now."""
     if old := process.automatic.pop(id(process.call), 0):
         process.heap.release(old)
     process.automatic[id(process.call)] = process.allocate(max(count, 0) * size, "variable")
@@ -73,7 +73,9 @@ def _free(process: Process, pointer: int) -> None:
     if allocation and allocation.space == "heap" and offset == 0:
         process.heap.release(pointer)
     elif pointer:
-        target = "the middle of " * bool(allocation and offset) + process.heap.describe(pointer)
+        target = process.heap.describe(pointer)
+        if allocation and offset:
+            target = f"the middle of {target}"
         right = {"device": "cudaFree", "managed": "cudaFree", "pinned": "cudaFreeHost"}
         hint = f"Use `{right[allocation.space]}`." if allocation and allocation.space in right else ""
         process.found(
@@ -134,11 +136,17 @@ def _copy_text(process: Process, target: int, source: int) -> int:
     return target
 
 
+def _evident_base(text: str) -> int:
+    if re.match(r"\s*[-+]?0x", text):
+        return 16
+    return 8 if re.match(r"\s*[-+]?0", text) else 10
+
+
 @serves("strtol")
 def _integer(process: Process, start: int, end: int, base: int) -> int:
     text = process.text(start).decode("latin-1").lower()
-    base = base or (16 if re.match(r"\s*[-+]?0x", text) else 8 if re.match(r"\s*[-+]?0", text) else 10)
-    prefix = "(?:0x)?" * (base == 16)
+    base = base or _evident_base(text)
+    prefix = "(?:0x)?" if base == 16 else ""
     found = re.match(rf"\s*[-+]?{prefix}[{_DIGITS[:base]}]{{1,1000}}", text) if 1 < base <= len(_DIGITS) else None
     if end:
         process.put(end, start + (found.end() if found else 0))

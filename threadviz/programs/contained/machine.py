@@ -16,6 +16,7 @@ from threadviz.instrument.cache import compile_cached
 from threadviz.programs.contained import instructions
 
 _FUEL = 1 << 20  # loop trips between two looks at the clock, and at Ctrl-C
+_PROGRAMS_KEPT = 16  # compiled; the disk cache has the others
 _NAMES: dict[str, Any] = {
     **library.NAMES,
     **{name: getattr(types, name) for name in ("bool_", "float32", "float64")},
@@ -25,7 +26,7 @@ _NAMES: dict[str, Any] = {
 }
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=_PROGRAMS_KEPT)
 def _compiled(source: str) -> Callable[[int], None]:
     namespace = dict(_NAMES)
     exec(compile(source, "<threadviz main>", "exec"), namespace)
@@ -34,6 +35,13 @@ def _compiled(source: str) -> Callable[[int], None]:
     ).hexdigest()
     compiled: Callable[[int], None] = compile_cached(namespace["main"], types.none(types.int64), key, nogil=True)
     return compiled
+
+
+def _as_word(result: int | float | None) -> int:
+    """A call's result, as the bits of a signed 64-bit word."""
+    if isinstance(result, float):
+        return int(struct.unpack("q", struct.pack("d", result))[0])
+    return ((result or 0) + 2**63) % 2**64 - 2**63
 
 
 class Machine:
@@ -45,28 +53,30 @@ class Machine:
         self.seed(1)
 
     def expose(self, handle: int, address: int, size: int) -> None:
+        """Let compiled code touch `size` bytes at `address` through a handle."""
         self._state[instructions.TABLE + 2 * handle : instructions.TABLE + 2 * handle + 2] = address, size
 
     def given(self, letters: str) -> tuple[Any, ...]:
-        """The words that came with this call."""
+        """The words that came with the call being served. `letters` are their types, as `struct` writes them."""
         return struct.unpack_from(letters, self._words, 8 * instructions.WORDS)
 
     def faults(self, site: int) -> int:
+        """How often an access or a division has gone wrong."""
         return self._words[instructions.FAULTS + site]
 
     def seed(self, seed: int) -> None:
-        """As glibc's `srand`: 31 words of a simpler generator, three repeated, and 310 results thrown away."""
+        """Seed `rand` as glibc does: 31 words of a simpler generator, three repeated, and 310 results thrown away."""
         words = [((seed or 1) + 2**31) % 2**32 - 2**31]
         while len(words) < 31:
             words.append(16807 * words[-1] % (2**31 - 1))
         words += words[:3]
         while len(words) < 344:
             words.append((words[-3] + words[-31]) % 2**32)
-        self._state[instructions.RANDOM : instructions.RANDOM + 32] = words[-32:]
+        self._state[instructions.RANDOM : instructions.WORDS] = words[-instructions.RANDOM_WORDS :]
         self._state[instructions.RANDOM_COUNT] = 0
 
     def run(self, source: str, serve: Callable[[int, int], int | float | None]) -> None:
-        """`serve(reason, number)` gives a call's result. What it raises ends the run, and is raised here."""
+        """Run `main`. `serve(reason, number)` answers its calls; what that raises ends the run, and is raised here."""
         main, errors, words = _compiled(source), list[BaseException](), self._words
 
         # A generator resumes inside its `try`. A function would meet a pending Ctrl-C before it, and lose it.
@@ -75,12 +85,8 @@ class Machine:
                 while True:
                     yield
                     result = serve(words[instructions.REASON], words[instructions.NUMBER])
-                    bits = struct.unpack("q", struct.pack("d", result))[0] if isinstance(result, float) else result or 0
-                    words[instructions.RESULT], words[instructions.FUEL], words[instructions.STOP] = (
-                        (bits + 2**63) % 2**64 - 2**63,
-                        _FUEL,
-                        0,
-                    )
+                    words[instructions.RESULT] = _as_word(result)
+                    words[instructions.FUEL], words[instructions.STOP] = _FUEL, 0
             except BaseException as error:
                 errors.append(error)
                 words[instructions.FUEL], words[instructions.STOP] = 0, 1

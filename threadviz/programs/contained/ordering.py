@@ -15,8 +15,8 @@ Clock = Mapping[int, int]
 class Work:
     """A launch, a copy or a memset in a stream."""
 
-    name: str
-    """Such as "the launch"."""
+    function: str | None
+    """The function of the runtime that queued it, or None for a launch."""
     span: Span
     stream: int
     number: int
@@ -24,11 +24,12 @@ class Work:
     """The work itself, and all that it had to wait for."""
 
     def __str__(self) -> str:
-        return f"{self.name} on line {self.span.place}"
+        subject = f"`{self.function}`" if self.function else "the launch"
+        return f"{subject} on line {self.span.place}"
 
 
 class Ordering:
-    """Work counts as running until the host has waited for it, since on a GPU it may be."""
+    """The streams of one program. Work counts as running until the host has waited for it, since on a GPU it may be."""
 
     def __init__(self) -> None:
         self._ends: dict[int, Clock] = {DEFAULT_STREAM: {}, PER_THREAD_STREAM: {}}
@@ -46,7 +47,7 @@ class Ordering:
             self._non_blocking.add(stream)
 
     def destroy(self, stream: int) -> None:
-        """The stream's work goes on."""
+        """Remove a stream. Its work goes on."""
         del self._ends[stream]
         self._non_blocking.discard(stream)
 
@@ -71,9 +72,9 @@ class Ordering:
         self._ends[stream] = end
         return end
 
-    def submit(self, stream: int, name: str, span: Span) -> Work:
+    def submit(self, stream: int, span: Span, function: str | None = None) -> Work:
         number = self._submitted[stream] = self._submitted.get(stream, 0) + 1
-        return Work(name, span, stream, number, self.advance(stream, {stream: number}))
+        return Work(function, span, stream, number, self.advance(stream, {stream: number}))
 
     def finish(self, clock: Clock) -> None:
         self._finished |= self._joined(clock)

@@ -13,11 +13,9 @@ from threadviz.model.source import Span
 from threadviz.programs.contained.footprint import Footprint
 from threadviz.programs.contained.heap import ON_HOST, Bytes, Heap
 from threadviz.programs.contained.ordering import DEFAULT_STREAM, Clock, Ordering, Work
-from threadviz.programs.contained.uses import Access, Use, Uses
-from threadviz.programs.journal import Journal
-from threadviz.programs.run import MOST_OUTPUT
-
-LAUNCH = "the launch"
+from threadviz.programs.contained.uses import AccessKind, Use, Uses
+from threadviz.programs.journal import MOST_OUTPUT
+from threadviz.programs.program_journal import ProgramJournal
 
 _POLLS = 3  # a loop that asks whether some work has finished hears "no" this often
 _EARLY_ACCESSES = 10_000  # after these the GPU catches up, so that a loop that waits for a flag in memory ends
@@ -42,7 +40,7 @@ def _doing(use: Use) -> str:
 
 
 def _wait_hint(work: Work) -> str:
-    early = "A launch returns before its kernel has run." if work.name == LAUNCH else "That call returns at once."
+    early = "That call returns at once." if work.function else "A launch returns before its kernel has run."
     other = "" if work.stream == DEFAULT_STREAM else ", or `cudaStreamSynchronize` on its stream"
     return f"{early} Call `cudaDeviceSynchronize()` after it{other}."
 
@@ -52,7 +50,9 @@ def _unsynchronized(message: str, hint: str, span: Span) -> Finding:
 
 
 class Pending:
-    def __init__(self, heap: Heap, journal: Journal) -> None:
+    """Follows the running work of one program, and reports what does not wait for it."""
+
+    def __init__(self, heap: Heap, journal: ProgramJournal) -> None:
         self._heap, self._journal = heap, journal
         self.ordering = Ordering()
         self.waits = 0
@@ -65,7 +65,7 @@ class Pending:
         self._unanswered: dict[Hashable, Finding] = {}
 
     def printed(self, work: Work, text: str) -> None:
-        """A kernel's text is shown when the host has waited for it."""
+        """Keep what a kernel printed. It is shown when the host has waited for the kernel."""
         if text:
             self._printed.append((work, text))
             self._printed_length += len(text)
@@ -79,21 +79,24 @@ class Pending:
             busy.uses.roll_forward()
             busy.early_accesses = 0
 
-    def used(self, work: Work, pointer: int, text: str, access: Access, footprint: Footprint, before: Bytes) -> None:
-        """`work` touches the allocation that `pointer` points into, and `text` names. That held `before` until then."""
+    def used(
+        self, work: Work, pointer: int, text: str, access: AccessKind, footprint: Footprint, before: Bytes
+    ) -> None:
+        """Take note that `work` touches the allocation at `pointer`, which `text` names and which held `before`."""
         (allocation, _), (handle, _) = self._heap.find(pointer), unpacked(pointer)
         assert allocation is not None
         if (busy := self._busy.get(id(allocation.data))) is None:
             flags = self._heap.watch(handle) if allocation.space in ON_HOST else None
             busy = self._busy[id(allocation.data)] = _Busy(handle, Uses(allocation.data, flags))
         if other := busy.uses.clash(access, footprint, work):
-            subject, verb = str(work)[0].upper() + str(work)[1:], "reads" if access == "read" else "writes"
+            subject = str(work)[0].upper() + str(work)[1:]
+            verb = "reads" if access == "read" else "writes"
             message = f"{subject} {verb} {text} while, in another stream, {_doing(other)}."
             self._journal.found(_unsynchronized(message, _ORDER_STREAMS, work.span))
         busy.uses.add(work, access, footprint, before)
 
-    def touched(self, pointer: int, size: int, access: Access, text: str, span: Span) -> None:
-        """Host code is about to touch these bytes, which are inside their allocation."""
+    def touched(self, pointer: int, size: int, access: AccessKind, text: str, span: Span) -> None:
+        """Take note that host code is about to touch these bytes, which are inside their allocation."""
         allocation, offset = self._heap.find(pointer)
         busy = self._busy.get(id(allocation.data)) if allocation else None
         if busy is None:
@@ -112,7 +115,7 @@ class Pending:
         self._rolled_back.append(busy)
 
     def forget(self, pointer: int) -> None:
-        """Stop following the allocation that this points into."""
+        """Stop following the allocation that `pointer` points into."""
         self.catch_up()
         allocation, _ = self._heap.find(pointer)
         if allocation and (busy := self._busy.pop(id(allocation.data), None)):

@@ -5,21 +5,24 @@ from typing import Any
 from threadviz.frontends.cuda_c.lowering.printing import PrintfFormat, conversions
 from threadviz.model.errors import KernelError
 from threadviz.model.pointers import pointer_bits
-from threadviz.programs.contained.process import Process, RuntimeStream, serves
+from threadviz.programs.contained.process import OutputStream, Process, serves
 
-_WIDEST = 1000
-# In the order of iostream.h's enumerations.
+_WIDEST = 1000  # a field's width or precision, so that one number cannot fill the memory
+
+# The options of a stream, by their numbers in iostream.h's enumerations.
 _ENDL, _FLUSH = 0, 1
-_MANIPULATORS = dict(
-    enumerate(
-        [
-            *(("real", letter) for letter in "feg"),
-            *(("whole", letter) for letter in "dxo"),
-            *((name, value) for name in ("left", "words") for value in (True, False)),
-        ],
-        start=2,
-    )
-)
+_SETTINGS: dict[int, tuple[str, str | bool]] = {
+    2: ("float_format", "f"),
+    3: ("float_format", "e"),
+    4: ("float_format", "g"),
+    5: ("integer_format", "d"),
+    6: ("integer_format", "x"),
+    7: ("integer_format", "o"),
+    8: ("left_aligned", True),
+    9: ("left_aligned", False),
+    10: ("boolalpha", True),
+    11: ("boolalpha", False),
+}
 _WIDTH, _PRECISION, _FILL = 12, 13, 14
 
 
@@ -63,35 +66,35 @@ def _print_into(process: Process, target: int, template: int, *arguments: Any) -
 
 @serves("__tv_stream_set")
 def _manipulate(process: Process, address: int, option: int, value: int) -> None:
-    stream = process.streams.setdefault(address, RuntimeStream())
+    stream = process.output_streams.setdefault(address, OutputStream())
     if option == _ENDL:
         process.journal.write("\n")
     elif option == _WIDTH:
         stream.width = min(value, _WIDEST)
     elif option == _PRECISION:
-        stream.precision = min(value, _WIDEST) if value >= 0 else RuntimeStream.precision
+        stream.precision = min(value, _WIDEST) if value >= 0 else OutputStream.precision
     elif option == _FILL:
         stream.fill = chr(value % 256)
     elif option != _FLUSH:
-        setattr(stream, *_MANIPULATORS[option])
+        setattr(stream, *_SETTINGS[option])
 
 
 @serves("__tv_stream_put")
 def _put(process: Process, address: int, kind: int, value: Any) -> None:
-    stream = process.streams.setdefault(address, RuntimeStream())
+    stream = process.output_streams.setdefault(address, OutputStream())
     match chr(kind):
         case "s":
             text = process.text(value).decode(errors="replace")
         case "c":
             text = chr(value % 256)
         case "f":
-            text = format(value, f".{stream.precision}{stream.real}")
+            text = format(value, f".{stream.precision}{stream.float_format}")
         case "p":
             text = hex(value % 2**64) if value else "0"
-        case "b" if stream.words:
+        case "b" if stream.boolalpha:
             text = "true" if value else "false"
         case letter:
             bits = 32 if letter == "i" else 64
-            text = format(value if stream.whole == "d" else value % 2**bits, stream.whole)
-    process.journal.write((text.ljust if stream.left else text.rjust)(stream.width, stream.fill))
+            text = format(value if stream.integer_format == "d" else value % 2**bits, stream.integer_format)
+    process.journal.write((text.ljust if stream.left_aligned else text.rjust)(stream.width, stream.fill))
     stream.width = 0

@@ -1,4 +1,4 @@
-"""What the parts of the runtime share while one program runs."""
+"""What the functions of the runtime share while one program runs."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,24 +10,32 @@ import numpy as np
 from threadviz.frontends.cuda_c.host.code import Object, RuntimeCall
 from threadviz.model.finding import Example, Finding, Kind, Severity
 from threadviz.model.source import Span
-from threadviz.programs.contained.heap import ON_DEVICE, ON_HOST, Bytes, Heap, Space
+from threadviz.programs.contained.heap import ON_DEVICE, ON_HOST, Allocation, Bytes, Heap, MemoryKind
 from threadviz.programs.contained.kernels import Kernels
 from threadviz.programs.contained.machine import Machine
 from threadviz.programs.contained.ordering import Clock
 from threadviz.programs.contained.pending import Pending
-from threadviz.programs.contained.uses import Access
-from threadviz.programs.journal import Journal
+from threadviz.programs.contained.uses import AccessKind
+from threadviz.programs.program_journal import ProgramJournal
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 LAUNCH_PREFIX = "<<<"
+_LONGEST_QUOTE = 80  # characters
 _FIRST_HANDLE = 16  # CUDA keeps the lowest for streams of its own
 
 SERVICES: dict[str, Callable[..., int | float | None]] = {}
 """By their names in C. Each takes the process and then C's arguments: a pointer is an int, and a struct a tuple."""
 
 
+def quoted(code: str) -> str:
+    """A piece of the user's code as a message gives it: on one line, and in backticks."""
+    return f"`{' '.join(code.split())[:_LONGEST_QUOTE]}`"
+
+
 def serves(*names: str) -> Callable[[F], F]:
+    """Register a function as what host code gets when it calls one of these names."""
+
     def register(function: F) -> F:
         SERVICES.update(dict.fromkeys(names, function))
         return function
@@ -44,20 +52,20 @@ class ExitError(Exception):
 
 
 @dataclass
-class RuntimeStream:
+class OutputStream:
     """The settings of `std::cout` or its like."""
 
-    real: str = "g"
-    whole: str = "d"
-    left: bool = False
-    words: bool = False
+    float_format: str = "g"
+    integer_format: str = "d"
+    left_aligned: bool = False
+    boolalpha: bool = False
     width: int = 0
     precision: int = 6
     fill: str = " "
 
 
 @dataclass(frozen=True, eq=False)
-class Recorded:
+class EventRecord:
     """One `cudaEventRecord`."""
 
     clock: Clock
@@ -71,32 +79,31 @@ class Recorded:
 @dataclass
 class RuntimeEvent:
     timed: bool
-    recorded: Recorded | None = None
+    recorded: EventRecord | None = None
 
 
 @dataclass
 class Process:
     machine: Machine
     heap: Heap
-    journal: Journal
+    journal: ProgramJournal
     pending: Pending
     argv: list[str]
     objects: Sequence[Object]
     kernels: Kernels
     call: RuntimeCall = field(init=False)
-    """The one being served."""
-    launches: int = 0
+    """The call being served."""
     slept: int = 0
-    """Nanoseconds. A program that sleeps only moves its clocks on."""
+    """The nanoseconds that the program has slept for, which only moves its clocks on."""
     last_error: int = 0
     lasting_error: int = 0
     """A kernel's fault, which every later call of CUDA returns."""
     handles: Iterator[int] = field(default_factory=lambda: count(_FIRST_HANDLE))
-    """For CUDA's streams and events."""
+    """The handles that CUDA's next streams and events get."""
     events: dict[int, RuntimeEvent] = field(default_factory=dict)
     pooled: set[int] = field(default_factory=set)
     """The pointers that `cudaMallocAsync` gave."""
-    streams: dict[int, RuntimeStream] = field(default_factory=dict)
+    output_streams: dict[int, OutputStream] = field(default_factory=dict)
     automatic: dict[int, int] = field(default_factory=dict)
     """The arrays of no constant length, by declaration."""
     _strings: dict[bytes, int] = field(default_factory=dict)
@@ -114,17 +121,17 @@ class Process:
 
     @property
     def place(self) -> str:
-        """The line as a message gives it."""
+        """The call's line, as a message gives it."""
         return self.call.span.place
 
     def argument(self, position: int) -> str:
-        """As the user wrote it, in backticks."""
-        return f"`{' '.join(self.call.arguments[position].text.split())[:80]}`"
+        """An argument of the call as the user wrote it, in backticks."""
+        return quoted(self.call.arguments[position].text)
 
     def found(self, kind: Kind, message: str, hint: str = "", severity: Severity = "error") -> None:
         self.journal.found(Finding(kind, severity, None, 1, self.line, message, hint, Example(self.call.span)))
 
-    def allocate(self, size: int, space: Space) -> int:
+    def allocate(self, size: int, space: MemoryKind) -> int:
         return self.heap.allocate(size, space, f"from line {self.place}", self.call.span, dynamic=True)
 
     def string(self, text: bytes) -> int:
@@ -134,7 +141,7 @@ class Process:
             self.write(self._strings[text], text)
         return self._strings[text]
 
-    def reach(self, pointer: int, size: int, access: Access, kind: Kind = "out-of-bounds") -> Bytes:
+    def reach(self, pointer: int, size: int, access: AccessKind, kind: Kind = "out-of-bounds") -> Bytes:
         """The host's bytes that this call touches. Those that are not there are left out, and reported."""
         data, (allocation, _) = self.heap.rest(pointer)[:size], self.heap.find(pointer)
         if data.size < size:
@@ -144,12 +151,12 @@ class Process:
                     kind, f"{subject} touches {size:,} bytes of {target}, which has {data.size:,} from there on."
                 )
             else:
-                self.found("invalid-pointer", f"{subject} touches {target} on the host.", host_hint(target))
+                self.found("invalid-pointer", f"{subject} touches {target} on the host.", host_hint(allocation))
         self.touch(pointer, data.size, access)
         return data
 
-    def touch(self, pointer: int, size: int, access: Access) -> None:
-        """This call is about to touch bytes of the host's that are there, and that the device may be using."""
+    def touch(self, pointer: int, size: int, access: AccessKind) -> None:
+        """Take note that the call is about to touch these bytes on the host, which the device may be using."""
         allocation, _ = self.heap.find(pointer)
         if size and allocation and allocation.space in ON_DEVICE:
             self.pending.touched(pointer, size, access, str(allocation), self.call.span)
@@ -169,7 +176,11 @@ class Process:
         return self.heap.text(pointer)[0][:most]  # again, since the host may now see older contents
 
 
-def host_hint(target: str) -> str:
-    if target.startswith("the device variable"):
-        return "Use `cudaMemcpyFromSymbol` or `cudaMemcpyToSymbol`."
-    return "Host code cannot reach it. Copy it with `cudaMemcpy`, or use `cudaMallocManaged`." * ("device" in target)
+def host_hint(allocation: Allocation | None) -> str:
+    """The advice for host code that touches an allocation which it cannot reach."""
+    match allocation:
+        case Allocation(space="symbol"):
+            return "Use `cudaMemcpyFromSymbol` or `cudaMemcpyToSymbol`."
+        case Allocation(space="device"):
+            return "Host code cannot reach it. Copy it with `cudaMemcpy`, or use `cudaMallocManaged`."
+    return ""

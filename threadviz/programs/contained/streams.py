@@ -3,7 +3,7 @@
 from threadviz.programs.contained.errors import INVALID_HANDLE, INVALID_VALUE, NOT_READY, CudaError, answer, cuda_serves
 from threadviz.programs.contained.libc import now
 from threadviz.programs.contained.ordering import DEFAULT_STREAM, PER_THREAD_STREAM
-from threadviz.programs.contained.process import Process, Recorded, RuntimeEvent
+from threadviz.programs.contained.process import EventRecord, Process, RuntimeEvent
 
 _LEGACY_STREAM = 1  # another name for the default stream
 _NON_BLOCKING = 1
@@ -94,11 +94,11 @@ def _destroy_event(process: Process, handle: int) -> None:
 def _record(process: Process, handle: int, stream: int) -> None:
     event = _event_of(process, handle, 0)
     clock = process.pending.ordering.advance(stream_of(process, stream, 1), {})
-    event.recorded = Recorded(clock, now(process), process.pending.waits, process.call.span)
+    event.recorded = EventRecord(clock, now(process), process.pending.waits, process.call.span)
 
 
-def _has_happened(process: Process, recorded: Recorded) -> bool:
-    """Even in an idle stream an event takes a moment. Any wait is long enough for that."""
+def _has_happened(process: Process, recorded: EventRecord) -> bool:
+    """Whether an event is known to be past. Even in an idle stream it takes a moment, and any wait is long enough."""
     return process.pending.waits > recorded.waits and process.pending.ordering.has_reached(recorded.clock)
 
 
@@ -117,7 +117,7 @@ def _query_event(process: Process, handle: int) -> None:
         raise CudaError(NOT_READY)
 
 
-def _time_stamp(process: Process, handle: int, position: int) -> Recorded:
+def _time_stamp(process: Process, handle: int, position: int) -> EventRecord:
     event = _event_of(process, handle, position)
     if event.timed and event.recorded:
         return event.recorded

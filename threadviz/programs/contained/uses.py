@@ -11,7 +11,7 @@ from threadviz.programs.contained.heap import Bytes
 from threadviz.programs.contained.instructions import NO_LOAD, NO_STORE
 from threadviz.programs.contained.ordering import Work
 
-Access = Literal["read", "write", "atomic"]
+AccessKind = Literal["read", "write", "atomic"]
 
 _MOST_USES = 1024  # of one allocation by one stream; about as much work as a GPU's queue holds
 _DROPPED_TOGETHER = 64  # dropping takes a pass over the rest
@@ -21,8 +21,10 @@ _SMALL = 1 << 20  # bytes; a smaller allocation counts as this large
 
 @dataclass(frozen=True, eq=False)
 class Use:
+    """One access to an allocation by one piece of work."""
+
     work: Work
-    access: Access
+    access: AccessKind
     footprint: Footprint
     before: Bytes | None
     """For a store to memory that the host can reach: what the footprint's extent held."""
@@ -37,7 +39,7 @@ class _Queue:
     """One stream's uses, oldest first. A use replaces an equal one, since whatever clashes with that does with it."""
 
     def __init__(self) -> None:
-        self.uses: dict[tuple[Access, Footprint], Use] = {}
+        self.uses: dict[tuple[AccessKind, Footprint], Use] = {}
         self.nbytes = 0
 
     def add(self, use: Use) -> None:
@@ -55,8 +57,9 @@ class _Queue:
 
 
 class Uses:
-    """The allocation holds the results of all work so far, except between `roll_back` and `roll_forward`.
+    """The uses of one allocation by work that is still running.
 
+    The allocation holds the results of all work so far, except between `roll_back` and `roll_forward`.
     `flags` has the `NO_LOAD` and `NO_STORE` bits of each byte, or is None where the host cannot reach the memory.
     """
 
@@ -72,8 +75,8 @@ class Uses:
     def __bool__(self) -> bool:
         return bool(self._queues)
 
-    def add(self, work: Work, access: Access, footprint: Footprint, before: Bytes) -> None:
-        """`before` is the whole allocation as the work found it."""
+    def add(self, work: Work, access: AccessKind, footprint: Footprint, before: Bytes) -> None:
+        """Take note of a use. `before` is the whole allocation as the work found it."""
         kept = before[footprint.extent].copy() if self._flags is not None and access != "read" else None
         self._count += 1
         use, queue = Use(work, access, footprint, kept, self._count), self._queues.setdefault(work.stream, _Queue())
@@ -89,7 +92,7 @@ class Uses:
         if self._queues:
             self._unflag(dropped)
 
-    def clash(self, access: Access, footprint: Footprint, work: Work | None = None) -> Use | None:
+    def clash(self, access: AccessKind, footprint: Footprint, work: Work | None = None) -> Use | None:
         """A use that may still be going on during this access by `work`, or else by the host, and affects it."""
         start, stop = footprint.start, footprint.stop
         for stream, queue in self._queues.items():
@@ -107,9 +110,9 @@ class Uses:
         """Put back what the allocation held before the running work stored to it."""
         for use in sorted(self, key=lambda use: -use.order):
             if use.before is not None:
-                part = self._data[use.footprint.extent]
-                self._results.append((use.footprint, part.copy()))
-                np.copyto(part, use.before, where=use.footprint.mask())
+                stretch = self._data[use.footprint.extent]
+                self._results.append((use.footprint, stretch.copy()))
+                np.copyto(stretch, use.before, where=use.footprint.mask())
 
     def roll_forward(self) -> None:
         while self._results:
@@ -118,8 +121,9 @@ class Uses:
 
     def _flag(self, use: Use) -> None:
         if self._flags is not None:
-            part, bits = self._flags[use.footprint.extent], NO_STORE if use.access == "read" else NO_STORE | NO_LOAD
-            np.bitwise_or(part, np.uint8(bits), out=part, where=use.footprint.mask())
+            flags = self._flags[use.footprint.extent]
+            forbidden = NO_STORE if use.access == "read" else NO_STORE | NO_LOAD
+            np.bitwise_or(flags, np.uint8(forbidden), out=flags, where=use.footprint.mask())
 
     def _unflag(self, dropped: list[Use]) -> None:
         if self._flags is None or not dropped:

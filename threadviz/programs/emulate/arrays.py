@@ -3,9 +3,10 @@
 They refuse the copies that Numba refuses, with the same kind of error, so that code which works here works on a GPU.
 """
 
-from collections.abc import Callable, Iterator
+# ruff: noqa: FBT001, FBT002 - the signatures are Numba's, and programs may pass a flag by position
+
+from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from numbers import Integral
 from typing import Any, Literal
 
@@ -18,27 +19,15 @@ from threadviz.backends.arguments import EmulatedInterface, host_array
 from threadviz.model.errors import UnsupportedError
 from threadviz.programs.emulate.callers import caller_is
 from threadviz.programs.emulate.exceptions import both
+from threadviz.programs.emulate.sessions import tell_of_copy
 
 Order = Literal["C", "F"]
-CopyWatcher = Callable[[str, NDArray[Any]], None]
 
 _NoArrayError = both(TypeError, AttributeError)
 """Numba does not check for an array, and so fails on an attribute."""
 
-_copy_watcher: ContextVar[CopyWatcher] = ContextVar("copy_watcher", default=lambda *_: None)
 
-
-@contextmanager
-def watching_copies(watcher: CopyWatcher) -> Iterator[None]:
-    """Call `watcher(direction, device_memory)` after each copy."""
-    token = _copy_watcher.set(watcher)
-    try:
-        yield
-    finally:
-        _copy_watcher.reset(token)
-
-
-def _numbas(name: str) -> Any:
+def _numba_base(name: str) -> Any:
     """Numba's class of that name, as a base for `isinstance` to find. Its simulator has none of them."""
     return getattr(devicearray, name, None) or type(name, (), {})
 
@@ -72,7 +61,7 @@ class _OnDevice:
         if not isinstance(ary, np.ndarray):
             raise _NoArrayError(f"copy_to_host copies into a NumPy array, not a {type(ary).__name__}.")
         _copy(ary, memory)
-        _copy_watcher.get()("to host", memory)
+        tell_of_copy("to host", memory)
         return ary
 
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
@@ -82,11 +71,12 @@ class _OnDevice:
         _require_one_piece(memory)
         if is_cuda_array(ary):
             _require_one_piece(source)
-            _copy(_core(memory), _core(source))
+            _copy(_without_repeats(memory), _without_repeats(source))
+            tell_of_copy("on device", memory, source)
         else:
-            order: Order = "C" if _core(memory).flags.c_contiguous else "F"
-            _copy(_core(memory), np.asarray(_core(source), order=order))
-        _copy_watcher.get()("on device" if is_cuda_array(ary) else "to device", memory)
+            order: Order = "C" if _without_repeats(memory).flags.c_contiguous else "F"
+            _copy(_without_repeats(memory), np.asarray(_without_repeats(source), order=order))
+            tell_of_copy("to device", memory)
 
     def is_c_contiguous(self) -> bool:
         return bool(memory_of(self).flags.c_contiguous)
@@ -95,22 +85,22 @@ class _OnDevice:
         return bool(memory_of(self).flags.f_contiguous)
 
 
-class _Shared(_OnDevice):
+class _InUnifiedMemory(_OnDevice):
     """Memory that kernels use in place, and the host as a NumPy array. So these stay NumPy's, and are not Numba's."""
 
     T, nbytes = np.ndarray.T, np.ndarray.nbytes
     squeeze, transpose, view = np.ndarray.squeeze, np.ndarray.transpose, np.ndarray.view
 
 
-class ManagedNDArray(_Shared, _numbas("ManagedNDArray"), np.ndarray[Any, Any]):  # type: ignore[misc]
+class ManagedNDArray(_InUnifiedMemory, _numba_base("ManagedNDArray"), np.ndarray[Any, Any]):  # type: ignore[misc]
     """What `cuda.managed_array` gives."""
 
 
-class MappedNDArray(_Shared, _numbas("MappedNDArray"), np.ndarray[Any, Any]):  # type: ignore[misc]
+class MappedNDArray(_InUnifiedMemory, _numba_base("MappedNDArray"), np.ndarray[Any, Any]):  # type: ignore[misc]
     """What `cuda.mapped_array` gives."""
 
 
-class DeviceNDArray(_OnDevice, _numbas("DeviceNDArray")):  # type: ignore[misc]
+class DeviceNDArray(_OnDevice, _numba_base("DeviceNDArray")):  # type: ignore[misc]
     """An array "on the device". Like Numba's, it has views and copies, and no arithmetic."""
 
     def __init__(self, memory: NDArray[Any], stream: Any = 0) -> None:
@@ -151,8 +141,8 @@ class DeviceNDArray(_OnDevice, _numbas("DeviceNDArray")):  # type: ignore[misc]
         return np.asarray(self.copy_to_host(), dtype)
 
     def getitem(self, item: Any, stream: Any = 0) -> Any:
-        part = self._memory[_basic_index(item)]
-        return DeviceNDArray(part, stream or self.stream) if isinstance(part, np.ndarray) else part.copy()
+        chosen = self._memory[_basic_index(item)]
+        return DeviceNDArray(chosen, stream or self.stream) if isinstance(chosen, np.ndarray) else chosen.copy()
 
     def setitem(self, key: Any, value: Any, stream: Any = 0) -> None:
         if not is_cuda_array(value):
@@ -203,7 +193,7 @@ class DeviceNDArray(_OnDevice, _numbas("DeviceNDArray")):  # type: ignore[misc]
 
 def memory_of(array: Any) -> NDArray[Any]:
     """The NumPy array that holds a stand-in's elements, or a host array itself."""
-    return array._memory if isinstance(array, DeviceNDArray) else np.asarray(array)
+    return array._memory if isinstance(array, DeviceNDArray) else np.asarray(array)  # noqa: SLF001 - hidden from programs only
 
 
 def is_cuda_array(obj: Any) -> bool:
@@ -214,7 +204,7 @@ def as_cuda_array(obj: Any, sync: bool = True) -> Any:
     """An array that really is on a GPU stays as it is: a launch takes those too."""
     if not is_cuda_array(obj):
         raise TypeError(f"A {type(obj).__name__} is not a device array. Copy it with cuda.to_device.")
-    return DeviceNDArray(memory_of(obj)) if isinstance(obj, _Shared) else obj
+    return DeviceNDArray(memory_of(obj)) if isinstance(obj, _InUnifiedMemory) else obj
 
 
 def from_cuda_array_interface(desc: Any, owner: Any = None, sync: bool = True) -> Any:
@@ -239,7 +229,7 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
     if not copy:
         return DeviceNDArray(zeros_laid_out_as(host), stream)
     memory = copy_of(host)
-    _copy_watcher.get()("to device", memory)
+    tell_of_copy("to device", memory)
     return DeviceNDArray(memory, stream)
 
 
@@ -250,8 +240,8 @@ def pinned_array(shape: Any, dtype: Any = np.float64, strides: Any = None, order
         raise TypeError(f"Numba takes a NumPy integer as a shape only in a tuple. Write `({shape},)`, or use `int`.")
     if strides is None:
         return np.zeros(shape, dtype, order)
-    sides = [(size,) if isinstance(size, int) else tuple(size) for size in (shape, strides)]
-    return _zeros(sides[0], np.dtype(dtype), sides[1])
+    shape, strides = ((size,) if isinstance(size, int) else tuple(size) for size in (shape, strides))
+    return _zeros(shape, np.dtype(dtype), strides)
 
 
 def device_array(
@@ -291,13 +281,13 @@ def mapped(*arylist: NDArray[Any], stream: Any = 0) -> Iterator[DeviceNDArray | 
 
 def _basic_index(index: Any) -> Any:
     """NumPy would answer a list or a mask with a copy, and a kernel's stores to that would be lost."""
-    for part in index if isinstance(index, tuple) else (index,):
-        if not isinstance(part, int | np.integer | slice):
-            raise TypeError(f"A device array is indexed with integers and slices, not a {type(part).__name__}.")
+    for subscript in index if isinstance(index, tuple) else (index,):
+        if not isinstance(subscript, int | np.integer | slice):
+            raise TypeError(f"A device array is indexed with integers and slices, not a {type(subscript).__name__}.")
     return index
 
 
-def _core(array: NDArray[Any]) -> NDArray[Any]:
+def _without_repeats(array: NDArray[Any]) -> NDArray[Any]:
     """An array without the repeats that broadcasting adds, which Numba does not copy."""
     if not array.size:
         return array
@@ -306,8 +296,8 @@ def _core(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def is_one_piece(array: NDArray[Any]) -> bool:
-    """Whether Numba can take it to the device, which it does in a single copy."""
-    return bool(_core(array).flags.forc)
+    """Whether Numba can take an array to the device, which it does in a single copy."""
+    return bool(_without_repeats(array).flags.forc)
 
 
 def _require_one_piece(array: NDArray[Any]) -> None:
@@ -326,13 +316,13 @@ def zeros_laid_out_as(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def copy_of(array: NDArray[Any]) -> NDArray[Any]:
-    """A copy with the same strides."""
+    """A copy of an array, with the same strides."""
     copy = zeros_laid_out_as(array)
-    _core(copy)[...] = _core(array)
+    _without_repeats(copy)[...] = _without_repeats(array)
     return copy
 
 
-def _stretch(array: NDArray[Any]) -> NDArray[Any]:
+def _all_bytes(array: NDArray[Any]) -> NDArray[Any]:
     """All the bytes from an array's first element to its last, with whatever lies between."""
     start, end = host_array("", array).span
     first = np.lib.stride_tricks.as_strided(array, (1,), (array.itemsize,)).view(np.uint8)
@@ -354,4 +344,4 @@ def _copy(target: NDArray[Any], source: NDArray[Any]) -> None:
             f"Cannot copy an array with the strides {source.strides} into one with the strides {target.strides}. "
             "Both need the same order (C or F), and the same steps."
         )
-    _stretch(target)[...] = _stretch(source)
+    _all_bytes(target)[...] = _all_bytes(source)

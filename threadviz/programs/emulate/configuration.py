@@ -24,7 +24,7 @@ class Configuration:
     shared_bytes: Any = 0
 
     def checked(self) -> Launch:
-        """Raises a `LaunchError`. Where Numba refuses the launch before the driver sees it, it is Numba's type too."""
+        """The launch, or a `LaunchError`. That is of Numba's type too, if Numba would refuse it before the driver."""
         for name, size in ("grid", self.grid), ("block", self.block):
             if isinstance(size, list) or getattr(size, "ndim", 0) > 0:
                 raise LaunchTypeError(f"The {name} is a whole number or a tuple of them. Write `tuple(...)` round it.")
@@ -33,9 +33,11 @@ class Configuration:
                 f"The third item of a launch is a stream, not {self.stream}. "
                 "Shared memory comes fourth: [grid, block, 0, shared bytes]."
             )
-        whole = isinstance(self.shared_bytes, float) and self.shared_bytes.is_integer()
+        is_whole_float = isinstance(self.shared_bytes, float) and self.shared_bytes.is_integer()
         try:
-            return Launch.checked(self.grid, self.block, int(self.shared_bytes) if whole else self.shared_bytes)
+            return Launch.checked(
+                self.grid, self.block, int(self.shared_bytes) if is_whole_float else self.shared_bytes
+            )
         except LaunchError as error:
             raise self._error_type()(str(error)) from None
 

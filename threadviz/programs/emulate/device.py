@@ -10,8 +10,8 @@ from threadviz.programs.emulate.device_attributes import ATTRIBUTES
 from threadviz.programs.emulate.exceptions import both
 
 
-class _Name(str):
-    """One Numba gives the device's name as bytes and another as text. Notebooks exist for both."""
+class _DeviceName(str):
+    """One flavour of Numba gives the device's name as bytes and another as text. Notebooks exist for both."""
 
     def decode(self, *_: str, **__: str) -> str:
         return str(self)
@@ -24,7 +24,7 @@ class MemoryInfo(NamedTuple):
 
 class EmulatedDevice(nullcontext[None]):
     id = 0
-    name = _Name("threadviz emulation on the CPU")
+    name = _DeviceName("threadviz emulation on the CPU")
     uuid = "GPU-00000000-0000-0000-0000-000000000000"
     compute_capability = ATTRIBUTES["COMPUTE_CAPABILITY_MAJOR"], ATTRIBUTES["COMPUTE_CAPABILITY_MINOR"]
     supports_float16, supports_bfloat16, supports_fp8 = True, False, False

@@ -1,39 +1,39 @@
 """The emulated device's attributes, under the names of CUDA's `CUdevice_attribute`.
 
-The limits on a launch are CUDA's. The rest describes a small card of compute capability 7.5, so that grids sized from
-it trace quickly.
+It is a Tesla T4 with fewer multiprocessors.
 """
 
 from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, MAX_GRID, WARP_SIZE
+from threadviz.programs import tesla_t4
 
-_KIB = 1024
+_MULTIPROCESSORS = 8  # so that the grids which notebooks size from it trace quickly
 
 _FIGURES = {
-    "COMPUTE_CAPABILITY_MAJOR": 7,
-    "COMPUTE_CAPABILITY_MINOR": 5,
-    "MULTIPROCESSOR_COUNT": 8,
+    "COMPUTE_CAPABILITY_MAJOR": tesla_t4.COMPUTE_MAJOR,
+    "COMPUTE_CAPABILITY_MINOR": tesla_t4.COMPUTE_MINOR,
+    "MULTIPROCESSOR_COUNT": _MULTIPROCESSORS,
     "WARP_SIZE": WARP_SIZE,
     **{f"MAX_BLOCK_DIM_{axis}": most for axis, most in zip("XYZ", MAX_BLOCK, strict=True)},
     **{f"MAX_GRID_DIM_{axis}": most for axis, most in zip("XYZ", MAX_GRID, strict=True)},
     "MAX_THREADS_PER_BLOCK": MAX_BLOCK_THREADS,
-    "MAX_THREADS_PER_MULTIPROCESSOR": MAX_BLOCK_THREADS,
-    "MAX_BLOCKS_PER_MULTIPROCESSOR": 16,
-    "MAX_REGISTERS_PER_BLOCK": 64 * _KIB,
-    "MAX_REGISTERS_PER_MULTIPROCESSOR": 64 * _KIB,
-    "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN": 64 * _KIB,
-    "MAX_SHARED_MEMORY_PER_MULTIPROCESSOR": 64 * _KIB,
-    "TOTAL_CONSTANT_MEMORY": 64 * _KIB,
-    "L2_CACHE_SIZE": 4096 * _KIB,
-    "CLOCK_RATE": 1_590_000,
-    "MEMORY_CLOCK_RATE": 5_001_000,
-    "GLOBAL_MEMORY_BUS_WIDTH": 256,
-    "SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO": 32,
-    "ASYNC_ENGINE_COUNT": 3,
+    "MAX_THREADS_PER_MULTIPROCESSOR": tesla_t4.THREADS_PER_MULTIPROCESSOR,
+    "MAX_BLOCKS_PER_MULTIPROCESSOR": tesla_t4.BLOCKS_PER_MULTIPROCESSOR,
+    "MAX_REGISTERS_PER_BLOCK": tesla_t4.REGISTERS,
+    "MAX_REGISTERS_PER_MULTIPROCESSOR": tesla_t4.REGISTERS,
+    "MAX_SHARED_MEMORY_PER_BLOCK_OPTIN": 64 << 10,
+    "MAX_SHARED_MEMORY_PER_MULTIPROCESSOR": 64 << 10,
+    "TOTAL_CONSTANT_MEMORY": tesla_t4.CONSTANT_BYTES,
+    "L2_CACHE_SIZE": tesla_t4.L2_CACHE_BYTES,
+    "CLOCK_RATE": tesla_t4.CLOCK_KHZ,
+    "MEMORY_CLOCK_RATE": tesla_t4.MEMORY_CLOCK_KHZ,
+    "GLOBAL_MEMORY_BUS_WIDTH": tesla_t4.MEMORY_BUS_BITS,
+    "SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO": tesla_t4.SINGLE_TO_DOUBLE_SPEED,
+    "ASYNC_ENGINE_COUNT": tesla_t4.COPY_ENGINES,
     "MEM_SYNC_DOMAIN_COUNT": 1,
-    "MAX_PITCH": 2**31 - 1,
-    "SURFACE_ALIGNMENT": 512,
-    "TEXTURE_ALIGNMENT": 512,
-    "TEXTURE_PITCH_ALIGNMENT": 32,
+    "MAX_PITCH": tesla_t4.MOST_PITCH_BYTES,
+    "SURFACE_ALIGNMENT": tesla_t4.ALIGNMENT,
+    "TEXTURE_ALIGNMENT": tesla_t4.ALIGNMENT,
+    "TEXTURE_PITCH_ALIGNMENT": tesla_t4.TEXTURE_PITCH_ALIGNMENT,
     "NUMA_ID": -1,
 }
 
@@ -64,18 +64,23 @@ _ABSENT = """
     UNIFIED_FUNCTION_POINTERS VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED
     VULKAN_CIG_SUPPORTED
 """
-"""The features that it lacks or that are not emulated, and the numbers of its slot. Their value is 0."""
+"""The features that the card lacks or that are not emulated, and the numbers of its slot. Their value is 0."""
+
+
+def _named(names: str, sizes: tuple[int, ...]) -> dict[str, int]:
+    return dict(zip(names.split(), sizes, strict=True))
+
 
 _IMAGE_LIMITS = {
-    ("TEXTURE", "1D"): {"WIDTH": 131072, "LINEAR_WIDTH": 2**28, "MIPMAPPED_WIDTH": 32768},
-    ("TEXTURE", "1D_LAYERED"): {"WIDTH": 32768, "LAYERS": 2048},
-    ("TEXTURE", "2D"): {"WIDTH": 131072, "HEIGHT": 65536},
+    ("TEXTURE", "1D"): {"WIDTH": tesla_t4.TEXTURE_1D, "LINEAR_WIDTH": 2**28, "MIPMAPPED_WIDTH": 32768},
+    ("TEXTURE", "1D_LAYERED"): _named("WIDTH LAYERS", tesla_t4.TEXTURE_1D_LAYERED),
+    ("TEXTURE", "2D"): _named("WIDTH HEIGHT", tesla_t4.TEXTURE_2D),
     ("TEXTURE", "2D_ARRAY"): {"WIDTH": 32768, "HEIGHT": 32768, "NUMSLICES": 2048},
     ("TEXTURE", "2D_GATHER"): {"WIDTH": 32768, "HEIGHT": 32768},
-    ("TEXTURE", "2D_LAYERED"): {"WIDTH": 32768, "HEIGHT": 32768, "LAYERS": 2048},
+    ("TEXTURE", "2D_LAYERED"): _named("WIDTH HEIGHT LAYERS", tesla_t4.TEXTURE_2D_LAYERED),
     ("TEXTURE", "2D_LINEAR"): {"WIDTH": 131072, "HEIGHT": 65000, "PITCH": 2097120},
     ("TEXTURE", "2D_MIPMAPPED"): {"WIDTH": 32768, "HEIGHT": 32768},
-    ("TEXTURE", "3D"): {"WIDTH": 16384, "HEIGHT": 16384, "DEPTH": 16384}
+    ("TEXTURE", "3D"): _named("WIDTH HEIGHT DEPTH", tesla_t4.TEXTURE_3D)
     | {"WIDTH_ALTERNATE": 8192, "HEIGHT_ALTERNATE": 8192, "DEPTH_ALTERNATE": 32768},
     ("TEXTURE", "CUBEMAP"): {"WIDTH": 32768, "LAYERED_WIDTH": 32768, "LAYERED_LAYERS": 2046},
     ("SURFACE", "1D"): {"WIDTH": 32768, "LAYERED_WIDTH": 32768, "LAYERED_LAYERS": 2048},

@@ -1,95 +1,67 @@
-"""`tv.emulate()`: puts stand-ins in place of the host side of `numba.cuda`, and takes them away again."""
+"""`tv.emulate()`: begins and ends sessions, and takes each launch to them."""
 
-import functools
-import sys
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import pairwise
 from typing import Any, Self
 
-from numba import cuda
-
-from threadviz.backends.choice import gpu_problem
-from threadviz.model.errors import LaunchError, UnsupportedError
 from threadviz.model.finding import Finding
-from threadviz.programs.emulate import arrays, device, kernels, streams
-from threadviz.programs.emulate.callers import caller_is
+from threadviz.programs.emulate import sessions, stand_ins
 from threadviz.programs.emulate.configuration import Configuration
-from threadviz.programs.emulate.reduction import Reduce
+from threadviz.programs.emulate.kernels import Dispatcher
+from threadviz.programs.emulate.notebook import NotebookSession
+from threadviz.programs.emulate.sessions import Session
 from threadviz.programs.emulate.verdicts import VerdictPrinter
+from threadviz.programs.report import ProgramReport
 from threadviz.programs.run import Run
 
-_NEED_THE_REAL_ONES = (
-    "numba",
-    *(
-        f"threadviz.{part}"
-        for part in (
-            "frontends",
-            "instrument",
-            "backends",
-            "api",
-            "guessing",
-            "course",
-            "programs.emulate.transfers",
-            "gallery",
-        )
-    ),
-)
-
 _lock = threading.RLock()
-_active: list["Emulation"] = []
-"""Innermost last. That one gets the launches."""
-_originals: dict[str, Any] = {}
 _verdicts = VerdictPrinter()
+"""The printer of the latest emulation. It also serves the kernels that outlive theirs."""
 
 
 class Emulation(Run):
     """The `Run` that `emulate` gives. It grows with each launch until it is undone."""
 
-    _in_with_block = False
-    _follows_program = False
-    """True for that of `tv.run`, which sees every launch even if the script calls `emulate` itself."""
+    def __init__(self, session: NotebookSession) -> None:
+        self._session = session
+
+    @property
+    def launches(self) -> int:
+        """How many launches ran, whether or not their traces were kept."""
+        return self._session.journal.launches
+
+    @property
+    def findings(self) -> list[Finding]:
+        """The findings of all launches so far, worst first. Faults that were waiting to be printed are printed now."""
+        self._session.print_waiting()
+        return super().findings
+
+    @property
+    def output(self) -> str:
+        """What the kernels printed, up to a million characters."""
+        return self._session.journal.output
 
     def undo(self) -> None:
         """Give `numba.cuda` its own functions back. The traces stay, and a second call does nothing."""
-        with _lock:
-            _forget_replaced()
-            if self in _active:
-                _active.remove(self)
-            while _originals and not _active:
-                setattr(cuda, *_originals.popitem())
+        end(self._session)
 
     def __enter__(self) -> Self:
-        self._in_with_block = True
+        self._session.nests = True
         return self
 
     def __exit__(self, *_: object) -> None:
         self.undo()
 
-    def _launch(
-        self, kernel: kernels.Dispatcher, configuration: Configuration, args: Sequence[Any]
-    ) -> kernels.Launched:
-        try:
-            launched = kernels.run_in_place(kernel, configuration, args, "cpu")
-        except LaunchError as error:
-            self._add_finding(Finding("invalid-launch", "error", None, 1, None, str(error)))
-            raise
-        self._add_launch(launched)
-        sys.stdout.write(launched.trace.output)
-        _verdicts.report(launched.trace, launched.losses)
-        return launched
-
-    def _add_launch(self, launched: kernels.Launched) -> None:
-        self._add_trace(launched.trace)
-        for finding in launched.losses:
-            self._add_finding(finding)
+    def _report(self) -> ProgramReport:
+        return self._session.report()
 
 
 def emulate() -> Emulation:
     """Make ordinary Numba CUDA code run on the CPU, traced, until `.undo()` or the end of a `with` block.
 
-    Call it before the kernels are defined. A faulty launch prints its verdict, and the program goes on.
+    Call it before the kernels are defined. Each fault is printed, and the program goes on.
 
     >>> import numpy as np
     >>> import threadviz as tv
@@ -99,88 +71,57 @@ def emulate() -> Emulation:
     ...     numbers[2:].copy_to_host()
     array([2, 3])
     """
-    return begin(Emulation())
-
-
-def begin(emulation: Emulation) -> Emulation:
     global _verdicts
+    _verdicts = VerdictPrinter()
+    session = NotebookSession(_verdicts)
+    begin(session)
+    return Emulation(session)
+
+
+def begin(session: Session) -> None:
     with _lock:
-        if not _active:
-            stand_ins = _stand_ins()
-            _originals.update({name: getattr(cuda, name) for name in stand_ins if hasattr(cuda, name)})
-            for name, original in _originals.items():
-                setattr(cuda, name, _switch(original, stand_ins[name]) if callable(original) else stand_ins[name])
-        _forget_replaced()
-        _active.append(emulation)
-        _verdicts = VerdictPrinter()
-        return emulation
+        if not sessions.active:
+            stand_ins.install(_launch)
+        _end_replaced()
+        sessions.active.append(session)
+        session.start()
 
 
-def _forget_replaced() -> None:
-    """Running the cell `run = tv.emulate()` again replaces the emulation. Only `with` blocks nest."""
-    for earlier, later in list(pairwise(_active)):
-        if not earlier._in_with_block and not later._in_with_block:
-            _active.remove(earlier)
-
-
-def _switch(original: Callable[..., Any], stand_in: Callable[..., Any]) -> Callable[..., Any]:
-    """`stand_in` for the user's code while an emulation lasts, and `original` for a real GPU run beside it."""
-
-    @functools.wraps(original, updated=())
-    def either(*args: Any, **kwargs: Any) -> Any:
-        if _active and caller_is("numba.cuda.vectorizers") and gpu_problem():
-            raise UnsupportedError('tv.emulate() does not cover ufuncs with target="cuda". Give them target="cpu".')
-        # Numba's code for random states uses only these names, so it runs as it is and gives the same states.
-        emulated = _active and (caller_is("numba.cuda.random") or not caller_is(*_NEED_THE_REAL_ONES))
-        return (stand_in if emulated else original)(*args, **kwargs)
-
-    return either
-
-
-def _launch(kernel: kernels.Dispatcher, configuration: Configuration, args: Sequence[Any]) -> None:
+def end(session: Session) -> None:
+    """End a session, if it is still active. That of a script takes along those that the script left open."""
     with _lock:
-        run = _active[-1] if _active else Emulation()  # a kernel outlives the emulation that it was defined in
-        runner = next((each for each in reversed(_active) if each._follows_program), run)
-        launched = runner._launch(kernel, configuration, args)
-        if runner is not run:
-            run._add_launch(launched)
+        _end_replaced()
+        if session in sessions.active:
+            ending = sessions.active[sessions.active.index(session) :] if session.follows_script else [session]
+            for each in reversed(ending):
+                _retire(each)
 
 
-def _stand_ins() -> dict[str, Any]:
-    default_stream = streams.Stream(0)
-    return {
-        "jit": functools.partial(kernels.jit, _launch),
-        "to_device": arrays.to_device,
-        "device_array": arrays.device_array,
-        "device_array_like": arrays.device_array_like,
-        "pinned_array": arrays.pinned_array,
-        "pinned_array_like": arrays.pinned_array_like,
-        "managed_array": functools.partial(arrays.shared_array, arrays.ManagedNDArray),
-        "mapped_array": functools.partial(arrays.shared_array, arrays.MappedNDArray),
-        "mapped_array_like": arrays.mapped_array_like,
-        "mapped": arrays.mapped,
-        "is_cuda_array": arrays.is_cuda_array,
-        "as_cuda_array": arrays.as_cuda_array,
-        "from_cuda_array_interface": arrays.from_cuda_array_interface,
-        **dict.fromkeys(["reduce", "Reduce"], Reduce),
-        "stream": lambda: streams.Stream(),
-        "external_stream": lambda ptr: streams.Stream(ptr),
-        "event": streams.Event,
-        "event_elapsed_time": streams.event_elapsed_time,
-        "gpus": device.GPUS,
-        "list_devices": lambda: device.GPUS,
-        "get_current_device": lambda: device.DEVICE,
-        "select_device": device.select_device,
-        "current_context": lambda devnum=None: device.CONTEXT,
-        "detect": device.detect,
-        "runtime": device.Runtime(),
-        "require_context": lambda fn: fn,
-        "is_bfloat16_supported": lambda: device.DEVICE.supports_bfloat16,
-        "is_fp8_supported": lambda: device.DEVICE.supports_fp8,
-        **dict.fromkeys(
-            ["default_stream", "legacy_default_stream", "per_thread_default_stream"], lambda: default_stream
-        ),
-        **dict.fromkeys(["is_available", "is_supported_version", "is_float16_supported"], lambda: True),
-        **dict.fromkeys(["synchronize", "close", "cuda_error", "profile_start", "profile_stop"], lambda: None),
-        **dict.fromkeys(["pinned", "defer_cleanup", "profiling"], lambda *arrays: nullcontext()),
-    }
+def _end_replaced() -> None:
+    """Running the cell `run = tv.emulate()` again replaces the emulation. Only `with` blocks nest.
+
+    A new session is not yet known to be a `with` block's, so it replaces the earlier one only at the next change.
+    """
+    for earlier, later in list(pairwise(sessions.active)):
+        if not earlier.nests and not later.nests:
+            _retire(earlier)
+
+
+def _retire(session: Session) -> None:
+    sessions.active.remove(session)
+    if not sessions.active:
+        stand_ins.restore()
+    session.finish()
+
+
+def _launch(kernel: Dispatcher, configuration: Configuration, args: Sequence[Any]) -> None:
+    with _lock, ExitStack() as stack:
+        listeners = sessions.listeners()
+        if not listeners:  # the kernel has outlived its emulation, so this launch is a program of its own
+            listeners = [NotebookSession(_verdicts)]
+            stack.callback(listeners[0].finish)
+        for session in listeners:
+            stack.enter_context(session.launching(kernel.py_func.__name__, configuration))
+        launched = kernel.run_in_place(configuration, args, listeners[-1].backend)
+        for session in listeners:
+            session.launched(launched)

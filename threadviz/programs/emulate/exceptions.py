@@ -1,6 +1,7 @@
 """Errors that are threadviz's and Numba's at once, so that an `except` written for either catches them."""
 
 import sys
+from functools import cache
 from typing import Any
 
 from numba.cuda.cudadrv.driver import CudaAPIError
@@ -11,7 +12,7 @@ _CUDA_ERROR_INVALID_VALUE = 1
 _CUDA_ERROR_INVALID_HANDLE = 400
 
 
-class _Both(Exception):
+class _BothError(Exception):
     """Numba's classes take other arguments than ours, so this one stands in front of them all."""
 
     _bases: tuple[type[Exception], ...]
@@ -31,14 +32,14 @@ def _unpickle(bases: tuple[type[Exception], ...], message: str) -> Any:
     return both(*bases)(message)
 
 
-_made: dict[tuple[type[Exception], ...], type[Any]] = {}
-
-
 def both(*bases: type[Exception]) -> type[Any]:
     """A class with these bases. It has the name of the last, which is what a program prints on a GPU."""
-    if bases not in _made:
-        _made[bases] = type(bases[-1].__name__, (_Both, *bases), {"_bases": bases, "__module__": __name__})
-    return _made[bases]
+    return _class_with(bases)  # type: ignore[arg-type]  # mypy takes exception classes for unhashable
+
+
+@cache  # an unpickled error must have the class of the original
+def _class_with(bases: tuple[type[Exception], ...]) -> type[Any]:
+    return type(bases[-1].__name__, (_BothError, *bases), {"_bases": bases, "__module__": __name__})
 
 
 class CUDAError(CudaAPIError):  # type: ignore[misc]

@@ -4,26 +4,29 @@ A program that relies on that, or trips over it, must do the same when it is emu
 """
 
 import dis
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
 import numpy as np
 
-
-class Jitted:
-    """A function under `cuda.jit`, in the form that the front end reads."""
-
-    def __init__(self, function: FunctionType, signatures: tuple[Any, ...], targetoptions: Mapping[str, Any]) -> None:
-        self.py_func = function
-        self.declared_signatures = signatures
-        self.targetoptions = targetoptions
-        self._at_definition = _outside_values(function) if signatures else {}  # a signature compiles at once
+from threadviz.api.jit import JitOptions, Jitted, closure_values
 
 
-def freeze(jitted: Jitted, done: dict[Jitted, Jitted] | None = None) -> Jitted:
-    """A copy that keeps the present values of the variables that it, and its device functions, take from outside."""
+class Freezable(Jitted):
+    """A function under an emulated `cuda.jit`."""
+
+    def __init__(self, function: FunctionType, options: JitOptions) -> None:
+        super().__init__(function, options)
+        self._at_definition = _outside_values(function) if options.signatures else {}  # a signature compiles at once
+
+    def outside_values(self) -> dict[str, Any]:
+        """The values that Numba would have for the function's global and closure variables, if it were launched now."""
+        return _outside_values(self.py_func) | self._at_definition
+
+
+def freeze(jitted: Freezable, done: dict[Freezable, Jitted] | None = None) -> Jitted:
+    """A copy of a kernel that keeps the present values of what it, and its device functions, take from outside."""
     done = {} if done is None else done
     if jitted in done:
         return done[jitted]
@@ -32,9 +35,9 @@ def freeze(jitted: Jitted, done: dict[Jitted, Jitted] | None = None) -> Jitted:
     cells = {name: CellType() for name in function.__code__.co_freevars}
     copy = FunctionType(function.__code__, names, function.__name__, function.__defaults__, tuple(cells.values()))
     copy.__kwdefaults__ = function.__kwdefaults__
-    done[jitted] = Jitted(copy, jitted.declared_signatures, jitted.targetoptions)
-    for name, value in (_outside_values(function) | jitted._at_definition).items():
-        frozen = freeze(value, done) if isinstance(value, Jitted) else value
+    done[jitted] = Jitted(copy, jitted.jit_options)
+    for name, value in jitted.outside_values().items():
+        frozen = freeze(value, done) if isinstance(value, Freezable) else value
         if name in cells:
             cells[name].cell_contents = frozen
         else:
@@ -44,9 +47,7 @@ def freeze(jitted: Jitted, done: dict[Jitted, Jitted] | None = None) -> Jitted:
 
 def _outside_values(function: FunctionType) -> dict[str, Any]:
     values = {name: function.__globals__[name] for name in _globals(function.__code__) if name in function.__globals__}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # not assigned yet
-            values[name] = cell.cell_contents
+    values |= closure_values(function)
     # Host arrays are copied into the compiled code. Device arrays are captured by their address.
     return {name: value.copy("K") if type(value) is np.ndarray else value for name, value in values.items()}
 

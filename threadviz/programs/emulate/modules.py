@@ -19,7 +19,7 @@ _EXTENSIONS = tuple(EXTENSION_SUFFIXES)
 
 
 def compile_afresh(filename: str) -> CodeType:
-    """Python's cached bytecode and lines go by a file's size and time, which a quick edit can leave as they were."""
+    """Compile a file past Python's caches. They go by its size and time, which a quick edit can leave as they were."""
     linecache.cache.pop(filename, None)
     linecache.getlines(filename)  # kernels are read from these, even if the file changes later
     return compile(Path(filename).read_bytes(), filename, "exec", dont_inherit=True)
@@ -43,7 +43,7 @@ class _FreshFinder:
         return spec
 
 
-class _Owners:
+class _ModuleOwners:
     """Tells the user's own modules from libraries, by the folder of `sys.path` that they were found in."""
 
     def __init__(self, folder: Path) -> None:
@@ -56,13 +56,14 @@ class _Owners:
         return root == _STANDARD_LIBRARY or root.name in _LIBRARY_FOLDERS or any(root.glob("*.dist-info"))
 
     def is_own(self, spec: ModuleSpec) -> bool:
-        if _top(spec.name) == "threadviz":  # it may be run from a checkout
+        if _top_package(spec.name) == "threadviz":  # it may be run from a checkout
             return False
         if spec.submodule_search_locations is None:
             places = [Path(spec.origin)] if spec.has_location and spec.origin else []
         else:
             places = [Path(place) for place in spec.submodule_search_locations]
-        roots = [root for place in places for root in place.parents[spec.name.count(".") :][:1]]
+        depth = spec.name.count(".")
+        roots = [place.parents[depth] for place in places if depth < len(place.parents)]
         return not all(map(self._holds_libraries, roots))
 
     def _is_shadowed(self, spec: ModuleSpec) -> bool:
@@ -78,21 +79,21 @@ class _Owners:
         specs = {name: spec for name, module in loaded.items() if (spec := _spec_of(module))}
         tops = {name: spec for name, spec in specs.items() if "." not in name and spec.name == name}
         # Compiled extensions cannot be loaded a second time.
-        compiled = {_top(name) for name, spec in specs.items() if (spec.origin or "").endswith(_EXTENSIONS)}
+        compiled = {_top_package(name) for name, spec in specs.items() if (spec.origin or "").endswith(_EXTENSIONS)}
         packages = {
             name
             for name, spec in tops.items()
             if (self.is_own(spec) and name not in compiled) or self._is_shadowed(spec)
         }
-        return {name: module for name, module in loaded.items() if _top(name) in packages}
+        return {name: module for name, module in loaded.items() if _top_package(name) in packages}
 
 
-def _top(name: str) -> str:
+def _top_package(name: str) -> str:
     return name.partition(".")[0]
 
 
 def _spec_of(module: object) -> ModuleSpec | None:
-    """A lazy module loads as soon as it is asked for an attribute, so this does not ask."""
+    """A module's spec, taken without asking it for an attribute, which would make a lazy module load."""
     spec = inspect.getattr_static(module, "__spec__", None)
     return spec if isinstance(spec, ModuleSpec) else None
 
@@ -101,7 +102,7 @@ def _spec_of(module: object) -> ModuleSpec | None:
 def own_modules(folder: Path) -> Iterator[None]:
     """Put `folder` first on the path and set the caller's own modules aside. Afterwards, forget the script's."""
     importlib.invalidate_caches()
-    owners = _Owners(folder)
+    owners = _ModuleOwners(folder)
     callers = owners.replaceable()
     files = [spec.origin for spec in map(_spec_of, callers.values()) if spec and spec.origin in linecache.cache]
     remembered = {file: linecache.cache[file] for file in files if file}

@@ -24,10 +24,10 @@ def numba_type(ours: ArgumentType) -> Any:
     return numba.from_dtype(ours.dtype)
 
 
-def argument_type(numbas: Any) -> ArgumentType:
+def argument_type(declared: Any) -> ArgumentType:
     """The inverse of `numba_type`."""
-    if numba_class(numbas) == "Array":
-        return ArrayType(np.dtype(element_dtype(numbas)), numbas.ndim, numbas.layout)
-    if "Tuple" in numba_class(numbas):
-        return TupleType(tuple(map(argument_type, numbas.types)))
-    return ScalarType(np.dtype(dtype_of(numbas)))
+    if numba_class(declared) == "Array":
+        return ArrayType(np.dtype(element_dtype(declared)), declared.ndim, declared.layout)
+    if "Tuple" in numba_class(declared):
+        return TupleType(tuple(map(argument_type, declared.types)))
+    return ScalarType(np.dtype(dtype_of(declared)))

@@ -14,6 +14,7 @@ from numba import njit, typeof
 from numba.core.errors import NumbaError
 from numpy.typing import NDArray
 
+from threadviz.api.jit import Jitted
 from threadviz.backends.arguments import check_dtype
 from threadviz.frontends.python.definition import python_function
 from threadviz.frontends.python.signatures import declared_signatures
@@ -21,10 +22,8 @@ from threadviz.model.errors import KernelError, UnsupportedError
 from threadviz.model.launch import WARP_SIZE
 from threadviz.programs.emulate.arrays import is_cuda_array, is_one_piece, memory_of
 from threadviz.programs.emulate.exceptions import both
-from threadviz.programs.emulate.freezing import Jitted
 
-_BLOCK = 128
-_MOST_BLOCKS = 64
+_BLOCK, _MOST_BLOCKS = 128, 64  # as in Numba's kernel
 
 _compiled: ContextVar[dict[object, Any]] = ContextVar("compiled")
 """While a reduction runs: its function and the device functions that it calls, compiled for the CPU."""
@@ -54,6 +53,8 @@ def _fold_strands(combine: Any, values: Any, out: Any) -> None:
 
 
 class Reduce:
+    """What `cuda.reduce` gives."""
+
     def __init__(self, functor: Callable[[Any, Any], Any]) -> None:
         if python_function(functor) is None:
             raise both(KernelError, ValueError)(
@@ -89,16 +90,16 @@ class Reduce:
         return None
 
     def _reduce(self, values: NDArray[Any], init: Any) -> NDArray[Any]:
-        whole = values.size // _BLOCK * _BLOCK
-        parts = [self._whole_blocks(values[:whole])] if whole else []
-        if whole < values.size:
-            parts.append(self._small_block(values[whole:]))
-        partials = np.concatenate(parts)
+        in_full_blocks = values.size // _BLOCK * _BLOCK
+        by_block = [self._full_blocks(values[:in_full_blocks])] if in_full_blocks else []
+        if in_full_blocks < values.size:
+            by_block.append(self._small_block(values[in_full_blocks:]))
+        partials = np.concatenate(by_block)
         partials[:1] = self._fold(np.array([partials[0], init]))
         return self._small_block(partials)
 
-    def _whole_blocks(self, values: NDArray[Any]) -> NDArray[Any]:
-        """One result for each block."""
+    def _full_blocks(self, values: NDArray[Any]) -> NDArray[Any]:
+        """One result for each block, of values that fill their blocks."""
         threads = self._fold(values, min(values.size, _MOST_BLOCKS * _BLOCK))
         warps = self._trees(threads, WARP_SIZE)
         return self._trees(warps, _BLOCK // WARP_SIZE)

@@ -2,90 +2,82 @@
 
 import ctypes
 import linecache
+import math
 import sys
 import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from threadviz.frontends.python.files import explained, require_decodable
 from threadviz.model.errors import KernelError, LaunchError, LimitError, ThreadvizError
-from threadviz.model.finding import Example, Finding
+from threadviz.model.finding import Finding
 from threadviz.model.limits import limits
 from threadviz.model.source import Listing, Span
-from threadviz.programs.emulate import arrays, kernels
 from threadviz.programs.emulate.configuration import Configuration
-from threadviz.programs.emulate.emulation import Emulation, begin
+from threadviz.programs.emulate.emulation import begin, end
 from threadviz.programs.emulate.modules import compile_afresh, own_modules
+from threadviz.programs.emulate.sessions import Session
 from threadviz.programs.emulate.standard_streams import as_in_a_terminal, redirected
-from threadviz.programs.journal import Journal
+from threadviz.programs.program_journal import ProgramJournal
+from threadviz.programs.report import at_span
+
+_WATCH_INTERVAL = 0.1  # seconds between two looks at the script's clock
 
 
 class _OutOfTimeError(BaseException):
-    pass
+    """The script's own code has run for too long. Its own `except Exception` must not catch that."""
 
 
-class _Followed(Emulation):
-    _follows_program = True
+class _ScriptSession(Session):
+    nests = follows_script = True
 
-    def __init__(self, path: Path, journal: Journal, catch_up: Callable[[], None]) -> None:
+    def __init__(self, path: Path, journal: ProgramJournal, catch_up: Callable[[], None]) -> None:
         """`catch_up` gives the journal what the script has printed so far."""
-        super().__init__()
-        self._in_with_block = True
-        self._filename, self._journal, self._catch_up = str(path.absolute()), journal, catch_up
+        super().__init__(journal)
+        self.backend, self._filename, self._catch_up = journal.backend, str(path.absolute()), catch_up
         self._listing = Listing(path.name, "".join(linecache.updatecache(self._filename)), file=str(path))
         self.idle_since = time.monotonic()
-        self.last_refusal: LaunchError | None = None
+        """When the last launch ended. It is infinite during a launch, whose time does not count."""
+        self._last_refusal: LaunchError | None = None
 
-    def _here(self) -> Span | None:
+    def current_span(self) -> Span | None:
         lines = (line for frame, line in traceback.walk_stack(None) if frame.f_code.co_filename == self._filename)
         return next((Span(self._listing, line) for line in lines), None)
 
-    def _launch(
-        self, kernel: kernels.Dispatcher, configuration: Configuration, args: Sequence[Any]
-    ) -> kernels.Launched:
-        self.idle_since, span = float("inf"), self._here()
-        self._catch_up()
+    @contextmanager
+    def launching(self, kernel: str, configuration: Configuration) -> Iterator[None]:
+        self.idle_since = math.inf
         try:
-            launched = kernels.run_in_place(kernel, configuration, args, self._journal.backend)
-            for finding in launched.losses:
-                self.found(finding, span)
-            self._journal.launched(launched.trace, launched.arrays, span)
-            return launched
+            self._catch_up()
+            with super().launching(kernel, configuration):
+                yield
         except LaunchError as error:
-            self.last_refusal = error
-            self._journal.refused(kernel.py_func.__name__, error, configuration.grid, configuration.block, span)
+            self._last_refusal = error
             raise
         finally:
             self.idle_since = time.monotonic()
 
-    def found(self, finding: Finding, span: Span | None) -> None:
-        self._journal.found(replace(finding, line=span.line if span else None, _example=Example(span)))
-
     def ended_with(self, error: LaunchError) -> None:
         """A launch can also be wrong before it starts, as `kernel(a)` is. That has left no finding yet."""
-        if error.__cause__ is not self.last_refusal:
-            span = Span(self._listing, error.line) if error.line else None
-            self.found(Finding("invalid-launch", "error", None, 1, None, str(error.__cause__)), span)
-
-    def copied(self, direction: Any, device: Any) -> None:
-        self._journal.copy(direction, device, span=self._here())
+        if error.__cause__ is not self._last_refusal:
+            finding = Finding("invalid-launch", "error", None, 1, None, str(error.__cause__))
+            self.journal.found(at_span(finding, Span(self._listing, error.line) if error.line else None))
 
 
 @contextmanager
-def _watched(followed: _Followed) -> Iterator[None]:
+def _time_limit(session: _ScriptSession) -> Iterator[None]:
     """Raise `_OutOfTimeError` in this thread if the script's own code goes on for too long between two launches."""
     done, script = threading.Event(), ctypes.c_ulong(threading.get_ident())
 
     def watch() -> None:
-        while not done.wait(0.1):
-            if time.monotonic() - followed.idle_since > limits.script_seconds:
-                followed.idle_since = time.monotonic()
+        while not done.wait(_WATCH_INTERVAL):
+            if time.monotonic() - session.idle_since > limits.script_seconds:
+                session.idle_since = time.monotonic()
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(script, ctypes.py_object(_OutOfTimeError))
 
     watcher = threading.Thread(target=watch, daemon=True)
@@ -97,11 +89,17 @@ def _watched(followed: _Followed) -> Iterator[None]:
         watcher.join()
 
 
+class ScriptEnd(NamedTuple):
+    variables: dict[str, Any]
+    """The script's globals."""
+    status: int
+
+
 @contextmanager
-def as_main(path: Path, argv: Sequence[str] = ()) -> Iterator[Callable[[], tuple[dict[str, Any], int]]]:
+def as_main(path: Path, argv: Sequence[str] = ()) -> Iterator[Callable[[], ScriptEnd]]:
     """The surroundings of `python path`, with no standard input.
 
-    Gives the function that runs the script, which gives its global variables and its exit status.
+    Gives the function that runs the script.
     """
     main = ModuleType("__main__")
     main.__file__ = str(path.absolute())
@@ -109,7 +107,7 @@ def as_main(path: Path, argv: Sequence[str] = ()) -> Iterator[Callable[[], tuple
     with own_modules(path.resolve().parent), as_in_a_terminal():
         sys.argv, sys.modules["__main__"] = [str(path), *argv], main
         try:
-            yield lambda: (vars(main), _execute(path, vars(main)))
+            yield lambda: ScriptEnd(vars(main), _execute(path, vars(main)))
         finally:
             sys.argv, sys.modules["__main__"] = saved
 
@@ -122,7 +120,8 @@ def _execute(path: Path, variables: dict[str, Any]) -> int:
     except SystemExit as error:
         if not isinstance(error.code, int | None):
             print(error.code, file=sys.stderr)
-        return error.code if isinstance(error.code, int) else int(error.code is not None)
+            return 1
+        return error.code or 0
     except (Exception, _OutOfTimeError) as error:
         own = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == filename]
         raise _failure(path, error, own[-1] if own else getattr(error, "lineno", None)) from error
@@ -147,13 +146,16 @@ def _failure(path: Path, error: BaseException, line: int | None) -> ThreadvizErr
     return KernelError(f"{path} failed{place}: {type(error).__name__}: {cause}", line=line)
 
 
-def run_script(path: Path, argv: Sequence[str], journal: Journal) -> int:
-    """Gives the script's exit status."""
+def run_script(path: Path, argv: Sequence[str], journal: ProgramJournal) -> int:
+    """Run the script at `path`, and give its exit status."""
     with redirected("stdout", journal.write) as catch_up, as_main(path, argv) as run:
-        followed = _Followed(path, journal, catch_up)
-        with begin(followed), arrays.watching_copies(followed.copied), _watched(followed):
-            try:
-                return run()[1]
-            except LaunchError as error:
-                followed.ended_with(error)
-                raise
+        session = _ScriptSession(path, journal, catch_up)
+        begin(session)
+        try:
+            with _time_limit(session):
+                return run().status
+        except LaunchError as error:
+            session.ended_with(error)
+            raise
+        finally:
+            end(session)

@@ -33,7 +33,7 @@ class _Terminal(io.BufferedIOBase):
         return memoryview(data).nbytes
 
     def fileno(self) -> int:
-        """A temporary file stands behind it. The descriptor is the script's to close, as `os.fdopen` will."""
+        """The descriptor of a temporary file. It is the script's to close, as `os.fdopen` will."""
         if self._spool is None:
             self._spool = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 - `finish` closes it
             self._descriptor = os.dup(self._spool.fileno())
@@ -63,7 +63,7 @@ class _Terminal(io.BufferedIOBase):
 
 @contextmanager
 def _replaced(name: str, stream: object) -> Iterator[None]:
-    """`sys.__stdout__` and its like change too, since scripts go back to them after a redirection of their own."""
+    """Replace a stream of `sys`, and its `__name__` form, which scripts go back to after a redirection of their own."""
     saved = {each: getattr(sys, each) for each in (name, f"__{name}__")}
     vars(sys).update(dict.fromkeys(saved, stream))
     try:

@@ -38,12 +38,13 @@ class Stream:
 
 
 class Event:
-    def __init__(self, timing: bool = True) -> None:
+    def __init__(self, timing: bool = True) -> None:  # noqa: FBT001, FBT002 - Numba's signature
         self._timing = timing
-        self._seconds: float | None = None
+        self.recorded_at: float | None = None
+        """Seconds on the host's clock."""
 
     def record(self, stream: Any = 0) -> None:
-        self._seconds = time.perf_counter() if self._timing else None
+        self.recorded_at = time.perf_counter() if self._timing else None
 
     def query(self) -> bool:
         return True
@@ -55,11 +56,11 @@ class Event:
         pass
 
     def elapsed_time(self, evtend: "Event") -> float:
-        """Milliseconds on the host's clock. Programs divide by this, so it cannot be 0 or missing."""
-        if self._seconds is None or evtend._seconds is None:
+        """The milliseconds between two events. Programs divide by this, so it cannot be 0 or missing."""
+        if self.recorded_at is None or evtend.recorded_at is None:
             raise invalid_event("Both events must be made with timing=True, and recorded, before they are compared.")
         warnings.warn("Under tv.emulate() this is the time spent tracing. It says nothing about a GPU.", stacklevel=1)
-        return 1000 * (evtend._seconds - self._seconds)
+        return 1000 * (evtend.recorded_at - self.recorded_at)
 
 
 def event_elapsed_time(evtstart: Event, evtend: Event) -> float:

@@ -1,14 +1,14 @@
 """The copies that Numba makes for a launch: each host array goes to the device on its own, and back in order."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numba import cuda
 from numpy.typing import NDArray
 
-from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
 from threadviz.backends.arguments import NUMBERS, ArrayArgument, read_arguments, share_memory
 from threadviz.model.errors import KernelError
@@ -20,18 +20,19 @@ from threadviz.programs.emulate.exceptions import both
 
 
 @dataclass(frozen=True)
-class _Transfer:
-    """One array argument."""
+class _DeviceCopy:
+    """The copy that a kernel gets in place of a host array."""
 
     array: ArrayArgument
-    on_host: bool
-    copied_back: bool
-    separate: NDArray[Any] | None = None
-    """What the kernel gets in place of a host array, where the array itself will not do."""
+    memory: NDArray[Any]
+    comes_back: bool
 
 
 class Transfers:
-    """The arguments of one launch. `args` is what the kernel gets."""
+    """The arguments of one launch. `args` is what the kernel gets.
+
+    A host array that is copied both ways and overlaps no other needs no copy: the result is the same without.
+    """
 
     def __init__(self, source: KernelSource, given: Sequence[Any]) -> None:
         hinted = list(_leaves(tuple(given)))
@@ -42,52 +43,49 @@ class Transfers:
             if len(given) != len(source.parameters):
                 raise both(KernelError, TypeError)(str(error)) from None
             raise
-        self._transfers: list[_Transfer] = []
-        arrays = iter(self.arguments.arrays)
-        for position, (hint, value) in enumerate(zip(hinted, values, strict=True)):
-            if not isinstance(value, NUMBERS):
-                transfer = self._plan(next(arrays), hint, value)
-                self._transfers.append(transfer)
-                if transfer.separate is not None:
-                    values[position] = transfer.separate
+        self._copies: list[_DeviceCopy] = []
+        self._device_arrays: list[ArrayArgument] = []
+        positions = [position for position, value in enumerate(values) if not isinstance(value, NUMBERS)]
+        for position, array in zip(positions, self.arguments.arrays, strict=True):
+            if array.on_gpu or is_cuda_array(values[position]):
+                self._device_arrays.append(array)
+            elif copy := self._copy_to_device(array, hinted[position]):
+                self._copies.append(copy)
+                values[position] = copy.memory
         self.args = _nested(tuple(given), iter(values))
 
-    def _plan(self, array: ArrayArgument, hint: Any, value: Any) -> _Transfer:
-        if array.on_gpu or is_cuda_array(value):
-            return _Transfer(array, on_host=False, copied_back=False)
+    def _copy_to_device(self, array: ArrayArgument, hint: Any) -> _DeviceCopy | None:
         if not is_one_piece(array.owner):
             raise both(KernelError, ValueError)(
                 f"`{array.name}` is not contiguous, so Numba cannot copy it to the device. "
                 "Use np.ascontiguousarray, or copy the whole array with cuda.to_device and slice that."
             )
-        transfer = _Transfer(array, on_host=True, copied_back=type(hint) is not cuda.In)
+        if type(hint) is cuda.In:
+            return _DeviceCopy(array, copy_of(array.owner), comes_back=False)
         if type(hint) is cuda.Out:
-            return replace(transfer, separate=zeros_laid_out_as(array.owner))
-        if any(other is not array and share_memory(array, other) for other in self.arguments.arrays):
-            return replace(transfer, separate=copy_of(array.owner))
-        return transfer  # a trace works on copies anyway
+            memory = zeros_laid_out_as(array.owner)
+        elif any(other is not array and share_memory(array, other) for other in self.arguments.arrays):
+            memory = copy_of(array.owner)
+        else:
+            return None
+        memory.flags.writeable = array.owner.flags.writeable  # so that a store to a read-only array is still refused
+        return _DeviceCopy(array, memory, comes_back=array.owner.flags.writeable)
 
     @property
-    def in_host_memory(self) -> dict[str, NDArray[Any]]:
+    def callers_buffers(self) -> dict[str, NDArray[Any]]:
         """The caller's arrays by parameter name, but for those on a real GPU."""
         return {array.name: array.owner for array in self.arguments.arrays if not array.on_gpu}
 
-    def bring_back(self, result: Result) -> list[Finding]:
-        """Leave a launch's results in the caller's arrays. The findings are about stores that this loses."""
-        # Device arrays change first. Those that overlap did so in the run too, so their values agree where they meet.
-        in_order = sorted(self._transfers, key=lambda each: each.on_host)
-        changed = [each for each in in_order if _changes(each, result.arrays[each.array.name])]
-        for array in (each.array for each in changed):
-            if not array.on_gpu and not array.owner.flags.writeable:
-                raise KernelError(f"The kernel stores to `{array.name}`, which is a read-only array.")
-        for array in (each.array for each in changed):
-            _overwrite(array, result.arrays[array.name].records.values())
-        findings = []
-        for position, transfer in enumerate(changed):
-            later = [each.array for each in changed[position + 1 :] if each.on_host]
-            if finding := _lost_stores(transfer.array, later, result):
-                findings.append(finding)
-        return findings
+    def copy_back(self, result: Result) -> list[Finding]:
+        """Copy the host arrays back, even those that were only read. Gives findings about stores that this loses."""
+        returning = [copy for copy in self._copies if copy.comes_back]
+        for copy in returning:
+            copy.array.owner[...] = copy.memory
+        # The launch has changed the device arrays already, so every copy comes after them.
+        hosts = [copy.array for copy in returning]
+        losses = [_lost_stores(array, hosts, result) for array in self._device_arrays]
+        losses += [_lost_stores(array, hosts[position + 1 :], result) for position, array in enumerate(hosts)]
+        return [loss for loss in losses if loss]
 
 
 def _leaves(value: Any) -> Iterator[Any]:
@@ -102,22 +100,6 @@ def _leaves(value: Any) -> Iterator[Any]:
 def _nested(model: Any, leaves: Iterator[Any]) -> Any:
     """The inverse of `_leaves`: these leaves, in tuples of the model's form."""
     return tuple(_nested(item, leaves) for item in model) if isinstance(model, tuple) else next(leaves)
-
-
-def _changes(transfer: _Transfer, result: ArrayResult) -> bool:
-    """Whether the launch may change the caller's array. Numba copies back even an array that was only read."""
-    if transfer.on_host and not transfer.copied_back:
-        return False
-    return result.stored or (transfer.separate is not None and transfer.array.owner.flags.writeable)
-
-
-def _overwrite(array: ArrayArgument, values: NDArray[Any]) -> None:
-    if not array.on_gpu:
-        array.owner[...] = values
-    elif (target := cuda.as_cuda_array(array.owner)).is_c_contiguous():
-        target.copy_to_device(values.copy(order="C"))
-    else:
-        target[:] = values.copy(order="C")
 
 
 def _lost_stores(array: ArrayArgument, later: Sequence[ArrayArgument], result: Result) -> Finding | None:

@@ -1,13 +1,14 @@
-"""What a faulty launch prints."""
+"""What an emulation prints about a fault."""
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import Any
 
-from threadviz.api.trace import Trace, result_of
 from threadviz.model.finding import Finding
-from threadviz.model.launch import Dim3, rank
-from threadviz.programs.run import fault_of
+from threadviz.model.launch import Dim3, Launch, rank
+from threadviz.programs.kept_traces import FaultPattern
+from threadviz.programs.report import LaunchLabel, Reported
 
 REPEATS = 3
 """How often one cell prints the same fault. A time-stepping loop would otherwise bury the notebook."""
@@ -18,29 +19,43 @@ class VerdictPrinter:
 
     def __init__(self) -> None:
         self._cell: int | None = None
-        self._seen: Counter[tuple[object, ...]] = Counter()
+        self._seen: Counter[FaultPattern] = Counter()
 
-    def report(self, trace: Trace, losses: Sequence[Finding]) -> None:
-        """`losses` are the faults of the launch's copies, which its trace does not show."""
-        if trace.ok and not losses:
+    def print_launch(self, kernel: str, launch: Launch, findings: Iterable[Finding]) -> None:
+        """Print the errors and warnings among a launch's findings, if there are any."""
+        self._print(kernel, f"{kernel}[{_as_written(launch.grid)}, {_as_written(launch.block)}]", findings)
+
+    def print_news(self, news: Iterable[Reported]) -> None:
+        """Print the faults that were found in buffers, each under the launch that it comes from."""
+        by_launch: dict[LaunchLabel | None, list[Finding]] = {}
+        for reported in news:
+            by_launch.setdefault(reported.origin, []).append(reported.finding)
+        for label, findings in by_launch.items():
+            if label:
+                self.print_launch(label.kernel, label.launch, findings)
+            else:
+                self._print("", "the launches so far", findings)
+
+    def _print(self, kernel: str, heading: str, findings: Iterable[Finding]) -> None:
+        faults = [finding for finding in findings if finding.severity != "note"]
+        if not faults:
             return
-        if (cell := _current_cell()) != self._cell:
+        if (cell := getattr(ipython_shell(), "execution_count", None)) != self._cell:
             self._cell = cell
             self._seen.clear()
-        fault, name = (*fault_of(trace), *(lost.array for lost in losses)), result_of(trace).kernel.name
-        self._seen[fault] += 1
-        if self._seen[fault] <= REPEATS:
-            lines = [f"threadviz: {name}[{_written(trace.grid)}, {_written(trace.block)}]"]
-            lines += [f"  {finding}" for finding in (*trace.findings, *losses) if finding.severity != "note"]
-            print(*lines, sep="\n", file=sys.stderr)
-        elif self._seen[fault] == REPEATS + 1:
-            print(f"threadviz: more launches of {name} have the same faults, and are not printed.", file=sys.stderr)
+        pattern = FaultPattern.of(kernel, faults)
+        self._seen[pattern] += 1
+        if self._seen[pattern] <= REPEATS:
+            print(f"threadviz: {heading}", *faults, sep="\n  ", file=sys.stderr)
+        elif self._seen[pattern] == REPEATS + 1:
+            launches = f"launches of {kernel}" if kernel else "launches"
+            print(f"threadviz: more {launches} have the same faults, and are not printed.", file=sys.stderr)
 
 
-def _current_cell() -> int | None:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return getattr(shell, "execution_count", None)
+def ipython_shell() -> Any:
+    """The shell of the notebook that is running, or None."""
+    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
 
 
-def _written(size: Dim3) -> str:
+def _as_written(size: Dim3) -> str:
     return str(size.x if rank(size) == 1 else size[: rank(size)])

@@ -1,0 +1,44 @@
+"""Bits for each byte of a buffer. Launches may see one buffer as arrays of different types and shapes."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_WIDEST_INTEGER = 8  # bytes
+
+
+@dataclass(frozen=True)
+class BufferView:
+    """Where an array lies in its buffer, in bytes. Unlike the array, this does not keep the buffer alive."""
+
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    itemsize: int
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.itemsize
+
+
+class ByteMarks:
+    def __init__(self, nbytes: int) -> None:
+        self.bytes = np.zeros(nbytes, np.uint8)
+
+    def set(self, view: BufferView, bits: Any) -> None:
+        """Set `bits`, one value or one for each element, in all the bytes of the view's elements."""
+        if 0 in view.shape:
+            return
+        # NumPy is quick if an element's bytes are taken as one number, or as two for the widest elements.
+        size = min(view.itemsize, _WIDEST_INTEGER)
+        shape, strides = (*view.shape, view.itemsize // size), (*view.strides, size)
+        words: NDArray[Any] = np.ndarray(shape, f"u{size}", self.bytes, view.offset, strides)
+        one_in_every_byte = words.dtype.type(int.from_bytes(b"\1" * size))
+        words |= np.asarray(bits, words.dtype)[..., np.newaxis] * one_in_every_byte
+
+    def of_elements(self, view: BufferView, byte: int = 0) -> NDArray[np.uint8]:
+        """The bits of one byte of each of the view's elements, in the view's shape."""
+        return np.ndarray(view.shape, np.uint8, self.bytes, view.offset + byte, view.strides)

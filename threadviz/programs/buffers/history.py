@@ -1,0 +1,206 @@
+"""What kernels and copies did to each buffer of a program, and the holes and short copies that this amounts to."""
+
+import weakref
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.analysis.checks.partial_copy import short_copy
+from threadviz.analysis.wording import regions, words
+from threadviz.backends.arguments import host_array
+from threadviz.model.finding import Finding, Severity, example_of
+from threadviz.model.marks import Mark
+from threadviz.model.mask import Bools, HostMask
+from threadviz.model.source import Span
+from threadviz.programs.buffers.byte_marks import BufferView, ByteMarks
+from threadviz.programs.buffers.short_grids import LaunchArray, ShortGrids
+from threadviz.programs.report import LaunchLabel, Reported, at_span
+
+# The bits kept for each byte of a buffer. JUDGED bytes are those of arrays that a kernel stored to.
+_WRITTEN, _READ, _JUDGED, _COPIED, _PADDING = int(Mark.WRITTEN), int(Mark.READ), 4, 8, 16
+
+
+class LatestStore(NamedTuple):
+    """The last launch that stored to a buffer, and its name for the array."""
+
+    label: LaunchLabel
+    name: str
+
+
+@dataclass(frozen=True)
+class _WidestArray:
+    """The largest array through which kernels stored to a buffer. Findings count its elements, and use its name."""
+
+    name: str
+    view: BufferView
+    row_width: int | None
+
+
+class _CopyBack(NamedTuple):
+    nbytes: int
+    span: Span | None
+
+
+class History:
+    """What has happened to one buffer. The arrays that its methods take are views of that buffer."""
+
+    def __init__(self, address: int, nbytes: int) -> None:
+        self._address, self.nbytes = address, nbytes
+        self._marks, self._short_grids = ByteMarks(nbytes), ShortGrids(nbytes)
+        self.latest: LatestStore | None = None
+        self._widest: _WidestArray | None = None
+        self._fewest_holes: Reported | None = None
+        """The mildest `unwritten` that one launch gave by itself."""
+        self._only_atomics = True
+        self._largest_copy: _CopyBack | None = None
+        self._judgement: list[Reported] | None = None
+        """None if the buffer has changed since it was last judged."""
+        self._announced: set[Finding] = set()
+
+    def view_of(self, array: NDArray[Any]) -> BufferView:
+        return BufferView(array.ctypes.data - self._address, array.shape, array.strides, array.itemsize)
+
+    def add_launch(self, used: LaunchArray, row_width: int | None) -> None:
+        array = used.array
+        judged = _JUDGED if array.stored else 0
+        self._mark(used.view, array.marks & np.uint8(_WRITTEN | _READ) | np.uint8(judged))
+        if not array.stored or not used.view.nbytes:
+            return
+        self.latest = LatestStore(used.label, array.name)
+        self._only_atomics &= array.count(Mark.ATOMIC) == array.count(Mark.WRITTEN)
+        if self._widest is None or used.view.nbytes > self._widest.view.nbytes:
+            self._widest = _WidestArray(array.name, used.view, row_width)
+        self._short_grids.add(used)
+        if used.holes:
+            self._announced.discard(used.holes)  # a cell that is run again gets its warning again
+            if self._fewest_holes is None or used.holes.count < self._fewest_holes.finding.count:
+                self._fewest_holes = Reported(used.holes, used.label)
+
+    def add_copy_back(self, copied: NDArray[Any], span: Span | None) -> None:
+        if self.latest:  # an earlier copy brought back nothing that a kernel wrote
+            self._mark(self.view_of(copied), _COPIED)
+            if self._largest_copy is None or copied.nbytes > self._largest_copy.nbytes:
+                self._largest_copy = _CopyBack(copied.nbytes, span)
+
+    def add_read(self, read: NDArray[Any]) -> None:
+        self._mark(self.view_of(read), _READ)
+
+    def add_padding(self, padding: NDArray[Any]) -> None:
+        self._mark(self.view_of(padding), _PADDING)
+
+    def findings(self) -> list[Reported]:
+        """The buffer's holes and short copies, if the program were to end here."""
+        if self._judgement is None:
+            self._judgement = list(self._judge(self._widest)) if self._widest else []
+        return self._judgement
+
+    def take_news(self) -> list[Reported]:
+        """The findings that the last call did not give."""
+        news = [each for each in self.findings() if each.finding not in self._announced]
+        self._announced = {each.finding for each in self.findings()}
+        return news
+
+    def copied_bytes(self) -> int | None:
+        """How much the copies back took, if that is one stretch from the start and less than all."""
+        if self._widest is None or self._largest_copy is None:
+            return None
+        copied = self._marks.bytes[self._widest.view.offset :] & _COPIED != 0
+        count = int(np.count_nonzero(copied))
+        return count if count < copied.size and copied[:count].all() else None
+
+    def _mark(self, view: BufferView, bits: Any) -> None:
+        self._marks.set(view, bits)
+        self._judgement = None
+
+    def _judged_view(self, widest: BufferView) -> BufferView:
+        """The widest array, or all of the buffer if launches stored to separate slices of it."""
+        in_widest = np.count_nonzero(self._marks.of_elements(widest) & _JUDGED) * widest.itemsize
+        if in_widest >= np.count_nonzero(self._marks.bytes & _JUDGED):
+            return widest
+        return BufferView(0, (self.nbytes // widest.itemsize,), (widest.itemsize,), widest.itemsize)
+
+    def _judge(self, widest: _WidestArray) -> Iterator[Reported]:
+        view = self._judged_view(widest.view)
+        first_bytes, last_bytes = self._marks.of_elements(view), self._marks.of_elements(view, view.itemsize - 1)
+        holes = np.asarray(first_bytes & (_WRITTEN | _JUDGED | _PADDING) == _JUDGED)
+        short_grids = self._short_grids.warnings()
+        yield from short_grids
+        count = int(np.count_nonzero(holes))
+        if count and all(each.finding.count != count for each in short_grids):
+            yield self._unwritten(widest, holes, all_read=bool((first_bytes[holes] & _READ).all()))
+        written = first_bytes & _WRITTEN != 0
+        left_behind = np.asarray(written & (first_bytes & last_bytes & _COPIED == 0))
+        if self._largest_copy and left_behind.any():
+            yield self._partial_copy(left_behind, int(np.count_nonzero(written)), view.itemsize, self._largest_copy)
+
+    def _unwritten(self, widest: _WidestArray, holes: Bools, *, all_read: bool) -> Reported:
+        count, alone = int(np.count_nonzero(holes)), self._fewest_holes
+        if alone and alone.finding.count == count and not all_read:
+            return alone  # no launch filled any of its holes, and it may know their cause
+        drawn = regions.as_drawn(HostMask(holes), widest.row_width)
+        excused = all_read or self._only_atomics or regions.border_width(HostMask(holes)) or regions.border_width(drawn)
+        index = _first_index(holes)
+        place = regions.describe(drawn) or f"the first is `{widest.name}[{', '.join(map(str, index))}]`"
+        message = f"No launch writes {words.counted(count, 'element')} of `{widest.name}`: {place}."
+        hint = "" if excused else "Check that the launches, taken together, have threads for them."
+        span = example_of(alone.finding).span if alone else None
+        severity: Severity = "note" if excused else "warning"
+        return Reported(at_span(Finding("unwritten", severity, widest.name, count, None, message, hint), span, index))
+
+    def _partial_copy(self, left_behind: Bools, written: int, itemsize: int, largest: _CopyBack) -> Reported:
+        assert self.latest is not None
+        nbytes, count = int(np.count_nonzero(self._marks.bytes & _COPIED)), int(np.count_nonzero(left_behind))
+        in_elements = written in (nbytes, largest.nbytes)
+        finding = short_copy(self.latest.name, itemsize, written, count, nbytes, in_elements=in_elements)
+        return Reported(at_span(finding, largest.span, _first_index(left_behind)), self.latest.label)
+
+
+def _first_index(mask: Bools) -> tuple[int, ...]:
+    return tuple(map(int, np.unravel_index(np.argmax(mask), mask.shape)))
+
+
+class _LiveBuffer(NamedTuple):
+    history: History
+    buffer: weakref.ref[NDArray[Any]]
+    """Kept so that its callback comes."""
+
+
+class Histories:
+    """The histories of a program's buffers. One ends when the program lets go of it, so that memory stays bounded."""
+
+    def __init__(self, on_freed: Callable[[], None]) -> None:
+        self._on_freed = on_freed
+        self._alive: dict[int, _LiveBuffer] = {}
+        self._ended: list[History] = []
+
+    def of(self, array: NDArray[Any]) -> History:
+        """The history of the buffer that `array` is a view of."""
+        while isinstance(array.base, np.ndarray):
+            array = array.base
+        key = id(array)
+        if key not in self._alive:
+            start, end = host_array("", array).span
+            self._alive[key] = _LiveBuffer(History(start, end - start), weakref.ref(array, lambda _: self._freed(key)))
+        return self._alive[key].history
+
+    def alive(self) -> list[History]:
+        return [live.history for live in list(self._alive.values())]
+
+    def end_all(self) -> None:
+        for key in list(self._alive):
+            self._end(key)
+
+    def take_ended(self) -> Iterator[History]:
+        while self._ended:
+            yield self._ended.pop(0)
+
+    def _freed(self, key: int) -> None:
+        self._end(key)
+        self._on_freed()
+
+    def _end(self, key: int) -> None:
+        if live := self._alive.pop(key, None):
+            self._ended.append(live.history)

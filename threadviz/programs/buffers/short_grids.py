@@ -1,0 +1,126 @@
+"""Finds the launch whose grid is too short for its array, even where other launches write every element.
+
+A program may fill an array and then double it with `n / 256` blocks. Its buffer has no holes, and yet its tail is
+wrong. But the first of several launches that share the work looks just as short. So a short launch's warning stands
+until another launch *helps* it, by storing to elements that it left. That launch must be of the same kernel (the next
+chunk, or the real run after a warm-up), or must store to nothing else (a kernel for the remainder).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.causes.holes import short_launch
+from threadviz.analysis.result import ArrayResult, Result
+from threadviz.model.finding import Finding
+from threadviz.model.launch import Launch
+from threadviz.model.marks import Mark, has
+from threadviz.model.mask import Bools
+from threadviz.programs.buffers.byte_marks import BufferView, ByteMarks
+from threadviz.programs.report import LaunchLabel, Reported
+
+_LEFT, _HELPED = 1, 2
+_MOST_REMAINDERS = 8  # of one buffer; each may take as much memory as the buffer
+_MOST_WARNINGS = 8  # about one remainder, which differ in their grids
+
+
+@dataclass(frozen=True)
+class LaunchArray:
+    """One array of one launch, and where it lies in its buffer."""
+
+    label: LaunchLabel
+    result: Result
+    array: ArrayResult
+    view: BufferView
+
+    @cached_property
+    def written(self) -> Bools:
+        return has(self.array.marks, Mark.WRITTEN)
+
+    @cached_property
+    def holes(self) -> Finding | None:
+        """The `unwritten` that the launch gives by itself."""
+        wanted = "unwritten", self.array.name
+        return next((found for found in self.result.findings if (found.kind, found.array) == wanted), None)
+
+    @property
+    def hole_bytes(self) -> int:
+        return self.holes.count * self.view.itemsize if self.holes else 0
+
+
+class _Remainder:
+    """The bytes of an array that one launch left unwritten, and that no other has helped with yet."""
+
+    def __init__(self, first: LaunchArray, buffer_bytes: int) -> None:
+        self._kernel = first.label.kernel
+        self._marks = ByteMarks(buffer_bytes)
+        self._marks.set(first.view, ~first.written * np.uint8(_LEFT))
+        self.nbytes = first.hole_bytes
+        self._is_shared_work = False
+        self.warnings: dict[Finding, LaunchLabel] = {}
+
+    def take_help(self, stores: LaunchArray) -> bool:
+        """Strike off what a launch helps with. Gives whether it did help."""
+        count = int(np.count_nonzero(stores.written & (self._marks.of_elements(stores.view) == _LEFT)))
+        if not count or (stores.label.kernel != self._kernel and count < stores.array.count(Mark.WRITTEN)):
+            return False
+        self._marks.set(stores.view, stores.written * np.uint8(_HELPED))
+        self.nbytes -= count * stores.view.itemsize
+        self.warnings.clear()
+        # A second try with a longer grid does all that the first did, and may still be short.
+        self._is_shared_work |= self.nbytes != stores.hole_bytes
+        return True
+
+    def warn_if_short(self, stores: LaunchArray, holes: Finding) -> None:
+        if self._is_shared_work or holes in self.warnings or not _is_short(stores):
+            return
+        if len(self.warnings) == _MOST_WARNINGS:
+            self.warnings.popitem()
+        self.warnings[holes] = stores.label
+
+
+class ShortGrids:
+    """Follows the launches that store to one buffer."""
+
+    def __init__(self, buffer_bytes: int) -> None:
+        self._buffer_bytes = buffer_bytes
+        self._remainders: dict[tuple[str, BufferView], _Remainder] = {}
+
+    def add(self, stores: LaunchArray) -> None:
+        helped = [remainder for remainder in self._remainders.values() if remainder.take_help(stores)]
+        self._remainders = {key: remainder for key, remainder in self._remainders.items() if remainder.nbytes > 0}
+        if stores.holes is None or stores.holes.severity == "note":
+            return
+        key = stores.label.kernel, stores.view
+        if key not in self._remainders and not helped and len(self._remainders) < _MOST_REMAINDERS:
+            self._remainders[key] = _Remainder(stores, self._buffer_bytes)
+        if key in self._remainders:
+            self._remainders[key].warn_if_short(stores, stores.holes)
+
+    def warnings(self) -> list[Reported]:
+        """The findings of the short launches that nothing has helped."""
+        return [Reported(*each) for remainder in self._remainders.values() for each in remainder.warnings.items()]
+
+
+def _is_short(stores: LaunchArray) -> bool:
+    """Whether a launch was evidently meant for all of its array. Updating only a part of one is no fault."""
+    array, launch, written = stores.array, stores.result.launch, stores.array.count(Mark.WRITTEN)
+    if stores.written.flat[-1]:
+        return False
+    stores_by_thread = 2 * written > launch.threads  # and not, say, one element for each block
+    if stores_by_thread and any(_is_rounded_down(launch, sides) for sides in (array.shape, array.shape[::-1])):
+        return True
+    if not stores.written.flat[0]:  # a window
+        return False
+    return bool(short_launch(HintContext(stores.result.recording), array.view, written, "write", "atomic"))
+
+
+def _is_rounded_down(launch: Launch, sides: tuple[int, ...]) -> bool:
+    """Whether the grid is `sides // block`, and leaves a rest. A single block is too often meant as it is."""
+    axes = list(zip(sides, launch.grid, launch.block, strict=False))
+    if launch.blocks == 1 or len(axes) < len(sides):
+        return False
+    missing = [side - blocks * threads for side, blocks, threads in axes]
+    return max(missing) > 0 and all(abs(rest) < threads for rest, threads in zip(missing, launch.block, strict=False))

@@ -1,0 +1,69 @@
+"""A session is one emulation: of a notebook, or of a script under `tv.run`. It tells its journal what the code does."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from numpy.typing import NDArray
+
+from threadviz.model.errors import LaunchError
+from threadviz.model.source import Span
+from threadviz.programs.emulate.configuration import Configuration
+from threadviz.programs.journal import CopyDirection, Journal
+from threadviz.programs.launching import Launched
+
+active: list["Session"] = []
+"""The sessions that have begun and not ended, innermost last."""
+
+
+class Session:
+    backend = "cpu"
+    nests = False
+    """False for a plain call of `tv.emulate()`, which the next such call replaces."""
+    follows_script = False
+    """True for the session of `tv.run`, which sees every launch even if the script calls `emulate` itself."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+        self._journal_lock = threading.Lock()
+
+    def start(self) -> None:
+        """Called as the session becomes active."""
+
+    def finish(self) -> None:
+        """Called as the session ends."""
+
+    def current_span(self) -> Span | None:
+        """The line of the program that is running, where that is known."""
+        return None
+
+    @contextmanager
+    def launching(self, kernel: str, configuration: Configuration) -> Iterator[None]:
+        """The context of one launch. It takes note of a refusal."""
+        try:
+            yield
+        except LaunchError as error:
+            with self._journal_lock:
+                self.journal.refused(kernel, error, configuration.grid, configuration.block, self.current_span())
+            raise
+
+    def launched(self, launched: Launched) -> None:
+        with self._journal_lock:
+            self.journal.launched(launched, self.current_span())
+        self.journal.write(launched.result.output)
+
+    def copied(self, direction: CopyDirection, device: NDArray[Any], source: NDArray[Any] | None) -> None:
+        with self._journal_lock:
+            self.journal.copied(direction, device, self.current_span(), source)
+
+
+def listeners() -> list[Session]:
+    """The sessions that hear of a launch or a copy: the innermost, and then that of the script which it is in."""
+    scripts = [session for session in active if session.follows_script]
+    return list(dict.fromkeys([*active[-1:], *scripts[-1:]]))
+
+
+def tell_of_copy(direction: CopyDirection, device: NDArray[Any], source: NDArray[Any] | None = None) -> None:
+    for session in listeners():
+        session.copied(direction, device, source)
