@@ -120,3 +120,21 @@ def test_a_runaway_launch_leaves_no_holes(run, monkeypatch):
     monkeypatch.setattr(tv.limits, "loop_steps", 1000)
     stuck[1, 1](np.zeros(4))
     assert [found.kind for found in run.findings] == ["runaway-loop"]
+
+
+def test_spare_room_in_a_filled_array_is_no_short_grid(run):
+    @cuda.jit
+    def up_to(out, n):
+        if cuda.grid(1) < n:
+            out[cuda.grid(1)] = 2
+
+    @cuda.jit
+    def each(out):
+        out[cuda.grid(1)] = 2
+
+    padded, offsets = cuda.device_array(70), cuda.device_array(65)
+    for out in padded, offsets:
+        cuda.jit(fill)[3, 32](out, 0)
+    up_to[2, 32](padded, 64)
+    each[2, 32](offsets)
+    assert run.findings == []

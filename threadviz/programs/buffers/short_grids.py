@@ -15,7 +15,6 @@ from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.holes import short_launch
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.model.finding import Finding
-from threadviz.model.launch import Launch
 from threadviz.model.marks import Mark, has
 from threadviz.model.mask import Bools
 from threadviz.programs.buffers.byte_marks import BufferView, ByteMarks
@@ -23,6 +22,7 @@ from threadviz.programs.report import LaunchLabel, Reported
 
 _LEFT, _HELPED = 1, 2
 _MOST_REMAINDERS = 8  # of one buffer; each may take as much memory as the buffer
+_FENCEPOST = 1  # arrays of offsets or edges have one element more than their kernels have threads
 _MOST_WARNINGS = 8  # about one remainder, which differ in their grids
 
 
@@ -110,17 +110,23 @@ def _is_short(stores: LaunchArray) -> bool:
     if stores.written.flat[-1]:
         return False
     stores_by_thread = 2 * written > launch.threads  # and not, say, one element for each block
-    if stores_by_thread and any(_is_rounded_down(launch, sides) for sides in (array.shape, array.shape[::-1])):
+    if stores_by_thread and any(_is_rounded_down(stores.result, sides) for sides in (array.shape, array.shape[::-1])):
         return True
     if not stores.written.flat[0]:  # a window
         return False
     return bool(short_launch(HintContext(stores.result.recording), array.view, written, "write", "atomic"))
 
 
-def _is_rounded_down(launch: Launch, sides: tuple[int, ...]) -> bool:
-    """Whether the grid is `sides // block`, and leaves a rest. A single block is too often meant as it is."""
-    axes = list(zip(sides, launch.grid, launch.block, strict=False))
-    if launch.blocks == 1 or len(axes) < len(sides):
+def _is_rounded_down(result: Result, sides: tuple[int, ...]) -> bool:
+    """Whether the grid is `sides // block`, and leaves a rest that nothing suggests is spare room."""
+    launch = result.launch
+    if launch.blocks == 1 or len(sides) > len(launch.grid):  # a single block is too often meant as it is
         return False
-    missing = [side - blocks * threads for side, blocks, threads in axes]
-    return max(missing) > 0 and all(abs(rest) < threads for rest, threads in zip(missing, launch.block, strict=False))
+    is_short = False
+    for side, blocks, threads in zip(sides, launch.grid, launch.block, strict=False):
+        reach = blocks * threads
+        if abs(side - reach) >= threads:
+            return False
+        # An argument that equals the reach is probably the size that was meant.
+        is_short |= side - reach > _FENCEPOST and reach not in result.recording.scalars
+    return is_short
