@@ -22,6 +22,7 @@ _AXES = "xyz"
 _OVERFLOW = 1 << 63
 _LONGEST_TUPLE = 16  # Numba's time and memory grow with the square of a tuple's length
 _ATTRIBUTES = {"real": "real", "imag": "imag", "conjugate": "conjugate()"}
+_SHRINKING = ("quotient", "remainder_of", "shift_right")  # none gives a greater magnitude than its first argument has
 
 
 @dataclass(frozen=True)
@@ -57,9 +58,14 @@ def exact(node: ir.Expr) -> str:
     return cast(printed.text, node.type) if printed.loose else printed.text
 
 
+def inexact(node: ir.Expr) -> str:
+    """The text of `node`, for a function that converts it to the node's type itself."""
+    return _printed(node).text
+
+
 def converted(node: ir.Expr, dtype: ir.Type) -> str:
     """The text of `node`, converted to `dtype`."""
-    return cast(_printed(node).text if _keeps_low_bits(node.type, dtype) else exact(node), dtype)
+    return cast(inexact(node) if _keeps_low_bits(node.type, dtype) else exact(node), dtype)
 
 
 def to_bits(node: ir.Expr, dtype: ir.Type) -> str:
@@ -116,7 +122,7 @@ def _bare(node: ir.Expr) -> ir.Expr:
 def _number(node: ir.Expr) -> str:
     """The text of just this value, in whatever integer type. That is enough to compare it, or to divide by it."""
     is_plain_literal = isinstance(node, ir.Immediate) and _is_narrow(node.type)
-    return _printed(node).text if is_plain_literal else exact(node)
+    return inexact(node) if is_plain_literal else exact(node)
 
 
 def _literal(value: complex) -> str:
@@ -147,10 +153,12 @@ def _array_property(node: ir.ArrayProperty) -> _Printed:
 def _cast(node: ir.Cast) -> _Printed:
     if node.type == ir.FLOAT16:
         return _Printed(from_bits(to_bits(node.value, node.type), node.type))
-    if _is_integer(node.type) and _keeps_low_bits(node.value.type, node.type):
-        inner = _printed(node.value)
-        return _Printed(inner.text, loose=True, reach=_magnitude(inner, node.value.type))
-    return _Printed(converted(node.value, node.type))
+    if not (_is_integer(node.type) and _keeps_low_bits(node.value.type, node.type)):
+        return _Printed(converted(node.value, node.type))
+    if type(node.value) is ir.Cast and node.value.value.type == node.type:  # there and back, with no bit lost
+        return _printed(node.value.value)
+    inner = _printed(node.value)
+    return _Printed(inner.text, loose=True, reach=_magnitude(inner, node.value.type))
 
 
 def _unfolded(node: ir.Expr) -> str:
@@ -211,12 +219,20 @@ def _within_int32(printed: _Printed, dtype: ir.Type) -> _Printed:
 
 
 def _intrinsic(node: ir.Intrinsic) -> _Printed:
-    arguments = [exact(argument) for argument in node.arguments]
+    arguments = [_argument(argument) for argument in node.arguments]
     if node.name in _ATTRIBUTES:
         return _Printed(f"({arguments[0]}).{_ATTRIBUTES[node.name]}")
     if node.name == "pointer_status":
         arguments.insert(0, "t.table")
-    return _Printed(call(node.name, *arguments))
+    first = _bare(node.arguments[0]).type
+    reach = 1 << 8 * first.itemsize if node.name in _SHRINKING and _is_narrow(first) else 0
+    return _Printed(call(node.name, *arguments), reach=reach)
+
+
+def _argument(node: ir.Expr) -> str:
+    """The text of an intrinsic's argument. A signed literal that is promoted to `int64` is one to Numba already."""
+    bare = _bare(node)
+    return _number(bare) if node.type == ir.INT64 and bare.type.kind == "i" else exact(node)
 
 
 def _tuple_item(node: ir.TupleItem) -> _Printed:

@@ -27,6 +27,7 @@ from threadviz.programs.contained.instructions import CALL, FAULT, TOUCH
 from threadviz.programs.contained.kernels import Kernels
 from threadviz.programs.contained.launches import HostLauncher
 from threadviz.programs.contained.machine import Machine
+from threadviz.programs.contained.main_writer import main_source
 from threadviz.programs.contained.pending import Pending
 from threadviz.programs.contained.process import LAUNCH_PREFIX, SERVICES, ExitError, Process, quoted
 from threadviz.programs.contained.uses import AccessKind
@@ -59,7 +60,7 @@ class _Execution:
         status, pending = 0, self._process.pending
         try:
             try:
-                self._machine.run(self._code.source, self._serve)
+                self._machine.run(main_source(self._code), self._serve)
             except ExitError as ended:
                 status = ended.status
             pending.exited()

@@ -13,6 +13,7 @@ from numba import types
 
 from threadviz.instrument import library, values
 from threadviz.instrument.cache import compile_cached
+from threadviz.instrument.writer import define
 from threadviz.programs.contained import instructions
 
 _FUEL = 1 << 20  # loop trips between two looks at the clock, and at Ctrl-C
@@ -28,12 +29,11 @@ _NAMES: dict[str, Any] = {
 
 @lru_cache(maxsize=_PROGRAMS_KEPT)
 def _compiled(source: str) -> Callable[[int], None]:
-    namespace = dict(_NAMES)
-    exec(compile(source, "<threadviz main>", "exec"), namespace)
+    main = define(source, "<threadviz main>", dict(_NAMES))
     key = hashlib.sha256(
         Path(instructions.__file__).read_bytes() + f"{instructions.TABLE} {source}".encode()
     ).hexdigest()
-    compiled: Callable[[int], None] = compile_cached(namespace["main"], types.none(types.int64), key, nogil=True)
+    compiled: Callable[[int], None] = compile_cached(main, types.none(types.int64), key, nogil=True)
     return compiled
 
 

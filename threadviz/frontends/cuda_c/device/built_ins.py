@@ -9,12 +9,14 @@ from threadviz.frontends.cuda_c.device.memory import DeviceMemory
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.mathematics import pure_call
 from threadviz.frontends.cuda_c.lowering.places import InMemory
+from threadviz.frontends.cuda_c.lowering.pointers import as_number
 from threadviz.frontends.cuda_c.lowering.printing import PrintfFormat, conversions
 from threadviz.frontends.cuda_c.lowering.state import CLowering
 from threadviz.frontends.cuda_c.lowering.values import NOTHING, Address, Composite, CScalar, Value
+from threadviz.model import ir
 
 _ATOMIC = re.compile(r"atomic(Add|Sub|And|Or|Xor|Inc|Dec|Exch|Min|Max|CAS)(?:_block|_system)?")
-_COUNTING_BARRIERS = {"__syncthreads_count": "count", "__syncthreads_and": "and", "__syncthreads_or": "or"}
+_VOTING_BARRIERS = {"__syncthreads_count": "count", "__syncthreads_and": "and", "__syncthreads_or": "or"}
 _SHUFFLES = {"__shfl_sync": "idx", "__shfl_up_sync": "up", "__shfl_down_sync": "down", "__shfl_xor_sync": "xor"}
 _VOTES = {"__all_sync": "all", "__any_sync": "any", "__uni_sync": "eq", "__ballot_sync": "ballot"}
 _REFUSED = {"__threadviz_grid_sync": "a barrier across the whole grid (grid sync)"}
@@ -29,7 +31,7 @@ def call(lowering: CLowering, memory: DeviceMemory, node: tree.Call) -> Value:
         return _printf(lowering, memory, node)
     if name == "__threadviz_fail":
         message = (_literal_text(node.arguments[0]) or b"").decode(errors="replace")
-        lowering.builder.emit(f"fail({lowering.emitter.site('assert', node.at, detail=message)})")
+        lowering.builder.emit(ir.Fail(lowering.emitter.site("assert", node.at, detail=message)))
         return NOTHING
     arguments = lowering.values_of(node.arguments)
     lowering.emitter.move_to(node.at)
@@ -62,57 +64,62 @@ def _printf(lowering: CLowering, memory: DeviceMemory, node: tree.Call) -> CScal
             lowering.refuse("a struct as an argument of `printf`")
         if letter == "s" and isinstance(value, Address) and value.handle.literal not in (None, 0, *memory.strings):
             lowering.refuse("`%s` with anything but a string literal")
-        printed.append(values.as_number(value).exact)
+        printed.append(as_number(value).node)
     site = lowering.emitter.site("print", node.at, format=PrintfFormat(template, memory.strings))
-    lowering.builder.emit(f"output({', '.join([str(site), *printed])})")
+    lowering.builder.emit(ir.Print(site, tuple(printed)))
     return values.literal(len(given), INT)  # what CUDA's `printf` returns
 
 
 def _atomic(lowering: CLowering, memory: DeviceMemory, op: str, place: InMemory, operands: list[CScalar]) -> CScalar:
-    number = operands[0].type
-    access = memory.access("atomic", place, 0, number)
-    given = ", ".join(each.exact for each in reversed(operands))  # `atomicCAS` has the expected value first
-    return CScalar(number, lowering.builder.assign(f'atomic({access}, "{op}", {given})'))
+    value, expected = operands[-1], operands[0].node if op == "cas" else None
+    ref, old = memory.reference("atomic", place, 0, value.type), lowering.emitter.local(value.type)
+    lowering.builder.emit(ir.Atomic(old, ref, op, value.node, expected))
+    return CScalar(old)
 
 
 def _barrier(lowering: CLowering, node: tree.Call, _numbers: list[CScalar]) -> Value:
-    lowering.builder.emit(f"barrier({lowering.emitter.site('barrier', node.at)})")
+    lowering.builder.emit(ir.Barrier(lowering.emitter.site("barrier", node.at)))
     return NOTHING
 
 
-def _counting_barrier(lowering: CLowering, node: tree.Call, numbers: list[CScalar]) -> Value:
-    site, op = lowering.emitter.site("barrier", node.at), _COUNTING_BARRIERS[node.function.name]
-    return CScalar(INT, lowering.builder.assign(f'barrier({site}, "{op}", {values.convert(numbers[0], BOOL).code})'))
+def _voting_barrier(lowering: CLowering, node: tree.Call, numbers: list[CScalar]) -> Value:
+    site, result = lowering.emitter.site("barrier", node.at), lowering.emitter.local(INT)
+    predicate = values.convert(numbers[0], BOOL)
+    lowering.builder.emit(ir.VotingBarrier(result, site, _VOTING_BARRIERS[node.function.name], predicate.node))
+    return CScalar(result)
 
 
 def _sync_warp(lowering: CLowering, node: tree.Call, numbers: list[CScalar]) -> Value:
-    lowering.builder.emit(f"syncwarp({lowering.emitter.site('warp', node.at)}, {numbers[0].exact})")
+    lowering.builder.emit(ir.SyncWarp(lowering.emitter.site("warp", node.at), numbers[0].node))
     return NOTHING
 
 
 def _fence(lowering: CLowering, _node: tree.Call, _numbers: list[CScalar]) -> Value:
-    lowering.builder.emit("fence()")
+    lowering.builder.emit(ir.Fence())
     return NOTHING
 
 
 def _active_mask(lowering: CLowering, node: tree.Call, _numbers: list[CScalar]) -> Value:
-    return CScalar(UINT, lowering.builder.assign(f"activemask({lowering.emitter.site('warp', node.at)})"), loose=True)
+    result = lowering.emitter.local(UINT)
+    lowering.builder.emit(ir.ActiveMask(result, lowering.emitter.site("warp", node.at)))
+    return CScalar(result)
 
 
 def _shuffle(lowering: CLowering, node: tree.Call, numbers: list[CScalar]) -> Value:
-    assert isinstance(node.type, Number)
     mask, value, argument, width = numbers
-    given = ", ".join(each.exact for each in (mask, value, values.convert(argument, INT), values.convert(width, INT)))
-    site, op = lowering.emitter.site("warp", node.at), _SHUFFLES[node.function.name]
-    return CScalar(node.type, lowering.builder.assign(f'shuffle({site}, "{op}", {given})'))
+    site, result = lowering.emitter.site("warp", node.at), lowering.emitter.local(value.type)
+    op, argument = _SHUFFLES[node.function.name], values.convert(argument, INT)
+    lowering.builder.emit(ir.Shuffle(result, site, op, mask.node, value.node, argument.node, width.node))
+    return CScalar(result)
 
 
 def _vote(lowering: CLowering, node: tree.Call, numbers: list[CScalar]) -> Value:
     assert isinstance(node.type, Number)
     mask, predicate = numbers
     site, op = lowering.emitter.site("warp", node.at), _VOTES[node.function.name]
-    result = lowering.builder.assign(f'vote({site}, "{op}", {mask.exact}, {values.convert(predicate, BOOL).code})')
-    return values.convert(CScalar(UINT if op == "ballot" else BOOL, result), node.type)
+    result = lowering.emitter.local(UINT if op == "ballot" else BOOL)
+    lowering.builder.emit(ir.Vote(result, site, op, mask.node, values.convert(predicate, BOOL).node))
+    return values.convert(CScalar(result), node.type)
 
 
 # The functions by which threads wait for each other, or hear of each other.
@@ -121,7 +128,7 @@ _COOPERATIVE: dict[str, Callable[[CLowering, tree.Call, list[CScalar]], Value]] 
     "__syncwarp": _sync_warp,
     "__activemask": _active_mask,
     **dict.fromkeys(("__threadfence", "__threadfence_block", "__threadfence_system"), _fence),
-    **dict.fromkeys(_COUNTING_BARRIERS, _counting_barrier),
+    **dict.fromkeys(_VOTING_BARRIERS, _voting_barrier),
     **dict.fromkeys(_SHUFFLES, _shuffle),
     **dict.fromkeys(_VOTES, _vote),
 }

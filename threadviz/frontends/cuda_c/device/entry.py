@@ -4,25 +4,22 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from threadviz.frontends.builder import Builder
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.device.memory import DeviceMemory
 from threadviz.frontends.cuda_c.device.parameters import parameter_value
 from threadviz.frontends.cuda_c.device.target import DeviceTarget
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
 from threadviz.frontends.cuda_c.lowering.passes import Pass, until_settled
+from threadviz.frontends.cuda_c.lowering.source_map import SourceMap
 from threadviz.frontends.cuda_c.lowering.state import CLowering
 from threadviz.frontends.cuda_c.lowering.syntax import HANDLERS
 from threadviz.frontends.cuda_c.objections import as_finding
-from threadviz.frontends.cuda_c.refusal import error_at
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import ParsedKernel
-from threadviz.frontends.text_builder import Builder
-from threadviz.model.errors import LimitError
 from threadviz.model.finding import Example, Finding
 from threadviz.model.kernel import ArgumentType, Kernel
 from threadviz.model.source import Span
-
-_DEEPEST = 90  # levels of indentation: CPython reads 100
 
 
 def lower_kernel(
@@ -36,24 +33,20 @@ def lower_kernel(
     """`text` is what clang read, and `variables` holds values for `__constant__` and `__device__` variables."""
     function = parsed.function
     assert function is not None
-    first_line = function.at.line if function.at else 1
+    source_map = SourceMap(source, text)
+    start = source_map.span(function.at) if function.at else source.span(1)
 
     def run(this_pass: Pass) -> tuple[Builder, DeviceTarget]:
-        emitter = Emitter(source, text, first_line)
+        emitter = Emitter(source_map, start)
         target = DeviceTarget(emitter, this_pass, variables)
-        try:
+        with emitter.bounded_recursion("trace"):
             _lower_function(CLowering(emitter, target, this_pass, HANDLERS), target.memory, function, arguments)
-        except RecursionError:
-            raise _too_deep(emitter.builder.span) from None
         return emitter.builder, target
 
     builder, target = until_settled(run)
     warnings = [_compiler_warning(source.span(each.line), each.message) for each in parsed.warnings]
     warnings += [as_finding(each, source.span(each.line)) for each in parsed.objections]
-    kernel = builder.finish(name, "c", (source.span(first_line).listing,), (*warnings, *target.findings))
-    for line, origin in zip(builder.text.split("\n"), builder.origins, strict=True):
-        if line.startswith("    " * _DEEPEST):
-            raise _too_deep(origin)
+    kernel = builder.finish(name, "c", (start.listing,), (*warnings, *target.findings))
     return replace(kernel, arrays=tuple(map(target.memory.narrowed, kernel.arrays)), launch_bound=parsed.launch_bound)
 
 
@@ -76,7 +69,3 @@ def _lower_function(
 def _compiler_warning(span: Span, text: str) -> Finding:
     message = f"The compiler warns of line {span.place}: {text}."
     return Finding("compiler-warning", "warning", None, 1, span.line, message, "", Example(span))
-
-
-def _too_deep(span: Span) -> LimitError:
-    return error_at(LimitError, span, "is nested too deeply to trace, once its functions are inlined.")

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.frontends.cuda_c.ctype import CHAR, LONG, ArrayOf, CType, Number, Record, numbers_in
+from threadviz.frontends.cuda_c.ctype import BOOL, CHAR, LONG, ArrayOf, CType, Number, Record, numbers_in
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
 from threadviz.frontends.cuda_c.lowering.passes import Pass
 from threadviz.frontends.cuda_c.lowering.places import InMemory
+from threadviz.frontends.cuda_c.lowering.pointers import advanced
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, dtype_of, literal
 from threadviz.frontends.cuda_c.objections import Objection, Reason, as_finding
+from threadviz.model import ir
 from threadviz.model.errors import LimitError
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import OUTSIDE, Array, Operation, Space
@@ -87,52 +89,61 @@ class DeviceMemory:
 
     def as_pointer(self, integer: CScalar) -> Address:
         """Any number may be cast to a pointer, so a handle that no pointer has had becomes null."""
-        builder, bits = self._builder, self._emitter.pinned(values.convert(integer, LONG))
+        emitter = self._emitter
+        bits = emitter.pinned(values.convert(integer, LONG))
         if bits.literal == 0:
             return values.NULL
-        handle = builder.assign(f"handle_in({bits.code})")
-        real = builder.assign(
-            " | ".join(f"({handle} == {each})" for each in sorted(self._pass.known.roaming)) or "False"
-        )
-        handle = builder.assign(f"{handle} if {real} else 0")
-        return Address(CScalar(LONG, handle), CScalar(LONG, f"(offset_in({bits.code}) if {real} else {bits.code})"))
+        handle = emitter.copy(values.intrinsic("handle_in", bits))
+        is_real = emitter.copy(values.is_any_of(handle, sorted(self._pass.known.roaming)))
+        handle = emitter.copy(values.select(is_real, handle, values.NULL.handle))
+        return Address(handle, values.select(is_real, values.intrinsic("offset_in", bits), bits))
 
     def load_numbers(self, place: InMemory, numbers: dict[int, Number]) -> dict[int, CScalar]:
-        place, fault = self._with_alignment_checked(place)
-        return {
-            at: CScalar(number, self._builder.assign(f"load({self.access('read', place, at, number, fault)})"))
-            for at, number in numbers.items()
-        }
+        place, misaligned = self._with_alignment_checked(place)
+        loaded = {}
+        for at, number in numbers.items():
+            ref, target = self.reference("read", place, at, number, misaligned), self._emitter.local(number)
+            self._builder.emit(ir.Load(target, ref))
+            loaded[at] = CScalar(target)
+        return loaded
 
     def store_numbers(self, place: InMemory, numbers: dict[int, CScalar]) -> None:
-        place, fault = self._with_alignment_checked(place)
-        for at, value in numbers.items():  # a store casts
-            self._builder.emit(f"store({self.access('write', place, at, value.type, fault)}, {value.code})")
+        place, misaligned = self._with_alignment_checked(place)
+        for at, value in numbers.items():
+            self._builder.emit(ir.Store(self.reference("write", place, at, value.type, misaligned), value.node))
 
-    def access(self, op: Operation, place: InMemory, offset: int, number: Number, fault: str = "") -> str:
-        """The arguments that a load, a store and an atomic have in common."""
-        address = values.advanced(place.address, literal(offset), 1)
-        handle, start = self._emitter.repeatable(address.handle), self._emitter.repeatable(address.offset).code
+    def reference(
+        self, op: Operation, place: InMemory, offset: int, number: Number, misaligned: CScalar | None = None
+    ) -> ir.MemoryRef:
+        """Declare an access to the number at `offset` in an object. `misaligned` adds to the access's status."""
+        address = self._emitter.repeatable(advanced(place.address, literal(offset), 1))
+        handle = address.handle
         known_handle = None if handle.literal is None else int(handle.literal)
         so_far = self._narrowest.get(known_handle, number)
         self._narrowest[known_handle] = min(so_far, number, key=lambda each: each.size)
         site = self._emitter.site(op, place.at, dtype=dtype_of(number))
         if op != "read":
             self._object_if_constant(known_handle)
-        status = f"pointer_status({handle.code}, {start}, {number.size}){fault}"
-        return f"{site}, {handle.code}, {start}, {status}, {number.name}, ()"
+        status = values.intrinsic("pointer_status", handle, address.offset, literal(number.size))
+        if misaligned:
+            status = values.operation("|", status, misaligned)
+        return ir.MemoryRef(site, handle.node, address.offset.node, status.node, dtype_of(number))
 
-    def _with_alignment_checked(self, place: InMemory) -> tuple[InMemory, str]:
-        """A GPU moves a `float4` in one piece, and faults unless its address is a multiple of its size."""
+    def _with_alignment_checked(self, place: InMemory) -> tuple[InMemory, CScalar | None]:
+        """The same place, and a status that is `OUTSIDE` if it is misaligned; or None, if it cannot be.
+
+        A GPU moves a `float4` in one piece, and faults unless its address is a multiple of its size.
+        """
         if not isinstance(place.type, Record):
-            return place, ""
-        handle, offset = map(self._emitter.repeatable, (place.address.handle, place.address.offset))
+            return place, None
         alignment = min(place.type.alignment, _WIDEST_ACCESS)
         beyond_members = alignment > max((number.size for number in numbers_in(place.type)), default=alignment)
-        place = replace(place, address=Address(handle, offset))
-        if beyond_members and (offset.literal is None or offset.literal % alignment):
-            return place, " | " + self._builder.assign(f"({offset.code} & {alignment - 1} != 0) * {OUTSIDE}")
-        return place, ""
+        place = replace(place, address=self._emitter.repeatable(place.address))
+        offset = place.address.offset
+        if not beyond_members or (offset.literal is not None and offset.literal % alignment == 0):
+            return place, None
+        is_misaligned = values.convert(values.binary("&", offset, literal(alignment - 1)), BOOL)
+        return place, self._emitter.copy(values.operation("*", values.convert(is_misaligned, LONG), literal(OUTSIDE)))
 
     def _object_if_constant(self, handle: int | None) -> None:
         """Only lowering follows a pointer to its array, so this one objection is not made with the others."""

@@ -14,6 +14,7 @@ from threadviz.frontends.cuda_c.ctype import (
 )
 from threadviz.frontends.cuda_c.device.memory import DeviceMemory
 from threadviz.frontends.cuda_c.lowering import values
+from threadviz.frontends.cuda_c.lowering.pointers import advanced
 from threadviz.frontends.cuda_c.lowering.state import CLowering
 from threadviz.frontends.cuda_c.lowering.values import Address, Composite, CScalar, Value, dtype_of
 from threadviz.model.errors import KernelError
@@ -34,7 +35,7 @@ def parameter_value(lowering: CLowering, memory: DeviceMemory, name: str, ctype:
     if isinstance(ctype, Number):
         if not isinstance(given, ScalarType) or given.dtype.kind not in "biuf":
             raise _mismatch(lowering, name, "a real number", given)
-        return CScalar(ctype, lowering.builder.scalar(dtype_of(ctype)))
+        return CScalar(lowering.builder.scalar(dtype_of(ctype)))
     if isinstance(ctype, Pointer):
         return _pointer(lowering, memory, name, ctype, given)
     assert isinstance(ctype, ArrayOf | Record)
@@ -63,7 +64,7 @@ def _pointer(lowering: CLowering, memory: DeviceMemory, name: str, pointer: Poin
     match given:  # a pointer into the middle of an array, from which a kernel may also look back
         case TupleType((ArrayType() as array, ScalarType(dtype))) if dtype.kind in "iu":
             start = _pointer(lowering, memory, name, pointer, array)
-            return values.advanced(start, CScalar(LONG, lowering.builder.scalar(dtype_of(LONG))), array.dtype.itemsize)
+            return advanced(start, CScalar(lowering.builder.scalar(dtype_of(LONG))), array.dtype.itemsize)
     allowed = [dtype_of(number) for number in element_types(pointer)]
     wanted = f"an array of {' or '.join(map(str, allowed))}" if allowed else "an array"
     if not isinstance(given, ArrayType):

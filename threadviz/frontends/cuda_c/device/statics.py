@@ -1,6 +1,7 @@
 """The variables that outlive a kernel's functions: CUDA's indices, and shared, constant and device variables."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,19 @@ from threadviz.frontends.cuda_c.lowering.objects import initial_items
 from threadviz.frontends.cuda_c.lowering.places import InMemory, InRegisters, Place
 from threadviz.frontends.cuda_c.lowering.state import CLowering
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Slot, dtype_of
+from threadviz.model import ir
 from threadviz.model.errors import KernelError
 from threadviz.model.finding import Example, Finding
 from threadviz.model.kernel import Space
 from threadviz.model.limits import require_within
 from threadviz.model.source import Span
 
-_INDICES = {"threadIdx": "thread", "blockIdx": "block", "blockDim": "block_dim", "gridDim": "grid_dim"}
+_REGISTERS = {
+    "threadIdx": ir.SpecialRegister("thread"),
+    "blockIdx": ir.SpecialRegister("block"),
+    "blockDim": ir.SpecialRegister("block_dim"),
+    "gridDim": ir.SpecialRegister("grid_dim"),
+}
 _MOST_CONSTANT = 64 * 1024  # bytes, as in CUDA
 
 
@@ -66,7 +73,7 @@ class DeviceStatics:
         elif variable.initial:
             _initialize(lowering, data, variable.initial, name)
         elif space == Space.CONSTANT and variable.at:
-            self._findings.append(_left_as_zeros(name, lowering.emitter.line_of(variable.at)))
+            self._findings.append(_left_as_zeros(name, lowering.emitter.source_map.span(variable.at)))
         return self._memory.new_object(name, space, ctype, data)
 
 
@@ -74,11 +81,8 @@ def _index(lowering: CLowering, variable: tree.Variable) -> Place:
     """`threadIdx` or one of its like, as a struct of three numbers."""
     if lowering.storage.lives_in_memory(variable, variable.type):
         lowering.refuse(f"the address of `{variable.name}`")
-    prefix = _INDICES[variable.name]
-    cells = {
-        Slot(UINT.size * position): CScalar(UINT, f"{prefix}_{axis}", loose=True, reach=1 << 31)
-        for position, axis in enumerate("xyz")
-    }
+    registers = (replace(_REGISTERS[variable.name], axis=axis) for axis in range(len("xyz")))
+    cells = {Slot(UINT.size * each.axis): values.convert(CScalar(each), UINT) for each in registers}
     return InRegisters(variable.type, variable, cells)
 
 

@@ -11,7 +11,8 @@ from threadviz.frontends.cuda_c.lowering.emitter import Emitter
 from threadviz.frontends.cuda_c.lowering.passes import Pass
 from threadviz.frontends.cuda_c.lowering.places import Place
 from threadviz.frontends.cuda_c.lowering.state import CLowering, Need
-from threadviz.frontends.cuda_c.lowering.values import CScalar, Value
+from threadviz.frontends.cuda_c.lowering.values import Value
+from threadviz.model import ir
 from threadviz.model.finding import Finding
 
 
@@ -37,10 +38,10 @@ class DeviceTarget:
     def call_built_in(self, lowering: CLowering, node: tree.Call) -> Value:
         return built_ins.call(lowering, self.memory, node)
 
-    def check_divisor(self, site: int, divisor: CScalar) -> None:
-        self._builder.emit(f"divisor({site}, 1, {divisor.number})")
+    def start_trip(self) -> None:
+        """The instrumenter counts a kernel's trips itself."""
 
     def leave(self, lowering: CLowering, node: tree.Return) -> None:
         if node.value:
             lowering.evaluate(node.value, Need.EFFECTS)
-        self._builder.emit("return")
+        self._builder.emit(ir.Exit())

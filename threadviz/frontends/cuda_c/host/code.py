@@ -1,14 +1,55 @@
-"""Host code, lowered. Its vocabulary is in docs/internals.md."""
+"""Host code, lowered: the expressions and the control flow of `model/ir.py`, with a few statements of its own."""
 
 from dataclasses import dataclass
 
 from threadviz.frontends.cuda_c.ctype import CType
 from threadviz.frontends.cuda_c.unit import Residence
+from threadviz.model import ir
 from threadviz.model.kernel import Site
 from threadviz.model.source import Span
 
 MOST_WORDS = 512
 """How many numbers one call of the runtime may send, which is the room that the machine's state has for them."""
+
+
+@dataclass(frozen=True)
+class HostLoad(ir.Assignment):
+    """It reads a number of the target's type. It is checked against the table of allocations, and not recorded."""
+
+    site: int
+    handle: ir.Expr
+    offset: ir.Expr
+
+
+@dataclass(frozen=True)
+class HostStore(ir.Stmt):
+    """It writes `value` in its own type, and is checked as a load is."""
+
+    site: int
+    handle: ir.Expr
+    offset: ir.Expr
+    value: ir.Expr
+
+
+@dataclass(frozen=True)
+class AskRuntime(ir.Assignment):
+    """It has Python make one of `HostCode.calls`, and gives the bits of the result as an `int64`."""
+
+    call: int
+    words: tuple[ir.Expr, ...]
+    """The numbers of the call's arguments that are not known beforehand."""
+
+
+@dataclass(frozen=True)
+class NextRandom(ir.Assignment):
+    """C's `rand`, as an `int32`."""
+
+
+@dataclass(frozen=True)
+class CountTrip(ir.Stmt):
+    """It starts each trip of a loop, and ends the program there if Python has asked for that."""
+
+    site: int
 
 
 @dataclass(frozen=True)
@@ -20,16 +61,18 @@ class Object:
     span: Span
     residence: Residence
     data: dict[int, bytes]
-    """By offset. All else starts as zero."""
+    """The bytes that it starts with, by offset. All else starts as zero."""
 
     def initialise(self, zeros: memoryview) -> None:
         """Write its first value into memory that is all zero."""
-        for offset, part in self.data.items():
-            zeros[offset : offset + len(part)] = part
+        for offset, content in self.data.items():
+            zeros[offset : offset + len(content)] = content
 
 
 @dataclass(frozen=True)
 class Argument:
+    """One argument of a `RuntimeCall`, with the user's text for it."""
+
     type: CType
     text: str
     words: tuple[int | float | str, ...]
@@ -47,8 +90,9 @@ class RuntimeCall:
 
 @dataclass(frozen=True)
 class HostCode:
-    source: str
-    """Defines `main(m)`, where `m` is the address of the machine's state."""
+    """A program's `main`, with all that it calls inlined, and the tables that its statements refer to."""
+
+    body: ir.Body
     sites: tuple[Site, ...]
     calls: tuple[RuntimeCall, ...]
     objects: tuple[Object, ...]

@@ -1,46 +1,32 @@
 """Lowers `main`, with all that it calls."""
 
-import re
-
+from threadviz.frontends.builder import Builder
 from threadviz.frontends.cuda_c.host.code import HostCode
 from threadviz.frontends.cuda_c.host.target import HostTarget
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
 from threadviz.frontends.cuda_c.lowering.passes import Pass, until_settled
+from threadviz.frontends.cuda_c.lowering.source_map import SourceMap
 from threadviz.frontends.cuda_c.lowering.state import CLowering
 from threadviz.frontends.cuda_c.lowering.syntax import HANDLERS
-from threadviz.frontends.cuda_c.refusal import error_at
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import ParsedProgram
-from threadviz.frontends.text_builder import Builder
-from threadviz.model.errors import LimitError
-from threadviz.model.kernel import Site
-from threadviz.model.source import Span
 
-_DEEPEST = 90  # levels of indentation: CPython reads 100
 _PARAMETER_SERVICES = ("__tv_argc", "__tv_argv")  # what Python is asked for each parameter of `main`
 
 
 def lower_main(program: ParsedProgram, source: Source) -> HostCode:
+    source_map = SourceMap(source, program.text)
+
     def run(this_pass: Pass) -> tuple[Builder, HostTarget]:
-        emitter = Emitter(source, program.text, 1)
+        emitter = Emitter(source_map, source.span(1))
         target = HostTarget(emitter, program.variables)
-        try:
+        with emitter.bounded_recursion("run"):
             _lower_program(CLowering(emitter, target, this_pass, HANDLERS), target, program)
-        except RecursionError:
-            raise _too_deep(emitter.builder.span) from None
         return emitter.builder, target
 
     builder, target = until_settled(run)
-    body = builder.finish("main", "c", source.files, parse=False)
-    lines, sites = ["def main(m):"], list(body.sites)
-    for line, origin in zip(builder.text.split("\n"), builder.origins, strict=True):
-        if line.startswith("    " * _DEEPEST):
-            raise _too_deep(origin)
-        lines.append("    " + line.replace("while once:", "while True:").replace("divisor(", "divisor(m, "))
-        if loop := re.fullmatch(r"( *)while True:", line):
-            lines.append(f"{loop[1]}        if stopped(m, {len(sites)}): return")
-            sites.append(Site("loop", origin, ""))
-    return HostCode("\n".join(lines), tuple(sites), tuple(target.calls), tuple(target.memory.objects))
+    main = builder.finish("main", "c", source.files)
+    return HostCode(main.body, main.sites, tuple(target.calls), tuple(target.memory.objects))
 
 
 def _lower_program(lowering: CLowering, target: HostTarget, program: ParsedProgram) -> None:
@@ -57,7 +43,3 @@ def _lower_program(lowering: CLowering, target: HostTarget, program: ParsedProgr
         lowering.frame.variables[parameter] = place
     assert main.body is not None
     lowering.statement(main.body)
-
-
-def _too_deep(span: Span) -> LimitError:
-    return error_at(LimitError, span, "is nested too deeply to run, once its functions are inlined.")

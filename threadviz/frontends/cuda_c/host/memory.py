@@ -1,13 +1,13 @@
 """Host code's objects, and its checked accesses to memory."""
 
 from threadviz.frontends.cuda_c.ctype import CHAR, LONG, ArrayOf, CType, Number
-from threadviz.frontends.cuda_c.host.code import Object
+from threadviz.frontends.cuda_c.host.code import HostLoad, HostStore, Object
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
 from threadviz.frontends.cuda_c.lowering.places import InMemory
+from threadviz.frontends.cuda_c.lowering.pointers import advanced
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, dtype_of, literal
 from threadviz.frontends.cuda_c.unit import Residence
-from threadviz.model.kernel import Operation
 from threadviz.model.pointers import unpacked
 
 
@@ -38,20 +38,19 @@ class HostMemory:
         bits = self._emitter.pinned(values.convert(integer, LONG))
         if bits.literal is not None:
             return Address(*map(literal, unpacked(int(bits.literal))))
-        handle = self._builder.assign(f"handle_in({bits.code})")
-        return Address(CScalar(LONG, handle), CScalar(LONG, f"offset_in({bits.code})"))
+        return Address(self._emitter.copy(values.intrinsic("handle_in", bits)), values.intrinsic("offset_in", bits))
 
     def load_numbers(self, place: InMemory, numbers: dict[int, Number]) -> dict[int, CScalar]:
-        return {
-            at: CScalar(number, self._builder.assign(f"load({self._access('read', place, at, number)})"))
-            for at, number in numbers.items()
-        }
+        loaded = {}
+        for at, number in numbers.items():
+            address, target = advanced(place.address, literal(at), 1), self._emitter.local(number)
+            site = self._emitter.site("read", place.at, dtype=dtype_of(number))
+            self._builder.emit(HostLoad(target, site, address.handle.node, address.offset.node))
+            loaded[at] = CScalar(target)
+        return loaded
 
     def store_numbers(self, place: InMemory, numbers: dict[int, CScalar]) -> None:
-        for at, value in numbers.items():  # a store casts
-            self._builder.emit(f"store({self._access('write', place, at, value.type)}, {value.code})")
-
-    def _access(self, op: Operation, place: InMemory, offset: int, number: Number) -> str:
-        address = values.advanced(place.address, literal(offset), 1)
-        site = self._emitter.site(op, place.at, dtype=dtype_of(number))
-        return f"m, {site}, {address.handle.code}, {address.offset.code}, {number.name}"
+        for at, value in numbers.items():
+            address = advanced(place.address, literal(at), 1)
+            site = self._emitter.site("write", place.at, dtype=dtype_of(value.type))
+            self._builder.emit(HostStore(site, address.handle.node, address.offset.node, value.node))

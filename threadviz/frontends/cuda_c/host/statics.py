@@ -54,7 +54,7 @@ class HostStatics:
             self._guards[variable] = InMemory(BOOL, self._memory.allocate(variable.name, BOOL), None)
         done = lowering.storage.load(self._guards[variable])
         assert isinstance(done, CScalar)
-        with lowering.builder.block(f"if not {done.code}"):
+        with lowering.builder.branch(values.negation(done).node):
             lowering.storage.store(self._guards[variable], literal(1, BOOL))
             store_items(lowering, place, self._computed[variable])
 

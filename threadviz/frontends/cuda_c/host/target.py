@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import INT, LONG, ULONG, CType, Number, Pointer
-from threadviz.frontends.cuda_c.host.code import MOST_WORDS, Argument, RuntimeCall
+from threadviz.frontends.cuda_c.host.code import MOST_WORDS, Argument, AskRuntime, CountTrip, NextRandom, RuntimeCall
 from threadviz.frontends.cuda_c.host.memory import HostMemory
 from threadviz.frontends.cuda_c.host.statics import HostStatics
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
 from threadviz.frontends.cuda_c.lowering.mathematics import pure_call
 from threadviz.frontends.cuda_c.lowering.places import Place
+from threadviz.frontends.cuda_c.lowering.pointers import as_number
 from threadviz.frontends.cuda_c.lowering.state import CLowering
 from threadviz.frontends.cuda_c.lowering.values import NOTHING, CScalar, Value
 from threadviz.frontends.cuda_c.unit import Residence
+from threadviz.model import ir
 
 _NEVER_RETURNING = ("exit", "abort", "__threadviz_fail")
 
@@ -44,13 +46,13 @@ class HostTarget:
     def declare_static(self, lowering: CLowering, variable: tree.Variable) -> None:
         self._statics.initialize(lowering, variable)
 
-    def check_divisor(self, site: int, divisor: CScalar) -> None:
-        self._builder.emit(f"divisor({site}, 1, {divisor.number})")
+    def start_trip(self) -> None:
+        self._builder.emit(CountTrip(self._builder.site("loop", "")))
 
     def leave(self, lowering: CLowering, node: tree.Return) -> None:
         """`main` gives its result to `exit`."""
         if node.value is None:
-            self._builder.emit("return")
+            self._builder.emit(ir.Exit())
         else:
             self.ask("exit", INT, [_Passed(INT, "", lowering.value(node.value))], node.at)
 
@@ -62,7 +64,9 @@ class HostTarget:
         arguments = lowering.values_of(nodes)
         self._emitter.move_to(node.at)
         if name == "rand":  # a loop that fills an array calls it too often to go through Python
-            return CScalar(INT, self._builder.assign("rand(m)"), loose=True)
+            drawn = self._emitter.local(INT)
+            self._builder.emit(NextRandom(drawn))
+            return CScalar(drawn)
         if result := pure_call(name, node.type, arguments):
             return result
         if name.startswith("__builtin"):
@@ -76,24 +80,22 @@ class HostTarget:
         """Call a function that Python serves. Only the numbers that are not known yet are sent as it runs."""
         arguments, sent = [], []
         for each in passed:
-            numbers = [values.as_number(leaf) for leaf in values.leaves_of(each.value).values()]
+            numbers = [as_number(leaf) for leaf in values.leaves_of(each.value).values()]
             arguments.append(Argument(each.type, each.text, tuple(map(_word, numbers))))
-            sent += [number for number in numbers if number.literal is None]
+            sent += [number.node for number in numbers if number.literal is None]
         if len(sent) > MOST_WORDS:
             self._emitter.refuse(f"a call that passes over {MOST_WORDS} numbers")
         self._emitter.move_to(at)
         self.calls.append(RuntimeCall(name, tuple(arguments), self._builder.span))
-        codes = "".join(f"{number.exact}, " for number in sent)
-        answer = CScalar(LONG, self._builder.assign(f"ask(m, {len(self.calls) - 1}, ({codes}))"))
+        answer = self._emitter.local(LONG)
+        self._builder.emit(AskRuntime(answer, len(self.calls) - 1, tuple(sent)))
         if name in _NEVER_RETURNING:
-            self._builder.emit("return")
+            self._builder.emit(ir.Exit())
         if isinstance(result, Pointer):
-            return self.memory.as_pointer(answer)
+            return self.memory.as_pointer(CScalar(answer))
         if not isinstance(result, Number):
             return NOTHING
-        if result.kind == "f":
-            return CScalar(result, f"bitcast({answer.code}, float64)")
-        return values.convert(answer, result)
+        return values.convert(CScalar(ir.Bitcast(answer, type=ir.FLOAT64) if result.kind == "f" else answer), result)
 
 
 def _word(number: CScalar) -> int | float | str:

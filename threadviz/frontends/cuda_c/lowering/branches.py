@@ -4,18 +4,18 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from threadviz.frontends.cuda_c import tree
-from threadviz.frontends.cuda_c.ctype import BOOL, Pointer
+from threadviz.frontends.cuda_c.ctype import Pointer
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.places import InMemory, Place
 from threadviz.frontends.cuda_c.lowering.state import CLowering, Need
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Slot, Value
-from threadviz.frontends.text_builder import Line
+from threadviz.model import ir
 
 
 class _Arm(NamedTuple):
     """An operand that may not run: the statements that it needs, which are not yet placed, and its value."""
 
-    statements: list[Line]
+    statements: list[ir.Stmt]
     value: Value
 
 
@@ -34,13 +34,13 @@ def lower_logical(lowering: CLowering, node: tree.Binary) -> CScalar:
     statements, right = _arm(lowering, lambda: lowering.value(node.right))
     assert isinstance(right, CScalar)
     if not statements:
-        return CScalar(BOOL, f"({left.code} {'and' if node.op == '&&' else 'or'} {right.exact})")
-    result = builder.assign(left.code)
+        return CScalar(ir.Logical("and" if node.op == "&&" else "or", left.node, right.node, type=ir.BOOL))
+    result = lowering.emitter.copy(left)
     lowering.emitter.move_to(node.at)
-    with builder.block(f"if {result}" if node.op == "&&" else f"if not {result}"):
+    with builder.branch((result if node.op == "&&" else values.negation(result)).node):
         builder.place(statements)
-        builder.emit(f"{result} = {right.exact}")
-    return CScalar(BOOL, result)
+        lowering.emitter.assign(result, right)
+    return result
 
 
 def lower_conditional(lowering: CLowering, node: tree.Conditional, need: Need) -> Value | Place:
@@ -74,13 +74,18 @@ def _chosen_by_if(lowering: CLowering, condition: CScalar, yes: _Arm, no: _Arm) 
     builder = lowering.builder
     yes_slots, no_slots = values.slots_of(yes.value), values.slots_of(no.value)
     results = {
-        slot: CScalar(scalar.type, builder.variable())
+        slot: CScalar(lowering.emitter.local(scalar.type))
         for slot, scalar in yes_slots.items()
         if scalar.literal is None or scalar != no_slots[slot]
     }
-    for header, arm, slots in ((f"if {condition.code}", yes, yes_slots), ("else", no, no_slots)):
-        with builder.block(header):
-            builder.place(arm.statements)
-            for slot, result in results.items():
-                builder.emit(f"{result.code} = {slots[slot].exact}")
+
+    def run(statements: list[ir.Stmt], slots: dict[Slot, CScalar]) -> None:
+        builder.place(statements)
+        for slot, result in results.items():
+            lowering.emitter.assign(result, slots[slot])
+
+    with builder.branch(condition.node):
+        run(yes.statements, yes_slots)
+    with builder.otherwise():
+        run(no.statements, no_slots)
     return yes_slots | results

@@ -1,17 +1,24 @@
 """Functions, methods, constructors and lambdas, all inlined."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import CHAR, CType, Pointer, Record
 from threadviz.frontends.cuda_c.lowering import jumps
 from threadviz.frontends.cuda_c.lowering.places import InMemory, InRegisters, Place
 from threadviz.frontends.cuda_c.lowering.state import CFrame, CLowering, InlinedCall, JumpScope, Need
-from threadviz.frontends.cuda_c.lowering.values import NOTHING, Address, Composite, CScalar, Slot, Value
+from threadviz.frontends.cuda_c.lowering.values import NOTHING, Address, Composite, CScalar, Slot, Value, literal
 from threadviz.model.errors import LimitError
 
 _MOST_CALLS = 5_000  # an empty function emits nothing, so the builder's limit would not end a tree of such calls
+
+
+@dataclass(frozen=True)
+class _Closure(CScalar):
+    """The one byte that a lambda holds. Its value says nothing; what was captured is known only while lowering."""
+
+    captured: CFrame
 
 
 def lower_call(lowering: CLowering, node: tree.Call, _need: Need) -> Value | Place:
@@ -38,13 +45,12 @@ def lower_lambda(lowering: CLowering, node: tree.Lambda, _need: Need) -> Value:
     for variable in node.copied:
         key, value = (frame.path, node, variable), lowering.value(tree.Name(variable.type, node.at, variable))
         frame.variables[variable] = lowering.storage.new_object(key, variable.name, variable.type, value, node.at)
-    lowering.closures.append(frame)
-    return Composite({0: CScalar(CHAR, "0", literal=len(lowering.closures) - 1, loose=True)})
+    return Composite({0: _Closure(literal(0, CHAR).node, frame)})
 
 
-def _captured(lowering: CLowering, closure: Place) -> CFrame:
-    number = closure.cells[Slot(closure.offset)].literal if isinstance(closure, InRegisters) else None
-    return lowering.refuse("a lambda that is kept in memory") if number is None else lowering.closures[int(number)]
+def _captured(lowering: CLowering, place: Place) -> CFrame:
+    closure = place.cells[Slot(place.offset)] if isinstance(place, InRegisters) else None
+    return closure.captured if isinstance(closure, _Closure) else lowering.refuse("a lambda that is kept in memory")
 
 
 def _inline(
@@ -117,7 +123,7 @@ def _returned(lowering: CLowering, function: tree.Function, node: tree.Return) -
         return NOTHING
     if function.reference:
         return lowering.place(node.value, writable=function.reference == "mutable")
-    return lowering.emitter.pinned_value(lowering.value(node.value), function.result)
+    return lowering.emitter.pinned(lowering.value(node.value))
 
 
 def _body_with_early_return(lowering: CLowering, call: InlinedCall, body: tree.Block) -> Value | Place:

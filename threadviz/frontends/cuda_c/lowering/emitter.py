@@ -1,89 +1,127 @@
 """The output of one pass: a builder, and the place in the user's text that it is at."""
 
-import re
-from typing import Any, NoReturn
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Literal, NoReturn
 
+from threadviz.frontends.builder import Builder
 from threadviz.frontends.cuda_c import tree
-from threadviz.frontends.cuda_c.ctype import CType
-from threadviz.frontends.cuda_c.lowering import values
-from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Value
-from threadviz.frontends.cuda_c.refusal import refusal
-from threadviz.frontends.cuda_c.source import Source
-from threadviz.frontends.text_builder import Builder
+from threadviz.frontends.cuda_c.ctype import INT, Number
+from threadviz.frontends.cuda_c.lowering.source_map import SourceMap
+from threadviz.frontends.cuda_c.lowering.values import AnyValue, CScalar, dtype_of, map_scalars
+from threadviz.frontends.cuda_c.refusal import error_at, refusal
+from threadviz.model import ir
+from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Operation
 from threadviz.model.source import Span
 
-_LONGEST_MACRO_USE = 200  # bytes to search for the rest of a macro's use
+
+def _atom(node: ir.Expr) -> ir.Expr | None:
+    """The constant, variable or register that `node` is, but for conversions that only drop or rename its bits."""
+    while isinstance(node, ir.Cast) and _only_drops_bits(node.value.type, node.type):
+        node = node.value
+    return node if isinstance(node, ir.Immediate | ir.Local | ir.SpecialRegister) else None
 
 
-def open_brackets(text: bytes) -> int:
-    """How many more round brackets the text opens than it closes."""
-    return text.count(b"(") - text.count(b")")
+def _only_drops_bits(source: ir.Type, target: ir.Type) -> bool:
+    return source.kind in "iu" and target.kind in "iu" and target.itemsize <= min(source.itemsize, INT.size)
+
+
+def _moved(node: ir.Expr, span: Span) -> ir.Expr:
+    return ir.with_children(node, lambda child: _moved(child, span), span=span)
 
 
 class Emitter:
     """Attributes what is emitted to the user's text, and keeps values in variables of the body."""
 
-    def __init__(self, source: Source, parsed_text: bytes, first_line: int) -> None:
-        self.builder = Builder(source.span(first_line), source.span)
-        self._source = source
-        self._parsed_text = parsed_text
-        self._reassigned: set[str] = set()
+    def __init__(self, source_map: SourceMap, start: Span) -> None:
+        self.builder = Builder(start)
+        self.source_map = source_map
+        self._reassigned: set[ir.Expr] = set()
+
+    # Places in the user's text. Code from our own headers has no extent, and counts as its caller's.
 
     def move_to(self, at: tree.Extent | None) -> None:
-        """Attribute what follows to this place. Code from our own headers has none, and counts as its caller's."""
+        """Attribute what follows to this place."""
         if at:
-            self.builder.span = self._source.span(at.line)
+            self.builder.span = self.source_map.span(at)
 
-    def line_of(self, at: tree.Extent) -> Span:
-        """The line on which an extent starts, in the user's own file."""
-        return self._source.span(at.line)
+    def located(self, value: AnyValue, at: tree.Extent | None) -> AnyValue:
+        """The value, with this place on the nodes that have none yet."""
+        if at is None:
+            return value
+        span = self.source_map.span(at)
+        return map_scalars(value, lambda scalar: replace(scalar, node=ir.located(scalar.node, span)))
 
-    def refuse(self, what: str) -> NoReturn:
-        raise refusal(what, self.builder.span)
+    def used_at(self, value: AnyValue, at: tree.Extent | None) -> AnyValue:
+        """The value as it is used at this place. Its constants and variables may have been used elsewhere before."""
+        if at is None:
+            return value
+        span = self.source_map.span(at)
 
-    def bytes_at(self, at: tree.Extent) -> bytes:
-        return self._parsed_text[at.start : at.end]
+        def use(scalar: CScalar) -> CScalar:
+            node = _moved(scalar.node, span) if _atom(scalar.node) else ir.located(scalar.node, span)
+            return replace(scalar, node=node)
+
+        return map_scalars(value, use)
 
     def text(self, at: tree.Extent | None) -> str:
-        """The user's text to show for an extent, or the current line where there is none.
-
-        Code that starts or ends in a macro's argument is shown as the whole use of the macro.
-        """
-        if at is None:
-            return self.builder.span.listing.line_text(self.builder.span.line).strip()
-        text, start, end = self._parsed_text, at.start, at.end
-        while open_brackets(text[start:end]) < 0 and start > max(at.start - _LONGEST_MACRO_USE, 0):
-            start -= 1
-        while start < at.start and re.fullmatch(rb"\w", text[start - 1 : start]):
-            start -= 1
-        while open_brackets(text[start:end]) > 0 and end < at.end + _LONGEST_MACRO_USE:
-            end += 1
-        return text[start:end].decode(errors="replace") or self.text(None)
+        """The user's text to show for an extent, or the current line where there is none."""
+        span = self.builder.span
+        return (at and self.source_map.text(at)) or span.listing.line_text(span.line).strip()
 
     def site(self, op: Operation, at: tree.Extent | None, **details: Any) -> int:
         """Move to `at`, and declare a site that is shown as the text there."""
         self.move_to(at)
         return self.builder.site(op, self.text(at), **details)
 
+    def refuse(self, what: str) -> NoReturn:
+        raise refusal(what, self.builder.span)
+
+    @contextmanager
+    def bounded_recursion(self, purpose: Literal["trace", "run"]) -> Iterator[None]:
+        """Refuse code so deep that Python's stack overflows, before the builder has seen all of it."""
+        try:
+            yield
+        except RecursionError:
+            predicate = f"is nested too deeply to {purpose}, once its functions are inlined."
+            raise error_at(LimitError, self.builder.span, predicate) from None
+
+    # Variables of the body
+
+    def local(self, number: Number) -> ir.Local:
+        """A new variable, for a statement to set."""
+        return self.builder.variable(dtype_of(number))
+
+    def assign(self, variable: CScalar, value: CScalar) -> None:
+        assert isinstance(variable.node, ir.Local)
+        self.builder.emit(ir.Let(variable.node, value.node))
+
+    def copy(self, value: CScalar) -> CScalar:
+        """Evaluate it here and now, into a new variable."""
+        here = self.builder.span
+        if value.node.span == here:  # the same line, and the value's own columns say more than the last operand's
+            self.builder.span = value.node.span
+        variable = self.builder.assign(value.node)
+        self.builder.span = here
+        return CScalar(variable)
+
     def new_variable(self, value: CScalar) -> CScalar:
-        """A variable that starts with this value, and may be assigned again."""
-        variable = CScalar(value.type, self.builder.assign(value.exact))
-        self._reassigned.add(variable.code)
+        """A variable that starts with this value, and that the user's code assigns to again."""
+        variable = CScalar(self.builder.assign(value.node))
+        self._reassigned.add(variable.node)
         return variable
 
-    def pinned(self, value: CScalar) -> CScalar:
+    def pinned(self, value: AnyValue) -> AnyValue:
         """The value as it is now, in a form that is cheap to repeat."""
-        if value.literal is not None or (value.code.isidentifier() and value.code not in self._reassigned):
-            return value
-        return CScalar(value.type, self.builder.assign(value.exact))
 
-    def repeatable(self, value: CScalar) -> CScalar:
+        def pin(scalar: CScalar) -> CScalar:
+            atom = _atom(scalar.node)
+            return self.copy(scalar) if atom is None or atom in self._reassigned else scalar
+
+        return map_scalars(value, pin)
+
+    def repeatable(self, value: AnyValue) -> AnyValue:
         """The value in a form that is cheap to repeat, for use before any variable changes."""
-        return value if value.code.isidentifier() else self.pinned(value)
-
-    def pinned_address(self, address: Address) -> Address:
-        return Address(self.pinned(address.handle), self.pinned(address.offset))
-
-    def pinned_value(self, value: Value, ctype: CType) -> Value:
-        return values.from_slots({slot: self.pinned(each) for slot, each in values.slots_of(value).items()}, ctype)
+        return map_scalars(value, lambda scalar: scalar if _atom(scalar.node) else self.copy(scalar))

@@ -4,32 +4,31 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from threadviz.frontends.cuda_c import tree
+from threadviz.frontends.cuda_c.ctype import BOOL
 from threadviz.frontends.cuda_c.lowering.state import CLowering, Crossing, JumpKind, JumpScope
-
-_MOST_LOOPS = 16  # CPython compiles 20 nested blocks, and a backend adds its own
+from threadviz.frontends.cuda_c.lowering.values import CScalar, literal
+from threadviz.model import ir
 
 
 @contextmanager
 def inside(lowering: CLowering, scope: JumpScope) -> Iterator[None]:
     """Make what is emitted the body of `scope`. After it, each jump that has left it goes on its way."""
     builder, scopes = lowering.builder, lowering.scopes
-    if len(scopes) >= _MOST_LOOPS:
-        lowering.refuse(f"over {_MOST_LOOPS} loops, switches and calls inside one another")
     span = builder.span
     scopes.append(scope)
-    with builder.aside() as statements, builder.block("while True" if scope.kind == "loop" else "while once"):
+    with builder.aside() as statements, builder.forever() if scope.kind == "loop" else builder.once():
         yield
         if scope.kind != "loop":
             builder.span = span
-            builder.emit("break")
+            builder.emit(ir.Break())
     scopes.pop()
     builder.span = span
     for crossing in scope.crossings:
         if crossing.target is scopes[-1]:
-            builder.emit(f"{crossing.flag} = False")
+            lowering.emitter.assign(crossing.flag, literal(0, BOOL))
     builder.place(statements)
     for crossing in scope.crossings:
-        with builder.block(f"if {crossing.flag}"):
+        with builder.branch(crossing.flag.node):
             _go_on(lowering, crossing)
 
 
@@ -40,8 +39,8 @@ def jump(lowering: CLowering, target: JumpScope, kind: JumpKind) -> None:
         _arrive(lowering, kind)
         return
     alike = (each for each in innermost.crossings if each.target is target and each.kind == kind)
-    crossing = next(alike, None) or Crossing(lowering.builder.variable(), target, kind)
-    lowering.builder.emit(f"{crossing.flag} = True")
+    crossing = next(alike, None) or Crossing(CScalar(lowering.emitter.local(BOOL)), target, kind)
+    lowering.emitter.assign(crossing.flag, literal(1, BOOL))
     _go_on(lowering, crossing)
 
 
@@ -53,13 +52,13 @@ def _go_on(lowering: CLowering, crossing: Crossing) -> None:
         return
     if crossing not in innermost.crossings:
         innermost.crossings.append(crossing)
-    lowering.builder.emit("break")
+    lowering.builder.emit(ir.Break())
 
 
 def _arrive(lowering: CLowering, kind: JumpKind) -> None:
     if kind == "continue":
         lowering.builder.place(lowering.scopes[-1].before_continue)
-    lowering.builder.emit(kind)
+    lowering.builder.emit(ir.Continue() if kind == "continue" else ir.Break())
 
 
 def lower_jump(lowering: CLowering, node: tree.Jump) -> None:

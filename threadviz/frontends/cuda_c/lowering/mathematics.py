@@ -1,48 +1,43 @@
-"""The mathematical and bit functions that mathematics.h declares, as calls of the lowered body's library."""
+"""The mathematical and bit functions that mathematics.h declares, as calls of intrinsics."""
 
 from collections.abc import Sequence
 
 from threadviz.frontends.cuda_c.ctype import CType, Number
-from threadviz.frontends.cuda_c.lowering.values import CScalar, Value, convert
+from threadviz.frontends.cuda_c.lowering.values import CScalar, Value, convert, dtype_of, intrinsic
+from threadviz.model import intrinsics, ir
 
-# Each has the same name in C, with or without an `f` for single precision, and in the library.
+# Each table has the intrinsic for a name of C. A real function also has a name with an `f`, for single precision.
 _REAL = {
-    *("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinpi", "cospi", "hypot"),
-    *("sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "normcdf", "tgamma", "lgamma"),
-    *("exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "logb", "pow", "sqrt", "rsqrt", "cbrt"),
-    *("fabs", "floor", "ceil", "trunc", "rint", "nearbyint", "round", "copysign", "fmod", "remainder", "nextafter"),
-    *("fmin", "fmax", "fdim", "fma", "rcbrt"),
+    **{name: name for name in intrinsics.C_FUNCTIONS},
+    **{name: name for name in ("pow", "rsqrt", "rcbrt", "exp10", "sinpi", "cospi", "normcdf")},
+    "round": "round_away",
 }
-_TESTS = ("isnan", "isinf", "isfinite", "signbit")
-_BITS = {"__popc": "popc", "__clz": "clz", "__ffs": "ffs", "__brev": "brev"}
+# These work in the type of their result, to which their arguments are converted.
+_IN_RESULT_TYPE = {
+    **_REAL,
+    **{f"{name}f": function for name, function in _REAL.items()},
+    **{"min": "lesser", "max": "greater", "abs": "abs", "labs": "abs", "llabs": "abs"},
+}
+# These take their arguments as they are.
+_IN_OWN_TYPES = {
+    **{name: name for name in ("isnan", "isinf", "isfinite", "signbit")},
+    **{"ldexp": "ldexp", "ldexpf": "ldexp"},
+    **{f"__{name}{suffix}": name for name in ("popc", "clz", "ffs", "brev") for suffix in ("", "ll")},
+}
 
 
 def pure_call(name: str, result: CType, arguments: Sequence[Value]) -> Value | None:
     """The result of a built-in function that has no effects, or None if there is no such function."""
     if name == "__builtin_expect":
         return arguments[0]
+    if not isinstance(result, Number):
+        return None
     numbers = [each for each in arguments if isinstance(each, CScalar)]
-    return _mathematics(name, result, numbers) if isinstance(result, Number) else None
-
-
-def _mathematics(name: str, result: Number, arguments: Sequence[CScalar]) -> CScalar | None:
-    def call(function: str, *given: CScalar, loose: bool = False) -> CScalar:
-        return CScalar(result, f"{function}({', '.join(each.exact for each in given)})", loose=loose)
-
-    alike = [convert(each, result) for each in arguments]
-    real = name if name in _REAL else name.removesuffix("f")
-    if real in _REAL:
-        return call("round_away" if real == "round" else real, *alike)
-    if name in _TESTS:
-        return call(name, *arguments)
-    if real == "ldexp":
-        return call(real, *arguments)
-    if name in ("min", "max"):
-        return call("lesser" if name == "min" else "greater", *alike)
-    if name in ("abs", "labs", "llabs"):
-        return call("fabs" if result.kind == "f" else "abs", *alike, loose=result.kind != "f")
-    if name.removesuffix("ll") in _BITS:
-        return call(_BITS[name.removesuffix("ll")], *arguments, loose=True)
-    if "_as_" in name:
-        return CScalar(result, f"bitcast({arguments[0].exact}, {result.name})")
+    if name in _IN_RESULT_TYPE:
+        function = "fabs" if name == "abs" and result.kind == "f" else _IN_RESULT_TYPE[name]
+        return convert(intrinsic(function, *(convert(each, result) for each in numbers)), result)
+    if name in _IN_OWN_TYPES:
+        return convert(intrinsic(_IN_OWN_TYPES[name], *numbers), result)
+    if "_as_" in name:  # such as `__float_as_int`
+        return CScalar(ir.Bitcast(numbers[0].node, type=dtype_of(result)))
     return None

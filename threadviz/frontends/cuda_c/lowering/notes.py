@@ -6,8 +6,9 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from threadviz.frontends.cuda_c import tree
-from threadviz.frontends.cuda_c.lowering.emitter import Emitter, open_brackets
+from threadviz.frontends.cuda_c.lowering.emitter import Emitter
 from threadviz.frontends.cuda_c.lowering.values import CScalar, Value
+from threadviz.model import ir
 from threadviz.model.kernel import Operation
 
 _MOST_OPERANDS = 12  # each is logged by code of its own, which takes time to compile
@@ -71,7 +72,7 @@ class Notes:
         """Take the node as an operand, if it is a variable, an element, a named constant or a call."""
         if node.at is None or not isinstance(value, CScalar) or isinstance(node, tree.Convert):
             return
-        text = self._emitter.bytes_at(node.at).decode(errors="replace")
+        text = self._emitter.source_map.between(node.at.start, node.at.end)
         others = [each for each in self._operands if each.at != node.at]
         # A macro such as `#define ROW (y + 1)` has its `1` at its own name; the sum, which comes later, overrules that.
         overrules = len(others) < len(self._operands) and text.isidentifier() and not node.changes_variables
@@ -82,16 +83,16 @@ class Notes:
         self, op: Operation, at: tree.Extent | None, result: Value, operands: list[NotedOperand], detail: str = ""
     ) -> None:
         """Note the result of the expression at `at`, unless that is no number or its text is torn by a macro."""
-        if not self._wanted or at is None or not isinstance(result, CScalar):
+        source_map = self._emitter.source_map
+        if not self._wanted or not isinstance(result, CScalar):
             return
-        text = self._emitter.bytes_at(at)
-        if not text or open_brackets(text):
+        if at is None or at.start == at.end or source_map.is_torn(at):
             return
 
         def column(offset: int) -> int:
-            return len(text[: offset - at.start].decode(errors="replace"))
+            return len(source_map.between(at.start, offset))
 
         shown = _outermost(operands, at)[:_MOST_OPERANDS]
         ranges = tuple((column(each.at.start), column(each.at.end)) for each in shown)
         site = self._emitter.site(op, at, detail=detail, operands=ranges)
-        self._emitter.builder.emit(f"note({', '.join([str(site), result.exact, *(e.value.exact for e in shown)])})")
+        self._emitter.builder.emit(ir.Note(site, result.node, tuple(each.value.node for each in shown)))

@@ -8,8 +8,10 @@ from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import LONG, ArrayOf, Number, Pointer, numbers_in
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.places import InMemory, Place, member_of
+from threadviz.frontends.cuda_c.lowering.pointers import advanced
 from threadviz.frontends.cuda_c.lowering.state import CLowering, Need
 from threadviz.frontends.cuda_c.lowering.values import Address, Composite, CScalar, Value, literal
+from threadviz.model import ir
 
 
 def lower_constant(_lowering: CLowering, node: tree.Constant, _need: Need) -> Value:
@@ -42,14 +44,14 @@ def lower_member(lowering: CLowering, node: tree.Member, need: Need) -> Place:
 def lower_index(lowering: CLowering, node: tree.Index, _need: Need) -> Place:
     start, subscript = lowering.pointer(node.pointer), node.subscript
     if subscript.changes_variables:
-        start = lowering.emitter.pinned_address(start)
+        start = lowering.emitter.pinned(start)
     with lowering.notes.collecting() as operands:
         count = lowering.scalar(subscript)
     lowering.notes.share(operands)
     has_arithmetic = bool(operands) and operands[-1].at != subscript.at
     if has_arithmetic and not subscript.changes_variables:
         lowering.notes.emit("index", subscript.at, count, operands, lowering.emitter.text(node.pointer.at))
-    return InMemory(node.type, values.advanced(start, count, node.type.size), node.at)
+    return InMemory(node.type, advanced(start, count, node.type.size), node.at)
 
 
 def lower_dereference(lowering: CLowering, node: tree.Dereference, _need: Need) -> Place:
@@ -119,7 +121,7 @@ def _clear(lowering: CLowering, place: InMemory) -> None:
     while isinstance(item, ArrayOf):
         item = item.item
     unit = item if isinstance(item, Number | Pointer) else numbers_in(item)[0]
-    position = lowering.builder.variable()
-    with lowering.builder.block(f"for {position} in range({place.type.size // unit.size})"):
-        address = values.advanced(place.address, CScalar(LONG, position), unit.size)
+    position = lowering.emitter.local(LONG)
+    with lowering.builder.for_range(position, ir.integer(0), ir.integer(place.type.size // unit.size)):
+        address = advanced(place.address, CScalar(position), unit.size)
         lowering.storage.store(InMemory(unit, address, place.at), values.zero(unit))

@@ -4,8 +4,10 @@ from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import BOOL, INT, LONG, CType, Number, Pointer, Void, common_type, promoted
 from threadviz.frontends.cuda_c.lowering import branches, values
 from threadviz.frontends.cuda_c.lowering.places import InRegisters, Place
+from threadviz.frontends.cuda_c.lowering.pointers import advanced, packed
 from threadviz.frontends.cuda_c.lowering.state import CLowering, Need
-from threadviz.frontends.cuda_c.lowering.values import NOTHING, Address, Composite, CScalar, Value, literal, packed
+from threadviz.frontends.cuda_c.lowering.values import NOTHING, Address, Composite, CScalar, Value, literal
+from threadviz.model import ir
 
 
 def lower_conversion(lowering: CLowering, node: tree.Convert, _need: Need) -> Value:
@@ -47,7 +49,8 @@ def _on_numbers(
 ) -> CScalar:
     if node.op in ("/", "%") and left.type.kind != "f" and not right.literal:
         right = lowering.emitter.repeatable(right)
-        lowering.target.check_divisor(lowering.emitter.site("divide", node.at), right)
+        # The check asks of the dividend only that it be an integer, so a 1 saves working it out twice.
+        lowering.builder.emit(ir.CheckDivisor(lowering.emitter.site("divide", node.at), ir.integer(1), right.node))
     return values.binary(node.op, left, right)
 
 
@@ -58,7 +61,7 @@ def _on_pointers(op: str, left: Value, right: Value, pointer: CType) -> Value:
         left, right = right, left
     assert isinstance(left, Address)
     if isinstance(right, CScalar):
-        return values.advanced(left, right, size if op == "+" else -size)
+        return advanced(left, right, size if op == "+" else -size)
     assert isinstance(right, Address)
     if left.handle == right.handle:
         result = values.binary(op, left.offset, right.offset)
@@ -78,13 +81,13 @@ def lower_assignment(lowering: CLowering, node: tree.Assign | tree.Increment, ne
         if node.op or need is Need.OBJECT:  # the place is used twice
             place = storage.pinned(place)
         if node.op:
-            old = storage.load(place)
+            old = emitter.used_at(storage.load(place), node.target.at)
             if postfix and need is not Need.EFFECTS:
-                old = emitter.pinned_value(old, node.type)
+                old = emitter.pinned(old)
             notes.offer(node.target, old)
-            result = _updated(lowering, node, old, operand)
+            result = emitter.located(_updated(lowering, node, old, operand), node.at)
     if need is not Need.EFFECTS:
-        result = emitter.pinned_value(result, node.type)
+        result = emitter.pinned(result)
     if isinstance(place, InRegisters) and _can_be_noted(node):
         notes.emit("assign", node.at, result, operands, emitter.text(node.target.at))
     emitter.move_to(node.at)
@@ -99,7 +102,7 @@ def _right_side(lowering: CLowering, node: tree.Assign | tree.Increment) -> Valu
     if isinstance(node, tree.Increment):
         return literal(1, INT)
     value = lowering.value(node.value)
-    return lowering.emitter.pinned_value(value, node.value.type) if node.target.changes_variables else value
+    return lowering.emitter.pinned(value) if node.target.changes_variables else value
 
 
 def _can_be_noted(node: tree.Assign | tree.Increment) -> bool:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import CType
-from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Slot, advanced, literal
+from threadviz.frontends.cuda_c.lowering.pointers import advanced
+from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Slot, literal
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The state of one pass of lowering, and the services that every handler needs."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, Literal, NamedTuple, NoReturn, Protocol
 
@@ -11,10 +11,10 @@ from threadviz.frontends.cuda_c.lowering.notes import Notes
 from threadviz.frontends.cuda_c.lowering.passes import Pass
 from threadviz.frontends.cuda_c.lowering.places import InMemory, InRegisters, Place
 from threadviz.frontends.cuda_c.lowering.storage import AddressSpace, Storage
-from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Value
-from threadviz.frontends.text_builder import Line
+from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Value, map_scalars
+from threadviz.model import ir
 
-_LONGEST = 300  # characters of one expression: Python's parser has a limit on nesting
+_LARGEST_EXPRESSION = 64  # nodes; a larger one goes into a variable, since the passes over an expression recurse
 
 JumpKind = Literal["break", "continue"]
 
@@ -47,14 +47,14 @@ class Target(Protocol):
     def call_built_in(self, lowering: "CLowering", node: tree.Call) -> Value:
         """Call a function that our headers declare and do not define."""
 
-    def check_divisor(self, site: int, divisor: CScalar) -> None:
-        """Report a division by zero if this integer is 0."""
+    def start_trip(self) -> None:
+        """Emit whatever must come first in each trip of a loop."""
 
     def leave(self, lowering: "CLowering", node: tree.Return) -> None:
         """Return from the outermost function."""
 
 
-@dataclass
+@dataclass(eq=False)
 class CFrame:
     """The variables of one inlined call. Its `path` of calls from the kernel tells them from those of other calls."""
 
@@ -66,7 +66,7 @@ class CFrame:
 class Crossing(NamedTuple):
     """A jump that leaves one scope on its way to another further out. It sets `flag` as it starts."""
 
-    flag: str
+    flag: CScalar
     target: "JumpScope"
     kind: JumpKind
 
@@ -77,7 +77,7 @@ class JumpScope:
 
     kind: Literal["loop", "switch", "label", "function"]
     label: str = ""
-    before_continue: list[Line] = field(default_factory=list)
+    before_continue: list[ir.Stmt] = field(default_factory=list)
     """A loop's step, and the test of a `do`."""
     crossings: list[Crossing] = field(default_factory=list)
 
@@ -113,8 +113,6 @@ class CLowering:
         self.calls: list[InlinedCall] = []
         """Those that are being inlined, the outermost first."""
         self.call_count = 0
-        self.closures: list[CFrame] = []
-        """What each lambda has captured. A lambda's value is its position here."""
         self._handlers = handlers
 
     def refuse(self, what: str) -> NoReturn:
@@ -128,15 +126,20 @@ class CLowering:
     def evaluate(self, node: tree.Expression, need: Need) -> Value | Place:
         """The object that `node` names, without loading it, or else its value."""
         self.emitter.move_to(node.at)
-        return self._handlers.expressions[type(node)](self, node, need)
+        found = self._handlers.expressions[type(node)](self, node, need)
+        if isinstance(found, InMemory):
+            return replace(found, address=self.emitter.located(found.address, node.at))
+        return found if isinstance(found, InRegisters) else self.emitter.located(found, node.at)
 
     def value(self, node: tree.Expression) -> Value:
         found = self.evaluate(node, Need.VALUE)
         value = self.storage.load(found) if isinstance(found, InRegisters | InMemory) else found
-        if isinstance(value, CScalar) and len(value.code) > _LONGEST:
-            value = self.emitter.pinned(value)
+        value = self.emitter.used_at(map_scalars(value, self._of_bounded_size), node.at)
         self.notes.offer(node, value)
         return value
+
+    def _of_bounded_size(self, scalar: CScalar) -> CScalar:
+        return self.emitter.copy(scalar) if scalar.node.size > _LARGEST_EXPRESSION else scalar
 
     def scalar(self, node: tree.Expression) -> CScalar:
         value = self.value(node)
@@ -151,7 +154,7 @@ class CLowering:
     def values_of(self, nodes: Sequence[tree.Expression]) -> list[Value]:
         """The nodes' values, evaluated from left to right."""
         if any(node.changes_variables for node in nodes[1:]):
-            return [self.emitter.pinned_value(self.value(node), node.type) for node in nodes]
+            return [self.emitter.pinned(self.value(node)) for node in nodes]
         return [self.value(node) for node in nodes]
 
     def place(self, node: tree.Expression, *, writable: bool = True) -> Place:

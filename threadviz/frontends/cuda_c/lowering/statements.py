@@ -4,6 +4,7 @@ from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.lowering import jumps, values
 from threadviz.frontends.cuda_c.lowering.state import CLowering, JumpScope, Need
 from threadviz.frontends.cuda_c.lowering.values import CScalar, literal
+from threadviz.model import ir
 
 
 def lower_block(lowering: CLowering, node: tree.Block) -> None:
@@ -30,11 +31,11 @@ def lower_if(lowering: CLowering, node: tree.If) -> None:
         if taken := node.yes if condition.literal else node.no:
             lowering.statement(taken)
         return
-    with lowering.builder.block(f"if {condition.code}"):
+    with lowering.builder.branch(condition.node):
         lowering.statement(node.yes)
     if node.no:
         lowering.emitter.move_to(node.at)
-        with lowering.builder.block("else"):
+        with lowering.builder.otherwise():
             lowering.statement(node.no)
 
 
@@ -43,14 +44,15 @@ def _leave_unless(lowering: CLowering, node: tree.Expression | None) -> None:
         return
     condition = _condition(lowering, node)
     if not condition.literal:
-        with lowering.builder.block(f"if not {condition.code}"):
-            lowering.builder.emit("break")
+        with lowering.builder.branch(values.negation(condition).node):
+            lowering.builder.emit(ir.Break())
 
 
 def lower_loop(lowering: CLowering, node: tree.Loop) -> None:
     """Every loop is an endless one with a test inside, since its condition may need statements."""
     scope = JumpScope("loop")
     with jumps.inside(lowering, scope):
+        lowering.target.start_trip()
         if node.test_first:
             _leave_unless(lowering, node.condition)
         with lowering.builder.aside() as scope.before_continue:
@@ -64,22 +66,21 @@ def lower_loop(lowering: CLowering, node: tree.Loop) -> None:
 
 def lower_switch(lowering: CLowering, node: tree.Switch) -> None:
     """Find the number of the section to start at, and then run each from there on, until one leaves."""
-    builder, value = lowering.builder, lowering.scalar(node.subject)
-    subject = CScalar(value.type, builder.assign(value.exact))
+    builder, emitter = lowering.builder, lowering.emitter
+    subject = emitter.copy(lowering.scalar(node.subject))
     unlabelled, *sections = node.sections
     if unlabelled.body.statements:  # they never run, but may declare variables
-        with builder.block("if False"):
+        with builder.branch(ir.FALSE):
             lowering.statement(unlabelled.body)
-    lowering.emitter.move_to(node.at)
+    emitter.move_to(node.at)
     default = next((number for number, section in enumerate(sections) if None in section.labels), len(sections))
-    start = builder.assign(literal(default).exact)
+    start = emitter.copy(literal(default))
     for number, section in enumerate(sections):
-        labels = [literal(label, subject.type) for label in section.labels if label is not None]
         if number != default:
-            tests = [values.binary("==", subject, label).code for label in labels]
-            builder.emit(f"{start} = {number} if {' | '.join(tests)} else {start}")
+            matches = values.is_any_of(subject, [label for label in section.labels if label is not None])
+            emitter.assign(start, values.select(matches, literal(number), start))
     with jumps.inside(lowering, JumpScope("switch")):
         for number, section in enumerate(sections):
-            lowering.emitter.move_to(node.at)
-            with builder.block(f"if {start} <= {number}"):
+            emitter.move_to(node.at)
+            with builder.branch(values.binary("<=", start, literal(number)).node):
                 lowering.statement(section.body)

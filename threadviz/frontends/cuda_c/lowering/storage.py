@@ -11,6 +11,7 @@ from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
 from threadviz.frontends.cuda_c.lowering.passes import Pass
 from threadviz.frontends.cuda_c.lowering.places import InMemory, InRegisters, Place
+from threadviz.frontends.cuda_c.lowering.pointers import packed
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Slot, Value
 
 _MOST_COPIED = 256  # scalars in one struct that is copied, each of which takes a statement
@@ -84,7 +85,7 @@ class Storage:
         """The object that `place` names now, whatever is assigned later."""
         if isinstance(place, InRegisters):
             return place
-        return replace(place, address=self._emitter.pinned_address(place.address))
+        return replace(place, address=self._emitter.pinned(place.address))
 
     def address(self, place: Place) -> Address:
         """Where an object lies. If it is not in memory, it is in the next pass, and this pass is thrown away."""
@@ -116,7 +117,7 @@ class Storage:
             changed = {slot: self._emitter.pinned(scalar) for slot, scalar in changed.items()}
         for slot, scalar in changed.items():
             if (place.key, slot) in self._known.varying:
-                self._emitter.builder.emit(f"{place.cells[slot].code} = {scalar.exact}")
+                self._emitter.assign(place.cells[slot], scalar)
             self._learnt.varying.add((place.key, slot))
             if slot.is_handle:
                 self._memory.roams(scalar)
@@ -124,7 +125,7 @@ class Storage:
     def as_integer(self, pointer: Address) -> CScalar:
         """The pointer as an integer that may be made a pointer again."""
         self._memory.roams(pointer.handle)
-        return values.packed(pointer)
+        return packed(pointer)
 
     def as_numbers(self, value: Value) -> dict[int, CScalar]:
         """The value as it lies in memory, by offset."""

@@ -1,56 +1,47 @@
-"""C's values as Python expressions, and its arithmetic on them.
+"""C's values, and its arithmetic on them. Signed integers wrap round, as they do on a GPU."""
 
-Numba computes with integers in 64 bits. The low bits of a sum, a product or a bitwise result depend only on the low
-bits of the operands, so a chain of those is cast once, where its value is needed. Each cast costs compile time.
-But LLVM takes an `int64` never to overflow, so a chain is also cast before it could.
-"""
-
-import math
 import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cache
+from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from threadviz.frontends.cuda_c.ctype import BOOL, INT, LONG, ULONG, CType, Number, Pointer
-from threadviz.model.pointers import WILD_OFFSET, pointer_bits
+from threadviz.model import intrinsics, ir
 
 _COMPARISONS = {
     **{"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge},
     **{"==": operator.eq, "!=": operator.ne},
 }
+_PLAIN_SHIFT_COUNTS = range(64)  # those that `ir.BinaryOp` takes
+_SAFE_TO_TRUNCATE = 2**31  # a float from 0 up to here gives the same integer on every machine
 
 
 @dataclass(frozen=True)
 class CScalar:
-    type: Number
-    code: str
-    literal: int | float | None = None
-    loose: bool = False
-    """Whether Numba's type for `code` may not be `type`. An integer's low bits are right all the same."""
-    reach: int | None = None
-    """For an integer, the greatest size that `code` can have, where that is not its type's."""
+    """A number, as the expression that gives it."""
+
+    node: ir.Expr
 
     @property
-    def magnitude(self) -> int:
-        if self.literal is not None:
-            return abs(int(self.literal))
-        return self.reach or 1 << 8 * self.type.size - (self.type.kind == "i" and not self.loose)
+    def type(self) -> Number:
+        return Number(self.node.type.kind, self.node.type.itemsize)
 
     @property
-    def exact(self) -> str:
-        """Code of just this type."""
-        return f"cast({self.code}, {self.type.name})" if self.loose else self.code
-
-    @property
-    def number(self) -> str:
-        """Code of just this value, to compare or to index with."""
-        return self.code if self.literal is not None and self.type.kind != "f" and self.type != ULONG else self.exact
+    def literal(self) -> int | float | None:
+        """Its value, if that is known. A `bool` is 0 or 1."""
+        if not isinstance(self.node, ir.Immediate):
+            return None
+        value = self.node.value
+        assert not isinstance(value, complex)
+        return int(value) if isinstance(value, bool) else value
 
 
 @dataclass(frozen=True)
 class Address:
-    """A pointer: an array's handle, and bytes from its start. Both are `int64`."""
+    """A pointer: an array's handle, and bytes from its start. Both are `long`."""
 
     handle: CScalar
     offset: CScalar
@@ -58,7 +49,7 @@ class Address:
 
 @dataclass(frozen=True)
 class Composite:
-    """A struct, as its scalars by byte offset. With none, it is also the value of a `void` expression."""
+    """A struct, as its numbers and pointers by byte offset. With none, it is the value of a `void` expression."""
 
     leaves: dict[int, CScalar | Address]
 
@@ -74,28 +65,31 @@ class Slot(NamedTuple):
 
 
 Value = CScalar | Address | Composite
+AnyValue = TypeVar("AnyValue", bound=Value)
 NOTHING = Composite({})
 
 
-def dtype_of(number: Number) -> np.dtype[Any]:
+# Constants
+
+
+@cache
+def dtype_of(number: Number) -> ir.Type:
     return np.dtype(number.name)
 
 
 def literal(value: int | float, ctype: Number = LONG) -> CScalar:
-    if ctype.kind == "b":
-        return CScalar(ctype, str(bool(value)), int(bool(value)))
-    if ctype.kind == "f":
+    """The constant that `value` becomes in this type: rounded for a float, and wrapped round for an integer."""
+    dtype = dtype_of(ctype)
+    if ctype == BOOL:
+        value = bool(value)
+    elif ctype.kind == "f":
         with np.errstate(over="ignore"):
-            value = float(np.dtype(ctype.name).type(value))
+            value = float(dtype.type(value))
     else:
-        span = 1 << 8 * ctype.size
-        lowest = -span // 2 if ctype.kind == "i" else 0
-        value = (int(value) - lowest) % span + lowest
-    code = f"({value!r})" if math.copysign(1, value) < 0 else repr(value)
-    return CScalar(ctype, code, value, loose=ctype.size < 8 or ctype == ULONG)
-
-
-NULL = Address(literal(0), literal(0))
+        count = 1 << 8 * ctype.size
+        lowest = -count // 2 if ctype.kind == "i" else 0
+        value = (int(value) - lowest) % count + lowest
+    return CScalar(ir.Immediate(value, type=dtype))
 
 
 def start_of(handle: int) -> Address:
@@ -103,8 +97,14 @@ def start_of(handle: int) -> Address:
     return Address(literal(handle), literal(0))
 
 
+NULL = start_of(0)
+
+
 def zero(ctype: Number | Pointer) -> CScalar | Address:
     return literal(0, ctype) if isinstance(ctype, Number) else NULL
+
+
+# Taking values apart
 
 
 def leaves_of(value: Value, offset: int = 0) -> dict[int, CScalar | Address]:
@@ -138,117 +138,97 @@ def from_slots(slots: dict[Slot, CScalar], ctype: CType) -> Value:
     return from_leaves(leaves, ctype)
 
 
-def packed(pointer: Address) -> CScalar:
-    """The pointer as an integer."""
-    handle, offset = pointer.handle, pointer.offset
-    if handle.literal is not None and offset.literal is not None:
-        return literal(pointer_bits(int(handle.literal), int(offset.literal)))
-    return CScalar(LONG, f"pointer_bits({handle.code}, {offset.code})")
+def map_scalars(value: AnyValue, change: Callable[[CScalar], CScalar]) -> AnyValue:
+    """A value of the same shape, with each of its scalars put through `change`."""
+    changed: Value
+    if isinstance(value, CScalar):
+        changed = change(value)
+    elif isinstance(value, Address):
+        changed = Address(change(value.handle), change(value.offset))
+    else:
+        changed = Composite({at: map_scalars(leaf, change) for at, leaf in leaves_of(value).items()})
+    return cast("AnyValue", changed)
 
 
-def as_number(leaf: CScalar | Address) -> CScalar:
-    return leaf if isinstance(leaf, CScalar) else packed(leaf)
+# Arithmetic
+
+
+def intrinsic(name: str, *arguments: CScalar) -> CScalar:
+    """A call of one of `model/intrinsics.py`, with the type that is given there."""
+    return CScalar(intrinsics.call(name, *(each.node for each in arguments)))
 
 
 def convert(value: CScalar, target: Number) -> CScalar:
-    source = value.type
+    source, known = value.type, value.literal
     if source == target:
         return value
-    if value.literal is not None and (source.kind != "f" or target.kind in "fb" or 0 <= value.literal < 2**31):
-        return literal(value.literal, target)
+    truncates = source.kind == "f" and target.kind in "iu"
+    if known is not None and (not truncates or 0 <= known < _SAFE_TO_TRUNCATE):
+        return literal(known, target)
     if target == BOOL:
-        return CScalar(BOOL, f"({value.exact} != 0)")
-    if source.kind == "f" and target.kind in "iu" and target.size < INT.size:  # nvcc saturates at 32 bits, Numba at 16
-        return convert(convert(value, Number(target.kind, INT.size)), target)
-    if source.kind in "iu" and target.kind in "iu" and target.size <= min(source.size, 4):
-        return CScalar(target, value.code, loose=True, reach=value.magnitude)
-    return CScalar(target, f"cast({value.exact}, {target.name})")
+        return binary("!=", value, literal(0, source))
+    if truncates and target.size < INT.size:  # nvcc saturates at 32 bits, and then keeps the low ones
+        value = convert(value, Number(target.kind, INT.size))
+    return CScalar(ir.Cast(value.node, type=dtype_of(target)))
 
 
 def unary(op: str, value: CScalar) -> CScalar:
+    """`+`, `-` or `~` of a promoted number, or `!` of a `bool`."""
     if op == "+":
         return value
     if op == "!":
-        return CScalar(BOOL, f"(not {value.code})") if value.literal is None else literal(not value.literal, BOOL)
+        return negation(value) if value.literal is None else literal(not value.literal, BOOL)
     if value.type.kind == "f":
-        return CScalar(value.type, f"(-{value.exact})")
+        return CScalar(ir.UnaryOp("-", value.node, type=value.node.type))
     return binary("-", literal(0, value.type), value) if op == "-" else binary("^", value, literal(-1, value.type))
+
+
+def negation(condition: CScalar) -> CScalar:
+    return CScalar(ir.UnaryOp("not", condition.node, type=ir.BOOL))
 
 
 def binary(op: str, left: CScalar, right: CScalar) -> CScalar:
     """The operands have one type, except in a shift. Whoever divides integers checks the divisor first."""
-    ctype = left.type
     if op in _COMPARISONS:
         if left.literal is not None and right.literal is not None:
             return literal(_COMPARISONS[op](left.literal, right.literal), BOOL)
-        return CScalar(BOOL, f"({left.number} {op} {right.number})")
-    if ctype.kind == "f":
-        return CScalar(ctype, f"({left.exact} {op} {right.exact})")
-    narrow = ctype.size < 8
-    if op in ("/", "%"):
-        if ctype.kind == "u":
-            return CScalar(ctype, f"({left.number} {'//' if op == '/' else op} {right.number})", loose=narrow)
-        return CScalar(
-            ctype, f"{'quotient' if op == '/' else 'remainder_of'}({left.number}, {right.number})", loose=narrow
-        )
+        return CScalar(ir.Compare(op, left.node, right.node))
     if op in ("<<", ">>"):
         return _shifted(op, left, right)
-    if narrow:
-        return _chained(op, left, right)
-    if ctype == LONG and op in "+-*":
-        return CScalar(ctype, f"(cast({left.code}, uint64) {op} cast({right.code}, uint64))", loose=True)
-    return CScalar(ctype, f"({left.exact} {op} {right.exact})")
+    if op in ("/", "%") and left.type.kind != "f":
+        return _divided(op, left, right)
+    if op in ("+", "-", "*") and left.type == LONG:  # only an unsigned 64-bit result is sure to wrap round
+        return convert(operation(op, convert(left, ULONG), convert(right, ULONG)), LONG)
+    return operation(op, left, right)
 
 
-def _shifted(op: str, left: CScalar, right: CScalar) -> CScalar:
-    narrow = left.type.size < 8
-    keeps_low_bits = narrow and op == "<<"
-    value = left.code if keeps_low_bits else left.number
-    if right.literal is not None and 0 <= right.literal < 64:
-        code, most = f"({value} {op} {right.code})", int(right.literal)
-    else:
-        code, most = f"{'shift_left' if op == '<<' else 'shift_right'}({value}, {right.exact})", 63
-    return CScalar(left.type, code, loose=narrow, reach=left.magnitude << most if keeps_low_bits else None)
+def operation(op: str, left: CScalar, right: CScalar) -> CScalar:
+    """The operator as `ir.BinaryOp` defines it, which is not always as C does."""
+    return CScalar(ir.BinaryOp(op, left.node, right.node, type=left.node.type))
 
 
-def _chained(op: str, left: CScalar, right: CScalar) -> CScalar:
-    def reach() -> int:
-        if op == "*":
-            return left.magnitude * right.magnitude
-        return left.magnitude + right.magnitude if op in "+-" else 2 * max(left.magnitude, right.magnitude)
+def _divided(op: str, left: CScalar, right: CScalar) -> CScalar:
+    """C rounds towards zero, which for unsigned numbers is the same as rounding down."""
+    if left.type.kind == "u":
+        return operation("//" if op == "/" else "%", left, right)
+    return convert(intrinsic("quotient" if op == "/" else "remainder_of", left, right), left.type)
 
-    ctype = left.type
-    if op in "+-*" and reach() >= 1 << 63:
-        left, right = (
-            CScalar(INT, f"cast({each.code}, int32)") if each.magnitude > 1 << 31 else each for each in (left, right)
-        )
-    return CScalar(ctype, f"({left.code} {op} {right.code})", loose=True, reach=reach())
+
+def _shifted(op: str, value: CScalar, count: CScalar) -> CScalar:
+    if count.literal is not None and count.literal in _PLAIN_SHIFT_COUNTS:
+        return operation(op, value, convert(count, LONG))
+    return convert(intrinsic("shift_left" if op == "<<" else "shift_right", value, count), value.type)
 
 
 def select(condition: CScalar, yes: CScalar, no: CScalar) -> CScalar:
-    return yes if yes == no else CScalar(yes.type, f"({yes.exact} if {condition.code} else {no.exact})")
+    return yes if yes == no else CScalar(ir.Select(condition.node, yes.node, no.node, type=yes.node.type))
 
 
-def advanced(address: Address, count: CScalar, size: int) -> Address:
-    """`count` elements of `size` bytes further on; `size` is negative to go back.
-
-    The offset never wraps round: where the types allow it to reach `WILD_OFFSET`, `advance` holds it there. An unsigned
-    64-bit count is read as signed, since that is how `row[-1 * pitch]` steps back when `pitch` is a `size_t`.
-    """
-    start = address.offset
-    if count.literal is not None or count.type in (BOOL, ULONG):
-        count = convert(count, LONG)
-    if count.literal == 0 or size == 0:
-        return address
-    if count.literal is not None and start.literal is not None:
-        offset = start.literal + count.literal * size if start.magnitude < WILD_OFFSET else start.literal
-        return Address(address.handle, literal(max(-WILD_OFFSET, min(offset, WILD_OFFSET))))
-    steps = count.magnitude if count.literal is not None else 1 << 8 * count.type.size
-    reach = start.magnitude + steps * abs(size)
-    if reach >= WILD_OFFSET:
-        return Address(address.handle, CScalar(LONG, f"advance({start.code}, {count.exact}, {size})"))
-    # A product with a literal is an int64, whatever the other factor is.
-    step = f"({count.exact} * {size})" if count.literal is None else literal(count.literal * size).code
-    return Address(
-        address.handle, CScalar(LONG, step if start.literal == 0 else f"({start.code} + {step})", reach=reach)
-    )
+def is_any_of(value: CScalar, choices: Sequence[int]) -> CScalar:
+    """Whether an integer is one of the choices. They are split in halves, so that many make no deep tree."""
+    if not choices:
+        return literal(0, BOOL)
+    if len(choices) == 1:
+        return binary("==", value, literal(choices[0], value.type))
+    middle = len(choices) // 2
+    return operation("|", is_any_of(value, choices[:middle]), is_any_of(value, choices[middle:]))

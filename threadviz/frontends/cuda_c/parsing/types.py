@@ -116,7 +116,7 @@ class TypeReader:
         record = Record(canonical.spelling.removeprefix("const "), size, alignment, kind(declaration) == Kind.UNION)
         self._records[identity(declaration)] = record
         self.declarations[record] = declaration
-        if record.is_lambda:  # in place of its captures, it holds the number that they are kept under
+        if record.is_lambda:  # in place of its captures, it holds a byte that lowering knows them by
             record.fields.append(Field("closure", 0, CHAR))
             return record
         for member in members(declaration):
