@@ -8,7 +8,7 @@ a statement's `site` is a position in `Kernel.sites`, where the names and format
 Nodes are frozen. Two are equal if they do the same, wherever in the source they came from.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from typing import Any, Literal, TypeVar
@@ -457,7 +457,7 @@ def walk(*roots: Node) -> Iterator[Node]:
         pending += reversed(list(children(node)))
 
 
-def statements(body: Body) -> Iterator[Stmt]:
+def statements(body: Sequence[Stmt]) -> Iterator[Stmt]:
     """The statements of `body` and of all blocks in it, in the order of the source."""
     pending = list(reversed(body))
     while pending:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numba import cuda
+from numba import cuda, njit
 
 import threadviz as tv
 from threadviz.frontends.python import read_python
@@ -33,17 +33,24 @@ def run(backend):
     return traced
 
 
+def assert_same_values(trace, kernel, function, args):
+    """`function` stands for one thread of `kernel`, and leaves copies of the arrays as the trace did."""
+    copies = [arg.copy() if isinstance(arg, np.ndarray) else arg for arg in args]
+    function(*copies)
+    for name, expected in zip(read_python(kernel).parameters, copies, strict=True):
+        if isinstance(expected, np.ndarray):
+            np.testing.assert_allclose(trace[name].values, expected, rtol=1e-6, err_msg=name)
+
+
 @pytest.fixture
 def same_as_python(run):
-    """Checks one thread of a kernel against Python running the same function."""
+    """Checks one thread of a kernel against Python running the same function, and against `njit` if that takes it."""
 
-    def check(kernel, *args, plain=True):
+    def check(kernel, *args, plain=True, jit=True):
         trace = run(kernel, 1, 1, *args, plain=plain)
-        copies = [arg.copy() if isinstance(arg, np.ndarray) else arg for arg in args]
-        kernel.py_func(*copies)
-        for name, expected in zip(read_python(kernel).parameters, copies, strict=True):
-            if isinstance(expected, np.ndarray):
-                np.testing.assert_allclose(trace[name].values, expected, rtol=1e-6, err_msg=name)
+        assert_same_values(trace, kernel, kernel.py_func, args)
+        if jit:
+            assert_same_values(trace, kernel, njit(kernel.py_func), args)
         return trace
 
     return check

@@ -36,7 +36,7 @@ def test_a_file_as_people_save_it(tmp_path, lower, text, encoding):
 
 
 def test_a_cell_is_compiled_statement_by_statement(monkeypatch):
-    monkeypatch.setitem(linecache.cache, "<cell 1>", (len(SOURCE), None, SOURCE.splitlines(True), "<cell 1>"))
+    monkeypatch.setitem(linecache.cache, "<cell 1>", (len(SOURCE), None, SOURCE.splitlines(keepends=True), "<cell 1>"))
     namespace = {}
     for statement in ast.parse(SOURCE).body:
         exec(compile(ast.Module([statement], []), "<cell 1>", "exec"), namespace)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import threadviz as tv
+from threadviz.frontends.builder import MAX_DEPTH, MAX_LOOP_DEPTH
 
 HEAD = """\
 import math, random
@@ -99,7 +100,43 @@ def test_a_type_error_shows_the_users_line(kernel_with, body):
     assert str(caught.value).endswith(body)
 
 
-def test_nesting_that_python_cannot_compile_is_a_limit(kernel_with, lower):
-    chain = "".join(f"\n    elif n == {number}: a[0] = 1" for number in range(110))
+def test_nesting_past_the_limit_is_refused(kernel_with, lower):
+    chain = "".join(f"\n    elif n == {number}: a[0] = 1" for number in range(MAX_DEPTH + 10))
     with pytest.raises(tv.LimitError, match="too deeply"):
         lower(kernel_with(f"if n < 0: pass{chain}"), *ARGS)
+
+
+def nested_loops(depth):
+    headers = "".join(f"for i{level} in range(n):\n{'    ' * (level + 2)}" for level in range(depth))
+    return f"{headers}a[0] += 1"
+
+
+def test_loops_nest_up_to_the_limit(kernel_with, lower):
+    assert tv.trace(kernel_with(nested_loops(MAX_LOOP_DEPTH)), 1, 1, ARGS, backend="cpu")["a"].values[0] == 1
+    with pytest.raises(tv.LimitError, match="too deeply") as caught:
+        lower(kernel_with(nested_loops(MAX_LOOP_DEPTH) + "; a[:] = 0"), *ARGS)
+    assert caught.value.line == LINE + MAX_LOOP_DEPTH
+
+
+def test_a_chain_deeper_than_pythons_parser_reads_is_traced(kernel_with):
+    chain = "".join(f"\n    elif n == {number}: x = {number}" for number in range(110))
+    kernel = kernel_with(f"if n < 0: x = 0{chain}\n    a[0] = x")
+    assert tv.trace(kernel, 1, 1, (*ARGS[:2], 107), backend="cpu")["a"].values[0] == 107
+
+
+MISFITS = {
+    "a[0] = a[1] << n": "`<<` does not work on (float32, int64)",
+    "a[0] = ~a[1]": "`~` does not work on (float32)",
+    "a[0] = min(1j, n)": "`min` does not work on (complex128, int64)",
+    "a[0] = 1j * n": "a value of type complex128 cannot be converted to float32",
+    "a[0] = (1, 2.5)[n]": "only a constant can index a tuple that mixes int64 and float64",
+    "for x in range(n, 1j): pass": "`range` does not work on (int64, complex128)",
+    "for x in range(4): a[n] = 1; n = n / 2": "an index must be an integer, and this one is a float64",
+}
+
+
+@pytest.mark.parametrize("body", MISFITS)
+def test_an_operation_on_the_wrong_types_is_named_with_no_compiler(kernel_with, lower, body):
+    with pytest.raises(tv.KernelError) as caught:
+        lower(kernel_with(body), *ARGS)
+    assert f"does not compile, at line {LINE}: {MISFITS[body]}." in str(caught.value)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from inspect import Parameter, Signature
 
 from threadviz.frontends.python.lowering import CallArguments, Lowering
-from threadviz.frontends.python.values import Scalar, Value
+from threadviz.frontends.python.values import Scalar, Value, intrinsic
+from threadviz.model import ir
 
 Handler = Callable[[Lowering, CallArguments], Value]
 
@@ -23,7 +24,7 @@ def take(lowering: Lowering, call: CallArguments, *required: str, **optional: Va
     return bound.args
 
 
-def take_numbers(lowering: Lowering, call: CallArguments, *required: str, **optional: Value) -> list[str]:
+def take_numbers(lowering: Lowering, call: CallArguments, *required: str, **optional: Value) -> list[ir.Expr]:
     values = take(lowering, call, *required, **optional)
     return [lowering.code(value, f"an argument of `{call.name}`") for value in values]
 
@@ -37,5 +38,5 @@ def positional(lowering: Lowering, call: CallArguments, least: int = 0, most: in
 
 
 def pure(name: str, count: int = 1) -> Handler:
-    """A handler for a function of the body's library."""
-    return lambda lowering, call: Scalar(f"{name}({', '.join(take_numbers(lowering, call, *'xyz'[:count]))})")
+    """A handler for one of the intrinsics in `model/intrinsics.py`."""
+    return lambda lowering, call: Scalar(intrinsic(name, *take_numbers(lowering, call, *"xyz"[:count])))

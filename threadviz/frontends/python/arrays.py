@@ -20,16 +20,21 @@ from threadviz.frontends.python.values import (
     Stepped,
     Value,
     add,
-    display,
+    as_node,
+    binary,
+    compare,
     either,
+    intrinsic,
     multiply,
     own_axes,
+    pair_of,
     steps_between,
 )
-from threadviz.frontends.text_builder import type_name
-from threadviz.model.kernel import INDEX_AXES, INSIDE, OUTSIDE, RNG_STATE, WRAPPED, Array, Operation, Space
+from threadviz.model import ir
+from threadviz.model.kernel import INDEX_AXES, INSIDE, OUTSIDE, WRAPPED, Array, Operation, Space
 
 _EVERYTHING = Stepped(slice, NONE, NONE, NONE)
+_FARTHEST = 2**40  # elements: past any array, yet near enough that the offset in bytes fits in 64 bits
 
 
 @dataclass(frozen=True)
@@ -106,44 +111,50 @@ def _index(lowering: Lowering, subscript: Value | Inside, extent: Code) -> tuple
     exempt = isinstance(subscript, Const) and subscript.literal
     if isinstance(index, int) and isinstance(extent, int):
         if not -extent <= index < extent:
-            return index, max(-(2**40), min(index, 2**40)), OUTSIDE  # the offset must fit in 64 bits
+            return index, max(-_FARTHEST, min(index, _FARTHEST)), OUTSIDE
         return index, index % extent, WRAPPED if index < 0 and not exempt else INSIDE
-    status = f"axis_status({index}, {extent})"
-    if isinstance(index, int) and 0 <= index < 2**40:
+    status = intrinsic("axis_status", index, extent)
+    if isinstance(index, int) and 0 <= index < _FARTHEST:
         return index, index, status
-    return index, f"wrapped({index}, {extent})", f"({status} & {OUTSIDE})" if exempt else status
+    return index, intrinsic("wrapped", index, extent), binary("&", status, OUTSIDE) if exempt else status
 
 
-def _slice(lowering: Lowering, part: Stepped, extent: Code, text: str) -> tuple[Code, Code, Code]:
-    """Its first position, length and step."""
+def _slice(lowering: Lowering, bounds: Stepped, extent: Code, text: str) -> tuple[Code, Code, Code]:
+    """A slice's first position, length and step."""
     start, stop, given_step = (
         None if isinstance(bound, Const) and bound.value is None else lowering.integer(bound)
-        for bound in (part.start, part.stop, part.step)
+        for bound in (bounds.start, bounds.stop, bounds.step)
     )
     step = 1 if given_step is None else given_step
     if step == 0:
         raise lowering.error("The step of a slice must not be 0.")
     if (start, stop, step) == (None, None, 1):
         return 0, extent, 1
-    if isinstance(extent, int) and isinstance(step, int) and not isinstance(start, str) and not isinstance(stop, str):
+    if (
+        isinstance(extent, int)
+        and isinstance(step, int)
+        and isinstance(start, int | None)
+        and isinstance(stop, int | None)
+    ):
         chosen = range(extent)[slice(start, stop, step)]
         return chosen.start, len(chosen), step
-    if isinstance(step, str):
-        lowering.fail_if(f"{step} == 0", text, "the step of a slice is 0")
+    if not isinstance(step, int):
+        lowering.fail_if(compare("==", step, 0), text, "the step of a slice is 0")
     # Backwards, the bounds lie in [-1, extent - 1]; forwards, in [0, extent].
-    low: Code = -(step < 0) if isinstance(step, int) else lowering.hold(f"({step} >> 63)")
+    low: Code = -(step < 0) if isinstance(step, int) else lowering.hold(binary(">>", step, 63))
     high = add(extent, low)
 
     def clamp(bound: Code | None, forwards: Code, backwards: Code) -> Code:
         if bound is not None:
-            return lowering.hold(f"lesser(greater(wrapped({bound}, {extent}), {low}), {high})")
+            at_least_low = intrinsic("greater", intrinsic("wrapped", bound, extent), low)
+            return lowering.hold(intrinsic("lesser", at_least_low, high))
         if isinstance(step, int):
             return forwards if step > 0 else backwards
-        return lowering.hold(f"({forwards} if {step} > 0 else {backwards})")
+        return lowering.hold(ir.Select(compare(">", step, 0), as_node(forwards), as_node(backwards)))
 
     first = clamp(start, low, high)
     length = steps_between(first, clamp(stop, high, low), step)
-    return first, lowering.atom(length) if isinstance(length, str) else length, step
+    return first, length if isinstance(length, int) else lowering.atom(length), step
 
 
 def _moved(entry: Code | Along, moves: Sequence[Along | tuple[Code, Code]]) -> Code | Along:
@@ -184,38 +195,39 @@ def each_position(lowering: Lowering, shape: Sequence[Code]) -> Iterator[list[In
     counters = [lowering.builder.variable() for _ in shape]
     with ExitStack() as loops:
         for counter, extent in zip(counters, shape, strict=True):
-            loops.enter_context(lowering.builder.block(f"for {counter} in range({extent})"))
+            loops.enter_context(lowering.builder.for_range(counter, ir.integer(0), as_node(extent)))
         yield [Inside(counter) for counter in counters]
 
 
-def access(lowering: Lowering, op: Operation, element: ArrayRef, text: str) -> str:
-    """The arguments that a load, a store and an atomic begin with."""
+def access(lowering: Lowering, op: Operation, element: ArrayRef, text: str) -> ir.MemoryRef:
+    """The element that a load, a store or an atomic goes to, with a new site for it."""
     if op != "read" and element.readonly:
         raise lowering.error(f"`{text}` is in a constant: a kernel cannot change a global. Pass it as an argument.")
-    if element.dtype == RNG_STATE and not lowering.frame.stands_for:
+    if element.dtype == ir.RNG_STATE and not lowering.frame.stands_for:
         raise lowering.refusal("Access to a random state", "Pass the array and an index to `numba.cuda.random`.")
     index = tuple(entry for entry in element.root or () if not isinstance(entry, Along))
     index = index if len(index) <= INDEX_AXES else ()
     site = lowering.builder.site(op, text, dtype=element.dtype, axes=len(index))
-    place = site, element.handle, element.offset, element.status, type_name(element.dtype), display(index)
-    return ", ".join(map(str, place))
+    handle, offset, status = map(as_node, (element.handle, element.offset, element.status))
+    return ir.MemoryRef(site, handle, offset, status, element.dtype, tuple(map(as_node, index)))
 
 
 def load(lowering: Lowering, element: ArrayRef, text: str) -> Value:
-    name = lowering.hold(f"load({access(lowering, 'read', element, text)})")
-    return Items((Scalar(f"{name}[0]"), Scalar(f"{name}[1]"))) if element.dtype == RNG_STATE else Scalar(name)
+    ref = access(lowering, "read", element, text)
+    loaded = lowering.hold_result(lambda target: ir.Load(target, ref))
+    return pair_of(loaded) if element.dtype == ir.RNG_STATE else Scalar(loaded)
 
 
 def store(lowering: Lowering, element: ArrayRef, value: Value, text: str) -> None:
-    place = access(lowering, "write", element, text)
-    if element.dtype == RNG_STATE and isinstance(value, Items):
-        code = display([lowering.code(item) for item in value.items])
+    ref = access(lowering, "write", element, text)
+    if element.dtype == ir.RNG_STATE and isinstance(value, Items):
+        code: ir.Expr = ir.TupleOf(tuple(map(lowering.code, value.items)))
     else:
         code = lowering.code(value, f"what is stored in `{text}`")
-    lowering.builder.emit(f"store({place}, {code})")
+    lowering.builder.emit(ir.Store(ref, code))
 
 
 def item_of(lowering: Lowering, view: ArrayRef, subscripts: Sequence[Value | Inside], text: str) -> Value:
     """An element's value, or a smaller view."""
-    part = narrow(lowering, view, subscripts, text)
-    return part if part.ndim else load(lowering, part, text)
+    narrowed = narrow(lowering, view, subscripts, text)
+    return narrowed if narrowed.ndim else load(lowering, narrowed, text)

@@ -26,9 +26,13 @@ from threadviz.frontends.python.values import (
     Value,
     add,
     as_value,
+    cast,
+    compare,
     describe,
+    intrinsic,
     known_integer,
 )
+from threadviz.model import ir
 
 
 def _range(lowering: Lowering, call: CallArguments) -> Value:
@@ -38,7 +42,9 @@ def _range(lowering: Lowering, call: CallArguments) -> Value:
         lowering.code(bound, "an argument of `range`")
     if not known_integer(step):
         step = Scalar(lowering.atom(lowering.code(step)))
-        lowering.fail_if(f"to_int({step.code}) == 0", lowering.text(call.node), "the step of a range is 0")
+        lowering.fail_if(
+            compare("==", intrinsic("to_int", step.code), 0), lowering.text(call.node), "the step of a range is 0"
+        )
     return Stepped(range, start, stop, step)
 
 
@@ -72,9 +78,9 @@ def _enumerate(lowering: Lowering, call: CallArguments) -> Value:
 
 
 def _zip(lowering: Lowering, call: CallArguments) -> Value:
-    parts = [_series(lowering, call, *each) for each in enumerate(positional(lowering, call, 1))]
-    length: Code = functools.reduce(lambda x, y: f"lesser({x}, {y})", [part.length for part in parts])
-    return Series(length, lambda at: Items(tuple(part.at(at) for part in parts)))
+    zipped = [_series(lowering, call, *each) for each in enumerate(positional(lowering, call, 1))]
+    length: Code = functools.reduce(partial(intrinsic, "lesser"), [series.length for series in zipped])
+    return Series(length, lambda at: Items(tuple(series.at(at) for series in zipped)))
 
 
 def _extreme(choose: Any, lowering: Lowering, call: CallArguments) -> Value:
@@ -88,7 +94,7 @@ def _extreme(choose: Any, lowering: Lowering, call: CallArguments) -> Value:
     if all(type(plain_number(value)) is int for value in values):
         return Const(choose(map(plain_number, values)))
     name = "lesser" if choose is min else "greater"
-    return Scalar(functools.reduce(lambda x, y: f"{name}({x}, {y})", map(lowering.code, values)))
+    return Scalar(functools.reduce(partial(intrinsic, name), map(lowering.code, values)))
 
 
 def _abs(lowering: Lowering, call: CallArguments) -> Value:
@@ -113,19 +119,19 @@ def _float(lowering: Lowering, call: CallArguments) -> Value:
 
 def _bool(lowering: Lowering, call: CallArguments) -> Value:
     truth = lowering.truth(*positional(lowering, call, 1, 1))
-    return Const(truth) if isinstance(truth, bool) else Scalar(f"cast({truth}, bool_)")
+    return Const(truth) if isinstance(truth, bool) else Scalar(cast(truth, ir.BOOL))
 
 
 def _one_or_two(name: str, parameters: tuple[str, str], lowering: Lowering, call: CallArguments) -> Value:
     count = len(call.arguments) + len(call.keywords)
-    return Scalar(f"{name}({', '.join(take_numbers(lowering, call, *parameters[: max(count, 1)]))})")
+    return Scalar(intrinsic(name, *take_numbers(lowering, call, *parameters[: max(count, 1)])))
 
 
 def _round(lowering: Lowering, call: CallArguments) -> Value:
     if len(call.arguments) + len(call.keywords) > 1:
         return _one_or_two("round", ("number", "ndigits"), lowering, call)
     (number,) = take_numbers(lowering, call, "number")
-    return Scalar(f"to_int(rint({number}))")  # Numba's own does not saturate on the CPU
+    return Scalar(intrinsic("to_int", intrinsic("rint", number)))  # Numba's own does not saturate on the CPU
 
 
 def _pow(lowering: Lowering, call: CallArguments) -> Value:
@@ -136,18 +142,19 @@ def _pow(lowering: Lowering, call: CallArguments) -> Value:
 def _divmod(lowering: Lowering, call: CallArguments) -> Value:
     dividend, divisor = take(lowering, call, "x", "y")
     x, y = guard_division(lowering, dividend, divisor, lowering.text(call.node))
-    return Items((Scalar(f"({x} // {y})"), Scalar(f"({x} % {y})")))
+    return Items((Scalar(ir.BinaryOp("//", x, y)), Scalar(ir.BinaryOp("%", x, y))))
 
 
 def _print(lowering: Lowering, call: CallArguments) -> Value:
-    codes: list[str] = []
+    codes: list[ir.Expr] = []
 
     def template(value: Value) -> str:
         match value:
             case Const(str(text)):
                 return text.replace("{", "{{").replace("}", "}}")
             case Items(items):
-                return f"({', '.join(map(template, items))}{',' * (len(items) == 1)})"
+                inside = ", ".join(map(template, items))
+                return f"({inside},)" if len(items) == 1 else f"({inside})"
             case ArrayRef():
                 raise lowering.refusal("Printing a whole array", "Print its elements.")
         codes.append(lowering.code(value, "an argument of `print`"))
@@ -155,7 +162,7 @@ def _print(lowering: Lowering, call: CallArguments) -> Value:
 
     line = " ".join(map(template, positional(lowering, call))) + "\n"
     site = lowering.builder.site("print", lowering.text(call.node), format=partial(_printed, line))
-    lowering.builder.emit(f"output({', '.join([str(site), *codes])})")
+    lowering.builder.emit(ir.Print(site, tuple(codes)))
     return NONE
 
 

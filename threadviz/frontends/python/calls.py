@@ -20,9 +20,8 @@ from threadviz.frontends.python.mathematics import MATH_CALLS, libdevice_calls
 from threadviz.frontends.python.methods import ARRAY_METHODS, NUMBER_METHODS
 from threadviz.frontends.python.names import lift
 from threadviz.frontends.python.signatures import declared_signatures
-from threadviz.frontends.python.values import ArrayRef, Const, CudaName, Items, Method, Scalar, Value, describe
-from threadviz.frontends.text_builder import type_name
-from threadviz.model.kernel import RNG_STATE
+from threadviz.frontends.python.values import ArrayRef, Const, CudaName, Items, Method, Scalar, Value, cast, describe
+from threadviz.model import ir
 
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "numba", "numba_cuda", "cupy", "torch"}
 _ALLOCATORS = ("array", "zeros", "ones", "empty", "full", "arange", "zeros_like", "ones_like", "empty_like")
@@ -72,7 +71,7 @@ def _library_handler(thing: Any) -> Handler | None:
     if isinstance(thing, Hashable) and (found := [table[thing] for table in tables if thing in table]):
         return found[0]
     if (dtype := dtype_of(thing)) is not None:
-        return lambda lowering, call: Scalar(f"cast({take_numbers(lowering, call, 'x')[0]}, {type_name(dtype)})")
+        return lambda lowering, call: Scalar(cast(take_numbers(lowering, call, "x")[0], dtype))
     if isinstance(thing, type) and issubclass(thing, tuple) and (fields := getattr(thing, "_fields", ())):
         return lambda lowering, call: Items(take(lowering, call, *fields), fields)
     return None
@@ -89,10 +88,10 @@ def _random_calls(module: ModuleType) -> dict[object, Handler]:
 
 def _random(function: FunctionType, lowering: Lowering, call: CallArguments) -> Value:
     states, index = take(lowering, call, "states", "index")
-    if not (isinstance(states, ArrayRef) and states.dtype == RNG_STATE and states.ndim == 1):
+    if not (isinstance(states, ArrayRef) and states.dtype == ir.RNG_STATE and states.ndim == 1):
         raise lowering.error(f"`{call.name}` needs what `create_xoroshiro128p_states` gives, not {describe(states)}.")
-    whole = Scalar(f"cast({lowering.code(index, 'the index')}, int64)")
-    return inline_prelude(function, lowering, CallArguments(call.node, call.name, (states, whole), {}))
+    position = Scalar(cast(lowering.code(index, "the index"), ir.INT64))
+    return inline_prelude(function, lowering, CallArguments(call.node, call.name, (states, position), {}))
 
 
 def _user_handler(lowering: Lowering, thing: Any, name: str) -> Handler:
@@ -104,10 +103,12 @@ def _user_handler(lowering: Lowering, thing: Any, name: str) -> Handler:
     jitted = function is not thing
     if function is None or (package in _LIBRARIES and not jitted) or package.startswith("numba"):
         allocates = getattr(thing, "__module__", "") == "numpy" and getattr(thing, "__name__", "") in _ALLOCATORS
-        raise lowering.refusal(f"`{name}`", "A kernel gets scratch space from `cuda.local.array`." * allocates)
+        raise lowering.refusal(f"`{name}`", "A kernel gets scratch space from `cuda.local.array`." if allocates else "")
     if lowering.frame.jitted and not jitted:
         raise lowering.refusal(
             f"Calling the plain Python function `{name}`", "Decorate it with `@cuda.jit(device=True)`."
         )
     signatures = declared_signatures(thing)
-    return lambda _, call: inline_device_function(lowering, call, function, jitted, signatures, partial(lift, lowering))
+    return lambda _, call: inline_device_function(
+        lowering, call, function, jitted=jitted, signatures=signatures, lift=partial(lift, lowering)
+    )

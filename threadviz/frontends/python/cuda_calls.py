@@ -1,6 +1,8 @@
 """The kernel-side functions of `numba.cuda`."""
 
 import ast
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,7 +12,21 @@ from threadviz.frontends.python.arguments import Handler, pure, take, take_numbe
 from threadviz.frontends.python.dtypes import dtype_of
 from threadviz.frontends.python.lowering import CallArguments, Lowering
 from threadviz.frontends.python.subscripts import index_values
-from threadviz.frontends.python.values import NONE, ArrayRef, Const, Items, Scalar, Value, describe, known_integer
+from threadviz.frontends.python.values import (
+    NONE,
+    ArrayRef,
+    Const,
+    Formula,
+    Items,
+    Operand,
+    Scalar,
+    Value,
+    binary,
+    cast,
+    describe,
+    known_integer,
+)
+from threadviz.model import ir
 from threadviz.model.kernel import MAX_AXES, Operation, Space
 
 _FULL_MASK = Const(0xFFFFFFFF)
@@ -25,12 +41,45 @@ _ATOMIC_TYPES = {
 }
 
 
-def _per_axis(code: str, formula: str, lowering: Lowering, call: CallArguments) -> Value:
+INDICES: dict[str, ir.SpecialRegister] = {
+    f"{spelled}.{letter}": replace(register, axis=axis)
+    for spelled, register in {
+        "threadIdx": ir.SpecialRegister("thread"),
+        "blockIdx": ir.SpecialRegister("block"),
+        "blockDim": ir.SpecialRegister("block_dim"),
+        "gridDim": ir.SpecialRegister("grid_dim"),
+    }.items()
+    for axis, letter in enumerate("xyz")
+}
+"""CUDA's indices, as they are spelled after `cuda.`."""
+
+
+def _spelled_out(axis: str, first: str, *rest: tuple[str, str]) -> Scalar:
+    """The index `first`, and then each operator with its next index, from left to right, all along one axis."""
+    text = f"{first}.{axis}"
+    code: ir.Expr = INDICES[text]
+    operands = [Operand(0, len(text), code)]
+    for op, name in rest:
+        spelled = f"{name}.{axis}"
+        text, code = f"{text} {op} {spelled}", binary(op, code, INDICES[spelled])
+        operands.append(Operand(len(text) - len(spelled), len(text), INDICES[spelled]))
+    return Scalar(code, Formula(text, tuple(operands)))
+
+
+def _grid(axis: str) -> Scalar:
+    return _spelled_out(axis, "blockIdx", ("*", "blockDim"), ("+", "threadIdx"))
+
+
+def _gridsize(axis: str) -> Scalar:
+    return _spelled_out(axis, "blockDim", ("*", "gridDim"))
+
+
+def _per_axis(along: Callable[[str], Scalar], lowering: Lowering, call: CallArguments) -> Value:
     """`grid` and `gridsize`. Numba widens arithmetic on `int32` to `int64`, which is their type."""
     count = known_integer(*take(lowering, call, "ndim"))
     if count not in (1, 2, 3):
         raise lowering.error(f"The argument of `{call.name}` must be the constant 1, 2 or 3.")
-    values = tuple(Scalar(code.replace("#", axis), formula.replace("#", axis)) for axis in "xyz"[:count])
+    values = tuple(map(along, "xyz"[:count]))
     return values[0] if count == 1 else Items(values)
 
 
@@ -53,7 +102,8 @@ def _allocate(space: Space, lowering: Lowering, call: CallArguments) -> Value:
     if key not in lowering.allocations:
         name = _variable_for(lowering.statement, call.node) or space.name.lower()
         array = lowering.builder.array(name, space, dtype, None if dynamic else shape)
-        lowering.allocations[key] = arrays.packed_view(array, (f"extent({array.handle}, 0)",) if dynamic else shape)
+        length_at_launch = ir.ArrayProperty("extent", ir.integer(array.handle))
+        lowering.allocations[key] = arrays.packed_view(array, (length_at_launch,) if dynamic else shape)
     return lowering.allocations[key]
 
 
@@ -97,63 +147,65 @@ def _atomic(name: str, lowering: Lowering, call: CallArguments) -> Value:
     if element.ndim:
         raise lowering.error(f"`{call.name}` needs one index for each axis of a {array.ndim}D array, in a tuple.")
     op = "cas" if name == "compare_and_swap" else name.rstrip("_")
-    codes = ", ".join(lowering.code(operand, f"an argument of `{call.name}`") for operand in operands)
-    place = arrays.access(lowering, "atomic", element, text)
-    return lowering.leaf(call.node, Scalar(lowering.hold(f'atomic({place}, "{op}", {codes})')))
+    codes = [lowering.code(operand, f"an argument of `{call.name}`") for operand in operands]
+    ref = arrays.access(lowering, "atomic", element, text)
+    return _result(lowering, call, lambda target: ir.Atomic(target, ref, op, *codes))
 
 
-def _statement(lowering: Lowering, call: CallArguments, op: Operation, name: str, *arguments: str) -> str:
-    return f"{name}({', '.join([str(lowering.builder.site(op, lowering.text(call.node))), *arguments])})"
+def _site(lowering: Lowering, call: CallArguments, op: Operation) -> int:
+    return lowering.builder.site(op, lowering.text(call.node))
 
 
-def _result(
-    lowering: Lowering, call: CallArguments, op: Operation, name: str, *arguments: str, form: str = "{}"
-) -> Value:
-    variable = lowering.hold(_statement(lowering, call, op, name, *arguments))
-    return lowering.leaf(call.node, Scalar(form.format(variable)))
+def _result(lowering: Lowering, call: CallArguments, statement: Callable[[ir.Local], ir.Assignment]) -> Value:
+    """Emit the statement for a call that gives a number, which notes show as it is."""
+    return lowering.leaf(call.node, Scalar(lowering.hold_result(statement)))
 
 
 def _syncthreads(lowering: Lowering, call: CallArguments) -> Value:
     take(lowering, call)
-    lowering.builder.emit(_statement(lowering, call, "barrier", "barrier"))
+    lowering.builder.emit(ir.Barrier(_site(lowering, call, "barrier")))
     return NONE
 
 
-def _counting_barrier(op: str, lowering: Lowering, call: CallArguments) -> Value:
-    return _result(lowering, call, "barrier", "barrier", f'"{op}"', *take_numbers(lowering, call, "predicate"))
+def _voting_barrier(op: str, lowering: Lowering, call: CallArguments) -> Value:
+    (predicate,) = take_numbers(lowering, call, "predicate")
+    site = _site(lowering, call, "barrier")
+    return _result(lowering, call, lambda target: ir.VotingBarrier(target, site, op, predicate))
 
 
 def _syncwarp(lowering: Lowering, call: CallArguments) -> Value:
     (mask,) = take_numbers(lowering, call, mask=_FULL_MASK)
-    lowering.builder.emit(_statement(lowering, call, "warp", "syncwarp", f"cast({mask}, uint32)"))
+    lowering.builder.emit(ir.SyncWarp(_site(lowering, call, "warp"), cast(mask, ir.UINT32)))
     return NONE
 
 
 def _activemask(lowering: Lowering, call: CallArguments) -> Value:
     take(lowering, call)
-    return _result(lowering, call, "warp", "activemask")
+    return _result(lowering, call, lambda target: ir.ActiveMask(target, _site(lowering, call, "warp")))
 
 
 def _lanemask(lowering: Lowering, call: CallArguments) -> Value:
     take(lowering, call)
-    return lowering.leaf(call.node, Scalar("cast((1 << lane) - 1, uint32)"))
+    lower_lanes = binary("-", binary("<<", 1, ir.SpecialRegister("lane")), 1)
+    return lowering.leaf(call.node, Scalar(cast(lower_lanes, ir.UINT32)))
 
 
 def _shuffle(op: str, parameter: str, lowering: Lowering, call: CallArguments) -> Value:
     mask, value, argument = take_numbers(lowering, call, "mask", "value", parameter)
-    arguments = f'"{op}"', f"cast({mask}, uint32)", value, f"cast({argument}, int32)", str(_WARP_SIZE)
-    return _result(lowering, call, "warp", "shuffle", *arguments)
+    site, operands = _site(lowering, call, "warp"), (cast(mask, ir.UINT32), value, cast(argument, ir.INT32))
+    return _result(lowering, call, lambda target: ir.Shuffle(target, site, op, *operands, ir.integer(_WARP_SIZE)))
 
 
 def _vote(op: str, lowering: Lowering, call: CallArguments) -> Value:
     mask, predicate = take_numbers(lowering, call, "mask", "predicate")
-    form = "cast({}, int32)" if op == "ballot" else "{}"  # Numba's ballot is signed
-    return _result(lowering, call, "warp", "vote", f'"{op}"', f"cast({mask}, uint32)", predicate, form=form)
+    site = _site(lowering, call, "warp")
+    result = lowering.hold_result(lambda target: ir.Vote(target, site, op, cast(mask, ir.UINT32), predicate))
+    return lowering.leaf(call.node, Scalar(cast(result, ir.INT32) if op == "ballot" else result))  # Numba's is signed
 
 
 def _fence(lowering: Lowering, call: CallArguments) -> Value:
     take(lowering, call)
-    lowering.builder.emit("fence()")
+    lowering.builder.emit(ir.Fence())
     return NONE
 
 
@@ -163,18 +215,18 @@ def _nanosleep(lowering: Lowering, call: CallArguments) -> Value:
 
 
 def _select(lowering: Lowering, call: CallArguments) -> Value:
-    return Scalar("({1} if {0} else {2})".format(*take_numbers(lowering, call, "predicate", "a", "b")))
+    return Scalar(ir.Select(*take_numbers(lowering, call, "predicate", "a", "b")))
 
 
 CUDA_CALLS: dict[str, Handler] = {
-    "grid": partial(_per_axis, "(block_# * block_dim_# + thread_#)", "blockIdx.# * blockDim.# + threadIdx.#"),
-    "gridsize": partial(_per_axis, "(block_dim_# * grid_dim_#)", "blockDim.# * gridDim.#"),
+    "grid": partial(_per_axis, _grid),
+    "gridsize": partial(_per_axis, _gridsize),
     "shared.array": partial(_allocate, Space.SHARED),
     "local.array": partial(_allocate, Space.LOCAL),
     "const.array_like": _constant_like,
     **{f"atomic.{name}": partial(_atomic, name) for name in _ATOMIC_TYPES},
     "syncthreads": _syncthreads,
-    **{f"syncthreads_{op}": partial(_counting_barrier, op) for op in ("count", "and", "or")},
+    **{f"syncthreads_{op}": partial(_voting_barrier, op) for op in ("count", "and", "or")},
     "syncwarp": _syncwarp,
     "activemask": _activemask,
     "lanemask_lt": _lanemask,

@@ -18,7 +18,7 @@ from types import CodeType, FunctionType
 from threadviz.frontends.python.files import require_decodable
 from threadviz.model.errors import KernelError
 from threadviz.model.limits import require_within
-from threadviz.model.source import Listing, file_of
+from threadviz.model.source import Columns, Listing, Span, file_of
 
 _NAMING_OPCODES = {*dis.hasname, *dis.haslocal, *dis.hasfree, *dis.hasconst, *dis.hascompare, dis.opmap["BINARY_OP"]}
 
@@ -42,6 +42,15 @@ class Definition:
         if node.lineno != node.end_lineno:
             return ast.unparse(node)
         return self.lines[node.lineno - 1].encode()[node.col_offset : node.end_col_offset].decode()
+
+    def span(self, node: ast.expr | ast.stmt) -> Span:
+        end_line = node.end_lineno or node.lineno
+        start, end = self._column(node.lineno, node.col_offset), self._column(end_line, node.end_col_offset or 0)
+        return Span(self.listing, node.lineno, Columns(start, end_line, end))
+
+    def _column(self, line: int, offset: int) -> int:
+        """The characters before `offset`, which counts UTF-8 bytes as Python's parser does."""
+        return len(self.lines[line - 1].encode()[:offset].decode())
 
 
 def python_function(candidate: object) -> FunctionType | None:

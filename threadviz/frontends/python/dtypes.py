@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from threadviz.model.kernel import RNG_STATE
+from threadviz.model.ir import RNG_STATE
 
 _NAMES = ("bool", "float16", "float32", "float64", "complex64", "complex128")
 NUMERIC = {np.dtype(name) for name in (*_NAMES, *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)))}

@@ -11,6 +11,7 @@ from threadviz.frontends.python.lowering import CallArguments, Lowering, PythonF
 from threadviz.frontends.python.signatures import Declared, accepts, convert
 from threadviz.frontends.python.values import NONE, Const, Items, Value, describe
 from threadviz.frontends.python.variables import bind_parameter, fill, new_cell
+from threadviz.model import ir
 from threadviz.model.errors import KernelError
 
 
@@ -23,6 +24,7 @@ def inline_device_function(
     lowering: Lowering,
     call: CallArguments,
     function: FunctionType,
+    *,
     jitted: bool,
     signatures: tuple[Declared, ...],
     lift: Callable[[Any, str], Value],
@@ -55,7 +57,7 @@ def _inline(
     lowering.frames.append(frame)
     for name, value in arguments.items():
         bind_parameter(lowering, name, value)
-    result = _Body(lowering, call, used).lower()
+    result = _Body(lowering, call, used=used).lower()
     lowering.frames.pop()
     return lowering.leaf(call.node, convert(lowering, result, declared.result) if declared else result)
 
@@ -99,7 +101,7 @@ def _choose(
 class _Body:
     """The body of one inlined call, and its ways out."""
 
-    def __init__(self, lowering: Lowering, call: CallArguments, used: bool) -> None:
+    def __init__(self, lowering: Lowering, call: CallArguments, *, used: bool) -> None:
         self._lowering, self._call, self._used = lowering, call, used
         self._frame = lowering.frame
         self._result: Value | None = None
@@ -116,11 +118,11 @@ class _Body:
         frame.leave = self._jump
         loops = [node for node in ast.walk(frame.definition.tree) if isinstance(node, ast.For | ast.While)]
         if any(isinstance(node, ast.Return) for loop in loops for node in ast.walk(loop)):
-            frame.returned = lowering.builder.assign("False")
-        with lowering.builder.block("while once"):
+            frame.returned = lowering.builder.assign(ir.FALSE)
+        with lowering.builder.once():
             if not lowering.run(statements):
                 self._jump(None)
-            lowering.builder.emit("break")
+            lowering.builder.emit(ir.Break())
         return self._result or NONE
 
     def _keep(self, value: Value | None) -> None:
@@ -133,8 +135,7 @@ class _Body:
             fill(lowering, self._call.node, self._result, value)
         elif self._used and any(node.value for node in self._returns):
             lowering.fail(self._call.name, "the function ended without returning a value")
-            lowering.builder.emit("return")
             return
-        if self._frame.loops:
-            lowering.builder.emit(f"{self._frame.returned} = True")
-        lowering.builder.emit("break")
+        if self._frame.loops and self._frame.returned:
+            lowering.builder.emit(ir.Let(self._frame.returned, ir.TRUE))
+        lowering.builder.emit(ir.Break())

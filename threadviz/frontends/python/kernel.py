@@ -1,8 +1,6 @@
 """A Python function as a `KernelSource`: its arguments, and the cache of its lowered forms."""
 
 import ast
-import textwrap
-import warnings
 import weakref
 from collections.abc import Hashable, Mapping
 from contextlib import suppress
@@ -11,13 +9,15 @@ from types import FunctionType
 from typing import Any
 
 from threadviz.frontends.python.definition import Definition, python_function, read_definition
+from threadviz.frontends.python.inference import with_types
 from threadviz.frontends.python.launch_bounds import launch_bound
-from threadviz.frontends.python.lowering import Lowering, PythonFrame
+from threadviz.frontends.python.lowering import Lowering, PythonFrame, variables_in
 from threadviz.frontends.python.outside import Readings, fingerprint
 from threadviz.frontends.python.signatures import SignatureError, converted_type, declared_signatures, total_cost
 from threadviz.frontends.python.syntax import HANDLERS
-from threadviz.frontends.python.values import VARIABLE, ArrayRef, Code, Items, Scalar, Value, own_axes
+from threadviz.frontends.python.values import ArrayRef, Code, Items, Scalar, Value, own_axes
 from threadviz.frontends.python.variables import StartOver, bind_parameter
+from threadviz.model import ir
 from threadviz.model.errors import KernelError, LimitError
 from threadviz.model.kernel import (
     ArgumentType,
@@ -31,7 +31,7 @@ from threadviz.model.kernel import (
 from threadviz.model.source import Span
 
 _FORMS_KEPT = 64  # for each function
-_lowered: weakref.WeakKeyDictionary[FunctionType, dict[Hashable, tuple[Kernel, Readings]]] = weakref.WeakKeyDictionary()
+_forms: weakref.WeakKeyDictionary[FunctionType, dict[Hashable, tuple[Kernel, Readings]]] = weakref.WeakKeyDictionary()
 
 
 def read_python(kernel: object) -> KernelSource:
@@ -60,7 +60,7 @@ class PythonSource(KernelSource):
         arguments = self._as_declared(arguments)
         settings = frozenset((name, fingerprint(value)) for name, value in constants.items())
         key = arguments, settings, fingerprint(self._function), self._kernel is self._function, self._launch_bound
-        forms = _lowered.setdefault(self._function, {})
+        forms = _forms.setdefault(self._function, {})
         form = forms.pop(key, None)
         if form is None or not form[1].unchanged():
             form = self._lower_afresh(arguments, constants)
@@ -87,30 +87,37 @@ class PythonSource(KernelSource):
         self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]
     ) -> tuple[Kernel, Readings]:
         definition = read_definition(self._function)  # a reloader may have replaced its code
-        too_deep = LimitError(f"`{self.name}` nests its loops, branches, calls or operators too deeply to trace.")
+        try:
+            kernel, lowering = self._lowered(definition, arguments, constants, has_complex=False)
+            if any(isinstance(node, ir.Expr) and node.type.kind == "c" for node in ir.walk(*kernel.body)):
+                kernel, lowering = self._lowered(definition, arguments, constants, has_complex=True)
+        except RecursionError:
+            raise LimitError(
+                f"`{self.name}` nests its loops, branches, calls or operators too deeply to trace."
+            ) from None
+        _check_constants(self.name, lowering.definitions, constants)
+        warned = tuple(lowering.warnings.values())
+        return replace(kernel, warnings=warned, launch_bound=self._launch_bound), lowering.readings
+
+    def _lowered(
+        self,
+        definition: Definition,
+        arguments: tuple[ArgumentType, ...],
+        constants: Mapping[str, Any],
+        *,
+        has_complex: bool,
+    ) -> tuple[Kernel, Lowering]:
+        """Lower the body, as often as it takes for each variable's cell to fit all the arrays that it holds."""
         traits: dict[Hashable, set[str]] = {}
-        has_complex = False
         while True:
             lowering = Lowering(Span(definition.listing, definition.tree.lineno), HANDLERS, constants, traits)
             lowering.has_complex = has_complex
             lowering.frames.append(PythonFrame(self._function, definition, jitted=self._kernel is not self._function))
             lowering.definitions.append(definition)
-            try:
+            with suppress(StartOver):
                 _lower_body(lowering, arguments)
-            except StartOver:
-                continue
-            except RecursionError:
-                raise too_deep from None
-            kernel = lowering.builder.finish(self.name, "python", tuple(each.listing for each in lowering.definitions))
-            text = lowering.builder.text
-            if has_complex or "complex" not in text:  # whatever makes a complex number has the word in its name
-                break
-            has_complex = True
-        _check_constants(self.name, lowering.definitions, constants)
-        if not _compiles(text):
-            raise too_deep
-        warned = tuple(lowering.warnings.values())
-        return replace(kernel, warnings=warned, launch_bound=self._launch_bound), lowering.readings
+                listings = tuple(each.listing for each in lowering.definitions)
+                return with_types(lowering.builder.finish(self.name, "python", listings)), lowering
 
 
 def _spelled(argument: ArgumentType) -> str:
@@ -129,25 +136,25 @@ def _lower_body(lowering: Lowering, arguments: tuple[ArgumentType, ...]) -> None
     names = [parameter.arg for parameter in (*tree.args.posonlyargs, *tree.args.args)]
     if len(names) != len(arguments):
         raise lowering.error(f"`{tree.name}` takes ({', '.join(names)}), but is given {len(arguments)} arguments.")
-    prologue: dict[str, str] = {}
+    prologue: list[ir.Let] = []
     with builder.aside() as body:
         for name, argument in zip(names, arguments, strict=True):
             bind_parameter(lowering, name, _argument(lowering, name, argument, prologue))
         lowering.run(tree.body)
-    used = {name for line in body for name in VARIABLE.findall(line.text)}
-    for name, code in prologue.items():
-        if name in used:
-            builder.emit(f"{name} = {code}")
+    used = variables_in(*body)
+    for statement in prologue:
+        if statement.target.name in used:
+            builder.emit(statement)
     builder.place(body)
 
 
-def _argument(lowering: Lowering, name: str, argument: ArgumentType, prologue: dict[str, str]) -> Value:
-    """Declare an argument. What it needs read at the start goes into `prologue`, by variable."""
+def _argument(lowering: Lowering, name: str, argument: ArgumentType, prologue: list[ir.Let]) -> Value:
+    """Declare an argument. What it needs read at the start goes into `prologue`."""
 
-    def early(code: str) -> str:
+    def early(code: ir.Expr) -> ir.Expr:
         variable = lowering.builder.variable()
-        prologue[variable] = code
-        lowering.invariant.add(variable)
+        prologue.append(ir.Let(variable, code))
+        lowering.invariant.add(variable.name)
         return variable
 
     if isinstance(argument, TupleType):
@@ -155,9 +162,9 @@ def _argument(lowering: Lowering, name: str, argument: ArgumentType, prologue: d
     if isinstance(argument, ScalarType):
         return Scalar(early(lowering.builder.scalar(argument.dtype)))
     array = lowering.builder.array(name, Space.GLOBAL, argument.dtype)
-    axes = range(argument.ndim)
-    shape = tuple(early(f"extent({array.handle}, {axis})") for axis in axes)
-    strides: list[Code] = [early(f"stride({array.handle}, {axis})") for axis in axes]
+    handle, axes = ir.integer(array.handle), range(argument.ndim)
+    shape = tuple(early(ir.ArrayProperty("extent", handle, axis)) for axis in axes)
+    strides: list[Code] = [early(ir.ArrayProperty("stride", handle, axis)) for axis in axes]
     if argument.layout != "A" and strides:
         strides[-1 if argument.layout == "C" else 0] = array.dtype.itemsize
     root = own_axes(argument.ndim)
@@ -175,12 +182,3 @@ def _check_constants(kernel: str, definitions: list[Definition], constants: Mapp
     for name in constants:
         if name not in known:
             raise KernelError(f"`constants` sets `{name}`, but `{kernel}` uses no global of that name.")
-
-
-def _compiles(body: str) -> bool:
-    """Python limits how deep blocks nest, and inlining adds up the depths of the user's functions."""
-    with warnings.catch_warnings(), suppress(SyntaxError, RecursionError, MemoryError):
-        warnings.simplefilter("ignore")
-        compile(f"def body():\n{textwrap.indent(body, '    ')}", "<kernel>", "exec")
-        return True
-    return False

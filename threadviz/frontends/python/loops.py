@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from threadviz.frontends.python import arrays
 from threadviz.frontends.python.assignments import assign
@@ -19,13 +19,16 @@ from threadviz.frontends.python.values import (
     Stepped,
     Value,
     add,
+    as_node,
     as_value,
     describe,
     known_integer,
     multiply,
+    negated,
     steps_between,
 )
 from threadviz.frontends.python.variables import merge, number_variable, repeated
+from threadviz.model import ir
 
 
 def series_of(lowering: Lowering, node: ast.expr, value: Value) -> Series:
@@ -45,21 +48,21 @@ def series_of(lowering: Lowering, node: ast.expr, value: Value) -> Series:
 
 
 @contextmanager
-def _loop(lowering: Lowering, node: ast.For | ast.While, header: str) -> Iterator[None]:
+def _loop(lowering: Lowering, node: ast.For | ast.While, block: AbstractContextManager[None]) -> Iterator[None]:
     """The loop's block, with its body after whatever the caller emits; then its `else`."""
     frame = lowering.frame
-    broken = lowering.builder.assign("False") if node.orelse else None
+    broken = lowering.builder.assign(ir.FALSE) if node.orelse else None
     frame.loops.append(broken)
-    with repeated(lowering), lowering.builder.block(header):
+    with repeated(lowering), block:
         yield
         lowering.run(node.body)
     frame.loops.pop()
     if frame.returned and any(isinstance(each, ast.Return) for each in ast.walk(node)):
-        with lowering.builder.block(f"if {frame.returned}"):
-            lowering.builder.emit("break")
+        with lowering.builder.branch(frame.returned):
+            lowering.builder.emit(ir.Break())
     if broken:
         before = dict(frame.variables)
-        with lowering.builder.block(f"if not {broken}"):
+        with lowering.builder.branch(negated(broken)):
             lowering.run(node.orelse)
         frame.variables = merge(before, frame.variables)
 
@@ -67,36 +70,36 @@ def _loop(lowering: Lowering, node: ast.For | ast.While, header: str) -> Iterato
 def lower_for(lowering: Lowering, node: ast.For) -> None:
     value = sequence_value(lowering, node.iter)
     if isinstance(value, Stepped) and value.kind is range and isinstance(node.target, ast.Name):
-        # Numba types the variable after the bounds, so they are passed on as they are.
-        bounds = [value.start, value.stop] + [value.step] * (known_integer(value.step) != 1)
-        header = f"in range({', '.join(map(lowering.code, bounds))})"
+        # The variable takes its type from the bounds, so they are passed on as they are.
+        start, stop = lowering.code(value.start), lowering.code(value.stop)
+        step = None if known_integer(value.step) == 1 else lowering.code(value.step)
         name = node.target.id
         variable = number_variable(lowering, name)
-        with _loop(lowering, node, f"for {variable} {header}"):
+        with _loop(lowering, node, lowering.builder.for_range(variable, start, stop, step)):
             note(lowering, "assign", name, Scalar(variable), name)
     else:
         series, counter = series_of(lowering, node.iter, value), lowering.builder.variable()
-        with _loop(lowering, node, f"for {counter} in range({series.length})"):
+        with _loop(lowering, node, lowering.builder.for_range(counter, ir.integer(0), as_node(series.length))):
             assign(lowering, [node.target], series.at(counter), None)
 
 
 def lower_while(lowering: Lowering, node: ast.While) -> None:
     # The test goes inside, where `continue` comes back to its statements and its note.
-    with _loop(lowering, node, "while True"):
+    with _loop(lowering, node, lowering.builder.forever()):
         test = lowering.value(node.test)
         if (truth := lowering.truth(test)) is not True:
             note(lowering, "branch", node.test, test)
-            with lowering.builder.block(f"if not {truth}"):
-                lowering.builder.emit("break")
+            with lowering.builder.branch(negated(truth)):
+                lowering.builder.emit(ir.Break())
 
 
 def lower_break(lowering: Lowering, _node: ast.Break) -> bool:
     if broken := lowering.frame.loops[-1]:
-        lowering.builder.emit(f"{broken} = True")
-    lowering.builder.emit("break")
+        lowering.builder.emit(ir.Let(broken, ir.TRUE))
+    lowering.builder.emit(ir.Break())
     return True
 
 
 def lower_continue(lowering: Lowering, _node: ast.Continue) -> bool:
-    lowering.builder.emit("continue")
+    lowering.builder.emit(ir.Continue())
     return True

@@ -2,20 +2,19 @@
 
 import ast
 import inspect
-import math
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from types import FunctionType
 from typing import Any
 
 import numpy as np
 
+from threadviz.frontends.builder import Builder
 from threadviz.frontends.python.definition import Definition, python_function
 from threadviz.frontends.python.outside import Readings
 from threadviz.frontends.python.values import (
-    VARIABLE,
     ArrayRef,
     Code,
     Const,
@@ -25,16 +24,17 @@ from threadviz.frontends.python.values import (
     Scalar,
     Value,
     describe,
+    intrinsic,
     is_number,
     known_integer,
     map_code,
 )
-from threadviz.frontends.text_builder import Builder, Line, type_name
+from threadviz.model import ir
 from threadviz.model.errors import KernelError, ThreadvizError, UnsupportedError
 from threadviz.model.finding import Example, Finding
 from threadviz.model.source import Span
 
-_LONGEST_CODE = 600  # Python's parser refuses 200 nested parentheses
+_LARGEST_EXPRESSION = 64  # nodes. A larger one goes into a variable, so that no pass over the tree recurses far
 
 _WITH_AXES = ("threadIdx", "blockIdx", "blockDim", "gridDim")
 _NAMESPACES = (*_WITH_AXES, "shared", "local", "const", "atomic")
@@ -71,13 +71,13 @@ class PythonFrame:
     """None marks a variable that holds different kinds of value on different paths."""
     cells: dict[Hashable, Value] = field(default_factory=dict)
     reads: list[tuple[str, Value]] = field(default_factory=list)
-    leaves: dict[ast.AST, str] = field(default_factory=dict)
+    leaves: dict[ast.AST, ir.Expr] = field(default_factory=dict)
     """The code of the expressions that a note shows as numbers."""
-    loops: list[str | None] = field(default_factory=list)
+    loops: list[ir.Local | None] = field(default_factory=list)
     """For each open loop, the flag that `break` sets if the loop has an `else`."""
     leave: Callable[[Value | None], None] | None = None
     """Lowers a `return` of an inlined function; None stands for one with no value."""
-    returned: str = ""
+    returned: ir.Local | None = None
     """The flag that carries such a `return` out of the loops around it."""
 
 
@@ -125,8 +125,9 @@ class Lowering:
         return self.frames[-1]
 
     def value(self, node: ast.expr) -> Value:
-        value: Value = self._dispatch(node)
-        if isinstance(value, Scalar) and len(value.code) > _LONGEST_CODE:
+        with self.at(node):
+            value = _placed(self._handler(node)(self, node), self.builder.span)
+        if isinstance(value, Scalar) and value.code.size > _LARGEST_EXPRESSION:
             return Scalar(self.hold(value.code))
         return value
 
@@ -136,22 +137,24 @@ class Lowering:
         ended = False
         for statement in statements:
             self.statement, self._fresh = statement, set()
-            if ended := bool(self._dispatch(statement)):
+            with self.at(statement):
+                ended = bool(self._handler(statement)(self, statement))
+            if ended:
                 break
         self.statement, self._fresh = outer
         return ended
 
-    def _dispatch(self, node: ast.expr | ast.stmt) -> Any:
-        with self.at(node):
-            if handler := self._handlers.get(type(node)):
-                return handler(self, node)
+    def _handler(self, node: ast.expr | ast.stmt) -> Callable[["Lowering", Any], Any]:
+        if type(node) not in self._handlers:
             raise self.refusal(_SYNTAX_NAMES.get(type(node), f"`{type(node).__name__.lower()}`"))
+        return self._handlers[type(node)]
 
     @contextmanager
     def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
+        """Attribute what is lowered inside to `node`."""
         outer = self.builder.span
         if not self.frame.stands_for:
-            self.builder.span = Span(self.frame.definition.listing, node.lineno)
+            self.builder.span = self.frame.definition.span(node)
         yield
         self.builder.span = outer
 
@@ -191,19 +194,19 @@ class Lowering:
 
     # Code
 
-    def code(self, value: Value, what: str = "this") -> str:
+    def code(self, value: Value, what: str = "this") -> ir.Expr:
         """The code of a number."""
         if isinstance(value, Scalar):
             return value.code
         if isinstance(value, Const) and is_number(value):
             if isinstance(value.value, int) and not -(2**63) <= value.value < 2**64:
                 raise self.error("An integer here does not fit in 64 bits.")
-            return _literal(value.value)
+            return ir.located(_immediate(value.value), value.span)
         if isinstance(value, ArrayRef):
             raise self.refusal("Using a whole array as a number", "Index it, to work on one element at a time.")
         raise self.error(f"A number is needed, but {what} is {describe(value)}. {_advice(value)}".strip())
 
-    def number(self, node: ast.expr) -> str:
+    def number(self, node: ast.expr) -> ir.Expr:
         return self.code(self.value(node), f"`{self.text(node)}`")
 
     def integer(self, value: Value) -> Code:
@@ -211,9 +214,9 @@ class Lowering:
         known = known_integer(value)
         if known is not None and -(2**63) <= known < 2**63:
             return known
-        return self.hold(f"as_index({self.code(value, 'the index')})")
+        return self.hold(intrinsic("as_index", self.code(value, "the index")))
 
-    def truth(self, value: Value) -> bool | str:
+    def truth(self, value: Value) -> bool | ir.Expr:
         """The condition's code, or its outcome if that is known."""
         # Numba does test a function of the user's, as in `if activation:`, where it might have been None.
         if isinstance(value, Method) or (isinstance(value, Const) and isinstance(value.value, CudaName)):
@@ -222,15 +225,20 @@ class Lowering:
             return bool(value.value)
         return bool(value.items) if isinstance(value, Items) else self.code(value)
 
-    def hold(self, code: str) -> str:
+    def hold(self, code: ir.Expr) -> ir.Local:
         """Evaluate `code` here and now, into a new variable."""
-        name = self.builder.assign(code)
-        self._fresh.add(name)
-        return name
+        return self.hold_result(lambda target: ir.Let(target, code))
 
-    def atom(self, code: str) -> str:
+    def hold_result(self, statement: Callable[[ir.Local], ir.Assignment]) -> ir.Local:
+        """Emit the statement that `statement` makes for a new variable, and give that variable."""
+        target = self.builder.variable()
+        self.builder.emit(statement(target))
+        self._fresh.add(target.name)
+        return target
+
+    def atom(self, code: ir.Expr) -> ir.Expr:
         """The same value, as code that is cheap to repeat."""
-        return code if code.replace(".", "").isalnum() or code.isidentifier() else self.hold(code)
+        return code if isinstance(code, ir.Immediate | ir.Local | ir.SpecialRegister) else self.hold(code)
 
     def simplify(self, value: Value) -> Value:
         return map_code(value, cache(self.atom))
@@ -239,8 +247,8 @@ class Lowering:
         """The value as it is now, whatever is assigned later."""
 
         @cache
-        def keep(code: str) -> str:
-            changing = VARIABLE.fullmatch(code) and code not in self._fresh and code not in self.invariant
+        def keep(code: ir.Expr) -> ir.Expr:
+            changing = isinstance(code, ir.Local) and code.name not in self._fresh and code.name not in self.invariant
             return self.hold(code) if changing else self.atom(code)
 
         return map_code(value, keep)
@@ -248,23 +256,30 @@ class Lowering:
     # Blocks
 
     @contextmanager
-    def perhaps(self) -> Iterator[list[Line]]:
+    def perhaps(self) -> Iterator[list[ir.Stmt]]:
         """Set aside the statements of an operand that may not be evaluated. Notes must not mention what they set."""
         before = set(self.frame.leaves)
-        with self.builder.aside() as lines:
-            yield lines
-        assigned = {line.text.partition(" = ")[0] for line in lines}
+        with self.builder.aside() as statements:
+            yield statements
+        assigned = {each.target.name for each in ir.statements(statements) if isinstance(each, ir.Assignment)}
         for node in set(self.frame.leaves) - before:
-            if assigned.intersection(VARIABLE.findall(self.frame.leaves[node])):
+            if assigned & variables_in(self.frame.leaves[node]):
                 del self.frame.leaves[node]
 
     def fail(self, text: str, detail: str) -> None:
-        self.builder.emit(f"fail({self.builder.site('assert', text, detail=detail)})")
+        self.builder.emit(ir.Fail(self.builder.site("assert", text, detail=detail)))
 
-    def fail_if(self, condition: str, text: str, detail: str) -> None:
+    def fail_if(self, condition: ir.Expr, text: str, detail: str) -> None:
         """Report what Numba would raise an exception for."""
-        with self.builder.block(f"if {condition}"):
+        with self.builder.branch(condition):
             self.fail(text, detail)
+
+
+def _placed(value: Value, span: Span) -> Value:
+    """A number, as the value of the user's expression at `span`."""
+    if isinstance(value, Scalar):
+        return replace(value, code=ir.with_children(value.code, lambda child: ir.located(child, span), span=span))
+    return replace(value, span=span) if isinstance(value, Const) and is_number(value) else value
 
 
 def _is_function(value: Value) -> bool:
@@ -284,14 +299,19 @@ def _advice(value: Value) -> str:
     return "Call it, with brackets." if _is_function(value) else ""
 
 
-def has_effect(lines: list[Line]) -> bool:
-    return any(not line.text.startswith("note(") for line in lines)
+def variables_in(*nodes: ir.Node) -> set[str]:
+    return {node.name for node in ir.walk(*nodes) if isinstance(node, ir.Local)}
 
 
-def _literal(number: Any) -> str:
+def has_effect(statements: Sequence[ir.Stmt]) -> bool:
+    return any(not isinstance(statement, ir.Note) for statement in statements)
+
+
+def _immediate(number: Any) -> ir.Expr:
+    """A constant, with the type that Numba gives it."""
+    if isinstance(number, np.float16):
+        return ir.Cast(_immediate(float(number)), type=ir.FLOAT16)
     if isinstance(number, np.generic):
-        return f"cast({_literal(number.item())}, {type_name(number.dtype)})"
-    if isinstance(number, complex):
-        return f"complex({_literal(number.real)}, {_literal(number.imag)})"
-    text = "nan" if isinstance(number, float) and math.isnan(number) else repr(number)
-    return f"({text})" if text.startswith("-") else text
+        return ir.Immediate(number.item(), type=number.dtype)
+    needs_top_bit = isinstance(number, int) and number >= 2**63
+    return ir.Immediate(number, type=ir.UINT64 if needs_top_bit else np.dtype(type(number)))

@@ -12,7 +12,8 @@ from threadviz.frontends.python import arrays
 from threadviz.frontends.python.arguments import Handler, positional, pure, take, take_numbers
 from threadviz.frontends.python.lowering import CallArguments, Lowering
 from threadviz.frontends.python.operators import plain_number
-from threadviz.frontends.python.values import ArrayRef, Const, Items, Scalar, Value
+from threadviz.frontends.python.values import ArrayRef, Const, Scalar, Value, cast, compare, intrinsic, pair_of
+from threadviz.model import ir
 
 _CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _INVERSE = tuple(f"a{name}" for name in _CIRCULAR)
@@ -23,8 +24,7 @@ _OF_TWO = ("hypot", "copysign", "fmod", "nextafter")
 
 
 def _pair(name: str, lowering: Lowering, call: CallArguments) -> Value:
-    pair = lowering.hold(f"{name}({take_numbers(lowering, call, 'x')[0]})")
-    return Items((Scalar(f"{pair}[0]"), Scalar(f"{pair}[1]")))
+    return pair_of(lowering.hold(intrinsic(name, *take_numbers(lowering, call, "x"))))
 
 
 def _rounding(name: str, lowering: Lowering, call: CallArguments) -> Value:
@@ -45,7 +45,7 @@ def _ufunc(handler: Handler, count: int, lowering: Lowering, call: CallArguments
         raise lowering.refusal(f"`{call.name}` with a result that is not an array of its operands' shape")
     for each in inputs:
         for ours, theirs in zip(each.shape, out.shape, strict=True):
-            lowering.fail_if(f"{ours} != {theirs}", text, "the arrays differ in shape")
+            lowering.fail_if(compare("!=", ours, theirs), text, "the arrays differ in shape")
     with arrays.each_position(lowering, out.shape) as position:
         items = [arrays.item_of(lowering, x, position, text) if isinstance(x, ArrayRef) else x for x in operands[:-1]]
         result = handler(lowering, replace(call, arguments=tuple(items)))
@@ -53,9 +53,9 @@ def _ufunc(handler: Handler, count: int, lowering: Lowering, call: CallArguments
     return out
 
 
-def _typed(name: str, count: int, real: str, lowering: Lowering, call: CallArguments) -> Value:
+def _typed(name: str, count: int, real: ir.Type, lowering: Lowering, call: CallArguments) -> Value:
     codes = take_numbers(lowering, call, *"xyz"[:count])
-    return Scalar(f"{name}({', '.join(f'cast({code}, {real})' for code in codes)})")
+    return Scalar(intrinsic(name, *(cast(code, real) for code in codes)))
 
 
 def libdevice_calls(module: ModuleType) -> dict[object, Handler]:
@@ -66,7 +66,7 @@ def libdevice_calls(module: ModuleType) -> dict[object, Handler]:
     return {
         getattr(module, spelled): partial(_typed, name, count, real)
         for name, count in counts.items()
-        for spelled, real in ((name, "float64"), (f"{name}f", "float32"), (f"fast_{name}f", "float32"))
+        for spelled, real in ((name, ir.FLOAT64), (f"{name}f", ir.FLOAT32), (f"fast_{name}f", ir.FLOAT32))
         if hasattr(module, spelled)
     }
 

@@ -2,15 +2,25 @@
 
 import math
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 from threadviz.frontends.python import arrays, prelude
 from threadviz.frontends.python.arguments import Handler, positional, pure, take, take_numbers
 from threadviz.frontends.python.dtypes import dtype_of
 from threadviz.frontends.python.inlining import inline_prelude
 from threadviz.frontends.python.lowering import CallArguments, Lowering
-from threadviz.frontends.python.values import ArrayRef, Const, Items, Scalar, Value, known_integer
-from threadviz.frontends.text_builder import type_name
+from threadviz.frontends.python.values import (
+    ArrayRef,
+    Const,
+    Items,
+    Scalar,
+    Value,
+    binary,
+    compare,
+    intrinsic,
+    known_integer,
+)
+from threadviz.model import ir
 
 
 def _with_integers(lowering: Lowering, call: CallArguments) -> tuple[ArrayRef, tuple[Value, ...]]:
@@ -31,12 +41,15 @@ def _reshape(lowering: Lowering, call: CallArguments) -> Value:
     shape, size = [lowering.integer(extent) for extent in given], arrays.size_of(view.shape)
     if -1 in shape:
         free = shape.index(-1)
-        shape[free] = lowering.hold(f"{size} // greater({arrays.size_of(shape[:free] + shape[free + 1 :])}, 1)")
+        others = arrays.size_of(shape[:free] + shape[free + 1 :])
+        shape[free] = lowering.hold(binary("//", size, intrinsic("greater", others, 1)))
     known = [extent for extent in shape if isinstance(extent, int) and extent >= 0]
     if len(known) < len(shape) or math.prod(known) != size:
         # A product of integers could wrap round to the right size. One of floats cannot, and is exact for any array.
-        product = " * ".join(f"to_float({extent})" for extent in shape) or "1"
-        wrong = " or ".join([f"{product} != {size}", *(f"{extent} < 0" for extent in shape)])
+        product = reduce(partial(binary, "*"), [intrinsic("to_float", extent) for extent in shape or [1]])
+        wrong = compare("!=", product, size)
+        for extent in shape:
+            wrong = ir.Logical("or", wrong, compare("<", extent, 0))
         lowering.fail_if(wrong, lowering.text(call.node), "the new shape does not have the size of the array")
     return arrays.reshaped(lowering, view, tuple(shape))
 
@@ -63,11 +76,11 @@ def _bits_as(lowering: Lowering, call: CallArguments) -> Value:
     dtype = dtype_of(given.value) if isinstance(given, Const) else None
     if dtype is None or dtype.name == "float16":
         raise lowering.refusal("This type for `view`")
-    return Scalar(f"bitcast({lowering.code(number)}, {type_name(dtype)})")
+    return Scalar(ir.Bitcast(lowering.code(number), type=dtype))
 
 
 def _conjugate(lowering: Lowering, call: CallArguments) -> Value:
-    return Scalar(f"({take_numbers(lowering, call, 'self')[0]}).conjugate()")
+    return Scalar(intrinsic("conjugate", *take_numbers(lowering, call, "self")))
 
 
 ARRAY_METHODS: dict[str, Handler] = {

@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 
 from threadviz.frontends.python import arrays
-from threadviz.frontends.python.cuda_calls import CUDA_CALLS
+from threadviz.frontends.python.cuda_calls import CUDA_CALLS, INDICES
 from threadviz.frontends.python.dtypes import NUMERIC
 from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.methods import ARRAY_METHODS, NUMBER_METHODS
-from threadviz.frontends.python.notes import INDICES
 from threadviz.frontends.python.outside import MISSING, array_contents
 from threadviz.frontends.python.values import (
     ArrayRef,
@@ -29,16 +28,18 @@ from threadviz.frontends.python.values import (
     Value,
     as_value,
     describe,
+    intrinsic,
     is_number,
     multiply,
 )
 from threadviz.frontends.python.variables import read_variable
+from threadviz.model import ir
 from threadviz.model.kernel import MAX_AXES, Space
 
 _CUDA_MODULES = ("numba.cuda", "numba_cuda_mlir.cuda")
 _CUDA_NUMBERS: dict[str, Value] = {
-    **{f"{name}.{axis}": Scalar(f"{ours}_{axis}") for name, ours in INDICES.items() for axis in "xyz"},
-    "laneid": Scalar("lane"),
+    **{spelled: Scalar(register) for spelled, register in INDICES.items()},
+    "laneid": Scalar(ir.SpecialRegister("lane")),
     "warpsize": Const(np.int32(32)),
 }
 _GRID_SYNC = "Grid sync (`cuda.cg`)", "Split the kernel into two launches."
@@ -105,10 +106,15 @@ def lift(lowering: Lowering, thing: Any, name: str) -> Value:
     for module in _cuda_modules():
         if path := _paths_in(module).get(id(thing)):
             return _cuda_value(lowering, path)
+    return Const(_plain(thing))
+
+
+def _plain(thing: Any) -> Any:
+    """A number of a subclass as one of Python's own, since a subclass may spell itself in any way."""
     for plain in (int, float, complex):
         if issubclass(type(thing), plain) and not isinstance(thing, bool | np.generic):
-            return Const(plain(thing))  # a subclass may spell itself in any way
-    return Const(thing)
+            return plain(thing)
+    return thing
 
 
 def _constant_array(lowering: Lowering, data: np.ndarray[Any, Any], name: str) -> ArrayRef:
@@ -155,7 +161,7 @@ def lower_attribute(lowering: Lowering, node: ast.Attribute) -> Value:
 
 def _of_number(lowering: Lowering, number: Value, name: str) -> Value | None:
     if name in ("real", "imag"):
-        return Scalar(f"({lowering.code(number)}).{name}")
+        return Scalar(intrinsic(name, lowering.code(number)))
     if name == "value":  # a member of an enum is lowered as its value
         return number
     return Method(number, name) if name in NUMBER_METHODS else None

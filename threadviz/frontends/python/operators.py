@@ -5,14 +5,25 @@ import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from threadviz.frontends.python.dtypes import dtype_of
 from threadviz.frontends.python.lowering import Lowering, has_effect
-from threadviz.frontends.python.values import Const, Items, Scalar, Value, describe, is_number, known_integer
+from threadviz.frontends.python.values import (
+    Const,
+    Items,
+    Scalar,
+    Value,
+    describe,
+    intrinsic,
+    is_number,
+    known_integer,
+    negated,
+)
 from threadviz.frontends.python.variables import fill, new_cell
+from threadviz.model import ir
 
 _ARITHMETIC: dict[type[ast.operator], tuple[str, Callable[[Any, Any], Any]]] = {
     ast.Add: ("+", operator.add),
@@ -36,12 +47,13 @@ _COMPARISONS: dict[type[ast.cmpop], tuple[str, Callable[[Any, Any], Any]]] = {
     ast.Gt: (">", operator.gt),
     ast.GtE: (">=", operator.ge),
 }
-_SIGNS: dict[type[ast.unaryop], tuple[str, Callable[[Any], Any]]] = {
+_SIGNS: dict[type[ast.unaryop], tuple[Literal["-", "+", "~"], Callable[[Any], Any]]] = {
     ast.USub: ("-", operator.neg),
     ast.UAdd: ("+", operator.pos),
     ast.Invert: ("~", operator.invert),
 }
 _SHIFTS: dict[type[ast.operator], str] = {ast.LShift: "shift_left", ast.RShift: "shift_right"}
+_FALSE = Const(value=False)
 _BITS = 64  # Numba shifts every integer at this width
 _LARGEST_EXPONENT = 128
 
@@ -71,12 +83,12 @@ def _fold(op: ast.operator, left: Value, right: Value) -> Const | None:
     return None
 
 
-def guard_division(lowering: Lowering, left: Value, right: Value, text: str) -> tuple[str, str]:
+def guard_division(lowering: Lowering, left: Value, right: Value, text: str) -> tuple[ir.Expr, ir.Expr]:
     """The code of both operands, once the divisor has been checked."""
     x, y = lowering.code(left), lowering.code(right)
     if not (isinstance(right, Const) and right.value != 0):
         x, y = lowering.atom(x), lowering.atom(y)
-        lowering.builder.emit(f"divisor({lowering.builder.site('divide', text)}, {x}, {y})")
+        lowering.builder.emit(ir.CheckDivisor(lowering.builder.site("divide", text), x, y))
     return x, y
 
 
@@ -92,12 +104,10 @@ def arithmetic(lowering: Lowering, op: ast.operator, left: Value, right: Value, 
         x, y = guard_division(lowering, left, right, text)
     elif isinstance(op, ast.Div) and lowering.has_complex:  # the one division that Numba raises an exception for
         x, y = lowering.atom(x), lowering.atom(y)
-        lowering.fail_if(f"is_complex_by_zero({x}, {y})", text, "complex division by zero")
+        lowering.fail_if(intrinsic("is_complex_by_zero", x, y), text, "complex division by zero")
     elif type(op) in _SHIFTS and known_integer(right) not in range(_BITS):
-        return Scalar(f"{_SHIFTS[type(op)]}({x}, {y})")
-    elif isinstance(left, Const) and isinstance(right, Const) and type(left.value) is int:
-        x = f"to_int({x})"  # or Python would fold it, without wrapping round
-    return Scalar(f"({x} {_ARITHMETIC[type(op)][0]} {y})")
+        return Scalar(intrinsic(_SHIFTS[type(op)], x, y))
+    return Scalar(ir.BinaryOp(_ARITHMETIC[type(op)][0], x, y))
 
 
 def lower_binary(lowering: Lowering, node: ast.BinOp) -> Value:
@@ -106,7 +116,7 @@ def lower_binary(lowering: Lowering, node: ast.BinOp) -> Value:
 
 def _negation(lowering: Lowering, value: Value) -> Value:
     truth = lowering.truth(value)
-    return Const(not truth) if isinstance(truth, bool) else Scalar(f"(not {truth})")
+    return Const(not truth) if isinstance(truth, bool) else Scalar(negated(truth))
 
 
 def lower_unary(lowering: Lowering, node: ast.UnaryOp) -> Value:
@@ -114,15 +124,14 @@ def lower_unary(lowering: Lowering, node: ast.UnaryOp) -> Value:
     if isinstance(node.op, ast.Not):
         return _negation(lowering, operand)
     symbol, apply = _SIGNS[type(node.op)]
-    if isinstance(operand, Const) and type(operand.value) is bool:
-        return Scalar(f"({symbol}cast({operand.value}, bool_))")
     known = plain_number(operand)
-    if isinstance(operand, Const) and known is not None and (symbol != "~" or isinstance(known, int)):
+    # Numba's `~True` is False, and Python's -2.
+    if isinstance(operand, Const) and (type(known) is int or (isinstance(known, float) and symbol != "~")):
         return Const(apply(known), operand.literal)
-    return Scalar(f"({symbol}{lowering.code(operand, f'`{lowering.text(node.operand)}`')})")
+    return Scalar(ir.UnaryOp(symbol, lowering.code(operand, f"`{lowering.text(node.operand)}`")))
 
 
-def _short_circuit(lowering: Lowering, word: str, operands: Sequence[Callable[[], Value]]) -> Value:
+def _short_circuit(lowering: Lowering, word: Literal["and", "or"], operands: Sequence[Callable[[], Value]]) -> Value:
     """`and` or `or` of operands that are lowered only where they would be evaluated."""
     result = operands[0]()
     for operand in operands[1:]:
@@ -132,20 +141,21 @@ def _short_circuit(lowering: Lowering, word: str, operands: Sequence[Callable[[]
                 break
             result = operand()
             continue
-        with lowering.perhaps() as lines:
+        with lowering.perhaps() as statements:
             second = lowering.code(operand())
-        if has_effect(lines):
-            result = Scalar(lowering.hold(truth))
-            with lowering.builder.block(f"if {result.code}" if word == "and" else f"if not {result.code}"):
-                lowering.builder.place(lines)
-                lowering.builder.emit(f"{result.code} = {second}")
+        if has_effect(statements):
+            outcome = lowering.hold(truth)
+            with lowering.builder.branch(outcome if word == "and" else negated(outcome)):
+                lowering.builder.place(statements)
+                lowering.builder.emit(ir.Let(outcome, second))
+            result = Scalar(outcome)
         else:
-            result = Scalar(f"({truth} {word} {second})")
+            result = Scalar(ir.Logical(word, truth, second))
     return result
 
 
 def lower_boolean(lowering: Lowering, node: ast.BoolOp) -> Value:
-    word = "and" if isinstance(node.op, ast.And) else "or"
+    word: Literal["and", "or"] = "and" if isinstance(node.op, ast.And) else "or"
     return _short_circuit(lowering, word, [partial(lowering.value, operand) for operand in node.values])
 
 
@@ -153,17 +163,19 @@ def lower_conditional(lowering: Lowering, node: ast.IfExp) -> Value:
     truth = lowering.truth(lowering.value(node.test))
     if isinstance(truth, bool):
         return lowering.value(node.body if truth else node.orelse)
-    with lowering.perhaps() as first_lines:
+    with lowering.perhaps() as before_first:
         first = lowering.value(node.body)
-    with lowering.perhaps() as second_lines:
+    with lowering.perhaps() as before_second:
         second = lowering.value(node.orelse)
-    if is_number(first) and is_number(second) and not has_effect(first_lines + second_lines):
-        return Scalar(f"({lowering.code(first)} if {truth} else {lowering.code(second)})")
+    if is_number(first) and is_number(second) and not has_effect(before_first + before_second):
+        return Scalar(ir.Select(truth, lowering.code(first), lowering.code(second)))
     cell = new_cell(lowering, node, first)
-    for header, lines, value in (f"if {truth}", first_lines, first), ("else", second_lines, second):
-        with lowering.builder.block(header):
-            lowering.builder.place(lines)
-            fill(lowering, node, cell, value)
+    with lowering.builder.branch(truth):
+        lowering.builder.place(before_first)
+        fill(lowering, node, cell, first)
+    with lowering.builder.otherwise():
+        lowering.builder.place(before_second)
+        fill(lowering, node, cell, second)
     return cell
 
 
@@ -189,14 +201,14 @@ def _compare(lowering: Lowering, op: ast.cmpop, left: Value, right: Value) -> Va
         x, y = plain_number(left), plain_number(right)
         if x is not None and y is not None:
             return Const(apply(x, y))
-        return Scalar(f"({lowering.code(left)} {symbol} {lowering.code(right)})")
+        return Scalar(ir.Compare(symbol, lowering.code(left), lowering.code(right)))
     for negative, positive in (ast.NotEq, ast.Eq), (ast.IsNot, ast.Is), (ast.NotIn, ast.In):
         if isinstance(op, negative):
             return _negation(lowering, _compare(lowering, positive(), left, right))
     equal = partial(_compare, lowering, ast.Eq())
     match op, left, right:
         case ast.In(), _, Items(items):
-            return _short_circuit(lowering, "or", [lambda: Const(False), *(partial(equal, left, x) for x in items)])
+            return _short_circuit(lowering, "or", [lambda: _FALSE, *(partial(equal, left, x) for x in items)])
         case ast.Eq(), Items(ours), Items(theirs):
             pairs = [partial(equal, *pair) for pair in zip(ours, theirs, strict=False)]
             return _short_circuit(lowering, "and", [lambda: Const(len(ours) == len(theirs)), *pairs])
@@ -204,7 +216,7 @@ def _compare(lowering: Lowering, op: ast.cmpop, left: Value, right: Value) -> Va
             types = not (isinstance(x, str) and isinstance(y, str)) and None not in map(_type_name, (x, y))
             return Const(_type_name(x) == _type_name(y) if types else bool(x == y))
         case (ast.Eq() | ast.Is(), Const(None), _) | (ast.Eq() | ast.Is(), _, Const(None)):
-            return Const(False)
+            return _FALSE
         case ast.Is(), Scalar(), Const(bool()):
             return equal(left, right)
     raise lowering.error(f"These cannot be compared: one is {describe(left)}, and the other {describe(right)}.")

@@ -8,8 +8,7 @@ import numba
 
 from threadviz.frontends.python.dtypes import dtype_of, element_dtype, numba_class
 from threadviz.frontends.python.lowering import Lowering
-from threadviz.frontends.python.values import ArrayRef, Items, Scalar, Value, is_number
-from threadviz.frontends.text_builder import type_name
+from threadviz.frontends.python.values import ArrayRef, Items, Scalar, Value, cast, is_number
 from threadviz.model.errors import KernelError, UnsupportedError
 from threadviz.model.kernel import ArgumentType, ArrayType, ScalarType, TupleType
 
@@ -106,5 +105,5 @@ def convert(lowering: Lowering, value: Value, declared: Any) -> Value:
         return Items(tuple(convert(lowering, *pair) for pair in zip(value.items, declared.types, strict=True)))
     dtype = dtype_of(declared)
     if dtype is not None and is_number(value):
-        return Scalar(f"cast({lowering.code(value)}, {type_name(dtype)})")
+        return Scalar(cast(lowering.code(value), dtype))
     return value

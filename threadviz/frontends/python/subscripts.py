@@ -13,17 +13,19 @@ from threadviz.frontends.python.values import (
     Scalar,
     Stepped,
     Value,
+    compare,
     describe,
-    display,
+    intrinsic,
     is_number,
     known_integer,
 )
 from threadviz.frontends.python.variables import fill, new_cell
+from threadviz.model import ir
 from threadviz.model.kernel import OUTSIDE
 
 
 def lower_slice(lowering: Lowering, node: ast.Slice) -> Value:
-    return Stepped(slice, *(lowering.value(part) if part else NONE for part in (node.lower, node.upper, node.step)))
+    return Stepped(slice, *(lowering.value(bound) if bound else NONE for bound in (node.lower, node.upper, node.step)))
 
 
 def lower_subscript(lowering: Lowering, node: ast.Subscript) -> Value:
@@ -50,7 +52,8 @@ def assign_subscript(lowering: Lowering, node: ast.Subscript, value: Value) -> N
     if isinstance(value, ArrayRef):
         raise lowering.refusal("Assigning one array to another", "Copy it in a loop, one element at a time.")
     if view.ndim == 1 and isinstance(value, Items):
-        lowering.fail_if(f"{view.shape[0]} != {len(value.items)}", text, "the slice and the tuple differ in length")
+        differ = compare("!=", view.shape[0], len(value.items))
+        lowering.fail_if(differ, text, "the slice and the tuple differ in length")
         for number, item in enumerate(value.items):
             arrays.store(lowering, arrays.narrow(lowering, view, [arrays.Inside(number)], text), item, text)
         return
@@ -73,18 +76,18 @@ def index_values(lowering: Lowering, node: ast.expr | None, index: Value, array:
     """The subscripts in an index, with a note for each that is worked out in place."""
     values = index.items if isinstance(index, Items) else (index,)
     nodes = node.elts if isinstance(node, ast.Tuple) else [node]
-    plain = len(nodes) == len(values) and not any(isinstance(part, ast.Starred) for part in nodes)
+    plain = len(nodes) == len(values) and not any(isinstance(subscript, ast.Starred) for subscript in nodes)
     for position, value in enumerate(values):
-        part = nodes[position] if plain else None
-        if isinstance(value, Scalar) and (value.formula or not isinstance(part, ast.Name | ast.Attribute | None)):
-            note(lowering, "index", part or "", value, array)
+        subscript = nodes[position] if plain else None
+        if isinstance(value, Scalar) and (value.formula or not isinstance(subscript, ast.Name | ast.Attribute | None)):
+            note(lowering, "index", subscript or "", value, array)
     return values
 
 
 def _of_tuple(lowering: Lowering, node: ast.Subscript, owner: Items) -> Value:
     index, count = lowering.value(node.slice), len(owner.items)
     if isinstance(index, Stepped) and index.kind is slice:
-        bounds = [part.value for part in (index.start, index.stop, index.step) if isinstance(part, Const)]
+        bounds = [bound.value for bound in (index.start, index.stop, index.step) if isinstance(bound, Const)]
         if len(bounds) < 3 or not all(isinstance(bound, int | None) for bound in bounds) or bounds[2] == 0:
             raise lowering.error("A slice of a tuple needs constant bounds.")
         return Items(owner.items[slice(*bounds)])
@@ -95,15 +98,15 @@ def _of_tuple(lowering: Lowering, node: ast.Subscript, owner: Items) -> Value:
         return owner.items[known]
     position = lowering.integer(index)
     detail = f"the index is out of range for a tuple of {count}"
-    lowering.fail_if(f"axis_status({position}, {count}) == {OUTSIDE}", lowering.text(node), detail)
-    return pick(lowering, node, owner, f"wrapped({position}, {count})")
+    lowering.fail_if(compare("==", intrinsic("axis_status", position, count), OUTSIDE), lowering.text(node), detail)
+    return pick(lowering, node, owner, intrinsic("wrapped", position, count))
 
 
-def pick(lowering: Lowering, node: ast.expr, owner: Items, position: str) -> Value:
+def pick(lowering: Lowering, node: ast.expr, owner: Items, position: ir.Expr) -> Value:
     """A tuple's item at a position, known only at run time, that is in range."""
     items = owner.items
     if all(map(is_number, items)):
-        return Scalar(lowering.hold(f"{display([lowering.code(item) for item in items])}[{position}]"))
+        return Scalar(lowering.hold(ir.TupleItem(ir.TupleOf(tuple(map(lowering.code, items))), position)))
     rows = [item for item in items if isinstance(item, Items)]
     if len(rows) == len(items) and len({len(row.items) for row in rows}) == 1:
         columns = zip(*(row.items for row in rows), strict=True)
@@ -111,6 +114,6 @@ def pick(lowering: Lowering, node: ast.expr, owner: Items, position: str) -> Val
     cell = new_cell(lowering, node, items[0])
     fill(lowering, node, cell, items[0])
     for number, item in enumerate(items[1:], 1):
-        with lowering.builder.block(f"if {position} == {number}"):
+        with lowering.builder.branch(compare("==", position, number)):
             fill(lowering, node, cell, item)
     return cell

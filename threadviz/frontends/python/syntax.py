@@ -7,8 +7,9 @@ from typing import Any
 from threadviz.frontends.python import assignments, calls, loops, names, operators, subscripts
 from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.notes import note
-from threadviz.frontends.python.values import Const, Items, Value
+from threadviz.frontends.python.values import Const, Items, Value, negated
 from threadviz.frontends.python.variables import merge
+from threadviz.model import ir
 
 
 def _constant(_lowering: Lowering, node: ast.Constant) -> Value:
@@ -26,7 +27,7 @@ def _expression(lowering: Lowering, node: ast.Expr) -> None:
 
 
 def _pass(lowering: Lowering, _node: ast.Pass) -> None:
-    lowering.builder.emit("pass")
+    lowering.builder.emit(ir.NoOp())
 
 
 def _declaration(lowering: Lowering, node: ast.Global | ast.Nonlocal) -> None:
@@ -48,12 +49,12 @@ def _if(lowering: Lowering, node: ast.If) -> bool:
         return lowering.run(node.body if truth else node.orelse)
     frame = lowering.frame
     before = dict(frame.variables)
-    with lowering.builder.block(f"if {truth}"):
+    with lowering.builder.branch(truth):
         first_ended = lowering.run(node.body)
     first, frame.variables = frame.variables, frame.variables | before
     second_ended = False
     if node.orelse:
-        with lowering.builder.block("else"):
+        with lowering.builder.otherwise():
             second_ended = lowering.run(node.orelse)
     if _leaves(node.orelse):
         frame.variables = first
@@ -67,7 +68,7 @@ def _return(lowering: Lowering, node: ast.Return) -> bool:
     if lowering.frame.leave:
         lowering.frame.leave(value)
     elif value is None or (isinstance(value, Const) and value.value is None):
-        lowering.builder.emit("return")
+        lowering.builder.emit(ir.Exit())
     else:
         raise lowering.error("A kernel cannot return a value. Store the result in an array.")
     return True
@@ -82,7 +83,7 @@ def _message(lowering: Lowering, node: ast.expr) -> str:
 def _assert(lowering: Lowering, node: ast.Assert) -> None:
     truth = lowering.truth(lowering.value(node.test))
     if truth is not True:
-        lowering.fail_if(f"not {truth}", lowering.text(node.test), _message(lowering, node.msg) if node.msg else "")
+        lowering.fail_if(negated(truth), lowering.text(node.test), _message(lowering, node.msg) if node.msg else "")
 
 
 def _raise(lowering: Lowering, node: ast.Raise) -> bool:
@@ -91,7 +92,6 @@ def _raise(lowering: Lowering, node: ast.Raise) -> bool:
     kind, arguments = (node.exc.func, node.exc.args) if isinstance(node.exc, ast.Call) else (node.exc, [])
     message = ", ".join(_message(lowering, argument) for argument in arguments)
     lowering.fail(f"raise {lowering.text(kind)}", message)
-    lowering.builder.emit("return")  # `fail` has ended the thread; this tells Numba so
     return True
 
 

@@ -1,19 +1,19 @@
-"""What lowering knows of an expression's value, and arithmetic on the body's code.
+"""What lowering knows of an expression's value, and arithmetic on the nodes that compute it.
 
-Code has no effects, and is an atom or in parentheses, so that it can be put anywhere.
+The nodes have no types yet: `inference.py` adds those once the whole body is there.
 """
 
-import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-Code = int | str
-"""An integer of the body: the number itself where it is known."""
+from threadviz.model import ir
+from threadviz.model.source import NOWHERE, Span
 
-VARIABLE = re.compile(r"\bv\d+\b")
+Code = int | ir.Expr
+"""An `int64` of the body: the number itself where it is known."""
 
 
 @dataclass(frozen=True)
@@ -22,14 +22,30 @@ class Const:
 
     value: Any
     literal: bool = False
+    span: Span = field(default=NOWHERE, compare=False)
+
+
+class Operand(NamedTuple):
+    """A number that a note shows in place of the characters from `start` to `end` of its text."""
+
+    start: int
+    end: int
+    code: ir.Expr
+
+
+class Formula(NamedTuple):
+    """What a call such as `cuda.grid(1)` stands for, spelled out for a note."""
+
+    text: str
+    operands: tuple[Operand, ...]
 
 
 @dataclass(frozen=True)
 class Scalar:
-    """A number known at run time, whose type Numba infers. `formula` spells out a call such as `cuda.grid(1)`."""
+    """A number that is known only at run time."""
 
-    code: str
-    formula: str = ""
+    code: ir.Expr
+    formula: Formula | None = None
 
 
 @dataclass(frozen=True)
@@ -84,7 +100,7 @@ class Series:
     """What a loop runs over. `at` lowers the reading of one item."""
 
     length: Code
-    at: Callable[[str], "Value"]
+    at: Callable[[ir.Local], "Value"]
 
 
 @dataclass(frozen=True)
@@ -145,11 +161,11 @@ def describe(value: Value) -> str:
     return "a method" if isinstance(value, Method) else "an iterator"
 
 
-def map_code(value: Value, change: Callable[[str], str]) -> Value:
+def map_code(value: Value, change: Callable[[ir.Expr], ir.Expr]) -> Value:
     """The same value, with each piece of run-time code put through `change`."""
 
     def one(code: Code) -> Code:
-        return change(code) if isinstance(code, str) else code
+        return code if isinstance(code, int) else change(code)
 
     def axis(entry: Code | Along) -> Code | Along:
         return Along(entry.axis, one(entry.start), one(entry.step)) if isinstance(entry, Along) else one(entry)
@@ -160,7 +176,7 @@ def map_code(value: Value, change: Callable[[str], str]) -> Value:
         case Items(items, fields):
             return Items(tuple(map_code(item, change) for item in items), fields)
         case Stepped(kind, start, stop, step):
-            return Stepped(kind, *(map_code(part, change) for part in (start, stop, step)))
+            return Stepped(kind, *(map_code(bound, change) for bound in (start, stop, step)))
         case Method(owner, name):
             return Method(map_code(owner, change), name)
         case ArrayRef():
@@ -176,6 +192,37 @@ def map_code(value: Value, change: Callable[[str], str]) -> Value:
     return value
 
 
+def as_node(code: Code) -> ir.Expr:
+    return ir.integer(code) if isinstance(code, int) else code
+
+
+def binary(op: str, left: Code, right: Code) -> ir.Expr:
+    return ir.BinaryOp(op, as_node(left), as_node(right))
+
+
+def compare(op: str, left: Code, right: Code) -> ir.Expr:
+    return ir.Compare(op, as_node(left), as_node(right))
+
+
+def negated(condition: bool | ir.Expr) -> ir.Expr:  # noqa: FBT001 - a condition that is known, and no option
+    if isinstance(condition, bool):
+        return ir.FALSE if condition else ir.TRUE
+    return ir.UnaryOp("not", condition)
+
+
+def intrinsic(name: str, *arguments: Code) -> ir.Expr:
+    return ir.Intrinsic(name, tuple(map(as_node, arguments)))
+
+
+def cast(value: Code, dtype: ir.Type) -> ir.Expr:
+    return ir.Cast(as_node(value), type=dtype)
+
+
+def pair_of(pair: ir.Expr) -> "Items":
+    """The two numbers of a variable that holds a pair."""
+    return Items(tuple(Scalar(ir.TupleItem(pair, ir.integer(position))) for position in range(2)))
+
+
 def _as_int64(number: int) -> int:
     """The number wrapped round, as the body's own arithmetic would give it."""
     return (number + 2**63) % 2**64 - 2**63
@@ -184,7 +231,7 @@ def _as_int64(number: int) -> int:
 def add(left: Code, right: Code) -> Code:
     if isinstance(left, int) and isinstance(right, int):
         return _as_int64(left + right)
-    return left if right == 0 else right if left == 0 else f"({left} + {right})"
+    return left if right == 0 else right if left == 0 else binary("+", left, right)
 
 
 def multiply(left: Code, right: Code) -> Code:
@@ -192,14 +239,14 @@ def multiply(left: Code, right: Code) -> Code:
         return _as_int64(left * right)
     if 0 in (left, right):
         return 0
-    return left if right == 1 else right if left == 1 else f"({left} * {right})"
+    return left if right == 1 else right if left == 1 else binary("*", left, right)
 
 
 def either(left: Code, right: Code) -> Code:
     """The status of two axes together."""
     if isinstance(left, int) and isinstance(right, int):
         return left | right
-    return left if right == 0 else right if left == 0 else f"({left} | {right})"
+    return left if right == 0 else right if left == 0 else binary("|", left, right)
 
 
 def steps_between(start: Code, stop: Code, step: Code) -> Code:
@@ -207,10 +254,5 @@ def steps_between(start: Code, stop: Code, step: Code) -> Code:
     if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int):
         return len(range(start, stop, step))
     if step == 1:
-        return f"greater({stop} - {start}, 0)"
-    return f"greater(-(({start} - {stop}) // {step}), 0)"
-
-
-def display(codes: tuple[Code, ...] | list[str]) -> str:
-    """A tuple in the body."""
-    return f"({', '.join(map(str, codes))}{',' * (len(codes) == 1)})"
+        return intrinsic("greater", binary("-", stop, start), 0)
+    return intrinsic("greater", ir.UnaryOp("-", binary("//", binary("-", start, stop), step)), 0)

@@ -19,10 +19,12 @@ from threadviz.frontends.python.values import (
     Series,
     Stepped,
     Value,
+    as_node,
     describe,
     is_number,
     own_axes,
 )
+from threadviz.model import ir
 
 Variables = dict[str, Value | None]
 
@@ -48,8 +50,8 @@ def kind_of(value: Value) -> Hashable:
 
 
 def _traits(view: ArrayRef) -> set[str]:
-    whole = view.root == own_axes(view.ndim) and view.offset == 0 and view.status == 0
-    found = {"partial": not whole, "strided": not view.contiguous, "readonly": view.readonly}
+    is_whole = view.root == own_axes(view.ndim) and view.offset == 0 and view.status == 0
+    found = {"partial": not is_whole, "strided": not view.contiguous, "readonly": view.readonly}
     return {trait for trait, present in found.items() if present}
 
 
@@ -62,7 +64,7 @@ def new_cell(lowering: Lowering, key: Hashable, like: Value) -> Value:
         case Items(items, fields):
             return Items(tuple(new_cell(lowering, (key, n), item) for n, item in enumerate(items)), fields)
         case Stepped(kind, start, stop, step):
-            return Stepped(kind, *(new_cell(lowering, key, part) for part in (start, stop, step)))
+            return Stepped(kind, *(new_cell(lowering, key, bound) for bound in (start, stop, step)))
         case ArrayRef():
             traits = lowering.traits.setdefault(key, set())
             traits |= _traits(like)
@@ -79,24 +81,28 @@ def fill(lowering: Lowering, key: Hashable, cell: Value, value: Value) -> None:
     if kind_of(cell) != kind_of(value):
         raise lowering.error(f"This is {describe(value)} on one path and {describe(cell)} on another; they must agree.")
     match cell, value:
-        case Scalar(name), _:
-            lowering.builder.emit(f"{name} = {lowering.code(value)}")
+        case Scalar(ir.Local() as target), _:
+            lowering.builder.emit(ir.Let(target, lowering.code(value)))
         case Items(cells), Items(items):
-            for n, (part, item) in enumerate(zip(cells, items, strict=True)):
-                fill(lowering, (key, n), part, item)
+            for n, (inner, item) in enumerate(zip(cells, items, strict=True)):
+                fill(lowering, (key, n), inner, item)
         case Stepped(), Stepped():
-            for part, item in (cell.start, value.start), (cell.stop, value.stop), (cell.step, value.step):
-                fill(lowering, key, part, item)
+            for inner, item in (cell.start, value.start), (cell.stop, value.stop), (cell.step, value.step):
+                fill(lowering, key, inner, item)
         case ArrayRef(), ArrayRef():
             if not _traits(value) <= _traits(cell):
                 lowering.traits[key] |= _traits(value)
                 raise StartOver
-            for target, code in zip(_parts(cell), _parts(value), strict=True):
-                if isinstance(target, str):
-                    lowering.builder.emit(f"{target} = {code}")
+            _fill_array(lowering, cell, value)
 
 
-def _parts(view: ArrayRef) -> tuple[Code, ...]:
+def _fill_array(lowering: Lowering, cell: ArrayRef, value: ArrayRef) -> None:
+    for target, code in zip(_numbers_of(cell), _numbers_of(value), strict=True):
+        if isinstance(target, ir.Local):
+            lowering.builder.emit(ir.Let(target, as_node(code)))
+
+
+def _numbers_of(view: ArrayRef) -> tuple[Code, ...]:
     return view.handle, view.offset, view.status, *view.shape, *view.strides
 
 
@@ -109,9 +115,12 @@ def _cell_for(lowering: Lowering, name: str, like: Value) -> tuple[Hashable, Val
     return key, frame.cells[key]
 
 
-def number_variable(lowering: Lowering, name: str) -> str:
+def number_variable(lowering: Lowering, name: str) -> ir.Local:
     """The body's variable for `name`, which is about to be given a number."""
-    return lowering.code(_cell_for(lowering, name, Const(0))[1])
+    _, cell = _cell_for(lowering, name, Const(0))
+    variable = lowering.code(cell)
+    assert isinstance(variable, ir.Local)
+    return variable
 
 
 def bind(lowering: Lowering, name: str, value: Value) -> None:
