@@ -60,7 +60,6 @@ def test_a_fault_in_a_loop_is_printed_a_few_times_in_each_cell(run, capsys, monk
     for shell.execution_count in (1, 2):
         for _ in range(10):
             launch(1, 8)
-        gc.collect()  # holes are printed when their array is freed
         printed = capsys.readouterr().err
         assert printed.count("fill[1, 1]") == verdicts.REPEATS
         assert printed.count("not printed") == 1

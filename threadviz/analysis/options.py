@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.backends.arguments import ScalarArgument
+from threadviz.backends.arguments import NumberArgument
 from threadviz.model.errors import KernelError
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import ArgumentType, KernelSource
@@ -41,7 +41,7 @@ class TraceRequest:
 
     source: KernelSource
     types: tuple[ArgumentType, ...]
-    scalars: tuple[ScalarArgument, ...]
+    scalars: tuple[NumberArgument, ...]
     constants: Mapping[str, Any]
     options: Options
 

@@ -87,7 +87,7 @@ def _surroundings(source: KernelSource) -> dict[str, Any]:
     """The global and closure variables that a kernel sees."""
     if not isinstance(source, PythonSource):
         return {}
-    function = source._function  # noqa: SLF001 - the front end has no public name for it
+    function = source.function
     return function.__globals__ | closure_values(function)
 
 

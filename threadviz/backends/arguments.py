@@ -27,7 +27,7 @@ class AddressRange(NamedTuple):
     end: int
 
 
-class ScalarArgument(NamedTuple):
+class NumberArgument(NamedTuple):
     """A number that was passed to a kernel. One inside a tuple has a name such as `shape[0]`."""
 
     name: str
@@ -68,7 +68,7 @@ class Arguments:
 
     types: tuple[ArgumentType, ...]
     arrays: tuple[ArrayArgument, ...]
-    scalars: tuple[ScalarArgument, ...]
+    scalars: tuple[NumberArgument, ...]
 
 
 def c_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:
@@ -137,28 +137,29 @@ def read_arguments(kernel: str, parameters: Sequence[str], args: Any) -> Argumen
         wanted = f"{len(parameters)} argument{'' if len(parameters) == 1 else 's'} ({', '.join(parameters)})"
         raise KernelError(f"`{kernel}` takes {wanted}, and was given {len(args)}.")
     arrays: list[ArrayArgument] = []
-    scalars: list[ScalarArgument] = []
-
-    def read(name: str, value: Any) -> ArgumentType:
-        if isinstance(value, tuple):
-            return TupleType(tuple(read(f"{name}[{n}]", item) for n, item in enumerate(value)))
-        if isinstance(value, NUMBERS):
-            number = np.asarray(value)
-            if number.dtype == object:
-                raise KernelError(f"`{name}` is too large for a 64-bit integer.")
-            check_dtype(name, number.dtype)
-            scalars.append(ScalarArgument(name, number.flat[0]))
-            return ScalarType(number.dtype)
-        array = _array(name, value)
-        if array is None:
-            advice = " Make it an array with `np.array(...)`." if isinstance(value, list | range) else ""
-            raise KernelError(f"`{name}` is a {type(value).__name__}. A kernel takes numbers and arrays.{advice}")
-        check_dtype(name, array.dtype)
-        arrays.append(array)
-        return _array_type(array)
-
-    types = tuple(read(name, value) for name, value in zip(parameters, args, strict=True))
+    scalars: list[NumberArgument] = []
+    types = tuple(_read(name, value, arrays, scalars) for name, value in zip(parameters, args, strict=True))
     return Arguments(types, tuple(arrays), tuple(scalars))
+
+
+def _read(name: str, value: Any, arrays: list[ArrayArgument], scalars: list[NumberArgument]) -> ArgumentType:
+    """The type of one argument. The arrays and numbers in it are added to those lists."""
+    if isinstance(value, tuple):
+        return TupleType(tuple(_read(f"{name}[{n}]", item, arrays, scalars) for n, item in enumerate(value)))
+    if isinstance(value, NUMBERS):
+        number = np.asarray(value)
+        if number.dtype == object:
+            raise KernelError(f"`{name}` is too large for a 64-bit integer.")
+        check_dtype(name, number.dtype)
+        scalars.append(NumberArgument(name, number.flat[0]))
+        return ScalarType(number.dtype)
+    array = _array(name, value)
+    if array is None:
+        advice = " Make it an array with `np.array(...)`." if isinstance(value, list | range) else ""
+        raise KernelError(f"`{name}` is a {type(value).__name__}. A kernel takes numbers and arrays.{advice}")
+    check_dtype(name, array.dtype)
+    arrays.append(array)
+    return _array_type(array)
 
 
 def convert_scalar(name: str, value: np.generic, dtype: np.dtype[Any]) -> np.generic:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.backends.arguments import Arguments, ScalarArgument, host_array
+from threadviz.backends.arguments import Arguments, NumberArgument, host_array
 from threadviz.backends.device import Device, Memory
 from threadviz.backends.plan import Buffer, Plan, make_plan
 from threadviz.backends.table import KeptMemory, Probe, Words, WorkingMemory, initial_table
@@ -143,7 +143,7 @@ class Runner:
             for array, values in zip(global_arrays, self.input_arrays(), strict=True)
             if array.data is None
         )
-        scalars = tuple(ScalarArgument("", value) for value in self.plan.scalars)
+        scalars = tuple(NumberArgument("", value) for value in self.plan.scalars)
         return Runner.prepare(device, kernel, self.plan.launch, Arguments((), arrays, scalars), build)
 
     def input_arrays(self) -> list[NDArray[Any]]:

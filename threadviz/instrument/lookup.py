@@ -32,4 +32,4 @@ def _lookup(_context: Any, digits: Any, position: Any, item: Any) -> Any:
     return item_type(digits, types.int64, item), generate
 
 
-lookup = intrinsic(_lookup, prefer_literal=True)
+lookup = intrinsic(prefer_literal=True)(_lookup)

@@ -33,7 +33,10 @@ class Listing:
 
 
 class Columns(NamedTuple):
-    """Where a piece of code starts on its first line, and ends on its last. Columns count characters, from 0."""
+    """Where a piece of code starts on its first line, and ends on its last.
+
+    Columns count characters from 0, in the user's file or cell. A `Listing` of a nested function is indented less.
+    """
 
     start: int
     end_line: int

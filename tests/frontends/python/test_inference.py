@@ -1,5 +1,6 @@
 """Generated kernels get the types and the values that `njit` gives the same function, and every node has its place."""
 
+import linecache
 import random
 import runpy
 
@@ -9,7 +10,6 @@ from numba import cuda, njit, types
 from numba.np.numpy_support import as_dtype
 
 import threadviz as tv
-from threadviz.frontends.python import promotion
 from threadviz.model import ir
 
 INPUTS = {
@@ -91,14 +91,14 @@ def test_every_node_has_a_type_and_a_place(lower):
     assert {node.span.listing.file for node in nodes} == {__file__}
 
     def text(node):
-        return node.span.listing.line_text(node.span.line)[node.span.columns.start : node.span.columns.end]
+        return linecache.getline(__file__, node.span.line)[node.span.columns.start : node.span.columns.end]
 
     arithmetic = {text(node): node for node in nodes if isinstance(node, ir.BinaryOp)}
     doubled, total = arithmetic["cuda.threadIdx.x * 2"], arithmetic["é + out[cuda.threadIdx.x * 2] / k"]
     assert (doubled.type, text(doubled.left), text(doubled.right)) == (ir.INT64, "cuda.threadIdx.x", "2")
     assert doubled.left == ir.Promotion(ir.SpecialRegister("thread"), type=ir.INT64)
     # `é` starts as a float32, but the loop brings a float64 round.
-    assert (total.left.type, text(total.left)) == (promotion.unified(ir.FLOAT32, ir.FLOAT64), "é")
+    assert (total.left.type, text(total.left)) == (ir.FLOAT64, "é")
 
 
 def test_a_long_tuple_is_a_table(run):

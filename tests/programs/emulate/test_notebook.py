@@ -1,6 +1,5 @@
 """When an emulation prints the faults that a later launch might have mended."""
 
-import gc
 import subprocess
 import sys
 
@@ -38,7 +37,6 @@ def test_holes_are_printed_as_their_array_is_freed(capsys):
     cuda.jit(fill)[3, 32](out, 0)
     assert capsys.readouterr().err == ""
     del out
-    gc.collect()
     assert capsys.readouterr().err.startswith("threadviz: fill[3, 32]\n  warning: 4 of the 100 elements")
 
 

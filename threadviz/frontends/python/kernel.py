@@ -6,13 +6,13 @@ from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from threadviz.frontends.python.definition import Definition, python_function, read_definition
 from threadviz.frontends.python.inference import with_types
 from threadviz.frontends.python.launch_bounds import launch_bound
 from threadviz.frontends.python.lowering import Lowering, PythonFrame, variables_in
-from threadviz.frontends.python.outside import Readings, fingerprint
+from threadviz.frontends.python.outside import OutsideValues, fingerprint
 from threadviz.frontends.python.signatures import SignatureError, converted_type, declared_signatures, total_cost
 from threadviz.frontends.python.syntax import HANDLERS
 from threadviz.frontends.python.values import ArrayRef, Code, Items, Scalar, Value, own_axes
@@ -28,10 +28,20 @@ from threadviz.model.kernel import (
     Space,
     TupleType,
 )
+from threadviz.model.recent import Recent
 from threadviz.model.source import Span
 
 _FORMS_KEPT = 64  # for each function
-_forms: weakref.WeakKeyDictionary[FunctionType, dict[Hashable, tuple[Kernel, Readings]]] = weakref.WeakKeyDictionary()
+
+
+class _Form(NamedTuple):
+    """A function as it was lowered for some arguments, and the values from outside it that went into that."""
+
+    kernel: Kernel
+    outside: OutsideValues
+
+
+_forms: weakref.WeakKeyDictionary[FunctionType, Recent[_Form]] = weakref.WeakKeyDictionary()
 
 
 def read_python(kernel: object) -> KernelSource:
@@ -47,7 +57,7 @@ def read_python(kernel: object) -> KernelSource:
 
 class PythonSource(KernelSource):
     def __init__(self, kernel: object, function: FunctionType) -> None:
-        self._kernel, self._function = kernel, function
+        self._kernel, self.function = kernel, function
         self._definition = read_definition(function)
         self._launch_bound = launch_bound(kernel)
         self.name = function.__name__
@@ -59,15 +69,10 @@ class PythonSource(KernelSource):
     def lower(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> Kernel:
         arguments = self._as_declared(arguments)
         settings = frozenset((name, fingerprint(value)) for name, value in constants.items())
-        key = arguments, settings, fingerprint(self._function), self._kernel is self._function, self._launch_bound
-        forms = _forms.setdefault(self._function, {})
-        form = forms.pop(key, None)
-        if form is None or not form[1].unchanged():
-            form = self._lower_afresh(arguments, constants)
-        forms[key] = form
-        if len(forms) > _FORMS_KEPT:
-            del forms[next(iter(forms))]
-        return form[0]
+        key = arguments, settings, fingerprint(self.function), self._kernel is self.function, self._launch_bound
+        forms = _forms.setdefault(self.function, Recent(_FORMS_KEPT))
+        form = forms.get(key, lambda: self._lower_afresh(arguments, constants), lambda kept: kept.outside.unchanged())
+        return form.kernel
 
     def _as_declared(self, arguments: tuple[ArgumentType, ...]) -> tuple[ArgumentType, ...]:
         """The arguments, with their numbers as the nearest explicit signature has them."""
@@ -83,10 +88,8 @@ class PythonSource(KernelSource):
             )
         return tuple(map(converted_type, arguments, min(costs, key=costs.__getitem__).parameters))
 
-    def _lower_afresh(
-        self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]
-    ) -> tuple[Kernel, Readings]:
-        definition = read_definition(self._function)  # a reloader may have replaced its code
+    def _lower_afresh(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> _Form:
+        definition = read_definition(self.function)  # a reloader may have replaced its code
         try:
             kernel, lowering = self._lowered(definition, arguments, constants, has_complex=False)
             if any(isinstance(node, ir.Expr) and node.type.kind == "c" for node in ir.walk(*kernel.body)):
@@ -97,7 +100,7 @@ class PythonSource(KernelSource):
             ) from None
         _check_constants(self.name, lowering.definitions, constants)
         warned = tuple(lowering.warnings.values())
-        return replace(kernel, warnings=warned, launch_bound=self._launch_bound), lowering.readings
+        return _Form(replace(kernel, warnings=warned, launch_bound=self._launch_bound), lowering.outside)
 
     def _lowered(
         self,
@@ -112,7 +115,7 @@ class PythonSource(KernelSource):
         while True:
             lowering = Lowering(Span(definition.listing, definition.tree.lineno), HANDLERS, constants, traits)
             lowering.has_complex = has_complex
-            lowering.frames.append(PythonFrame(self._function, definition, jitted=self._kernel is not self._function))
+            lowering.frames.append(PythonFrame(self.function, definition, jitted=self._kernel is not self.function))
             lowering.definitions.append(definition)
             with suppress(StartOver):
                 _lower_body(lowering, arguments)

@@ -13,7 +13,7 @@ import numpy as np
 
 from threadviz.frontends.builder import Builder
 from threadviz.frontends.python.definition import Definition, python_function
-from threadviz.frontends.python.outside import Readings
+from threadviz.frontends.python.outside import OutsideValues
 from threadviz.frontends.python.values import (
     ArrayRef,
     Code,
@@ -104,7 +104,7 @@ class Lowering:
         self.builder = Builder(span)
         self.constants = constants
         self.traits = traits
-        self.readings = Readings()
+        self.outside = OutsideValues()
         self.frames: list[PythonFrame] = []
         self.definitions: list[Definition] = []
         self.allocations: dict[Hashable, ArrayRef] = {}

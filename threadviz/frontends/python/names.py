@@ -128,7 +128,7 @@ def lower_name(lowering: Lowering, node: ast.Name) -> Value:
     frame = lowering.frame
     if node.id in frame.definition.assignments:
         return lowering.leaf(node, read_variable(lowering, node))
-    thing = lowering.readings.name(frame.function, node.id, {} if frame.stands_for else lowering.constants)
+    thing = lowering.outside.name(frame.function, node.id, {} if frame.stands_for else lowering.constants)
     if thing is MISSING:
         raise lowering.error(f"`{node.id}` is not defined. {_advice(node.id)}".strip())
     return lowering.leaf(node, lift(lowering, thing, node.id))
@@ -149,7 +149,7 @@ def lower_attribute(lowering: Lowering, node: ast.Attribute) -> Value:
         case Const(ModuleType() as module) if name in _CUDA_PATHS and module in _cuda_modules():
             value = _cuda_value(lowering, name)
         case Const(ModuleType() | type() | np.dtype() as known):
-            thing = lowering.readings.attribute(known, name)
+            thing = lowering.outside.attribute(known, name)
             if thing is MISSING:
                 advice = _advice(name) if any(known is module for module in _cuda_modules()) else ""
                 raise lowering.error(f"There is no `{lowering.text(node)}`. {advice}".strip())

@@ -63,7 +63,7 @@ def _attribute(owner: Any, name: str) -> Any:
     return getattr(owner, name, MISSING)
 
 
-class Readings:
+class OutsideValues:
     """The outside values that one lowering used."""
 
     def __init__(self) -> None:
