@@ -21,7 +21,7 @@ _FUNCTION_OPERATORS = {"__mul24": "*", "__umul24": "*", "min": "min", "max": "ma
 _WARP_OPERANDS = {"/": WARP_SIZE, "%": WARP_SIZE, ">>": WARP_SIZE.bit_length() - 1, "&": WARP_SIZE - 1}
 
 
-class _Member(NamedTuple):
+class _VariableMember(NamedTuple):
     """A variable, or a member of a struct variable."""
 
     variable: tree.Variable
@@ -32,7 +32,7 @@ class _Member(NamedTuple):
 def c_usage(function: tree.Function) -> KernelUsage:
     walk = _CWalk()
     names = tuple(
-        walk.declare_argument(variable.name or f"arg{number}", variable.type, _Member(variable, 0))
+        walk.declare_argument(variable.name or f"arg{number}", variable.type, _VariableMember(variable, 0))
         for number, variable in enumerate(function.parameters)
     )
     walk.value(function.body)
@@ -44,11 +44,11 @@ def _dtype(ctype: CType) -> str:
     return next((number.name.rstrip("_") for number in numbers_in(ctype)), "float32")
 
 
-def _member(node: tree.Expression) -> _Member | None:
+def _member(node: tree.Expression) -> _VariableMember | None:
     """The variable that an expression names, or the member of one. None for whatever is reached through a pointer."""
     if isinstance(node, tree.Member) and (base := _member(node.base)):
-        return _Member(base.variable, base.offset + node.offset)
-    return _Member(node.variable, 0) if isinstance(node, tree.Name) else None
+        return _VariableMember(base.variable, base.offset + node.offset)
+    return _VariableMember(node.variable, 0) if isinstance(node, tree.Name) else None
 
 
 def _most_varying(values: list[Polynomial]) -> Polynomial:
@@ -61,7 +61,7 @@ class _CWalk:
 
     def __init__(self) -> None:
         self.usage = Usage()
-        self._values: dict[_Member, Polynomial] = {}
+        self._values: dict[_VariableMember, Polynomial] = {}
         self._item_sizes: dict[str, int] = {}
         self._returned: list[Polynomial] = []
         self._calls = 0
@@ -84,11 +84,13 @@ class _CWalk:
             tree.Loop: self._loop,
         }
 
-    def declare_argument(self, name: str, ctype: CType, member: _Member) -> Any:
+    def declare_argument(self, name: str, ctype: CType, member: _VariableMember) -> Any:
         """Note each array and scalar in an argument, and give their names, nested as they are."""
 
         def inner(inner_name: str, inner_type: CType, offset: int) -> Any:
-            return self.declare_argument(inner_name, inner_type, _Member(member.variable, member.offset + offset))
+            return self.declare_argument(
+                inner_name, inner_type, _VariableMember(member.variable, member.offset + offset)
+            )
 
         if isinstance(ctype, Record):
             return tuple(inner(f"{name}.{field.name}", field.type, field.offset) for field in ctype.fields)
@@ -213,12 +215,12 @@ class _CWalk:
         original = _member(given) if given and isinstance(variable.type, Record) else None
         if original and not original.offset:
             self._values |= {
-                _Member(variable, member.offset): value
+                _VariableMember(variable, member.offset): value
                 for member, value in self._values.items()
                 if member.variable is original.variable
             }
         elif given:
-            self._values[_Member(variable, 0)] = self.value(given)
+            self._values[_VariableMember(variable, 0)] = self.value(given)
 
     # Statements and calls
 

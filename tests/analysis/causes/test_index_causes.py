@@ -115,6 +115,10 @@ __global__ void stride(float *out, int rows, int cols) {
     int c = threadIdx.x + blockIdx.x * blockDim.x, r = threadIdx.y + blockIdx.y * blockDim.y;
     if (r < rows && c < cols) out[r * rows + c] = 1;
 }
+__global__ void wide(float *out, long long n) {
+    long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) out[i] = out[i + -1LL];
+}
 """
 
 
@@ -127,6 +131,7 @@ __global__ void stride(float *out, int rows, int cols) {
         ("quads", 1, 8, (zeros(10), 10), "Guard `at + 3 < n`"),
         ("by_grid", 8, 3, (zeros(24),), "`gridDim.x` counts blocks"),
         ("stride", (2, 3), (4, 4), (zeros(60), 10, 6), "Multiply `r` by `cols`."),
+        ("wide", 3, 8, (zeros(20), 20), "Guard `i > 0`."),  # signed 64-bit sums are done in `uint64`
     ],
 )
 def test_cuda_c(name, grid, block, args, said):

@@ -88,15 +88,15 @@ def split(index: Polynomial, guards: tuple[Guard, ...], launch: Launch) -> list[
     terms = []
     for axis, letter in enumerate(AXES):
         threads, blocks = launch.block[axis], launch.grid[axis]
-        thread, block = built_in_atom("threadIdx", letter), built_in_atom("blockIdx", letter)
-        by_thread, by_block = strides.pop(thread, 0), strides.pop(block, 0)
+        by_thread = strides.pop(built_in_atom("threadIdx", letter), 0)
+        by_block = strides.pop(built_in_atom("blockIdx", letter), 0)
         if by_thread and by_block == by_thread * threads:
             terms.append(_launched_term(global_index(launch, axis), by_thread, "global", axis, threads * blocks))
             continue
         if by_thread:
-            terms.append(_launched_term(Polynomial.of(thread), by_thread, "thread", axis, threads))
+            terms.append(_launched_term(built_in("threadIdx", letter), by_thread, "thread", axis, threads))
         if by_block:
-            terms.append(_launched_term(Polynomial.of(block), by_block, "block", axis, blocks))
+            terms.append(_launched_term(built_in("blockIdx", letter), by_block, "block", axis, blocks))
     terms += [IndexTerm(Polynomial.of(atom), stride) for atom, stride in strides.items()]
     return sorted((guarded(term, guards) for term in terms), key=lambda term: abs(term.stride))
 

@@ -7,7 +7,7 @@ atoms to it. The causes explain one launch: they fold all that it fixes into num
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 AXES = "xyz"
@@ -57,7 +57,9 @@ class Atom(NamedTuple):
     @property
     def varies(self) -> bool:
         """Whether the value may differ between threads, or between trips of a loop."""
-        return any(leaf.kind not in _SAME_FOR_ALL_THREADS for leaf in self.leaves)
+        if self.kind not in _SAME_FOR_ALL_THREADS:
+            return True
+        return any(leaf.kind not in _SAME_FOR_ALL_THREADS for operand in self.operands for leaf in operand.leaves)
 
 
 Product = tuple[Atom, ...]
@@ -154,9 +156,9 @@ class Polynomial:
         quotients = []
         for product, factor in self.all_terms:
             remaining = _without(product, divisor_atoms)
-            whole, remainder = divmod(factor, divisor_factor)
+            quotient, remainder = divmod(factor, divisor_factor)
             if remaining is not None and (divisor_atoms or not remainder):
-                quotients.append((remaining, Fraction(factor, divisor_factor) if remainder else whole))
+                quotients.append((remaining, Fraction(factor, divisor_factor) if remainder else quotient))
         return Polynomial.total(quotients, self.uses | divisor.uses)
 
     def multiple_of(self, unit: "Polynomial") -> int:
@@ -232,11 +234,13 @@ def _term_text(product: Product, factor: Coefficient) -> str:
     return f"{text} // {factor.denominator}" if factor.denominator > 1 else text
 
 
+@cache
 def built_in_atom(name: str, axis: str) -> Atom:
     """The atom for one of CUDA's `BUILT_INS` along an axis, such as `threadIdx.x`."""
     return Atom(_BUILT_IN_KINDS[name], f"{name}.{axis}")
 
 
+@cache
 def built_in(name: str, axis: str) -> Polynomial:
     """The polynomial that is just `built_in_atom(name, axis)`."""
     return Polynomial.of(built_in_atom(name, axis))
