@@ -4,9 +4,11 @@ import re
 from base64 import b64decode
 from dataclasses import replace
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 import pytest
+from numba import cuda
 
 import threadviz as tv
 from threadviz.api.trace import result_of
@@ -18,6 +20,19 @@ from threadviz.render.frame import draw  # noqa: E402
 from threadviz.render.viewport import Viewport  # noqa: E402
 
 BORDER = tv.examples["border-fill"]
+RECORD_PEN = Path(__file__).with_name("record_pen.js")
+BASELINE = 0.36  # of a font's size: from the middle of a line, which a frame gives, to where a canvas writes
+
+# A canvas keeps its colours multiplied by their alpha, so a see-through one comes back changed.
+THROUGH_A_CANVAS = """(rgba) => {
+    const canvas = Object.assign(document.createElement("canvas"), { width: rgba.length, height: 1 });
+    canvas.getContext("2d").putImageData(new ImageData(Uint8ClampedArray.from(rgba.flat()), rgba.length), 0, 0);
+    return canvas.toDataURL();
+}"""
+
+
+def decoded(url):
+    return np.asarray(Image.open(BytesIO(b64decode(url.partition(",")[2]))).convert("RGBA"))
 
 
 class Export:
@@ -51,15 +66,46 @@ class Export:
     def hover_cell(self, cells, x, y):
         return self.hover(*self.view(cells).to_page(x + 0.5, y + 0.5))
 
-    def pixels(self):
-        url = self.canvas.evaluate("canvas => canvas.toDataURL()")
-        return np.asarray(Image.open(BytesIO(b64decode(url.partition(",")[2]))), int)
+    def wrong_pixels(self, frame):
+        """The row and column of each pixel that is not the frame's."""
+        (colors,) = decoded(self.page.evaluate(THROUGH_A_CANVAS, palette.RGBA.tolist()))
+        painted = decoded(self.canvas.evaluate("canvas => canvas.toDataURL()"))
+        return np.argwhere((painted != colors[frame.pixels]).any(axis=2)).tolist()
+
+    def assert_shows(self, frame):
+        """Hold the map to a frame: every pixel, text, ring and entry of the legend. The page must `RECORD_PEN`."""
+        assert self.text(".legend > *").strip() == " ".join(key.label.replace("`", "") for key in frame.legend)
+        assert self.wrong_pixels(frame) == []
+        written = self.canvas.evaluate("canvas => canvas.written")
+        assert written["rings"] == [pytest.approx(ring._asdict()) for ring in frame.rings]
+        wanted = [
+            {
+                "text": item.text,
+                "x": item.x,
+                "baseline": item.y + BASELINE * texts.size,
+                "size": texts.size,
+                "align": "center" if texts.align == "middle" else "end",
+                "color": item.color,
+            }
+            for texts in (frame.top_axis, frame.left_axis, frame.labels, frame.minor_labels)
+            for item in texts.items
+        ]
+        written["texts"].sort(key=lambda text: (text["text"], round(text["x"]), text["baseline"]))
+        wanted.sort(key=lambda text: (text["text"], round(text["x"]), text["baseline"]))
+        assert written["texts"] == [pytest.approx(text, abs=0.06) for text in wanted]  # a frame rounds its sizes
 
 
 @pytest.fixture
-def page(_lab):
+def ratio():
+    """The screen's pixels to a point. A test may give its own."""
+    return 1
+
+
+@pytest.fixture
+def page(_lab, ratio):
     """A page with no network. The test fails if it asks for anything but a file, or shows an error or a dialog."""
-    context = _lab.page.context.browser.new_context(offline=True, viewport={"width": 1100, "height": 1000})
+    browser = _lab.page.context.browser
+    context = browser.new_context(offline=True, viewport={"width": 1100, "height": 1000}, device_scale_factor=ratio)
     page, problems = context.new_page(), []
     page.on("pageerror", problems.append)
     page.on("console", lambda message: message.type == "error" and problems.append(message.text))
@@ -72,6 +118,8 @@ def page(_lab):
 
 @pytest.fixture
 def opened(page, tmp_path):
+    page.add_init_script(path=RECORD_PEN)
+
     def opened(subject, **options):
         subject.save(tmp_path / "export.html", **options)
         page.goto((tmp_path / "export.html").as_uri())
@@ -82,6 +130,19 @@ def opened(page, tmp_path):
 
 def cells_of(t, name, color="block", show=None):
     return ArrayCells(result_of(t), result_of(t).arrays[name], color, show)
+
+
+def zoomed_in(view, bounds, steps):
+    """The view after so many clicks on "Zoom in"."""
+    scale = min(view.scale * 2**steps, 160)
+    closer = replace(view, scale_x=max(scale, view.scale_x), scale_y=max(scale, view.scale_y))
+    return closer.centered(bounds.left + bounds.width / 2, bounds.top + bounds.height / 2)
+
+
+def scatter(out, where, values):
+    i = cuda.grid(1)
+    if i < where.size:
+        out[where[i]] = values[i]
 
 
 def global_id(lines):
@@ -118,25 +179,58 @@ def test_after_a_slider_moves_hover_gives_the_ids_of_that_trace(opened):
         ("short-copy", "c", "block", "writes"),
     ],
 )
-def test_the_map_is_the_explorers_own(opened, slug, name, color, show):
+@pytest.mark.parametrize("ratio", [1, 2])
+def test_the_map_is_the_explorers_own(opened, slug, name, color, show, ratio):
     t = tv.examples[slug].trace()
     name = name or next(iter(t.arrays))
     export, cells = opened(t, array=name, color=color, show=show), cells_of(t, name, color, show)
     view, bounds = export.view(cells), cells.sheet.bounds
-    frame = draw(cells, view)
-    assert export.text(".legend > *") == " ".join(key.label.replace("`", "") for key in frame.legend)
-
-    wanted = np.asarray(palette.to_image(frame.pixels).convert("RGBA"), int)
-    same = np.abs(export.pixels() - wanted).max(axis=2) < 8
-    for texts in frame.texts:  # which the browser draws in its own typeface
-        for x, y, text, _ in texts.items:
-            half = len(text) * texts.size * (0.7 if texts.align == "end" else 0.4) + 2
-            same[max(0, int(y - texts.size)) : int(y + texts.size), max(0, int(x - half)) : int(x + half)] = True
-    assert same.mean() > 0.995
+    export.assert_shows(draw(cells, view, ratio))
 
     for share_x, share_y in [(0, 0), (0.1, 0.3), (0.95, 0.4), (0.3, 0.9)] * (view.scale > 3):
         cell = bounds.left + int(share_x * bounds.width), bounds.top + int(share_y * bounds.height)
         assert export.hover_cell(cells, *cell) == cells.describe(*cell)
+
+    for steps in (1, 2, 3):
+        export.click("Zoom in")
+        export.assert_shows(draw(cells, zoomed_in(view, bounds, steps), ratio))
+
+
+@pytest.mark.parametrize("ratio", [1, 3])
+def test_small_faults_are_spread_and_ringed_as_in_the_explorer(opened, ratio):
+    where = np.arange(300_000)
+    where[[0, 150_123, 299_999]] = 7, 151_000, 300_400  # holes, races and a store outside
+    t = tv.trace(scatter, 2344, 128, (np.zeros(where.size), where, where / 1.0))
+    export, cells = opened(t), cells_of(t, "out")
+    export.assert_shows(frame := draw(cells, export.view(cells), ratio))
+    assert frame.rings
+
+
+@pytest.mark.parametrize("size", [60, 300_000])
+def test_one_wrong_cell_fails_the_comparison(opened, size):
+    t = tv.trace(scatter, size // 20, 20, (np.zeros(size), np.arange(size), np.zeros(size)))
+    export, cells = opened(t), cells_of(t, "out")
+    view = export.view(cells)
+    assert export.wrong_pixels(draw(cells, view)) == []
+    shade = cells.shade
+
+    def shade_one_wrong(flat, step):
+        shading = shade(flat, step)
+        shading.colors[0, 1] = palette.CATEGORIES[1]
+        return shading
+
+    cells.shade = shade_one_wrong
+    assert 0 < len(export.wrong_pixels(draw(cells, view))) <= max(view.scale, 1) ** 2
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_values_are_written_as_the_explorer_writes_them(opened, dtype):
+    values = np.array([0.1, -0.0, 1e-5, 1e-4, 0.015625, 1234.5, 12345.5, 2e6, 3e7, 1e22, -np.inf, np.nan], dtype)
+    t = tv.trace(scatter, 1, values.size, (np.zeros_like(values), np.arange(values.size), values))
+    export, cells = opened(t, color="value"), cells_of(t, "out", "value")
+    export.assert_shows(draw(cells, export.view(cells)))
+    for x in range(values.size):
+        assert export.hover_cell(cells, x, 0) == cells.describe(x, 0)
 
 
 def test_zooming_in_on_a_large_map_gives_exact_ids(opened):
@@ -196,6 +290,16 @@ def test_exports_share_a_page_pasted_or_in_frames(page, tmp_path):
     assert second.text(".title").startswith("volume")
     inks = [export.canvas.evaluate("canvas => getComputedStyle(canvas).color") for export in (first, framed)]
     assert inks == ["rgb(0, 0, 0)", "rgb(255, 255, 255)"]
+
+
+def test_a_browser_that_cannot_unpack_the_data_keeps_the_verdict_and_says_why(page, tmp_path):
+    BORDER.trace().save(tmp_path / "export.html")
+    with page.context.browser.new_context(offline=True) as context:  # in which an error is expected
+        page = context.new_page()
+        page.add_init_script("delete window.DecompressionStream")
+        page.goto((tmp_path / "export.html").as_uri())
+        assert page.locator(".failure").inner_text() == "It could not be drawn: DecompressionStream is not defined"
+        assert page.get_by_role("listitem").first.is_visible()
 
 
 def test_the_explorers_menu_downloads_a_page_that_opens_on_its_launch(notebook, page, tmp_path):

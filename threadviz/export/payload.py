@@ -1,8 +1,10 @@
-"""What the HTML viewer is given. Each file carries its own viewer, so unlike the JSON format this may change."""
+"""What the HTML viewer is given. Each file carries its own viewer, so unlike the JSON format this may change.
 
-import zlib
-from base64 import b64encode
-from dataclasses import replace
+Every word that the viewer shows is here: as a finished text, or as a phrase with fields for it to fill.
+"""
+
+from collections.abc import Sequence
+from itertools import count
 from typing import Any, get_args
 
 import numpy as np
@@ -11,39 +13,216 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Name, Number, String, is_token_subtype
 
 from threadviz.analysis.result import ArrayResult, Result
-from threadviz.export.subject import ExportedRun, Look, launch_code, launch_sum, sentences
+from threadviz.export.planes import PlaneEntry, Planes
+from threadviz.export.subject import ExportedRun, Look, Slider, launch_code, launch_sum, sentences
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.marks import Mark
 from threadviz.model.source import Language, Listing, need_titles
-from threadviz.render import palette
-from threadviz.render.array_cells import ArrayCells, Show, default_show
-from threadviz.render.fault_styles import FaultStyle, stencil
+from threadviz.render import palette, phrases, viewport
+from threadviz.render.array_cells import ArrayCells, default_show
+from threadviz.render.coloring import COLORS
+from threadviz.render.fault_styles import PATTERN_PERIOD, FaultStyle, Pattern, stencil
+from threadviz.render.faults import seen_through
+from threadviz.render.phrases import Show
+from threadviz.render.sheet import Sheet
+from threadviz.render.strays import DrawnStrays
 
 _MOST_VALUE_BYTES = 16_000  # of one array, packed. Noise does not pack, and the map is about threads.
-_MOST_VALUE_TEXTS = 4096
-_MOST_OUTPUT = 10_000
-_TILE, _TILE_RATIO = 8, 2
+_MOST_VALUE_TEXTS = 4096  # of an array of records or complex numbers
+_MOST_OUTPUT = 10_000  # characters that the kernel printed
+_RATIOS = (1, 2, 3)  # the pixels to a point that the viewer may draw with
 _TOKENS = {Keyword: "keyword", Number: "number", String: "string", Comment: "comment", Name.Function: "function"}
 
+# What only the viewer says. The phrases that it shares with the notebook are in render/phrases.py.
+_VIEWER_PHRASES = {
+    "MAP_OF": "Map of {title}",
+    "SHOW_EXAMPLE": "Show",
+    "VALUES_LEFT_OUT": "The values are left out, to keep this file small.",
+    "WRONG_VALUE": "Wrong value",
+}
+
+Json = dict[str, Any]
 Maps = dict[Show, ArrayCells]
 
 
-def packed(data: bytes) -> str:
-    return b64encode(zlib.compress(data)).decode()
+class Payload:
+    """Takes one launch at a time. What launches have in common is kept once, and referred to by number."""
+
+    def __init__(self, look: Look) -> None:
+        self.launches: list[Json] = []
+        self.planes = Planes()
+        self._look = look
+        self._listings: list[Json] = []
+        self._listing_numbers: dict[Listing, int] = {}
+        self._patterns: set[Pattern] = set()
+
+    def add(self, run: ExportedRun) -> None:
+        said = [sentence._asdict() for sentence in sentences(run)]
+        entry: Json = {"story": run.story or "", "sentences": said}
+        self.launches.append(entry)
+        result = run.result
+        if result is None:
+            entry |= {"sum": phrases.DID_NOT_RUN, "noMap": phrases.NOTHING_RAN, "arrays": [], "listings": []}
+            return
+        maps = {name: self._maps(result, array) for name, array in result.arrays.items()}
+        entry |= self._launch(result, maps)
+        about_findings = said[1:] if result.ok else said  # a run that is ok has its verdict first
+        for sentence, finding in zip(about_findings, result.findings, strict=True):
+            sentence |= self._example(result, finding, maps.get(finding.array or ""))
+
+    def data(self, name: str | None, sliders: Sequence[Slider]) -> Json:
+        """All but the planes, for the launches that were added."""
+        look, patterns = self._look, sorted(self._patterns)
+        return {
+            "name": name,
+            "look": {"array": look.array, "color": look.color, "show": look.show},
+            "sliders": [{**slider._asdict(), "values": list(map(_slider_label, slider.values))} for slider in sliders],
+            "launches": self.launches,
+            "listings": self._listings,
+            "tiles": {ratio: {pattern: _tile(pattern, ratio) for pattern in patterns} for ratio in _RATIOS},
+            "palette": _palette(),
+            "phrases": _phrases(),
+            "shows": get_args(Show),
+            "colorings": {show: {**COLORS, "count": phrases.ACCESSES[show].count_coloring} for show in get_args(Show)},
+            "exponentFrom": {name: _least_with_exponent(name) for name in ("float32", "float64")},
+            "marks": {mark.name: mark.value for mark in Mark},
+            "margins": {"left": viewport.LEFT, "top": viewport.TOP, "right": viewport.RIGHT, "bottom": viewport.BOTTOM},
+        }
+
+    def _maps(self, result: Result, array: ArrayResult) -> Maps:
+        width = self._look.width if array.name == self._look.array else None
+        return {show: ArrayCells(result, array, "block", show, width) for show in get_args(Show)}
+
+    def _launch(self, result: Result, maps: dict[str, Maps]) -> Json:
+        kernel, launch = result.kernel, result.launch
+        look = self._look if self._look.array in result.arrays else Look()
+        output = result.output
+        if len(output) > _MOST_OUTPUT:
+            output = output[:_MOST_OUTPUT] + "\N{HORIZONTAL ELLIPSIS}"
+        return {
+            "code": launch_code(kernel.name, kernel.language, launch),
+            "sum": launch_sum(launch),
+            "grid": launch.grid._asdict(),
+            "block": launch.block._asdict(),
+            "ranOn": phrases.RAN_ON[result.backend],
+            "noMap": phrases.NO_ARRAYS,
+            "complete": result.complete,
+            "output": output,
+            "listings": [self._listing(listing, kernel.language) for listing in kernel.listings],
+            "titled": need_titles(kernel.listings),
+            "array": look.array_in(result),
+            "arrays": [self._array(array, maps[name]) for name, array in result.arrays.items()],
+        }
+
+    def _example(self, result: Result, finding: Finding, maps: Maps | None) -> Json:
+        """Where a finding's example is: its array and cell, and its listing and line."""
+        example = example_of(finding)
+        listing, line = (example.span.listing, example.span.line) if example.span else (None, finding.line)
+        cell = maps["writes"].cell_of(example.index) if maps and example.index is not None else None
+        return {
+            "array": finding.array if maps else None,
+            "cell": dict(zip("xy", cell, strict=True)) if cell else None,
+            "listing": self._listing(listing or result.kernel.listings[0], result.kernel.language),
+            "line": line,
+        }
+
+    def _listing(self, listing: Listing, language: Language) -> int:
+        """The number of a listing, which is added if it is new."""
+        if listing not in self._listing_numbers:
+            self._listing_numbers[listing] = len(self._listings)
+            lines = _highlighted(listing.text, language)
+            self._listings.append({"title": listing.title, "first": listing.first_line, "lines": lines})
+        return self._listing_numbers[listing]
+
+    def _array(self, array: ArrayResult, maps: Maps) -> Json:
+        return {
+            "name": array.name,
+            "menuName": array.name if array.block is None else phrases.SHARED_ARRAY.format(name=array.name),
+            "title": maps["writes"].title,
+            "shape": array.shape,
+            "block": array.block,
+            "stored": array.stored,
+            "show": default_show(array),
+            "values": self._values(array.records.values()),
+            "expected": self._expected(array),
+            "marks": self.planes.add(array.marks),
+            **{show: self._map(cells) for show, cells in maps.items()},
+        }
+
+    def _expected(self, array: ArrayResult) -> PlaneEntry | Json | None:
+        """The expected values of the elements that are wrong. The others are zeros, which pack to nothing."""
+        if array.expected is None or array.wrong is None:
+            return None
+        expected = np.broadcast_to(array.expected, array.shape)
+        return self._values(np.where(array.wrong, expected, np.zeros((), expected.dtype)))
+
+    def _map(self, cells: ArrayCells) -> Json:
+        """What differs between the map of an array's writes and that of its reads."""
+        array, writes = cells.array, cells.show == "writes"
+        x_title, y_title = cells.axis_titles()
+        return {
+            "threads": self.planes.add(array.records.lowest_threads(writes=writes).astype(np.int32)),
+            "counts": self.planes.add(array.records.counts(writes=writes).astype(np.uint32)),
+            "touched": array.count(Mark.WRITTEN if writes else Mark.READ),
+            "flags": None if cells.flags is None else self.planes.add(cells.flags),
+            "styles": [self._style(style, of_strays=bit == cells.stray_bit) for bit, style in enumerate(cells.signs)],
+            "strays": self._strays(cells.strays) if cells.strays else None,
+            "remarks": cells.stray_remarks(),
+            "axisTitles": {"x": x_title, "y": y_title},
+            "sheet": _sheet(cells.sheet),
+        }
+
+    def _strays(self, strays: DrawnStrays) -> Json:
+        return {
+            "x": self.planes.add(strays.x.astype(np.int32)),
+            "y": self.planes.add(strays.y.astype(np.int32)),
+            "far": self.planes.add(strays.far),
+            "threads": self.planes.add(strays.places.writer.astype(np.int32)),
+            "counts": self.planes.add(strays.places.writes.astype(np.uint32)),
+            "index": self.planes.add(strays.places.index.T),
+        }
+
+    def _style(self, style: FaultStyle, *, of_strays: bool) -> Json:
+        """A fault style, with its body and ink under each colouring. A stray has no colour to let through."""
+        self._patterns.add(style.pattern)
+        by_color = {color: style if of_strays else seen_through(style, color) for color in COLORS}
+        return {
+            "label": style.label,
+            "remark": style.remark,
+            "severity": style.severity,
+            "isFault": style.is_fault,
+            "pattern": style.pattern,
+            "byColor": {color: {"body": seen.body, "ink": seen.ink} for color, seen in by_color.items()},
+        }
+
+    def _values(self, values: NDArray[Any]) -> PlaneEntry | Json | None:
+        """Values as a plane, or as texts where JavaScript has no such type. None if they take too much room."""
+        if values.dtype.kind not in "biuf":
+            return {"texts": [str(value) for value in values.flat]} if values.size <= _MOST_VALUE_TEXTS else None
+        if values.dtype.kind == "f" and values.itemsize not in (4, 8):
+            values = values.astype(np.float32 if values.itemsize < 4 else np.float64)
+        return self.planes.add(values, _MOST_VALUE_BYTES)
 
 
-def colors() -> dict[str, Any]:
-    """The palette, with the index that stands for each of its roles."""
-    table = np.reshape(palette.to_image(np.zeros((1, 1), np.uint8)).getpalette("RGBA") or [], (-1, 4))
-    every = np.arange(len(table), dtype=np.uint8)
+def _phrases() -> Json:
+    shared = {name: phrase for name, phrase in vars(phrases).items() if name.isupper()}
+    accesses = {show: of_access._asdict() for show, of_access in phrases.ACCESSES.items()}
+    return {**shared, "ACCESSES": accesses, **_VIEWER_PHRASES}
+
+
+def _palette() -> Json:
+    """The table of colours, with the index that stands for each of its roles."""
+    every = np.arange(len(palette.RGBA), dtype=np.uint8)
     return {
-        "rgba": table.tolist(),
-        "inks": [palette.ink_on(color) for color in range(len(table))],
+        "rgba": palette.RGBA.tolist(),
+        "inks": [palette.ink_on(color) for color in every.tolist()],
         "faded": palette.faded(every).tolist(),
+        "isClear": palette.is_clear(every).tolist(),
         "categories": palette.CATEGORIES,
         "ramp": palette.RAMP,
         "strong": palette.STRONG,
         "wash": palette.WASH,
+        "clear": palette.CLEAR,
         "empty": palette.EMPTY,
         "edge": palette.EDGE,
         "outline": palette.OUTLINE,
@@ -51,140 +230,46 @@ def colors() -> dict[str, Any]:
     }
 
 
-class Payload:
-    """Takes one launch at a time. What launches have in common is kept once, and referred to by number."""
+def _least_with_exponent(dtype: str) -> float:
+    """The least power of ten that NumPy prints with an exponent, which depends on its version."""
+    powers = (10.0**power for power in count())
+    return next(number for number in powers if "e" in str(np.dtype(dtype).type(number)))
 
-    def __init__(self, look: Look) -> None:
-        self.launches: list[dict[str, Any]] = []
-        self.planes: dict[str, int] = {}
-        self.listings: list[dict[str, Any]] = []
-        self.tiles: dict[str, list[int]] = {}
-        self._listed: dict[Listing, int] = {}
-        self._look = look
 
-    def add(self, outcome: ExportedRun) -> None:
-        said = [sentence._asdict() for sentence in sentences(outcome)]
-        entry: dict[str, Any] = {"story": outcome.story or "", "sentences": said, "arrays": [], "listings": []}
-        self.launches.append(entry)
-        if result := outcome.result:
-            maps = {name: self._maps(result, array) for name, array in result.arrays.items()}
-            entry |= self._launch(result, maps)
-            for sentence, finding in zip(said[int(result.ok) :], result.findings, strict=True):
-                sentence |= self._example(result, finding, maps.get(finding.array or ""))
+def _tile(pattern: Pattern, ratio: int) -> list[list[int]]:
+    """The rows of one repeat of a pattern, with 1 for ink."""
+    side = PATTERN_PERIOD * ratio
+    rows: list[list[int]] = stencil(pattern, side, side, ratio).astype(int).tolist()
+    return rows
 
-    def _maps(self, result: Result, array: ArrayResult) -> Maps:
-        width = self._look.width if array.name == self._look.array else None
-        return {show: ArrayCells(result, array, "block", show, width) for show in get_args(Show)}
 
-    def _launch(self, result: Result, maps: dict[str, Maps]) -> dict[str, Any]:
-        kernel, launch = result.kernel, result.launch
-        look = self._look if self._look.array in result.arrays else Look()
-        return {
-            "code": launch_code(kernel.name, kernel.language, launch),
-            "sum": launch_sum(launch),
-            "grid": launch.grid,
-            "block": launch.block,
-            "backend": result.backend,
-            "complete": result.complete,
-            "output": result.output[:_MOST_OUTPUT] + "\N{HORIZONTAL ELLIPSIS}" * (len(result.output) > _MOST_OUTPUT),
-            "listings": [self._listing(listing, kernel.language) for listing in kernel.listings],
-            "titled": need_titles(kernel.listings),
-            "array": look.array_in(result),
-            "arrays": [self._array(array, maps[name]) for name, array in result.arrays.items()],
-        }
+def _sheet(sheet: Sheet) -> Json:
+    bounds = sheet.bounds
+    return {
+        "size": sheet.size,
+        "rows": sheet.rows,
+        "columns": sheet.columns,
+        "panels": sheet.panels,
+        "across": sheet.across,
+        "gap": sheet.gap,
+        "pitch": sheet.pitch._asdict(),
+        "margins": sheet.margins._asdict(),
+        "toScale": sheet.to_scale,
+        "bounds": {**bounds._asdict(), "right": bounds.right, "bottom": bounds.bottom},
+    }
 
-    def _example(self, result: Result, finding: Finding, maps: Maps | None) -> dict[str, Any]:
-        example = example_of(finding)
-        listing, line = (example.span.listing, example.span.line) if example.span else (None, finding.line)
-        return {
-            "array": finding.array if maps else None,
-            "cell": maps["writes"].cell_of(example.index) if maps and example.index is not None else None,
-            "listing": self._listing(listing or result.kernel.listings[0], result.kernel.language),
-            "line": line,
-        }
 
-    def _listing(self, listing: Listing, language: Language) -> int:
-        if listing not in self._listed:
-            self._listed[listing] = len(self.listings)
-            lexer = get_lexer_by_name("python" if language == "python" else "cuda", stripnl=False)
-            lines: list[list[tuple[str, str]]] = [[]]
-            for token, text in lexer.get_tokens(listing.text.rstrip()):
-                kind = next((name for family, name in _TOKENS.items() if is_token_subtype(token, family)), "")
-                first, *others = text.split("\n")
-                lines[-1].append((kind, first))
-                lines += [[(kind, other)] for other in others]
-            self.listings.append({"title": listing.title, "first": listing.first_line, "lines": lines[:-1]})
-        return self._listed[listing]
+def _highlighted(source: str, language: Language) -> list[list[tuple[str, str]]]:
+    """Each line of `source` as its tokens: the CSS class of each, or "" for none, and its text."""
+    lexer = get_lexer_by_name("python" if language == "python" else "cuda", stripnl=False)
+    lines: list[list[tuple[str, str]]] = [[]]
+    for token, text in lexer.get_tokens(source.rstrip()):
+        css_class = next((name for family, name in _TOKENS.items() if is_token_subtype(token, family)), "")
+        first, *others = text.split("\n")
+        lines[-1].append((css_class, first))
+        lines += [[(css_class, other)] for other in others]
+    return lines[:-1]  # the lexer ends the text with a line break
 
-    def _array(self, array: ArrayResult, views: Maps) -> dict[str, Any]:
-        records = array.records
-        entry = {
-            "name": array.name,
-            "title": views["writes"].title,
-            "shape": array.shape,
-            "block": array.block,
-            "stored": array.stored,
-            "show": default_show(array),
-            "values": self._values(records.values()),
-            "expected": None,
-            "marks": self._plane(array.marks),
-            "strays": self._strays(views["writes"]),
-        }
-        if array.expected is not None and array.wrong is not None:
-            expected = np.broadcast_to(array.expected, array.shape)
-            entry["expected"] = self._values(np.where(array.wrong, expected, np.zeros((), expected.dtype)))
-        for show, cells in views.items():
-            writes, sheet = show == "writes", cells.sheet
-            entry[show] = {
-                "threads": self._plane(records.lowest_threads(writes).astype(np.int32)),
-                "counts": self._plane(records.counts(writes).astype(np.uint32)),
-                "touched": array.count(Mark.WRITTEN if writes else Mark.READ),
-                "flags": None if cells.flags is None else self._plane(cells.flags),
-                "signs": [self._sign(*pair) for pair in zip(cells.signs, cells._remarks, strict=True)],
-                "remarks": [key.label for key in cells._stray_keys()],
-                "axisTitles": cells.axis_titles(),
-                "sheet": {
-                    **{key: getattr(sheet, key) for key in ("rows", "columns", "panels", "margins", "size", "gap")},
-                    **{"pitch": sheet.pitch, "across": sheet.across, "toScale": sheet.to_scale},
-                    "bounds": sheet.bounds._asdict(),
-                },
-            }
-        return entry
 
-    def _strays(self, cells: ArrayCells) -> dict[str, Any] | None:
-        if not len(cells._stray_x):
-            return None
-        strays = cells.array.strays
-        small = {"x": cells._stray_x, "y": cells._stray_y, "far": cells._far, "writer": strays.writer}
-        planes = {key: self._plane(numbers.astype(np.int32)) for key, numbers in small.items()}
-        return {**planes, "writes": self._plane(strays.writes.astype(np.uint32)), "index": self._plane(strays.index.T)}
-
-    def _sign(self, sign: FaultStyle, remark: str) -> dict[str, Any]:
-        side = _TILE * _TILE_RATIO
-        self.tiles[sign.pattern] = stencil(sign.pattern, side, side, _TILE_RATIO).astype(int).ravel().tolist()
-        inks = {body: replace(sign, body=body).ink for body in (sign.body, "over")}
-        return {**vars(sign), "inks": inks, "remark": remark, "outside": sign.label.startswith("outside")}
-
-    def _values(self, values: NDArray[Any]) -> dict[str, Any] | None:
-        if values.dtype.kind not in "biuf":
-            return {"texts": [str(value) for value in values.flat]} if values.size <= _MOST_VALUE_TEXTS else None
-        if values.dtype.kind == "f" and values.itemsize not in (4, 8):
-            values = values.astype(np.float32 if values.itemsize < 4 else np.float64)
-        return self._plane(values, _MOST_VALUE_BYTES)
-
-    def _plane(self, numbers: NDArray[Any], most_bytes: int | None = None) -> dict[str, Any] | None:
-        """Each byte's difference from the same byte of the number before: a regular map becomes a few repeats."""
-        numbers = np.ascontiguousarray(numbers, numbers.dtype.newbyteorder("<")).ravel()
-        lanes = numbers.view(np.uint8).reshape(-1, numbers.itemsize)
-        if (lanes == lanes[:1]).all():
-            lanes = lanes[:1]  # the viewer repeats it
-        packer, data = zlib.compressobj(), b""
-        for lane in lanes.T:
-            data += packer.compress(np.diff(lane, prepend=np.uint8(0)).tobytes())
-            if most_bytes and len(data) > most_bytes:
-                break
-        data += packer.flush()
-        if most_bytes and len(data) > most_bytes:
-            return None
-        number = self.planes.setdefault(b64encode(data).decode(), len(self.planes))
-        return {"plane": number, "type": numbers.dtype.name, "length": len(numbers)}
+def _slider_label(value: Any) -> str:
+    return " \N{MULTIPLICATION SIGN} ".join(map(str, value)) if isinstance(value, tuple) else str(value)

@@ -1,30 +1,34 @@
 """An array after a run, as cells: one per element, and one per place outside it that was stored to."""
 
+import math
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.wording.words import counted
 from threadviz.backends.records import Sample
 from threadviz.model.launch import WARP_SIZE, Launch, rank
 from threadviz.model.marks import Mark, Strays, has
-from threadviz.render import coloring, palette
-from threadviz.render.cells import Cells, Labels, Shading
+from threadviz.render import coloring, palette, phrases
+from threadviz.render.cells import Cells, Labels, Shading, subscripted
 from threadviz.render.coloring import Color
 from threadviz.render.fault_styles import FaultStyle, LegendKey
 from threadviz.render.faults import RACED, layers, severity_of, stays_remote
+from threadviz.render.phrases import Show
 from threadviz.render.sheet import Ints, Sheet, default_width
+from threadviz.render.strays import DrawnStrays
 
-Show = Literal["writes", "reads"]
+__all__ = ["ArrayCells", "Show", "default_show", "natural_width"]
 
 _OVERVIEW = 20_000  # elements that settle a colour scale, so that it holds still while the user pans
+_WIDEST_NATURAL_ROW = 16_384  # elements; the search for a second row goes no further
 
 
 class ArrayCells(Cells):
-    """`show` defaults to the writes of an array that was stored to, and `width` wraps a flat array.
+    """The map of one array. `show` defaults to the writes of one that was stored to, and `width` wraps a flat one.
 
     A run does not keep where reads outside the array went. They are drawn if given as `stray_reads`.
     """
@@ -42,137 +46,110 @@ class ArrayCells(Cells):
         self.show: Show = show or default_show(array)
         self.sheet = Sheet.of(array.shape, width or natural_width(array, result.launch))
         self.title = _title(array, result.launch)
+        self._phrases = phrases.ACCESSES[self.show]
         self._complete = result.complete
-        self._remarks: list[str] = []
         self._remote = stays_remote(array)
-        self._bits: NDArray[np.uint8] | None = None
-        """Shaped like a layer's `where`."""
+
+        self._layer_bits: NDArray[np.uint8] | None = None
+        """A bit for each layer, shaped like a layer's `where`."""
         for bit, layer in enumerate(layers(result, array, writes=self.show == "writes", color=color)):
             bits = np.asarray(layer.where).view(np.uint8) * np.uint8(1 << bit)
-            self._bits = bits if self._bits is None else self._bits | bits
-            self.signs += (layer.sign,)
-            self._remarks.append(layer.remark)
-        self._stray_x = self._stray_y = np.empty(0, np.int64)
-        self._noun, self._overruns = ("store", array.oob_writes) if self.show == "writes" else ("read", array.oob_reads)
-        outside = stray_reads if self.show == "reads" else array.strays if array.oob_writes else None
-        self._outside = outside or Strays(np.empty((0, len(array.shape)), np.int64), self._stray_x, self._stray_x)
-        if array.shape and len(self._outside.index):
-            self.sheet, self._stray_x, self._stray_y, self._far = self.sheet.with_outside(self._outside.index)
-        self._stray_bit = 1 << len(self.signs)
-        if len(self._stray_x):
-            label = f"outside the array ({_counted(self._overruns, self._noun)})"
+            self._layer_bits = bits if self._layer_bits is None else self._layer_bits | bits
+            self.signs += (layer.style,)
+
+        if self.show == "writes":
+            self._overruns, outside = array.oob_writes, array.strays if array.oob_writes else None
+        else:
+            self._overruns, outside = array.oob_reads, stray_reads
+        self.strays: DrawnStrays | None = None
+        self.stray_bit = len(self.signs)
+        """The bit of the flags that marks `strays`."""
+        if outside is not None and array.shape and len(outside.index):
+            self.sheet, x, y, far = self.sheet.with_outside(outside.index)
+            self.strays = DrawnStrays(outside, x, y, far)
+            label = f"outside the array ({counted(self._overruns, self._phrases.noun)})"
             self.signs += (FaultStyle(label, severity_of(result, array, "out-of-bounds"), "falling", "hollow"),)
-            self._remarks.append("")
 
     @cached_property
     def flags(self) -> NDArray[np.uint8] | None:  # type: ignore[override]
         if not self.signs:
             return None
-        bits, bounds = self._bits, self.sheet.bounds
+        bits, bounds = self._layer_bits, self.sheet.bounds
         plane = self.sheet.spread(bits[self.array.marks] if self._remote and bits is not None else bits)
-        if len(self._stray_x):
-            plane[self._stray_y - bounds.top, self._stray_x - bounds.left] = self._stray_bit
+        if self.strays:
+            plane[self.strays.y - bounds.top, self.strays.x - bounds.left] = 1 << self.stray_bit
         return plane
 
     def flags_in(self, columns: Ints, rows: Ints) -> NDArray[np.uint8]:
         if not (self._remote and self.signs):
             return super().flags_in(columns, rows)
-        flags, faults = np.zeros((len(rows) - 1, len(columns) - 1), np.uint8), np.uint8(self.fault_bits)
-        if self._bits is not None:
-            marks = self.array.records.marks
-            x, y = self.sheet.offsets(columns[:-1], rows[:-1])
-            flags |= marks.pooled(self._bits, y, np.arange(len(rows)), x, np.arange(len(columns)))
-            x, y = self.sheet.offsets(np.arange(columns[0], columns[-1]), np.arange(rows[0], rows[-1]))
-            if len(x) * len(y) > flags.size and (self._bits & faults).any():
-                flags |= marks.pooled(self._bits & faults, y, rows - rows[0], x, columns - columns[0])
-        x, y = self._stray_x, self._stray_y
-        across, down = np.searchsorted(columns, x, "right") - 1, np.searchsorted(rows, y, "right") - 1
-        seen = (across >= 0) & (across < flags.shape[1]) & (down >= 0) & (down < len(flags))
-        if not self._stray_bit & self.fault_bits:
-            seen &= (columns[across] == x) & (rows[down] == y)
-        flags[down[seen], across[seen]] |= np.uint8(self._stray_bit)
+        flags = np.zeros((len(rows) - 1, len(columns) - 1), np.uint8)
+        if self._layer_bits is not None:
+            self._flag_remote_layers(flags, self._layer_bits, columns, rows)
+        if self.strays:
+            self._flag_strays(flags, self.strays, columns, rows)
         return flags
 
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
+        remarks = map(LegendKey, self.stray_remarks())
         if not self.sheet.size:
-            empty = LegendKey(f"`{self.array.name}` has no elements.")
-            return Shading(np.zeros(flat.shape, np.uint8), (empty, *self._stray_keys()))
+            empty = LegendKey(phrases.NO_ELEMENTS.format(name=self.array.name))
+            return Shading(np.zeros(flat.shape, np.uint8), (empty, *remarks))
         gaps = flat < 0
-        sample = self.array.sample(np.where(gaps, 0, flat) if gaps.any() else flat)
-        ids = np.where(gaps, -1, self._ids(sample)) if gaps.any() else self._ids(sample)
-        if self.color in ("count", "value"):
-            numbers = coloring.as_numbers(sample.values if self.color == "value" else self._counts(sample))
-            colors, keys = coloring.by_number(numbers, *self._range(numbers), self._quantity)
-        else:
-            colors, keys = coloring.by_thread(ids, self.color, self.launch, step)
-        if self.array.block is not None and self.color == "block":
-            colors[...] = palette.CATEGORIES[self.array.block % len(palette.CATEGORIES)]
-            keys = [LegendKey(f"block {self.launch.block_label(self.array.block)}", (int(colors.flat[0]),))]
-        if self.color != "value":
+        has_gaps = gaps.any()
+        sample = self.array.sample(np.where(gaps, 0, flat) if has_gaps else flat)
+        ids = np.where(gaps, -1, self._ids(sample)) if has_gaps else self._ids(sample)
+        shading = self._shade_all(sample, ids, step)
+        colors, keys = shading.colors, shading.keys
+        if self.color != "value":  # an element that no thread touched still has a value
             touched = self.array.count(Mark.WRITTEN if self.show == "writes" else Mark.READ)
+            if not touched:
+                keys = ()
             colors[ids < 0 if touched < self.sheet.size else gaps] = palette.EMPTY
-            keys = keys if touched else []
-            if touched < self.sheet.size and not (self.show == "writes" and self.array.stored):
-                keys.append(LegendKey("not written" if self.show == "writes" else "not read", (palette.EMPTY,)))
+            untouched_are_holes = self.show == "writes" and self.array.stored  # which have a style of their own
+            if touched < self.sheet.size and not untouched_are_holes:
+                keys += (LegendKey(self._phrases.untouched, (palette.EMPTY,)),)
         blocks = ids // self.launch.block_threads if min(step) > 1 else None  # cells of a pixel get no outlines
-        return Shading(colors, (*keys, *self._stray_keys()), blocks)
+        return Shading(colors, (*keys, *remarks), blocks)
 
     def labels(self, x: Ints, y: Ints) -> Labels:
         flat = self.sheet.flat_at(x, y)
         inside = np.flatnonzero(flat >= 0)
-        ids, counts = np.full(len(flat), -1), np.zeros(len(flat), np.int64)
         sample = self.array.sample(flat[inside])
-        ids[inside], counts[inside] = self._ids(sample), self._counts(sample)
         if self.color == "value":
-            texts, raced = [""] * len(flat), has(sample.marks, RACED).tolist()
-            for at, value, unsure in zip(inside, sample.values, raced, strict=True):
-                texts[at] = coloring.value_text(value) + "?" * unsure
-            return Labels(texts, "the value" + "; with ?, it depends on the schedule" * any(raced))
+            return _value_labels(sample, inside, len(flat))
+
+        ids, counts = np.full(len(flat), -1), np.zeros(len(flat), np.int64)
+        ids[inside], counts[inside] = self._ids(sample), self._counts(sample)
         for at in np.flatnonzero(flat < 0):
-            if (stray := self._strays.get((x[at], y[at]))) is not None:
-                ids[at], counts[at] = self._outside.writer[stray], self._outside.writes[stray]
+            if self.strays and (row := self.strays.row_at(x[at], y[at])) is not None:
+                ids[at], counts[at] = self.strays.places.writer[row], self.strays.places.writes[row]
         if self.color == "count":
-            return Labels([str(count or "") for count in counts], f"number of {self.show}")
-        labels = coloring.thread_labels(ids, self.color, self.launch, "wrote" if self.show == "writes" else "read")
+            return Labels([str(count or "") for count in counts], self._phrases.count_meaning)
         several = counts > 1  # of reads and of strays, only the number is known, and not how many threads made them
         if self.show == "writes":
             several[inside] = has(sample.marks, Mark.DUPLICATED)
-        if not several.any():
-            return labels
-        main, minor = list(labels.main), list(labels.minor or [""] * len(flat))
-        for at in np.flatnonzero(several):
-            main[at], minor[at] = f"{main[at]}\N{HORIZONTAL ELLIPSIS}", f"{counts[at]:,} {self.show}"
-        meaning = f"{labels.meaning} (before \N{HORIZONTAL ELLIPSIS}, the lowest thread of several {self.show})"
-        return replace(labels, main=main, minor=minor, meaning=meaning)
+        return self._thread_labels(ids, counts, several)
 
     def describe(self, x: int, y: int) -> list[str]:
-        flat = self.sheet.flat_at(np.array([x]), np.array([y]))
-        if flat[0] < 0:
+        flat = self.sheet.flat_of(x, y)
+        if flat is None:
             return self._describe_stray(x, y)
-        array, sample = self.array, self.array.sample(flat)
-        index = np.unravel_index(flat[0], array.shape)
-        lines = [f"{self._element(index)} = {sample.values[0]!s}"]
+        array, sample = self.array, self.array.sample(np.array([flat]))
+        index = np.unravel_index(flat, array.shape)
+        name, value = subscripted(array.name, index), str(sample.values[0])
         if has(sample.marks, RACED)[0]:
-            lines[0] += "?"
-            lines.append("The value depends on the schedule: this is one run's.")
-        if sample.writes[0]:
-            several = has(sample.marks, Mark.DUPLICATED)[0]
-            who = "by different threads, among them" if several else "by"
-            lines.append(f"Written {_times(sample.writes[0])} {who} {self._thread(sample.writer[0])}")
-        elif array.stored:
-            lines.append("Never written" if self._complete else "Not written when the run was stopped")
-        if sample.reads[0]:
-            who = "by" if sample.reads[0] == 1 else "in all; the lowest reader is"
-            lines.append(f"Read {_times(sample.reads[0])} {who} {self._thread(sample.reader[0])}")
-        elif not array.stored:
-            lines.append("Never read")
+            lines = [f"{name} = {phrases.UNSURE.format(value=value)}", phrases.RACED_VALUE]
+        else:
+            lines = [f"{name} = {value}"]
+        lines += self._describe_accesses(sample)
         if array.wrong is not None and array.expected is not None and array.wrong[index]:
-            lines.append(f"Wrong value: expected {np.broadcast_to(array.expected, array.shape)[index]!s}")
+            lines.append(phrases.EXPECTED.format(value=str(np.broadcast_to(array.expected, array.shape)[index])))
         bits = int(self.flags_in(np.array([x, x + 1]), np.array([y, y + 1]))[0, 0])
-        return lines + [remark for bit, remark in enumerate(self._remarks) if remark and bits >> bit & 1]
+        return lines + [style.remark for bit, style in enumerate(self.signs) if style.remark and bits >> bit & 1]
 
     def slice_title(self, index: tuple[int, ...]) -> str:
-        return f"{self.array.name}[{', '.join(map(str, index))}]"
+        return subscripted(self.array.name, index)
 
     def cell_of(self, index: tuple[int, ...]) -> tuple[int, int] | None:
         """Where these subscripts are drawn, inside the array or out, if they are."""
@@ -182,40 +159,75 @@ class ArrayCells(Cells):
         return (int(x[0]), int(y[0])) if len(x) else None
 
     def cells_of(self, indices: Ints) -> tuple[Ints, Ints]:
-        """As `cell_of`, for a row of subscripts each. Those that are not drawn are left out."""
+        """The x and y of each row of subscripts in `indices`. Those that are not drawn are left out."""
         shape = self.array.shape
         inside = ((indices >= 0) & (indices < shape)).all(axis=1)
-        x, y = self.sheet.cell_of(indices[inside] @ np.cumprod((1, *shape[::-1]))[-2::-1])
-        if inside.all() or not len(self._stray_x):
+        strides = np.array([math.prod(shape[axis + 1 :]) for axis in range(len(shape))], np.int64)
+        x, y = self.sheet.cell_of(indices[inside] @ strides)
+        if inside.all() or not self.strays:
             return x, y
         wanted = set(map(tuple, indices[~inside].tolist()))
-        drawn = [tuple(index) in wanted for index in self._outside.index.tolist()]
-        return np.append(x, self._stray_x[drawn]), np.append(y, self._stray_y[drawn])
+        drawn = [tuple(index) in wanted for index in self.strays.places.index.tolist()]
+        return np.append(x, self.strays.x[drawn]), np.append(y, self.strays.y[drawn])
 
     def index_at(self, x: int, y: int) -> tuple[int, ...] | None:
-        """The inverse of `cell_of`."""
-        flat = self.sheet.flat_at(np.array([x]), np.array([y]))[0]
-        if flat >= 0:
+        """The subscripts that are drawn in a cell, if any: the inverse of `cell_of`."""
+        if (flat := self.sheet.flat_of(x, y)) is not None:
             return tuple(map(int, np.unravel_index(flat, self.array.shape)))
-        stray = self._strays.get((x, y))
-        return None if stray is None else tuple(self._outside.index[stray].tolist())
+        if self.strays and (row := self.strays.row_at(x, y)) is not None:
+            return tuple(self.strays.places.index[row].tolist())
+        return None
 
-    @cached_property
-    def _strays(self) -> dict[tuple[int, int], int]:
-        return {cell: row for row, cell in enumerate(zip(self._stray_x.tolist(), self._stray_y.tolist(), strict=True))}
+    def stray_remarks(self) -> list[str]:
+        """What the legend says of accesses outside the array that are not drawn, or not in their place."""
+        remarks = []
+        drawn = int(self.strays.places.writes.sum()) if self.strays else 0
+        if drawn < self._overruns:
+            remarks.append(f"Not drawn: {counted(self._overruns - drawn, self._phrases.noun)} outside the array.")
+        if self.strays and self.strays.far.any():
+            remarks.append(self._phrases.far_strays)
+        if self.array.oob_reads and self.show == "writes":
+            remarks.append(f"Not drawn with the writes: {counted(self.array.oob_reads, 'read')} outside the array.")
+        return remarks
+
+    def _flag_remote_layers(self, flags: NDArray[np.uint8], bits: NDArray[np.uint8], columns: Ints, rows: Ints) -> None:
+        """Set in `flags` the layers of each patch's first cell, and the faults of all, found by the backend."""
+        marks, fault_bits = self.array.records.marks, bits & np.uint8(self.fault_bits)
+        x, y = self.sheet.offsets(columns[:-1], rows[:-1])
+        flags |= marks.pooled(bits, y, np.arange(len(rows)), x, np.arange(len(columns)))
+        x, y = self.sheet.offsets(np.arange(columns[0], columns[-1]), np.arange(rows[0], rows[-1]))
+        if len(x) * len(y) > flags.size and fault_bits.any():
+            flags |= marks.pooled(fault_bits, y, rows - rows[0], x, columns - columns[0])
+
+    def _flag_strays(self, flags: NDArray[np.uint8], strays: DrawnStrays, columns: Ints, rows: Ints) -> None:
+        """Set in `flags` the patches that hold a stray. If that is allowed, only a patch's first cell counts."""
+        across, down = np.searchsorted(columns, strays.x, "right") - 1, np.searchsorted(rows, strays.y, "right") - 1
+        seen = (across >= 0) & (across < flags.shape[1]) & (down >= 0) & (down < len(flags))
+        if not self.signs[self.stray_bit].is_fault:
+            seen &= (columns[across] == strays.x) & (rows[down] == strays.y)
+        flags[down[seen], across[seen]] |= np.uint8(1 << self.stray_bit)
+
+    def _shade_all(self, sample: Sample, ids: Ints, step: tuple[float, float]) -> Shading:
+        """Colours for the sampled elements, as if some thread had touched each."""
+        if self.color == "value":
+            numbers = coloring.as_numbers(sample.values)
+            what = "magnitude" if self.array.dtype.kind == "c" else phrases.VALUE
+            return coloring.by_number(numbers, *self._range(numbers), what)
+        if self.color == "count":
+            numbers = coloring.as_numbers(self._counts(sample))
+            return coloring.by_number(numbers, *self._range(numbers), self._phrases.count_scale)
+        if self.color == "block" and self.array.block is not None:
+            key = coloring.block_key(self.launch, self.array.block)
+            return Shading(np.full(ids.shape, key.colors[0], np.uint8), (key,))
+        return coloring.by_thread(ids, self.color, self.launch, step)
 
     @cached_property
     def _overview(self) -> Sample:
         size = self.sheet.size
         return self.array.sample(np.linspace(0, size - 1, min(size, _OVERVIEW)).astype(np.int64))
 
-    @property
-    def _quantity(self) -> str:
-        if self.color == "count":
-            return f"{self.show} per element:"
-        return "magnitude" if self.array.dtype.kind == "c" else "value"
-
-    def _range(self, visible: np.typing.NDArray[np.float64]) -> tuple[float, float]:
+    def _range(self, visible: NDArray[np.float64]) -> tuple[float, float]:
+        """The ends of the colour scale, which holds the `visible` numbers and those of the overview."""
         overview = self._overview.values if self.color == "value" else self._counts(self._overview)
         numbers = np.append(coloring.as_numbers(overview), visible)
         numbers = numbers[np.isfinite(numbers) if self.color == "value" else numbers > 0]
@@ -227,50 +239,68 @@ class ArrayCells(Cells):
     def _counts(self, sample: Sample) -> Ints:
         return sample.writes if self.show == "writes" else sample.reads
 
-    def _stray_keys(self) -> list[LegendKey]:
-        drawn = int(self._outside.writes.sum()) if len(self._stray_x) else 0
-        missing = self._overruns - drawn
-        keys = [LegendKey(f"Not drawn: {_counted(missing, self._noun)} outside the array.")] if missing > 0 else []
-        if drawn and self._far.any():
-            keys.append(LegendKey(f"{self._noun.title()}s far outside are drawn closer than they are."))
-        if self.array.oob_reads and self.show == "writes":
-            keys.append(
-                LegendKey(f"Not drawn with the writes: {_counted(self.array.oob_reads, 'read')} outside the array.")
-            )
-        return keys
+    def _thread_labels(self, ids: Ints, counts: Ints, several: NDArray[np.bool_]) -> Labels:
+        """Each cell's thread. Where that may be one of `several`, the number of accesses stands above it."""
+        labels = coloring.thread_labels(ids, self.color, self.launch)
+        meaning = self._phrases.thread_meaning.format(what=labels.meaning)
+        if not several.any():
+            return replace(labels, meaning=meaning)
+        main, minor = list(labels.main), list(labels.minor or [""] * len(ids))
+        for at in np.flatnonzero(several):
+            main[at] = phrases.AMONG_OTHERS.format(thread=main[at])
+            minor[at] = self._phrases.count_in_cell.format(count=f"{counts[at]:,}")
+        return replace(labels, main=main, minor=minor, meaning=self._phrases.several_meaning.format(meaning=meaning))
+
+    def _describe_accesses(self, sample: Sample) -> list[str]:
+        """Who wrote and who read the one element of `sample`."""
+        lines = []
+        if writes := sample.writes[0]:
+            phrase = phrases.WRITTEN_BY_SEVERAL if has(sample.marks, Mark.DUPLICATED)[0] else phrases.WRITTEN_BY_ONE
+            lines.append(phrase.format(times=_times(writes), thread=self._thread(sample.writer[0])))
+        elif self.array.stored:
+            lines.append(phrases.NEVER_WRITTEN if self._complete else phrases.NOT_YET_WRITTEN)
+        if reads := sample.reads[0]:
+            phrase = phrases.READ_ONCE if reads == 1 else phrases.READ_OFTEN
+            lines.append(phrase.format(times=_times(reads), thread=self._thread(sample.reader[0])))
+        elif not self.array.stored:
+            lines.append(phrases.NEVER_READ)
+        return lines
 
     def _describe_stray(self, x: int, y: int) -> list[str]:
-        stray = self._strays.get((x, y))
-        if stray is None:
+        if not self.strays or (row := self.strays.row_at(x, y)) is None:
             return []
-        strays = self._outside
-        verb, doer = ("Stored to", "writer") if self.show == "writes" else ("Read", "reader")
-        who = "by" if strays.writes[stray] == 1 else f"in all; the lowest {doer} is"
+        places = self.strays.places
+        phrase = self._phrases.stray_once if places.writes[row] == 1 else self._phrases.stray_often
         lines = [
-            f"{self._element(tuple(strays.index[stray]))} is outside the array",
-            f"{verb} {_times(strays.writes[stray])} {who} {self._thread(strays.writer[stray])}",
+            phrases.OUTSIDE.format(element=subscripted(self.array.name, places.index[row])),
+            phrase.format(times=_times(places.writes[row]), thread=self._thread(places.writer[row])),
         ]
-        return lines + ["It lies further out than it is drawn."] * bool(self._far[stray])
-
-    def _element(self, index: tuple[object, ...]) -> str:
-        return f"{self.array.name}[{', '.join(map(str, index)) or '()'}]"
+        if self.strays.far[row]:
+            lines.append(phrases.FAR_OUTSIDE)
+        return lines
 
     def _thread(self, thread_id: int) -> str:
-        warp = thread_id % self.launch.block_threads // WARP_SIZE
-        return f"{self.launch.describe(int(thread_id))}: warp {warp}, global ID {thread_id}"
+        block, thread = divmod(int(thread_id), self.launch.block_threads)
+        return phrases.THREAD.format(
+            thread=self.launch.thread_label(thread),
+            block=self.launch.block_label(block),
+            warp=thread // WARP_SIZE,
+            id=thread_id,
+        )
 
 
 def default_show(array: ArrayResult) -> Show:
+    """The reads of an array that was only read, and else the writes."""
     return "writes" if array.stored or not (array.count(Mark.READ) or array.oob_reads) else "reads"
 
 
 def natural_width(array: ArrayResult, launch: Launch) -> int:
     """Where to wrap a flat array: as its author says, else where a 2D launch starts its second row."""
-    size = int(np.prod(array.shape))
+    size = math.prod(array.shape)
     if array.width:
         return array.width
     if len(array.shape) == 1 and size > 2 and max(rank(launch.grid), rank(launch.block)) > 1:
-        sample = array.sample(np.arange(min(size // 2 + 1, 16_385)))
+        sample = array.sample(np.arange(min(size // 2, _WIDEST_NATURAL_ROW) + 1))
         ids = sample.writer if array.stored else sample.reader
         below = launch.block.x if launch.block.y > 1 else launch.grid.x * launch.block_threads  # the thread at (0, 1)
         found = np.flatnonzero(ids == below)
@@ -280,24 +310,28 @@ def natural_width(array: ArrayResult, launch: Launch) -> int:
 
 
 def _title(array: ArrayResult, launch: Launch) -> str:
-    shape = " \N{MULTIPLICATION SIGN} ".join(f"{extent:,}" for extent in array.shape) or "1"
     owner = "" if array.block is None else f", shared in block {launch.block_label(array.block)}"
-    if shape != "1":
+    if array.shape not in ((), (1,)):
+        shape = " \N{MULTIPLICATION SIGN} ".join(f"{extent:,}" for extent in array.shape)
         return f"`{array.name}`: {shape} elements{owner}"
     value = array.sample(np.zeros(1, np.int64)).values[0]  # a counter's value is what its reader came for
-    ending = (
-        "depends on the schedule"
-        if array.count(RACED)
-        else f"is {value:,}"
-        if array.dtype.kind in "iu"
-        else f"is {value!s}"
-    )
+    if array.count(RACED):
+        ending = "depends on the schedule"
+    elif array.dtype.kind in "iu":
+        ending = f"is {value:,}"
+    else:
+        ending = f"is {value!s}"
     return f"`{array.name}`: 1 element{owner}, whose value {ending}"
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def _value_labels(sample: Sample, places: Ints, count: int) -> Labels:
+    """Texts for `count` cells, of which those at `places` show the values of `sample`."""
+    texts, raced = [""] * count, has(sample.marks, RACED).tolist()
+    for at, value, is_raced in zip(places, sample.values, raced, strict=True):
+        text = coloring.value_text(value)
+        texts[at] = phrases.UNSURE.format(value=text) if is_raced else text
+    return Labels(texts, phrases.UNSURE_VALUE_MEANING if any(raced) else phrases.VALUE_MEANING)
 
 
 def _times(count: int) -> str:
-    return {1: "once", 2: "twice"}.get(int(count), f"{count:,} times")
+    return {1: phrases.ONCE, 2: phrases.TWICE}.get(int(count), phrases.TIMES.format(count=f"{count:,}"))

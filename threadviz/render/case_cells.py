@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,24 +10,26 @@ import numpy as np
 from threadviz.model.finding import Finding
 from threadviz.render import palette
 from threadviz.render.cells import Cells, Labels, Shading
-from threadviz.render.fault_styles import FaultStyle, LegendKey, Pattern
+from threadviz.render.fault_styles import FaultStyle, LegendKey
 from threadviz.render.sheet import Ints, Sheet
 
 PASSED = palette.CATEGORIES[1]
 
-# As on an array's map. With "another fault" in two severities, that makes the eight signs that a map can have.
-_KINDS: dict[tuple[str, str], tuple[str, Pattern]] = {
-    ("unwritten", "warning"): ("elements never written", "rising"),
-    ("race", "warning"): ("race that may be harmless", "dots"),
-    ("invalid-launch", "error"): ("CUDA refuses the launch", "level"),
-    ("out-of-bounds", "error"): ("access outside an array", "falling"),
-    ("wrong-value", "error"): ("wrong value", "checked"),
-    ("race", "error"): ("race", "crossed"),
+# By kind and severity, as on an array's map. With "another error" and "another warning", a map's eight bits are used.
+_STYLES = {
+    ("unwritten", "warning"): FaultStyle("elements never written", "warning", "rising", "hollow"),
+    ("race", "warning"): FaultStyle("race that may be harmless", "warning", "dots", "solid"),
+    ("invalid-launch", "error"): FaultStyle("CUDA refuses the launch", "error", "level", "solid"),
+    ("out-of-bounds", "error"): FaultStyle("access outside an array", "error", "falling", "hollow"),
+    ("wrong-value", "error"): FaultStyle("wrong value", "error", "checked", "solid"),
+    ("race", "error"): FaultStyle("race", "error", "crossed", "solid"),
 }
+# Where the cases of a single axis wrap. A few get short rows, so that their cells have room for labels.
+_FEW_CASES, _SHORT_ROW, _LONG_ROW = 128, 16, 32
 
 
 class CaseCells(Cells):
-    """`findings` has each case's worst, or None, in the order of `itertools.product` over `axes`.
+    """The map of a sweep. `findings` has each case's worst, or None, in the order of `product` over `axes`.
 
     The first axis that varies runs down and the second across. Any others make a slice each.
     """
@@ -38,17 +41,17 @@ class CaseCells(Cells):
         cases = np.arange(len(findings)).reshape([len(axes[name]) for name in varied] or [1])
         cases = cases.transpose([varied.index(name) for name in self._names] or [0])
         self._case_at = cases.ravel()
-        self.sheet = Sheet.of(cases.shape, min(len(findings), 16 if len(findings) <= 128 else 32))
+        self.sheet = Sheet.of(cases.shape, min(len(findings), _SHORT_ROW if len(findings) <= _FEW_CASES else _LONG_ROW))
         self.title = f"One cell for each {' and '.join(f'`{name}`' for name in varied)}" if varied else "One case"
         if held := {name: values[0] for name, values in axes.items() if name not in varied}:
             self.title += f", with `{spelled(held)}`"
 
-        looks = [_sign(findings[case]) for case in self._case_at.tolist()]
-        signs = sorted(set(filter(None, looks)), key=lambda sign: (sign.severity == "error", sign.label))
-        bits = {sign: 1 << bit for bit, sign in enumerate(signs)}
-        self.flags = self.sheet.spread(np.array([bits[sign] if sign else 0 for sign in looks], np.uint8))
-        self.signs = tuple(FaultStyle(f"{s.label} ({looks.count(s):,})", s.severity, s.pattern, s.body) for s in signs)
-        self._passed = looks.count(None)
+        by_cell = [_style(findings[case]) for case in self._case_at.tolist()]
+        styles = sorted(set(filter(None, by_cell)), key=lambda style: (style.severity == "error", style.label))
+        bits = {style: 1 << bit for bit, style in enumerate(styles)}
+        self.flags = self.sheet.spread(np.array([bits[style] if style else 0 for style in by_cell], np.uint8))
+        self.signs = tuple(replace(style, label=f"{style.label} ({by_cell.count(style):,})") for style in styles)
+        self._passed = by_cell.count(None)
 
     def case(self, x: int, y: int) -> dict[str, Any] | None:
         """The swept values of a cell."""
@@ -89,8 +92,8 @@ class CaseCells(Cells):
         return ", ".join(f"{name} {_short(self._axes[name][at])}" for name, at in zip(self._names, index, strict=False))
 
     def _number(self, x: int, y: int) -> int | None:
-        flat = self.sheet.flat_at(np.array([x]), np.array([y]))[0]
-        return None if flat < 0 else int(self._case_at[flat])
+        flat = self.sheet.flat_of(x, y)
+        return None if flat is None else int(self._case_at[flat])
 
     def _values(self, number: int) -> dict[str, Any]:
         case, rest = {}, math.prod(map(len, self._axes.values()))
@@ -105,6 +108,7 @@ def spelled(case: Mapping[str, Any]) -> str:
 
 
 def _short(value: Any) -> str:
+    """A swept value as text. A grid or a block loses its trailing ones."""
     if not isinstance(value, tuple):
         return str(value)
     sides = list(value)
@@ -113,9 +117,8 @@ def _short(value: Any) -> str:
     return "\N{MULTIPLICATION SIGN}".join(map(str, sides))
 
 
-def _sign(finding: Finding | None) -> FaultStyle | None:
+def _style(finding: Finding | None) -> FaultStyle | None:
     if finding is None:
         return None
-    other: tuple[str, Pattern] = f"another {finding.severity}", "squared"
-    label, pattern = _KINDS.get((finding.kind, finding.severity), other)
-    return FaultStyle(label, finding.severity, pattern, "hollow" if pattern in ("rising", "falling") else "solid")
+    other = FaultStyle(f"another {finding.severity}", finding.severity, "squared", "solid")
+    return _STYLES.get((finding.kind, finding.severity), other)

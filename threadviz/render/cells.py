@@ -1,7 +1,9 @@
 """What a map needs to know of the thing it draws: an array, or anything else with a cell per item."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,17 +12,20 @@ from threadviz.render.fault_styles import FaultStyle, LegendKey
 from threadviz.render.highlight import Highlight
 from threadviz.render.palette import Pixels
 from threadviz.render.sheet import Ints, Sheet
-from threadviz.render.viewport import Viewport
+from threadviz.render.viewport import SMALL_CELL, Viewport
+
+_POINTER_REACH = 5  # points from a pointer to a small fault that it may mean
+_SAMPLED_ROWS = 16  # of a picture, to judge how often its blocks change
 
 
 @dataclass(frozen=True)
 class Shading:
-    """The colours of the cells in view, before any sign is drawn on them."""
+    """The colours of the cells in view, before any fault is marked on them."""
 
     colors: Pixels
     keys: tuple[LegendKey, ...]
-    groups: Ints | None = None
-    """A line is drawn between cells of different groups."""
+    blocks: Ints | None = None
+    """The block of each cell, or a negative number. Lines are drawn between blocks."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +65,7 @@ class Cells(ABC):
         """Lines of plain text about one cell, its name first. No lines where nothing is drawn."""
 
     def axis_titles(self) -> tuple[str, str]:
+        """The titles of x and y. Without one, y has no ticks either."""
         if len(self.sheet.shape) > 1:
             return "column", "row"
         return ("index", "") if self.sheet.bounds.height == 1 else ("+ place in the row", "index")
@@ -69,31 +75,37 @@ class Cells(ABC):
         return str(at * self.sheet.columns if axis and len(self.sheet.shape) < 2 else at)
 
     def slice_title(self, index: tuple[int, ...]) -> str:
+        """The caption of the 2D slice with these leading subscripts."""
         return f"[{', '.join(map(str, index))}, :, :]"
 
     @property
     def fault_bits(self) -> int:
-        return sum(1 << bit for bit, sign in enumerate(self.signs) if sign.severity != "note")
+        """The bits of the flags that mean a fault, which must stay visible at any zoom."""
+        return sum(1 << bit for bit, style in enumerate(self.signs) if style.is_fault)
 
     def flags_in(self, columns: Ints, rows: Ints) -> NDArray[np.uint8]:
-        """The signs of a grid of patches, given by their rising edges: each one's first cell's, and all its faults."""
+        """The flags of a grid of patches of cells, whose rising edges are `columns` and `rows`.
+
+        A patch has all the flags of its first cell, and the faults of its other cells.
+        """
         if self.flags is None:
             return np.zeros((len(rows) - 1, len(columns) - 1), np.uint8)
-        left, top, *_ = self.sheet.bounds
+        left, top = self.sheet.bounds.left, self.sheet.bounds.top
         window = self.flags[rows[0] - top : rows[-1] - top, columns[0] - left : columns[-1] - left]
         rows, columns = rows - rows[0], columns - columns[0]
-        pooled = _joined(_joined(window, rows).T.copy(), columns).T
-        return np.asarray(window[rows[:-1]].take(columns[:-1], axis=1) | pooled & np.uint8(self.fault_bits))
+        of_first_cell = window[rows[:-1]].take(columns[:-1], axis=1)
+        of_any_cell = _joined_rows(_joined_rows(window, rows).T.copy(), columns).T
+        return np.asarray(of_first_cell | of_any_cell & np.uint8(self.fault_bits))
 
     def pick(self, view: Viewport, page_x: float, page_y: float) -> tuple[int, int]:
         """The cell that a pointer means. Where cells are too small to aim at, it is a fault close by, if any."""
         x, y = (int(np.floor(place)) for place in view.to_sheet(page_x, page_y))
-        if not self.fault_bits or view.scale >= 3:
+        if not self.fault_bits or view.scale >= SMALL_CELL:
             return x, y
         bounds = self.sheet.bounds
-        reach_x, reach_y = int(5 / view.scale_x), int(5 / view.scale_y)
-        left, right = max(x - reach_x, bounds.left), min(x + reach_x + 1, bounds.left + bounds.width)
-        top, bottom = max(y - reach_y, bounds.top), min(y + reach_y + 1, bounds.top + bounds.height)
+        reach_x, reach_y = int(_POINTER_REACH / view.scale_x), int(_POINTER_REACH / view.scale_y)
+        left, right = max(x - reach_x, bounds.left), min(x + reach_x + 1, bounds.right)
+        top, bottom = max(y - reach_y, bounds.top), min(y + reach_y + 1, bounds.bottom)
         if left >= right or top >= bottom:
             return x, y
         window = self.flags_in(np.arange(left, right + 1), np.arange(top, bottom + 1))
@@ -104,7 +116,7 @@ class Cells(ABC):
         return int(columns[nearest]) + left, int(rows[nearest]) + top
 
 
-def _joined(bits: NDArray[np.uint8], edges: Ints) -> NDArray[np.uint8]:
+def _joined_rows(bits: NDArray[np.uint8], edges: Ints) -> NDArray[np.uint8]:
     """`np.bitwise_or.reduceat` of the rows, but several times as fast for many short bands."""
     joined = bits[edges[:-1]]
     for step in range(1, int(np.diff(edges).max())):
@@ -112,15 +124,25 @@ def _joined(bits: NDArray[np.uint8], edges: Ints) -> NDArray[np.uint8]:
     return joined
 
 
-def points_per_run(groups: Ints, step: tuple[float, float]) -> float:
-    """How far it is, on average, from one change of group to the next, along the axis where that is shortest.
+def subscripted(name: str, index: Iterable[object]) -> str:
+    """An element or a slice as it is written in Python: `m[1, 2]`, or `total[()]`."""
+    return f"{name}[{', '.join(map(str, index)) or '()'}]"
 
-    Negative groups do not count.
-    """
-    runs = []
-    for grid, length in ((groups, step[0]), (groups.T, step[1])):
-        lines = grid[:: max(1, len(grid) // 16)]
-        both = (lines[:, 1:] >= 0) & (lines[:, :-1] >= 0)
-        changes = np.count_nonzero(both & (lines[:, 1:] != lines[:, :-1]))
-        runs.append(length * np.count_nonzero(both) / changes if changes else np.inf)
-    return float(min(runs))
+
+class Neighbours(NamedTuple):
+    """Pairs of cells that lie side by side, with the block of each."""
+
+    left: Ints
+    right: Ints
+    pairs: int
+    """How many have a block on both sides."""
+    differ: NDArray[np.bool_]
+    """Which of those have two different blocks."""
+
+
+def neighbours_in_rows(blocks: Ints) -> Neighbours:
+    """The neighbours in a few evenly spread rows of a grid. A negative number is no block."""
+    rows = blocks[:: max(1, len(blocks) // _SAMPLED_ROWS)]
+    left, right = rows[:, :-1], rows[:, 1:]
+    both = (left >= 0) & (right >= 0)
+    return Neighbours(left, right, int(np.count_nonzero(both)), both & (left != right))

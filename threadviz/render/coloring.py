@@ -1,14 +1,14 @@
 """The ways to colour cells: by the thread that touched them, or by a number."""
 
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.model.launch import WARP_SIZE, Dim3, Launch, rank
-from threadviz.render import palette
-from threadviz.render.cells import Labels
+from threadviz.render import palette, phrases
+from threadviz.render.cells import Labels, Shading, neighbours_in_rows
 from threadviz.render.fault_styles import LegendKey
 from threadviz.render.palette import CATEGORIES, Pixels
 from threadviz.render.sheet import Ints
@@ -18,64 +18,80 @@ COLORS: dict[Color, str] = {
     "block": "block",
     "thread": "thread",
     "warp": "warp",
-    "global": "global ID",
-    "count": "write count",
-    "value": "value",
+    "global": phrases.GLOBAL_ID,
+    "count": phrases.ACCESSES["writes"].count_coloring,
+    "value": phrases.VALUE,
 }
 
 _FINEST_PATCH = 8  # points; smaller patches of colour blur to grey
+_FEWEST_PATCHES = 4  # along the grid's longest axis, before patches stop growing
 _MOST_TABLED = 2**22  # blocks
+_LARGEST_EXACT_NUMBER = 1e15  # in a legend; larger ones are rounded
+_LARGEST_EXACT_VALUE = 1e7  # in a cell, which has less room
 
 
-def by_thread(ids: Ints, color: Color, launch: Launch, step: tuple[float, float]) -> tuple[Pixels, list[LegendKey]]:
+class _BlockIndex(NamedTuple):
+    """The `blockIdx` of some blocks. Each coordinate is a number or an array, and they are broadcast."""
+
+    x: Any
+    y: Any
+    z: Any
+
+
+def by_thread(ids: Ints, color: Color, launch: Launch, step: tuple[float, float]) -> Shading:
     """Colours for a grid of thread IDs. The caller paints over those that are -1."""
     if color == "block":
         return _by_block(ids // launch.block_threads, launch, step)
     if color == "global":
-        return by_number(ids.astype(np.float64), 0, launch.threads - 1, "global ID")
-    threads = ids % launch.block_threads
+        return by_number(ids.astype(np.float64), 0, launch.threads - 1, phrases.GLOBAL_ID)
     if color == "thread":
-        last = launch.block_threads - 1
-        colors = palette.ramp(np.arange(last + 1.0), 0, last)
-        names = launch.thread_label(0) + (f" to {launch.thread_label(last)}" if last else "")
-        return colors[threads], [LegendKey(f"thread {names} of its block", palette.RAMP if last else (int(colors[0]),))]
-    warps = -(-launch.block_threads // WARP_SIZE)
-    if warps <= len(CATEGORIES):
-        keys = [LegendKey(f"warp {warp}", (CATEGORIES[warp],)) for warp in range(warps)]
-    else:
-        keys = [LegendKey(f"warp 0 to {warps - 1} of its block (colours repeat)", CATEGORIES)]
-    return _category(threads // WARP_SIZE), keys
+        return _by_place_in_block(ids % launch.block_threads, launch)
+    return _by_warp(ids % launch.block_threads // WARP_SIZE, launch)
 
 
-def by_number(numbers: NDArray[np.float64], low: float, high: float, what: str) -> tuple[Pixels, list[LegendKey]]:
+def by_number(numbers: NDArray[np.float64], low: float, high: float, what: str) -> Shading:
+    """Colours on a scale from `low` to `high`. `what` names the numbers in the legend."""
     colors = palette.ramp(numbers, low, high)
     if low == high:
-        keys = [LegendKey(f"{what} {number_text(low)}", (int(palette.ramp(np.array([low]), low, high)[0]),))]
+        only_color = int(palette.ramp(np.array([low]), low, high)[0])
+        key = LegendKey(phrases.ONLY_NUMBER.format(what=what, number=number_text(low)), (only_color,))
     else:
-        keys = [LegendKey(f"{what} {number_text(low)} to {number_text(high)}", palette.RAMP)]
+        label = phrases.NUMBER_RANGE.format(what=what, low=number_text(low), high=number_text(high))
+        key = LegendKey(label, palette.RAMP)
     if (colors == palette.NOT_A_NUMBER).any():
-        keys.append(LegendKey("NaN or infinite", (palette.NOT_A_NUMBER,)))
-    return colors, keys
+        return Shading(colors, (key, LegendKey(phrases.NOT_FINITE, (palette.NOT_A_NUMBER,))))
+    return Shading(colors, (key,))
 
 
-def thread_labels(ids: Ints, color: Color, launch: Launch, role: str) -> Labels:
-    """The text for cells that `by_thread` colours. `role` is what the thread did, such as "wrote"."""
+def block_key(launch: Launch, block: int) -> LegendKey:
+    """The legend's entry for one block that has a colour to itself."""
+    return LegendKey(phrases.BLOCK.format(block=launch.block_label(block)), (CATEGORIES[block % len(CATEGORIES)],))
+
+
+def thread_labels(ids: Ints, color: Color, launch: Launch) -> Labels:
+    """The text for cells that `by_thread` colours. Its meaning names the number, and not whose it is."""
     threads = ids.tolist()
     if color == "global":
-        return Labels([str(id_) if id_ >= 0 else "" for id_ in threads], f"global ID of the thread that {role} it")
-    size, of_thread, of_block = launch.block_threads, cache(launch.thread_label), cache(launch.block_label)
+        return Labels([str(id_) if id_ >= 0 else "" for id_ in threads], phrases.GLOBAL_ID)
+
+    @cache
+    def block_text(block: int) -> str:
+        return phrases.BLOCK.format(block=launch.block_label(block).strip("()"))
+
+    @cache
+    def thread_text(thread: int) -> str:
+        return str(thread // WARP_SIZE) if color == "warp" else launch.thread_label(thread).strip("()")
+
+    size = launch.block_threads
+    main = [thread_text(id_ % size) if id_ >= 0 else "" for id_ in threads]
+    minor = [block_text(id_ // size) if id_ >= 0 else "" for id_ in threads]
     if color == "warp":
-        main = [str(id_ % size // WARP_SIZE) if id_ >= 0 else "" for id_ in threads]
-    else:
-        main = [of_thread(id_ % size).strip("()") if id_ >= 0 else "" for id_ in threads]
-    blocks = [of_block(id_ // size).strip("()") if id_ >= 0 else "" for id_ in threads]
-    what = "warp" if color == "warp" else "`threadIdx`"
-    minor = [block and f"block {block}" for block in blocks]
-    return Labels(main, f"{what} of the thread that {role} it", minor, "warp " if color == "warp" else "thread ")
+        return Labels(main, phrases.WARP_MEANING, minor, phrases.WARP_PREFIX)
+    return Labels(main, phrases.THREAD_INDEX_MEANING, minor, phrases.THREAD_PREFIX)
 
 
 def as_numbers(values: NDArray[Any]) -> NDArray[np.float64]:
-    """Values of any dtype as something to colour by."""
+    """Values of any dtype as something to colour by: a record's first field, or a complex number's magnitude."""
     if values.dtype.names:
         values = values[values.dtype.names[0]]
     with np.errstate(invalid="ignore", over="ignore"):
@@ -83,13 +99,17 @@ def as_numbers(values: NDArray[Any]) -> NDArray[np.float64]:
 
 
 def number_text(number: float) -> str:
-    return f"{int(number):,}" if float(number).is_integer() and abs(number) < 1e15 else f"{number:.4g}"
+    """An end of a colour scale, as the legend gives it."""
+    if float(number).is_integer() and abs(number) < _LARGEST_EXACT_NUMBER:
+        return f"{int(number):,}"
+    return f"{number:.4g}"
 
 
 def value_text(value: Any) -> str:
     """An element's value, short enough for a cell."""
     if value.dtype.kind == "f":
-        return str(int(value)) if abs(float(value)) < 1e7 and value == int(value) else f"{value:.4g}"
+        exact = abs(float(value)) < _LARGEST_EXACT_VALUE and value == int(value)
+        return str(int(value)) if exact else f"{value:.4g}"
     return f"{value:.2g}" if value.dtype.kind == "c" else str(value)
 
 
@@ -97,49 +117,83 @@ def _category(numbers: Ints) -> Pixels:
     return (CATEGORIES[0] + numbers % len(CATEGORIES)).astype(np.uint8)
 
 
-def _by_block(blocks: Ints, launch: Launch, step: tuple[float, float]) -> tuple[Pixels, list[LegendKey]]:
+def _by_place_in_block(threads: Ints, launch: Launch) -> Shading:
+    last = launch.block_threads - 1
+    colors = palette.ramp(np.arange(last + 1.0), 0, last)
+    if last:
+        label = phrases.THREAD_RANGE.format(first=launch.thread_label(0), last=launch.thread_label(last))
+        key = LegendKey(label, palette.RAMP)
+    else:
+        key = LegendKey(phrases.ONLY_THREAD.format(first=launch.thread_label(0)), (int(colors[0]),))
+    return Shading(colors[threads], (key,))
+
+
+def _by_warp(warps: Ints, launch: Launch) -> Shading:
+    count = -(-launch.block_threads // WARP_SIZE)
+    if count > len(CATEGORIES):
+        return Shading(_category(warps), (LegendKey(phrases.WARP_RANGE.format(last=count - 1), CATEGORIES),))
+    keys = tuple(LegendKey(phrases.WARP.format(warp=warp), (CATEGORIES[warp],)) for warp in range(count))
+    return Shading(_category(warps), keys)
+
+
+def _by_block(blocks: Ints, launch: Launch, step: tuple[float, float]) -> Shading:
+    """A colour for each block, or where blocks are too small to see, for each patch: a cube of blocks."""
     grid = launch.grid
     if launch.blocks <= len(CATEGORIES):
-        keys = [LegendKey(f"block {launch.block_label(block)}", (CATEGORIES[block],)) for block in range(launch.blocks)]
-        return _category(blocks), keys
+        return Shading(_category(blocks), tuple(block_key(launch, block) for block in range(launch.blocks)))
 
     side = _patch_side(blocks, grid, step) if min(step) < _FINEST_PATCH else 1
     if side == 1:
-        label = f"one colour per block ({launch.blocks:,} blocks, so colours repeat)"
+        label = phrases.EACH_BLOCK.format(count=f"{launch.blocks:,}")
     else:
         group = " \N{MULTIPLICATION SIGN} ".join(f"{min(side, extent):,}" for extent in grid[: rank(grid)])
-        label = f"one colour per {group} blocks (zoom in for single blocks)"
+        label = phrases.GROUPS_OF_BLOCKS.format(group=group)
     if launch.blocks > _MOST_TABLED:
-        return _category(_patches(_coordinates(blocks, grid), side)), [LegendKey(label, CATEGORIES)]
-    x, y, z = (np.arange(extent) for extent in grid)  # a table is quicker than dividing for every pixel
-    rows = _category(np.add.outer(np.arange(len(CATEGORIES)), _patches((x, 0, 0), side)))
-    table = rows[_patches((0, y, z[:, None]), side) % len(CATEGORIES)]
-    return table.take(blocks), [LegendKey(label, CATEGORIES)]
+        colors = _category(_patch_numbers(_block_index(blocks, grid), side))
+    else:
+        colors = _color_table(grid, side).take(blocks)
+    return Shading(colors, (LegendKey(label, CATEGORIES),))
 
 
-def _coordinates(blocks: NDArray[Any], grid: Dim3) -> tuple[Any, Any, Any]:
-    rest = blocks // grid.x
-    z = rest // grid.y if grid.z > 1 else 0
-    return blocks - rest * grid.x, rest - z * grid.y, z
+def _color_table(grid: Dim3, side: int) -> Pixels:
+    """The colour of every block. Looking it up is quicker than dividing for every pixel."""
+    x, y, z = (np.arange(extent) for extent in grid)
+    possible_rows = _category(np.add.outer(np.arange(len(CATEGORIES)), _patch_numbers(_BlockIndex(x, 0, 0), side)))
+    first_colors = _patch_numbers(_BlockIndex(0, y, z[:, None]), side) % len(CATEGORIES)
+    return np.asarray(possible_rows[first_colors])
 
 
-def _patches(coordinates: tuple[Any, Any, Any], side: int) -> Ints:
-    """A number for each cube of blocks. Neighbours along x, y and z all get different ones, modulo nine."""
-    x, y, z = coordinates
-    return np.asarray(x // side + 3 * (y // side) + 4 * (z // side))
+def _block_index(blocks: NDArray[Any], grid: Dim3) -> _BlockIndex:
+    rows = blocks // grid.x
+    z = rows // grid.y if grid.z > 1 else 0
+    return _BlockIndex(blocks - rows * grid.x, rows - z * grid.y, z)
+
+
+def _patch_numbers(index: _BlockIndex, side: int) -> Ints:
+    """A number for each block's patch. Neighbours along x, y and z all get different ones, modulo nine."""
+    return np.asarray(index.x // side + 3 * (index.y // side) + 4 * (index.z // side))
 
 
 def _patch_side(blocks: Ints, grid: Dim3, step: tuple[float, float]) -> int:
     """How many blocks along each axis must share a colour, for the patches to be told apart."""
-    side, axes = 1, []
-    for lines, length in ((blocks, step[0]), (blocks.T, step[1])):
-        some = lines[:: max(1, len(lines) // 16)]
-        both = (some[:, 1:] >= 0) & (some[:, :-1] >= 0)
-        room, changed = length * np.count_nonzero(both), both & (some[:, 1:] != some[:, :-1])
-        pairs = np.stack([some[:, 1:][changed], some[:, :-1][changed]])
-        axes.append((room, _coordinates(pairs.astype(np.int32), grid)))  # no run has more than 2**31 threads
-    while side * 4 <= max(grid) and any(
-        room < _FINEST_PATCH * np.count_nonzero(np.not_equal(*_patches(pairs, side))) for room, pairs in axes
-    ):
+    step_x, step_y = step
+    along_x, along_y = _BlockBorders(blocks, grid, step_x), _BlockBorders(blocks.T, grid, step_y)
+    side = 1
+    while side * _FEWEST_PATCHES <= max(grid) and (along_x.too_close(side) or along_y.too_close(side)):
         side *= 2
     return side
+
+
+class _BlockBorders:
+    """The places along the rows of a picture where the block changes. Its cells are `step` points apart."""
+
+    def __init__(self, blocks: Ints, grid: Dim3, step: float) -> None:
+        neighbours = neighbours_in_rows(blocks)
+        both_sides = np.stack([neighbours.left[neighbours.differ], neighbours.right[neighbours.differ]])
+        self._index = _block_index(both_sides.astype(np.int32), grid)  # no run has more than 2**31 threads
+        self._length = step * neighbours.pairs
+
+    def too_close(self, side: int) -> bool:
+        """Whether the colour would change too often, on average, with patches of this side."""
+        left, right = _patch_numbers(self._index, side)
+        return bool(self._length < _FINEST_PATCH * np.count_nonzero(left != right))

@@ -16,7 +16,12 @@ Body = Literal["solid", "hollow", "over", "faded"]
 Outline = Literal["solid", "dashed"]
 Pattern = Literal["rising", "falling", "crossed", "dots", "specks", "level", "upright", "checked", "squared"]
 
-_PERIOD = 8
+PATTERN_PERIOD = 8  # points, after which every pattern repeats
+OUTLINE_WIDTH = 2  # points
+
+_SWATCH_SIDE = 16  # points
+_WIDEST_SWATCH = 4  # sides, for a key of many colours
+# Whether a pattern has ink at a place, given in points.
 _PATTERNS: dict[Pattern, Callable[[Any, Any], Any]] = {
     "rising": lambda x, y: (x + y) % 8 < 2,
     "falling": lambda x, y: (x - y) % 8 < 1,
@@ -39,6 +44,12 @@ class FaultStyle:
     pattern: Pattern
     body: Body
     """Filled with the severity's colour; washed with it, as where no data is; in its own colour; or paler."""
+    remark: str = ""
+    """What hovering over a marked cell adds."""
+
+    @property
+    def is_fault(self) -> bool:
+        return self.severity != "note"
 
     def fill(self, colors: Pixels) -> Pixels:
         """What becomes of the colours of the cells that it marks."""
@@ -48,14 +59,15 @@ class FaultStyle:
 
     @property
     def ink(self) -> int:
-        if self.body == "over" and self.severity == "note":
+        """The colour of the pattern's strokes."""
+        if self.body == "over" and not self.is_fault:
             return palette.OUTLINE
         return (palette.TINT if self.body == "solid" else palette.STRONG)[self.severity]
 
 
 @dataclass(frozen=True)
 class LegendKey:
-    """An entry of the legend: colours side by side, a sign, or with neither, a remark."""
+    """An entry of the legend: colours side by side, a fault style, or with neither, a remark."""
 
     label: str
     colors: tuple[int, ...] = ()
@@ -63,24 +75,31 @@ class LegendKey:
     outline: Outline | None = None
     """Drawn around its one colour."""
 
+    @property
+    def is_remark(self) -> bool:
+        return not (self.colors or self.sign)
+
 
 @lru_cache(maxsize=16)
 def stencil(pattern: Pattern, height: int, width: int, ratio: int) -> NDArray[np.bool_]:
     """Where a pattern has ink, on a picture with `ratio` pixels to the point."""
-    y, x = np.indices((_PERIOD * ratio, _PERIOD * ratio)) / ratio
+    y, x = np.indices((PATTERN_PERIOD * ratio, PATTERN_PERIOD * ratio)) / ratio
     tile = _PATTERNS[pattern](x, y)
     return np.tile(tile, (height // len(tile) + 1, width // len(tile) + 1))[:height, :width]
 
 
 def swatch(key: LegendKey, ratio: int = 2) -> Pixels:
-    """The little picture of a legend entry that has colours or a sign. It is 16 points high."""
-    side = 16 * ratio
+    """The little picture of a legend entry that is no remark, with `ratio` pixels to the point."""
+    side = _SWATCH_SIDE * ratio
     if key.outline:
-        inner = np.pad(np.ones((side - 4 * ratio,) * 2, np.bool_), 2 * ratio)
-        line = ~inner & (stencil("checked", side, side, ratio) | (key.outline == "solid"))
+        inset = OUTLINE_WIDTH * ratio
+        line = np.ones((side, side), np.bool_)
+        line[inset:-inset, inset:-inset] = False
+        if key.outline == "dashed":
+            line &= stencil("checked", side, side, ratio)
         return np.where(line, palette.ACCENT, key.colors[0]).astype(np.uint8)
     if key.sign is None:
-        width = side * min(4, len(key.colors))
+        width = side * min(_WIDEST_SWATCH, len(key.colors))
         return np.tile(np.array(key.colors, np.uint8)[np.arange(width) * len(key.colors) // width], (side, 1))
     fill = key.sign.fill(np.array([palette.CATEGORIES[0]], np.uint8))
     return np.where(stencil(key.sign.pattern, side, side, ratio), key.sign.ink, fill).astype(np.uint8)

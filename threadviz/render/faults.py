@@ -1,5 +1,6 @@
-"""Which signs an array's map carries, and on which elements."""
+"""Which fault styles an array's map carries, and on which elements."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -11,85 +12,113 @@ from threadviz.backends.marks import ALL_MARKS
 from threadviz.model.finding import Kind, Severity
 from threadviz.model.marks import Mark, has
 from threadviz.render.coloring import Color
-from threadviz.render.fault_styles import Body, FaultStyle
+from threadviz.render.fault_styles import FaultStyle
 
 RACED = Mark.RACE_ERROR | Mark.RACE_WARNING
+
+_RACE_REMARKS = {
+    Mark.RACE_WARNING: "Race: threads touch it in no fixed order.",
+    Mark.RACE_ERROR: "Race: the result depends on which thread is first.",
+}
 
 
 @dataclass(frozen=True)
 class Layer:
-    sign: FaultStyle
+    """The elements of an array that are marked in one style."""
+
+    style: FaultStyle
     where: NDArray[np.bool_]
     """In the array's shape; or for one that `stays_remote`, by byte of marks."""
-    remark: str
-    """What hovering over such an element adds."""
 
 
 def severity_of(result: Result, array: ArrayResult, kind: Kind) -> Severity:
-    """As the findings have it, so that an allowed fault or a harmless hole does not look like an error."""
+    """The severity that the findings give a fault, so that an allowed one does not look like an error."""
     found = (finding.severity for finding in result.findings if (finding.kind, finding.array) == (kind, array.name))
     return next(found, "note")
 
 
-def race_signs(result: Result, array: ArrayResult) -> dict[Mark, FaultStyle]:
-    """Mildest first."""
-    race = severity_of(result, array, "race")
+def race_styles(result: Result, array: ArrayResult) -> dict[Mark, FaultStyle]:
+    """The style of each kind of race, mildest first."""
+    worst = severity_of(result, array, "race")
+    milder: Severity = "note" if worst == "note" else "warning"
     return {
-        Mark.RACE_WARNING: FaultStyle(
-            "race that may be harmless", "note" if race == "note" else "warning", "dots", "solid"
-        ),
-        Mark.RACE_ERROR: FaultStyle("race: the order of threads decides", race, "crossed", "solid"),
+        Mark.RACE_WARNING: FaultStyle("race that may be harmless", milder, "dots", "solid"),
+        Mark.RACE_ERROR: FaultStyle("race: the order of threads decides", worst, "crossed", "solid"),
     }
 
 
+def hole_style(result: Result, array: ArrayResult) -> FaultStyle:
+    """The style of the elements that no thread wrote."""
+    label = "never written" if result.complete else "not written when the run was stopped"
+    return FaultStyle(label, severity_of(result, array, "unwritten"), "rising", "hollow")
+
+
 def stays_remote(array: ArrayResult) -> bool:
-    """Whether it is drawn without fetching its marks. An expected result or a copy back is a matter for the host."""
+    """Whether an array is drawn without fetching its marks. An expected result or a copy back needs them here."""
     return array.records.marks.remote and array.wrong is None and array.copied_elements is None
 
 
-def layers(result: Result, array: ArrayResult, *, writes: bool, color: Color) -> Iterator[Layer]:
-    """The signs that apply to some element, mildest first.
+def seen_through(style: FaultStyle, color: Color) -> FaultStyle:
+    """An element's style on a map coloured by `color`.
 
-    Counts and values are most wanted where the faults are, so there the signs let the cells' colours show.
+    Counts and values are most wanted where the faults are, so there a pattern lets its cell's colour show. A hole
+    has a value, but no count.
     """
-    size = int(np.prod(array.shape))
-    scope = "" if array.block is None else " in this block"
+    if (color == "value" and style.body in ("solid", "hollow")) or (color == "count" and style.body == "solid"):
+        return replace(style, body="over")
+    return style
+
+
+def layers(result: Result, array: ArrayResult, *, writes: bool, color: Color) -> Iterator[Layer]:
+    """The layers that have some element, mildest first. Each label ends with their number."""
     remote = stays_remote(array)
-    marks = ALL_MARKS if remote else array.marks
-    hollow: Body = "over" if color == "value" else "hollow"
+    scope = "" if array.block is None else " in this block"
+    for layer in _possible_layers(result, array, ALL_MARKS if remote else array.marks, writes=writes):
+        if count := array.records.marks.count(layer.where) if remote else np.count_nonzero(layer.where):
+            style = replace(layer.style, label=f"{layer.style.label} ({count:,}{scope})")
+            yield Layer(seen_through(style, color), layer.where)
 
-    def layer(where: NDArray[np.bool_], sign: FaultStyle, remark: str = "") -> Iterator[Layer]:
-        if count := array.records.marks.count(where) if remote else np.count_nonzero(where):
-            body = "over" if color in ("count", "value") and sign.body == "solid" else sign.body
-            yield Layer(replace(sign, label=f"{sign.label} ({count:,}{scope})", body=body), where, remark)
 
-    if writes and array.count(Mark.DUPLICATED):
-        sign = FaultStyle("written by several threads, safely", "note", "specks", "over")
-        safe = has(marks, Mark.DUPLICATED) & ~has(marks, RACED)
-        yield from layer(safe, sign, "No race: the writes are atomic, or a barrier orders them.")
-    if writes and array.stored and array.count(Mark.WRITTEN) < size:
-        label = "never written" if result.complete else "not written when the run was stopped"
-        sign = FaultStyle(label, severity_of(result, array, "unwritten"), "rising", hollow)
-        yield from layer(~has(marks, Mark.WRITTEN | Mark.UNINITIALIZED), sign)
-    if writes and array.copied_elements is not None and array.copied_elements < size:
-        sign = FaultStyle("written, but not copied back", severity_of(result, array, "partial-copy"), "level", "faded")
-        behind = np.array(has(marks, Mark.WRITTEN), order="C")
-        behind.reshape(-1)[: array.copied_elements] = False
-        yield from layer(behind, sign, "The copy back to the host stops before this element.")
-    races = race_signs(result, array)
+def _possible_layers(result: Result, array: ArrayResult, marks: NDArray[np.uint8], *, writes: bool) -> Iterator[Layer]:
+    """The layers that the array's totals do not rule out, mildest first."""
+    races = race_styles(result, array)
+
+    def race_layer(mark: Mark) -> Layer:
+        return Layer(replace(races[mark], remark=_RACE_REMARKS[mark]), has(marks, mark))
+
+    if writes:
+        yield from _layers_of_writes(result, array, marks)
     if array.count(Mark.RACE_WARNING):
-        sign = races[Mark.RACE_WARNING]
-        yield from layer(has(marks, Mark.RACE_WARNING), sign, "Race: threads touch it in no fixed order.")
+        yield race_layer(Mark.RACE_WARNING)
     if array.wrong is not None:
         severity = severity_of(result, array, "wrong-value")
-        missed = array.wrong & ~has(marks, Mark.WRITTEN) & (writes and array.stored)  # still to look like holes
-        yield from layer(missed, FaultStyle("wrong value, never written", severity, "rising", hollow))
-        yield from layer(array.wrong & ~missed, FaultStyle("wrong value", severity, "checked", "solid"))
+        wrong = array.wrong
+        if writes and array.stored:  # a hole is still to look like one
+            written = has(marks, Mark.WRITTEN)
+            yield Layer(FaultStyle("wrong value, never written", severity, "rising", "hollow"), wrong & ~written)
+            wrong = wrong & written
+        yield Layer(FaultStyle("wrong value", severity, "checked", "solid"), wrong)
     if array.count(Mark.UNINITIALIZED):
-        sign = FaultStyle(
-            "read before it was written", severity_of(result, array, "uninitialized-read"), "upright", "solid"
-        )
-        yield from layer(has(marks, Mark.UNINITIALIZED), sign, "Read before any thread of the block wrote it.")
+        severity = severity_of(result, array, "uninitialized-read")
+        remark = "Read before any thread of the block wrote it."
+        style = FaultStyle("read before it was written", severity, "upright", "solid", remark)
+        yield Layer(style, has(marks, Mark.UNINITIALIZED))
     if array.count(Mark.RACE_ERROR):
-        sign = races[Mark.RACE_ERROR]
-        yield from layer(has(marks, Mark.RACE_ERROR), sign, "Race: the result depends on which thread is first.")
+        yield race_layer(Mark.RACE_ERROR)
+
+
+def _layers_of_writes(result: Result, array: ArrayResult, marks: NDArray[np.uint8]) -> Iterator[Layer]:
+    """The possible layers that a map of reads does not have."""
+    size = math.prod(array.shape)
+    if array.count(Mark.DUPLICATED):
+        remark = "No race: the writes are atomic, or a barrier orders them."
+        style = FaultStyle("written by several threads, safely", "note", "specks", "over", remark)
+        yield Layer(style, has(marks, Mark.DUPLICATED) & ~has(marks, RACED))
+    if array.stored and array.count(Mark.WRITTEN) < size:
+        yield Layer(hole_style(result, array), ~has(marks, Mark.WRITTEN | Mark.UNINITIALIZED))
+    if array.copied_elements is not None and array.copied_elements < size:
+        severity = severity_of(result, array, "partial-copy")
+        remark = "The copy back to the host stops before this element."
+        left_behind = np.array(has(marks, Mark.WRITTEN), order="C")
+        left_behind.reshape(-1)[: array.copied_elements] = False
+        yield Layer(FaultStyle("written, but not copied back", severity, "level", "faded", remark), left_behind)

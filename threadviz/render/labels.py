@@ -1,4 +1,4 @@
-"""Fits the text of the cells into them, where there is room."""
+"""Fits the text of the cells into them, where there is room. Lengths are in points."""
 
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -13,61 +13,81 @@ from threadviz.render.palette import Pixels
 from threadviz.render.sheet import Ints
 from threadviz.render.viewport import BOTTOM, LEFT, RIGHT, TOP, Viewport
 
-_SMALLEST_FONT = 8
-_LETTER_WIDTH = 0.62
-_MOST_LABELS = 1500
+_SMALLEST_FONT, _EASY_FONT, _LARGEST_FONT = 8, 11, 15
+_LETTER_WIDTH = 0.62  # of the font's size
+_ROOM_BESIDE, _ROOM_ABOVE = 4, 3  # what a cell has beyond its text, on both sides together
 _TWO_LINE_CELL = 36
+_MOST_LABELS = 1500  # more would slow a frame down
+_LEAST_SHOWN, _LEAST_SHOWN_POINTS = 0.3, 12  # of a cell beyond its middle: one that is mostly cut off gets no text
 
 
 @dataclass(frozen=True)
-class Labelled:
+class PlacedLabels:
+    """The texts in the cells of a grid, and what the legend says that they are."""
+
     main: AxisTexts = field(default_factory=AxisTexts)
     minor: AxisTexts = field(default_factory=AxisTexts)
     meaning: str = ""
     widths: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 0)))
     height: float = 0
-    """The room that the text takes in each cell, in points."""
+    """The room that the text takes in each cell."""
+
+
+def place_labels(cells: Cells, view: Viewport, x: Ints, y: Ints, colors: Pixels) -> PlacedLabels:
+    """Label the grid of cells with these `x` and `y` and these colours: all at one size, or none."""
+    if view.scale < _SMALLEST_FONT + _ROOM_ABOVE or colors.size > _MOST_LABELS:
+        return PlacedLabels()
+    page_x, page_y = (x + 0.5 - view.left) * view.scale_x, (y + 0.5 - view.top) * view.scale_y
+    rows, columns = np.nonzero(_well_in_view(page_x, page_y, view) & (colors != palette.CLEAR))
+    if not len(rows):
+        return PlacedLabels()
+    labels = cells.labels(x[columns], y[rows])
+
+    def placed(texts: list[str], size: float, shift: float) -> AxisTexts:
+        inks = map(palette.ink_on, colors[rows, columns].tolist())
+        items = map(AxisText, page_x[columns].tolist(), (page_y[rows] + shift).tolist(), texts, inks)
+        return AxisTexts(tuple(item for item in items if item.text), round(size, 1))
+
+    def widths(texts: list[str], size: float) -> NDArray[np.float64]:
+        by_cell = np.zeros(colors.shape)
+        by_cell[rows, columns] = [_width(text) * size + _ROOM_BESIDE if text else 0 for text in texts]
+        return by_cell
+
+    main = [labels.prefix + text if text else "" for text in labels.main]
+    if _fitting_font(main, view) < _EASY_FONT:
+        main = labels.main
+    growing_font = 9 + view.scale / 10  # text grows with its cell, but more slowly
+    size = min(_fitting_font(main, view), view.scale_y - _ROOM_ABOVE, growing_font, _LARGEST_FONT)
+    if size < _SMALLEST_FONT or not any(main):
+        return PlacedLabels()
+
+    minor = labels.minor if labels.minor and view.scale_y >= _TWO_LINE_CELL else []
+    minor_size = min(_fitting_font(minor, view), _EASY_FONT) if minor else 0
+    if minor_size < _SMALLEST_FONT:
+        return PlacedLabels(placed(main, size, 0), AxisTexts(), labels.meaning, widths(main, size), size + 2)
+    return PlacedLabels(
+        main=placed(main, size, minor_size / 2 + 1),
+        minor=placed(minor, minor_size, -size / 2 - 1),
+        meaning=labels.meaning,
+        widths=np.maximum(widths(main, size), widths(minor, minor_size)),
+        height=size + minor_size + 2 * _ROOM_ABOVE,
+    )
+
+
+def _well_in_view(page_x: NDArray[np.float64], page_y: NDArray[np.float64], view: Viewport) -> NDArray[np.bool_]:
+    """Which cells of the grid with these middles show enough of themselves for a text."""
+    inset_x, inset_y = _LEAST_SHOWN * view.scale_x, min(_LEAST_SHOWN * view.scale_y, _LEAST_SHOWN_POINTS)
+    columns = (page_x > LEFT + inset_x) & (page_x < view.width - RIGHT - inset_x)
+    rows = (page_y > TOP + inset_y) & (page_y < view.height - BOTTOM - inset_y)
+    return np.asarray(rows[:, None] & columns)
+
+
+def _fitting_font(texts: list[str], view: Viewport) -> float:
+    """The largest font in which each of `texts` fits the width of a cell."""
+    return (view.scale_x - _ROOM_BESIDE) / max(1, *map(_width, texts))
 
 
 @lru_cache(maxsize=4096)
 def _width(text: str) -> float:
     """About how wide a text is, in font sizes. Commas are narrow, and an ellipsis is wide."""
     return _LETTER_WIDTH * (len(text) - 0.4 * text.count(",") + 0.7 * text.count("\N{HORIZONTAL ELLIPSIS}"))
-
-
-def place_labels(cells: Cells, view: Viewport, x: Ints, y: Ints, colors: Pixels) -> Labelled:
-    """Label the grid of cells with these `x` and `y` and these colours: all at one size, or none."""
-    if view.scale < _SMALLEST_FONT + 3 or colors.size > _MOST_LABELS:
-        return Labelled()
-    page_x, page_y = (x + 0.5 - view.left) * view.scale_x, (y + 0.5 - view.top) * view.scale_y
-    inset_x, inset_y = 0.3 * view.scale_x, min(0.3 * view.scale_y, 12)  # no text on a cell that is mostly cut off
-    seen_x = (page_x > LEFT + inset_x) & (page_x < view.width - RIGHT - inset_x)
-    seen_y = (page_y > TOP + inset_y) & (page_y < view.height - BOTTOM - inset_y)
-    rows, columns = np.nonzero(seen_y[:, None] & seen_x & (colors != palette.CLEAR))
-    if not len(rows):
-        return Labelled()
-    found = cells.labels(x[columns], y[rows])
-
-    def font(texts: list[str], most: float) -> float:
-        return min(most, (view.scale_x - 4) / max(1, *map(_width, texts)))
-
-    def placed(texts: list[str], size: float, shift: float) -> AxisTexts:
-        inks = map(palette.ink_on, colors[rows, columns].tolist())
-        items = zip(page_x[columns].tolist(), (page_y[rows] + shift).tolist(), texts, inks, strict=True)
-        return AxisTexts(tuple(AxisText(*item) for item in items if item[2]), round(size, 1))
-
-    def room(texts: list[str], size: float) -> NDArray[np.float64]:
-        widths = np.zeros(colors.shape)
-        widths[rows, columns] = [_width(text) * size + 4 if text else 0 for text in texts]
-        return widths
-
-    main = [text and found.prefix + text for text in found.main]
-    if font(main, 11) < 11:
-        main = found.main
-    size = font(main, min(view.scale_y - 3, 9 + view.scale / 10, 15))
-    if size < _SMALLEST_FONT or not any(main):
-        return Labelled()
-    if found.minor and view.scale_y >= _TWO_LINE_CELL and (small := font(found.minor, 11)) >= _SMALLEST_FONT:
-        lines = placed(main, size, small / 2 + 1), placed(found.minor, small, -size / 2 - 1)
-        return Labelled(*lines, found.meaning, np.maximum(room(main, size), room(found.minor, small)), size + small + 6)
-    return Labelled(placed(main, size, 0), AxisTexts(), found.meaning, room(main, size), size + 2)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,24 +13,42 @@ from threadviz.analysis.wording.words import counted
 from threadviz.model.finding import SEVERITIES, Kind, Severity
 from threadviz.model.launch import WARP_SIZE, Dim3, Launch, rank
 from threadviz.model.marks import Deed, has
-from threadviz.render import coloring, palette
+from threadviz.render import coloring, palette, phrases
 from threadviz.render.cells import Cells, Labels, Shading
 from threadviz.render.coloring import Color
 from threadviz.render.fault_styles import FaultStyle, LegendKey
 from threadviz.render.sheet import Ints, Sheet, default_width
 
+# A block gets a row to itself if it has so many threads, and the rows make a sheet that is not too tall.
+_ROW_BLOCK_THREADS = range(4, 33)
+_MOST_SHORT_ROWS = 12
+
+
+class _MarkedDeed(NamedTuple):
+    """How threads that did something are marked, and the kinds of finding that say how grave it is."""
+
+    deed: Deed
+    kinds: tuple[Kind, ...]
+    style: FaultStyle
+
+
 _FAILURES: tuple[Kind, ...] = ("division-by-zero", "assertion", "runaway-loop", "barrier-divergence")
-_DEEDS: tuple[tuple[Deed, tuple[Kind, ...], FaultStyle], ...] = (
-    (Deed.WRAPPED, ("negative-index",), FaultStyle("uses a negative index", "warning", "squared", "solid")),
-    (Deed.RACE_WARNED, ("race",), FaultStyle("writes in a race that may be harmless", "warning", "dots", "solid")),
-    (Deed.RACED, ("race",), FaultStyle("writes in a race", "error", "crossed", "solid")),
-    (Deed.OVERRAN, ("out-of-bounds",), FaultStyle("goes out of bounds", "error", "falling", "hollow")),
-    (Deed.FAILED, _FAILURES, FaultStyle("meets a fault named above", "error", "checked", "solid")),
+_DEEDS = (
+    _MarkedDeed(Deed.WRAPPED, ("negative-index",), FaultStyle("uses a negative index", "warning", "squared", "solid")),
+    _MarkedDeed(
+        Deed.RACE_WARNED, ("race",), FaultStyle("writes in a race that may be harmless", "warning", "dots", "solid")
+    ),
+    _MarkedDeed(Deed.RACED, ("race",), FaultStyle("writes in a race", "error", "crossed", "solid")),
+    _MarkedDeed(Deed.OVERRAN, ("out-of-bounds",), FaultStyle("goes out of bounds", "error", "falling", "hollow")),
+    _MarkedDeed(Deed.FAILED, _FAILURES, FaultStyle("meets a fault named above", "error", "checked", "solid")),
 )
 
 
 class LaunchCells(Cells):
-    """Without an `activity`, no thread is marked and `remark` says why. Threads that print are not idle."""
+    """The map of a launch's threads.
+
+    Without an `activity`, no thread is marked and `remark` says why. The `printers` are not idle, since they print.
+    """
 
     def __init__(
         self, result: Result, activity: Activity | None, color: Color, printers: Iterable[int] = (), remark: str = ""
@@ -43,30 +62,32 @@ class LaunchCells(Cells):
         self._a_block_to_a_row = self._axes == 1 and self.sheet.columns == launch.block.x
         self.title = f"The launch: {counted(launch.threads, 'thread')}"
         self._idle: NDArray[np.bool_] | None = None
-        self._deeds: list[tuple[Deed, str]] = []
+        self._deeds: list[_MarkedDeed] = []
         if activity is None:
             return
         if result.arrays:
             self._idle = activity.idle
             self._idle[list(printers)] = False
         flags = np.zeros(launch.threads, np.uint8)
-        for bit, (deed, sign) in enumerate(_signs(result, activity)):
-            where = has(activity.deeds, deed)
+        self._deeds = list(_marked_deeds(result, activity))
+        for bit, marked in enumerate(self._deeds):
+            where = has(activity.deeds, marked.deed)
             flags[where] |= 1 << bit
-            self._deeds.append((deed, sign.label))
-            self.signs += (replace(sign, label=f"{sign.label} ({np.count_nonzero(where):,})"),)
+            self.signs += (replace(marked.style, label=f"{marked.style.label} ({np.count_nonzero(where):,})"),)
         if self.signs:
             by_block = flags.reshape(*launch.grid[::-1], *launch.block[::-1])
-            self.flags = self.sheet.spread(by_block.transpose(0, 3, 1, 4, 2, 5))
+            self.flags = self.sheet.spread(by_block.transpose(0, 3, 1, 4, 2, 5))  # for z, y and x: block, then thread
         shared = [name for name, array in result.arrays.items() if array.block is not None]
         if any(finding.kind == "race" and finding.array in shared for finding in result.findings):
             self._remark = "Races in shared memory are marked on their array's map, not here."
 
     def thread_at(self, x: int, y: int) -> int | None:
-        flat = self.sheet.flat_at(np.array([x]), np.array([y]))
-        return None if flat[0] < 0 else int(self._ids(flat)[0])
+        """The ID of the thread in a cell, if there is any."""
+        flat = self.sheet.flat_of(x, y)
+        return None if flat is None else int(self._ids(np.array([flat]))[0])
 
     def cells_of(self, ids: Ints) -> tuple[Ints, Ints]:
+        """The x and y of the threads with these IDs."""
         grid, block = self.launch.grid[::-1], self.launch.block[::-1]
         places = np.unravel_index(ids, (*grid, *block))
         along = [places[axis] * block[axis] + places[3 + axis] for axis in range(3)]
@@ -74,17 +95,19 @@ class LaunchCells(Cells):
 
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
         ids = self._ids(flat)
-        colors, keys = coloring.by_thread(ids, self.color, self.launch, step)
+        shading = coloring.by_thread(ids, self.color, self.launch, step)
+        colors, keys = shading.colors, list(shading.keys)
         if self._idle is not None and (idle := np.count_nonzero(self._idle)):
             colors[self._idle[ids]] = palette.EMPTY
             keys.append(LegendKey(f"idle: touches no array ({idle:,})", (palette.EMPTY,)))
-        keys += [LegendKey(self._remark)] * bool(self._remark)
+        if self._remark:
+            keys.append(LegendKey(self._remark))
         return Shading(colors, tuple(keys), ids // self.launch.block_threads)
 
     def labels(self, x: Ints, y: Ints) -> Labels:
-        labels = coloring.thread_labels(self._ids(self.sheet.flat_at(x, y)), self.color, self.launch, "")
+        labels = coloring.thread_labels(self._ids(self.sheet.flat_at(x, y)), self.color, self.launch)
         meanings = {"global": "the thread's global ID", "warp": "the thread's warp"}
-        return replace(labels, meaning=meanings.get(self.color, "`threadIdx`"))
+        return replace(labels, meaning=meanings.get(self.color, phrases.THREAD_INDEX_MEANING))
 
     def describe(self, x: int, y: int) -> list[str]:
         thread = self.thread_at(x, y)
@@ -98,7 +121,8 @@ class LaunchCells(Cells):
             return [*lines, "Idle: it touches no array."]
         reads, writes = int(self._activity.reads[thread]), int(self._activity.writes[thread])
         lines.append(f"{counted(reads, 'read')} and {counted(writes, 'write')} inside global arrays")
-        return lines + [f"It {label}." for deed, label in self._deeds if self._activity.deeds[thread] & deed]
+        done = self._activity.deeds[thread]
+        return lines + [f"It {marked.style.label}." for marked in self._deeds if done & marked.deed]
 
     def axis_titles(self) -> tuple[str, str]:
         if self._axes > 1:
@@ -114,6 +138,7 @@ class LaunchCells(Cells):
         return f"z = {index[0]}"
 
     def _ids(self, flat: Ints) -> Ints:
+        """The ID of the thread at each C-order index of the sheet, or -1."""
         if self._axes == 1:
             return flat
         grid, block = self.launch.grid, self.launch.block
@@ -125,16 +150,17 @@ class LaunchCells(Cells):
 
 
 def _row_width(launch: Launch) -> int:
-    """A block to a row, where that gives a good shape."""
-    if 4 <= launch.block.x <= 32 and launch.blocks <= max(12, launch.block.x):
+    """Where to wrap the threads of a 1D launch: after each block, if that gives a good shape."""
+    if launch.block.x in _ROW_BLOCK_THREADS and launch.blocks <= max(_MOST_SHORT_ROWS, launch.block.x):
         return launch.block.x
     return default_width(launch.threads)
 
 
-def _signs(result: Result, activity: Activity) -> Iterator[tuple[Deed, FaultStyle]]:
-    """Mildest first, and no graver than the findings, so that an allowed fault does not look like an error."""
+def _marked_deeds(result: Result, activity: Activity) -> Iterator[_MarkedDeed]:
+    """What some thread did, mildest first. No style is graver than its findings, which may have been allowed."""
     done = int(np.bitwise_or.reduce(activity.deeds))
-    for deed, kinds, sign in _DEEDS:
+    for deed, kinds, style in _DEEDS:
         if done & deed:
             found: Severity = next((finding.severity for finding in result.findings if finding.kind in kinds), "note")
-            yield deed, replace(sign, severity=max(found, sign.severity, key=SEVERITIES.index))
+            milder = max(found, style.severity, key=SEVERITIES.index)
+            yield _MarkedDeed(deed, kinds, replace(style, severity=milder))

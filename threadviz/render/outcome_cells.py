@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.reruns.schedules import ScheduleOutcome
-from threadviz.render import coloring
-from threadviz.render.cells import Cells, Labels, Shading
+from threadviz.render import coloring, phrases
+from threadviz.render.cells import Cells, Labels, Shading, subscripted
 from threadviz.render.fault_styles import FaultStyle
 from threadviz.render.sheet import Ints, Sheet
 
 
 class Comparison:
-    """A schedule that was stopped has no result, so `outcomes` holds only those that ran to the end."""
+    """The values of one array under each schedule that ran to the end, and where they differ."""
 
     def __init__(self, outcomes: Sequence[ScheduleOutcome], name: str) -> None:
         self.name, self.outcomes = name, [outcome for outcome in outcomes if outcome.complete]
@@ -27,7 +27,7 @@ class Comparison:
         self.count = int(np.count_nonzero(self.differs))
 
     def element(self, flat: int) -> str:
-        return f"{self.name}[{', '.join(map(str, np.unravel_index(flat, self.shape))) or '()'}]"
+        return subscripted(self.name, np.unravel_index(flat, self.shape))
 
     def seen(self, flat: int) -> list[str]:
         """The distinct values of one element, lowest first, with every digit: they may differ only in the last."""
@@ -43,25 +43,26 @@ class Comparison:
 
 
 class OutcomeCells(Cells):
-    def __init__(self, comparison: Comparison, which: int, width: int, sign: FaultStyle) -> None:
+    """The values that one schedule leaves. Elements on which the schedules differ are marked in `style`."""
+
+    def __init__(self, comparison: Comparison, which: int, width: int, style: FaultStyle) -> None:
         self._comparison, self._values = comparison, comparison.values[which]
         self.title = comparison.outcomes[which].title
         self.sheet = Sheet.of(comparison.shape, width)
         if comparison.count:
-            self.signs, self.flags = (sign,), self.sheet.spread(comparison.differs.view(np.uint8))
+            self.signs, self.flags = (style,), self.sheet.spread(comparison.differs.view(np.uint8))
 
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
         numbers = coloring.as_numbers(self._values[np.maximum(flat, 0)])
-        colors, keys = coloring.by_number(numbers, *self._comparison.range, "value")
-        return Shading(colors, tuple(keys))
+        return coloring.by_number(numbers, *self._comparison.range, phrases.VALUE)
 
     def labels(self, x: Ints, y: Ints) -> Labels:
-        flat = self.sheet.flat_at(x, y)
-        return Labels([coloring.value_text(self._values[at]) if at >= 0 else "" for at in flat], "the value")
+        texts = [coloring.value_text(self._values[flat]) if flat >= 0 else "" for flat in self.sheet.flat_at(x, y)]
+        return Labels(texts, phrases.VALUE_MEANING)
 
     def describe(self, x: int, y: int) -> list[str]:
-        comparison, flat = self._comparison, int(self.sheet.flat_at(np.array([x]), np.array([y]))[0])
-        if flat < 0:
+        comparison, flat = self._comparison, self.sheet.flat_of(x, y)
+        if flat is None:
             return []
         first = f"{comparison.element(flat)} = {self._values[flat]!s}"
         if not comparison.differs[flat]:
@@ -71,5 +72,5 @@ class OutcomeCells(Cells):
 
 
 def unequal(one: NDArray[Any], other: NDArray[Any]) -> NDArray[np.bool_]:
-    """As `!=`, but one NaN is as good as another."""
+    """Where two arrays differ. One NaN is as good as another."""
     return np.asarray((one != other) & ((one == one) | (other == other)))

@@ -12,10 +12,16 @@ from PIL import Image, ImageColor
 
 Pixels = NDArray[np.uint8]
 
+_PALE_ALPHA, _PALE_WASH_ALPHA = "60", "14"
+_CLEAR_ALPHA = 64  # of 255; below it, the page is what one sees
+_LUMA_WEIGHTS, _DARK_LUMA = (0.299, 0.587, 0.114), 130  # on a darker colour, text is white
+_LONE_NUMBER_SHARE = 0.25  # of the ramp, for a scale with one number: light, but not like an empty cell
+
 _colors: list[str] = []
 
 
 def _add(*colors: str) -> tuple[int, ...]:
+    """Put colours in the table, and give their indices."""
     _colors.extend(colors)
     return tuple(range(len(_colors) - len(colors), len(_colors)))
 
@@ -23,14 +29,14 @@ def _add(*colors: str) -> tuple[int, ...]:
 def _blend(stops: tuple[str, ...], steps: int) -> list[str]:
     channels = np.array([ImageColor.getrgb(stop) for stop in stops]).T
     mixed = [np.interp(np.linspace(0, len(stops) - 1, steps), range(len(stops)), channel) for channel in channels]
-    return ["#" + bytes(round(part) for part in color).hex() for color in zip(*mixed, strict=True)]
+    return ["#" + bytes(round(level) for level in color).hex() for color in zip(*mixed, strict=True)]
 
 
 CLEAR, EMPTY, EDGE, OUTLINE, NOT_A_NUMBER = _add("#00000000", "#8890a024", "#767b84", "#263248", "#b9bdc5")
 # Red and orange are kept for faults. Nine, because rows of 2^k blocks would line a power of two up in columns.
 CATEGORIES = _add("#7fb2f0", "#8fd9b0", "#bba4f0", "#a9e3f2", "#c5e384", "#e0c5f5", "#5cc4c0", "#9aa7e8", "#7cc47f")
 RAMP = _add(*_blend(("#e6f5c9", "#9fdcb8", "#4fbcc6", "#2f8ac4", "#3556ab", "#43358c"), 96))
-_FADED = _add(*(_colors[color] + "60" for color in (*CATEGORIES, *RAMP)))
+_FADED = _add(*(_colors[color] + _PALE_ALPHA for color in (*CATEGORIES, *RAMP)))
 
 # By severity: a strong colour, a tint that patterns are drawn with on top of it, and a wash that lets the page through.
 STRONG = dict(zip(("error", "warning", "note"), _add("#d92b3a", "#f59a23", "#9298a3"), strict=True))
@@ -39,10 +45,13 @@ WASH = dict(zip(("error", "warning", "note"), _add("#d92b3a2e", "#f59a231f", "#8
 # A selection's outline, its lining, and the fill of a selected cell that has no colour.
 ACCENT, HALO, LIT = _add("#1f63e8", "#ffffff", "#1f63e840")
 _FAULTS = (*STRONG.values(), *TINT.values(), *WASH.values())
-_DIMMED_FAULTS = _add(*(_colors[color][:7] + ("60" if color not in WASH.values() else "14") for color in _FAULTS))
+_DIMMED_FAULTS = (
+    *_add(*(_colors[color] + _PALE_ALPHA for color in (*STRONG.values(), *TINT.values()))),
+    *_add(*(_colors[color][: len("#rrggbb")] + _PALE_WASH_ALPHA for color in WASH.values())),
+)
 
-_RGBA = np.array([ImageColor.getcolor(color, "RGBA") for color in _colors], np.uint8)
-_DARK = _RGBA[:, :3] @ np.array([0.299, 0.587, 0.114]) < 130
+RGBA = np.array([ImageColor.getcolor(color, "RGBA") for color in _colors], np.uint8)
+_DARK = RGBA[:, :3] @ np.array(_LUMA_WEIGHTS) < _DARK_LUMA
 
 
 def css(color: int) -> str:
@@ -52,7 +61,7 @@ def css(color: int) -> str:
 @cache
 def ink_on(color: int) -> str:
     """The colour of text that stands on `color`."""
-    if _RGBA[color, 3] < 255:
+    if RGBA[color, 3] < 255:
         return "#e03444" if color == WASH["error"] else css(EDGE)
     return "#ffffff" if _DARK[color] else "#17202f"
 
@@ -63,7 +72,7 @@ def faded(colors: Pixels) -> Pixels:
 
 
 def dimmed(colors: Pixels) -> Pixels:
-    """As `faded`, with the colours of faults too."""
+    """Paler versions of the colours of categories, of the ramp and of faults."""
     table = faded(np.arange(len(_colors), dtype=np.uint8))
     table[list(_FAULTS)] = _DIMMED_FAULTS
     return table[colors]
@@ -71,21 +80,24 @@ def dimmed(colors: Pixels) -> Pixels:
 
 def is_clear(colors: Pixels) -> NDArray[np.bool_]:
     """Where the page shows through more than the colour does."""
-    return np.asarray(_RGBA[colors, 3] < 64)
+    return np.asarray(RGBA[colors, 3] < _CLEAR_ALPHA)
 
 
 def ramp(numbers: NDArray[np.float64], low: float, high: float) -> Pixels:
     """Colours from light at `low` to dark at `high`."""
     span = high / 2 - low / 2  # halved, so that the largest floats do not overflow
     finite = np.isfinite(numbers)
-    share = (np.where(finite, numbers, low) / 2 - low / 2) / span if span > 0 else np.full(numbers.shape, 0.25)
+    if span > 0:
+        share = (np.where(finite, numbers, low) / 2 - low / 2) / span
+    else:
+        share = np.full(numbers.shape, _LONE_NUMBER_SHARE)
     steps = RAMP[0] + np.rint(np.clip(share, 0, 1) * (len(RAMP) - 1))
     return np.where(finite, steps, NOT_A_NUMBER).astype(np.uint8)
 
 
 def to_image(pixels: Pixels) -> Image.Image:
     image = Image.fromarray(pixels)
-    image.putpalette(_RGBA.tobytes(), "RGBA")
+    image.putpalette(RGBA.tobytes(), "RGBA")
     return image
 
 

@@ -10,12 +10,61 @@ from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
 
+_LONGEST_SINGLE_ROW = 32  # elements of a flat array; also the narrowest row that a longer one is wrapped into
+_WRAPPED_ASPECT, _SLICES_ASPECT = 1.5, 1.4  # width to height, since screens are landscape
+_SLICE_TO_GAP = 5
+_MOST_ALIGNED_SLICES = 8  # each way, up to which a row of slices is one run of the third axis from the end
+# How far outside a slice a place is still drawn to scale, if the slice's own length is less.
+_LONE_SLICE_REACH, _SLICE_REACH = 16, 4
+_SLICE_TO_FAR_GAP = 16
+
 
 class Bounds(NamedTuple):
+    """A rectangle of cells."""
+
     left: int
     top: int
     width: int
     height: int
+
+    @property
+    def right(self) -> int:
+        """The first column beyond the rectangle."""
+        return self.left + self.width
+
+    @property
+    def bottom(self) -> int:
+        """The first row beyond the rectangle."""
+        return self.top + self.height
+
+
+class Margins(NamedTuple):
+    """Room around each slice, in cells, for places outside the array."""
+
+    left: int = 0
+    top: int = 0
+    right: int = 0
+    bottom: int = 0
+
+
+class Pitch(NamedTuple):
+    """The cells from one slice to the next."""
+
+    x: int
+    y: int
+
+
+class WidenedSheet(NamedTuple):
+    """A sheet with room for some places outside its array, and the cell of each."""
+
+    sheet: "Sheet"
+    x: Ints
+    y: Ints
+    far: NDArray[np.bool_]
+    """Whether the place lies further out than it is drawn."""
+
+
+_NO_MARGINS = Margins()
 
 
 @dataclass(frozen=True)
@@ -28,14 +77,13 @@ class Sheet:
     """Of one slice. Both are at least 1."""
     panels: int
     """Slices that have room, which may be more than the array has."""
-    margins: tuple[int, int, int, int] = (0, 0, 0, 0)
-    """Room to the left of, above, to the right of and below each slice, for places outside the array."""
+    margins: Margins = _NO_MARGINS
     to_scale: bool = True
-    """False where some of those places are drawn closer than they are."""
+    """False where some places outside the array are drawn closer than they are."""
 
     @classmethod
     def of(cls, shape: tuple[int, ...], width: int | None = None) -> "Sheet":
-        """`width` is where a flat array wraps."""
+        """The sheet of an array of this shape. `width` is where a flat array wraps."""
         if len(shape) > 1:
             return cls(shape, max(shape[-2], 1), max(shape[-1], 1), max(math.prod(shape[:-2]), 1))
         size = max(math.prod(shape), 1)
@@ -48,27 +96,30 @@ class Sheet:
 
     @property
     def gap(self) -> int:
-        return 0 if self.panels == 1 else max(1, math.ceil(max(self.rows, self.columns) / 5))
+        """The empty cells between two slices."""
+        return 0 if self.panels == 1 else max(1, math.ceil(max(self.rows, self.columns) / _SLICE_TO_GAP))
 
     @property
-    def pitch(self) -> tuple[int, int]:
-        """From one slice to the next, along x and y."""
+    def pitch(self) -> Pitch:
         left, top, right, bottom = self.margins
-        return left + self.columns + right + self.gap, top + self.rows + bottom + self.gap
+        return Pitch(left + self.columns + right + self.gap, top + self.rows + bottom + self.gap)
 
     @property
     def across(self) -> int:
-        """Slices in a row of slices."""
-        if len(self.shape) > 3 and 1 < self.shape[-3] <= 8 and self.panels <= 8 * self.shape[-3]:
-            return self.shape[-3]
+        """How many slices lie side by side."""
+        if len(self.shape) > 3:
+            depth = self.shape[-3]
+            if 1 < depth <= _MOST_ALIGNED_SLICES and self.panels <= _MOST_ALIGNED_SLICES * depth:
+                return depth
         pitch_x, pitch_y = self.pitch
-        down = max(1, round(math.sqrt(self.panels * pitch_x / pitch_y / 1.4)))
+        down = max(1, round(math.sqrt(self.panels * pitch_x / pitch_y / _SLICES_ASPECT)))
         return -(-self.panels // down)
 
     @property
     def bounds(self) -> Bounds:
-        (pitch_x, pitch_y), down = self.pitch, -(-self.panels // self.across)
-        return Bounds(-self.margins[0], -self.margins[1], self.across * pitch_x - self.gap, down * pitch_y - self.gap)
+        pitch, down = self.pitch, -(-self.panels // self.across)
+        width, height = self.across * pitch.x - self.gap, down * pitch.y - self.gap
+        return Bounds(-self.margins.left, -self.margins.top, width, height)
 
     def flat_at(self, x: Ints, y: Ints) -> Ints:
         """The C-order index of the element in each cell, or -1. `x` and `y` are broadcast."""
@@ -78,10 +129,15 @@ class Sheet:
             flat[flat >= self.size] = -1
         return flat
 
+    def flat_of(self, x: int, y: int) -> int | None:
+        """The C-order index of the element in one cell, if there is any."""
+        flat = int(self.flat_at(np.array([x]), np.array([y]))[0])
+        return None if flat < 0 else flat
+
     def offsets(self, x: Ints, y: Ints) -> tuple[Ints, Ints]:
-        """What each `x` and each `y` adds to that index, or -1 for one that has no elements."""
-        across, column = np.divmod(x, self.pitch[0])
-        down, row = np.divmod(y, self.pitch[1])
+        """What each `x` and each `y` adds to a C-order index, or -1 for one that has no elements."""
+        across, column = np.divmod(x, self.pitch.x)
+        down, row = np.divmod(y, self.pitch.y)
         panel = self.rows * self.columns
         return (
             np.where((x >= 0) & (across < self.across) & (column < self.columns), across * panel + column, -1),
@@ -91,9 +147,10 @@ class Sheet:
     def origin(self, panel: Ints) -> tuple[Ints, Ints]:
         """The first cell of each slice."""
         down, across = np.divmod(panel, self.across)
-        return across * self.pitch[0], down * self.pitch[1]
+        return across * self.pitch.x, down * self.pitch.y
 
     def cell_of(self, flat: Ints) -> tuple[Ints, Ints]:
+        """The x and y of the elements with these C-order indices."""
         panel, rest = np.divmod(flat, self.rows * self.columns)
         x, y = self.origin(panel)
         return x + rest % self.columns, y + rest // self.columns
@@ -121,14 +178,15 @@ class Sheet:
             room[...] = padded.reshape(room.shape)
         return plane[: bounds.height, : bounds.width]
 
-    def with_outside(self, index: Ints) -> tuple["Sheet", Ints, Ints, NDArray[np.bool_]]:
-        """Make room for subscripts outside the array. Gives the new sheet, their x and y, and which are far.
+    def with_outside(self, index: Ints) -> WidenedSheet:
+        """Make room for places outside the array, with a row of subscripts each in `index`.
 
         A far place is drawn a little beyond the others, on its own side, so that the array keeps its size.
         """
         panel, lost = self._panel_of(index)
         longest = max(self.rows, self.columns)
-        reach, beyond = max(longest, 16 if self.panels == 1 else 4), max(2, longest // 16)
+        reach = max(longest, _LONE_SLICE_REACH if self.panels == 1 else _SLICE_REACH)
+        beyond = max(2, longest // _SLICE_TO_FAR_GAP)
         if len(self.shape) > 1:
             row, column = index[:, -2], index[:, -1]
         else:
@@ -136,33 +194,34 @@ class Sheet:
             if self.rows == 1 and not ((index[:, 0] >= self.columns + reach) & (row <= reach)).any():
                 row, column = np.zeros_like(row), index[:, 0]  # a short overrun of a single row carries on along it
         far = lost | (row < -reach) | (row >= self.rows + reach) | (column < -reach) | (column >= self.columns + reach)
-        near_rows, near_columns = (
-            np.append(row[~far], [0, self.rows - 1]),
-            np.append(column[~far], [0, self.columns - 1]),
-        )
+        near_rows = np.append(row[~far], [0, self.rows - 1])
+        near_columns = np.append(column[~far], [0, self.columns - 1])
         row = np.where(lost, near_rows.max() + beyond, row.clip(near_rows.min() - beyond, near_rows.max() + beyond))
         column = column.clip(near_columns.min() - beyond, near_columns.max() + beyond)
-        margins = (
-            -int(column.min(initial=0)),
-            -int(row.min(initial=0)),
-            int(column.max(initial=self.columns - 1)) + 1 - self.columns,
-            int(row.max(initial=self.rows - 1)) + 1 - self.rows,
+        margins = Margins(
+            left=-int(column.min(initial=0)),
+            top=-int(row.min(initial=0)),
+            right=int(column.max(initial=self.columns - 1)) + 1 - self.columns,
+            bottom=int(row.max(initial=self.rows - 1)) + 1 - self.rows,
         )
         panels = max(self.panels, int(panel.max(initial=0)) + 1)
         sheet = replace(self, panels=panels, margins=margins, to_scale=not far.any())
         x, y = sheet.origin(panel)
-        return sheet, x + column, y + row, far
+        return WidenedSheet(sheet, x + column, y + row, far)
 
     def _panel_of(self, index: Ints) -> tuple[Ints, NDArray[np.bool_]]:
         """The slice of each subscript, or the nearest one, and where there is no such slice to draw."""
         panel, lost = np.zeros(len(index), np.int64), np.zeros(len(index), np.bool_)
         for axis, extent in enumerate(self.shape[:-2]):
             along = index[:, axis]
-            lost |= (along < 0) | (along >= (2 * extent + 2 if axis == 0 else extent))
+            drawn = 2 * extent + 2 if axis == 0 else extent  # slices can be added only after the last one
+            lost |= (along < 0) | (along >= drawn)
             panel = panel * extent + np.where(lost, along.clip(0, max(extent - 1, 0)), along)
         return panel, lost
 
 
 def default_width(size: int) -> int:
-    """One row for a few elements, else a power of two, as blocks are, that gives a landscape picture."""
-    return max(size, 1) if size <= 32 else max(32, 1 << round(math.log2(size * 1.5) / 2))
+    """Where to wrap a flat array: nowhere if it is short, else at a power of two, as blocks are."""
+    if size <= _LONGEST_SINGLE_ROW:
+        return max(size, 1)
+    return max(_LONGEST_SINGLE_ROW, 1 << round(math.log2(size * _WRAPPED_ASPECT) / 2))

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.model.marks import Mark
-from threadviz.render import coloring
+from threadviz.render import coloring, phrases
 from threadviz.render.array_cells import ArrayCells
-from threadviz.render.cells import Cells, Labels, Shading
+from threadviz.render.cells import Cells, Labels, Shading, subscripted
 from threadviz.render.sheet import Ints, Sheet
 
 
@@ -28,40 +28,42 @@ class ValueCells(Cells):
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
         if not self._values.size:
             return Shading(np.zeros(flat.shape, np.uint8), ())
-        colors, keys = coloring.by_number(coloring.as_numbers(self._values[np.maximum(flat, 0)]), *self.range, "value")
-        return Shading(colors, tuple(keys))
+        return coloring.by_number(coloring.as_numbers(self._values[np.maximum(flat, 0)]), *self.range, phrases.VALUE)
 
     def labels(self, x: Ints, y: Ints) -> Labels:
         texts = [coloring.value_text(self._values[at]) if at >= 0 else "" for at in self.sheet.flat_at(x, y)]
-        return Labels(texts, "the value")
+        return Labels(texts, phrases.VALUE_MEANING)
 
     def describe(self, x: int, y: int) -> list[str]:
         return [text for text in self.labels(np.array([x]), np.array([y])).main if text]
 
     def slice_title(self, index: tuple[int, ...]) -> str:
-        return f"{self._name}[{', '.join(map(str, index))}]"
+        return subscripted(self._name, index)
 
 
 class ResultCells(ArrayCells):
     """A run's values and faults, on the sheet and the colour scale of `target`."""
 
     def __init__(self, result: Result, array: ArrayResult, target: ValueCells) -> None:
-        # Signs made for a map by block cover their cells, so a faulty cell stands out and needs no place on the scale.
+        # Styles made for a map by block cover their cells, so a faulty cell stands out and needs no place on the scale.
         super().__init__(result, array, "block", "writes", target.sheet.columns)
         self.color, self.title, self._target = "value", f"Yours: `{array.name}`", target
         if self.flags is not None:
-            self._drop_hidden_signs(self.flags)
+            self._drop_hidden_styles(self.flags)
 
-    def _drop_hidden_signs(self, flags: NDArray[np.uint8]) -> None:
-        """Holes and races are mostly wrong values too, and the legend should not name a pattern that is covered."""
+    def _drop_hidden_styles(self, flags: NDArray[np.uint8]) -> None:
+        """Keep each cell's top style alone, so that the legend names no pattern that is covered everywhere.
+
+        Holes and races are mostly wrong values too.
+        """
         seen = [bit for bit in range(len(self.signs)) if (flags >> bit == 1).any()]
-        self.signs, self._remarks = tuple(self.signs[bit] for bit in seen), [self._remarks[bit] for bit in seen]
+        self.signs = tuple(self.signs[bit] for bit in seen)
         self.flags, self._remote = np.zeros_like(flags), False
         for place, bit in enumerate(seen):
             self.flags[flags >> bit == 1] = 1 << place
 
     def labels(self, x: Ints, y: Ints) -> Labels:
-        """A hole stays empty, as on other maps."""
+        """The values in these cells. A hole stays empty, as on other maps."""
         labels, flat = super().labels(x, y), self.sheet.flat_at(x, y)
         holes = [at >= 0 and self.array.stored and not self.array.marks.flat[at] & Mark.WRITTEN for at in flat]
         return replace(labels, main=["" if hole else text for text, hole in zip(labels.main, holes, strict=True)])

@@ -8,15 +8,24 @@ from threadviz.render.sheet import Bounds
 # Kept free of cells, for the axes and the captions.
 LEFT, TOP, RIGHT, BOTTOM = 58, 36, 10, 20
 
-_FITTED_CELL = 60
+SMALL_CELL = 3  # smaller cells are hard to see and to aim at, so their faults are ringed
+TINY_CELL = 2  # in smaller cells, faults also spread to the neighbours
+
+_FITTED_CELL, _FITTED_LONE_CELL = 60, 120  # the largest in a picture of the whole sheet
 _LARGEST_CELL = 160
-_LABELLED_CELL = 38
+_EVEN_CELL = 8  # from here on a cell is whole points wide, because a point's difference would show
+_LOWEST_LABELLED_CELL, _LABELLED_CELL = 11, 38  # the height and the width that a label needs
+_WORTH_WIDENING = _LABELLED_CELL - 10
 _THINNEST_SHEET = 16
-_MOST_STRETCH = 3
+_LOWEST_AREA = 64
+_MOST_STRETCH = 3  # of a cell's width to its height
+_KEPT_IN_SIGHT = 24  # of the sheet, however far it is dragged
 
 
 @dataclass(frozen=True)
 class Viewport:
+    """A picture of `width` by `height` points, and where the sheet lies in it."""
+
     left: float
     top: float
     """The place on the sheet, in cells, of the picture's top left corner."""
@@ -30,13 +39,15 @@ class Viewport:
     def fit(cls, bounds: Bounds, width: int, max_height: int) -> "Viewport":
         """All of `bounds`, in a picture that is no higher than it needs to be."""
         room_x, room_y = max(width - LEFT - RIGHT, 1), max(max_height - TOP - BOTTOM, 1)
-        scale = min(room_x / bounds.width, room_y / bounds.height, _FITTED_CELL * (2 if bounds[2:] == (1, 1) else 1))
-        scale = float(int(scale)) if scale >= 8 else scale  # whole points make cells of one size
+        largest = _FITTED_LONE_CELL if bounds.width == bounds.height == 1 else _FITTED_CELL
+        scale = min(room_x / bounds.width, room_y / bounds.height, largest)
+        if scale >= _EVEN_CELL:
+            scale = float(int(scale))
         scale_x = max(scale, _THINNEST_SHEET / bounds.width)
         scale_y = max(scale, _THINNEST_SHEET / bounds.height)
-        if 11 <= scale < _LABELLED_CELL - 10 and room_x >= _LABELLED_CELL * bounds.width:
+        if _LOWEST_LABELLED_CELL <= scale < _WORTH_WIDENING and room_x >= _LABELLED_CELL * bounds.width:
             scale_x = min(_LABELLED_CELL, _MOST_STRETCH * scale)  # a tall, narrow array has room for its labels
-        height = min(max_height, max(round(bounds.height * scale_y), 64) + TOP + BOTTOM)
+        height = min(max_height, max(round(bounds.height * scale_y), _LOWEST_AREA) + TOP + BOTTOM)
         view = cls(0, 0, scale_x, scale_y, width, height)
         return view.centered(bounds.left + bounds.width / 2, bounds.top + bounds.height / 2)
 
@@ -76,15 +87,19 @@ class Viewport:
 
     def filled_by(self, bounds: Bounds) -> "Viewport":
         """The nearest viewport that wastes no room beside the sheet, but for half a cell."""
-        halves = (self.width - LEFT - RIGHT) / 2 / self.scale_x, (self.height - TOP - BOTTOM) / 2 / self.scale_y
-        middle = []
-        for now, half, start, extent in zip(self.center, halves, bounds[:2], bounds[2:], strict=True):
-            low, high = start + half - 0.5, start + extent - half + 0.5
-            middle.append(min(max(now, low), high) if low < high else start + extent / 2)
-        return self.centered(*middle)
+
+        def nearest(middle: float, half_view: float, start: int, extent: int) -> float:
+            low, high = start + half_view - 0.5, start + extent - half_view + 0.5
+            return min(max(middle, low), high) if low < high else start + extent / 2
+
+        x, y = self.center
+        return self.centered(
+            nearest(x, (self.width - LEFT - RIGHT) / 2 / self.scale_x, bounds.left, bounds.width),
+            nearest(y, (self.height - TOP - BOTTOM) / 2 / self.scale_y, bounds.top, bounds.height),
+        )
 
     def toward(self, wanted: "Viewport", bounds: Bounds) -> "Viewport":
-        """As far along a zoom about some point as the limits allow. Zooming out centres a sheet that then fits."""
+        """The viewport as far on the way to `wanted` as the limits allow. Zooming out centres a sheet that fits."""
         if math.isclose(wanted.scale, self.scale):
             return wanted
         factor = wanted.kept_on(bounds).scale / self.scale
@@ -100,12 +115,12 @@ class Viewport:
         least = Viewport.fit(bounds, self.width, self.height).scale / 2
         if not least <= view.scale <= _LARGEST_CELL:
             view = view.zoomed(min(max(view.scale, least), _LARGEST_CELL) / view.scale)
-        if max(view.scale_x, view.scale_y) > 1.01 * _MOST_STRETCH * view.scale:
-            scale_x, scale_y = (max(view.scale, _THINNEST_SHEET / side) for side in bounds[2:])
+        if max(view.scale_x, view.scale_y) > 1.01 * _MOST_STRETCH * view.scale:  # the slack is for rounding
+            scale_x, scale_y = (max(view.scale, _THINNEST_SHEET / side) for side in (bounds.width, bounds.height))
             view = replace(view, scale_x=scale_x, scale_y=scale_y).centered(*view.center)
         x, y = view.center
-        slack_x = max(view.width - LEFT - RIGHT - 48, 0) / 2 / view.scale_x
-        slack_y = max(view.height - TOP - BOTTOM - 48, 0) / 2 / view.scale_y
-        near_x = min(max(x, bounds.left - slack_x), bounds.left + bounds.width + slack_x)
-        near_y = min(max(y, bounds.top - slack_y), bounds.top + bounds.height + slack_y)
+        slack_x = max(view.width - LEFT - RIGHT - 2 * _KEPT_IN_SIGHT, 0) / 2 / view.scale_x
+        slack_y = max(view.height - TOP - BOTTOM - 2 * _KEPT_IN_SIGHT, 0) / 2 / view.scale_y
+        near_x = min(max(x, bounds.left - slack_x), bounds.right + slack_x)
+        near_y = min(max(y, bounds.top - slack_y), bounds.bottom + slack_y)
         return view if (near_x, near_y) == (x, y) else view.centered(near_x, near_y)

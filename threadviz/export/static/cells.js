@@ -1,149 +1,263 @@
-// One array of one launch, as cells: what render/array_cells.py says of each.
+// One array of one launch, as cells: their colours, labels and descriptions, as in render/array_cells.py.
 
-class Cells {
-  static async load(data, planes, run, array, show, color) {
-    const side = array[show], { writes, reads } = array;
-    const [records, strays] = await Promise.all([
-      unpack(planes, {
-        writer: writes.threads, writes: writes.counts, reader: reads.threads, reads: reads.counts,
-        flags: side.flags, marks: array.marks, values: array.values, expected: array.expected,
-      }),
-      show === "writes" && array.strays ? unpack(planes, array.strays) : null,
+import { blockKey, byNumber, byThread } from "./coloring.js";
+import { Launch } from "./launch.js";
+import { shortValueText, valueText, withCommas } from "./numbers.js";
+import { unpack } from "./planes.js";
+import { flatAt, unravel } from "./sheet.js";
+import { say } from "./text.js";
+import { SMALL_CELL } from "./viewport.js";
+
+const POINTER_REACH = 5; // points from a pointer to a small fault that it may mean
+
+export class ArrayCells {
+  #range = null;
+  #strayRows = new Map();
+
+  // The map of the `show` of an `array` in a `run`, coloured by `color`.
+  static async load(data, planes, choice) {
+    const { array, show } = choice;
+    const { marks, values, expected } = array;
+    const [records, writes, reads, strays] = await Promise.all([
+      unpack(planes, { marks, values, expected, flags: array[show].flags }),
+      unpack(planes, { threads: array.writes.threads, counts: array.writes.counts }),
+      unpack(planes, { threads: array.reads.threads, counts: array.reads.counts }),
+      array[show].strays && unpack(planes, array[show].strays),
     ]);
-    const cells = Object.assign(new Cells(), records, { data, run, array, show, color, side, strays, sheet: side.sheet });
-    cells.launch = new Launch(run);
-    [cells.ids, cells.counts] = show === "writes" ? [cells.writer, cells.writes] : [cells.reader, cells.reads];
-    cells.strayAt = new Map(Array.from(strays?.x ?? [], (x, row) => [`${x},${strays.y[row]}`, row]));
-    // Counts and values are most wanted where the faults are, so there the signs let the cells' colours show.
-    const seeThrough = (sign) => !sign.outside && (color === "value" ? sign.body !== "faded" : color === "count" && sign.body === "solid");
-    cells.signs = side.signs.map((sign) => (seeThrough(sign) ? { ...sign, body: "over" } : sign));
-    cells.faultBits = cells.signs.reduce((bits, sign, bit) => bits | ((sign.severity !== "note") << bit), 0);
-    return cells;
+    return new ArrayCells(data, choice, { ...records, writes, reads, strays });
+  }
+
+  constructor(data, { run, array, show, color }, records) {
+    const { sheet, axisTitles, touched, remarks, styles } = array[show];
+    Object.assign(this, { data, run, array, show, color, records, sheet, axisTitles, touched, remarks });
+    this.launch = new Launch(run);
+    this.accessPhrases = data.phrases.ACCESSES[show];
+    // For each element, the lowest thread and the number of the accesses that are shown.
+    this.threads = records[show].threads;
+    this.counts = records[show].counts;
+    // Bit `i` of a cell's flags says that `styles[i]` applies to it.
+    this.styles = styles.map((style) => ({ ...style, ...style.byColor[color] }));
+    this.faultBits = styles.reduce((bits, style, bit) => (style.isFault ? bits | (1 << bit) : bits), 0);
+    for (const [row, x] of records.strays?.x.entries() ?? []) this.#strayRows.set(`${x},${records.strays.y[row]}`, row);
   }
 
   flagsAt(x, y) {
-    const { left, top, width, height } = this.sheet.bounds;
-    const inside = x >= left && x < left + width && y >= top && y < top + height;
-    return this.flags && inside ? this.flags[(y - top) * width + x - left] : 0;
+    const { left, top, right, bottom, width } = this.sheet.bounds;
+    if (!this.records.flags || x < left || x >= right || y < top || y >= bottom) return 0;
+    return this.records.flags[(y - top) * width + x - left];
   }
 
-  has(flat, ...marks) { return marks.some((mark) => this.marks[flat] & this.data.marks[mark]); }
-  raced(flat) { return this.has(flat, "RACE_ERROR", "RACE_WARNING"); }
-  elementName(index) { return `${this.array.name}[${index.join(", ") || "()"}]`; }
-  strayIndex(row) { return this.array.shape.map((_, axis) => this.strays.index[axis * this.strays.x.length + row]); }
-
-  // Gives `paint`, from a flat index to an index into the palette, and the legend's `keys`.
-  shading(runLength) {
-    const { palette } = this.data, { array, color, launch, show, side } = this;
-    if (!this.sheet.size) return { paint: () => 0, keys: [{ label: `\`${array.name}\` has no elements.` }] };
-    if (color === "value") {
-      const { paint, keys } = byNumber(palette, ...this.range(this.values, Number.isFinite), "value");
-      return { paint: (flat) => paint(Number(this.values[flat])), keys };
-    }
-    let { paint, keys } = color === "count"
-      ? byNumber(palette, ...this.range(this.counts, (count) => count > 0), `${show} per element:`)
-      : byThread(palette, launch, color, runLength);
-    if (array.block !== null && color === "block") {
-      const own = palette.categories[array.block % palette.categories.length];
-      [paint, keys] = [() => own, [{ label: `block ${launch.blockLabel(array.block)}`, colors: [own] }]];
-    }
-    if (!side.touched) keys = [];
-    if (side.touched < this.sheet.size && !(show === "writes" && array.stored)) {
-      keys.push({ label: show === "writes" ? "not written" : "not read", colors: [palette.empty] });
-    }
-    const numbers = color === "count" ? this.counts : this.ids;
-    return { paint: (flat) => (this.ids[flat] < 0 ? palette.empty : paint(numbers[flat])), keys };
+  // An element or a slice as it is written in Python.
+  subscripted(index) {
+    return `${this.array.name}[${index.join(", ") || "()"}]`;
   }
 
-  range(numbers, counted) {
-    if (!this.knownRange) {
-      let low = Infinity, high = -Infinity;
-      for (let at = 0; at < numbers.length; at++) {
-        const number = Number(numbers[at]);
-        if (counted(number) && number < low) low = number;
-        if (counted(number) && number > high) high = number;
-      }
-      this.knownRange = low <= high ? [low, high] : [0, 0];
+  // Gives `paint`, from an element's C-order index to an index into the palette, and the legend's `keys`.
+  shading(borders) {
+    const { array, data, records, threads } = this;
+    const { palette, phrases } = data;
+    if (!this.sheet.size) {
+      return { paint: () => palette.clear, keys: [{ label: say(phrases.NO_ELEMENTS, { name: array.name }) }] };
     }
-    return this.knownRange;
+    if (this.color === "value") {
+      const { paint, keys } = byNumber(data, this.#rangeOf(records.values, Number.isFinite), phrases.VALUE);
+      return { paint: (flat) => paint(Number(records.values[flat])), keys };
+    }
+    const { paint, keys: touchedKeys } = this.#shadingOfTouched(borders);
+    const keys = this.touched ? touchedKeys : [];
+    const untouchedAreHoles = this.show === "writes" && array.stored; // which have a style of their own
+    if (this.touched < this.sheet.size && !untouchedAreHoles) {
+      keys.push({ label: this.accessPhrases.untouched, colors: [palette.empty] });
+    }
+    const numbers = this.color === "count" ? this.counts : threads;
+    return { paint: (flat) => (threads[flat] < 0 ? palette.empty : paint(numbers[flat])), keys };
   }
 
-  // The text in a cell: `main`, a `minor` line above it, and whether it is `unsure`. Null where there is none.
-  label(x, y) {
-    const flat = flatAt(this.sheet, x, y), stray = this.strayAt.get(`${x},${y}`), { color, launch } = this;
-    if (flat < 0 && (stray === undefined || color === "value")) return null;
-    if (color === "value") {
-      const value = this.values[flat], { type } = this.array.values, unsure = this.raced(flat);
-      const float = type.startsWith("float") && Number.isFinite(value);
-      const text = !float ? valueText(this.values, type, flat) : Number.isInteger(value) && Math.abs(value) < 1e7 ? value : rounded(value);
-      return { main: `${text}${unsure ? "?" : ""}`, unsure };
-    }
-    const [id, count] = flat < 0 ? [this.strays.writer[stray], this.strays.writes[stray]] : [this.ids[flat], this.counts[flat]];
-    if (id < 0) return null;
-    if (color === "count") return { main: String(count) };
-    const bare = (text) => text.replace(/[()]/g, "");
-    const main = String(color === "global" ? id : color === "warp" ? launch.warpOf(id) : bare(launch.threadLabel(id)));
-    if (flat >= 0 && this.show === "writes" ? this.has(flat, "DUPLICATED") : count > 1) {
-      return { main: `${main}\u2026`, minor: `${grouped(count)} ${this.show}`, unsure: true };
-    }
-    return { main, minor: color === "global" ? "" : `block ${bare(launch.blockLabel(launch.blockOf(id)))}` };
+  // The text in a cell, or null: `main`, a `minor` line above it, and whether it is `unsure`.
+  label(cell) {
+    const flat = flatAt(this.sheet, cell.x, cell.y);
+    if (this.color === "value") return flat < 0 ? null : this.#valueLabel(flat);
+    const access = flat < 0 ? this.#strayAt(cell) : { thread: this.threads[flat], count: this.counts[flat] };
+    if (!access || access.thread < 0) return null;
+    if (this.color === "count") return { main: String(access.count), minor: "", unsure: false };
+    // Of reads and of strays, only the number is known, and not how many threads made them.
+    const several = flat >= 0 && this.show === "writes" ? this.#has(flat, "DUPLICATED") : access.count > 1;
+    return this.#threadLabel(access, several);
   }
 
-  get prefix() { return { block: "thread ", thread: "thread ", warp: "warp " }[this.color] ?? ""; }
-
-  meaning(unsure) {
-    const { color, show } = this;
-    if (color === "value") return `the value${unsure ? "; with ?, it depends on the schedule" : ""}`;
-    if (color === "count") return `number of ${show}`;
-    const what = { global: "global ID", warp: "warp" }[color] ?? "`threadIdx`";
-    const several = unsure ? ` (before \u2026, the lowest thread of several ${show})` : "";
-    return `${what} of the thread that ${show === "writes" ? "wrote" : "read"} it${several}`;
+  // What goes before each label, if there is room for that too.
+  get labelPrefix() {
+    const { THREAD_PREFIX, WARP_PREFIX } = this.data.phrases;
+    return { block: THREAD_PREFIX, thread: THREAD_PREFIX, warp: WARP_PREFIX }[this.color] ?? "";
   }
 
-  describe(x, y) {
-    const flat = flatAt(this.sheet, x, y), { array, launch } = this;
-    if (flat < 0) return this.describeStray(this.strayAt.get(`${x},${y}`));
-    const lines = [this.elementName(unravel(flat, array.shape))], writes = this.writes[flat], reads = this.reads[flat];
-    if (this.values) {
-      lines[0] += ` = ${valueText(this.values, array.values.type, flat)}${this.raced(flat) ? "?" : ""}`;
-      if (this.raced(flat)) lines.push("The value depends on the schedule: this is one run's.");
-    }
-    if (writes) {
-      const who = this.has(flat, "DUPLICATED") ? "by different threads, among them" : "by";
-      lines.push(`Written ${times(writes)} ${who} ${launch.describe(this.writer[flat])}`);
-    } else if (array.stored) lines.push(this.run.complete ? "Never written" : "Not written when the run was stopped");
-    if (reads) {
-      lines.push(`Read ${times(reads)} ${reads === 1 ? "by" : "in all; the lowest reader is"} ${launch.describe(this.reader[flat])}`);
-    } else if (!array.stored) lines.push("Never read");
-    if (this.has(flat, "WRONG")) {
-      lines.push(`Wrong value${this.expected ? `: expected ${valueText(this.expected, array.expected.type, flat)}` : ""}`);
-    }
-    const bits = this.flagsAt(x, y);
-    return [...lines, ...this.signs.filter((sign, bit) => sign.remark && (bits >> bit) & 1).map((sign) => sign.remark)];
+  // What the legend says that the labels are.
+  labelMeaning(someUnsure) {
+    const { phrases } = this.data;
+    if (this.color === "value") return someUnsure ? phrases.UNSURE_VALUE_MEANING : phrases.VALUE_MEANING;
+    if (this.color === "count") return this.accessPhrases.count_meaning;
+    const what = { global: phrases.GLOBAL_ID, warp: phrases.WARP_MEANING }[this.color] ?? phrases.THREAD_INDEX_MEANING;
+    const meaning = say(this.accessPhrases.thread_meaning, { what });
+    return someUnsure ? say(this.accessPhrases.several_meaning, { meaning }) : meaning;
   }
 
-  describeStray(row) {
-    if (row === undefined) return [];
-    const writes = this.strays.writes[row], who = writes === 1 ? "by" : "in all; the lowest writer is";
-    return [
-      `${this.elementName(this.strayIndex(row))} is outside the array`,
-      `Stored to ${times(writes)} ${who} ${this.launch.describe(this.strays.writer[row])}`,
-      ...(this.strays.far[row] ? ["It lies further out than it is drawn."] : []),
-    ];
+  // Lines of plain text about one cell, its name first. No lines where nothing is drawn.
+  describe(cell) {
+    const flat = flatAt(this.sheet, cell.x, cell.y);
+    if (flat < 0) return this.#describeStray(cell);
+    const lines = [...this.#describeValue(flat), ...this.#describeWrites(flat), ...this.#describeReads(flat)];
+    if (this.#has(flat, "WRONG")) {
+      const { EXPECTED, WRONG_VALUE } = this.data.phrases;
+      lines.push(this.records.expected ? say(EXPECTED, { value: this.#valueText("expected", flat) }) : WRONG_VALUE);
+    }
+    const flags = this.flagsAt(cell.x, cell.y);
+    const remarked = this.styles.filter((style, bit) => style.remark && flags & (1 << bit));
+    return [...lines, ...remarked.map((style) => style.remark)];
   }
 
   // The cell that a pointer means. Where cells are too small to aim at, it is a fault close by, if any.
-  pick(view, pageX, pageY) {
-    const [x, y] = view.toSheet(pageX, pageY).map(Math.floor);
-    let found = [x, y], least = Infinity;
-    if (view.scale >= 3 || !this.faultBits) return found;
-    const reachX = Math.floor(5 / view.scaleX), reachY = Math.floor(5 / view.scaleY);
-    for (let row = y - reachY; row <= y + reachY; row++) {
-      for (let column = x - reachX; column <= x + reachX; column++) {
-        const distance = (column - x) ** 2 + (row - y) ** 2;
-        if (distance < least && this.flagsAt(column, row) & this.faultBits) [found, least] = [[column, row], distance];
+  pick(view, pointer) {
+    const place = view.toSheet(pointer);
+    const aim = { x: Math.floor(place.x), y: Math.floor(place.y) };
+    if (view.scale >= SMALL_CELL || !this.faultBits) return aim;
+    const reachX = Math.floor(POINTER_REACH / view.scaleX);
+    const reachY = Math.floor(POINTER_REACH / view.scaleY);
+    let nearest = aim;
+    let leastDistance = Number.POSITIVE_INFINITY;
+    for (let y = aim.y - reachY; y <= aim.y + reachY; y++) {
+      for (let x = aim.x - reachX; x <= aim.x + reachX; x++) {
+        const distance = (x - aim.x) ** 2 + (y - aim.y) ** 2;
+        if (distance < leastDistance && this.flagsAt(x, y) & this.faultBits) {
+          nearest = { x, y };
+          leastDistance = distance;
+        }
       }
     }
-    return found;
+    return nearest;
   }
+
+  #has(flat, mark) {
+    return (this.records.marks[flat] & this.data.marks[mark]) !== 0;
+  }
+
+  #raced(flat) {
+    return this.#has(flat, "RACE_ERROR") || this.#has(flat, "RACE_WARNING");
+  }
+
+  // The place outside the array that is drawn in a cell, or null.
+  #strayAt({ x, y }) {
+    const row = this.#strayRows.get(`${x},${y}`);
+    if (row === undefined) return null;
+    const { threads, counts, far, index } = this.records.strays;
+    const subscripts = this.array.shape.map((_, axis) => index[axis * threads.length + row]);
+    return { thread: threads[row], count: counts[row], far: far[row], index: subscripts };
+  }
+
+  #shadingOfTouched(borders) {
+    const { array, color, data, launch } = this;
+    if (color === "count") {
+      const range = this.#rangeOf(this.counts, (count) => count > 0);
+      return byNumber(data, range, this.accessPhrases.count_scale);
+    }
+    if (color === "block" && array.block !== null) {
+      const key = blockKey(data, launch, array.block);
+      return { paint: () => key.colors[0], keys: [key] };
+    }
+    return byThread(data, launch, color, borders);
+  }
+
+  // The ends of the colour scale. The viewer has all the numbers at hand, where the notebook samples a large array.
+  #rangeOf(numbers, isOnScale) {
+    if (this.#range) return this.#range;
+    let low = Number.POSITIVE_INFINITY;
+    let high = Number.NEGATIVE_INFINITY;
+    for (let at = 0; at < numbers.length; at++) {
+      const number = Number(numbers[at]);
+      if (!isOnScale(number)) continue;
+      low = Math.min(low, number);
+      high = Math.max(high, number);
+    }
+    this.#range = low <= high ? { low, high } : { low: 0, high: 0 };
+    return this.#range;
+  }
+
+  #valueLabel(flat) {
+    const value = shortValueText(this.records.values[flat], this.array.values.type);
+    const unsure = this.#raced(flat);
+    return { main: unsure ? say(this.data.phrases.UNSURE, { value }) : value, minor: "", unsure };
+  }
+
+  #threadLabel({ thread: id, count }, several) {
+    const { color, launch } = this;
+    const { phrases } = this.data;
+    let thread = String(id);
+    if (color === "warp") thread = String(launch.warpOf(id));
+    else if (color !== "global") thread = withoutBrackets(launch.threadLabel(id));
+    if (several) {
+      const minor = say(this.accessPhrases.count_in_cell, { count: withCommas(count) });
+      return { main: say(phrases.AMONG_OTHERS, { thread }), minor, unsure: true };
+    }
+    const block = withoutBrackets(launch.blockLabel(launch.blockOf(id)));
+    return { main: thread, minor: color === "global" ? "" : say(phrases.BLOCK, { block }), unsure: false };
+  }
+
+  // `plane` is "values" or "expected".
+  #valueText(plane, flat) {
+    return valueText(this.records[plane][flat], this.array[plane].type, this.data.exponentFrom);
+  }
+
+  #describeValue(flat) {
+    const { phrases } = this.data;
+    const name = this.subscripted(unravel(flat, this.array.shape));
+    if (!this.records.values) return [name];
+    const value = this.#valueText("values", flat);
+    if (!this.#raced(flat)) return [`${name} = ${value}`];
+    return [`${name} = ${say(phrases.UNSURE, { value })}`, phrases.RACED_VALUE];
+  }
+
+  #describeWrites(flat) {
+    const { phrases } = this.data;
+    const { threads, counts } = this.records.writes;
+    if (counts[flat]) {
+      const phrase = this.#has(flat, "DUPLICATED") ? phrases.WRITTEN_BY_SEVERAL : phrases.WRITTEN_BY_ONE;
+      return [this.#sayOfAccesses(phrase, counts[flat], threads[flat])];
+    }
+    if (!this.array.stored) return [];
+    return [this.run.complete ? phrases.NEVER_WRITTEN : phrases.NOT_YET_WRITTEN];
+  }
+
+  #describeReads(flat) {
+    const { phrases } = this.data;
+    const { threads, counts } = this.records.reads;
+    if (!counts[flat]) return this.array.stored ? [] : [phrases.NEVER_READ];
+    const phrase = counts[flat] === 1 ? phrases.READ_ONCE : phrases.READ_OFTEN;
+    return [this.#sayOfAccesses(phrase, counts[flat], threads[flat])];
+  }
+
+  #describeStray(cell) {
+    const stray = this.#strayAt(cell);
+    if (!stray) return [];
+    const { phrases } = this.data;
+    const phrase = stray.count === 1 ? this.accessPhrases.stray_once : this.accessPhrases.stray_often;
+    const lines = [
+      say(phrases.OUTSIDE, { element: this.subscripted(stray.index) }),
+      this.#sayOfAccesses(phrase, stray.count, stray.thread),
+    ];
+    if (stray.far) lines.push(phrases.FAR_OUTSIDE);
+    return lines;
+  }
+
+  // A phrase about `count` accesses, of which the lowest thread has this `id`.
+  #sayOfAccesses(phrase, count, id) {
+    const { launch } = this;
+    const { phrases } = this.data;
+    const times = { 1: phrases.ONCE, 2: phrases.TWICE }[count] ?? say(phrases.TIMES, { count: withCommas(count) });
+    const block = launch.blockLabel(launch.blockOf(id));
+    const thread = say(phrases.THREAD, { thread: launch.threadLabel(id), block, warp: launch.warpOf(id), id });
+    return say(phrase, { times, thread });
+  }
+}
+
+function withoutBrackets(label) {
+  return label.replace(/[()]/g, "");
 }

@@ -1,83 +1,100 @@
-// Threads and their colours: as in model/launch.py and render/coloring.py.
+// The ways to colour cells: as in render/coloring.py.
+// Each gives `paint`, from a number or a thread ID to an index into the palette, and the legend's `keys`.
 
-const rank = (size) => (size[2] > 1 ? 3 : size[1] > 1 ? 2 : 1);
-const position = (linear, [x, y]) => [linear % x, Math.floor(linear / x) % y, Math.floor(linear / (x * y))];
+import { position, WARP_SIZE, writtenExtents } from "./launch.js";
+import { clamp, numberText, roundHalfEven, withCommas } from "./numbers.js";
+import { say } from "./text.js";
 
-class Launch {
-  constructor({ grid, block }) {
-    Object.assign(this, { grid, block, blocks: grid[0] * grid[1] * grid[2], blockThreads: block[0] * block[1] * block[2] });
-    this.axes = Math.max(rank(grid), rank(block));
+const FINEST_PATCH = 8; // points; smaller patches of colour blur to grey
+const FEWEST_PATCHES = 4; // along the grid's longest axis, before patches stop growing
+const LONE_NUMBER_SHARE = 0.25; // of the ramp, for a scale with one number
+
+// Colours on a scale from `low` to `high`. `what` names the numbers in the legend.
+export function byNumber({ palette, phrases }, { low, high }, what) {
+  const paint = rampPainter(palette, low, high);
+  const notFinite = { label: phrases.NOT_FINITE, colors: [palette.notANumber] };
+  if (low === high) {
+    const label = say(phrases.ONLY_NUMBER, { what, number: numberText(low) });
+    return { paint, keys: [{ label, colors: [paint(low)] }, notFinite] };
   }
-
-  blockOf(id) { return Math.floor(id / this.blockThreads); }
-  warpOf(id) { return (id % this.blockThreads) >> 5; }
-  label(place) { return this.axes === 1 ? String(place[0]) : `(${place.slice(0, this.axes)})`; }
-  blockLabel(block) { return this.label(position(block, this.grid)); }
-  threadLabel(id) { return this.label(position(id % this.blockThreads, this.block)); }
-
-  describe(id) {
-    return `thread ${this.threadLabel(id)} of block ${this.blockLabel(this.blockOf(id))}: warp ${this.warpOf(id)}, global ID ${id}`;
-  }
+  const label = say(phrases.NUMBER_RANGE, { what, low: numberText(low), high: numberText(high) });
+  return { paint, keys: [{ label, colors: palette.ramp }, notFinite] };
 }
 
-// How far it is, on average, from one change of group to the next, along the axis where that is shortest.
-function pointsPerRun(groupAt, columns, rows, step) {
-  const along = (length, lines, at) => {
-    let pairs = 0, changes = 0;
-    for (let line = 0; line < lines; line += Math.max(1, lines >> 4)) {
-      for (let place = 1; place < length; place++) {
-        const before = at(place - 1, line), here = at(place, line);
-        if (before >= 0 && here >= 0) [pairs, changes] = [pairs + 1, changes + (before !== here)];
-      }
-    }
-    return changes ? pairs / changes : Infinity;
+// Colours for thread IDs. `borders` tells how large the blocks are on the screen.
+export function byThread(data, launch, color, borders) {
+  if (color === "block") return byBlock(data, launch, borders);
+  if (color === "thread") return byPlaceInBlock(data, launch);
+  if (color === "warp") return byWarp(data, launch);
+  return byNumber(data, { low: 0, high: launch.blocks * launch.blockThreads - 1 }, data.phrases.GLOBAL_ID);
+}
+
+// The legend's entry for one block that has a colour to itself.
+export function blockKey({ palette, phrases }, launch, block) {
+  return { label: say(phrases.BLOCK, { block: launch.blockLabel(block) }), colors: [category(palette, block)] };
+}
+
+function category({ categories }, number) {
+  return categories[number % categories.length];
+}
+
+function rampPainter({ ramp, notANumber }, low, high) {
+  const halfRange = high / 2 - low / 2; // halved, so that the largest floats do not overflow
+  return (number) => {
+    if (!Number.isFinite(number)) return notANumber;
+    const share = halfRange > 0 ? (number / 2 - low / 2) / halfRange : LONE_NUMBER_SHARE;
+    return ramp[roundHalfEven(clamp(share, 0, 1) * (ramp.length - 1))];
   };
-  const across = along(columns, rows, (x, y) => groupAt(y * columns + x));
-  return Math.min(step[0] * across, step[1] * along(rows, columns, (y, x) => groupAt(y * columns + x)));
 }
 
-// Each of these gives `paint`, from a number or a thread ID to an index into the palette, and the legend's `keys`.
-function byNumber(palette, low, high, what) {
-  const span = high / 2 - low / 2, { ramp } = palette;
-  const paint = (number) => {
-    if (!Number.isFinite(number)) return palette.notANumber;
-    return ramp[Math.round(clamp(span > 0 ? (number / 2 - low / 2) / span : 0.25, 0, 1) * (ramp.length - 1))];
-  };
-  const label = `${what} ${numberText(low)}${low === high ? "" : ` to ${numberText(high)}`}`;
-  return { paint, keys: [{ label, colors: low === high ? [paint(low)] : ramp }, { label: "NaN or infinite", colors: [palette.notANumber] }] };
+function byPlaceInBlock({ palette, phrases }, launch) {
+  const last = launch.blockThreads - 1;
+  const paintPlace = rampPainter(palette, 0, last);
+  const ends = { first: launch.threadLabel(0), last: launch.threadLabel(last) };
+  const key = last
+    ? { label: say(phrases.THREAD_RANGE, ends), colors: palette.ramp }
+    : { label: say(phrases.ONLY_THREAD, ends), colors: [paintPlace(0)] };
+  return { paint: (id) => paintPlace(id % launch.blockThreads), keys: [key] };
 }
 
-function byCategory(palette, count, numberOf, labelOf, repeating) {
-  const colors = palette.categories;
-  const keys = count > colors.length ? [{ label: repeating, colors }]
-    : colors.slice(0, count).map((color, at) => ({ label: labelOf(at), colors: [color] }));
-  return { paint: (id) => colors[numberOf(id) % colors.length], keys };
-}
-
-// `runLength` tells how large, in points, the patches on screen would be if IDs were grouped by a function.
-function byThread(palette, launch, color, runLength) {
-  const { grid, blocks, blockThreads } = launch;
-  if (color === "global") return byNumber(palette, 0, blocks * blockThreads - 1, "global ID");
-  if (color === "thread") {
-    const last = blockThreads - 1, { paint, keys } = byNumber(palette, 0, last, "");
-    const label = `thread ${launch.threadLabel(0)}${last ? ` to ${launch.threadLabel(last)}` : ""} of its block`;
-    return { paint: (id) => paint(id % blockThreads), keys: [{ ...keys[0], label }] };
+function byWarp({ palette, phrases }, launch) {
+  const paint = (id) => category(palette, launch.warpOf(id));
+  const warps = Math.ceil(launch.blockThreads / WARP_SIZE);
+  if (warps > palette.categories.length) {
+    return { paint, keys: [{ label: say(phrases.WARP_RANGE, { last: warps - 1 }), colors: palette.categories }] };
   }
-  if (color === "warp") {
-    const warps = Math.ceil(blockThreads / 32), repeating = `warp 0 to ${warps - 1} of its block (colours repeat)`;
-    return byCategory(palette, warps, (id) => launch.warpOf(id), (warp) => `warp ${warp}`, repeating);
-  }
+  const warpKey = (warp) => ({ label: say(phrases.WARP, { warp }), colors: [category(palette, warp)] });
+  return { paint, keys: Array.from({ length: warps }, (_, warp) => warpKey(warp)) };
+}
+
+// A colour for each block, or where blocks are too small to see, for each patch: a cube of blocks.
+function byBlock(data, launch, borders) {
+  const { palette, phrases } = data;
+  const { grid, blocks } = launch;
   if (blocks <= palette.categories.length) {
-    return byCategory(palette, blocks, (id) => launch.blockOf(id), (block) => `block ${launch.blockLabel(block)}`);
+    const keys = Array.from({ length: blocks }, (_, block) => blockKey(data, launch, block));
+    return { paint: (id) => category(palette, launch.blockOf(id)), keys };
   }
+  const side = patchSide(grid, borders);
+  const patchExtents = writtenExtents(grid).map((extent) => withCommas(Math.min(side, extent)));
+  const label =
+    side === 1
+      ? say(phrases.EACH_BLOCK, { count: withCommas(blocks) })
+      : say(phrases.GROUPS_OF_BLOCKS, { group: patchExtents.join(" \u00d7 ") });
+  const paint = (id) => category(palette, patchNumber(launch.blockOf(id), grid, side));
+  return { paint, keys: [{ label, colors: palette.categories }] };
+}
+
+// How many blocks along each axis must share a colour, for the patches to be told apart.
+function patchSide(grid, borders) {
+  const tooFine = (side) => borders.spacing((block) => patchNumber(block, grid, side)) < FINEST_PATCH;
   let side = 1;
-  const patch = (id) => {
-    const [x, y, z] = position(launch.blockOf(id), grid);
-    return Math.floor(x / side) + 3 * Math.floor(y / side) + 4 * Math.floor(z / side);
-  };
-  while (side * 4 <= Math.max(...grid) && runLength(patch) < 8) side *= 2;
-  const group = grid.slice(0, rank(grid)).map((extent) => grouped(Math.min(side, extent))).join(" \u00d7 ");
-  const label = side === 1 ? `one colour per block (${grouped(blocks)} blocks, so colours repeat)`
-    : `one colour per ${group} blocks (zoom in for single blocks)`;
-  return byCategory(palette, blocks, patch, null, label);
+  while (side * FEWEST_PATCHES <= Math.max(grid.x, grid.y, grid.z) && tooFine(side)) side *= 2;
+  return side;
+}
+
+// A number for a block's patch. Neighbours along x, y and z all get different ones, modulo nine.
+function patchNumber(block, grid, side) {
+  const { x, y, z } = position(block, grid);
+  return Math.floor(x / side) + 3 * Math.floor(y / side) + 4 * Math.floor(z / side);
 }

@@ -1,35 +1,32 @@
-// The legend under a map, and the source beside it.
+// The legend under a map.
 
-function swatch({ palette, tiles }, { colors, sign }) {
-  const side = 32, width = side * Math.min(4, colors?.length ?? 1), canvas = element("canvas", "");
-  const pixels = new Uint8Array(side * width).map((_, at) => {
-    if (colors) return colors[Math.floor(((at % width) * colors.length) / width)];
-    const ink = inked(tiles[sign.pattern], at % width, Math.floor(at / width), 2);
-    return ink ? sign.inks[sign.body] : signFill(palette, sign, palette.categories[0]);
-  });
+import { putPixels } from "./canvas.js";
+import { fillOf, isInked } from "./fault_painting.js";
+import { element, prose } from "./text.js";
+
+const SWATCH_RATIO = 2; // pixels to the point
+const SWATCH_SIDE = 16 * SWATCH_RATIO;
+const WIDEST_SWATCH = 4; // sides, for a key of many colours
+
+// An element for each key that has a picture, and then one with all the remarks.
+export function legendElements(data, keys) {
+  const isRemark = (key) => !(key.colors || key.style);
+  const entry = (key) => element("span", "key", swatch(data, key), element("span", "", ...prose(key.label)));
+  const remarks = keys.filter(isRemark).map((key) => key.label);
+  return [...keys.filter((key) => !isRemark(key)).map(entry), element("span", "muted", ...prose(remarks.join(" ")))];
+}
+
+function swatch({ palette, tiles }, { colors, style }) {
+  const width = SWATCH_SIDE * Math.min(WIDEST_SWATCH, colors?.length ?? 1);
+
+  function colorAt(x, y) {
+    if (colors) return colors[Math.floor((x * colors.length) / width)];
+    const inked = isInked(tiles[SWATCH_RATIO][style.pattern], x, y);
+    return inked ? style.ink : fillOf(palette, style, palette.categories[0]);
+  }
+
+  const canvas = element("canvas", "");
+  const pixels = new Uint8Array(width * SWATCH_SIDE).map((_, at) => colorAt(at % width, Math.floor(at / width)));
   putPixels(canvas, palette, pixels, width);
   return canvas;
-}
-
-function legend(data, keys) {
-  const pictured = keys.filter((key) => key.colors || key.sign), remarks = keys.filter((key) => !pictured.includes(key));
-  return [
-    ...pictured.map((key) => element("span", "key", swatch(data, key), element("span", "", ...prose(key.label)))),
-    element("span", "muted", ...prose(remarks.map((key) => key.label).join(" "))),
-  ];
-}
-
-// The listings of a launch, with the lines of its faults marked, and that of the `chosen` finding.
-function listings(data, run, chosen) {
-  const marking = [chosen, ...run.sentences.filter(({ tone }) => tone === "error" || tone === "warning")];
-  return run.listings.map((number) => {
-    const { title, first, lines } = data.listings[number];
-    const rows = lines.map((tokens, at) => {
-      const found = marking.find((sentence) => sentence?.listing === number && sentence.line === first + at);
-      const text = tokens.map(([kind, token]) => (kind ? element("span", kind, token) : token));
-      const marks = found ? `${found.tone}${found === chosen ? " chosen" : ""}` : "";
-      return element("div", `line ${marks}`, element("span", "", first + at), element("span", "", ...text));
-    });
-    return element("div", "listing", ...(run.titled ? [element("div", "file", title)] : []), ...rows);
-  });
 }

@@ -1,122 +1,229 @@
-// A map to zoom, drag and point at.
+// A map to zoom, drag and point at. Lengths are in points.
 
-const MOST_HEIGHT = 480, LARGEST_CELL = 160, READABLE_CELL = 36;
+import { putFrame } from "./canvas.js";
+import { drawFrame } from "./frame.js";
+import { legendElements } from "./legend.js";
+import { clamp } from "./numbers.js";
+import { element, prose, say } from "./text.js";
+import { Viewport } from "./viewport.js";
 
-class MapView {
+const NARROWEST_MAP = 160;
+const TALLEST_MAP = 480;
+const LARGEST_CELL = 160;
+const FINDABLE_CELL = 12; // an example in a smaller cell is zoomed in on
+const READABLE_CELL = 36; // and this far
+const MOST_RATIO = 3; // pixels to the point; the page has patterns for no more
+
+const ZOOM_STEP = 2;
+const WHEEL_PIXELS = 200; // for one step
+const WHEEL_LINES = 6; // for one step, where the wheel counts lines
+const PAN_STEP = 48;
+const ZOOM_KEYS = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP };
+const PAN_KEYS = {
+  ArrowLeft: { x: -PAN_STEP, y: 0 },
+  ArrowRight: { x: PAN_STEP, y: 0 },
+  ArrowUp: { x: 0, y: -PAN_STEP },
+  ArrowDown: { x: 0, y: PAN_STEP },
+};
+
+// From the pointer to its tooltip, and from that to the map's edge.
+const TIP_ASIDE = 14;
+const TIP_BELOW = 18;
+const TIP_MARGIN = 4;
+
+function placeOf(event) {
+  return { x: event.offsetX, y: event.offsetY };
+}
+
+export class MapView {
+  #cells = null;
+  #view = null; // as it was last drawn
+  #zoom = null; // a `center` and a `scale`, or null for the whole map
+  #pointer = null;
+  #spot = null; // the cell of a finding's example
+  #pendingFrame = 0;
+  #frames = 0;
+
   // `ownsWheel` is false where the map is part of a longer page, which the wheel should go on scrolling.
-  constructor(root, ownsWheel) {
-    const find = (selector) => root.querySelector(selector);
-    Object.assign(this, { root, find, canvas: find(".plot canvas"), frames: 0 });
-    const { canvas } = this, place = (event) => [event.offsetX, event.offsetY];
-    find(".in").onclick = () => this.zoom(2);
-    find(".out").onclick = () => this.zoom(0.5);
-    find(".whole").onclick = () => this.move(null);
-    canvas.onpointerdown = canvas.onpointermove = (event) => {
-      const before = this.pointer;
-      this.pointer = place(event);
-      if (event.type === "pointerdown") canvas.setPointerCapture(event.pointerId);
-      else if (before && canvas.hasPointerCapture(event.pointerId)) this.pan(before[0] - event.offsetX, before[1] - event.offsetY);
-      this.point();
-    };
-    canvas.onpointerleave = (event) => {
-      if (event.pointerType !== "touch") this.pointer = null;
-      this.point();
-    };
-    canvas.ondblclick = (event) => this.zoom(2, place(event));
-    canvas.addEventListener("wheel", (event) => {
-      if (!ownsWheel && !event.ctrlKey && !canvas.matches(":focus")) return;
-      event.preventDefault();
-      this.zoom(2 ** clamp(-event.deltaY / (event.deltaMode ? 6 : 200), -1, 1), place(event));
-    }, { passive: false });
-    canvas.onkeydown = (event) => {
-      const factor = { "+": 2, "=": 2, "-": 0.5 }[event.key];
-      const step = { ArrowLeft: [-48, 0], ArrowRight: [48, 0], ArrowUp: [0, -48], ArrowDown: [0, 48] }[event.key];
-      if (event.ctrlKey || event.metaKey || event.altKey || !(factor || step)) return;
-      event.preventDefault();
-      factor ? this.zoom(factor) : this.pan(...step);
-    };
-    new ResizeObserver(() => this.cells && this.width !== this.view?.width && this.redraw()).observe(root);
+  constructor(root, { ownsWheel }) {
+    this.root = root;
+    this.ownsWheel = ownsWheel;
+    this.canvas = this.#find(".plot canvas");
+    this.#find(".in").onclick = () => this.#zoomBy(ZOOM_STEP);
+    this.#find(".out").onclick = () => this.#zoomBy(1 / ZOOM_STEP);
+    this.#find(".whole").onclick = () => this.#setZoom(null);
+    this.canvas.onpointerdown = (event) => this.#onPress(event);
+    this.canvas.onpointermove = (event) => this.#onMove(event);
+    this.canvas.onpointerleave = (event) => this.#onLeave(event);
+    this.canvas.ondblclick = (event) => this.#zoomBy(ZOOM_STEP, placeOf(event));
+    this.canvas.onkeydown = (event) => this.#onKey(event);
+    this.canvas.addEventListener("wheel", (event) => this.#onWheel(event), { passive: false });
+    new ResizeObserver(() => this.#onResize()).observe(root);
   }
 
-  get width() { return Math.max(this.root.clientWidth, 160); }
-
-  get fitted() { return View.fit(this.cells.data.margins, this.cells.sheet.bounds, this.width, MOST_HEIGHT); }
-
-  // The zoom stays while the cells lie as the last ones did. `absent` stands in for no cells.
-  show(cells, absent) {
+  // The zoom stays if the cells lie as the last ones did.
+  show(cells) {
     const layout = (shown) => shown && `${shown.array.shape} ${shown.sheet.columns}`;
-    if (layout(cells) !== layout(this.cells)) this.zoomed = null;
-    Object.assign(this, { cells, spot: null });
-    this.find(".title").replaceChildren(...prose(cells ? cells.array.title : absent));
-    this.canvas.setAttribute("aria-label", cells ? `Map of ${cells.array.title.replaceAll("`", "")}` : "");
-    for (const part of [".tools", ".plot", ".legend"]) this.find(part).hidden = !cells;
-    this.draw();
+    if (layout(cells) !== layout(this.#cells)) this.#zoom = null;
+    const { title } = cells.array;
+    this.canvas.setAttribute("aria-label", say(cells.data.phrases.MAP_OF, { title: title.replaceAll("`", "") }));
+    this.#display(cells, title);
   }
 
-  // `about` is the point of the page that stays where it is.
-  zoom(factor, about) {
-    const view = this.currentView(), scale = Math.min(view.scale * factor, LARGEST_CELL);
-    const [x, y] = about ? view.toSheet(...about) : [view.x, view.y];
-    const along = (own, fitted) => own / Math.max(scale, fitted), { fitted } = this;
-    const nearX = x + (view.x - x) * along(view.scaleX, fitted.scaleX), nearY = y + (view.y - y) * along(view.scaleY, fitted.scaleY);
-    this.move(scale > fitted.scale ? [nearX, nearY, scale] : null);
-  }
-
-  pan(right, down) {
-    const view = this.currentView();
-    if (this.zoomed) this.move([view.x + right / view.scaleX, view.y + down / view.scaleY, view.scale]);
+  // Shows why there is no map, in its place.
+  showNone(reason) {
+    this.#zoom = null;
+    this.canvas.setAttribute("aria-label", "");
+    this.#display(null, reason);
   }
 
   // Rings a cell, and comes close enough to read it.
-  goTo([x, y]) {
-    this.spot = [x, y];
-    this.move(this.fitted.scale >= 12 ? null : [x + 0.5, y + 0.5, READABLE_CELL]);
+  goTo(cell) {
+    this.#spot = cell;
+    const center = { x: cell.x + 0.5, y: cell.y + 0.5 };
+    this.#setZoom(this.#fittedView().scale >= FINDABLE_CELL ? null : { center, scale: READABLE_CELL });
   }
 
-  move(zoomed) {
-    this.zoomed = zoomed;
-    this.redraw();
+  #find(selector) {
+    return this.root.querySelector(selector);
   }
 
-  currentView() { return this.zoomed ? this.fitted.closer(this.cells.sheet.bounds, ...this.zoomed) : this.fitted; }
-
-  redraw() {
-    cancelAnimationFrame(this.pending);
-    this.pending = requestAnimationFrame(() => this.draw());
+  #display(cells, title) {
+    this.#cells = cells;
+    this.#spot = null;
+    this.#find(".title").replaceChildren(...prose(title));
+    for (const selector of [".tools", ".plot", ".legend"]) this.#find(selector).hidden = !cells;
+    this.#draw();
   }
 
-  draw() {
-    const { canvas, cells } = this;
+  #onPress(event) {
+    this.canvas.setPointerCapture(event.pointerId);
+    this.#pointer = placeOf(event);
+    this.#showPointer();
+  }
+
+  #onMove(event) {
+    const before = this.#pointer;
+    const now = placeOf(event);
+    const dragging = before && this.canvas.hasPointerCapture(event.pointerId);
+    if (dragging) this.#panBy({ x: before.x - now.x, y: before.y - now.y });
+    this.#pointer = now;
+    this.#showPointer();
+  }
+
+  #onLeave(event) {
+    if (event.pointerType !== "touch") this.#pointer = null; // a finger leaves as soon as it has tapped
+    this.#showPointer();
+  }
+
+  #onWheel(event) {
+    if (!this.ownsWheel && !event.ctrlKey && !this.canvas.matches(":focus")) return;
+    event.preventDefault();
+    const steps = -event.deltaY / (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? WHEEL_PIXELS : WHEEL_LINES);
+    this.#zoomBy(ZOOM_STEP ** clamp(steps, -1, 1), placeOf(event));
+  }
+
+  #onKey(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.key in ZOOM_KEYS) this.#zoomBy(ZOOM_KEYS[event.key]);
+    else if (event.key in PAN_KEYS) this.#panBy(PAN_KEYS[event.key]);
+    else return;
+    event.preventDefault();
+  }
+
+  #onResize() {
+    if (this.#cells && this.#width() !== this.#view?.width) this.#drawSoon();
+  }
+
+  #width() {
+    return Math.max(this.root.clientWidth, NARROWEST_MAP);
+  }
+
+  #fittedView() {
+    return Viewport.fit(this.#cells.data.margins, this.#cells.sheet.bounds, this.#width(), TALLEST_MAP);
+  }
+
+  #wantedView() {
+    const fitted = this.#fittedView();
+    return this.#zoom ? fitted.closer(this.#cells.sheet.bounds, this.#zoom) : fitted;
+  }
+
+  // `about` is the point of the page that stays where it is: the middle, if none is given.
+  #zoomBy(factor, about) {
+    const view = this.#wantedView();
+    const fitted = this.#fittedView();
+    const scale = Math.min(view.scale * factor, LARGEST_CELL);
+    const fixed = about ? view.toSheet(about) : view.center;
+    const center = {
+      x: fixed.x + (view.center.x - fixed.x) * (view.scaleX / Math.max(scale, fitted.scaleX)),
+      y: fixed.y + (view.center.y - fixed.y) * (view.scaleY / Math.max(scale, fitted.scaleY)),
+    };
+    this.#setZoom(scale > fitted.scale ? { center, scale } : null);
+  }
+
+  #panBy({ x, y }) {
+    if (!this.#zoom) return;
+    const { center, scale, scaleX, scaleY } = this.#wantedView();
+    this.#setZoom({ center: { x: center.x + x / scaleX, y: center.y + y / scaleY }, scale });
+  }
+
+  #setZoom(zoom) {
+    this.#zoom = zoom;
+    this.#drawSoon();
+  }
+
+  #drawSoon() {
+    cancelAnimationFrame(this.#pendingFrame);
+    this.#pendingFrame = requestAnimationFrame(() => this.#draw());
+  }
+
+  #draw() {
+    const cells = this.#cells;
     if (cells) {
-      const view = (this.view = this.currentView());
-      Object.assign(canvas.style, { width: `${view.width}px`, height: `${view.height}px` });
-      canvas.classList.toggle("zoomed", Boolean(this.zoomed));
-      const keys = drawFrame(canvas, cells, view, clamp(Math.ceil(devicePixelRatio), 1, 3));
-      this.find(".legend").replaceChildren(...legend(cells.data, keys));
-      this.point();
+      this.#view = this.#wantedView();
+      const frame = drawFrame(cells, this.#view, clamp(Math.ceil(devicePixelRatio), 1, MOST_RATIO));
+      this.canvas.style.width = `${this.#view.width}px`;
+      this.canvas.style.height = `${this.#view.height}px`;
+      this.canvas.classList.toggle("zoomed", this.#zoom !== null);
+      putFrame(this.canvas, cells.data.palette, frame);
+      this.#find(".legend").replaceChildren(...legendElements(cells.data, frame.legend));
+      this.#showPointer();
     }
-    this.root.dataset.frames = ++this.frames;
+    this.#frames++;
+    this.root.dataset.frames = this.#frames; // for whoever waits until a change is drawn
   }
 
-  point() {
-    const { cells, view, pointer } = this, tooltip = this.find(".tooltip");
+  // Outlines the cell under the pointer, and describes it.
+  #showPointer() {
+    const cells = this.#cells;
     if (!cells) return;
-    const cell = pointer && view.holds(...pointer) && cells.pick(view, ...pointer), lines = cell ? cells.describe(...cell) : [];
-    this.outline(".cursor", lines.length && cell);
-    this.outline(".spot", this.spot);
-    tooltip.hidden = !lines.length;
-    if (!lines.length) return;
-    tooltip.replaceChildren(...lines.map((line) => element("div", "", line)));
-    const [x, y] = pointer, above = y + 18 + tooltip.offsetHeight > view.height && y > tooltip.offsetHeight;
-    tooltip.style.left = `${clamp(x + 14, 0, view.width - tooltip.offsetWidth - 4)}px`;
-    tooltip.style.top = `${above ? y - 14 - tooltip.offsetHeight : y + 18}px`;
+    const onCells = this.#pointer && this.#view.covers(this.#pointer);
+    const cell = onCells ? cells.pick(this.#view, this.#pointer) : null;
+    const lines = cell ? cells.describe(cell) : [];
+    this.#outline(".cursor", lines.length ? cell : null);
+    this.#outline(".spot", this.#spot);
+    this.#showTooltip(lines);
   }
 
-  outline(selector, cell) {
-    const mark = this.find(selector), { view } = this;
+  #showTooltip(lines) {
+    const tooltip = this.#find(".tooltip");
+    tooltip.hidden = !lines.length;
+    if (tooltip.hidden) return;
+    tooltip.replaceChildren(...lines.map((line) => element("div", "", line)));
+    const { x, y } = this.#pointer;
+    const above = y + TIP_BELOW + tooltip.offsetHeight > this.#view.height && y > tooltip.offsetHeight;
+    tooltip.style.left = `${clamp(x + TIP_ASIDE, 0, this.#view.width - tooltip.offsetWidth - TIP_MARGIN)}px`;
+    tooltip.style.top = `${above ? y - TIP_ASIDE - tooltip.offsetHeight : y + TIP_BELOW}px`;
+  }
+
+  #outline(selector, cell) {
+    const mark = this.#find(selector);
     mark.hidden = !cell;
     if (!cell) return;
-    const [left, top] = view.toPage(...cell);
-    Object.assign(mark.style, { left: `${left}px`, top: `${top}px`, width: `${view.scaleX}px`, height: `${view.scaleY}px` });
+    const corner = this.#view.toPage(cell);
+    mark.style.left = `${corner.x}px`;
+    mark.style.top = `${corner.y}px`;
+    mark.style.width = `${this.#view.scaleX}px`;
+    mark.style.height = `${this.#view.scaleY}px`;
   }
 }

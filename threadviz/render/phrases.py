@@ -1,0 +1,113 @@
+"""What an array's map says, in the notebook and in an exported page alike.
+
+Python fills a `{field}` with `str.format`. The exported viewer is given every constant of this module, and fills the
+fields by name, so a field takes no format specification. Code is in backticks.
+"""
+
+from typing import Literal, NamedTuple
+
+Show = Literal["writes", "reads"]
+
+
+class AccessPhrases(NamedTuple):
+    """The phrases that differ between a map of writes and a map of reads."""
+
+    noun: str
+    untouched: str
+    count_coloring: str
+    count_scale: str
+    count_meaning: str
+    count_in_cell: str
+    thread_meaning: str
+    several_meaning: str
+    stray_once: str
+    stray_often: str
+    far_strays: str
+
+
+ACCESSES: dict[Show, AccessPhrases] = {
+    "writes": AccessPhrases(
+        noun="store",
+        untouched="not written",
+        count_coloring="write count",
+        count_scale="writes per element:",
+        count_meaning="number of writes",
+        count_in_cell="{count} writes",
+        thread_meaning="{what} of the thread that wrote it",
+        several_meaning="{meaning} (before \N{HORIZONTAL ELLIPSIS}, the lowest thread of several writes)",
+        stray_once="Stored to once by {thread}",
+        stray_often="Stored to {times} in all; the lowest writer is {thread}",
+        far_strays="Stores far outside are drawn closer than they are.",
+    ),
+    "reads": AccessPhrases(
+        noun="read",
+        untouched="not read",
+        count_coloring="read count",
+        count_scale="reads per element:",
+        count_meaning="number of reads",
+        count_in_cell="{count} reads",
+        thread_meaning="{what} of the thread that read it",
+        several_meaning="{meaning} (before \N{HORIZONTAL ELLIPSIS}, the lowest thread of several reads)",
+        stray_once="Read once by {thread}",
+        stray_often="Read {times} in all; the lowest reader is {thread}",
+        far_strays="Reads far outside are drawn closer than they are.",
+    ),
+}
+
+# Around the map.
+RAN_ON = {"cuda": "Ran on the GPU", "cpu": "Ran on the CPU"}
+DID_NOT_RUN = "This launch did not run."
+NOTHING_RAN = "Nothing ran, so there is no map."
+NO_ARRAYS = "This kernel has no arrays to draw."
+SHARED_ARRAY = "{name} (shared)"
+
+# In the cells.
+THREAD_PREFIX = "thread "
+WARP_PREFIX = "warp "
+AMONG_OTHERS = "{thread}\N{HORIZONTAL ELLIPSIS}"
+UNSURE = "{value}?"
+
+# What the colours mean.
+BLOCK = "block {block}"
+EACH_BLOCK = "one colour per block ({count} blocks, so colours repeat)"
+GROUPS_OF_BLOCKS = "one colour per {group} blocks (zoom in for single blocks)"
+ONLY_THREAD = "thread {first} of its block"
+THREAD_RANGE = "thread {first} to {last} of its block"
+WARP = "warp {warp}"
+WARP_RANGE = "warp 0 to {last} of its block (colours repeat)"
+GLOBAL_ID = "global ID"
+VALUE = "value"
+ONLY_NUMBER = "{what} {number}"
+NUMBER_RANGE = "{what} {low} to {high}"
+NOT_FINITE = "NaN or infinite"
+
+# What the texts in the cells mean.
+IN_EACH_CELL = "In each cell: {meaning}."
+THREAD_INDEX_MEANING = "`threadIdx`"
+WARP_MEANING = "warp"
+VALUE_MEANING = "the value"
+UNSURE_VALUE_MEANING = "the value; with ?, it depends on the schedule"
+
+# Other remarks under the legend.
+NO_ELEMENTS = "`{name}` has no elements."
+BLOCK_LINES = "Dark lines separate blocks."
+ZOOM_IN = "Zoom in for the numbers in the cells."
+ZOOMED_OUT = "Zoomed out: a spot is marked if any of its cells is."
+RINGS = "Rings point out faults that are too small to see."
+
+# About the cell under the pointer.
+THREAD = "thread {thread} of block {block}: warp {warp}, global ID {id}"
+ONCE = "once"
+TWICE = "twice"
+TIMES = "{count} times"
+RACED_VALUE = "The value depends on the schedule: this is one run's."
+WRITTEN_BY_ONE = "Written {times} by {thread}"
+WRITTEN_BY_SEVERAL = "Written {times} by different threads, among them {thread}"
+NEVER_WRITTEN = "Never written"
+NOT_YET_WRITTEN = "Not written when the run was stopped"
+READ_ONCE = "Read once by {thread}"
+READ_OFTEN = "Read {times} in all; the lowest reader is {thread}"
+NEVER_READ = "Never read"
+EXPECTED = "Wrong value: expected {value}"
+OUTSIDE = "{element} is outside the array"
+FAR_OUTSIDE = "It lies further out than it is drawn."
