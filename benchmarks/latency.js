@@ -1,26 +1,40 @@
-// Sends an event to `target`, and resolves to the milliseconds until the change that it causes has been painted, and the
+// Sends an event to `target`. Resolves to the milliseconds until the change that it causes has been painted, and the
 // length of the picture. A map's probe counts a frame after its picture and its labels have both arrived.
+// biome-ignore lint/suspicious/noUnusedExpressions: Playwright evaluates this file, and calls the function that it is
 async (target, [kind, options, watched]) => {
-  const place = target.getBoundingClientRect();
-  const at = { clientX: place.x + place.width * (options.share ?? 0.5), clientY: place.y + place.height / 2 };
+  const PATIENCE = 20_000; // milliseconds
+  const EVENT_TYPES = { keydown: KeyboardEvent, wheel: WheelEvent, pointermove: PointerEvent };
+  const WATCHED_ATTRIBUTES = { image: "href", ".tv-probe": "data-frames" }; // of anything else, the children are
+
+  const box = target.getBoundingClientRect();
+  const place = { clientX: box.x + box.width * (options.share ?? 0.5), clientY: box.y + box.height / 2 };
   const find = (selector) => document.querySelector(`.jp-OutputArea ${selector}`);
-  const send = (type, more) => {
-    const Event = { keydown: KeyboardEvent, wheel: WheelEvent, pointermove: PointerEvent }[type] ?? MouseEvent;
-    target.dispatchEvent(new Event(type, { bubbles: true, cancelable: true, view: window, ...at, ...options, ...more }));
-  };
+
+  function send(type, overrides) {
+    const EventType = EVENT_TYPES[type] ?? MouseEvent;
+    const settings = { bubbles: true, cancelable: true, view: window, ...place, ...options, ...overrides };
+    target.dispatchEvent(new EventType(type, settings));
+  }
+
   const changed = new Promise((resolve, reject) => {
-    const filter = { image: { attributeFilter: ["href"] }, ".tv-probe": { attributeFilter: ["data-frames"] } }[watched];
-    const observer = new MutationObserver(() => { observer.disconnect(); resolve(); });
-    observer.observe(find(watched), filter ?? { childList: true });
-    setTimeout(() => reject(new Error(`${kind} did not change ${watched}`)), 20000);
+    const observer = new MutationObserver(() => {
+      observer.disconnect();
+      resolve();
+    });
+    const attribute = WATCHED_ATTRIBUTES[watched];
+    observer.observe(find(watched), attribute ? { attributeFilter: [attribute] } : { childList: true });
+    setTimeout(() => reject(new Error(`${kind} did not change ${watched}`)), PATIENCE);
   });
+
   const start = performance.now();
   if (kind === "drag") {
     send("mousedown");
-    for (const type of ["mousemove", "mouseup"]) send(type, { clientX: at.clientX + options.by });
-  } else send(kind);
+    for (const type of ["mousemove", "mouseup"]) send(type, { clientX: place.clientX + options.by });
+  } else {
+    send(kind);
+  }
   await changed;
   await find("image").decode();
-  await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  await new Promise((painted) => requestAnimationFrame(() => setTimeout(painted)));
   return [performance.now() - start, find("image").href.baseVal.length];
-}
+};

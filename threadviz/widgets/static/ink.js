@@ -1,57 +1,80 @@
 // The texts and rings of a map, on a canvas that keeps to bqplot's picture while that is dragged or zoomed.
+// A widget has one script, so widgets/map/overlay.py puts this file before probe.js.
 
 const FONT = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif";
+const BASELINE = 0.35; // of the font's size, below the middle of a line
+const RING_WIDTH = 3;
+const RING_HALO_WIDTH = 6;
+const REST_SLACK = 1.5; // points that bqplot's picture may be off, in all, and still count as at rest
 
-function inkLayer(parent) {
-  const canvas = parent.appendChild(document.createElement("canvas"));
-  const pen = canvas.getContext("2d");
-  let picture = null;
-  let drawn = [0, 0];
+export class InkLayer {
+  #canvas = document.createElement("canvas");
+  #pen = this.#canvas.getContext("2d");
+  #picture = null;
+  #drawnSize = { width: 0, height: 0 };
 
-  function draw({ width, height, texts, rings, radius, halo }) {
-    const ratio = window.devicePixelRatio;
-    const size = [Math.round(width * ratio), Math.round(height * ratio)];
-    if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
-    Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` });
-    drawn = [width, height];
-    align();
-    pen.setTransform(ratio, 0, 0, ratio, 0, 0);
-    pen.clearRect(0, 0, width, height);
-    for (const [points, align, items] of texts) {
-      pen.font = `${points}px ${FONT}`;
+  constructor(parent) {
+    parent.append(this.#canvas);
+  }
+
+  draw({ width, height, texts, rings, radius, halo }) {
+    this.#clear(width, height);
+    const pen = this.#pen;
+    for (const [size, align, items] of texts) {
+      pen.font = `${size}px ${FONT}`;
       pen.textAlign = align === "middle" ? "center" : "right";
       for (const [x, y, text, color] of items) {
         pen.fillStyle = color;
-        pen.fillText(text, x, y + 0.35 * points);
+        pen.fillText(text, x, y + BASELINE * size);
       }
     }
-    for (const isHalo of [true, false]) {
-      for (const [x, y, color] of rings) {
-        Object.assign(pen, { lineWidth: isHalo ? 6 : 3, strokeStyle: isHalo ? halo : color });
-        pen.beginPath();
-        pen.arc(x, y, radius, 0, 2 * Math.PI);
-        pen.stroke();
-      }
-    }
+    // All the halos first, so that none covers a ring.
+    for (const [x, y] of rings) this.#circle({ x, y, radius }, halo, RING_HALO_WIDTH);
+    for (const [x, y, color] of rings) this.#circle({ x, y, radius }, color, RING_WIDTH);
   }
 
-  // bqplot places a picture of 1 by 1 with a transform, which at rest stretches it over the map's width.
-  function align() {
-    const steps = [...(picture?.transform.baseVal ?? [])];
-    const { a, d, e, f } = steps.reduce((all, { matrix }) => all.multiply(matrix), new DOMMatrix());
-    const still = a <= 1 || Math.abs(e) + Math.abs(f) + Math.abs(a - drawn[0]) + Math.abs(d - drawn[1]) < 1.5;
-    canvas.style.transform = still ? "" : `translate(${e}px, ${f}px) scale(${a / drawn[0]}, ${d / drawn[1]})`;
-  }
-
-  function follow(plot, signal) {
+  // Moves the ink with the picture in `plot`, until `signal` aborts.
+  follow(plot, signal) {
     const observer = new MutationObserver(() => {
-      picture = plot.querySelector("image");
-      align();
+      this.#picture = plot.querySelector("image");
+      this.#align();
     });
     observer.observe(plot, { subtree: true, attributeFilter: ["transform"] });
     signal.addEventListener("abort", () => observer.disconnect());
   }
 
-  return { draw, follow };
-}
+  // Gives the canvas this size in points, and empties it.
+  #clear(width, height) {
+    const canvas = this.#canvas;
+    const ratio = window.devicePixelRatio;
+    const pixels = { width: Math.round(width * ratio), height: Math.round(height * ratio) };
+    if (canvas.width !== pixels.width || canvas.height !== pixels.height) Object.assign(canvas, pixels);
+    canvas.style.width = `${width}px`;
+    canvas.style.height = `${height}px`;
+    this.#drawnSize = { width, height };
+    this.#align();
+    this.#pen.setTransform(ratio, 0, 0, ratio, 0, 0);
+    this.#pen.clearRect(0, 0, width, height);
+  }
 
+  #circle({ x, y, radius }, color, lineWidth) {
+    const pen = this.#pen;
+    pen.lineWidth = lineWidth;
+    pen.strokeStyle = color;
+    pen.beginPath();
+    pen.arc(x, y, radius, 0, 2 * Math.PI);
+    pen.stroke();
+  }
+
+  // bqplot places a picture of 1 by 1 with a transform, which at rest stretches it over the whole map.
+  #align() {
+    const transforms = [...(this.#picture?.transform.baseVal ?? [])];
+    const placed = transforms.reduce((product, { matrix }) => product.multiply(matrix), new DOMMatrix());
+    const { a: width, d: height, e: left, f: top } = placed;
+    const drawn = this.#drawnSize;
+    const off = Math.abs(left) + Math.abs(top) + Math.abs(width - drawn.width) + Math.abs(height - drawn.height);
+    const atRest = width <= 1 || off < REST_SLACK; // a picture of width 1 has not been placed yet
+    const moved = `translate(${left}px, ${top}px) scale(${width / drawn.width}, ${height / drawn.height})`;
+    this.#canvas.style.transform = atRest ? "" : moved;
+  }
+}

@@ -1,153 +1,199 @@
 // Lies over a map. Reports its size, the pointer, clicks and keys to Python, and shows what Python says of a cell.
 
-const KEYS = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Enter", "Escape", "+", "=", "-", "0"];
-const CLICK_SLACK = 4; // points that a click may move before it is a drag
+const ARROWS = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown"];
+const MAP_KEYS = [...ARROWS, "Enter", "Escape", "+", "=", "-", "0"];
+const CONTROL_KEYS = [...ARROWS, "Enter", " ", "Home", "End", "PageUp", "PageDown"];
+const CLAIMED = "data-lm-suppress-shortcuts"; // Jupyter leaves the keys of an element with this attribute alone
 
-const CONTROL_KEYS = [...KEYS.slice(0, 5), " ", "Home", "End", "PageUp", "PageDown"];
+// In points.
+const CLICK_SLACK = 4; // how far a click may move before it is a drag
+const SMALLEST_OUTLINE = 6;
+const TIP_ASIDE = 14;
+const TIP_BELOW = 18;
 
 // Jupyter takes plain keys as commands on cells. The focused control gets those that work it, and Jupyter the rest.
 function claimKey({ target, key, shiftKey, ctrlKey, metaKey, altKey }) {
   if (!target.matches?.(".tv :is(.tv-plot, .noUi-handle, button, select, summary)")) return;
-  const own = target.matches(".tv-plot") ? KEYS.includes(key) : CONTROL_KEYS.includes(key);
+  const ownKeys = target.matches(".tv-plot") ? MAP_KEYS : CONTROL_KEYS;
   const modified = ctrlKey || metaKey || altKey || (shiftKey && key !== "+");
-  target.toggleAttribute("data-lm-suppress-shortcuts", own && !modified);
+  target.toggleAttribute(CLAIMED, ownKeys.includes(key) && !modified);
 }
 
-function element(className, parent) {
+function addDiv(className, parent) {
   const made = document.createElement("div");
   made.className = className;
   parent.append(made);
   return made;
 }
 
-function frame(box, rectangle, stretch) {
-  box.hidden = !rectangle;
-  if (!rectangle) return;
-  const [x, y, width, height] = rectangle.map((length, at) => (at % 2 ? length : length * stretch));
-  const [wide, high] = [Math.max(width, 6), Math.max(height, 6)];
-  box.style.cssText = `left:${x + (width - wide) / 2}px;top:${y + (height - high) / 2}px;width:${wide}px;height:${high}px`;
-}
+class Probe {
+  #listeners = new AbortController();
+  #resizes = new ResizeObserver(() => this.#onResize());
+  #listening = false;
+  #drawnWidth = 0;
+  #pointer = null;
+  #pressedAt = null;
+  #keyAnswered = true;
 
-function render({ model, el }) {
-  const spacer = element("", el); // gives the map its height, since ipywidgets resets the style of `el`
-  const marks = element("tv-marks", el);
-  const ink = inkLayer(marks);
-  const spot = element("tv-spot", marks);
-  const cursor = element("tv-cursor", marks);
-  const tooltip = element("tv-tooltip", el);
-  tooltip.setAttribute("role", "tooltip");
-  const listeners = new AbortController();
-  let drawnWidth = 0;
-  let pointer = null;
-  let listening = false;
-  let pressed = null;
-  let answered = true;
-  window.addEventListener("keydown", (event) => claimKey(event), { capture: true, signal: listeners.signal });
+  constructor(model, root) {
+    this.model = model;
+    this.root = root;
+    this.spacer = addDiv("", root); // gives the map its height, since ipywidgets resets the root's style
+    const marks = addDiv("tv-marks", root);
+    // biome-ignore lint/correctness/noUndeclaredVariables: ink.js is put before this file, as a widget has one script
+    this.ink = new InkLayer(marks);
+    this.spot = addDiv("tv-spot", marks);
+    this.cursor = addDiv("tv-cursor", marks);
+    this.tooltip = addDiv("tv-tooltip", root);
+    this.tooltip.setAttribute("role", "tooltip");
 
-  function report(name, value) {
-    if (String(model.get(name)) === String(value)) return;
-    model.set(name, value);
-    model.save_changes();
+    // A new function for each probe, or the first to close would take the one listener with it.
+    window.addEventListener("keydown", (event) => claimKey(event), { capture: true, signal: this.#listeners.signal });
+    this.#resizes.observe(root);
+    model.on("change:ink", () => this.#drawInk());
+    model.on("change:tip", () => this.#showTip());
+    model.on("change:frames", () => this.#onFrame());
+    this.#drawInk();
+    this.#showTip();
+    this.#onFrame();
+  }
+
+  close() {
+    this.#resizes.disconnect();
+    this.#listeners.abort();
+  }
+
+  // The root has no parent until it is on the page, which is also when it first has a size.
+  #onResize() {
+    if (!this.root.clientWidth) return;
+    if (!this.#listening) this.#listen(this.root.closest(".tv-plot"));
+    this.#listening = true;
+    this.#report("room", [this.root.clientWidth, window.devicePixelRatio > 1 ? 2 : 1]);
+    this.#showTip();
+  }
+
+  #listen(plot) {
+    const { signal } = this.#listeners;
+    for (const type of ["pointermove", "pointerdown", "pointerleave"]) {
+      plot.addEventListener(type, (event) => this.#onPoint(event), { signal });
+    }
+    plot.addEventListener("pointerdown", (event) => this.#onPress(event), { signal });
+    plot.addEventListener("pointerup", (event) => this.#onRelease(event), { signal });
+    plot.addEventListener("keydown", (event) => this.#onKey(event), { signal });
+    this.ink.follow(plot, signal);
+    plot.tabIndex = 0;
+    plot.setAttribute("role", "application");
+    plot.setAttribute("aria-label", "Map. Arrows select, Escape clears, + and - zoom, 0 shows the whole map.");
+    // Python's one message asks for the map to be brought into view.
+    this.model.on("msg:custom", () => {
+      if (plot.offsetParent) plot.scrollIntoView({ block: "nearest", behavior: "smooth" });
+    });
+  }
+
+  #onPoint(event) {
+    const hovering = event.type !== "pointerleave" && (!event.buttons || event.pointerType === "touch");
+    this.#pointer = hovering ? this.#placeOf(event) : null;
+    this.#report("pointer", hovering ? this.#onPicture(this.#pointer) : []);
+    this.#showTip();
+  }
+
+  #onPress(event) {
+    this.#pressedAt = event.button === 0 ? { x: event.clientX, y: event.clientY } : null;
+  }
+
+  #onRelease(event) {
+    const pressedAt = this.#pressedAt;
+    if (!pressedAt) return;
+    this.#pressedAt = null;
+    if (Math.hypot(event.clientX - pressedAt.x, event.clientY - pressedAt.y) <= CLICK_SLACK) {
+      this.model.send({ click: this.#onPicture(this.#placeOf(event)) });
+    }
+    event.currentTarget.focus({ preventScroll: true }); // bqplot's dragging keeps the browser from it
+  }
+
+  #onKey(event) {
+    if (!event.target.hasAttribute(CLAIMED)) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (event.repeat && !this.#keyAnswered) return; // a held key must not run on after it is let go
+    this.#keyAnswered = false;
+    this.#pointer = null;
+    this.#showTip();
+    this.model.send({ key: event.key });
+  }
+
+  // The frame's number and width are put on the page for whoever waits until a change is drawn.
+  #onFrame() {
+    const [width] = this.model.get("room");
+    this.#keyAnswered = true;
+    this.root.dataset.frames = this.model.get("frames");
+    this.root.dataset.width = width ?? "";
+  }
+
+  // Sets a trait that is a list of numbers, if it changes.
+  #report(name, numbers) {
+    if (String(this.model.get(name)) === String(numbers)) return;
+    this.model.set(name, numbers);
+    this.model.save_changes();
+  }
+
+  #placeOf(event) {
+    const origin = this.root.getBoundingClientRect();
+    return { x: event.clientX - origin.left, y: event.clientY - origin.top };
   }
 
   // A widget that is shown twice has one picture, which the other copy stretches to its own width.
-  const stretch = () => (el.clientWidth && drawnWidth ? el.clientWidth / drawnWidth : 1);
-  const onPicture = ([x, y]) => [x / stretch(), y];
+  #stretch() {
+    return this.root.clientWidth && this.#drawnWidth ? this.root.clientWidth / this.#drawnWidth : 1;
+  }
 
-  function showTip() {
-    const tip = model.get("tip");
-    frame(spot, tip.spot, tip.spot && stretch());
-    frame(cursor, pointer && tip.cell, pointer && stretch());
-    tooltip.hidden = !(pointer && tip.lines);
+  // A place in this copy, as Python wants it.
+  #onPicture({ x, y }) {
+    return [x / this.#stretch(), y];
+  }
+
+  #drawInk() {
+    const drawing = JSON.parse(this.model.get("ink"));
+    if (!drawing) return;
+    this.spacer.style.height = `${drawing.height}px`;
+    this.#drawnWidth = drawing.width;
+    this.ink.draw(drawing);
+    this.#showTip();
+  }
+
+  #showTip() {
+    const { root, tooltip } = this;
+    const { spot, cell, lines } = this.model.get("tip");
+    this.#outline(this.spot, spot);
+    this.#outline(this.cursor, this.#pointer && cell);
+    tooltip.hidden = !(this.#pointer && lines);
     if (tooltip.hidden) return;
     tooltip.replaceChildren();
-    for (const line of tip.lines) element("", tooltip).textContent = line;
-    const [x, y] = pointer;
-    const below = y + 18 + tooltip.offsetHeight <= el.clientHeight;
-    tooltip.style.left = `${Math.max(0, Math.min(x + 14, el.clientWidth - tooltip.offsetWidth))}px`;
-    tooltip.style.top = `${below ? y + 18 : y - 14 - tooltip.offsetHeight}px`;
+    for (const line of lines) addDiv("", tooltip).textContent = line;
+    const { x, y } = this.#pointer;
+    const fitsBelow = y + TIP_BELOW + tooltip.offsetHeight <= root.clientHeight;
+    tooltip.style.left = `${Math.max(0, Math.min(x + TIP_ASIDE, root.clientWidth - tooltip.offsetWidth))}px`;
+    tooltip.style.top = `${fitsBelow ? y + TIP_BELOW : y - TIP_ASIDE - tooltip.offsetHeight}px`;
   }
 
-  function point(event) {
-    const origin = el.getBoundingClientRect();
-    const hovering = event.type !== "pointerleave" && (!event.buttons || event.pointerType === "touch");
-    pointer = hovering ? [event.clientX - origin.left, event.clientY - origin.top] : null;
-    report("pointer", pointer ? onPicture(pointer) : []);
-    showTip();
+  // Puts `box` around a rectangle of the picture, or hides it. Only the former measures the page, which is slow.
+  #outline(box, rectangle) {
+    box.hidden = !rectangle;
+    if (!rectangle) return;
+    const [left, top, width, height] = rectangle;
+    const stretch = this.#stretch();
+    const boxWidth = Math.max(width * stretch, SMALLEST_OUTLINE);
+    const boxHeight = Math.max(height, SMALLEST_OUTLINE);
+    box.style.left = `${(left + width / 2) * stretch - boxWidth / 2}px`;
+    box.style.top = `${top + height / 2 - boxHeight / 2}px`;
+    box.style.width = `${boxWidth}px`;
+    box.style.height = `${boxHeight}px`;
   }
+}
 
-  function press(event) {
-    pressed = event.button === 0 ? [event.clientX, event.clientY] : null;
-  }
-
-  function release(event) {
-    if (pressed && Math.hypot(event.clientX - pressed[0], event.clientY - pressed[1]) <= CLICK_SLACK) {
-      const origin = el.getBoundingClientRect();
-      model.send({ click: onPicture([event.clientX - origin.left, event.clientY - origin.top]) });
-    }
-    if (pressed) event.currentTarget.focus({ preventScroll: true }); // bqplot's dragging keeps the browser from it
-    pressed = null;
-  }
-
-  function key(event) {
-    if (!event.target.hasAttribute("data-lm-suppress-shortcuts")) return;
-    event.preventDefault();
-    event.stopPropagation();
-    if (event.repeat && !answered) return; // a held key must not run on after it is let go
-    answered = false;
-    pointer = null;
-    showTip();
-    model.send({ key: event.key });
-  }
-
-  function listen(plot) {
-    const on = (type, handler) => plot.addEventListener(type, handler, { signal: listeners.signal });
-    for (const type of ["pointermove", "pointerdown", "pointerleave"]) on(type, point);
-    on("pointerdown", press);
-    on("pointerup", release);
-    on("keydown", key);
-    ink.follow(plot, listeners.signal);
-    plot.tabIndex = 0;
-    model.on("msg:custom", () => plot.offsetParent && plot.scrollIntoView({ block: "nearest", behavior: "smooth" }));
-    plot.setAttribute("role", "application");
-    plot.setAttribute("aria-label", "Map. Arrows select, Escape clears, + and - zoom, 0 shows the whole map.");
-  }
-
-  // The element has no parent until it is on the page, which is also when it first has a size.
-  const observer = new ResizeObserver(() => {
-    if (!el.clientWidth) return;
-    if (!listening) listen(el.closest(".tv-plot"));
-    listening = true;
-    report("room", [el.clientWidth, window.devicePixelRatio > 1 ? 2 : 1]);
-    showTip();
-  });
-  observer.observe(el);
-
-  function count() {
-    answered = true;
-    el.dataset.frames = model.get("frames");
-    el.dataset.width = model.get("room")[0] ?? "";
-  }
-
-  function write() {
-    const drawing = JSON.parse(model.get("ink"));
-    if (!drawing) return;
-    spacer.style.height = `${drawing.height}px`;
-    drawnWidth = drawing.width;
-    ink.draw(drawing);
-    showTip();
-  }
-
-  model.on("change:ink", write);
-  model.on("change:tip", showTip);
-  model.on("change:frames", count);
-  write();
-  showTip();
-  count();
-  return () => {
-    observer.disconnect();
-    listeners.abort();
-  };
+function render({ model, el }) {
+  const probe = new Probe(model, el);
+  return () => probe.close();
 }
 
 export default { render };

@@ -8,30 +8,47 @@ const KINDS = {
   json: "Data (JSON)",
 };
 
+const READY = "Save\u2026";
+const BUSY = "Saving\u2026";
+const DOWNLOAD_TIME = 60_000; // milliseconds for which the browser may still read the file
+
+function download(name, buffers) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob(buffers));
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), DOWNLOAD_TIME);
+}
+
 function render({ model, el }) {
   const view = Math.random().toString(36); // every view of the widget gets the answer, and only this one asked
-  const menu = document.createElement("select"), problem = document.createElement("span");
-  const heading = Object.assign(new Option("Save\u2026", ""), { hidden: true });
+  const heading = new Option(READY, "");
+  heading.hidden = true;
+  const menu = document.createElement("select");
   menu.append(heading, ...Object.entries(KINDS).map(([kind, label]) => new Option(label, kind)));
   menu.setAttribute("aria-label", "Save as");
+  const problem = document.createElement("span");
   problem.setAttribute("role", "alert");
   el.classList.add("tv-save-menu");
   el.append(problem, menu);
 
-  menu.onchange = () => {
+  function ask() {
     model.send({ kind: menu.value, view });
-    [menu.value, heading.text, problem.textContent] = ["", "Saving\u2026", ""];
-  };
-  const answered = (answer, buffers) => {
+    menu.value = "";
+    heading.text = BUSY;
+    problem.textContent = "";
+  }
+
+  function onAnswer(answer, buffers) {
     if (answer.view !== view) return;
-    [heading.text, problem.textContent] = ["Save\u2026", answer.error ?? ""];
-    if (answer.error) return;
-    const href = URL.createObjectURL(new Blob(buffers));
-    Object.assign(document.createElement("a"), { href, download: answer.name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  };
-  model.on("msg:custom", answered);
-  return () => model.off("msg:custom", answered);
+    heading.text = READY;
+    problem.textContent = answer.error ?? "";
+    if (!answer.error) download(answer.name, buffers);
+  }
+
+  menu.onchange = ask;
+  model.on("msg:custom", onAnswer);
+  return () => model.off("msg:custom", onAnswer);
 }
 
 export default { render };

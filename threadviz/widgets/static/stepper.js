@@ -2,36 +2,37 @@
 
 const PAUSE = 800; // milliseconds on each step
 
+function button(label, action) {
+  const made = Object.assign(document.createElement("button"), { type: "button", textContent: label });
+  made.className = "jupyter-button tv-button";
+  made.addEventListener("click", action);
+  return made;
+}
+
 function render({ model, el }) {
   let timer = null;
   let playing = false;
 
-  function button(label, action) {
-    const made = Object.assign(document.createElement("button"), { type: "button", textContent: label });
-    made.className = "jupyter-button tv-button";
-    made.addEventListener("click", action);
-    return made;
-  }
-
-  function go(step) {
+  function goTo(step) {
     model.set("value", Math.min(Math.max(step, 0), model.get("count") - 1));
     model.save_changes();
   }
 
+  // A step that the user takes stops the playing.
   function byHand(step) {
     playing = false;
-    go(step);
+    goTo(step);
     update();
   }
 
-  function toggle() {
+  function togglePlaying() {
     playing = !playing;
-    if (playing) go((model.get("value") + 1) % model.get("count"));
+    if (playing) goTo((model.get("value") + 1) % model.get("count"));
     update();
   }
 
   const back = button("Back", () => byHand(model.get("value") - 1));
-  const play = button("Play", toggle);
+  const play = button("Play", togglePlaying);
   const next = button("Next", () => byHand(model.get("value") + 1));
   const slider = Object.assign(document.createElement("input"), { type: "range", min: 0 });
   slider.setAttribute("aria-label", "Step");
@@ -41,18 +42,21 @@ function render({ model, el }) {
   el.append(back, play, next, slider, place);
 
   function update() {
-    const [step, last] = [model.get("value"), model.get("count") - 1];
-    playing &&= step < last && el.offsetParent !== null;
+    const step = model.get("value");
+    const last = model.get("count") - 1;
+    const onScreen = el.offsetParent !== null;
+    playing &&= step < last && onScreen;
     slider.max = last;
     slider.value = step;
     place.textContent = `step ${step} of 0\u2013${last}`;
     play.textContent = playing ? "Pause" : "Play";
-    slider.disabled = play.disabled = last < 1;
+    slider.disabled = last < 1;
+    play.disabled = last < 1;
     // Not `disabled`, which would throw the keyboard's focus out at either end.
     back.setAttribute("aria-disabled", step <= 0);
     next.setAttribute("aria-disabled", step >= last);
     clearTimeout(timer);
-    if (playing && model.get("drawn") === step) timer = setTimeout(() => go(step + 1), PAUSE);
+    if (playing && model.get("drawn") === step) timer = setTimeout(() => goTo(step + 1), PAUSE);
   }
 
   for (const name of ["value", "count", "drawn"]) model.on(`change:${name}`, update);
