@@ -11,7 +11,7 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
-from threadviz.api.trace import result_of
+from threadviz.api.unwrapping import result_of
 
 Image = pytest.importorskip("PIL.Image")
 from threadviz.render import palette  # noqa: E402 - these need Pillow

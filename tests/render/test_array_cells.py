@@ -3,7 +3,7 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
-from threadviz.api.trace import result_of
+from threadviz.api.unwrapping import result_of
 from threadviz.render import palette
 from threadviz.render.array_cells import ArrayCells
 from threadviz.render.coloring import COLORS
@@ -68,12 +68,12 @@ def test_a_cell_has_its_blocks_colour_and_hover_names_both():
 
 def test_the_border_story_shows_its_three_faults():
     cells = cells_of(tv.examples["border-fill"].trace(), "m")
-    assert [(sign.label, sign.severity) for sign in cells.signs] == [
+    assert [(style.label, style.severity) for style in cells.signs] == [
         ("race that may be harmless (96)", "warning"),
         ("race: the order of threads decides (16)", "error"),
         ("outside the array (251 stores)", "error"),
     ]
-    assert len({sign.pattern for sign in cells.signs}) == 3
+    assert len({style.pattern for style in cells.signs}) == 3
     assert cells.cell_of((119,)) == (0, 17)
     assert hover(cells, 119).startswith("m[119] is outside the array")
 

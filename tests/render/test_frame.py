@@ -16,12 +16,12 @@ class Plain(Cells):
 
     title = "plain"
 
-    def __init__(self, shape, faults=(), sign=FAULT):
+    def __init__(self, shape, faults=(), style=FAULT):
         self.sheet, self.asked = Sheet.of(shape), 0
         if faults:
             flags = np.zeros(shape, np.uint8)
             flags[tuple(np.transpose(faults))] = 1
-            self.signs, self.flags = (sign,), self.sheet.spread(flags)
+            self.signs, self.flags = (style,), self.sheet.spread(flags)
 
     def shade(self, flat, step):
         self.asked = flat.size

@@ -3,7 +3,7 @@ import pytest
 
 import threadviz as tv
 from threadviz.analysis.reruns.activity import thread_activity
-from threadviz.api.trace import result_of
+from threadviz.api.unwrapping import result_of
 from threadviz.render import palette
 from threadviz.render.frame import draw
 from threadviz.render.highlight import Highlight
@@ -25,7 +25,7 @@ def test_every_thread_has_a_cell_of_its_own(grid, block):
 def test_a_thread_lies_at_its_global_position_with_its_faults(backend):
     cells = cells_of(tv.examples["border-fill"].trace(backend=backend))
     assert cells.describe(3, 17)[0] == "thread (3,1) of block (0,1)"
-    bit = next(bit for bit, sign in enumerate(cells.signs) if "out of bounds" in sign.label)
+    bit = next(bit for bit, style in enumerate(cells.signs) if "out of bounds" in style.label)
     y, x = np.indices((32, 16))
     assert np.array_equal(cells.flags >> bit & 1, x + y * 7 >= 119)
 

@@ -3,7 +3,7 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
-from threadviz.api.trace import result_of
+from threadviz.api.unwrapping import result_of
 from threadviz.render.photo import PhotoFormat, guess_format, photo
 
 ORANGE = (0xF5, 0x9A, 0x23)

@@ -109,7 +109,7 @@ def _launch_axes(result: Result) -> int:
 
 
 def _integer_arguments(result: Result) -> list[int]:
-    return [int(scalar) for scalar in result.recording.runner.plan.scalars if scalar.dtype.kind in "iu"]
+    return [int(scalar) for scalar in result.recording.scalars if scalar.dtype.kind in "iu"]
 
 
 def _channels(array: ArrayResult, result: Result) -> int:

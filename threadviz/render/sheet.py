@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -90,21 +91,21 @@ class Sheet:
         columns = min(width or default_width(size), size)
         return cls(shape, -(-size // columns), columns, 1)
 
-    @property
+    @cached_property
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
+    @cached_property
     def gap(self) -> int:
         """The empty cells between two slices."""
         return 0 if self.panels == 1 else max(1, math.ceil(max(self.rows, self.columns) / _SLICE_TO_GAP))
 
-    @property
+    @cached_property
     def pitch(self) -> Pitch:
         left, top, right, bottom = self.margins
         return Pitch(left + self.columns + right + self.gap, top + self.rows + bottom + self.gap)
 
-    @property
+    @cached_property
     def across(self) -> int:
         """How many slices lie side by side."""
         if len(self.shape) > 3:
@@ -115,7 +116,7 @@ class Sheet:
         down = max(1, round(math.sqrt(self.panels * pitch_x / pitch_y / _SLICES_ASPECT)))
         return -(-self.panels // down)
 
-    @property
+    @cached_property
     def bounds(self) -> Bounds:
         pitch, down = self.pitch, -(-self.panels // self.across)
         width, height = self.across * pitch.x - self.gap, down * pitch.y - self.gap

@@ -25,7 +25,7 @@ export async function mount(host) {
   const [packedData, ...planes] = takeOut(content, "data").map(({ value }) => value);
   try {
     const data = await inflated(packedData).json();
-    root.append(content);
+    root.append(element("style", "", data.style), content);
     await new Viewer(root, data, planes, { ownsWheel: alone && window.top === window }).showLaunch();
   } catch (error) {
     failure.append(error.message);
