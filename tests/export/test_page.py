@@ -11,7 +11,7 @@ from threadviz.export.payload import Payload
 from threadviz.export.subject import Look
 
 MODULES = [file.read_text("utf-8") for file in (files("threadviz.export") / "static").iterdir() if ".js" in file.name]
-TOP_LEVEL_NAME = re.compile(r"^(?:export )?(?:async )?(?:function\*?|class|const|let) (\w+)", re.MULTILINE)
+TOP_LEVEL_NAME = re.compile(r"^(?:export )?(?:async )?(?:function|class|const|let)[* ]+(\w+)", re.MULTILINE)
 
 
 def test_the_viewers_modules_can_share_one_scope():
