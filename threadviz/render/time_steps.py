@@ -7,12 +7,11 @@ the next. Each value is one that a thread really read or stored, and says how fa
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.analysis.reruns.log import block_threads
 from threadviz.analysis.reruns.touches import Touches, touches
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.model import ir
@@ -27,6 +26,8 @@ Mask = NDArray[np.bool_]
 
 
 class Trust(IntEnum):
+    """How far an element's value at some step can be relied on."""
+
     SURE = 0
     DOUBTFUL = 1  # it may have been computed from a value that is `OPEN`
     OPEN = 2  # raced, or read before any write
@@ -35,6 +36,8 @@ class Trust(IntEnum):
 
 @dataclass(frozen=True)
 class TimeStep:
+    """What the threads do in one step."""
+
     phase: int | None
     trip: int | None
     """None where the step is not cut that finely, or its phase has no other step."""
@@ -77,7 +80,7 @@ class Visits:
         return np.where(found, row, -1), found & (key == wanted)
 
     def trusts(self, step: int) -> list[Trust]:
-        """Those that occur up to `step`."""
+        """The kinds of trust that occur up to `step`."""
         return [Trust(trust) for trust in np.unique(self.trust[self.key % self.steps <= step])]
 
 
@@ -86,49 +89,57 @@ class TimeSteps:
 
     def __init__(self, result: Result, arrays: Mapping[str, ArrayResult], by: By, block: int | None) -> None:
         self.launch, self.block = result.launch, block
-        threads = range(result.launch.threads) if block is None else block_threads(result.recording, block)
-        found, self.whole = touches(result.recording, threads)
-        self._logs = {name: found[name] for name in arrays if len(found[name].thread)}
+        threads = range(result.launch.threads) if block is None else result.recording.threads_of(block)
+        logs, self.whole = touches(result.recording, threads)
+        """Whether the log had room for every access."""
+        self._logs = {name: logs[name] for name in arrays if len(logs[name].thread)}
         self.arrays = {name: arrays[name] for name in self._logs}
         self._sites = result.recording.sites
         self.has_barriers = any(site.op == "barrier" for site in result.recording.sites)
-        self._by, self._looped = by, _lines_in_loops(result.kernel)
-        self._span = 1 + max((int(log.trip.max()) for log in self._logs.values()), default=0)
+        self._by, self._lines_in_loops = by, _lines_in_loops(result.kernel)
+        self._trips_to_a_phase = 1 + max((int(log.trip.max()) for log in self._logs.values()), default=0)
         moments = {name: self._moment(log) for name, log in self._logs.items()}
         self._moments = np.unique(np.concatenate([np.empty(0, np.int64), *moments.values()]))
         self._step = {name: np.searchsorted(self._moments, moment) for name, moment in moments.items()}
-        rows = {name: _Rows(self.arrays[name], log, self._step[name]) for name, log in self._logs.items()}
-        doubt_from = min((part.first_open_read for part in rows.values()), default=np.inf)
-        self.visits = {name: part.visits(len(self), doubt_from, self.whole) for name, part in rows.items()}
+        by_array = {name: _SortedAccesses(self.arrays[name], log, self._step[name]) for name, log in self._logs.items()}
+        doubt_from = min((accesses.first_open_read for accesses in by_array.values()), default=np.inf)
+        self.visits = {
+            name: accesses.visits(len(self), doubt_from, log_complete=self.whole) for name, accesses in by_array.items()
+        }
 
     def __len__(self) -> int:
         return len(self._moments)
 
     def step(self, number: int) -> TimeStep:
-        logs, phases = self._logs, self._moments // self._span
+        logs, phases = self._logs, self._moments // self._trips_to_a_phase
         now = {name: step == number for name, step in self._step.items()}
-        reading = {name: log.op == "read" for name, log in logs.items()}
+        is_read = {name: log.op == "read" for name, log in logs.items()}
 
         def count(masks: Mapping[str, Mask]) -> dict[str, int]:
             return {name: total for name, mask in masks.items() if (total := int(np.count_nonzero(mask & now[name])))}
 
         spans = frozenset(self._sites[at].span for name, log in logs.items() for at in np.unique(log.site[now[name]]))
+        phase_has_others = np.count_nonzero(phases == phases[number]) > 1
         return TimeStep(
-            None if self._by == "block" else int(phases[number]),
-            int(self._moments[number] % self._span) if np.count_nonzero(phases == phases[number]) > 1 else None,
-            bool(spans & self._looped),
-            len(np.unique(np.concatenate([log.thread[now[name]] for name, log in logs.items()]))),
-            spans,
-            count({name: log.in_bounds & reading[name] for name, log in logs.items()}),
-            count({name: log.in_bounds & ~reading[name] for name, log in logs.items()}),
-            count({name: ~log.in_bounds for name, log in logs.items()}),
+            phase=None if self._by == "block" else int(phases[number]),
+            trip=int(self._moments[number] % self._trips_to_a_phase) if phase_has_others else None,
+            looping=bool(spans & self._lines_in_loops),
+            threads=len(np.unique(np.concatenate([log.thread[now[name]] for name, log in logs.items()]))),
+            spans=spans,
+            reads=count({name: log.in_bounds & is_read[name] for name, log in logs.items()}),
+            writes=count({name: log.in_bounds & ~is_read[name] for name, log in logs.items()}),
+            outside=count({name: ~log.in_bounds for name, log in logs.items()}),
         )
 
     def _moment(self, log: Touches) -> Ints:
-        return log.phase * self._span * (self._by != "block") + log.trip * (self._by == "trip")
+        """A number for each access, which is the same within a step and rises from one step to the next."""
+        if self._by == "block":
+            return np.zeros(len(log.phase), np.int64)
+        phase_start = log.phase * self._trips_to_a_phase
+        return phase_start + log.trip if self._by == "trip" else phase_start
 
 
-class _Rows:
+class _SortedAccesses:
     """The accesses within one array: by element and step, and in a step the reads before the writes."""
 
     def __init__(self, array: ArrayResult, log: Touches, step: Ints) -> None:
@@ -149,32 +160,45 @@ class _Rows:
         self.first_open_read = float(self._phase[used].min()) if used.any() else np.inf
         """The phase from which what threads store may rest on a value that is open."""
 
-    def visits(self, steps: int, doubt_from: float, whole: bool) -> Visits:
+    def visits(self, steps: int, doubt_from: float, *, log_complete: bool) -> Visits:
+        """The accesses joined into visits. What is stored in the phase `doubt_from` or later is in doubt."""
         keys = self._element * steps + self._step
         key, visit = np.unique(keys, return_inverse=True)
-        last = np.searchsorted(keys, key, "right") - 1
+        last = np.searchsorted(keys, key, "right") - 1  # each visit's last access
 
         def count(mask: Mask) -> Ints:
             return np.bincount(visit[mask], minlength=len(key))
 
-        reads, writes, so_far = count(~self._wrote), count(self._wrote), self._running(self._wrote)[last]
-        reader, readers = _lowest(visit[~self._wrote], self._thread[~self._wrote], len(key))
-        writer, writers = _lowest(visit[self._wrote], self._thread[self._wrote], len(key))
+        def ever(mask: Mask) -> Mask:
+            """Whether some access to each visit's element, up to that visit's end, is in `mask`."""
+            return np.asarray(self._running(mask)[last] > 0)
+
+        reads, writes, raced = count(~self._wrote), count(self._wrote), count(self._raced) > 0
+        writes_so_far = self._running(self._wrote)[last]
+        readers = _threads_by_group(visit[~self._wrote], self._thread[~self._wrote], len(key))
+        writers = _threads_by_group(visit[self._wrote], self._thread[self._wrote], len(key))
 
         # The log has neither an atomic's result nor the order of two writers, but the run has the value at the end.
-        after = self._array.sample(key // steps)
-        unlogged, final = writers | self._atomic[last], so_far == after.writes
+        at_end = self._array.sample(key // steps)
+        unlogged, final = writers.several | self._atomic[last], writes_so_far == at_end.writes
+        stored_in_doubt = ever(self._wrote & (self._phase >= doubt_from))
+        left_open = ever(self._open) & (writes == 0)
         trust = np.full(len(key), Trust.SURE, np.uint8)
-        trust[(self._running(self._wrote & (self._phase >= doubt_from))[last] > 0) | (count(self._raced) > 0)] = (
-            Trust.DOUBTFUL
-        )
-        trust[(self._running(self._open)[last] > 0) & (writes == 0)] = Trust.DOUBTFUL
-        trust[(unlogged & ~final) | (not whole)] = Trust.UNKNOWN
+        trust[stored_in_doubt | left_open | raced] = Trust.DOUBTFUL
+        trust[(unlogged & ~final) | (not log_complete)] = Trust.UNKNOWN
         trust[count(self._open) > 0] = Trust.OPEN
-        value = np.where(unlogged, after.values, self._value[last])
-        crowded = np.where(writes > 0, writers, readers)
         return Visits(
-            steps, key, reads, writes, reader, writer, crowded, so_far > 0, count(self._raced) > 0, value, trust
+            steps=steps,
+            key=key,
+            reads=reads,
+            writes=writes,
+            reader=readers.lowest,
+            writer=writers.lowest,
+            crowded=np.where(writes > 0, writers.several, readers.several),
+            written=writes_so_far > 0,
+            raced=raced,
+            value=np.where(unlogged, at_end.values, self._value[last]),
+            trust=trust,
         )
 
     def _contested(self) -> Mask:
@@ -183,10 +207,10 @@ class _Rows:
             return np.ones(len(self._element), np.bool_)
         keys, group = np.unique(self._element * (self._phase.max(initial=0) + 1) + self._phase, return_inverse=True)
         stored = np.bincount(group[self._wrote], minlength=len(keys)) > 0
-        return np.asarray((_lowest(group, self._thread, len(keys))[1] & stored)[group])
+        return np.asarray((_threads_by_group(group, self._thread, len(keys)).several & stored)[group])
 
     def _running(self, mask: Mask) -> Ints:
-        """For each row, how many of its element's rows up to it are in `mask`."""
+        """For each access, how many of its element's accesses up to it are in `mask`."""
         total = np.cumsum(mask)
         return np.asarray(total - (total - mask)[np.searchsorted(self._element, self._element)])
 
@@ -196,10 +220,16 @@ def _lines_in_loops(kernel: Kernel) -> set[Span]:
     return {statement.span for statement in ir.statements(loops)}
 
 
-def _lowest(group: Ints, thread: Ints, groups: int) -> tuple[Ints, Mask]:
-    """The lowest thread of each group, or -1, and whether the group has another."""
+class _GroupThreads(NamedTuple):
+    """For each group of accesses: its lowest thread, or -1, and whether it has another."""
+
+    lowest: Ints
+    several: Mask
+
+
+def _threads_by_group(group: Ints, thread: Ints, groups: int) -> _GroupThreads:
     highest = np.full(groups, -1)
     np.maximum.at(highest, group, thread)
     lowest = highest.copy()
     np.minimum.at(lowest, group, thread)
-    return lowest, lowest != highest
+    return _GroupThreads(lowest, lowest != highest)
