@@ -1,4 +1,4 @@
-"""`explore`: the parts, put together."""
+"""`explore`, and the widget that it gives: the controls and the tabs, put together."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,11 +14,11 @@ from threadviz.programs.run import Run, report_of
 from threadviz.widgets.controls.language_switch import BilingualState
 from threadviz.widgets.controls.launch_controls import LaunchControls, ProblemPicker
 from threadviz.widgets.controls.save_menu import SaveMenu
-from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.explorer_state import State, StateChange
 from threadviz.widgets.tabs.registry import TABS
 from threadviz.widgets.text.program_timeline import ProgramTimeline
 from threadviz.widgets.text.verdict import VerdictView
-from threadviz.widgets.workspace import Workspace, staged
+from threadviz.widgets.workspace import Workspace, tab_stack
 
 
 class Explorer(Workspace):
@@ -26,9 +26,10 @@ class Explorer(Workspace):
 
     def __init__(self, state: State) -> None:
         controls = self._controls(state)
-        super().__init__(state, "tv-explorer", *controls, staged(state, TABS, SaveMenu(state)))
+        super().__init__(state, "tv-explorer", controls, tab_stack(state, TABS, SaveMenu(state)))
 
     def _controls(self, state: State) -> tuple[Any, ...]:
+        """The widgets above the tabs, from top to bottom."""
         return ProblemPicker(state), LaunchControls(state), VerdictView(state)
 
     @property
@@ -61,7 +62,7 @@ class Explorer(Workspace):
 
     @property
     def grid(self) -> Any:
-        """A `Dim3`. It follows the problem's rule until it is set, and again once it is set to None."""
+        """The grid, as a `Dim3`. It follows the problem's rule until it is set, and again once it is set to None."""
         return self._state.grid
 
     @grid.setter
@@ -70,7 +71,7 @@ class Explorer(Workspace):
 
     @property
     def block(self) -> Any:
-        """As `grid`."""
+        """The block, as a `Dim3`. It follows the problem's rule until it is set, and again once it is set to None."""
         return self._state.block
 
     @block.setter
@@ -93,27 +94,28 @@ class Explorer(Workspace):
 class ProgramExplorer(Explorer):
     """The explorer under a whole program's timeline. It opens on the launch with the worst finding."""
 
-    def __init__(self, run: Run, account: ProgramReport, state: State) -> None:
-        self._launches = dict(zip(account.traces, state.problems, strict=True))
-        self._timeline = ProgramTimeline(
-            run, account, lambda number: state.worker.act(partial(self._open, number), launches=True)
+    def __init__(self, run: Run, report: ProgramReport, state: State) -> None:
+        self._launches = dict(zip(report.traces, state.problems, strict=True))
+        self._program_timeline = ProgramTimeline(
+            run, report, lambda number: state.worker.act(partial(self._open, number), launches=True)
         )
-        worst = next((each.launch for each in account.faults if each.launch in self._launches), None)
+        worst = next((each.launch for each in report.faults if each.launch in self._launches), None)
         if worst is not None and self._launches[worst] is not state.entry:
             state.choose(self._launches[worst])
         super().__init__(state)
-        state.subscribe(self._mark)
-        self._mark("ran")
+        state.subscribe(self._mark_open_launch)
+        self._mark_open_launch("ran")
 
     def _controls(self, state: State) -> tuple[Any, ...]:
-        return self._timeline, *super()._controls(state)
+        return self._program_timeline, *super()._controls(state)
 
     def _open(self, number: int) -> None:
         self._state.choose(self._launches[number])
 
-    def _mark(self, event: str) -> None:
+    def _mark_open_launch(self, event: StateChange) -> None:
         if event == "ran":
-            self._timeline.mark(next((n for n, each in self._launches.items() if each is self._state.entry), -1))
+            numbers = (number for number, problem in self._launches.items() if problem is self._state.entry)
+            self._program_timeline.mark(next(numbers, None))
 
 
 def explore(
@@ -131,26 +133,26 @@ def explore(
     4
     >>> explorer.close()
     """
-    account = report_of(kernel) if isinstance(kernel, Run) else None
-    if account and not account.traces:
-        return ProgramTimeline(kernel, account)
+    report = report_of(kernel) if isinstance(kernel, Run) else None
+    if report and not report.traces:
+        return ProgramTimeline(kernel, report)
     problems = _problems(kernel)
     if problems is None:
         if grid is None or block is None:
             raise ThreadvizError("A kernel needs a launch to start from: call explore(kernel, grid, block, args).")
         return Explorer(State([Problem(kernel, grid, block, () if args is None else args, **options)], backend))
-    if extra := [name for name, value in {"args": args, **options}.items() if value is not None]:
-        raise ThreadvizError(f"`{extra[0]}` goes with a kernel. A Problem, a trace or a run has its own.")
-    if account:
+    if misplaced := [name for name, value in {"args": args, **options}.items() if value is not None]:
+        raise ThreadvizError(f"`{misplaced[0]}` goes with a kernel. A Problem, a trace or a run has its own.")
+    if report:
         story = "Launch {:,} of {:,}, by itself. The verdict on the whole program is at the top."
-        numbered = zip(account.traces, problems, strict=True)
+        numbered = zip(report.traces, problems, strict=True)
         problems = [replace(each, story=story.format(number + 1, kernel.launches)) for number, each in numbered]
     state = BilingualState(problems, backend, grid, block)
-    return ProgramExplorer(kernel, account, state) if account else Explorer(state)
+    return ProgramExplorer(kernel, report, state) if report else Explorer(state)
 
 
 def _problems(subject: Any) -> list[Problem] | None:
-    """What there is to pick from, or None where `subject` can only be a kernel."""
+    """The problems to pick from, or None where `subject` can only be a kernel."""
     if subject is None:
         subject = examples
     if isinstance(subject, Problem | Trace):

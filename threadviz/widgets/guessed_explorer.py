@@ -1,6 +1,6 @@
 """The explorer that `%%threadviz` opens: it shows each guess as one, and lets it be changed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,11 +19,12 @@ from threadviz.widgets.state_view import StateView
 from threadviz.widgets.text.verdict import VerdictView
 
 _DTYPES = ("float32", "float64", "int32", "int64", "uint8", "uint32", "uint64", "bool", "complex64", "complex128")
+_SHORT_FORMULA = 13  # characters; a longer one gets a wider box
 
 
 @dataclass(frozen=True)
 class Refusal:
-    """Why a cell cannot be explored. It is no widget, so it stays in a saved notebook."""
+    """The reason why a cell cannot be explored. It is no widget, so it stays in a saved notebook."""
 
     text: str
 
@@ -35,15 +36,19 @@ class Refusal:
 
 
 class GuessedExplorer(Explorer):
+    """An explorer of a cell's kernels. `found` has, by each one's name, its guesses or why there are none."""
+
     def __init__(self, found: Mapping[str, Proposal | ThreadvizError]) -> None:
         super().__init__(GuessedState(found))
 
     def _controls(self, state: State) -> tuple[Any, ...]:
         assert isinstance(state, GuessedState)
-        return ProblemPicker(state), _ArgumentControls(state), _Sliders(state), _Verdict(state)
+        return ProblemPicker(state), _ArgumentControls(state), _GuessedLaunchControls(state), _GuessedVerdictView(state)
 
 
 class _ArgumentControls(StateView):
+    """A row for each argument, in which its guessed shape or value, its type and its contents can be changed."""
+
     _state: GuessedState
 
     def __init__(self, state: GuessedState) -> None:
@@ -55,7 +60,7 @@ class _ArgumentControls(StateView):
 
     def _refresh(self, event: StateChange) -> None:
         proposal = self._state.proposal
-        show(self, proposal)
+        show(self, when=proposal)
         if event != "ran" or proposal is None:
             return
         if proposal.kernel is not self._kernel:
@@ -63,10 +68,10 @@ class _ArgumentControls(StateView):
             self._list.children = [self._row(proposal, name) for name in proposal.settings]
             for row in old:
                 close_all(row)
-            said = "The cell does not call the kernel, so its arguments and launch are guessed. Change what differs."
+            text = "The cell does not call the kernel, so its arguments and launch are guessed. Change what differs."
             if "<" in proposal.kernel.name:
-                said += " The template's arguments are a guess too; `tv.cuda_c` takes others."
-            self._intro.value = span("tv-hint", said)
+                text += " The template's arguments are a guess too; `tv.cuda_c` takes others."
+            self._intro.value = span("tv-hint", text)
         for name, tag in self._tags.items():
             guess = self._state.is_guess(name)
             tag.value = span("tv-guess", "guess") if guess else span("tv-guess tv-yours", "yours")
@@ -80,41 +85,49 @@ class _ArgumentControls(StateView):
             self._on_change(control, lambda value: self._state.change(name, **{field: value}), launches=True)
             controls.append(styled(control, "tv-unlabelled", f"tv-guess-{field}"))
 
-        word = "shape" if setting.fill else "bytes" if name == SHARED else "value"
-        add(widgets.Text(setting.formula, continuous_update=False), "formula", word)
+        if setting.fill:
+            meaning = "shape"
+        else:
+            meaning = "bytes" if name == SHARED else "value"
+        add(widgets.Text(setting.formula, continuous_update=False), "formula", meaning)
         if proposal.kernel.language == "python" and name != SHARED:  # in C, the signature says
             add(widgets.Dropdown(options=sorted({*_DTYPES, setting.dtype}), value=setting.dtype), "dtype", "type")
         if setting.fill:
             add(widgets.Dropdown(options=FILLS, value=setting.fill), "fill", "contents")
         self._tags[name] = html("tv-guess-tag")
-        label = html("tv-guess-name", f"{prose('shared' if name == SHARED else f'`{name}`')} {span('tv-hint', word)}")
-        return box("tv-guess-row" + " tv-long" * (len(setting.formula) > 13), label, *controls, self._tags[name])
+        title = "shared" if name == SHARED else f"`{name}`"
+        label = html("tv-guess-name", f"{prose(title)} {span('tv-hint', meaning)}")
+        css_class = "tv-guess-row tv-long" if len(setting.formula) > _SHORT_FORMULA else "tv-guess-row"
+        return box(css_class, label, *controls, self._tags[name])
 
 
-class _Sliders(LaunchControls):
+class _GuessedLaunchControls(LaunchControls):
+    """The sliders, with a mark on those that still hold a guess."""
+
     _state: GuessedState
 
     def _refresh(self, event: StateChange) -> None:
         super()._refresh(event)
-        for part in ("sizes", "grid", "block"):
-            toggle_class(self, f"tv-guessed-{part}", part in self._state.guessed_sliders())
+        for slider in ("sizes", "grid", "block"):
+            toggle_class(self, f"tv-guessed-{slider}", on=slider in self._state.guessed_sliders())
 
 
-class _Verdict(VerdictView):
+class _GuessedVerdictView(VerdictView):
+    """The verdict, which says of each finding whether a guess may be to blame."""
+
     _state: GuessedState
 
-    def _sentence(self, findings: tuple[Finding, ...], at: int) -> str:
-        finding, suspect = findings[at], self._state.suspect(findings[at])
-        if suspect:
+    def _sentence(self, finding: Finding, earlier: Sequence[Finding]) -> str:
+        if suspect := self._state.suspect(finding):
             finding = replace(finding, message=f"With the guessed {suspect}: {finding.message}")
-        return super()._sentence((*findings[:at], finding), at)
+        return super()._sentence(finding, earlier)
 
     def _summary(self) -> str:
         state, faults = self._state, [each for each in self._findings() if each.severity != "note"]
         if state.trace is None or state.proposal is None:
             return super()._summary()
         if any(map(state.suspect, faults)):
-            said = "A wrong guess can make a right kernel look faulty. Check the guesses before you change the kernel."
-            return message("note", said)
+            text = "A wrong guess can make a right kernel look faulty. Check the guesses before you change the kernel."
+            return message("note", text)
         remarks = state.proposal.remarks if not faults and "sizes" in state.guessed_sliders() else ()
         return super()._summary() + "".join(message("note", remark) for remark in remarks)

@@ -1,4 +1,4 @@
-"""HTML for the parts. All text passes through `prose` or `escape` here, so that none of it can become markup."""
+"""HTML for the views. All text passes through `prose` or `escape` here, so that none of it can become markup."""
 
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
@@ -14,14 +14,17 @@ from threadviz.render.fault_styles import LegendKey, swatch
 from threadviz.render.palette import Pixels, to_png
 
 _SYMBOLS = {"error": "\N{MULTIPLICATION X}", "warning": "!", "note": "i", "ok": "\N{CHECK MARK}"}
+_LONG_LISTING = 60  # lines; a longer one starts near its first mark, which would otherwise be out of sight
+_LINES_BEFORE_MARK = 8
+_DEEPEST_INDENT = 16  # characters by which a wrapped line hangs; more would leave it no room
 
 
 def prose(text: str) -> str:
-    """Text in which code is in backticks. A backtick with no partner stays one."""
-    parts = escape(text).split("`")
-    if len(parts) % 2 == 0:
-        parts[-2:] = ["`".join(parts[-2:])]
-    return "".join(f"<code>{part}</code>" if at % 2 else part for at, part in enumerate(parts))
+    """Text as HTML, with what is in backticks as code. A backtick with no partner stays one."""
+    pieces = escape(text).split("`")
+    if len(pieces) % 2 == 0:
+        pieces[-2:] = ["`".join(pieces[-2:])]
+    return "".join(f"<code>{piece}</code>" if at % 2 else piece for at, piece in enumerate(pieces))
 
 
 def span(css_class: str, text: str) -> str:
@@ -31,7 +34,11 @@ def span(css_class: str, text: str) -> str:
 def message(severity: str, text: str, hint: str = "") -> str:
     """A sentence behind its symbol. Further lines of `text`, such as quoted source, keep their layout."""
     first, _, rest = text.partition("\n")
-    body = prose(first) + (f"<pre>{escape(rest)}</pre>" if rest else "") + (" " + span("tv-hint", hint) if hint else "")
+    body = prose(first)
+    if rest:
+        body += f"<pre>{escape(rest)}</pre>"
+    if hint:
+        body += " " + span("tv-hint", hint)
     symbol = f'<span class="tv-symbol" role="img" aria-label="{severity}">{_SYMBOLS[severity]}</span>'
     return f'<div class="tv-message tv-{severity}">{symbol}<div>{body}</div></div>'
 
@@ -41,6 +48,7 @@ def data_url(pixels: Pixels) -> str:
 
 
 def legend(keys: Iterable[LegendKey]) -> str:
+    """A legend as HTML: the keys that have a swatch, and under them the remarks."""
     keys = list(keys)
     entries = "".join(_legend_entry(key) for key in keys if key.colors or key.sign)
     remarks = " ".join(prose(key.label) for key in keys if not (key.colors or key.sign))
@@ -50,10 +58,10 @@ def legend(keys: Iterable[LegendKey]) -> str:
 def listing(source: Listing, language: Language, marked: Mapping[int, str], *, titled: bool = False) -> str:
     """Numbered, coloured source. `marked` gives a CSS class for some of its lines."""
     lines = _colored_lines(source.text, language)
-    indents = [min(len(line) - len(line.lstrip(" ")), 16) for line in source.text.split("\n")]  # wrapped lines hang
+    indents = [min(len(line) - len(line.lstrip(" ")), _DEEPEST_INDENT) for line in source.text.split("\n")]
     shown = range(min(len(lines), len(indents)))
-    if len(lines) > 60 and marked:  # a long file must not hide the line that matters
-        shown = range(max(0, min(marked) - source.first_line - 8), len(shown))
+    if len(lines) > _LONG_LISTING and marked:
+        shown = range(max(0, min(marked) - source.first_line - _LINES_BEFORE_MARK), len(shown))
     rows = (
         f'<div class="tv-line {marked.get(source.first_line + at, "")}">'
         f'<span class="tv-number">{source.first_line + at}</span>'

@@ -1,7 +1,7 @@
 """Small pieces to build with: styled boxes and buttons, and a panel that cleans up after itself."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from importlib import import_module
 from importlib.resources import files
@@ -9,80 +9,100 @@ from typing import Any
 
 import ipywidgets as widgets
 
-_shared: dict[type, Any] = {}
+_shared: dict[type, Any] = {}  # the layout and the styles that `_shared_widget` has made, by their classes
 
 
 @cache
 def static(name: str) -> str:
+    """The text of a script or a style sheet in the folder `static`."""
     return (files(__package__) / "static" / name).read_text(encoding="utf-8")
 
 
 @cache
 def _prepare_colab() -> None:
+    """Let Colab show widgets other than ipywidgets' own, which it does only when asked."""
     import_module("google.colab.output").enable_custom_widget_manager()
 
 
 def styled(widget: Any, *classes: str) -> Any:
+    """The widget, with these CSS classes added."""
     for name in classes:
         widget.add_class(name)
     return widget
 
 
-def _plain(kind: type) -> Any:
-    """The one layout or style of a kind. The style sheet does their work, and each would be a widget to send."""
+def _shared_widget(kind: type) -> Any:
+    """The one layout or style of a class. CSS does their work, and each copy would be one more widget to send."""
     if kind not in _shared or _shared[kind].comm is None:
         _shared[kind] = kind()
     return _shared[kind]
 
 
-def _looks(css_class: str) -> dict[str, Any]:
-    """As keywords, since `add_class` takes a message for each."""
-    return {"layout": _plain(widgets.Layout), "_dom_classes": css_class.split()}
+def _look_keywords(css_class: str) -> dict[str, Any]:
+    """A constructor's keywords for these CSS classes. `add_class` would send a message for each."""
+    return {"layout": _shared_widget(widgets.Layout), "_dom_classes": css_class.split()}
 
 
 def box(css_class: str, *children: Any) -> Any:
-    return widgets.Box(children, **_looks(css_class))
+    return widgets.Box(children, **_look_keywords(css_class))
 
 
 def html(css_class: str, value: str = "") -> Any:
-    return widgets.HTML(value, style=_plain(widgets.HTML.style.klass), **_looks(css_class))
+    return widgets.HTML(value, style=_shared_widget(widgets.HTML.style.klass), **_look_keywords(css_class))
 
 
 def style_sheet(name: str) -> Any:
+    """An invisible widget that puts a style sheet from the folder `static` on the page."""
     return html("tv-style", f"<style>{static(name)}</style>")
 
 
-def show(widget: Any, visible: object) -> None:
-    toggle_class(widget, "tv-hidden", not visible)
+def show(widget: Any, *, when: object = True) -> None:
+    """Show a widget if `when` is true, and otherwise hide it."""
+    toggle_class(widget, "tv-hidden", on=not when)
 
 
-def toggle_class(widget: Any, name: str, on: object) -> None:
-    if bool(on) != (name in widget._dom_classes):
-        (widget.add_class if on else widget.remove_class)(name)
+def hide(widget: Any) -> None:
+    show(widget, when=False)
+
+
+def toggle_class(widget: Any, name: str, *, on: object) -> None:
+    """Give a widget a CSS class if `on` is true, and otherwise take it away."""
+    if on:
+        widget.add_class(name)
+    else:
+        widget.remove_class(name)
 
 
 def close_all(widget: Any) -> None:
     """Close a widget and those that it holds. ipywidgets keeps each alive until it is closed, layouts too."""
-    held = [getattr(widget, name) for name in widget.keys]
+    held = [item for name in widget.keys for item in _items(getattr(widget, name))]
     widgets.Widget.close(widget)
-    for value in held:
-        for item in (
-            value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else [value]
-        ):
-            if isinstance(item, widgets.Widget) and item.comm is not None and item not in _shared.values():
-                item.close() if isinstance(item, Panel) else close_all(item)
+    for item in held:
+        if not isinstance(item, widgets.Widget) or item.comm is None or item in _shared.values():
+            continue
+        if isinstance(item, Panel):
+            item.close()
+        else:
+            close_all(item)
+
+
+def _items(value: Any) -> Iterable[Any]:
+    """The contents of a trait's value if that is a container, or else the value itself."""
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list | tuple) else [value]
 
 
 class Panel(widgets.Box):  # type: ignore[misc]
     """A box that closes all that it holds."""
 
     _stands_alone = False
-    """Whether a user may get it. It then brings the style sheet along, and has a layout of its own."""
+    """Whether the panel can be a cell's whole output. It then brings the style sheet, and has a layout of its own."""
 
     def __init__(self, css_class: str, *children: Any) -> None:
         if "google.colab" in sys.modules:
             _prepare_colab()
-        looks = _looks(f"tv {css_class}")
+        looks = _look_keywords(f"tv {css_class}")
         if self._stands_alone:
             children = style_sheet("explorer.css"), *children
             del looks["layout"]
@@ -97,7 +117,7 @@ class Panel(widgets.Box):  # type: ignore[misc]
 
 
 def button(label: str, tooltip: str, action: Callable[[], None], css_class: str = "tv-button") -> Any:
-    made = widgets.Button(description=label, tooltip=tooltip, style=_plain(widgets.ButtonStyle), **_looks(css_class))
+    made = widgets.Button(description=label, tooltip=tooltip, style=_shared_widget(widgets.ButtonStyle), **_look_keywords(css_class))
     made.on_click(lambda _: action())
     return made
 

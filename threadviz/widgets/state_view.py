@@ -6,23 +6,27 @@ from functools import partial
 from threading import get_ident
 from typing import Any
 
-from threadviz.widgets.panel import Panel
+from threadviz.widgets.panel import Panel, toggle_class
 from threadviz.widgets.state.explorer_state import State, StateChange
 
 
 class StateView(Panel):
     """A view of a `State`. Subclasses make their widgets, call `__init__`, and bring them up to date in `_refresh`."""
 
-    _refreshing: int | None = None  # the thread that is at it
-    _leads = False
-    """Whether it hears first. What takes long to draw should, so that all messages then reach the browser together."""
+    _quiet_thread: int | None = None
+    """The ID of the Python thread that is inside `_quietly`, if one is."""
+    _refreshes_first = False
+    """Whether the view is told of a change before the others are.
+
+    A view that is slow to draw should be, so that the messages of all views then reach the browser together.
+    """
 
     def __init__(self, state: State, css_class: str, *children: Any) -> None:
         super().__init__(css_class, *children)
         self._state = state
         self._following = True
         with state.lock:
-            state.subscribe(self._follow, first=self._leads)
+            state.subscribe(self._follow, first=self._refreshes_first)
             self._catch_up()
 
     def close(self) -> None:
@@ -30,10 +34,23 @@ class StateView(Panel):
             self._state.unsubscribe(self._follow)
         super().close()
 
+    def set_following(self, *, on: bool) -> None:
+        """Let the view rest while it is hidden, or have it catch up with the state and follow it again."""
+        if self._following != on:
+            self._following = on
+            self._catch_up()
+
     def _refresh(self, event: StateChange) -> None:
+        """Bring the widgets up to date. This is called for every kind of change, so ignore those that do not matter."""
         raise NotImplementedError
 
+    def _dim_while_slow(self, event: StateChange) -> None:
+        """Mark the view as out of date from the moment that a run turns out to be slow, until it ends."""
+        if event in ("slow", "ran"):
+            toggle_class(self, "tv-busy", on=event == "slow")
+
     def _follow(self, event: StateChange) -> None:
+        """Refresh the view, unless it is resting."""
         if self._following:
             with self._quietly():
                 self._refresh(event)
@@ -44,31 +61,31 @@ class StateView(Panel):
 
     @contextmanager
     def _quietly(self) -> Iterator[None]:
-        before, self._refreshing = self._refreshing, get_ident()
+        """Inside this, a value that is given to a control is not taken for the user's."""
+        before, self._quiet_thread = self._quiet_thread, get_ident()
         try:
             yield
         finally:
-            self._refreshing = before
+            self._quiet_thread = before
 
     def _act(self, action: Callable[..., None], *, launches: bool = False) -> Callable[..., None]:
-        """`action` as a callback that leaves Stop working. One that `launches` ends any run that is under way."""
+        """A callback that does `action` and leaves Stop working. One that `launches` ends any run that is under way."""
         return lambda *args: self._state.worker.act(partial(action, *args), launches=launches)
 
     def _on_change(self, control: Any, action: Callable[[Any], None], *, launches: bool = False) -> Any:
         """Call `action` with the value that the user gives a control, but not with one that `_refresh` gives it."""
 
         def changed(change: Any) -> None:
-            if self._refreshing != get_ident():
+            if self._quiet_thread != get_ident():
                 self._act(action, launches=launches)(change.new)
 
         control.observe(changed, "value")
         return control
 
 
-def set_following(widget: Any, on: bool) -> None:
-    """Let the parts in a widget rest while it is hidden, or have them catch up."""
-    if isinstance(widget, StateView) and widget._following != on:
-        widget._following = on
-        widget._catch_up()
+def state_views(widget: Any) -> Iterator[StateView]:
+    """The state views among a widget and all that it holds, outermost first."""
+    if isinstance(widget, StateView):
+        yield widget
     for child in getattr(widget, "children", ()):
-        set_following(child, on)
+        yield from state_views(child)

@@ -8,11 +8,16 @@ from threadviz.export.drawing import to_png
 from threadviz.export.picture import map_picture
 from threadviz.export.saving import Bundle, static_mode
 from threadviz.render.case_cells import CaseCells
+from threadviz.widgets.controls.save_menu import widget_output
 from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.panel import box
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.tabs.rerun_view import Subject
-from threadviz.widgets.tabs.sweep_view import CaseMap, SweepTab, SweptCase, turn_to_case
+from threadviz.widgets.tabs.sweep_view import SweepTab, turn_to_case
+from threadviz.widgets.map.case_map import CaseMap, SweptCase
+
+_PICTURE_WIDTH = 640  # points
+_PIXELS_PER_POINT = 2  # to stay sharp on a dense screen
 
 
 class SweepMap(CaseMap):
@@ -61,11 +66,10 @@ class SweepView(SweepTab):
 
 
 def sweep_bundle(verdicts: SweepVerdicts) -> Bundle:
-    """How a sweep shows itself: as a picture that a saved notebook keeps, and unless that is all, as a widget."""
+    """A sweep's output in a notebook: a picture that a saved notebook keeps and, outside the static mode, a widget."""
     summary = verdicts.summary()
-    drawing = map_picture(CaseCells(verdicts.axes, verdicts.findings), 640, 2)
+    drawing = map_picture(CaseCells(verdicts.axes, verdicts.findings), _PICTURE_WIDTH, _PIXELS_PER_POINT)
     data: dict[str, Any] = {"text/plain": summary, "image/png": b64encode(to_png(drawing, small=True)).decode()}
     if not static_mode():
-        view = {"version_major": 2, "version_minor": 0, "model_id": SweepMap(verdicts).model_id}
-        data["application/vnd.jupyter.widget-view+json"] = view
+        data |= widget_output(SweepMap(verdicts).model_id)
     return data, {"image/png": {"width": drawing.width, "alt": summary.partition("\n")[0]}}

@@ -7,7 +7,7 @@ from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.controls.progress_bar import ProgressBar
-from threadviz.widgets.controls.save_menu import Pictured
+from threadviz.widgets.controls.save_menu import WithPicture
 from threadviz.widgets.map.array_map import ArrayMap, ViewControls
 from threadviz.widgets.markup import message
 from threadviz.widgets.panel import Panel, box, html, show
@@ -20,17 +20,19 @@ from threadviz.widgets.text.output import PrintedOutput
 from threadviz.widgets.text.source import SourceView
 
 
-def staged(state: State, views: Sequence[Tab], *tools: Any) -> TabStack:
-    side = box("tv-side", ArithmeticView(state), PrintedOutput(state), SourceView(state))
-    return TabStack(state, views, {"map": box("tv-both", ViewControls(state), ArrayMap(state)), "source": side}, *tools)
+def tab_stack(state: State, tabs: Sequence[Tab], *tools: Any) -> TabStack:
+    """These tabs, with the array's map and the source that they share. `tools` go at the end of the row of tabs."""
+    source = box("tv-side", ArithmeticView(state), PrintedOutput(state), SourceView(state))
+    array_map = box("tv-both", ViewControls(state), ArrayMap(state))
+    return TabStack(state, tabs, {"map": array_map, "source": source}, *tools)
 
 
-class Workspace(Pictured, Panel):
-    """Setting an attribute returns when all is drawn."""
+class Workspace(WithPicture, Panel):
+    """Tabs over one state, under some controls and a progress bar. Setting an attribute returns when all is drawn."""
 
-    def __init__(self, state: State, css_class: str, *children: Any) -> None:
+    def __init__(self, state: State, css_class: str, controls: Sequence[Any], tabs: TabStack) -> None:
         self._state = state
-        super().__init__(css_class, *children[:-1], ProgressBar(state.worker), children[-1])
+        super().__init__(css_class, *controls, ProgressBar(state.worker), tabs)
 
     @property
     def array(self) -> str | None:
@@ -58,9 +60,9 @@ class Workspace(Pictured, Panel):
         """
         state = self._state
         with state.lock:
-            return (
-                as_dict(state.selection, state.result, state.shared_block) if state.selection and state.result else None
-            )
+            if state.selection is None or state.drawn is None:
+                return None
+            return as_dict(state.selection, state.drawn, state.shared_block)
 
     @selection.setter
     def selection(self, selection: Any) -> None:
@@ -68,21 +70,23 @@ class Workspace(Pictured, Panel):
         with state.lock:
             if selection is None:
                 state.select(None)
-            elif state.trace and state.result:
-                state.select(*from_dict(selection, state.result))
+            elif state.current:
+                state.select(*from_dict(selection, state.current))
             else:
                 raise ThreadvizError(f"There is nothing to select, because the launch did not run. {state.error}")
 
 
-class _Alone(Workspace):
-    def __init__(self, subject: Trace | Problem, view: Tab) -> None:
+class _SingleTab(Workspace):
+    """One tab with no sliders, and above it the error if its launch does not run."""
+
+    def __init__(self, subject: Trace | Problem, tab: Tab) -> None:
         state = state_of(subject)
         failure = html("tv-headline", message("error", state.error) if state.error else "")
-        show(failure, state.error)
-        super().__init__(state, "tv-alone", failure, staged(state, [view]))
+        show(failure, when=state.error)
+        super().__init__(state, "tv-alone", [failure], tab_stack(state, [tab]))
 
 
-class ArrayView(_Alone):
+class ArrayView(_SingleTab):
     """An array's map beside the source. Select an element to see who touched it, with the arithmetic filled in.
 
     `array`, `color` and `selection` can be read and set, as the explorer's can.
@@ -99,8 +103,8 @@ class ArrayView(_Alone):
         super().__init__(subject, ARRAY)
 
 
-class ThreadView(_Alone):
-    """As `ArrayView`, with a map of the launch. A selection on either map lights up the other.
+class ThreadView(_SingleTab):
+    """An `ArrayView` with a map of the launch beside it. A selection on either map lights up the other.
 
     >>> import threadviz as tv
     >>> view = ThreadView(tv.examples["border-fill"].trace())

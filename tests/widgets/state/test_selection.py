@@ -9,7 +9,7 @@ from threadviz.widgets.state.selection import Element, from_dict
 
 def selected(problem, backend, selection):
     state = State([tv.examples[problem] if isinstance(problem, str) else problem], backend)
-    state.select(*from_dict(selection, state.result))
+    state.select(*from_dict(selection, state.drawn))
     return state
 
 
@@ -77,7 +77,7 @@ def test_an_idle_thread_shows_its_guard(backend):
 
 def test_a_hole_is_compared_with_its_neighbour(backend):
     state = State([tv.examples["index-2d"]], backend, grid=(4, 2))
-    state.set_focus(state.result.findings[0])
+    state.set_focus(state.drawn.findings[0])
     assert state.selection == Element("image", (8, 0))
     assert state.explanation().summary.startswith("No thread touches it.")
     assert lines(state)[0][-1] == "writes 7 to image[7, 0]"
@@ -97,7 +97,7 @@ def test_a_block_lights_up_what_it_touches_in_every_array(backend):
 def test_a_warp_ends_with_its_block(backend):
     state = State([tv.examples["index-1d"]], backend, grid=2, block=40)
     state.set_sizes({"n": 80})
-    state.select(*from_dict({"block": 0, "warp": 1}, state.result))
+    state.select(*from_dict({"block": 0, "warp": 1}, state.drawn))
     assert lit(state) == {"solid": {(at,) for at in range(32, 40)}}
 
 
@@ -107,7 +107,7 @@ def test_reads_outside_an_array_are_drawn_and_selected(backend):
         out[i] = a[i + 2]
 
     state = State([tv.Problem(shift, 1, 8, (np.zeros(8), np.zeros(8)))], backend)
-    state.set_focus(state.result.findings[0])
+    state.set_focus(state.drawn.findings[0])
     cells = state.cells()
     assert state.selection == Element("a", (8,))
     assert "Read once by thread 7" in cells.describe(*cells.cell_of((9,)))[1]
@@ -123,7 +123,7 @@ def test_threads_at_different_barriers_show_where_they_part(backend):
         out[cuda.threadIdx.x] = 1
 
     state = State([tv.Problem(split, 1, 4, (np.zeros(4),))], backend)
-    state.set_focus(state.result.findings[0])
+    state.set_focus(state.drawn.findings[0])
     assert {steps[-1].split()[-1] for steps in lines(state)} == {"true", "false"}
 
 

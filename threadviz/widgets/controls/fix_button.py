@@ -13,18 +13,21 @@ from threadviz.backends.progress import watching
 from threadviz.export.subject import element_count
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.markup import span
-from threadviz.widgets.panel import box, button, html, show
+from threadviz.widgets.panel import hide, box, button, html, show
 from threadviz.widgets.state.explorer_state import State, StateChange
 from threadviz.widgets.state.worker import StoppedError
 from threadviz.widgets.state_view import StateView
 
 _REST_SECONDS = 0.4  # a slider that has been still for this long is not being dragged
-_UNASKED_SECONDS = 4
-_MOST_UNASKED = 2**21  # threads and elements
+_UNASKED_SECONDS = 4  # after which a search that nobody asked for is given up
+_MOST_UNASKED = 2**21  # threads and elements; a larger launch is searched only on a click
 
 
 class FixButton(StateView):
-    """The search runs the kernel several times. So it waits until the sliders rest, and if large, to be asked."""
+    """Looks for a launch with no faults, and offers it.
+
+    The search runs the kernel several times. So it waits until the sliders rest, and for a large launch, to be asked.
+    """
 
     def __init__(self, state: State) -> None:
         self._fix: Fix | None = None
@@ -51,22 +54,23 @@ class FixButton(StateView):
             return
         if self._timer:
             self._timer.cancel()
-        self._timer, self._find, self._fix, unasked = None, None, None, False
+        self._timer = self._find = self._fix = None
         if event == "running":
             return
         self._offer(())
-        state = self._state
+        state, unasked = self._state, False
         if state.refused:
             self._find = partial(fixes_for_refused, state.problem, state.grid, state.block, state.sizes, state.backend)
-            unasked = state.result is None or _is_small(state.result)
-        elif state.trace and state.result and not state.result.ok and state.result.complete:
-            self._find, unasked = partial(find_fixes, state.result), _is_small(state.result)
-        if unasked and hasattr(get_ipython(), "kernel"):
+            unasked = state.drawn is None or _is_small(state.drawn)
+        elif (result := state.current) and not result.ok and result.complete:
+            self._find, unasked = partial(find_fixes, result), _is_small(result)
+        in_notebook = hasattr(get_ipython(), "kernel")
+        if unasked and in_notebook:
             self._timer = Timer(_REST_SECONDS, self._search_unasked, [self._find])
             self._timer.daemon = True
             self._timer.start()
         else:
-            show(self._ask, self._find)
+            show(self._ask, when=self._find)
 
     def _search(self) -> None:
         if self._find:
@@ -75,13 +79,12 @@ class FixButton(StateView):
                 fixes = self._find()
             except ThreadvizError as error:
                 self._offer((), str(error))
-                show(self._ask, True)
+                show(self._ask)
             else:
                 self._offer(fixes, "" if fixes else "None of the launches that were tried is free of faults.")
 
     def _search_unasked(self, find: Callable[[], Sequence[Fix]]) -> None:
-        """On the timer's thread, and without the lock, so that a slider never waits for it."""
-
+        """Search on the timer's thread, and without the lock, so that a slider never waits for it."""
         begun = time.monotonic()
 
         def give_way(_: float) -> None:
@@ -96,14 +99,14 @@ class FixButton(StateView):
         with self._state.lock:
             if self._find is find:
                 self._offer(fixes or ())
-                show(self._ask, fixes is None)
+                show(self._ask, when=fixes is None)
 
     def _offer(self, fixes: Sequence[Fix], remark: str = "") -> None:
         self._fix = fixes[0] if fixes else None
         self._button.description = self._fix.description.rstrip(".") if self._fix else ""
-        show(self._button, self._fix)
+        show(self._button, when=self._fix)
         self._remark.value = span("tv-hint", remark)
-        show(self._ask, False)
+        hide(self._ask)
 
     def _apply(self) -> None:
         if self._fix:

@@ -15,11 +15,14 @@ from threadviz.widgets.state_view import StateView
 
 
 class BilingualState(State):
-    """In C, the twin takes the place of the entry on show, so that every view and every edit follows by itself."""
+    """A state that can run the gallery's entries in Python or in CUDA C.
+
+    In C, the twin takes the place of the entry on show, so that every view and every edit follows by itself.
+    """
 
     def __init__(self, problems: Sequence[Problem], backend: str = "auto", grid: Any = None, block: Any = None) -> None:
         self.language: Language = "python"
-        """It holds for the next entry too."""
+        """The language that was asked for. It holds for the next entry too."""
         self._twins: dict[Problem, Problem] = {}  # made once, since edits are kept by problem
         super().__init__(problems, backend, grid, block)
 
@@ -29,19 +32,19 @@ class BilingualState(State):
         return entry in examples.values() and has_c_twin(entry)
 
     def set_language(self, language: Language) -> None:
-        """The sliders, the variant and the view stay. Each language keeps its own edit."""
+        """Run the entry in this language. The sliders, the variant and the view stay, and each language has its edit."""
         with self._launching():
             self.language, self.drawn = language, None
 
     def choose(self, problem: Problem) -> None:
         with self.worker.working():
-            self._put(self._in_python(self.entry))
+            self._replace_entry(self._in_python(self.entry))
             super().choose(self._in_python(problem))
 
     def _in_python(self, problem: Problem) -> Problem:
         return next((entry for entry, twin in self._twins.items() if twin is problem), problem)
 
-    def _put(self, entry: Problem) -> None:
+    def _replace_entry(self, entry: Problem) -> None:
         self.problems[self.problems.index(self.entry)] = entry
         self.entry = entry
 
@@ -51,11 +54,13 @@ class BilingualState(State):
             if entry not in self._twins:
                 self._twins[entry] = c_twin(entry)
             entry = self._twins[entry]
-        self._put(entry)
+        self._replace_entry(entry)
         super()._run()
 
 
 class LanguageSwitch(StateView):
+    """The buttons Python and CUDA C, shown for an entry that exists in both."""
+
     _state: BilingualState
 
     def __init__(self, state: BilingualState) -> None:
@@ -66,9 +71,9 @@ class LanguageSwitch(StateView):
     def _refresh(self, event: StateChange) -> None:
         if event in ("running", "ran"):
             offer(self._buttons, [("Python", "python"), ("CUDA C", "c")], self._state.language)
-            show(self, self._state.has_twin)
+            show(self, when=self._state.has_twin)
 
 
 def language_switch(state: State) -> list[StateView]:
-    """The switch, where the state has one."""
+    """A list of the switch alone, or an empty one if the state has only one language."""
     return [LanguageSwitch(state)] if isinstance(state, BilingualState) else []

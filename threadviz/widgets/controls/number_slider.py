@@ -10,8 +10,9 @@ from threadviz.widgets.panel import box, html, offer, styled
 
 
 class NumberSlider:
-    """The box takes any whole number, so that an impossible one can be tried, and the slider grows to reach it.
+    """A slider and a box that hold one number.
 
+    The box takes any whole number, so that an impossible one can be tried, and the slider grows to reach it.
     `steps` are the only values to offer, where they are not consecutive. `watch(control)` connects a control.
     """
 
@@ -27,7 +28,10 @@ class NumberSlider:
         self.widget = box("tv-number-control", html("tv-label", span("", label)), self.slider, self.typed)
 
     def update(self, value: int, offered: range) -> None:
-        """A slider that has grown stays so until `offered` changes, or it would shrink under the hand that drags it."""
+        """Show `value`, on a slider that covers at least `offered`.
+
+        A slider that has grown stays so until `offered` changes, or it would shrink under the hand that drags it.
+        """
         if (self._steps or offered == self._offered) and self.typed.value == self.slider.value == value:
             return
         self.typed.value = value

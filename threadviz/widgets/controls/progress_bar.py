@@ -7,6 +7,8 @@ from threadviz.widgets.state.worker import Worker
 
 
 class ProgressBar(Panel):
+    """The progress of a worker's long runs. It is hidden at other times."""
+
     def __init__(self, worker: Worker) -> None:
         self._bar = styled(widgets.FloatProgress(min=0, max=1), "tv-bar")
         self._share = html("tv-share")
@@ -16,6 +18,6 @@ class ProgressBar(Panel):
         self._update(None)
 
     def _update(self, fraction: float | None) -> None:
-        show(self, fraction is not None)
+        show(self, when=fraction is not None)
         if fraction is not None:
             self._bar.value, self._share.value = fraction, f"Running: {fraction:.0%}"

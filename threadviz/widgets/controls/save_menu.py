@@ -15,12 +15,17 @@ from threadviz.widgets.panel import Panel, static
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import kernel_name
 
-_WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
+_LONGEST_NAME = 60  # characters of a file's name
 _SUFFIXES = {"png": ".png", "svg": ".svg", "html": ".html", "sliders": ".html", "json": ".json"}
 
 
-class Pictured:
-    """For a widget with a `_state`: its output holds a picture too, and in the static mode nothing else."""
+def widget_output(model_id: str) -> dict[str, Any]:
+    """The entry of a cell's output that makes a notebook show this widget."""
+    return {"application/vnd.jupyter.widget-view+json": {"version_major": 2, "version_minor": 0, "model_id": model_id}}
+
+
+class WithPicture:
+    """A mixin for a widget with a `_state`: its output holds a picture too, and in the static mode nothing else."""
 
     _state: State
     _stands_alone = True
@@ -29,15 +34,15 @@ class Pictured:
 
     def _repr_mimebundle_(self, **_: Any) -> Bundle:
         with self._state.lock:
-            data, metadata = bundle(_outcome(self._state), _look(self._state), self._state.problem.name)
+            data, metadata = bundle(_exported_run(self._state), _look(self._state), self._state.problem.name)
             data["text/plain"] = self._state.error or repr(self._state.trace)
         if not static_mode() and getattr(self, "comm", None) is not None:
-            data[_WIDGET_TYPE] = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
+            data |= widget_output(self.model_id)
         return data, metadata
 
 
 class _Menu(anywidget.AnyWidget):
-    """Asks with a message, and gets the file in one: a trait would be kept in the saved notebook."""
+    """The menu in the browser. It asks for a file and gets it in messages, since a saved notebook keeps traits."""
 
     _esm = static("saving.js")
     _css = static("saving.css")
@@ -69,9 +74,9 @@ def download(state: State, kind: str) -> tuple[str, bytes]:
         if state.trace is None:
             raise ThreadvizError("This launch did not run.")
         problem, suffix = state.problem, _SUFFIXES[kind]
-        name = re.sub(r"\W+", "-", problem.name or kernel_name(problem)).strip("-").lower()[:60] or "threadviz"
+        name = re.sub(r"\W+", "-", problem.name or kernel_name(problem)).strip("-").lower()[:_LONGEST_NAME] or "threadviz"
         if kind != "sliders":
-            return name + suffix, exported(_outcome(state), suffix, _look(state), problem.name)
+            return name + suffix, exported(_exported_run(state), suffix, _look(state), problem.name)
         # An edited kernel stands alone: the variants are those of the text that it replaced.
         entry, variant = (state.entry, state.variant) if problem is state.original else (problem, None)
         launches = LaunchSet.around(entry, _changes(state), variant)
@@ -79,16 +84,16 @@ def download(state: State, kind: str) -> tuple[str, bytes]:
 
 
 def _changes(state: State) -> dict[str, Any]:
-    """What the user has set. A grid or a block that was left alone goes on following the problem's rule."""
+    """The sizes and the launch that the user has set. What was left alone goes on following the problem's rule."""
     sizes = {name: size for name, size in state.sizes.items() if size != (state.problem.sizes or {})[name]}
-    return sizes | {part: size for part, size in state._pinned.items() if size is not None}
+    return sizes | state.pinned
 
 
-def _outcome(state: State) -> ExportedRun:
+def _exported_run(state: State) -> ExportedRun:
     facts: dict[str, Any] = {"story": state.problem.story, "variant": state.variant, "sizes": state.sizes}
-    if state.trace is None or state.result is None:
+    if state.current is None:
         return ExportedRun(None, state.error or "", **facts)
-    return exported_run(state.result, {state.array or "": state.shared_block}, **facts)
+    return exported_run(state.current, {state.array or "": state.shared_block}, **facts)
 
 
 def _look(state: State) -> Look:

@@ -4,13 +4,14 @@ from typing import get_args
 
 import ipywidgets as widgets
 
+from threadviz.analysis.result import ArrayResult, Result
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.kernel import Space
 from threadviz.render.array_cells import ArrayCells, default_show, natural_width
 from threadviz.render.cells import Cells
 from threadviz.render.coloring import COLORS
 from threadviz.widgets.map.map_view import MapView
-from threadviz.widgets.panel import box, offer, show, styled, toggle_class
+from threadviz.widgets.panel import hide, box, offer, show, styled, toggle_class
 from threadviz.widgets.state.explorer_state import COUNTS, State, StateChange
 from threadviz.widgets.state.selection import Element, Scope
 from threadviz.widgets.state_view import StateView
@@ -18,8 +19,14 @@ from threadviz.widgets.state_view import StateView
 RUNNING = "Running\N{HORIZONTAL ELLIPSIS} A kernel's first run compiles it."
 STALE = "Out of date: this is the last launch that ran."
 
+_COLORS_OF_ELEMENTS = ("count", "value")  # the others say something of a thread, so they need no array
+# A map with more columns than this, and so many times as wide as high, gets the page's whole width.
+_WIDE_COLUMNS, _WIDE_RATIO = 7, 3
+
 
 class ViewControls(StateView):
+    """The choice of an array, of its colours and of what a click selects."""
+
     def __init__(self, state: State) -> None:
         self._array = self._on_change(styled(widgets.Dropdown(description="Array"), "tv-array"), state.set_array)
         self._color = self._on_change(styled(widgets.Dropdown(description="Colour by"), "tv-color"), state.set_color)
@@ -36,38 +43,48 @@ class ViewControls(StateView):
         super().__init__(state, "tv-view-controls", row)
 
     def _refresh(self, event: StateChange) -> None:
-        state, result = self._state, self._state.result
+        state, result = self._state, self._state.drawn
         if event not in ("ran", "view"):
             return
-        show(self, result)
+        show(self, when=result)
         self._scope.value = state.scope
         for control in (self._array, self._show):
-            show(control, state.array)
+            show(control, when=state.array)
         if result is None or state.array is None:
-            for control in (self._block, self._width):
-                show(control, False)
-            by_thread = [(label, color) for color, label in COLORS.items() if color not in ("count", "value")]
-            offer(self._color, by_thread, "block" if state.color in ("count", "value") else state.color)
-            return
-        options = [(name + " (shared)" * (array.space == Space.SHARED), name) for name, array in result.arrays.items()]
-        offer(self._array, options, state.array)
-        array = result.arrays[state.array]
+            self._offer_for_threads()
+        else:
+            self._offer_for_array(result, result.arrays[state.array])
+
+    def _offer_for_threads(self) -> None:
+        """Leave only the choices that make sense with no array."""
+        hide(self._block)
+        hide(self._width)
+        colors = [(label, color) for color, label in COLORS.items() if color not in _COLORS_OF_ELEMENTS]
+        offer(self._color, colors, "block" if self._state.color in _COLORS_OF_ELEMENTS else self._state.color)
+
+    def _offer_for_array(self, result: Result, array: ArrayResult) -> None:
+        state = self._state
+        names = [
+            (f"{name} (shared)" if each.space == Space.SHARED else name, name) for name, each in result.arrays.items()
+        ]
+        offer(self._array, names, state.array)
         self._show.value = state.show or default_show(array)
-        colors = [(label, color) for color, label in COLORS.items() if color != "count"]
+        colors: list[tuple[str, str]] = [(label, color) for color, label in COLORS.items() if color != "count"]
+        colors += [(name, name) for name in COUNTS]
         counted = next(name for name, accesses in COUNTS.items() if accesses == self._show.value)
-        offer(
-            self._color, colors + [(name, name) for name in COUNTS], counted if state.color == "count" else state.color
-        )
+        offer(self._color, colors, counted if state.color == "count" else state.color)
         self._block.value = state.shared_block
-        show(self._block, array.space == Space.SHARED)
+        show(self._block, when=array.space == Space.SHARED)
         flat = len(array.shape) == 1 and array.shape[0] > 1
-        show(self._width, flat)
+        show(self._width, when=flat)
         if flat:
             self._width.value = min(state.width or natural_width(array, result.launch), array.shape[0])
 
 
 class ArrayMap(StateView):
-    _leads = True
+    """The map of the chosen array. A click or an arrow key selects an element."""
+
+    _refreshes_first = True
 
     def __init__(self, state: State) -> None:
         self.map = MapView(
@@ -99,14 +116,15 @@ class ArrayMap(StateView):
             self.map.display_cells(None)
         if cells and self._laid_out_for != (state.problem, state.array):  # not at each move, or the page would jump
             self._laid_out_for, bounds = (state.problem, state.array), cells.sheet.bounds
-            toggle_class(self, "tv-wide", bounds.width > max(7, 3 * bounds.height))
+            toggle_class(self, "tv-wide", on=bounds.width > max(_WIDE_COLUMNS, _WIDE_RATIO * bounds.height))
         if cells:
             cells.highlights = state.highlights(cells)
-        toggle_class(self, "tv-void", state.result and not state.result.arrays)
+        toggle_class(self, "tv-void", on=state.drawn and not state.drawn.arrays)
         self.map.display_cells(cells, absent, self._spot(cells))
         self.map.mark_stale(STALE if cells and state.error else "")
 
     def _spot(self, cells: Cells | None) -> tuple[int, int] | None:
+        """The x and y of the selected element's cell, if it is on this map."""
         selected = self._state.selection
         if isinstance(cells, ArrayCells) and isinstance(selected, Element) and selected.array == cells.array.name:
             return cells.cell_of(selected.index)
@@ -120,6 +138,7 @@ class ArrayMap(StateView):
         select_cell(self._state, self.map, x, y)
 
     def _moved(self, right: int, down: int) -> None:
+        """Select the next element in that direction, or the first if none is selected."""
         cells = self.map.cells
         if isinstance(cells, ArrayCells) and self._state.trace:
             spot = self._spot(cells)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 
@@ -16,12 +17,14 @@ from threadviz.widgets.state.queries import RunQueries
 from threadviz.widgets.state.selection import Element, Threads
 from threadviz.widgets.state_view import StateView
 
-_SMALL_HEIGHT = 190
-_MOST_OTHERS = 8
+_SMALL_HEIGHT = 190  # points
+_MOST_OTHERS = 8  # small maps, each of which is drawn at every selection
 
 
 class LaunchMap(StateView):
-    _leads = True
+    """A map with a cell for each thread. A click or an arrow key selects a thread, its warp or its block."""
+
+    _refreshes_first = True
 
     def __init__(self, state: State) -> None:
         self.map = MapView(
@@ -52,10 +55,11 @@ class LaunchMap(StateView):
             activity, remark = queries.activity(), ""
         except ThreadvizError as error:
             activity, remark = None, f"Idle and faulty threads are not marked. {error}"
-        printers = (thread for thread, _ in queries.prints)
+        printers = (printed.thread for printed in queries.prints)
         return LaunchCells(queries.result, activity, self._state.color, printers, remark)
 
     def _highlights(self, cells: LaunchCells, queries: RunQueries) -> tuple[Highlight, ...]:
+        """Outlines for the selected warp or block, or for the threads that touch the selected element."""
         selected = self._state.selection
         if isinstance(selected, Threads) and selected.scope != "thread":
             ids = np.array(selected.ids(cells.launch))
@@ -63,16 +67,17 @@ class LaunchMap(StateView):
         if not isinstance(selected, Element):
             return ()
         try:
-            by_name, whole = queries.touches(selected, self._state.shared_block)
+            by_name, complete = queries.touches(selected, self._state.shared_block)
         except ThreadvizError:  # the explanation says why
             return ()
-        found, what = by_name[selected.array], f"`{selected.name}`" + ("" if whole else " (not all were kept)")
+        found, what = by_name[selected.array], f"`{selected.name}`" + ("" if complete else " (not all were kept)")
         readers, writers = (cells.cells_of(found.thread[rows]) for rows in (found.op == "read", found.op != "read"))
         both = Highlight(f"reads {what}", "dashed", *readers), Highlight(f"writes {what}", "solid", *writers)
         lit = tuple(highlight for highlight in both if len(highlight.x))
         return lit or (Highlight(f"No thread touches {what}.", "solid", *readers),)
 
     def _anchor(self) -> tuple[int, int] | None:
+        """The x and y of the cell of the thread that was pointed at."""
         cells, selected = self._cells, self._state.selection
         if cells is None or not isinstance(selected, Threads):
             return None
@@ -99,6 +104,8 @@ class LaunchMap(StateView):
 
 
 class OtherArrays(StateView):
+    """Small maps of the arrays that the selected threads touch, apart from the one on the large map."""
+
     def __init__(self, state: State) -> None:
         self._maps: list[MapView] = []  # kept and refilled, so that selecting makes no widgets
         self._row = box("tv-small-maps")
@@ -106,25 +113,24 @@ class OtherArrays(StateView):
 
     def _refresh(self, event: StateChange) -> None:
         state = self._state
-        if event in ("slow", "ran"):
-            toggle_class(self, "tv-busy", event == "slow")
+        self._dim_while_slow(event)
         if event not in ("ran", "view"):
             return
         touched = []
         if isinstance(state.selection, Threads) and state.trace and state.queries:
             with suppress(ThreadvizError):  # the explanation says why
-                by_name = state.queries.touches(state.selection, 0)[0]
+                by_name = state.queries.touches(state.selection).by_name
                 names = [name for name, found in by_name.items() if len(found.op) and name != state.array]
                 touched = [cells for name in names[:_MOST_OTHERS] if (cells := state.cells(name))]
         while len(self._maps) < len(touched):
             self._maps.append(MapView(_SMALL_HEIGHT, on_click=self._act(partial(self._clicked, len(self._maps)))))
         self._row.children = self._maps
-        for at, view in enumerate(self._maps):
-            if at < len(touched):
-                touched[at].highlights = state.highlights(touched[at])
-            view.display_cells(touched[at] if at < len(touched) else None)
-            show(view, at < len(touched))
-        show(self, touched)
+        for view, cells in zip_longest(self._maps, touched):
+            if cells:
+                cells.highlights = state.highlights(cells)
+            view.display_cells(cells)
+            show(view, when=cells)
+        show(self, when=touched)
 
     def _clicked(self, at: int, x: int, y: int) -> None:
         select_cell(self._state, self._maps[at], x, y)

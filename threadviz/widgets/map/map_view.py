@@ -12,24 +12,31 @@ from threadviz.render.frame import Frame, draw
 from threadviz.render.sheet import Bounds
 from threadviz.render.viewport import Viewport
 from threadviz.widgets import markup
-from threadviz.widgets.map.overlay import MapOverlay
+from threadviz.widgets.map.overlay import MapOverlay, Room
 from threadviz.widgets.map.plot import Plot
 from threadviz.widgets.panel import Panel, box, button, html, show, styled, toggle_class
 
 _SETTLE_SECONDS = 0.003  # one step of a drag moves two scales, in a message each
+# These four are in points.
 _READABLE_CELL = 36
-_SMALL_MAP = 220
+_SMALL_MAP = 220  # a map that is lower than this gets a shorter legend
+_NARROWEST = 160
+_UNMEASURED_WIDTH = 520  # until the browser has said how much room there is
+
+_ZOOM_STEP = 2.0
 _ARROWS = {"ArrowLeft": (-1, 0), "ArrowRight": (1, 0), "ArrowUp": (0, -1), "ArrowDown": (0, 1)}
-_ZOOMS = {"+": 2.0, "=": 2.0, "-": 0.5}
+_ZOOMS = {"+": _ZOOM_STEP, "=": _ZOOM_STEP, "-": 1 / _ZOOM_STEP}
 
 
 class MapView(Panel):
-    """`on_click` gets a cell's x and y, `on_arrow` a direction's, and `on_escape` nothing. No lock is held then."""
+    """A map with its title, zoom buttons and legend.
+
+    `on_click` gets a cell's x and y, `on_arrow` a direction's, and `on_escape` nothing. No lock is held then.
+    """
 
     def __init__(
         self,
         max_height: int = 420,
-        lock: "RLock | None" = None,
         *,
         on_click: Callable[[int, int], None] | None = None,
         on_arrow: Callable[[int, int], None] | None = None,
@@ -38,25 +45,25 @@ class MapView(Panel):
         self._on_click, self._on_arrow, self._on_escape = on_click, on_arrow, on_escape
         self.cells: Cells | None = None
         self.frame: Frame | None = None
-        self._lock, self._max_height = lock or RLock(), max_height
+        self._lock, self._max_height = RLock(), max_height
         self._zoomed: Viewport | None = None  # None while the map fits itself to the sheet
-        self._spot: tuple[int, int] | None = None
-        self._pending = False
+        self._spot: tuple[int, int] | None = None  # the cell with the ring
+        self._pending = False  # whether a call of `_follow_scales` is waiting
 
         self._plot = Plot(max_height, self._scales_moved)
-        self._probe = styled(MapOverlay(), "tv-probe")
-        self._probe.observe(self._resized, "room")
-        self._probe.observe(self._pointed, "pointer")
-        self._probe.on_msg(lambda _, content, __: self._heard(content))
+        self._overlay = styled(MapOverlay(), "tv-probe")
+        self._overlay.observe(self._resized, "room")
+        self._overlay.observe(self._pointed, "pointer")
+        self._overlay.on_msg(lambda _, content, __: self._on_message(content))
 
         self._title, self._legend, self._notice = html("tv-title"), html("tv-legend"), html("tv-notice")
         self._tools = box(
             "tv-tools",
-            button("\N{MINUS SIGN}", "Zoom out", lambda: self.zoom(0.5), "tv-button tv-zoom-out"),
-            button("+", "Zoom in, or use the wheel. Drag to move.", lambda: self.zoom(2), "tv-button tv-zoom-in"),
+            button("\N{MINUS SIGN}", "Zoom out", lambda: self.zoom(_ZOOMS["-"]), "tv-button tv-zoom-out"),
+            button("+", "Zoom in, or use the wheel. Drag to move.", lambda: self.zoom(_ZOOMS["+"]), "tv-button tv-zoom-in"),
             button("Whole map", "Reset the zoom", self.reset, "tv-button tv-zoom-reset"),
         )
-        self._window = box("tv-plot", box("tv-crop", self._plot.figure), self._probe)
+        self._window = box("tv-plot", box("tv-crop", self._plot.figure), self._overlay)
         super().__init__("tv-map", box("tv-row", self._title, self._tools), self._window, self._notice, self._legend)
         self.display_cells(None)
 
@@ -71,26 +78,28 @@ class MapView(Panel):
             if not (before and cells and _layout(before) == _layout(cells)):
                 self._zoomed = None
             if cells and spot and moved and self._zoomed and not self._zoomed.shows(*spot):
-                self._zoomed = self._zoomed.centered(spot[0] + 0.5, spot[1] + 0.5).filled_by(cells.sheet.bounds)
+                self._zoomed = _centered_on_cell(self._zoomed, *spot).filled_by(cells.sheet.bounds)
             self._title.value = markup.prose(cells.title) if cells else markup.span("tv-hint", absent)
             for widget in (self._tools, self._window, self._legend):
-                show(widget, cells)
+                show(widget, when=cells)
             self._draw()
 
     def mark_stale(self, reason: str, *, busy: bool = False) -> None:
         """Say why the picture is out of date, or with "", that it is not. `busy` waits a moment before it shows."""
         self._notice.value = markup.prose(reason)
-        toggle_class(self, "tv-busy", reason and busy)
-        toggle_class(self, "tv-stale", reason and not busy)
+        toggle_class(self, "tv-busy", on=reason and busy)
+        toggle_class(self, "tv-stale", on=reason and not busy)
 
     def zoom(self, factor: float) -> None:
+        """Zoom in by `factor`, toward the ringed cell if that is in view. A factor below 1 zooms out."""
         with self._lock:
             if self.frame:
                 view = self.frame.view.zoomed(factor)
                 ringed = self._spot if self._spot and self.frame.view.shows(*self._spot) else None
-                self._move(view.centered(ringed[0] + 0.5, ringed[1] + 0.5) if ringed and factor > 1 else view)
+                self._move(_centered_on_cell(view, *ringed) if ringed and factor > 1 else view)
 
     def reset(self) -> None:
+        """Show the whole map."""
         with self._lock:
             self._zoomed = None
             self._draw()
@@ -99,15 +108,15 @@ class MapView(Panel):
         """Ring a cell, and come close enough to read it."""
         with self._lock:
             self._spot, self._zoomed = (x, y), None
-            self._probe.send({"reveal": True})
+            self._overlay.send({"reveal": True})
             view = self._view()
             if view is None or self.cells is None or view.scale >= _READABLE_CELL / 2:
                 self._draw()
             else:
-                close = replace(view, scale_x=_READABLE_CELL, scale_y=_READABLE_CELL).centered(x + 0.5, y + 0.5)
+                close = _centered_on_cell(replace(view, scale_x=_READABLE_CELL, scale_y=_READABLE_CELL), x, y)
                 self._move(close.filled_by(self.cells.sheet.bounds))
 
-    def show_part(self, bounds: Bounds) -> None:
+    def zoom_to(self, bounds: Bounds) -> None:
         """Zoom so that these cells fill the view."""
         with self._lock:
             if view := self._view():
@@ -121,7 +130,8 @@ class MapView(Panel):
         self.cells = self.frame = None
         super().close()
 
-    def _heard(self, content: dict[str, Any]) -> None:
+    def _on_message(self, content: dict[str, Any]) -> None:
+        """Act on a click or a key that the overlay reports."""
         key, cells, frame = content.get("key"), self.cells, self.frame
         if cells is None or frame is None:
             return
@@ -139,13 +149,17 @@ class MapView(Panel):
             self.reset()
 
     def _view(self) -> Viewport | None:
+        """The viewport to draw, at the width that the browser has room for."""
         if self.cells is None:
             return None
-        width = max(self._probe.room[0], 160) if self._probe.room else 520
+        width = max(self._room().width, _NARROWEST)
         fitted = Viewport.fit(self.cells.sheet.bounds, width, self._max_height)
         if self._zoomed is None:
             return fitted
         return replace(self._zoomed, width=width, height=fitted.height).kept_on(self.cells.sheet.bounds)
+
+    def _room(self) -> Room:
+        return Room(*self._overlay.room) if self._overlay.room else Room(_UNMEASURED_WIDTH, pixels_per_point=1)
 
     def _move(self, view: Viewport) -> None:
         self._zoomed = view
@@ -156,6 +170,7 @@ class MapView(Panel):
             self._draw()
 
     def _scales_moved(self) -> None:
+        """Follow a drag or the wheel, once both scales have had time to arrive."""
         if self._pending:
             return
         try:
@@ -174,42 +189,48 @@ class MapView(Panel):
 
     def _draw(self) -> None:
         view = self._view()
-        ratio = self._probe.room[1] if self._probe.room else 1
-        self.frame = frame = draw(self.cells, view, ratio) if self.cells and view else None
-        with self._probe.hold_sync():  # its message follows the picture's at once, for the browser to paint both
-            self._probe.frames += 1
+        self.frame = frame = draw(self.cells, view, self._room().pixels_per_point) if self.cells and view else None
+        with self._overlay.hold_sync():  # its message follows the picture's at once, for the browser to paint both
+            self._overlay.frames += 1
             self._pointed(None)
             if frame:
-                self._probe.write(frame)
+                self._overlay.write(frame)
                 self._plot.paint(frame)
         if frame:
             self._legend.value = markup.legend(_brief(frame.legend) if self._max_height < _SMALL_MAP else frame.legend)
 
     def _pointed(self, _: Any) -> None:
+        """Send the tooltip for the cell under the pointer, and the place of the ring."""
         with self._lock:
             tip: dict[str, Any] = {}
             if self.cells and self.frame:
-                view, pointer = self.frame.view, self._probe.pointer
+                view, pointer = self.frame.view, self._overlay.pointer
                 if pointer and view.covers(*pointer):
                     cell = self.cells.pick(view, *pointer)
                     if lines := self.cells.describe(*cell):
                         tip.update(lines=lines, cell=_rectangle(view, *cell))
                 if self._spot and view.shows(*self._spot):
                     tip.update(spot=_rectangle(view, *self._spot))
-            self._probe.tip = tip
+            self._overlay.tip = tip
 
 
 def _brief(keys: tuple[LegendKey, ...]) -> tuple[LegendKey, ...]:
-    """With one entry for all the blocks."""
+    """A legend with one entry for all the blocks, in place of one for each."""
     blocks = [key for key in keys if key.label.startswith("block ") and len(key.colors) == 1 and not key.outline]
     if len(blocks) < 2:
         return keys
     return LegendKey("blocks", tuple(key.colors[0] for key in blocks)), *(key for key in keys if key not in blocks)
 
 
+def _centered_on_cell(view: Viewport, x: int, y: int) -> Viewport:
+    return view.centered(x + 0.5, y + 0.5)
+
+
 def _layout(cells: Cells) -> tuple[object, ...]:
+    """A value that is equal for two maps whose cells lie in the same places."""
     return cells.sheet.shape, cells.sheet.columns
 
 
 def _rectangle(view: Viewport, x: int, y: int) -> list[float]:
+    """A cell's left, top, width and height on the page."""
     return [*view.to_page(x, y), view.scale_x, view.scale_y]

@@ -1,6 +1,7 @@
-"""What lies over a map in the browser."""
+"""The layer over a map in the browser, which reports the pointer and draws the text."""
 
 import json
+from typing import NamedTuple
 
 import anywidget
 import traitlets
@@ -8,6 +9,14 @@ import traitlets
 from threadviz.render import palette
 from threadviz.render.frame import RING_RADIUS, Frame
 from threadviz.widgets.panel import static
+
+
+class Room(NamedTuple):
+    """The room that the browser has for a map."""
+
+    width: int
+    """In points."""
+    pixels_per_point: int
 
 
 class MapOverlay(anywidget.AnyWidget):
@@ -19,15 +28,18 @@ class MapOverlay(anywidget.AnyWidget):
 
     _esm = static("ink.js") + static("probe.js")
     room = traitlets.List(traitlets.Int()).tag(sync=True)
-    """The width in points, and pixels to the point."""
+    """The fields of a `Room`, or nothing until the map is on a page."""
     pointer = traitlets.List(traitlets.Float()).tag(sync=True)
+    """The pointer's x and y in points, or nothing while it is elsewhere."""
     ink = traitlets.Unicode("null").tag(sync=True)
     """The picture's size, and the texts and rings to draw on it, as JSON."""
     tip = traitlets.Dict(default_value={}).tag(sync=True)
+    """The tooltip's `lines`, and the rectangles of the `cell` under the pointer and of the ringed `spot`."""
     frames = traitlets.Int(0).tag(sync=True)
+    """The number of frames drawn. A held key repeats only after the next one."""
 
     def write(self, frame: Frame) -> None:
-        """On a canvas: a few hundred of bqplot's labels take the browser longer than all the rest of a frame."""
+        """Draw a frame's texts and rings on a canvas. A few hundred of bqplot's labels take longer than all the rest."""
         texts = [
             [
                 each.size,

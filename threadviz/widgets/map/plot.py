@@ -15,6 +15,7 @@ from threadviz.widgets import markup
 from threadviz.widgets.panel import close_all
 
 _FINEST_WINDOW = 1e-6  # of its distance from the origin, beyond which floats would place the picture coarsely
+_SAME_ZOOM = 1e-3  # if the scales' lengths differ by more, the message that moves the second is still to come
 
 
 class _Window(NamedTuple):
@@ -30,7 +31,7 @@ _HOME = _Window(0.0, 0.0, 1.0, 1.0)
 
 
 class Plot:
-    """The scales belong to the user's hand, and a frame is laid wherever they then are.
+    """A figure with one picture, and two scales that only the user moves. A frame is laid wherever they then are.
 
     So a new frame moves no scale, and never fights a drag. The figure keeps one height, and its parent crops it,
     because bqplot takes a third of a second to follow a change of size.
@@ -63,7 +64,7 @@ class Plot:
         if None in (x.min, x.max, y.min, y.max) or not (x.min < x.max and y.max < y.min):
             return None
         now = _Window(x.min, y.max, x.max - x.min, y.min - y.max)
-        if now == was or not math.isclose(now.width, now.height, rel_tol=1e-3):  # the other scale is still to come
+        if now == was or not math.isclose(now.width, now.height, rel_tol=_SAME_ZOOM):
             return None
         self._window = now
         corner = (now.left - was.left) / was.width * view.width, (now.top - was.top) / was.height * self._height
@@ -72,8 +73,9 @@ class Plot:
         return replace(view, left=left, top=top, scale_x=scale_x, scale_y=scale_y)
 
     def paint(self, frame: Frame) -> None:
+        """Show a frame's picture, in the window that the scales are on."""
         view, url = frame.view, markup.data_url(frame.pixels).encode()
-        if min(self._window[2:]) < _FINEST_WINDOW * max(1, *map(abs, self._window)):
+        if min(self._window.width, self._window.height) < _FINEST_WINDOW * max(1, *map(abs, self._window)):
             self._go_home()
         if url != self._images[0].value:
             self._images.reverse()

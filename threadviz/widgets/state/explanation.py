@@ -7,6 +7,12 @@ from itertools import takewhile
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+from threadviz.analysis.reruns.touches import TouchesByArray
+from threadviz.analysis.result import ArrayResult
+from threadviz.analysis.wording.words import sentence
+from threadviz.model.launch import Launch
+from threadviz.model.source import Span
 
 from threadviz.analysis.reruns.arithmetic import ArithmeticStep, derivation, explain_access, explain_thread
 from threadviz.analysis.reruns.touches import Touches
@@ -22,95 +28,136 @@ _TOO_LONG = "Only a thread's first steps are kept: raise `threadviz.limits.log_l
 
 @dataclass(frozen=True)
 class ThreadExplanation:
-    """One thread's part."""
+    """The steps that one thread took, to explain a selection."""
 
     title: str
     steps: Sequence[ArithmeticStep]
-    """Those that matter, the telling one last."""
+    """The steps that matter, with the telling one last."""
     all_steps: Sequence[ArithmeticStep]
-    whole: bool
+    complete: bool
     """Whether `all_steps` is all that the thread did."""
 
 
 @dataclass(frozen=True)
 class Explanation:
+    """A selection in a few sentences, with the arithmetic of at most two threads."""
+
     summary: str
-    accounts: tuple[ThreadExplanation, ...] = ()
+    threads: tuple[ThreadExplanation, ...] = ()
 
 
 def explain_element(queries: RunQueries, element: Element, block: int, finding: Finding | None) -> Explanation:
-    """`finding` is the one whose example this is, if any: its threads are then the ones to show."""
-    by_name, whole = queries.touches(element, block)
+    """Who touched an element, and how they came to it. `block` owns the copy of a shared element.
+
+    If the element is the example of a `finding`, the threads of that example are the ones to show.
+    """
+    by_name, complete = queries.touches(element, block)
     found, array = by_name[element.array], queries.array(element.array, block)
-    inside = element.is_inside(queries.result)
-    summary = _who(found, whole, array.stored) if inside else f"It is outside the array. {_who(found, whole, False)}"
-    flat = int(np.ravel_multi_index(element.index, array.shape)) if inside and array.shape else 0
-    raced = inside and array.has(flat, RACED)
-    if raced:
-        summary += " They race, so these values are from just one possible order."
-    elif inside:
-        sample = array.sample(np.array([flat]))
-        if sample.writes[0] or array.block is None:  # shared memory that nobody wrote holds garbage
-            summary += f" It {'ends as' if sample.writes[0] else 'keeps the value'} {number(sample.values[0].item())}."
-    if inside and array.has(flat, Mark.UNINITIALIZED):
-        summary += " It is read before it is written, so on a GPU that read gives garbage."
+    inside, raced = element.is_inside(queries.result), False
+    if inside:
+        flat = int(np.ravel_multi_index(element.index, array.shape)) if array.shape else 0
+        raced = array.has(flat, RACED)
+        summary = " ".join([_who_touches(found, complete=complete, is_output=array.stored), *_on_value(array, flat)])
+    else:
+        summary = f"It is outside the array. {_who_touches(found, complete=complete, is_output=False)}"
+
     threads = list(example_of(finding).threads) if finding else []
-    if len(threads) < 1 + raced:
+    if len(threads) < (2 if raced else 1):
         threads = _telling_threads(found)
-    accounts = []
+    span = example_of(finding).span if finding else None
+    explained = []
     for thread in threads:
-        steps, complete = queries.steps(thread)
-        chosen = _with_read(
-            steps, explain_access(steps, element.array, element.index, example_of(finding).span if finding else None)
-        )
-        accounts.append(ThreadExplanation(queries.result.launch.describe(thread), chosen, steps, complete))
-    if not all(account.steps or account.whole for account in accounts):
+        history = queries.steps(thread)
+        chosen = _with_read(history.steps, explain_access(history.steps, element.array, element.index, span))
+        title = queries.result.launch.describe(thread)
+        explained.append(ThreadExplanation(title, chosen, history.steps, history.complete))
+    if not all(each.steps or each.complete for each in explained):
         summary += f" {_TOO_LONG}"
-    if not accounts and inside and (near := _nearest_touched(queries, element, block)):
-        beside = explain_element(queries, near, block, None).accounts[:1]
+    if not explained and inside and (near := _nearest_touched(queries, element, block)):
+        beside = explain_element(queries, near, block, None).threads[:1]
         return Explanation(f"{summary} To compare, here is how `{near.name}` was reached.", beside)
-    return Explanation(summary, tuple(accounts))
+    return Explanation(summary, tuple(explained))
 
 
 def explain_threads(queries: RunQueries, selected: Threads, array: str | None, finding: Finding | None) -> Explanation:
+    """What the selected threads touched, and the arithmetic of the one that was pointed at.
+
+    An access to `array` is preferred. If the selection is the example of a `finding`, that example's threads are shown.
+    """
     launch = queries.result.launch
-    by_name, whole = queries.touches(selected, 0)
+    touched = queries.touches(selected)
     threads = example_of(finding).threads if finding else (selected.anchor(launch),)
     histories = [queries.steps(thread) for thread in threads]
-    fork = _fork(histories[0][0], histories[1][0]) if len(threads) > 1 else None
-    accounts = []
+    fork = _fork(histories[0].steps, histories[1].steps) if len(threads) > 1 else None
+    explained = []
     for thread, (steps, complete) in zip(threads, histories, strict=True):
         on_line = [at for at, step in enumerate(steps) if finding and step.span == example_of(finding).span]
         if fork is not None:
-            chosen = derivation(steps, [at for at, step in enumerate(steps) if step.op == "branch"][fork])
+            branches = [at for at, step in enumerate(steps) if step.op == "branch"]
+            chosen = derivation(steps, branches[fork])
+        elif on_line:
+            chosen = derivation(steps, on_line[-1])
         else:
-            chosen = derivation(steps, on_line[-1]) if on_line else explain_thread(steps, array)
-        accounts.append(ThreadExplanation(launch.describe(thread), chosen, steps, complete))
+            chosen = explain_thread(steps, array)
+        explained.append(ThreadExplanation(launch.describe(thread), chosen, steps, complete))
     if fork is not None:
-        return Explanation("This is where it and another thread part ways.", tuple(accounts))
+        return Explanation("This is where it and another thread part ways.", tuple(explained))
 
-    deeds = _deeds(by_name)
-    summary = f"It {deeds}{'' if whole else ', and more than could be kept'}." if deeds else "It touches no array."
-    last = accounts[0].steps[-1] if accounts[0].steps else None
-    if selected.scope != "thread" and deeds and whole:
-        size, busy = len(selected.ids(launch)), np.unique(np.concatenate([found.thread for found in by_name.values()]))
-        if len(busy) < size:
-            summary += f" Of its {size} threads, {size - len(busy)} {'is' if size - len(busy) == 1 else 'are'} idle."
-    elif (
-        not deeds
-        and by_name
-        and last
-        and last.op == "branch"
-        and selected.scope == "thread"
-        and accounts[0].whole
-        and not finding
-    ):
-        summary = f"It is idle: after the condition on line {last.span.place}, it has nothing left to do."
-    return Explanation(summary if accounts[0].whole else f"{summary} {_TOO_LONG}", tuple(accounts))
+    first = explained[0]
+    if selected.scope == "thread" and not finding and (guard := _guard_that_idles(first, touched)):
+        summary = f"It is idle: after the condition on line {guard.span.place}, it has nothing left to do."
+    else:
+        summary = _what_threads_touch(selected, launch, touched)
+    if not first.complete:
+        summary += f" {_TOO_LONG}"
+    return Explanation(summary, tuple(explained))
+
+
+def _on_value(array: ArrayResult, flat: int) -> list[str]:
+    """Sentences on the value of the element with this flat index."""
+    sentences = []
+    if array.has(flat, RACED):
+        sentences.append("They race, so these values are from just one possible order.")
+    else:
+        sample = array.sample(np.array([flat]))
+        value = number(sample.values[0].item())
+        if sample.writes[0]:
+            sentences.append(f"It ends as {value}.")
+        elif array.block is None:  # shared memory that nobody wrote holds garbage
+            sentences.append(f"It keeps the value {value}.")
+    if array.has(flat, Mark.UNINITIALIZED):
+        sentences.append("It is read before it is written, so on a GPU that read gives garbage.")
+    return sentences
+
+
+def _touches_something(touched: TouchesByArray) -> bool:
+    return any(len(found.op) for found in touched.by_name.values())
+
+
+def _guard_that_idles(thread: ThreadExplanation, touched: TouchesByArray) -> ArithmeticStep | None:
+    """The last condition of a thread that touches none of the kernel's arrays. None for any other thread."""
+    idle = touched.by_name and not _touches_something(touched)
+    if idle and thread.complete and thread.steps and thread.steps[-1].op == "branch":
+        return thread.steps[-1]
+    return None
+
+
+def _what_threads_touch(selected: Threads, launch: Launch, touched: TouchesByArray) -> str:
+    """Sentences on the accesses of a thread, a warp or a block, and on how many of its threads make none."""
+    if not _touches_something(touched):
+        return "It touches no array."
+    accesses = _accesses_in_words(touched.by_name)
+    if not touched.complete:
+        return f"It {accesses}, and more than could be kept."
+    size = len(selected.ids(launch))
+    idle = size - len(np.unique(np.concatenate([found.thread for found in touched.by_name.values()])))
+    if not idle:
+        return f"It {accesses}."
+    return f"It {accesses}. Of its {size} threads, {idle} {'is' if idle == 1 else 'are'} idle."
 
 
 def _with_read(steps: Sequence[ArithmeticStep], chosen: list[ArithmeticStep]) -> list[ArithmeticStep]:
-    """`a[i] += v` is a read and then a write, and that is why it races."""
+    """The chosen steps, with the read before the write if they end in `a[i] += v`: that pair is why it races."""
     if not chosen or chosen[-1].op != "write":
         return chosen
     write = chosen[-1]
@@ -120,22 +167,28 @@ def _with_read(steps: Sequence[ArithmeticStep], chosen: list[ArithmeticStep]) ->
     return [*chosen[:-1], *reads[:1], write]
 
 
-def _who(found: Touches, whole: bool, stored: bool) -> str:
-    writers, readers = (np.unique(found.thread[rows]) for rows in (found.op != "read", found.op == "read"))
-    verbs = [(writers, "writes it", "write it"), (readers, "reads it", "read it")]
-    if (found.op[found.op != "read"] == "atomic").all():
-        verbs[0] = writers, "updates it atomically", "update it atomically"
+def _who_touches(found: Touches, *, complete: bool, is_output: bool) -> str:
+    """A sentence on how many threads write and read an element. `is_output` is whether its array is stored to."""
+    writes = found.op != "read"
+    writers, readers = np.unique(found.thread[writes]), np.unique(found.thread[~writes])
+    if (found.op[writes] == "atomic").all():
+        groups = [(writers, "updates it atomically", "update it atomically"), (readers, "reads it", "read it")]
     elif np.array_equal(writers, readers):
-        verbs = [(writers, "reads and writes it", "read and write it")]
-    parts = ["at least " * (not whole) + counted(len(ids), "thread", *verb) for ids, *verb in verbs if len(ids)]
-    if parts and stored and whole and not len(writers):
-        parts.append("none writes it")
-    text = ", and ".join(parts) or "no thread touches it"
-    return f"{text[0].upper()}{text[1:]}."
+        groups = [(writers, "reads and writes it", "read and write it")]
+    else:
+        groups = [(writers, "writes it", "write it"), (readers, "reads it", "read it")]
+    clauses = [counted(len(ids), "thread", singular, plural) for ids, singular, plural in groups if len(ids)]
+    if not clauses:
+        return "No thread touches it."
+    if not complete:
+        clauses = [f"at least {clause}" for clause in clauses]
+    elif is_output and not len(writers):
+        clauses.append("none writes it")
+    return sentence(", and ".join(clauses))
 
 
 def _telling_threads(found: Touches) -> list[int]:
-    """The first writer, and beside it one that writes another value, else any other writer, else a reader."""
+    """The threads to show: the first writer, with one that writes another value, else any writer, else a reader."""
     if not len(found.thread):
         return []
     writes = found.op != "read"
@@ -148,7 +201,7 @@ def _telling_threads(found: Touches) -> list[int]:
 
 
 def _nearest_touched(queries: RunQueries, element: Element, block: int) -> Element | None:
-    """A neighbour along some axis if there is one, since its index differs least; else the last one touched."""
+    """A touched element to compare with: the nearest along an axis, whose index differs least, else the last one."""
     array = queries.array(element.array, block)
     touched = has(array.marks, Mark.WRITTEN if array.stored else Mark.READ)
     candidates = []
@@ -166,23 +219,41 @@ def _nearest_touched(queries: RunQueries, element: Element, block: int) -> Eleme
     return None if nearest is None else Element(element.array, nearest)
 
 
-def _deeds(by_name: Mapping[str, Touches]) -> str:
-    """Such as "reads `a` 4 times and `b` once; it writes `c` once"."""
+def _accesses_in_words(by_name: Mapping[str, Touches]) -> str:
+    """Words to follow "It", such as "reads `a` 4 times and `b` once; it writes `c` once"."""
     clauses = []
     for op, verb in (("read", "reads"), ("write", "writes"), ("atomic", "atomically updates")):
-        objects = []
-        for name, found in by_name.items():
-            count, outside = (int(np.count_nonzero((found.op == op) & rows)) for rows in (True, ~found.in_bounds))
-            faults = ", out of bounds" if outside == count else f" ({outside:,} out of bounds)" if outside else ""
-            objects += [f"`{name}` {'once' if count == 1 else f'{count:,} times'}{faults}"] * bool(count)
-        if objects:
-            clauses.append(f"{verb} {' and '.join(filter(None, [', '.join(objects[:-1]), objects[-1]]))}")
+        arrays = [
+            f"`{name}` {_how_often(found.in_bounds[rows])}"
+            for name, found in by_name.items()
+            if (rows := found.op == op).any()
+        ]
+        if arrays:
+            clauses.append(f"{verb} {joined(arrays)}")
     return "; it ".join(clauses)
+
+
+def _how_often(in_bounds: NDArray[np.bool_]) -> str:
+    """The number of some accesses in words, with how many of them are out of bounds."""
+    count, outside = len(in_bounds), int(np.count_nonzero(~in_bounds))
+    times = "once" if count == 1 else f"{count:,} times"
+    if outside == count:
+        return f"{times}, out of bounds"
+    return f"{times} ({outside:,} out of bounds)" if outside else times
+
+
+def joined(words: Sequence[str]) -> str:
+    """One or more words as a list in a sentence: "a, b and c"."""
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _fork(one: Sequence[ArithmeticStep], other: Sequence[ArithmeticStep]) -> int | None:
     """The number of the first condition that two threads decide differently."""
-    choices = (
-        [(step.span, step.text.rsplit(" ", 1)[-1]) for step in steps if step.op == "branch"] for steps in (one, other)
-    )
-    return next((at for at, (mine, theirs) in enumerate(zip(*choices, strict=False)) if mine != theirs), None)
+    pairs = zip(_decisions(one), _decisions(other), strict=False)
+    return next((at for at, (mine, theirs) in enumerate(pairs) if mine != theirs), None)
+
+
+def _decisions(steps: Sequence[ArithmeticStep]) -> list[tuple[Span, str]]:
+    """Each condition that a thread came to, with its value, which ends the step's text."""
+    return [(step.span, step.text.rpartition(" ")[-1]) for step in steps if step.op == "branch"]

@@ -25,7 +25,7 @@ from threadviz.widgets.state.selection import Element, Scope, Selection, Threads
 
 __all__ = ["COUNTS", "State", "StateChange", "state_of"]
 
-_MOST_FOLLOWED = 2**18  # threads; a selection that stays costs more runs at each move of a slider
+_MOST_THREADS_TO_KEEP_SELECTION = 2**18  # a selection that stays costs more runs at each move of a slider
 
 COUNTS: dict[str, Show] = {"write count": "writes", "read count": "reads"}
 """Names of colours that also say which accesses to count."""
@@ -36,11 +36,14 @@ class State(Launcher):
 
     def __init__(self, problems: Sequence[Problem], backend: str = "auto", grid: Any = None, block: Any = None) -> None:
         self.queries: RunQueries | None = None
-        """Into the `drawn` run."""
+        """Answers the questions about the `drawn` run that take a second run."""
         self.array: str | None = None
+        """The name of the array on the map."""
         self.color: Color = "block"
         self.show: Show | None = None
+        """Whether the map shows writes or reads. None leaves it to `default_show`."""
         self.shared_block = 0
+        """The block whose copy of a shared array is on show."""
         self.focus: Finding | None = None
         """The finding whose example is on show."""
         self.selection: Selection | None = None
@@ -51,22 +54,24 @@ class State(Launcher):
 
     @property
     def width(self) -> int | None:
-        """Where the user has asked the array on show to wrap."""
+        """The row width that the user has asked for the array on show, if any."""
         return self._widths.get(self.array or "") or None
 
     def set_array(self, name: str) -> None:
         with self._viewing():
-            names = list(self.result.arrays) if self.result else []
+            names = list(self.drawn.arrays) if self.drawn else []
             if name not in names:
                 known = ", ".join(f"`{known}`" for known in names) or "none"
                 raise ThreadvizError(f"There is no array called `{name}`. This run has: {known}.")
             self._turn_to_array(name)
 
     def set_color(self, color: str) -> None:
+        """Colour by a key of `COLORS`. A user may also give its label in the menu, or a name from `COUNTS`."""
         with self._viewing():
-            found = [key for key, label in COLORS.items() if color in (key, label)]
             if isinstance(color, str) and color in COUNTS:
-                found, self.show = ["count"], COUNTS[color]
+                self.color, self.show = "count", COUNTS[color]
+                return
+            found = [key for key, label in COLORS.items() if color in (key, label)]
             if not found:
                 raise ThreadvizError(f"The colour is one of {', '.join(map(repr, COLORS))}, not {color!r}.")
             self.color = found[0]
@@ -82,16 +87,16 @@ class State(Launcher):
 
     def set_shared_block(self, block: int) -> None:
         with self._viewing():
-            self.shared_block = min(max(block, 0), self.result.launch.blocks - 1 if self.result else 0)
+            self.shared_block = min(max(block, 0), self.drawn.launch.blocks - 1 if self.drawn else 0)
 
     def set_focus(self, finding: Finding) -> None:
         """Turn to a finding's example, and select it."""
         with self._selecting("focus"):
             self.focus, self.scope = finding, "thread"
-            if self.result:
-                self.selection = example_selection(self.result, finding)
-                if finding.array in self.result.arrays:
-                    self._turn_to_finding(self.result, finding)
+            if self.drawn:
+                self.selection = example_selection(self.drawn, finding)
+                if finding.array in self.drawn.arrays:
+                    self._turn_to_finding(self.drawn, finding)
 
     def select(self, selection: Selection | None, block: int | None = None) -> None:
         """Select something, and turn to it. `block` owns the copy of a shared element."""
@@ -100,8 +105,8 @@ class State(Launcher):
             if isinstance(selection, Element):
                 self._turn_to_array(selection.array)
                 self.shared_block = self.shared_block if block is None else block
-            elif selection and self.result:
-                self.scope, self.shared_block = selection.scope, linear(selection.block, self.result.launch.grid)
+            elif selection and self.drawn:
+                self.scope, self.shared_block = selection.scope, linear(selection.block, self.drawn.launch.grid)
 
     def set_scope(self, scope: Scope) -> None:
         with self.lock:
@@ -122,25 +127,29 @@ class State(Launcher):
         return ArrayCells(self.queries.result, array, self.color, show, self._widths.get(name) or None, reads)
 
     def highlights(self, cells: ArrayCells) -> tuple[Highlight, ...]:
-        """What the selected threads read and write in this array. If that is nothing, all of it grows pale."""
+        """Outlines for what the selected threads read and write in this array. If that is nothing, all grows pale."""
         selected, array = self.selection, cells.array
         if not (isinstance(selected, Threads) and self.queries):
             return ()
         try:
-            by_name, whole = self.queries.touches(selected, 0)
+            by_name, complete = self.queries.touches(selected)
         except ThreadvizError:  # the explanation says why
             return ()
         found, who = by_name[array.name], selected.name(cells.launch)
-        seen = np.full(len(found.op), array.block in (None, linear(selected.block, cells.launch.grid)))
-        reads, writes = (cells.cells_of(found.index[seen & rows]) for rows in (found.op == "read", found.op != "read"))
-        who += "" if whole else " (not all were kept)"
+        if not complete:
+            who += " (not all were kept)"
+        is_their_copy = array.block in (None, linear(selected.block, cells.launch.grid))
+        reads = cells.cells_of(found.index[(found.op == "read") & is_their_copy])
+        writes = cells.cells_of(found.index[(found.op != "read") & is_their_copy])
         both = Highlight(f"read by {who}", "dashed", *reads), Highlight(f"written by {who}", "solid", *writes)
-        lit = tuple(highlight for highlight in both if len(highlight.x))
-        absent = "The accesses of {} are not drawn." if len(found.op) or not whole else "Nothing here is touched by {}."
-        return lit or (Highlight(absent.format(who), "solid", *reads),)
+        if lit := tuple(highlight for highlight in both if len(highlight.x)):
+            return lit
+        if len(found.op) or not complete:
+            return (Highlight(f"The accesses of {who} are not drawn.", "solid", *reads),)
+        return (Highlight(f"Nothing here is touched by {who}.", "solid", *reads),)
 
     def explanation(self) -> Explanation | None:
-        """The first for a kernel compiles it again, so views ask for it only at "explain"."""
+        """The selection in words. A kernel's first compiles it again, so views ask only when told to "explain"."""
         if self.selection is None or self.queries is None or self.trace is None:
             return None
         try:
@@ -152,6 +161,7 @@ class State(Launcher):
 
     @contextmanager
     def _viewing(self) -> Iterator[None]:
+        """Wraps a change in how the run is drawn, and then tells the views."""
         with self.worker.working():
             yield
             self._tell("view")
@@ -159,6 +169,7 @@ class State(Launcher):
 
     @contextmanager
     def _selecting(self, *events: StateChange) -> Iterator[None]:
+        """Wraps a change of the selection, and then tells the views of it and of any further `events`."""
         with self.worker.working():
             yield
             if self.queries:
@@ -173,7 +184,7 @@ class State(Launcher):
     def _settle_view(self, result: Result) -> None:
         self.queries = RunQueries(result)
         self.shared_block = min(self.shared_block, result.launch.blocks - 1)
-        kept = self.selection and self.selection.is_inside(result) and result.launch.threads <= _MOST_FOLLOWED
+        kept = self.selection and self.selection.is_inside(result) and result.launch.threads <= _MOST_THREADS_TO_KEEP_SELECTION
         if self.focus or not kept:
             self.selection = self.focus = None
         if self.array in result.arrays:
@@ -184,7 +195,8 @@ class State(Launcher):
             self._turn_to_finding(result, fault)
 
     def _turn_to_array(self, name: str) -> None:
-        self.array, self.show = name, self.show if name == self.array else None
+        if name != self.array:
+            self.array, self.show = name, None
 
     def _turn_to_finding(self, result: Result, finding: Finding) -> None:
         array, threads = result.arrays[finding.array or ""], example_of(finding).threads
@@ -195,7 +207,7 @@ class State(Launcher):
 
 
 def state_of(subject: State | Problem | Trace) -> State:
-    """A view that is used alone gets a state of its own."""
+    """The state for a view: an explorer's as it is, or a new one for a view that is used alone."""
     if isinstance(subject, State):
         return subject
     if isinstance(subject, Trace):

@@ -9,14 +9,19 @@ from threadviz.model.launch import MAX_BLOCK, MAX_GRID, Dim3, rank, volume
 from threadviz.model.marks import Mark
 from threadviz.render.array_cells import natural_width
 
-_MOST_TRIES = 6
+_MOST_TRIES = 6  # each is a run of the kernel
+
+# The shortest that the sliders may be, so that each has room to move.
+_LEAST_GRID_REACH = Dim3(8, 4, 4)
+_LEAST_FLAT_BLOCK_REACH = Dim3(32, 32, 8)  # a square block is full at 32
+_LEAST_DEEP_BLOCK_REACH = Dim3(16, 16, 8)
 
 
 def fitted_grid(result: Result, block: Dim3, run: Callable[[Dim3], Result]) -> Dim3:
     """The grid that gives each element a thread.
 
     Only the kernel knows which array its threads stand for, and whether x runs along rows or columns. So the
-    readings are run, and the best is the one that reaches most elements with the fewest threads.
+    likely grids are run, and the best is the one that reaches most elements with the fewest threads.
     """
     grids = list(dict.fromkeys(covering(extent, block) for extent in extents(result)))[:_MOST_TRIES]
     if len(grids) < 2:
@@ -41,7 +46,8 @@ def extents(result: Result) -> list[Dim3]:
         shape, size = array.shape, math.prod(array.shape)
         if size and len(shape) == 1 and axes > 1:
             width = natural_width(array, result.launch)
-            shape = (-(-size // width), width)
+            rows = -(-size // width)
+            shape = (rows, width)
         if size and len(shape) > 1:
             found += [Dim3(*shape[:3][::-1]), Dim3(*shape[:3])]
         if size and (axes == 1 or len(array.shape) < 2):
@@ -50,6 +56,7 @@ def extents(result: Result) -> list[Dim3]:
 
 
 def covering(extent: Dim3, block: Dim3) -> Dim3:
+    """The grid with the fewest such blocks that covers `extent`, within CUDA's limits."""
     return Dim3(*(min(-(-side // step), most) for side, step, most in zip(extent, block, MAX_GRID, strict=True)))
 
 
@@ -59,18 +66,19 @@ def grid_reach(own: Dim3, block: Dim3, result: Result | None) -> Dim3:
     if result and max(rank(result.launch.grid), rank(block)) == 1:
         found = [extent for extent in found if rank(extent) == 1]
     cover = covering(found[0], block) if found else own
-    sides = zip(own, cover, (8, 4, 4), MAX_GRID, strict=True)
+    sides = zip(own, cover, _LEAST_GRID_REACH, MAX_GRID, strict=True)
     return Dim3(*(min(max(2 * mine, 2 * needed, least), most) for mine, needed, least, most in sides))
 
 
 def block_reach(own: Dim3, result: Result | None) -> Dim3:
-    """The block sliders' ends. A line of threads may be as long as the data; a square is full at 32."""
-    largest = largest_size(result) if result else 1
-    along_x = min(2 ** (largest - 1).bit_length(), MAX_BLOCK.x) if rank(own) == 1 else 0
-    least = max(along_x, 32 if rank(own) < 3 else 16), 32 if rank(own) < 3 else 16, 8
+    """The block sliders' ends: twice the problem's `own` block. A line of threads may be as long as the data."""
+    least = _LEAST_DEEP_BLOCK_REACH if rank(own) == 3 else _LEAST_FLAT_BLOCK_REACH
+    if rank(own) == 1 and result:
+        power_of_two = 2 ** (largest_size(result) - 1).bit_length()
+        least = least._replace(x=max(least.x, power_of_two))
     return Dim3(*(min(max(2 * mine, low), most) for mine, low, most in zip(own, least, MAX_BLOCK, strict=True)))
 
 
 def largest_size(result: Result) -> int:
-    """The elements of the largest global array."""
+    """The number of elements in the largest global array."""
     return max((math.prod(array.shape) for array in result.global_arrays), default=0)

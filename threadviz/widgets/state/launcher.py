@@ -19,20 +19,34 @@ from threadviz.widgets.state.fitting import fitted_grid
 from threadviz.widgets.state.worker import StoppedError, Worker
 
 StateChange = Literal["running", "slow", "ran", "view", "focus", "selection", "explain"]
-"""A run has begun; it is taking long enough to mark what is on show as out of date (told on another thread, without
-the lock); it has ended, well or badly; the same run is to be drawn otherwise; a finding is to be shown; the selection
-has changed; all that is quick has been drawn, so that slow work on the selection may begin."""
+"""What a state tells its listeners.
+
+- "running": a run has begun.
+- "slow": it is taking long enough to mark what is on show as out of date. Told on another thread, without the lock.
+- "ran": it has ended, well or badly.
+- "view": the same run is to be drawn in another way.
+- "focus": a finding is to be shown.
+- "selection": the selection has changed.
+- "explain": all that is quick has been drawn, so slow work on the selection may begin.
+"""
+
+Level = Literal["grid", "block"]
+"""One of the two sizes that make a launch."""
+LEVELS: tuple[Level, ...] = ("grid", "block")
 
 _SLOW_SECONDS = 0.1  # to mark every run would cost the browser more than it takes to draw a quick one
 
 
 class Launcher:
-    """Every method that changes the launch returns when its run is done, and reports a failed run in `error`."""
+    """The chosen problem, its sizes and launch, and its last run.
+
+    Every method that changes the launch returns when its run is done, and reports a failed run in `error`.
+    """
 
     def __init__(self, problems: Sequence[Problem], backend: str = "auto", grid: Any = None, block: Any = None) -> None:
         self.worker = Worker()
         self.lock = self.worker.lock
-        """Jupyter may call back on one thread while a cell runs on another."""
+        """Guards the state, since Jupyter may call back on one thread while a cell runs on another."""
         self.problems = list(problems)
         self.backend = backend
         self.entry = self.problems[0]
@@ -40,7 +54,7 @@ class Launcher:
         self.variant: str | None = None
         self.grid: Any = Dim3(1)
         self.block: Any = Dim3(1)
-        """Each is a `Dim3`, or what was asked for where that is none."""
+        """The grid and the block are each a `Dim3`, or what was asked for if no `Dim3` can be made of that."""
         self.trace: Trace | None = None
         """The launch on the sliders, as a user gets it. None if it did not run."""
         self.error: str | None = None
@@ -63,11 +77,12 @@ class Launcher:
 
     @property
     def problem(self) -> Problem:
-        """What runs: `original`, with the kernel that `set_kernel` gave it, if any."""
+        """The problem that runs: `original`, with the kernel that `set_kernel` gave it, if any."""
         return self._edits.get(self.original, self.original)
 
     @property
     def original(self) -> Problem:
+        """The chosen entry or variant, without any edit."""
         return self.entry if self.variant is None else (self.entry.variants or {})[self.variant]
 
     @property
@@ -77,12 +92,17 @@ class Launcher:
     @property
     def changed(self) -> bool:
         """Whether `reset` has anything to undo."""
-        return bool(self._sizes) or any(size is not None for size in self._pinned.values())
+        return bool(self._sizes or self.pinned)
 
     @property
-    def result(self) -> Result | None:
-        """The `drawn` run."""
-        return self.drawn
+    def current(self) -> Result | None:
+        """The run of the launch that is on the sliders. None while that is under way, or if it failed."""
+        return self.drawn if self.trace else None
+
+    @property
+    def pinned(self) -> dict[str, Any]:
+        """The grid and the block by name, where the user has set them. The others follow the problem's rule."""
+        return {level: size for level, size in self._pinned.items() if size is not None}
 
     def subscribe(self, listener: Callable[[StateChange], None], *, first: bool = False) -> None:
         self._listeners.insert(0 if first else len(self._listeners), listener)
@@ -94,20 +114,17 @@ class Launcher:
     def choose(self, problem: Problem) -> None:
         """Start afresh with one of the problems or their variants, or with a new one, which joins the list."""
         with self._launching():
-            known = [(entry, None) for entry in self.problems if entry is problem] + [
-                (entry, name)
-                for entry in self.problems
-                for name, variant in (entry.variants or {}).items()
-                if variant is problem
-            ]
-            if not known:
+            self.entry, self.variant = self._entry_and_variant(problem)
+            if self.entry not in self.problems:
                 self.problems.append(problem)
-            self.entry, self.variant = known[0] if known else (problem, None)
             self._sizes, self._pinned, self.drawn = {}, {}, None
             self._forget_view()
 
     def choose_variant(self, name: str | None) -> None:
-        """The sizes and the view stay, to compare. The launch does not, because it may be what the variant fixes."""
+        """Run a variant of the entry, or with None the entry itself.
+
+        The sizes and the view stay, to compare. The launch does not, because it may be what the variant fixes.
+        """
         with self._launching():
             self.variant, self.drawn, self._pinned = name, None, {}
 
@@ -121,10 +138,10 @@ class Launcher:
             if self._own_block() != before:  # a tile width must take its block along
                 self._pinned.pop("block", None)
 
-    def set_launch(self, part: Literal["grid", "block"], value: Any) -> None:
-        """Until this is called, and after it is given None, the part follows the problem's own rule."""
+    def set_launch(self, level: Level, value: Any) -> None:
+        """Set the grid or the block. Until then, and after it is set to None, it follows the problem's own rule."""
         with self._launching():
-            self._pinned[part] = _as_size(value)
+            self._pinned[level] = _as_size(value)
 
     def set_run(self, grid: Any, block: Any, sizes: Mapping[str, Any] | None = None) -> None:
         """Set all that the sliders set, with one run."""
@@ -142,21 +159,31 @@ class Launcher:
     def fit_grid(self) -> None:
         """Set the grid to the fewest blocks that cover the data."""
         with self._launching():
-            if self.result is not None and isinstance(self.block, Dim3):
-                self._pinned["grid"] = fitted_grid(self.result, self.block, lambda grid: self._traced(grid, self.block))
+            if self.drawn is not None and isinstance(self.block, Dim3):
+                self._pinned["grid"] = fitted_grid(self.drawn, self.block, lambda grid: self._traced(grid, self.block))
 
     def reset(self) -> None:
         with self._launching():
             self._sizes, self._pinned = {}, {}
 
+    def _entry_and_variant(self, problem: Problem) -> tuple[Problem, str | None]:
+        """The entry that has `problem` as a variant, and its name there. Any other problem is its own entry."""
+        if problem not in self.problems:
+            for entry in self.problems:
+                for name, variant in (entry.variants or {}).items():
+                    if variant is problem:
+                        return entry, name
+        return problem, None
+
     def _forget_view(self) -> None:
-        """Another problem has been chosen."""
+        """A hook for subclasses, called when another problem has been chosen."""
 
     def _settle_view(self, result: Result) -> None:
-        """A run has worked, and is about to be announced."""
+        """A hook for subclasses, called when a run has worked and is about to be announced."""
 
     @contextmanager
     def _launching(self) -> Iterator[None]:
+        """Wraps a change of the launch, and then runs it."""
         with self.worker.working():
             yield
             self._run()
@@ -177,7 +204,7 @@ class Launcher:
 
     def _own_block(self) -> Any:
         with suppress(Exception):  # the run reports it
-            return _as_size(launch_for(self.problem, 1, None, self.sizes)[1])
+            return _as_size(block_for(self.problem, None, self.sizes))
         return None
 
     def _traced(self, grid: Any, block: Any) -> Result:
@@ -190,12 +217,13 @@ class Launcher:
         try:
             self._tell("running")
             with self._telling_if_slow():
-                self.grid = self.grid if grid is None else grid
+                if grid is not None:
+                    self.grid = grid
                 if block is not None:
                     self.block = block
                     Launch.checked(1, block)  # before the problem's own rule for the grid divides by it
-                self.block = _as_size(launch_for(self.problem, 1, block, self.sizes)[1])
-                self.grid = _as_size(launch_for(self.problem, grid, block, self.sizes)[0])
+                self.block = _as_size(block_for(self.problem, block, self.sizes))
+                self.grid = _as_size(grid_for(self.problem, grid, block, self.sizes))
                 result = self._traced(self.grid, self.block)
                 self.trace = Trace(result)
             self._settle_view(result)
@@ -219,6 +247,18 @@ class Launcher:
         self._tell("explain")
 
 
+def block_for(problem: Problem, block: Any, sizes: Mapping[str, int]) -> Any:
+    """The given block, or for None the problem's own. The rule for the grid is not run, since it may fail."""
+    _, block = launch_for(problem, 1, block, sizes)
+    return block
+
+
+def grid_for(problem: Problem, grid: Any, block: Any, sizes: Mapping[str, int]) -> Any:
+    """The given grid, or for None the one that the problem's rule gives for this block."""
+    grid, _ = launch_for(problem, grid, block, sizes)
+    return grid
+
+
 def kernel_name(problem: Problem) -> str:
     try:
         return read_kernel(problem.kernel).name
@@ -227,6 +267,7 @@ def kernel_name(problem: Problem) -> str:
 
 
 def _as_size(value: Any) -> Any:
+    """A grid or a block as a `Dim3`. What is no size stays as it is, for the run to refuse."""
     try:
         return as_dim3(value, "size")
     except ThreadvizError:

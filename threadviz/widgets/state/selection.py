@@ -16,6 +16,7 @@ from threadviz.model.launch import WARP_SIZE, Dim3, Launch, linear, position, wh
 Scope = Literal["thread", "warp", "block"]
 
 _FARTHEST = 2**31  # an index may lie outside its array, as a faulty access does, but its offset must fit 64 bits
+# The keys that a selection may have as a dict.
 _FORMS = (
     {"array", "index"},
     {"array", "index", "block"},
@@ -28,7 +29,7 @@ _FORMS = (
 
 @dataclass(frozen=True)
 class Element:
-    """Of a shared array, it is in the copy that is on show."""
+    """One element of an array. That of a shared array is in the copy that is on show."""
 
     array: str
     index: tuple[int, ...]
@@ -38,20 +39,26 @@ class Element:
         return f"{self.array}[{', '.join(map(str, self.index)) or '()'}]"
 
     def is_inside(self, result: Result) -> bool:
-        shape = result.arrays[self.array].shape if self.array in result.arrays else None
-        fits = shape is not None and len(shape) == len(self.index)
-        return fits and all(0 <= along < extent for along, extent in zip(self.index, shape or (), strict=True))
+        """Whether the run has this array, and the index lies within it."""
+        array = result.arrays.get(self.array)
+        if array is None or len(array.shape) != len(self.index):
+            return False
+        return all(0 <= along < extent for along, extent in zip(self.index, array.shape, strict=True))
 
 
 @dataclass(frozen=True)
 class Threads:
-    """Held as `blockIdx` and `threadIdx`, which keep their meaning when the launch changes, as an ID does not."""
+    """One thread, alone or with its warp or its block.
+
+    It is held as `blockIdx` and `threadIdx`, which keep their meaning when the launch changes, as an ID does not.
+    """
 
     block: Dim3
     thread: Dim3
     scope: Scope = "thread"
 
     def is_inside(self, result: Result) -> bool:
+        """Whether the run's launch has this thread."""
         sizes = (*result.launch.grid, *result.launch.block)
         return all(place < size for place, size in zip((*self.block, *self.thread), sizes, strict=True))
 
@@ -60,23 +67,26 @@ class Threads:
         return linear(self.block, launch.grid) * launch.block_threads + linear(self.thread, launch.block)
 
     def ids(self, launch: Launch) -> range:
-        anchor = self.anchor(launch)
-        rank = anchor % launch.block_threads
+        """The IDs of all the selected threads. A block's last warp may be short."""
+        block_start = linear(self.block, launch.grid) * launch.block_threads
         size = {"thread": 1, "warp": WARP_SIZE, "block": launch.block_threads}[self.scope]
-        first = anchor - rank % size
-        return range(first, min(first + size, anchor - rank + launch.block_threads))
+        first = linear(self.thread, launch.block) // size * size
+        return range(block_start + first, block_start + min(first + size, launch.block_threads))
 
     def name(self, launch: Launch) -> str:
         block, rank = divmod(self.anchor(launch), launch.block_threads)
         if self.scope == "thread":
             return launch.describe(self.anchor(launch))
-        return f"warp {rank // WARP_SIZE} of " * (self.scope == "warp") + f"block {launch.block_label(block)}"
+        if self.scope == "warp":
+            return f"warp {rank // WARP_SIZE} of block {launch.block_label(block)}"
+        return f"block {launch.block_label(block)}"
 
 
 Selection = Element | Threads
 
 
 def example_selection(result: Result, finding: Finding) -> Selection | None:
+    """The element that is a finding's example, or else its first thread. None if it has neither."""
     example = example_of(finding)
     array = result.arrays.get(finding.array or "")
     if array and example.index is not None and len(example.index) == len(array.shape):
@@ -85,7 +95,7 @@ def example_selection(result: Result, finding: Finding) -> Selection | None:
 
 
 def as_dict(selection: Selection, result: Result, shared_block: int) -> dict[str, Any]:
-    """The public form, whose keys are those of `Trace.accesses`."""
+    """A selection in its public form, whose keys are those of `Trace.accesses`."""
     if isinstance(selection, Element):
         shared = result.arrays[selection.array].space == Space.SHARED
         owner = {"block": position(shared_block, result.launch.grid)} if shared else {}
@@ -110,19 +120,21 @@ def from_dict(given: Any, result: Result) -> tuple[Selection, int | None]:
         return Threads(*launch.locate(linear_index(given["thread"], Dim3(launch.threads), "thread ID"))), None
     scope: Scope = "thread" if "thread" in given else "warp" if "warp" in given else "block"
     rank = linear_index(given.get("thread", 0), launch.block, "thread")
-    rank += WARP_SIZE * linear_index(given.get("warp", 0), Dim3(-(-launch.block_threads // WARP_SIZE)), "warp")
+    warps = -(-launch.block_threads // WARP_SIZE)
+    rank += WARP_SIZE * linear_index(given.get("warp", 0), Dim3(warps), "warp")
     return Threads(position(block or 0, launch.grid), position(rank, launch.block), scope), block
 
 
 def _element(result: Result, name: Any, index: Any) -> Element:
+    """The element that a user names, by a flat index or by one number for each axis."""
     if not isinstance(name, str) or name not in result.arrays:
         known = ", ".join(f"`{known}`" for known in result.arrays) or "none"
         raise ThreadvizError(f"There is no array called `{name}`. This run has: {known}.")
     shape, flat = result.arrays[name].shape, whole_number(index)
     if flat is not None and len(shape) != 1 and 0 <= flat < np.prod(shape):
         index = np.unravel_index(flat, shape)
-    parts = [whole_number(part) for part in (index if isinstance(index, tuple | list) else [index])]
-    numbers = tuple(part for part in parts if part is not None and abs(part) <= _FARTHEST)
-    if not len(numbers) == len(parts) == len(shape):
+    coordinates = [whole_number(along) for along in (index if isinstance(index, tuple | list) else [index])]
+    numbers = tuple(along for along in coordinates if along is not None and abs(along) <= _FARTHEST)
+    if not len(numbers) == len(coordinates) == len(shape):
         raise ThreadvizError(f"`{name}` has the shape {shape}, so {index!r} is no index into it.")
     return Element(name, numbers)

@@ -12,7 +12,7 @@ from threading import Condition, Event, RLock
 from threadviz.backends import progress
 from threadviz.model.errors import ThreadvizError
 
-_LONG_SECONDS = 0.3
+_LONG_SECONDS = 0.3  # after which a run shows its progress, and its caller stops waiting
 
 
 class StoppedError(ThreadvizError):
@@ -20,16 +20,20 @@ class StoppedError(ThreadvizError):
 
 
 class Worker:
-    """A quick action is over when `act` returns, so that a slider's moves are merged. A long one goes on beside."""
+    """Does a state's work, one action at a time.
+
+    A quick action is over when `act` returns, so that a slider's moves are merged. A long one goes on in the
+    background, and can be stopped.
+    """
 
     def __init__(self) -> None:
         self.lock = RLock()
         self.on_progress: Callable[[float | None], None] = lambda _: None
-        """Gets the share that is done of a long run, and None when it is over."""
+        """Called with the share of a long run that is done, and with None when the run is over."""
         self._pool = ThreadPoolExecutor(1, "threadviz-explorer")
-        self._stop: Event | None = None
+        self._stop: Event | None = None  # of the work that is under way
         self._launches: list[object] = []  # asked for, and not yet begun
-        self._waiting: dict[Event, float] = {}
+        self._waiting: dict[Event, float] = {}  # what releases each caller of `act`, and when it began to wait
 
     @property
     def superseded(self) -> bool:
@@ -97,7 +101,10 @@ class Worker:
                 self.on_progress(None)
 
     def _may_detach(self) -> bool:
-        """Only under an event loop can a click follow, and a caller that holds the lock would wait for itself."""
+        """Whether an action may go to the background thread.
+
+        Only under an event loop can a click follow, and a caller that holds the lock would wait for itself.
+        """
         try:
             asyncio.get_running_loop()
         except RuntimeError:

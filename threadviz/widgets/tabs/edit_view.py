@@ -174,12 +174,12 @@ class EditView(RerunView):
             draft, self._failure.value = self._draft(), ""
         except ThreadvizError as error:
             draft, self._failure.value = None, markup.message("note", f"There is no source to edit. {error}")
-        show(self._grid, draft)
+        show(self._grid, when=draft)
         if draft is None:
             return
         self._show_text(draft)
         comparing = self._compare.value
-        toggle_class(self._grid, "tv-comparing", comparing)
+        toggle_class(self._grid, "tv-comparing", on=comparing)
         self._verdicts[1].value = _verdict(_outcome(state)) if comparing or self._alone else ""
         self._show_map(self._maps[1], state.drawn)
         self._maps[1].mark_stale(STALE if self._maps[1].cells and state.error else "")
@@ -197,7 +197,7 @@ class EditView(RerunView):
     def _show_text(self, draft: _Draft) -> None:
         state = self._state
         first = _first_line(draft.ran, draft.source)
-        marks, error = _marks(state.result if state.trace else None, Listing("", draft.ran, first)), None
+        marks, error = _marks(state.drawn if state.trace else None, Listing("", draft.ran, first)), None
         file = draft.source.listing.file if draft.ran == draft.source.listing.text else None  # an edit is in no file
         if state.error and (line := state.error_line_in(file)):
             marks = {line: "tv-error"}
@@ -243,7 +243,7 @@ class EditView(RerunView):
 
 def _outcome(state: State) -> Result | str:
     """The run of the launch on the sliders, or why there is none."""
-    return state.result if state.trace and state.result else state.error or ""
+    return state.drawn if state.trace and state.drawn else state.error or ""
 
 
 def _first_line(text: str, original: KernelSource) -> int:

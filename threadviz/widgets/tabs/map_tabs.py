@@ -9,7 +9,7 @@ ARRAY = Tab(
     "Which thread touched each element",
     None,
     ("map", "source"),
-    lambda state: not state.result or state.result.arrays,
+    lambda state: not state.drawn or state.drawn.arrays,
 )
 THREADS = Tab(
     "Threads",

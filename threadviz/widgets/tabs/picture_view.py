@@ -47,15 +47,14 @@ class PictureView(Pictured, StateView):
 
     def _refresh(self, event: StateChange) -> None:
         state = self._state
-        if event in ("slow", "ran"):
-            toggle_class(self, "tv-busy", event == "slow")
+        self._dim_while_slow(event)
         if event != "ran":
             return
         if self._entry is not state.entry:
             self._entry, self._width.value, self._channels.value = state.entry, 0, 0
-        result = state.result if state.trace else None
+        result = state.drawn if state.trace else None
         arrays = images(result)
-        show(self._controls, any(len(array.shape) == 1 for array in arrays))
+        show(self._controls, when=any(len(array.shape) == 1 for array in arrays))
         figures = "".join(self._figures(result, array) for array in arrays) if result else ""
         absent = f"There is no picture. {state.error or 'No array has the shape of an image.'}"
         self._pictures.value = f'<div class="tv-figures">{figures}</div>' if figures else markup.span("tv-hint", absent)

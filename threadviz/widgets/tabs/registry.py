@@ -13,7 +13,7 @@ from threadviz.widgets.tabs.warp_view import WarpView
 TABS = (
     ARRAY,
     THREADS,
-    Tab("Picture", "The arrays as images", PictureView, offered=lambda state: images(state.result)),
+    Tab("Picture", "The arrays as images", PictureView, offered=lambda state: images(state.drawn)),
     Tab("Time", "Step or play through barriers, loop trips and blocks", TimeView, offered=ARRAY.offered),
     Tab("Schedules", "Why does it change from run to run?", ScheduleView, offered=may_vary),
     Tab("Warps", "What does this mapping cost?", WarpView),

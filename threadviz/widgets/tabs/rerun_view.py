@@ -28,7 +28,7 @@ class RerunView(Pictured, StateView):
     _built = False
 
     def __init__(self, state: State, alone: bool, css_class: str, *children: Any) -> None:
-        super().__init__(state, css_class, style_sheet("extras.css"), *children)
+        super().__init__(state, css_class, style_sheet("rerun_views.css"), *children)
         self.add_class("tv-extra")
         set_following(self, False)
         self._built = True
@@ -48,17 +48,17 @@ class RedrawnView(RerunView):
     def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event in ("slow", "ran"):
-            toggle_class(self, "tv-busy", True)
+            self.add_class("tv-busy")
         if event != "ran":
             return
         try:
-            if state.trace is None or state.result is None:
+            if state.trace is None or state.drawn is None:
                 raise ThreadvizError(state.error or "Nothing ran.")
-            self._show_run(state.result)
+            self._show_run(state.drawn)
         except ThreadvizError as error:
             self._show_failure(error)
         finally:
-            toggle_class(self, "tv-busy", False)
+            self.remove_class("tv-busy")
 
     def _show_run(self, result: Result) -> None:
         raise NotImplementedError
@@ -82,7 +82,7 @@ class Maps:
         missing = len(all_cells) - len(self.widget.children)
         self.widget.children += tuple(MapView(self._max_height) for _ in range(missing))
         for at, view in enumerate(self.widget.children):
-            show(view, at < len(all_cells))
+            show(view, when=at < len(all_cells))
             if at < len(all_cells) or view.cells:
                 view.display_cells(all_cells[at] if at < len(all_cells) else None)
-        show(self.widget, all_cells)
+        show(self.widget, when=all_cells)

@@ -15,7 +15,7 @@ from threadviz.render.array_cells import natural_width
 from threadviz.render.fault_styles import FaultStyle
 from threadviz.render.outcome_cells import Comparison, OutcomeCells, unequal
 from threadviz.widgets import markup
-from threadviz.widgets.panel import box, button, html, offer, show, styled
+from threadviz.widgets.panel import hide, box, button, html, offer, show, styled
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.tabs.rerun_view import Maps, RedrawnView, Subject
 
@@ -25,7 +25,7 @@ _WORKING = "Running other schedules\N{HORIZONTAL ELLIPSIS} The first time, this 
 
 def may_vary(state: State) -> bool:
     """Whether the order of threads matters, or the kernel takes care that it does not."""
-    result = state.result
+    result = state.drawn
     return result is not None and (_races(result) is not None or _has(result, "atomic", "barrier"))
 
 
@@ -66,7 +66,7 @@ class ScheduleView(RedrawnView):
         self._answer.value = markup.message("note", f"There is nothing to compare. {error}")
         self._table.value = self._legend.value = ""
         self._maps.display([])
-        show(self._array, False)
+        hide(self._array)
 
     def _compared(self, result: Result) -> dict[str, Comparison]:
         if not result.complete:
@@ -86,7 +86,7 @@ class ScheduleView(RedrawnView):
         options = [(name + " (differs)" * bool(compared[name].count), name) for name in names]
         kept = self._array.value if list(self._array.options) == options else names[0]
         offer(self._array, options, kept)
-        show(self._array, len(names) > 1)
+        show(self._array, when=len(names) > 1)
         comparison, array, severity = compared[kept], result.arrays[kept], _races(result) or "note"
         self._answer.value = _answer(result, comparison, names[0] if compared[names[0]].count else None)
         self._table.value = _table(self._outcomes, comparison, array, severity)

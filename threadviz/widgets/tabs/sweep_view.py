@@ -16,7 +16,7 @@ from threadviz.render.case_cells import CaseCells, spelled
 from threadviz.widgets import markup
 from threadviz.widgets.map.array_map import ArrayMap
 from threadviz.widgets.map.map_view import MapView
-from threadviz.widgets.panel import Panel, box, button, html, offer, show, style_sheet, styled
+from threadviz.widgets.panel import hide, Panel, box, button, html, offer, show, style_sheet, styled
 from threadviz.widgets.state.explorer_state import State, StateChange
 from threadviz.widgets.tabs.rerun_view import RerunView
 
@@ -43,7 +43,7 @@ class CaseMap(Panel):
         self._map = MapView(440, on_click=self._clicked, on_arrow=self._moved)
         super().__init__(
             "tv-sweep-map",
-            style_sheet("extras.css"),
+            style_sheet("rerun_views.css"),
             box("tv-row", self._summary, self._smallest),
             box("tv-pair", self._map, *beside),
             *below,
@@ -52,13 +52,13 @@ class CaseMap(Panel):
 
     def display_sweep(self, verdicts: SweepVerdicts | None) -> None:
         self._verdicts, self._spot = verdicts, None
-        show(self, verdicts is not None)
+        show(self, when=verdicts is not None)
         if verdicts is None:
             self._map.display_cells(None)
             return
         failures, cases = verdicts.failures(), counted(len(verdicts.findings), "case")
         self._map.display_cells(CaseCells(verdicts.axes, verdicts.findings))
-        show(self._smallest, failures)
+        show(self._smallest, when=failures)
         if failures:
             worst = "error" if any(failure.finding.severity == "error" for failure in failures) else "warning"
             varied = {name: value for name, value in failures[0].items() if len(verdicts.axes[name]) > 1}
@@ -150,7 +150,7 @@ class SweepTab(RerunView):
             self._notes,
             self._map,
         )
-        show(self._beside, False)
+        hide(self._beside)
 
     def _case_map(self) -> CaseMap:
         return CaseMap(None, self._act(self._turn_to, launches=True), [self._beside])
@@ -165,7 +165,7 @@ class SweepTab(RerunView):
                 "tv-plan", markup.span("tv-remarks", "The sliders, and all the other views, are on this case.")
             )
             self._beside.children = ArrayMap(self._state), remark
-        show(self._beside, True)
+        show(self._beside)
 
     def _launch(self) -> tuple[object, ...]:
         return self._state.problem, self._state.sizes, self._state.grid, self._state.block
@@ -180,7 +180,7 @@ class SweepTab(RerunView):
         if self._open_launch not in (None, self._launch()):  # the sliders have left the case
             self._open_launch = None
             self._map.clear_ring()
-            show(self._beside, False)
+            hide(self._beside)
         names = [*state.sizes, *_LAUNCH]
         if self._entry is not state.entry or [name for _, name in self._axes[0].name.options] != names:
             self._entry = state.entry
@@ -197,7 +197,7 @@ class SweepTab(RerunView):
                 axis.filled_for = name
                 axis.low.value, axis.high.value = self._ends(name)
             for end in (axis.low, axis.high):
-                show(end, name)
+                show(end, when=name)
         try:
             ranges = self._ranges()
             count, self._notes.value = math.prod(map(len, ranges.values())), ""
@@ -245,7 +245,7 @@ class SweepTab(RerunView):
     def _sweep(self) -> None:
         state = self._state
         self._map.display_sweep(None)
-        show(self._beside, False)
+        hide(self._beside)
         self._start.disabled, self._notes.value = (
             True,
             markup.span("tv-hint", "Tracing each case\N{HORIZONTAL ELLIPSIS}"),

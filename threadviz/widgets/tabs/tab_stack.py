@@ -39,7 +39,7 @@ class TabStack(StateView):
         ]
         self._floor = box("tv-stage", *fixtures.values())
         strip = box("tv-strip", box("tv-tabs", *self._tabs), box("tv-tools", *tools))
-        show(strip, len(views) > 1)
+        show(strip, when=len(views) > 1)
         super().__init__(state, "tv-views", strip, self._floor)
 
     def turn_to(self, view: Tab) -> None:
@@ -61,13 +61,13 @@ class TabStack(StateView):
         offered = self._offered
         self.opened = self._wanted if self._wanted in offered else offered[0]
         for view, tab in zip(self._views, self._tabs, strict=True):
-            show(tab, view in offered)
-            toggle_class(tab, "tv-open", view is self.opened)
-            toggle_class(self._floor, f"tv-on-{view.label.lower()}", view is self.opened)
+            show(tab, when=view in offered)
+            toggle_class(tab, "tv-open", on=view is self.opened)
+            toggle_class(self._floor, f"tv-on-{view.label.lower()}", on=view is self.opened)
         if self.opened.build and self.opened not in self._built:
             self._built[self.opened] = self.opened.build(state)
             self._floor.children = (*self._floor.children, self._built[self.opened])
         wanted = [self._built.get(self.opened), *(self._fixtures[name] for name in self.opened.keeps)]
         for part in self._floor.children:
-            toggle_class(part, "tv-away", part not in wanted)
+            toggle_class(part, "tv-away", on=part not in wanted)
             set_following(part, part in wanted)

@@ -109,7 +109,7 @@ class TimeView(RerunView):
     def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event == "slow":
-            toggle_class(self, "tv-busy", True)
+            self.add_class("tv-busy")
         if event not in ("ran", "view"):
             return
         try:
@@ -123,8 +123,8 @@ class TimeView(RerunView):
         except ThreadvizError as error:
             self._timeline, self._loaded = None, ()
             self._notes.value = markup.message("note", f"There are no steps to show. {error}")
-        show(self._body, self._timeline is not None)
-        toggle_class(self, "tv-busy", False)
+        show(self._body, when=self._timeline is not None)
+        self.remove_class("tv-busy")
 
     def _offer(self, result: Result) -> None:
         if self._entry not in (None, self._state.entry):
@@ -144,7 +144,7 @@ class TimeView(RerunView):
         may_join = by != "block" and blocks > 1 and all(a.space == Space.GLOBAL for a in result.arrays.values())
         wanted = queries, by, block, may_join and self._all.value
         if self._timeline is None or wanted != self._loaded:
-            toggle_class(self, "tv-busy", True)
+            self.add_class("tv-busy")
             together = None
             if wanted[-1] and result.launch.threads <= limits.log_length:
                 together = TimeSteps(result, result.arrays, by, None)
@@ -153,8 +153,8 @@ class TimeView(RerunView):
                 together = TimeSteps(result, {name: queries.array(name, block) for name in result.arrays}, by, block)
             self._refit = by != "block" or self._loaded[1:2] != (by,)
             self._timeline, self._loaded = together, wanted
-        show(self._all, may_join)
-        show(self._block, by != "block" and blocks > 1 and self._timeline.block is not None)
+        show(self._all, when=may_join)
+        show(self._block, when=by != "block" and blocks > 1 and self._timeline.block is not None)
         self._stepper.count = blocks if by == "block" else max(len(self._timeline), 1)
         self._stepper.value = min(max(self._stepper.value, 0), self._stepper.count - 1)
         return self._timeline

@@ -15,7 +15,7 @@ from threadviz.model.launch import WARP_SIZE
 from threadviz.model.source import Span
 from threadviz.render.warp_picture import warp_picture
 from threadviz.widgets import markup
-from threadviz.widgets.panel import box, html, offer, show, style_sheet, styled
+from threadviz.widgets.panel import hide, box, html, offer, show, style_sheet, styled
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.tabs.rerun_view import RedrawnView
 
@@ -56,7 +56,7 @@ class WarpView(RedrawnView):
         self._requests, self._loaded = [], ()
         self._answer.value = markup.message("note", f"There are no warps to show. {error}")
         self._costs.value = self._picture.value = self._lines.value = ""
-        show(self._controls, False)
+        hide(self._controls)
 
     def _show_run(self, result: Result) -> None:
         stats, launch = result.profile.accesses, result.launch
@@ -69,9 +69,9 @@ class WarpView(RedrawnView):
         name = f"warp {warp} of block {launch.block_label(block)}"
         self._answer.value = _answer(stats)
         self._lines.value = _divergence(result.profile.lines, self._requests, threads, name)
-        show(self._controls, True)
-        show(self._access, stats)
-        show(self._request, stats)
+        show(self._controls)
+        show(self._access, when=stats)
+        show(self._request, when=stats)
         if not stats:
             self._costs.value = self._picture.value = ""
             return
@@ -84,7 +84,7 @@ class WarpView(RedrawnView):
         offer(self._access, options, kept)
         made = [request for request in self._requests if _belongs(request, stats[kept])]
         self._request.max = max(len(made), 1)
-        show(self._request, len(made) > 1)
+        show(self._request, when=len(made) > 1)
         self._costs.value = _table(stats, kept)
         if made:
             self._picture.value = _picture(result, made[self._request.value - 1], threads, name)

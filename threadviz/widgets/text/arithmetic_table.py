@@ -4,63 +4,82 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from html import escape
 from itertools import zip_longest
+from typing import NamedTuple
 
 from threadviz.analysis.reruns.arithmetic import ArithmeticStep
 from threadviz.widgets.state.explanation import ThreadExplanation
 
-_MOST_STEPS = 200
+_MOST_STEPS = 200  # in the list of all of a thread's steps, which is sent at every selection
 
 
-def worked_out(accounts: Sequence[ThreadExplanation], *, named: bool) -> str:
-    """For none, one or two threads."""
-    if not accounts or not accounts[0].all_steps:
+class _Halves(NamedTuple):
+    """A step as two pieces of HTML, between which a line may break."""
+
+    formula: str
+    """What the source says. An access has none."""
+    numbers: str
+    """The same with one thread's numbers, and the outcome in bold."""
+
+
+def worked_out(threads: Sequence[ThreadExplanation], *, named: bool) -> str:
+    """The arithmetic of none, one or two threads. With `named`, it stands under their names."""
+    if not threads or not threads[0].all_steps:
         return ""
-    names = "".join(f"<b>{account.title.capitalize()}</b>" for account in accounts)
-    heading = f'<div class="tv-abreast tv-names">{names}</div>' * named
-    rows = _alone(accounts[0].steps) if len(accounts) == 1 else "".join(_abreast(accounts[0].steps, accounts[1].steps))
-    rest = _all_steps(accounts[0]) if len(accounts) == 1 else ""
+    heading = ""
+    if named:
+        names = "".join(f"<b>{thread.title.capitalize()}</b>" for thread in threads)
+        heading = f'<div class="tv-abreast tv-names">{names}</div>'
+    if len(threads) == 1:
+        rows, rest = _alone(threads[0].steps), _all_steps(threads[0])
+    else:
+        rows, rest = "".join(_abreast(threads[0].steps, threads[1].steps)), ""
     return f'<div class="tv-account">{heading}<div class="tv-listing">{rows}</div>{rest}</div>'
 
 
-def _all_steps(account: ThreadExplanation) -> str:
-    count = len(account.all_steps)
-    if count <= len(account.steps):
+def _all_steps(thread: ThreadExplanation) -> str:
+    """A folded list of all that a thread did, if that is more than the steps on show."""
+    count = len(thread.all_steps)
+    if count <= len(thread.steps):
         return ""
-    total = f"{count:,}" if account.whole else "many"
+    total = f"{count:,}" if thread.complete else "many"
     label = f"All its {count} steps" if count <= _MOST_STEPS else f"The first {_MOST_STEPS} of its {total} steps"
-    rows = _alone(account.all_steps[:_MOST_STEPS])
+    rows = _alone(thread.all_steps[:_MOST_STEPS])
     return f'<details><summary>{label}</summary><div class="tv-listing">{rows}</div></details>'
 
 
 def _alone(steps: Sequence[ArithmeticStep]) -> str:
+    """The rows for one thread."""
     return "".join(_row(step, " ".join(_halves(step))) for step in steps)
 
 
 def _abreast(left: Sequence[ArithmeticStep], right: Sequence[ArithmeticStep]) -> Iterator[str]:
-    mine, theirs = ([(step.span.line, _halves(step)[0]) for step in steps] for steps in (left, right))
+    """The rows for two threads, in which steps with the same line and formula are paired."""
+    mine, theirs = ([(step.span.line, _halves(step).formula) for step in steps] for steps in (left, right))
     for change, first, end, other_first, other_end in SequenceMatcher(None, mine, theirs).get_opcodes():
-        for pair in zip_longest(left[first:end], right[other_first:other_end]):
-            if change == "equal" and pair[0].text == pair[1].text and not pair[0].array:
-                yield _row(pair[0], f'{" ".join(_halves(pair[0]))} <span class="tv-hint">for both</span>')
-            elif change == "equal":
-                sides = "".join(f"<div>{_halves(step)[1]}</div>" for step in pair)
-                yield _row(pair[0], f'{_halves(pair[0])[0]}<div class="tv-abreast">{sides}</div>')
-            else:
-                sides = "".join(_alone([step]) if step else "<div></div>" for step in pair)
+        for one, other in zip_longest(left[first:end], right[other_first:other_end]):
+            if change != "equal":
+                sides = "".join(_alone([step]) if step else "<div></div>" for step in (one, other))
                 yield f'<div class="tv-abreast">{sides}</div>'
+            elif one.text == other.text and not one.array:
+                yield _row(one, f'{" ".join(_halves(one))} <span class="tv-hint">for both</span>')
+            else:
+                sides = "".join(f"<div>{_halves(step).numbers}</div>" for step in (one, other))
+                yield _row(one, f'{_halves(one).formula}<div class="tv-abreast">{sides}</div>')
 
 
 def _row(step: ArithmeticStep, text: str) -> str:
+    css_class = "tv-line" if step.in_bounds else "tv-line tv-error"
     number = f'<span class="tv-number">{step.span.line}</span>'
-    return f'<div class="tv-line{" tv-error" * (not step.in_bounds)}">{number}<div class="tv-step">{text}</div></div>'
+    return f'<div class="{css_class}">{number}<div class="tv-step">{text}</div></div>'
 
 
-def _halves(step: ArithmeticStep) -> tuple[str, str]:
-    """What the source says, and this thread's numbers, with the outcome in bold. A line breaks between them."""
+def _halves(step: ArithmeticStep) -> _Halves:
     if step.array:
-        return "", f"<b>{escape(step.text)}</b>"
+        return _Halves("", f"<b>{escape(step.text)}</b>")
     link = " \N{RIGHTWARDS ARROW} " if step.op == "branch" else " = "
     *forms, outcome = map(escape, step.text.split(link))
-    kept = 2 if step.op == "assign" else 1
-    numbers = "".join(link + form for form in forms[kept:]) + f"{link}<b>{outcome}</b>" * bool(forms)
-    return link.join(forms[:kept]) or outcome, f'<span class="tv-filled">{numbers.lstrip()}</span>'
+    from_source = 2 if step.op == "assign" else 1  # an assignment has its variable before its formula
+    numbers = "".join(link + form for form in forms[from_source:])
+    if forms:
+        numbers += f"{link}<b>{outcome}</b>"
+    return _Halves(link.join(forms[:from_source]) or outcome, f'<span class="tv-filled">{numbers.lstrip()}</span>')

@@ -9,6 +9,8 @@ from threadviz.widgets.text.arithmetic_table import worked_out
 
 
 class ArithmeticView(StateView):
+    """Names the selection at once, and fills in its explanation when that has been worked out."""
+
     def __init__(self, state: State) -> None:
         self._name, self._body = html("tv-title"), html("tv-explanation")
         self._waiting = html("tv-waiting", span("tv-hint", "Working out its arithmetic\N{HORIZONTAL ELLIPSIS}"))
@@ -20,26 +22,26 @@ class ArithmeticView(StateView):
         state = self._state
         selected = state.selection if state.trace else None
         if event == "slow":
-            toggle_class(self, "tv-busy", state.selection)
+            toggle_class(self, "tv-busy", on=state.selection)
         elif event in ("ran", "selection"):
             if isinstance(selected, Element):
                 self._name.value = prose(f"`{selected.name}`")
-            elif selected and state.result:
-                self._name.value = f"<b>{selected.name(state.result.launch).capitalize()}</b>"
+            elif selected and state.drawn:
+                self._name.value = f"<b>{selected.name(state.drawn.launch).capitalize()}</b>"
             else:
                 self._name.value = span("tv-hint", "Click a cell to see its arithmetic." if state.trace else "")
-            show(self._clear, selected)
-            toggle_class(self, "tv-selected", selected)
-            toggle_class(self, "tv-busy", selected)
+            show(self._clear, when=selected)
+            toggle_class(self, "tv-selected", on=selected)
+            toggle_class(self, "tv-busy", on=selected)
         elif event == "explain":
             self._body.value = self._explained()
-            toggle_class(self, "tv-busy", False)
+            self.remove_class("tv-busy")
 
     def _explained(self) -> str:
         state, explanation = self._state, self._state.explanation()
         if explanation is None:
             return ""
         selected = state.selection
-        named = len(explanation.accounts) > 1 or isinstance(selected, Element) or state.scope != "thread"
-        table = worked_out(explanation.accounts, named=named)
+        named = len(explanation.threads) > 1 or isinstance(selected, Element) or state.scope != "thread"
+        table = worked_out(explanation.threads, named=named)
         return f'<div role="status">{prose(explanation.summary)}</div>{table}'

@@ -2,17 +2,19 @@
 
 from html import escape
 
+from threadviz.backends.logs import Printed
+from threadviz.model.launch import Launch
 from threadviz.widgets.markup import span
 from threadviz.widgets.panel import html, show, toggle_class
 from threadviz.widgets.state.explorer_state import State, StateChange
 from threadviz.widgets.state.selection import Threads
 from threadviz.widgets.state_view import StateView
 
-_MOST_PRINTS = 300
+_MOST_PRINTS = 300  # rows, which are sent at every move of a slider
 
 
 class PrintedOutput(StateView):
-    """With threads selected, only theirs."""
+    """A table of what the kernel printed. With threads selected, it has only their lines."""
 
     def __init__(self, state: State) -> None:
         self._heading, self._text = html("tv-title"), html("tv-prints")
@@ -20,29 +22,34 @@ class PrintedOutput(StateView):
 
     def _refresh(self, event: StateChange) -> None:
         state = self._state
-        if event in ("slow", "ran"):
-            toggle_class(self, "tv-busy", event == "slow")
+        self._dim_while_slow(event)
         if event not in ("ran", "selection"):
             return
         prints = state.queries.prints if state.trace and state.queries else []
-        show(self, prints)
-        if not prints or state.result is None:
+        show(self, when=prints)
+        if not prints or state.drawn is None:
             self._text.value = ""
             return
-        launch, selected = state.result.launch, state.selection
+        launch, selected = state.drawn.launch, state.selection
         heading, remark = "Printed", "Listed by block and thread. A GPU prints them in no fixed order."
         if isinstance(selected, Threads):
             ids = selected.ids(launch)
-            prints, heading = [entry for entry in prints if entry[0] in ids], f"Printed by {selected.name(launch)}"
-            remark = "Nothing." if not prints else "" if len(ids) == 1 else remark
+            prints = [printed for printed in prints if printed.thread in ids]
+            heading = f"Printed by {selected.name(launch)}"
+            if not prints:
+                remark = "Nothing."
+            elif len(ids) == 1:
+                remark = ""
         if len(prints) > _MOST_PRINTS:
             remark = f"These are the first {_MOST_PRINTS} of {len(prints):,}: select a thread to see its own. {remark}"
-        if state.result.recording.prints_truncated:
+        if state.drawn.recording.prints_truncated:
             remark = "More was printed than `threadviz.limits.log_length` keeps, so some lines are missing."
-        rows = "".join(
-            f"<tr><td>{launch.block_label(thread // launch.block_threads)}</td><td>{launch.thread_label(thread)}</td>"
-            f"<td>{escape(text.removesuffix(chr(10)))}</td></tr>"
-            for thread, text in prints[:_MOST_PRINTS]
-        )
+        rows = "".join(_row(launch, printed) for printed in prints[:_MOST_PRINTS])
         self._heading.value = f"<b>{heading}</b> {span('tv-remarks', remark)}"
-        self._text.value = rows and f"<table><tr><th>block</th><th>thread</th><th>text</th></tr>{rows}</table>"
+        self._text.value = f"<table><tr><th>block</th><th>thread</th><th>text</th></tr>{rows}</table>" if rows else ""
+
+
+def _row(launch: Launch, printed: Printed) -> str:
+    block, thread = launch.block_label(printed.thread // launch.block_threads), launch.thread_label(printed.thread)
+    text = escape(printed.text.removesuffix("\n"))
+    return f"<tr><td>{block}</td><td>{thread}</td><td>{text}</td></tr>"
