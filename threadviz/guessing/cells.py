@@ -97,13 +97,13 @@ def _python_proposal(kernel: Any) -> Proposal:
 
 
 def _c_proposal(module: Module, name: str, text: str) -> Proposal:
-    template = module._unit.signatures[name].template
+    template = module.signatures[name].template
     if template is not None:
         name = f"{name}<{', '.join(_template_argument(each, text) for each in template)}>"
     kernel = module[name]
     macros: dict[str, int] = {}
     while True:
-        _, parsed = kernel._read(kernel.name, tuple((macro, str(value)) for macro, value in sorted(macros.items())))
+        parsed = kernel.parsed(macros)
         if not parsed.error:
             break
         # Only capitals are taken for a macro that was left behind. Anything else is more likely a slip.

@@ -1,7 +1,8 @@
 """CUDA C source to `Kernel`.
 
-`reading` has libclang parse and type the text, in a child process, and gives the plain `tree`. `lowering` knows what C
-means, and `device` adds what only a kernel has: parameters, memory spaces and CUDA's built-in functions.
+`parsing` has libclang parse and type the text, in a child process, and gives the plain `tree`. `lowering` knows what C
+means. `device` adds what only a kernel has: parameters, memory spaces and CUDA's built-in functions. `host` does the
+same for a program's `main`.
 """
 
 from typing import TYPE_CHECKING

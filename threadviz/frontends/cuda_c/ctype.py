@@ -13,7 +13,7 @@ class Number:
 
     @property
     def name(self) -> str:
-        """How NumPy and a lowered body spell it."""
+        """The name that NumPy has for this type."""
         return "bool_" if self.kind == "b" else {"i": "int", "u": "uint", "f": "float"}[self.kind] + str(8 * self.size)
 
 
@@ -25,6 +25,8 @@ class Pointer:
 
 @dataclass(frozen=True)
 class ArrayOf:
+    """An array. Its `count` is None where its declaration gives no length."""
+
     item: "CType"
     count: int | None
 
@@ -34,7 +36,7 @@ class ArrayOf:
 
 
 @dataclass(frozen=True)
-class Field:
+class RecordField:
     name: str
     offset: int
     type: "CType"
@@ -48,7 +50,7 @@ class Record:
     size: int
     alignment: int
     union: bool = False
-    fields: list[Field] = field(default_factory=list, repr=False)
+    fields: list[RecordField] = field(default_factory=list, repr=False)
 
     @property
     def is_lambda(self) -> bool:
@@ -70,11 +72,12 @@ FLOAT, DOUBLE = Number("f", 4), Number("f", 8)
 
 
 def promoted(number: Number) -> Number:
+    """The type that C computes with for a number of this type."""
     return INT if number.size < INT.size else number
 
 
 def common_type(left: Number, right: Number) -> Number:
-    """C's usual arithmetic conversions."""
+    """The type that C's usual arithmetic conversions give two operands."""
     return max(promoted(left), promoted(right), key=lambda each: (each.kind == "f", each.size, each.kind == "u"))
 
 
@@ -107,7 +110,7 @@ def numbers_in(ctype: CType) -> list[Number]:
 
 
 def needs_memory(ctype: CType) -> bool:
-    """Whether a variable cannot be split into separate scalars: its parts are subscripted, or overlap."""
+    """Whether a variable cannot be split into separate scalars, since they are subscripted, or overlap."""
     if isinstance(ctype, Record):
         return ctype.union or any(needs_memory(member.type) for member in ctype.fields)
     return isinstance(ctype, ArrayOf)

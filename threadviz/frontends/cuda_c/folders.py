@@ -19,11 +19,11 @@ class Folders:
     def reach(self, start: Path, name: str) -> Path | None:
         """The real path that `name` leads to from the real folder `start`, or None if that is not allowed.
 
-        It goes step by step, since resolving the whole would follow links outside, and so tell that they are there.
+        It goes step by step, since resolving it at once would follow links outside, and so tell that they are there.
         """
         path = start
-        for part in Path(name.replace("\\", "/")).parts:
-            path = Path(os.path.normpath(path / part))
+        for step in Path(name.replace("\\", "/")).parts:
+            path = Path(os.path.normpath(path / step))
             if any(path.is_relative_to(folder) for folder in self._spellings):
                 path = Path(os.path.realpath(path))
                 if not self._allows(path):

@@ -48,31 +48,33 @@ def _cleaned(text: str) -> str:
     return re.sub(r"\r\n?", "\n", data.decode("utf-8-sig"))
 
 
-class _Names:
+class _HeaderSpellings:
     """The names of headers in one file, each with its quotes or brackets."""
 
     def __init__(self, text: str) -> None:
         code = without_comments(_SPLICE.sub("", text))
         self.included: list[str] = _INCLUDED.findall(code)
         self.mentioned: list[str] = _ASKED.findall(code)
-        """Those that a macro may hand to `#include` or to `__has_include`, in this file or in another."""
+        """The names that a macro may hand to `#include` or to `__has_include`, in this file or in another."""
         for line in _CONDITION_OR_MACRO.findall(code):
             self.mentioned += filter(_LIKE_A_HEADER.fullmatch, re.findall(_NAME, line))
         self.uses_mentioned = bool(_INDIRECT.search(code))
+        """Whether the file has a `__has_include`, or an `#include` of a macro."""
 
 
-class _Gathering:
-    """The files of one source, which grow as names are looked up."""
+class _SourceGatherer:
+    """Looks up the names of headers, and adds each file that it reads to a source. With no `folders` it reads none."""
 
     def __init__(self, start: Source, folders: Folders | None) -> None:
         self._folders, main = folders, start.files[0]
-        self._files, self._names = list(start.files), [_Names(file.text) for file in start.files]
+        self._files, self._names = list(start.files), [_HeaderSpellings(file.text) for file in start.files]
         self._beside = [folders.own] if folders else []
         """For each file, the folder in which its quoted names are looked for first."""
         self._positions = {Path(os.path.realpath(main.file)): 0} if main.file else {}
         self._meanings = dict(start.headers)
 
     def source(self) -> Source:
+        """The source, once no file has a name left that has not been looked up."""
         while pending := [name for name in self._wanted() if name not in self._meanings]:
             self._meanings |= {name: self._look_up(name) for name in pending}
         mentioned = {spelling[1:-1] for spelling in self._mentioned()}
@@ -111,6 +113,7 @@ class _Gathering:
         return _OUTSIDE if None in paths or (not paths and _leads_out(header.name)) else unread
 
     def _read(self, path: Path, folders: Folders) -> int | Refused:
+        """The position of a header among the files, to which it is added if it is new."""
         if path in self._positions:
             return self._positions[path]
         try:
@@ -124,7 +127,7 @@ class _Gathering:
         file = str(folders.as_given(path))
         self._positions[path] = len(self._files)
         self._files.append(Listing(short_name(file, self._files[0].file), text, file=file, is_header=True))
-        self._names.append(_Names(text))
+        self._names.append(_HeaderSpellings(text))
         self._beside.append(path.parent)
         return self._positions[path]
 
@@ -142,7 +145,7 @@ def string_source(text: str) -> Source:
             f"`cuda_c` takes the source as text, not as {type(text).__name__}. "
             'For a file, pass `Path("kernel.cu").read_text(encoding="utf-8")`.'
         )
-    return _Gathering(Source((Listing(UNNAMED, _cleaned(text)),)), None).source()
+    return _SourceGatherer(Source((Listing(UNNAMED, _cleaned(text)),)), None).source()
 
 
 def program_source(text: str, path: Path | None, include: Sequence[Path]) -> Source:
@@ -151,10 +154,10 @@ def program_source(text: str, path: Path | None, include: Sequence[Path]) -> Sou
         main, folder = Listing(CELL, _cleaned(text)), Path()
     else:
         main, folder = Listing(path.name, _cleaned(text), file=str(path)), path.parent
-    return _Gathering(Source((main,)), Folders(folder, include)).source()
+    return _SourceGatherer(Source((main,)), Folders(folder, include)).source()
 
 
 def edited_source(source: Source, position: int, text: str) -> Source:
     """The source with another text for one of its files. It keeps its headers, and no more are read."""
     edited = replace(source.files[position], text=_cleaned(text), file=None)
-    return _Gathering(source.with_file(position, edited), None).source()
+    return _SourceGatherer(source.with_file(position, edited), None).source()

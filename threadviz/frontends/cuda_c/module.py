@@ -2,16 +2,18 @@
 
 import copy
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from threadviz.frontends.cuda_c.kernel import CKernel
 from threadviz.frontends.cuda_c.process import read
 from threadviz.frontends.cuda_c.refusal import printable
 from threadviz.frontends.cuda_c.source import Source
-from threadviz.frontends.cuda_c.unit import KernelRequest
+from threadviz.frontends.cuda_c.unit import KernelRequest, Signature
 from threadviz.model.errors import KernelError
 
-_NAME = re.compile(r"\s*([\w:]+)\s*(<[\w\s,:<>*+\-/().']{0,500}>)?\s*")
+_NAME = re.compile(r"\s*(?P<name>[\w:]+)\s*(?P<arguments><[\w\s,:<>*+\-/().']{0,500}>)?\s*")
+_LIKE_CODE = re.compile("global|[#{(]")
+_LONGEST_QUOTE = 80  # letters of a wrong name to repeat
 
 
 class Module:
@@ -23,7 +25,13 @@ class Module:
         self._kernels: dict[str, CKernel] = {}
         if not self._unit.signatures:
             broken = "global" in source.text and self._unit.stray_error
-            raise self._missing("No kernel could be read." if broken else "The source has no `__global__` function.")
+            message = "No kernel could be read." if broken else "The source has no `__global__` function."
+            raise self._missing(message, seems_there=bool(_LIKE_CODE.search(source.text)))
+
+    @property
+    def signatures(self) -> Mapping[str, Signature]:
+        """How each kernel is declared, by name."""
+        return self._unit.signatures
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._unit.signatures)
@@ -32,29 +40,28 @@ class Module:
         return f"<CUDA C kernels: {', '.join(self)}>"
 
     def __getitem__(self, name: str) -> CKernel:
-        parts = _NAME.fullmatch(name) if isinstance(name, str) else None
-        named = [each for each in self if parts and each == parts[1]]
-        named = named or [each for each in self if parts and each.endswith(f"::{parts[1]}")]
-        if parts is None or len(named) != 1:
+        asked = _NAME.fullmatch(name) if isinstance(name, str) else None
+        matches = self._matching(asked["name"]) if asked else []
+        if asked is None or len(matches) != 1:
             choices = ", ".join(f"`{each}`" for each in self)
-            raise self._missing(
-                f"The source has no kernel {printable(repr(name)[:80])}. It has {choices}.", parts and parts[1]
-            )
-        key = named[0] + " ".join((parts[2] or "").split())
+            message = f"The source has no kernel {printable(repr(name)[:_LONGEST_QUOTE])}. It has {choices}."
+            is_in_text = asked is not None and re.search(rf"{re.escape(asked['name'])}\s*\(", self._source.text)
+            raise self._missing(message, seems_there=bool(is_in_text))
+        key = matches[0] + " ".join((asked["arguments"] or "").split())
         if key not in self._kernels:
             self._kernels[key] = CKernel(self._source, key, self._unit)
         return self._kernels[key]
 
-    def _missing(self, message: str, name: str | None = "") -> Exception:
-        """Errors elsewhere matter only if the text seems to have the kernel that clang did not see."""
-        stray = self._unit.stray_error
+    def _matching(self, name: str) -> list[str]:
+        """The kernel that has just this name, or else all that have it inside a namespace."""
+        return [name] if name in self._unit.signatures else [each for each in self if each.endswith(f"::{name}")]
+
+    def _missing(self, message: str, *, seems_there: bool) -> Exception:
+        """The error for a kernel that clang did not see. Other errors matter only if the text seems to have it."""
         if re.fullmatch(r"[^\n;{]+\.cuh?\s*", self._source.text):
             return KernelError("`cuda_c` takes the source itself, not a file's name. Read the file first.")
-        if (
-            stray is None
-            or name is None
-            or not re.search(rf"{re.escape(name)}\s*\(" if name else "global|[#{(]", self._source.text)
-        ):
+        stray = self._unit.stray_error
+        if stray is None or not seems_there:
             return KernelError(message)
         error = copy.copy(stray)
         error.args = (f"{message}\n{stray}",)

@@ -10,6 +10,8 @@ from threadviz.model.source import Span
 
 
 class Reason(Enum):
+    """The kinds of objection. `_WORDINGS` says what each means."""
+
     HOST_TABLE = auto()
     HOST_MEMBER = auto()
     HOST_ADDRESS = auto()
@@ -30,6 +32,8 @@ class Reason(Enum):
 
 @dataclass(frozen=True)
 class Objection:
+    """One thing that nvcc has against a line, which counts in the text of the whole source."""
+
     reason: Reason
     line: int
     subject: str = ""
@@ -128,9 +132,9 @@ _WORDINGS = {
 
 
 def as_finding(objection: Objection, span: Span) -> Finding:
-    """`span` is the place of the objection's line."""
+    """The objection as the user reads it. `span` is the place of its line."""
     severity, message, hint = _WORDINGS[objection.reason]
-    parts = {"line": span.place, "subject": printable(objection.subject), "mended": printable(objection.mended)}
-    parts["verb"] = "warns of" if objection.compiles else "refuses"
-    message, hint = message.format(**parts), hint.format(**parts)
+    blanks = {"line": span.place, "subject": printable(objection.subject), "mended": printable(objection.mended)}
+    blanks["verb"] = "warns of" if objection.compiles else "refuses"
+    message, hint = message.format(**blanks), hint.format(**blanks)
     return Finding("compiler-warning", severity, None, 1, span.line, message, hint, Example(span))

@@ -15,17 +15,20 @@ from typing import Any, cast
 from threadviz.frontends.cuda_c.unit import KernelRequest, MainRequest, ParsedProgram, Unit
 from threadviz.model.errors import BackendError, LimitError, ThreadvizError
 
-_PATIENCE = 60.0  # seconds; the child keeps its own, much shorter, count of processor time
-_PYTHON_FAILED = 1
+_TIMEOUT = 60.0  # seconds; the child keeps its own, much shorter, count of processor time
+_PYTHON_FAILED = 1  # the exit status after an exception that nothing caught
+_UNITS_KEPT, _PROGRAMS_KEPT = 64, 8  # a unit is asked for with each value of a macro, and a program's tree is larger
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=_UNITS_KEPT)
 def read(request: KernelRequest) -> Unit:
+    """The kernels of a source. The answer is shared, so an error in it must be copied before it is raised."""
     return cast("Unit", _ask(request))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=_PROGRAMS_KEPT)
 def read_main(request: MainRequest) -> ParsedProgram:
+    """The host code of a source."""
     return cast("ParsedProgram", _ask(request))
 
 
@@ -36,11 +39,11 @@ def _ask(request: KernelRequest | MainRequest) -> Any:
             input=pickle.dumps(request),
             capture_output=True,
             env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT,
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise LimitError(f"Reading this source took over {_PATIENCE:.0f} seconds, so it was stopped.") from None
+        raise LimitError(f"Reading this source took over {_TIMEOUT:.0f} seconds, so it was stopped.") from None
     if done.returncode == _PYTHON_FAILED:
         reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise BackendError(f"CUDA C is read with the `libclang` package, which failed here: {reason}")

@@ -9,7 +9,7 @@ from threadviz.model.source import Span
 
 E = TypeVar("E", bound=ThreadvizError)
 
-_WIDEST = 160
+_WIDEST = 160  # letters of a quoted line
 
 
 def printable(text: str) -> str:
@@ -25,6 +25,7 @@ def error_at(kind: type[E], span: Span, predicate: str) -> E:
 
 
 def refusal(what: str, span: Span | None) -> UnsupportedError:
+    """The error for code that uses `what`, such as "a wide string"."""
     if span is None or not span.listing.line_text(span.line):
         return UnsupportedError(f"The kernel uses {what}, which threadviz cannot trace.")
     return error_at(UnsupportedError, span, f"uses {what}, which threadviz cannot trace.")

@@ -43,20 +43,22 @@ class Refused:
 
 
 Meaning = int | Unread | Refused
-"""A number is a position in `Source.files`."""
+"""What a header's name stands for. A number is a position in `Source.files`."""
 
 
 @dataclass(frozen=True)
 class Source:
+    """All the text of one source. It is complete: nothing that is made from it reads a file."""
+
     files: tuple[Listing, ...]
-    """The main file first."""
+    """The main file, and then the headers."""
     headers: tuple[tuple[HeaderName, Meaning], ...] = ()
     reads_headers: bool = False
-    """A string has no folder, so no header is looked for."""
+    """Whether headers were looked for. A string has no folder to look in."""
 
     @cached_property
     def text(self) -> str:
-        """All files. The directive before each header gives `__LINE__` that header's own count."""
+        """The text of all files. The directive before each header gives `__LINE__` that header's own count."""
         return "\n#line 1\n".join(file.text for file in self.files)
 
     @cached_property

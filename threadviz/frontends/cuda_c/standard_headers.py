@@ -27,8 +27,10 @@ _OF_TOOLKIT = {f"{name}.h" for name in _TOOLKIT.split()}
 
 
 def is_toolkit_header(name: str) -> bool:
+    """Whether the CUDA toolkit, or its samples, have a header of this name."""
     return name in _OF_TOOLKIT or (name.startswith(_TOOLKIT_FOLDERS) and ".." not in name)
 
 
 def is_standard_header(name: str) -> bool:
+    """Whether nvcc finds a header of this name without being told where."""
     return name in _OF_COMPILER or is_toolkit_header(name)

@@ -21,12 +21,16 @@ class Extent:
     start: int
     end: int
 
+    def contains(self, other: "Extent") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
 
 @dataclass(eq=False)
 class Variable:
+    """A variable or a parameter. A reference has the type of what it refers to."""
+
     name: str
     type: CType
-    """Of what it refers to, for a reference."""
     at: Extent | None
     storage: Storage = "automatic"
     reference: Reference = ""
@@ -52,18 +56,18 @@ class Expression:
 
     @cached_property
     def changes_variables(self) -> bool:
-        """Whether evaluating it may assign to a variable that another part of the expression reads."""
+        """Whether evaluating it may assign to a variable that another operand of the expression around it reads."""
         if isinstance(self, Assign | Increment | Construct):
             return True
         if isinstance(self, Call) and (self.this or any(p.reference == "mutable" for p in self.function.parameters)):
             return True
-        return any(_changes_variables(part) for part in vars(self).values())
+        return any(map(_changes_variables, vars(self).values()))
 
 
-def _changes_variables(part: object) -> bool:
-    if isinstance(part, tuple):
-        return any(_changes_variables(item) for item in part)
-    return isinstance(part, Expression) and part.changes_variables
+def _changes_variables(attribute: object) -> bool:
+    if isinstance(attribute, tuple):
+        return any(map(_changes_variables, attribute))
+    return isinstance(attribute, Expression) and attribute.changes_variables
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +89,12 @@ class Name(Expression):
 
 @dataclass(frozen=True, eq=False)
 class Self(Expression):
-    """`*this`."""
+    """The object that `this` points to."""
 
 
 @dataclass(frozen=True, eq=False)
 class Member(Expression):
-    """The part of a struct or array that starts at a known byte."""
+    """The member of a struct, or the element of an array, that starts at a known byte."""
 
     base: Expression
     offset: int
@@ -116,6 +120,8 @@ class AddressOf(Expression):
 
 @dataclass(frozen=True, eq=False)
 class Convert(Expression):
+    """A conversion to `type`, written or implicit."""
+
     operand: Expression
 
 
@@ -136,7 +142,7 @@ class Binary(Expression):
 
 @dataclass(frozen=True, eq=False)
 class Assign(Expression):
-    """`op` is empty for `=`, and `+` for `+=`."""
+    """An assignment. `op` is empty for `=`, and `+` for `+=`."""
 
     op: str
     target: Expression
@@ -161,6 +167,8 @@ class Conditional(Expression):
 
 @dataclass(frozen=True, eq=False)
 class Call(Expression):
+    """A call. For a method, `this` names the object."""
+
     function: Function
     arguments: tuple[Expression, ...]
     this: Expression | None = None
@@ -168,6 +176,8 @@ class Call(Expression):
 
 @dataclass(frozen=True, eq=False)
 class Construct(Expression):
+    """A call of a constructor that the user wrote. Its value is the new object."""
+
     constructor: Function
     arguments: tuple[Expression, ...]
 
@@ -181,7 +191,7 @@ class Aggregate(Expression):
 
 @dataclass(frozen=True, eq=False)
 class Lambda(Expression):
-    """Its body names the outer variables directly; those in `copied` stand for copies that are made here."""
+    """A lambda. Its body names the outer variables directly; those in `copied` stand for copies that are made here."""
 
     copied: tuple[Variable, ...]
 
@@ -198,6 +208,8 @@ class Block(Statement):
 
 @dataclass(frozen=True, eq=False)
 class Evaluate(Statement):
+    """An expression that stands alone, for its effects."""
+
     expression: Expression
 
 
@@ -253,7 +265,7 @@ class Skippable(Statement):
 
 @dataclass(frozen=True, eq=False)
 class Goto(Statement):
-    """Leaves the `Skippable` of that label."""
+    """A `goto`, which leaves the `Skippable` of its label."""
 
     label: str
 

@@ -1,4 +1,4 @@
-"""What the reading process is asked, and what it answers."""
+"""What the parsing process is asked, and what it answers."""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -20,6 +20,8 @@ class ClangWarning(NamedTuple):
 
 @dataclass(frozen=True)
 class KernelRequest:
+    """Asks for the kernels of a source, as a `Unit`. `macros` has the text of each that the caller sets."""
+
     source: Source
     macros: tuple[tuple[str, str], ...] = ()
     kernel: str | None = None
@@ -28,6 +30,8 @@ class KernelRequest:
 
 @dataclass(frozen=True)
 class MainRequest:
+    """Asks for the host code of a source, as a `ParsedProgram`."""
+
     source: Source
 
 
@@ -38,12 +42,18 @@ class ParsedProgram:
     text: bytes
     main: Function
     variables: dict[Variable, Residence]
-    """Those outside functions, in the order in which they are initialized."""
+    """The variables outside functions, in the order in which they are initialized."""
     kernels: tuple[str, ...]
-    """Those that it may launch, with their template arguments."""
+    """The kernels that it may launch, with their template arguments."""
     warnings: tuple[ClangWarning, ...]
     objections: tuple[Objection, ...] = ()
     """What nvcc has against the host code."""
+
+
+class DeclaredParameter(NamedTuple):
+    name: str
+    spelt_type: str
+    """Its type as the source spells it, which in a template may name the template's parameters."""
 
 
 @dataclass(frozen=True)
@@ -51,10 +61,9 @@ class Signature:
     """A `__global__` function as it is declared."""
 
     line: int
-    parameters: tuple[tuple[str, str], ...]
-    """Each name, with its type as the source spells it."""
+    parameters: tuple[DeclaredParameter, ...]
     template: tuple[str, ...] | None
-    """The names of the template parameters that have no default."""
+    """The names of the template parameters that have no default, or None if it is no template."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +83,8 @@ class ParsedKernel:
 
 @dataclass(frozen=True)
 class Unit:
+    """The device code of a source. It has the signatures of all its kernels, and the trees of those asked for."""
+
     text: bytes
     """What clang read, which extents count in. It has the lines of the source."""
     signatures: dict[str, Signature] = field(default_factory=dict)

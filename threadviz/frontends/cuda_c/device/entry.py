@@ -10,7 +10,7 @@ from threadviz.frontends.cuda_c.device.memory import DeviceMemory
 from threadviz.frontends.cuda_c.device.parameters import parameter_value
 from threadviz.frontends.cuda_c.device.target import DeviceTarget
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
-from threadviz.frontends.cuda_c.lowering.passes import Pass, until_settled
+from threadviz.frontends.cuda_c.lowering.passes import LoweringPass, until_settled
 from threadviz.frontends.cuda_c.lowering.source_map import SourceMap
 from threadviz.frontends.cuda_c.lowering.state import CLowering
 from threadviz.frontends.cuda_c.lowering.syntax import HANDLERS
@@ -36,7 +36,7 @@ def lower_kernel(
     source_map = SourceMap(source, text)
     start = source_map.span(function.at) if function.at else source.span(1)
 
-    def run(this_pass: Pass) -> tuple[Builder, DeviceTarget]:
+    def run(this_pass: LoweringPass) -> tuple[Builder, DeviceTarget]:
         emitter = Emitter(source_map, start)
         target = DeviceTarget(emitter, this_pass, variables)
         with emitter.bounded_recursion("trace"):

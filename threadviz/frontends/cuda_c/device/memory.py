@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from threadviz.frontends.cuda_c.ctype import BOOL, CHAR, LONG, ArrayOf, CType, Number, Record, numbers_in
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
-from threadviz.frontends.cuda_c.lowering.passes import Pass
+from threadviz.frontends.cuda_c.lowering.passes import LoweringPass
 from threadviz.frontends.cuda_c.lowering.places import InMemory
 from threadviz.frontends.cuda_c.lowering.pointers import advanced
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, dtype_of, literal
@@ -50,7 +50,7 @@ def require_room(name: str, ctype: CType, most: int, where: str, span: Span) -> 
 class DeviceMemory:
     """The address space of a kernel, in which each object is an array of its own."""
 
-    def __init__(self, emitter: Emitter, this_pass: Pass, findings: list[Finding]) -> None:
+    def __init__(self, emitter: Emitter, this_pass: LoweringPass, findings: list[Finding]) -> None:
         self.strings: dict[int, bytes] = {}
         """The string literals, by handle."""
         self._emitter, self._builder = emitter, emitter.builder

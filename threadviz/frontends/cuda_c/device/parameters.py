@@ -23,7 +23,7 @@ from threadviz.model.kernel import ArgumentType, ArrayType, ScalarType, Space, T
 _LONGEST_QUOTE = 200  # letters of the line under a message
 
 
-class _Member(NamedTuple):
+class _ParameterMember(NamedTuple):
     suffix: str
     """What follows the parameter's name to name the member: `.x` or `[0]`."""
     offset: int
@@ -52,10 +52,10 @@ def parameter_value(lowering: CLowering, memory: DeviceMemory, name: str, ctype:
     return Composite(leaves)
 
 
-def _members(ctype: ArrayOf | Record) -> list[_Member]:
+def _members(ctype: ArrayOf | Record) -> list[_ParameterMember]:
     if isinstance(ctype, ArrayOf):
-        return [_Member(f"[{n}]", n * ctype.item.size, ctype.item) for n in range(ctype.count or 0)]
-    return [_Member(f".{each.name}", each.offset, each.type) for each in ctype.fields]
+        return [_ParameterMember(f"[{n}]", n * ctype.item.size, ctype.item) for n in range(ctype.count or 0)]
+    return [_ParameterMember(f".{each.name}", each.offset, each.type) for each in ctype.fields]
 
 
 def _pointer(lowering: CLowering, memory: DeviceMemory, name: str, pointer: Pointer, given: ArgumentType) -> Address:

@@ -8,7 +8,7 @@ from threadviz.frontends.cuda_c.device import built_ins
 from threadviz.frontends.cuda_c.device.memory import DeviceMemory
 from threadviz.frontends.cuda_c.device.statics import DeviceStatics
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
-from threadviz.frontends.cuda_c.lowering.passes import Pass
+from threadviz.frontends.cuda_c.lowering.passes import LoweringPass
 from threadviz.frontends.cuda_c.lowering.places import Place
 from threadviz.frontends.cuda_c.lowering.state import CLowering, Need
 from threadviz.frontends.cuda_c.lowering.values import Value
@@ -21,7 +21,7 @@ class DeviceTarget:
 
     wants_notes = True
 
-    def __init__(self, emitter: Emitter, this_pass: Pass, variables: Mapping[str, Any]) -> None:
+    def __init__(self, emitter: Emitter, this_pass: LoweringPass, variables: Mapping[str, Any]) -> None:
         self.findings: list[Finding] = []
         """What lowering has to say of the kernel, beyond what the compiler said."""
         self.memory = DeviceMemory(emitter, this_pass, self.findings)

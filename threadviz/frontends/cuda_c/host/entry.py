@@ -4,7 +4,7 @@ from threadviz.frontends.builder import Builder
 from threadviz.frontends.cuda_c.host.code import HostCode
 from threadviz.frontends.cuda_c.host.target import HostTarget
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
-from threadviz.frontends.cuda_c.lowering.passes import Pass, until_settled
+from threadviz.frontends.cuda_c.lowering.passes import LoweringPass, until_settled
 from threadviz.frontends.cuda_c.lowering.source_map import SourceMap
 from threadviz.frontends.cuda_c.lowering.state import CLowering
 from threadviz.frontends.cuda_c.lowering.syntax import HANDLERS
@@ -17,7 +17,7 @@ _PARAMETER_SERVICES = ("__tv_argc", "__tv_argv")  # what Python is asked for eac
 def lower_main(program: ParsedProgram, source: Source) -> HostCode:
     source_map = SourceMap(source, program.text)
 
-    def run(this_pass: Pass) -> tuple[Builder, HostTarget]:
+    def run(this_pass: LoweringPass) -> tuple[Builder, HostTarget]:
         emitter = Emitter(source_map, source.span(1))
         target = HostTarget(emitter, program.variables)
         with emitter.bounded_recursion("run"):

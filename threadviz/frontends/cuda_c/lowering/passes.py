@@ -23,7 +23,7 @@ class Facts:
     """The handles that a pointer may have whose array is known only at run time."""
 
 
-class Pass:
+class LoweringPass:
     """The facts that one pass relies on, and those that it finds."""
 
     def __init__(self, known: Facts) -> None:
@@ -32,11 +32,11 @@ class Pass:
         self.learnt = Facts(set(known.varying), set(known.in_memory))
 
 
-def until_settled(run: Callable[[Pass], T]) -> T:
+def until_settled(run: Callable[[LoweringPass], T]) -> T:
     """Run passes until one learns nothing, and give that one's result."""
-    current = Pass(Facts())
+    current = LoweringPass(Facts())
     while True:
         result = run(current)
         if current.learnt == current.known:
             return result
-        current = Pass(current.learnt)
+        current = LoweringPass(current.learnt)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, NoReturn, Protocol
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
 from threadviz.frontends.cuda_c.lowering.notes import Notes
-from threadviz.frontends.cuda_c.lowering.passes import Pass
+from threadviz.frontends.cuda_c.lowering.passes import LoweringPass
 from threadviz.frontends.cuda_c.lowering.places import InMemory, InRegisters, Place
 from threadviz.frontends.cuda_c.lowering.storage import AddressSpace, Storage
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Value, map_scalars
@@ -101,7 +101,7 @@ class Handlers(NamedTuple):
 class CLowering:
     """Side effects become statements, in C's order; what is left of an expression is a value without effects."""
 
-    def __init__(self, emitter: Emitter, target: Target, this_pass: Pass, handlers: Handlers) -> None:
+    def __init__(self, emitter: Emitter, target: Target, this_pass: LoweringPass, handlers: Handlers) -> None:
         self.emitter = emitter
         self.builder = emitter.builder
         self.target = target

@@ -9,7 +9,7 @@ from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import LONG, CType, Number, Pointer, leaves, needs_memory
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
-from threadviz.frontends.cuda_c.lowering.passes import Pass
+from threadviz.frontends.cuda_c.lowering.passes import LoweringPass
 from threadviz.frontends.cuda_c.lowering.places import InMemory, InRegisters, Place
 from threadviz.frontends.cuda_c.lowering.pointers import packed
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Slot, Value
@@ -42,7 +42,7 @@ class AddressSpace(Protocol):
 class Storage:
     """Keeps each object in the body's variables, unless an earlier pass has found that it needs an address."""
 
-    def __init__(self, emitter: Emitter, memory: AddressSpace, this_pass: Pass) -> None:
+    def __init__(self, emitter: Emitter, memory: AddressSpace, this_pass: LoweringPass) -> None:
         self._emitter = emitter
         self._memory = memory
         self._known, self._learnt = this_pass.known, this_pass.learnt

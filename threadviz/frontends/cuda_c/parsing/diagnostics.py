@@ -9,16 +9,19 @@ from threadviz.frontends.cuda_c.parsing.libclang import Locator
 from threadviz.frontends.cuda_c.parsing.lookups import missing_headers_hint, refused_header
 from threadviz.frontends.cuda_c.parsing.pasting import paste_hint, wrapping
 from threadviz.frontends.cuda_c.parsing.text import code_only, respelt
-from threadviz.frontends.cuda_c.refusal import error_at, printable, refusal
+from threadviz.frontends.cuda_c.refusal import error_at, placed, printable, refusal
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.tree import Extent
 from threadviz.frontends.cuda_c.unit import ClangWarning
 from threadviz.model.errors import KernelError, LimitError, ThreadvizError
 from threadviz.model.source import Span
 
-_WARNING, _ERROR, _FATAL = 2, 3, 4
-_MOST_SHOWN, _WIDEST = 5, 160
-_MOST_SEARCHED = 50
+_WARNING, _ERROR, _FATAL = 2, 3, 4  # clang's severities
+_MOST_SHOWN = 5  # errors in one message; later ones mostly follow from the first
+_MOST_NOTES = 2  # under one error
+_WIDEST = 160  # letters of a quoted line
+_TAB = 4  # columns
+_MOST_SEARCHED = 50  # errors to look through for what came with pasted code; each look scans all the text before it
 
 # Warnings of code that does not do what it seems to. Those of style are left out, and so is what a run shows better.
 _MATTERING = re.compile(
@@ -50,21 +53,25 @@ _UNKNOWN = r"(?:undeclared identifier|unknown type name|no (?:template|member|ty
 
 @dataclass(frozen=True)
 class Diagnostic:
+    """One of clang's errors, warnings or notes. In our own headers it has no `line` and no `offset`."""
+
     severity: int
     message: str
     option: str
+    """The flag that turns a warning on, such as `-Wformat`."""
     line: int | None
     offset: int | None
     notes: tuple["Diagnostic", ...]
 
     def within(self, extents: list[Extent]) -> bool:
-        """An error inside our own headers belongs to the place that its notes lead back to."""
+        """Whether it lies in one of the extents. One in our own headers lies where its notes lead back to."""
         followed = (note for note in self.notes if self.offset is None or note.message.startswith("to match"))
         offsets = [each.offset for each in (self, *followed) if each.offset is not None]
         return any(at.start <= offset <= at.end for at in extents for offset in offsets)
 
 
 def named_feature(error: Diagnostic, features: dict[str, str]) -> str | None:
+    """What to refuse, if the error is about a name that one of the features has."""
     for feature, names in features.items():
         if found := re.search(f"{_UNKNOWN}({names})'", error.message):
             return f"{feature} (`{found[1]}`)"
@@ -72,8 +79,9 @@ def named_feature(error: Diagnostic, features: dict[str, str]) -> str | None:
 
 
 class Diagnostics:
+    """All that clang said in one parse. Making it raises if the source has asked for a header that is refused."""
+
     def __init__(self, unit: Any, locator: Locator, text: bytes, source: Source) -> None:
-        """Raises if the source has asked for a header that is refused, wherever it has."""
         self._locator, self._text, self._source = locator, text, source
         self._lines = respelt(source.text).split("\n")
         self.all = [self._read(each) for each in unit.diagnostics if each.severity >= _WARNING]
@@ -98,7 +106,10 @@ class Diagnostics:
         return self._source.span(error.line) if error.line and self._source_line(error) else None
 
     def _spoils_all(self, error: Diagnostic) -> bool:
-        """After a stray `}`, say, the kernel would seem to be whole, and be only its first half."""
+        """Whether the error counts wherever it is.
+
+        After a stray `}`, say, the kernel would seem to be complete, and be only its first half.
+        """
         return (
             error.severity == _FATAL
             or self._source_line(error).lstrip().startswith("#")
@@ -120,6 +131,7 @@ class Diagnostics:
         return tuple(sorted({ClangWarning(each.line, each.message) for each in found if each.line}))
 
     def constants_may_cure(self, errors: list[Diagnostic]) -> bool:
+        """Whether the first of the errors may be for want of a macro, which `constants` can set."""
         return bool(_lacking_macro(errors) or re.match(r"\s*#\s*error", self._source_line(errors[0])))
 
     def stray_errors(self) -> list[Diagnostic]:
@@ -135,6 +147,7 @@ class Diagnostics:
         return None
 
     def explain(self, errors: list[Diagnostic]) -> ThreadvizError:
+        """The error to raise for these of clang's: a refusal where one fits, and else their own words with hints."""
         if pasted := self.pasted_wrapping():
             return pasted
         for error in errors:
@@ -142,18 +155,24 @@ class Diagnostics:
                 return self._error(LimitError, self._render(error, "error"), [error])
             if what := self.feature(error):
                 return refusal(what, self._span(error))
-        parts, hints = [], []
+        paragraphs, hints = [], []
         for error in errors[:_MOST_SHOWN]:
-            parts.append(self._render(error, "error"))
-            parts += [self._render(note, "note") for note in error.notes[:2] if self._source_line(note)]
+            paragraphs.append(self._render(error, "error"))
+            paragraphs += [self._render(note, "note") for note in error.notes[:_MOST_NOTES] if self._source_line(note)]
             hints += [paste_hint(self._source_line(error)), _host_variable_hint(error)]
         if len(errors) > _MOST_SHOWN:
-            parts.append(f"... and {len(errors) - _MOST_SHOWN} more errors.")
+            paragraphs.append(f"... and {len(errors) - _MOST_SHOWN} more errors.")
         if not any(hints) and re.search(_UNKNOWN, errors[0].message):
             hints.append(missing_headers_hint(self._source))
             if macro := _lacking_macro(errors):
                 hints.append(self._macro_hint(macro))
-        return self._error(KernelError, "\n".join([*parts, *dict.fromkeys(filter(None, hints))]), errors)
+        return self._error(KernelError, "\n".join([*paragraphs, *dict.fromkeys(filter(None, hints))]), errors)
+
+    def explain_reader_error(self, error: ThreadvizError) -> ThreadvizError:
+        """The error to raise for one that the tree's reader has raised."""
+        if "<dependent type>" in str(error) and self.errors:  # clang's stand-in for broken code
+            return self.explain(self.errors)
+        return placed(error, self._source)
 
     def _error(self, kind: type[ThreadvizError], message: str, errors: list[Diagnostic]) -> ThreadvizError:
         span = next(filter(None, map(self._span, errors)), None)
@@ -165,6 +184,7 @@ class Diagnostics:
         return f'If `{macro}` is a macro, define it, or pass `constants={{"{macro}": ...}}`.'
 
     def feature(self, error: Diagnostic) -> str | None:
+        """What to refuse, if the error comes of something that threadviz does not trace."""
         code = code_only(self._source_line(error))
         if "<<<" in code:
             return "a launch inside a kernel (dynamic parallelism)"
@@ -173,18 +193,19 @@ class Diagnostics:
         return named_feature(error, KERNEL_FEATURES)
 
     def _render(self, diagnostic: Diagnostic, label: str) -> str:
+        """A diagnostic as clang prints it, with its line and a caret."""
         message = printable(diagnostic.message)[: 2 * _WIDEST]
         span = self._span(diagnostic)
         if diagnostic.offset is None or span is None:
             return f"{printable(self._source.files[0].name)}: {label}: {message}"
         start = self._text.rfind(b"\n", 0, diagnostic.offset) + 1
         before = self._text[start : diagnostic.offset].decode(errors="replace")
-        whole = self._text[start:].partition(b"\n")[0].decode(errors="replace")
-        caret = len(before.expandtabs(4))
-        skipped = max(caret - _WIDEST // 2, 0) if len(whole) > _WIDEST else 0
+        line = self._text[start:].partition(b"\n")[0].decode(errors="replace")
+        caret = len(before.expandtabs(_TAB))
+        skipped = max(caret - _WIDEST // 2, 0) if len(line) > _WIDEST else 0
         return (
             f"{printable(span.listing.name)}:{span.line}:{len(before) + 1}: {label}: {message}\n"
-            f"{span.line:5} | {printable(whole.expandtabs(4)[skipped : skipped + _WIDEST])}\n"
+            f"{span.line:5} | {printable(line.expandtabs(_TAB)[skipped : skipped + _WIDEST])}\n"
             f"      | {' ' * (caret - skipped)}^"
         )
 

@@ -20,13 +20,14 @@ ANGLED = str(_ROOT / "angled")
 
 @dataclass(frozen=True)
 class Files:
-    """Texts by path."""
+    """The texts that clang is given, each by its path."""
 
     own: dict[str, bytes]
-    """The user's, with the main file first."""
+    """The user's files, with the main one first."""
     stubs: dict[str, bytes]
+    """One for each name of a header."""
     shown: dict[str, str]
-    """What `__FILE__` gives for each of the user's."""
+    """What `__FILE__` gives in each of the user's files."""
 
 
 def _path_of(position: int) -> Path:
@@ -34,7 +35,7 @@ def _path_of(position: int) -> Path:
 
 
 def with_own_names(message: str, source: Source) -> str:
-    """Clang spells a type that has no name by its place, as in `(lambda at PATH:3:9)`."""
+    """Clang's message with the user's names for the files, which it has in types such as `(lambda at PATH:3:9)`."""
     for position, file in enumerate(source.files):
         message = message.replace(str(_path_of(position)), file.name)
     return message
@@ -60,7 +61,7 @@ def _stubs(source: Source) -> dict[str, bytes]:
     for header, meaning in source.headers:
         folder = ANGLED if header.angled else _path_of(header.in_file).parent
         # Clang finds a file in memory by the very string that it joins, so the path is not tidied.
-        path = os.path.join(folder, header.name)  # noqa: PTH118
+        path = os.path.join(folder, header.name)  # noqa: PTH118 - `Path` would tidy it
         if isinstance(meaning, int):
             stubs[path] = f'#include "{_path_of(meaning)}"\n'.encode()
         elif meaning in (Unread.STANDARD, Unread.SKIPPED) and not path.endswith(("/", os.sep)):

@@ -1,29 +1,109 @@
-"""What host code has and a kernel has not: launches, `new`, `goto`, and containers."""
+"""What host code has and a kernel has not: launches, `new`, `goto`, arrays of variable length, and containers."""
 
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import CHAR, INT, LONG, ULONG, VOID, ArrayOf, CType, Number, Pointer, Record
-from threadviz.frontends.cuda_c.parsing import libclang
-from threadviz.frontends.cuda_c.parsing.initializers import Items, converted
-from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Locator, Type, kind, operands
-from threadviz.frontends.cuda_c.parsing.statements import Reader
+from threadviz.frontends.cuda_c.parsing import expressions, initializers, libclang, statements
+from threadviz.frontends.cuda_c.parsing.initializers import converted
+from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Type, TypeKind, kind, operands
+from threadviz.frontends.cuda_c.parsing.reader import TreeReader
 from threadviz.frontends.cuda_c.parsing.text import code_only
+from threadviz.frontends.cuda_c.parsing.types import TypeReader, has_variable_length, statements_of
 from threadviz.frontends.cuda_c.tree import Expression, Extent, Statement
 
-_TYPE_ARGUMENT, _NUMBER_ARGUMENT = 1, 4
-_FUNCTION_TYPE, _VARIABLE_ARRAY = 111, 115  # clang's kinds of type
-_IDLE = ("cudaEventDestroy", "cudaStreamDestroy")
+_TYPE_ARGUMENT, _NUMBER_ARGUMENT = 1, 4  # clang's kinds of template argument
+_IDLE_CALLS = ("cudaEventDestroy", "cudaStreamDestroy")  # a destructor that does no more than these need not run
+_VECTOR, _INITIALIZER_LIST = "std::vector<", "std::initializer_list<"  # each starts with a pointer and a length
 
 
-def _label_of(goto: Cursor) -> str:
-    return str(next(goto.get_children()).spelling)
+class HostTypeReader(TypeReader):
+    """Reads the types of host code."""
+
+    def read(self, declared: Type) -> CType:
+        """A pointer to a function is taken for a plain one. Only a kernel can be pointed to, and not called so."""
+        return VOID if libclang.type_kind(declared) == TypeKind.FUNCTION else super().read(declared)
+
+    def of_variable(self, variable: Cursor) -> CType:
+        """An array of variable length is kept as a pointer to its first element."""
+        if has_variable_length(variable):
+            return Pointer(self.read(variable.type.get_canonical().get_array_element_type()))
+        return super().of_variable(variable)
+
+    def starts_as_zeros(self, record: Record) -> bool:
+        return record.name.startswith(_VECTOR)
+
+    def does_work(self, destructor: Cursor) -> bool:
+        return any(kind(each) != Kind.CALL or each.spelling not in _IDLE_CALLS for each in statements_of(destructor))
 
 
-def _varies(cursor: Cursor) -> bool:
-    """Whether it is an array whose length is worked out as the program runs. We keep a pointer in its place."""
-    return bool(cursor.type.get_canonical()._kind_id == _VARIABLE_ARRAY)
+def _runtime_call(name: str, result: CType, at: Extent | None, *arguments: Expression) -> Expression:
+    """A call of a function that Python serves, and that no header declares."""
+    return tree.Call(result, at, tree.Function(name, result, "", (), None), arguments)
 
 
-def _spelt(value: int, declared: Type) -> str:
+# Kernels
+
+
+def read_name(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
+    """A pointer to a kernel is the kernel's name as a string, which is how the runtime's calls find the kernel."""
+    named = cursor.referenced
+    if named is None or kind(named) != Kind.FUNCTION:
+        return expressions.read_name(reader, cursor, at)
+    if Kind.GLOBAL_ATTRIBUTE not in libclang.child_kinds(named):
+        reader.refuse("a pointer to a function")
+    name = _name_kernel(reader, named).encode()
+    return tree.StringLiteral(ArrayOf(CHAR, len(name) + 1), at, name)
+
+
+def read_call(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
+    if (callee := cursor.referenced) is not None:
+        if Kind.GLOBAL_ATTRIBUTE in libclang.child_kinds(callee):
+            return _launch(reader, cursor, at)
+        if kind(callee) in (Kind.CONSTRUCTOR, Kind.METHOD) and callee.is_default_method():
+            _check_copy(reader, cursor)
+    return expressions.read_call(reader, cursor, at)
+
+
+def _launch(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
+    """Clang shows what is between `<<<` and `>>>` as a call of a function that configures the launch."""
+    kernel, configuration = cursor.referenced, operands(cursor)[1]
+    configure = configuration.referenced
+    shape_parameters = reader.function(configure).parameters
+    shape = initializers.arguments(reader, configure, shape_parameters, list(configuration.get_arguments()))
+    parameters = tuple(map(reader.variable, kernel.get_arguments()))
+    arguments = initializers.arguments(reader, kernel, parameters, list(cursor.get_arguments()))
+    reader.bookmark.move_to(cursor)
+    return _runtime_call(f"<<<{_name_kernel(reader, kernel)}", VOID, at, *shape, *arguments)
+
+
+def _name_kernel(reader: TreeReader, kernel: Cursor) -> str:
+    """A kernel's name, with its namespaces and template arguments. The program is noted to use it."""
+    name, scope = str(kernel.spelling), kernel.semantic_parent
+    while scope is not None:
+        if kind(scope) == Kind.NAMESPACE and scope.spelling:
+            name = f"{scope.spelling}::{name}"
+        scope = scope.semantic_parent
+    if (template := libclang.template_of(kernel)) is not None:
+        name += f"<{', '.join(_template_arguments(reader, kernel, template, name))}>"
+    if name not in reader.named_kernels:
+        reader.named_kernels.append(name)
+    return name
+
+
+def _template_arguments(reader: TreeReader, kernel: Cursor, template: Cursor, name: str) -> list[str]:
+    declared = [each for each in template.get_children() if kind(each) in libclang.TEMPLATE_PARAMETERS]
+    arguments = []
+    for position in range(kernel.get_num_template_arguments()):
+        sort = libclang.template_argument_kind(kernel, position)
+        if sort == _NUMBER_ARGUMENT:
+            arguments.append(_spelt_number(kernel.get_template_argument_value(position), declared[position].type))
+        elif sort == _TYPE_ARGUMENT and "(" not in (spelt := kernel.get_template_argument_type(position).spelling):
+            arguments.append(spelt)
+        else:
+            reader.refuse(f"a template argument of `{name}` that is neither a named type nor a whole number")
+    return arguments
+
+
+def _spelt_number(value: int, declared: Type) -> str:
     """A template's argument, as C would write it."""
     canonical = declared.get_canonical()
     if canonical.spelling == "bool":
@@ -31,197 +111,139 @@ def _spelt(value: int, declared: Type) -> str:
     return f"({canonical.spelling}){value}" if kind(canonical.get_declaration()) == Kind.ENUM else str(value)
 
 
-def _served(name: str, result: CType, at: Extent | None, *arguments: Expression) -> Expression:
-    return tree.Call(result, at, tree.Function(name, result, "", (), None), arguments)
+# Containers
 
 
-class HostReader(Reader):
-    def __init__(self, locator: Locator, text: bytes) -> None:
-        super().__init__(locator, text)
-        self.launched: dict[str, None] = {}
-        self._labels: list[str] = []  # those that a `goto` from here can reach
+def _check_copy(reader: TreeReader, call: Cursor) -> None:
+    """The compiler's own copy is lowered as a copy of the bytes, which is wrong if a member has one of its own."""
+    if list(call.get_arguments()) and _has_copying_member(reader, ctype := reader.types.read(call.type)):
+        assert isinstance(ctype, Record)
+        reader.refuse(f"a copy of a `{ctype.name}`, which has a member such as a `std::vector`")
 
-    def expression(self, cursor: Cursor) -> Expression:
-        at = self.locate(cursor)
-        if kind(cursor) == Kind.NEW:
-            return self._new(cursor, at)
-        if kind(cursor) == Kind.DELETE:
-            return _served("delete", VOID, at, self.expression(operands(cursor)[0]))
-        if kind(cursor) in (Kind.SIZEOF, Kind.UNARY) and (inner := operands(cursor)) and _varies(inner[0]):
-            array = self.expression(inner[0])
-            return array if kind(cursor) == Kind.UNARY else _served("__tv_sizeof", ULONG, at, array)
-        if kind(cursor) == Kind.NAME and (named := cursor.referenced) is not None and kind(named) == Kind.FUNCTION:
-            return self._pointer_to_kernel(named, at)
-        if kind(cursor) == Kind.CALL and (callee := cursor.referenced) is not None:
-            if Kind.GLOBAL_ATTRIBUTE in libclang.child_kinds(callee):
-                return self._launch(cursor, callee, at)
-            if kind(callee) in (Kind.CONSTRUCTOR, Kind.METHOD) and callee.is_default_method():
-                self._check_copy(cursor)
-        if kind(cursor) == Kind.IMPLICIT and "initializer_list<" in cursor.type.spelling and operands(cursor):
-            (braces, *_), ctype = operands(cursor), self.ctype(cursor.type)
-            if isinstance(items := self.ctype(braces.type), ArrayOf):
-                start = tree.AddressOf(Pointer(items.item), None, self.expression(braces))
-                return tree.Aggregate(ctype, at, ((0, start), (8, tree.Constant(ULONG, None, items.count or 0))))
-        return super().expression(cursor)
 
-    def ctype(self, declared: Type) -> CType:
-        """A pointer to a function is taken for a plain one. Only a kernel can be pointed to, and not called so."""
-        return VOID if declared.get_canonical()._kind_id == _FUNCTION_TYPE else super().ctype(declared)
+def _has_copying_member(reader: TreeReader, ctype: CType) -> bool:
+    if not isinstance(ctype, Record):
+        return isinstance(ctype, ArrayOf) and _has_copying_member(reader, ctype.item)
+    members = [each.type.item if isinstance(each.type, ArrayOf) else each.type for each in ctype.fields]
+    records = (member for member in members if isinstance(member, Record))
+    if any(each.is_copy_constructor() for record in records for each in reader.types.constructors(record)):
+        return True
+    return any(_has_copying_member(reader, member) for member in members)
 
-    def _pointer_to_kernel(self, function: Cursor, at: Extent | None) -> Expression:
-        """The kernel's name as a string, which is how the runtime's calls find the kernel."""
-        if Kind.GLOBAL_ATTRIBUTE not in libclang.child_kinds(function):
-            self.refuse("a pointer to a function")
-        name = self._kernel_name(function)
-        self.launched[name] = None
-        return tree.StringLiteral(ArrayOf(CHAR, len(name.encode()) + 1), at, name.encode())
 
-    def type_of(self, variable: Cursor) -> CType:
-        if not _varies(variable):
-            return super().type_of(variable)
-        return Pointer(self.ctype(variable.type.get_canonical().get_array_element_type()))
+def read_implicit(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
+    """Braces become an `initializer_list` by an implicit step from an array."""
+    if "initializer_list<" in cursor.type.spelling and operands(cursor):
+        braces, ctype = operands(cursor)[0], reader.types.read(cursor.type)
+        if isinstance(array := reader.types.read(braces.type), ArrayOf):
+            first = tree.AddressOf(Pointer(array.item), None, reader.expression(braces))
+            length = tree.Constant(ULONG, None, array.count or 0)
+            return tree.Aggregate(ctype, at, ((0, first), (Pointer.size, length)))
+    return expressions.read_implicit(reader, cursor, at)
 
-    def _initialize(self, variable: tree.Variable, value: Cursor) -> None:
-        if not _varies(value):
-            super()._initialize(variable, value)
 
-    def _declare(self, cursor: Cursor) -> Statement:
-        variable = self.variable(cursor)
-        if _varies(cursor):
-            assert isinstance(variable.type, Pointer)
-            item, lengths = variable.type.to, [each for each in operands(cursor) if not _varies(each)]
-            if self._needs_values(item) or not lengths:
-                self.refuse(f"values for `{variable.name}`, an array whose length is not constant")
-            outermost = min(lengths, key=lambda each: each.extent.start.offset)
-            size = tree.Constant(LONG, None, item.size)
-            count = converted(self.expression(outermost), LONG)
-            variable.initial = _served("__tv_stack", variable.type, variable.at, count, size)
-        return super()._declare(cursor)
+def read_range_for(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Statement:
+    return statements.read_range_for(reader, cursor, at, _container_range)
 
-    def defaults(self, ctype: CType, offset: int = 0) -> Items:
-        if isinstance(ctype, Record) and ctype.name.startswith("std::vector<"):  # an empty one is all zeros
-            return [(offset + member.offset, tree.Constant(member.type, None, 0)) for member in ctype.fields]
-        return super().defaults(ctype, offset)
 
-    def _needs_values(self, item: CType) -> bool:
-        line, defaults = self.line, self.defaults(item)
-        self.line = line
-        return bool(defaults)
+def _container_range(reader: TreeReader, sequence: Expression) -> statements.ElementRange:
+    record = sequence.type
+    if not (isinstance(record, Record) and record.name.startswith((_VECTOR, _INITIALIZER_LIST))):
+        return statements.array_range(reader, sequence)
+    held = tree.Variable("range", record, None, reference="const", initial=sequence)
+    container = tree.Name(record, None, held)
+    first, length = (tree.Member(each.type, None, container, each.offset) for each in record.fields[:2])
+    return statements.ElementRange([tree.Declare(None, held)], first, tree.Convert(INT, None, length))
 
-    def _check_copy(self, call: Cursor) -> None:
-        """The compiler's own copy is lowered as a copy of the bytes."""
-        if list(call.get_arguments()) and self._copies_itself(ctype := self.ctype(call.type)):
-            assert isinstance(ctype, Record)
-            self.refuse(f"a copy of a `{ctype.name}`, which has a member such as a `std::vector`")
 
-    def _copies_itself(self, ctype: CType) -> bool:
-        if not isinstance(ctype, Record):
-            return isinstance(ctype, ArrayOf) and self._copies_itself(ctype.item)
-        parts = [member.type.item if isinstance(member.type, ArrayOf) else member.type for member in ctype.fields]
-        constructors = (each for part in parts if isinstance(part, Record) for each in self._constructors(part))
-        return any(each.is_copy_constructor() for each in constructors) or any(map(self._copies_itself, parts))
+# Memory that is allocated as the program runs
 
-    @staticmethod
-    def _would_run(destructor: Cursor) -> bool:
-        """Destructors are not run, which is right only for those that would do nothing here."""
-        bodies = (
-            each for each in (destructor.get_definition() or destructor).get_children() if kind(each) == Kind.BLOCK
-        )
-        statements = (each for body in bodies for each in body.get_children())
-        return any(kind(each) != Kind.CALL or each.spelling not in _IDLE for each in statements)
 
-    def _launch(self, cursor: Cursor, kernel: Cursor, at: Extent | None) -> Expression:
-        configure = operands(cursor)[1]
-        shape = self._arguments(configure.referenced, self.function(configure.referenced), [*configure.get_arguments()])
-        parameters = tuple(map(self.variable, kernel.get_arguments()))
-        signature = tree.Function(kernel.spelling, VOID, "", parameters, None)
-        arguments = self._arguments(kernel, signature, list(cursor.get_arguments()))
-        self.locate(cursor)
-        name = self._kernel_name(kernel)
-        self.launched[name] = None
-        return _served(f"<<<{name}", VOID, at, *shape, *arguments)
+def _needs_values(reader: TreeReader, item: CType) -> bool:
+    """Whether new objects of this type cannot be left as zeros."""
+    with reader.bookmark.kept():
+        return bool(initializers.defaults(reader, item))
 
-    def _kernel_name(self, kernel: Cursor) -> str:
-        name, outer = kernel.spelling, kernel.semantic_parent
-        while outer is not None:
-            name = f"{outer.spelling}::{name}" if kind(outer) == Kind.NAMESPACE and outer.spelling else name
-            outer = outer.semantic_parent
-        if (template := libclang.template_of(kernel)) is None:
-            return str(name)
-        declared = [each for each in template.get_children() if kind(each) in libclang.TEMPLATE_PARAMETERS]
-        arguments = []
-        for position in range(kernel.get_num_template_arguments()):
-            sort = libclang.template_argument_kind(kernel, position)
-            if sort == _NUMBER_ARGUMENT:
-                arguments.append(_spelt(kernel.get_template_argument_value(position), declared[position].type))
-            elif sort == _TYPE_ARGUMENT and "(" not in (spelt := kernel.get_template_argument_type(position).spelling):
-                arguments.append(spelt)
-            else:
-                self.refuse(f"a template argument of `{name}` that is neither a named type nor a whole number")
-        return f"{name}<{', '.join(arguments)}>"
 
-    def _new(self, cursor: Cursor, at: Extent | None) -> Expression:
-        pointer, given = self.ctype(cursor.type), operands(cursor)
-        assert isinstance(pointer, Pointer)
-        spelt = code_only(self.text[at.start : at.end].decode(errors="replace")) if at else ""
-        head, bracket, _ = spelt.partition("[")
-        if not spelt.startswith("new") or spelt[3:].lstrip().startswith("("):
-            self.refuse("`new` inside a macro, or with a placement")
-        item = pointer.to
-        count: Expression = tree.Constant(LONG, None, 1)
-        several = bool(bracket) and "(" not in head and "{" not in head
-        if several:
-            if not given or kind(given[0]) == Kind.BRACES:
-                self.refuse("`new[]` without a length")
-            count = converted(self.expression(given.pop(0)), LONG)
-            given = [each for each in given[-1:] if kind(each) in (Kind.BRACES, Kind.CALL)]
-        size = tree.Constant(LONG, None, item.size)
-        fresh = _served("new", pointer, at, count, size)  # all zeros
-        if several:
-            if self._needs_values(item) or (given and kind(given[0]) == Kind.BRACES and operands(given[0])):
-                self.refuse("`new[]` with values or constructors for its elements")
-            return fresh
-        if not given or (isinstance(item, Number | Pointer) and spelt.replace(" ", "").endswith("()")):
-            return fresh
-        return self._initialized(fresh, self.initial(given[-1], item))
+def read_declaration(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Statement:
+    """An array of variable length is allocated where it is declared."""
+    variable = reader.variable(cursor)
+    if has_variable_length(cursor):
+        assert isinstance(variable.type, Pointer)
+        item, lengths = variable.type.to, [each for each in operands(cursor) if not has_variable_length(each)]
+        if _needs_values(reader, item) or not lengths:
+            reader.refuse(f"values for `{variable.name}`, an array whose length is not constant")
+        outermost = min(lengths, key=lambda each: each.extent.start.offset)
+        count, size = converted(reader.expression(outermost), LONG), tree.Constant(LONG, None, item.size)
+        variable.initial = _runtime_call("__tv_stack", variable.type, variable.at, count, size)
+    return statements.read_declaration(reader, cursor, at)
 
-    @staticmethod
-    def _initialized(fresh: Expression, value: Expression) -> Expression:
-        if isinstance(value, tree.Aggregate) and not value.items:
-            return fresh
-        assignment = tree.Assign(value.type, fresh.at, "", tree.Dereference(value.type, fresh.at, fresh), value)
-        return tree.AddressOf(fresh.type, fresh.at, assignment)
 
-    def range_of(self, sequence: Expression) -> tuple[list[Statement], Expression, Expression]:
-        record = sequence.type
-        if not (isinstance(record, Record) and record.name.startswith(("std::vector<", "std::initializer_list<"))):
-            return super().range_of(sequence)
-        held = tree.Variable("range", record, None, reference="const", initial=sequence)
-        start, count = (tree.Member(f.type, None, tree.Name(record, None, held), f.offset) for f in record.fields[:2])
-        return [tree.Declare(None, held)], start, tree.Convert(INT, None, count)
+def read_sizeof(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
+    """Only its allocation knows the size of an array of variable length."""
+    if (inner := operands(cursor)) and has_variable_length(inner[0]):
+        return _runtime_call("__tv_sizeof", ULONG, at, reader.expression(inner[0]))
+    return reader.constant(cursor, at)
 
-    def statements(self, cursors: list[Cursor]) -> tuple[Statement, ...]:
-        """A `goto` may leave any statement for a label further on in a block around it."""
-        labels = [position for position, cursor in enumerate(cursors) if kind(cursor) == Kind.LABEL]
-        if not labels:
-            return super().statements(cursors)
-        label = cursors[labels[-1]].spelling
-        self._labels.append(label)
-        before = tree.Block(None, self.statements(cursors[: labels[-1]]))
-        self._labels.pop()
-        return (tree.Skippable(None, label, before), *super().statements(cursors[labels[-1] :]))
 
-    def statement(self, cursor: Cursor) -> Statement:
-        if kind(cursor) != Kind.GOTO:
-            return super().statement(cursor)
-        at = self.locate(cursor)
-        if _label_of(cursor) not in self._labels:
-            self.refuse("a `goto` that jumps back, or into another statement")
-        return tree.Goto(at, _label_of(cursor))
+def read_unary(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
+    """The address of an array of variable length is the pointer that stands for the array."""
+    if (inner := operands(cursor)) and has_variable_length(inner[0]):
+        return reader.expression(inner[0])
+    return expressions.read_unary(reader, cursor, at)
 
-    def function(self, cursor: Cursor) -> tree.Function:
-        outer, self._labels = self._labels, []
-        try:
-            return super().function(cursor)
-        finally:
-            self._labels = outer
+
+def read_new(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
+    """libclang does not tell the forms of `new` apart, so that is read from the text. New memory is all zeros."""
+    pointer = reader.types.read(cursor.type)
+    assert isinstance(pointer, Pointer)
+    spelt = code_only(reader.text[at.start : at.end].decode(errors="replace")) if at else ""
+    if not spelt.startswith("new") or spelt.removeprefix("new").lstrip().startswith("("):
+        reader.refuse("`new` inside a macro, or with a placement")
+    item, given = pointer.to, operands(cursor)
+    head, bracket, _ = spelt.partition("[")
+    is_array = bool(bracket) and "(" not in head and "{" not in head
+    count = _new_length(reader, item, given) if is_array else tree.Constant(LONG, None, 1)
+    fresh = _runtime_call("new", pointer, at, count, tree.Constant(LONG, None, item.size))
+    if is_array or not given or (isinstance(item, Number | Pointer) and spelt.replace(" ", "").endswith("()")):
+        return fresh
+    value = initializers.initial(reader, given[-1], item)
+    if isinstance(value, tree.Aggregate) and not value.items:
+        return fresh
+    return tree.AddressOf(pointer, at, tree.Assign(value.type, at, "", tree.Dereference(value.type, at, fresh), value))
+
+
+def _new_length(reader: TreeReader, item: CType, given: list[Cursor]) -> Expression:
+    """The length in a `new[]`, whose elements must need no values."""
+    if not given or kind(given[0]) == Kind.BRACES:
+        reader.refuse("`new[]` without a length")
+    length = converted(reader.expression(given[0]), LONG)
+    if _needs_values(reader, item) or (kind(given[-1]) == Kind.BRACES and operands(given[-1])):
+        reader.refuse("`new[]` with values or constructors for its elements")
+    return length
+
+
+def read_delete(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
+    return _runtime_call("delete", VOID, at, reader.expression(operands(cursor)[0]))
+
+
+# Labels
+
+
+def read_sequence(reader: TreeReader, cursors: list[Cursor]) -> tuple[Statement, ...]:
+    """A `goto` may leave any statement for a label further on in a block around it."""
+    last = max((position for position, cursor in enumerate(cursors) if kind(cursor) == Kind.LABEL), default=None)
+    if last is None:
+        return statements.read_sequence(reader, cursors)
+    label = cursors[last].spelling
+    reader.labels.append(label)
+    before = tree.Block(None, read_sequence(reader, cursors[:last]))
+    reader.labels.pop()
+    return (tree.Skippable(None, label, before), *statements.read_sequence(reader, cursors[last:]))
+
+
+def read_goto(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Statement:
+    label = str(next(cursor.get_children()).spelling)
+    if label not in reader.labels:
+        reader.refuse("a `goto` that jumps back, or into another statement")
+    return tree.Goto(at, label)

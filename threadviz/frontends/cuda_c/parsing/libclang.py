@@ -1,5 +1,7 @@
 """Parsing, and the parts of libclang that its Python binding lacks."""
 
+# ruff: noqa: SLF001 - the binding's private names are used here and nowhere else, behind a version bound and a test
+
 import ctypes
 import os
 import threading
@@ -7,7 +9,7 @@ import time
 from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from clang import cindex
 
@@ -20,6 +22,8 @@ Cursor = Any
 Type = Any
 
 _PARSE_SECONDS = 1.5  # of processor time; a source of the largest size takes a fraction of that
+_WATCH_SECONDS = 0.02  # between two looks at that time
+_GAVE_UP = 2  # the exit status that `process.py` reports as too much for the compiler
 _FLAGS = (
     *("-x", "cuda", "--cuda-gpu-arch=sm_75", "-std=c++17", "--target=x86_64-unknown-linux-gnu"),
     *("-nocudainc", "-nocudalib", "-nostdinc", "--cuda-path=/nonexistent"),  # the same with or without a toolkit
@@ -53,6 +57,7 @@ class Kind(IntEnum):
     FUNCTION_TEMPLATE = 30
     CLASS_TEMPLATE = 31
     BASE = 44
+    NAMESPACE_NAME = 46
     MEMBER_NAME = 47
     IMPLICIT = 100
     NAME = 101
@@ -104,14 +109,46 @@ class Kind(IntEnum):
     GLOBAL_ATTRIBUTE = 414
     HOST_ATTRIBUTE = 415
     SHARED_ATTRIBUTE = 416
+    STATIC_ASSERT = 602
+
+
+class TypeKind(IntEnum):
+    """Kinds of type by number, for the same reason. The integers of each sign lie between the two that are named."""
+
+    VOID = 2
+    BOOL = 3
+    FIRST_UNSIGNED = 4
+    UNSIGNED_LONG_LONG = 11
+    FIRST_SIGNED = 13
+    LONG_LONG = 19
+    FLOAT = 21
+    DOUBLE = 22
+    LONG_DOUBLE = 23
+    NULLPTR = 24
+    HALF = 31
+    FLOAT16 = 32
+    BFLOAT16 = 39
+    POINTER = 101
+    LVALUE_REFERENCE = 103
+    RVALUE_REFERENCE = 104
+    RECORD = 105
+    ENUM = 106
+    FUNCTION_WITHOUT_PROTOTYPE = 110
+    FUNCTION = 111
+    ARRAY = 112
+    OPEN_ARRAY = 114
+    VARIABLE_ARRAY = 115
 
 
 RECORDS = (Kind.STRUCT, Kind.UNION, Kind.CLASS)
 TEMPLATE_PARAMETERS = (Kind.TYPE_PARAMETER, Kind.VALUE_PARAMETER, Kind.TEMPLATE_PARAMETER)
 METHODS = (Kind.METHOD, Kind.CONVERSION)
+FUNCTIONS = (Kind.FUNCTION, Kind.CONSTRUCTOR, *METHODS)
+CASTS = (Kind.C_CAST, Kind.STATIC_CAST, Kind.REINTERPRET_CAST, Kind.CONST_CAST, Kind.FUNCTIONAL_CAST)
 
 
 def _function(name: str, result: Any, *parameters: Any) -> Any:
+    """One of libclang's C functions, by its name without `clang_`."""
     return ctypes.CFUNCTYPE(result, *parameters)((f"clang_{name}", cindex.conf.lib))
 
 
@@ -132,6 +169,7 @@ is_invalid = _function("isInvalidDeclaration", ctypes.c_uint, cindex.Cursor)
 has_static_storage = _function("Cursor_hasVarDeclGlobalStorage", ctypes.c_int, cindex.Cursor)
 template_argument_kind = _function("Cursor_getTemplateArgumentKind", ctypes.c_int, cindex.Cursor, ctypes.c_uint)
 is_anonymous_member = _function("Cursor_isAnonymousRecordDecl", ctypes.c_uint, cindex.Cursor)
+_RESULT_READERS = {1: _as_integer, 2: _as_float}  # by clang's kind of result
 
 # In the order of clang's enumerations, which start at 1.
 _BINARY = (
@@ -142,14 +180,14 @@ _UNARY = ("x++", "x--", "++x", "--x", "&", "*", "+", "-", "~", "!", "__real__", 
 
 
 def parse(files: Files, prelude: bytes, *, host: bool = False) -> Any:
-    """Parse, or end the process if that takes too long."""
+    """Clang's translation unit for the files. If parsing takes too long, the process ends."""
     finished = threading.Event()
     deadline = time.process_time() + _PARSE_SECONDS
 
     def watch() -> None:
-        while not finished.wait(0.02):
+        while not finished.wait(_WATCH_SECONDS):
             if time.process_time() > deadline:
-                os._exit(2)
+                os._exit(_GAVE_UP)
 
     threading.Thread(target=watch, daemon=True).start()
     flags = [*_FLAGS, f"--cuda-{'host' if host else 'device'}-only", "-I", ANGLED, "-include", PRELUDE]
@@ -158,9 +196,17 @@ def parse(files: Files, prelude: bytes, *, host: bool = False) -> Any:
     try:
         return cindex.Index.create().parse(next(iter(files.own)), flags, texts)
     except cindex.TranslationUnitLoadError:  # clang crashed, and recovered
-        os._exit(2)
+        os._exit(_GAVE_UP)
     finally:
         finished.set()
+
+
+class FilePosition(NamedTuple):
+    """A place in the text of the whole source."""
+
+    line: int
+    offset: int
+    """In bytes."""
 
 
 class Locator:
@@ -169,23 +215,34 @@ class Locator:
     def __init__(self, unit: Any, files: Files) -> None:
         self._files = {ctypes.cast(unit.get_file(name).obj, _HANDLE).value for name in files.own}
 
-    def position(self, location: Any) -> tuple[int, int] | None:
-        """The line and the byte offset."""
+    def position(self, location: Any) -> FilePosition | None:
+        """Where one of clang's locations is, or None if it is in our own headers."""
         file, line, offset = _HANDLE(), ctypes.c_uint(), ctypes.c_uint()
         _file_location(location, file, line, None, offset)
-        return (line.value, offset.value) if file.value in self._files else None
+        return FilePosition(line.value, offset.value) if file.value in self._files else None
 
     def extent(self, cursor: Cursor) -> Extent | None:
         start, end = self.position(cursor.extent.start), self.position(cursor.extent.end)
-        return Extent(*start, max(start[1], end[1])) if start and end else None
+        return Extent(start.line, start.offset, max(start.offset, end.offset)) if start and end else None
 
 
 def kind(cursor: Cursor) -> int:
     return int(cursor._kind_id)
 
 
+def type_kind(declared: Type) -> int:
+    """The kind of a type, seen through its typedefs."""
+    return int(declared.get_canonical()._kind_id)
+
+
 def identity(declaration: Cursor) -> int:
+    """A number that all cursors of one declaration share."""
     return int(declaration.data[0])
+
+
+def is_same_statement(first: Cursor, second: Cursor) -> bool:
+    """Whether two cursors are one statement, though they may have been reached from different declarations."""
+    return bool(first.data[1] == second.data[1])
 
 
 def is_expression(cursor: Cursor) -> bool:
@@ -193,6 +250,7 @@ def is_expression(cursor: Cursor) -> bool:
 
 
 def operands(cursor: Cursor) -> list[Cursor]:
+    """The cursor's children that are expressions."""
     return [child for child in cursor.get_children() if is_expression(child)]
 
 
@@ -209,6 +267,7 @@ def descendants(cursor: Cursor) -> Iterator[Cursor]:
 
 
 def operator(cursor: Cursor) -> str:
+    """How a unary or a binary operator is written. In `++` and `--`, an `x` stands for the operand."""
     return str(_UNARY[_unary_kind(cursor) - 1] if kind(cursor) == Kind.UNARY else _BINARY[_binary_kind(cursor) - 1])
 
 
@@ -216,7 +275,7 @@ def evaluate(cursor: Cursor) -> int | float | None:
     """The value of a constant expression. It drops side effects, so ask only where there are none."""
     if not (result := _evaluate(cursor)):
         return None
-    reader = {1: _as_integer, 2: _as_float}.get(_result_kind(result))
+    reader = _RESULT_READERS.get(_result_kind(result))
     value = reader(result) if reader else None
     _dispose(result)
     return value
@@ -229,6 +288,7 @@ def initializer(variable: Cursor) -> Cursor | None:
 
 
 def template_of(declaration: Cursor) -> Cursor | None:
+    """The template that a declaration is an instance of, if it is one."""
     return cindex.conf.lib.clang_getSpecializedCursorTemplate(declaration)
 
 

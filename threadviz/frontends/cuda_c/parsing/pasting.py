@@ -6,11 +6,11 @@ import unicodedata
 from threadviz.frontends.cuda_c.parsing.text import code_only
 
 _QUALIFIERS = "global|device|shared|constant|host|restrict|forceinline"
-_NUMBERED = re.compile(r"\s*(\d{1,6})(?!\d|\.\d|\s*,)")
+_NUMBERED = re.compile(r"\s*(\d{1,6})(?!\d|\.\d|\s*,)")  # a line's number, and not the first item of a table's row
 
 
 def wrapping(lines: list[str], line: int) -> str | None:
-    """What to say of a line that clang has stumbled on, if it is no C but came with the code. It counts from 1."""
+    """What to say of a line that clang has stumbled on, if it is no C but came with the code. Lines count from 1."""
     text = lines[line - 1].strip()
     if found := re.match(r"%%?[A-Za-z_]\w*|![\w./]+(?=\s+[\w./-]|$)", text):
         before = code_only("\n".join(lines[: line - 1]))
@@ -28,7 +28,7 @@ def wrapping(lines: list[str], line: int) -> str | None:
 
 
 def paste_hint(line: str) -> str | None:
-    """What a web page or a word processor has done to a line of code."""
+    """A hint on what a web page or a word processor has done to a line of code, if it shows any such harm."""
     code = code_only(line)
     if found := re.search(rf"(?<![\w.])(?:\*\*|_)?({_QUALIFIERS})(?:\*\*|_{{1,2}})?\s+[A-Za-z_]", code):
         return f"Write `__{found[1]}__`, with two underscores on each side; web pages often lose them."

@@ -3,15 +3,14 @@
 import re
 
 from threadviz.frontends.cuda_c import tree
-from threadviz.frontends.cuda_c.parsing import libclang
+from threadviz.frontends.cuda_c.parsing import libclang, syntax
 from threadviz.frontends.cuda_c.parsing.diagnostics import KERNEL_FEATURES, Diagnostic, Diagnostics, named_feature
 from threadviz.frontends.cuda_c.parsing.files import files_of
-from threadviz.frontends.cuda_c.parsing.host import HostReader
-from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Locator, kind
+from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Locator, identity, kind
 from threadviz.frontends.cuda_c.parsing.nvcc.walk import objections_to
+from threadviz.frontends.cuda_c.parsing.reader import TreeReader
 from threadviz.frontends.cuda_c.parsing.relevance import Relevance, declarations
 from threadviz.frontends.cuda_c.parsing.text import code_only, host_prelude, prepare
-from threadviz.frontends.cuda_c.refusal import placed
 from threadviz.frontends.cuda_c.tree import Extent
 from threadviz.frontends.cuda_c.unit import MainRequest, ParsedProgram, Residence
 from threadviz.model.errors import KernelError, ThreadvizError
@@ -64,47 +63,64 @@ def _matters_unused(variable: Cursor) -> bool:
     return any(kind(each) == Kind.CALL for each in libclang.descendants(variable))
 
 
+def _is_global_variable(cursor: Cursor) -> bool:
+    is_definition = kind(cursor) == Kind.VARIABLE and cursor.is_definition()
+    return is_definition and Kind.SHARED_ATTRIBUTE not in libclang.child_kinds(cursor)
+
+
+def _find_main(top: list[Cursor], diagnostics: Diagnostics, text: str) -> Cursor:
+    for cursor in top:
+        if cursor.spelling == "main" and kind(cursor) == Kind.FUNCTION and cursor.is_definition():
+            return cursor
+    if diagnostics.errors and re.search(r"\bmain\s*\(", code_only(text)):
+        raise diagnostics.explain(diagnostics.stray_errors())
+    raise KernelError("The source has no `main` function, so there is no program to run.")
+
+
+def _host_extents(roots: list[Cursor], top: list[Cursor], locator: Locator, text: str) -> list[Extent]:
+    """The code whose errors and warnings matter to the host: all that the roots reach, short of device code."""
+    relevance = Relevance(top, locator, text.encode())
+    device_functions = list(filter(_only_on_device, top))
+    on_device = list(filter(None, map(locator.extent, device_functions)))
+    reached = (at for root in roots for at in relevance.extents(root))
+    extents = [at for at in reached if not any(outer.contains(at) for outer in on_device)]
+    broken = [each.spelling for each in device_functions if libclang.is_invalid(each)]
+    if any(re.search(rf"\b{re.escape(name)}\b[^;()]*<<<", code_only(text)) for name in broken):
+        extents += on_device  # clang drops the launch of such a kernel without a word
+    return extents
+
+
+def _read_variables(reader: TreeReader, variables: list[Cursor]) -> dict[tree.Variable, Residence]:
+    """Those of the variables outside functions that the program needs, given what `reader` has read."""
+    wanted = [each for each in variables if _matters_unused(each) or identity(each) in reader.variables]
+    residences: dict[tree.Variable, Residence] = {}
+    while len(residences) < len(wanted):  # an initializer may name further variables
+        residences = {reader.variable(each): _residence(each) for each in wanted}
+        wanted = [each for each in variables if identity(each) in reader.variables]
+    return residences
+
+
 def read_program(request: MainRequest) -> ParsedProgram:
     source = request.source
-    prepared, prelude = prepare(source, {})
-    text = prepared.encode()
+    prepared = prepare(source, {})
+    text = prepared.text.encode()
     files = files_of(source, text)
-    unit = libclang.parse(files, (prelude + host_prelude(source)).encode(), host=True)
+    unit = libclang.parse(files, (prepared.prelude + host_prelude(source)).encode(), host=True)
     locator = Locator(unit, files)
     diagnostics = _HostDiagnostics(unit, locator, text, source)
     if pasted := diagnostics.pasted_wrapping():
         raise pasted
-    top = [cursor for _, cursor in declarations(unit.cursor, locator)]
-    main = next((c for c in top if c.spelling == "main" and kind(c) == Kind.FUNCTION and c.is_definition()), None)
-    if main is None:
-        if diagnostics.errors and re.search(r"\bmain\s*\(", code_only(prepared)):
-            raise diagnostics.explain(diagnostics.stray_errors())
-        raise KernelError("The source has no `main` function, so there is no program to run.")
-
-    variables = [each for each in top if kind(each) == Kind.VARIABLE and each.is_definition()]
-    variables = [each for each in variables if Kind.SHARED_ATTRIBUTE not in libclang.child_kinds(each)]
+    top = [each.cursor for each in declarations(unit.cursor, locator)]
+    main, variables = _find_main(top, diagnostics, prepared.text), list(filter(_is_global_variable, top))
     roots = [main, *filter(_matters_unused, variables)]
-    relevance = Relevance(top, locator, text)
-    extents: list[Extent] = [at for root in roots for at in relevance.extents(root)] if diagnostics.all else []
-    on_device = [at for each in top if _only_on_device(each) and (at := locator.extent(each))]
-    extents = [at for at in extents if not any(outer.start <= at.start and at.end <= outer.end for outer in on_device)]
-    broken = [each.spelling for each in top if _only_on_device(each) and libclang.is_invalid(each)]
-    if any(re.search(rf"\b{re.escape(name)}\b[^;()]*<<<", code_only(prepared)) for name in broken):
-        extents += on_device  # clang drops the launch of such a kernel without a word
+    extents = _host_extents(roots, top, locator, prepared.text) if diagnostics.all else []
     if errors := diagnostics.errors_in(extents):
         raise diagnostics.explain(errors)
 
-    reader = HostReader(locator, text)
+    reader = TreeReader(syntax.HOST, locator, text)
     try:
-        function = reader.function(main)
-        wanted = [each for each in variables if _matters_unused(each) or reader.has_read(each)]
-        residences: dict[tree.Variable, Residence] = {}
-        while len(residences) < len(wanted):  # an initializer may name further variables
-            residences = {reader.variable(each): _residence(each) for each in wanted}
-            wanted = [each for each in variables if reader.has_read(each)]
+        function, residences = reader.function(main), _read_variables(reader, variables)
     except ThreadvizError as error:
-        if "<dependent type>" in str(error) and diagnostics.errors:  # clang's stand-in for broken code
-            raise diagnostics.explain(diagnostics.errors) from None
-        raise placed(error, source) from None
+        raise diagnostics.explain_reader_error(error) from None
     warnings, objections = diagnostics.warnings_in(extents), objections_to(main, locator, text)
-    return ParsedProgram(text, function, residences, tuple(reader.launched), warnings, objections)
+    return ParsedProgram(text, function, residences, tuple(reader.named_kernels), warnings, objections)

@@ -1,20 +1,29 @@
-"""Which parts of a source a kernel depends on, so that errors in the rest can be ignored."""
+"""The code in a source that a kernel depends on, so that errors in the rest can be ignored."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from threadviz.frontends.cuda_c.parsing import libclang
 from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Locator, identity, kind
+from threadviz.frontends.cuda_c.parsing.reader import MOST_NODES
 from threadviz.frontends.cuda_c.parsing.text import code_only, macro_bodies
 from threadviz.frontends.cuda_c.tree import Extent
 
 _SCOPES = (Kind.NAMESPACE, Kind.LINKAGE, Kind.UNEXPOSED_DECLARATION)
 _TYPES = (*libclang.RECORDS, Kind.CLASS_TEMPLATE)
-_MOST_CURSORS = 60_000  # the reader refuses a kernel with more
 
 
-def declarations(parent: Cursor, locator: Locator, prefix: str = "") -> Iterator[tuple[str, Cursor]]:
-    """What the source declares outside functions and structs, by qualified name."""
+class TopDeclaration(NamedTuple):
+    """Something that the source declares outside functions and structs."""
+
+    name: str
+    """With its namespaces."""
+    cursor: Cursor
+
+
+def declarations(parent: Cursor, locator: Locator, prefix: str = "") -> Iterator[TopDeclaration]:
+    """The user's declarations under `parent`, and in the namespaces there. `prefix` qualifies their names."""
     for cursor in parent.get_children():
         if locator.position(cursor.location) is None:
             continue
@@ -22,10 +31,12 @@ def declarations(parent: Cursor, locator: Locator, prefix: str = "") -> Iterator
             named = kind(cursor) == Kind.NAMESPACE and cursor.spelling
             yield from declarations(cursor, locator, f"{prefix}{cursor.spelling}::" if named else prefix)
         else:
-            yield prefix + cursor.spelling, cursor
+            yield TopDeclaration(prefix + cursor.spelling, cursor)
 
 
 class Relevance:
+    """Follows what a function refers to. `top` has all of the source's top declarations."""
+
     def __init__(self, top: list[Cursor], locator: Locator, text: bytes) -> None:
         self._locator, self._text = locator, text
         self._macros = macro_bodies(text.decode())
@@ -33,10 +44,10 @@ class Relevance:
         self._invalid = [each for each in top + members if libclang.is_invalid(each)]
 
     def extents(self, kernel: Cursor) -> list[Extent]:
-        """The kernel, and every function, variable and type that it reaches."""
+        """The extents of the kernel, and of every function, variable and type that it reaches."""
         found: list[Extent] = []
         resolved: set[str] = set()
-        seen, pending, budget = set(), [kernel], _MOST_CURSORS
+        seen, pending, budget = set(), [kernel], MOST_NODES  # the reader refuses a kernel with more
         while pending:
             declaration = pending.pop()
             if identity(declaration) in seen or (at := self._locator.extent(declaration)) is None:
@@ -69,9 +80,8 @@ class Relevance:
         for cursor in self._invalid:
             on_device = Kind.DEVICE_ATTRIBUTE in libclang.child_kinds(cursor)
             named = cursor.spelling in words and (on_device or cursor.spelling not in resolved)
-            if (named or (on_device and cursor.spelling.startswith("operator"))) and (
-                at := self._locator.extent(cursor)
-            ):
+            is_device_operator = on_device and cursor.spelling.startswith("operator")  # it is used without its name
+            if (named or is_device_operator) and (at := self._locator.extent(cursor)):
                 yield self._whole_lines(at)
 
     def _whole_lines(self, at: Extent) -> Extent:

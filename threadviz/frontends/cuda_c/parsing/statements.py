@@ -1,260 +1,197 @@
-"""Clang's statements, variables and functions as ours."""
+"""Clang's statements as ours."""
 
 import re
+from collections.abc import Callable
+from typing import NamedTuple
 
 from threadviz.frontends.cuda_c import tree
-from threadviz.frontends.cuda_c.ctype import BOOL, INT, ArrayOf, CType, Pointer, Record
+from threadviz.frontends.cuda_c.ctype import BOOL, INT, ArrayOf, Pointer
 from threadviz.frontends.cuda_c.parsing import libclang
-from threadviz.frontends.cuda_c.parsing.expressions import ExpressionReader
-from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Locator, identity, kind
+from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, identity, kind
+from threadviz.frontends.cuda_c.parsing.reader import TreeReader
 from threadviz.frontends.cuda_c.parsing.text import code_only
-from threadviz.frontends.cuda_c.parsing.types import decayed, reference_of
-from threadviz.frontends.cuda_c.tree import Extent, Statement
-from threadviz.model.errors import KernelError
+from threadviz.frontends.cuda_c.tree import Expression, Extent, Statement
 
-_REFUSED: dict[int, str] = {Kind.ASM: "inline PTX (`asm`)", Kind.GOTO: "`goto`"}
-_LABELS = (Kind.CASE, Kind.DEFAULT)
+_CASE_LABELS = (Kind.CASE, Kind.DEFAULT)
+_FOR_CLAUSES = ("start", "test", "step")
+_IF_CHILDREN = ("condition", "yes", "no")
+
+
+def read_sequence(reader: TreeReader, cursors: list[Cursor]) -> tuple[Statement, ...]:
+    return tuple(map(reader.statement, cursors))
+
+
+def read_block(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Statement:
+    return tree.Block(at, reader.dialect.sequence(reader, list(cursor.get_children())))
+
+
+def read_marked(reader: TreeReader, cursor: Cursor, _at: Extent | None) -> Statement:
+    """A statement behind a label or an attribute, such as a loop under `#pragma unroll`."""
+    children = list(cursor.get_children())
+    return reader.statement(children[-1]) if children else reader.refuse("this kind of statement")
+
+
+def read_declarations(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Statement:
+    children = list(cursor.get_children())
+    if any(kind(child) == Kind.UNEXPOSED_DECLARATION for child in children):
+        reader.refuse("this kind of declaration")
+    return tree.Block(at, tuple(_declare(reader, child) for child in children if kind(child) == Kind.VARIABLE))
+
+
+def _declare(reader: TreeReader, variable: Cursor) -> Statement:
+    """The declaration of one variable, which is no statement of its own to clang, and so does not move the bookmark."""
+    return reader.dialect.statements[Kind.VARIABLE](reader, variable, None)
+
+
+def read_declaration(reader: TreeReader, cursor: Cursor, _at: Extent | None) -> Statement:
+    variable = reader.variable(cursor)
+    return tree.Declare(variable.at, variable)
+
+
+def read_jump(_reader: TreeReader, cursor: Cursor, at: Extent | None) -> Statement:
+    return tree.Jump(at, "break" if kind(cursor) == Kind.BREAK else "continue")
+
+
+def read_return(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Statement:
+    children = list(cursor.get_children())
+    return tree.Return(at, reader.expression(children[0]) if children else None)
+
+
+def read_if(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Statement:
+    """An `if`, which may declare a variable in its condition, and have a statement before that."""
+    children = list(cursor.get_children())
+    declared = [children.pop(0)] if kind(children[0]) == Kind.VARIABLE else []
+    has_setup = len(children) > len(_IF_CHILDREN) or not _is_condition(reader, children[0])
+    setup = [reader.statement(children.pop(0))] if has_setup else []
+    setup += [_declare(reader, variable) for variable in declared]
+    condition, branches = reader.expression(children[0]), children[1:]
+    if isinstance(condition, tree.Constant):  # so that a branch which a template rules out may hold anything
+        return tree.Block(at, (*setup, *map(reader.statement, branches[:1] if condition.value else branches[1:])))
+    yes, *no = map(reader.statement, branches)
+    return tree.Block(at, (*setup, tree.If(at, condition, yes, no[0] if no else None)))
+
+
+def _is_condition(reader: TreeReader, cursor: Cursor) -> bool:
+    return libclang.is_expression(cursor) and reader.types.read(cursor.type) == BOOL
+
+
+def _without_declaration(reader: TreeReader, cursor: Cursor) -> list[Cursor]:
+    """The two children of a `while`, a `do` or a `switch`."""
+    children = list(cursor.get_children())
+    if kind(children[0]) == Kind.VARIABLE:
+        reader.refuse("a declaration in the condition of a loop or a `switch`")
+    return children
+
+
+def read_while(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Statement:
+    condition, body = _without_declaration(reader, cursor)
+    return tree.Loop(at, reader.expression(condition), reader.statement(body))
+
+
+def read_do(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Statement:
+    body, condition = _without_declaration(reader, cursor)
+    statement = reader.statement(body)
+    return tree.Loop(at, reader.expression(condition), statement, test_first=False)
+
+
+def read_for(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Statement:
+    *clauses, body = cursor.get_children()
+    if any(kind(clause) == Kind.VARIABLE for clause in clauses):
+        reader.refuse("a declaration in the condition of a loop")
+    start, test, step = (clauses.pop(0) if there else None for there in _clauses_present(reader, cursor, len(clauses)))
+    setup = [reader.statement(start)] if start else []
+    condition, advance = (reader.expression(clause) if clause else None for clause in (test, step))
+    return tree.Block(at, (*setup, tree.Loop(at, condition, reader.statement(body), advance)))
+
+
+def _clauses_present(reader: TreeReader, loop: Cursor, count: int) -> list[bool]:
+    """Which of a `for`'s clauses are there. libclang leaves out a missing one, but its printed function tells."""
+    if count in (0, len(_FOR_CLAUSES)):
+        return [count > 0 for _ in _FOR_CLAUSES]
+    function = reader.open_functions[-1]
+    loops = [each for each in libclang.descendants(function) if kind(each) == Kind.FOR]
+    headers = _for_headers(libclang.printed(function))
+    found = [header for each, header in zip(loops, headers, strict=False) if libclang.is_same_statement(each, loop)]
+    if len(headers) != len(loops) or sum(found[0]) != count:
+        reader.refuse("this `for` with a missing part")
+    return found[0]
 
 
 def _for_headers(printed: str) -> list[list[bool]]:
-    """For each three-part `for` of a function, which of its parts are there."""
+    """For each `for` with semicolons in a printed function, which of its clauses are there."""
     code, headers = code_only(printed), []
     for opening in re.finditer(r"\bfor \(", code):
-        parts, depth = [""], 0
+        clauses, depth = [""], 0
         for letter in code[opening.end() :]:
-            depth += (letter in "([{") - (letter in ")]}")
+            if letter in "([{":
+                depth += 1
+            elif letter in ")]}":
+                depth -= 1
             if depth < 0:
                 break
             if letter == ";" and depth == 0:
-                parts.append("")
+                clauses.append("")
             else:
-                parts[-1] += letter.strip()
-        if len(parts) > 1:
-            headers.append([bool(part) for part in parts])
+                clauses[-1] += letter.strip()
+        if len(clauses) > 1:
+            headers.append([bool(clause) for clause in clauses])
     return headers
 
 
-class Reader(ExpressionReader):
-    """Reads one function, and all that it uses."""
+class ElementRange(NamedTuple):
+    """The elements that a range `for` goes through."""
 
-    def __init__(self, locator: Locator, text: bytes) -> None:
-        super().__init__(locator, text)
-        self._variables: dict[int, tree.Variable] = {}
-        self._functions: dict[int, tree.Function] = {}
-        self._inside: list[Cursor] = []
+    setup: list[Statement]
+    """What must run before the other two are worked out."""
+    first: Expression
+    """A pointer to the first element."""
+    length: Expression
 
-    def variable(self, cursor: Cursor) -> tree.Variable:
-        cursor = cursor.get_definition() or cursor
-        if known := self._variables.get(identity(cursor)):
-            return known
-        line, at = self.line, self.locate(cursor)
-        if at:
-            at = Extent(cursor.location.line, min(cursor.location.offset, at.end), at.end)  # from its name on
-        variable = tree.Variable(cursor.spelling, self.type_of(cursor), at, reference=reference_of(cursor.type))
-        self._variables[identity(cursor)] = variable
-        if kind(cursor) == Kind.PARAMETER:
-            variable.type = variable.type if variable.reference else decayed(variable.type)
-        else:
-            variable.storage = self._storage(cursor, at)
-            if variable.storage != "shared" and (value := libclang.initializer(cursor)):
-                self._initialize(variable, value)
-        self.line = line
-        return variable
 
-    def type_of(self, variable: Cursor) -> CType:
-        return self.ctype(variable.type)
+def array_range(reader: TreeReader, sequence: Expression) -> ElementRange:
+    if not isinstance(sequence.type, ArrayOf):
+        reader.refuse("a range `for` over anything but an array")
+    first = tree.AddressOf(Pointer(sequence.type.item), None, sequence)
+    return ElementRange([], first, tree.Constant(INT, None, sequence.type.count or 0))
 
-    def has_read(self, variable: Cursor) -> bool:
-        return identity(variable) in self._variables
 
-    def _storage(self, cursor: Cursor, at: Extent | None) -> tree.Storage:
-        attributes = libclang.child_kinds(cursor)
-        if Kind.SHARED_ATTRIBUTE in attributes:
-            return "shared"
-        if not libclang.has_static_storage(cursor):
-            return "automatic"
-        if not cursor.is_definition() and libclang.initializer(cursor) is None:
-            if at:
-                raise KernelError(f"`{cursor.spelling}` is declared, but this source does not define it.", line=at.line)
-            return "external"
-        read_only = cursor.type.get_canonical().is_const_qualified()
-        return "constant" if Kind.CONSTANT_ATTRIBUTE in attributes or read_only else "static"
+def read_range_for(
+    reader: TreeReader,
+    cursor: Cursor,
+    at: Extent | None,
+    range_of: Callable[[TreeReader, Expression], ElementRange] = array_range,
+) -> Statement:
+    """`for (x : sequence)`, as a loop that moves a pointer and counts the elements down."""
+    declared, *_, sequence, body = cursor.get_children()
+    elements = range_of(reader, reader.expression(sequence))
+    if kind(declared) != Kind.VARIABLE:
+        reader.refuse("this kind of range `for`")
+    # The loop's variable is initialised from clang's hidden iterator, which we stand in for.
+    hidden = next(each for each in libclang.descendants(declared) if each.spelling.startswith("__begin"))
+    pointer = elements.first.type
+    iterator = tree.Variable("iterator", pointer, None, initial=elements.first)
+    reader.variables[identity(hidden.referenced)] = iterator
+    left = tree.Variable("left", INT, None, initial=elements.length)
+    more = tree.Convert(BOOL, None, tree.Increment(INT, None, "-", tree.Name(INT, None, left), postfix=True))
+    step = tree.Increment(pointer, None, "+", tree.Name(pointer, None, iterator), postfix=False)
+    loop = tree.Loop(at, more, tree.Block(at, (_declare(reader, declared), reader.statement(body))), step)
+    return tree.Block(at, (*elements.setup, tree.Declare(at, iterator), tree.Declare(at, left), loop))
 
-    def _initialize(self, variable: tree.Variable, value: Cursor) -> None:
-        outer, self.at_compile_time = self.at_compile_time, variable.storage != "automatic"
-        variable.initial = self.initial(value, variable.type)
-        self.at_compile_time = outer
-        if isinstance(variable.initial.type, Pointer):
-            variable.type = decayed(variable.type)
-        trivial = isinstance(variable.initial, tree.Aggregate) and not variable.initial.items
-        if trivial and kind(value) == Kind.CALL and not list(value.get_children()):  # `float4 a[8];` sets nothing
-            variable.initial = None
 
-    def function(self, cursor: Cursor) -> tree.Function:
-        cursor = cursor.get_definition() or cursor
-        if known := self._functions.get(identity(cursor)):
-            return known
-        line, at = self.line, self.locate(cursor)
-        parameters = tuple(map(self.variable, cursor.get_arguments()))
-        result = cursor.result_type
-        function = tree.Function(cursor.spelling, self.ctype(result), reference_of(result), parameters, at)
-        self._functions[identity(cursor)] = function
-        children = list(cursor.get_children())
-        if children and kind(children[-1]) == Kind.BLOCK:
-            outer, self.at_compile_time = self.at_compile_time, False
-            self._inside.append(cursor)
-            setup = self._member_initializers(cursor, children, at) if kind(cursor) == Kind.CONSTRUCTOR else []
-            function.body = tree.Block(at, (*setup, *self.statements(list(children[-1].get_children()))))
-            self._inside.pop()
-            self.at_compile_time = outer
-        elif at and not cursor.spelling.startswith("__builtin_"):
-            raise KernelError(f"`{cursor.spelling}` is declared, but this source does not define it.", line=line)
-        self.line = line
-        return function
-
-    def _member_initializers(self, constructor: Cursor, children: list[Cursor], at: Extent | None) -> list[Statement]:
-        record = self.ctype(constructor.semantic_parent.type)
-        assert isinstance(record, Record)
-        this, items, given = tree.Self(record, None), [], set()
-        for before, child in zip([constructor, *children], children, strict=False):
-            if kind(before) == Kind.MEMBER_NAME:
-                offset = constructor.semantic_parent.type.get_offset(before.spelling) // 8
-                items.append((offset, self.initial(child, self.ctype(before.type))))
-                given.add(before.spelling)
-            elif kind(child) == Kind.CALL and self.ctype(child.type) == record:  # it delegates to another
-                return [tree.Evaluate(at, tree.Assign(record, None, "", this, self.expression(child)))]
-        items = sorted(items + self.field_defaults(record, 0, given), key=lambda item: item[0])
-        targets = ((tree.Member(node.type, None, this, offset), node) for offset, node in items)
-        return [tree.Evaluate(at, tree.Assign(node.type, None, "", target, node)) for target, node in targets]
-
-    def closure(self, cursor: Cursor, at: Extent | None) -> tree.Expression:
-        found = at and re.match(rb"\[([^\]]*)\]", self.text[at.start : at.end])
-        captures = [each.strip() for each in found[1].decode().split(",")] if found else ["?"]
-        if not all(re.fullmatch(r"=|&?\s*\w*", capture) for capture in captures):
-            self.refuse("this lambda's list of captures")
-        body = list(cursor.get_children())[-1]
-        inside = list(libclang.descendants(cursor))
-        own = {identity(each) for each in inside if kind(each) in (Kind.VARIABLE, Kind.PARAMETER)}
-        named = (each.referenced for each in libclang.descendants(body) if kind(each) == Kind.NAME)
-        outer = {identity(each): each for each in named if each and identity(each) in self._variables.keys() - own}
-        by_reference = {capture[1:].strip() for capture in captures if capture.startswith("&")}
-        copied = tuple(
-            variable
-            for variable in map(self.variable, outer.values())
-            if variable.storage == "automatic"
-            and (variable.name in captures or ("=" in captures and variable.name not in by_reference))
-        )
-        return tree.Lambda(self.ctype(cursor.type), at, copied)
-
-    def statements(self, cursors: list[Cursor]) -> tuple[Statement, ...]:
-        return tuple(map(self.statement, cursors))
-
-    def statement(self, cursor: Cursor) -> Statement:
-        with self.nested():
-            at = self.locate(cursor)
-            if libclang.is_expression(cursor):
-                return tree.Evaluate(at, self.expression(cursor))
-            return self._statement(cursor, at, list(cursor.get_children()))
-
-    def _statement(self, cursor: Cursor, at: Extent | None, children: list[Cursor]) -> Statement:
-        match kind(cursor):
-            case Kind.BLOCK | Kind.EMPTY:
-                return tree.Block(at, self.statements(children))
-            case Kind.ATTRIBUTED | Kind.LABEL if children:  # such as a loop under `#pragma unroll`
-                return self.statement(children[-1])
-            case Kind.DECLARATIONS:
-                if any(kind(child) == Kind.UNEXPOSED_DECLARATION for child in children):
-                    self.refuse("this kind of declaration")
-                return tree.Block(at, tuple(self._declare(child) for child in children if kind(child) == Kind.VARIABLE))
-            case Kind.IF:
-                return self._if(at, children)
-            case Kind.FOR:
-                return self._for(cursor, at, children)
-            case Kind.WHILE | Kind.DO | Kind.SWITCH if kind(children[0]) == Kind.VARIABLE:
-                self.refuse("a declaration in the condition of a loop or a `switch`")
-            case Kind.WHILE:
-                return tree.Loop(at, self.expression(children[0]), self.statement(children[1]))
-            case Kind.DO:
-                body = self.statement(children[0])
-                return tree.Loop(at, self.expression(children[1]), body, test_first=False)
-            case Kind.RANGE_FOR:
-                return self._range_for(at, children)
-            case Kind.SWITCH:
-                return self._switch(at, *children)
-            case Kind.BREAK | Kind.CONTINUE:
-                return tree.Jump(at, "break" if kind(cursor) == Kind.BREAK else "continue")
-            case Kind.RETURN:
-                return tree.Return(at, self.expression(children[0]) if children else None)
-            case Kind.CASE | Kind.DEFAULT:
-                self.refuse("a `case` label inside another statement")
-        return self.refuse(_REFUSED.get(kind(cursor), "this kind of statement"))
-
-    def _declare(self, cursor: Cursor) -> Statement:
-        variable = self.variable(cursor)
-        return tree.Declare(variable.at, variable)
-
-    def _if(self, at: Extent | None, children: list[Cursor]) -> Statement:
-        declared = [children.pop(0)] if kind(children[0]) == Kind.VARIABLE else []
-        has_setup = len(children) > 3 or not libclang.is_expression(children[0]) or self.ctype(children[0].type) != BOOL
-        setup = [self.statement(children.pop(0))] if has_setup else []
-        setup += map(self._declare, declared)
-        condition, branches = self.expression(children[0]), children[1:]
-        if isinstance(condition, tree.Constant):  # so that a branch which a template rules out may hold anything
-            return tree.Block(at, (*setup, *map(self.statement, branches[:1] if condition.value else branches[1:])))
-        yes, *no = map(self.statement, branches)
-        return tree.Block(at, (*setup, tree.If(at, condition, yes, no[0] if no else None)))
-
-    def _for(self, cursor: Cursor, at: Extent | None, children: list[Cursor]) -> Statement:
-        *parts, body = children
-        if any(kind(part) == Kind.VARIABLE for part in parts):
-            self.refuse("a declaration in the condition of a loop")
-        present = [bool(parts)] * 3
-        if len(parts) in (1, 2):  # libclang leaves out a missing part, and does not say which
-            loops = [each for each in libclang.descendants(self._inside[-1]) if kind(each) == Kind.FOR]
-            headers = _for_headers(libclang.printed(self._inside[-1]))
-            found = [header for loop, header in zip(loops, headers, strict=False) if loop.data[1] == cursor.data[1]]
-            if len(headers) != len(loops) or sum(found[0]) != len(parts):
-                self.refuse("this `for` with a missing part")
-            present = found[0]
-        start, test, step = (parts.pop(0) if there else None for there in present)
-        setup = [self.statement(start)] if start else []
-        condition, advance = (self.expression(part) if part else None for part in (test, step))
-        return tree.Block(at, (*setup, tree.Loop(at, condition, self.statement(body), advance)))
-
-    def range_of(self, sequence: tree.Expression) -> tuple[list[Statement], tree.Expression, tree.Expression]:
-        """What must run first, a pointer to the first element, and how many there are."""
-        if not isinstance(sequence.type, ArrayOf):
-            self.refuse("a range `for` over anything but an array")
-        start = tree.AddressOf(Pointer(sequence.type.item), None, sequence)
-        return [], start, tree.Constant(INT, None, sequence.type.count or 0)
-
-    def _range_for(self, at: Extent | None, children: list[Cursor]) -> Statement:
-        declared, (setup, start, count) = children[0], self.range_of(self.expression(children[-2]))
-        if kind(declared) != Kind.VARIABLE:
-            self.refuse("this kind of range `for`")
-        # The loop's variable is initialised from clang's hidden iterator, which we stand in for.
-        hidden = next(each for each in libclang.descendants(declared) if each.spelling.startswith("__begin"))
-        pointer = start.type
-        iterator = tree.Variable("iterator", pointer, None, initial=start)
-        self._variables[identity(hidden.referenced)] = iterator
-        left = tree.Variable("left", INT, None, initial=count)
-        more = tree.Convert(BOOL, None, tree.Increment(INT, None, "-", tree.Name(INT, None, left), postfix=True))
-        step = tree.Increment(pointer, None, "+", tree.Name(pointer, None, iterator), postfix=False)
-        body = tree.Block(at, (self._declare(declared), self.statement(children[-1])))
-        setup += [tree.Declare(at, iterator), tree.Declare(at, left)]
-        return tree.Block(at, (*setup, tree.Loop(at, more, body, step)))
-
-    def _switch(self, at: Extent | None, subject: Cursor, body: Cursor) -> Statement:
-        sections: list[tuple[list[int | None], list[Statement]]] = [([], [])]
-        for child in body.get_children() if kind(body) == Kind.BLOCK else [body]:
-            inner = child
-            if kind(inner) in _LABELS:
-                sections.append(([], []))
-            while kind(inner) in _LABELS:
-                *label, inner = inner.get_children()
-                if len(label) > 1:
-                    self.refuse("a range of `case` values")
-                sections[-1][0].append(int(libclang.evaluate(label[0]) or 0) if label else None)
-            sections[-1][1].append(self.statement(inner))
-        blocks = tuple(tree.SwitchSection(tuple(labels), tree.Block(at, tuple(body))) for labels, body in sections)
-        return tree.Switch(at, self.expression(subject), blocks)
+def read_switch(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Statement:
+    subject, body = _without_declaration(reader, cursor)
+    labels: list[list[int | None]] = [[]]
+    statements: list[list[Statement]] = [[]]
+    for child in body.get_children() if kind(body) == Kind.BLOCK else [body]:
+        statement = child
+        if kind(statement) in _CASE_LABELS:
+            labels.append([])
+            statements.append([])
+        while kind(statement) in _CASE_LABELS:  # each label holds the next, and the last holds a statement
+            *value, statement = statement.get_children()
+            if len(value) > 1:
+                reader.refuse("a range of `case` values")
+            labels[-1].append(int(libclang.evaluate(value[0]) or 0) if value else None)
+        statements[-1].append(reader.statement(statement))
+    blocks = (tree.Block(at, tuple(each)) for each in statements)
+    return tree.Switch(at, reader.expression(subject), tuple(map(tree.SwitchSection, map(tuple, labels), blocks)))

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 from threadviz.frontends.cuda_c.source import Source, Unread
 from threadviz.model.errors import KernelError
@@ -17,10 +18,11 @@ _ON_DEMAND = {
 }
 _DIRECTIVE = r"^[^\S\n]*#[^\S\n]*"
 _EMPTY_INCLUDE = re.compile(_DIRECTIVE + r"include[^\S\n]*$", re.MULTILINE)
-_NOT_CODE = re.compile(
+_NOT_CODE = re.compile(  # a number is code, but must be matched whole, since the `'` in `1'000'000` opens no character
     r"""//[^\n]* | /\*.*?(?:\*/|\Z)
     | \b(?:u8|[uUL])?R"(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|\Z)
-    | "(?:\\.|[^"\\\n])*"? | '(?:\\.|[^'\\\n]){1,8}'""",
+    | "(?:\\.|[^"\\\n])*"? | '(?:\\.|[^'\\\n]){1,8}'
+    | (?P<number> \b\d[\w.]*+(?:'\w[\w.]*+)+ )""",
     re.DOTALL | re.VERBOSE,
 )
 _GAP = r"(?:\s|/\*[^*]*\*/)+"
@@ -31,11 +33,23 @@ _MISREAD = re.compile(  # the first line matches what must be passed over
 )
 _DEFINE = re.compile(_DIRECTIVE + r"define[^\S\n]+(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
 _CONSTANT = re.compile(r"\bconst(?:expr)?\b[\w\s]{1,80}?\b(\w+)\s*=([^;,{}]{1,200});")
+_FLOAT_LITERAL = re.compile(r"[\s(-]*[\d.]+(e[-+]?\d+)?f\)?", re.IGNORECASE)
+
+
+class PreparedText(NamedTuple):
+    text: str
+    """The source, line for line."""
+    prelude: str
+    """The header to put before it."""
 
 
 def code_only(text: str) -> str:
-    """The text with its comments and literals blanked, and all else in place."""
-    return _NOT_CODE.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
+    """The text with its comments, strings and characters blanked, and all else in place.
+
+    >>> code_only("n = 1'000'000 + ';' /* ; */ + *R\"(;)\";")
+    "n = 1'000'000 +             + *      ;"
+    """
+    return _NOT_CODE.sub(lambda found: found["number"] or re.sub(r"[^\n]", " ", found[0]), text)
 
 
 def without_comments(text: str) -> str:
@@ -59,6 +73,7 @@ def respelt(text: str) -> str:
 
 
 def macro_bodies(source: str) -> dict[str, str]:
+    """What follows each macro's name where it is defined. The bodies of one that is defined again are joined."""
     bodies: dict[str, str] = {}
     for name, body in _DEFINE.findall(code_only(source)):
         bodies[name] = f"{bodies.get(name, '')} {body}"
@@ -66,7 +81,7 @@ def macro_bodies(source: str) -> dict[str, str]:
 
 
 def _override(source: str, macros: dict[str, str]) -> tuple[str, set[str]]:
-    """Give new values to the source's own macros and `const` variables, in place. Also tells which it has."""
+    """Give new values to the source's own macros and `const` variables, in place. Also gives the names that it has."""
     code = code_only(source)
     found = [each for each in _DEFINE.finditer(code) if each[1] in macros]
     for each in found:
@@ -76,7 +91,7 @@ def _override(source: str, macros: dict[str, str]) -> tuple[str, set[str]]:
     found += [each for each in _CONSTANT.finditer(code) if each[1] in variables]
     for each in sorted(found, key=lambda each: -each.start()):
         value, old = macros[each[1]], each[2].rstrip()
-        if re.fullmatch(r"[\s(-]*[\d.]+(e[-+]?\d+)?f\)?", old, re.IGNORECASE):
+        if _FLOAT_LITERAL.fullmatch(old):  # the new value must not make the arithmetic around it double
             value = f"((float){value})"
         lines = "\n" * old.count("\n")
         source = f"{source[: each.start(2)]} {value} {lines}{source[each.start(2) + len(old) :]}"
@@ -88,25 +103,30 @@ def _lacks(source: Source, name: str) -> bool:
     return any(Path(each.name).name == name and isinstance(meaning, Unread) for each, meaning in source.headers)
 
 
-def prepare(source: Source, macros: dict[str, str]) -> tuple[str, str]:
-    """The text of the source, line for line, and the header to put before it."""
-    code, (text, defined) = code_only(source.text), _override(respelt(source.text), macros)
-    wanted = [*_ALWAYS, *(["helper_math.h"] if _lacks(source, "helper_math.h") else [])]
-    prelude = "".join((_HEADERS / name).read_text(encoding="utf-8") for name in wanted)
+def _headers(*names: str) -> str:
+    return "".join((_HEADERS / name).read_text(encoding="utf-8") for name in names)
+
+
+def prepare(source: Source, macros: dict[str, str]) -> PreparedText:
+    """What clang is given for a source, with the caller's macros set."""
+    text, defined = _override(respelt(source.text), macros)
+    prelude = _headers(*_ALWAYS)
+    if _lacks(source, "helper_math.h"):
+        prelude += _headers("helper_math.h")
     # Sources for NVRTC, which has no standard headers, often bring their own `uint64_t` and the like.
-    own = set(re.findall(r"\btypedef\b[\w\s]{1,80}?\b(\w+)\s*;", code))
+    own = set(re.findall(r"\btypedef\b[\w\s]{1,80}?\b(\w+)\s*;", code_only(source.text)))
     prelude = re.sub(r"^typedef [\w ]+ (\w+);$", lambda found: "" if found[1] in own else found[0], prelude, flags=re.M)
     prelude += "".join(f"#define {name} {value}\n" for name, value in macros.items() if name not in defined)
     if "NDEBUG" in macros or "NDEBUG" in macro_bodies(source.text):
         prelude = "#define __THREADVIZ_NO_ASSERT\n" + prelude
-    return _EMPTY_INCLUDE.sub("", text), prelude
+    return PreparedText(_EMPTY_INCLUDE.sub("", text), prelude)
 
 
 def host_prelude(source: Source) -> str:
-    """What follows the usual header for host code."""
+    """The headers that host code gets after the usual prelude."""
     text = source.text
     wanted = ["runtime.h", "libc.h", *(name for name, words in _ON_DEMAND.items() if re.search(words, text))]
     if "helper_cuda.h" in text and not re.search(r"define\s+checkCudaErrors", text):
         wanted.append("helper_cuda.h")
     macros = "#define __TV_UNISTD\n" if "unistd.h" in text else ""
-    return macros + "".join((_HEADERS / name).read_text(encoding="utf-8") for name in wanted)
+    return macros + _headers(*wanted)

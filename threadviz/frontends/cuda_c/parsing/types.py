@@ -1,22 +1,26 @@
 """Clang's types as ours."""
 
 from enum import Enum, auto
-from typing import NoReturn
 
-from threadviz.frontends.cuda_c.ctype import CHAR, DOUBLE, VOID, ArrayOf, CType, Field, Number, Pointer, Record
+from threadviz.frontends.cuda_c.ctype import CHAR, DOUBLE, VOID, ArrayOf, CType, Number, Pointer, Record, RecordField
 from threadviz.frontends.cuda_c.parsing import libclang
-from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Locator, Type, identity, kind
-from threadviz.frontends.cuda_c.tree import Extent, Reference
-from threadviz.model.errors import UnsupportedError
+from threadviz.frontends.cuda_c.parsing.bookmark import Bookmark
+from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Type, TypeKind, identity, kind, type_kind
+from threadviz.frontends.cuda_c.tree import Reference
 
-# Clang's type kinds, by number.
-_NUMBERS = {3: "b", **dict.fromkeys(range(4, 12), "u"), **dict.fromkeys(range(13, 20), "i"), 21: "f", 22: "f", 23: "f"}
-_VOID, _NULLPTR, _POINTER, _RECORD, _ENUM, _ARRAY, _OPEN_ARRAY = 2, 24, 101, 105, 106, 112, 114
-_REFERENCES, _FUNCTIONS, _HALVES = (103, 104), (110, 111), (31, 32, 39)
-_LONG_DOUBLE = 23
+_NUMBER_KINDS = {
+    TypeKind.BOOL: "b",
+    **dict.fromkeys(range(TypeKind.FIRST_UNSIGNED, TypeKind.UNSIGNED_LONG_LONG + 1), "u"),
+    **dict.fromkeys(range(TypeKind.FIRST_SIGNED, TypeKind.LONG_LONG + 1), "i"),
+    **dict.fromkeys((TypeKind.FLOAT, TypeKind.DOUBLE, TypeKind.LONG_DOUBLE), "f"),
+}
+_REFERENCES = (TypeKind.LVALUE_REFERENCE, TypeKind.RVALUE_REFERENCE)
+_HALVES = (TypeKind.HALF, TypeKind.FLOAT16, TypeKind.BFLOAT16)
 
 
 class Form(Enum):
+    """The broad sorts of type that nvcc's rules tell apart."""
+
     NUMBER = auto()
     POINTER = auto()
     ARRAY = auto()
@@ -25,26 +29,30 @@ class Form(Enum):
 
 
 _FORMS = {
-    **dict.fromkeys((*_NUMBERS, _ENUM), Form.NUMBER),
-    **dict.fromkeys((_POINTER, _NULLPTR), Form.POINTER),
-    **dict.fromkeys((_ARRAY, _OPEN_ARRAY), Form.ARRAY),
-    _RECORD: Form.RECORD,
+    **dict.fromkeys((*_NUMBER_KINDS, TypeKind.ENUM), Form.NUMBER),
+    **dict.fromkeys((TypeKind.POINTER, TypeKind.NULLPTR), Form.POINTER),
+    **dict.fromkeys((TypeKind.ARRAY, TypeKind.OPEN_ARRAY), Form.ARRAY),
+    TypeKind.RECORD: Form.RECORD,
 }
 
 
 def form_of(declared: Type) -> Form:
     """What sort of type this is, or refers to. Unlike reading the type, asking this refuses nothing."""
-    canonical = declared.get_canonical()
-    if canonical._kind_id in _REFERENCES:
-        return form_of(canonical.get_pointee())
-    return _FORMS.get(canonical._kind_id, Form.OTHER)
+    if type_kind(declared) in _REFERENCES:
+        return form_of(declared.get_canonical().get_pointee())
+    return _FORMS.get(type_kind(declared), Form.OTHER)
 
 
 def reference_of(declared: Type) -> Reference:
-    canonical = declared.get_canonical()
-    if canonical._kind_id not in _REFERENCES:
+    """Whether a type is a reference, and if so whether one can store through it."""
+    if type_kind(declared) not in _REFERENCES:
         return ""
-    return "const" if canonical.get_pointee().is_const_qualified() else "mutable"
+    return "const" if declared.get_canonical().get_pointee().is_const_qualified() else "mutable"
+
+
+def has_variable_length(cursor: Cursor) -> bool:
+    """Whether the cursor is an array whose length is worked out as the program runs."""
+    return type_kind(cursor.type) == TypeKind.VARIABLE_ARRAY
 
 
 def decayed(ctype: CType) -> CType:
@@ -52,61 +60,93 @@ def decayed(ctype: CType) -> CType:
     return Pointer(ctype.item) if isinstance(ctype, ArrayOf) else ctype
 
 
-def members(declaration: Cursor) -> list[Cursor]:
+def statements_of(function: Cursor) -> list[Cursor]:
+    """The statements of a function's body, wherever that is defined."""
+    bodies = (each for each in (function.get_definition() or function).get_children() if kind(each) == Kind.BLOCK)
+    return [statement for body in bodies for statement in body.get_children()]
+
+
+def _members(declaration: Cursor) -> list[Cursor]:
     """What a struct declares. libclang lists nothing for a template's instance, so ask the template."""
     found = list(declaration.get_children())
     template = None if found else libclang.template_of(declaration)
     return list(template.get_children()) if template else found
 
 
+def _has_data(declaration: Cursor) -> bool:
+    return any(
+        kind(member) == Kind.FIELD or (kind(member) == Kind.BASE and _has_data(member.type.get_declaration()))
+        for member in _members(declaration)
+    )
+
+
 class TypeReader:
-    def __init__(self, locator: Locator, text: bytes) -> None:
-        self.text = text
-        self.line: int | None = None
-        self._locator = locator
+    """Reads the types of device code, and each struct only once."""
+
+    def __init__(self, bookmark: Bookmark) -> None:
+        self._bookmark = bookmark
         self._records: dict[int, Record] = {}
-        self.declarations: dict[Record, Cursor] = {}
+        self._declarations: dict[Record, Cursor] = {}
 
-    def locate(self, cursor: Cursor) -> Extent | None:
-        """Where the cursor stands, which is also where the next refusal points."""
-        at = self._locator.extent(cursor)
-        self.line = at.line if at else self.line
-        return at
-
-    def refuse(self, what: str) -> NoReturn:
-        raise UnsupportedError(what, line=self.line)
-
-    def ctype(self, declared: Type) -> CType:
-        """For a reference, the type that it refers to."""
+    def read(self, declared: Type) -> CType:
+        """The type; or for a reference, the type that it refers to."""
         canonical = declared.get_canonical()
-        code = canonical._kind_id
-        if code == _LONG_DOUBLE:
-            return DOUBLE
-        if code in _NUMBERS:
-            return Number(_NUMBERS[code], canonical.get_size())
-        if code in (_VOID, _NULLPTR):
-            return VOID if code == _VOID else Pointer(VOID)
-        if code == _POINTER:
-            return Pointer(self.stored_type(canonical.get_pointee()))
-        if code in _REFERENCES:
-            return self.ctype(canonical.get_pointee())
-        if code in (_ARRAY, _OPEN_ARRAY):
-            count = canonical.get_array_size() if code == _ARRAY else None
-            return ArrayOf(self.stored_type(canonical.get_array_element_type()), count)
-        if code == _ENUM:
-            return self.ctype(canonical.get_declaration().enum_type)
-        if code == _RECORD:
-            return self._record(canonical)
-        if code in _FUNCTIONS:
-            self.refuse("a pointer to a function")
-        return self.refuse(f"{'half precision' if code in _HALVES else 'an unusual type'} (`{declared.spelling}`)")
+        match type_kind(declared):
+            case TypeKind.LONG_DOUBLE:
+                return DOUBLE
+            case number if number in _NUMBER_KINDS:
+                return Number(_NUMBER_KINDS[number], canonical.get_size())
+            case TypeKind.VOID:
+                return VOID
+            case TypeKind.NULLPTR:
+                return Pointer(VOID)
+            case TypeKind.ENUM:
+                return self.read(canonical.get_declaration().enum_type)
+        return self._derived(declared)
 
-    def stored_type(self, declared: Type) -> CType:
+    def _derived(self, declared: Type) -> CType:
+        """A type that is made of others."""
+        canonical = declared.get_canonical()
+        match type_kind(declared):
+            case TypeKind.POINTER:
+                return Pointer(self.read_stored(canonical.get_pointee()))
+            case TypeKind.LVALUE_REFERENCE | TypeKind.RVALUE_REFERENCE:
+                return self.read(canonical.get_pointee())
+            case TypeKind.ARRAY:
+                return ArrayOf(self.read_stored(canonical.get_array_element_type()), canonical.get_array_size())
+            case TypeKind.OPEN_ARRAY:
+                return ArrayOf(self.read_stored(canonical.get_array_element_type()), None)
+            case TypeKind.RECORD:
+                return self._record(canonical)
+            case TypeKind.FUNCTION | TypeKind.FUNCTION_WITHOUT_PROTOTYPE:
+                self._bookmark.refuse("a pointer to a function")
+        what = "half precision" if type_kind(declared) in _HALVES else "an unusual type"
+        return self._bookmark.refuse(f"{what} (`{declared.spelling}`)")
+
+    def read_stored(self, declared: Type) -> CType:
         """A type whose layout in memory matters. The host's `long double` is wider than the `double` that we use."""
-        canonical = declared.get_canonical()
-        if canonical._kind_id == _LONG_DOUBLE and canonical.get_size() != DOUBLE.size:
-            self.refuse("a `long double` in an array or a struct, or behind a pointer (a `double` would do)")
-        return self.ctype(declared)
+        if type_kind(declared) == TypeKind.LONG_DOUBLE and declared.get_canonical().get_size() != DOUBLE.size:
+            self._bookmark.refuse("a `long double` in an array or a struct, or behind a pointer (a `double` would do)")
+        return self.read(declared)
+
+    def of_variable(self, variable: Cursor) -> CType:
+        return self.read(variable.type)
+
+    def constructors(self, record: Record) -> list[Cursor]:
+        """The constructors that a struct's author wrote."""
+        members = _members(self._declarations[record])
+        return [each for each in members if kind(each) == Kind.CONSTRUCTOR and not each.is_default_method()]
+
+    def field_cursors(self, record: Record) -> list[Cursor]:
+        return list(self._declarations[record].type.get_fields())
+
+    def starts_as_zeros(self, record: Record) -> bool:
+        """Whether a struct of our own headers is known to be all zeros once its default constructor has run."""
+        return False
+
+    def does_work(self, destructor: Cursor) -> bool:
+        """Whether it would matter that a destructor is not run, as none is."""
+        return bool(statements_of(destructor)) and Kind.DEVICE_ATTRIBUTE in libclang.child_kinds(destructor)
 
     def _record(self, canonical: Type) -> Record:
         declaration = canonical.get_declaration()
@@ -115,32 +155,26 @@ class TypeReader:
         size, alignment = max(canonical.get_size(), 1), max(canonical.get_align(), 1)
         record = Record(canonical.spelling.removeprefix("const "), size, alignment, kind(declaration) == Kind.UNION)
         self._records[identity(declaration)] = record
-        self.declarations[record] = declaration
+        self._declarations[record] = declaration
         if record.is_lambda:  # in place of its captures, it holds a byte that lowering knows them by
-            record.fields.append(Field("closure", 0, CHAR))
+            record.fields.append(RecordField("closure", 0, CHAR))
             return record
-        for member in members(declaration):
-            if kind(member) == Kind.BASE and self._has_data(member.type.get_declaration()):
-                self.refuse(f"inheritance of data members (in `{record.name}`)")
-            if kind(member) in libclang.METHODS and member.is_virtual_method():
-                self.refuse(f"the virtual function `{member.spelling}`")
-            if kind(member) == Kind.DESTRUCTOR and self._would_run(member):
-                self.refuse(f"the destructor of `{record.name}`")
-        for member in canonical.get_fields():
-            if member.is_bitfield() or reference_of(member.type):
-                self.refuse(f"the {'bit-field' if member.is_bitfield() else 'reference member'} `{member.spelling}`")
-            offset = member.get_field_offsetof() // 8
-            record.fields.append(Field(member.spelling, offset, self.stored_type(member.type)))
+        for member in _members(declaration):
+            self._check_member(member, record)
+        record.fields += map(self._field, canonical.get_fields())
         return record
 
-    def _has_data(self, declaration: Cursor) -> bool:
-        return any(
-            kind(member) == Kind.FIELD or (kind(member) == Kind.BASE and self._has_data(member.type.get_declaration()))
-            for member in members(declaration)
-        )
+    def _check_member(self, member: Cursor, record: Record) -> None:
+        if kind(member) == Kind.BASE and _has_data(member.type.get_declaration()):
+            self._bookmark.refuse(f"inheritance of data members (in `{record.name}`)")
+        if kind(member) in libclang.METHODS and member.is_virtual_method():
+            self._bookmark.refuse(f"the virtual function `{member.spelling}`")
+        if kind(member) == Kind.DESTRUCTOR and self.does_work(member):
+            self._bookmark.refuse(f"the destructor of `{record.name}`")
 
-    @staticmethod
-    def _would_run(destructor: Cursor) -> bool:
-        bodies = (child for child in (destructor.get_definition() or destructor).get_children())
-        busy = any(kind(body) == Kind.BLOCK and list(body.get_children()) for body in bodies)
-        return busy and Kind.DEVICE_ATTRIBUTE in libclang.child_kinds(destructor)
+    def _field(self, member: Cursor) -> RecordField:
+        if member.is_bitfield():
+            self._bookmark.refuse(f"the bit-field `{member.spelling}`")
+        if reference_of(member.type):
+            self._bookmark.refuse(f"the reference member `{member.spelling}`")
+        return RecordField(member.spelling, member.get_field_offsetof() // 8, self.read_stored(member.type))

@@ -9,7 +9,7 @@ from threadviz.frontends.cuda_c.objections import Objection, Reason
 from threadviz.frontends.cuda_c.parsing import libclang
 from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Type, kind
 from threadviz.frontends.cuda_c.parsing.nvcc.context import (
-    Node,
+    Occurrence,
     SourceText,
     is_constexpr,
     is_in_std,
@@ -17,7 +17,6 @@ from threadviz.frontends.cuda_c.parsing.nvcc.context import (
     side_of,
 )
 
-_NAMESPACE_NAME = 46  # clang's kind of cursor
 _LONGEST_ARGUMENT = 40  # letters to quote in a mended call
 _REALS = ("float", "double")
 # CUDA has `min` and `max` for any two types of one row. Narrower integers are promoted to the first row.
@@ -38,7 +37,8 @@ _LIMITS = {
 _SPECIAL_VALUES = {"infinity": "INFINITY", "quiet_NaN": "NAN"}
 
 
-def check(call: Node, text: SourceText) -> Objection | None:
+def check(call: Occurrence, text: SourceText) -> Objection | None:
+    """What nvcc has against a call, if anything."""
     callee, line = call.cursor.referenced, text.line(call.cursor)
     if line is None or callee.is_default_method() or callee.spelling.startswith("__builtin_") or is_lambda(callee):
         return None
@@ -60,7 +60,8 @@ def means_std(call: Cursor) -> bool:
     return _is_qualified(call) or _parameter_types(callee)[0] not in _PROMOTED
 
 
-def _check_library(call: Node, line: int, text: SourceText) -> Objection | None:
+def _check_library(call: Occurrence, line: int, text: SourceText) -> Objection | None:
+    """What nvcc has against a call of a function that our headers declare."""
     cursor, callee = call.cursor, call.cursor.referenced
     name, types, template = callee.spelling, _parameter_types(callee), libclang.template_of(callee)
     signature = f"{name}({', '.join(types)})"
@@ -88,8 +89,8 @@ def _check_library(call: Node, line: int, text: SourceText) -> Objection | None:
     return Objection(Reason.HOST_OVERLOAD, line, signature, mended, compiles=call.side == "both")
 
 
-def _check_std(call: Node, line: int, text: SourceText) -> Objection | None:
-    """Device code can reach only `min`, `max`, `clamp` and the members of `numeric_limits`."""
+def _check_std(call: Occurrence, line: int, text: SourceText) -> Objection | None:
+    """What nvcc has against a call into `std`, of which kernels have `min`, `max`, `clamp` and `numeric_limits`."""
     if call.side == "host" or not means_std(call.cursor):
         return None
     callee, compiles = call.cursor.referenced, call.side == "both"
@@ -116,10 +117,11 @@ def _device_takes(call: Cursor, types: list[str]) -> bool:
 def _is_qualified(call: Cursor) -> bool:
     """Whether a function is named with its namespace."""
     function = libclang.operands(call)[0]
-    return any(kind(each) == _NAMESPACE_NAME for each in libclang.descendants(function))
+    return any(kind(each) == Kind.NAMESPACE_NAME for each in libclang.descendants(function))
 
 
 def _spelt(declared: Type) -> str:
+    """A type's name, with no typedef or `const`. An enumeration goes by its integer type."""
     canonical = declared.get_canonical()
     if kind(canonical.get_declaration()) == Kind.ENUM:
         return _spelt(canonical.get_declaration().enum_type)
@@ -143,19 +145,20 @@ def _written_type(argument: Cursor) -> str:
 
 def _arguments_as(wanted: str, call: Cursor, text: SourceText) -> list[str]:
     """The code of each argument, made to have one type. A letter stands for code that is long, or inside a macro."""
-    parts = []
+    arguments = []
     for letter, argument in zip("abc", call.get_arguments(), strict=False):
         code = text.of(argument)
         if code.count("(") != code.count(")") or code in ("", text.of(call)) or len(code) > _LONGEST_ARGUMENT:
             code = letter
         if _written_type(argument) == wanted:
-            parts.append(code)
+            arguments.append(code)
         elif wanted in _REALS and re.fullmatch(r"-?(0|[1-9]\d*)", code):
-            parts.append(f"{code}.0f" if wanted == "float" else f"{code}.0")
+            arguments.append(f"{code}.0f" if wanted == "float" else f"{code}.0")
         else:
-            parts.append(f"({wanted}){code}" if re.fullmatch(r"[\w.]+", code) else f"({wanted})({code})")
-    return parts
+            arguments.append(f"({wanted}){code}" if re.fullmatch(r"[\w.]+", code) else f"({wanted})({code})")
+    return arguments
 
 
 def _with_casts(call: Cursor, wanted: str, text: SourceText) -> str:
+    """The code of a call, with all its arguments made to have one type."""
     return f"{call.referenced.spelling}({', '.join(_arguments_as(wanted, call, text))})"

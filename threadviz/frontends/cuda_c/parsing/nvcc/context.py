@@ -8,13 +8,14 @@ from threadviz.frontends.cuda_c.parsing import libclang
 from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Locator, kind
 
 Side = Literal["host", "device", "both"]
-FUNCTIONS = (Kind.FUNCTION, Kind.CONSTRUCTOR, *libclang.METHODS)
 
 
 @dataclass(frozen=True)
-class Node:
+class Occurrence:
+    """A cursor as the walk through a function meets it."""
+
     cursor: Cursor
-    parent: "Node | None"
+    parent: "Occurrence | None"
     side: Side
     """Where the function around it may run."""
     in_declaration: bool = False
@@ -30,8 +31,9 @@ class SourceText:
         self._locator, self._text = locator, text
 
     def line(self, cursor: Cursor) -> int | None:
+        """The cursor's line, or None if it is in our own headers."""
         position = self._locator.position(cursor.location)
-        return position[0] if position else None
+        return position.line if position else None
 
     def of(self, cursor: Cursor) -> str:
         """The cursor's code on one line. For code inside a macro, that is the use of the macro."""

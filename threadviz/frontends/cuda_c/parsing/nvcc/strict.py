@@ -35,5 +35,5 @@ def written_bound(declarations: Iterable[Cursor]) -> int | None:
 
 
 def lines_that_need_warp_size(errors: list[Diagnostic], used: list[Extent]) -> list[int]:
-    """The code in `used` had no error in the first parse, so each that it has now is due to `warpSize`."""
+    """The lines in `used` that have errors. The first parse found none there, so they are due to `warpSize`."""
     return sorted({error.line for error in errors if error.line and error.within(used)})

@@ -8,23 +8,25 @@ import re
 
 from threadviz.frontends.cuda_c.objections import Objection, Reason
 from threadviz.frontends.cuda_c.parsing import libclang
-from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, kind
+from threadviz.frontends.cuda_c.parsing.libclang import FUNCTIONS, Cursor, Kind, kind
 from threadviz.frontends.cuda_c.parsing.nvcc.calls import means_std
-from threadviz.frontends.cuda_c.parsing.nvcc.context import FUNCTIONS, Node, SourceText, is_constant, is_constexpr
+from threadviz.frontends.cuda_c.parsing.nvcc.context import Occurrence, SourceText, is_constant, is_constexpr
 from threadviz.frontends.cuda_c.parsing.types import Form, form_of, reference_of
 
 _ON_DEVICE = {Kind.CONSTANT_ATTRIBUTE, Kind.DEVICE_ATTRIBUTE, Kind.SHARED_ATTRIBUTE}
 _LONGEST_DECLARATION = 70  # letters to quote
 
 
-def check_declaration(node: Node, text: SourceText) -> Objection | None:
+def check_declaration(node: Occurrence, text: SourceText) -> Objection | None:
+    """What nvcc has against a variable's declaration, if anything."""
     variable, line = node.cursor, text.line(node.cursor)
     if line and node.side != "host" and form_of(variable.type) == Form.ARRAY and variable.type.get_size() == 0:
         return None if _is_extern(variable) else Objection(Reason.EMPTY_ARRAY, line, variable.spelling)
     return None
 
 
-def check_use(name: Node, text: SourceText) -> Objection | None:
+def check_use(name: Occurrence, text: SourceText) -> Objection | None:
+    """What nvcc has against naming a variable here, if anything."""
     variable, line = name.cursor.referenced, text.line(name.cursor)
     if line is None or name.folded or not libclang.has_static_storage(variable):
         return None
@@ -53,24 +55,25 @@ def _is_member(variable: Cursor) -> bool:
     return kind(variable.semantic_parent) in (*libclang.RECORDS, Kind.CLASS_TEMPLATE)
 
 
-def _is_replaced_by_value(name: Node, variable: Cursor) -> bool:
+def _is_replaced_by_value(name: Occurrence, variable: Cursor) -> bool:
+    """Whether nvcc puts a host variable's value into the code, and so does not need the variable."""
     if form_of(variable.type) == Form.POINTER:
         return is_constexpr(variable)
-    part = _selected(name)
-    match form_of(part.cursor.type):
+    selected = _selected(name)
+    match form_of(selected.cursor.type):
         case Form.NUMBER:
             # An element that is picked by a constant is a value only in a declaration, or of a static member.
-            if kind(part.cursor) == Kind.SUBSCRIPT and not (name.in_declaration or _is_member(variable)):
+            if kind(selected.cursor) == Kind.SUBSCRIPT and not (name.in_declaration or _is_member(variable)):
                 return False
-            return is_constant(part.cursor) and not _needs_address(part)
+            return is_constant(selected.cursor) and not _needs_address(selected)
         case Form.RECORD:
-            return _has_constant_subscripts(name, part) and _is_copied(part, variable)
-        case Form.POINTER if kind(part.cursor) in (Kind.MEMBER, Kind.SUBSCRIPT):
-            return _has_constant_subscripts(name, part)
+            return _has_constant_subscripts(name, selected) and _is_copied(selected, variable)
+        case Form.POINTER if kind(selected.cursor) in (Kind.MEMBER, Kind.SUBSCRIPT):
+            return _has_constant_subscripts(name, selected)
     return False
 
 
-def _selected(name: Node) -> Node:
+def _selected(name: Occurrence) -> Occurrence:
     """The member or element of a variable that the code around its name picks out, or else the name."""
     node = name
     while node.parent and _picks_from(node.parent.cursor, node.cursor):
@@ -79,6 +82,7 @@ def _selected(name: Node) -> Node:
 
 
 def _picks_from(outer: Cursor, inner: Cursor) -> bool:
+    """Whether `outer` is a step on the way from `inner` to one of its members or elements."""
     form = form_of(inner.type)
     match kind(outer):
         case Kind.PARENTHESES:
@@ -96,9 +100,9 @@ def _picks_from(outer: Cursor, inner: Cursor) -> bool:
     return False
 
 
-def _has_constant_subscripts(name: Node, part: Node) -> bool:
+def _has_constant_subscripts(name: Occurrence, selected: Occurrence) -> bool:
     node = name
-    while node is not part and node.parent:
+    while node is not selected and node.parent:
         node = node.parent
         if kind(node.cursor) in (Kind.SUBSCRIPT, Kind.BINARY):
             numbers = (each for each in libclang.operands(node.cursor) if form_of(each.type) == Form.NUMBER)
@@ -107,8 +111,8 @@ def _has_constant_subscripts(name: Node, part: Node) -> bool:
     return True
 
 
-def _needs_address(number: Node) -> bool:
-    """Where a number is loaded, clang has an implicit step above it. Without one, it is bound to a reference."""
+def _needs_address(number: Occurrence) -> bool:
+    """Whether a number is bound to a reference. Where it is loaded instead, clang has an implicit step above it."""
     user = number.parent
     while user and kind(user.cursor) in (Kind.PARENTHESES, Kind.CONDITIONAL):
         user = user.parent
@@ -127,7 +131,7 @@ def _needs_address(number: Node) -> bool:
     return False
 
 
-def _is_copied(record: Node, variable: Cursor) -> bool:
+def _is_copied(record: Occurrence, variable: Cursor) -> bool:
     """Whether a struct only gives its value to another, by the compiler's own copy."""
     user = record.parent.cursor if record.parent else None
     if user is None or kind(user) == Kind.BRACES:
