@@ -23,6 +23,7 @@ slider.observe(lambda change: setattr(mark, "image", pictures[change.new]), "val
 shown = ipywidgets.VBox([slider, bqplot.Figure(marks=[mark])]).add_class("tv")
 """
 UP_AND_DOWN = [{"key": key} for key in ("ArrowRight", "ArrowRight", "ArrowLeft", "ArrowLeft")]
+SLIDER = ".tv-grid-x .noUi-handle"
 PAN_ZOOM = ".tv-plot svg rect[pointer-events=all]"
 
 
@@ -43,11 +44,11 @@ def bare_swaps(notebook):
 
 
 def cases():
-    """The title, the cell and the events of each."""
+    """The title, the cell and the events of each case."""
     for slug in os.environ.get("EXAMPLES", "").split() or tv.examples:
         cell = f"e = tv.explore(tv.examples[{slug!r}], backend='cpu')\n"
         cell += "e.grid = max(e.grid.x - 1, 1), *e.grid[1:]\ne"  # to move through the entry's own launch
-        yield f"a slider of {slug}", cell, (".tv-grid-x .noUi-handle", "keydown", UP_AND_DOWN)
+        yield f"a slider of {slug}", cell, (SLIDER, "keydown", UP_AND_DOWN)
     for title, grid in (("4096 x 4096", (256, 256)), ("4096 x 4096 with holes", (255, 256))):
         cell = "e = tv.explore(tv.examples['index-2d'], block=(16, 16), backend='cpu')\n"
         cell += f"e.sizes = dict(rows=4096, cols=4096)\ne.grid = {grid}\ne"
@@ -60,15 +61,16 @@ def main():
     with jupyter_lab() as notebook:
         notebook.python(f"import threadviz as tv\n{BARE}")
         before, sliders = bare_swaps(notebook), []
-        for title, cell, events in cases():
+        for title, cell, (target, *events) in cases():
             notebook.run(cell)
-            times, kilobytes = timed(notebook, *events)
+            times, kilobytes = timed(notebook, target, *events)
             notebook.python("e.close()")
             after = bare_swaps(notebook)
             ms, bare, before = statistics.median(times), statistics.median(before + after), after
             said = f"{ms:.0f} ms, {ms / bare:.2f} times a bare swap's {bare:.0f} ms; at most {kilobytes:.0f} kB"
             print(f"{title}: {said}", goal(ms <= 2 * bare and kilobytes < 200, "2 times, 200 kB"), flush=True)
-            sliders += [ms / bare] * title.startswith("a slider")
+            if target == SLIDER:
+                sliders.append(ms / bare)
     middle = statistics.median(sliders)
     print(
         f"all sliders: {middle:.2f} times, from {min(sliders):.2f} to {max(sliders):.2f}", goal(middle <= 2, "2 times")

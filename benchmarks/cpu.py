@@ -66,9 +66,9 @@ def main():
         for side in range(16, 336, 16):
             tv.trace(*kernels.fill_launch(side), backend="cpu")
     print(f"20 other grids and sizes: {len(compilations.buffer)} compilations")
-    tenth, whole = in_turns(ROUNDS, *(partial(trace_seconds, "fill_launch", side, 3) for side in (1296, 4096)))
-    said = f"{whole * 1e3:.0f} ms, {whole / tenth:.1f} times that of a tenth of the elements"
-    print(f"4096 x 4096 fill: {said}", goal(whole / tenth <= 12, "12 times"))
+    tenth, full = in_turns(ROUNDS, *(partial(trace_seconds, "fill_launch", side, 3) for side in (1296, 4096)))
+    said = f"{full * 1e3:.0f} ms, {full / tenth:.1f} times that of a tenth of the elements"
+    print(f"4096 x 4096 fill: {said}", goal(full / tenth <= 12, "12 times"))
     peak = in_new_process(peak_megabytes, "fill_launch", 4096)
     print(f"4096 x 4096 fill: peak {peak:.0f} MiB", goal(peak * 2**20 < 1e9, "1 GB"))
     tv.trace(*kernels.repeat_launch(1), backend="cpu")  # so that neither process below has to compile

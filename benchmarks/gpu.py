@@ -24,7 +24,7 @@ def traced_and_drawn(launch):
     return result
 
 
-def report(title, launch, wanted=None, ok=True):
+def report(title, launch, wanted=None, *, ok=True):
     ms = 1e3 * median_seconds(lambda: traced_and_drawn(launch), 41)
     alone = 1e3 * median_seconds(lambda: tv.trace(*launch, backend="cuda"), 41)
     device = choice.choose("cuda")[0]
@@ -46,4 +46,4 @@ def main():
         report(f"{side} x {side} fill of a device array", (kernel, (across, down), block, args), wanted)
         report("  the same, a column of blocks short", (kernel, (across - 1, down), block, args), ok=False)
     report("tiled 256 x 256 matrix product", kernels.matmul_launch(256))
-    report("1,024,000 threads on one counter", (kernels.census, 2000, 512, (np.zeros(1, np.int32),)), 10)
+    report("1,024,000 threads on one counter", (kernels.count_threads, 2000, 512, (np.zeros(1, np.int32),)), 10)

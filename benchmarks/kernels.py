@@ -14,7 +14,7 @@ def fill(c, side):
 
 
 @cuda.jit
-def census(count):
+def count_threads(count):
     cuda.atomic.add(count, 0, 1)
 
 

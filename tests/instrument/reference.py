@@ -51,16 +51,17 @@ class Memory:
         return self.per_element(lambda accesses: min((a.thread for a in accesses if a.op in ops), default=-1), -1)
 
     def duplicated(self):
-        return self.per_element(lambda accesses: len({a.thread for a in accesses if a.op != "read"}) > 1, False)
+        return self.per_element(lambda accesses: len({a.thread for a in accesses if a.op != "read"}) > 1, empty=False)
 
     def races(self):
         """0 for none, 1 for a warning, 2 for an error."""
         return self.per_element(lambda a: max(map(severity, itertools.combinations(set(a), 2)), default=0), 0)
 
     def uninitialized(self):
-        return self.per_element(lambda a: min(a, key=lambda a: (a.phase, a.interval)).op != "write", False) & (
-            self.races() < 2
-        )
+        def is_read_first(accesses):
+            return min(accesses, key=lambda a: (a.phase, a.interval)).op != "write"
+
+        return self.per_element(is_read_first, empty=False) & (self.races() < 2)
 
 
 def severity(pair):

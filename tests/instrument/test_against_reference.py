@@ -124,7 +124,8 @@ def wanted_findings(memories, tiles):
     return +found
 
 
-def compare(kernel, source, grid, block, others, backend, size=90):
+def compare(kernel, source, launch, others, backend, size=90):
+    grid, block = launch
     arrays = {"flat": np.zeros(size, np.int64), "grid2d": np.zeros((6, 9), np.int64)}
     memories, tiles = interpret(source, grid, block, arrays, others)
     t = tv.trace(kernel, grid, block, (*arrays.values(), *others), backend=backend)
@@ -158,7 +159,7 @@ def test_generated_kernels(shard, backend, load):
     def check(source, runs):
         kernel = load(source)
         for grid, block, p, q in runs:
-            compare(kernel, source, grid, block, (p, q), backend)
+            compare(kernel, source, (grid, block), (p, q), backend)
 
     check()
 
@@ -172,6 +173,6 @@ def test_generated_histories(backend, load):
     @settings(max_examples=KERNELS * 50 if KERNELS < 60 else 3000, **QUICK)
     @given(st.lists(st.tuples(threads, actions, st.integers(0, 1), st.integers(0, 1)), min_size=3, max_size=14))
     def check(script):
-        compare(kernel, SCRIPTED, (2,), (34,), (np.array(script), 0), backend, size=2)
+        compare(kernel, SCRIPTED, ((2,), (34,)), (np.array(script), 0), backend, size=2)
 
     check()

@@ -11,7 +11,7 @@ def kinds(t):
     return [(f.kind, f.severity) for f in t.findings if f.kind not in ("unwritten", "unused-array")]
 
 
-def waiting(out, case):
+def waiting(out, case):  # noqa: C901 - one kernel for all the cases is compiled once
     t = cuda.threadIdx.x
     tile = cuda.shared.array(64, np.int32)
     if case == 0:  # different barriers

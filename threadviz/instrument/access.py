@@ -1,11 +1,17 @@
-"""Loads, stores and the recording of them: what every array access in a kernel becomes."""
+"""Loads, stores and the recording of them: what every array access in a kernel becomes.
+
+An access names an array by its `handle`, and gives an `offset` and a `size` in bytes. `status` is the verdict of the
+language's bounds rule, and `index` holds the subscripts, for a report. `steps` counts the thread's loop trips so far.
+"""
+
+# ruff: noqa: FBT001, FBT003, PLR0913 - a jitable function takes only numbers and tuples, and takes them by position
 
 from typing import Any
 
 from threadviz.instrument import layout
 from threadviz.instrument.events import Index, is_probed, report, reserve, row_of, write_entry
 from threadviz.instrument.jitable import I1, I64, instruction, jitable, rare_jitable, rarely, usually_else
-from threadviz.instrument.layout import Thread
+from threadviz.instrument.layout import WORD, Thread
 from threadviz.instrument.memory import add, add32, fixed, get, get8, get_bytes, maximum, put, raise_flags, set_bytes
 from threadviz.instrument.races import ATOMIC, READ, count_access, order_access, store_kind
 from threadviz.instrument.values import Bits
@@ -18,6 +24,8 @@ _OVERRAN, _WRAPPED, _USED_SHARED = int(Deed.OVERRAN), int(Deed.WRAPPED), int(Dee
 
 @instruction
 def wrapped(builder: Any, index: Any, length: Any) -> Any:
+    """The position that a Python subscript means: a negative one counts from the end, if it is in range so."""
+
     def outside() -> Any:
         shifted = builder.add(index, length)
         return builder.select(builder.icmp_unsigned("<", shifted, length), shifted, index)
@@ -27,6 +35,8 @@ def wrapped(builder: Any, index: Any, length: Any) -> Any:
 
 @instruction
 def axis_status(builder: Any, index: Any, length: Any) -> Any:
+    """Python's bounds rule for one axis: `INSIDE`, `WRAPPED` or `OUTSIDE`."""
+
     def outside() -> Any:
         wraps = builder.icmp_unsigned("<", builder.add(index, length), length)
         return builder.select(wraps, I64(WRAPPED), I64(OUTSIDE))
@@ -42,14 +52,16 @@ def _elements(builder: Any, offset: Any, size: Any) -> Any:
 
 @jitable
 def pointer_status(table: int, handle: int, offset: int, size: int) -> int:
+    """C's bounds rule: `OUTSIDE`, unless the bytes are in the allocation and aligned."""
     row = row_of(table, handle)
     inside = (offset >= 0) & (offset <= fixed(row + layout.NBYTES) - size)
-    aligned = (fixed(row + layout.DATA) + offset) & (min(size, 8) - 1) == 0
+    aligned = (fixed(row + layout.DATA) + offset) & (min(size, WORD) - 1) == 0
     return INSIDE if inside & aligned else OUTSIDE
 
 
 @jitable
 def _address(t: Thread, row: int, space: int, offset: int) -> int:
+    """Where this thread finds a byte of an array."""
     address = fixed(row + layout.DATA) + offset
     if space == SHARED:
         return address + t.slot
@@ -60,8 +72,8 @@ def _address(t: Thread, row: int, space: int, offset: int) -> int:
 
 @jitable
 def _record(t: Thread, row: int, shared: bool, unit: int, kind: int, needs_value: bool, may_order: bool) -> None:
-    """The arguments that are constants, once this is inlined, settle most of its branches."""
-    flags, order = fixed(row + layout.FLAGS) + unit, fixed(row + layout.ORDER) + unit * layout.WORD
+    """Add an access to one element's records. Once this is inlined, constant arguments settle most of its branches."""
+    flags, order = fixed(row + layout.FLAGS) + unit, fixed(row + layout.ORDER) + unit * WORD
     stored = shared or kind != READ or fixed(row + layout.FLAGS) != 0
     ordered = shared or (stored and may_order and fixed(row + layout.ORDER) != 0)
     if shared:
@@ -91,6 +103,7 @@ def _probe(t: Thread, cell: int, row: int, offset: int, size: int) -> bool:
 
 @rare_jitable
 def _count_activity(activity: int, row: int, space: int, offset: int, status: int, kind: int) -> None:
+    """Add an access to what its thread did, which is at the address `activity`."""
     deeds = _OVERRAN if status & OUTSIDE else _WRAPPED if status else 0
     if space == SHARED:
         deeds |= _USED_SHARED
@@ -102,7 +115,7 @@ def _count_activity(activity: int, row: int, space: int, offset: int, status: in
 
 
 @rare_jitable
-def _unusual(
+def _unusual(  # noqa: C901 - each further jitable function adds to the wait for a first result
     t: Thread,
     site: int,
     handle: int,
@@ -116,8 +129,8 @@ def _unusual(
     bits: Bits,
     nowhere: int,
 ) -> int:
-    """An access that is its site's first, probed, faulty, or not the size of the array's elements."""
-    row, space = row_of(t.table, handle), handle & 3
+    """`touch`, for an access that is its site's first, probed, faulty, or not the size of the array's elements."""
+    row, space = row_of(t.table, handle), handle & layout.SPACE_MASK
     cell = fixed(row + layout.CELLS) + site * layout.CELL_BYTES
     if kind == ATOMIC and space > SHARED:  # CUDA has atomics only on global and shared memory
         status = OUTSIDE
@@ -125,13 +138,12 @@ def _unusual(
     if get(cell + layout.USED) == 0:
         put(cell + layout.USED, 1)
     if fixed(t.table + layout.PROBE):
-        if fixed(t.table + layout.ACTIVITY):
-            _count_activity(
-                fixed(t.table + layout.ACTIVITY) + t.id * layout.ACTIVITY_BYTES, row, space, offset, status, kind
-            )
+        activities = fixed(t.table + layout.ACTIVITY)
+        if activities:
+            _count_activity(activities + t.id * layout.ACTIVITY_BYTES, row, space, offset, status, kind)
         logged = _probe(t, cell, row, offset, size)
         if logged and kind == READ and inside:
-            bits = (get_bytes(address, size), get_bytes(address + 8, 8) if size > 8 else 0)
+            bits = (get_bytes(address, size), get_bytes(address + WORD, WORD) if size > WORD else 0)
     else:
         logged = not inside and kind != READ  # for the map to draw
         shift = fixed(row + layout.UNIT_SHIFT)
@@ -145,9 +157,8 @@ def _unusual(
             for unit in range(offset >> shift, ((offset + size - 1) >> shift) + 1):
                 _record(t, row, space == SHARED, unit, kind, needs_value, True)
     if logged:
-        write_entry(
-            t, reserve(t.table, layout.LOG, layout.LOG_WANTED, 1), site, handle, offset, status, bits, steps, index
-        )
+        entry = reserve(t.table, layout.LOG, layout.LOG_WANTED, 1)
+        write_entry(t, entry, site, handle, offset, status, bits, steps, index)
     return address if inside else nowhere
 
 
@@ -167,8 +178,12 @@ def touch(
     bits: Bits,
     nowhere: int,
 ) -> int:
-    """Record an access, and give the address to carry it out at: `nowhere` if it is out of bounds."""
-    row, space = row_of(t.table, handle), handle & 3
+    """Record an access, and give the address to carry it out at: `nowhere` if it is out of bounds.
+
+    `kind` is as in races.py, and `bits` is the value that the access brings. `may_order` is whether the kernel has
+    barriers, and `needs_value` whether it is a fault that nothing has set the element.
+    """
+    row, space = row_of(t.table, handle), handle & layout.SPACE_MASK
     if rarely(status != 0) or rarely(
         get(fixed(row + layout.CELLS) + site * layout.CELL_BYTES + layout.USUAL_SIZE) != size
     ):
@@ -182,9 +197,10 @@ def touch(
 def load(
     t: Thread, site: int, handle: int, offset: int, status: int, size: int, index: Index, steps: int, may_order: bool
 ) -> Bits:
+    """Record a load and carry it out. One that is out of bounds gives zeros."""
     zeros = t.table + layout.ZEROS
     address = touch(t, site, handle, offset, status, size, index, steps, may_order, READ, True, (0, 0), zeros)
-    return (get_bytes(address, size), get_bytes(address + 8, 8) if size > 8 else 0)
+    return (get_bytes(address, size), get_bytes(address + WORD, WORD) if size > WORD else 0)
 
 
 @jitable
@@ -200,8 +216,9 @@ def store(
     may_order: bool,
     bits: Bits,
 ) -> None:
+    """Record a store and carry it out, unless it is out of bounds."""
     kind, sink = store_kind(bits), t.table + layout.SINK
     address = touch(t, site, handle, offset, status, size, index, steps, may_order, kind, False, bits, sink)
     set_bytes(address, size, bits[0])
-    if size > 8:
-        set_bytes(address + 8, 8, bits[1])
+    if size > WORD:
+        set_bytes(address + WORD, WORD, bits[1])

@@ -14,6 +14,7 @@ from threadviz.instrument.values import bitcast, cast, to_bits
 
 OPERATIONS = ("add", "sub", "and", "or", "xor", "inc", "dec", "exch", "min", "max", "nanmin", "nanmax", "cas")
 _ADD, _SUB, _AND, _OR, _XOR, _INC, _DEC, _EXCH, _MIN, _MAX, _NANMIN, _NANMAX, _CAS = range(len(OPERATIONS))
+# NumPy's letters for the types that an operation takes, where that is not every real one.
 _KINDS = {"and": "iu", "or": "iu", "xor": "iu", "cas": "iu", "inc": "u", "dec": "u"}
 
 
@@ -23,7 +24,7 @@ def atomic_dtypes(operation: str) -> list[np.dtype[Any]]:
 
 
 def _ptx_operation(operation: str, dtype: np.dtype[Any]) -> str | None:
-    """The one instruction for it, if there is one. A million threads in a compare-and-swap loop take minutes."""
+    """The PTX instruction for an operation, if there is one. A million threads in a swapping loop take minutes."""
     bits = 8 * dtype.itemsize
     if operation in ("add", "sub"):
         return f"add.{'f' if dtype.kind == 'f' else 'u'}{bits}"
@@ -34,49 +35,64 @@ def _ptx_operation(operation: str, dtype: np.dtype[Any]) -> str | None:
     return f"{operation}.u32" if operation in ("inc", "dec") and bits == 32 else None
 
 
-@cache
-def atomic_update(operation: str, dtype: np.dtype[Any]) -> Callable[[int, int, int], int]:
-    """A jitable function that updates the element at an address and gives its old bits. Address 0 does nothing."""
-    code, size, element = OPERATIONS.index(operation), dtype.itemsize, from_dtype(dtype)
+def _in_hardware(operation: str, dtype: np.dtype[Any]) -> tuple[Callable[..., int], Callable[..., int]]:
+    """Two instructions: whether the target has this operation, and the operation itself where it does."""
     native = _ptx_operation(operation, dtype)
-    width, register = (I32, "r") if size == 4 else (I64, "l")
+    width, register = (I32, "r") if dtype.itemsize == 4 else (I64, "l")
 
     @instruction
     def has_instruction(builder: Any) -> Any:
         return I64(int(on_gpu(builder) and native is not None))
 
     @instruction
-    def in_hardware(builder: Any, address: Any, operand: Any) -> Any:
+    def run_instruction(builder: Any, address: Any, operand: Any) -> Any:
         if not (on_gpu(builder) and native):
             return None
         text = f"{{ .reg .b{width.width} v, w; mov.b{width.width} v, $2; atom.global.{native} w, [$1], v;"
         text += f" mov.b{width.width} $0, w; }}"
         return ptx(builder, text, width, f"={register},l,{register}", address, builder.trunc(operand, width))
 
-    def update(address: int, operand: int, expected: int) -> int:
+    return has_instruction, run_instruction
+
+
+@cache
+def atomic_update(  # noqa: C901 - it counts the branches of `update`
+    operation: str, dtype: np.dtype[Any]
+) -> Callable[[int, int, int], int]:
+    """A jitable function that updates the element at an address and gives its old bits. Address 0 does nothing."""
+    code, size, element = OPERATIONS.index(operation), dtype.itemsize, from_dtype(dtype)
+    has_instruction, run_instruction = _in_hardware(operation, dtype)
+
+    def update(address: int, operand: int, expected: int) -> int:  # noqa: C901 - a branch on `code` for each operation
         if address == 0:
             return 0
         if code == _CAS:
             return swap_if(address, size, expected, operand)
-        if code == _SUB:
+        if code == _SUB:  # it adds the negative, since a GPU has no atomic subtraction
             operand = to_bits(cast(-bitcast(operand, element), element))[0]
         if has_instruction():
-            return in_hardware(address, operand)
+            return run_instruction(address, operand)
         value, old = bitcast(operand, element), get_bytes(address, size)
         while True:
             held = bitcast(old, element)
-            new = operand
             if code in (_ADD, _SUB):
-                new = to_bits(cast(held + value, element))[0]
-            elif code in (_AND, _OR, _XOR):
-                new = old & operand if code == _AND else old | operand if code == _OR else old ^ operand
+                new: int = to_bits(cast(held + value, element))[0]
+            elif code == _AND:
+                new = old & operand
+            elif code == _OR:
+                new = old | operand
+            elif code == _XOR:
+                new = old ^ operand
             elif code == _INC:
                 new = 0 if held >= value else old + 1
             elif code == _DEC:
                 new = operand if old == 0 or held > value else old - 1
-            elif code != _EXCH:
+            elif code == _EXCH:
+                new = operand
+            else:
                 better = value < held if code in (_MIN, _NANMIN) else value > held
-                new = operand if better or (code >= _NANMIN and held != held) else old
+                replaces_nan = code in (_NANMIN, _NANMAX) and held != held
+                new = operand if better or replaces_nan else old
             seen = old if new == old else swap_if(address, size, old, new)
             if seen == old:
                 return old

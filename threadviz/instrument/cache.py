@@ -5,14 +5,15 @@ temporary folder here, and what lasts is a zip of that folder: named after all t
 CRCs, and replaced in one step. Where the cache cannot be read or written, the function is just compiled.
 """
 
+import gc
 import hashlib
 import os
 import shutil
 import sys
 import zipfile
 import zlib
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -22,13 +23,16 @@ from typing import Any
 import llvmlite
 import numba
 
+from threadviz.instrument.compiler import Linkable, compile_for_linking, processor
 from threadviz.instrument.interrupts import interruptible_compilation
 
 _MAX_ENTRIES = 1000  # about 100 MB
+_LINKABLE = "linkable"  # the one file in the entry of a function that has no machine code of its own
 _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, NotImplementedError)
 
 
 def directory() -> Path:
+    """The folder that holds the cache."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "threadviz")
     return Path(os.environ.get("THREADVIZ_CACHE_DIR") or default).expanduser()
 
@@ -50,24 +54,47 @@ def unique_name(name: str, key: str) -> str:
     return f"{name}_{hashlib.sha256(f'{_fingerprint()} {key}'.encode()).hexdigest()[:32]}"
 
 
-def _unpack(entry: Path, folder: Path) -> None:
+def _entry(name: str) -> Path:
+    return directory() / f"threadviz-{name}.zip"
+
+
+def _read(name: str) -> dict[str, bytes]:
+    """An entry's files by name, or none if it is missing or damaged."""
+    entry = _entry(name)
     with suppress(*_UNREADABLE), zipfile.ZipFile(entry) as archive:
-        if archive.testzip() is None and archive.comment == entry.name.encode():
-            archive.extractall(folder)
-            entry.touch()  # pruning goes by last use
+        if archive.comment == entry.name.encode():
+            files = {Path(member).name: archive.read(member) for member in archive.namelist()}
+            with suppress(OSError):
+                entry.touch()  # pruning goes by last use
+            return files
+    return {}
 
 
-def _pack(folder: Path, entry: Path) -> None:
+def _write(name: str, files: dict[str, bytes]) -> None:
+    """Make an entry of these files, and drop the entries that have gone unused for longest."""
+    entry = _entry(name)
     with suppress(OSError):
         entry.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=entry.parent) as staging:
             with zipfile.ZipFile(Path(staging, entry.name), "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
                 archive.comment = entry.name.encode()
-                for file in folder.glob("*.nb[ic]"):
-                    archive.write(file, file.name)
+                for file_name, data in files.items():
+                    archive.writestr(file_name, data)
             Path(staging, entry.name).replace(entry)
         for old in sorted(entry.parent.glob("threadviz-*.zip"), key=os.path.getmtime)[:-_MAX_ENTRIES]:
             old.unlink()
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Pause the garbage collector. Numba makes millions of objects that stay alive, and it would scan them in vain."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def compile_cached(
@@ -75,8 +102,7 @@ def compile_cached(
 ) -> Any:
     """`njit(signature, **options)(function)`, with `names` among its globals. `key` must tell what they are."""
     name = unique_name(function.__name__, f"{function.__module__} {signature} {key} {options}")
-    entry = directory() / f"threadviz-{name}.zip"
-    with interruptible_compilation(), TemporaryDirectory() as temporary:
+    with interruptible_compilation(), _without_collection(), TemporaryDirectory() as temporary:
         stand_in = Path(temporary, "cached.py")  # Numba puts its cache beside the source, and stamps it with the time
         stand_in.touch()
         os.utime(stand_in, (0, 0))
@@ -86,11 +112,24 @@ def compile_cached(
         dispatcher = numba.njit(cache=True, error_model="numpy", **options)(twin)
         folder = Path(dispatcher.stats.cache_path)
         try:
-            _unpack(entry, folder)
+            for file_name, data in _read(name).items():
+                (folder / file_name).write_bytes(data)
             dispatcher.compile(signature)
             dispatcher.disable_compile()
             if not dispatcher.stats.cache_hits:
-                _pack(folder, entry)
+                _write(name, {file.name: file.read_bytes() for file in folder.glob("*.nb[ic]")})
         finally:
             shutil.rmtree(folder, ignore_errors=True)  # NUMBA_CACHE_DIR moves it out of the temporary folder
     return dispatcher
+
+
+def link_cached(function: Callable[..., Any], signature: Any) -> Linkable:
+    """`compile_for_linking`, for a function of this package that has no closure."""
+    name = unique_name(function.__name__, f"{function.__module__} {signature} {processor()}")
+    if cached := _read(name).get(_LINKABLE):
+        return Linkable.from_bytes(cached)
+    twin = FunctionType(function.__code__, function.__globals__, name)
+    twin.__qualname__ = name
+    compiled = compile_for_linking(twin, signature.args, signature.return_type)
+    _write(name, {_LINKABLE: compiled.to_bytes()})
+    return compiled

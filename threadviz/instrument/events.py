@@ -1,28 +1,30 @@
 """What a run reports beside its per-element records: faults, the log of accesses, printed values, and stopping."""
 
+# ruff: noqa: PLR0913 - a jitable function takes only numbers and tuples, and takes them by position
+
 from typing import Any
 
 from threadviz.instrument import layout
-from threadviz.instrument.jitable import I64, instruction, jitable, rare_jitable
+from threadviz.instrument.jitable import I64, instruction, jitable, rare_jitable, rarely
 from threadviz.instrument.layout import Thread
 from threadviz.instrument.memory import add, fixed, get_fresh, get_signal, maximum, put, raise_flags
 from threadviz.instrument.values import Bits
 from threadviz.model.kernel import INDEX_AXES
 from threadviz.model.marks import Deed
 
-Index = tuple[int, int, int, int]
+Index = tuple[int, int, int, int]  # the first INDEX_AXES subscripts of an access
 NO_INDEX = (0, 0, 0, 0)
 
 _FAILED = int(Deed.FAILED)
+_HALF_BITS, _HALF_MASK = 32, 0xFFFFFFFF  # a GPU cannot swap a key and a whole word at once, so each half has the key
 _POLL_STEPS = 256  # loop trips between two looks at the stop signal
 
 
 @instruction
 def row_of(builder: Any, table: Any, handle: Any) -> Any:
     """The address of an array's row."""
-    return builder.add(
-        builder.add(table, I64(layout.ROWS)), builder.mul(builder.lshr(handle, I64(2)), I64(layout.ROW_BYTES))
-    )
+    number = builder.lshr(handle, I64(layout.SPACE_BITS))
+    return builder.add(builder.add(table, I64(layout.ROWS)), builder.mul(number, I64(layout.ROW_BYTES)))
 
 
 @rare_jitable
@@ -36,8 +38,16 @@ def report(table: int, thread: int, site: int, handle: int, channel: int, offset
     if maximum(events + layout.EVENT_KEY, key) < key:
         for n in range(layout.EXAMPLE_VALUES):
             value = index[n - 1] if n else offset
-            maximum(events + layout.EXAMPLE + 2 * n * layout.WORD, key << 32 | value & 0xFFFFFFFF)
-            maximum(events + layout.EXAMPLE + (2 * n + 1) * layout.WORD, key << 32 | (value >> 32) & 0xFFFFFFFF)
+            halves = events + layout.EXAMPLE + 2 * n * layout.WORD
+            maximum(halves, (key << _HALF_BITS) | (value & _HALF_MASK))
+            maximum(halves + layout.WORD, (key << _HALF_BITS) | ((value >> _HALF_BITS) & _HALF_MASK))
+
+
+@jitable
+def check_divisor(t: Thread, site: int, divisor: int) -> None:
+    """Report an integer division by zero."""
+    if rarely(divisor == 0):
+        report(t.table, t.id, site, 0, layout.FAULT, 0, NO_INDEX)
 
 
 @rare_jitable
@@ -76,10 +86,10 @@ def reserve(table: int, log: int, wanted: int, entries: int) -> int:
 
 @jitable
 def is_probed(t: Thread) -> bool:
+    """Whether a probing run asks about this thread. A negative rank stands for every one."""
+    in_range = fixed(t.table + layout.FIRST_PROBED) <= t.id < fixed(t.table + layout.END_PROBED)
     rank = fixed(t.table + layout.PROBED_RANK)
-    return fixed(t.table + layout.FIRST_PROBED) <= t.id < fixed(t.table + layout.END_PROBED) and (
-        rank < 0 or rank == t.rank
-    )
+    return in_range and (rank < 0 or rank == t.rank)
 
 
 @rare_jitable

@@ -19,6 +19,8 @@ def _on_main_thread() -> bool:
 
 
 class _HeldInterrupt(event.Listener):  # type: ignore[misc]  # Numba ships no types
+    """Takes note of Ctrl-C, and passes it on to the real `handler` when one of Numba's passes starts."""
+
     def __init__(self, handler: Callable[[int, FrameType | None], Any]) -> None:
         self._handler = handler
         self._waiting = False
@@ -40,7 +42,7 @@ class _HeldInterrupt(event.Listener):  # type: ignore[misc]  # Numba ships no ty
 
 @contextmanager
 def interruptible_compilation() -> Iterator[None]:
-    """Put this around whatever makes Numba compile."""
+    """A context for whatever makes Numba compile, in which Ctrl-C waits for a safe moment."""
     handler = signal.getsignal(signal.SIGINT)
     if not (_on_main_thread() and callable(handler)):  # Python runs no handler here
         yield

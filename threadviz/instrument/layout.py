@@ -10,14 +10,18 @@ from threadviz.model.kernel import INDEX_AXES, MAX_AXES
 
 WORD = 8
 
+# An array's handle is its number, above two bits that hold its `Space`.
+SPACE_BITS = 2
+SPACE_MASK = (1 << SPACE_BITS) - 1
+
 
 class Thread(NamedTuple):
     """What the recorder knows of the running thread."""
 
-    table: int
-    id: int
+    table: int  # the address of the launch's table
+    id: int  # the linear index in the grid
     rank: int  # the linear index in its block
-    block: int
+    block: int  # its block's linear index
     slot: int  # the address of its block's scratch: mailboxes, shared memory and local memory
     phase: int  # barriers passed
     phase_start: int  # the epoch at the last of them
@@ -25,6 +29,7 @@ class Thread(NamedTuple):
 
 
 def _words(count: int, start: int = 0) -> range:
+    """The offsets of `count` consecutive words."""
     return range(start, start + count * WORD, WORD)
 
 

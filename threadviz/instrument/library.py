@@ -4,7 +4,6 @@ A function of real numbers gives a `float32` if every argument is one, and a `fl
 """
 
 import cmath
-import inspect
 import math
 import operator
 from collections.abc import Callable
@@ -14,7 +13,7 @@ from llvmlite import ir
 from numba import types
 
 from threadviz.instrument import offsets
-from threadviz.instrument.jitable import I32, I64, on_gpu, primitive
+from threadviz.instrument.jitable import I1, I32, I64, named_primitive, on_gpu, primitive
 from threadviz.instrument.values import cast
 
 Emit = Callable[..., Any]
@@ -42,29 +41,27 @@ COMPLEX_FUNCTIONS = (
 )
 
 
-def _function(name: str, count: int, choose: Callable[..., Any], emit: Emit) -> Callable[..., Any]:
+def _function(name: str, count: int, choose: Callable[..., Any], emit: Emit) -> Any:
     """An intrinsic of `count` real arguments, whose signature `choose` picks from their types."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return emit(builder, *arguments)
 
-    def typer(_context: Any, *given: Any) -> Any:
+    def typer(*given: Any) -> Any:
         real = all(isinstance(each, types.Integer | types.Float | types.Boolean) for each in given)
-        signature = choose(*map(types.unliteral, given)) if real and len(given) == count else None
+        signature = choose(*map(types.unliteral, given)) if real else None
         return None if signature is None else (signature, generate)
 
-    typer.__name__ = name
-    typer.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-        [inspect.Parameter(each, inspect.Parameter.POSITIONAL_OR_KEYWORD) for each in ("_context", *"xyz"[:count])]
-    )
-    return primitive(typer)
+    return named_primitive(name, count, typer)
 
 
 def _float_of(*given: Any) -> Any:
+    """The type in which a function of reals is computed, for arguments of these types."""
     return types.float32 if all(each == types.float32 for each in given) else types.float64
 
 
 def _floats(*given: Any) -> Any:
+    """The signature of a function from reals to a real."""
     real = _float_of(*given)
     return real(*[real] * len(given))
 
@@ -73,15 +70,16 @@ def _call(builder: Any, name: str, *arguments: Any) -> Any:
     """Call the C function `name` at the precision of its first argument."""
     real = arguments[0].type
     single = real == ir.FloatType()
+    c_name = f"{name}f" if single else name
     if on_gpu(builder):
-        symbol = f"__nv_{name}{'f' * single}"
+        symbol = f"__nv_{c_name}"
     elif name in _INSTRUCTIONS:
         symbol = f"llvm.{_INSTRUCTIONS[name]}.{'f32' if single else 'f64'}"
     elif single and name in _ONLY_DOUBLE:
         widened = [builder.fpext(each, ir.DoubleType()) if each.type == real else each for each in arguments]
         return builder.fptrunc(_call(builder, name, *widened), real)
     else:
-        symbol = f"{name}{'f' * single}"
+        symbol = c_name
     declared = builder.module.globals.get(symbol)
     if declared is None:
         declared = ir.Function(builder.module, ir.FunctionType(real, [each.type for each in arguments]), symbol)
@@ -89,6 +87,7 @@ def _call(builder: Any, name: str, *arguments: Any) -> Any:
 
 
 def _c(name: str) -> Emit:
+    """The C function of this name."""
     return lambda builder, *arguments: _call(builder, name, *arguments)
 
 
@@ -111,6 +110,7 @@ def _normcdf(builder: Any, x: Any) -> Any:
 
 
 def _power_signature(base: Any, exponent: Any) -> Any:
+    """The signature of `pow`. An exponent that fits an `int32` leaves the precision to the base."""
     narrow = isinstance(exponent, types.Integer) and (exponent.bitwidth < 32 or exponent == types.int32)
     return _floats(base, base if narrow else exponent)
 
@@ -128,23 +128,25 @@ def _frexp(builder: Any, x: Any) -> Any:
 
 def _modf(builder: Any, x: Any) -> Any:
     with builder.goto_entry_block():
-        whole = builder.alloca(x.type)
-    fraction = _call(builder, "modf", x, whole)
-    return _pair(builder, ir.ArrayType(x.type, 2), fraction, builder.load(whole))
+        integral = builder.alloca(x.type)
+    fraction = _call(builder, "modf", x, integral)
+    return _pair(builder, ir.ArrayType(x.type, 2), fraction, builder.load(integral))
 
 
 def _width(x: Any) -> Any:
+    """The integer type with as many bits as the float `x`."""
     return I32 if x.type == ir.FloatType() else I64
 
 
-def _size_is(comparison: str) -> Emit:
+def _against_infinity(comparison: str) -> Emit:
+    """A comparison of a number's magnitude with infinity."""
     return lambda builder, x: builder.fcmp_ordered(comparison, _call(builder, "fabs", x), x.type(math.inf))
 
 
 _TESTS: dict[str, Emit] = {
     "isnan": lambda builder, x: builder.fcmp_unordered("uno", x, x),
-    "isinf": _size_is("=="),
-    "isfinite": _size_is("<"),
+    "isinf": _against_infinity("=="),
+    "isfinite": _against_infinity("<"),
     "signbit": lambda builder, x: builder.icmp_signed("<", builder.bitcast(x, _width(x)), _width(x)(0)),
 }
 _DERIVED: dict[str, Emit] = {
@@ -165,12 +167,12 @@ def _same_integer(x: Any) -> Any:
 
 
 def _word(x: Any) -> Any:
-    """Numba reverses 32 bits of anything but a `uint64`."""
+    """The type whose bits `brev` reverses. Numba takes 32 bits of anything but a `uint64`."""
     return x if x == types.uint64 else types.uint32
 
 
 def _ffs(builder: Any, x: Any) -> Any:
-    position = builder.add(builder.cttz(x, ir.IntType(1)(0)), x.type(1))
+    position = builder.add(builder.cttz(x, I1(0)), x.type(1))
     return builder.trunc(builder.select(builder.icmp_unsigned("==", x, x.type(0)), x.type(0), position), I32)
 
 
@@ -193,7 +195,8 @@ def _extreme(name: str, comparison: str) -> Callable[..., Any]:
     return primitive(typer)
 
 
-def _integer(name: str, choose: Callable[[Any], Any], emit: Emit) -> Callable[..., Any]:
+def _integer(name: str, choose: Callable[[Any], Any], emit: Emit) -> Any:
+    """An intrinsic of one integer."""
     return _function(name, 1, lambda x: choose(x) if isinstance(x, types.Integer) else None, emit)
 
 
@@ -207,8 +210,10 @@ def _to_int(_context: Any, x: Any) -> Any:
     given = types.unliteral(x)
     if isinstance(given, types.Float):
         return types.int64(given), lambda context, builder, *call: context.compile_internal(builder, _truncated, *call)
-    whole = given if isinstance(given, types.Integer) else types.int64
-    return (whole(whole), lambda *call: call[-1][0]) if isinstance(given, types.Integer | types.Boolean) else None
+    if not isinstance(given, types.Integer | types.Boolean):
+        return None
+    integer = given if isinstance(given, types.Integer) else types.int64
+    return integer(integer), lambda _context, _builder, _signature, arguments: arguments[0]
 
 
 @primitive
@@ -219,12 +224,12 @@ def _is_complex_by_zero(_context: Any, x: Any, y: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         if any(isinstance(each, types.Complex) for each in operands):
             return builder.not_(context.is_true(builder, operands[1], arguments[1]))
-        return context.get_constant(types.boolean, False)
+        return I1(0)
 
     return types.boolean(*operands), generate
 
 
-def _c_division(name: str, remainder: bool) -> Callable[..., Any]:
+def _c_division(name: str, *, remainder: bool) -> Callable[..., Any]:
     """C's `/` or `%` of integers, in 64 bits. Dividing by 0 gives 0, and nothing traps."""
 
     def generate(_context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -235,8 +240,8 @@ def _c_division(name: str, remainder: bool) -> Callable[..., Any]:
         safe = builder.select(builder.or_(by_zero, negating), I64(1), y)
         if remainder:
             return builder.srem(x, safe) if signed else builder.urem(x, safe)
-        whole = builder.sdiv(x, safe) if signed else builder.udiv(x, safe)
-        return builder.select(by_zero, I64(0), builder.select(negating, builder.neg(x), whole))
+        quotient = builder.sdiv(x, safe) if signed else builder.udiv(x, safe)
+        return builder.select(by_zero, I64(0), builder.select(negating, builder.neg(x), quotient))
 
     def typer(_context: Any, x: Any, y: Any) -> Any:
         if not all(isinstance(each, types.Integer | types.Boolean) for each in (x, y)):
@@ -292,7 +297,7 @@ NAMES: dict[str, object] = {
     "shift_right": _shift(operator.rshift),
     **offsets.NAMES,
     "popc": _integer("popc", _same_integer, lambda builder, x: builder.ctpop(x)),
-    "clz": _integer("clz", _same_integer, lambda builder, x: builder.ctlz(x, ir.IntType(1)(0))),
+    "clz": _integer("clz", _same_integer, lambda builder, x: builder.ctlz(x, I1(0))),
     "ffs": _integer("ffs", lambda _: types.uint32(types.uint64), _ffs),
     "brev": _integer("brev", lambda x: _word(x)(_word(x)), lambda builder, x: builder.bitreverse(x)),
     **{f"complex_{name}": getattr(cmath, name) for name in COMPLEX_FUNCTIONS},

@@ -12,8 +12,8 @@ from llvmlite import ir
 from threadviz.instrument.jitable import I8, I16, I32, I64, instruction, on_gpu
 
 # On a GPU this is global memory. A CPU treats it as space 0, but LLVM then allows addresses that count from null, which
-# matters: Numba inlines a `jitable` after code generation has made a pointer of any one term of an address's sum. In
-# space 0, a term that then turns out to be 0 makes the access undefined, and it is dropped.
+# matters: it may make a pointer of any one term of an address's sum. In space 0, a term that inlining then shows to
+# be 0 makes the access undefined, and it is dropped.
 _SPACE = 1
 
 
@@ -38,6 +38,7 @@ def _setter(width: Any) -> Callable[..., int]:
     return instruction(emit)
 
 
+# Plain loads and stores. Those with no number in their name move a word.
 get8, get32, get = _getter(I8), _getter(I32), _getter(I64)
 set8, put = _setter(I8), _setter(I64)
 
@@ -51,6 +52,7 @@ def fixed(builder: Any, address: Any) -> Any:
 
 
 def _fresh(builder: Any, address: Any, width: Any) -> Any:
+    """Emit a load that sees what any other thread has stored, and widen it to a word."""
     if on_gpu(builder):  # a plain load may be served by a cache that other blocks do not update
         return ptx(builder, f"ld.volatile.global.u{width.width} $0, [$1];", I64, "=l,l", address)
     return builder.zext(builder.load(_pointer(builder, address, width), align=1), I64)
@@ -97,6 +99,8 @@ def get_bytes(builder: Any, address: Any, size: Any) -> Any:
 
 @instruction
 def set_bytes(builder: Any, address: Any, size: Any, value: Any) -> None:
+    """Store up to 8 bytes of the user's data."""
+
     def emit(width: Any) -> Any:
         builder.store(builder.trunc(value, width), _pointer(builder, address, width))
         return value
@@ -105,6 +109,7 @@ def set_bytes(builder: Any, address: Any, size: Any, value: Any) -> None:
 
 
 def _update(builder: Any, operation: str, address: Any, value: Any) -> Any:
+    """Emit one of LLVM's atomic updates, or its plain equal on the CPU. It gives the old value."""
     pointer = _pointer(builder, address, value.type)
     if on_gpu(builder):
         return builder.atomic_rmw(operation, pointer, value, "monotonic")
@@ -135,8 +140,8 @@ def raise_flags(builder: Any, address: Any, flags: Any) -> None:
         return
     known = builder.zext(builder.load(_pointer(builder, address, I8)), I64)
     with builder.if_then(builder.icmp_unsigned("!=", builder.and_(known, flags), flags)):
-        shifted = builder.shl(flags, builder.shl(builder.and_(address, I64(3)), I64(3)))
-        _update(builder, "or", builder.and_(address, I64(-4)), builder.trunc(shifted, I32))
+        word, byte = builder.and_(address, I64(-4)), builder.and_(address, I64(3))
+        _update(builder, "or", word, builder.trunc(builder.shl(flags, builder.mul(byte, I64(8))), I32))
 
 
 @instruction
@@ -157,6 +162,7 @@ def swap_if(builder: Any, address: Any, size: Any, expected: Any, value: Any) ->
 
 @instruction
 def fence(builder: Any) -> None:
+    """A memory fence for the whole grid. The CPU, which runs one thread at a time, needs none."""
     if on_gpu(builder):
         ptx(builder, "membar.gl;", ir.VoidType(), "")
 

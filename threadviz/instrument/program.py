@@ -9,7 +9,7 @@ from typing import Any
 from numba import types
 
 from threadviz.instrument import access, events, layout, library, memory, requests, scheduler, values
-from threadviz.instrument.atomics import atomic_update
+from threadviz.instrument.accessors import Accessor, accessor_function
 from threadviz.instrument.cache import unique_name
 from threadviz.instrument.jitable import numba_type
 from threadviz.instrument.lookup import lookup
@@ -30,7 +30,7 @@ _GLOBALS: dict[str, Any] = {
     "lookup": lookup,
     "join": requests.join,
     "mix": requests.mix,
-    "rng_state": types.NumberClass(types.UniTuple(types.uint64, 2)),
+    "rng_state": types.NumberClass(values.RNG_STATE_TYPE),
     **library.NAMES,
 }
 
@@ -45,7 +45,8 @@ class Program:
     sites: tuple[Site, ...]
     """By the numbers that `source` uses."""
     build: Build
-    atomics: dict[str, Any]
+    accessors: dict[Accessor, str]
+    """Those that `source` calls, with its names for them."""
     waits: bool
     ordered: bool
     """Whether barriers or syncwarps can order accesses, so that stored-to arrays need order words."""
@@ -59,8 +60,16 @@ class Program:
         """Whether a block needs a slot."""
         return self.waits or any(array.space in (Space.SHARED, Space.LOCAL) for array in self.kernel.arrays)
 
+    @property
+    def retypes(self) -> bool:
+        """Whether any variable holds numbers of different types in different places."""
+        variables = {node for node in ir.walk(*self.kernel.body) if isinstance(node, ir.Local)}
+        return len(variables) > len({variable.name for variable in variables})
+
     def function(self, **names: Any) -> Callable[..., Any]:
-        function = define(self.source, FILE_NAME, {**_GLOBALS, **self.atomics, **names})
+        """The Python function that `source` defines, with a backend's own `names` among its globals."""
+        accessors = {name: accessor_function(accessor) for accessor, name in self.accessors.items()}
+        function = define(self.source, FILE_NAME, _GLOBALS | accessors | names)
         function.__qualname__ = unique_name("thread", self.source)
         return function
 
@@ -111,7 +120,7 @@ def instrument(kernel: Kernel, wait: str, build: Build = "plain") -> Program:
         writer.origins,
         tuple(writer.sites),
         build,
-        atomics={name: atomic_update(*kind) for name, kind in writer.atomics.items()},
+        accessors=writer.accessors,
         waits=writer.waits,
         ordered=writer.ordered,
         fences=any(isinstance(statement, ir.Fence) for statement in ir.statements(kernel.body)),

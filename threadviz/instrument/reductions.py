@@ -35,30 +35,33 @@ def _unit(job: int, flat: int) -> int:
 
 @jitable
 def _marks(job: int, writes: int, reads: int, flags: int, unit: int) -> int:
+    """An element's byte of marks, given the addresses of its array's records and its place among them."""
     writer = writes and get32(writes + unit * layout.WRITE_BYTES + layout.LOWEST)
     reader = reads and get32(reads + unit * layout.READ_BYTES + layout.LOWEST)
     found = flags and get8(flags + unit)
-    marks = (reader != 0) * _READ | (found & races.UNINITIALIZED != 0) * _UNINITIALIZED
+    marks = (_READ if reader else 0) | (_UNINITIALIZED if found & races.UNINITIALIZED else 0)
     if writer == 0:
         return marks
-    atomic = get32(writes + unit * layout.WRITE_BYTES + layout.KIND) == races.ATOMIC and not found & races.WRITE_KINDS
-    marks |= _WRITTEN | atomic * _ATOMIC | (found & races.SEVERAL_WRITERS != 0) * _DUPLICATED
+    first_kind = get32(writes + unit * layout.WRITE_BYTES + layout.KIND)
+    only_atomics = first_kind == races.ATOMIC and not found & races.WRITE_KINDS
+    marks |= _WRITTEN | (_ATOMIC if only_atomics else 0) | (_DUPLICATED if found & races.SEVERAL_WRITERS else 0)
     if found == 0 and (reader == 0 or reader == writer):
         return marks
 
-    owners = found & (races.WRITING_OWNERS | races.READING_OWNERS) != 0
-    if reader and not owners:
+    several_owners = found & (races.WRITING_OWNERS | races.READING_OWNERS) != 0
+    if reader and not several_owners:  # one owner read and one wrote, and they may be two
         threads = fixed(job + OWNER_THREADS)
-        owners = (layout.ID_CEILING - reader) // threads != (layout.ID_CEILING - writer) // threads
-    if (owners and (reader or found & races.WRITE_KINDS)) or found & races.CONFLICT_ACROSS_WARPS:
+        several_owners = (layout.ID_CEILING - reader) // threads != (layout.ID_CEILING - writer) // threads
+    if (several_owners and (reader or found & races.WRITE_KINDS)) or found & races.CONFLICT_ACROSS_WARPS:
         return marks & ~_UNINITIALIZED | fixed(job + CONFLICT_MARK)
     if found & races.CONFLICT_WITHIN_WARP:
         return marks & ~_UNINITIALIZED | fixed(job + WITHIN_WARP_MARK)
-    return marks | _WARNING if (owners and not atomic) or found & races.ONE_VALUE else marks
+    return marks | _WARNING if (several_owners and not only_atomics) or found & races.ONE_VALUE else marks
 
 
 @rare_jitable
 def _mark_each(job: int, start: int, end: int, step: int) -> None:
+    """Mark and count the elements in `range(start, end, step)`, one by one."""
     writes, reads, flags, output = fixed(job + WRITES), fixed(job + READS), fixed(job + FLAGS), fixed(job + OUTPUT)
     stride, one_axis = fixed(job + STRIDES), fixed(job + NDIM) == 1
     last = run = 0
@@ -78,10 +81,8 @@ def _mark_each(job: int, start: int, end: int, step: int) -> None:
 def _are_alike(job: int, first: int) -> bool:
     """True only if a whole stretch of records has the marks of its first. The loops have no branches, and vectorise."""
     writes, reads, flags = fixed(job + WRITES), fixed(job + READS), fixed(job + FLAGS)
-    kinds, writers = (
-        writes + first * layout.WRITE_BYTES + layout.KIND,
-        writes + first * layout.WRITE_BYTES + layout.LOWEST,
-    )
+    kinds = writes + first * layout.WRITE_BYTES + layout.KIND
+    writers = writes + first * layout.WRITE_BYTES + layout.LOWEST
     readers = reads + first * layout.READ_BYTES + layout.LOWEST
     differs = 0
     if flags:
@@ -89,9 +90,8 @@ def _are_alike(job: int, first: int) -> bool:
             differs |= get8(flags + first + n) ^ get8(flags + first)
     if writes:
         for n in range(_STRETCH):
-            differs |= min(get32(kinds + n * layout.WRITE_BYTES), races.FIRST_STORE) ^ min(
-                get32(kinds), races.FIRST_STORE
-            )
+            kind = min(get32(kinds + n * layout.WRITE_BYTES), races.FIRST_STORE)  # the value stored makes no mark
+            differs |= kind ^ min(get32(kinds), races.FIRST_STORE)
     if writes and reads and get32(writers) and get32(readers):
         for n in range(_STRETCH):
             differs |= get32(readers + n * layout.READ_BYTES) ^ get32(writers + n * layout.WRITE_BYTES)
@@ -127,19 +127,19 @@ def gather(job: int, start: int, step: int) -> None:
         unit = flat * fixed(job + STRIDES) if one_axis else _unit(job, flat)
         field, copy = fixed(job + DATA) + unit * fixed(job + UNIT_BYTES), fixed(job + OUTPUT) + n * size
         set_bytes(copy, size, get_bytes(field, size))
-        if size > 8:
-            set_bytes(copy + 8, 8, get_bytes(field + 8, 8))
+        if size > layout.WORD:
+            set_bytes(copy + layout.WORD, layout.WORD, get_bytes(field + layout.WORD, layout.WORD))
 
 
 @rare_jitable
 def tally_block(table: int, slot: int, block: int, start: int, step: int) -> None:
     """Add what a finished block found in its shared memory to the launch's tallies, before its slot is used again."""
     for number in range(1, fixed(table + layout.ARRAYS) + 1):
-        row = row_of(table, number << 2)
+        row = row_of(table, number << layout.SPACE_BITS)
         units = fixed(row + layout.FOLD_UNITS)
         for unit in range(start, units, step):
             found = get8(slot + fixed(row + layout.FLAGS) + unit)
-            if found < races.CONFLICT_ACROSS_WARPS:
+            if found < races.CONFLICT_ACROSS_WARPS:  # the lowest of the verdicts' bits
                 continue
             conflict = found & (races.CONFLICT_ACROSS_WARPS | races.CONFLICT_WITHIN_WARP)
             for tally, applies in (
@@ -149,7 +149,6 @@ def tally_block(table: int, slot: int, block: int, start: int, step: int) -> Non
                 (layout.UNINITIALIZED, conflict == 0 and found & races.UNINITIALIZED != 0),
             ):
                 if applies:
-                    add(fixed(row + layout.TALLIES) + tally, 1)
-                    maximum(
-                        fixed(row + layout.TALLIES) + tally + layout.WORD, layout.TALLY_CEILING - (block * units + unit)
-                    )
+                    count = fixed(row + layout.TALLIES) + tally
+                    add(count, 1)
+                    maximum(count + layout.WORD, layout.TALLY_CEILING - (block * units + unit))

@@ -4,6 +4,8 @@ A warp runs a statement once for all the lanes that reach it on the same trip of
 known by its site, its warp and those trips, and lanes can join it one after another, in any order.
 """
 
+# ruff: noqa: PLR0913 - a jitable function takes only numbers and tuples, and takes them by position
+
 from typing import Any
 
 from threadviz.instrument import layout
@@ -11,6 +13,7 @@ from threadviz.instrument.events import row_of
 from threadviz.instrument.jitable import I64, instruction, jitable, rare_jitable
 from threadviz.instrument.layout import WORD, Thread
 from threadviz.instrument.memory import add, fixed, get, put
+from threadviz.instrument.races import SCRAMBLER
 from threadviz.model.kernel import OUTSIDE, Space
 from threadviz.model.launch import WARP_SIZE
 
@@ -20,7 +23,8 @@ GLOBAL, SHARED = int(Space.GLOBAL), int(Space.SHARED)
 # The profile's header. BUCKETS is a hash table, twice CAPACITY long, of the addresses of requests.
 CAPACITY, USED, FULL, SITES, BUCKETS, REQUESTS, COSTS, LINES, WARP_STATES, SPARE = range(0, 10 * WORD, WORD)
 HEADER_BYTES = 10 * WORD
-SPARE_BYTES = (4 * WARP_SIZE + BANKS) * WORD  # a lane moves at most four words
+_MOST_PIECES = 4 * WARP_SIZE  # a lane moves at most four of the banks' words
+SPARE_BYTES = (_MOST_PIECES + BANKS) * WORD
 
 # A request of the running block. One with array 0 is a visit to a line. Offsets count from the start of the buffer.
 KEY, BUCKET, SITE, ARRAY, WARP, LANES, SIZE, OFFSETS = range(0, 8 * WORD, WORD)
@@ -34,7 +38,8 @@ _DIVERGED = 1 << WARP_SIZE  # in a warp's state for a line, above the lanes that
 
 @instruction
 def mix(builder: Any, key: Any, value: Any) -> Any:
-    product = builder.mul(builder.add(key, value), I64(0x5851F42D4C957F2D))
+    """A hash of `key` and one more value."""
+    product = builder.mul(builder.add(key, value), I64(SCRAMBLER))
     return builder.xor(product, builder.lshr(product, I64(29)))
 
 
@@ -46,10 +51,10 @@ def _count_bits(builder: Any, mask: Any) -> Any:
 @rare_jitable
 def join(t: Thread, trips: int, site: int, handle: int, offset: int, status: int, size: int) -> None:
     """Add this thread's lane to a request. `trips` is a hash of where it is in its loops."""
-    if status & OUTSIDE or handle & 3 > SHARED:
+    if status & OUTSIDE or handle & layout.SPACE_MASK > SHARED:
         return
-    profile, warp, lane = fixed(t.table + layout.PROFILE), t.rank >> 5, t.rank & 31
-    key, last = mix(mix(trips, handle << 5 | warp), 1), 2 * get(profile + CAPACITY) - 1
+    profile, warp, lane = fixed(t.table + layout.PROFILE), t.rank // WARP_SIZE, t.rank % WARP_SIZE
+    key, last = mix(mix(trips, handle * WARP_SIZE + warp), 1), 2 * get(profile + CAPACITY) - 1
     place = key & last
     request = get(get(profile + BUCKETS) + place * WORD)
     while request and get(request + KEY) != key:
@@ -70,9 +75,9 @@ def join(t: Thread, trips: int, site: int, handle: int, offset: int, status: int
 
 
 @jitable
-def _distinct(request: int, spare: int, shift: int) -> int:
-    """List at `spare` the distinct pieces of 2**shift bytes that a request touches, and give their number."""
-    count = 0
+def _distinct(request: int, spare: int, piece_bytes: int) -> int:
+    """List at `spare` the distinct pieces that a request touches, and give their number. Their size is a power of 2."""
+    count, shift = 0, _count_bits(piece_bytes - 1)
     for lane in range(WARP_SIZE):
         if get(request + LANES) >> lane & 1:
             offset = get(request + OFFSETS + lane * WORD)
@@ -88,12 +93,13 @@ def _distinct(request: int, spare: int, shift: int) -> int:
 
 @rare_jitable
 def _price(request: int, sums: int, spare: int) -> None:
+    """Add a request's cost to its site's sums: in sectors for global memory, and in wavefronts for shared memory."""
     size = get(request + SIZE)
-    if get(request + ARRAY) & 3 == GLOBAL:
-        units = _distinct(request, spare, 5)
-        fewest = (_distinct(request, spare, _count_bits(size - 1)) * size + SECTOR_BYTES - 1) // SECTOR_BYTES
+    if get(request + ARRAY) & layout.SPACE_MASK == GLOBAL:
+        units = _distinct(request, spare, SECTOR_BYTES)
+        fewest = (_distinct(request, spare, size) * size + SECTOR_BYTES - 1) // SECTOR_BYTES
     else:  # a bank serves one word in a wavefront, to any number of lanes
-        words, banks, units = _distinct(request, spare, 2), spare + 4 * WARP_SIZE * WORD, 0
+        words, banks, units = _distinct(request, spare, BANK_BYTES), spare + _MOST_PIECES * WORD, 0
         for bank in range(BANKS):
             put(banks + bank * WORD, 0)
         for word in range(words):
@@ -117,18 +123,17 @@ def price_block(table: int, block: int) -> None:
         put(get(profile + BUCKETS) + get(request + BUCKET) * WORD, 0)
         site, handle, warp = get(request + SITE), get(request + ARRAY), get(request + WARP)
         if handle:
-            _price(request, get(profile + COSTS) + ((handle >> 2) * sites + site) * SUMS_BYTES, get(profile + SPARE))
+            sums = get(profile + COSTS) + ((handle >> layout.SPACE_BITS) * sites + site) * SUMS_BYTES
+            _price(request, sums, get(profile + SPARE))
         else:
             state, lanes = get(profile + WARP_STATES) + (site * WARP_SIZE + warp) * WORD, get(request + LANES)
-            whole = _count_bits(lanes) == min(WARP_SIZE, threads - warp * WARP_SIZE)
-            put(state, get(state) | lanes | (not whole) * _DIVERGED)
+            all_came = _count_bits(lanes) == min(WARP_SIZE, threads - warp * WARP_SIZE)
+            put(state, get(state) | lanes | (0 if all_came else _DIVERGED))
     put(profile + USED, 0)
     for site in range(sites):
-        for warp in range((threads + 31) >> 5):
-            state, sums = (
-                get(profile + WARP_STATES) + (site * WARP_SIZE + warp) * WORD,
-                get(profile + LINES) + site * SUMS_BYTES,
-            )
+        for warp in range((threads + WARP_SIZE - 1) // WARP_SIZE):
+            state = get(profile + WARP_STATES) + (site * WARP_SIZE + warp) * WORD
+            sums = get(profile + LINES) + site * SUMS_BYTES
             add(sums + L_THREADS, _count_bits(get(state) & (_DIVERGED - 1)))
             add(sums + L_WARPS, get(state) != 0)
             add(sums + L_DIVERGENT, get(state) >= _DIVERGED)

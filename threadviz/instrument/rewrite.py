@@ -3,16 +3,21 @@
 In that function `t` is the running `layout.Thread`, and `steps` counts the loop trips that it has made.
 """
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
-from threadviz.instrument import layout, printer, races, scheduler
+import numpy as np
+
+from threadviz.instrument import layout, printer, scheduler
+from threadviz.instrument.accessors import Accessor, accessor_for
 from threadviz.instrument.atomics import atomic_dtypes
 from threadviz.instrument.printer import call, cast, exact, tuple_of
 from threadviz.instrument.writer import FunctionWriter
 from threadviz.model import ir
 from threadviz.model.errors import KernelError
-from threadviz.model.kernel import INDEX_AXES, Kernel, Site
+from threadviz.model.kernel import Kernel, Site
 from threadviz.model.source import Span
 
 Build = Literal["plain", "noted", "interleaved", "profiled"]
@@ -26,6 +31,11 @@ _WAITING = (*_ORDERING, ir.Shuffle, ir.Vote, ir.ActiveMask)
 # at every 16th of its first 65,536 trips: those whose count has none of these bits.
 _TRIPS_WITHOUT_PAUSE = ~(2**16 - 16)
 
+# The most accesses of one kernel at which the recorder is inlined. Each runs several times as fast as a call, but takes
+# LLVM about 50 ms, and more the more there are.
+_INLINED_ACCESSES = 32
+
+_HALF_BITS = np.dtype(np.uint16)  # Numba's CPU target has no float16, so its bits are moved as this
 _LANE = "t.rank & 31"
 _BARRIER_VOTES = {
     "count": "barrier_vote(t, True)",
@@ -46,6 +56,23 @@ def _may_spin(statement: ir.Stmt) -> bool:
     if not isinstance(statement, ir.Forever):
         return False
     return any(isinstance(inner, ir.Atomic) for inner in ir.statements(statement.body))
+
+
+def _inlining_depth(body: ir.Body) -> int:
+    """How many loops an access must be in for the recorder to be inlined there. The deepest are likely to run most."""
+    accesses: Counter[int] = Counter()
+    pending = [(statement, 0) for statement in body]
+    while pending:
+        statement, depth = pending.pop()
+        if isinstance(statement, ir.Load | ir.Store | ir.Atomic):
+            accesses[depth] += 1
+        inner_depth = depth + 1 if isinstance(statement, ir.Repeat) else depth
+        pending += [(inner, inner_depth) for block in ir.blocks_of(statement) for inner in block]
+    least = 0
+    while accesses.total() > _INLINED_ACCESSES:
+        del accesses[least]
+        least += 1
+    return least
 
 
 def _reads_argument(statement: ir.Stmt) -> bool:
@@ -78,8 +105,9 @@ class ThreadWriter(FunctionWriter):
         """Whether a thread ever stops for the others of its block."""
         self.sites: list[Site] = []
         """By the numbers that the function uses: the kernel's sites that it has, its loops, and its counted lines."""
-        self.atomics: dict[str, tuple[str, ir.Type]] = {}
-        """The operation and the type of each atomic function that it calls, by name."""
+        self.accessors: dict[Accessor, str] = {}
+        """Those that the function calls, with its names for them."""
+        self._inlining_depth = _inlining_depth(kernel.body)
         self._numbers: dict[int | Span, int] = {}
         self._open_loops: list[int] = []
         self._places = 0
@@ -188,35 +216,49 @@ class ThreadWriter(FunctionWriter):
 
     # Memory
 
-    def _begin_access(self, ref: ir.MemoryRef) -> list[object]:
-        """Write what this build does before an access. Gives the arguments that the recorder's functions begin with."""
+    def _access(self, operation: str, ref: ir.MemoryRef, *operands: object) -> str:
+        """Write what this build does before an access, and give the text of the access itself."""
         site = self._number(ref.site)
-        element = [exact(ref.handle), exact(ref.offset), exact(ref.status), ref.dtype.itemsize]
         if self._build == "interleaved":
             self._wait_for_round(site, scheduler.PAUSED)
         elif self._build == "profiled":
-            self._join(site, *element)
-        padding = ["0"] * (INDEX_AXES - len(ref.subscripts))
-        return ["t", site, *element, tuple_of(*map(exact, ref.subscripts), *padding), "steps", self.ordered]
+            self._join(site, exact(ref.handle), exact(ref.offset), exact(ref.status), ref.dtype.itemsize)
+        if ref.dtype == ir.FLOAT16:
+            ref = replace(ref, dtype=_HALF_BITS)
+        inline = len(self._open_loops) >= self._inlining_depth
+        accessor, arguments = accessor_for(operation, ref, ordered=self.ordered, inline=inline)
+        return call(self._accessor_name(accessor), "t", "steps", site, *map(exact, arguments), *operands)
+
+    def _accessor_name(self, accessor: Accessor) -> str:
+        """The function's name for an accessor. Above its first call, a comment says what a shared one works out."""
+        if accessor not in self.accessors:
+            element, operation = accessor.element, accessor.operation
+            if operation not in ("load", "store"):
+                operation = f"atomic_{operation}"
+            name = self.accessors[accessor] = f"{operation}_{printer.type_name(element.dtype)}_{len(self.accessors)}"
+            if not accessor.inline:
+                self.line(
+                    f"# {name} takes {tuple_of(*map(exact, accessor.parameters))} for array {exact(element.handle)}, "
+                    f"offset {exact(element.offset)}, status {exact(element.status)}, "
+                    f"subscripts {tuple_of(*map(exact, element.subscripts))}"
+                )
+        return self.accessors[accessor]
 
     def _load(self, node: ir.Load) -> None:
-        words = call("load", *self._begin_access(node.ref))
-        self.assign(node.target.name, printer.from_bits(words, node.ref.dtype))
+        value = self._access("load", node.ref)
+        if node.ref.dtype == ir.FLOAT16:
+            value = cast(call("from_half", value), ir.FLOAT32)
+        self.assign(node.target.name, value)
 
     def _store(self, node: ir.Store) -> None:
-        self.call("store", *self._begin_access(node.ref), printer.to_bits(node.value, node.ref.dtype))
+        is_half = node.ref.dtype == ir.FLOAT16
+        value = call("to_half", printer.converted(node.value, ir.FLOAT64)) if is_half else exact(node.value)
+        self.line(self._access("store", node.ref, value))
 
     def _atomic(self, node: ir.Atomic) -> None:
-        dtype = node.ref.dtype
         self._require_atomic_type(node)
-        update = f"atomic_{node.op}_{dtype}"
-        self.atomics[update] = node.op, dtype
-        access = self._begin_access(node.ref)
-        self.assign("bits", printer.to_bits(node.value, dtype))
-        reads_too = node.op != "exch"
-        address = call("touch", *access, races.ATOMIC, reads_too, "bits", 0)
-        expected = f"{printer.to_bits(node.expected, dtype)}[0]" if node.expected else 0
-        self.assign(node.target.name, printer.from_bits(call(update, address, "bits[0]", expected), dtype))
+        expected = exact(node.expected) if node.expected else 0
+        self.assign(node.target.name, self._access(node.op, node.ref, exact(node.value), expected))
 
     def _require_atomic_type(self, node: ir.Atomic) -> None:
         if node.ref.dtype not in atomic_dtypes(node.op):
@@ -264,16 +306,12 @@ class ThreadWriter(FunctionWriter):
 
     # Reports
 
-    def _report(self, site: int) -> None:
-        self.call("report", "t.table", "t.id", self._number(site), 0, layout.FAULT, 0, "NO_INDEX")
-
     def _check_divisor(self, node: ir.CheckDivisor) -> None:
         if all(operand.type.kind in "biu" for operand in (node.dividend, node.divisor)):
-            with self.indented(f"if {call('is_integer_zero', exact(node.dividend), exact(node.divisor))}"):
-                self._report(node.site)
+            self.call("check_divisor", "t", self._number(node.site), exact(node.divisor))
 
     def _fail(self, node: ir.Fail) -> None:
-        self._report(node.site)
+        self.call("report", "t.table", "t.id", self._number(node.site), 0, layout.FAULT, 0, "NO_INDEX")
         self.line("return")
 
     def _print(self, node: ir.Print) -> None:

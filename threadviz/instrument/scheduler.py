@@ -5,6 +5,8 @@ round is settled, and the threads that it releases run on. A GPU's own barriers 
 undefined, in just the kernels that students need explained; here the hardware only ever sees one uniform barrier.
 """
 
+# ruff: noqa: FBT001, FBT003, PLR0913 - a jitable function takes only numbers and tuples, and takes them by position
+
 from typing import Any
 
 from threadviz.instrument import layout
@@ -26,21 +28,36 @@ MOVED, RELEASED, DONE = range(3)
 # A slot starts with the block's summary, then one for each warp, then a mailbox for each thread.
 BOX_BYTES = 8 * WORD
 MAILBOXES = (1 + WARP_SIZE) * BOX_BYTES
+# In a mailbox: what the thread waits for and where, its operands, its result and epoch, and how often it has waited.
 STATE, SITE, MASK, VALUE, SOURCE, RESULT, EPOCH, WAITS = range(0, BOX_BYTES, WORD)
+# In a summary: how the round ends, or for a warp whether any lane moved. The numbers of threads that have left, that
+# wait at a barrier, and that vote yes there. The lanes that wait in vain. The first rank at a barrier, the highest
+# epoch, and the first rank at another barrier. A rank is _NOBODY if there is none.
 _OUTCOME, _LEFT, _WAITING, _AYES, _STUCK, _FIRST, _EPOCH, _ODD = range(0, BOX_BYTES, WORD)
+_NOBODY = -1
+
+_LAST_LANE, _ALL_LANES = WARP_SIZE - 1, (1 << WARP_SIZE) - 1
 
 
 @instruction
 def mailbox(builder: Any, slot: Any, rank: Any) -> Any:
+    """The address of a thread's mailbox."""
     return builder.add(builder.add(slot, I64(MAILBOXES)), builder.mul(rank, I64(BOX_BYTES)))
 
 
 @jitable
+def starting_thread(table: int, block: int, rank: int, slot: int) -> Thread:
+    """A thread as it begins: in phase 0 and epoch 1."""
+    return Thread(table, block * fixed(table + layout.BLOCK_THREADS) + rank, rank, block, slot, 0, 1, 1)
+
+
+@jitable
 def post(t: Thread, site: int, state: int, mask: int, value: int, source: int) -> None:
+    """Say what a thread is about to wait for. One that has waited too often stops the run."""
     box = mailbox(t.slot, t.rank)
     put(box + STATE, state)
     put(box + SITE, site)
-    put(box + MASK, mask & 0xFFFFFFFF)
+    put(box + MASK, mask & _ALL_LANES)
     put(box + VALUE, value)
     put(box + SOURCE, source)
     put(box + EPOCH, t.epoch)
@@ -54,35 +71,39 @@ def post(t: Thread, site: int, state: int, mask: int, value: int, source: int) -
 @jitable
 def source_lane(lane: int, shuffle: int, argument: int, width: int) -> int:
     """The lane that a shuffle reads, as PTX defines it: a lane past the segment's end means one's own."""
-    segment = (WARP_SIZE - width) & 31
-    first, argument = lane & segment, argument & 31
+    segment = (WARP_SIZE - width) & _LAST_LANE
+    first, argument = lane & segment, argument & _LAST_LANE
     if shuffle == _INDEX:
         return first | (argument & ~segment)
     if shuffle == _UP:
         return lane - argument if lane - argument >= first else lane
     source = lane + argument if shuffle == _DOWN else lane ^ argument
-    return source if source <= first | (31 & ~segment) else lane
+    return source if source <= first | (_LAST_LANE & ~segment) else lane
 
 
 @jitable
 def may_run(slot: int, rank: int) -> bool:
+    """Whether the last round released a thread."""
     state = get(mailbox(slot, rank) + STATE)
     return state == RUNNING or (state == BARRIER and get(slot + _OUTCOME) == RELEASED)
 
 
 @jitable
 def outcome(slot: int) -> int:
+    """How a block's last round ended."""
     return get(slot + _OUTCOME)
 
 
 @jitable
 def past_barrier(t: Thread) -> Thread:
+    """The thread in its next phase, once a barrier has released it."""
     epoch = get(t.slot + _EPOCH)
     return Thread(t.table, t.id, t.rank, t.block, t.slot, t.phase + 1, epoch, epoch)
 
 
 @jitable
 def past_syncwarp(t: Thread) -> Thread:
+    """The thread in the epoch that a syncwarp has left it in."""
     return Thread(t.table, t.id, t.rank, t.block, t.slot, t.phase, t.phase_start, get(mailbox(t.slot, t.rank) + EPOCH))
 
 
@@ -98,9 +119,27 @@ def warp_result(t: Thread) -> int:
     return get(mailbox(t.slot, t.rank) + RESULT)
 
 
+@jitable
+def _release(boxes: int, lanes: int, group: int, state: int, ayes: int, orders: bool) -> None:
+    """Give each lane of a group its result, and let it run. An operation that `orders` them begins a new epoch."""
+    for lane in range(lanes):
+        if group >> lane & 1:
+            box = boxes + lane * BOX_BYTES
+            result, source = group << WARP_SIZE | ayes, get(box + SOURCE)
+            if state > VOTE:  # a shuffle, to which a lane that takes no part has no defined value to give
+                result = get(boxes + source * BOX_BYTES + VALUE) if group >> source & 1 else 0
+            put(box + RESULT, result)
+            put(box + EPOCH, get(box + EPOCH) + orders)
+            put(box + STATE, RUNNING)
+
+
 @rare_jitable
 def _release_lanes(table: int, boxes: int, first_id: int, pending: int, living: int, lanes: int, force: bool) -> int:
-    """Release each group of `pending` lanes that is complete, or with `force` every one. Gives the lanes left."""
+    """Release each group of `pending` lanes that is complete, or with `force` every one. Gives the lanes left.
+
+    `boxes` is the warp's first mailbox, and `first_id` its first thread. It has `lanes` lanes, and `living` is the mask
+    of those that have not left. A group is the lanes that wait for the same operation with the same mask.
+    """
     stuck = 0
     for leader in range(lanes):
         if not pending >> leader & 1:
@@ -125,15 +164,7 @@ def _release_lanes(table: int, boxes: int, first_id: int, pending: int, living: 
         orders = state == SYNC_WARP and complete and mask & existing == existing
         if state == SYNC_WARP and mask & existing != existing:
             put(table + layout.PARTIAL_SYNCWARP, 1)
-        for lane in range(leader, lanes):
-            if group >> lane & 1:
-                box = boxes + lane * BOX_BYTES
-                result, source = group << 32 | ayes, get(box + SOURCE)
-                if state > VOTE:  # a lane that takes no part has no defined value to give
-                    result = get(boxes + source * BOX_BYTES + VALUE) if group >> source & 1 else 0
-                put(box + RESULT, result)
-                put(box + EPOCH, get(box + EPOCH) + orders)
-                put(box + STATE, RUNNING)
+        _release(boxes, lanes, group, state, ayes, orders)
     return stuck
 
 
@@ -145,7 +176,7 @@ def settle_warp(table: int, slot: int, block: int, warp: int, force: bool) -> No
     lanes = min(WARP_SIZE, threads - first_rank)
     boxes = mailbox(slot, first_rank)
     moved = left = waiting = ayes = pending = living = epoch = 0
-    first = odd = -1  # the first rank at a barrier, and the first at another one
+    first = odd = _NOBODY
     for lane in range(lanes):
         box = boxes + lane * BOX_BYTES
         state = get(box + STATE)
@@ -154,9 +185,9 @@ def settle_warp(table: int, slot: int, block: int, warp: int, force: bool) -> No
         if state == BARRIER:
             waiting += 1
             ayes += get(box + VALUE)
-            if first < 0:
+            if first == _NOBODY:
                 first = first_rank + lane
-            elif odd < 0 and get(box + SITE) != get(mailbox(slot, first) + SITE):
+            elif odd == _NOBODY and get(box + SITE) != get(mailbox(slot, first) + SITE):
                 odd = first_rank + lane
         elif state == EXITED:
             left += 1
@@ -179,6 +210,7 @@ def settle_warp(table: int, slot: int, block: int, warp: int, force: bool) -> No
 
 @rare_jitable
 def _report_divergence(table: int, slot: int, block: int, one: int, other: int) -> None:
+    """Report that the threads of two ranks wait at different places."""
     first_id = block * fixed(table + layout.BLOCK_THREADS)
     partner = (get(mailbox(slot, other) + SITE), first_id + other, 0, 0)
     report(table, first_id + one, get(mailbox(slot, one) + SITE), 0, layout.FAULT, 0, partner)
@@ -186,7 +218,7 @@ def _report_divergence(table: int, slot: int, block: int, one: int, other: int) 
 
 @rare_jitable
 def _break_deadlock(table: int, slot: int, block: int, warp: int, stuck: int) -> None:
-    """Lanes wait for lanes that wait elsewhere. Say so, and let them go."""
+    """Report that the `stuck` lanes of a warp wait for lanes that wait elsewhere, and let them go."""
     first_rank = warp * WARP_SIZE
     lane = absent = 0
     while not stuck >> lane & 1:
@@ -205,9 +237,9 @@ def _break_deadlock(table: int, slot: int, block: int, warp: int, stuck: int) ->
 def settle_block(table: int, slot: int, block: int) -> None:
     """End the round, once every warp is settled."""
     threads = fixed(table + layout.BLOCK_THREADS)
-    warps = (threads + WARP_SIZE - 1) >> 5
+    warps = (threads + WARP_SIZE - 1) // WARP_SIZE
     moved = stuck = left = waiting = ayes = epoch = 0
-    first = odd = -1
+    first = odd = _NOBODY
     for warp in range(warps):
         summary = slot + (1 + warp) * BOX_BYTES
         moved |= get(summary + _OUTCOME)
@@ -217,9 +249,9 @@ def settle_block(table: int, slot: int, block: int) -> None:
         ayes += get(summary + _AYES)
         epoch = max(epoch, get(summary + _EPOCH))
         here = get(summary + _FIRST)
-        if first < 0:
+        if first == _NOBODY:
             first = here
-        if odd < 0 and here >= 0:
+        if odd == _NOBODY and here != _NOBODY:
             same = get(mailbox(slot, here) + SITE) == get(mailbox(slot, first) + SITE)
             odd = get(summary + _ODD) if same else here
 
@@ -227,12 +259,12 @@ def settle_block(table: int, slot: int, block: int) -> None:
         put(slot + _OUTCOME, DONE)
     elif moved or stuck:
         put(slot + _OUTCOME, MOVED)
-        for warp in range(0 if moved else warps):
+        for warp in range(0 if moved else warps):  # while any thread moves, it may yet come to the stuck ones
             lanes = get(slot + (1 + warp) * BOX_BYTES + _STUCK)
             if lanes:
                 _break_deadlock(table, slot, block, warp, lanes)
     else:
-        if odd >= 0:
+        if odd != _NOBODY:
             _report_divergence(table, slot, block, first, odd)
         if left:
             report(table, block * threads + first, get(mailbox(slot, first) + SITE), 0, layout.REMARK, left, NO_INDEX)

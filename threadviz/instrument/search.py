@@ -18,31 +18,36 @@ ELEMENTS, OUTPUT, WIDTH, ROW_BANDS, ROWS, RUN_BANDS, RUNS = range(24, 80, layout
 
 @jitable
 def _looked_up(job: int, flat: int) -> int:
+    """The byte that the job's LOOKUP has for the marks of its `flat`-th element."""
     return get8(fixed(job + LOOKUP) + get8(fixed(job + MARKS) + flat))
 
 
 @jitable
-def _foretold(job: int, flat: int) -> int:
-    """What the element PERIOD before it has; or with AXES, whether all lines through CORNER have its subscript."""
+def _expected(job: int, flat: int) -> int:
+    """The byte that an element would have, if the array had the pattern that the job supposes.
+
+    With a PERIOD, that is the byte of the element so far before it. With AXES, it is 1 if all the lines through CORNER
+    have 1 at the element's subscripts. With neither, it is 0.
+    """
     if fixed(job + PERIOD):
         return _looked_up(job, flat - fixed(job + PERIOD))
     if fixed(job + AXES) == 0:
         return 0
-    corner, stride, foretold = fixed(job + CORNER), 1, 1
+    corner, stride, expected = fixed(job + CORNER), 1, 1
     for axis in range(fixed(job + AXES)):
         extent = fixed(job + EXTENTS + axis * layout.WORD)
-        flat, mine = divmod(flat, extent)
-        corner, its = divmod(corner, extent)
-        foretold &= _looked_up(job, fixed(job + CORNER) + (mine - its) * stride)
+        flat, subscript = divmod(flat, extent)
+        corner, corner_subscript = divmod(corner, extent)
+        expected &= _looked_up(job, fixed(job + CORNER) + (subscript - corner_subscript) * stride)
         stride *= extent
-    return foretold
+    return expected
 
 
 @jitable
 def seek(job: int, start: int, step: int) -> None:
-    """Find the first element from START on that is not as foretold."""
+    """Find the first element from START on that is not as expected."""
     for flat in range(fixed(job + START) + start, fixed(job + SIZE), step):
-        if _looked_up(job, flat) != _foretold(job, flat):
+        if _looked_up(job, flat) != _expected(job, flat):
             maximum(job + FOUND, fixed(job + SIZE) - flat)
             return
 

@@ -40,7 +40,7 @@ def test_gallery_kernels(slug):
 
 
 def test_reductions():
-    for routine in (reductions.mark, reductions.gather, search.seek, search.pool):
-        assert ".entry" in to_ptx(kernels.reduction_kernel(routine), 1)
+    for reduction in (reductions.mark, reductions.gather, search.seek, search.pool):
+        assert ".entry" in to_ptx(kernels.reduction_kernel(reduction), 1)
     assert ".entry" in to_ptx(kernels.clear_kernel, 2)
     assert ".entry" in to_ptx(kernels.copy_kernel, 3)

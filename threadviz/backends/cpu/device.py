@@ -29,6 +29,7 @@ def _memory(array: Bytes) -> Memory:
 
 
 def host_bytes(start: int, end: int) -> Bytes:
+    """This process's memory between two addresses, not copied."""
     return np.frombuffer(memoryview((ctypes.c_uint8 * (end - start)).from_address(start)), np.uint8)
 
 
@@ -54,6 +55,8 @@ def _watched(work: Callable[[], Exception | None], table: Memory, launch: Launch
 
 
 class Cpu:
+    """The `Device` that needs no GPU. A thread that must wait for others is a generator, and yields."""
+
     name = "cpu"
     wait = "yield 0"
 
@@ -85,8 +88,8 @@ class Cpu:
         memory.array[: data.nbytes] = data.view(np.uint8)
 
     def download(self, memory: Memory, start: int, nbytes: int) -> Bytes:
-        part: Bytes = memory.array[start : start + nbytes]
-        return part
+        view: Bytes = memory.array[start : start + nbytes]
+        return view
 
     def compile(self, program: Program) -> Any:
         compiled = compile_launch(program)
@@ -96,7 +99,8 @@ class Cpu:
         return compiled
 
     def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> bool:
-        frames = self.allocate(compiled(table.address, 0) * plan.launch.block_threads + 1, zeroed=False)
+        bytes_per_rank = compiled(table.address, 0)
+        frames = self.allocate(bytes_per_rank * plan.launch.block_threads + 1, zeroed=False)  # never at address 0
 
         def work() -> Exception | None:
             try:
@@ -105,7 +109,8 @@ class Cpu:
                 return error
             return None
 
-        if error := work() if _is_brief(plan) else _watched(work, table, plan.launch):
+        error = work() if _is_brief(plan) else _watched(work, table, plan.launch)
+        if error:
             raise KernelError(f"The kernel raised {type(error).__name__}: {error}") from None
         return True
 

@@ -6,14 +6,20 @@ Numba cannot put generators in a list. These lean on a generator being a pointer
 from typing import Any
 
 from numba import types
+from numba.core.imputils import call_iternext
 
 from threadviz.instrument.jitable import I64, primitive
+
+_ALIGNMENT = 16  # enough for any number that a frame holds
 
 
 @primitive
 def frame_bytes(_context: Any, generator: Any) -> Any:
+    """How much room a generator of this type takes."""
+
     def generate(context: Any, _builder: Any, _signature: Any, _arguments: Any) -> Any:
-        return I64(-(-context.get_abi_sizeof(context.get_data_type(generator)) // 16) * 16)
+        size = context.get_abi_sizeof(context.get_data_type(generator))
+        return I64(size + -size % _ALIGNMENT)
 
     return types.int64(generator), generate
 
@@ -30,18 +36,12 @@ def park(_context: Any, _address: Any, generator: Any) -> Any:
     return types.none(types.int64, generator), generate
 
 
-def _advance(generator: Any) -> bool:
-    for _ in generator:
-        return True
-    return False
-
-
 @primitive
 def resume(_context: Any, _address: Any, like: Any) -> Any:
     """Run the generator at an address, of the same type as `like`, to its next wait. False if it ended instead."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         frame = builder.inttoptr(arguments[0], arguments[1].type)
-        return context.compile_internal(builder, _advance, types.boolean(like), [frame])
+        return call_iternext(context, builder, like, frame).is_valid()
 
     return types.boolean(types.int64, like), generate

@@ -3,19 +3,22 @@
 from functools import cache
 from typing import Any
 
-from numba import njit, types
+from numba import types
 
 from threadviz.backends.cpu.frames import frame_bytes, park, resume
 from threadviz.backends.device import Reduction
 from threadviz.instrument import layout, scheduler
 from threadviz.instrument.cache import compile_cached
-from threadviz.instrument.jitable import INTERNAL, call_compiled, primitive, rare_jitable
-from threadviz.instrument.layout import Thread
+from threadviz.instrument.compiler import compile_for_linking
+from threadviz.instrument.jitable import call_compiled, named_primitive, rare_jitable
 from threadviz.instrument.memory import add, fixed, get_signal, put
 from threadviz.instrument.program import THREAD_ARGUMENTS, Program
 from threadviz.instrument.reductions import tally_block
 from threadviz.instrument.requests import price_block
-from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp
+from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp, starting_thread
+from threadviz.model.launch import MAX_BLOCK_THREADS, WARP_SIZE
+
+_EXTENT_MASK = 2 * MAX_BLOCK_THREADS - 1  # it changes no block's extent, but tells LLVM that an index fits an int32
 
 # Each compiled copy of the loops has its own values for these. They are not closures, which Numba's cache cannot key.
 thread: Any = None
@@ -25,24 +28,26 @@ WAITS = SCRATCH = PROFILED = False
 
 @rare_jitable
 def _settle(table: int, slot: int, block: int) -> None:
-    for warp in range((fixed(table + layout.BLOCK_THREADS) + 31) >> 5):
-        settle_warp(table, slot, block, warp, False)
+    """End a round of the running block."""
+    for warp in range((fixed(table + layout.BLOCK_THREADS) + WARP_SIZE - 1) // WARP_SIZE):
+        settle_warp(table, slot, block, warp, False)  # noqa: FBT003 - a jitable function takes no keywords
     settle_block(table, slot, block)
 
 
 @rare_jitable
 def recycle(table: int, slot: int, block: int) -> None:
+    """Tally what a finished block found, and clear its slot for the next. The shown block's slot is kept."""
     tally_block(table, slot, block, 0, 1)
     if block != fixed(table + layout.SHOWN_BLOCK):
-        for word in range(fixed(table + layout.SLOT_BYTES) >> 3):
+        for word in range(fixed(table + layout.SLOT_BYTES) // layout.WORD):
             put(slot + word * layout.WORD, 0)
 
 
-def _launch(table: int, frames: int) -> int:
+def _launch(table: int, frames: int) -> int:  # noqa: C901 - the tests of capital names are settled as it compiles
     """Run every block. Given no room for the threads' frames, only say how many bytes each needs."""
     size = 0
     if WAITS:
-        like = thread(Thread(table, 0, 0, 0, 0, 0, 1, 1), 0, 0, 0, 0, 0, 0)
+        like = thread(starting_thread(table, 0, 0, 0), 0, 0, 0, 0, 0, 0)
         size = frame_bytes(like)
     if frames == 0:
         return size
@@ -52,9 +57,8 @@ def _launch(table: int, frames: int) -> int:
         slot = fixed(table + (layout.SHOWN_SLOT if block == fixed(table + layout.SHOWN_BLOCK) else layout.SLOTS))
         rank = ty = tz = 0
         while rank < threads:
-            for tx in range(fixed(table + layout.BLOCK_X) & 0x7FF):  # the mask tells the compiler that it fits an int32
-                t = Thread(table, block * threads + rank, rank, block, slot, 0, 1, 1)
-                running = thread(t, tx, ty, tz, bx, by, bz)
+            for tx in range(fixed(table + layout.BLOCK_X) & _EXTENT_MASK):
+                running = thread(starting_thread(table, block, rank, slot), tx, ty, tz, bx, by, bz)
                 if WAITS:
                     park(frames + rank * size, running)
                 rank += 1
@@ -82,25 +86,23 @@ def _reduce(job: int) -> None:
 
 
 def thread_of(program: Program) -> Any:
-    """The program's thread, compiled only if the loop that calls it is not in the cache."""
+    """A primitive that calls the program's thread, which is compiled only if the calling loop is not in the cache."""
 
     @cache
     def compiled() -> Any:
         try:
-            return njit(THREAD_ARGUMENTS, error_model="numpy", **INTERNAL)(program.function())
+            return compile_for_linking(program.function(), THREAD_ARGUMENTS, retypes=program.retypes)
         except Exception as error:  # Numba would bury its own error under one about the loop
             raise program.compile_error(error) from None
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return call_compiled(context, builder, compiled().overloads[THREAD_ARGUMENTS], arguments, "alwaysinline")
+        return call_compiled(context, builder, compiled(), arguments, "alwaysinline")
 
-    def call(_context: Any, t: Any, tx: Any, ty: Any, tz: Any, bx: Any, by: Any, bz: Any) -> Any:
-        return compiled().nopython_signatures[0], generate
-
-    return primitive(call)
+    return named_primitive("thread", len(THREAD_ARGUMENTS), lambda *_: (compiled().signature, generate))
 
 
 def compile_launch(program: Program) -> Any:
+    """`_launch`, compiled around one program's thread."""
     names = {"thread": thread_of(program), "WAITS": program.waits, "SCRATCH": program.scratch}
     names["PROFILED"] = program.build == "profiled"
     key = f"{program.scratch} {program.build} {program.source}"
@@ -109,6 +111,7 @@ def compile_launch(program: Program) -> Any:
 
 @cache
 def compile_reduction(reduction: Reduction) -> Any:
+    """A function that Python can call with the address of a job, and that runs the reduction over all of it."""
     names = {"reduction": reduction}
     return compile_cached(
         _reduce, types.none(types.int64), reduction.__name__, names, nogil=True, no_cfunc_wrapper=True

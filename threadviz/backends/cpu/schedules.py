@@ -1,10 +1,17 @@
-"""The CPU backend with other legal orders of threads: many blocks at once, whose warps take turns in lock step."""
+"""The CPU backend with other legal orders of threads: many blocks at once, whose warps take turns in lock step.
+
+The grid runs in *batches* of blocks, as many as a GPU might hold at once. In each *round*, every warp of the batch has
+one *turn*, and then each block's barriers are settled. A turn is a number of *steps*. In a step, each lane of the warp
+runs on to its next access, before which the interleaved build of a kernel pauses.
+"""
+
+# ruff: noqa: FBT003 - a jitable function takes its arguments by position
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from numba import types
+from numba import njit, types
 
 from threadviz.backends.cpu.device import Cpu
 from threadviz.backends.cpu.frames import frame_bytes, park, resume
@@ -13,89 +20,136 @@ from threadviz.backends.device import Memory
 from threadviz.backends.plan import Plan
 from threadviz.instrument import layout, scheduler
 from threadviz.instrument.cache import compile_cached
-from threadviz.instrument.jitable import rare_jitable
-from threadviz.instrument.layout import Thread
+from threadviz.instrument.jitable import jitable, rare_jitable
 from threadviz.instrument.memory import add, fixed, get, get_signal, put
 from threadviz.instrument.program import Program
-from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp
-from threadviz.model.launch import Launch
+from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp, starting_thread
+from threadviz.model.launch import WARP_SIZE, Launch
 
-_RESIDENT_THREADS = 2**14
-_RESIDENT_BYTES = 64 << 20
+# The most threads, and bytes of their blocks' slots, in one batch.
+_BATCH_THREADS, _BATCH_BYTES = 2**14, 64 << 20
 
-thread: Any = None  # each compiled copy of the loop has its own
+# Knuth's linear congruential generator. Its low bits repeat soon, so a turn's length comes from 16 high ones.
+_MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407
+_RANDOM_SHIFT, _RANDOM_MASK = 40, 0xFFFF
+
+thread: Any = None  # each compiled copy of `_interleave` has its own
+
+
+class _Batch(NamedTuple):
+    """Blocks that run together. A block's *place* is its position among them, and says which slot it has."""
+
+    table: int
+    frames: int
+    """The address of the threads' frames, which are in the order of their IDs."""
+    first_block: int
+    blocks: int
+
+
+@jitable
+def _slot(batch: _Batch, place: int) -> int:
+    return fixed(batch.table + layout.SLOTS) + place * fixed(batch.table + layout.SLOT_BYTES)
+
+
+@jitable
+def _coordinates(linear: int, extents: int) -> tuple[int, int, int]:
+    """The x, y and z of a linear index, given the address of the grid's or the block's three extents."""
+    row, x = divmod(linear, fixed(extents))
+    z, y = divmod(row, fixed(extents + layout.WORD))
+    return x, y, z
+
+
+@njit(inline="always")  # type: ignore[untyped-decorator]  # not `jitable`, since the type of `like` is each kernel's own
+def _take_turn(batch: _Batch, place: int, warp: int, steps: int, backwards: int, like: Any) -> None:
+    """Run one warp for `steps` steps, or until none of its lanes can go on."""
+    threads = fixed(batch.table + layout.BLOCK_THREADS)
+    slot, block, first_rank = _slot(batch, place), batch.first_block + place, warp * WARP_SIZE
+    lanes = min(WARP_SIZE, threads - first_rank)
+    for _ in range(steps):
+        any_ran = False
+        for lane in range(lanes):
+            rank = first_rank + (lanes - 1 - lane if backwards else lane)
+            state = mailbox(slot, rank) + scheduler.STATE
+            if get(state) == scheduler.RUNNING:
+                any_ran = True
+                if not resume(batch.frames + (place * threads + rank) * frame_bytes(like), like):
+                    put(state, scheduler.EXITED)
+        settle_warp(batch.table, slot, block, warp, False)
+        if not any_ran:
+            break
+    settle_warp(batch.table, slot, block, warp, False)  # so that its summary is of the state after the releases
 
 
 @rare_jitable
-def _end_round(table: int, slot: int, block: int) -> None:
-    """Settle a block. A released thread may now sit out rounds, so its release is kept in its own mailbox."""
-    settle_block(table, slot, block)
-    for rank in range(fixed(table + layout.BLOCK_THREADS)):
-        if may_run(slot, rank):
-            put(mailbox(slot, rank) + scheduler.STATE, scheduler.RUNNING)
+def _end_round(batch: _Batch) -> bool:
+    """Settle every block, and say whether all are done."""
+    all_done = True
+    for place in range(batch.blocks):
+        slot = _slot(batch, place)
+        settle_block(batch.table, slot, batch.first_block + place)
+        for rank in range(fixed(batch.table + layout.BLOCK_THREADS)):
+            if may_run(slot, rank):  # a released thread may sit out rounds, so its own mailbox keeps the release
+                put(mailbox(slot, rank) + scheduler.STATE, scheduler.RUNNING)
+        all_done &= outcome(slot) == scheduler.DONE
+    return all_done
 
 
-def _interleave(resident: int, turn: int, backwards: int, random: int, table: int, frames: int) -> int:
-    """Run `resident` blocks at a time. A warp makes `turn` accesses in a row, or up to so many if `random` is set."""
-    like = thread(Thread(table, 0, 0, 0, 0, 0, 1, 1), 0, 0, 0, 0, 0, 0)
+def _interleave(batch_blocks: int, turn: int, backwards: int, random: int, table: int, frames: int) -> int:
+    """Run every block. Given no room for the threads' frames, only say how many bytes are needed for each rank.
+
+    A turn has `turn` steps, or up to so many if the state `random` is not 0.
+    """
+    like = thread(starting_thread(table, 0, 0, 0), 0, 0, 0, 0, 0, 0)
     size: int = frame_bytes(like)
     if frames == 0:
-        return size * resident
-    gx, gy, gz = fixed(table + layout.GRID_X), fixed(table + layout.GRID_Y), fixed(table + layout.GRID_Z)
-    nx, ny, threads = fixed(table + layout.BLOCK_X), fixed(table + layout.BLOCK_Y), fixed(table + layout.BLOCK_THREADS)
-    slots, slot_bytes, warps = fixed(table + layout.SLOTS), fixed(table + layout.SLOT_BYTES), (threads + 31) >> 5
-    for done in range(0, gx * gy * gz, resident):
+        return size * batch_blocks
+    grid_blocks = fixed(table + layout.GRID_X) * fixed(table + layout.GRID_Y) * fixed(table + layout.GRID_Z)
+    threads = fixed(table + layout.BLOCK_THREADS)
+    warps = (threads + WARP_SIZE - 1) // WARP_SIZE
+    for finished in range(0, grid_blocks, batch_blocks):
         if get_signal(table + layout.STOP):
             break
-        count = unfinished = min(resident, gx * gy * gz - done)
-        first = gx * gy * gz - done - count if backwards else done
-        for n in range(count * threads):
-            block, rank = first + n // threads, n % threads
-            t = Thread(table, block * threads + rank, rank, block, slots + n // threads * slot_bytes, 0, 1, 1)
-            new = thread(
-                t, rank % nx, rank // nx % ny, rank // (nx * ny), block % gx, block // gx % gy, block // (gx * gy)
-            )
-            park(frames + n * size, new)
-        add(table + layout.STARTED, count * threads)
-        while unfinished:
-            for n in range(count * warps):
-                place, warp = divmod(count * warps - 1 - n if backwards else n, warps)
-                slot, steps, lanes = slots + place * slot_bytes, turn, min(32, threads - 32 * warp)
+        blocks = min(batch_blocks, grid_blocks - finished)
+        batch = _Batch(table, frames, grid_blocks - finished - blocks if backwards else finished, blocks)
+
+        for n in range(blocks * threads):
+            place, rank = divmod(n, threads)
+            block = batch.first_block + place
+            t = starting_thread(table, block, rank, _slot(batch, place))
+            tx, ty, tz = _coordinates(rank, table + layout.BLOCK_X)
+            bx, by, bz = _coordinates(block, table + layout.GRID_X)
+            park(frames + n * size, thread(t, tx, ty, tz, bx, by, bz))
+        add(table + layout.STARTED, blocks * threads)
+
+        all_done = False
+        while not all_done:
+            for n in range(blocks * warps):
+                place, warp = divmod(blocks * warps - 1 - n if backwards else n, warps)
+                steps = turn
                 if random:
-                    random = random * 6364136223846793005 + 1442695040888963407 | 1
-                    steps = (random >> 40 & 0xFFFF) % (turn + 1)
-                ran = True
-                while ran and steps:
-                    ran = False
-                    steps -= 1
-                    for lane in range(lanes):
-                        rank = 32 * warp + (lanes - 1 - lane if backwards else lane)
-                        if get(mailbox(slot, rank) + scheduler.STATE) == scheduler.RUNNING:
-                            ran = True
-                            if not resume(frames + (place * threads + rank) * size, like):
-                                put(mailbox(slot, rank) + scheduler.STATE, scheduler.EXITED)
-                    settle_warp(table, slot, first + place, warp, False)
-                settle_warp(table, slot, first + place, warp, False)
-            unfinished = 0
-            for place in range(count):
-                _end_round(table, slots + place * slot_bytes, first + place)
-                unfinished += outcome(slots + place * slot_bytes) != scheduler.DONE
-        for place in range(count):
-            recycle(table, slots + place * slot_bytes, first + place)
+                    random = (random * _MULTIPLIER + _INCREMENT) | 1  # odd, so that it never turns 0
+                    steps = ((random >> _RANDOM_SHIFT) & _RANDOM_MASK) % (turn + 1)
+                _take_turn(batch, place, warp, steps, backwards, like)
+            all_done = _end_round(batch)
+
+        for place in range(blocks):
+            recycle(table, _slot(batch, place), batch.first_block + place)
     return size
 
 
 @dataclass(frozen=True)
 class InterleavingCpu(Cpu):
-    """Runs the interleaved build of a kernel, as a probe with no shown block."""
+    """A device that runs the interleaved build of a kernel, as a probe with no shown block."""
 
     turn: int = 1
+    """How many accesses in a row each lane of a warp makes."""
     backwards: bool = False
+    """Whether the last block, warp and lane go first."""
     seed: int = 0
-    """If not 0, each turn has a random length."""
+    """If not 0, each turn has a random length, of at most `turn`."""
 
     def slots(self, launch: Launch, slot_bytes: int) -> int:
-        return max(1, min(launch.blocks, _RESIDENT_THREADS // launch.block_threads, _RESIDENT_BYTES // slot_bytes))
+        return max(1, min(launch.blocks, _BATCH_THREADS // launch.block_threads, _BATCH_BYTES // slot_bytes))
 
     def compile(self, program: Program) -> Any:
         signature, names = types.int64(*[types.int64] * 6), {"thread": thread_of(program)}

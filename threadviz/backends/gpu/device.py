@@ -22,7 +22,8 @@ from threadviz.model.limits import limits
 
 _SCRATCH_BYTES = 256 << 20  # for the blocks of one batch
 _BATCH_THREADS = 2**26  # a stopped launch must not have long to go
-_EAGER_SECONDS = 0.005  # until then, the shortest sleep would be a good part of the run
+_EAGER_SECONDS = 0.005  # until then, the shortest sleep would be a good share of the run
+_SLEEP_SHARE, _LONGEST_SLEEP = 1 / 50, 0.01  # after that, a sleep is this share of the time so far, up to these seconds
 
 
 @cache
@@ -31,6 +32,8 @@ def _reduction(reduction: Reduction) -> Any:
 
 
 class Gpu(GpuHeap):
+    """The `Device` that runs kernels on the current GPU."""
+
     name = "cuda"
     wait = kernels.WAIT
 
@@ -67,6 +70,7 @@ class Gpu(GpuHeap):
             return self._run(compiled, plan.launch, table, slots, slot_count)
 
     def _run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
+        """Launch one batch of blocks after another, and watch each. False if they took too long."""
         self._stream.synchronize()  # or a table that is still on its way would wipe out a stop signal
         began = reported = time.monotonic()
         try:
@@ -89,13 +93,14 @@ class Gpu(GpuHeap):
                         progress.report(first / launch.blocks)
                         reported = now
                     if now - began > _EAGER_SECONDS:
-                        time.sleep(min((now - began) / 50, 0.01))
+                        time.sleep(min((now - began) * _SLEEP_SHARE, _LONGEST_SLEEP))
         except BaseException:
             self._halt(table)
             raise
         return True
 
     def _halt(self, table: Memory) -> None:
+        """Tell a running kernel to stop, and wait until it has."""
         stop = table.array[layout.STOP : layout.STOP + layout.WORD]
         stop.copy_to_device(np.ones(layout.WORD, np.uint8), stream=self._signals)
         self._signals.synchronize()

@@ -5,7 +5,7 @@ import warnings
 import weakref
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
@@ -19,13 +19,23 @@ from threadviz.instrument.interrupts import interruptible_compilation
 from threadviz.model.errors import LimitError
 from threadviz.model.launch import MAX_BLOCK_THREADS
 
-_REGISTERS = 65536 // MAX_BLOCK_THREADS  # so that the largest block still fits, with the recorder in it
-_HELPER_BLOCK, _HELPER_GRID = 256, 4096
-_SPARE_BYTES, _SPARE_ARRAYS = 512 << 20, 64
-_STAGING_BYTES = 8 << 20
+_BLOCK_REGISTERS = 65536  # what a GPU has for all the threads of one block
+_REGISTERS = _BLOCK_REGISTERS // MAX_BLOCK_THREADS  # so that the largest block still fits, with the recorder in it
+_HELPER_BLOCK, _HELPER_GRID = 256, 4096  # the block, and the largest grid, that clear, copy and reduce
+_SPARE_BYTES, _SPARE_ARRAYS = 512 << 20, 64  # the most freed memory that is kept to be handed out again
+_STAGING_BYTES = 8 << 20  # a larger copy is left to Numba
+
+
+class _DevicePiece(NamedTuple):
+    """One allocation, which may serve one `Memory` after another."""
+
+    size: int
+    address: int
+    array: Any
 
 
 def jit(function: Callable[..., None], arguments: int) -> Any:
+    """Compile a kernel that takes so many `int64` arguments."""
     with interruptible_compilation():
         return cuda.jit(types.none(*[types.int64] * arguments), max_registers=_REGISTERS)(function)
 
@@ -35,11 +45,14 @@ def _address(array: Any) -> int:
 
 
 def _in_words(nbytes: int) -> int:
-    return -(-nbytes // layout.WORD) * layout.WORD
+    """A number of bytes, rounded up to whole words."""
+    return nbytes + -nbytes % layout.WORD
 
 
 class GpuHeap:
-    """All work is on one stream, so memory can be handed out again while a kernel that uses it is still queued.
+    """The half of the GPU's `Device` that handles memory.
+
+    All work is on one stream, so memory can be handed out again while a kernel that uses it is still queued.
 
     Small copies go through host memory that the GPU can address, with a kernel: Numba's own take several times as long.
     """
@@ -47,8 +60,8 @@ class GpuHeap:
     def __init__(self) -> None:
         self._stream = cuda.stream()
         self._clear, self._copy = jit(kernels.clear_kernel, 2), jit(kernels.copy_kernel, 3)
-        self._freed: deque[tuple[int, int, Any]] = deque(maxlen=_SPARE_ARRAYS)  # on any thread, at any moment
-        self._spare: list[tuple[int, int, Any]] = []  # size, address and array, oldest first
+        self._freed: deque[_DevicePiece] = deque(maxlen=_SPARE_ARRAYS)  # on any thread, at any moment
+        self._spare: list[_DevicePiece] = []  # oldest first
         self._mapped = cuda.mapped_array(_STAGING_BYTES, np.uint8)
         self._staging, self._staging_address = np.asarray(self._mapped), _address(self._mapped)
         self._staged = 0  # bytes at its start that a queued copy may still read
@@ -68,8 +81,8 @@ class GpuHeap:
         size = _in_words(max(nbytes, 1))
         if (piece := self._reused(size)) is None:
             array = cuda.device_array(size, np.uint8, stream=self._stream)
-            piece = size, _address(array), array
-        memory = Memory(*piece[1:])
+            piece = _DevicePiece(size, _address(array), array)
+        memory = Memory(piece.address, piece.array)
         if size <= _SPARE_BYTES // 2:
             weakref.finalize(memory, self._freed.append, piece)
         if zeroed and nbytes:
@@ -105,19 +118,22 @@ class GpuHeap:
                 place = self._stage(size)
                 self._move(self._staging_address + place, memory.address + start - skipped, size)
                 self._stream.synchronize()
-                data[:], self._staged = self._staging[place + skipped :][:nbytes], 0
+                data[:] = self._staging[place + skipped :][:nbytes]
+                self._staged = 0
         return data
 
-    def _reused(self, size: int) -> tuple[int, int, Any] | None:
+    def _reused(self, size: int) -> _DevicePiece | None:
+        """The latest freed piece of this size, if there is one. Pieces beyond the limits are given up."""
         with self._lock:
             spare = self._spare
             spare += [self._freed.popleft() for _ in range(len(self._freed))]
-            found = next((spare.pop(n) for n in reversed(range(len(spare))) if spare[n][0] == size), None)
-            while len(spare) > _SPARE_ARRAYS or sum(piece[0] for piece in spare) > _SPARE_BYTES:
+            found = next((spare.pop(n) for n in reversed(range(len(spare))) if spare[n].size == size), None)
+            while len(spare) > _SPARE_ARRAYS or sum(piece.size for piece in spare) > _SPARE_BYTES:
                 del spare[0]
             return found
 
     def _stage(self, size: int) -> int:
+        """The offset of free room in the staging memory. When that is full, it waits for the queued copies."""
         if self._staged + size > _STAGING_BYTES:
             self._stream.synchronize()
             self._staged = 0
@@ -125,7 +141,7 @@ class GpuHeap:
         return self._staged - size
 
     def _copy_in(self, memory: Memory, data: Any) -> None:
-        """From bytes on the host or the GPU, which may change once this returns."""
+        """Fill `memory` from bytes on the host or the GPU, which may change once this returns."""
         memory.array[: data.nbytes].copy_to_device(data, stream=self._stream)
         self._stream.synchronize()
 
@@ -141,4 +157,5 @@ class GpuHeap:
             kernel[grid, block, self._stream](*arguments)
 
     def _spread(self, kernel: Any, size: int, *arguments: int) -> None:
+        """Launch one of our own kernels, with about a thread for each of `size` items."""
         self._launch(kernel, min(size // _HELPER_BLOCK + 1, _HELPER_GRID), _HELPER_BLOCK, *arguments)

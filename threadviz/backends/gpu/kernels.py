@@ -7,12 +7,13 @@ from numba import cuda, types
 
 from threadviz.backends.device import Reduction
 from threadviz.instrument import layout, scheduler
-from threadviz.instrument.jitable import jitable, primitive, rare_jitable
+from threadviz.instrument.jitable import jitable, named_primitive, rare_jitable
 from threadviz.instrument.layout import Thread
 from threadviz.instrument.memory import add, fixed, get_fresh, get_signal, gpu_barrier, put
 from threadviz.instrument.program import THREAD_ARGUMENTS, Program
 from threadviz.instrument.reductions import tally_block
-from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp
+from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp, starting_thread
+from threadviz.model.launch import WARP_SIZE
 
 WAIT = "if not rendezvous(t): return"
 
@@ -22,8 +23,8 @@ def rendezvous(t: Thread) -> bool:
     """Take part in rounds until one releases this thread (True), or the block is done (False)."""
     while outcome(t.slot) != scheduler.DONE:
         gpu_barrier()
-        if t.rank & 31 == 0:
-            settle_warp(t.table, t.slot, t.block, t.rank >> 5, False)
+        if t.rank % WARP_SIZE == 0:
+            settle_warp(t.table, t.slot, t.block, t.rank // WARP_SIZE, False)  # noqa: FBT003 - jitable: no keywords
         gpu_barrier()
         if t.rank == 0:
             settle_block(t.table, t.slot, t.block)
@@ -33,38 +34,31 @@ def rendezvous(t: Thread) -> bool:
     return False
 
 
-def _guarded(function: Callable[..., Any]) -> Callable[..., bool]:
-    """Calls `function`, and says whether it raised. An exception would end the thread, and leave its block waiting."""
+def _guarded(function: Callable[..., Any]) -> Any:
+    """A primitive that calls a thread and says whether it raised. An exception would leave its block waiting for it."""
 
-    def call(_context: Any, t: Any, tx: Any, ty: Any, tz: Any, bx: Any, by: Any, bz: Any) -> Any:
-        def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            signature = types.none(*THREAD_ARGUMENTS)
-            compiled = context.compile_subroutine(builder, function, signature, caching=False)
-            status, _ = context.call_internal_no_propagate(builder, compiled.fndesc, signature, arguments)
-            return status.is_error
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        signature = types.none(*THREAD_ARGUMENTS)
+        compiled = context.compile_subroutine(builder, function, signature, caching=False)
+        status, _ = context.call_internal_no_propagate(builder, compiled.fndesc, signature, arguments)
+        return status.is_error
 
-        return types.boolean(*THREAD_ARGUMENTS), generate
-
-    return primitive(call)
+    return named_primitive("raises", len(THREAD_ARGUMENTS), lambda *_: (types.boolean(*THREAD_ARGUMENTS), generate))
 
 
 def launch_kernel(program: Program) -> Callable[[int, int], None]:
-    """Runs one batch of blocks. Blocks have their real shape, and the grid is counted through from `first_block`."""
+    """The kernel that runs one batch of blocks. They have their real shape, and are counted on from `first_block`."""
     thread, waits, scratch = _guarded(program.function(rendezvous=rendezvous)), program.waits, program.scratch
 
     def launch(table: int, first_block: int) -> None:
         tx, ty, tz = cuda.threadIdx.x, cuda.threadIdx.y, cuda.threadIdx.z
         rank, block = tx + cuda.blockDim.x * (ty + cuda.blockDim.y * tz), first_block + cuda.blockIdx.x
-        threads, grid_x, grid_y = (
-            fixed(table + layout.BLOCK_THREADS),
-            fixed(table + layout.GRID_X),
-            fixed(table + layout.GRID_Y),
-        )
+        grid_x, grid_y = fixed(table + layout.GRID_X), fixed(table + layout.GRID_Y)
         row, bz = block // grid_x, block // (grid_x * grid_y)
         slot = fixed(table + layout.SLOTS) + cuda.blockIdx.x * fixed(table + layout.SLOT_BYTES)
         if block == fixed(table + layout.SHOWN_BLOCK):
             slot = fixed(table + layout.SHOWN_SLOT)
-        t = Thread(table, block * threads + rank, rank, block, slot, 0, 1, 1)
+        t = starting_thread(table, block, rank, slot)
         if not get_signal(table + layout.STOP):
             add(table + layout.STARTED + (block & (layout.STARTED_COUNTERS - 1)) * layout.STARTED_STRIDE, 1)
             if thread(t, tx, ty, tz, block - row * grid_x, row - bz * grid_y, bz):
@@ -74,12 +68,14 @@ def launch_kernel(program: Program) -> Callable[[int, int], None]:
             rendezvous(t)
         if scratch:
             gpu_barrier()
-            tally_block(table, slot, block, rank, threads)
+            tally_block(table, slot, block, rank, fixed(table + layout.BLOCK_THREADS))
 
     return launch
 
 
 def reduction_kernel(reduction: Reduction) -> Callable[[int], None]:
+    """The kernel that shares a reduction's job among all its threads."""
+
     def reduce(job: int) -> None:
         reduction(job, cuda.grid(1), cuda.gridsize(1))
 
@@ -93,6 +89,7 @@ def _clear(address: int, nbytes: int, start: int, step: int) -> None:
 
 
 def clear_kernel(address: int, nbytes: int) -> None:
+    """Set whole words to zero."""
     _clear(address, nbytes, cuda.grid(1), cuda.gridsize(1))
 
 
@@ -103,4 +100,5 @@ def _copy(target: int, source: int, nbytes: int, start: int, step: int) -> None:
 
 
 def copy_kernel(target: int, source: int, nbytes: int) -> None:
+    """Copy whole words."""
     _copy(target, source, nbytes, cuda.grid(1), cuda.gridsize(1))
