@@ -8,7 +8,7 @@ from numba import cuda
 import threadviz as tv
 from benchmarks import kernels
 from benchmarks.measuring import goal, median_seconds
-from threadviz.api.trace import result_of
+from threadviz.api.unwrapping import result_of
 from threadviz.backends import choice
 from threadviz.render.array_cells import ArrayCells
 from threadviz.render.frame import draw

@@ -5,7 +5,7 @@ import time
 
 import threadviz as tv
 from benchmarks.measuring import in_simulator
-from threadviz.api.problem import launch_for
+from threadviz.api.problem_spec import launch_for
 
 SIDES = range(1, 33)
 SIMULATED = 40

@@ -7,7 +7,7 @@ from manual_pages import ROOT, run_examples
 
 import threadviz as tv
 from threadviz import widgets
-from threadviz.model.finding import KINDS
+from threadviz.analysis.checks import KINDS
 
 PAGES = ["README.md", *(f"docs/{page.name}" for page in sorted(ROOT.glob("docs/*.md")))]
 FINDINGS = "docs/findings.md"

@@ -4,7 +4,7 @@ from numba import cuda, float32, float64
 
 import threadviz as tv
 from threadviz.analysis.tolerance import tolerance_for
-from threadviz.api.trace import read_kernel
+from threadviz.api.running import read_kernel
 from threadviz.backends.arguments import read_arguments
 
 DOUBLES = np.zeros(2)

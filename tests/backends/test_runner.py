@@ -14,7 +14,8 @@ from threadviz.backends import choice, runner
 from threadviz.backends.jobs import uploaded
 from threadviz.backends.progress import watching
 from threadviz.backends.runner import KEPT_PROGRAMS, compile_program
-from threadviz.frontends.text_builder import Builder
+from threadviz.frontends.builder import Builder
+from threadviz.model import ir
 from threadviz.model.kernel import KernelSource
 from threadviz.model.source import Listing, Span
 
@@ -127,8 +128,9 @@ class Raising(KernelSource):
 
     def lower(self, arguments, constants):
         builder = Builder(Span(self.listing, 1))
-        builder.assign("1j / complex(thread_x, 0)")
-        builder.emit(f"barrier({builder.site('barrier', '')})")
+        thread = ir.Cast(ir.SpecialRegister("thread"), type=ir.COMPLEX128)
+        builder.assign(ir.BinaryOp("/", ir.Immediate(1j, type=ir.COMPLEX128), thread, type=ir.COMPLEX128))
+        builder.emit(ir.Barrier(builder.site("barrier", "")))
         return builder.finish(self.name, self.language, (self.listing,))
 
 

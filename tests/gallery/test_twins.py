@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import threadviz as tv
-from threadviz.api.problem import launch_for
+from threadviz.api.problem_spec import launch_for
 from threadviz.gallery.twins import c_twin, has_c_twin
 from threadviz.model.launch import as_dim3
 

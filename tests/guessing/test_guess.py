@@ -1,6 +1,6 @@
 import pytest
 
-from threadviz.api.problem import arguments_for, launch_for
+from threadviz.api.problem_spec import arguments_for, launch_for
 from threadviz.guessing.cells import proposals_in
 
 I = "int i = blockIdx.x * blockDim.x + threadIdx.x;"  # noqa: E741

@@ -8,7 +8,7 @@ from numba import cuda
 
 import threadviz as tv
 from threadviz.analysis.causes.refusals import invalid_launch
-from threadviz.api.trace import read_kernel
+from threadviz.api.running import read_kernel
 from threadviz.backends.arguments import read_arguments
 from threadviz.model.launch import Launch
 from threadviz.model.resources import require_resources

@@ -68,12 +68,12 @@ def test_a_cell_has_its_blocks_colour_and_hover_names_both():
 
 def test_the_border_story_shows_its_three_faults():
     cells = cells_of(tv.examples["border-fill"].trace(), "m")
-    assert [(style.label, style.severity) for style in cells.signs] == [
+    assert [(style.label, style.severity) for style in cells.styles] == [
         ("race that may be harmless (96)", "warning"),
         ("race: the order of threads decides (16)", "error"),
         ("outside the array (251 stores)", "error"),
     ]
-    assert len({style.pattern for style in cells.signs}) == 3
+    assert len({style.pattern for style in cells.styles}) == 3
     assert cells.cell_of((119,)) == (0, 17)
     assert hover(cells, 119).startswith("m[119] is outside the array")
 
@@ -116,7 +116,7 @@ def test_wrong_values_show_with_what_was_expected():
 
 def test_an_input_shows_its_reads_and_has_no_holes():
     cells = cells_of(scattered(2, [0, 1]), "where")
-    assert (cells.show, cells.signs) == ("reads", ())
+    assert (cells.show, cells.styles) == ("reads", ())
     assert "Read once by thread 1 of block 0" in hover(cells, 1)
 
 

@@ -3,7 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
-from threadviz.model.finding import KINDS, Finding
+from threadviz.analysis.checks import KINDS
+from threadviz.model.finding import Finding
 from threadviz.render.case_cells import CaseCells
 
 

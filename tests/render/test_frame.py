@@ -21,7 +21,7 @@ class Plain(Cells):
         if faults:
             flags = np.zeros(shape, np.uint8)
             flags[tuple(np.transpose(faults))] = 1
-            self.signs, self.flags = (style,), self.sheet.spread(flags)
+            self.styles, self.flags = (style,), self.sheet.spread(flags)
 
     def shade(self, flat, step):
         self.asked = flat.size
@@ -89,5 +89,5 @@ def test_a_note_is_not_enlarged_or_ringed():
 def test_every_colour_is_in_the_legend():
     cells = Plain((6, 6), [(2, 2)])
     frame = draw(cells, fitted(cells))
-    explained = {color for key in frame.legend if key.colors or key.sign for color in np.unique(swatch(key))}
+    explained = {color for key in frame.legend if key.colors or key.style for color in np.unique(swatch(key))}
     assert set(np.unique(frame.pixels)) <= explained | {palette.CLEAR, palette.EDGE}

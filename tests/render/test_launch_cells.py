@@ -25,7 +25,7 @@ def test_every_thread_has_a_cell_of_its_own(grid, block):
 def test_a_thread_lies_at_its_global_position_with_its_faults(backend):
     cells = cells_of(tv.examples["border-fill"].trace(backend=backend))
     assert cells.describe(3, 17)[0] == "thread (3,1) of block (0,1)"
-    bit = next(bit for bit, style in enumerate(cells.signs) if "out of bounds" in style.label)
+    bit = next(bit for bit, style in enumerate(cells.styles) if "out of bounds" in style.label)
     y, x = np.indices((32, 16))
     assert np.array_equal(cells.flags >> bit & 1, x + y * 7 >= 119)
 

@@ -51,5 +51,5 @@ def test_one_lit_cell_shows_on_a_map_that_is_zoomed_out(step):
 
 def test_races_keep_the_severities_that_the_verdict_gives_them():
     cells = cells_of(tv.examples["border-fill"].trace(), "m", 0, block=None)
-    counts = {style.severity: np.count_nonzero(cells.flags >> bit & 1) for bit, style in enumerate(cells.signs)}
+    counts = {style.severity: np.count_nonzero(cells.flags >> bit & 1) for bit, style in enumerate(cells.styles)}
     assert counts == {"error": 16, "warning": 96}

@@ -11,8 +11,6 @@ from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Array, Space
 from threadviz.model.source import Span
 
-__all__ = ["LineStat", "Profile", "WarpRequest", "WarpStat", "profile", "span_of", "warp_requests"]
-
 _POOR = 2  # times the fewest; a row that merely starts in the middle of a sector stays below it
 
 

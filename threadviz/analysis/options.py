@@ -46,13 +46,6 @@ class TraceRequest:
     options: Options
 
 
-def allow_rules(allow: Any) -> tuple[AllowRule, ...]:
-    """Not for new code: import it from `validation`."""
-    from threadviz.analysis import validation
-
-    return validation.allow_rules(allow)
-
-
 def expected_values(name: str, given: Any, shape: tuple[int, ...]) -> NDArray[Any]:
     """The right result in the array's shape. It may be given flat, or as one number for every element."""
     try:

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any
 
-from threadviz.api.problem_spec import ProblemSpec, arguments_for, launch_for, run_problem, spec_of
+from threadviz.api.problem_spec import ProblemSpec, run_problem, spec_of
 from threadviz.api.trace import Trace
 from threadviz.api.unwrapping import result_of
-
-__all__ = ["Problem", "arguments_for", "launch_for", "problem_of"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,8 +62,3 @@ def _runs(launches: LaunchSet, look: Look, backend: str, report: Callable[[float
 
 def _report_overall(report: Callable[[float], object], done: int, count: int, fraction_of_next: float) -> None:
     report((done + fraction_of_next) / count)
-
-
-def save_trace(traced: Any, path: Any, **look: Any) -> None:
-    """Not for new code: call `Trace.save`."""
-    traced.save(path, **look)

@@ -5,22 +5,19 @@ from os import PathLike
 from types import MappingProxyType
 from typing import Any
 
-from threadviz.analysis import verdict
 from threadviz.analysis.costs import LineStat, WarpStat
-from threadviz.analysis.options import Allowed, Options, TraceRequest
+from threadviz.analysis.options import Allowed, Options
 from threadviz.analysis.reruns.activity import ThreadStats, thread_stats
-from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.result import Result
 from threadviz.analysis.wording.report import report
 from threadviz.api.accesses import Accesses, find_accesses, find_view, linear_index
 from threadviz.api.array_trace import ArrayTrace
 from threadviz.api.fixes import Fix, find_fixes
-from threadviz.api.running import read_kernel, run_launch
+from threadviz.api.running import run_launch
 from threadviz.model.errors import KernelError
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import Space
 from threadviz.model.launch import Dim3, Launch
-
-__all__ = ["Trace", "read_kernel", "trace"]
 
 
 class Trace:
@@ -213,22 +210,3 @@ def trace(  # noqa: PLR0913 - a released signature
     """
     options = Options({} if expect is None else expect, tolerance, allow)
     return Trace(run_launch(kernel, Launch.checked(grid, block, shared_bytes), args, constants, options, backend))
-
-
-# Not for new code, which works on a `Result`.
-
-
-def result_of(traced: Trace) -> Result:
-    return traced._result  # noqa: SLF001
-
-
-def request_of(traced: Trace) -> TraceRequest:
-    return traced._result.request  # noqa: SLF001
-
-
-def array_of(array: ArrayTrace) -> ArrayResult:
-    return array._array  # noqa: SLF001
-
-
-def judged_again(traced: Trace, options: Options) -> Trace:
-    return Trace(verdict.judged_again(traced._result, options))  # noqa: SLF001

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.model.errors import KernelError, UnsupportedError
-from threadviz.model.kernel import MAX_AXES, RNG_STATE, ArgumentType, ArrayType, ScalarType, TupleType
+from threadviz.model.ir import RNG_STATE
+from threadviz.model.kernel import MAX_AXES, ArgumentType, ArrayType, ScalarType, TupleType
 
 NUMBERS = int | float | complex | np.number | np.bool_
 

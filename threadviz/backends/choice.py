@@ -23,7 +23,7 @@ def _gpu() -> tuple[Device | None, str]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Numba's built-in CUDA target says that it is deprecated
-            from threadviz.backends.gpu.memory import cuda
+            from threadviz.backends.caller_gpu import cuda
 
             if not cuda.is_available():
                 return None, "Numba finds no NVIDIA GPU, or no driver or CUDA compiler for it"

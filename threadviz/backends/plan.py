@@ -14,8 +14,6 @@ from threadviz.model.kernel import Space
 from threadviz.model.launch import Launch
 from threadviz.model.resources import require_resources
 
-__all__ = ["SCALAR_BYTES", "Buffer", "PlacedArray", "Plan", "make_plan", "row_number"]
-
 _LOCAL_BYTES = 512 << 10  # CUDA's limit for one thread
 _CACHE_LINE = 128  # bytes, on a GPU
 _WIDEST_ELEMENT = 16  # bytes, of a complex128

@@ -167,19 +167,19 @@ class Recording:
 
     def used_sites(self, view: PlacedArray, *ops: Operation) -> list[Site]:
         """The sites at which some thread accessed `view`, in bounds or not. With `ops`, only those operations."""
-        return self.sites_with(view.array.handle, layout.USED, *ops)
+        return self._sites_with(view.array.handle, layout.USED, *ops)
 
     def too_narrow_sites(self, view: PlacedArray) -> list[Site]:
         """The sites that touched only part of an element of `view`, which the records cannot describe."""
-        return self.sites_with(view.array.handle, layout.TOO_NARROW)
+        return self._sites_with(view.array.handle, layout.TOO_NARROW)
 
     def invalid_accesses(self, view: PlacedArray) -> list[SiteEvent]:
         """The accesses to `view` that were not made: out of bounds, misaligned, or atomics where there can be none."""
-        return self.events(view.array.handle, layout.FAULT)
+        return self._events(view.array.handle, layout.FAULT)
 
     def negative_indices(self, view: PlacedArray) -> list[SiteEvent]:
         """The accesses to `view` whose negative index wrapped round to an element."""
-        return self.events(view.array.handle, layout.REMARK)
+        return self._events(view.array.handle, layout.REMARK)
 
     def shared_tallies(self, view: PlacedArray) -> SharedTallies:
         """The faults of a shared array in all blocks. The arrays of dynamic shared memory are tallied as one."""
@@ -227,12 +227,12 @@ class Recording:
         width, start = layout.CELL_BYTES // layout.WORD, self._plan.cells_of(handle) // layout.WORD
         return self._run.table[start : start + len(self.sites) * width].reshape(-1, width)
 
-    def sites_with(self, handle: int, word: int, *ops: Operation) -> list[Site]:
+    def _sites_with(self, handle: int, word: int, *ops: Operation) -> list[Site]:
         """The sites that set a word of their cell for this array."""
         found = (self.sites[number] for number in np.flatnonzero(self._cells(handle)[:, word // layout.WORD]))
         return sorted((site for site in found if not ops or site.op in ops), key=lambda site: site.span.line)
 
-    def events(self, handle: int, channel: int) -> list[SiteEvent]:
+    def _events(self, handle: int, channel: int) -> list[SiteEvent]:
         """The events in one channel of an array's cells."""
         channels = self._cells(handle)[:, channel // layout.WORD : (channel + layout.CHANNEL_BYTES) // layout.WORD]
         counts, keys = channels[:, layout.EVENTS // layout.WORD], channels[:, layout.EVENT_KEY // layout.WORD]
@@ -245,7 +245,7 @@ class Recording:
         return sorted(events, key=lambda event: (event.site.span.line, event.site.span.listing.name, event.thread))
 
     def _events_at(self, channel: int, *ops: Operation) -> list[SiteEvent]:
-        return [event for event in self.events(_NO_ARRAY, channel) if event.site.op in ops]
+        return [event for event in self._events(_NO_ARRAY, channel) if event.site.op in ops]
 
     def _tally(self, view: PlacedArray, tally: int) -> Tally:
         buffer = self._plan.buffer_of[view]
@@ -253,11 +253,6 @@ class Recording:
         count, key = self._run.word(buffer.tallies + tally), self._run.word(buffer.tallies + tally + layout.WORD)
         block, unit = divmod(layout.TALLY_CEILING - key, max(buffer.units, 1))
         return Tally(count, block, unit * buffer.unit)
-
-    @property
-    def runner(self) -> Runner:
-        """Not for new code: ask for `scalars` or `held_bytes`."""
-        return self._runner
 
 
 def record(device: Device, running: Running, arguments: Arguments) -> Recording:

@@ -89,7 +89,7 @@ class Exercise:
         for passed, sizes in enumerate(self._cases):
             case, result, fault = _attempt(self._answer, answer, Case.of(self._problem, sizes), self._caps, backend)
             if fault or result is None:
-                return Grade(fault, case, result, passed, self._hints_given < len(self._hints))
+                return Grade(fault, case, result, passed, has_hints=self._hints_given < len(self._hints))
             tolerances += result.tolerances
             if sizes == self._problem.sizes:
                 shown = case, result

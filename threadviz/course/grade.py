@@ -55,6 +55,7 @@ class Grade:
         case: Case | None = None,
         result: Result | None = None,
         passed: int = 0,
+        *,
         has_hints: bool = False,
         tolerances: Sequence[float | None] = (),
     ) -> None:

@@ -165,7 +165,7 @@ class Payload:
             "counts": self.planes.add(array.records.counts(writes=writes).astype(np.uint32)),
             "touched": array.count(Mark.WRITTEN if writes else Mark.READ),
             "flags": None if cells.flags is None else self.planes.add(cells.flags),
-            "styles": [self._style(style, of_strays=bit == cells.stray_bit) for bit, style in enumerate(cells.signs)],
+            "styles": [self._style(style, of_strays=bit == cells.stray_bit) for bit, style in enumerate(cells.styles)],
             "strays": self._strays(cells.strays) if cells.strays else None,
             "remarks": cells.stray_remarks(),
             "axisTitles": {"x": x_title, "y": y_title},

@@ -11,8 +11,9 @@ from threadviz.export.drawing import MUTED, Bitmap, Box, Drawing, TextLine, Text
 from threadviz.export.subject import ExportedRun, Look, Sentence, launch_code, launch_sum, sentences
 from threadviz.render import palette
 from threadviz.render.cells import Cells
+from threadviz.render.fault_painting import RING_RADIUS
 from threadviz.render.fault_styles import LegendKey, swatch
-from threadviz.render.frame import RING_RADIUS, draw
+from threadviz.render.frame import draw
 from threadviz.render.viewport import Viewport
 
 WIDTH = 720
@@ -144,9 +145,9 @@ def _legend(page: Drawing, keys: tuple[LegendKey, ...]) -> None:
     """Add the keys in as many rows as they need, and under them the remarks, which have no swatch."""
     x, remarks = _MARGIN, []
     for key in keys:
-        label = key.label.partition(" (zoom in")[0]  # paper does not zoom
-        if not (key.colors or key.sign):
-            if not label.startswith("Zoom in"):
+        label = key.label if key.on_paper is None else key.on_paper
+        if key.is_remark:
+            if label:
                 remarks.append(label)
             continue
         pixels, spans = swatch(key, page.ratio), prose(label)

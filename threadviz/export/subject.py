@@ -10,8 +10,9 @@ from threadviz.model.finding import Severity
 from threadviz.model.launch import Launch, rank
 from threadviz.model.limits import require_within
 from threadviz.model.marks import Mark
-from threadviz.render.array_cells import ArrayCells, Show
+from threadviz.render.array_cells import ArrayCells
 from threadviz.render.coloring import COLORS, Color
+from threadviz.render.phrases import Show
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from threadviz.api.editing import language_of, python_kernels
-from threadviz.api.trace import read_kernel
+from threadviz.api.running import read_kernel
 from threadviz.frontends.cuda_c import cuda_c
 from threadviz.frontends.cuda_c.module import Module
 from threadviz.frontends.python.kernel import PythonSource

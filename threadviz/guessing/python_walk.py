@@ -63,7 +63,7 @@ class PythonWalk:
         self.integer_atoms: set[Atom] = set()
         """What `range` and the bitwise operators are given, which only integers can be."""
         self._length_names = length_names
-        self._globals = source._function.__globals__  # noqa: SLF001 - the front end has no public name for it
+        self._globals = source.function.__globals__
         self._variables: dict[str, _Followed] = {name: _Reference(name) for name in source.parameters}
         self._returned: _Followed = None
         self._calls = 0

@@ -4,7 +4,7 @@
     store_float32_1(t, steps, site, handle, offset, status, subscript, ..., value)
     x = atomic_add_float32_2(t, steps, site, handle, offset, status, subscript, ..., value, expected)
 
-An accessor is a function of `access.py` with its constants filled in, and is written once into the kernel's LLVM module.
+An accessor is a function of `access.py` with its constants filled in, written once into the kernel's LLVM module.
 An *inline* one is then copied into each call, which is quickest to run. A *shared* one is quickest to compile: it stays
 a call, and also works out the offset and the status itself, from the numbers that they depend on.
 """

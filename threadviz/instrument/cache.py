@@ -39,10 +39,12 @@ def directory() -> Path:
 
 @cache
 def _fingerprint() -> str:
-    """Of everything but its own key that compiled code depends on. Numba adds the processor's features."""
-    package = Path(__file__).parents[1]
-    sources = sorted([*package.glob("instrument/*.py"), *package.glob("backends/cpu/*.py")])
-    sources += [package / "model" / name for name in ("kernel.py", "launch.py", "marks.py", "pointers.py")]
+    """A hash of all that compiled code depends on, apart from its own key. Numba adds the processor's features.
+
+    That code is made by the backends, and import-linter holds that they import only from these three packages.
+    """
+    root = Path(__file__).parents[1]
+    sources = sorted(file for package in ("model", "instrument", "backends") for file in (root / package).rglob("*.py"))
     digest = hashlib.sha256(f"{sys.version} {numba.__version__} {llvmlite.__version__}".encode())
     for source in sources:
         digest.update(source.read_bytes())

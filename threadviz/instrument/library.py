@@ -15,19 +15,11 @@ from numba import types
 from threadviz.instrument import offsets
 from threadviz.instrument.jitable import I1, I32, I64, named_primitive, on_gpu, primitive
 from threadviz.instrument.values import cast
+from threadviz.model.intrinsics import C_FUNCTIONS
 
 Emit = Callable[..., Any]
 """Given an LLVM builder and the arguments, already converted, emits the result."""
 
-# How many arguments each takes. The C library and CUDA's libdevice both have these.
-_C_FUNCTIONS = {
-    **dict.fromkeys(("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"), 1),
-    **dict.fromkeys(("asinh", "acosh", "atanh", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "logb"), 1),
-    **dict.fromkeys(("sqrt", "cbrt", "erf", "erfc", "tgamma", "lgamma"), 1),
-    **dict.fromkeys(("fabs", "floor", "ceil", "trunc", "rint", "nearbyint"), 1),
-    **dict.fromkeys(("atan2", "hypot", "copysign", "fmod", "remainder", "nextafter", "fmin", "fmax", "fdim"), 2),
-    "fma": 3,
-}
 # Those that a processor has an instruction for, by LLVM's name.
 _INSTRUCTIONS = {name: name for name in ("sqrt", "fabs", "floor", "ceil", "trunc", "rint", "copysign", "fma")} | {
     "fmin": "minnum",
@@ -273,13 +265,13 @@ def _shift(operation: Callable[[int, int], int]) -> Callable[..., Any]:
     return primitive(typer)
 
 
-REAL_FUNCTIONS = _C_FUNCTIONS | dict.fromkeys(_DERIVED, 1) | {"pow": 2}
+REAL_FUNCTIONS = C_FUNCTIONS | dict.fromkeys(_DERIVED, 1) | {"pow": 2}
 """The functions from reals to a real, with how many arguments each takes."""
 
 NAMES: dict[str, object] = {
     "inf": math.inf,
     "nan": math.nan,
-    **{name: _function(name, count, _floats, _c(name)) for name, count in _C_FUNCTIONS.items()},
+    **{name: _function(name, count, _floats, _c(name)) for name, count in C_FUNCTIONS.items()},
     **{name: _function(name, 1, _floats, emit) for name, emit in _DERIVED.items()},
     **{name: _function(name, 1, lambda x: types.boolean(_float_of(x)), emit) for name, emit in _TESTS.items()},
     "pow": _function("pow", 2, _power_signature, _c("pow")),

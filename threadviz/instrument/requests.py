@@ -15,9 +15,8 @@ from threadviz.instrument.layout import WORD, Thread
 from threadviz.instrument.memory import add, fixed, get, put
 from threadviz.instrument.races import SCRAMBLER
 from threadviz.model.kernel import OUTSIDE, Space
-from threadviz.model.launch import WARP_SIZE
+from threadviz.model.launch import BANK_BYTES, BANKS, SECTOR_BYTES, WARP_SIZE
 
-SECTOR_BYTES, BANKS, BANK_BYTES = 32, 32, 4
 GLOBAL, SHARED = int(Space.GLOBAL), int(Space.SHARED)
 
 # The profile's header. BUCKETS is a hash table, twice CAPACITY long, of the addresses of requests.

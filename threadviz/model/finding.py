@@ -49,32 +49,3 @@ class Finding:
 def example_of(finding: Finding) -> Example:
     """The instance of a finding that a view should show."""
     return finding._example  # noqa: SLF001 - users see a `Finding`, and an `Example` is not public
-
-
-# Not for new code: import `KINDS` and `worst_first` from `analysis.checks`.
-KINDS = (
-    "invalid-launch",
-    "runaway-loop",
-    "assertion",
-    "barrier-divergence",
-    "invalid-pointer",
-    "out-of-bounds",
-    "division-by-zero",
-    "race",
-    "uninitialized-read",
-    "copy-overrun",
-    "wrong-value",
-    "unsynchronized",
-    "compiler-warning",
-    "negative-index",
-    "unwritten",
-    "partial-copy",
-    "unused-array",
-    "barrier-skipped",
-    "unread",
-)
-
-
-def worst_first(finding: Finding) -> tuple[int, int, int]:
-    """The key that sorts findings. Of one kind, a fault further up may be what causes one further down."""
-    return SEVERITIES.index(finding.severity), KINDS.index(finding.kind), finding.line or 0

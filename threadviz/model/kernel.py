@@ -23,8 +23,6 @@ INDEX_AXES = 4  # how many subscripts of a faulty access are kept
 # What a front end's bounds rule says of an access. Those of several axes are combined with `|`.
 INSIDE, WRAPPED, OUTSIDE = 0, 1, 2
 
-RNG_STATE = ir.RNG_STATE
-
 
 class Space(IntEnum):
     """Where an array lives. Global and shared memory are recorded; the others are only checked for bounds."""

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from threadviz.model.errors import LaunchError
 
 WARP_SIZE = 32
+SECTOR_BYTES = 32  # global memory moves in whole sectors
+BANKS, BANK_BYTES = 32, 4  # shared memory serves one word of each bank at a time
 MAX_BLOCK_THREADS = 1024
 _SIZE_BITS = 64  # no type of CUDA's holds a larger size
 _MOST_COUNTED = 1000  # items of a grid or a block: a range may have too many to list

@@ -5,7 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
-from threadviz.analysis.options import Allowed, allow_rules
+from threadviz.analysis.options import Allowed
+from threadviz.analysis.validation import allow_rules
 from threadviz.backends.choice import choose
 from threadviz.frontends.cuda_c.source import CELL
 from threadviz.model.errors import KernelError, LaunchError, ThreadvizError

@@ -21,8 +21,6 @@ from threadviz.render.phrases import Show
 from threadviz.render.sheet import Ints, Sheet, default_width
 from threadviz.render.strays import DrawnStrays
 
-__all__ = ["ArrayCells", "Show", "default_show", "natural_width"]
-
 _OVERVIEW = 20_000  # elements that settle a colour scale, so that it holds still while the user pans
 _WIDEST_NATURAL_ROW = 16_384  # elements; the search for a second row goes no further
 
@@ -55,24 +53,24 @@ class ArrayCells(Cells):
         for bit, layer in enumerate(layers(result, array, writes=self.show == "writes", color=color)):
             bits = np.asarray(layer.where).view(np.uint8) * np.uint8(1 << bit)
             self._layer_bits = bits if self._layer_bits is None else self._layer_bits | bits
-            self.signs += (layer.style,)
+            self.styles += (layer.style,)
 
         if self.show == "writes":
             self._overruns, outside = array.oob_writes, array.strays if array.oob_writes else None
         else:
             self._overruns, outside = array.oob_reads, stray_reads
         self.strays: DrawnStrays | None = None
-        self.stray_bit = len(self.signs)
+        self.stray_bit = len(self.styles)
         """The bit of the flags that marks `strays`."""
         if outside is not None and array.shape and len(outside.index):
             self.sheet, x, y, far = self.sheet.with_outside(outside.index)
             self.strays = DrawnStrays(outside, x, y, far)
             label = f"outside the array ({counted(self._overruns, self._phrases.noun)})"
-            self.signs += (FaultStyle(label, severity_of(result, array, "out-of-bounds"), "falling", "hollow"),)
+            self.styles += (FaultStyle(label, severity_of(result, array, "out-of-bounds"), "falling", "hollow"),)
 
     @cached_property
     def flags(self) -> NDArray[np.uint8] | None:  # type: ignore[override]
-        if not self.signs:
+        if not self.styles:
             return None
         bits, bounds = self._layer_bits, self.sheet.bounds
         plane = self.sheet.spread(bits[self.array.marks] if self._remote and bits is not None else bits)
@@ -81,7 +79,7 @@ class ArrayCells(Cells):
         return plane
 
     def flags_in(self, columns: Ints, rows: Ints) -> NDArray[np.uint8]:
-        if not (self._remote and self.signs):
+        if not (self._remote and self.styles):
             return super().flags_in(columns, rows)
         flags = np.zeros((len(rows) - 1, len(columns) - 1), np.uint8)
         if self._layer_bits is not None:
@@ -146,7 +144,7 @@ class ArrayCells(Cells):
         if array.wrong is not None and array.expected is not None and array.wrong[index]:
             lines.append(phrases.EXPECTED.format(value=str(np.broadcast_to(array.expected, array.shape)[index])))
         bits = int(self.flags_in(np.array([x, x + 1]), np.array([y, y + 1]))[0, 0])
-        return lines + [style.remark for bit, style in enumerate(self.signs) if style.remark and bits >> bit & 1]
+        return lines + [style.remark for bit, style in enumerate(self.styles) if style.remark and bits >> bit & 1]
 
     def slice_title(self, index: tuple[int, ...]) -> str:
         return subscripted(self.array.name, index)
@@ -203,7 +201,7 @@ class ArrayCells(Cells):
         """Set in `flags` the patches that hold a stray. If that is allowed, only a patch's first cell counts."""
         across, down = np.searchsorted(columns, strays.x, "right") - 1, np.searchsorted(rows, strays.y, "right") - 1
         seen = (across >= 0) & (across < flags.shape[1]) & (down >= 0) & (down < len(flags))
-        if not self.signs[self.stray_bit].is_fault:
+        if not self.styles[self.stray_bit].is_fault:
             seen &= (columns[across] == strays.x) & (rows[down] == strays.y)
         flags[down[seen], across[seen]] |= np.uint8(1 << self.stray_bit)
 

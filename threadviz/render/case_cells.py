@@ -50,7 +50,7 @@ class CaseCells(Cells):
         styles = sorted(set(filter(None, by_cell)), key=lambda style: (style.severity == "error", style.label))
         bits = {style: 1 << bit for bit, style in enumerate(styles)}
         self.flags = self.sheet.spread(np.array([bits[style] if style else 0 for style in by_cell], np.uint8))
-        self.signs = tuple(replace(style, label=f"{style.label} ({by_cell.count(style):,})") for style in styles)
+        self.styles = tuple(replace(style, label=f"{style.label} ({by_cell.count(style):,})") for style in styles)
         self._passed = by_cell.count(None)
 
     def case(self, x: int, y: int) -> dict[str, Any] | None:

@@ -46,10 +46,10 @@ class Cells(ABC):
     title: str
     """Code in it is in backticks."""
     sheet: Sheet
-    signs: tuple[FaultStyle, ...] = ()
+    styles: tuple[FaultStyle, ...] = ()
     """At most eight. Later ones are drawn on top."""
     flags: NDArray[np.uint8] | None = None
-    """A plane from `Sheet.spread`, whose bit `i` says that `signs[i]` applies to the cell."""
+    """A plane from `Sheet.spread`, whose bit `i` says that `styles[i]` applies to the cell."""
     highlights: tuple[Highlight, ...] = ()
 
     @abstractmethod
@@ -81,7 +81,7 @@ class Cells(ABC):
     @property
     def fault_bits(self) -> int:
         """The bits of the flags that mean a fault, which must stay visible at any zoom."""
-        return sum(1 << bit for bit, style in enumerate(self.signs) if style.is_fault)
+        return sum(1 << bit for bit, style in enumerate(self.styles) if style.is_fault)
 
     def flags_in(self, columns: Ints, rows: Ints) -> NDArray[np.uint8]:
         """The flags of a grid of patches of cells, whose rising edges are `columns` and `rows`.

@@ -144,15 +144,16 @@ def _by_block(blocks: Ints, launch: Launch, step: tuple[float, float]) -> Shadin
 
     side = _patch_side(blocks, grid, step) if min(step) < _FINEST_PATCH else 1
     if side == 1:
-        label = phrases.EACH_BLOCK.format(count=f"{launch.blocks:,}")
+        key = LegendKey(phrases.EACH_BLOCK.format(count=f"{launch.blocks:,}"), CATEGORIES)
     else:
         group = " \N{MULTIPLICATION SIGN} ".join(f"{min(side, extent):,}" for extent in grid[: rank(grid)])
-        label = phrases.GROUPS_OF_BLOCKS.format(group=group)
+        on_paper = phrases.GROUPS_OF_BLOCKS_ON_PAPER.format(group=group)
+        key = LegendKey(phrases.GROUPS_OF_BLOCKS.format(group=group), CATEGORIES, on_paper=on_paper)
     if launch.blocks > _MOST_TABLED:
         colors = _category(_patch_numbers(_block_index(blocks, grid), side))
     else:
         colors = _color_table(grid, side).take(blocks)
-    return Shading(colors, (LegendKey(label, CATEGORIES),))
+    return Shading(colors, (key,))
 
 
 def _color_table(grid: Dim3, side: int) -> Pixels:

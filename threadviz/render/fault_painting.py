@@ -33,7 +33,7 @@ def find_rings(cells: Cells, flags: NDArray[np.uint8], grid: PixelGrid) -> tuple
     if grid.view.scale >= SMALL_CELL:
         return ()
     rings = []
-    for bit, style in enumerate(cells.signs):
+    for bit, style in enumerate(cells.styles):
         marked = flags & np.uint8(1 << bit)
         if not style.is_fault or np.count_nonzero(marked) > _MOST_RINGED_CELLS:
             continue
@@ -52,7 +52,7 @@ def fill_faults(colors: Pixels, cells: Cells, flags: NDArray[np.uint8], grid: Pi
     if grid.view.scale < TINY_CELL and cells.fault_bits:
         flags = flags | grown(flags & np.uint8(cells.fault_bits))
     patterns = np.full(flags.shape, _NO_PATTERN, np.int8)
-    for bit, style in enumerate(cells.signs):
+    for bit, style in enumerate(cells.styles):
         marked = flags & np.uint8(1 << bit) != 0
         np.copyto(patterns, bit, where=marked)
         np.copyto(colors, style.fill(colors), where=marked)
@@ -66,13 +66,13 @@ def draw_patterns(
     picture: Pixels, cells: Cells, patterns: NDArray[np.int8], labels: PlacedLabels, grid: PixelGrid
 ) -> None:
     """Hatch the marked cells of `picture`, except behind their labels."""
-    if not cells.signs:
+    if not cells.styles:
         return
     pattern_of_pixel = grid.enlarged(patterns)
     if labels.main.items:
         pattern_of_pixel[_behind_labels(labels, grid)] = _NO_PATTERN
     height, width = grid.view.height * grid.ratio, grid.view.width * grid.ratio
-    for bit, style in enumerate(cells.signs):
+    for bit, style in enumerate(cells.styles):
         inked = stencil(style.pattern, height, width, grid.ratio)[grid.y.pixels, grid.x.pixels]
         picture[(pattern_of_pixel == bit) & inked] = style.ink
 

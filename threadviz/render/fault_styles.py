@@ -71,13 +71,15 @@ class LegendKey:
 
     label: str
     colors: tuple[int, ...] = ()
-    sign: FaultStyle | None = None
+    style: FaultStyle | None = None
     outline: Outline | None = None
     """Drawn around its one colour."""
+    on_paper: str | None = None
+    """The label for a picture that cannot be zoomed, where `label` speaks of zooming. An empty one is left out."""
 
     @property
     def is_remark(self) -> bool:
-        return not (self.colors or self.sign)
+        return not (self.colors or self.style)
 
 
 @lru_cache(maxsize=16)
@@ -98,8 +100,8 @@ def swatch(key: LegendKey, ratio: int = 2) -> Pixels:
         if key.outline == "dashed":
             line &= stencil("checked", side, side, ratio)
         return np.where(line, palette.ACCENT, key.colors[0]).astype(np.uint8)
-    if key.sign is None:
+    if key.style is None:
         width = side * min(_WIDEST_SWATCH, len(key.colors))
         return np.tile(np.array(key.colors, np.uint8)[np.arange(width) * len(key.colors) // width], (side, 1))
-    fill = key.sign.fill(np.array([palette.CATEGORIES[0]], np.uint8))
-    return np.where(stencil(key.sign.pattern, side, side, ratio), key.sign.ink, fill).astype(np.uint8)
+    fill = key.style.fill(np.array([palette.CATEGORIES[0]], np.uint8))
+    return np.where(stencil(key.style.pattern, side, side, ratio), key.style.ink, fill).astype(np.uint8)

@@ -11,7 +11,7 @@ import numpy as np
 from threadviz.render import palette, phrases
 from threadviz.render.axes import AxisTexts, axes
 from threadviz.render.cells import Cells
-from threadviz.render.fault_painting import RING_RADIUS, Ring, draw_patterns, fill_faults, find_rings
+from threadviz.render.fault_painting import Ring, draw_patterns, fill_faults, find_rings
 from threadviz.render.fault_styles import LegendKey
 from threadviz.render.highlight import Lighting
 from threadviz.render.labels import PlacedLabels, place_labels
@@ -19,8 +19,6 @@ from threadviz.render.lines import draw_array_edge, draw_block_lines, draw_gaps
 from threadviz.render.palette import Pixels
 from threadviz.render.pixel_grid import PixelGrid
 from threadviz.render.viewport import Viewport
-
-__all__ = ["RING_RADIUS", "Frame", "draw"]
 
 _ROOMY_CELL = 48  # points; if a cell this large has no text, it is not for want of zooming in
 _LARGE_BLOCK = 16 << 20  # bytes: more than any temporary of a frame, and less than glibc's limit of 32 MiB
@@ -80,11 +78,11 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     pixels[grid.y.pixels, grid.x.pixels] = picture
     draw_array_edge(pixels, inside, grid)
 
-    keys += [LegendKey(style.label, sign=style) for style in reversed(cells.signs)]
+    keys += [LegendKey(style.label, style=style) for style in reversed(cells.styles)]
     if has_block_lines:
         keys.append(LegendKey(phrases.BLOCK_LINES))
     keys += [highlight.key for highlight in cells.highlights]
-    keys += map(LegendKey, _zoom_remarks(cells, view, labels, rings))
+    keys += _zoom_remarks(cells, view, labels, rings)
     keys.sort(key=lambda key: key.is_remark)
     return Frame(view, pixels, labels.main, labels.minor, top_axis, left_axis, rings, tuple(keys))
 
@@ -113,15 +111,15 @@ def _keys_in_view(keys: tuple[LegendKey, ...], colors: Pixels) -> list[LegendKey
     return [key for key in keys if not key.colors or is_in_view(key)]
 
 
-def _zoom_remarks(cells: Cells, view: Viewport, labels: PlacedLabels, rings: tuple[Ring, ...]) -> list[str]:
+def _zoom_remarks(cells: Cells, view: Viewport, labels: PlacedLabels, rings: tuple[Ring, ...]) -> list[LegendKey]:
     """The remarks that depend on how large the cells are."""
     remarks = []
     if labels.meaning:
-        remarks.append(phrases.IN_EACH_CELL.format(meaning=labels.meaning))
+        remarks.append(LegendKey(phrases.IN_EACH_CELL.format(meaning=labels.meaning)))
     elif view.scale < _ROOMY_CELL and cells.sheet.size:
-        remarks.append(phrases.ZOOM_IN)
+        remarks.append(LegendKey(phrases.ZOOM_IN, on_paper=""))
     if view.scale < 1 and cells.fault_bits:
-        remarks.append(phrases.ZOOMED_OUT)
+        remarks.append(LegendKey(phrases.ZOOMED_OUT))
     if rings:
-        remarks.append(phrases.RINGS)
+        remarks.append(LegendKey(phrases.RINGS))
     return remarks

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.analysis.reruns.activity import Activity
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
+from threadviz.backends.replay import Activity
 from threadviz.model.finding import SEVERITIES, Kind, Severity
 from threadviz.model.launch import WARP_SIZE, Dim3, Launch, rank
 from threadviz.model.marks import Deed, has
@@ -73,8 +73,8 @@ class LaunchCells(Cells):
         for bit, marked in enumerate(self._deeds):
             where = has(activity.deeds, marked.deed)
             flags[where] |= 1 << bit
-            self.signs += (replace(marked.style, label=f"{marked.style.label} ({np.count_nonzero(where):,})"),)
-        if self.signs:
+            self.styles += (replace(marked.style, label=f"{marked.style.label} ({np.count_nonzero(where):,})"),)
+        if self.styles:
             by_block = flags.reshape(*launch.grid[::-1], *launch.block[::-1])
             self.flags = self.sheet.spread(by_block.transpose(0, 3, 1, 4, 2, 5))  # for z, y and x: block, then thread
         shared = [name for name, array in result.arrays.items() if array.block is not None]

@@ -50,7 +50,7 @@ class OutcomeCells(Cells):
         self.title = comparison.outcomes[which].title
         self.sheet = Sheet.of(comparison.shape, width)
         if comparison.count:
-            self.signs, self.flags = (style,), self.sheet.spread(comparison.differs.view(np.uint8))
+            self.styles, self.flags = (style,), self.sheet.spread(comparison.differs.view(np.uint8))
 
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
         numbers = coloring.as_numbers(self._values[np.maximum(flat, 0)])

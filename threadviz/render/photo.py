@@ -149,7 +149,7 @@ def photo(result: Result, array: ArrayResult, layout: PhotoFormat, before: NDArr
             shown = grown(shown, _RATIO)
         _hatch(canvas, shown, layer.style)
         label = f"{layer.style.label} ({counted(int(np.count_nonzero(marked)), 'pixel')})"
-        keys.append(LegendKey(label, sign=layer.style))
+        keys.append(LegendKey(label, style=layer.style))
     caption = f"{width:,} wide, {height:,} high, {_CHANNEL_NAMES[layout.channels]}. {scale}"
     return Photo(Image.fromarray(canvas), caption, tuple(keys))
 

@@ -77,8 +77,8 @@ class StepCells(Cells):
             marks, flags = array.sample(elements[lit][raced]).marks, np.zeros(self.sheet.size, np.uint8)
             for mark, style in race_styles(result, array).items():
                 if (places := self._lit[raced][has(marks, mark)]).size:
-                    flags[places] = 1 << len(self.signs)
-                    self.signs += (style,)
+                    flags[places] = 1 << len(self.styles)
+                    self.styles += (style,)
             self.flags = self.sheet.spread(flags)
 
     @staticmethod

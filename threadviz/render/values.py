@@ -56,8 +56,8 @@ class ResultCells(ArrayCells):
 
         Holes and races are mostly wrong values too.
         """
-        seen = [bit for bit in range(len(self.signs)) if (flags >> bit == 1).any()]
-        self.signs = tuple(self.signs[bit] for bit in seen)
+        seen = [bit for bit in range(len(self.styles)) if (flags >> bit == 1).any()]
+        self.styles = tuple(self.styles[bit] for bit in seen)
         self.flags, self._remote = np.zeros_like(flags), False
         for place, bit in enumerate(seen):
             self.flags[flags >> bit == 1] = 1 << place

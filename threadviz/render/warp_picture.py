@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from threadviz.analysis.costs import WarpRequest
-from threadviz.instrument.requests import BANK_BYTES, BANKS, SECTOR_BYTES
+from threadviz.backends.profiling import WarpRequest
 from threadviz.model.kernel import Space
-from threadviz.model.launch import WARP_SIZE
+from threadviz.model.launch import BANK_BYTES, BANKS, SECTOR_BYTES, WARP_SIZE
 
 # The columns, of which each lane and each bank has one. The titles of the rows end to their left.
 _LEFT, _PITCH, _BOX_WIDTH = 84, 28, 24

@@ -14,7 +14,8 @@ from threadviz.programs.run import Run, report_of
 from threadviz.widgets.controls.language_switch import BilingualState
 from threadviz.widgets.controls.launch_controls import LaunchControls, ProblemPicker
 from threadviz.widgets.controls.save_menu import SaveMenu
-from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.tabs.registry import TABS
 from threadviz.widgets.text.program_timeline import ProgramTimeline
 from threadviz.widgets.text.verdict import VerdictView

@@ -13,8 +13,9 @@ from threadviz.widgets.controls.launch_controls import LaunchControls, ProblemPi
 from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.markup import message, prose, span
 from threadviz.widgets.panel import box, close_all, html, show, static, style_sheet, styled, toggle_class
-from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.guessed_state import GuessedState
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 from threadviz.widgets.text.verdict import VerdictView
 
@@ -85,10 +86,8 @@ class _ArgumentControls(StateView):
             self._on_change(control, lambda value: self._state.change(name, **{field: value}), launches=True)
             controls.append(styled(control, "tv-unlabelled", f"tv-guess-{field}"))
 
-        if setting.fill:
-            meaning = "shape"
-        else:
-            meaning = "bytes" if name == SHARED else "value"
+        number = "bytes" if name == SHARED else "value"
+        meaning = "shape" if setting.fill else number
         add(widgets.Text(setting.formula, continuous_update=False), "formula", meaning)
         if proposal.kernel.language == "python" and name != SHARED:  # in C, the signature says
             add(widgets.Dropdown(options=sorted({*_DTYPES, setting.dtype}), value=setting.dtype), "dtype", "type")

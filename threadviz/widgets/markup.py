@@ -50,8 +50,8 @@ def data_url(pixels: Pixels) -> str:
 def legend(keys: Iterable[LegendKey]) -> str:
     """A legend as HTML: the keys that have a swatch, and under them the remarks."""
     keys = list(keys)
-    entries = "".join(_legend_entry(key) for key in keys if key.colors or key.sign)
-    remarks = " ".join(prose(key.label) for key in keys if not (key.colors or key.sign))
+    entries = "".join(_legend_entry(key) for key in keys if not key.is_remark)
+    remarks = " ".join(prose(key.label) for key in keys if key.is_remark)
     return f'<div class="tv-keys">{entries}</div><div class="tv-remarks">{remarks}</div>'
 
 

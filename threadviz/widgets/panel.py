@@ -117,7 +117,9 @@ class Panel(widgets.Box):  # type: ignore[misc]
 
 
 def button(label: str, tooltip: str, action: Callable[[], None], css_class: str = "tv-button") -> Any:
-    made = widgets.Button(description=label, tooltip=tooltip, style=_shared_widget(widgets.ButtonStyle), **_look_keywords(css_class))
+    made = widgets.Button(
+        description=label, tooltip=tooltip, style=_shared_widget(widgets.ButtonStyle), **_look_keywords(css_class)
+    )
     made.on_click(lambda _: action())
     return made
 

@@ -7,7 +7,8 @@ from threading import get_ident
 from typing import Any
 
 from threadviz.widgets.panel import Panel, toggle_class
-from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import StateChange
 
 
 class StateView(Panel):

@@ -10,11 +10,10 @@ from threadviz.export.saving import Bundle, static_mode
 from threadviz.render.case_cells import CaseCells
 from threadviz.widgets.controls.save_menu import widget_output
 from threadviz.widgets.explorer import Explorer
-from threadviz.widgets.panel import box
-from threadviz.widgets.state.explorer_state import State, state_of
-from threadviz.widgets.tabs.rerun_view import Subject
-from threadviz.widgets.tabs.sweep_view import SweepTab, turn_to_case
 from threadviz.widgets.map.case_map import CaseMap, SweptCase
+from threadviz.widgets.panel import box
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.tabs.sweep_view import SweepTab, turn_to_case
 
 _PICTURE_WIDTH = 640  # points
 _PIXELS_PER_POINT = 2  # to stay sharp on a dense screen
@@ -57,9 +56,6 @@ class SweepView(SweepTab):
     >>> view = SweepView(tv.examples["grid-rounded-down"])
     >>> view.close()
     """
-
-    def __init__(self, subject: Subject) -> None:
-        super().__init__(state_of(subject), alone=True)
 
     def _case_map(self) -> CaseMap:
         return SweepMap(None, self._beside)

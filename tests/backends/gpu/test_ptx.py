@@ -6,7 +6,7 @@ import pytest
 from numba import cuda, types
 
 import threadviz as tv
-from threadviz.api.trace import result_of
+from threadviz.api.unwrapping import result_of
 from threadviz.backends.gpu import kernels
 from threadviz.instrument import reductions, search
 from threadviz.instrument.program import instrument

@@ -1,6 +1,6 @@
 import threadviz as tv
 from threadviz.api.editing import edited_kernel
-from threadviz.api.trace import read_kernel
+from threadviz.api.running import read_kernel
 
 
 def find(widget, css_class):

@@ -108,7 +108,7 @@ def test_an_edit_runs_and_is_compared_with_the_original(closing):
     assert view.trace.ok
     assert "tv-error" in find(view, "tv-verdict-before").value
     assert "No faults" in text(view, "tv-verdict-after")
-    labels = [[sign.label for sign in find(view, f"tv-map-{side}").cells.signs] for side in ("before", "after")]
+    labels = [[style.label for style in find(view, f"tv-map-{side}").cells.styles] for side in ("before", "after")]
     assert [any(label.startswith("race") for label in side) for side in labels] == [True, False]
 
 

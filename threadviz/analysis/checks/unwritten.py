@@ -8,7 +8,7 @@ from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording import regions
 from threadviz.model.finding import Finding, Severity
-from threadviz.model.kernel import RNG_STATE
+from threadviz.model.ir import RNG_STATE
 from threadviz.model.marks import Mark
 
 KIND = "unwritten"

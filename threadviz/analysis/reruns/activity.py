@@ -9,8 +9,6 @@ from threadviz.analysis.result import Result
 from threadviz.backends.replay import Activity
 from threadviz.model.marks import Mark
 
-__all__ = ["Activity", "ThreadStats", "thread_activity", "thread_stats"]
-
 
 @dataclass(frozen=True)
 class ThreadStats:

@@ -76,7 +76,7 @@ class Cpu:
 
     def snapshot(self, array: ArrayArgument, start: int, end: int) -> Memory:
         if array.on_gpu and end > start:
-            from threadviz.backends.gpu.memory import gpu_bytes
+            from threadviz.backends.caller_gpu import gpu_bytes
 
             return _memory(gpu_bytes(array, start, end).copy_to_host())
         return _memory(host_bytes(start, end).copy())

@@ -8,11 +8,11 @@ import numpy as np
 
 from threadviz.backends import progress
 from threadviz.backends.arguments import ArrayArgument
+from threadviz.backends.caller_gpu import cuda, gpu_bytes
 from threadviz.backends.cpu.device import Cpu, host_bytes
 from threadviz.backends.device import Memory, Reduction
 from threadviz.backends.gpu import kernels
 from threadviz.backends.gpu.heap import GpuHeap, jit
-from threadviz.backends.gpu.memory import cuda, gpu_bytes
 from threadviz.backends.plan import Plan
 from threadviz.instrument import layout, reductions, search
 from threadviz.instrument.program import Program, instrument

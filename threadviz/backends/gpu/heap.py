@@ -11,9 +11,9 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
+from threadviz.backends.caller_gpu import cuda
 from threadviz.backends.device import Bytes, Memory
 from threadviz.backends.gpu import kernels
-from threadviz.backends.gpu.memory import cuda
 from threadviz.instrument import layout
 from threadviz.instrument.interrupts import interruptible_compilation
 from threadviz.model.errors import LimitError

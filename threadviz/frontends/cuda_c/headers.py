@@ -12,9 +12,9 @@ from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
 from threadviz.frontends.cuda_c.folders import Folders
-from threadviz.frontends.cuda_c.parsing.text import without_comments
 from threadviz.frontends.cuda_c.source import CELL, UNNAMED, HeaderName, Meaning, Refused, Source, Unread
 from threadviz.frontends.cuda_c.standard_headers import is_standard_header, is_toolkit_header
+from threadviz.frontends.cuda_c.text import without_comments
 from threadviz.model.errors import KernelError, LimitError
 from threadviz.model.limits import require_within
 from threadviz.model.source import Listing, short_name

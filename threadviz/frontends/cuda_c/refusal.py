@@ -2,8 +2,6 @@
 
 from typing import TypeVar
 
-from threadviz.frontends.cuda_c.parsing.files import with_own_names
-from threadviz.frontends.cuda_c.source import Source
 from threadviz.model.errors import ThreadvizError, UnsupportedError
 from threadviz.model.source import Span
 
@@ -29,11 +27,3 @@ def refusal(what: str, span: Span | None) -> UnsupportedError:
     if span is None or not span.listing.line_text(span.line):
         return UnsupportedError(f"The kernel uses {what}, which threadviz cannot trace.")
     return error_at(UnsupportedError, span, f"uses {what}, which threadviz cannot trace.")
-
-
-def placed(error: ThreadvizError, source: Source) -> ThreadvizError:
-    """An error of the tree's reader as the user gets it. The reader counts lines in the text of the whole source."""
-    span = source.span(error.line) if error.line else None
-    if isinstance(error, UnsupportedError):
-        return refusal(with_own_names(str(error), source), span)
-    return error_at(type(error), span, f"cannot be read: {error}") if span else error

@@ -16,6 +16,8 @@ class ClangWarning(NamedTuple):
 
     line: int
     message: str
+    option: str
+    """The flag that turns it on, such as `-Wformat`, by which code tells warnings apart."""
 
 
 @dataclass(frozen=True)

@@ -139,8 +139,8 @@ def _prepare(source: Source, journal: ProgramJournal) -> tuple[HostCode, Kernels
         if call.name not in SERVICES and not call.name.startswith(LAUNCH_PREFIX):
             raise refusal(f"`{call.name}` in host code", call.span)
     kernels = Kernels(source, program.kernels)
-    for line, text in program.warnings:
-        journal.found(faults.warning(source.span(line), text))
+    for warned in program.warnings:
+        journal.found(faults.warning(source.span(warned.line), warned))
     for objection in program.objections:
         journal.found(as_finding(objection, source.span(objection.line)))
     return code, kernels

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from threadviz.analysis.wording import words
+from threadviz.frontends.cuda_c.unit import ClangWarning
 from threadviz.model.finding import Example, Finding, Kind, Severity
 from threadviz.model.kernel import Site
 from threadviz.model.pointers import WILD_OFFSET, pointer_bits
@@ -14,11 +15,11 @@ from threadviz.programs.contained.process import host_hint, quoted
 _COMMA = "Numbers in plain parentheses give only the last of them. Write `dim3 block(1, 10, 1)` or `dim3(1, 10, 1)`."
 
 
-def warning(span: Span, text: str) -> Finding:
-    """The finding for one of clang's warnings, which reach this process only as text."""
-    in_shape = "comma operator" in text and re.search(r"dim3|<<\s*<", span.listing.line_text(span.line))
-    severity: Severity = "note" if text.startswith("misleading indentation") else "warning"  # mostly just untidy
-    message = f"The compiler warns of line {span.place}: {text}."
+def warning(span: Span, warned: ClangWarning) -> Finding:
+    """The finding for one of clang's warnings about host code."""
+    in_shape = warned.option == "-Wunused-value" and re.search(r"dim3|<<\s*<", span.listing.line_text(span.line))
+    severity: Severity = "note" if warned.option == "-Wmisleading-indentation" else "warning"  # mostly just untidy
+    message = f"The compiler warns of line {span.place}: {warned.message}."
     return Finding("compiler-warning", severity, None, 1, span.line, message, _COMMA if in_shape else "", Example(span))
 
 

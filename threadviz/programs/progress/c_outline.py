@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from threadviz.frontends.cuda_c.headers import program_source
+from threadviz.frontends.cuda_c.text import code_only
 from threadviz.programs.progress.outline import UNKNOWN, Outline, OutlinedCall, OutlinedLoop, Place, upper_bound
 
-_COMMENT_OR_STRING = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'""", re.DOTALL)
 _MACRO = re.compile(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+(.+)")
 _ASSIGNMENT = re.compile(r"(?<![\w.])(?P<name>\w+)(?P<member>\.\w+)?\s*=(?!=)")
 _UPDATE = re.compile(r"\b(\w+)\s*(?:[-+*/%]=|<<=|>>=|\+\+|--)|(?:\+\+|--)\s*(\w+)")
@@ -54,7 +54,7 @@ def _expression(text: str) -> ast.expr:
 class _COutliner:
     def __init__(self, outline: Outline, file: str, text: str) -> None:
         self._outline, self._file = outline, file
-        self._text = _COMMENT_OR_STRING.sub(lambda found: re.sub(r"[^\n]", " ", found[0]), text)
+        self._text = code_only(text)
         self._functions: list[tuple[range, str]] = []
         self._loops: list[tuple[range, OutlinedLoop]] = []
 

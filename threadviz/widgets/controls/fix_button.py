@@ -13,8 +13,9 @@ from threadviz.backends.progress import watching
 from threadviz.export.subject import element_count
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.markup import span
-from threadviz.widgets.panel import hide, box, button, html, show
-from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.panel import box, button, hide, html, show
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state.worker import StoppedError
 from threadviz.widgets.state_view import StateView
 

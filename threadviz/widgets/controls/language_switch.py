@@ -10,7 +10,8 @@ from threadviz.gallery import examples
 from threadviz.gallery.twins import c_twin, has_c_twin
 from threadviz.model.source import Language
 from threadviz.widgets.panel import offer, show, styled
-from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
 
@@ -32,7 +33,7 @@ class BilingualState(State):
         return entry in examples.values() and has_c_twin(entry)
 
     def set_language(self, language: Language) -> None:
-        """Run the entry in this language. The sliders, the variant and the view stay, and each language has its edit."""
+        """Run the entry in this language. The sliders, the variant and the view stay. Each has its own edit."""
         with self._launching():
             self.language, self.drawn = language, None
 

@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Callable, Sequence
-from threadviz.analysis.wording.words import counted
 from contextlib import suppress
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import ipywidgets as widgets
 
+from threadviz.analysis.wording.words import counted
 from threadviz.api.problem import Problem
-from threadviz.api.problem_spec import launch_for
 from threadviz.export.subject import launch_code, launch_sum
 from threadviz.model.launch import Dim3, as_dim3, whole_number
 from threadviz.widgets.controls.language_switch import language_switch
 from threadviz.widgets.controls.number_slider import NumberSlider
 from threadviz.widgets.markup import prose, span
-from threadviz.widgets.panel import box, button, close_all, html, offer, show, styled, toggle_class
-from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.panel import box, button, close_all, html, offer, show, styled
+from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.fitting import block_reach, grid_reach, largest_size
-from threadviz.widgets.state.launcher import LEVELS, Level, block_for, grid_for, kernel_name
+from threadviz.widgets.state.launcher import LEVELS, Level, StateChange, block_for, grid_for, kernel_name
 from threadviz.widgets.state_view import StateView
 
 _MOST_STEPS = 1000  # of a slider whose values are listed, since each is sent to the browser

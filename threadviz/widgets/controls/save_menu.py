@@ -74,7 +74,9 @@ def download(state: State, kind: str) -> tuple[str, bytes]:
         if state.trace is None:
             raise ThreadvizError("This launch did not run.")
         problem, suffix = state.problem, _SUFFIXES[kind]
-        name = re.sub(r"\W+", "-", problem.name or kernel_name(problem)).strip("-").lower()[:_LONGEST_NAME] or "threadviz"
+        name = (
+            re.sub(r"\W+", "-", problem.name or kernel_name(problem)).strip("-").lower()[:_LONGEST_NAME] or "threadviz"
+        )
         if kind != "sliders":
             return name + suffix, exported(_exported_run(state), suffix, _look(state), problem.name)
         # An edited kernel stands alone: the variants are those of the text that it replaced.

@@ -11,8 +11,9 @@ from threadviz.render.array_cells import ArrayCells, default_show, natural_width
 from threadviz.render.cells import Cells
 from threadviz.render.coloring import COLORS
 from threadviz.widgets.map.map_view import MapView
-from threadviz.widgets.panel import hide, box, offer, show, styled, toggle_class
-from threadviz.widgets.state.explorer_state import COUNTS, State, StateChange
+from threadviz.widgets.panel import box, hide, offer, show, styled, toggle_class
+from threadviz.widgets.state.explorer_state import COUNTS, State
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state.selection import Element, Scope
 from threadviz.widgets.state_view import StateView
 

@@ -11,8 +11,9 @@ from threadviz.render.highlight import Highlight
 from threadviz.render.launch_cells import LaunchCells
 from threadviz.widgets.map.array_map import RUNNING, STALE, select_cell
 from threadviz.widgets.map.map_view import MapView
-from threadviz.widgets.panel import box, show, toggle_class
-from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.panel import box, show
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state.queries import RunQueries
 from threadviz.widgets.state.selection import Element, Threads
 from threadviz.widgets.state_view import StateView

@@ -60,7 +60,9 @@ class MapView(Panel):
         self._tools = box(
             "tv-tools",
             button("\N{MINUS SIGN}", "Zoom out", lambda: self.zoom(_ZOOMS["-"]), "tv-button tv-zoom-out"),
-            button("+", "Zoom in, or use the wheel. Drag to move.", lambda: self.zoom(_ZOOMS["+"]), "tv-button tv-zoom-in"),
+            button(
+                "+", "Zoom in, or use the wheel. Drag to move.", lambda: self.zoom(_ZOOMS["+"]), "tv-button tv-zoom-in"
+            ),
             button("Whole map", "Reset the zoom", self.reset, "tv-button tv-zoom-reset"),
         )
         self._window = box("tv-plot", box("tv-crop", self._plot.figure), self._overlay)

@@ -7,7 +7,8 @@ import anywidget
 import traitlets
 
 from threadviz.render import palette
-from threadviz.render.frame import RING_RADIUS, Frame
+from threadviz.render.fault_painting import RING_RADIUS
+from threadviz.render.frame import Frame
 from threadviz.widgets.panel import static
 
 
@@ -39,7 +40,7 @@ class MapOverlay(anywidget.AnyWidget):
     """The number of frames drawn. A held key repeats only after the next one."""
 
     def write(self, frame: Frame) -> None:
-        """Draw a frame's texts and rings on a canvas. A few hundred of bqplot's labels take longer than all the rest."""
+        """Draw a frame's texts and rings on a canvas. Hundreds of bqplot's labels take longer than all the rest."""
         texts = [
             [
                 each.size,

@@ -8,17 +8,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadviz.analysis.reruns.touches import TouchesByArray
-from threadviz.analysis.result import ArrayResult
-from threadviz.analysis.wording.words import sentence
-from threadviz.model.launch import Launch
-from threadviz.model.source import Span
 
 from threadviz.analysis.reruns.arithmetic import ArithmeticStep, derivation, explain_access, explain_thread
-from threadviz.analysis.reruns.touches import Touches
-from threadviz.analysis.wording.words import counted, number
+from threadviz.analysis.reruns.touches import Touches, TouchesByArray
+from threadviz.analysis.result import ArrayResult
+from threadviz.analysis.wording.words import counted, number, sentence
 from threadviz.model.finding import Finding, example_of
+from threadviz.model.launch import Launch
 from threadviz.model.marks import Mark, has
+from threadviz.model.source import Span
 from threadviz.render.faults import RACED
 from threadviz.widgets.state.queries import RunQueries
 from threadviz.widgets.state.selection import Element, Threads

@@ -5,8 +5,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from threadviz.analysis.result import Result
 from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace
@@ -15,15 +13,14 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.kernel import Space
 from threadviz.model.launch import linear
-from threadviz.render.array_cells import ArrayCells, Show, default_show
+from threadviz.render.array_cells import ArrayCells, default_show
 from threadviz.render.coloring import COLORS, Color
 from threadviz.render.highlight import Highlight
+from threadviz.render.phrases import Show
 from threadviz.widgets.state.explanation import Explanation, explain_element, explain_threads
 from threadviz.widgets.state.launcher import Launcher, StateChange
 from threadviz.widgets.state.queries import RunQueries
 from threadviz.widgets.state.selection import Element, Scope, Selection, Threads, example_selection
-
-__all__ = ["COUNTS", "State", "StateChange", "state_of"]
 
 _MOST_THREADS_TO_KEEP_SELECTION = 2**18  # a selection that stays costs more runs at each move of a slider
 
@@ -184,7 +181,11 @@ class State(Launcher):
     def _settle_view(self, result: Result) -> None:
         self.queries = RunQueries(result)
         self.shared_block = min(self.shared_block, result.launch.blocks - 1)
-        kept = self.selection and self.selection.is_inside(result) and result.launch.threads <= _MOST_THREADS_TO_KEEP_SELECTION
+        kept = (
+            self.selection
+            and self.selection.is_inside(result)
+            and result.launch.threads <= _MOST_THREADS_TO_KEEP_SELECTION
+        )
         if self.focus or not kept:
             self.selection = self.focus = None
         if self.array in result.arrays:

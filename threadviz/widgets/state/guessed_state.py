@@ -24,7 +24,9 @@ class GuessedState(State):
     def __init__(self, found: Mapping[str, Proposal | ThreadvizError]) -> None:
         self._first_proposals = [each if isinstance(each, Proposal) else None for each in found.values()]
         self._proposals = list(self._first_proposals)
-        problems = [each.problem() if isinstance(each, Proposal) else _failing(name, each) for name, each in found.items()]
+        problems = [
+            each.problem() if isinstance(each, Proposal) else _failing(name, each) for name, each in found.items()
+        ]
         self._opening: Problem | None = problems[next(at for at, each in enumerate(self._first_proposals) if each)]
         super().__init__(problems)
 
@@ -85,6 +87,7 @@ class GuessedState(State):
 
 def _failing(name: str, error: ThreadvizError) -> Problem:
     """A problem whose run raises `error`, so that a kernel that does not compile can be picked and says why."""
+
     def block() -> NoReturn:
         raise error
 

@@ -24,14 +24,15 @@ from threadviz.widgets import markup
 from threadviz.widgets.map.array_map import RUNNING, STALE, ViewControls
 from threadviz.widgets.map.map_view import MapView
 from threadviz.widgets.panel import box, button, html, show, static, styled, toggle_class
-from threadviz.widgets.state.explorer_state import State, StateChange, state_of
+from threadviz.widgets.state.explorer_state import State, state_of
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.tabs.rerun_view import RerunView, Subject
 
 _PLACE = re.compile(r"^.*?(:\d+:\d+: error|line \d+): ")  # needless beside the line itself
 
 
 class TextEditor(anywidget.AnyWidget):
-    """It sends `{of, text}` as a message to run it. `of` tells the kernels apart."""
+    """The editor in the browser. To run its text it sends the message `{of, text}`; `of` tells the kernels apart."""
 
     _esm = static("editor.js")
     draft = traitlets.Dict(default_value={"of": -1, "text": ""}).tag(sync=True)
@@ -101,7 +102,7 @@ class EditView(RerunView):
         )
         top = box("tv-row tv-edit-top", ViewControls(state), box("tv-tools", self._compare, self._swap))
         self._failure = html("tv-notes")
-        super().__init__(state, self._alone, "tv-edit", top, self._grid, self._failure)
+        super().__init__(state, "tv-edit", top, self._grid, self._failure, alone=self._alone)
 
     @property
     def text(self) -> str:
@@ -197,7 +198,7 @@ class EditView(RerunView):
     def _show_text(self, draft: _Draft) -> None:
         state = self._state
         first = _first_line(draft.ran, draft.source)
-        marks, error = _marks(state.drawn if state.trace else None, Listing("", draft.ran, first)), None
+        marks, error = _marks(state.current, Listing("", draft.ran, first)), None
         file = draft.source.listing.file if draft.ran == draft.source.listing.text else None  # an edit is in no file
         if state.error and (line := state.error_line_in(file)):
             marks = {line: "tv-error"}
@@ -243,11 +244,11 @@ class EditView(RerunView):
 
 def _outcome(state: State) -> Result | str:
     """The run of the launch on the sliders, or why there is none."""
-    return state.drawn if state.trace and state.drawn else state.error or ""
+    return state.current or state.error or ""
 
 
 def _first_line(text: str, original: KernelSource) -> int:
-    """As `edited_kernel` counts."""
+    """The number of the text's first line, as `edited_kernel` counts it."""
     kept = text == original.listing.text or language_of(text, original.language) == "python"
     return original.listing.first_line if kept else 1
 

@@ -12,9 +12,10 @@ from threadviz.api.trace import Trace
 from threadviz.model.marks import Mark
 from threadviz.render.photo import Photo, PhotoFormat, guess_format, may_be_image, photo
 from threadviz.widgets import markup
-from threadviz.widgets.controls.save_menu import Pictured
-from threadviz.widgets.panel import box, html, show, styled, toggle_class
-from threadviz.widgets.state.explorer_state import State, StateChange, state_of
+from threadviz.widgets.controls.save_menu import WithPicture
+from threadviz.widgets.panel import box, html, show, styled
+from threadviz.widgets.state.explorer_state import State, state_of
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
 _MOST_IMAGES = 6
@@ -22,11 +23,12 @@ _CHANNELS = [("as guessed", 0), ("grey", 1), ("RGB", 3), ("RGBA", 4)]
 
 
 def images(result: Result | None) -> list[ArrayResult]:
+    """The first few arrays that may be images: inputs, and then outputs."""
     found = [array for array in result.arrays.values() if may_be_image(array, result)] if result else []
     return sorted(found[:_MOST_IMAGES], key=lambda array: array.stored)
 
 
-class PictureView(Pictured, StateView):
+class PictureView(WithPicture, StateView):
     """Each image array as a picture, outputs beside their inputs, with holes and races hatched.
 
     >>> import threadviz as tv
@@ -52,7 +54,7 @@ class PictureView(Pictured, StateView):
             return
         if self._entry is not state.entry:
             self._entry, self._width.value, self._channels.value = state.entry, 0, 0
-        result = state.drawn if state.trace else None
+        result = state.current
         arrays = images(result)
         show(self._controls, when=any(len(array.shape) == 1 for array in arrays))
         figures = "".join(self._figures(result, array) for array in arrays) if result else ""
@@ -62,7 +64,8 @@ class PictureView(Pictured, StateView):
     def _figures(self, result: Result, array: ArrayResult) -> str:
         layout = self._format(result, array)
         if not array.stored:
-            return _figure(f"`{array.name}`{', an input' * bool(array.count(Mark.READ))}", photo(result, array, layout))
+            title = f"`{array.name}`, an input" if array.count(Mark.READ) else f"`{array.name}`"
+            return _figure(title, photo(result, array, layout))
         after = _figure(f"`{array.name}` after the run", photo(result, array, layout))
         if not array.count(Mark.READ):
             return after

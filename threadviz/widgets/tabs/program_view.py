@@ -11,12 +11,14 @@ from threadviz.model.source import Listing
 from threadviz.programs.run import Run, report_of
 from threadviz.widgets.markup import listing, message, span
 from threadviz.widgets.panel import box, close_all, html
-from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 from threadviz.widgets.text.program_timeline import ProgramTimeline
 
 
 def program_of(state: State) -> Path | None:
+    """The example program that the problem on show comes from, if there is one."""
     return next((path for slug, path in example_programs.items() if examples[slug].name == state.entry.name), None)
 
 
@@ -28,6 +30,8 @@ def _run_of(path: Path) -> Run:
 
 
 class ProgramView(StateView):
+    """The explorer's Program tab: the program's source, its output and its timeline."""
+
     def __init__(self, state: State) -> None:
         self._path: Path | None = None
         self._holder, self._source = box("tv-program-run"), html("tv-source")
@@ -53,10 +57,10 @@ class ProgramView(StateView):
         except ThreadvizError as error:
             self._show(html("tv-headline", message("error", str(error))))
             return
-        account = report_of(ran)
-        assert account is not None
-        mildest_first = sorted((each.finding for each in account.faults), key=worst_first, reverse=True)
+        report = report_of(ran)
+        assert report is not None
+        mildest_first = sorted((each.finding for each in report.faults), key=worst_first, reverse=True)
         marked = {finding.line: f"tv-{finding.severity}" for finding in mildest_first if finding.line}
         self._source.value = remark + listing(source, "c", marked)
-        self._show(ProgramTimeline(ran, account))
+        self._show(ProgramTimeline(ran, report))
         self._path = path

@@ -1,4 +1,4 @@
-"""The explorer's views, in the order of their tabs."""
+"""The explorer's tabs, from left to right. A new tab is a `StateView` in this folder, and an entry here."""
 
 from threadviz.widgets.tabs.edit_view import EditView
 from threadviz.widgets.tabs.map_tabs import ARRAY, THREADS

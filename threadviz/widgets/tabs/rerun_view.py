@@ -9,16 +9,18 @@ from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
 from threadviz.render.cells import Cells
 from threadviz.widgets.controls.progress_bar import ProgressBar
-from threadviz.widgets.controls.save_menu import Pictured
+from threadviz.widgets.controls.save_menu import WithPicture
 from threadviz.widgets.map.map_view import MapView
-from threadviz.widgets.panel import box, show, style_sheet, toggle_class
-from threadviz.widgets.state.explorer_state import State, StateChange
-from threadviz.widgets.state_view import StateView, set_following
+from threadviz.widgets.panel import box, show, style_sheet
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import StateChange
+from threadviz.widgets.state_view import StateView, state_views
 
 Subject = Trace | Problem | State
+"""What a view is made from. Given a `State` it is a tab of an explorer, and otherwise it stands alone."""
 
 
-class RerunView(Pictured, StateView):
+class RerunView(WithPicture, StateView):
     """A view that runs the kernel again. Alone, it brings the progress bar that an explorer would have.
 
     In an explorer it rests until the stage has put it on the page, so that it can say there that it is working.
@@ -27,15 +29,19 @@ class RerunView(Pictured, StateView):
     children: tuple[Any, ...]
     _built = False
 
-    def __init__(self, state: State, alone: bool, css_class: str, *children: Any) -> None:
+    def __init__(self, state: State, css_class: str, *children: Any, alone: bool = False) -> None:
         super().__init__(state, css_class, style_sheet("rerun_views.css"), *children)
         self.add_class("tv-extra")
-        set_following(self, False)
+        self._set_all_following(on=False)
         self._built = True
         if alone:
             self.children = (ProgressBar(state.worker), *self.children)
             with state.worker.working():
-                set_following(self, True)
+                self._set_all_following(on=True)
+
+    def _set_all_following(self, *, on: bool) -> None:
+        for view in state_views(self):
+            view.set_following(on=on)
 
     def _follow(self, event: StateChange) -> None:
         if self._built:
@@ -52,9 +58,9 @@ class RedrawnView(RerunView):
         if event != "ran":
             return
         try:
-            if state.trace is None or state.drawn is None:
+            if state.current is None:
                 raise ThreadvizError(state.error or "Nothing ran.")
-            self._show_run(state.drawn)
+            self._show_run(state.current)
         except ThreadvizError as error:
             self._show_failure(error)
         finally:

@@ -15,7 +15,7 @@ from threadviz.render.array_cells import natural_width
 from threadviz.render.fault_styles import FaultStyle
 from threadviz.render.outcome_cells import Comparison, OutcomeCells, unequal
 from threadviz.widgets import markup
-from threadviz.widgets.panel import hide, box, button, html, offer, show, styled
+from threadviz.widgets.panel import box, button, hide, html, offer, show, styled
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.tabs.rerun_view import Maps, RedrawnView, Subject
 
@@ -53,7 +53,7 @@ class ScheduleView(RedrawnView):
         self._loaded: tuple[object, ...] = ()
         top = box("tv-row", question, self._array, self._seed, another)
         parts = top, self._working, self._answer, self._table, self._maps.widget, self._legend
-        super().__init__(state_of(subject), not isinstance(subject, State), "tv-schedules", *parts)
+        super().__init__(state_of(subject), "tv-schedules", *parts, alone=not isinstance(subject, State))
 
     def _next_seed(self) -> None:
         self._seed.value += 1
@@ -83,7 +83,7 @@ class ScheduleView(RedrawnView):
 
     def _draw(self, result: Result, compared: dict[str, Comparison]) -> None:
         names = sorted(compared, key=lambda name: not compared[name].count)
-        options = [(name + " (differs)" * bool(compared[name].count), name) for name in names]
+        options = [(f"{name} (differs)" if compared[name].count else name, name) for name in names]
         kept = self._array.value if list(self._array.options) == options else names[0]
         offer(self._array, options, kept)
         show(self._array, when=len(names) > 1)
@@ -91,15 +91,16 @@ class ScheduleView(RedrawnView):
         self._answer.value = _answer(result, comparison, names[0] if compared[names[0]].count else None)
         self._table.value = _table(self._outcomes, comparison, array, severity)
 
-        sign = FaultStyle(f"differs between these schedules ({comparison.count:,})", severity, "crossed", "over")
+        style = FaultStyle(f"differs between these schedules ({comparison.count:,})", severity, "crossed", "over")
         drawn = range(len(comparison.outcomes) if comparison.differs.size > _MOST_COLUMNS else 0)
         width = natural_width(array, result.launch)
-        self._maps.display([OutcomeCells(comparison, which, width, sign) for which in drawn])
+        self._maps.display([OutcomeCells(comparison, which, width, style) for which in drawn])
         keys = [key for view in self._maps.shown if view.frame for key in view.frame.legend]
         self._legend.value = markup.legend(dict.fromkeys(keys)) if keys else ""
 
 
 def _races(result: Result) -> Severity | None:
+    """How grave the run's worst race is, or None if it has none."""
     return next((finding.severity for finding in result.findings if finding.kind == "race"), None)
 
 
@@ -108,7 +109,7 @@ def _has(result: Result, *ops: str) -> bool:
 
 
 def _answer(result: Result, comparison: Comparison, differing: str | None) -> str:
-    """`differing` is an array that the schedules leave differently, if there is one."""
+    """Whether the schedules agree on one array, and why. `differing` is any array on which they do not."""
     name, race = comparison.name, _races(result)
     if comparison.count:
         first = int(np.argmax(comparison.differs))
@@ -147,7 +148,7 @@ def _table(outcomes: list[ScheduleOutcome], comparison: Comparison, array: Array
     def row(title: str, text: str, cells: str) -> str:
         return f'<tr><th scope="row">{markup.prose(title)}{markup.span("tv-hint", text)}</th>{cells}</tr>'
 
-    def cells(values: np.typing.NDArray[np.generic], marked: bool) -> str:
+    def cells(values: np.typing.NDArray[np.generic], *, marked: bool) -> str:
         changed = unequal(values.flat[columns], comparison.values[0][columns]) & marked
         tones = (f"tv-{severity}" if differs else "" for differs in changed)
         return "".join(
@@ -155,13 +156,14 @@ def _table(outcomes: list[ScheduleOutcome], comparison: Comparison, array: Array
         )
 
     stopped = f'<td colspan="{len(columns)}">It did not end, and was stopped.</td>'
-    rows = [
-        row(o.title, o.description, cells(o.values[comparison.name], True) if o.complete else stopped) for o in outcomes
-    ]
+    rows = []
+    for outcome in outcomes:
+        values = cells(outcome.values[comparison.name], marked=True) if outcome.complete else stopped
+        rows.append(row(outcome.title, outcome.description, values))
     if array.expected is not None:
-        rows.append(row("Expected", "", cells(np.broadcast_to(array.expected, array.shape), False)))
+        rows.append(row("Expected", "", cells(np.broadcast_to(array.expected, array.shape), marked=False)))
     head = "".join(f'<th scope="col"><code>{escape(comparison.element(at))}</code></th>' for at in columns)
-    remark = "Shaded values differ from the first row. Every row is a legal outcome. " * bool(comparison.count)
+    remark = "Shaded values differ from the first row. Every row is a legal outcome. " if comparison.count else ""
     if len(columns) < size:
         remark += f"The table has the first {len(columns)} {'elements' if few else 'that differ'}. "
     remark += "All ran on the CPU. From the second on, a warp's threads go in step, which CUDA does not promise."

@@ -1,4 +1,4 @@
-"""The pass/fail map of a sweep, and the controls that make one."""
+"""Does it work for every size? The controls that make a sweep, above its map."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -8,86 +8,22 @@ import ipywidgets as widgets
 
 from threadviz.analysis.wording.words import counted
 from threadviz.api.problem_spec import launch_for
-from threadviz.api.sweep import SweepVerdicts, run_sweep
+from threadviz.api.sweep import run_sweep
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.launch import Dim3, as_dim3, rank
 from threadviz.model.limits import require_within
-from threadviz.render.case_cells import CaseCells, spelled
+from threadviz.render.case_cells import spelled
 from threadviz.widgets import markup
 from threadviz.widgets.map.array_map import ArrayMap
-from threadviz.widgets.map.map_view import MapView
-from threadviz.widgets.panel import hide, Panel, box, button, html, offer, show, style_sheet, styled
-from threadviz.widgets.state.explorer_state import State, StateChange
-from threadviz.widgets.tabs.rerun_view import RerunView
+from threadviz.widgets.map.case_map import CaseMap, SweptCase
+from threadviz.widgets.panel import box, button, hide, html, offer, show, styled
+from threadviz.widgets.state.explorer_state import State, state_of
+from threadviz.widgets.state.launcher import StateChange
+from threadviz.widgets.tabs.rerun_view import RerunView, Subject
 
 _LAUNCH = ("grid", "block")
-SweptCase = Mapping[str, Any]
-
-
-class CaseMap(Panel):
-    """Which cases of a sweep pass. A click on one gives it to `on_case`."""
-
-    _stands_alone = True
-
-    def __init__(
-        self,
-        verdicts: SweepVerdicts | None,
-        on_case: Callable[[SweptCase], None],
-        beside: Sequence[Any],
-        below: Sequence[Any] = (),
-    ) -> None:
-        self._on_case = on_case
-        self._spot: tuple[int, int] | None = None
-        self._summary = html("tv-sentence")
-        self._smallest = button("Open the smallest failing case", "", self._open_smallest, "tv-button tv-smallest")
-        self._map = MapView(440, on_click=self._clicked, on_arrow=self._moved)
-        super().__init__(
-            "tv-sweep-map",
-            style_sheet("rerun_views.css"),
-            box("tv-row", self._summary, self._smallest),
-            box("tv-pair", self._map, *beside),
-            *below,
-        )
-        self.display_sweep(verdicts)
-
-    def display_sweep(self, verdicts: SweepVerdicts | None) -> None:
-        self._verdicts, self._spot = verdicts, None
-        show(self, when=verdicts is not None)
-        if verdicts is None:
-            self._map.display_cells(None)
-            return
-        failures, cases = verdicts.failures(), counted(len(verdicts.findings), "case")
-        self._map.display_cells(CaseCells(verdicts.axes, verdicts.findings))
-        show(self._smallest, when=failures)
-        if failures:
-            worst = "error" if any(failure.finding.severity == "error" for failure in failures) else "warning"
-            varied = {name: value for name, value in failures[0].items() if len(verdicts.axes[name]) > 1}
-            text = f"{len(failures):,} of {cases} failed. The smallest is `{spelled(varied or failures[0])}`:"
-            self._summary.value = markup.message(worst, text, failures[0].finding.message)
-        else:
-            self._summary.value = markup.message("ok", verdicts.summary())
-
-    def clear_ring(self) -> None:
-        self._spot = None
-        self._map.display_cells(self._map.cells)
-
-    def _open_smallest(self) -> None:
-        if isinstance(self._map.cells, CaseCells) and self._verdicts and (failures := self._verdicts.failures()):
-            self._clicked(*self._map.cells.cell_of(failures[0]))
-
-    def _clicked(self, x: int, y: int) -> None:
-        cells = self._map.cells
-        if isinstance(cells, CaseCells) and (case := cells.case(x, y)) is not None:
-            self._spot = x, y
-            self._map.display_cells(cells, spot=self._spot)
-            self._on_case(case)
-
-    def _moved(self, right: int, down: int) -> None:
-        cells = self._map.cells
-        if isinstance(cells, CaseCells):
-            ahead = cells.sheet.ahead(*self._spot, right, down) if self._spot else [(0, 0)]
-            if cell := next((cell for cell in ahead if cells.case(*cell) is not None), None):
-                self._clicked(*cell)
+_FIRST_LAUNCHES = 1, 16  # the ends that are first offered for a grid or a block
+_FIRST_CASES = 64  # how many values are first offered for a size; half as many where two things vary
 
 
 def turn_to_case(state: State, case: SweptCase) -> None:
@@ -110,14 +46,14 @@ class _AxisControl:
 
     def values(self, state: State) -> Sequence[Any]:
         name, numbers = self.name.value, range(self.low.value, self.high.value + 1)
-        require_within(
-            "sweep_cases", self.high.value - self.low.value + 1 if not _steps(state, name) else 0, "That is {} cases"
-        )
+        if steps := _steps(state, name):
+            return [step for step in steps if step in numbers]
+        require_within("sweep_cases", self.high.value - self.low.value + 1, "That is {} cases")
         if name in _LAUNCH:
             size = getattr(state, name)
             axes = rank(size) if isinstance(size, Dim3) else 1
             return [number if axes == 1 else (number,) * axes for number in numbers]
-        return [step for step in _steps(state, name) if step in numbers] if _steps(state, name) else numbers
+        return numbers
 
 
 def _steps(state: State, name: str) -> Sequence[int]:
@@ -129,7 +65,7 @@ def _steps(state: State, name: str) -> Sequence[int]:
 class SweepTab(RerunView):
     """The explorer's Sweep tab: controls to try a range of sizes and launches, and the map of which pass."""
 
-    def __init__(self, state: State, *, alone: bool = False) -> None:
+    def __init__(self, subject: Subject) -> None:
         self._axes = [_AxisControl(label, self._on_change, lambda: self._follow("ran")) for label in ("Vary", "and")]
         self._start = button("", "Trace each case", self._act(self._sweep, launches=True), "tv-button tv-primary")
         self._plan, self._notes = html("tv-plan"), html("tv-notes")
@@ -140,16 +76,8 @@ class SweepTab(RerunView):
         self._open_launch: object = None
         controls = box("tv-row tv-sweep-controls", *(axis.widget for axis in self._axes), self._start)
         question = html("tv-question", "Does it work for every size?")
-        super().__init__(
-            state,
-            alone,
-            "tv-sweep",
-            question,
-            controls,
-            self._plan,
-            self._notes,
-            self._map,
-        )
+        children = question, controls, self._plan, self._notes, self._map
+        super().__init__(state_of(subject), "tv-sweep", *children, alone=not isinstance(subject, State))
         hide(self._beside)
 
     def _case_map(self) -> CaseMap:
@@ -181,6 +109,13 @@ class SweepTab(RerunView):
             self._open_launch = None
             self._map.clear_ring()
             hide(self._beside)
+        self._offer_axes()
+        self._fill_ends()
+        self._show_plan()
+
+    def _offer_axes(self) -> None:
+        """List what can be varied, when the problem or its sizes are new."""
+        state = self._state
         names = [*state.sizes, *_LAUNCH]
         if self._entry is not state.entry or [name for _, name in self._axes[0].name.options] != names:
             self._entry = state.entry
@@ -191,6 +126,8 @@ class SweepTab(RerunView):
             offer(self._axes[1].name, [("nothing else", ""), *options], second)
             for axis in self._axes:
                 axis.filled_for = None
+
+    def _fill_ends(self) -> None:
         for axis in self._axes:
             name = axis.name.value
             if name and axis.filled_for != name:
@@ -198,6 +135,8 @@ class SweepTab(RerunView):
                 axis.low.value, axis.high.value = self._ends(name)
             for end in (axis.low, axis.high):
                 show(end, when=name)
+
+    def _show_plan(self) -> None:
         try:
             ranges = self._ranges()
             count, self._notes.value = math.prod(map(len, ranges.values())), ""
@@ -208,11 +147,12 @@ class SweepTab(RerunView):
 
     def _ends(self, name: str) -> tuple[int, int]:
         if steps := _steps(self._state, name):
-            return int(min(steps)), int(max(steps[:32]))
+            return int(min(steps)), int(max(steps[: _FIRST_CASES // 2]))
         if name in _LAUNCH:
-            return 1, 16
-        offered = (self._state.problem.ranges or {}).get(name) or range(1, 65)
-        return int(offered[0]), int(offered[: 32 if self._axes[1].name.value else 64][-1])
+            return _FIRST_LAUNCHES
+        offered = (self._state.problem.ranges or {}).get(name) or range(1, _FIRST_CASES + 1)
+        count = _FIRST_CASES // 2 if self._axes[1].name.value else _FIRST_CASES
+        return int(offered[0]), int(offered[:count][-1])
 
     def _ranges(self) -> dict[str, Sequence[Any]]:
         """The values to try, with what the sliders hold for all that is not varied."""
@@ -225,31 +165,29 @@ class SweepTab(RerunView):
             raise ThreadvizError(f"`{empty[0]}` has no values from the first number to the second.")
         require_within("sweep_cases", math.prod(map(len, ranges.values())), "That is {} cases")
         held: dict[str, Any] = dict(state.sizes)
-        grid, block = (
-            launch_for(state.problem, None, state.block, state.sizes)[0],
-            launch_for(state.problem, 1, None, state.sizes)[1],
-        )
+        grid, _ = launch_for(state.problem, None, state.block, state.sizes)
+        _, block = launch_for(state.problem, 1, None, state.sizes)
         for name, own in (("grid", grid), ("block", block)):
             if _differs(getattr(state, name), own):
                 held[name] = getattr(state, name)
         return ranges | {name: [value] for name, value in held.items() if name not in ranges}
 
     def _held(self, ranges: Mapping[str, Sequence[Any]]) -> str:
+        """A remark on where the cases get what is not varied."""
         varied = [axis.name.value for axis in self._axes]
         held = {name: values[0] for name, values in ranges.items() if name not in varied}
         ruled = " and the ".join(name for name in _LAUNCH if name not in ranges)
-        return f"As on the sliders: `{spelled(held)}`. " * bool(
-            held
-        ) + f"Each case gets the {ruled} that the problem gives it." * bool(ruled)
+        remark = f"As on the sliders: `{spelled(held)}`. " if held else ""
+        if ruled:
+            remark += f"Each case gets the {ruled} that the problem gives it."
+        return remark
 
     def _sweep(self) -> None:
         state = self._state
         self._map.display_sweep(None)
         hide(self._beside)
-        self._start.disabled, self._notes.value = (
-            True,
-            markup.span("tv-hint", "Tracing each case\N{HORIZONTAL ELLIPSIS}"),
-        )
+        self._start.disabled = True
+        self._notes.value = markup.span("tv-hint", "Tracing each case\N{HORIZONTAL ELLIPSIS}")
         try:
             self._map.display_sweep(run_sweep(state.problem, state.backend, self._ranges()))
             self._swept_for, self._notes.value = state.problem, ""
@@ -260,6 +198,7 @@ class SweepTab(RerunView):
 
 
 def _differs(size: Any, own: Any) -> bool:
+    """Whether the grid or the block on the sliders is other than the problem's `own`."""
     try:
         return bool(size != as_dim3(own, "size"))
     except ThreadvizError:  # the problem's own rule gives no launch here, and then `size` is what it gave

@@ -6,16 +6,16 @@ from html import escape
 import ipywidgets as widgets
 import numpy as np
 
-from threadviz.analysis.costs import LineStat, WarpRequest, WarpStat, span_of, warp_requests
+from threadviz.analysis.costs import LineStat, WarpStat, span_of, warp_requests
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
-from threadviz.instrument.requests import SECTOR_BYTES
+from threadviz.backends.profiling import WarpRequest
 from threadviz.model.errors import ThreadvizError
-from threadviz.model.launch import WARP_SIZE
+from threadviz.model.launch import SECTOR_BYTES, WARP_SIZE
 from threadviz.model.source import Span
 from threadviz.render.warp_picture import warp_picture
 from threadviz.widgets import markup
-from threadviz.widgets.panel import hide, box, html, offer, show, style_sheet, styled
+from threadviz.widgets.panel import box, hide, html, offer, show, style_sheet, styled
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.tabs.rerun_view import RedrawnView
 
@@ -50,7 +50,7 @@ class WarpView(RedrawnView):
         self._loaded: tuple[object, ...] = ()
         top = style_sheet("warps.css"), html("tv-working", markup.prose(_WORKING))
         parts = self._answer, self._costs, self._controls, self._picture, self._lines
-        super().__init__(state, False, "tv-warps", *top, *parts)
+        super().__init__(state, "tv-warps", *top, *parts)
 
     def _show_failure(self, error: ThreadvizError) -> None:
         self._requests, self._loaded = [], ()
@@ -93,6 +93,7 @@ class WarpView(RedrawnView):
 
 
 def _units(stat: WarpStat) -> int:
+    """An access's cost: sectors for global memory, and wavefronts for shared."""
     return stat.sectors or stat.wavefronts or 0
 
 
@@ -135,7 +136,7 @@ def _table(stats: list[WarpStat], chosen: int) -> str:
             counted(_units(stat), "wavefront" if stat.sectors is None else "sector"),
             f"{stat.fewest:,}",
             markup.span("tv-hint", stat.note.partition(":")[0]),
-            css_class="tv-chosen" * (at == chosen),
+            css_class="tv-chosen" if at == chosen else "",
         )
         for at, stat in enumerate(stats)
     ]
@@ -152,7 +153,8 @@ def _picture(result: Result, request: WarpRequest, threads: int, name: str) -> s
     else:
         moved = f"{picture.units * SECTOR_BYTES:,} bytes moved, {picture.used_bytes:,} wanted."
         text, key = f"{text}{counted(picture.units, 'sector')}. {moved}", _SECTORS
-        key += " A dash stands for sectors that are not touched." * picture.has_gaps
+        if picture.has_gaps:
+            key += " A dash stands for sectors that are not touched."
     if active < threads:
         strays = array and array.oob_reads + array.oob_writes
         key += " Grey lanes are idle" + (", or reach outside the array and are not counted." if strays else ".")

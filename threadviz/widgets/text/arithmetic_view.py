@@ -2,7 +2,8 @@
 
 from threadviz.widgets.markup import prose, span
 from threadviz.widgets.panel import box, button, html, show, toggle_class
-from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state.selection import Element
 from threadviz.widgets.state_view import StateView
 from threadviz.widgets.text.arithmetic_table import worked_out

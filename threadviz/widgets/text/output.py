@@ -5,8 +5,9 @@ from html import escape
 from threadviz.backends.logs import Printed
 from threadviz.model.launch import Launch
 from threadviz.widgets.markup import span
-from threadviz.widgets.panel import html, show, toggle_class
-from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.panel import html, show
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state.selection import Threads
 from threadviz.widgets.state_view import StateView
 

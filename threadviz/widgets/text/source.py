@@ -1,14 +1,15 @@
 """The kernel's source, with the lines of its faults marked."""
 
+from threadviz.analysis.result import Result
 from threadviz.api.running import read_kernel
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding, example_of
-from threadviz.analysis.result import Result
 from threadviz.model.source import Listing, need_titles
 from threadviz.widgets import markup
 from threadviz.widgets.panel import html, show
 from threadviz.widgets.state.explanation import Explanation
-from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
 

@@ -7,8 +7,9 @@ from typing import Any
 from threadviz.model.finding import Finding, example_of
 from threadviz.widgets.controls.fix_button import FixButton
 from threadviz.widgets.markup import message
-from threadviz.widgets.panel import box, button, html, show, toggle_class
-from threadviz.widgets.state.explorer_state import State, StateChange
+from threadviz.widgets.panel import box, button, html, show
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
 _FIRST_ROWS = 3  # findings that are shown before the user asks for all

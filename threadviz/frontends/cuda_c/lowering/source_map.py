@@ -5,8 +5,8 @@ import re
 from bisect import bisect_right
 from typing import NamedTuple
 
-from threadviz.frontends.cuda_c.parsing.text import code_only
 from threadviz.frontends.cuda_c.source import Source
+from threadviz.frontends.cuda_c.text import code_only
 from threadviz.frontends.cuda_c.tree import Extent
 from threadviz.model.source import Columns, Span
 

@@ -8,12 +8,12 @@ from threadviz.frontends.cuda_c.parsing.files import with_own_names
 from threadviz.frontends.cuda_c.parsing.libclang import Locator
 from threadviz.frontends.cuda_c.parsing.lookups import missing_headers_hint, refused_header
 from threadviz.frontends.cuda_c.parsing.pasting import paste_hint, wrapping
-from threadviz.frontends.cuda_c.parsing.text import code_only, respelt
-from threadviz.frontends.cuda_c.refusal import error_at, placed, printable, refusal
+from threadviz.frontends.cuda_c.refusal import error_at, printable, refusal
 from threadviz.frontends.cuda_c.source import Source
+from threadviz.frontends.cuda_c.text import code_only, respelt
 from threadviz.frontends.cuda_c.tree import Extent
 from threadviz.frontends.cuda_c.unit import ClangWarning
-from threadviz.model.errors import KernelError, LimitError, ThreadvizError
+from threadviz.model.errors import KernelError, LimitError, ThreadvizError, UnsupportedError
 from threadviz.model.source import Span
 
 _WARNING, _ERROR, _FATAL = 2, 3, 4  # clang's severities
@@ -128,7 +128,7 @@ class Diagnostics:
             return bool(_MATTERING.fullmatch(warning.option))
 
         found = (each for each in self.all if each.severity == _WARNING and each.within(extents) and matters(each))
-        return tuple(sorted({ClangWarning(each.line, each.message) for each in found if each.line}))
+        return tuple(sorted({ClangWarning(each.line, each.message, each.option) for each in found if each.line}))
 
     def constants_may_cure(self, errors: list[Diagnostic]) -> bool:
         """Whether the first of the errors may be for want of a macro, which `constants` can set."""
@@ -172,7 +172,10 @@ class Diagnostics:
         """The error to raise for one that the tree's reader has raised."""
         if "<dependent type>" in str(error) and self.errors:  # clang's stand-in for broken code
             return self.explain(self.errors)
-        return placed(error, self._source)
+        span = self._source.span(error.line) if error.line else None  # the reader counts lines in the whole source
+        if isinstance(error, UnsupportedError):
+            return refusal(with_own_names(str(error), self._source), span)
+        return error_at(type(error), span, f"cannot be read: {error}") if span else error
 
     def _error(self, kind: type[ThreadvizError], message: str, errors: list[Diagnostic]) -> ThreadvizError:
         span = next(filter(None, map(self._span, errors)), None)

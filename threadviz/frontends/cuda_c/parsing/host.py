@@ -6,8 +6,8 @@ from threadviz.frontends.cuda_c.parsing import expressions, initializers, libcla
 from threadviz.frontends.cuda_c.parsing.initializers import converted
 from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Type, TypeKind, kind, operands
 from threadviz.frontends.cuda_c.parsing.reader import TreeReader
-from threadviz.frontends.cuda_c.parsing.text import code_only
 from threadviz.frontends.cuda_c.parsing.types import TypeReader, has_variable_length, statements_of
+from threadviz.frontends.cuda_c.text import code_only
 from threadviz.frontends.cuda_c.tree import Expression, Extent, Statement
 
 _TYPE_ARGUMENT, _NUMBER_ARGUMENT = 1, 4  # clang's kinds of template argument

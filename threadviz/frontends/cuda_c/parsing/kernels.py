@@ -13,7 +13,7 @@ from threadviz.frontends.cuda_c.parsing.nvcc import strict
 from threadviz.frontends.cuda_c.parsing.nvcc.walk import objections_to
 from threadviz.frontends.cuda_c.parsing.reader import TreeReader
 from threadviz.frontends.cuda_c.parsing.relevance import Relevance, declarations
-from threadviz.frontends.cuda_c.parsing.text import prepare
+from threadviz.frontends.cuda_c.text import prepare
 from threadviz.frontends.cuda_c.tree import Extent
 from threadviz.frontends.cuda_c.unit import DeclaredParameter, KernelRequest, ParsedKernel, Signature, Unit
 from threadviz.model.errors import KernelError, ThreadvizError, UnsupportedError

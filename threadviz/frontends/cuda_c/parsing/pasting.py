@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from threadviz.frontends.cuda_c.parsing.text import code_only
+from threadviz.frontends.cuda_c.text import code_only
 
 _QUALIFIERS = "global|device|shared|constant|host|restrict|forceinline"
 _NUMBERED = re.compile(r"\s*(\d{1,6})(?!\d|\.\d|\s*,)")  # a line's number, and not the first item of a table's row

@@ -10,7 +10,7 @@ from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Locator, i
 from threadviz.frontends.cuda_c.parsing.nvcc.walk import objections_to
 from threadviz.frontends.cuda_c.parsing.reader import TreeReader
 from threadviz.frontends.cuda_c.parsing.relevance import Relevance, declarations
-from threadviz.frontends.cuda_c.parsing.text import code_only, host_prelude, prepare
+from threadviz.frontends.cuda_c.text import code_only, host_prelude, prepare
 from threadviz.frontends.cuda_c.tree import Extent
 from threadviz.frontends.cuda_c.unit import MainRequest, ParsedProgram, Residence
 from threadviz.model.errors import KernelError, ThreadvizError

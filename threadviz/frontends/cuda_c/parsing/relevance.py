@@ -7,7 +7,7 @@ from typing import NamedTuple
 from threadviz.frontends.cuda_c.parsing import libclang
 from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Locator, identity, kind
 from threadviz.frontends.cuda_c.parsing.reader import MOST_NODES
-from threadviz.frontends.cuda_c.parsing.text import code_only, macro_bodies
+from threadviz.frontends.cuda_c.text import code_only, macro_bodies
 from threadviz.frontends.cuda_c.tree import Extent
 
 _SCOPES = (Kind.NAMESPACE, Kind.LINKAGE, Kind.UNEXPOSED_DECLARATION)

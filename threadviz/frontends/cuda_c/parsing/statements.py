@@ -9,7 +9,7 @@ from threadviz.frontends.cuda_c.ctype import BOOL, INT, ArrayOf, Pointer
 from threadviz.frontends.cuda_c.parsing import libclang
 from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, identity, kind
 from threadviz.frontends.cuda_c.parsing.reader import TreeReader
-from threadviz.frontends.cuda_c.parsing.text import code_only
+from threadviz.frontends.cuda_c.text import code_only
 from threadviz.frontends.cuda_c.tree import Expression, Extent, Statement
 
 _CASE_LABELS = (Kind.CASE, Kind.DEFAULT)

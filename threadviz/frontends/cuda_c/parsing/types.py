@@ -8,7 +8,7 @@ from threadviz.frontends.cuda_c.parsing.bookmark import Bookmark
 from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Type, TypeKind, identity, kind, type_kind
 from threadviz.frontends.cuda_c.tree import Reference
 
-_NUMBER_KINDS = {
+_NUMBER_KINDS: dict[int, str] = {
     TypeKind.BOOL: "b",
     **dict.fromkeys(range(TypeKind.FIRST_UNSIGNED, TypeKind.UNSIGNED_LONG_LONG + 1), "u"),
     **dict.fromkeys(range(TypeKind.FIRST_SIGNED, TypeKind.LONG_LONG + 1), "i"),
@@ -28,7 +28,7 @@ class Form(Enum):
     OTHER = auto()
 
 
-_FORMS = {
+_FORMS: dict[int, Form] = {
     **dict.fromkeys((*_NUMBER_KINDS, TypeKind.ENUM), Form.NUMBER),
     **dict.fromkeys((TypeKind.POINTER, TypeKind.NULLPTR), Form.POINTER),
     **dict.fromkeys((TypeKind.ARRAY, TypeKind.OPEN_ARRAY), Form.ARRAY),
