@@ -7,7 +7,7 @@ from typing import NamedTuple
 from threadviz.frontends.cuda_c.source import Source, Unread
 from threadviz.model.errors import KernelError
 
-_HEADERS = Path(__file__).parents[1] / "include"
+_HEADERS = Path(__file__).parent / "include"
 _ALWAYS = ("language.h", "vectors.h", "mathematics.h", "device.h", "cooperative_groups.h")
 # Each is left out unless the source has one of these words, since its names may be the source's own.
 _ON_DEMAND = {
