@@ -18,6 +18,7 @@ nav:
       - gallery.md
       - emulate.md
       - programs.md
+      - troubleshooting.md
   - In a course:
       - teaching.md
       - embedding.md
@@ -31,6 +32,8 @@ nav:
       - how-it-works.md
       - performance.md
       - comparison.md
+  - Changing it:
+      - architecture.md
       - internals.md
 
 # With --strict, a page that is not listed above fails the build, and so does a link to a missing page or heading.

@@ -1,6 +1,5 @@
 """Warm traces on the CPU, findings included, beside Numba's simulator and Oclgrind."""
 
-import re
 import shutil
 import subprocess
 from functools import partial
@@ -11,7 +10,7 @@ from numba.core import event
 
 import threadviz as tv
 from benchmarks import kernels
-from benchmarks.measuring import goal, in_new_process, in_simulator, in_turns, median_seconds
+from benchmarks.measuring import goal, in_new_process, in_simulator, in_turns, median_seconds, peak_megabytes
 
 ROUNDS = 5
 
@@ -26,10 +25,9 @@ def simulator_seconds(launch, side):
     return median_seconds(lambda: kernel[grid, block](*args), 1)
 
 
-def peak_megabytes(launch, size):
+def trace_megabytes(launch, size):
     tv.trace(*getattr(kernels, launch)(size), backend="cpu").assert_ok()
-    # Linux only. `ru_maxrss` would start from the peak of the process that started this one.
-    return int(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]) / 2**10
+    return peak_megabytes()
 
 
 def against_simulator(title, launch, sides, power, repeats, wanted):
@@ -69,9 +67,9 @@ def main():
     tenth, full = in_turns(ROUNDS, *(partial(trace_seconds, "fill_launch", side, 3) for side in (1296, 4096)))
     said = f"{full * 1e3:.0f} ms, {full / tenth:.1f} times that of a tenth of the elements"
     print(f"4096 x 4096 fill: {said}", goal(full / tenth <= 12, "12 times"))
-    peak = in_new_process(peak_megabytes, "fill_launch", 4096)
+    peak = in_new_process(trace_megabytes, "fill_launch", 4096)
     print(f"4096 x 4096 fill: peak {peak:.0f} MiB", goal(peak * 2**20 < 1e9, "1 GB"))
     tv.trace(*kernels.repeat_launch(1), backend="cpu")  # so that neither process below has to compile
     for trips in (10, 100):
-        peak = in_new_process(peak_megabytes, "repeat_launch", trips)
+        peak = in_new_process(trace_megabytes, "repeat_launch", trips)
         print(f"1,048,576 threads, {trips} loop trips: peak {peak:.0f} MiB")

@@ -1,6 +1,7 @@
 """What the benchmarks share. A shared machine's speed drifts, so rivals are timed in turns."""
 
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -21,6 +22,11 @@ def median_seconds(work, repeats):
         work()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def peak_megabytes():
+    """This process's, on Linux. `ru_maxrss` would start from the peak of the process that started this one."""
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]) / 2**10
 
 
 def in_turns(rounds, *measures):
