@@ -66,7 +66,10 @@ class LaunchAnswer(Answer):
         return Case.of(case.exercise, case.sizes, (as_dim3(launch[0], "grid"), launch[1]))
 
     def objection(self, case: Case, result: Result, passes: Judge) -> str | None:
-        """With a guard in the kernel, one huge grid would otherwise be right for every size."""
+        """Why a launch is too large to be a right answer, or None.
+
+        With a guard in the kernel, one huge grid would otherwise be right for every size.
+        """
         given = result.launch.grid
         least = _least_grid(given, lambda grid: passes(run_problem(case.problem, grid, backend=result.backend)))
         if least == given:
@@ -100,10 +103,8 @@ class KernelAnswer(Answer):
         further = answer.parameters[len(own) :]
         if len(answer.parameters) < len(own) or not set(further) <= set(case.sizes):
             spare = " or ".join(f"`{name}`" for name in case.sizes if name not in own)
-            raise KernelError(
-                f"`{answer.name}` takes ({', '.join(answer.parameters)}), and should take ({', '.join(own)})."
-                + f" After those it may take {spare}." * bool(spare)
-            )
+            wrong = f"`{answer.name}` takes ({', '.join(answer.parameters)}), and should take ({', '.join(own)})."
+            raise KernelError(f"{wrong} After those it may take {spare}." if spare else wrong)
         words = set(re.findall(r"\w+", answer.listing.text))
         answered = case.changed(
             kernel=answer,

@@ -114,7 +114,9 @@ class Grade:
         if self._fault is None:
             return card(sentences=[Sentence("ok", self._headline)], maps=maps[1:], footer=f"Shown for {ran}")
         found = [Sentence(tone, text) for tone, text in (_faults(result) if result else ())]
-        footer = (ran and f"With {ran} ") + "Stuck? The exercise's `hint()` gives one hint at a time." * self._has_hints
+        footer = f"With {ran} " if ran else ""
+        if self._has_hints:
+            footer += "Stuck? The exercise's `hint()` gives one hint at a time."
         return card(title=self._headline, sentences=found or [Sentence("error", self._fault)], maps=maps, footer=footer)
 
 

@@ -19,7 +19,7 @@ _RENAMED = {"double": "twice"}  # a keyword in C
 
 @cache
 def _kernel(entry: str, name: str) -> CKernel:
-    """Without the file's other kernels, so that a faulty one is not listed beside its fix."""
+    """One kernel of a C file, without the file's others, so that a faulty one is not listed beside its fix."""
     text = files("threadviz.gallery").joinpath(f"{entry}.cu").read_text(encoding="utf-8")
     return cuda_c(re.sub(rf"(?ms)^__global__ void (?!{name}\().*?^}}\n+", "", text).rstrip() + "\n")[name]
 

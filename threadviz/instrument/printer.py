@@ -26,7 +26,7 @@ _SHRINKING = ("quotient", "remainder_of", "shift_right")  # none gives a greater
 
 
 @dataclass(frozen=True)
-class _Printed:
+class _Text:
     text: str
     loose: bool = False
     """Whether Numba's type for the text may not be the node's. An integer's low bits are right all the same."""
@@ -92,7 +92,7 @@ def register_name(register: ir.SpecialRegister) -> str:
     return "lane" if register.name == "lane" else f"{register.name}_{_AXES[register.axis]}"
 
 
-def _printed(node: ir.Expr) -> _Printed:
+def _printed(node: ir.Expr) -> _Text:
     return _PRINTERS[type(node)](node)
 
 
@@ -109,7 +109,7 @@ def _keeps_low_bits(source: ir.Type, target: ir.Type) -> bool:
     return source == target or (_is_integer(source) and _is_integer(target) and target.itemsize <= source.itemsize)
 
 
-def _magnitude(printed: _Printed, dtype: ir.Type) -> int:
+def _magnitude(printed: _Text, dtype: ir.Type) -> int:
     has_sign_bit = dtype.kind == "i" and not printed.loose
     return printed.reach or 1 << (8 * dtype.itemsize - has_sign_bit)
 
@@ -132,33 +132,33 @@ def _literal(value: complex) -> str:
     return f"({text})" if text.startswith("-") else text
 
 
-def _immediate(node: ir.Immediate) -> _Printed:
+def _immediate(node: ir.Immediate) -> _Text:
     loose = node.type not in (ir.BOOL, ir.INT64, ir.FLOAT64, ir.COMPLEX128)
     reach = max(abs(node.value), 1) if isinstance(node.value, int) else 0
-    return _Printed(_literal(node.value), loose, reach)
+    return _Text(_literal(node.value), loose, reach)
 
 
-def _scalar_argument(node: ir.ScalarArgument) -> _Printed:
+def _scalar_argument(node: ir.ScalarArgument) -> _Text:
     place = f"{table_word(layout.SCALARS)} + {2 * layout.WORD * node.number}"
     words = tuple_of(call("fixed", place), call("fixed", f"{place} + {layout.WORD}"))
-    return _Printed(from_bits(words, node.type))
+    return _Text(from_bits(words, node.type))
 
 
-def _array_property(node: ir.ArrayProperty) -> _Printed:
+def _array_property(node: ir.ArrayProperty) -> _Text:
     first = {"extent": layout.SHAPE, "stride": layout.STRIDES, "nbytes": layout.NBYTES}[node.name]
     row = call("row_of", "t.table", exact(node.handle))
-    return _Printed(call("fixed", f"{row} + {first + layout.WORD * node.axis}"))
+    return _Text(call("fixed", f"{row} + {first + layout.WORD * node.axis}"))
 
 
-def _cast(node: ir.Cast) -> _Printed:
+def _cast(node: ir.Cast) -> _Text:
     if node.type == ir.FLOAT16:
-        return _Printed(from_bits(to_bits(node.value, node.type), node.type))
+        return _Text(from_bits(to_bits(node.value, node.type), node.type))
     if not (_is_integer(node.type) and _keeps_low_bits(node.value.type, node.type)):
-        return _Printed(converted(node.value, node.type))
+        return _Text(converted(node.value, node.type))
     if type(node.value) is ir.Cast and node.value.value.type == node.type:  # there and back, with no bit lost
         return _printed(node.value.value)
     inner = _printed(node.value)
-    return _Printed(inner.text, loose=True, reach=_magnitude(inner, node.value.type))
+    return _Text(inner.text, loose=True, reach=_magnitude(inner, node.value.type))
 
 
 def _unfolded(node: ir.Expr) -> str:
@@ -167,20 +167,20 @@ def _unfolded(node: ir.Expr) -> str:
     return converted(bare, bare.type) if isinstance(bare, ir.Immediate) else exact(node)
 
 
-def _unary(node: ir.UnaryOp) -> _Printed:
+def _unary(node: ir.UnaryOp) -> _Text:
     if node.op == "not":
-        return _Printed(f"(not {exact(node.operand)})")
-    return _Printed(f"({node.op}{_unfolded(node.operand)})", loose=_is_narrow(node.type))
+        return _Text(f"(not {exact(node.operand)})")
+    return _Text(f"({node.op}{_unfolded(node.operand)})", loose=_is_narrow(node.type))
 
 
-def _binary(node: ir.BinaryOp) -> _Printed:
+def _binary(node: ir.BinaryOp) -> _Text:
     if _is_narrow(node.type):
         return _narrow_binary(node)
     left, right = node.left, node.right
     if node.type == ir.INT64 and node.op not in ("<<", ">>", "**"):
         left, right = _without_widening(left, right)
     folds = isinstance(_bare(right), ir.Immediate) and (node.type == ir.INT64 or node.op == "**")
-    return _Printed(f"({_unfolded(left) if folds else exact(left)} {node.op} {exact(right)})")
+    return _Text(f"({_unfolded(left) if folds else exact(left)} {node.op} {exact(right)})")
 
 
 def _without_widening(*operands: ir.Expr) -> tuple[ir.Expr, ...]:
@@ -189,44 +189,44 @@ def _without_widening(*operands: ir.Expr) -> tuple[ir.Expr, ...]:
     return bare if any(_bare(each).type.kind == "i" for each in bare) else operands
 
 
-def _narrow_binary(node: ir.BinaryOp) -> _Printed:
+def _narrow_binary(node: ir.BinaryOp) -> _Text:
     if node.op in ("//", "%", ">>"):  # these need all of their operands' bits
-        return _Printed(f"({_number(node.left)} {node.op} {_number(node.right)})", loose=True)
+        return _Text(f"({_number(node.left)} {node.op} {_number(node.right)})", loose=True)
     left = _printed(node.left)
     if node.op == "<<":
         count = node.right.value if isinstance(node.right, ir.Immediate) else None
         reach = _magnitude(left, node.type) << (count if isinstance(count, int) else 63)
-        return _Printed(f"({left.text} << {_number(node.right)})", loose=True, reach=reach)
+        return _Text(f"({left.text} << {_number(node.right)})", loose=True, reach=reach)
     right = _printed(node.right)
     if node.op in ("+", "-", "*") and _chain_reach(node, left, right) >= _OVERFLOW:
         left, right = (_within_int32(each, node.type) for each in (left, right))
-    return _Printed(f"({left.text} {node.op} {right.text})", loose=True, reach=_chain_reach(node, left, right))
+    return _Text(f"({left.text} {node.op} {right.text})", loose=True, reach=_chain_reach(node, left, right))
 
 
-def _chain_reach(node: ir.BinaryOp, left: _Printed, right: _Printed) -> int:
+def _chain_reach(node: ir.BinaryOp, left: _Text, right: _Text) -> int:
     x, y = _magnitude(left, node.type), _magnitude(right, node.type)
     if node.op == "*":
         return x * y
     return x + y if node.op in ("+", "-") else 2 * max(x, y)
 
 
-def _within_int32(printed: _Printed, dtype: ir.Type) -> _Printed:
+def _within_int32(printed: _Text, dtype: ir.Type) -> _Text:
     """The same low bits, in a text so small that a product of two cannot overflow."""
     most = 1 << 31
     return (
-        _Printed(cast(printed.text, ir.INT32), loose=True, reach=most) if _magnitude(printed, dtype) > most else printed
+        _Text(cast(printed.text, ir.INT32), loose=True, reach=most) if _magnitude(printed, dtype) > most else printed
     )
 
 
-def _intrinsic(node: ir.Intrinsic) -> _Printed:
+def _intrinsic(node: ir.Intrinsic) -> _Text:
     arguments = [_argument(argument) for argument in node.arguments]
     if node.name in _ATTRIBUTES:
-        return _Printed(f"({arguments[0]}).{_ATTRIBUTES[node.name]}")
+        return _Text(f"({arguments[0]}).{_ATTRIBUTES[node.name]}")
     if node.name == "pointer_status":
         arguments.insert(0, "t.table")
     first = _bare(node.arguments[0]).type
     reach = 1 << 8 * first.itemsize if node.name in _SHRINKING and _is_narrow(first) else 0
-    return _Printed(call(node.name, *arguments), reach=reach)
+    return _Text(call(node.name, *arguments), reach=reach)
 
 
 def _argument(node: ir.Expr) -> str:
@@ -235,30 +235,30 @@ def _argument(node: ir.Expr) -> str:
     return _number(bare) if node.type == ir.INT64 and bare.type.kind == "i" else exact(node)
 
 
-def _tuple_item(node: ir.TupleItem) -> _Printed:
+def _tuple_item(node: ir.TupleItem) -> _Text:
     items = node.items.items if isinstance(node.items, ir.TupleOf) else ()
     constants = [item.value for item in items if isinstance(item, ir.Immediate)]
     if len(constants) == len(items) > _LONGEST_TUPLE:
         digits = np.array(constants, node.type).tobytes().hex()
-        return _Printed(call("lookup", repr(digits), exact(node.position), type_name(node.type)))
-    return _Printed(f"{exact(node.items)}[{exact(node.position)}]")
+        return _Text(call("lookup", repr(digits), exact(node.position), type_name(node.type)))
+    return _Text(f"{exact(node.items)}[{exact(node.position)}]")
 
 
-_PRINTERS: dict[type[ir.Expr], Callable[[Any], _Printed]] = {
+_PRINTERS: dict[type[ir.Expr], Callable[[Any], _Text]] = {
     ir.Immediate: _immediate,
-    ir.Local: lambda node: _Printed(node.name),
-    ir.SpecialRegister: lambda node: _Printed(register_name(node)),
+    ir.Local: lambda node: _Text(node.name),
+    ir.SpecialRegister: lambda node: _Text(register_name(node)),
     ir.ScalarArgument: _scalar_argument,
     ir.ArrayProperty: _array_property,
     ir.Cast: _cast,
-    ir.Promotion: lambda node: _Printed(exact(node.value)),
-    ir.Bitcast: lambda node: _Printed(call("bitcast", exact(node.value), type_name(node.type))),
+    ir.Promotion: lambda node: _Text(exact(node.value)),
+    ir.Bitcast: lambda node: _Text(call("bitcast", exact(node.value), type_name(node.type))),
     ir.UnaryOp: _unary,
     ir.BinaryOp: _binary,
-    ir.Compare: lambda node: _Printed(f"({_number(node.left)} {node.op} {_number(node.right)})"),
-    ir.Logical: lambda node: _Printed(f"({exact(node.left)} {node.op} {exact(node.right)})"),
-    ir.Select: lambda node: _Printed(f"({exact(node.yes)} if {exact(node.condition)} else {exact(node.no)})"),
+    ir.Compare: lambda node: _Text(f"({_number(node.left)} {node.op} {_number(node.right)})"),
+    ir.Logical: lambda node: _Text(f"({exact(node.left)} {node.op} {exact(node.right)})"),
+    ir.Select: lambda node: _Text(f"({exact(node.yes)} if {exact(node.condition)} else {exact(node.no)})"),
     ir.Intrinsic: _intrinsic,
-    ir.TupleOf: lambda node: _Printed(tuple_of(*map(exact, node.items))),
+    ir.TupleOf: lambda node: _Text(tuple_of(*map(exact, node.items))),
     ir.TupleItem: _tuple_item,
 }

@@ -93,7 +93,10 @@ def _register_source(register: ir.SpecialRegister) -> str:
 
 
 class ThreadWriter(FunctionWriter):
-    """It writes the function as it is made. `wait` is the backend's line for a thread to wait until its round ends."""
+    """The source of a thread's function, with its sites and accessors.
+
+    It writes the function as it is made. `wait` is the backend's line for a thread to wait until its round ends.
+    """
 
     def __init__(self, kernel: Kernel, wait: str, build: Build) -> None:
         super().__init__("thread", "t", "tx", "ty", "tz", "bx", "by", "bz")

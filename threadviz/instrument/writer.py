@@ -13,7 +13,7 @@ _INDENT = "    "
 
 
 class FunctionWriter:
-    """It knows assignments and control flow. A subclass adds the other statements to `handlers`."""
+    """Writes assignments and control flow. A subclass adds the other statements to `handlers`."""
 
     def __init__(self, name: str, *parameters: str) -> None:
         self.origins: dict[int, Span] = {}

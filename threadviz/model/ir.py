@@ -126,7 +126,7 @@ class Bitcast(Expr):
 
 @dataclass(frozen=True)
 class UnaryOp(Expr):
-    """`op` is applied in the operand's own type, and the result is then widened to `type`. `not` gives a `bool`."""
+    """A unary `op`, applied in the operand's own type. The result is widened to `type`, and `not` gives a `bool`."""
 
     op: Literal["-", "+", "~", "not"]
     operand: Expr
@@ -236,14 +236,14 @@ class Let(Assignment):
 
 @dataclass(frozen=True)
 class Load(Assignment):
-    """It gives 0 where the access is `OUTSIDE`."""
+    """A read of an element. It gives 0 where the access is `OUTSIDE`."""
 
     ref: MemoryRef
 
 
 @dataclass(frozen=True)
 class Store(Stmt):
-    """It converts `value` to the element's type, and is dropped where the access is `OUTSIDE`."""
+    """A write of an element. It converts `value` to the element's type, and is dropped if it is `OUTSIDE`."""
 
     ref: MemoryRef
     value: Expr
@@ -251,7 +251,7 @@ class Store(Stmt):
 
 @dataclass(frozen=True)
 class Atomic(Assignment):
-    """It gives the element's old value, and converts its operands as a store does.
+    """An atomic update. It gives the element's old value, and converts its operands as a store does.
 
     `op` is `add`, `sub`, `and`, `or`, `xor`, `inc`, `dec`, `exch`, `min`, `max`, `nanmin` or `nanmax`; or `cas`, which
     stores `value` if the element holds `expected`.
@@ -287,14 +287,14 @@ class SyncWarp(Stmt):
 
 @dataclass(frozen=True)
 class ActiveMask(Assignment):
-    """It gives a `uint32`, like the masks that the other warp operations take."""
+    """The lanes that are active, as a `uint32`, like the masks that the other warp operations take."""
 
     site: int
 
 
 @dataclass(frozen=True)
 class Shuffle(Assignment):
-    """It gives another lane's `value`. `op` says how `argument` names that lane: `idx`, `up`, `down` or `xor`."""
+    """A read of another lane's `value`. `op` says how `argument` names that lane: `idx`, `up`, `down` or `xor`."""
 
     site: int
     op: str
@@ -321,7 +321,7 @@ class Fence(Stmt):
 
 @dataclass(frozen=True)
 class CheckDivisor(Stmt):
-    """It reports a division by zero, if both operands are integers and `divisor` is 0."""
+    """A check that reports a division by zero, if both operands are integers and `divisor` is 0."""
 
     site: int
     dividend: Expr
@@ -330,14 +330,14 @@ class CheckDivisor(Stmt):
 
 @dataclass(frozen=True)
 class Fail(Stmt):
-    """It reports a failed assertion, and ends the thread."""
+    """A failed assertion, which is reported and ends the thread."""
 
     site: int
 
 
 @dataclass(frozen=True)
 class Print(Stmt):
-    """It logs the values, which `Site.format` turns into text on the host."""
+    """A print. It logs the values, which `Site.format` turns into text on the host."""
 
     site: int
     values: tuple[Expr, ...]
@@ -354,7 +354,7 @@ class Note(Stmt):
 
 @dataclass(frozen=True)
 class Branch(Stmt):
-    """It runs `then` where `condition` is not zero."""
+    """An `if`, which runs `then` where `condition` is not zero."""
 
     condition: Expr
     then: Body
@@ -405,7 +405,7 @@ class Continue(Stmt):
 
 @dataclass(frozen=True)
 class Exit(Stmt):
-    """It ends the thread."""
+    """The end of the thread."""
 
 
 @dataclass(frozen=True)

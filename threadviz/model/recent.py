@@ -8,7 +8,7 @@ Value = TypeVar("Value")
 
 
 class Recent(Generic[Value]):
-    """It keeps the `most` values that were last asked for.
+    """A cache of the `most` values that were last asked for.
 
     >>> lengths = Recent(most=2)
     >>> [lengths.get(word, lambda: len(word)) for word in ("grid", "block", "grid", "warp")], list(lengths)

@@ -16,14 +16,20 @@ Identity = Callable[[Reported], Hashable]
 
 
 def by_place(reported: Reported) -> Hashable:
-    """In a program's report, one fault in a thousand launches is one finding, whatever its counts."""
+    """A key under which findings of one kind, array and line are the same.
+
+    In a program's report, one fault in a thousand launches is one finding, whatever its counts.
+    """
     finding = reported.finding
     place = example_of(finding).span or (reported.origin.kernel if reported.origin else finding.message)
     return finding.kind, finding.severity, finding.array, place
 
 
 def by_words(reported: Reported) -> Hashable:
-    """In a notebook, launches are tried one after another by hand, and each one's counts matter."""
+    """A key under which only findings with the same message are the same.
+
+    In a notebook, launches are tried one after another by hand, and each one's counts matter.
+    """
     return reported.finding
 
 

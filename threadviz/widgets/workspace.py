@@ -54,7 +54,7 @@ class Workspace(WithPicture, Panel):
 
     @property
     def selection(self) -> dict[str, Any] | None:
-        """None, an element as `{"array", "index"}`, or `{"block"}` alone, with a `"thread"` or with a `"warp"`.
+        """What is selected: None, `{"array", "index"}`, or `{"block"}` alone, with a `"thread"` or with a `"warp"`.
 
         The values are given as to `Trace.accesses`. An element of a shared array has a `"block"` too.
         """

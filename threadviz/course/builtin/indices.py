@@ -25,7 +25,10 @@ def sign_image(out):
 
 
 def _line(name, task, arranged, hints):
-    """`arranged` is given the threads' names with a row for each block, and puts them in the target's order."""
+    """An exercise on a line of elements, each of which one thread is to write.
+
+    `arranged` is given the threads' names with a row for each block, and puts them in the target's order.
+    """
     problem = Problem(
         sign,
         lambda blocks: blocks,

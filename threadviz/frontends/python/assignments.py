@@ -24,7 +24,10 @@ class _Binding(NamedTuple):
 
 
 def assign(lowering: Lowering, targets: Sequence[ast.expr], value: Value, source: Source) -> None:
-    """`source` is what the notes say that the value came from; None leaves them the variable's own name."""
+    """Lower an assignment of `value` to each target.
+
+    `source` is what the notes say that the value came from; None leaves them the variable's own name.
+    """
     bindings = [each for target in targets for each in _unpack(lowering, target, value, source)]
     for target, item, origin in bindings:
         if isinstance(target, ast.Name):

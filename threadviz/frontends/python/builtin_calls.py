@@ -167,7 +167,7 @@ def _print(lowering: Lowering, call: CallArguments) -> Value:
 
 
 def _printed(template: str, values: Sequence[Any]) -> str:
-    """As on a GPU, where a float goes through C's `%f`."""
+    """The text that `print` gives on a GPU, where a float goes through C's `%f`."""
     return template.format(*(f"{value:f}" if isinstance(value, float) else value for value in values))
 
 

@@ -105,7 +105,10 @@ def _sources(function: FunctionType) -> Iterator[list[str]]:
 
 @lru_cache(maxsize=256)
 def _matching_definition(code: CodeType, text: str, file: str | None) -> Definition | None:
-    """`file` is part of the cache's key, since the same function in two files has equal code."""
+    """The definition in a file's text that compiles to the function's code.
+
+    `file` is part of the cache's key, since the same function in two files has equal code.
+    """
     with warnings.catch_warnings(), suppress(SyntaxError, ValueError):
         warnings.simplefilter("ignore")  # Python gave them when it first compiled this
         module = _parse(text)

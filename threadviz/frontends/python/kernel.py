@@ -34,14 +34,14 @@ from threadviz.model.source import Span
 _FORMS_KEPT = 64  # for each function
 
 
-class _Form(NamedTuple):
+class _Lowered(NamedTuple):
     """A function as it was lowered for some arguments, and the values from outside it that went into that."""
 
     kernel: Kernel
     outside: OutsideValues
 
 
-_forms: weakref.WeakKeyDictionary[FunctionType, Recent[_Form]] = weakref.WeakKeyDictionary()
+_forms: weakref.WeakKeyDictionary[FunctionType, Recent[_Lowered]] = weakref.WeakKeyDictionary()
 
 
 def read_python(kernel: object) -> KernelSource:
@@ -88,7 +88,7 @@ class PythonSource(KernelSource):
             )
         return tuple(map(converted_type, arguments, min(costs, key=costs.__getitem__).parameters))
 
-    def _lower_afresh(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> _Form:
+    def _lower_afresh(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> _Lowered:
         definition = read_definition(self.function)  # a reloader may have replaced its code
         try:
             kernel, lowering = self._lowered(definition, arguments, constants, has_complex=False)
@@ -100,7 +100,7 @@ class PythonSource(KernelSource):
             ) from None
         _check_constants(self.name, lowering.definitions, constants)
         warned = tuple(lowering.warnings.values())
-        return _Form(replace(kernel, warnings=warned, launch_bound=self._launch_bound), lowering.outside)
+        return _Lowered(replace(kernel, warnings=warned, launch_bound=self._launch_bound), lowering.outside)
 
     def _lowered(
         self,

@@ -35,7 +35,7 @@ def _rounding(name: str, lowering: Lowering, call: CallArguments) -> Value:
 
 
 def _ufunc(handler: Handler, count: int, lowering: Lowering, call: CallArguments) -> Value:
-    """Of numbers, or of arrays with one more for the result: a kernel cannot allocate it."""
+    """Lower a NumPy ufunc of numbers, or of arrays with one more for the result, which a kernel cannot allocate."""
     operands = positional(lowering, call, count, count + 1)
     if len(operands) == count:
         return handler(lowering, call)

@@ -21,7 +21,7 @@ class SignatureError(KernelError):
 
 @dataclass(frozen=True)
 class Declared:
-    """In Numba's own types. `result` is None where it is left to inference."""
+    """A function's declared signature, in Numba's own types. `result` is None where it is left to inference."""
 
     parameters: tuple[Any, ...]
     result: Any = None

@@ -106,7 +106,10 @@ def _fail(_: Process, code: int) -> None:
 
 @cuda_serves("cudaDeviceReset", needs_device=False)
 def _reset(process: Process) -> None:
-    """On a GPU, the last error, `__managed__` variables and kernels' attributes outlast a reset."""
+    """`cudaDeviceReset`.
+
+    On a GPU, the last error, `__managed__` variables and kernels' attributes outlast a reset.
+    """
     process.pending.wait()
     process.pending.ordering.destroy_all()
     process.events.clear()

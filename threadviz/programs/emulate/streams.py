@@ -12,7 +12,7 @@ from threadviz.programs.emulate.exceptions import invalid_event
 
 class Stream:
     def __init__(self, handle: int | None = None) -> None:
-        """`handle` is that of a default or an external stream."""
+        """A new stream, or with a `handle`, a default or an external one."""
         self.handle = id(self) if handle is None else handle
 
     def __int__(self) -> int:

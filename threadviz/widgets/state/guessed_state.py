@@ -36,7 +36,10 @@ class GuessedState(State):
         super()._run()
 
     def _settle_view(self, result: Result) -> None:
-        """With nothing to point out, the first map is of the kernel's output, not of a shared tile."""
+        """Choose what to show of a new run.
+
+        With nothing to point out, the first map is of the kernel's output, not of a shared tile.
+        """
         if self.array is None and result.ok:
             self.array = next((array.name for array in result.global_arrays if array.stored), None)
         super()._settle_view(result)

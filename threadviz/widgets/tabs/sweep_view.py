@@ -84,7 +84,7 @@ class SweepTab(RerunView):
         return CaseMap(None, self._act(self._turn_to, launches=True), [self._beside])
 
     def _turn_to(self, case: SweptCase) -> None:
-        """In an explorer, a case is opened by moving the sliders to it."""
+        """Open a case, by moving the sliders to it."""
         self._open_launch = None
         turn_to_case(self._state, case)
         self._open_launch = self._launch()

@@ -33,7 +33,7 @@ def worked_out(threads: Sequence[ThreadExplanation], *, named: bool) -> str:
         rows, rest = _alone(threads[0].steps), _all_steps(threads[0])
     else:
         rows, rest = "".join(_abreast(threads[0].steps, threads[1].steps)), ""
-    return f'<div class="tv-account">{heading}<div class="tv-listing">{rows}</div>{rest}</div>'
+    return f'<div class="tv-thread-steps">{heading}<div class="tv-listing">{rows}</div>{rest}</div>'
 
 
 def _all_steps(thread: ThreadExplanation) -> str:

@@ -30,7 +30,10 @@ def lower_kernel(
     arguments: tuple[ArgumentType, ...],
     variables: Mapping[str, Any],
 ) -> Kernel:
-    """`text` is what clang read, and `variables` holds values for `__constant__` and `__device__` variables."""
+    """The `Kernel` for a parsed function.
+
+    `text` is what clang read, and `variables` holds values for `__constant__` and `__device__` variables.
+    """
     function = parsed.function
     assert function is not None
     source_map = SourceMap(source, text)

@@ -146,7 +146,10 @@ class DeviceMemory:
         return place, self._emitter.copy(values.operation("*", values.convert(is_misaligned, LONG), literal(OUTSIDE)))
 
     def _object_if_constant(self, handle: int | None) -> None:
-        """Only lowering follows a pointer to its array, so this one objection is not made with the others."""
+        """Note that nvcc refuses a store to constant memory, if this is one.
+
+        Only lowering follows a pointer to its array, so this one objection is not made with the others.
+        """
         span = self._builder.span
         for array in self._builder.arrays:
             if array.handle == handle and array.space == Space.CONSTANT and handle not in self.strings:

@@ -14,7 +14,7 @@ MOST_WORDS = 512
 
 @dataclass(frozen=True)
 class HostLoad(ir.Assignment):
-    """It reads a number of the target's type. It is checked against the table of allocations, and not recorded."""
+    """A read of a number of the target's type. It is checked against the table of allocations, and not recorded."""
 
     site: int
     handle: ir.Expr
@@ -23,7 +23,7 @@ class HostLoad(ir.Assignment):
 
 @dataclass(frozen=True)
 class HostStore(ir.Stmt):
-    """It writes `value` in its own type, and is checked as a load is."""
+    """A write of `value` in its own type, which is checked as a load is."""
 
     site: int
     handle: ir.Expr
@@ -33,7 +33,7 @@ class HostStore(ir.Stmt):
 
 @dataclass(frozen=True)
 class AskRuntime(ir.Assignment):
-    """It has Python make one of `HostCode.calls`, and gives the bits of the result as an `int64`."""
+    """A request that Python make one of `HostCode.calls`. It gives the bits of the result as an `int64`."""
 
     call: int
     words: tuple[ir.Expr, ...]
@@ -47,7 +47,7 @@ class NextRandom(ir.Assignment):
 
 @dataclass(frozen=True)
 class CountTrip(ir.Stmt):
-    """It starts each trip of a loop, and ends the program there if Python has asked for that."""
+    """The start of each trip of a loop. It ends the program there if Python has asked for that."""
 
     site: int
 

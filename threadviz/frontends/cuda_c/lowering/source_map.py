@@ -21,7 +21,10 @@ class _Position(NamedTuple):
 
 
 class SourceMap:
-    """`parsed_text` has the lines of `source.text`, though `constants` may have changed some of them."""
+    """Finds the user's file, line and columns for a place in what clang read.
+
+    `parsed_text` has the lines of `source.text`, though `constants` may have changed some of them.
+    """
 
     def __init__(self, source: Source, parsed_text: bytes) -> None:
         self.source = source

@@ -31,7 +31,7 @@ class CScalar:
 
     @property
     def literal(self) -> int | float | None:
-        """Its value, if that is known. A `bool` is 0 or 1."""
+        """The number's value, if that is known. A `bool` is 0 or 1."""
         if not isinstance(self.node, ir.Immediate):
             return None
         value = self.node.value

@@ -180,7 +180,7 @@ def read_declaration(reader: TreeReader, cursor: Cursor, at: Extent | None) -> S
 
 
 def read_sizeof(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
-    """Only its allocation knows the size of an array of variable length."""
+    """Read a `sizeof`. That of an array of variable length is asked of its allocation."""
     if (inner := operands(cursor)) and has_variable_length(inner[0]):
         return _runtime_call("__tv_sizeof", ULONG, at, reader.expression(inner[0]))
     return reader.constant(cursor, at)

@@ -109,7 +109,7 @@ def _of_case(_cursor: Cursor, children: list[Cursor], _text: SourceText) -> list
 
 
 def _of_if(cursor: Cursor, children: list[Cursor], text: SourceText) -> list[_Checked]:
-    """Only `if constexpr` hides the branch that it does not take."""
+    """The parts of an `if` that nvcc checks. Only `if constexpr` hides the branch that it does not take."""
     if not is_constant(children[0]) or text.of(cursor).startswith(("if (", "if(")):
         return list(map(_Checked, children))
     taken = children[1:2] if libclang.evaluate(children[0]) else children[2:]
