@@ -132,7 +132,8 @@ def compare(kernel, source, launch, others, backend, size=90):
 
     found = Counter()
     for f in t.findings:
-        if f.kind not in ("unread", "unused-array", "barrier-skipped"):
+        is_remark = f.kind == "unused-array" or (f.severity == "note" and f.kind != "unwritten")
+        if not is_remark:  # the reference models only faults
             found[f.kind, None if f.kind == "unwritten" else f.severity, f.array] += f.count
     assert found == wanted_findings(memories, tiles), source
     last = len(tiles) - 1

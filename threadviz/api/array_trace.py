@@ -55,7 +55,7 @@ class ArrayTrace:
     @property
     def duplicated(self) -> NDArray[np.bool_]:
         """Where two or more distinct threads stored, atomically or not."""
-        return has(self._array.marks, Mark.DUPLICATED)
+        return has(self._array.marks, Mark.SEVERAL_WRITERS)
 
     @property
     def raced(self) -> NDArray[np.bool_]:

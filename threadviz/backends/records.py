@@ -109,13 +109,13 @@ class ArrayRecords:
         at = self._at
         return self.view.within(at.device.download(at.data, at.data_start, at.buffer.nbytes))
 
-    def counts(self, writes: bool) -> Ints:  # noqa: FBT001 - export/payload.py passes it by position
+    def counts(self, *, writes: bool) -> Ints:
         """How often each element was written, atomics included, or else how often it was read."""
         at = self._at
         keys, repeats = (at.writer_keys, at.rewrites) if writes else (at.reader_keys, at.rereads)
         return _counts(at.download(keys) != 0, at.download(repeats))
 
-    def lowest_threads(self, writes: bool) -> Ints:  # noqa: FBT001 - export/payload.py passes it by position
+    def lowest_threads(self, *, writes: bool) -> Ints:
         """The lowest ID of a thread that wrote each element, or else that read it. Where none did, -1."""
         return _thread_ids(self._at.download(self._at.writer_keys if writes else self._at.reader_keys))
 

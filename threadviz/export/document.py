@@ -16,7 +16,7 @@ VERSION = 1
 
 # By name and not by bit, so that the recorder is free to change its marks.
 _LISTED = {
-    "duplicated": Mark.DUPLICATED,
+    "duplicated": Mark.SEVERAL_WRITERS,
     "race_error": Mark.RACE_ERROR,
     "race_warning": Mark.RACE_WARNING,
     "uninitialized": Mark.UNINITIALIZED,
@@ -60,7 +60,7 @@ def launch_summary(result: Result) -> dict[str, Any]:
 def _counts(array: ArrayResult) -> dict[str, int]:
     return {
         "unwritten": array.size - array.count(Mark.WRITTEN),
-        "duplicated": array.count(Mark.DUPLICATED),
+        "duplicated": array.count(Mark.SEVERAL_WRITERS),
         "oob_writes": array.oob_writes,
         "oob_reads": array.oob_reads,
     }

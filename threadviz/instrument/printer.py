@@ -213,9 +213,7 @@ def _chain_reach(node: ir.BinaryOp, left: _Text, right: _Text) -> int:
 def _within_int32(printed: _Text, dtype: ir.Type) -> _Text:
     """The same low bits, in a text so small that a product of two cannot overflow."""
     most = 1 << 31
-    return (
-        _Text(cast(printed.text, ir.INT32), loose=True, reach=most) if _magnitude(printed, dtype) > most else printed
-    )
+    return _Text(cast(printed.text, ir.INT32), loose=True, reach=most) if _magnitude(printed, dtype) > most else printed
 
 
 def _intrinsic(node: ir.Intrinsic) -> _Text:

@@ -7,7 +7,7 @@ from threadviz.instrument.memory import add, fixed, get8, get32, get_bytes, maxi
 from threadviz.model.kernel import MAX_AXES
 from threadviz.model.marks import Mark
 
-_WRITTEN, _READ, _DUPLICATED = int(Mark.WRITTEN), int(Mark.READ), int(Mark.DUPLICATED)
+_WRITTEN, _READ, _SEVERAL = int(Mark.WRITTEN), int(Mark.READ), int(Mark.SEVERAL_WRITERS)
 _WARNING = int(Mark.RACE_WARNING)
 _UNINITIALIZED, _ATOMIC = int(Mark.UNINITIALIZED), int(Mark.ATOMIC)
 
@@ -44,7 +44,7 @@ def _marks(job: int, writes: int, reads: int, flags: int, unit: int) -> int:
         return marks
     first_kind = get32(writes + unit * layout.WRITE_BYTES + layout.KIND)
     only_atomics = first_kind == races.ATOMIC and not found & races.WRITE_KINDS
-    marks |= _WRITTEN | (_ATOMIC if only_atomics else 0) | (_DUPLICATED if found & races.SEVERAL_WRITERS else 0)
+    marks |= _WRITTEN | (_ATOMIC if only_atomics else 0) | (_SEVERAL if found & races.SEVERAL_WRITERS else 0)
     if found == 0 and (reader == 0 or reader == writer):
         return marks
 

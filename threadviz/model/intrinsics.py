@@ -36,7 +36,8 @@ C_FUNCTIONS = {
 """The real functions that both the C library and CUDA's libdevice have, with how many arguments each takes."""
 _OTHER_REAL_FUNCTIONS = ("round_away", "degrees", "radians", "rsqrt", "rcbrt", "exp10", "sinpi", "cospi", "normcdf")
 _COMPLEX_FUNCTIONS = ("sin", "cos", "tan", "asin", "acos", "atan", "asinh", "atanh", "exp", "log", "sqrt")
-_ONLY_OF_COMPLEX = ("sinh", "cosh", "tanh", "acosh", "log10")  # Numba's take no real number
+# Numba's forms of these take no real number. The second kind have `float64` constants, which widen their results.
+_ONLY_OF_COMPLEX, _ALWAYS_COMPLEX128 = ("sinh", "cosh"), ("tanh", "acosh", "log10")
 _TESTS = ("isnan", "isinf", "isfinite")
 
 
@@ -160,6 +161,7 @@ RULES: dict[str, Rule] = {
     "conjugate": _unconverted("iufc", lambda given: given),
     **{f"complex_{name}": _complex() for name in _COMPLEX_FUNCTIONS},
     **{f"complex_{name}": _complex(kinds="c") for name in _ONLY_OF_COMPLEX},
+    **{f"complex_{name}": _complex(lambda _: COMPLEX128, kinds="c") for name in _ALWAYS_COMPLEX128},
     **{f"complex_{name}": _complex(lambda _: BOOL) for name in _TESTS},
     "complex_phase": _complex(_component, kinds="c"),
     "complex_polar": _complex(lambda number: ir.tuple_type([_component(number)] * 2), kinds="c"),

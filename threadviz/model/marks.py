@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 class Mark(IntFlag):
     """The bits of an element's byte of marks. At most one of the two race bits is set."""
 
-    WRITTEN = 1
+    WRITTEN = 1  # by a store or an atomic
     READ = 2
-    DUPLICATED = 4
-    RACE_ERROR = 8
-    RACE_WARNING = 16
-    UNINITIALIZED = 32
+    SEVERAL_WRITERS = 4  # different threads wrote it, in order or not
+    RACE_ERROR = 8  # its value, or one that was read from it, may depend on the order of threads
+    RACE_WARNING = 16  # threads stored one value in no fixed order, or a lock may order them
+    UNINITIALIZED = 32  # in shared memory: read before any write
     ATOMIC = 64  # every write was atomic
     WRONG = 128  # differs from `expect`
 

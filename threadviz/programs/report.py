@@ -57,7 +57,8 @@ class Reported:
         """A sentence on which launch gave the finding, where that is not obvious, and how often it came."""
         if self.launch is None or launches == 1:
             return f"This happened {self.times:,} times." if self.times > 1 else ""
-        others = f", and {self.times - 1:,} more do the same" if self.times > 1 else ""
+        verb = "does" if self.times == 2 else "do"
+        others = f", and {self.times - 1:,} more {verb} the same" if self.times > 1 else ""
         return f"This is launch {self.launch + 1:,} of {launches:,}{others}."
 
 

@@ -126,7 +126,7 @@ class ArrayCells(Cells):
             return Labels([str(count or "") for count in counts], self._phrases.count_meaning)
         several = counts > 1  # of reads and of strays, only the number is known, and not how many threads made them
         if self.show == "writes":
-            several[inside] = has(sample.marks, Mark.DUPLICATED)
+            several[inside] = has(sample.marks, Mark.SEVERAL_WRITERS)
         return self._thread_labels(ids, counts, several)
 
     def describe(self, x: int, y: int) -> list[str]:
@@ -253,7 +253,9 @@ class ArrayCells(Cells):
         """Who wrote and who read the one element of `sample`."""
         lines = []
         if writes := sample.writes[0]:
-            phrase = phrases.WRITTEN_BY_SEVERAL if has(sample.marks, Mark.DUPLICATED)[0] else phrases.WRITTEN_BY_ONE
+            phrase = (
+                phrases.WRITTEN_BY_SEVERAL if has(sample.marks, Mark.SEVERAL_WRITERS)[0] else phrases.WRITTEN_BY_ONE
+            )
             lines.append(phrase.format(times=_times(writes), thread=self._thread(sample.writer[0])))
         elif self.array.stored:
             lines.append(phrases.NEVER_WRITTEN if self._complete else phrases.NOT_YET_WRITTEN)

@@ -110,10 +110,10 @@ def _possible_layers(result: Result, array: ArrayResult, marks: NDArray[np.uint8
 def _layers_of_writes(result: Result, array: ArrayResult, marks: NDArray[np.uint8]) -> Iterator[Layer]:
     """The possible layers that a map of reads does not have."""
     size = math.prod(array.shape)
-    if array.count(Mark.DUPLICATED):
+    if array.count(Mark.SEVERAL_WRITERS):
         remark = "No race: the writes are atomic, or a barrier orders them."
         style = FaultStyle("written by several threads, safely", "note", "specks", "over", remark)
-        yield Layer(style, has(marks, Mark.DUPLICATED) & ~has(marks, RACED))
+        yield Layer(style, has(marks, Mark.SEVERAL_WRITERS) & ~has(marks, RACED))
     if array.stored and array.count(Mark.WRITTEN) < size:
         yield Layer(hole_style(result, array), ~has(marks, Mark.WRITTEN | Mark.UNINITIALIZED))
     if array.copied_elements is not None and array.copied_elements < size:

@@ -27,7 +27,7 @@ def test_reshaping_and_reductions(same_as_python):
         m.reshape(-1, 2)[2, 1] = m.sum()
         m.ravel()[1] = (top := max(m[1])) + (top := top * 2) + top
 
-    same_as_python(kernel, np.arange(6.0).reshape(2, 3), plain=False)  # not every Numba compiles these for a GPU
+    same_as_python(kernel, np.arange(6.0).reshape(2, 3), plain=False, jit=False)  # not every Numba compiles these
 
 
 def test_every_slice_clamps_as_in_python(run):

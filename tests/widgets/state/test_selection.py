@@ -14,7 +14,7 @@ def selected(problem, backend, selection):
 
 
 def lines(state):
-    return [[step.text for step in account.steps] for account in state.explanation().accounts]
+    return [[step.text for step in thread.steps] for thread in state.explanation().threads]
 
 
 def lit(state, name=None):

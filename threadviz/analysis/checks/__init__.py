@@ -1,15 +1,4 @@
-"""The kinds of finding. Each has a file here, and an entry in `CHECKS`.
-
-To add a kind:
-
-1. Write a file, named after the kind, with a function that takes an `Evidence` (see `check.py`) and yields findings.
-   End it with `CHECK = Check("your-kind", find)`. `division_by_zero.py` is a short example about a line of the kernel,
-   and `unread.py` one about some elements of an array. `building.py` has the helpers that they use.
-2. Import the file below, and put its `CHECK` in `CHECKS`.
-
-Nothing else lists the kinds: `allow=`, the order of findings, the reports and the explorer all follow `CHECKS`, and
-each finding brings its own severity. A test then asks for an example of the new kind in docs/findings.md.
-"""
+"""The kinds of finding. Each has a file here, and an entry in `CHECKS`: docs/architecture.md has the steps."""
 
 from collections.abc import Iterator
 

@@ -81,7 +81,7 @@ export class ArrayCells {
     if (!access || access.thread < 0) return null;
     if (this.color === "count") return { main: String(access.count), minor: "", unsure: false };
     // Of reads and of strays, only the number is known, and not how many threads made them.
-    const several = flat >= 0 && this.show === "writes" ? this.#has(flat, "DUPLICATED") : access.count > 1;
+    const several = flat >= 0 && this.show === "writes" ? this.#has(flat, "SEVERAL_WRITERS") : access.count > 1;
     return this.#threadLabel(access, several);
   }
 
@@ -219,7 +219,7 @@ export class ArrayCells {
     const { phrases } = this.data;
     const { threads, counts } = this.records.writes;
     if (counts[flat]) {
-      const phrase = this.#has(flat, "DUPLICATED") ? phrases.WRITTEN_BY_SEVERAL : phrases.WRITTEN_BY_ONE;
+      const phrase = this.#has(flat, "SEVERAL_WRITERS") ? phrases.WRITTEN_BY_SEVERAL : phrases.WRITTEN_BY_ONE;
       return [this.#sayOfAccesses(phrase, counts[flat], threads[flat])];
     }
     if (!this.array.stored) return [];

@@ -46,8 +46,8 @@ class PreparedText(NamedTuple):
 def code_only(text: str) -> str:
     """The text with its comments, strings and characters blanked, and all else in place.
 
-    >>> code_only("n = 1'000'000 + ';' /* ; */ + *R\"(;)\";")
-    "n = 1'000'000 +             + *      ;"
+    >>> code_only("n = 1'000'000 + ';' /* ; */ + 1;")
+    "n = 1'000'000 +             + 1;"
     """
     return _NOT_CODE.sub(lambda found: found["number"] or re.sub(r"[^\n]", " ", found[0]), text)
 

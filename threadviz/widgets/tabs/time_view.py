@@ -178,7 +178,7 @@ class TimeView(RerunView):
             view.reset()
             small = view.frame and view.frame.view.scale < _READABLE
             if small and self._by.value != "block" and isinstance(view.cells, StepCells):
-                view.show_part(view.cells.reach)  # one block's share of a large array would be a speck
+                view.zoom_to(view.cells.reach)  # one block's share of a large array would be a speck
         self._refit = False
         self._caption.value = caption(result, steps, step, self._by.value)
         self._source.value = _listings(result, step)
