@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from threadviz.programs.emulate.emulation import emulate
     from threadviz.programs.run import Run
     from threadviz.programs.run_file import run
-    from threadviz.widgets.explorer import explore
+    from threadviz.widgets.opening import explore
 
 __all__ = [
     "Access",
@@ -71,7 +71,7 @@ _LAZY = {
     "example_programs": "gallery.programs",
     "examples": "gallery",
     "exercises": "course.builtin",
-    "explore": "widgets.explorer",
+    "explore": "widgets.opening",
     "run": "programs.run_file",
 }
 

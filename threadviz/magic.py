@@ -21,8 +21,8 @@ def register(shell: Any) -> None:
         """
         from threadviz.guessing.cells import proposals_in  # loading the extension must be quick
         from threadviz.programs.run_file import follow_c
-        from threadviz.widgets.explorer import explore
         from threadviz.widgets.guessed_explorer import GuessedExplorer, Refusal
+        from threadviz.widgets.opening import explore
 
         try:
             if words := line.partition("#")[0].partition("//")[0].strip():

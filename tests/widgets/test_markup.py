@@ -18,4 +18,4 @@ def test_source_stays_text_and_keeps_its_line_numbers(language, comment):
     html = markup.listing(Listing("k", f"\n{comment} {TAG}\nx = 1\n", 10), language, {12: "tv-error"})
     assert "<img" not in html
     assert 'tv-error"><span class="tv-number">12</span>' in html
-    assert "x" in html.split("tv-error")[1].split("--tv-indent")[1]
+    assert "x" in html.split("tv-error")[1].split("tv-text")[1]

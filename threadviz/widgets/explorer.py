@@ -1,37 +1,35 @@
-"""`explore`, and the widget that it gives: the controls and the tabs, put together."""
+"""The widget that `explore` gives: the controls and the tabs, put together."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from threadviz.api.problem import Problem, problem_of
+from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
-from threadviz.programs.report import ProgramReport
-from threadviz.programs.run import Run, report_of
-from threadviz.widgets.controls.language_switch import BilingualState
-from threadviz.widgets.controls.launch_controls import LaunchControls, ProblemPicker
+from threadviz.widgets.controls.launch_controls import LaunchControls
+from threadviz.widgets.controls.problem_picker import ProblemPicker, StoryView
 from threadviz.widgets.controls.save_menu import SaveMenu
 from threadviz.widgets.state.explorer_state import State
-from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.tabs.registry import TABS
-from threadviz.widgets.text.program_timeline import ProgramTimeline
 from threadviz.widgets.text.verdict import VerdictView
-from threadviz.widgets.workspace import Workspace, tab_stack
+from threadviz.widgets.workspace import Workspace
 
 
 class Explorer(Workspace):
     """The widget that `explore` gives. Setting an attribute returns when the run is done and drawn."""
 
     def __init__(self, state: State) -> None:
-        controls = self._controls(state)
-        super().__init__(state, "tv-explorer", controls, tab_stack(state, TABS, SaveMenu(state)))
+        super().__init__(state, "tv-explorer", TABS)
 
-    def _controls(self, state: State) -> tuple[Any, ...]:
-        """The widgets above the tabs, from top to bottom."""
-        return ProblemPicker(state), LaunchControls(state), VerdictView(state)
+    def _top_row(self) -> Sequence[Any]:
+        return ProblemPicker(self._state), SaveMenu(self._state)
+
+    def _around(self) -> Sequence[Any]:
+        return LaunchControls(self._state), VerdictView(self._state)
+
+    def _beside_source(self) -> Sequence[Any]:
+        return [StoryView(self._state)]
 
     @property
     def problem(self) -> Problem:
@@ -90,83 +88,3 @@ class Explorer(Workspace):
         """Why the launch did not run, or None."""
         with self._state.lock:
             return self._state.error
-
-
-class ProgramExplorer(Explorer):
-    """The explorer under a whole program's timeline. It opens on the launch with the worst finding."""
-
-    def __init__(self, run: Run, report: ProgramReport, state: State) -> None:
-        self._launches = dict(zip(report.traces, state.problems, strict=True))
-        self._program_timeline = ProgramTimeline(
-            run, report, lambda number: state.worker.act(partial(self._open, number), launches=True)
-        )
-        worst = next((each.launch for each in report.faults if each.launch in self._launches), None)
-        if worst is not None and self._launches[worst] is not state.entry:
-            state.choose(self._launches[worst])
-        super().__init__(state)
-        state.subscribe(self._mark_open_launch)
-        self._mark_open_launch("ran")
-
-    def _controls(self, state: State) -> tuple[Any, ...]:
-        return self._program_timeline, *super()._controls(state)
-
-    def _open(self, number: int) -> None:
-        self._state.choose(self._launches[number])
-
-    def _mark_open_launch(self, event: StateChange) -> None:
-        if event == "ran":
-            numbers = (number for number, problem in self._launches.items() if problem is self._state.entry)
-            self._program_timeline.mark(next(numbers, None))
-
-
-def explore(
-    kernel: Any = None, grid: Any = None, block: Any = None, args: Any = None, *, backend: str = "auto", **options: Any
-) -> Any:
-    """Sliders for a launch, and a live map of what its threads do.
-
-    With no arguments it opens the gallery. Otherwise give a kernel with its launch, and any keywords of `trace` or
-    `Problem`; or a `Problem`, a list of them, a trace, or a run, and if you like a grid and a block to start from.
-
-    >>> import threadviz as tv
-    >>> explorer = tv.explore(tv.examples["index-1d"])
-    >>> explorer.grid = 2
-    >>> int(explorer.trace["out"].unwritten.sum())
-    4
-    >>> explorer.close()
-    """
-    report = report_of(kernel) if isinstance(kernel, Run) else None
-    if report and not report.traces:
-        return ProgramTimeline(kernel, report)
-    problems = _problems(kernel)
-    if problems is None:
-        if grid is None or block is None:
-            raise ThreadvizError("A kernel needs a launch to start from: call explore(kernel, grid, block, args).")
-        return Explorer(State([Problem(kernel, grid, block, () if args is None else args, **options)], backend))
-    if misplaced := [name for name, value in {"args": args, **options}.items() if value is not None]:
-        raise ThreadvizError(f"`{misplaced[0]}` goes with a kernel. A Problem, a trace or a run has its own.")
-    if report:
-        story = "Launch {:,} of {:,}, by itself. The verdict on the whole program is at the top."
-        numbered = zip(report.traces, problems, strict=True)
-        problems = [replace(each, story=story.format(number + 1, kernel.launches)) for number, each in numbered]
-    state = BilingualState(problems, backend, grid, block)
-    return ProgramExplorer(kernel, report, state) if report else Explorer(state)
-
-
-def _problems(subject: Any) -> list[Problem] | None:
-    """The problems to pick from, or None where `subject` can only be a kernel."""
-    if subject is None:
-        subject = examples
-    if isinstance(subject, Problem | Trace):
-        subject = [subject]
-    elif isinstance(subject, Mapping):
-        subject = list(subject.values())
-    elif isinstance(subject, Run):
-        subject = list(subject.traces)
-    elif not isinstance(subject, list | tuple):
-        return None
-    if not subject:
-        raise ThreadvizError("There is nothing to explore: no Problem was given, or no kernel was launched.")
-    problems = [problem_of(item) if isinstance(item, Trace) else item for item in subject]
-    if others := [item for item in problems if not isinstance(item, Problem)]:
-        raise ThreadvizError(f"A list to explore holds Problems or traces, not {type(others[0]).__name__}.")
-    return problems

@@ -9,11 +9,10 @@ import ipywidgets as widgets
 from threadviz.guessing.proposal import FILLS, SHARED, Proposal
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding
-from threadviz.widgets.controls.launch_controls import LaunchControls, ProblemPicker
+from threadviz.widgets.controls.launch_controls import LaunchControls
 from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.markup import message, prose, span
-from threadviz.widgets.panel import box, close_all, html, show, static, style_sheet, styled, toggle_class
-from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.panel import Fold, box, close_all, html, show, static, style_sheet, styled, toggle_class
 from threadviz.widgets.state.guessed_state import GuessedState
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
@@ -39,12 +38,16 @@ class Refusal:
 class GuessedExplorer(Explorer):
     """An explorer of a cell's kernels. `found` has, by each one's name, its guesses or why there are none."""
 
+    _state: GuessedState
+
     def __init__(self, found: Mapping[str, Proposal | ThreadvizError]) -> None:
         super().__init__(GuessedState(found))
 
-    def _controls(self, state: State) -> tuple[Any, ...]:
-        assert isinstance(state, GuessedState)
-        return ProblemPicker(state), _ArgumentControls(state), _GuessedLaunchControls(state), _GuessedVerdictView(state)
+    def _around(self) -> Sequence[Any]:
+        return _GuessedLaunchControls(self._state), _GuessedVerdictView(self._state)
+
+    def _beside_source(self) -> Sequence[Any]:
+        return [_ArgumentControls(self._state)]
 
 
 class _ArgumentControls(StateView):
@@ -57,7 +60,9 @@ class _ArgumentControls(StateView):
         self._tags: dict[str, Any] = {}
         self._kernel: Any = None
         style = style_sheet("guesses.css")
-        super().__init__(state, "tv-guesses", style, self._intro, self._list)
+        fold = Fold("tv-guesses", "Guesses", self._intro, self._list)
+        fold.line.value = "The arguments and the launch are guessed."
+        super().__init__(state, "tv-folded", style, fold)
 
     def _refresh(self, event: StateChange) -> None:
         proposal = self._state.proposal

@@ -16,7 +16,6 @@ from threadviz.render.palette import Pixels, to_png
 _SYMBOLS = {"error": "\N{MULTIPLICATION X}", "warning": "!", "note": "i", "ok": "\N{CHECK MARK}"}
 _LONG_LISTING = 60  # lines; a longer one starts near its first mark, which would otherwise be out of sight
 _LINES_BEFORE_MARK = 8
-_DEEPEST_INDENT = 16  # characters by which a wrapped line hangs; more would leave it no room
 
 
 def prose(text: str) -> str:
@@ -58,14 +57,13 @@ def legend(keys: Iterable[LegendKey]) -> str:
 def listing(source: Listing, language: Language, marked: Mapping[int, str], *, titled: bool = False) -> str:
     """Numbered, coloured source. `marked` gives a CSS class for some of its lines."""
     lines = _colored_lines(source.text, language)
-    indents = [min(len(line) - len(line.lstrip(" ")), _DEEPEST_INDENT) for line in source.text.split("\n")]
-    shown = range(min(len(lines), len(indents)))
+    shown = range(len(lines))
     if len(lines) > _LONG_LISTING and marked:
         shown = range(max(0, min(marked) - source.first_line - _LINES_BEFORE_MARK), len(shown))
     rows = (
         f'<div class="tv-line {marked.get(source.first_line + at, "")}">'
         f'<span class="tv-number">{source.first_line + at}</span>'
-        f'<span class="tv-text" style="--tv-indent:{indents[at]}">{lines[at]}</span></div>'
+        f'<span class="tv-text">{lines[at]}</span></div>'
         for at in shown
     )
     skipped = f'<div class="tv-remarks">The first {shown.start} lines are left out.</div>' if shown.start else ""

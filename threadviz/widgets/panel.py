@@ -38,17 +38,17 @@ def _shared_widget(kind: type) -> Any:
     return _shared[kind]
 
 
-def _look_keywords(css_class: str) -> dict[str, Any]:
+def look_keywords(css_class: str) -> dict[str, Any]:
     """A constructor's keywords for these CSS classes. `add_class` would send a message for each."""
     return {"layout": _shared_widget(widgets.Layout), "_dom_classes": css_class.split()}
 
 
 def box(css_class: str, *children: Any) -> Any:
-    return widgets.Box(children, **_look_keywords(css_class))
+    return widgets.Box(children, **look_keywords(css_class))
 
 
 def html(css_class: str, value: str = "") -> Any:
-    return widgets.HTML(value, style=_shared_widget(widgets.HTML.style.klass), **_look_keywords(css_class))
+    return widgets.HTML(value, style=_shared_widget(widgets.HTML.style.klass), **look_keywords(css_class))
 
 
 def style_sheet(name: str) -> Any:
@@ -102,11 +102,16 @@ class Panel(widgets.Box):  # type: ignore[misc]
     def __init__(self, css_class: str, *children: Any) -> None:
         if "google.colab" in sys.modules:
             _prepare_colab()
-        looks = _look_keywords(f"tv {css_class}")
+        looks = look_keywords(f"tv tv-root {css_class}" if self._stands_alone else f"tv {css_class}")
         if self._stands_alone:
             children = style_sheet("explorer.css"), *children
             del looks["layout"]
         super().__init__(children, **looks)
+
+    @property
+    def is_showable(self) -> bool:
+        """Whether it has not been closed for good."""
+        return getattr(self, "comm", None) is not None
 
     def close(self) -> None:
         if getattr(self, "comm", None) is not None:
@@ -118,10 +123,29 @@ class Panel(widgets.Box):  # type: ignore[misc]
 
 def button(label: str, tooltip: str, action: Callable[[], None], css_class: str = "tv-button") -> Any:
     made = widgets.Button(
-        description=label, tooltip=tooltip, style=_shared_widget(widgets.ButtonStyle), **_look_keywords(css_class)
+        description=label, tooltip=tooltip, style=_shared_widget(widgets.ButtonStyle), **look_keywords(css_class)
     )
     made.on_click(lambda _: action())
     return made
+
+
+class Fold(Panel):
+    """One line that stands for some widgets. A click on it shows them, and another hides them."""
+
+    def __init__(self, css_class: str, label: str, *children: Any) -> None:
+        """`label` names the widgets, on the button at the line's end."""
+        self.line = html("tv-fold-line")
+        """What is always on show. Give it HTML."""
+        self._body = box("tv-fold-body", *children)
+        toggle = button(label, f"Show or hide: {label}", lambda: self.set_open(on=not self.is_open), "tv-fold-button")
+        super().__init__(f"tv-fold {css_class}", box("tv-fold-head", self.line, toggle), self._body)
+
+    @property
+    def is_open(self) -> bool:
+        return "tv-open" in self._dom_classes
+
+    def set_open(self, *, on: bool) -> None:
+        toggle_class(self, "tv-open", on=on)
 
 
 def offer(control: Any, options: list[tuple[str, Any]], value: Any) -> None:

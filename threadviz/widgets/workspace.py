@@ -5,12 +5,15 @@ from typing import Any
 
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
+from threadviz.export.saving import Bundle
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.controls.progress_bar import ProgressBar
 from threadviz.widgets.controls.save_menu import WithPicture
+from threadviz.widgets.lifetime import FreedOnRerun
 from threadviz.widgets.map.array_map import ArrayMap, ViewControls
 from threadviz.widgets.markup import message
-from threadviz.widgets.panel import Panel, box, html, show
+from threadviz.widgets.panel import box, html, style_sheet
+from threadviz.widgets.screen import ScreenAgent
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.state.selection import as_dict, from_dict
 from threadviz.widgets.tabs.map_tabs import ARRAY, THREADS
@@ -20,19 +23,35 @@ from threadviz.widgets.text.output import PrintedOutput
 from threadviz.widgets.text.source import SourceView
 
 
-def tab_stack(state: State, tabs: Sequence[Tab], *tools: Any) -> TabStack:
-    """These tabs, with the array's map and the source that they share. `tools` go at the end of the row of tabs."""
-    source = box("tv-side", ArithmeticView(state), PrintedOutput(state), SourceView(state))
-    array_map = box("tv-both", ViewControls(state), ArrayMap(state))
-    return TabStack(state, tabs, {"map": array_map, "source": source}, *tools)
+class Workspace(WithPicture, FreedOnRerun):
+    """Tabs over one state, with its map and its source. Setting an attribute returns when all is drawn."""
 
+    def __init__(self, state: State, css_class: str, tabs: Sequence[Tab]) -> None:
+        self._state, self._tabs = state, tabs
+        super().__init__(f"tv-workspace {css_class}")
 
-class Workspace(WithPicture, Panel):
-    """Tabs over one state, under some controls and a progress bar. Setting an attribute returns when all is drawn."""
+    def _build(self, agent: ScreenAgent) -> Sequence[Any]:
+        state = self._state
+        side = box("tv-side", *self._beside_source(), ArithmeticView(state), PrintedOutput(state), SourceView(state))
+        array_map = box("tv-both", ViewControls(state), ArrayMap(state))
+        around = box("tv-top", *self._top_row(), agent), *self._around(), ProgressBar(state.worker)
+        return style_sheet("screen.css"), TabStack(state, self._tabs, {"map": array_map, "source": side}, around)
 
-    def __init__(self, state: State, css_class: str, controls: Sequence[Any], tabs: TabStack) -> None:
-        self._state = state
-        super().__init__(css_class, *controls, ProgressBar(state.worker), tabs)
+    def _top_row(self) -> Sequence[Any]:
+        """The widgets before the Enlarge button."""
+        return ()
+
+    def _around(self) -> Sequence[Any]:
+        """The widgets that are on show whichever tab is open. The style sheet places them."""
+        return ()
+
+    def _beside_source(self) -> Sequence[Any]:
+        """The widgets above the source, and as wide. Each should take a line or two, as a `Fold` does."""
+        return ()
+
+    def _repr_mimebundle_(self, **options: Any) -> Bundle:
+        self._note_cell()
+        return super()._repr_mimebundle_(**options)
 
     @property
     def array(self) -> str | None:
@@ -80,10 +99,11 @@ class _SingleTab(Workspace):
     """One tab with no sliders, and above it the error if its launch does not run."""
 
     def __init__(self, subject: Trace | Problem, tab: Tab) -> None:
-        state = state_of(subject)
-        failure = html("tv-headline", message("error", state.error) if state.error else "")
-        show(failure, when=state.error)
-        super().__init__(state, "tv-alone", [failure], tab_stack(state, [tab]))
+        super().__init__(state_of(subject), "tv-alone", [tab])
+
+    def _top_row(self) -> Sequence[Any]:
+        error = self._state.error
+        return [html("tv-headline", message("error", error))] if error else []
 
 
 class ArrayView(_SingleTab):

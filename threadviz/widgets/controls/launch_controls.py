@@ -1,138 +1,133 @@
-"""The controls that decide what runs: the kernel picker with the sizes, and the grid and block sliders."""
+"""The sliders for a problem's sizes and for the grid and the block, and the launch as code."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache
 from typing import Any
-
-import ipywidgets as widgets
 
 from threadviz.analysis.wording.words import counted
 from threadviz.api.problem import Problem
 from threadviz.export.subject import launch_code, launch_sum
+from threadviz.model import ir
+from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import Dim3, as_dim3, whole_number
-from threadviz.widgets.controls.language_switch import language_switch
 from threadviz.widgets.controls.number_slider import NumberSlider
 from threadviz.widgets.markup import prose, span
-from threadviz.widgets.panel import box, button, close_all, html, offer, show, styled
+from threadviz.widgets.panel import box, button, close_all, html, show
 from threadviz.widgets.state.explorer_state import State
-from threadviz.widgets.state.fitting import block_reach, grid_reach, largest_size
-from threadviz.widgets.state.launcher import LEVELS, Level, StateChange, block_for, grid_for, kernel_name
+from threadviz.widgets.state.fitting import block_reach, grid_reach
+from threadviz.widgets.state.launcher import LEVELS, Level, StateChange, block_for, grid_for
 from threadviz.widgets.state_view import StateView
 
 _MOST_STEPS = 1000  # of a slider whose values are listed, since each is sent to the browser
 _SIZE_REACH, _LEAST_SIZE_REACH = 4, 32  # a size with no range goes up to so many times its default, or to the least
 _MOST_TYPED = 2**53  # a browser holds no larger whole number
-
-
-class ProblemPicker(StateView):
-    """The choice of a kernel and of its variant, with its story and where it ran."""
-
-    def __init__(self, state: State) -> None:
-        self._picker = styled(widgets.Dropdown(description="Kernel"), "tv-kernel")
-        self._on_change(self._picker, lambda at: state.choose(state.problems[at]), launches=True)
-        self._variants = styled(widgets.ToggleButtons(), "tv-variants", "tv-switch")
-        self._on_change(self._variants, self._choose_variant, launches=True)
-        self._name, self._backend, self._story = html("tv-name"), html("tv-backend"), html("tv-story")
-        self._labels: list[str] = []
-        top = box("tv-row", self._picker, self._name, self._variants, *language_switch(state), self._backend)
-        super().__init__(state, "tv-picker", top, self._story)
-
-    def _choose_variant(self, at: int) -> None:
-        self._state.choose_variant([None, *(self._state.entry.variants or {})][at])
-
-    def _refresh(self, event: StateChange) -> None:
-        state = self._state
-        first_run_begins = event == "running" and state.drawn is None
-        if event != "ran" and not first_run_begins:
-            return
-        self._offer_problems()
-        self._offer_variants()
-        self._story.value = prose(state.problem.story or "")
-        show(self._story, when=state.problem.story)
-        if result := state.drawn:
-            where = f"Ran on the {'GPU' if result.backend == 'cuda' else 'CPU'}"
-            self._backend.value = f"{span('tv-badge', where)} {span('tv-hint', result.backend_note)}"
-        elif event == "ran":
-            self._backend.value = ""
-
-    def _offer_problems(self) -> None:
-        """Fill the menu of kernels. Where there is only one, its name takes the menu's place."""
-        state = self._state
-        self._labels += [problem.name or kernel_name(problem) for problem in state.problems[len(self._labels) :]]
-        repeats = len(set(self._labels)) < len(self._labels)
-        options = [(f"{at + 1}. {label}" if repeats else label, at) for at, label in enumerate(self._labels)]
-        offer(self._picker, options, state.problems.index(state.entry))
-        show(self._picker, when=len(options) > 1)
-        self._name.value = prose(self._labels[0])
-        show(self._name, when=len(options) == 1)
-
-    def _offer_variants(self) -> None:
-        names = list(self._state.entry.variants or {})
-        options = [(name, at) for at, name in enumerate(["faulty" if "fixed" in names else "original", *names])]
-        offer(self._variants, options, [None, *names].index(self._state.variant))
-        show(self._variants, when=names)
+_AXES = "xyz"
+_HEADINGS = {
+    "sizes": "The sizes of the data",
+    "grid": "The grid, in blocks",
+    "block": "Each block, in threads",
+}
 
 
 class LaunchControls(StateView):
-    """Sliders for the problem's sizes and for the grid and the block, and the launch as code."""
+    """A row of sliders each for the sizes, the grid and the block. Axes that are not in use are folded away."""
 
     def __init__(self, state: State) -> None:
         self._axes = {level: self._axis_sliders(level) for level in LEVELS}
         self._sizes: dict[str, NumberSlider] = {}
         self._sizes_of: Problem | None = None
+        self._entry: Problem | None = None
+        self._axes_in_use = 1
+        """How many axes have been in use since the entry was chosen. It never falls, or a drag would fold its own."""
+        self._unfolded = False
+        self._in_hand: NumberSlider | None = None
+        """The slider that asked for the run under way."""
+
         self._size_box = box("tv-sliders")
-        self._size_row = box("tv-launch-row", html("tv-heading", "<b>sizes</b> of the data"), self._size_box)
+        self._size_row = _row("sizes", self._size_box)
+        rows = [_row(level, box("tv-sliders", *(each.widget for each in self._axes[level]))) for level in LEVELS]
         fit, reset = (self._act(action, launches=True) for action in (state.fit_grid, state.reset))
         self._fit = button("Fit to data", "Use the fewest blocks that cover the data", fit)
         self._reset = button("Reset", "Go back to this kernel's own sizes and launch", reset)
+        self._fold = button("", "Show or hide the unused axes", self._act(self._toggle_axes), "tv-button tv-axes")
         self._code = html("tv-launch-code")
-        rows = self._row("grid", "<b>grid</b> in blocks"), self._row("block", "<b>block</b> in threads")
-        last = box("tv-row", self._code, box("tv-tools", self._fit, self._reset))
-        super().__init__(state, "tv-launch", self._size_row, *rows, last)
+        tools = box("tv-tools", self._fold, self._fit, self._reset)
+        super().__init__(state, "tv-launch", self._size_row, *rows, box("tv-launch-foot", self._code, tools))
 
     def _axis_sliders(self, level: Level) -> list[NumberSlider]:
         """The sliders for x, y and z of the grid or the block."""
         return [
             NumberSlider(axis, f"{level} {axis}", f"tv-{level}-{axis}", self._watcher(self._set_axis, level, at))
-            for at, axis in enumerate("xyz")
+            for at, axis in enumerate(_AXES)
         ]
-
-    def _row(self, level: Level, heading: str) -> Any:
-        sliders = box("tv-sliders", *(slider.widget for slider in self._axes[level]))
-        return box("tv-launch-row", html("tv-heading", heading), sliders)
 
     def _watcher(self, action: Callable[..., None], *arguments: Any) -> Callable[[Any], Any]:
         """A function that connects a control, so that each new value calls `action(*arguments, value)`."""
-        return lambda control: self._on_change(control, partial(action, *arguments), launches=True)
 
-    def _set_axis(self, level: Level, axis: int, value: int) -> None:
+        def changed(value: float) -> None:
+            action(*arguments, int(value) if float(value).is_integer() else value)  # the run refuses a fraction
+
+        return lambda control: self._on_change(control, changed, launches=True)
+
+    def _set_axis(self, level: Level, axis: int, value: float) -> None:
         sides = _sides(getattr(self._state, level))
-        sides[axis] = value
+        sides[axis], self._in_hand = value, self._axes[level][axis]
         self._state.set_launch(level, tuple(sides))
 
-    def _set_size(self, name: str, value: int) -> None:
+    def _set_size(self, name: str, value: float) -> None:
+        self._in_hand = self._sizes.get(name)
         self._state.set_sizes({name: value})
+
+    def _toggle_axes(self) -> None:
+        self._unfolded = not self._unfolded
+        self._show_axes()
 
     def _refresh(self, event: StateChange) -> None:
         state = self._state
         self._dim_while_slow(event)
+        if event == "view":
+            self._code.value = _launch_line(state)
         if event != "ran":
             return
         self._refresh_sizes(state.problem)
+        self._refresh_axes()
+        self._in_hand = None
+        self._code.value = _launch_line(state)
+        self._fit.disabled = not (state.drawn and state.drawn.arrays and isinstance(state.block, Dim3))
+        self._reset.disabled = not state.changed
+
+    def _refresh_axes(self) -> None:
+        state = self._state
         own_grid = own_block = block = Dim3(1)
         with suppress(Exception):  # the run has reported it
             block = own_block = as_dim3(block_for(state.problem, None, state.sizes), "block")
             block = state.block if isinstance(state.block, Dim3) else own_block
             own_grid = as_dim3(grid_for(state.problem, None, block, state.sizes), "grid")
         reach = {"grid": grid_reach(own_grid, block, state.drawn), "block": block_reach(own_block, state.drawn)}
+        if self._entry is not state.entry:
+            self._entry, self._axes_in_use = state.entry, 1
+        in_use = [self._axes_in_use, _axes_read_by(state.drawn.kernel) if state.drawn else 1]
         for level, sliders in self._axes.items():
-            for slider, side, most in zip(sliders, _sides(getattr(state, level)), reach[level], strict=True):
-                slider.update(side, range(1, most + 1))
-        self._code.value = _launch_line(state)
-        self._fit.disabled = not (state.drawn and state.drawn.arrays and isinstance(state.block, Dim3))
-        self._reset.disabled = not state.changed
+            sides = _sides(getattr(state, level))
+            in_use += [axis + 1 for axis, side in enumerate(sides) if side != 1 and not self._unfolded]
+            for slider, side, most in zip(sliders, sides, reach[level], strict=True):
+                slider.update(side, range(1, most + 1), in_hand=slider is self._in_hand)
+        self._axes_in_use = max(in_use)
+        self._show_axes()
+
+    def _show_axes(self) -> None:
+        """Show the axes in use, or all. One whose side is not 1 is never hidden."""
+        launch = [_sides(getattr(self._state, level)) for level in LEVELS]
+        needed = max(self._axes_in_use, *(axis + 1 for sides in launch for axis in range(3) if sides[axis] != 1), 1)
+        for sliders in self._axes.values():
+            for axis, slider in enumerate(sliders):
+                show(slider.widget, when=self._unfolded or axis < needed)
+        unused = " ".join(_AXES[needed:])
+        self._fold.description = f"\N{MINUS SIGN} {unused}" if self._unfolded else f"+ {unused}"
+        show(self._fold, when=unused)
 
     def _refresh_sizes(self, problem: Problem) -> None:
         offered = {name: _offered(problem, name) for name in self._state.sizes}
@@ -148,41 +143,53 @@ class LaunchControls(StateView):
             for slider in old.values():
                 close_all(slider.widget)
         for name, value in self._state.sizes.items():
-            values = offered[name]
-            self._sizes[name].update(_typeable(value), values if isinstance(values, range) else range(1))
+            slider, values = self._sizes[name], offered[name]
+            ends = values if isinstance(values, range) else range(1)
+            slider.update(_typeable(value), ends, in_hand=slider is self._in_hand)
+
+
+def _row(name: str, sliders: Any) -> Any:
+    heading = html("tv-heading", f'<b title="{_HEADINGS[name]}">{name}</b>')
+    return box(f"tv-launch-row tv-{name}-row", heading, sliders)
+
+
+@lru_cache(maxsize=16)
+def _axes_read_by(kernel: Kernel) -> int:
+    """How many axes, from x on, a kernel tells its threads apart along."""
+    registers = (node for node in ir.walk(*kernel.body) if isinstance(node, ir.SpecialRegister))
+    return 1 + max((register.axis for register in registers), default=0)
 
 
 def _offered(problem: Problem, name: str) -> Sequence[int]:
     """The values on the slider of one size."""
     values = (problem.ranges or {}).get(name)
     if values is None or not len(values):
-        default = _typeable((problem.sizes or {})[name])
+        default = int(_typeable((problem.sizes or {})[name]))
         return range(min(1, default), max(_SIZE_REACH * default, _LEAST_SIZE_REACH) + 1)
     if isinstance(values, range) and values.step == 1:
         return values
     return sorted(map(int, values[:: 1 + len(values) // _MOST_STEPS]))
 
 
-def _typeable(value: Any) -> int:
-    """The nearest number that a box can hold, or 1 for what is no whole number."""
-    number = whole_number(value)
+def _typeable(value: Any) -> float:
+    """The nearest number that a box can hold, or 1 for what is no number."""
+    number = value if isinstance(value, float) and math.isfinite(value) else whole_number(value)
     return 1 if number is None else min(max(number, -_MOST_TYPED), _MOST_TYPED)
 
 
-def _sides(size: Any) -> list[int]:
-    """The x, y and z of a grid or a block, as near as sliders can come to them."""
+def _sides(size: Any) -> list[float]:
+    """The x, y and z of a grid or a block, as near as boxes can come to them."""
     given = list(size) if isinstance(size, tuple | list) else [size]
     return [_typeable(side) for side in [*given, 1, 1, 1][:3]]
 
 
 def _launch_line(state: State) -> str:
-    """The launch as the kernel's language writes it, and how many threads that makes, as HTML."""
+    """The launch as the kernel's language writes it, its threads, and the elements on the map, as HTML."""
     result = state.current
     if result is None:
         return ""
-    launch = result.launch
-    code = launch_code(result.kernel.name, result.kernel.language, launch)
-    text = launch_sum(launch)
-    if elements := largest_size(result):
-        text += f", for {counted(elements, 'element')}"
-    return prose(f"`{code}`") + span("tv-sum", text)
+    code = launch_code(result.kernel.name, result.kernel.language, result.launch)
+    text = launch_sum(result.launch)
+    if (array := result.arrays.get(state.array or "")) and array.space == Space.GLOBAL:
+        text += f"; `{array.name}` has {counted(array.size, 'element')}"
+    return span("tv-sum", text) + prose(f"`{code}`")

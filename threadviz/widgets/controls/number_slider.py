@@ -12,7 +12,7 @@ from threadviz.widgets.panel import box, html, offer, styled
 class NumberSlider:
     """A slider and a box that hold one number.
 
-    The box takes any whole number, so that an impossible one can be tried, and the slider grows to reach it.
+    The box takes any number, so that an impossible one can be tried, and the slider grows to reach it.
     `steps` are the only values to offer, where they are not consecutive. `watch(control)` connects a control.
     """
 
@@ -20,29 +20,30 @@ class NumberSlider:
         self, label: str, name: str, css_class: str, watch: Callable[[Any], Any], steps: Sequence[int] | None = None
     ) -> None:
         self._steps = steps
-        self._offered: range | None = None
-        slider = widgets.SelectionSlider(options=list(steps)) if steps else widgets.IntSlider(min=1)
+        slider = (
+            widgets.SelectionSlider(options=[(str(step), step) for step in steps])
+            if steps
+            else widgets.IntSlider(min=1)
+        )
         slider.readout = False
         self.slider = watch(styled(slider, css_class))
-        self.typed = watch(styled(widgets.IntText(description=name), f"{css_class}-box", "tv-unlabelled"))
+        self.typed = watch(styled(widgets.FloatText(description=name, step=1), f"{css_class}-box", "tv-unlabelled"))
         self.widget = box("tv-number-control", html("tv-label", span("", label)), self.slider, self.typed)
 
-    def update(self, value: int, offered: range) -> None:
-        """Show `value`, on a slider that covers at least `offered`.
+    def update(self, value: float, offered: range, *, in_hand: bool = False) -> None:
+        """Show `value`, on a slider that covers it and `offered`.
 
-        A slider that has grown stays so until `offered` changes, or it would shrink under the hand that drags it.
+        A slider that is `in_hand` keeps its ends if they hold the value, or its handle would jump under the pointer.
         """
-        if (self._steps or offered == self._offered) and self.typed.value == self.slider.value == value:
-            return
         self.typed.value = value
+        nearest = round(value)
         if self._steps:
-            steps = sorted({*self._steps, value})
-            offer(self.slider, [(str(step), step) for step in steps], value)
-            self._steps = steps
+            steps = self.slider.options if in_hand else [(str(step), step) for step in self._steps]
+            offer(self.slider, sorted({*steps, (str(nearest), nearest)}, key=lambda option: option[1]), nearest)
             return
-        low, high = offered[0], max(offered[-1], value, self.slider.max if offered == self._offered else 0)
-        self._offered = offered
+        low, high = (self.slider.min, self.slider.max) if in_hand else (offered[0], offered[-1])
+        high = max(high, nearest)
         # One message each, in this order: a browser clamps a value to the ends that it has, and sends that back.
         self.slider.min, self.slider.max = min(low, self.slider.min), max(high, self.slider.max)
-        self.slider.value = max(value, low)
+        self.slider.value = max(nearest, low)
         self.slider.min, self.slider.max = low, high

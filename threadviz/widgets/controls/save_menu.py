@@ -29,14 +29,15 @@ class WithPicture:
 
     _state: State
     _stands_alone = True
-    model_id: str
+    model_id: Any
+    is_showable: Any
     _ipython_display_ = None  # ipywidgets 7 has one, which IPython would prefer
 
     def _repr_mimebundle_(self, **_: Any) -> Bundle:
         with self._state.lock:
             data, metadata = bundle(_exported_run(self._state), _look(self._state), self._state.problem.name)
             data["text/plain"] = self._state.error or repr(self._state.trace)
-        if not static_mode() and getattr(self, "comm", None) is not None:
+        if not static_mode() and self.is_showable:
             data |= widget_output(self.model_id)
         return data, metadata
 

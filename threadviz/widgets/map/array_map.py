@@ -21,20 +21,22 @@ RUNNING = "Running\N{HORIZONTAL ELLIPSIS} A kernel's first run compiles it."
 STALE = "Out of date: this is the last launch that ran."
 
 _COLORS_OF_ELEMENTS = ("count", "value")  # the others say something of a thread, so they need no array
-# A map with more columns than this, and so many times as wide as high, gets the page's whole width.
-_WIDE_COLUMNS, _WIDE_RATIO = 7, 3
 
 
 class ViewControls(StateView):
     """The choice of an array, of its colours and of what a click selects."""
 
     def __init__(self, state: State) -> None:
-        self._array = self._on_change(styled(widgets.Dropdown(description="Array"), "tv-array"), state.set_array)
-        self._color = self._on_change(styled(widgets.Dropdown(description="Colour by"), "tv-color"), state.set_color)
+        self._array = self._on_change(
+            styled(widgets.Dropdown(description="Array"), "tv-array", "tv-unlabelled"), state.set_array
+        )
+        self._color = self._on_change(
+            styled(widgets.Dropdown(description="Colour by"), "tv-color", "tv-unlabelled"), state.set_color
+        )
         self._show = styled(widgets.ToggleButtons(options=["writes", "reads"]), "tv-show", "tv-switch")
         self._on_change(self._show, state.set_show)
-        self._width = self._on_change(styled(widgets.IntText(description="Row width"), "tv-width"), state.set_width)
-        self._block = styled(widgets.IntText(description="Block number"), "tv-shared-block")
+        self._width = self._on_change(styled(widgets.IntText(description="Width"), "tv-width"), state.set_width)
+        self._block = styled(widgets.IntText(description="Block"), "tv-shared-block")
         self._on_change(self._block, state.set_shared_block)
         self._scope = styled(
             widgets.ToggleButtons(description="Select a", options=get_args(Scope)), "tv-scope", "tv-switch"
@@ -60,7 +62,7 @@ class ViewControls(StateView):
         """Leave only the choices that make sense with no array."""
         hide(self._block)
         hide(self._width)
-        colors = [(label, color) for color, label in COLORS.items() if color not in _COLORS_OF_ELEMENTS]
+        colors = [(f"by {label}", color) for color, label in COLORS.items() if color not in _COLORS_OF_ELEMENTS]
         offer(self._color, colors, "block" if self._state.color in _COLORS_OF_ELEMENTS else self._state.color)
 
     def _offer_for_array(self, result: Result, array: ArrayResult) -> None:
@@ -70,8 +72,8 @@ class ViewControls(StateView):
         ]
         offer(self._array, names, state.array)
         self._show.value = state.show or default_show(array)
-        colors: list[tuple[str, str]] = [(label, color) for color, label in COLORS.items() if color != "count"]
-        colors += [(name, name) for name in COUNTS]
+        colors: list[tuple[str, str]] = [(f"by {label}", color) for color, label in COLORS.items() if color != "count"]
+        colors += [(f"by {name}", name) for name in COUNTS]
         counted = next(name for name, accesses in COUNTS.items() if accesses == self._show.value)
         offer(self._color, colors, counted if state.color == "count" else state.color)
         self._block.value = state.shared_block
@@ -94,7 +96,6 @@ class ArrayMap(StateView):
             on_escape=self._act(lambda: state.select(None)),
         )
         self._entry: object = None
-        self._laid_out_for: object = None
         super().__init__(state, "tv-array-map", self.map)
 
     def _refresh(self, event: StateChange) -> None:
@@ -115,9 +116,6 @@ class ArrayMap(StateView):
         if self._entry is not state.entry:  # another kernel starts from the whole map
             self._entry = state.entry
             self.map.display_cells(None)
-        if cells and self._laid_out_for != (state.problem, state.array):  # not at each move, or the page would jump
-            self._laid_out_for, bounds = (state.problem, state.array), cells.sheet.bounds
-            toggle_class(self, "tv-wide", on=bounds.width > max(_WIDE_COLUMNS, _WIDE_RATIO * bounds.height))
         if cells:
             cells.highlights = state.highlights(cells)
         toggle_class(self, "tv-void", on=state.drawn and not state.drawn.arrays)

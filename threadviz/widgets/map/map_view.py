@@ -17,11 +17,11 @@ from threadviz.widgets.map.plot import Plot
 from threadviz.widgets.panel import Panel, box, button, html, show, styled, toggle_class
 
 _SETTLE_SECONDS = 0.003  # one step of a drag moves two scales, in a message each
-# These four are in points.
+# These are in points.
 _READABLE_CELL = 36
 _SMALL_MAP = 220  # a map that is lower than this gets a shorter legend
-_NARROWEST = 160
-_UNMEASURED_WIDTH = 520  # until the browser has said how much room there is
+_NARROWEST, _LOWEST = 160, 120
+_UNMEASURED_ROOM = Room(520, 312, pixels_per_point=1)  # until the browser has said how much there is
 
 _ZOOM_STEP = 2.0
 _ARROWS = {"ArrowLeft": (-1, 0), "ArrowRight": (1, 0), "ArrowUp": (0, -1), "ArrowDown": (0, 1)}
@@ -31,12 +31,13 @@ _ZOOMS = {"+": _ZOOM_STEP, "=": _ZOOM_STEP, "-": 1 / _ZOOM_STEP}
 class MapView(Panel):
     """A map with its title, zoom buttons and legend.
 
+    With a `max_height` it is as high as its cells need, up to that. With none, it fills the room that it is given.
     `on_click` gets a cell's x and y, `on_arrow` a direction's, and `on_escape` nothing. No lock is held then.
     """
 
     def __init__(
         self,
-        max_height: int = 420,
+        max_height: int | None = None,
         *,
         on_click: Callable[[int, int], None] | None = None,
         on_arrow: Callable[[int, int], None] | None = None,
@@ -50,8 +51,9 @@ class MapView(Panel):
         self._spot: tuple[int, int] | None = None  # the cell with the ring
         self._pending = False  # whether a call of `_follow_scales` is waiting
 
-        self._plot = Plot(max_height, self._scales_moved)
+        self._plot = Plot(max_height or _UNMEASURED_ROOM.height, self._scales_moved)
         self._overlay = styled(MapOverlay(), "tv-probe")
+        self._overlay.fills = max_height is None
         self._overlay.observe(self._resized, "room")
         self._overlay.observe(self._pointed, "pointer")
         self._overlay.on_msg(lambda _, content, __: self._on_message(content))
@@ -61,12 +63,16 @@ class MapView(Panel):
             "tv-tools",
             button("\N{MINUS SIGN}", "Zoom out", lambda: self.zoom(_ZOOMS["-"]), "tv-button tv-zoom-out"),
             button(
-                "+", "Zoom in, or use the wheel. Drag to move.", lambda: self.zoom(_ZOOMS["+"]), "tv-button tv-zoom-in"
+                "+",
+                "Zoom in, or use Ctrl and the wheel. Drag to move.",
+                lambda: self.zoom(_ZOOMS["+"]),
+                "tv-button tv-zoom-in",
             ),
             button("Whole map", "Reset the zoom", self.reset, "tv-button tv-zoom-reset"),
         )
         self._window = box("tv-plot", box("tv-crop", self._plot.figure), self._overlay)
-        super().__init__("tv-map", box("tv-row", self._title, self._tools), self._window, self._notice, self._legend)
+        css_class = "tv-map tv-fills" if max_height is None else "tv-map"
+        super().__init__(css_class, box("tv-row", self._title, self._tools), self._window, self._notice, self._legend)
         self.display_cells(None)
 
     def display_cells(self, cells: Cells | None, absent: str = "", spot: tuple[int, int] | None = None) -> None:
@@ -151,17 +157,22 @@ class MapView(Panel):
             self.reset()
 
     def _view(self) -> Viewport | None:
-        """The viewport to draw, at the width that the browser has room for."""
+        """The viewport to draw, in the room that the browser has for it."""
         if self.cells is None:
             return None
         width = max(self._room().width, _NARROWEST)
-        fitted = Viewport.fit(self.cells.sheet.bounds, width, self._max_height)
+        fitted = Viewport.fit(self.cells.sheet.bounds, width, self._height())
+        if self._max_height is None:
+            fitted = replace(fitted, height=self._height()).centered(*fitted.center)
         if self._zoomed is None:
             return fitted
         return replace(self._zoomed, width=width, height=fitted.height).kept_on(self.cells.sheet.bounds)
 
     def _room(self) -> Room:
-        return Room(*self._overlay.room) if self._overlay.room else Room(_UNMEASURED_WIDTH, pixels_per_point=1)
+        return Room(*self._overlay.room) if self._overlay.room else _UNMEASURED_ROOM
+
+    def _height(self) -> int:
+        return self._max_height or max(self._room().height, _LOWEST)
 
     def _move(self, view: Viewport) -> None:
         self._zoomed = view
@@ -169,6 +180,7 @@ class MapView(Panel):
 
     def _resized(self, _: Any) -> None:
         with self._lock:
+            self._plot.resize(self._height())
             self._draw()
 
     def _scales_moved(self) -> None:
@@ -199,7 +211,7 @@ class MapView(Panel):
                 self._overlay.write(frame)
                 self._plot.paint(frame)
         if frame:
-            self._legend.value = markup.legend(_brief(frame.legend) if self._max_height < _SMALL_MAP else frame.legend)
+            self._legend.value = markup.legend(_brief(frame.legend) if self._height() < _SMALL_MAP else frame.legend)
 
     def _pointed(self, _: Any) -> None:
         """Send the tooltip for the cell under the pointer, and the place of the ring."""

@@ -16,7 +16,8 @@ class Room(NamedTuple):
     """The room that the browser has for a map."""
 
     width: int
-    """In points."""
+    height: int
+    """In points. The height is 0 for a map that sets its own."""
     pixels_per_point: int
 
 
@@ -30,6 +31,8 @@ class MapOverlay(anywidget.AnyWidget):
     _esm = static("ink.js") + static("probe.js")
     room = traitlets.List(traitlets.Int()).tag(sync=True)
     """The fields of a `Room`, or nothing until the map is on a page."""
+    fills = traitlets.Bool(default_value=False).tag(sync=True)
+    """Whether the page gives the map its height."""
     pointer = traitlets.List(traitlets.Float()).tag(sync=True)
     """The pointer's x and y in points, or nothing while it is elsewhere."""
     ink = traitlets.Unicode("null").tag(sync=True)

@@ -33,8 +33,8 @@ _HOME = _Window(0.0, 0.0, 1.0, 1.0)
 class Plot:
     """A figure with one picture, and two scales that only the user moves. A frame is laid wherever they then are.
 
-    So a new frame moves no scale, and never fights a drag. The figure keeps one height, and its parent crops it,
-    because bqplot takes a third of a second to follow a change of size.
+    So a new frame moves no scale, and never fights a drag. The figure has the height of the highest frame, and its
+    parent crops it, because bqplot takes a third of a second to follow a change of size.
     """
 
     def __init__(self, height: int, on_move: Callable[[], None]) -> None:
@@ -57,6 +57,9 @@ class Plot:
         )
         for scale in scales.values():
             scale.observe(lambda _: on_move(), ["min", "max"])
+
+    def resize(self, height: int) -> None:
+        self._height, self.figure.layout.height = height, f"{height}px"
 
     def moved(self, view: Viewport) -> Viewport | None:
         """Where the user has taken the view that was painted last, or None if nowhere."""

@@ -16,7 +16,8 @@ function claimKey({ target, key, shiftKey, ctrlKey, metaKey, altKey }) {
   if (!target.matches?.(".tv :is(.tv-plot, .noUi-handle, button, select, summary)")) return;
   const ownKeys = target.matches(".tv-plot") ? MAP_KEYS : CONTROL_KEYS;
   const modified = ctrlKey || metaKey || altKey || (shiftKey && key !== "+");
-  target.toggleAttribute(CLAIMED, ownKeys.includes(key) && !modified);
+  const findsOption = target.matches("select") && key.length === 1 && !(ctrlKey || metaKey || altKey);
+  target.toggleAttribute(CLAIMED, findsOption || (ownKeys.includes(key) && !modified));
 }
 
 function addDiv(className, parent) {
@@ -34,6 +35,7 @@ class Probe {
   #pointer = null;
   #pressedAt = null;
   #keyAnswered = true;
+  #takesWheel = false; // from a click until the pointer leaves
 
   constructor(model, root) {
     this.model = model;
@@ -68,7 +70,8 @@ class Probe {
     if (!this.root.clientWidth) return;
     if (!this.#listening) this.#listen(this.root.closest(".tv-plot"));
     this.#listening = true;
-    this.#report("room", [this.root.clientWidth, window.devicePixelRatio > 1 ? 2 : 1]);
+    const height = this.model.get("fills") ? this.root.clientHeight : 0;
+    this.#report("room", [this.root.clientWidth, height, window.devicePixelRatio > 1 ? 2 : 1]);
     this.#showTip();
   }
 
@@ -80,6 +83,7 @@ class Probe {
     plot.addEventListener("pointerdown", (event) => this.#onPress(event), { signal });
     plot.addEventListener("pointerup", (event) => this.#onRelease(event), { signal });
     plot.addEventListener("keydown", (event) => this.#onKey(event), { signal });
+    plot.addEventListener("wheel", (event) => this.#onWheel(event), { signal, capture: true, passive: true });
     this.ink.follow(plot, signal);
     plot.tabIndex = 0;
     plot.setAttribute("role", "application");
@@ -90,7 +94,13 @@ class Probe {
     });
   }
 
+  // The wheel scrolls the page, unless the user has turned to the map. A pinch comes as the wheel with Ctrl.
+  #onWheel(event) {
+    if (!(this.#takesWheel || event.ctrlKey || event.metaKey)) event.stopPropagation();
+  }
+
   #onPoint(event) {
+    if (event.type !== "pointermove") this.#takesWheel = event.type === "pointerdown";
     const hovering = event.type !== "pointerleave" && (!event.buttons || event.pointerType === "touch");
     this.#pointer = hovering ? this.#placeOf(event) : null;
     this.#report("pointer", hovering ? this.#onPicture(this.#pointer) : []);
@@ -122,12 +132,13 @@ class Probe {
     this.model.send({ key: event.key });
   }
 
-  // The frame's number and width are put on the page for whoever waits until a change is drawn.
+  // The frame's number and room are put on the page for whoever waits until a change is drawn.
   #onFrame() {
-    const [width] = this.model.get("room");
+    const [width, height] = this.model.get("room");
     this.#keyAnswered = true;
     this.root.dataset.frames = this.model.get("frames");
     this.root.dataset.width = width ?? "";
+    this.root.dataset.height = height ?? "";
   }
 
   // Sets a trait that is a list of numbers, if it changes.
@@ -155,7 +166,7 @@ class Probe {
   #drawInk() {
     const drawing = JSON.parse(this.model.get("ink"));
     if (!drawing) return;
-    this.spacer.style.height = `${drawing.height}px`;
+    if (!this.model.get("fills")) this.spacer.style.height = `${drawing.height}px`;
     this.#drawnWidth = drawing.width;
     this.ink.draw(drawing);
     this.#showTip();

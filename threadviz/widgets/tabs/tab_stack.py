@@ -26,9 +26,12 @@ class Tab:
 
 
 class TabStack(StateView):
-    """Tabs, of which one is open. `shared` has the views that `Tab.keeps` names. `tools` go at the end of the row."""
+    """Tabs, of which one is open. `shared` has the views that `Tab.keeps` names.
 
-    def __init__(self, state: State, tabs: Sequence[Tab], shared: dict[str, Any], *tools: Any) -> None:
+    It is also the grid in which the style sheet lays out all of a workspace, with the widgets that are `around` it.
+    """
+
+    def __init__(self, state: State, tabs: Sequence[Tab], shared: dict[str, Any], around: Sequence[Any]) -> None:
         self._tabs, self._shared = tabs, shared
         self._wanted = self.opened = tabs[0]
         self._offered = list(tabs)
@@ -38,9 +41,9 @@ class TabStack(StateView):
             for tab in tabs
         ]
         self._stage = box("tv-stage", *shared.values())
-        row = box("tv-strip", box("tv-tabs", *self._buttons), box("tv-tools", *tools))
+        row = box("tv-tabs", *self._buttons)
         show(row, when=len(tabs) > 1)
-        super().__init__(state, "tv-views", row, self._stage)
+        super().__init__(state, "tv-screen", *around, row, self._stage)
 
     def turn_to(self, tab: Tab) -> None:
         with self._state.lock:
@@ -62,7 +65,7 @@ class TabStack(StateView):
         for tab, its_button in zip(self._tabs, self._buttons, strict=True):
             show(its_button, when=tab in self._offered)
             toggle_class(its_button, "tv-open", on=tab is self.opened)
-            toggle_class(self._stage, f"tv-on-{tab.label.lower()}", on=tab is self.opened)
+            toggle_class(self, f"tv-on-{tab.label.lower()}", on=tab is self.opened)
         if self.opened.build and self.opened not in self._built:
             self._built[self.opened] = self.opened.build(state)
             self._stage.children = (*self._stage.children, self._built[self.opened])

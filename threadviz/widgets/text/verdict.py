@@ -7,24 +7,22 @@ from typing import Any
 from threadviz.model.finding import Finding, example_of
 from threadviz.widgets.controls.fix_button import FixButton
 from threadviz.widgets.markup import message
-from threadviz.widgets.panel import box, button, html, show
+from threadviz.widgets.panel import box, button, html, show, toggle_class
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
-_FIRST_ROWS = 3  # findings that are shown before the user asks for all
-
 
 class VerdictView(StateView):
-    """The findings, each with a button that goes to its example, and under them the offer of a fix."""
+    """The first finding, or on a click all, each with a button that goes to its example; and the offer of a fix."""
 
     def __init__(self, state: State) -> None:
         self._headline, self._list = html("tv-headline"), box("tv-findings")
         self._rows: list[Any] = []  # kept and refilled, so that a slider makes no widgets
         self._expanded = False
-        self._more = button("", "", self._act(self._toggle), "tv-link")
-        footer = box("tv-row tv-footer", FixButton(state), self._more)
-        super().__init__(state, "tv-verdict", self._headline, self._list, footer)
+        self._more = button("", "", self._act(self._toggle), "tv-button tv-more")
+        sentences = box("tv-sentences", self._headline, self._list)
+        super().__init__(state, "tv-verdict", sentences, self._more, box("tv-offers", FixButton(state)))
 
     def _findings(self) -> tuple[Finding, ...]:
         return result.findings if (result := self._state.current) else ()
@@ -41,11 +39,11 @@ class VerdictView(StateView):
 
     def _refresh(self, event: StateChange) -> None:
         self._dim_while_slow(event)
-        if event not in ("ran", "focus"):
+        if event != "ran":
             return
         findings, self._headline.value = self._findings(), self._summary()
-        shown = findings if self._expanded else findings[:_FIRST_ROWS]
-        while len(self._rows) < max(len(shown), _FIRST_ROWS):
+        shown = findings if self._expanded else findings[:1]
+        while len(self._rows) < max(len(shown), 1):
             action = button("Show", "Go to an example", self._act(partial(self._focus, len(self._rows))))
             self._rows.append(box("tv-finding", html("tv-sentence"), action))
         self._list.children = self._rows
@@ -53,7 +51,8 @@ class VerdictView(StateView):
             sentence, _ = row.children
             sentence.value = self._row(shown, at) if at < len(shown) else ""
         if len(findings) > 1:
-            self._more.description = "Read less" if self._expanded else f"Read all findings ({len(findings)})"
+            self._more.description = "Fewer" if self._expanded else f"{len(findings) - 1} more"
+        toggle_class(self, "tv-expanded", on=self._expanded)
         show(self._more, when=len(findings) > 1)
 
     def _summary(self) -> str:
@@ -65,12 +64,9 @@ class VerdictView(StateView):
 
     def _row(self, findings: tuple[Finding, ...], at: int) -> str:
         """One finding as HTML. The style sheet shows the row and its button by its classes, so it takes one message."""
-        finding, classes = findings[at], ["tv-said"]
-        if at > 0 and not self._expanded and finding is not self._state.focus:
-            classes.append("tv-brief")  # one line, so that the sliders and the map fit on a screen together
-        if self._can_show(finding):
-            classes.append("tv-showable")
-        return f'<div class="{" ".join(classes)}">{self._sentence(finding, findings[:at])}</div>'
+        finding = findings[at]
+        css_class = "tv-said tv-showable" if self._can_show(finding) else "tv-said"
+        return f'<div class="{css_class}">{self._sentence(finding, findings[:at])}</div>'
 
     def _sentence(self, finding: Finding, earlier: Sequence[Finding]) -> str:
         """A finding's message and hint. Findings with one cause have one hint, which only the first of them gives."""

@@ -1,0 +1,69 @@
+"""`explore`: opens the explorer that suits what it is given."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from threadviz.api.problem import Problem, problem_of
+from threadviz.api.trace import Trace
+from threadviz.gallery import examples
+from threadviz.model.errors import ThreadvizError
+from threadviz.programs.run import Run, report_of
+from threadviz.widgets.controls.language_switch import BilingualState
+from threadviz.widgets.explorer import Explorer
+from threadviz.widgets.program_explorer import ProgramExplorer
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.text.program_timeline import ProgramTimeline
+
+
+def explore(
+    kernel: Any = None, grid: Any = None, block: Any = None, args: Any = None, *, backend: str = "auto", **options: Any
+) -> Any:
+    """Sliders for a launch, and a live map of what its threads do.
+
+    With no arguments it opens the gallery. Otherwise give a kernel with its launch, and any keywords of `trace` or
+    `Problem`; or a `Problem`, a list of them, a trace, or a run, and if you like a grid and a block to start from.
+
+    >>> import threadviz as tv
+    >>> explorer = tv.explore(tv.examples["index-1d"])
+    >>> explorer.grid = 2
+    >>> int(explorer.trace["out"].unwritten.sum())
+    4
+    >>> explorer.close()
+    """
+    report = report_of(kernel) if isinstance(kernel, Run) else None
+    if report and not report.traces:
+        return ProgramTimeline(kernel, report)
+    problems = _problems(kernel)
+    if problems is None:
+        if grid is None or block is None:
+            raise ThreadvizError("A kernel needs a launch to start from: call explore(kernel, grid, block, args).")
+        return Explorer(State([Problem(kernel, grid, block, () if args is None else args, **options)], backend))
+    if misplaced := [name for name, value in {"args": args, **options}.items() if value is not None]:
+        raise ThreadvizError(f"`{misplaced[0]}` goes with a kernel. A Problem, a trace or a run has its own.")
+    if report:
+        story = "Launch {:,} of {:,}, by itself. The verdict on the whole program is at the top."
+        numbered = zip(report.traces, problems, strict=True)
+        problems = [replace(each, story=story.format(number + 1, kernel.launches)) for number, each in numbered]
+    state = BilingualState(problems, backend, grid, block)
+    return ProgramExplorer(kernel, report, state) if report else Explorer(state)
+
+
+def _problems(subject: Any) -> list[Problem] | None:
+    """The problems to pick from, or None where `subject` can only be a kernel."""
+    if subject is None:
+        subject = examples
+    if isinstance(subject, Problem | Trace):
+        subject = [subject]
+    elif isinstance(subject, Mapping):
+        subject = list(subject.values())
+    elif isinstance(subject, Run):
+        subject = list(subject.traces)
+    elif not isinstance(subject, list | tuple):
+        return None
+    if not subject:
+        raise ThreadvizError("There is nothing to explore: no Problem was given, or no kernel was launched.")
+    problems = [problem_of(item) if isinstance(item, Trace) else item for item in subject]
+    if others := [item for item in problems if not isinstance(item, Problem)]:
+        raise ThreadvizError(f"A list to explore holds Problems or traces, not {type(others[0]).__name__}.")
+    return problems

@@ -1,0 +1,95 @@
+// Acts on the workspace around it: enlarges it, brings it into view, and counts its copies for Python.
+
+const SETTLE_MILLISECONDS = 150; // for the notebook's own scrolling after Shift+Enter, which would undo ours
+
+// Shift+Enter has run the cell and moved on to the next, or Ctrl+Enter has stayed in it.
+function wasJustRun(workspace) {
+  return Boolean(workspace.closest(".jp-Cell")?.matches(".jp-mod-active, :has(+ .jp-mod-active)"));
+}
+
+// A box for whole numbers drops the point, and so would turn 2.5 into 25.
+function letPointThrough(event) {
+  if (event.key === "." && event.target.matches("input[type=number]")) event.stopPropagation();
+}
+
+class Agent {
+  #listeners = new AbortController();
+  #placed = new ResizeObserver(() => this.#onPlaced());
+  #workspace = null;
+  #isNested = false;
+
+  // `count` takes the change in the number of copies. Only a workspace's first copy `isNew`.
+  constructor(root, count, isNew) {
+    Object.assign(this, { root, count, isNew });
+    this.button = Object.assign(document.createElement("button"), { type: "button" });
+    this.button.className = "jupyter-button tv-button tv-enlarge";
+    this.button.addEventListener("click", () => this.#setEnlarged(!this.#workspace.popover));
+    this.#label(false);
+    root.append(this.button);
+    count(1);
+    this.#placed.observe(root);
+  }
+
+  close() {
+    this.#placed.disconnect();
+    this.#listeners.abort();
+    if (!this.#isNested) this.count(-1);
+  }
+
+  // The root has no parent until it is on the page, which is also when it first has a size.
+  #onPlaced() {
+    const workspace = this.root.closest(".tv-workspace");
+    if (!(workspace && this.root.clientWidth)) return;
+    this.#placed.disconnect();
+    this.#workspace = workspace;
+    this.#isNested = Boolean(workspace.parentElement.closest(".widget-box, .widget-output, .jupyter-widget-tab"));
+    const { signal } = this.#listeners;
+    workspace.addEventListener("keypress", letPointThrough, { capture: true, signal });
+    window.addEventListener("keydown", (event) => this.#onKey(event), { capture: true, signal });
+    if (!this.isNew) return;
+    setTimeout(() => {
+      if (wasJustRun(workspace)) workspace.scrollIntoView({ block: "nearest" });
+    }, SETTLE_MILLISECONDS);
+  }
+
+  // Escape shrinks, unless it is meant for a map's selection or for the editor.
+  #onKey({ key, target }) {
+    if (key !== "Escape" || !this.#workspace.popover) return;
+    const isTaken = target.matches("textarea, .tv-plot:has(.tv-spot:not([hidden]))");
+    if (!isTaken) this.#setEnlarged(false);
+  }
+
+  // Only the top layer escapes the notebook's panels, which clip even what has a fixed position.
+  #setEnlarged(enlarged) {
+    const workspace = this.#workspace;
+    workspace.popover = enlarged ? "manual" : null;
+    if (enlarged) workspace.showPopover();
+    else workspace.scrollIntoView({ block: "nearest" });
+    this.#label(enlarged);
+  }
+
+  #label(enlarged) {
+    this.button.textContent = enlarged ? "Shrink" : "Enlarge";
+    this.button.title = enlarged ? "Go back to the notebook (Esc)" : "Fill the window";
+  }
+}
+
+// The count starts afresh with each page, since a page that is closed cannot say so.
+export default () => {
+  let copies = 0;
+  let isNew = true;
+  return {
+    initialize({ model }) {
+      isNew = model.get("copies") === 0;
+    },
+    render({ model, el }) {
+      const count = (change) => {
+        copies += change;
+        model.set("copies", copies);
+        model.save_changes();
+      };
+      const agent = new Agent(el, count, isNew && copies === 0);
+      return () => agent.close();
+    },
+  };
+};
