@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.summary import array_counts, launch_summary
 from threadviz.export.subject import ExportedRun
 from threadviz.model.finding import Finding
 from threadviz.model.marks import Mark, has
@@ -46,26 +47,6 @@ def finding_entry(finding: Finding, launch: int | None) -> dict[str, Any]:
     return {"launch": launch, **{key: getattr(finding, key) for key in keys}}
 
 
-def launch_summary(result: Result) -> dict[str, Any]:
-    """A launch with its counts, and nothing per element."""
-    return {
-        "kernel": result.kernel.name,
-        "grid": list(result.launch.grid),
-        "block": list(result.launch.block),
-        "threads": result.threads,
-        "arrays": {name: _counts(array) for name, array in result.arrays.items() if array.block is None},
-    }
-
-
-def _counts(array: ArrayResult) -> dict[str, int]:
-    return {
-        "unwritten": array.size - array.count(Mark.WRITTEN),
-        "duplicated": array.count(Mark.SEVERAL_WRITERS),
-        "oob_writes": array.oob_writes,
-        "oob_reads": array.oob_reads,
-    }
-
-
 def _launch(result: Result) -> dict[str, Any]:
     return {
         **launch_summary(result),
@@ -97,7 +78,7 @@ def _array(array: ArrayResult) -> dict[str, Any]:
     return {
         "shape": array.shape,
         "dtype": array.dtype.name,
-        **_counts(array),
+        **array_counts(array),
         "values": records.values().flatten(),
         "writes": records.counts(writes=True).ravel(),
         "reads": records.counts(writes=False).ravel(),

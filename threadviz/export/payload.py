@@ -13,8 +13,9 @@ from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Name, Number, String, is_token_subtype
 
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.export.planes import PlaneEntry, Planes
-from threadviz.export.subject import ExportedRun, Look, Slider, launch_code, launch_sum, sentences
+from threadviz.export.subject import ExportedRun, Look, Slider, sentences
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.marks import Mark
 from threadviz.model.source import Language, Listing, need_titles

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from threadviz.analysis.result import Result
+from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.analysis.wording.report import printable
 from threadviz.analysis.wording.words import counted
 from threadviz.export.drawing import MUTED, Bitmap, Box, Drawing, TextLine, TextSpan, length, prose, wrapped
-from threadviz.export.subject import ExportedRun, Look, Sentence, launch_code, launch_sum, sentences
+from threadviz.export.subject import ExportedRun, Look, Sentence, sentences
 from threadviz.render import palette
 from threadviz.render.cells import Cells
 from threadviz.render.fault_painting import RING_RADIUS

@@ -4,10 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from threadviz.analysis.result import Result
-from threadviz.analysis.wording.words import counted
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Severity
-from threadviz.model.launch import Launch, rank
 from threadviz.model.limits import require_within
 from threadviz.model.marks import Mark
 from threadviz.render.array_cells import ArrayCells
@@ -85,25 +83,6 @@ def sentences(run: ExportedRun) -> list[Sentence]:
         return [Sentence("error", run.error)]
     found = [Sentence(finding.severity, finding.message, finding.hint) for finding in result.findings]
     return [Sentence("ok", result.verdict), *found] if result.ok else found
-
-
-def launch_code(name: str, language: str, launch: Launch) -> str:
-    """The launch as it is written in the kernel's language."""
-    axes = max(rank(launch.grid), rank(launch.block))
-    arguments = [", ".join(map(str, size[:axes])) for size in (launch.grid, launch.block)]
-    if axes > 1:
-        arguments = [f"({sides})" if language == "python" else f"dim3({sides})" for sides in arguments]
-    if launch.shared_bytes:
-        if language == "python":
-            arguments.append("0")  # the stream, which Numba takes first
-        arguments.append(str(launch.shared_bytes))
-    return f"{name}[{', '.join(arguments)}]" if language == "python" else f"{name}<<<{', '.join(arguments)}>>>"
-
-
-def launch_sum(launch: Launch) -> str:
-    """The blocks and the threads of a launch, and their product, in words."""
-    blocks, threads = counted(launch.blocks, "block"), counted(launch.block_threads, "thread")
-    return f"{blocks} \N{MULTIPLICATION SIGN} {threads} = {counted(launch.threads, 'thread')}"
 
 
 def element_count(result: Result) -> int:

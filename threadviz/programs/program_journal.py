@@ -7,9 +7,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from threadviz.analysis.options import Allowed
+from threadviz.analysis.summary import launch_summary
+from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.analysis.wording.words import counted
-from threadviz.export.document import launch_summary
-from threadviz.export.subject import launch_code, launch_sum
 from threadviz.model.errors import LaunchError, LimitError
 from threadviz.model.finding import Finding
 from threadviz.model.limits import require_within

@@ -2,7 +2,7 @@ import pytest
 
 pytest.importorskip("ipywidgets")
 
-from threadviz.export.subject import launch_code
+from threadviz.analysis.wording.launches import launch_code
 from threadviz.model.launch import Launch
 
 

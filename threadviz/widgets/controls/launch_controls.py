@@ -8,9 +8,9 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.analysis.wording.words import counted
 from threadviz.api.problem import Problem
-from threadviz.export.subject import launch_code, launch_sum
 from threadviz.model.launch import Dim3, as_dim3, whole_number
 from threadviz.widgets.controls.language_switch import language_switch
 from threadviz.widgets.controls.number_slider import NumberSlider
