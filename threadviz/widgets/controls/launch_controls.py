@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.analysis.wording.words import counted
 from threadviz.api.problem import Problem
-from threadviz.export.subject import launch_code, launch_sum
 from threadviz.model import ir
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import Dim3, as_dim3, whole_number
