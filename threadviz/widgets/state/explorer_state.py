@@ -17,6 +17,7 @@ from threadviz.render.array_cells import ArrayCells, default_show
 from threadviz.render.coloring import COLORS, Color
 from threadviz.render.highlight import Highlight
 from threadviz.render.phrases import Show
+from threadviz.widgets.state.drafts import Drafts
 from threadviz.widgets.state.explanation import Explanation, explain_element, explain_threads
 from threadviz.widgets.state.launcher import Launcher, StateChange
 from threadviz.widgets.state.queries import RunQueries
@@ -46,6 +47,7 @@ class State(Launcher):
         self.selection: Selection | None = None
         self.scope: Scope = "thread"
         """What a click on a thread selects."""
+        self.drafts = Drafts(self)
         self._widths: dict[str, int] = {}
         super().__init__(problems, backend, grid, block)
 

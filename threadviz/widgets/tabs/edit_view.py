@@ -1,8 +1,6 @@
 """Edits the kernel in place, and compares the result with the original's."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import anywidget
@@ -10,20 +8,17 @@ import ipywidgets as widgets
 import traitlets
 
 from threadviz.analysis.result import Result
-from threadviz.api.editing import edited_kernel, language_of
-from threadviz.api.problem import Problem
 from threadviz.api.problem_spec import run_problem
-from threadviz.api.running import read_kernel
 from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import example_of
-from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
 from threadviz.model.source import Listing
 from threadviz.render.array_cells import ArrayCells
 from threadviz.widgets import markup
 from threadviz.widgets.map.array_map import RUNNING, STALE, ViewControls
 from threadviz.widgets.map.map_view import MapView
 from threadviz.widgets.panel import box, button, html, show, static, styled, toggle_class
+from threadviz.widgets.state.drafts import Draft, first_line
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.tabs.rerun_view import RerunView, Subject
@@ -40,33 +35,6 @@ class TextEditor(anywidget.AnyWidget):
     """The text that last ran, its first line's number, a CSS class by line, and any error."""
 
 
-class _Unreadable(KernelSource):
-    """Text with a syntax error, as a kernel that fails to run, so that no view goes on showing the last verdict."""
-
-    def __init__(self, text: str, original: KernelSource, error: ThreadvizError) -> None:
-        self.name, self.parameters, self._error = original.name, original.parameters, error
-        self.language = language_of(text, original.language)
-        self.listing = Listing(self.name, text, _first_line(text, original))
-
-    def lower(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> Kernel:
-        raise type(self._error)(str(self._error), line=self._error.line)
-
-
-@dataclass
-class _Draft:
-    """One problem's text: as it stands, as it last ran, and as it stood before a return to the original."""
-
-    number: int
-    source: KernelSource
-    text: str
-    ran: str
-    set_aside: str | None = None
-
-    @property
-    def edited(self) -> bool:
-        return {self.text, self.ran} != {self.source.listing.text}
-
-
 class EditView(RerunView):
     """The kernel's source to edit, in Python or CUDA C, beside its map. Setting `text` runs it.
 
@@ -80,7 +48,6 @@ class EditView(RerunView):
 
     def __init__(self, subject: Subject) -> None:
         state, self._alone = state_of(subject), not isinstance(subject, State)
-        self._drafts: dict[Problem, _Draft] = {}
         self._before: tuple[object, Result | str] = None, ""
         self._editor = styled(TextEditor(), "tv-editor")
         self._editor.observe(self._typed, "draft")
@@ -107,60 +74,39 @@ class EditView(RerunView):
     @property
     def text(self) -> str:
         """The text in the editor."""
-        return self._draft().text
+        return self._state.drafts.current.text
 
     @text.setter
     def text(self, text: str) -> None:
         if not isinstance(text, str):
             raise ThreadvizError(f"`text` takes a kernel's source as a string, not a {type(text).__name__}.")
         with self._state.worker.working():
-            self._replace(self._draft(), text)
+            self._state.drafts.run(text)
+            self._send_text()
 
     @property
     def trace(self) -> Trace | None:
         """The run of the text that last ran, or None if it failed."""
         return self._state.trace
 
-    def _draft(self) -> _Draft:
-        original = self._state.original
-        if original not in self._drafts:
-            source = read_kernel(original.kernel)
-            self._drafts[original] = _Draft(len(self._drafts), source, source.listing.text, source.listing.text)
-        return self._drafts[original]
-
     def _typed(self, change: Any) -> None:
-        for draft in list(self._drafts.values()):
-            if draft.number == change.new["of"]:
-                draft.text = change.new["text"]
-                if draft.number == self._editor.shown["of"]:
-                    self._label_swap(draft)
-
-    def _replace(self, draft: _Draft, text: str) -> None:
-        self._editor.draft = {"of": draft.number, "text": text}
-        self._run(draft.number, text)
+        self._state.drafts.note_typing(change.new["of"], change.new["text"])
+        if self._editor.shown["of"] == change.new["of"]:
+            self._label_swap(self._state.drafts.current)
 
     def _run(self, number: int, text: str) -> None:
-        draft = self._draft()
-        if number != draft.number:  # another kernel was picked meanwhile
-            return
-        kernel, draft.ran = None, text
-        if text != draft.source.listing.text:
-            try:
-                kernel = edited_kernel(text, draft.source)
-            except ThreadvizError as error:
-                kernel = _Unreadable(text, draft.source, error)
-        self._state.set_kernel(kernel)
+        if number == self._state.drafts.current.number:  # or another kernel was picked meanwhile
+            self._state.drafts.run(text)
 
     def _swap_texts(self) -> None:
-        draft = self._draft()
-        original = draft.source.listing.text
-        if draft.edited:
-            draft.set_aside = draft.ran if draft.text == original else draft.text
-            self._replace(draft, original)
-        elif draft.set_aside is not None:
-            self._replace(draft, draft.set_aside)
+        self._state.drafts.swap()
+        self._send_text()
 
-    def _label_swap(self, draft: _Draft) -> None:
+    def _send_text(self) -> None:
+        draft = self._state.drafts.current
+        self._editor.draft = {"of": draft.number, "text": draft.text}
+
+    def _label_swap(self, draft: Draft) -> None:
         returns = not draft.edited and draft.set_aside is not None
         self._swap.description = "Back to my edit" if returns else "Back to the original"
         self._swap.disabled = not (returns or draft.edited)
@@ -172,7 +118,7 @@ class EditView(RerunView):
         if event not in ("ran", "view"):
             return
         try:
-            draft, self._failure.value = self._draft(), ""
+            draft, self._failure.value = self._state.drafts.current, ""
         except ThreadvizError as error:
             draft, self._failure.value = None, markup.message("note", f"There is no source to edit. {error}")
         show(self._grid, when=draft)
@@ -195,9 +141,9 @@ class EditView(RerunView):
             self._before = None, ""
             self._maps[0].display_cells(None)
 
-    def _show_text(self, draft: _Draft) -> None:
+    def _show_text(self, draft: Draft) -> None:
         state = self._state
-        first = _first_line(draft.ran, draft.source)
+        first = first_line(draft.ran, draft.source)
         marks, error = _marks(state.current, Listing("", draft.ran, first)), None
         file = draft.source.listing.file if draft.ran == draft.source.listing.text else None  # an edit is in no file
         if state.error and (line := state.error_line_in(file)):
@@ -245,12 +191,6 @@ class EditView(RerunView):
 def _outcome(state: State) -> Result | str:
     """The run of the launch on the sliders, or why there is none."""
     return state.current or state.error or ""
-
-
-def _first_line(text: str, original: KernelSource) -> int:
-    """The number of the text's first line, as `edited_kernel` counts it."""
-    kept = text == original.listing.text or language_of(text, original.language) == "python"
-    return original.listing.first_line if kept else 1
 
 
 def _marks(result: Result | None, listing: Listing) -> dict[int, str]:

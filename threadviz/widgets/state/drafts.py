@@ -1,0 +1,110 @@
+"""What the user has typed in place of each kernel's source. Every editor of one state shares it."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from threadviz.api.editing import edited_kernel, language_of
+from threadviz.api.running import read_kernel
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
+from threadviz.model.source import Listing
+from threadviz.widgets.state.launcher import Launcher
+
+
+@dataclass
+class Draft:
+    """One kernel's text: as it stands, as it last ran, and as it stood before a return to the original."""
+
+    number: int
+    """Tells a state's drafts apart, in messages to and from the browser."""
+    source: KernelSource
+    """The kernel before any edit."""
+    text: str
+    ran: str
+    set_aside: str | None = None
+
+    @property
+    def original(self) -> str:
+        return self.source.listing.text
+
+    @property
+    def edited(self) -> bool:
+        return {self.text, self.ran} != {self.original}
+
+
+class Drafts:
+    """A state's drafts. A state that runs texts in another way puts a subclass in its `drafts`."""
+
+    def __init__(self, state: Launcher) -> None:
+        self._state = state
+        self._drafts: dict[Hashable, Draft] = {}
+
+    @property
+    def current(self) -> Draft:
+        """The draft of the kernel on show. A `ThreadvizError` says why that has no source."""
+        key = self._key()
+        if key not in self._drafts:
+            source = read_kernel(self._state.original.kernel)
+            self._drafts[key] = Draft(len(self._drafts), source, source.listing.text, source.listing.text)
+        return self._drafts[key]
+
+    def _key(self) -> Hashable:
+        """What the draft on show is kept under. Problems with one key share a text and an original."""
+        return self._state.original
+
+    def note_typing(self, number: int, text: str) -> None:
+        """Keep a text that has not run. It may be for a kernel that is on show no longer."""
+        for draft in list(self._drafts.values()):
+            if draft.number == number:
+                draft.text = text
+
+    def run(self, text: str) -> None:
+        """Make this the text of the draft on show, and run it."""
+        with self._state.worker.working():
+            draft = self.current
+            draft.text = draft.ran = text
+            self.run_text(text)
+
+    def swap(self) -> None:
+        """Set an edit aside and run the original, or bring that edit back."""
+        draft = self.current
+        if draft.edited:
+            draft.set_aside = draft.ran if draft.text == draft.original else draft.text
+            self.run(draft.original)
+        elif draft.set_aside is not None:
+            self.run(draft.set_aside)
+
+    def run_text(self, text: str) -> None:
+        """Run a text in place of the original, or the original's own again. Every run of a text comes through here.
+
+        It is called with the state's lock, once the draft holds the text. It ends with a run of the state.
+        """
+        draft = self.current
+        self._state.set_kernel(None if text == draft.original else kernel_in(text, draft.source))
+
+
+class UnreadableKernel(KernelSource):
+    """Text with a syntax error, as a kernel that fails to run, so that no view goes on showing the last verdict."""
+
+    def __init__(self, text: str, original: KernelSource, error: ThreadvizError) -> None:
+        self.name, self.parameters, self._error = original.name, original.parameters, error
+        self.language = language_of(text, original.language)
+        self.listing = Listing(self.name, text, first_line(text, original))
+
+    def lower(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> Kernel:
+        raise type(self._error)(str(self._error), line=self._error.line)
+
+
+def kernel_in(text: str, original: KernelSource) -> KernelSource:
+    """The kernel in an edited text. If there is none, a kernel whose run says why."""
+    try:
+        return edited_kernel(text, original)
+    except ThreadvizError as error:
+        return UnreadableKernel(text, original, error)
+
+
+def first_line(text: str, original: KernelSource) -> int:
+    """The number of the text's first line, as `edited_kernel` counts it."""
+    kept = text == original.listing.text or language_of(text, original.language) == "python"
+    return original.listing.first_line if kept else 1
