@@ -17,6 +17,7 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 PATIENCE = 90_000  # milliseconds; a first run imports Numba and compiles
+LAPTOP = {"width": 1366, "height": 657}  # the window of a browser on a screen of 1366 x 768
 
 _SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -122,7 +123,7 @@ class Notebook:
 
 
 @contextmanager
-def open_notebook(folder: Path, *, width=1280, height=1100, scale=1):
+def open_notebook(folder: Path, *, width=LAPTOP["width"], height=LAPTOP["height"], scale=1):
     """Start JupyterLab with all its files and settings in `folder`, and open an empty notebook in it."""
     for name, values in _SETTINGS.items():
         path = folder / "settings" / "@jupyterlab" / f"{name}.jupyterlab-settings"
@@ -133,6 +134,22 @@ def open_notebook(folder: Path, *, width=1280, height=1100, scale=1):
     nbformat.write(
         nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell()], metadata=kernel), folder / "work/a.ipynb"
     )
+    with _serving(
+        folder, ["jupyterlab", "--allow-root"], "a.ipynb", {"width": width, "height": height}, scale
+    ) as notebook:
+        yield notebook
+
+
+@contextmanager
+def open_start_notebook(folder: Path):
+    """Run `threadviz lab` on a laptop, with no settings of ours."""
+    (folder / "work").mkdir()
+    with _serving(folder, ["threadviz", "lab"], "start.ipynb", LAPTOP, 1) as notebook:
+        yield notebook
+
+
+@contextmanager
+def _serving(folder, program, file, viewport, scale):
     token = secrets.token_hex()
     places = {
         "JUPYTER_CONFIG_DIR": "config",
@@ -147,7 +164,7 @@ def open_notebook(folder: Path, *, width=1280, height=1100, scale=1):
         "JUPYTER_TOKEN": token,
         **{name: str(folder / place) for name, place in places.items()},
     }
-    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
+    command = [sys.executable, "-m", *program, "--no-browser", "--ip=127.0.0.1"]
     command += ["--port=0", "--LabApp.expose_app_in_browser=True", "--LabApp.extension_manager=readonly"]
     with (folder / "server.log").open("w") as log:
         server = subprocess.Popen(command, cwd=folder / "work", env=environment, stdout=log, stderr=log)
@@ -155,8 +172,8 @@ def open_notebook(folder: Path, *, width=1280, height=1100, scale=1):
         url = _address(folder, server)
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=find_chromium())
-            page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=scale)
-            yield Notebook(page, f"{url}lab/tree/a.ipynb?token={token}")
+            page = browser.new_page(viewport=viewport, device_scale_factor=scale)
+            yield Notebook(page, f"{url}lab/tree/{file}?token={token}")
     finally:
         server.terminate()
         try:

@@ -102,7 +102,9 @@ def test_one_hole_in_sixteen_million_can_be_seen_zoomed_to_and_left(notebook):
     notebook.settle()
     assert "m[1000, 3000]" in page.get_by_role("tooltip").inner_text()
     with notebook.redrawing():
-        page.mouse.wheel(0, -1000)
+        page.keyboard.down("Control")
+        page.mouse.wheel(0, -100)  # which with Ctrl is a pinch, and counts ten times
+        page.keyboard.up("Control")
     with notebook.redrawing():
         page.mouse.down()
         point_at(page, y + 60, x - 80)
@@ -190,7 +192,7 @@ def test_a_drag_skips_the_launches_that_it_has_passed(notebook):
     assert int(notebook.python("print(len(runs))")) < 30
 
 
-@pytest.mark.parametrize(("width", "stacked"), [(1280, False), (700, True)])
+@pytest.mark.parametrize(("width", "stacked"), [(1366, False), (900, True)])
 def test_it_fits_the_window(notebook, width, stacked):
     notebook.page.set_viewport_size({"width": width, "height": 1100})
     notebook.run("tv.explore(tv.examples['border-fill'])")

@@ -51,6 +51,7 @@ def test_a_selection_links_the_two_maps(notebook):
 
 def test_show_zooms_to_a_race_and_sets_its_threads_side_by_side(notebook):
     notebook.run("explorer = tv.explore(tv.examples['border-fill']); explorer")
+    notebook.page.get_by_role("button", name="2 more").click()
     with notebook.redrawing():
         notebook.page.get_by_role("button", name="Show", exact=True).nth(1).click()
     assert notebook.python("print(explorer.selection)") == "{'array': 'm', 'index': (7,)}"

@@ -10,6 +10,7 @@ import typer
 from threadviz.cli.failure import fail
 
 _START_NOTEBOOK = "start.ipynb"
+_DEFAULTS = Path(__file__).with_name("jupyter")  # for JupyterLab's settings: its question on news would cover the map
 
 
 def lab(
@@ -31,6 +32,9 @@ def lab(
     options = [f"--ServerApp.root_dir={folder}", f"--LabApp.default_url=/lab/tree/{_START_NOTEBOOK}"]
     if hasattr(os, "geteuid") and os.geteuid() == 0:  # as in most containers
         options.append("--allow-root")
+
+    places = os.environ.get("JUPYTER_CONFIG_PATH"), str(_DEFAULTS)
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, places))
 
     from jupyterlab.labapp import main
 
