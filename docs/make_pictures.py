@@ -11,12 +11,12 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 DOCS = Path(__file__).resolve().parent
 sys.path[:0] = [str(DOCS.parent / "tests"), str(DOCS.parent / "tests" / "browser")]
 
-from jupyter_lab import open_notebook  # noqa: E402
+from jupyter_lab import LAPTOP, open_notebook  # noqa: E402
 from manual_pages import examples_of, run_examples  # noqa: E402
 
 # On these pages, a picture right after an example shows its widget, its check's `result`, or else its trace `t`.
@@ -30,6 +30,11 @@ explorer.grid = explorer.grid.x, explorer.grid.y - 1
 explorer.selection = {"array": "image", "index": (7, 5)}
 explorer
 """
+
+TALLEST = 530  # points of a widget that a laptop's window shows
+SCALE = 2  # pixels to the point
+DRAGS = ((".tv-grid-y", (2, 1, 2, 3)), (".tv-grid-x", (3, 2, 3, 4)), (".tv-block-x", (5, 7, 5, 4)))
+POINTER = ((0, 0), (0, 18), (4, 14), (7, 21), (10, 20), (7, 13), (13, 13))  # an arrow's corners, in points
 
 THREADS = """
 from threadviz.widgets import ThreadView
@@ -47,11 +52,47 @@ def write(image, path):
 
 def screenshot(notebook, code, awaited=".tv"):
     notebook.run(f"from pathlib import Path\nimport threadviz as tv\n{code}")
-    notebook.page.locator(awaited).first.wait_for()
-    image = Image.open(BytesIO(notebook.page.locator(".tv-explorer, .tv-alone, .tv-extra").screenshot())).convert("RGB")
+    page, widget = notebook.page, notebook.page.locator(".tv-root").first
+    page.locator(awaited).first.wait_for()
+    if widget.bounding_box()["height"] > TALLEST:  # the window must hold it
+        page.set_viewport_size({**LAPTOP, "height": 1400})
+        notebook.settle()
+    image = Image.open(BytesIO(widget.screenshot())).convert("RGB")
+    page.set_viewport_size(LAPTOP)
     if notebook.errors:
         sys.exit("\n".join(notebook.errors))
     return ImageOps.expand(image, 20, "white")
+
+
+def drag(notebook):
+    """An animation of the pointer on the sliders, with a frame for each launch on its way."""
+    notebook.run('import threadviz as tv\ne = tv.explore()\ne.problem = "index-2d"\ne')
+    page, frames, durations = notebook.page, [], []
+    whole = page.locator(".tv-explorer").bounding_box()
+
+    def frame(x, y, milliseconds):
+        notebook.settle()
+        image = Image.open(BytesIO(page.screenshot(clip=whole))).convert("RGB")
+        tip = (x - whole["x"], y - whole["y"])
+        arrow = [((tip[0] + across) * SCALE, (tip[1] + down) * SCALE) for across, down in POINTER]
+        ImageDraw.Draw(image).polygon(arrow, "black", "white", SCALE)
+        frames.append(ImageOps.expand(image, 10 * SCALE, "white"))
+        durations.append(milliseconds)
+
+    for slider, values in DRAGS:
+        handle, track = (page.locator(f"{slider} .noUi-{part}").first for part in ("handle", "base"))
+        most, at, along = float(handle.get_attribute("aria-valuemax")), handle.bounding_box(), track.bounding_box()
+        x, y = at["x"] + at["width"] / 2, at["y"] + at["height"] / 2
+        page.mouse.move(x, y)
+        page.mouse.down()
+        frame(x, y, 900)
+        for value in values:
+            x = along["x"] + along["width"] * (value - 1) / (most - 1)
+            page.mouse.move(x, y)
+            frame(x, y, 800)
+        page.mouse.up()
+    frames[0].save(DOCS / "images/drag.gif", save_all=True, append_images=frames[1:], duration=durations, loop=0)
+    print("images/drag.gif")
 
 
 def card(notebook, html):
@@ -74,7 +115,7 @@ def main(names):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         stack.enter_context(chdir(folder))  # an example may write files
-        notebook = cache(lambda: stack.enter_context(open_notebook(folder, width=1400, height=1400, scale=2)))
+        notebook = cache(lambda: stack.enter_context(open_notebook(folder, scale=SCALE)))
         for page in PAGES:
             if not any(wanted(example.picture) for example in examples_of(page)):
                 continue
@@ -89,6 +130,8 @@ def main(names):
                     write(saved(variables["t"], folder), example.picture)
         if wanted("explorer"):
             write(screenshot(notebook(), EXPLORER, ".tv-fix"), "images/explorer.png")
+        if wanted("drag"):
+            drag(notebook())
         if wanted("threads"):
             write(screenshot(notebook(), THREADS), "images/threads.png")
 

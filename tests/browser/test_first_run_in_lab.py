@@ -1,6 +1,7 @@
 """A student's first minutes: `threadviz lab` with JupyterLab's own settings, on a laptop."""
 
 import pytest
+from test_explorer_in_lab import BLOCKS, painted
 
 
 @pytest.fixture(scope="module")
@@ -24,13 +25,21 @@ def test_the_whole_explorer_comes_into_view(start):
     assert explorer["y"] + explorer["height"] <= window["y"] + window["height"]
 
 
-def test_after_a_restart_it_is_a_still_picture_that_says_so(start):
-    page, before = start.page, start.pixels()
-    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
-    page.locator(".tv-explorer.jupyter-widgets-disconnected").wait_for()
-    captions = page.locator(".tv-explorer, .tv-explorer .jupyter-widgets-disconnected").evaluate_all(
+def assert_still(notebook):
+    """The map is there, under one line that says what to do, and no part has an icon of its own."""
+    notebook.page.locator(".tv-explorer.jupyter-widgets-disconnected .tv-plot image").wait_for(state="attached")
+    captions = notebook.page.locator(".tv-explorer, .tv-explorer .jupyter-widgets-disconnected").evaluate_all(
         "parts => parts.map(part => getComputedStyle(part, '::before').content)"
     )
     assert "Run this cell again" in captions[0]
     assert set(captions[1:]) == {"none"}
-    assert (start.pixels() == before).all()
+    notebook.page.wait_for_function("document.querySelector('.tv-plot image').getBoundingClientRect().width > 400")
+    assert len(painted(notebook.pixels(), BLOCKS[0])) > 500
+
+
+def test_after_a_restart_and_on_reopening_it_is_a_still_picture_that_says_so(start):
+    start.command("docmanager:save")
+    start.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    assert_still(start)
+    start.page.reload()
+    assert_still(start)

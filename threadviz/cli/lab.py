@@ -10,7 +10,9 @@ import typer
 from threadviz.cli.failure import fail
 
 _START_NOTEBOOK = "start.ipynb"
-_DEFAULTS = Path(__file__).with_name("jupyter")  # for JupyterLab's settings: its question on news would cover the map
+# Defaults for JupyterLab's settings. Its question on news would cover the map, and a notebook that is saved with its
+# widgets' state reopens with their pictures.
+_DEFAULTS = Path(__file__).with_name("jupyter")
 
 
 def lab(
