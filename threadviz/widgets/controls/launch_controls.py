@@ -192,4 +192,5 @@ def _launch_line(state: State) -> str:
     text = launch_sum(result.launch)
     if (array := result.arrays.get(state.array or "")) and array.space == Space.GLOBAL:
         text += f"; `{array.name}` has {counted(array.size, 'element')}"
-    return span("tv-sum", text) + prose(f"`{code}`")
+    first = span("tv-sum tv-fit-remark", state.fit_remark) if state.fit_remark else span("tv-sum", text)
+    return first + prose(f"`{code}`")

@@ -1,15 +1,10 @@
-"""Launch sizes that suit a problem: the grid that covers its data, and how far its sliders reach."""
+"""Launch sizes that suit a problem: the grids that its arrays suggest, and how far its sliders reach."""
 
 import math
-from collections.abc import Callable
 
 from threadviz.analysis.result import Result
-from threadviz.model.errors import ThreadvizError
-from threadviz.model.launch import MAX_BLOCK, MAX_GRID, Dim3, rank, volume
-from threadviz.model.marks import Mark
+from threadviz.model.launch import MAX_BLOCK, MAX_GRID, Dim3, rank
 from threadviz.render.array_cells import natural_width
-
-_MOST_TRIES = 6  # each is a run of the kernel
 
 # The shortest that the sliders may be, so that each has room to move.
 _LEAST_GRID_REACH = Dim3(8, 4, 4)
@@ -17,30 +12,8 @@ _LEAST_FLAT_BLOCK_REACH = Dim3(32, 32, 8)  # a square block is full at 32
 _LEAST_DEEP_BLOCK_REACH = Dim3(16, 16, 8)
 
 
-def fitted_grid(result: Result, block: Dim3, run: Callable[[Dim3], Result]) -> Dim3:
-    """The grid that gives each element a thread.
-
-    Only the kernel knows which array its threads stand for, and whether x runs along rows or columns. So the
-    likely grids are run, and the best is the one that reaches most elements with the fewest threads.
-    """
-    grids = list(dict.fromkeys(covering(extent, block) for extent in extents(result)))[:_MOST_TRIES]
-    if len(grids) < 2:
-        return grids[0] if grids else result.launch.grid
-
-    def cost(grid: Dim3) -> tuple[float, int]:
-        try:
-            arrays = run(grid).global_arrays
-        except ThreadvizError:
-            return math.inf, 0
-        reached = sum(array.count(Mark.WRITTEN if array.stored else Mark.READ) for array in arrays)
-        return -reached, volume(grid)
-
-    return min(grids, key=cost)
-
-
-def extents(result: Result) -> list[Dim3]:
-    """The ways in which the launch's axes could lie along an array's, largest arrays first."""
-    axes = max(rank(result.launch.grid), rank(result.launch.block))
+def extents(result: Result, axes: int) -> list[Dim3]:
+    """The ways in which so many axes of a launch could lie along an array's, largest arrays first."""
     found = []
     for array in sorted(result.global_arrays, key=lambda array: -math.prod(array.shape)):
         shape, size = array.shape, math.prod(array.shape)
@@ -62,7 +35,7 @@ def covering(extent: Dim3, block: Dim3) -> Dim3:
 
 def grid_reach(own: Dim3, block: Dim3, result: Result | None) -> Dim3:
     """The grid sliders' ends: about twice the problem's `own` grid, or twice what covers the data."""
-    found = extents(result) if result else []
+    found = extents(result, max(rank(result.launch.grid), rank(result.launch.block))) if result else []
     if result and max(rank(result.launch.grid), rank(block)) == 1:
         found = [extent for extent in found if rank(extent) == 1]
     cover = covering(found[0], block) if found else own

@@ -15,7 +15,7 @@ from threadviz.api.running import read_kernel
 from threadviz.api.trace import Trace
 from threadviz.model.errors import LaunchError, ThreadvizError
 from threadviz.model.launch import Dim3, Launch, as_dim3
-from threadviz.widgets.state.fitting import fitted_grid
+from threadviz.widgets.state.grid_search import fit_grid
 from threadviz.widgets.state.worker import StoppedError, Worker
 
 StateChange = Literal["running", "slow", "ran", "view", "focus", "selection", "explain"]
@@ -65,6 +65,8 @@ class Launcher:
         """Whether the error is that CUDA would refuse the launch."""
         self.drawn: Result | None = None
         """The last run of this problem that worked. It is out of date while `trace` is None."""
+        self.fit_remark = ""
+        """Why `fit_grid` did not cover the data. It lasts until the launch is changed again."""
         self._sizes: dict[str, Any] = {}
         self._pinned = {"grid": _as_size(grid), "block": _as_size(block)}  # None or absent until the user sets them
         self._edits: dict[Problem, Problem] = {}
@@ -157,10 +159,15 @@ class Launcher:
                 self._edits[self.original] = replace(self.original, kernel=kernel)
 
     def fit_grid(self) -> None:
-        """Set the grid to the fewest blocks that cover the data."""
-        with self._launching():
-            if self.drawn is not None and isinstance(self.block, Dim3):
-                self._pinned["grid"] = fitted_grid(self.drawn, self.block, lambda grid: self._traced(grid, self.block))
+        """Set the grid to the fewest blocks that cover the data, or say in `fit_remark` that none was found."""
+        with self._launching(), self._telling_if_slow():
+            if isinstance(self.block, Dim3):
+                known = [self.grid] if self.trace else []
+                with suppress(ThreadvizError):  # the problem's own rule may give no grid for this block
+                    known.insert(0, as_dim3(grid_for(self.problem, None, self.block, self.sizes), "grid"))
+                grid, self.fit_remark = fit_grid(self.block, known, lambda grid: self._traced(grid, self.block))
+                if grid:
+                    self._pinned["grid"] = grid
 
     def reset(self) -> None:
         with self._launching():
@@ -185,6 +192,7 @@ class Launcher:
     def _launching(self) -> Iterator[None]:
         """Wraps a change of the launch, and then runs it."""
         with self.worker.working():
+            self.fit_remark = ""
             yield
             self._run()
 
