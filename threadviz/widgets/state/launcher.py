@@ -119,7 +119,8 @@ class Launcher:
             self.entry, self.variant = self._entry_and_variant(problem)
             if self.entry not in self.problems:
                 self.problems.append(problem)
-            self._sizes, self._pinned, self.drawn = {}, {}, None
+            self.drawn = None
+            self._forget_launch()
             self._forget_view()
 
     def choose_variant(self, name: str | None) -> None:
@@ -151,12 +152,15 @@ class Launcher:
             self._sizes.update(sizes or {})
             self._pinned = {"grid": _as_size(grid), "block": _as_size(block)}
 
-    def set_kernel(self, kernel: Any) -> None:
-        """Run another kernel in place of `original`'s, now and whenever that is chosen again. None undoes it."""
+    def set_kernel(self, kernel: Any, **fields: Any) -> None:
+        """Run another kernel in place of `original`'s, now and whenever that is chosen again. None undoes it.
+
+        `fields` are those of the problem that must change with the kernel, such as `args`.
+        """
         with self._launching():
             self._edits.pop(self.original, None)
             if kernel is not None:
-                self._edits[self.original] = replace(self.original, kernel=kernel)
+                self._edits[self.original] = replace(self.original, kernel=kernel, **fields)
 
     def fit_grid(self) -> None:
         """Set the grid to the fewest blocks that cover the data, or say in `fit_remark` that none was found."""
@@ -181,6 +185,10 @@ class Launcher:
                     if variant is problem:
                         return entry, name
         return problem, None
+
+    def _forget_launch(self) -> None:
+        """Drop what the user has set on the sliders, when another problem has been chosen."""
+        self._sizes, self._pinned = {}, {}
 
     def _forget_view(self) -> None:
         """A hook for subclasses, called when another problem has been chosen."""
