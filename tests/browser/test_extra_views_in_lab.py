@@ -50,7 +50,7 @@ def test_a_syntax_error_shows_at_its_line_and_the_edit_survives(notebook, expect
     broken = original.replace(PLAIN, ATOMIC).replace("size:", "size  # <img src=x onerror=alert(1)>")
     area.fill(broken)
     area.press("Shift+Enter")
-    expect(page.locator(".tv-edit-row.tv-error")).to_contain_text("if i < values.size")
+    expect(page.locator(".tv-edit .tv-edit-row.tv-error")).to_contain_text("if i < values.size")
     expect(page.locator(".tv-verdict")).to_contain_text("expected ':'")
     expect(page.locator(".tv-map-after")).to_contain_text("Out of date")
     expect(area).to_have_value(broken)
@@ -63,14 +63,14 @@ def test_a_syntax_error_shows_at_its_line_and_the_edit_survives(notebook, expect
     expect(area).to_have_value(mended)
     press(page, "Run")
     expect(page.locator(".tv-verdict")).to_contain_text("No faults found")
-    expect(page.locator(".tv-edit-row.tv-error")).to_have_count(0)
+    expect(page.locator(".tv-edit .tv-edit-row.tv-error")).to_have_count(0)
 
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     press(page, "Copy")
     assert page.evaluate("navigator.clipboard.readText()") == mended
     area.press("Escape")
     page.keyboard.press("Tab")
-    expect(page.locator(".tv-editor .tv-primary")).to_be_focused()
+    expect(page.locator(".tv-edit .tv-swap")).to_be_focused()
 
 
 def test_a_sweep_shows_its_map_and_opens_the_smallest_failure(notebook, expect):

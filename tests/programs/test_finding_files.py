@@ -65,16 +65,16 @@ def test_the_command_names_the_file(main):
 def test_the_explorer_marks_the_line_in_each_file(main):
     pytest.importorskip("ipywidgets")
     explorer = tv.explore(tv.run(main, backend="cpu"), backend="cpu")
-    pending, shown = [explorer], ""
+    pending, editors = [explorer], []
     while pending:
         widget = pending.pop()
         pending += getattr(widget, "children", ())
-        shown = widget.children[0].value if "tv-source" in widget._dom_classes and widget.children else shown
+        editors += [widget] if "tv-editor" in widget._dom_classes else []
     explorer.close()
-    listings = shown.split('<div class="tv-listing">')[1:]
-    for title, listing in zip(("main.cu", "parts/fill.cuh"), listings, strict=True):
-        assert f"<b>{title}</b>" in listing
-        assert ["tv-error" in row for row in listing.split('<div class="tv-line')[1:]] == [False, True, False]
+    shown = editors[0].shown
+    assert (shown["title"], shown["marks"]) == ("main.cu", {"2": "tv-error"})
+    assert "<b>parts/fill.cuh</b>" in shown["others"]
+    assert ["tv-error" in row for row in shown["others"].split('<div class="tv-line')[1:]] == [False, True, False]
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_a_broken_kernel_is_a_message_with_its_line_marked(explore):
     explorer = explore([tv.Problem(broken, 1, 1, (np.zeros(1),)), tv.examples["index-1d"]])
     assert explorer.trace is None
     assert "nowhere" in explorer.error
-    assert "tv-line tv-error" in text(explorer, "tv-source")
+    assert list(find(explorer, "tv-editor").shown["marks"].values()) == ["tv-error"]
     find(explorer, "tv-kernel").value = 1
     assert explorer.trace.ok
 

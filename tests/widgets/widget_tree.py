@@ -16,3 +16,10 @@ def find(widget, css_class):
 
 def text(widget, css_class):
     return html.unescape(re.sub("<[^>]*>", "", find(widget, css_class).value))
+
+
+def press_in_editor(editor, action, typed=None):
+    """Do as the browser does on "run" or "swap", after typing a text if one is given."""
+    if typed is not None:
+        editor.draft = {**editor.draft, "text": typed}
+    editor._handle_custom_msg({"action": action, **editor.draft}, [])

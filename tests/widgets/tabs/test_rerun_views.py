@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 from numba import cuda
-from widget_tree import everything, find, text
+from widget_tree import everything, find, press_in_editor, text
 
 import threadviz as tv
 
@@ -121,8 +121,8 @@ def test_an_error_shows_at_its_line_and_keeps_the_text(closing, language, right,
         pytest.importorskip("clang")
     view = closing(EditView(c_twin(tv.examples["histogram"]) if language == "c" else tv.examples["histogram"]))
     view.text = broken = view.text.replace(right, wrong, 1)
-    shown = find(view, "tv-editor").shown
-    assert wrong in broken.split("\n")[shown["error"]["line"] - shown["first"]]
+    editor = find(view, "tv-editor")
+    assert wrong in broken.split("\n")[editor.shown["error"]["line"] - editor.texts["first"]]
     assert (view.text, view.trace) == (broken, None)
     assert "tv-stale" in find(view, "tv-map-after")._dom_classes
 
@@ -141,9 +141,9 @@ def test_no_edit_is_lost(explore):
     explorer.problem = "histogram"
     tab(explorer, "edit")
     assert (editor.draft["text"], explorer.trace.ok) == (typed, True)
-    find(view, "tv-swap").click()
+    press_in_editor(editor, "swap")
     assert (editor.draft["text"], explorer.trace.ok) == (original, False)
-    find(view, "tv-swap").click()
+    press_in_editor(editor, "swap")
     assert (editor.draft["text"], explorer.trace.ok) == (typed, True)
 
 

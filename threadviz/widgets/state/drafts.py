@@ -8,7 +8,7 @@ from threadviz.api.editing import edited_kernel, language_of
 from threadviz.api.running import read_kernel
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
-from threadviz.model.source import Listing
+from threadviz.model.source import Language, Listing
 from threadviz.widgets.state.launcher import Launcher
 
 
@@ -23,10 +23,22 @@ class Draft:
     text: str
     ran: str
     set_aside: str | None = None
+    note: str = ""
+    """What was guessed for the text that ran."""
 
     @property
     def original(self) -> str:
         return self.source.listing.text
+
+    @property
+    def language(self) -> Language:
+        """The language of the text that ran."""
+        return self.source.language if self.ran == self.original else language_of(self.ran, self.source.language)
+
+    @property
+    def listing(self) -> Listing:
+        """The text that ran, with its lines numbered as its findings have them."""
+        return Listing(self.source.name, self.ran, first_line(self.ran, self.source))
 
     @property
     def edited(self) -> bool:
@@ -53,18 +65,24 @@ class Drafts:
         """What the draft on show is kept under. Problems with one key share a text and an original."""
         return self._state.original
 
-    def note_typing(self, number: int, text: str) -> None:
-        """Keep a text that has not run. It may be for a kernel that is on show no longer."""
-        for draft in list(self._drafts.values()):
-            if draft.number == number:
-                draft.text = text
+    def note_typing(self, number: int, text: str) -> Draft | None:
+        """Keep a text that has not run, and give its draft. That may be of a kernel that is on show no longer."""
+        draft = next((draft for draft in list(self._drafts.values()) if draft.number == number), None)
+        if draft:
+            draft.text = text
+        return draft
 
     def run(self, text: str) -> None:
         """Make this the text of the draft on show, and run it."""
         with self._state.worker.working():
-            draft = self.current
-            draft.text = draft.ran = text
-            self.run_text(text)
+            self.current.text = text
+            self.run_typed(text)
+
+    def run_typed(self, text: str) -> None:
+        """Run a text that was typed into the draft on show. What has been typed since then stays."""
+        draft = self.current
+        draft.ran, draft.note = text, ""
+        self.run_text(text)
 
     def swap(self) -> None:
         """Set an edit aside and run the original, or bring that edit back."""

@@ -1,9 +1,15 @@
-// A text area with line numbers, which marks the line of an error. Ctrl+Enter runs the text.
+// A text area over numbered, coloured rows, which mark the lines of faults. Ctrl+Enter runs the text.
 
 const INDENT = "    ";
 const LEADING_INDENT = /^( {1,4}|\t)/gm;
 const START_OF_TEXT_LINE = /^(?=.)/gm;
 const OPENS_BLOCK = /[:{]\s*$/;
+const DIGIT_WIDTH = 6.5; // pixels
+const GUTTER_PADDING = 6;
+const LEAST_GUTTER = 24;
+const LINES_ABOVE_MARK = 2; // that are brought into view with it
+// What to bring into view, most wanted first.
+const MARKS = [".tv-focus", ".tv-error", ".tv-warning", ".tv-start"];
 
 function addElement(tag, className, parent, properties = {}) {
   const made = Object.assign(document.createElement(tag), { className }, properties);
@@ -12,64 +18,202 @@ function addElement(tag, className, parent, properties = {}) {
 }
 
 function addButton(label, className, parent, action) {
-  const made = addElement("button", `jupyter-button ${className}`, parent, { type: "button", textContent: label });
+  const made = addElement("button", `jupyter-button tv-button ${className}`, parent, { type: "button" });
+  made.textContent = label;
   made.addEventListener("click", action);
+  return made;
+}
+
+// How many items two strings or arrays have in common at their start, and then how many at their end.
+function commonEnds(one, other) {
+  const most = Math.min(one.length, other.length);
+  let start = 0;
+  while (start < most && one[start] === other[start]) start++;
+  let end = 0;
+  while (start + end < most && one[one.length - 1 - end] === other[other.length - 1 - end]) end++;
+  return [start, end];
+}
+
+// Each line of a text as pairs of a class and some characters. The colours may be those of an earlier text.
+function coloredLines(text, colors) {
+  const classes = colors.flatMap(([name, piece]) => Array(piece.length).fill(name));
+  const colored = colors.map(([, piece]) => piece).join("");
+  const ended = text.endsWith("\n") ? text : `${text}\n`; // as Pygments ends it
+  const [start, end] = commonEnds(ended, colored);
+  const classAt = (at) => {
+    if (at < start) return classes[at];
+    return at >= ended.length - end ? classes[at + colored.length - ended.length] : "";
+  };
+  const lines = [[]];
+  for (let at = 0; at < text.length; at++) {
+    const line = lines.at(-1);
+    if (text[at] === "\n") lines.push([]);
+    else if (line.at(-1)?.[0] === classAt(at)) line.at(-1)[1] += text[at];
+    else line.push([classAt(at), text[at]]);
+  }
+  return lines;
+}
+
+// For each line, its position in the text that ran, or -1 if it is new. Marks so stay with their lines.
+function positionsAsRun(lines, ranLines) {
+  const [start, end] = commonEnds(lines, ranLines);
+  let next = start;
+  return lines.map((line, at) => {
+    if (at < start) return at;
+    if (at >= lines.length - end) return at + ranLines.length - lines.length;
+    const found = line.trim() ? ranLines.indexOf(line, next) : -1;
+    if (found < 0 || found >= ranLines.length - end) return -1;
+    next = found + 1;
+    return found;
+  });
+}
+
+function makeRow({ number, classes, pieces, error }) {
+  const row = Object.assign(document.createElement("div"), { className: `tv-edit-row ${classes}` });
+  addElement("span", "tv-number", row, { textContent: number });
+  const text = addElement("span", "tv-text", row);
+  for (const [name, piece] of pieces) addElement("span", name, text, { textContent: piece });
+  if (error) addElement("span", "tv-edit-error", row, { textContent: error });
+  return row;
 }
 
 class Editor {
   #kernel = -1; // the number of the kernel whose text this is
   #tabLeaves = false; // after Escape, Tab moves on, so that the keyboard is never trapped
+  #drawn = []; // what each row shows, so that a keystroke makes only the rows that it changes
+  #others = "";
+  #revealed = ""; // the mark that was last brought into view
+  #resized = new ResizeObserver(() => this.#reveal({ again: !this.#hasFocus }));
 
   constructor(model, root) {
     this.model = model;
-    const sheet = addElement("div", "tv-edit-sheet", addElement("div", "tv-edit-frame", root));
+    this.frame = addElement("div", "tv-edit-frame", root);
+    this.title = addElement("div", "tv-remarks tv-file", this.frame);
+    const sheet = addElement("div", "tv-edit-sheet", this.frame);
     this.rows = addElement("div", "tv-edit-rows", sheet);
     this.rows.setAttribute("aria-hidden", "true");
-    this.area = addElement("textarea", "tv-edit-text", sheet, { spellcheck: false, autocapitalize: "off" });
+    this.area = addElement("textarea", "tv-edit-text", sheet, {
+      spellcheck: false,
+      autocapitalize: "off",
+      wrap: "off",
+    });
     this.area.setAttribute("aria-label", "Kernel source");
     this.area.dataset.lmSuppressShortcuts = "true"; // or JupyterLab would take Shift+Enter and run the cell
     this.area.addEventListener("input", () => this.#onInput());
     this.area.addEventListener("keydown", (event) => this.#onKey(event));
+    this.area.addEventListener("scroll", () => this.#passOnScroll());
+    for (const name of ["focus", "blur"]) this.area.addEventListener(name, () => this.#drawTools());
+    this.others = addElement("div", "tv-edit-others", this.frame);
+    this.note = addElement("div", "tv-edit-note", root);
 
-    const tools = addElement("div", "tv-edit-tools", root);
-    addButton("Run", "tv-button tv-primary", tools, () => this.#run());
-    addButton("Copy", "tv-button", tools, () => this.#copy());
-    this.status = addElement("span", "tv-hint", tools);
+    this.tools = addElement("div", "tv-edit-tools", root);
+    this.status = addElement("span", "", this.tools);
     this.status.setAttribute("role", "status");
+    this.swap = addButton("", "tv-swap", this.tools, () => this.#send("swap"));
+    this.swap.title = "Your edit is kept";
+    addButton("Copy", "", this.tools, () => this.#copy());
+    addButton("Run", "tv-run", this.tools, () => this.#send("run")).title = "Run this text (Ctrl+Enter)";
+    this.#resized.observe(this.frame);
+  }
+
+  close() {
+    this.#resized.disconnect();
+  }
+
+  get #hasFocus() {
+    return this.area.matches(":focus");
+  }
+
+  get #hasRun() {
+    return this.area.value === this.model.get("texts").ran;
   }
 
   // Takes the model's draft, if that is of the kernel on show.
   followModel() {
     const draft = this.model.get("draft");
-    if (draft.of === this.model.get("shown").of) {
-      this.#kernel = draft.of;
+    const { of, note } = this.model.get("texts");
+    if (draft.of === of) {
+      if (this.#kernel !== of) this.frame.scrollTo(0, 0);
+      this.#kernel = of;
       if (draft.text !== this.area.value) this.area.value = draft.text;
     }
+    const { title, others } = this.model.get("shown");
+    this.title.textContent = title;
+    // Python has escaped the user's text in both.
+    this.note.innerHTML = note ?? "";
+    if (others !== this.#others) this.others.innerHTML = others;
+    this.#others = others;
     this.#drawRows();
+    this.#drawTools();
+    this.#reveal({ again: false });
   }
 
-  // The rows hold the text too, unseen, so that they wrap as it does and give the text area its height.
+  // The rows also give the text area its size.
   #drawRows() {
-    const { ran, first, marks, error } = this.model.get("shown");
-    const asRun = this.area.value === ran;
-    this.rows.replaceChildren();
-    for (const [at, text] of this.area.value.split("\n").entries()) {
-      const line = first + at;
-      const row = addElement("div", `tv-edit-row ${(asRun && marks[line]) || ""}`, this.rows);
-      addElement("span", "tv-number", row, { textContent: line });
-      addElement("span", "tv-edit-ghost", row, { textContent: text });
-      if (asRun && error?.line === line) addElement("span", "tv-edit-error", row, { textContent: error.text });
+    const { ran, first, start } = this.model.get("texts");
+    const { marks, error } = this.model.get("shown");
+    const text = this.area.value;
+    const asRun = positionsAsRun(text.split("\n"), ran.split("\n"));
+    const rows = coloredLines(text, this.model.get("colors")).map((pieces, at) => {
+      const number = first + at;
+      if (asRun[at] < 0) return { number, pieces, classes: "tv-not-run" };
+      const line = first + asRun[at];
+      const classes = marks[line] ?? (line === start ? "tv-start" : "");
+      return { number, pieces, classes, error: error?.line === line && error.text };
+    });
+    const drawn = rows.map((row) => JSON.stringify(row));
+    const elements = [...this.rows.children];
+    for (const [at, row] of rows.entries()) {
+      if (at >= elements.length) this.rows.append(makeRow(row));
+      else if (drawn[at] !== this.#drawn[at]) elements[at].replaceWith(makeRow(row));
     }
-    this.status.textContent = asRun
-      ? "Ctrl+Enter runs. Esc, then Tab, leaves the text."
-      : "Changed since the last run.";
+    for (const element of elements.slice(rows.length)) element.remove();
+    this.#drawn = drawn;
+    const gutter = String(first + rows.length - 1).length * DIGIT_WIDTH + GUTTER_PADDING;
+    this.frame.style.setProperty("--tv-gutter", `${Math.max(gutter, LEAST_GUTTER)}px`);
+  }
+
+  #drawTools() {
+    const { ran, original, aside } = this.model.get("texts");
+    const isEdited = this.area.value !== original || ran !== original;
+    this.swap.textContent = isEdited ? "Back to the original" : "Back to my edit";
+    this.swap.hidden = !(isEdited || aside);
+    this.tools.classList.toggle("tv-not-run", !this.#hasRun);
+    let status = "\u270e Click the code to edit it.";
+    if (!this.#hasRun) status = "Not run yet. Ctrl+Enter runs.";
+    else if (isEdited) status = "\u270e This is your edit.";
+    else if (this.#hasFocus) status = aside ? "Ctrl+Enter runs." : "Ctrl+Enter runs. Esc, then Tab, leaves the text.";
+    if (status !== this.status.textContent) this.status.textContent = status;
+  }
+
+  // Scrolls to the first mark when that changes, unless the user is typing. Only the frame moves, never the page.
+  #reveal({ again }) {
+    const { frame } = this;
+    const row = MARKS.map((mark) => frame.querySelector(mark)).find(Boolean);
+    if (!(row && frame.clientHeight) || (this.#hasFocus && !this.#hasRun)) return;
+    const isStart = row.matches(".tv-start");
+    const mark = isStart ? `${this.#kernel}` : `${this.#kernel} ${row.className} ${row.textContent}`;
+    // A fault that goes away leaves the text where it is.
+    const isSeen = isStart ? this.#revealed.split(" ")[0] === mark : this.#revealed === mark && !again;
+    this.#revealed = mark;
+    if (isSeen) return;
+    const height = row.offsetHeight;
+    const top = row.getBoundingClientRect().top - frame.getBoundingClientRect().top;
+    if (!isStart && top >= 0 && top + height <= frame.clientHeight) return;
+    frame.scrollTop += top - Math.min(isStart ? height / 2 : LINES_ABOVE_MARK * height, frame.clientHeight - height);
+  }
+
+  // To show its caret, the text area may scroll by itself before the rows have grown. It must stay in line with them.
+  #passOnScroll() {
+    const { scrollLeft, scrollTop } = this.area;
+    this.area.scrollTo(0, 0);
+    this.frame.scrollBy(scrollLeft, scrollTop);
   }
 
   // Each kernel has its own draft, so that a keystroke still on its way cannot land in the next kernel's text.
   #onInput() {
     this.model.set("draft", { of: this.#kernel, text: this.area.value });
     this.model.save_changes();
-    this.#drawRows();
   }
 
   #onKey(event) {
@@ -77,15 +221,15 @@ class Editor {
     const tabLeaves = this.#tabLeaves;
     this.#tabLeaves = event.key === "Escape" || (tabLeaves && event.key === "Shift");
     if (event.isComposing) return;
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey || event.shiftKey)) this.#run();
+    if (event.key === "Enter" && (event.ctrlKey || event.metaKey || event.shiftKey)) this.#send("run");
     else if (event.key === "Enter") this.#breakLine();
     else if (event.key === "Tab" && !tabLeaves) this.#indent({ outwards: event.shiftKey });
     else return;
     event.preventDefault();
   }
 
-  #run() {
-    this.model.send({ of: this.#kernel, text: this.area.value });
+  #send(action) {
+    this.model.send({ action, of: this.#kernel, text: this.area.value });
   }
 
   #copy() {
@@ -113,6 +257,7 @@ class Editor {
     const beforeCaret = this.area.value.slice(this.#lineStart(), this.area.selectionStart);
     const [indentation] = beforeCaret.match(/^[ \t]*/);
     this.#insert(`\n${indentation}${OPENS_BLOCK.test(beforeCaret) ? INDENT : ""}`);
+    this.frame.scrollLeft = 0;
   }
 
   // Moves the selected lines in or out. With no selection, moving in is typing spaces.
@@ -136,9 +281,9 @@ class Editor {
 
 function render({ model, el }) {
   const editor = new Editor(model, el);
-  model.on("change:draft", () => editor.followModel());
-  model.on("change:shown", () => editor.followModel());
+  for (const name of ["draft", "texts", "colors", "shown"]) model.on(`change:${name}`, () => editor.followModel());
   editor.followModel();
+  return () => editor.close();
 }
 
 export default { render };

@@ -1,38 +1,21 @@
-"""Edits the kernel in place, and compares the result with the original's."""
+"""A wide editor, which compares the edited kernel's result with the original's."""
 
-import re
-from typing import Any
-
-import anywidget
 import ipywidgets as widgets
-import traitlets
 
 from threadviz.analysis.result import Result
 from threadviz.api.problem_spec import run_problem
 from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
-from threadviz.model.finding import example_of
-from threadviz.model.source import Listing
 from threadviz.render.array_cells import ArrayCells
 from threadviz.widgets import markup
 from threadviz.widgets.map.array_map import RUNNING, STALE, ViewControls
 from threadviz.widgets.map.map_view import MapView
-from threadviz.widgets.panel import box, button, html, show, static, styled, toggle_class
-from threadviz.widgets.state.drafts import Draft, first_line
+from threadviz.widgets.panel import box, html, show, styled, toggle_class
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.tabs.rerun_view import RerunView, Subject
-
-_PLACE = re.compile(r"^.*?(:\d+:\d+: error|line \d+): ")  # needless beside the line itself
-
-
-class TextEditor(anywidget.AnyWidget):
-    """The editor in the browser. To run its text it sends the message `{of, text}`; `of` tells the kernels apart."""
-
-    _esm = static("editor.js")
-    draft = traitlets.Dict(default_value={"of": -1, "text": ""}).tag(sync=True)
-    shown = traitlets.Dict(default_value={"of": -1, "ran": "", "first": 1, "marks": {}}).tag(sync=True)
-    """The text that last ran, its first line's number, a CSS class by line, and any error."""
+from threadviz.widgets.text.editor import SourceEditor
+from threadviz.widgets.text.source_marks import marks_of, split_marks
 
 
 class EditView(RerunView):
@@ -49,12 +32,9 @@ class EditView(RerunView):
     def __init__(self, subject: Subject) -> None:
         state, self._alone = state_of(subject), not isinstance(subject, State)
         self._before: tuple[object, Result | str] = None, ""
-        self._editor = styled(TextEditor(), "tv-editor")
-        self._editor.observe(self._typed, "draft")
-        self._editor.on_msg(lambda _, sent, __: self._act(self._run, launches=True)(sent["of"], sent["text"]))
+        self._editor = SourceEditor(state, self._act)
         self._compare = styled(widgets.Checkbox(description="Compare before and after", indent=False), "tv-compare")
         self._on_change(self._compare, lambda _: self._follow("view"))
-        self._swap = button("", "Your edit is kept", self._act(self._swap_texts, launches=True), "tv-button tv-swap")
         self._original = html("tv-code")
         self._verdicts = html("tv-verdict-before"), html("tv-verdict-after")
         self._maps = styled(MapView(400), "tv-map-before"), styled(MapView(400), "tv-map-after")
@@ -67,7 +47,7 @@ class EditView(RerunView):
             *self._verdicts,
             *self._maps,
         )
-        top = box("tv-row tv-edit-top", ViewControls(state), box("tv-tools", self._compare, self._swap))
+        top = box("tv-row tv-edit-top", ViewControls(state), box("tv-tools", self._compare))
         self._failure = html("tv-notes")
         super().__init__(state, "tv-edit", top, self._grid, self._failure, alone=self._alone)
 
@@ -80,36 +60,12 @@ class EditView(RerunView):
     def text(self, text: str) -> None:
         if not isinstance(text, str):
             raise ThreadvizError(f"`text` takes a kernel's source as a string, not a {type(text).__name__}.")
-        with self._state.worker.working():
-            self._state.drafts.run(text)
-            self._send_text()
+        self._state.drafts.run(text)
 
     @property
     def trace(self) -> Trace | None:
         """The run of the text that last ran, or None if it failed."""
         return self._state.trace
-
-    def _typed(self, change: Any) -> None:
-        self._state.drafts.note_typing(change.new["of"], change.new["text"])
-        if self._editor.shown["of"] == change.new["of"]:
-            self._label_swap(self._state.drafts.current)
-
-    def _run(self, number: int, text: str) -> None:
-        if number == self._state.drafts.current.number:  # or another kernel was picked meanwhile
-            self._state.drafts.run(text)
-
-    def _swap_texts(self) -> None:
-        self._state.drafts.swap()
-        self._send_text()
-
-    def _send_text(self) -> None:
-        draft = self._state.drafts.current
-        self._editor.draft = {"of": draft.number, "text": draft.text}
-
-    def _label_swap(self, draft: Draft) -> None:
-        returns = not draft.edited and draft.set_aside is not None
-        self._swap.description = "Back to my edit" if returns else "Back to the original"
-        self._swap.disabled = not (returns or draft.edited)
 
     def _refresh(self, event: StateChange) -> None:
         state = self._state
@@ -124,7 +80,7 @@ class EditView(RerunView):
         show(self._grid, when=draft)
         if draft is None:
             return
-        self._show_text(draft)
+        self._editor.show(draft, marks_of(state.current))
         comparing = self._compare.value
         toggle_class(self._grid, "tv-comparing", on=comparing)
         self._verdicts[1].value = _verdict(_outcome(state)) if comparing or self._alone else ""
@@ -133,27 +89,13 @@ class EditView(RerunView):
         if comparing:
             before = self._run_original()
             listing, result = draft.source.listing, before if isinstance(before, Result) else None
-            marks = _marks(result, listing)
+            marks, _ = split_marks(marks_of(result), listing)
             self._original.value = markup.listing(listing, draft.source.language, marks)
             self._verdicts[0].value = _verdict(before)
             self._show_map(self._maps[0], result)
         else:
             self._before = None, ""
             self._maps[0].display_cells(None)
-
-    def _show_text(self, draft: Draft) -> None:
-        state = self._state
-        first = first_line(draft.ran, draft.source)
-        marks, error = _marks(state.current, Listing("", draft.ran, first)), None
-        file = draft.source.listing.file if draft.ran == draft.source.listing.text else None  # an edit is in no file
-        if state.error and (line := state.error_line_in(file)):
-            marks = {line: "tv-error"}
-            error = {"line": line, "text": _PLACE.sub("", state.error.partition("\n")[0]).replace("`", "")}
-        by_line = {str(line): css_class for line, css_class in marks.items()}
-        self._editor.shown = {"of": draft.number, "ran": draft.ran, "first": first, "marks": by_line, "error": error}
-        if self._editor.draft["of"] != draft.number:  # otherwise the page's text is the newer
-            self._editor.draft = {"of": draft.number, "text": draft.text}
-        self._label_swap(draft)
 
     def _run_original(self) -> Result | str:
         state = self._state
@@ -191,18 +133,6 @@ class EditView(RerunView):
 def _outcome(state: State) -> Result | str:
     """The run of the launch on the sliders, or why there is none."""
     return state.current or state.error or ""
-
-
-def _marks(result: Result | None, listing: Listing) -> dict[int, str]:
-    """A CSS class for each line of `listing` with a fault. A device function from elsewhere has its own lines."""
-    marks = {}
-    for finding in reversed(result.findings if result else []):
-        span = example_of(finding).span
-        line = span.line if span else finding.line
-        here = span is None or span.listing.line_text(span.line).strip() == listing.line_text(span.line).strip()
-        if line and here and finding.severity != "note":
-            marks[line] = f"tv-{finding.severity}"
-    return marks
 
 
 def _verdict(run: Result | str) -> str:
