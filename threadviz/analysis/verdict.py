@@ -1,6 +1,9 @@
 """Judges a recording: compares its arrays with what was expected, and runs every check."""
 
+from copy import copy
 from dataclasses import replace
+
+import numpy as np
 
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.checks import run_checks, worst_first
@@ -8,6 +11,7 @@ from threadviz.analysis.checks.check import Evidence
 from threadviz.analysis.options import Options, TraceRequest, expected_values
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.tolerance import tolerance_for, wrong_values
+from threadviz.backends.logs import AccessLog
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Recording
 from threadviz.model.errors import UnsupportedError
@@ -18,8 +22,12 @@ from threadviz.model.limits import limits
 _CHARACTERS_PER_VALUE = 40  # with `limits.log_length`, this bounds the printed text too
 
 
-def analyse(request: TraceRequest, recording: Recording, backend_note: str) -> Result:
-    """Judge a run by the options of its request. To explain a finding, this may run the launch again."""
+def analyse(request: TraceRequest, recording: Recording, backend_note: str, *, brief: bool = False) -> Result:
+    """Judge a run by the options of its request. To explain a finding, this may run the launch again.
+
+    A `brief` result is quicker, and enough for a map. Its findings have their kinds, severities, arrays and counts,
+    but no cause is looked for and nothing is run again, so their words are not to be shown. `explained` gives those.
+    """
     _refuse_narrow_accesses(recording)
     options = request.options
     arrays = {
@@ -28,15 +36,40 @@ def analyse(request: TraceRequest, recording: Recording, backend_note: str) -> R
         for view in recording.views.values()
         if view.array.space == space
     }
-    context = HintContext(recording, [scalar.name for scalar in request.scalars])
-    found = run_checks(Evidence(recording, arrays, options, context))
-    findings = _with_lead(recording.kernel, sorted(map(options.judged, found), key=worst_first))
-    return Result(request, recording, arrays, findings, _printed(recording), backend_note)
+    unjudged = Result(request, recording, arrays, (), _printed(recording), backend_note)
+    return _with_findings(unjudged, brief=brief)
+
+
+def explained(result: Result) -> Result:
+    """A brief result in full."""
+    return _with_findings(result, brief=False) if result.findings else result
 
 
 def judged_again(result: Result, options: Options) -> Result:
     """The same run, judged by other options."""
     return analyse(replace(result.request, options=options), result.recording, result.backend_note)
+
+
+def _with_findings(result: Result, *, brief: bool) -> Result:
+    recording, options = _without_histories(result.recording) if brief else result.recording, result.request.options
+    context = HintContext(recording, [scalar.name for scalar in result.request.scalars], advises=not brief)
+    found = run_checks(Evidence(recording, result.arrays, options, context))
+    return replace(result, findings=_with_lead(recording.kernel, sorted(map(options.judged, found), key=worst_first)))
+
+
+def _without_histories(recording: Recording) -> Recording:
+    """The same recording, in which an element's history takes no second run, and is empty.
+
+    Checks allow for that anyway, because a second run of a kernel with a race may not touch the element at all.
+    """
+
+    def history(view: PlacedArray, offset: int, block: int) -> list[AccessLog]:
+        return [recording.records(view).stray_stores().where(np.zeros(0, np.int64))]
+
+    brief = copy(recording)
+    brief.replay = copy(recording.replay)
+    brief.replay.history = history  # type: ignore[method-assign]
+    return brief
 
 
 def _refuse_narrow_accesses(recording: Recording) -> None:

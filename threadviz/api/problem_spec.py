@@ -58,8 +58,10 @@ def run_problem(
     block: Any = None,
     backend: str = "auto",
     sizes: Mapping[str, int] | None = None,
+    *,
+    brief: bool = False,
 ) -> Result:
-    """Run a problem, with its own grid, block and sizes for those that are left out."""
+    """Run a problem, with its own grid, block and sizes for those that are left out. `brief` is as in `analyse`."""
     grid, block = launch_for(problem, grid, block, sizes)
     known = {**_all_sizes(problem, sizes), "block": as_dim3(block, "block")}
 
@@ -69,7 +71,7 @@ def run_problem(
     launch = Launch.checked(grid, block, value_of("shared_bytes"))
     args = value_of("args")
     options = Options(*map(value_of, ("expect", "tolerance", "allow", "widths", "copied_bytes")))
-    return run_launch(problem.kernel, launch, args, value_of("constants"), options, backend)
+    return run_launch(problem.kernel, launch, args, value_of("constants"), options, backend, brief=brief)
 
 
 def launch_for(

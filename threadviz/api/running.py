@@ -26,8 +26,15 @@ def read_kernel(kernel: Any) -> KernelSource:
     return kernel if isinstance(kernel, KernelSource) else read_python(kernel)
 
 
-def run_launch(
-    kernel: Any, launch: Launch, args: Any, constants: Mapping[str, Any] | None, options: Options, backend: str
+def run_launch(  # noqa: PLR0913 - a launch has this many parts
+    kernel: Any,
+    launch: Launch,
+    args: Any,
+    constants: Mapping[str, Any] | None,
+    options: Options,
+    backend: str,
+    *,
+    brief: bool = False,
 ) -> Result:
     """Lower the kernel for these arguments, record a run on copies of them, and draw the findings."""
     source = read_kernel(kernel)
@@ -43,6 +50,6 @@ def run_launch(
     try:
         recording = record(device, running, arguments)
         announce(Stage.ANALYSING, running)
-        return analyse(request, recording, backend_note)
+        return analyse(request, recording, backend_note, brief=brief)
     finally:
         announce(Stage.DONE, running)

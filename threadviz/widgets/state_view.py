@@ -12,8 +12,13 @@ from threadviz.widgets.state.launcher import StateChange
 
 
 class StateView(Panel):
-    """A view of a `State`. Subclasses make their widgets, call `__init__`, and bring them up to date in `_refresh`."""
+    """A view of a `State`. Subclasses make their widgets, call `__init__`, and bring them up to date in `_refresh`.
 
+    From then on the widgets are changed only on the state's widget thread. `_refresh` runs there, and so does whatever
+    is given to `_act` or to `_on_change`.
+    """
+
+    _is_attached = False
     _quiet_thread: int | None = None
     """The ID of the Python thread that is inside `_quietly`, if one is."""
     _refreshes_first = False
@@ -26,20 +31,29 @@ class StateView(Panel):
         super().__init__(css_class, *children)
         self._state = state
         self._following = True
-        with state.lock:
+        self._is_attached = True
+        state.worker.attach()
+        with state.worker.working():
             state.subscribe(self._follow, first=self._refreshes_first)
-            self._catch_up()
+            state.worker.call(self._catch_up)
 
     def close(self) -> None:
-        if hasattr(self, "_state"):
-            self._state.unsubscribe(self._follow)
-        super().close()
+        if self._is_attached:
+            self._is_attached = False
+            self._state.worker.call(self._close_widgets)
+            self._state.worker.detach()
+        else:
+            super().close()
 
     def set_following(self, *, on: bool) -> None:
         """Let the view rest while it is hidden, or have it catch up with the state and follow it again."""
         if self._following != on:
             self._following = on
             self._catch_up()
+
+    def _close_widgets(self) -> None:
+        self._state.unsubscribe(self._follow)
+        super().close()
 
     def _refresh(self, event: StateChange) -> None:
         """Bring the widgets up to date. This is called for every kind of change, so ignore those that do not matter."""
@@ -52,9 +66,13 @@ class StateView(Panel):
 
     def _follow(self, event: StateChange) -> None:
         """Refresh the view, unless it is resting."""
-        if self._following:
+
+        def refresh() -> None:
             with self._quietly():
                 self._refresh(event)
+
+        if self._following:
+            self._state.worker.call(refresh)
 
     def _catch_up(self) -> None:
         self._follow("ran")

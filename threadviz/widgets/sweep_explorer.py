@@ -1,6 +1,7 @@
 """A sweep's views where they stand alone. A click on a case then opens a whole explorer under the map."""
 
 from base64 import b64encode
+from functools import partial
 from typing import Any
 
 from threadviz.api.sweep import SweepVerdicts
@@ -42,7 +43,8 @@ class SweepMap(CaseMap):
             try:
                 self._state = State([verdicts.problem], verdicts.backend, case.get("grid"), case.get("block"))
                 turn_to_case(self._state, case)
-                self._opened.children = [Explorer(self._state)]
+                show_explorer = partial(setattr, self._opened, "children", [Explorer(self._state)])
+                (self._map.thread or self._state.worker.thread).call(show_explorer)
             finally:
                 self._map.mark_stale("")
 

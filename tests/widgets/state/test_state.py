@@ -111,4 +111,8 @@ def test_listeners_hear_of_a_run_before_and_after():
     state.subscribe(lambda event: event == "slow" or heard.append((event, state.trace is not None)))
     state.set_launch("grid", 2)
     state.set_color("global ID")
-    assert heard == [("running", False), ("ran", True), ("explain", True), ("view", True), ("explain", True)]
+    assert heard == [
+        ("running", False),
+        ("picture", False),
+        *((event, True) for event in ("ran", "explain", "view", "explain")),
+    ]

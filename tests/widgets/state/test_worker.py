@@ -2,8 +2,18 @@ import asyncio
 import time
 from threading import Event
 
+import pytest
+
 from threadviz.backends import progress
 from threadviz.widgets.state.worker import StoppedError, Worker
+
+
+@pytest.fixture
+def worker():
+    made = Worker()
+    made.attach()
+    yield made
+    made.detach()
 
 
 def endless(log, ended):
@@ -26,8 +36,8 @@ def in_a_notebook(clicks):
     asyncio.run(loop())
 
 
-def test_a_long_action_shows_progress_until_it_is_stopped():
-    worker, log, shown, ended = Worker(), [], [], Event()
+def test_a_long_action_shows_progress_until_it_is_stopped(worker):
+    log, shown, ended = [], [], Event()
     worker.on_progress = shown.append
 
     def clicks():
@@ -42,8 +52,8 @@ def test_a_long_action_shows_progress_until_it_is_stopped():
     assert (log, shown[-1]) == (["stopped", "waited", "last"], None)
 
 
-def test_a_new_launch_ends_the_one_under_way():
-    worker, log = Worker(), []
+def test_a_new_launch_ends_the_one_under_way(worker):
+    log = []
 
     def clicks():
         worker.act(endless(log, Event()), launches=True)
@@ -53,8 +63,8 @@ def test_a_new_launch_ends_the_one_under_way():
     assert log == ["stopped", False]
 
 
-def test_a_caller_that_holds_the_lock_does_not_wait_for_itself():
-    worker, log = Worker(), []
+def test_a_caller_that_holds_the_lock_does_not_wait_for_itself(worker):
+    log = []
 
     def clicks():
         with worker.lock:

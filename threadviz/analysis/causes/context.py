@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import Literal, ParamSpec, TypeVar
+from typing import Concatenate, Literal, ParamSpec, TypeVar
 
 from threadviz.analysis.causes.accesses import KernelAccesses, NamedValue, SymbolicAccess
 from threadviz.analysis.causes.evaluation import scalar_atom
@@ -29,13 +29,18 @@ _Arguments = ParamSpec("_Arguments")
 _Answer = TypeVar("_Answer")
 
 
-def advice(rule: Callable[_Arguments, _Answer]) -> Callable[_Arguments, _Answer | Literal[""]]:
-    """Mark a rule that a check calls. If the rule raises it gives "", for a trace is worth having without its hint."""
+def advice(
+    rule: Callable[Concatenate["HintContext", _Arguments], _Answer],
+) -> Callable[Concatenate["HintContext", _Arguments], _Answer | Literal[""]]:
+    """Mark a rule that a check calls. If the rule raises it gives "", for a trace is worth having without its hint.
+
+    It also gives "" in a context that does not advise. So a rule may decide a finding's words, but not its severity.
+    """
 
     @wraps(rule)
-    def safely(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Answer | Literal[""]:
+    def safely(context: "HintContext", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Answer | Literal[""]:
         try:
-            return rule(*args, **kwargs)
+            return rule(context, *args, **kwargs) if context.advises else ""
         except Exception:
             logging.getLogger(__name__).debug("No hint from %s", rule.__name__, exc_info=True)
             if path := os.environ.get(FAILURE_LOG):
@@ -54,10 +59,10 @@ def first_hint(hints: Iterable[str]) -> str:
 class HintContext:
     """One run, as the rules for hints see it. The kernel is not read until a rule asks for its accesses."""
 
-    def __init__(self, recording: Recording, scalar_names: Sequence[str] = ()) -> None:
+    def __init__(self, recording: Recording, scalar_names: Sequence[str] = (), *, advises: bool = True) -> None:
         self.recording, self.launch, self.kernel = recording, recording.launch, recording.kernel
         self.python = self.kernel.language == "python"
-        self._scalar_names = scalar_names
+        self.advises, self._scalar_names = advises, scalar_names
 
     @cached_property
     def kernel_accesses(self) -> KernelAccesses:

@@ -11,7 +11,7 @@ from threadviz.render.array_cells import ArrayCells, default_show, natural_width
 from threadviz.render.cells import Cells
 from threadviz.render.coloring import COLORS
 from threadviz.widgets.map.map_view import MapView
-from threadviz.widgets.panel import box, hide, offer, show, styled, toggle_class
+from threadviz.widgets.panel import box, hide, offer, show, style_sheet, styled, toggle_class
 from threadviz.widgets.state.explorer_state import COUNTS, State
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state.selection import Element, Scope
@@ -84,27 +84,70 @@ class ViewControls(StateView):
             self._width.value = min(state.width or natural_width(array, result.launch), array.shape[0])
 
 
-class ArrayMap(StateView):
-    """The map of the chosen array. A click or an arrow key selects an element."""
+class RunMap(StateView):
+    """A map of the state's run. It is sent before the run's findings are worded, and is marked when out of date."""
 
     _refreshes_first = True
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, css_class: str) -> None:
         self.map = MapView(
             on_click=self._act(self._clicked),
             on_arrow=self._act(self._moved),
             on_escape=self._act(lambda: state.select(None)),
         )
-        self._entry: object = None
-        super().__init__(state, "tv-array-map", self.map)
+        self._is_ahead = False
+        """Whether it shows a run of which the other views have not heard yet."""
+        self._verdict: str | None = None
+        """The verdict beside the map, if that has no findings."""
+        super().__init__(state, css_class, self.map, style_sheet("run_map.css"))
+
+    def set_following(self, *, on: bool) -> None:
+        if not on:
+            self._is_ahead = False
+            self.remove_class("tv-ahead")
+        super().set_following(on=on)
 
     def _refresh(self, event: StateChange) -> None:
-        if event == "slow":
+        state = self._state
+        if event == "picture":
+            self._mark_verdict()
+        if event in ("picture", "view") or (event == "ran" and not (self._is_ahead and state.trace)):
+            self._display()
+            self.map.mark_stale(STALE if self.map.cells and state.error else "")
+        elif event == "slow" and not self._is_ahead:
             self.map.mark_stale(RUNNING, busy=True)
         elif event == "focus":
             self._go_to_focus()
-        elif event in ("ran", "view"):
-            self._display()
+        elif event == "explain":  # which follows the new verdict
+            self._verdict = _plain_verdict(state.current)
+            self.remove_class("tv-ahead")
+        if event in ("running", "picture", "ran"):
+            self._is_ahead = event == "picture"
+
+    def _mark_verdict(self) -> None:
+        """Have the style sheet mark the last run's verdict as out of date, unless the new run has the same."""
+        stays = self._verdict is not None and self._verdict == _plain_verdict(self._state.drawn)
+        toggle_class(self, "tv-ahead", on=not stays)
+
+    def _display(self) -> None:
+        raise NotImplementedError
+
+    def _go_to_focus(self) -> None:
+        raise NotImplementedError
+
+    def _clicked(self, x: int, y: int) -> None:
+        raise NotImplementedError
+
+    def _moved(self, right: int, down: int) -> None:
+        raise NotImplementedError
+
+
+class ArrayMap(RunMap):
+    """The map of the chosen array. A click or an arrow key selects an element."""
+
+    def __init__(self, state: State) -> None:
+        self._entry: object = None
+        super().__init__(state, "tv-array-map")
 
     def _display(self) -> None:
         state = self._state
@@ -120,7 +163,6 @@ class ArrayMap(StateView):
             cells.highlights = state.highlights(cells)
         toggle_class(self, "tv-void", on=state.drawn and not state.drawn.arrays)
         self.map.display_cells(cells, absent, self._spot(cells))
-        self.map.mark_stale(STALE if cells and state.error else "")
 
     def _spot(self, cells: Cells | None) -> tuple[int, int] | None:
         """The x and y of the selected element's cell, if it is on this map."""
@@ -145,6 +187,11 @@ class ArrayMap(StateView):
             index = next((index for cell in ahead if (index := cells.index_at(*cell)) is not None), None)
             if index is not None:
                 self._state.select(Element(cells.array.name, index))
+
+
+def _plain_verdict(result: Result | None) -> str | None:
+    """The verdict of a run that has no findings, which is known before anything is worded. Otherwise None."""
+    return result.verdict if result and not result.findings else None
 
 
 def select_cell(state: State, view: MapView, x: int, y: int) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from threadviz.model.errors import ThreadvizError
 from threadviz.render.highlight import Highlight
 from threadviz.render.launch_cells import LaunchCells
-from threadviz.widgets.map.array_map import RUNNING, STALE, select_cell
+from threadviz.widgets.map.array_map import RunMap, select_cell
 from threadviz.widgets.map.map_view import MapView
 from threadviz.widgets.panel import box, show
 from threadviz.widgets.state.explorer_state import State
@@ -22,33 +22,24 @@ _SMALL_HEIGHT = 190  # points
 _MOST_OTHERS = 8  # small maps, each of which is drawn at every selection
 
 
-class LaunchMap(StateView):
+class LaunchMap(RunMap):
     """A map with a cell for each thread. A click or an arrow key selects a thread, its warp or its block."""
 
-    _refreshes_first = True
-
     def __init__(self, state: State) -> None:
-        self.map = MapView(
-            on_click=self._act(self._clicked),
-            on_arrow=self._act(self._moved),
-            on_escape=self._act(lambda: state.select(None)),
-        )
         self._cells: LaunchCells | None = None
-        super().__init__(state, "tv-launch-map", self.map)
+        super().__init__(state, "tv-launch-map")
 
-    def _refresh(self, event: StateChange) -> None:
+    def _display(self) -> None:
         state = self._state
-        if event == "slow":
-            self.map.mark_stale(RUNNING, busy=True)
-        elif event in ("ran", "view"):
-            self._cells = cells = self._launch_cells(state.queries) if state.drawn and state.queries else None
-            if cells and state.queries:
-                cells.highlights = self._highlights(cells, state.queries)
-            selected = state.selection
-            alone = isinstance(selected, Threads) and selected.scope == "thread"
-            self.map.display_cells(cells, "Nothing ran, so there is no map.", self._anchor() if alone else None)
-            self.map.mark_stale(STALE if cells and state.error else "")
-        elif event == "focus" and (spot := self._anchor()):
+        self._cells = cells = self._launch_cells(state.queries) if state.drawn and state.queries else None
+        if cells and state.queries:
+            cells.highlights = self._highlights(cells, state.queries)
+        selected = state.selection
+        alone = isinstance(selected, Threads) and selected.scope == "thread"
+        self.map.display_cells(cells, "Nothing ran, so there is no map.", self._anchor() if alone else None)
+
+    def _go_to_focus(self) -> None:
+        if spot := self._anchor():
             self.map.go_to(*spot)
 
     def _launch_cells(self, queries: RunQueries) -> LaunchCells:

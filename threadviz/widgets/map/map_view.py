@@ -1,10 +1,11 @@
 """A map of any `Cells`, to zoom, pan and point at. Only the viewport is ever drawn and sent."""
 
 import asyncio
+import sys
 from collections.abc import Callable
 from dataclasses import replace
-from threading import RLock
-from typing import Any
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec
 
 from threadviz.render.cells import Cells
 from threadviz.render.fault_styles import LegendKey
@@ -15,6 +16,7 @@ from threadviz.widgets import markup
 from threadviz.widgets.map.overlay import MapOverlay, Room
 from threadviz.widgets.map.plot import Plot
 from threadviz.widgets.panel import Panel, box, button, html, show, styled, toggle_class
+from threadviz.widgets.state.widget_thread import WidgetThread, current_widget_thread
 
 _SETTLE_SECONDS = 0.003  # one step of a drag moves two scales, in a message each
 # These are in points.
@@ -28,12 +30,31 @@ _ARROWS = {"ArrowLeft": (-1, 0), "ArrowRight": (1, 0), "ArrowUp": (0, -1), "Arro
 _ZOOMS = {"+": _ZOOM_STEP, "=": _ZOOM_STEP, "-": 1 / _ZOOM_STEP}
 
 
+_Arguments = ParamSpec("_Arguments")
+_Method = Callable[Concatenate["MapView", _Arguments], None]
+
+
+def _on_its_thread(method: _Method[_Arguments]) -> _Method[_Arguments]:
+    """Make a method of a map run on the widget thread of the view that fills the map, once one has."""
+
+    @wraps(method)
+    def handed_over(view: "MapView", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
+        view.thread = current_widget_thread() or view.thread
+        work = partial(method, view, *args, **kwargs)
+        return view.thread.call(work) if view.thread else work()
+
+    return handed_over
+
+
 class MapView(Panel):
     """A map with its title, zoom buttons and legend.
 
     With a `max_height` it is as high as its cells need, up to that. With none, it fills the room that it is given.
-    `on_click` gets a cell's x and y, `on_arrow` a direction's, and `on_escape` nothing. No lock is held then.
+    `on_click` gets a cell's x and y, `on_arrow` a direction's, and `on_escape` nothing, on the notebook's own thread.
     """
+
+    thread: WidgetThread | None = None
+    """Where its widgets are changed. A map that follows no state has none, since only the browser acts on it."""
 
     def __init__(
         self,
@@ -46,7 +67,7 @@ class MapView(Panel):
         self._on_click, self._on_arrow, self._on_escape = on_click, on_arrow, on_escape
         self.cells: Cells | None = None
         self.frame: Frame | None = None
-        self._lock, self._max_height = RLock(), max_height
+        self._max_height = max_height
         self._zoomed: Viewport | None = None  # None while the map fits itself to the sheet
         self._spot: tuple[int, int] | None = None  # the cell with the ring
         self._pending = False  # whether a call of `_follow_scales` is waiting
@@ -75,62 +96,63 @@ class MapView(Panel):
         super().__init__(css_class, box("tv-row", self._title, self._tools), self._window, self._notice, self._legend)
         self.display_cells(None)
 
+    @_on_its_thread
     def display_cells(self, cells: Cells | None, absent: str = "", spot: tuple[int, int] | None = None) -> None:
         """Draw `cells`, where the user has zoomed to if they lie as the last ones did. `absent` stands in for None.
 
         The cell at `spot` gets a ring, and the map follows it if it has moved out of view.
         """
-        with self._lock:
-            moved = spot != self._spot
-            before, self.cells, self._spot = self.cells, cells, spot
-            if not (before and cells and _layout(before) == _layout(cells)):
-                self._zoomed = None
-            if cells and spot and moved and self._zoomed and not self._zoomed.shows(*spot):
-                self._zoomed = _centered_on_cell(self._zoomed, *spot).filled_by(cells.sheet.bounds)
-            self._title.value = markup.prose(cells.title) if cells else markup.span("tv-hint", absent)
-            for widget in (self._tools, self._window, self._legend):
-                show(widget, when=cells)
-            self._draw()
+        moved = spot != self._spot
+        before, self.cells, self._spot = self.cells, cells, spot
+        if not (before and cells and _layout(before) == _layout(cells)):
+            self._zoomed = None
+        if cells and spot and moved and self._zoomed and not self._zoomed.shows(*spot):
+            self._zoomed = _centered_on_cell(self._zoomed, *spot).filled_by(cells.sheet.bounds)
+        self._title.value = markup.prose(cells.title) if cells else markup.span("tv-hint", absent)
+        for widget in (self._tools, self._window, self._legend):
+            show(widget, when=cells)
+        self._draw()
 
+    @_on_its_thread
     def mark_stale(self, reason: str, *, busy: bool = False) -> None:
         """Say why the picture is out of date, or with "", that it is not. `busy` waits a moment before it shows."""
         self._notice.value = markup.prose(reason)
         toggle_class(self, "tv-busy", on=reason and busy)
         toggle_class(self, "tv-stale", on=reason and not busy)
 
+    @_on_its_thread
     def zoom(self, factor: float) -> None:
         """Zoom in by `factor`, toward the ringed cell if that is in view. A factor below 1 zooms out."""
-        with self._lock:
-            if self.frame:
-                view = self.frame.view.zoomed(factor)
-                ringed = self._spot if self._spot and self.frame.view.shows(*self._spot) else None
-                self._move(_centered_on_cell(view, *ringed) if ringed and factor > 1 else view)
+        if self.frame:
+            view = self.frame.view.zoomed(factor)
+            ringed = self._spot if self._spot and self.frame.view.shows(*self._spot) else None
+            self._move(_centered_on_cell(view, *ringed) if ringed and factor > 1 else view)
 
+    @_on_its_thread
     def reset(self) -> None:
         """Show the whole map."""
-        with self._lock:
-            self._zoomed = None
-            self._draw()
+        self._zoomed = None
+        self._draw()
 
+    @_on_its_thread
     def go_to(self, x: int, y: int) -> None:
         """Ring a cell, and come close enough to read it."""
-        with self._lock:
-            self._spot, self._zoomed = (x, y), None
-            self._overlay.send({"reveal": True})
-            view = self._view()
-            if view is None or self.cells is None or view.scale >= _READABLE_CELL / 2:
-                self._draw()
-            else:
-                close = _centered_on_cell(replace(view, scale_x=_READABLE_CELL, scale_y=_READABLE_CELL), x, y)
-                self._move(close.filled_by(self.cells.sheet.bounds))
+        self._spot, self._zoomed = (x, y), None
+        self._overlay.send({"reveal": True})
+        view = self._view()
+        if view is None or self.cells is None or view.scale >= _READABLE_CELL / 2:
+            self._draw()
+        else:
+            close = _centered_on_cell(replace(view, scale_x=_READABLE_CELL, scale_y=_READABLE_CELL), x, y)
+            self._move(close.filled_by(self.cells.sheet.bounds))
 
+    @_on_its_thread
     def zoom_to(self, bounds: Bounds) -> None:
         """Zoom so that these cells fill the view."""
-        with self._lock:
-            if view := self._view():
-                fitted = Viewport.fit(bounds, view.width, view.height)
-                middle = bounds.left + bounds.width / 2, bounds.top + bounds.height / 2
-                self._move(replace(fitted, height=view.height).centered(*middle))
+        if view := self._view():
+            fitted = Viewport.fit(bounds, view.width, view.height)
+            middle = bounds.left + bounds.width / 2, bounds.top + bounds.height / 2
+            self._move(replace(fitted, height=view.height).centered(*middle))
 
     def close(self) -> None:
         if hasattr(self, "_plot"):
@@ -178,10 +200,10 @@ class MapView(Panel):
         self._zoomed = view
         self._draw()
 
+    @_on_its_thread
     def _resized(self, _: Any) -> None:
-        with self._lock:
-            self._plot.resize(self._height())
-            self._draw()
+        self._plot.resize(self._height())
+        self._draw()
 
     def _scales_moved(self) -> None:
         """Follow a drag or the wheel, once both scales have had time to arrive."""
@@ -195,11 +217,11 @@ class MapView(Panel):
             self._pending = True
             loop.call_later(_SETTLE_SECONDS, self._follow_scales)
 
+    @_on_its_thread
     def _follow_scales(self) -> None:
-        with self._lock:
-            self._pending = False
-            if self.cells and self.frame and (view := self._plot.moved(self.frame.view)):
-                self._move(self.frame.view.toward(view, self.cells.sheet.bounds))
+        self._pending = False
+        if self.cells and self.frame and (view := self._plot.moved(self.frame.view)):
+            self._move(self.frame.view.toward(view, self.cells.sheet.bounds))
 
     def _draw(self) -> None:
         view = self._view()
@@ -210,22 +232,23 @@ class MapView(Panel):
             if frame:
                 self._overlay.write(frame)
                 self._plot.paint(frame)
+        sys.stdout.flush()  # a kernel's waits until all is sent, which would otherwise wait for the work that follows
         if frame:
             self._legend.value = markup.legend(_brief(frame.legend) if self._height() < _SMALL_MAP else frame.legend)
 
+    @_on_its_thread
     def _pointed(self, _: Any) -> None:
         """Send the tooltip for the cell under the pointer, and the place of the ring."""
-        with self._lock:
-            tip: dict[str, Any] = {}
-            if self.cells and self.frame:
-                view, pointer = self.frame.view, self._overlay.pointer
-                if pointer and view.covers(*pointer):
-                    cell = self.cells.pick(view, *pointer)
-                    if lines := self.cells.describe(*cell):
-                        tip.update(lines=lines, cell=_rectangle(view, *cell))
-                if self._spot and view.shows(*self._spot):
-                    tip.update(spot=_rectangle(view, *self._spot))
-            self._overlay.tip = tip
+        tip: dict[str, Any] = {}
+        if self.cells and self.frame:
+            view, pointer = self.frame.view, self._overlay.pointer
+            if pointer and view.covers(*pointer):
+                cell = self.cells.pick(view, *pointer)
+                if lines := self.cells.describe(*cell):
+                    tip.update(lines=lines, cell=_rectangle(view, *cell))
+            if self._spot and view.shows(*self._spot):
+                tip.update(spot=_rectangle(view, *self._spot))
+        self._overlay.tip = tip
 
 
 def _brief(keys: tuple[LegendKey, ...]) -> tuple[LegendKey, ...]:

@@ -163,8 +163,7 @@ class State(Launcher):
         """Wraps a change in how the run is drawn, and then tells the views."""
         with self.worker.working():
             yield
-            self._tell("view")
-            self._tell("explain")
+            self._tell("view", "explain")
 
     @contextmanager
     def _selecting(self, *events: StateChange) -> Iterator[None]:
@@ -173,8 +172,7 @@ class State(Launcher):
             yield
             if self.queries:
                 self.queries.forget_failures()
-            for event in ("selection", "view", *events, "explain"):
-                self._tell(event)
+            self._tell("selection", "view", *events, "explain")
 
     def _forget_view(self) -> None:
         self._widths = {}
@@ -196,6 +194,11 @@ class State(Launcher):
         faults = (found for found in result.findings if found.severity != "note" and found.array == self.array)
         if self.array and (fault := next(faults, None)):
             self._turn_to_finding(result, fault)
+
+    def _take_words(self, result: Result) -> None:
+        super()._take_words(result)
+        if self.queries:
+            self.queries.result = result
 
     def _turn_to_array(self, name: str) -> None:
         if name != self.array:

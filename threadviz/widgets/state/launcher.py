@@ -1,28 +1,28 @@
-"""Which launch an explorer runs, and the run itself, as plain Python."""
+"""Which launch an explorer runs, and how it went, as plain Python."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from contextvars import copy_context
 from dataclasses import replace
-from threading import Timer
+from functools import partial
 from typing import Any, Literal
 
-from threadviz.analysis.causes.refusals import invalid_launch
 from threadviz.analysis.result import Result
 from threadviz.api.problem import Problem
 from threadviz.api.problem_spec import launch_for, run_problem
 from threadviz.api.running import read_kernel
 from threadviz.api.trace import Trace
-from threadviz.model.errors import LaunchError, ThreadvizError
-from threadviz.model.launch import Dim3, Launch, as_dim3
+from threadviz.model.errors import ThreadvizError
+from threadviz.model.launch import Dim3, as_dim3
 from threadviz.widgets.state.grid_search import fit_grid
+from threadviz.widgets.state.outcome import Outcome, as_size, launched, worded
 from threadviz.widgets.state.worker import StoppedError, Worker
 
-StateChange = Literal["running", "slow", "ran", "view", "focus", "selection", "explain"]
-"""What a state tells its listeners.
+StateChange = Literal["running", "slow", "picture", "ran", "view", "focus", "selection", "explain"]
+"""What a state tells its listeners, always on its widget thread.
 
 - "running": a run has begun.
-- "slow": it is taking long enough to mark what is on show as out of date. Told on another thread, without the lock.
+- "slow": it is taking long enough to mark what is on show as out of date.
+- "picture": it has worked, and is `drawn`. Maps can be sent, but its findings are not yet in words.
 - "ran": it has ended, well or badly.
 - "view": the same run is to be drawn in another way.
 - "focus": a finding is to be shown.
@@ -52,30 +52,46 @@ class Launcher:
         self.entry = self.problems[0]
         """The chosen one of `problems`. `problem` is it, or one of its variants."""
         self.variant: str | None = None
-        self.grid: Any = Dim3(1)
-        self.block: Any = Dim3(1)
-        """The grid and the block are each a `Dim3`, or what was asked for if no `Dim3` can be made of that."""
-        self.trace: Trace | None = None
-        """The launch on the sliders, as a user gets it. None if it did not run."""
-        self.error: str | None = None
-        self.error_line: int | None = None
-        self._error_file: str | None = None
-        self.error_hint = ""
-        self.refused = False
-        """Whether the error is that CUDA would refuse the launch."""
+        self.outcome = Outcome(Dim3(1), Dim3(1))
+        """The launch on the sliders, and how it went."""
         self.drawn: Result | None = None
-        """The last run of this problem that worked. It is out of date while `trace` is None."""
+        """The last run of this problem that worked. It is out of date while `outcome` has no result."""
         self.fit_remark = ""
         """Why `fit_grid` did not cover the data. It lasts until the launch is changed again."""
         self._sizes: dict[str, Any] = {}
-        self._pinned = {"grid": _as_size(grid), "block": _as_size(block)}  # None or absent until the user sets them
+        self._pinned = {"grid": as_size(grid), "block": as_size(block)}  # None or absent until the user sets them
         self._edits: dict[Problem, Problem] = {}
         self._listeners: list[Callable[[StateChange], None]] = []
         self._run()
 
+    @property
+    def grid(self) -> Any:
+        return self.outcome.grid
+
+    @property
+    def block(self) -> Any:
+        return self.outcome.block
+
+    @property
+    def trace(self) -> Trace | None:
+        """The launch on the sliders, as a user gets it. None if it did not run."""
+        return self.outcome.trace
+
+    @property
+    def error(self) -> str | None:
+        return self.outcome.error
+
+    @property
+    def error_hint(self) -> str:
+        return self.outcome.error_hint
+
+    @property
+    def refused(self) -> bool:
+        return self.outcome.refused
+
     def error_line_in(self, file: str | None) -> int | None:
         """The line to mark in a listing of this file: none, if the error is known to lie in another."""
-        return self.error_line if self._error_file in (None, file) else None
+        return self.outcome.error_line if self.outcome.error_file in (None, file) else None
 
     @property
     def problem(self) -> Problem:
@@ -144,13 +160,13 @@ class Launcher:
     def set_launch(self, level: Level, value: Any) -> None:
         """Set the grid or the block. Until then, and after it is set to None, it follows the problem's own rule."""
         with self._launching():
-            self._pinned[level] = _as_size(value)
+            self._pinned[level] = as_size(value)
 
     def set_run(self, grid: Any, block: Any, sizes: Mapping[str, Any] | None = None) -> None:
         """Set all that the sliders set, with one run."""
         with self._launching():
             self._sizes.update(sizes or {})
-            self._pinned = {"grid": _as_size(grid), "block": _as_size(block)}
+            self._pinned = {"grid": as_size(grid), "block": as_size(block)}
 
     def set_kernel(self, kernel: Any, **fields: Any) -> None:
         """Run another kernel in place of `original`'s, now and whenever that is chosen again. None undoes it.
@@ -206,61 +222,71 @@ class Launcher:
 
     @contextmanager
     def _telling_if_slow(self) -> Iterator[None]:
-        timer = Timer(_SLOW_SECONDS, copy_context().run, [self._tell, "slow"])
-        timer.start()
+        timer = self.worker.thread.post(partial(self._tell, "slow"), after=_SLOW_SECONDS)
         try:
             yield
         finally:
             timer.cancel()
-            timer.join()  # "slow" must never come after "ran"
 
-    def _tell(self, event: StateChange) -> None:
-        for listener in list(self._listeners):
-            listener(event)
+    def _tell(self, *events: StateChange) -> None:
+        def tell() -> None:
+            for event in events:
+                for listener in list(self._listeners):
+                    listener(event)
+
+        self.worker.call(tell)
 
     def _own_block(self) -> Any:
         with suppress(Exception):  # the run reports it
-            return _as_size(block_for(self.problem, None, self.sizes))
+            return as_size(block_for(self.problem, None, self.sizes))
         return None
 
     def _traced(self, grid: Any, block: Any) -> Result:
-        return run_problem(self.problem, grid, block, self.backend, self.sizes)
+        return self.worker.compute(partial(run_problem, self.problem, grid, block, self.backend, self.sizes))
 
     def _run(self) -> None:
-        self.trace = self.error = self.error_line = None
-        self.refused, self.error_hint = False, ""
-        grid, block = self._pinned.get("grid"), self._pinned.get("block")
+        """Compute the launch's outcome, and show it: first its picture, and then the rest."""
+        worker, pinned = self.worker, self.pinned
+        self.outcome = outcome = Outcome(pinned.get("grid", self.grid), pinned.get("block", self.block))
         try:
             self._tell("running")
+            if worker.superseded and worker.thread.is_current:
+                raise StoppedError("A later launch is waiting.")
             with self._telling_if_slow():
-                if grid is not None:
-                    self.grid = grid
-                if block is not None:
-                    self.block = block
-                    Launch.checked(1, block)  # before the problem's own rule for the grid divides by it
-                self.block = _as_size(block_for(self.problem, block, self.sizes))
-                self.grid = _as_size(grid_for(self.problem, grid, block, self.sizes))
-                result = self._traced(self.grid, self.block)
-                self.trace = Trace(result)
-            self._settle_view(result)
-            self.drawn = result
-        except StoppedError as error:
-            self.error, self.error_hint = str(error), "Move a slider to run another launch."
-            if self.worker.superseded:  # to announce it would pull the slider back from the hand that drags it
-                return
-        except LaunchError as error:
-            self.error, self.refused = str(error), True
-            self.error_hint = invalid_launch(error, self.grid, self.block).hint
-        except ThreadvizError as error:
-            self.error, self.error_line, self._error_file = str(error), error.line, error.file
-        except Exception as error:  # the user's own functions make the arguments, and a callback has no cell to fail in
-            self.error = f"The launch could not be made. {type(error).__name__}: {error}"
-        except KeyboardInterrupt:
-            self.error = "The run was stopped."
-            self._tell("ran")
-            raise
-        self._tell("ran")
-        self._tell("explain")
+                outcome = worker.compute(partial(launched, self.problem, self.backend, self.sizes, pinned, outcome))
+                worker.call(partial(self._apply_picture, outcome))
+                outcome = worker.compute(partial(worded, outcome))
+        except (Exception, KeyboardInterrupt) as error:
+            outcome = outcome.failed(error)
+        if outcome.stopped and worker.superseded:  # to announce it would pull the slider back from the dragging hand
+            self.outcome = outcome
+            worker.thread.enqueue(partial(self._announce_if_last, outcome))
+        else:
+            worker.call(partial(self._apply, outcome))
+        if outcome.interrupted:
+            raise KeyboardInterrupt
+
+    def _apply_picture(self, outcome: Outcome) -> None:
+        if outcome.result:
+            self._settle_view(outcome.result)
+            self.outcome, self.drawn = outcome, outcome.result
+            self._tell("picture")
+
+    def _apply(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        if outcome.result:
+            self._take_words(outcome.result)
+        self._tell("ran", "explain")
+
+    def _take_words(self, result: Result) -> None:
+        """Put in the place of the run that is drawn the same run, with its findings in their full words."""
+        self.drawn = result
+
+    def _announce_if_last(self, outcome: Outcome) -> None:
+        """Say that a run was stopped, if what took its place has run no launch after all."""
+        with self.worker.working():
+            if self.outcome is outcome:
+                self._apply(outcome)
 
 
 def block_for(problem: Problem, block: Any, sizes: Mapping[str, int]) -> Any:
@@ -280,11 +306,3 @@ def kernel_name(problem: Problem) -> str:
         return read_kernel(problem.kernel).name
     except ThreadvizError:
         return "kernel"
-
-
-def _as_size(value: Any) -> Any:
-    """A grid or a block as a `Dim3`. What is no size stays as it is, for the run to refuse."""
-    try:
-        return as_dim3(value, "size")
-    except ThreadvizError:
-        return value

@@ -44,7 +44,7 @@ class ScheduleView(RedrawnView):
         self._seed = styled(widgets.IntText(int(seed), description="Seed"), "tv-seed")
         for control in (self._array, self._seed):
             self._on_change(control, lambda _: self._follow("ran"))
-        another = button("Another random order", "Go on to the next seed", self._next_seed)
+        another = button("Another random order", "Go on to the next seed", self._act(self._next_seed))
         question = html("tv-question", "Why does it change from run to run?")
         self._answer, self._table, self._legend = html("tv-answer"), html("tv-outcomes"), html("tv-legend")
         self._working = html("tv-working", markup.prose(_WORKING))

@@ -102,7 +102,7 @@ class TimeView(RerunView):
             number = whole_number(step)
             if number is None or not 0 <= number < self._stepper.count:
                 raise ThreadvizError(f"The steps are 0 to {self._stepper.count - 1}, and {step!r} is not one of them.")
-            self._stepper.value = number
+            self._act(setattr)(self._stepper, "value", number)
 
     def _choose_unit(self, by: By) -> None:
         with self._quietly():

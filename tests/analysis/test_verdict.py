@@ -1,0 +1,19 @@
+import pytest
+
+import threadviz as tv
+from threadviz.analysis.verdict import explained
+from threadviz.api.problem_spec import run_problem
+from threadviz.backends.runner import Runner
+
+
+def outline(result):
+    return sorted((found.kind, found.severity, found.array or "", found.count) for found in result.findings)
+
+
+@pytest.mark.parametrize("slug", list(tv.examples))
+def test_a_brief_result_has_the_same_faults_and_takes_one_run(slug, monkeypatch):
+    full, runs, run = run_problem(tv.examples[slug]), [], Runner.run
+    monkeypatch.setattr(Runner, "run", lambda runner, **options: runs.append(options) or run(runner, **options))
+    brief = run_problem(tv.examples[slug], brief=True)
+    assert (outline(brief), len(runs)) == (outline(full), 1)
+    assert explained(brief).findings == full.findings
