@@ -108,6 +108,15 @@ def saved(trace, folder):
     return Image.open(folder / "trace.png").convert("RGB").reduce(2)
 
 
+def picture_of(example, variables, notebook, folder):
+    """The picture for an example that has run. `notebook` opens JupyterLab, if that is needed."""
+    if "tv.explore(" in example.code or "View(" in example.code:
+        return screenshot(notebook(), example.code)
+    if ".check(" in example.code:
+        return card(notebook(), variables["result"]._repr_html_())
+    return saved(variables["t"], folder)
+
+
 def main(names):
     def wanted(path):
         return path and (not names or Path(path).stem in names)
@@ -120,14 +129,8 @@ def main(names):
             if not any(wanted(example.picture) for example in examples_of(page)):
                 continue
             for example, variables in run_examples(page, Path(stack.enter_context(TemporaryDirectory()))):
-                if not wanted(example.picture):
-                    continue
-                if "tv.explore(" in example.code or "View(" in example.code:
-                    write(screenshot(notebook(), example.code), example.picture)
-                elif ".check(" in example.code:
-                    write(card(notebook(), variables["result"]._repr_html_()), example.picture)
-                else:
-                    write(saved(variables["t"], folder), example.picture)
+                if wanted(example.picture):
+                    write(picture_of(example, variables, notebook, folder), example.picture)
         if wanted("explorer"):
             write(screenshot(notebook(), EXPLORER, ".tv-fix"), "images/explorer.png")
         if wanted("drag"):
