@@ -31,6 +31,13 @@ THROUGH_A_CANVAS = """(rgba) => {
 }"""
 
 
+PAGE_INK = """(canvas) => {
+    const pen = document.createElement("canvas").getContext("2d");
+    pen.fillStyle = getComputedStyle(canvas).color;
+    return pen.fillStyle;
+}"""
+
+
 def decoded(url):
     return np.asarray(Image.open(BytesIO(b64decode(url.partition(",")[2]))).convert("RGBA"))
 
@@ -78,6 +85,7 @@ class Export:
         assert self.wrong_pixels(frame) == []
         written = self.canvas.evaluate("canvas => canvas.written")
         assert written["rings"] == [pytest.approx(ring._asdict()) for ring in frame.rings]
+        page_ink = self.canvas.evaluate(PAGE_INK)
         wanted = [
             {
                 "text": item.text,
@@ -85,9 +93,9 @@ class Export:
                 "baseline": item.y + BASELINE * texts.size,
                 "size": texts.size,
                 "align": "center" if texts.align == "middle" else "end",
-                "color": item.color,
+                "color": page_ink if item.color == palette.PAGE_INK else item.color,
             }
-            for texts in (frame.top_axis, frame.left_axis, frame.labels, frame.minor_labels)
+            for texts in frame.texts
             for item in texts.items
         ]
         written["texts"].sort(key=lambda text: (text["text"], round(text["x"]), text["baseline"]))
@@ -176,6 +184,9 @@ def test_after_a_slider_moves_hover_gives_the_ids_of_that_trace(opened):
         ("swapped-xy", "image", "warp", "writes"),
         ("index-3d", "volume", "thread", "writes"),
         ("histogram", None, "global", "reads"),
+        ("histogram", "counts", "block", "writes"),
+        ("forgotten-offset", "out", "global", "writes"),
+        ("thread-census", "count", "block", "writes"),
         ("short-copy", "c", "block", "writes"),
     ],
 )
@@ -196,14 +207,31 @@ def test_the_map_is_the_explorers_own(opened, slug, name, color, show, ratio):
         export.assert_shows(draw(cells, zoomed_in(view, bounds, steps), ratio))
 
 
-@pytest.mark.parametrize("ratio", [1, 3])
-def test_small_faults_are_spread_and_ringed_as_in_the_explorer(opened, ratio):
-    where = np.arange(300_000)
-    where[[0, 150_123, 299_999]] = 7, 151_000, 300_400  # holes, races and a store outside
+@pytest.mark.parametrize(("ratio", "size"), [(1, 300_000), (3, 300_000), (2, 9_000)])
+def test_small_faults_are_spread_and_ringed_as_in_the_explorer(opened, ratio, size):
+    where = np.arange(size)
+    where[[0, size // 2 + 123, -1]] = 7, size // 2 + 1000, size + 400  # holes, races and a store outside
     t = tv.trace(scatter, 2344, 128, (np.zeros(where.size), where, where / 1.0))
     export, cells = opened(t), cells_of(t, "out")
     export.assert_shows(frame := draw(cells, export.view(cells), ratio))
     assert frame.rings
+    for index in (7, size // 2 + 1000):
+        cell = cells.cell_of((index,))
+        assert export.hover_cell(cells, *cell) == cells.describe(*cell)
+
+
+def test_writers_meet_in_shared_memory_as_in_the_explorer(opened):
+    def crowd(out):
+        tile = cuda.shared.array(3, np.int32)
+        tile[cuda.threadIdx.x % 5] = cuda.threadIdx.x
+
+    t = tv.trace(crowd, 12, 17, (np.zeros(1),))
+    export, cells = opened(t), cells_of(t, "tile")
+    export.assert_shows(frame := draw(cells, export.view(cells)))
+    assert frame.split_labels
+    for index in range(5):
+        cell = cells.cell_of((index,))
+        assert export.hover_cell(cells, *cell) == cells.describe(*cell)
 
 
 @pytest.mark.parametrize("size", [60, 300_000])

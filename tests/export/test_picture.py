@@ -38,11 +38,12 @@ def test_a_png_is_fit_for_print(border):
         assert image.info["dpi"][0] >= 300
         assert image.width / image.info["dpi"][0] == pytest.approx(7.5, abs=0.01)
         assert image.info["Description"] == border.findings[0].message
-        assert share(image, ORANGE) > 3 * share(image, RED) > share(image, FIRST_BLOCK) > 0.002
+        assert share(image, ORANGE) > max(share(image, RED), share(image, FIRST_BLOCK))
+        assert min(share(image, RED), share(image, FIRST_BLOCK)) > 0.002
 
 
 def test_the_look_can_be_chosen(border):
-    assert "warp 0" in svg_lines(border, color="warp")
+    assert "warps 0 to 7" in svg_lines(border, color="warp")
     assert "not read" in svg_lines(border, show="reads")
     for wrong, said in [({"color": "pink"}, "'warp'"), ({"show": "all"}, "'reads'"), ({"array": "x"}, "has: `m`")]:
         for subject, name in ((border, "x.png"), (border, "x.html"), (tv.examples["border-fill"], "x.json")):

@@ -69,8 +69,8 @@ def test_a_cell_has_its_blocks_colour_and_hover_names_both():
 def test_the_border_story_shows_its_three_faults():
     cells = cells_of(tv.examples["border-fill"].trace(), "m")
     assert [(style.label, style.severity) for style in cells.styles] == [
-        ("race that may be harmless (96)", "warning"),
-        ("race: the order of threads decides (16)", "error"),
+        ("race: same value (96)", "warning"),
+        ("race: order decides (16)", "error"),
         ("outside the array (251 stores)", "error"),
     ]
     assert len({style.pattern for style in cells.styles}) == 3
@@ -82,22 +82,22 @@ def test_a_counter_shows_its_value_and_is_not_credited_to_one_thread():
     cells = cells_of(tv.examples["thread-census"].trace(), "count")
     frame = whole(cells)
     assert cells.title == "`count`: 1 element, whose value is 1,024,000"
-    assert [texts.items[0].text for texts in frame.texts[:2]] == ["thread 0\N{HORIZONTAL ELLIPSIS}", "1,024,000 writes"]
+    assert [item.text for item in frame.split_labels[0].items] == ["thread 0", "others"]
     assert not ALARMS & set(np.unique(frame.pixels))
 
 
 def test_a_short_copy_marks_what_stays_behind():
     cells = cells_of(tv.examples["short-copy"].trace(), "c")
-    assert "written, but not copied back (355,008)" in legend(cells)
+    assert "not copied back (355,008)" in legend(cells)
     assert "copy" in hover(cells, 118_336)
     assert "copy" not in hover(cells, 118_335)
 
 
 @pytest.mark.parametrize("allow", [(), ("race",)])
-def test_a_raced_value_always_depends_on_the_schedule(allow):
+def test_a_raced_value_is_in_doubt_even_if_the_race_is_allowed(allow):
     cells = cells_of(scattered(2, [0, 0, 1], allow=allow), color="value")
     assert [label.text.endswith("?") for label in whole(cells).labels.items] == [True, False]
-    assert "depends on the schedule" in hover(cells, 0)
+    assert "may depend on the schedule" in hover(cells, 0)
 
 
 def test_holes_alarm_only_where_the_findings_do():
@@ -124,7 +124,7 @@ def test_a_far_store_is_drawn_near_and_says_so():
     cells = cells_of(scattered(4, [0, 1, 2, 3, 2**40]))
     assert cells.sheet.bounds.height <= 3
     assert "further out" in hover(cells, 2**40)
-    assert "Stores far outside are drawn closer than they are." in legend(cells)
+    assert "Far stores are drawn closer." in legend(cells)
 
 
 @pytest.mark.parametrize("color", COLORS)
@@ -146,7 +146,7 @@ def test_an_array_with_no_axes_is_one_cell():
 
 def test_blocks_too_small_to_see_are_grouped():
     trace = tv.examples["short-copy"].variants["fixed"].trace(block=(2, 2))
-    assert any("zoom in for single blocks" in label for label in legend(cells_of(trace, "c")))
+    assert any(label.startswith("groups of") for label in legend(cells_of(trace, "c")))
 
 
 def test_a_flat_array_wraps_where_a_2d_launch_does():
@@ -161,6 +161,4 @@ def test_shared_memory_read_too_early_is_marked():
         tile = cuda.shared.array(4, np.int32)
         out[cuda.threadIdx.x] = tile[cuda.threadIdx.x]
 
-    assert "read before it was written (3 in this block)" in legend(
-        cells_of(tv.trace(early, 1, 3, (np.zeros(3),)), "tile")
-    )
+    assert "read before written (3 in this block)" in legend(cells_of(tv.trace(early, 1, 3, (np.zeros(3),)), "tile"))

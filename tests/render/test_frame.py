@@ -1,9 +1,11 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 
 from threadviz.render import palette
 from threadviz.render.cells import Cells, Labels, Shading
-from threadviz.render.fault_styles import FaultStyle, LegendKey, swatch
+from threadviz.render.fault_styles import Body, FaultStyle, LegendKey, Pattern, swatch
 from threadviz.render.frame import draw
 from threadviz.render.sheet import Sheet
 from threadviz.render.viewport import Viewport
@@ -91,3 +93,34 @@ def test_every_colour_is_in_the_legend():
     frame = draw(cells, fitted(cells))
     explained = {color for key in frame.legend if key.colors or key.style for color in np.unique(swatch(key))}
     assert set(np.unique(frame.pixels)) <= explained | {palette.CLEAR, palette.EDGE}
+
+
+@pytest.mark.parametrize("scale", [2, 3, 4, 5, 7, 10])
+def test_a_lone_hole_is_ringed_and_drawn_strongly_until_it_is_plain_to_see(scale):
+    hole = FaultStyle("hole", "warning", "rising", "hollow")
+    for column in range(10, 18):  # a pattern repeats after eight points
+        cells = Plain((30, 30), [(15, column)], hole)
+        frame = draw(cells, Viewport(0, 0, scale, scale, 500, 480).centered(15, 15))
+        assert len(frame.rings) == 1
+        assert np.count_nonzero(frame.pixels == palette.STRONG["warning"]) >= 4 * (scale - 1)
+
+
+def test_a_line_of_faults_that_can_be_seen_gets_no_rings():
+    cells = Plain((30, 30), [(row, 3) for row in range(12)])
+    assert draw(cells, Viewport(0, 0, 6, 6, 500, 480).centered(15, 15)).rings == ()
+
+
+@pytest.mark.parametrize("body", get_args(Body))
+@pytest.mark.parametrize("scale", [12, 18, 40])
+def test_a_number_stands_on_one_colour_and_its_cell_keeps_the_pattern(body, scale):
+    for pattern in get_args(Pattern):
+        style = FaultStyle("fault", "error", pattern, body)
+        cells = Plain((1, 1), [(0, 0)], style)
+        frame = draw(cells, Viewport(0, 0, scale, scale, 200, 200).centered(0.5, 0.5), 2)
+        ((x, y, _, ink),), size = frame.labels.items, frame.labels.size
+        rows, columns = (
+            slice(round(2 * at - part * size), round(2 * at + part * size)) for at, part in ((y, 0.7), (x, 0.6))
+        )
+        (ground,) = np.unique(frame.pixels[rows, columns])
+        assert ink == palette.ink_on(ground)
+        assert (frame.pixels == style.ink).any()

@@ -23,3 +23,11 @@ def test_a_png_lets_the_page_through():
     pixels = np.array([[palette.CLEAR, palette.STRONG["error"]]], np.uint8)
     image = Image.open(BytesIO(palette.to_png(pixels))).convert("RGBA")
     assert np.asarray(image).tolist() == [[[0, 0, 0, 0], [0xD9, 0x2B, 0x3A, 255]]]
+
+
+def test_text_has_contrast_on_every_colour_in_both_themes():
+    for color, (*rgb, alpha) in enumerate(palette.RGBA.tolist()):
+        for paper, page_ink in ((255, "#212121"), (17, "#ffffff")):
+            seen = "#" + bytes(round(paper + (level - paper) * alpha / 255) for level in rgb).hex()
+            ink = palette.ink_on(color)
+            assert palette._contrast(page_ink if ink == palette.PAGE_INK else ink, seen) > 4.3

@@ -142,6 +142,15 @@ class AccessLog:
         bits = np.stack([self._entries["low"], self._entries["high"]], axis=1)
         return np.ndarray(len(self), dtype, bits, 0, (2 * bits.itemsize,))
 
+    def byte_ranges(self) -> tuple[Ints, Ints]:
+        """Where each access starts and ends, in the memory that its array may share with others."""
+        sizes = np.array([site.dtype.itemsize if site.dtype is not None else 0 for site in self._plan.program.sites])
+        starts = self._entries["offset"].copy()
+        for view in self._plan.views.values():
+            if view.offset:
+                starts[self.is_to(view)] += view.offset
+        return starts, starts + sizes[self.site]
+
     def has_value_of(self, row: int) -> Bools:
         """Which accesses have the same value as that one, bit for bit."""
         low, high = self._entries["low"], self._entries["high"]

@@ -1,5 +1,6 @@
 """A finished run, and the questions that it answers without running again."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -77,8 +78,10 @@ class Recording:
     `records` gives what happened to each element of an array, and `replay` whatever takes a second run.
     """
 
-    def __init__(self, runner: Runner, run: RawRun) -> None:
+    def __init__(self, runner: Runner, run: RawRun, seconds: float) -> None:
         self._runner, self._run, self._plan = runner, run, run.plan
+        self.seconds = seconds
+        """How long the run took, which tells what a second one will cost."""
         self.replay = Replay(runner)
 
     # What was run
@@ -149,6 +152,11 @@ class Recording:
     def partial_syncwarp(self) -> bool:
         """Whether a syncwarp left out some lanes, and so may order accesses in a way that is not followed."""
         return self._run.partial_syncwarp
+
+    @property
+    def may_be_ordered(self) -> bool:
+        """Whether the kernel has some means of ordering accesses that the recorder cannot follow."""
+        return self.may_lock or self.partial_syncwarp
 
     def prints(self) -> Iterator[Printed]:
         """What the threads printed: by block, barrier phase and thread."""
@@ -260,4 +268,6 @@ def record(device: Device, running: Running, arguments: Arguments) -> Recording:
     announce(Stage.PREPARING, running)
     runner = Runner.prepare(device, running.kernel, running.launch, arguments)
     announce(Stage.RUNNING, running)
-    return Recording(runner, runner.run())
+    start = time.perf_counter()
+    run = runner.run()
+    return Recording(runner, run, time.perf_counter() - start)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from threadviz.backends.cpu.device import Cpu
 from threadviz.backends.cpu.schedules import InterleavingCpu
 from threadviz.backends.jobs import uploaded
-from threadviz.backends.logs import AccessLog, LoggedAccess, LoggedNote, read_accesses, read_steps
+from threadviz.backends.logs import AccessLog, Ints, LoggedAccess, LoggedNote, read_accesses, read_steps
 from threadviz.backends.placed_array import FARTHEST_OFFSET, Index, PlacedArray
 from threadviz.backends.plan import Buffer
 from threadviz.backends.profiling import WarpCounts, WarpRequest, count_warps, follow_warp
@@ -95,7 +95,7 @@ class Replay:
         `a[0, 9]` may have the address of `a[1, 1]`, and yet an access to the one is no access to the other.
         """
         offset = view.offset_of(index)
-        ranges = self._element_ranges(view, offset) if abs(offset) <= FARTHEST_OFFSET else {}
+        ranges = self._element_ranges(view, offset, offset) if abs(offset) <= FARTHEST_OFFSET else {}
         log = self._logged(Probe(ranges, threads, rank))
         kept = log.in_bounds & view.contains(index)
         for alias in self._plan.aliases(view):
@@ -116,13 +116,28 @@ class Replay:
         threads = range(launch.threads)
         if view.array.space == Space.SHARED:
             threads = threads[block * launch.block_threads : (block + 1) * launch.block_threads]
-        probe = Probe(self._element_ranges(view, offset), threads)
+        probe = Probe(self._element_ranges(view, offset, offset), threads)
         run = self._runner.run(probe=probe)
         logs = [read_accesses(self._plan, run.log)]
         if run.log.truncated:
             sample = self._logged(replace(probe, extremes_of=run.table))
             logs.insert(0, replace(sample, truncated=True))
         return [log.where(log.in_bounds) for log in logs]
+
+    def writes_to(self, view: PlacedArray, flat: Ints, threads: range) -> tuple[Ints, Ints]:
+        """The element and the thread of each store or atomic that reached the elements at these C-order indices.
+
+        All accesses from the first of them to the last are logged, and what the log cannot hold is left out.
+        """
+        offsets = np.dot(view.strides, np.unravel_index(flat, view.shape)) if view.shape else np.zeros(1, np.int64)
+        order = np.argsort(offsets)
+        ranges = self._element_ranges(view, int(offsets.min()), int(offsets.max()))
+        log = self._logged(Probe(ranges, threads))
+        # An access may be wider than an element, and so reach several.
+        first, end = (np.searchsorted(view.offset + offsets[order], edge) for edge in log.byte_ranges())
+        reached = np.where(log.in_bounds & (log.op != "read"), end - first, 0)
+        within = np.arange(reached.sum()) - np.repeat(np.cumsum(reached) - reached, reached)
+        return flat[order][np.repeat(first, reached) + within], np.repeat(log.thread, reached)
 
     def thread_log(self, thread: int) -> ThreadLog:
         """One thread's accesses, with its assignments, conditions and subscripts between them."""
@@ -176,10 +191,10 @@ class Replay:
         views = self._plan.views.items()
         return {handle: EVERYWHERE for handle, view in views if view.array.space in (Space.GLOBAL, Space.SHARED)}
 
-    def _element_ranges(self, view: PlacedArray, offset: int) -> dict[int, ByteRange]:
-        """The bytes of one element of `view`, as each array in the same memory counts them."""
-        starts = {alias.array.handle: view.offset + offset - alias.offset for alias in self._plan.aliases(view)}
-        return {handle: ByteRange(start, start + view.itemsize) for handle, start in starts.items()}
+    def _element_ranges(self, view: PlacedArray, first: int, last: int) -> dict[int, ByteRange]:
+        """The bytes of the elements of `view` from one offset to another, as each array in that memory counts them."""
+        shifts = {alias.array.handle: view.offset - alias.offset for alias in self._plan.aliases(view)}
+        return {handle: ByteRange(first + shift, last + view.itemsize + shift) for handle, shift in shifts.items()}
 
     def _deeds_of_writing(self, raced: Mapping[PlacedArray, NDArray[np.uint8]]) -> dict[Buffer, NDArray[np.uint8]]:
         """For each element of a buffer that has a race, the `Deed` that a thread earns by writing it."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Name, Number, String, is_token_subtype
 
+from threadviz.analysis.reruns.writers import WriterTable
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.export.planes import PlaneEntry, Planes
@@ -147,6 +148,9 @@ class Payload:
             "values": self._values(array.records.values()),
             "expected": self._expected(array),
             "marks": self.planes.add(array.marks),
+            "unsure": maps["writes"].unsure.value,
+            "writers": self._writers(maps["writes"].writers.of_all_elements()),
+            "strayWriters": self._writers(maps["writes"].writers.of_strays) if maps["writes"].strays else None,
             **{show: self._map(cells) for show, cells in maps.items()},
         }
 
@@ -183,6 +187,11 @@ class Payload:
             "index": self.planes.add(strays.places.index.T),
         }
 
+    def _writers(self, table: WriterTable) -> Json | None:
+        if not len(table.places):
+            return None
+        return {name: self.planes.add(column.T.astype(np.int32)) for name, column in table._asdict().items()}
+
     def _style(self, style: FaultStyle, *, of_strays: bool) -> Json:
         """A fault style, with its body and ink under each colouring. A stray has no colour to let through."""
         self._patterns.add(style.pattern)
@@ -193,7 +202,9 @@ class Payload:
             "severity": style.severity,
             "isFault": style.is_fault,
             "pattern": style.pattern,
-            "byColor": {color: {"body": seen.body, "ink": seen.ink} for color, seen in by_color.items()},
+            "byColor": {
+                color: {"body": seen.body, "ink": seen.ink, "line": seen.line} for color, seen in by_color.items()
+            },
         }
 
     def _values(self, values: NDArray[Any]) -> PlaneEntry | Json | None:
@@ -227,6 +238,8 @@ def _palette() -> Json:
         "empty": palette.EMPTY,
         "edge": palette.EDGE,
         "outline": palette.OUTLINE,
+        "others": palette.OTHERS,
+        "pageInk": palette.PAGE_INK,
         "notANumber": palette.NOT_A_NUMBER,
     }
 

@@ -8,7 +8,7 @@ from threadviz.analysis.result import Result
 from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.analysis.wording.report import printable
 from threadviz.analysis.wording.words import counted
-from threadviz.export.drawing import MUTED, Bitmap, Box, Drawing, TextLine, TextSpan, length, prose, wrapped
+from threadviz.export.drawing import INK, MUTED, Bitmap, Box, Drawing, TextLine, TextSpan, length, prose, wrapped
 from threadviz.export.subject import ExportedRun, Look, Sentence, sentences
 from threadviz.render import palette
 from threadviz.render.cells import Cells
@@ -131,7 +131,7 @@ def _map(page: Drawing, cells: Cells) -> None:
     page.bitmaps.append(Bitmap(_MARGIN, top, frame.pixels))
     for texts in frame.texts:
         for x, y, text, color in texts.items:
-            spans = (TextSpan(printable(text), "plain", color),)
+            spans = (TextSpan(printable(text), "plain", INK if color == palette.PAGE_INK else color),)
             page.lines.append(TextLine(_MARGIN + float(x), top + float(y), spans, texts.size, texts.align))
     for ring in frame.rings:
         for color, thickness in ((palette.css(palette.OUTLINE), 6), (ring.color, 3)):

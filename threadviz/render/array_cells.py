@@ -7,16 +7,18 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from threadviz.analysis.reruns.writers import Writers, WriterSearch
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.wording.words import counted
 from threadviz.backends.records import Sample
 from threadviz.model.launch import WARP_SIZE, Launch, rank
 from threadviz.model.marks import Mark, Strays, has
 from threadviz.render import coloring, palette, phrases
-from threadviz.render.cells import Cells, Labels, Shading, subscripted
+from threadviz.render.cells import Cells, Labels, Shading, Splits, subscripted
 from threadviz.render.coloring import Color
 from threadviz.render.fault_styles import FaultStyle, LegendKey
-from threadviz.render.faults import RACED, layers, severity_of, stays_remote
+from threadviz.render.faults import layers, severity_of, stays_remote, unsure_marks
+from threadviz.render.meetings import split_between
 from threadviz.render.phrases import Show
 from threadviz.render.sheet import Ints, Sheet, default_width
 from threadviz.render.strays import DrawnStrays
@@ -43,7 +45,9 @@ class ArrayCells(Cells):
         self.launch, self.array, self.color = result.launch, array, color
         self.show: Show = show or default_show(array)
         self.sheet = Sheet.of(array.shape, width or natural_width(array, result.launch))
-        self.title = _title(array, result.launch)
+        self.unsure = unsure_marks(result)
+        self.title = _title(array, result.launch, self.unsure)
+        self.writers = WriterSearch(result, array)
         self._phrases = phrases.ACCESSES[self.show]
         self._complete = result.complete
         self._remote = stays_remote(array)
@@ -65,7 +69,8 @@ class ArrayCells(Cells):
         if outside is not None and array.shape and len(outside.index):
             self.sheet, x, y, far = self.sheet.with_outside(outside.index)
             self.strays = DrawnStrays(outside, x, y, far)
-            label = f"outside the array ({counted(self._overruns, self._phrases.noun)})"
+            scope = " in all blocks" if self._counts_other_blocks else ""
+            label = f"outside the array ({counted(self._overruns, self._phrases.noun)}{scope})"
             self.styles += (FaultStyle(label, severity_of(result, array, "out-of-bounds"), "falling", "hollow"),)
 
     @cached_property
@@ -107,6 +112,7 @@ class ArrayCells(Cells):
             untouched_are_holes = self.show == "writes" and self.array.stored  # which have a style of their own
             if touched < self.sheet.size and not untouched_are_holes:
                 keys += (LegendKey(self._phrases.untouched, (palette.EMPTY,)),)
+        keys += (LegendKey(phrases.OTHER_WRITERS, (palette.OTHERS,)),)
         blocks = ids // self.launch.block_threads if min(step) > 1 else None  # cells of a pixel get no outlines
         return Shading(colors, (*keys, *remarks), blocks)
 
@@ -115,7 +121,7 @@ class ArrayCells(Cells):
         inside = np.flatnonzero(flat >= 0)
         sample = self.array.sample(flat[inside])
         if self.color == "value":
-            return _value_labels(sample, inside, len(flat))
+            return _value_labels(sample, inside, len(flat), self.unsure)
 
         ids, counts = np.full(len(flat), -1), np.zeros(len(flat), np.int64)
         ids[inside], counts[inside] = self._ids(sample), self._counts(sample)
@@ -124,10 +130,12 @@ class ArrayCells(Cells):
                 ids[at], counts[at] = self.strays.places.writer[row], self.strays.places.writes[row]
         if self.color == "count":
             return Labels([str(count or "") for count in counts], self._phrases.count_meaning)
-        several = counts > 1  # of reads and of strays, only the number is known, and not how many threads made them
-        if self.show == "writes":
-            several[inside] = has(sample.marks, Mark.SEVERAL_WRITERS)
-        return self._thread_labels(ids, counts, several)
+        return self._thread_labels(ids, counts)
+
+    def splits(self, x: Ints, y: Ints) -> Splits:
+        if self.show != "writes" or self.color in ("count", "value") or not (writers := self._writers_in(x, y)):
+            return Splits({})
+        return split_between(writers, self.color, self.launch, self._shade_threads)
 
     def describe(self, x: int, y: int) -> list[str]:
         flat = self.sheet.flat_of(x, y)
@@ -136,11 +144,11 @@ class ArrayCells(Cells):
         array, sample = self.array, self.array.sample(np.array([flat]))
         index = np.unravel_index(flat, array.shape)
         name, value = subscripted(array.name, index), str(sample.values[0])
-        if has(sample.marks, RACED)[0]:
+        if has(sample.marks, self.unsure)[0]:
             lines = [f"{name} = {phrases.UNSURE.format(value=value)}", phrases.RACED_VALUE]
         else:
             lines = [f"{name} = {value}"]
-        lines += self._describe_accesses(sample)
+        lines += self._describe_accesses(sample, flat)
         if array.wrong is not None and array.expected is not None and array.wrong[index]:
             lines.append(phrases.EXPECTED.format(value=str(np.broadcast_to(array.expected, array.shape)[index])))
         bits = int(self.flags_in(np.array([x, x + 1]), np.array([y, y + 1]))[0, 0])
@@ -181,12 +189,41 @@ class ArrayCells(Cells):
         remarks = []
         drawn = int(self.strays.places.writes.sum()) if self.strays else 0
         if drawn < self._overruns:
-            remarks.append(f"Not drawn: {counted(self._overruns - drawn, self._phrases.noun)} outside the array.")
+            remarks.append(self._not_drawn(self._overruns - drawn, self._overruns, self._phrases.noun))
         if self.strays and self.strays.far.any():
             remarks.append(self._phrases.far_strays)
         if self.array.oob_reads and self.show == "writes":
-            remarks.append(f"Not drawn with the writes: {counted(self.array.oob_reads, 'read')} outside the array.")
+            remarks.append(self._not_drawn(self.array.oob_reads, self.array.oob_reads, "read"))
         return remarks
+
+    @property
+    def _counts_other_blocks(self) -> bool:
+        """Whether the array's counts of accesses outside it include those to other blocks' copies."""
+        return self.array.block is not None and self.launch.blocks > 1
+
+    def _not_drawn(self, count: int, total: int, noun: str) -> str:
+        """The remark that `count` accesses outside the array, of a `total`, are not on the map."""
+        if self._counts_other_blocks:
+            return f"Not drawn: {count:,} of all blocks' {counted(total, noun)} outside the array."
+        return f"Not drawn: {counted(count, noun)} outside the array."
+
+    def _writers_in(self, x: Ints, y: Ints) -> dict[int, Writers]:
+        """The writers of those of some cells that several threads stored to, by their places in `x` and `y`."""
+        found, flat = {}, self.sheet.flat_at(x, y)
+        if self.array.count(Mark.SEVERAL_WRITERS):
+            inside = np.flatnonzero(flat >= 0)
+            sample = self.array.sample(flat[inside])
+            several = has(sample.marks, Mark.SEVERAL_WRITERS)
+            for at, lowest in zip(inside[several].tolist(), sample.writer[several].tolist(), strict=True):
+                found[at] = self.writers.of_element(int(flat[at]), lowest)
+        if self.strays and self.show == "writes":
+            for at in np.flatnonzero(flat < 0).tolist():
+                row = self.strays.row_at(x[at], y[at])
+                if row is None or self.strays.places.writes[row] == 1:
+                    continue
+                if writers := self.writers.of_strays.get(row):
+                    found[at] = writers
+        return dict(sorted(found.items()))
 
     def _flag_remote_layers(self, flags: NDArray[np.uint8], bits: NDArray[np.uint8], columns: Ints, rows: Ints) -> None:
         """Set in `flags` the layers of each patch's first cell, and the faults of all, found by the backend."""
@@ -214,6 +251,9 @@ class ArrayCells(Cells):
         if self.color == "count":
             numbers = coloring.as_numbers(self._counts(sample))
             return coloring.by_number(numbers, *self._range(numbers), self._phrases.count_scale)
+        return self._shade_threads(ids, step)
+
+    def _shade_threads(self, ids: Ints, step: tuple[float, float]) -> Shading:
         if self.color == "block" and self.array.block is not None:
             key = coloring.block_key(self.launch, self.array.block)
             return Shading(np.full(ids.shape, key.colors[0], np.uint8), (key,))
@@ -237,26 +277,25 @@ class ArrayCells(Cells):
     def _counts(self, sample: Sample) -> Ints:
         return sample.writes if self.show == "writes" else sample.reads
 
-    def _thread_labels(self, ids: Ints, counts: Ints, several: NDArray[np.bool_]) -> Labels:
-        """Each cell's thread. Where that may be one of `several`, the number of accesses stands above it."""
+    def _thread_labels(self, ids: Ints, counts: Ints) -> Labels:
+        """Each cell's thread. Over that of several reads stands their number, since the other readers are not known."""
         labels = coloring.thread_labels(ids, self.color, self.launch)
         meaning = self._phrases.thread_meaning.format(what=labels.meaning)
-        if not several.any():
+        if self.show == "writes" or not (counts > 1).any():
             return replace(labels, meaning=meaning)
         main, minor = list(labels.main), list(labels.minor or [""] * len(ids))
-        for at in np.flatnonzero(several):
+        for at in np.flatnonzero(counts > 1):
             main[at] = phrases.AMONG_OTHERS.format(thread=main[at])
-            minor[at] = self._phrases.count_in_cell.format(count=f"{counts[at]:,}")
-        return replace(labels, main=main, minor=minor, meaning=self._phrases.several_meaning.format(meaning=meaning))
+            minor[at] = phrases.READ_COUNT.format(count=f"{counts[at]:,}")
+        return replace(labels, main=main, minor=minor, meaning=phrases.SEVERAL_READS_MEANING.format(meaning=meaning))
 
-    def _describe_accesses(self, sample: Sample) -> list[str]:
-        """Who wrote and who read the one element of `sample`."""
-        lines = []
-        if writes := sample.writes[0]:
-            phrase = (
-                phrases.WRITTEN_BY_SEVERAL if has(sample.marks, Mark.SEVERAL_WRITERS)[0] else phrases.WRITTEN_BY_ONE
-            )
-            lines.append(phrase.format(times=_times(writes), thread=self._thread(sample.writer[0])))
+    def _describe_accesses(self, sample: Sample, flat: int) -> list[str]:
+        """Who wrote and who read the one element of `sample`, which has this C-order index."""
+        lines, writes, writer = [], sample.writes[0], int(sample.writer[0])
+        if has(sample.marks, Mark.SEVERAL_WRITERS)[0]:
+            lines += self._describe_writers(self.writers.of_element(flat, writer), writes)
+        elif writes:
+            lines.append(phrases.WRITTEN_BY_ONE.format(times=_times(writes), thread=self._thread(writer)))
         elif self.array.stored:
             lines.append(phrases.NEVER_WRITTEN if self._complete else phrases.NOT_YET_WRITTEN)
         if reads := sample.reads[0]:
@@ -266,15 +305,26 @@ class ArrayCells(Cells):
             lines.append(phrases.NEVER_READ)
         return lines
 
+    def _describe_writers(self, writers: Writers, writes: int) -> list[str]:
+        """Who met at a place that had so many `writes`."""
+        if writers.total is None:
+            return [phrases.WRITTEN_BY_SEVERAL.format(times=_times(writes), thread=self._thread(writers.named[0]))]
+        lines = [phrases.WRITTEN_BY_THESE.format(times=_times(writes), count=f"{writers.total:,}")]
+        lines += map(self._thread, writers.named)
+        if more := writers.total - len(writers.named):
+            lines.append(phrases.AND_MORE.format(count=f"{more:,}"))
+        return lines
+
     def _describe_stray(self, x: int, y: int) -> list[str]:
         if not self.strays or (row := self.strays.row_at(x, y)) is None:
             return []
         places = self.strays.places
         phrase = self._phrases.stray_once if places.writes[row] == 1 else self._phrases.stray_often
-        lines = [
-            phrases.OUTSIDE.format(element=subscripted(self.array.name, places.index[row])),
-            phrase.format(times=_times(places.writes[row]), thread=self._thread(places.writer[row])),
-        ]
+        lines = [phrases.OUTSIDE.format(element=subscripted(self.array.name, places.index[row]))]
+        if writers := self._writers_in(np.array([x]), np.array([y])).get(0):
+            lines += self._describe_writers(writers, places.writes[row])
+        else:
+            lines.append(phrase.format(times=_times(places.writes[row]), thread=self._thread(places.writer[row])))
         if self.strays.far[row]:
             lines.append(phrases.FAR_OUTSIDE)
         return lines
@@ -309,14 +359,14 @@ def natural_width(array: ArrayResult, launch: Launch) -> int:
     return default_width(size)
 
 
-def _title(array: ArrayResult, launch: Launch) -> str:
+def _title(array: ArrayResult, launch: Launch, unsure: Mark) -> str:
     owner = "" if array.block is None else f", shared in block {launch.block_label(array.block)}"
     if array.shape not in ((), (1,)):
         shape = " \N{MULTIPLICATION SIGN} ".join(f"{extent:,}" for extent in array.shape)
         return f"`{array.name}`: {shape} elements{owner}"
     value = array.sample(np.zeros(1, np.int64)).values[0]  # a counter's value is what its reader came for
-    if array.count(RACED):
-        ending = "depends on the schedule"
+    if array.count(unsure):
+        ending = "may depend on the schedule"
     elif array.dtype.kind in "iu":
         ending = f"is {value:,}"
     else:
@@ -324,9 +374,9 @@ def _title(array: ArrayResult, launch: Launch) -> str:
     return f"`{array.name}`: 1 element{owner}, whose value {ending}"
 
 
-def _value_labels(sample: Sample, places: Ints, count: int) -> Labels:
+def _value_labels(sample: Sample, places: Ints, count: int, unsure: Mark) -> Labels:
     """Texts for `count` cells, of which those at `places` show the values of `sample`."""
-    texts, raced = [""] * count, has(sample.marks, RACED).tolist()
+    texts, raced = [""] * count, has(sample.marks, unsure).tolist()
     for at, value, is_raced in zip(places, sample.values, raced, strict=True):
         text = coloring.value_text(value)
         texts[at] = phrases.UNSURE.format(value=text) if is_raced else text

@@ -40,6 +40,23 @@ class Labels:
     """Goes before each `main` text, if there is room for that too."""
 
 
+class Part(NamedTuple):
+    """One thread's share of a split cell, or that of all the other threads."""
+
+    color: int
+    texts: tuple[str, ...]
+    """Ways to name it, the longest first. All parts have equally many."""
+
+
+class Splits(NamedTuple):
+    """Those of some cells that are divided between the threads that met in them."""
+
+    parts: dict[int, tuple[Part, ...]]
+    """By the cell's place among those that were asked about."""
+    meaning: str = ""
+    """What the legend says of the texts."""
+
+
 class Cells(ABC):
     """Cells on a sheet. Only those in view are ever asked about."""
 
@@ -63,6 +80,10 @@ class Cells(ABC):
     @abstractmethod
     def describe(self, x: int, y: int) -> list[str]:
         """Lines of plain text about one cell, its name first. No lines where nothing is drawn."""
+
+    def splits(self, x: Ints, y: Ints) -> Splits:
+        """Those of some marked cells that are split. It is asked only where cells are large."""
+        return Splits({})
 
     def axis_titles(self) -> tuple[str, str]:
         """The titles of x and y. Without one, y has no ticks either."""

@@ -25,6 +25,7 @@ COLORS: dict[Color, str] = {
 
 _FINEST_PATCH = 8  # points; smaller patches of colour blur to grey
 _FEWEST_PATCHES = 4  # along the grid's longest axis, before patches stop growing
+_MOST_KEYS = 4  # blocks or warps that get an entry each in the legend
 _MOST_TABLED = 2**22  # blocks
 _LARGEST_EXACT_NUMBER = 1e15  # in a legend; larger ones are rounded
 _LARGEST_EXACT_VALUE = 1e7  # in a cell, which has less room
@@ -65,7 +66,8 @@ def by_number(numbers: NDArray[np.float64], low: float, high: float, what: str) 
 
 def block_key(launch: Launch, block: int) -> LegendKey:
     """The legend's entry for one block that has a colour to itself."""
-    return LegendKey(phrases.BLOCK.format(block=launch.block_label(block)), (CATEGORIES[block % len(CATEGORIES)],))
+    label = phrases.BLOCK.format(block=launch.block_label(block))
+    return LegendKey(label, (CATEGORIES[block % len(CATEGORIES)],), series=phrases.BLOCKS)
 
 
 def thread_labels(ids: Ints, color: Color, launch: Launch) -> Labels:
@@ -130,25 +132,28 @@ def _by_place_in_block(threads: Ints, launch: Launch) -> Shading:
 
 def _by_warp(warps: Ints, launch: Launch) -> Shading:
     count = -(-launch.block_threads // WARP_SIZE)
-    if count > len(CATEGORIES):
-        return Shading(_category(warps), (LegendKey(phrases.WARP_RANGE.format(last=count - 1), CATEGORIES),))
-    keys = tuple(LegendKey(phrases.WARP.format(warp=warp), (CATEGORIES[warp],)) for warp in range(count))
-    return Shading(_category(warps), keys)
+    if count > _MOST_KEYS:
+        phrase = phrases.REPEATING_WARPS if count > len(CATEGORIES) else phrases.WARP_RANGE
+        return Shading(_category(warps), (LegendKey(phrase.format(last=count - 1), CATEGORIES[:count]),))
+    keys = (LegendKey(phrases.WARP.format(warp=n), (CATEGORIES[n],), series=phrases.WARPS) for n in range(count))
+    return Shading(_category(warps), tuple(keys))
 
 
 def _by_block(blocks: Ints, launch: Launch, step: tuple[float, float]) -> Shading:
     """A colour for each block, or where blocks are too small to see, for each patch: a cube of blocks."""
     grid = launch.grid
-    if launch.blocks <= len(CATEGORIES):
+    if launch.blocks <= _MOST_KEYS:
         return Shading(_category(blocks), tuple(block_key(launch, block) for block in range(launch.blocks)))
+    if launch.blocks <= len(CATEGORIES):
+        label = phrases.BLOCK_RANGE.format(first=launch.block_label(0), last=launch.block_label(launch.blocks - 1))
+        return Shading(_category(blocks), (LegendKey(label, CATEGORIES[: launch.blocks]),))
 
     side = _patch_side(blocks, grid, step) if min(step) < _FINEST_PATCH else 1
     if side == 1:
         key = LegendKey(phrases.EACH_BLOCK.format(count=f"{launch.blocks:,}"), CATEGORIES)
     else:
         group = " \N{MULTIPLICATION SIGN} ".join(f"{min(side, extent):,}" for extent in grid[: rank(grid)])
-        on_paper = phrases.GROUPS_OF_BLOCKS_ON_PAPER.format(group=group)
-        key = LegendKey(phrases.GROUPS_OF_BLOCKS.format(group=group), CATEGORIES, on_paper=on_paper)
+        key = LegendKey(phrases.GROUPS_OF_BLOCKS.format(group=group), CATEGORIES)
     if launch.blocks > _MOST_TABLED:
         colors = _category(_patch_numbers(_block_index(blocks, grid), side))
     else:

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from threadviz.render import palette
 from threadviz.render.cells import Cells
 from threadviz.render.fault_styles import stencil
-from threadviz.render.labels import PlacedLabels
 from threadviz.render.palette import Pixels
 from threadviz.render.pixel_grid import PixelGrid, grown
+from threadviz.render.sheet import Ints
 from threadviz.render.viewport import SMALL_CELL, TINY_CELL
 
 RING_RADIUS = 9
@@ -18,6 +18,8 @@ RING_RADIUS = 9
 _MOST_RINGS = 12  # of one style; more would hide the map
 _MOST_RINGED_CELLS = 8 * _MOST_RINGS  # with more, the faults show without rings
 _NO_PATTERN = -1
+_PLAIN_CELL = 11  # points; in a smaller cell one fault is easily missed, and its pattern may have no stroke there
+_LONE_REACH, _LONE_CELLS = 2, 2  # a fault is lone if no more than so many cells within this reach have it
 
 
 class Ring(NamedTuple):
@@ -30,15 +32,16 @@ class Ring(NamedTuple):
 
 def find_rings(cells: Cells, flags: NDArray[np.uint8], grid: PixelGrid) -> tuple[Ring, ...]:
     """Rings around the faults of each style, if they are small, few and far between."""
-    if grid.view.scale >= SMALL_CELL:
+    if grid.view.scale >= _PLAIN_CELL:
         return ()
     rings = []
     for bit, style in enumerate(cells.styles):
         marked = flags & np.uint8(1 << bit)
         if not style.is_fault or np.count_nonzero(marked) > _MOST_RINGED_CELLS:
             continue
+        places = np.argwhere(marked)
         found: list[Ring] = []
-        for row, column in np.argwhere(marked):
+        for row, column in places if grid.view.scale < SMALL_CELL else _lone(places):
             x, y = grid.view.to_page(grid.x.cells[column] + 0.5, grid.y.cells[row] + 0.5)
             if all(np.hypot(ring.x - x, ring.y - y) > RING_RADIUS for ring in found):
                 found.append(Ring(float(x), float(y), palette.css(palette.STRONG[style.severity])))
@@ -62,19 +65,32 @@ def fill_faults(colors: Pixels, cells: Cells, flags: NDArray[np.uint8], grid: Pi
     return patterns
 
 
-def draw_patterns(
-    picture: Pixels, cells: Cells, patterns: NDArray[np.int8], labels: PlacedLabels, grid: PixelGrid
-) -> None:
-    """Hatch the marked cells of `picture`, except behind their labels."""
+def draw_patterns(picture: Pixels, cells: Cells, patterns: NDArray[np.int8], grid: PixelGrid) -> None:
+    """Hatch the marked cells of `picture`."""
     if not cells.styles:
         return
     pattern_of_pixel = grid.enlarged(patterns)
-    if labels.main.items:
-        pattern_of_pixel[_behind_labels(labels, grid)] = _NO_PATTERN
     height, width = grid.view.height * grid.ratio, grid.view.width * grid.ratio
     for bit, style in enumerate(cells.styles):
         inked = stencil(style.pattern, height, width, grid.ratio)[grid.y.pixels, grid.x.pixels]
         picture[(pattern_of_pixel == bit) & inked] = style.ink
+
+
+def outline_hollow_faults(picture: Pixels, cells: Cells, patterns: NDArray[np.int8], grid: PixelGrid) -> None:
+    """Draw a line just inside each patch of small cells whose fault has no strong fill."""
+    if not SMALL_CELL <= grid.view.scale < _PLAIN_CELL:
+        return
+    for bit, style in enumerate(cells.styles):
+        if style.is_fault and style.body != "solid":
+            marked = grid.enlarged(patterns == bit)
+            near_edge = grown(np.pad(~marked, 1, constant_values=True), grid.ratio)[1:-1, 1:-1]
+            picture[marked & near_edge] = style.ink
+
+
+def _lone(places: Ints) -> Ints:
+    """Those rows and columns that have few of the others near them. A line or a patch shows without a ring."""
+    near = np.abs(places[:, None] - places).max(axis=2, initial=0) <= _LONE_REACH
+    return np.asarray(places[near.sum(axis=1) <= _LONE_CELLS])
 
 
 def _rim(marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -82,11 +98,3 @@ def _rim(marked: NDArray[np.bool_]) -> NDArray[np.bool_]:
     exposed = grown(~marked)
     exposed[[0, -1]] = exposed[:, [0, -1]] = True
     return np.asarray(marked & exposed)
-
-
-def _behind_labels(labels: PlacedLabels, grid: PixelGrid) -> NDArray[np.bool_]:
-    """The pixels in the rectangle that each cell's text takes."""
-    x, y, view = grid.x, grid.y, grid.view
-    within_width = np.abs(x.offset - 0.5) * 2 * view.scale_x < labels.widths[:, x.which]
-    within_height = np.abs(y.offset - 0.5) * 2 * view.scale_y < labels.height
-    return np.asarray(within_width[y.which] & within_height[:, None])

@@ -20,7 +20,7 @@ PATTERN_PERIOD = 8  # points, after which every pattern repeats
 OUTLINE_WIDTH = 2  # points
 
 _SWATCH_SIDE = 16  # points
-_WIDEST_SWATCH = 4  # sides, for a key of many colours
+_WIDEST_SWATCH = 3  # sides, for a key of many colours
 # Whether a pattern has ink at a place, given in points.
 _PATTERNS: dict[Pattern, Callable[[Any, Any], Any]] = {
     "rising": lambda x, y: (x + y) % 8 < 2,
@@ -64,6 +64,11 @@ class FaultStyle:
             return palette.OUTLINE
         return (palette.TINT if self.body == "solid" else palette.STRONG)[self.severity]
 
+    @property
+    def line(self) -> int:
+        """The colour of the lines around and in a marked cell's window."""
+        return palette.STRONG[self.severity] if self.body == "solid" else self.ink
+
 
 @dataclass(frozen=True)
 class LegendKey:
@@ -76,6 +81,10 @@ class LegendKey:
     """Drawn around its one colour."""
     on_paper: str | None = None
     """The label for a picture that cannot be zoomed, where `label` speaks of zooming. An empty one is left out."""
+    series: str = ""
+    """What to call this key together with its like, such as "blocks", where there is room for only one entry."""
+    optional: bool = False
+    """Whether it is a remark without which the map does not mislead."""
 
     @property
     def is_remark(self) -> bool:
@@ -90,6 +99,11 @@ def stencil(pattern: Pattern, height: int, width: int, ratio: int) -> NDArray[np
     return np.tile(tile, (height // len(tile) + 1, width // len(tile) + 1))[:height, :width]
 
 
+def swatch_width(key: LegendKey) -> int:
+    """How many points wide the little picture of a legend entry is."""
+    return _SWATCH_SIDE * min(_WIDEST_SWATCH, max(len(key.colors), 1))
+
+
 def swatch(key: LegendKey, ratio: int = 2) -> Pixels:
     """The little picture of a legend entry that is no remark, with `ratio` pixels to the point."""
     side = _SWATCH_SIDE * ratio
@@ -101,7 +115,7 @@ def swatch(key: LegendKey, ratio: int = 2) -> Pixels:
             line &= stencil("checked", side, side, ratio)
         return np.where(line, palette.ACCENT, key.colors[0]).astype(np.uint8)
     if key.style is None:
-        width = side * min(_WIDEST_SWATCH, len(key.colors))
+        width = swatch_width(key) * ratio
         return np.tile(np.array(key.colors, np.uint8)[np.arange(width) * len(key.colors) // width], (side, 1))
     fill = key.style.fill(np.array([palette.CATEGORIES[0]], np.uint8))
     return np.where(stencil(key.style.pattern, side, side, ratio), key.style.ink, fill).astype(np.uint8)

@@ -16,11 +16,6 @@ from threadviz.render.fault_styles import FaultStyle
 
 RACED = Mark.RACE_ERROR | Mark.RACE_WARNING
 
-_RACE_REMARKS = {
-    Mark.RACE_WARNING: "Race: threads touch it in no fixed order.",
-    Mark.RACE_ERROR: "Race: the result depends on which thread is first.",
-}
-
 
 @dataclass(frozen=True)
 class Layer:
@@ -37,19 +32,33 @@ def severity_of(result: Result, array: ArrayResult, kind: Kind) -> Severity:
     return next(found, "note")
 
 
+def unsure_marks(result: Result) -> Mark:
+    """The marks of an element whose value may depend on the schedule.
+
+    A race warning means that threads stored one value, which is then the same in any order. But where the kernel may
+    order threads in a way that is not followed, any race is a warning.
+    """
+    return RACED if result.recording.may_be_ordered else Mark.RACE_ERROR
+
+
 def race_styles(result: Result, array: ArrayResult) -> dict[Mark, FaultStyle]:
     """The style of each kind of race, mildest first."""
     worst = severity_of(result, array, "race")
     milder: Severity = "note" if worst == "note" else "warning"
+    if unsure_marks(result) & Mark.RACE_WARNING:
+        label, remark = "race: may be harmless", "Race, unless the kernel has a way of its own to order the threads."
+    else:
+        label, remark = "race: same value", "Race: threads store the same value, in no fixed order."
+    decides = "Race: the result depends on which thread is first."
     return {
-        Mark.RACE_WARNING: FaultStyle("race that may be harmless", milder, "dots", "solid"),
-        Mark.RACE_ERROR: FaultStyle("race: the order of threads decides", worst, "crossed", "solid"),
+        Mark.RACE_WARNING: FaultStyle(label, milder, "dots", "solid", remark),
+        Mark.RACE_ERROR: FaultStyle("race: order decides", worst, "crossed", "solid", decides),
     }
 
 
 def hole_style(result: Result, array: ArrayResult) -> FaultStyle:
     """The style of the elements that no thread wrote."""
-    label = "never written" if result.complete else "not written when the run was stopped"
+    label = "never written" if result.complete else "not written before the stop"
     return FaultStyle(label, severity_of(result, array, "unwritten"), "rising", "hollow")
 
 
@@ -84,7 +93,7 @@ def _possible_layers(result: Result, array: ArrayResult, marks: NDArray[np.uint8
     races = race_styles(result, array)
 
     def race_layer(mark: Mark) -> Layer:
-        return Layer(replace(races[mark], remark=_RACE_REMARKS[mark]), has(marks, mark))
+        return Layer(races[mark], has(marks, mark))
 
     if writes:
         yield from _layers_of_writes(result, array, marks)
@@ -101,7 +110,7 @@ def _possible_layers(result: Result, array: ArrayResult, marks: NDArray[np.uint8
     if array.count(Mark.UNINITIALIZED):
         severity = severity_of(result, array, "uninitialized-read")
         remark = "Read before any thread of the block wrote it."
-        style = FaultStyle("read before it was written", severity, "upright", "solid", remark)
+        style = FaultStyle("read before written", severity, "upright", "solid", remark)
         yield Layer(style, has(marks, Mark.UNINITIALIZED))
     if array.count(Mark.RACE_ERROR):
         yield race_layer(Mark.RACE_ERROR)
@@ -112,7 +121,7 @@ def _layers_of_writes(result: Result, array: ArrayResult, marks: NDArray[np.uint
     size = math.prod(array.shape)
     if array.count(Mark.SEVERAL_WRITERS):
         remark = "No race: the writes are atomic, or a barrier orders them."
-        style = FaultStyle("written by several threads, safely", "note", "specks", "over", remark)
+        style = FaultStyle("several writers, no race", "note", "specks", "over", remark)
         yield Layer(style, has(marks, Mark.SEVERAL_WRITERS) & ~has(marks, RACED))
     if array.stored and array.count(Mark.WRITTEN) < size:
         yield Layer(hole_style(result, array), ~has(marks, Mark.WRITTEN | Mark.UNINITIALIZED))
@@ -121,4 +130,4 @@ def _layers_of_writes(result: Result, array: ArrayResult, marks: NDArray[np.uint
         remark = "The copy back to the host stops before this element."
         left_behind = np.array(has(marks, Mark.WRITTEN), order="C")
         left_behind.reshape(-1)[: array.copied_elements] = False
-        yield Layer(FaultStyle("written, but not copied back", severity, "level", "faded", remark), left_behind)
+        yield Layer(FaultStyle("not copied back", severity, "level", "faded", remark), left_behind)

@@ -11,14 +11,17 @@ import numpy as np
 from threadviz.render import palette, phrases
 from threadviz.render.axes import AxisTexts, axes
 from threadviz.render.cells import Cells
-from threadviz.render.fault_painting import Ring, draw_patterns, fill_faults, find_rings
+from threadviz.render.fault_painting import Ring, draw_patterns, fill_faults, find_rings, outline_hollow_faults
 from threadviz.render.fault_styles import LegendKey
 from threadviz.render.highlight import Lighting
-from threadviz.render.labels import PlacedLabels, place_labels
+from threadviz.render.labels import place_labels
+from threadviz.render.legend import in_order, shortened
 from threadviz.render.lines import draw_array_edge, draw_block_lines, draw_gaps
 from threadviz.render.palette import Pixels
 from threadviz.render.pixel_grid import PixelGrid
+from threadviz.render.splits import PlacedSplits, place_splits
 from threadviz.render.viewport import Viewport
+from threadviz.render.windows import draw_panes, text_windows, window_colors
 
 _ROOMY_CELL = 48  # points; if a cell this large has no text, it is not for want of zooming in
 _LARGE_BLOCK = 16 << 20  # bytes: more than any temporary of a frame, and less than glibc's limit of 32 MiB
@@ -37,10 +40,16 @@ class Frame:
     left_axis: AxisTexts
     rings: tuple[Ring, ...]
     legend: tuple[LegendKey, ...]
+    split_labels: tuple[AxisTexts, ...] = ()
+    """The texts in the cells that are split between several threads."""
 
     @property
     def texts(self) -> tuple[AxisTexts, ...]:
-        return self.labels, self.minor_labels, self.top_axis, self.left_axis
+        return self.labels, self.minor_labels, *self.split_labels, self.top_axis, self.left_axis
+
+    def brief_legend(self, lines: int = 2) -> tuple[LegendKey, ...]:
+        """The legend, shortened to about so many `lines` as wide as the picture. It keeps every colour and pattern."""
+        return shortened(self.legend, self.view.width, lines)
 
 
 def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
@@ -60,31 +69,37 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     colors[~inside] = palette.CLEAR
     flags = cells.flags_in(grid.x.edges, grid.y.edges)
     patterns = fill_faults(colors, cells, flags, grid)
-    keys = _keys_in_view(shading.keys, colors)
     lighting = Lighting(cells.highlights, grid)
     lighting.fill_empty_cells(colors)
 
     # What is written and drawn over the pixels, at any resolution.
-    labels = place_labels(cells, view, grid.x.cells, grid.y.cells, lighting.dimmed_cells(colors))
+    splits = place_splits(cells, patterns, lighting.pale, grid)
+    grounds = window_colors(colors, cells.styles, patterns)
+    labels = place_labels(cells, grid, lighting.dimmed_cells(grounds), splits.where)
     rings = find_rings(cells, flags, grid)
 
     # The pixels, each layer on top of those before it.
     picture = grid.enlarged(colors)
-    draw_patterns(picture, cells, patterns, labels, grid)
+    draw_patterns(picture, cells, patterns, grid)
+    draw_panes(picture, text_windows(labels, grounds, cells.styles, patterns, grid) + splits.panes, grid)
     draw_gaps(picture, grid)
+    outline_hollow_faults(picture, cells, patterns, grid)
     picture = lighting.dimmed_picture(picture)
-    has_block_lines = draw_block_lines(picture, shading.blocks, colors, grid)
+    blocks = shading.blocks
+    if splits.panes and blocks is not None:  # a split cell is no one block's
+        blocks = np.where(splits.where, -1, blocks)
+    has_block_lines = draw_block_lines(picture, blocks, colors, grid)
     lighting.draw_outlines(picture)
     pixels[grid.y.pixels, grid.x.pixels] = picture
     draw_array_edge(pixels, inside, grid)
 
-    keys += [LegendKey(style.label, style=style) for style in reversed(cells.styles)]
-    if has_block_lines:
-        keys.append(LegendKey(phrases.BLOCK_LINES))
+    keys = [LegendKey(style.label, style=style) for style in reversed(cells.styles)]
+    keys += _keys_in_view(shading.keys, colors, splits)
     keys += [highlight.key for highlight in cells.highlights]
-    keys += _zoom_remarks(cells, view, labels, rings)
-    keys.sort(key=lambda key: key.is_remark)
-    return Frame(view, pixels, labels.main, labels.minor, top_axis, left_axis, rings, tuple(keys))
+    keys += _zoom_remarks(cells, view, labels.meaning or splits.meaning, rings)
+    if has_block_lines:
+        keys.append(LegendKey(phrases.BLOCK_LINES, optional=True))
+    return Frame(view, pixels, labels.main, labels.minor, top_axis, left_axis, rings, in_order(keys), splits.texts)
 
 
 @cache
@@ -97,12 +112,13 @@ def _have_malloc_keep_pages() -> None:
     np.empty(_LARGE_BLOCK, np.uint8)
 
 
-def _keys_in_view(keys: tuple[LegendKey, ...], colors: Pixels) -> list[LegendKey]:
-    """The remarks among `keys`, and those with a colour that some cell has, in full or faded."""
-    in_order = colors.ravel()
+def _keys_in_view(keys: tuple[LegendKey, ...], colors: Pixels, splits: PlacedSplits) -> list[LegendKey]:
+    """The remarks among `keys`, and those with a colour that some cell or part has, in full or faded."""
+    in_a_row = colors.ravel()
     used = np.zeros(256, np.bool_)
-    used[in_order[0]] = True
-    used[in_order[1:][in_order[1:] != in_order[:-1]]] = True  # only where the colour changes, which is much quicker
+    used[in_a_row[0]] = True
+    used[in_a_row[1:][in_a_row[1:] != in_a_row[:-1]]] = True  # only where the colour changes, which is much quicker
+    used[[pane.color for pane in splits.panes]] = True
 
     def is_in_view(key: LegendKey) -> bool:
         full = np.array(key.colors, np.uint8)
@@ -111,15 +127,15 @@ def _keys_in_view(keys: tuple[LegendKey, ...], colors: Pixels) -> list[LegendKey
     return [key for key in keys if not key.colors or is_in_view(key)]
 
 
-def _zoom_remarks(cells: Cells, view: Viewport, labels: PlacedLabels, rings: tuple[Ring, ...]) -> list[LegendKey]:
-    """The remarks that depend on how large the cells are."""
+def _zoom_remarks(cells: Cells, view: Viewport, meaning: str, rings: tuple[Ring, ...]) -> list[LegendKey]:
+    """The remarks that depend on how large the cells are. `meaning` is that of the texts in them."""
     remarks = []
-    if labels.meaning:
-        remarks.append(LegendKey(phrases.IN_EACH_CELL.format(meaning=labels.meaning)))
-    elif view.scale < _ROOMY_CELL and cells.sheet.size:
-        remarks.append(LegendKey(phrases.ZOOM_IN, on_paper=""))
+    if meaning:
+        remarks.append(LegendKey(phrases.IN_EACH_CELL.format(meaning=meaning), optional=True))
     if view.scale < 1 and cells.fault_bits:
-        remarks.append(LegendKey(phrases.ZOOMED_OUT))
+        remarks.append(LegendKey(phrases.ZOOMED_OUT, optional=True))
     if rings:
-        remarks.append(LegendKey(phrases.RINGS))
+        remarks.append(LegendKey(phrases.RINGS, optional=True))
+    if not meaning and view.scale < _ROOMY_CELL and cells.sheet.size:
+        remarks.append(LegendKey(phrases.ZOOM_IN, on_paper="", optional=True))
     return remarks

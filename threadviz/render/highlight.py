@@ -55,6 +55,12 @@ class Lighting:
         if self._lit is not None:
             colors[self._lit & (colors == palette.EMPTY)] = palette.LIT
 
+    @property
+    def pale(self) -> NDArray[np.bool_]:
+        """Which of the grid's cells grow pale."""
+        shape = len(self._grid.y.cells), len(self._grid.x.cells)
+        return np.zeros(shape, np.bool_) if self._lit is None else ~self._lit
+
     def dimmed_cells(self, colors: Pixels) -> Pixels:
         """The colour of each cell, paler where it is not lit."""
         if self._lit is None:

@@ -10,11 +10,14 @@ from threadviz.render import palette
 from threadviz.render.axes import AxisText, AxisTexts
 from threadviz.render.cells import Cells
 from threadviz.render.palette import Pixels
-from threadviz.render.sheet import Ints
+from threadviz.render.pixel_grid import PixelGrid
 from threadviz.render.viewport import BOTTOM, LEFT, RIGHT, TOP, Viewport
 
-_SMALLEST_FONT, _EASY_FONT, _LARGEST_FONT = 8, 11, 15
-_LETTER_WIDTH = 0.62  # of the font's size
+SMALLEST_FONT, LARGEST_FONT = 8, 15
+GAP = 1  # the first point of each cell parts it from the one before
+
+_EASY_FONT = 11
+_LETTER_WIDTH, _DIGIT_HEIGHT = 0.62, 0.75  # of the font's size
 _ROOM_BESIDE, _ROOM_ABOVE = 4, 3  # what a cell has beyond its text, on both sides together
 _TWO_LINE_CELL = 36
 _MOST_LABELS = 1500  # more would slow a frame down
@@ -33,15 +36,20 @@ class PlacedLabels:
     """The room that the text takes in each cell."""
 
 
-def place_labels(cells: Cells, view: Viewport, x: Ints, y: Ints, colors: Pixels) -> PlacedLabels:
-    """Label the grid of cells with these `x` and `y` and these colours: all at one size, or none."""
-    if view.scale < _SMALLEST_FONT + _ROOM_ABOVE or colors.size > _MOST_LABELS:
+def has_room_for_text(grid: PixelGrid) -> bool:
+    """Whether the cells in view are large and few enough for a text in each."""
+    return grid.view.scale >= SMALLEST_FONT + _ROOM_ABOVE and len(grid.x.cells) * len(grid.y.cells) <= _MOST_LABELS
+
+
+def place_labels(cells: Cells, grid: PixelGrid, colors: Pixels, taken: NDArray[np.bool_]) -> PlacedLabels:
+    """Label the cells of a grid that are not `taken`, on these colours: all at one size, or none."""
+    if not has_room_for_text(grid):
         return PlacedLabels()
-    page_x, page_y = (x + 0.5 - view.left) * view.scale_x, (y + 0.5 - view.top) * view.scale_y
-    rows, columns = np.nonzero(_well_in_view(page_x, page_y, view) & (colors != palette.CLEAR))
+    rows, columns = np.nonzero(well_in_view(grid) & (colors != palette.CLEAR) & ~taken)
     if not len(rows):
         return PlacedLabels()
-    labels = cells.labels(x[columns], y[rows])
+    view, labels = grid.view, cells.labels(grid.x.cells[columns], grid.y.cells[rows])
+    page_x, page_y = (middles + GAP / 2 for middles in _middles(grid))
 
     def placed(texts: list[str], size: float, shift: float) -> AxisTexts:
         inks = map(palette.ink_on, colors[rows, columns].tolist())
@@ -50,32 +58,40 @@ def place_labels(cells: Cells, view: Viewport, x: Ints, y: Ints, colors: Pixels)
 
     def widths(texts: list[str], size: float) -> NDArray[np.float64]:
         by_cell = np.zeros(colors.shape)
-        by_cell[rows, columns] = [_width(text) * size + _ROOM_BESIDE if text else 0 for text in texts]
+        by_cell[rows, columns] = [text_width(text) * size + 1 if text else 0 for text in texts]
         return by_cell
 
     main = [labels.prefix + text if text else "" for text in labels.main]
     if _fitting_font(main, view) < _EASY_FONT:
         main = labels.main
     growing_font = 9 + view.scale / 10  # text grows with its cell, but more slowly
-    size = min(_fitting_font(main, view), view.scale_y - _ROOM_ABOVE, growing_font, _LARGEST_FONT)
-    if size < _SMALLEST_FONT or not any(main):
+    size = min(_fitting_font(main, view), view.scale_y - _ROOM_ABOVE, growing_font, LARGEST_FONT)
+    if size < SMALLEST_FONT or not any(main):
         return PlacedLabels()
 
     minor = labels.minor if labels.minor and view.scale_y >= _TWO_LINE_CELL else []
     minor_size = min(_fitting_font(minor, view), _EASY_FONT) if minor else 0
-    if minor_size < _SMALLEST_FONT:
-        return PlacedLabels(placed(main, size, 0), AxisTexts(), labels.meaning, widths(main, size), size + 2)
+    if minor_size < SMALLEST_FONT:
+        height = _DIGIT_HEIGHT * size + 1
+        return PlacedLabels(placed(main, size, 0), AxisTexts(), labels.meaning, widths(main, size), height)
     return PlacedLabels(
         main=placed(main, size, minor_size / 2 + 1),
         minor=placed(minor, minor_size, -size / 2 - 1),
         meaning=labels.meaning,
         widths=np.maximum(widths(main, size), widths(minor, minor_size)),
-        height=size + minor_size + 2 * _ROOM_ABOVE,
+        height=size + minor_size + _ROOM_ABOVE,
     )
 
 
-def _well_in_view(page_x: NDArray[np.float64], page_y: NDArray[np.float64], view: Viewport) -> NDArray[np.bool_]:
-    """Which cells of the grid with these middles show enough of themselves for a text."""
+def _middles(grid: PixelGrid) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Where the middles of a grid's columns, and of its rows, lie on the page."""
+    view = grid.view
+    return (grid.x.cells + 0.5 - view.left) * view.scale_x, (grid.y.cells + 0.5 - view.top) * view.scale_y
+
+
+def well_in_view(grid: PixelGrid) -> NDArray[np.bool_]:
+    """Which cells of a grid show enough of themselves for a text."""
+    view, (page_x, page_y) = grid.view, _middles(grid)
     inset_x, inset_y = _LEAST_SHOWN * view.scale_x, min(_LEAST_SHOWN * view.scale_y, _LEAST_SHOWN_POINTS)
     columns = (page_x > LEFT + inset_x) & (page_x < view.width - RIGHT - inset_x)
     rows = (page_y > TOP + inset_y) & (page_y < view.height - BOTTOM - inset_y)
@@ -84,10 +100,10 @@ def _well_in_view(page_x: NDArray[np.float64], page_y: NDArray[np.float64], view
 
 def _fitting_font(texts: list[str], view: Viewport) -> float:
     """The largest font in which each of `texts` fits the width of a cell."""
-    return (view.scale_x - _ROOM_BESIDE) / max(1, *map(_width, texts))
+    return (view.scale_x - _ROOM_BESIDE) / max(1, *map(text_width, texts))
 
 
 @lru_cache(maxsize=4096)
-def _width(text: str) -> float:
+def text_width(text: str) -> float:
     """About how wide a text is, in font sizes. Commas are narrow, and an ellipsis is wide."""
     return _LETTER_WIDTH * (len(text) - 0.4 * text.count(",") + 0.7 * text.count("\N{HORIZONTAL ELLIPSIS}"))

@@ -99,7 +99,7 @@ class LaunchCells(Cells):
         colors, keys = shading.colors, list(shading.keys)
         if self._idle is not None and (idle := np.count_nonzero(self._idle)):
             colors[self._idle[ids]] = palette.EMPTY
-            keys.append(LegendKey(f"idle: touches no array ({idle:,})", (palette.EMPTY,)))
+            keys.append(LegendKey(f"idle ({idle:,})", (palette.EMPTY,)))
         if self._remark:
             keys.append(LegendKey(self._remark))
         return Shading(colors, tuple(keys), ids // self.launch.block_threads)

@@ -14,8 +14,11 @@ Pixels = NDArray[np.uint8]
 
 _PALE_ALPHA, _PALE_WASH_ALPHA = "60", "14"
 _CLEAR_ALPHA = 64  # of 255; below it, the page is what one sees
-_LUMA_WEIGHTS, _DARK_LUMA = (0.299, 0.587, 0.114), 130  # on a darker colour, text is white
+_INKS = "#0b1019", "#ffffff"
 _LONE_NUMBER_SHARE = 0.25  # of the ramp, for a scale with one number: light, but not like an empty cell
+
+PAGE_INK = "currentColor"
+"""Stands for the colour of the page's own text, which suits its theme."""
 
 _colors: list[str] = []
 
@@ -44,6 +47,7 @@ TINT = dict(zip(("error", "warning", "note"), _add("#f08a94", "#ffe3b8", "#e2e4e
 WASH = dict(zip(("error", "warning", "note"), _add("#d92b3a2e", "#f59a231f", "#8890a014"), strict=True))
 # A selection's outline, its lining, and the fill of a selected cell that has no colour.
 ACCENT, HALO, LIT = _add("#1f63e8", "#ffffff", "#1f63e840")
+OTHERS = TINT["note"]  # the part of a split cell for the writers that have no part of their own
 _FAULTS = (*STRONG.values(), *TINT.values(), *WASH.values())
 _DIMMED_FAULTS = (
     *_add(*(_colors[color] + _PALE_ALPHA for color in (*STRONG.values(), *TINT.values()))),
@@ -51,7 +55,6 @@ _DIMMED_FAULTS = (
 )
 
 RGBA = np.array([ImageColor.getcolor(color, "RGBA") for color in _colors], np.uint8)
-_DARK = RGBA[:, :3] @ np.array(_LUMA_WEIGHTS) < _DARK_LUMA
 
 
 def css(color: int) -> str:
@@ -60,10 +63,18 @@ def css(color: int) -> str:
 
 @cache
 def ink_on(color: int) -> str:
-    """The colour of text that stands on `color`."""
+    """The colour of text that stands on `color`. One that lets the page through is as light or dark as the page."""
     if RGBA[color, 3] < 255:
-        return "#e03444" if color == WASH["error"] else css(EDGE)
-    return "#ffffff" if _DARK[color] else "#17202f"
+        return PAGE_INK
+    return max(_INKS, key=lambda ink: _contrast(ink, css(color)))
+
+
+def _contrast(one: str, other: str) -> float:
+    """The contrast ratio of two colours, from 1 to 21, as WCAG defines it."""
+    levels = np.array([ImageColor.getrgb(one)[:3], ImageColor.getrgb(other)[:3]]) / 255
+    linear = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
+    darker, lighter = np.sort(linear @ (0.2126, 0.7152, 0.0722)) + 0.05
+    return float(lighter / darker)
 
 
 def faded(colors: Pixels) -> Pixels:

@@ -173,7 +173,7 @@ def _layers(result: Result, array: ArrayResult) -> list[Layer]:
     if array.stored and array.count(Mark.WRITTEN) < math.prod(array.shape):
         layers.append(Layer(hole_style(result, array), ~has(array.marks, Mark.WRITTEN)))
     if array.count(Mark.RACE_ERROR):
-        style = FaultStyle("race: depends on the schedule", severity_of(result, array, "race"), "crossed", "hollow")
+        style = FaultStyle("race: order decides", severity_of(result, array, "race"), "crossed", "hollow")
         layers.append(Layer(style, has(array.marks, Mark.RACE_ERROR)))
     return layers
 

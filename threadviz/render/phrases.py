@@ -17,9 +17,7 @@ class AccessPhrases(NamedTuple):
     count_coloring: str
     count_scale: str
     count_meaning: str
-    count_in_cell: str
     thread_meaning: str
-    several_meaning: str
     stray_once: str
     stray_often: str
     far_strays: str
@@ -32,12 +30,10 @@ ACCESSES: dict[Show, AccessPhrases] = {
         count_coloring="write count",
         count_scale="writes per element:",
         count_meaning="number of writes",
-        count_in_cell="{count} writes",
-        thread_meaning="{what} of the thread that wrote it",
-        several_meaning="{meaning} (before \N{HORIZONTAL ELLIPSIS}, the lowest thread of several writes)",
+        thread_meaning="the writer's {what}",
         stray_once="Stored to once by {thread}",
         stray_often="Stored to {times} in all; the lowest writer is {thread}",
-        far_strays="Stores far outside are drawn closer than they are.",
+        far_strays="Far stores are drawn closer.",
     ),
     "reads": AccessPhrases(
         noun="read",
@@ -45,12 +41,10 @@ ACCESSES: dict[Show, AccessPhrases] = {
         count_coloring="read count",
         count_scale="reads per element:",
         count_meaning="number of reads",
-        count_in_cell="{count} reads",
-        thread_meaning="{what} of the thread that read it",
-        several_meaning="{meaning} (before \N{HORIZONTAL ELLIPSIS}, the lowest thread of several reads)",
+        thread_meaning="the reader's {what}",
         stray_once="Read once by {thread}",
         stray_often="Read {times} in all; the lowest reader is {thread}",
-        far_strays="Reads far outside are drawn closer than they are.",
+        far_strays="Far reads are drawn closer.",
     ),
 }
 
@@ -66,16 +60,25 @@ THREAD_PREFIX = "thread "
 WARP_PREFIX = "warp "
 AMONG_OTHERS = "{thread}\N{HORIZONTAL ELLIPSIS}"
 UNSURE = "{value}?"
+READ_COUNT = "{count} reads"
+IN_BLOCK = "{block}, {thread}"
+# The texts of the part that stands for the other writers, the longest first.
+MORE_WRITERS = ("and {count} more threads", "{count} more", "+{count}")
+UNCOUNTED_WRITERS = ("and other threads", "others", "\N{HORIZONTAL ELLIPSIS}")
 
 # What the colours mean.
 BLOCK = "block {block}"
-EACH_BLOCK = "one colour per block ({count} blocks, so colours repeat)"
-GROUPS_OF_BLOCKS_ON_PAPER = "one colour per {group} blocks"
-GROUPS_OF_BLOCKS = GROUPS_OF_BLOCKS_ON_PAPER + " (zoom in for single blocks)"
+BLOCKS = "blocks"
+BLOCK_RANGE = "blocks {first} to {last}"
+EACH_BLOCK = "{count} blocks (colours repeat)"
+GROUPS_OF_BLOCKS = "groups of {group} blocks"
 ONLY_THREAD = "thread {first} of its block"
 THREAD_RANGE = "thread {first} to {last} of its block"
 WARP = "warp {warp}"
-WARP_RANGE = "warp 0 to {last} of its block (colours repeat)"
+WARPS = "warps"
+WARP_RANGE = "warps 0 to {last}"
+REPEATING_WARPS = WARP_RANGE + " (colours repeat)"
+OTHER_WRITERS = "other writers"
 GLOBAL_ID = "global ID"
 VALUE = "value"
 ONLY_NUMBER = "{what} {number}"
@@ -87,23 +90,26 @@ IN_EACH_CELL = "In each cell: {meaning}."
 THREAD_INDEX_MEANING = "`threadIdx`"
 WARP_MEANING = "warp"
 VALUE_MEANING = "the value"
-UNSURE_VALUE_MEANING = "the value; with ?, it depends on the schedule"
+UNSURE_VALUE_MEANING = "the value; with ?, it may depend on the schedule"
+SEVERAL_READS_MEANING = "{meaning} (with \N{HORIZONTAL ELLIPSIS}, the lowest of several reads)"
 
 # Other remarks under the legend.
 NO_ELEMENTS = "`{name}` has no elements."
 BLOCK_LINES = "Dark lines separate blocks."
-ZOOM_IN = "Zoom in for the numbers in the cells."
-ZOOMED_OUT = "Zoomed out: a spot is marked if any of its cells is."
-RINGS = "Rings point out faults that are too small to see."
+ZOOM_IN = "Zoom in for numbers."
+ZOOMED_OUT = "A spot is marked if any of its cells is."
+RINGS = "Rings point out small faults."
 
 # About the cell under the pointer.
 THREAD = "thread {thread} of block {block}: warp {warp}, global ID {id}"
 ONCE = "once"
 TWICE = "twice"
 TIMES = "{count} times"
-RACED_VALUE = "The value depends on the schedule: this is one run's."
+RACED_VALUE = "The value may depend on the schedule: this is one run's."
 WRITTEN_BY_ONE = "Written {times} by {thread}"
 WRITTEN_BY_SEVERAL = "Written {times} by different threads, among them {thread}"
+WRITTEN_BY_THESE = "Written {times} in all, by {count} threads:"
+AND_MORE = "and {count} more"
 NEVER_WRITTEN = "Never written"
 NOT_YET_WRITTEN = "Not written when the run was stopped"
 READ_ONCE = "Read once by {thread}"

@@ -22,8 +22,6 @@ class PixelAxis(NamedTuple):
     end: int
     which: Ints
     """For each pixel, its place in `cells`."""
-    offset: NDArray[np.float64]
-    """For each pixel, how far into its cell it is, from 0 to 1."""
     cut_before: bool = False
     cut_after: bool = False
     """Whether the sheet goes on, out of view, at that end."""
@@ -76,7 +74,7 @@ def _axis(origin: float, scale: float, area: range, sheet: range, ratio: int) ->
     cut_before, cut_after = sheet_start < area.start * ratio, sheet_stop > area.stop * ratio
     pixels = np.arange(max(sheet_start, area.start * ratio), min(sheet_stop, area.stop * ratio))
     if not len(pixels):
-        return PixelAxis(slice(0, 0), pixels, 0, pixels, np.empty(0))
+        return PixelAxis(slice(0, 0), pixels, 0, pixels)
 
     points = (pixels + 0.5) / ratio if scale >= 1 else pixels // ratio  # zoomed out, a point's pixels show one cell
     places = origin + points / scale
@@ -85,7 +83,7 @@ def _axis(origin: float, scale: float, area: range, sheet: range, ratio: int) ->
         cell[cell == cell[0]] = sheet.start
     end = min(sheet.stop, int(cell[-1] + max(1, 1 / scale))) if cut_after else sheet.stop
     cells, which = np.unique(cell, return_inverse=True)
-    return PixelAxis(slice(pixels[0], pixels[-1] + 1), cells, end, which, places - cell, cut_before, cut_after)
+    return PixelAxis(slice(pixels[0], pixels[-1] + 1), cells, end, which, cut_before, cut_after)
 
 
 def grown(grid: NDArray[Any], times: int = 1) -> NDArray[Any]:

@@ -18,7 +18,7 @@ from threadviz.model import ir
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.marks import Mark, has
 from threadviz.model.source import Span
-from threadviz.render.faults import RACED
+from threadviz.render.faults import RACED, unsure_marks
 from threadviz.render.sheet import Ints
 
 By = Literal["phase", "trip", "block"]
@@ -101,7 +101,10 @@ class TimeSteps:
         moments = {name: self._moment(log) for name, log in self._logs.items()}
         self._moments = np.unique(np.concatenate([np.empty(0, np.int64), *moments.values()]))
         self._step = {name: np.searchsorted(self._moments, moment) for name, moment in moments.items()}
-        by_array = {name: _SortedAccesses(self.arrays[name], log, self._step[name]) for name, log in self._logs.items()}
+        by_array = {
+            name: _SortedAccesses(self.arrays[name], log, self._step[name], unsure_marks(result))
+            for name, log in self._logs.items()
+        }
         doubt_from = min((accesses.first_open_read for accesses in by_array.values()), default=np.inf)
         self.visits = {
             name: accesses.visits(len(self), doubt_from, log_complete=self.whole) for name, accesses in by_array.items()
@@ -142,7 +145,7 @@ class TimeSteps:
 class _SortedAccesses:
     """The accesses within one array: by element and step, and in a step the reads before the writes."""
 
-    def __init__(self, array: ArrayResult, log: Touches, step: Ints) -> None:
+    def __init__(self, array: ArrayResult, log: Touches, step: Ints, unsure: Mark) -> None:
         strides = np.cumprod((1, *array.shape[::-1]))[:-1][::-1]
         element, wrote = (log.index * strides).sum(axis=1), log.op != "read"
         order = np.lexsort((wrote, step, element))
@@ -154,6 +157,7 @@ class _SortedAccesses:
         faulty = array.count(RACED | Mark.UNINITIALIZED)
         marks = array.sample(self._element).marks if faulty else np.zeros(len(order), np.uint8)
         self._raced = has(marks, RACED) & self._contested()
+        self._unsure = self._raced & has(marks, unsure)
         self._open = self._raced & has(marks, Mark.RACE_ERROR)
         self._open |= has(marks, Mark.UNINITIALIZED) & (self._running(self._wrote & ~self._atomic) == 0)
         used = (self._running(self._open) > 0) & (self._atomic | ~self._wrote)
@@ -184,7 +188,7 @@ class _SortedAccesses:
         stored_in_doubt = ever(self._wrote & (self._phase >= doubt_from))
         left_open = ever(self._open) & (writes == 0)
         trust = np.full(len(key), Trust.SURE, np.uint8)
-        trust[stored_in_doubt | left_open | raced] = Trust.DOUBTFUL
+        trust[stored_in_doubt | left_open | (count(self._unsure) > 0)] = Trust.DOUBTFUL
         trust[(unlogged & ~final) | (not log_complete)] = Trust.UNKNOWN
         trust[count(self._open) > 0] = Trust.OPEN
         return Visits(

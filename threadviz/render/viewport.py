@@ -16,6 +16,7 @@ _LARGEST_CELL = 160
 _EVEN_CELL = 8  # from here on a cell is whole points wide, because a point's difference would show
 _LOWEST_LABELLED_CELL, _LABELLED_CELL = 11, 38  # the height and the width that a label needs
 _WORTH_WIDENING = _LABELLED_CELL - 10
+_ROOMY_ROW = 36  # high enough for three IDs, one above another
 _THINNEST_SHEET = 16
 _LOWEST_AREA = 64
 _MOST_STRETCH = 3  # of a cell's width to its height
@@ -47,6 +48,8 @@ class Viewport:
         scale_y = max(scale, _THINNEST_SHEET / bounds.height)
         if _LOWEST_LABELLED_CELL <= scale < _WORTH_WIDENING and room_x >= _LABELLED_CELL * bounds.width:
             scale_x = min(_LABELLED_CELL, _MOST_STRETCH * scale)  # a tall, narrow array has room for its labels
+        if _LOWEST_LABELLED_CELL <= scale < _ROOMY_ROW and bounds.height == 1:
+            scale_y = min(_ROOMY_ROW, _MOST_STRETCH * scale, room_y)  # a single row has room for its cells' writers
         height = min(max_height, max(round(bounds.height * scale_y), _LOWEST_AREA) + TOP + BOTTOM)
         view = cls(0, 0, scale_x, scale_y, width, height)
         return view.centered(bounds.left + bounds.width / 2, bounds.top + bounds.height / 2)

@@ -79,3 +79,27 @@ def only_waiting(out):
 def test_other_schedules_of_a_kernel_whose_builds_have_one_source():
     outcomes = other_schedules(result_of(tv.trace(only_waiting, 2, 4, (np.zeros(1),), backend="cpu")).recording)
     assert [(outcome.complete, outcome.values) for outcome in outcomes] == [(True, {})] * 5
+
+
+def test_c_assignments_name_their_variable_once_and_updates_are_spelt_out():
+    source = """
+    #define AT(a, b) ((a) * 8 + (b))
+    __global__ void k(int *out) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x, j(2);
+        j = i + 1;
+        j *= i - 1;
+        j -= i;
+        j++;
+        int k = AT(i, j);
+        out[0] = k;
+    }"""
+    t = tv.trace(tv.cuda_c(source)["k"], 2, 2, (np.zeros(1, np.int32),))
+    assert [step.text for step in thread_steps(result_of(t).recording, 3).steps if step.op == "assign"] == [
+        "i = blockIdx.x * blockDim.x + threadIdx.x = 1 * 2 + 1 = 3",
+        "j = 2",
+        "j = i + 1 = 3 + 1 = 4",
+        "j = j * (i - 1) = 4 * (3 - 1) = 8",
+        "j = j - i = 8 - 3 = 5",
+        "j = j + 1 = 5 + 1 = 6",
+        "k = AT(i, j) = AT(3, 6) = 30",
+    ]

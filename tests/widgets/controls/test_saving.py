@@ -41,7 +41,7 @@ def test_a_download_is_what_is_on_show(explore):
     name, content = download(explorer._state, "json")
     (launch,) = json.loads(content)["launches"]
     assert (name, launch["variant"], launch["sizes"]) == ("border-fill.json", "fixed", {"cols": 5, "rows": 17})
-    assert b">warp 0<" in download(explorer._state, "svg")[1]
+    assert b">warps 0 to 7<" in download(explorer._state, "svg")[1]
     explorer.block = 2000
     with pytest.raises(tv.ThreadvizError, match="did not run"):
         download(explorer._state, "png")

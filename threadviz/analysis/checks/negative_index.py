@@ -24,8 +24,9 @@ def _finding(evidence: Evidence, view: PlacedArray, events: list[SiteEvent]) -> 
     span, written, landed = event.site.span, event.written_index(view), view.index_at(event.offset)
     # With no negative subscript of the whole array, it was one of a row or a slice.
     asked = words.element(array, written) if min(written) < 0 else f"`{event.site.text}`"
+    target = words.named(array) + words.over_blocks(count, array, evidence.launch.blocks)
     message = (
-        f"{words.counted(count, 'access')} to {words.named(array)} {'has' if count == 1 else 'have'} a negative "
+        f"{words.counted(count, 'access')} to {target} {'has' if count == 1 else 'have'} a negative "
         f"index ({evidence.kernel.where(span)}). For {evidence.launch.describe(event.thread)}, "
         f"{asked} wraps round to {words.element(array, landed)}."
     )

@@ -32,7 +32,8 @@ def _outside_array(evidence: Evidence, view: PlacedArray, events: list[SiteEvent
     detail, hint = _explained(evidence, view, event)
     side = side_missed(evidence.context, view, events) or "outside"
     where = evidence.kernel.where(span)
-    message = f"{_subject(events)} {side} {words.named(array)} ({where}). {words.sentence(detail)}"
+    over_blocks = words.over_blocks(total(events), array, evidence.launch.blocks)
+    message = f"{_subject(events)} {side} {words.named(array)}{over_blocks} ({where}). {words.sentence(detail)}"
     example = Example(span, event.landed_index(view), (event.thread,))
     return Finding(KIND, "error", array.name, total(events), span.line, message, hint, example)
 

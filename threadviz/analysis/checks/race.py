@@ -55,16 +55,11 @@ def _in_shared(recording: Recording, view: PlacedArray) -> Iterator[_Raced]:
     found = recording.shared_tallies(view)
     by_severity: dict[Severity, list[Tally]] = {"error": [], "warning": [found.written_with_one_value]}
     by_severity["warning" if recording.may_lock else "error"].append(found.raced_across_warps)
-    by_severity["warning" if _may_be_ordered(recording) else "error"].append(found.raced_within_warp)
+    by_severity["warning" if recording.may_be_ordered else "error"].append(found.raced_within_warp)
     for severity, tallies in by_severity.items():
         if count := sum(tally.elements for tally in tallies):
             lowest = min((tally for tally in tallies if tally.elements), key=lambda tally: (tally.block, tally.offset))
             yield _Raced(view, severity, lowest._replace(elements=count))
-
-
-def _may_be_ordered(recording: Recording) -> bool:
-    """Whether the kernel has some means of ordering accesses that the recorder cannot follow."""
-    return recording.may_lock or recording.partial_syncwarp
 
 
 def _finding(evidence: Evidence, raced: _Raced) -> Finding:
@@ -81,7 +76,7 @@ def _finding(evidence: Evidence, raced: _Raced) -> Finding:
         instance = f"the first is {spot}"
     region = f": {raced.region}" if raced.region else ""
     message = f"{_headline(recording, raced)} ({evidence.kernel.where(site.span)}){region}. {words.sentence(instance)}"
-    if raced.severity == "warning" and _may_be_ordered(recording) and (witness is None or witness.conflicting):
+    if raced.severity == "warning" and recording.may_be_ordered and (witness is None or witness.conflicting):
         means = "the kernel's atomics and fences put" if recording.may_lock else "a syncwarp with a partial mask puts"
         message += f" threadviz cannot tell whether {means} them in order."
     hint = _hint(evidence.context, view, witness, raced.severity)
@@ -91,13 +86,15 @@ def _finding(evidence: Evidence, raced: _Raced) -> Finding:
 
 def _headline(recording: Recording, raced: _Raced) -> str:
     count, array = raced.tally.elements, raced.view.array
-    if raced.severity == "warning" and not _may_be_ordered(recording):
-        return f"{words.elements(count, array, 'is', 'are')} written by several threads, with one value"
+    over_blocks = words.over_blocks(count, array, recording.launch.blocks)
+    elements = words.elements(count, array) + over_blocks
+    if raced.severity == "warning" and not recording.may_be_ordered:
+        return f"{elements} {'is' if count == 1 else 'are'} written by several threads, with one value"
     if raced.severity == "warning":
-        return f"Threads may race on {words.elements(count, array)}"
+        return f"Threads may race on {elements}"
     if sites_of_memory(recording, raced.view, "read", "atomic"):
-        return f"Threads race on {words.elements(count, array)}"
-    return f"{words.elements(count, array, 'gets', 'get')} different values from different threads"
+        return f"Threads race on {elements}"
+    return f"{elements} {'gets' if count == 1 else 'get'} different values from different threads"
 
 
 def _pair(recording: Recording, witness: Witness, spot: str) -> str:

@@ -30,8 +30,9 @@ def _finding(evidence: Evidence, view: PlacedArray, tally: Tally) -> Finding:
     else:  # the second run went otherwise
         thread, site = recording.threads_of(tally.block)[0], sites_of_memory(recording, view, "read", "atomic")[0]
     instance = words.sentence(f"{evidence.launch.describe(thread)} reads {words.element(array, index)}")
+    elements = words.elements(count, array) + words.over_blocks(count, array, evidence.launch.blocks)
     message = (
-        f"{words.elements(count, array, 'is', 'are')} read before any thread has written "
+        f"{elements} {'is' if count == 1 else 'are'} read before any thread has written "
         f"{'it' if count == 1 else 'them'} ({evidence.kernel.where(site.span)}). {instance}"
     )
     hint = f"Shared memory starts out as garbage, not as zeros. {sharing.unset(evidence.context, view, site, index)}"

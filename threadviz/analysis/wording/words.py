@@ -21,6 +21,11 @@ def elements(count: int, array: Array, singular: str = "", plural: str = "") -> 
     return f"{counted(count, 'element')} of {named(array)} {singular if count == 1 else plural}".rstrip()
 
 
+def over_blocks(count: int, array: Array, blocks: int) -> str:
+    """Words to follow a `count` that adds up the copies that a launch's `blocks` have of an array, or else ""."""
+    return f" over all {blocks:,} blocks" if array.space == Space.SHARED and blocks > 1 and count > 1 else ""
+
+
 def named(array: Array) -> str:
     """An array's name, with its memory space unless that is global: "shared `tile`"."""
     return f"`{array.name}`" if array.space == Space.GLOBAL else f"{array.space.name.lower()} `{array.name}`"

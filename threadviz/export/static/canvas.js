@@ -24,7 +24,10 @@ export function putFrame(canvas, palette, { view, ratio, pixels, labels, axes, r
   pen.scale(ratio, ratio);
   const axisInk = cssColor(palette, palette.edge);
   for (const text of axes) write(pen, { ...text, size: AXIS_FONT, ink: axisInk });
-  for (const label of labels) write(pen, { ...label, align: "center" });
+  const pageInk = getComputedStyle(canvas).color;
+  for (const label of labels) {
+    write(pen, { ...label, ink: label.ink === palette.pageInk ? pageInk : label.ink, align: "center" });
+  }
   for (const { x, y, color } of rings) {
     pen.beginPath();
     pen.arc(x, y, RING_RADIUS, 0, 2 * Math.PI);

@@ -2,6 +2,7 @@
 
 import { blockKey, byNumber, byThread } from "./coloring.js";
 import { Launch } from "./launch.js";
+import { splitBetween, writersAt } from "./meetings.js";
 import { shortValueText, valueText, withCommas } from "./numbers.js";
 import { unpack } from "./planes.js";
 import { flatAt, unravel } from "./sheet.js";
@@ -18,13 +19,15 @@ export class ArrayCells {
   static async load(data, planes, choice) {
     const { array, show } = choice;
     const { marks, values, expected } = array;
-    const [records, writes, reads, strays] = await Promise.all([
+    const [records, writes, reads, strays, writers, strayWriters] = await Promise.all([
       unpack(planes, { marks, values, expected, flags: array[show].flags }),
       unpack(planes, { threads: array.writes.threads, counts: array.writes.counts }),
       unpack(planes, { threads: array.reads.threads, counts: array.reads.counts }),
       array[show].strays && unpack(planes, array[show].strays),
+      array.writers && unpack(planes, array.writers),
+      array.strayWriters && unpack(planes, array.strayWriters),
     ]);
-    return new ArrayCells(data, choice, { ...records, writes, reads, strays });
+    return new ArrayCells(data, choice, { ...records, writes, reads, strays, writers, strayWriters });
   }
 
   constructor(data, { run, array, show, color }, records) {
@@ -53,6 +56,7 @@ export class ArrayCells {
   }
 
   // Gives `paint`, from an element's C-order index to an index into the palette, and the legend's `keys`.
+  // A map that is coloured by thread also has `paintThread`, from an ID.
   shading(borders) {
     const { array, data, records, threads } = this;
     const { palette, phrases } = data;
@@ -69,8 +73,9 @@ export class ArrayCells {
     if (this.touched < this.sheet.size && !untouchedAreHoles) {
       keys.push({ label: this.accessPhrases.untouched, colors: [palette.empty] });
     }
+    keys.push({ label: phrases.OTHER_WRITERS, colors: [palette.others] });
     const numbers = this.color === "count" ? this.counts : threads;
-    return { paint: (flat) => (threads[flat] < 0 ? palette.empty : paint(numbers[flat])), keys };
+    return { paint: (flat) => (threads[flat] < 0 ? palette.empty : paint(numbers[flat])), paintThread: paint, keys };
   }
 
   // The text in a cell, or null: `main`, a `minor` line above it, and whether it is `unsure`.
@@ -80,9 +85,24 @@ export class ArrayCells {
     const access = flat < 0 ? this.#strayAt(cell) : { thread: this.threads[flat], count: this.counts[flat] };
     if (!access || access.thread < 0) return null;
     if (this.color === "count") return { main: String(access.count), minor: "", unsure: false };
-    // Of reads and of strays, only the number is known, and not how many threads made them.
-    const several = flat >= 0 && this.show === "writes" ? this.#has(flat, "SEVERAL_WRITERS") : access.count > 1;
-    return this.#threadLabel(access, several);
+    const label = this.#threadLabel(access.thread);
+    if (this.show === "writes" || access.count === 1) return label;
+    // Of several reads, only the lowest thread is known.
+    const { AMONG_OTHERS, READ_COUNT } = this.data.phrases;
+    const minor = say(READ_COUNT, { count: withCommas(access.count) });
+    return { main: say(AMONG_OTHERS, { thread: label.main }), minor, unsure: true };
+  }
+
+  // The parts of a cell that several threads wrote, or null. `paint` gives the colour of an ID.
+  split(cell, paint) {
+    const writers = this.show === "writes" && !["count", "value"].includes(this.color) && this.#writersIn(cell);
+    if (!writers) return null;
+    return splitBetween(this.data, writers, (id) => {
+      const { main, minor } = this.#threadLabel(id);
+      const thread = this.labelPrefix + main;
+      const inFull = minor ? say(this.data.phrases.IN_BLOCK, { block: minor, thread }) : thread;
+      return { color: paint(id), texts: [inFull, thread, main] };
+    });
   }
 
   // What goes before each label, if there is room for that too.
@@ -98,14 +118,14 @@ export class ArrayCells {
     if (this.color === "count") return this.accessPhrases.count_meaning;
     const what = { global: phrases.GLOBAL_ID, warp: phrases.WARP_MEANING }[this.color] ?? phrases.THREAD_INDEX_MEANING;
     const meaning = say(this.accessPhrases.thread_meaning, { what });
-    return someUnsure ? say(this.accessPhrases.several_meaning, { meaning }) : meaning;
+    return someUnsure ? say(phrases.SEVERAL_READS_MEANING, { meaning }) : meaning;
   }
 
   // Lines of plain text about one cell, its name first. No lines where nothing is drawn.
   describe(cell) {
     const flat = flatAt(this.sheet, cell.x, cell.y);
     if (flat < 0) return this.#describeStray(cell);
-    const lines = [...this.#describeValue(flat), ...this.#describeWrites(flat), ...this.#describeReads(flat)];
+    const lines = [...this.#describeValue(flat), ...this.#describeWrites(cell, flat), ...this.#describeReads(flat)];
     if (this.#has(flat, "WRONG")) {
       const { EXPECTED, WRONG_VALUE } = this.data.phrases;
       lines.push(this.records.expected ? say(EXPECTED, { value: this.#valueText("expected", flat) }) : WRONG_VALUE);
@@ -140,8 +160,18 @@ export class ArrayCells {
     return (this.records.marks[flat] & this.data.marks[mark]) !== 0;
   }
 
-  #raced(flat) {
-    return this.#has(flat, "RACE_ERROR") || this.#has(flat, "RACE_WARNING");
+  // Whether an element's value may depend on the schedule.
+  #isUnsure(flat) {
+    return (this.records.marks[flat] & this.array.unsure) !== 0;
+  }
+
+  // The writers of a cell that has several, or null. Where they could not be had, only the lowest is named.
+  #writersIn({ x, y }) {
+    const { writers, strayWriters, writes } = this.records;
+    const flat = flatAt(this.sheet, x, y);
+    if (flat < 0) return strayWriters && writersAt(strayWriters, this.#strayRows.get(`${x},${y}`) ?? -1);
+    if (!this.#has(flat, "SEVERAL_WRITERS")) return null;
+    return (writers && writersAt(writers, flat)) ?? { named: [writes.threads[flat]], total: 0 };
   }
 
   // The place outside the array that is drawn in a cell, or null.
@@ -183,20 +213,16 @@ export class ArrayCells {
 
   #valueLabel(flat) {
     const value = shortValueText(this.records.values[flat], this.array.values.type);
-    const unsure = this.#raced(flat);
+    const unsure = this.#isUnsure(flat);
     return { main: unsure ? say(this.data.phrases.UNSURE, { value }) : value, minor: "", unsure };
   }
 
-  #threadLabel({ thread: id, count }, several) {
+  #threadLabel(id) {
     const { color, launch } = this;
     const { phrases } = this.data;
     let thread = String(id);
     if (color === "warp") thread = String(launch.warpOf(id));
     else if (color !== "global") thread = withoutBrackets(launch.threadLabel(id));
-    if (several) {
-      const minor = say(this.accessPhrases.count_in_cell, { count: withCommas(count) });
-      return { main: say(phrases.AMONG_OTHERS, { thread }), minor, unsure: true };
-    }
     const block = withoutBrackets(launch.blockLabel(launch.blockOf(id)));
     return { main: thread, minor: color === "global" ? "" : say(phrases.BLOCK, { block }), unsure: false };
   }
@@ -211,19 +237,27 @@ export class ArrayCells {
     const name = this.subscripted(unravel(flat, this.array.shape));
     if (!this.records.values) return [name];
     const value = this.#valueText("values", flat);
-    if (!this.#raced(flat)) return [`${name} = ${value}`];
+    if (!this.#isUnsure(flat)) return [`${name} = ${value}`];
     return [`${name} = ${say(phrases.UNSURE, { value })}`, phrases.RACED_VALUE];
   }
 
-  #describeWrites(flat) {
+  #describeWrites(cell, flat) {
     const { phrases } = this.data;
     const { threads, counts } = this.records.writes;
-    if (counts[flat]) {
-      const phrase = this.#has(flat, "SEVERAL_WRITERS") ? phrases.WRITTEN_BY_SEVERAL : phrases.WRITTEN_BY_ONE;
-      return [this.#sayOfAccesses(phrase, counts[flat], threads[flat])];
-    }
+    const writers = this.#writersIn(cell);
+    if (writers) return this.#describeWriters(writers, counts[flat]);
+    if (counts[flat]) return [this.#sayOfAccesses(phrases.WRITTEN_BY_ONE, counts[flat], threads[flat])];
     if (!this.array.stored) return [];
     return [this.run.complete ? phrases.NEVER_WRITTEN : phrases.NOT_YET_WRITTEN];
+  }
+
+  // Who met at a place that had so many `writes`.
+  #describeWriters({ named, total }, writes) {
+    const { phrases } = this.data;
+    if (!total) return [this.#sayOfAccesses(phrases.WRITTEN_BY_SEVERAL, writes, named[0])];
+    const heading = say(phrases.WRITTEN_BY_THESE, { times: this.#times(writes), count: withCommas(total) });
+    const more = total > named.length ? [say(phrases.AND_MORE, { count: withCommas(total - named.length) })] : [];
+    return [heading, ...named.map((id) => this.#thread(id)), ...more];
   }
 
   #describeReads(flat) {
@@ -239,22 +273,28 @@ export class ArrayCells {
     if (!stray) return [];
     const { phrases } = this.data;
     const phrase = stray.count === 1 ? this.accessPhrases.stray_once : this.accessPhrases.stray_often;
-    const lines = [
-      say(phrases.OUTSIDE, { element: this.subscripted(stray.index) }),
-      this.#sayOfAccesses(phrase, stray.count, stray.thread),
-    ];
+    const lines = [say(phrases.OUTSIDE, { element: this.subscripted(stray.index) })];
+    const writers = this.#writersIn(cell);
+    if (writers) lines.push(...this.#describeWriters(writers, stray.count));
+    else lines.push(this.#sayOfAccesses(phrase, stray.count, stray.thread));
     if (stray.far) lines.push(phrases.FAR_OUTSIDE);
     return lines;
   }
 
   // A phrase about `count` accesses, of which the lowest thread has this `id`.
   #sayOfAccesses(phrase, count, id) {
-    const { launch } = this;
+    return say(phrase, { times: this.#times(count), thread: this.#thread(id) });
+  }
+
+  #times(count) {
     const { phrases } = this.data;
-    const times = { 1: phrases.ONCE, 2: phrases.TWICE }[count] ?? say(phrases.TIMES, { count: withCommas(count) });
+    return { 1: phrases.ONCE, 2: phrases.TWICE }[count] ?? say(phrases.TIMES, { count: withCommas(count) });
+  }
+
+  #thread(id) {
+    const { launch } = this;
     const block = launch.blockLabel(launch.blockOf(id));
-    const thread = say(phrases.THREAD, { thread: launch.threadLabel(id), block, warp: launch.warpOf(id), id });
-    return say(phrase, { times, thread });
+    return say(this.data.phrases.THREAD, { thread: launch.threadLabel(id), block, warp: launch.warpOf(id), id });
   }
 }
 

@@ -7,6 +7,7 @@ import { say } from "./text.js";
 
 const FINEST_PATCH = 8; // points; smaller patches of colour blur to grey
 const FEWEST_PATCHES = 4; // along the grid's longest axis, before patches stop growing
+const MOST_KEYS = 4; // blocks or warps that get an entry each in the legend
 const LONE_NUMBER_SHARE = 0.25; // of the ramp, for a scale with one number
 
 // Colours on a scale from `low` to `high`. `what` names the numbers in the legend.
@@ -60,8 +61,9 @@ function byPlaceInBlock({ palette, phrases }, launch) {
 function byWarp({ palette, phrases }, launch) {
   const paint = (id) => category(palette, launch.warpOf(id));
   const warps = Math.ceil(launch.blockThreads / WARP_SIZE);
-  if (warps > palette.categories.length) {
-    return { paint, keys: [{ label: say(phrases.WARP_RANGE, { last: warps - 1 }), colors: palette.categories }] };
+  if (warps > MOST_KEYS) {
+    const phrase = warps > palette.categories.length ? phrases.REPEATING_WARPS : phrases.WARP_RANGE;
+    return { paint, keys: [{ label: say(phrase, { last: warps - 1 }), colors: palette.categories.slice(0, warps) }] };
   }
   const warpKey = (warp) => ({ label: say(phrases.WARP, { warp }), colors: [category(palette, warp)] });
   return { paint, keys: Array.from({ length: warps }, (_, warp) => warpKey(warp)) };
@@ -72,7 +74,9 @@ function byBlock(data, launch, borders) {
   const { palette, phrases } = data;
   const { grid, blocks } = launch;
   if (blocks <= palette.categories.length) {
-    const keys = Array.from({ length: blocks }, (_, block) => blockKey(data, launch, block));
+    const each = Array.from({ length: blocks }, (_, block) => blockKey(data, launch, block));
+    const range = say(phrases.BLOCK_RANGE, { first: launch.blockLabel(0), last: launch.blockLabel(blocks - 1) });
+    const keys = blocks <= MOST_KEYS ? each : [{ label: range, colors: palette.categories.slice(0, blocks) }];
     return { paint: (id) => category(palette, launch.blockOf(id)), keys };
   }
   const side = patchSide(grid, borders);

@@ -8,6 +8,9 @@ export const RING_RADIUS = 9;
 const MOST_RINGS = 12; // of one style; more would hide the map
 const MOST_RINGED_CELLS = 8 * MOST_RINGS; // with more, the faults show without rings
 const NO_PATTERN = -1;
+const PLAIN_CELL = 11; // points; in a smaller cell one fault is easily missed
+const LONE_REACH = 2;
+const LONE_CELLS = 2; // a fault is lone if no more than so many cells within that reach have it
 const ALL_BITS = 0xff;
 
 // What becomes of the colour of a cell that a style marks.
@@ -51,17 +54,24 @@ function joinedBits(plane, pitch, first, width, height) {
 
 // Rings around the faults of each style, if they are small, few and far between.
 export function findRings(cells, flags, grid) {
-  if (grid.view.scale >= SMALL_CELL) return [];
+  if (grid.view.scale >= PLAIN_CELL) return [];
   return cells.styles.flatMap((style, bit) => {
     if (!style.isFault) return [];
     const color = cells.data.palette.strong[style.severity];
     const rings = [];
-    for (const at of fewMarkedCells(flags, bit)) {
-      const { x, y } = grid.view.middleOf(grid.cellAt(at));
+    const marked = fewMarkedCells(flags, bit).map((at) => grid.cellAt(at));
+    for (const cell of grid.view.scale < SMALL_CELL ? marked : lone(marked)) {
+      const { x, y } = grid.view.middleOf(cell);
       if (rings.every((ring) => Math.hypot(ring.x - x, ring.y - y) > RING_RADIUS)) rings.push({ x, y, color });
     }
     return rings.length <= MOST_RINGS ? rings : [];
   });
+}
+
+// Those cells that have few of the others near them. A line or a patch shows without a ring.
+function lone(marked) {
+  const areNear = (one, other) => Math.max(Math.abs(one.x - other.x), Math.abs(one.y - other.y)) <= LONE_REACH;
+  return marked.filter((cell) => marked.filter((other) => areNear(cell, other)).length <= LONE_CELLS);
 }
 
 // The cells that have a bit, or none if they are too many to ring.
@@ -105,19 +115,28 @@ function rimsOfFaults(flags, faultBits, grid) {
   return grown(lacking, grid.columns, ALL_BITS).map((bits) => bits & faultBits);
 }
 
-// Hatches the marked cells of `picture`, except behind their labels.
-export function drawPatterns(picture, cells, patterns, labels, grid) {
+// Hatches the marked cells of `picture`.
+export function drawPatterns(picture, cells, patterns, grid) {
   if (!cells.styles.length) return;
-  const { x, y, view, columns, width, height } = grid;
+  const { x, y, columns, width, height } = grid;
   const tiles = cells.styles.map((style) => cells.data.tiles[grid.ratio][style.pattern]);
   for (let down = 0; down < height; down++) {
-    const withinTextHeight = Math.abs(y.offset[down] - 0.5) * 2 * view.scaleY < labels.height;
     for (let across = 0; across < width; across++) {
-      const at = y.which[down] * columns + x.which[across];
-      const bit = patterns[at];
+      const bit = patterns[y.which[down] * columns + x.which[across]];
       if (bit === NO_PATTERN || !isInked(tiles[bit], x.first + across, y.first + down)) continue;
-      const behindText = withinTextHeight && Math.abs(x.offset[across] - 0.5) * 2 * view.scaleX < labels.widths[at];
-      if (!behindText) picture[down * width + across] = cells.styles[bit].ink;
+      picture[down * width + across] = cells.styles[bit].ink;
     }
+  }
+}
+
+// Draws a line just inside each patch of small cells whose fault has no strong fill.
+export function outlineHollowFaults(picture, cells, patterns, grid) {
+  if (grid.view.scale < SMALL_CELL || grid.view.scale >= PLAIN_CELL) return;
+  for (const [bit, style] of cells.styles.entries()) {
+    if (!style.isFault || style.body === "solid") continue;
+    const unmarked = grid.enlarged(patterns.map((own) => own !== bit));
+    let nearEdge = unmarked;
+    for (let step = 0; step < grid.ratio; step++) nearEdge = grown(nearEdge, grid.width, 1);
+    for (let at = 0; at < picture.length; at++) if (nearEdge[at] && !unmarked[at]) picture[at] = style.ink;
   }
 }

@@ -2,12 +2,14 @@
 // render/frame.py takes the same steps in the notebook, and a test holds the two to the same pixels.
 
 import { axisTexts } from "./axes.js";
-import { drawPatterns, fillFaults, findRings, flagsInView } from "./fault_painting.js";
+import { drawPatterns, fillFaults, findRings, flagsInView, outlineHollowFaults } from "./fault_painting.js";
 import { placeLabels } from "./labels.js";
 import { drawArrayEdge, drawBlockLines, drawGaps } from "./lines.js";
 import { BlockBorders, PixelGrid } from "./pixel_grid.js";
 import { flatAt } from "./sheet.js";
+import { placeSplits } from "./splits.js";
 import { say } from "./text.js";
+import { drawPanes, textWindows, windowColors } from "./windows.js";
 
 const ROOMY_CELL = 48; // points; if a cell this large has no text, it is not for want of zooming in
 
@@ -29,27 +31,35 @@ export function drawFrame(cells, view, ratio) {
   const patterns = fillFaults(colors, cells, flags, grid);
 
   // What is written and drawn over the pixels.
-  const labels = placeLabels(cells, colors, grid);
+  const splits = placeSplits(cells, patterns, shading.paintThread, grid);
+  const grounds = windowColors(colors, cells.styles, patterns);
+  const labels = placeLabels(cells, grounds, splits.where, grid);
   const rings = findRings(cells, flags, grid);
 
   // The pixels, each layer on top of those before it.
   const picture = grid.enlarged(colors);
-  drawPatterns(picture, cells, patterns, labels, grid);
+  drawPatterns(picture, cells, patterns, grid);
+  drawPanes(picture, [...textWindows(labels, grounds, cells.styles, patterns, grid), ...splits.panes], grid);
   drawGaps(picture, palette, grid);
-  const hasBlockLines = drawBlockLines(picture, palette, { blocks, borders, colors }, grid);
+  outlineHollowFaults(picture, cells, patterns, grid);
+  for (const at of splits.where) blocks[at] = -1; // a split cell is no one block's
+  const hasBlockLines = drawBlockLines(picture, palette, { blocks, colors }, grid);
   const pixels = inViewport(picture, grid);
   drawArrayEdge(pixels, palette, flats, grid);
 
-  const remarks = [...cells.remarks];
+  const meaning = labels.meaning || (splits.texts.length ? cells.labelMeaning(false) : "");
+  const remarks = [...cells.remarks, ...zoomRemarks(cells, view, meaning, rings)];
   if (hasBlockLines) remarks.push(phrases.BLOCK_LINES);
-  remarks.push(...zoomRemarks(cells, view, labels, rings));
   if (!cells.records.values) remarks.push(phrases.VALUES_LEFT_OUT);
+  const styleKeys = cells.styles.map((style) => ({ label: style.label, style })).reverse();
   const legend = [
-    ...keysInView(shading.keys, colors, palette),
-    ...cells.styles.map((style) => ({ label: style.label, style })).reverse(),
+    ...styleKeys.filter(({ style }) => style.isFault),
+    ...styleKeys.filter(({ style }) => !style.isFault),
+    ...keysInView(shading.keys, colors, splits.panes, palette),
     ...remarks.map((label) => ({ label })),
   ];
-  return { view, ratio, pixels, labels: labels.texts, axes: axisTexts(cells, view), rings, legend };
+  const texts = [...labels.texts, ...splits.texts];
+  return { view, ratio, pixels, labels: texts, axes: axisTexts(cells, view), rings, legend };
 }
 
 // The C-order index of the element in each cell of the grid, or -1.
@@ -73,20 +83,21 @@ function inViewport(picture, { x, y, view, ratio, width, height }) {
   return pixels;
 }
 
-// The remarks among `keys`, and those with a colour that some cell has, in full or faded.
-function keysInView(keys, colors, palette) {
+// The remarks among `keys`, and those with a colour that some cell or pane has, in full or faded.
+function keysInView(keys, colors, panes, palette) {
   const used = new Uint8Array(palette.rgba.length);
   for (let at = 0; at < colors.length; at++) used[colors[at]] = 1;
+  for (const { color } of panes) used[color] = 1;
   return keys.filter((key) => !key.colors || key.colors.some((color) => used[color] || used[palette.faded[color]]));
 }
 
-// The remarks that depend on how large the cells are.
-function zoomRemarks(cells, view, labels, rings) {
+// The remarks that depend on how large the cells are. `meaning` is that of the texts in them.
+function zoomRemarks(cells, view, meaning, rings) {
   const { phrases } = cells.data;
   const remarks = [];
-  if (labels.meaning) remarks.push(say(phrases.IN_EACH_CELL, { meaning: labels.meaning }));
-  else if (view.scale < ROOMY_CELL && cells.sheet.size) remarks.push(phrases.ZOOM_IN);
+  if (meaning) remarks.push(say(phrases.IN_EACH_CELL, { meaning }));
   if (view.scale < 1 && cells.faultBits) remarks.push(phrases.ZOOMED_OUT);
   if (rings.length) remarks.push(phrases.RINGS);
+  if (!meaning && view.scale < ROOMY_CELL && cells.sheet.size) remarks.push(phrases.ZOOM_IN);
   return remarks;
 }

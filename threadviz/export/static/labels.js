@@ -1,8 +1,11 @@
 // Fits the text of the cells into them: as in render/labels.py, which explains these lengths in points.
 
-const SMALLEST_FONT = 8;
+export const SMALLEST_FONT = 8;
+export const LARGEST_FONT = 15;
+export const GAP = 1;
+
 const EASY_FONT = 11;
-const LARGEST_FONT = 15;
+const DIGIT_HEIGHT = 0.75;
 const LETTER_WIDTH = 0.62;
 const ROOM_BESIDE = 4;
 const ROOM_ABOVE = 3;
@@ -13,12 +16,26 @@ const LEAST_SHOWN_POINTS = 12;
 
 const NO_LABELS = { texts: [], meaning: "", widths: [], height: 0 };
 
-// Labels all cells in view at one size, or none.
+// Whether the cells in view are large and few enough for a text in each.
+export function hasRoomForText({ view, columns, rows }) {
+  return view.scale >= SMALLEST_FONT + ROOM_ABOVE && columns * rows <= MOST_LABELS;
+}
+
+// Whether a cell shows enough of itself for a text.
+export function isWellInView(view, cell) {
+  const { area, scaleX, scaleY } = view;
+  const { x, y } = view.middleOf(cell);
+  const insetX = LEAST_SHOWN * scaleX;
+  const insetY = Math.min(LEAST_SHOWN * scaleY, LEAST_SHOWN_POINTS);
+  return x > area.left + insetX && x < area.right - insetX && y > area.top + insetY && y < area.bottom - insetY;
+}
+
+// Labels the cells in view that are not `taken`: all at one size, or none.
 // Gives their `texts`, their `meaning`, and the room that they take: the `widths` in each cell, and one `height`.
-export function placeLabels(cells, colors, grid) {
+export function placeLabels(cells, colors, taken, grid) {
   const { view } = grid;
-  if (view.scale < SMALLEST_FONT + ROOM_ABOVE || colors.length > MOST_LABELS) return NO_LABELS;
-  const labels = labelsInView(cells, colors, grid);
+  if (!hasRoomForText(grid)) return NO_LABELS;
+  const labels = labelsInView(cells, colors, grid).filter(({ at }) => !taken.has(at));
 
   const prefixed = labels.map(({ main }) => cells.labelPrefix + main);
   const mainTexts = fittingFont(prefixed, view) < EASY_FONT ? labels.map(({ main }) => main) : prefixed;
@@ -35,28 +52,24 @@ export function placeLabels(cells, colors, grid) {
     for (const [number, { at, middle }] of labels.entries()) {
       const text = line[number];
       if (!text) continue;
-      texts.push({ text, x: middle.x, y: middle.y + shift, size: font, ink: cells.data.palette.inks[colors[at]] });
-      widths[at] = Math.max(widths[at], textWidth(text) * font + ROOM_BESIDE);
+      const ink = cells.data.palette.inks[colors[at]];
+      texts.push({ text, x: middle.x + GAP / 2, y: middle.y + GAP / 2 + shift, size: font, ink });
+      widths[at] = Math.max(widths[at], textWidth(text) * font + 1);
     }
   }
   place(mainTexts, size, twoLines ? minorSize / 2 + 1 : 0);
   if (twoLines) place(minorTexts, minorSize, -size / 2 - 1);
-  const height = twoLines ? size + minorSize + 2 * ROOM_ABOVE : size + 2;
+  const height = twoLines ? size + minorSize + ROOM_ABOVE : DIGIT_HEIGHT * size + 1;
   return { texts, meaning: cells.labelMeaning(labels.some(({ unsure }) => unsure)), widths, height };
 }
 
 // The label of each cell that has one and is not mostly cut off, with its place `at` in the grid and its `middle`.
 function labelsInView(cells, colors, grid) {
-  const { area, scaleX, scaleY } = grid.view;
-  const insetX = LEAST_SHOWN * scaleX;
-  const insetY = Math.min(LEAST_SHOWN * scaleY, LEAST_SHOWN_POINTS);
-  const wellInView = ({ x, y }) =>
-    x > area.left + insetX && x < area.right - insetX && y > area.top + insetY && y < area.bottom - insetY;
   const labels = [];
   for (const [at, color] of colors.entries()) {
     const cell = grid.cellAt(at);
     const middle = grid.view.middleOf(cell);
-    const label = color !== cells.data.palette.clear && wellInView(middle) && cells.label(cell);
+    const label = color !== cells.data.palette.clear && isWellInView(grid.view, cell) && cells.label(cell);
     if (label) labels.push({ ...label, at, middle });
   }
   return labels;
@@ -68,7 +81,7 @@ function fittingFont(texts, view) {
 }
 
 // About how wide a text is, in font sizes. Commas are narrow, and an ellipsis is wide.
-function textWidth(text) {
+export function textWidth(text) {
   const count = (character) => text.split(character).length - 1;
   return LETTER_WIDTH * (text.length - 0.4 * count(",") + 0.7 * count("\u2026"));
 }

@@ -6,7 +6,7 @@ import { element, prose } from "./text.js";
 
 const SWATCH_RATIO = 2; // pixels to the point
 const SWATCH_SIDE = 16 * SWATCH_RATIO;
-const WIDEST_SWATCH = 4; // sides, for a key of many colours
+const WIDEST_SWATCH = 3; // sides, for a key of many colours
 
 // An element for each key that has a picture, and then one with all the remarks.
 export function legendElements(data, keys) {

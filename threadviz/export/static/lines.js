@@ -1,5 +1,6 @@
 // The lines of a picture, each a point wide: as in render/lines.py.
 
+import { BlockBorders } from "./pixel_grid.js";
 import { SMALL_CELL } from "./viewport.js";
 
 const SPACED_CELL = 7; // points; in smaller cells the gaps would wash the colours out
@@ -20,9 +21,9 @@ export function drawGaps(picture, palette, { x, y, view, ratio, width, height })
 }
 
 // Draws lines between the cells of different blocks, where those are large enough. Returns whether there were any.
-export function drawBlockLines(picture, palette, { blocks, borders, colors }, grid) {
+export function drawBlockLines(picture, palette, { blocks, colors }, grid) {
   const { x, y, view, ratio, columns, width, height } = grid;
-  if (view.scale < SMALL_CELL || borders.spacing() < OUTLINED_BLOCK) return false;
+  if (view.scale < SMALL_CELL || new BlockBorders(blocks, grid).spacing() < OUTLINED_BLOCK) return false;
   const cellOf = (across, down) => y.which[down] * columns + x.which[across];
   let drawn = false;
 

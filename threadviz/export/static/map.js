@@ -58,6 +58,7 @@ export class MapView {
     this.canvas.ondblclick = (event) => this.#zoomBy(ZOOM_STEP, placeOf(event));
     this.canvas.onkeydown = (event) => this.#onKey(event);
     this.canvas.addEventListener("wheel", (event) => this.#onWheel(event), { passive: false });
+    this.canvas.ontransitionend = () => this.#drawSoon(); // its colour, which some texts take, follows the theme
     new ResizeObserver(() => this.#onResize()).observe(root);
   }
 

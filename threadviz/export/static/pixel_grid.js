@@ -44,7 +44,7 @@ function span(start, stop) {
 
 // Along x or y. `area` spans the points that may show cells, and `sheet` the cells that there are.
 // The result has the `cells` in view. Zoomed out, each stands for all up to the next, and the last for all up to `end`.
-// For each pixel from the `first`, `which` is its place in `cells`, and `offset` how far into that cell it is.
+// For each pixel from the `first`, `which` is its place in `cells`.
 function pixelAxis(origin, scale, area, sheet, ratio) {
   const sheetStart = roundHalfEven((sheet.start - origin) * scale * ratio);
   const sheetStop = roundHalfEven((sheet.stop - origin) * scale * ratio);
@@ -55,19 +55,16 @@ function pixelAxis(origin, scale, area, sheet, ratio) {
 
   const cells = [];
   const which = [];
-  const places = [];
   for (let pixel = first; pixel < stop; pixel++) {
     const point = scale >= 1 ? (pixel + 0.5) / ratio : Math.floor(pixel / ratio);
     const place = origin + point / scale;
     const cell = clamp(Math.floor(place), sheet.start, sheet.stop - 1);
     if (cell !== cells.at(-1)) cells.push(cell);
     which.push(cells.length - 1);
-    places.push(place);
   }
   if (cells.length && !cutBefore) cells[0] = sheet.start; // rounding must not lose the outermost cells
-  const offset = places.map((place, at) => place - cells[which[at]]);
   const end = cutAfter ? Math.min(sheet.stop, Math.trunc(cells.at(-1) + Math.max(1, 1 / scale))) : sheet.stop;
-  return { first, cells, which, offset, end, cutBefore, cutAfter };
+  return { first, cells, which, end, cutBefore, cutAfter };
 }
 
 // Each cell's bits, given to its eight neighbours too. `beyond` are the bits outside the grid.

@@ -11,6 +11,7 @@ const EVEN_CELL = 8;
 const LOWEST_LABELLED_CELL = 11;
 const LABELLED_CELL = 38;
 const WORTH_WIDENING = LABELLED_CELL - 10;
+const ROOMY_ROW = 36;
 const THINNEST_SHEET = 16;
 const LOWEST_AREA = 64;
 const MOST_STRETCH = 3;
@@ -34,9 +35,12 @@ export class Viewport {
     let scale = Math.min(roomX / bounds.width, roomY / bounds.height, largest);
     if (scale >= EVEN_CELL) scale = Math.floor(scale);
     let scaleX = Math.max(scale, THINNEST_SHEET / bounds.width);
-    const scaleY = Math.max(scale, THINNEST_SHEET / bounds.height);
+    let scaleY = Math.max(scale, THINNEST_SHEET / bounds.height);
     if (scale >= LOWEST_LABELLED_CELL && scale < WORTH_WIDENING && roomX >= LABELLED_CELL * bounds.width) {
       scaleX = Math.min(LABELLED_CELL, MOST_STRETCH * scale); // a tall, narrow array has room for its labels
+    }
+    if (scale >= LOWEST_LABELLED_CELL && scale < ROOMY_ROW && bounds.height === 1) {
+      scaleY = Math.min(ROOMY_ROW, MOST_STRETCH * scale, roomY); // a single row has room for its cells' writers
     }
     const areaHeight = Math.max(roundHalfEven(bounds.height * scaleY), LOWEST_AREA);
     const height = Math.min(mostHeight, areaHeight + margins.top + margins.bottom);

@@ -17,7 +17,7 @@ from threadviz.model.finding import Finding, example_of
 from threadviz.model.launch import Launch
 from threadviz.model.marks import Mark, has
 from threadviz.model.source import Span
-from threadviz.render.faults import RACED
+from threadviz.render.faults import RACED, unsure_marks
 from threadviz.widgets.state.queries import RunQueries
 from threadviz.widgets.state.selection import Element, Threads
 
@@ -55,7 +55,8 @@ def explain_element(queries: RunQueries, element: Element, block: int, finding: 
     if inside:
         flat = int(np.ravel_multi_index(element.index, array.shape)) if array.shape else 0
         raced = array.has(flat, RACED)
-        summary = " ".join([_who_touches(found, complete=complete, is_output=array.stored), *_on_value(array, flat)])
+        on_value = _on_value(array, flat, unsure_marks(queries.result))
+        summary = " ".join([_who_touches(found, complete=complete, is_output=array.stored), *on_value])
     else:
         summary = f"It is outside the array. {_who_touches(found, complete=complete, is_output=False)}"
 
@@ -111,15 +112,18 @@ def explain_threads(queries: RunQueries, selected: Threads, array: str | None, f
     return Explanation(summary, tuple(explained))
 
 
-def _on_value(array: ArrayResult, flat: int) -> list[str]:
-    """Sentences on the value of the element with this flat index."""
+def _on_value(array: ArrayResult, flat: int, unsure: Mark) -> list[str]:
+    """Sentences on the value of the element with this flat index. With the marks `unsure`, it may vary."""
     sentences = []
-    if array.has(flat, RACED):
-        sentences.append("They race, so these values are from just one possible order.")
+    if array.has(flat, unsure):
+        verb = "race" if array.has(flat, Mark.RACE_ERROR) else "may race"
+        sentences.append(f"They {verb}, so these values are from just one possible order.")
     else:
         sample = array.sample(np.array([flat]))
         value = number(sample.values[0].item())
-        if sample.writes[0]:
+        if array.has(flat, RACED):
+            sentences.append(f"Those that race store the same value, so it ends as {value} in any order.")
+        elif sample.writes[0]:
             sentences.append(f"It ends as {value}.")
         elif array.block is None:  # shared memory that nobody wrote holds garbage
             sentences.append(f"It keeps the value {value}.")

@@ -5,26 +5,34 @@ const FONT = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif
 const BASELINE = 0.35; // of the font's size, below the middle of a line
 const RING_WIDTH = 3;
 const RING_HALO_WIDTH = 6;
+const PAGE_INK = "currentColor"; // as in render/palette.py
 const REST_SLACK = 1.5; // points that bqplot's picture may be off, in all, and still count as at rest
 
 export class InkLayer {
   #canvas = document.createElement("canvas");
   #pen = this.#canvas.getContext("2d");
   #picture = null;
+  #drawing = null;
   #drawnSize = { width: 0, height: 0 };
 
   constructor(parent) {
     parent.append(this.#canvas);
+    // A change of theme has no event of its own, but it changes the colour that the canvas inherits.
+    this.#canvas.style.transition = "color 1ms";
+    this.#canvas.addEventListener("transitionend", () => this.#redraw());
   }
 
-  draw({ width, height, texts, rings, radius, halo }) {
+  draw(drawing) {
+    const { width, height, texts, rings, radius, halo } = drawing;
+    const pageInk = getComputedStyle(this.#canvas).color;
+    this.#drawing = drawing;
     this.#clear(width, height);
     const pen = this.#pen;
     for (const [size, align, items] of texts) {
       pen.font = `${size}px ${FONT}`;
       pen.textAlign = align === "middle" ? "center" : "right";
       for (const [x, y, text, color] of items) {
-        pen.fillStyle = color;
+        pen.fillStyle = color === PAGE_INK ? pageInk : color;
         pen.fillText(text, x, y + BASELINE * size);
       }
     }
@@ -41,6 +49,11 @@ export class InkLayer {
     });
     observer.observe(plot, { subtree: true, attributeFilter: ["transform"] });
     signal.addEventListener("abort", () => observer.disconnect());
+    this.#redraw(); // until the canvas was on the page, it had no colour
+  }
+
+  #redraw() {
+    if (this.#drawing) this.draw(this.#drawing);
   }
 
   // Gives the canvas this size in points, and empties it.

@@ -1,5 +1,6 @@
 """Arrays as the images that they hold: inputs first, then outputs."""
 
+import re
 from base64 import b64encode
 from dataclasses import replace
 from io import BytesIO
@@ -13,13 +14,13 @@ from threadviz.model.marks import Mark
 from threadviz.render.photo import Photo, PhotoFormat, guess_format, may_be_image, photo
 from threadviz.widgets import markup
 from threadviz.widgets.controls.save_menu import WithPicture
-from threadviz.widgets.panel import box, html, show, styled
+from threadviz.widgets.panel import box, close_all, html, show, style_sheet, styled, toggle_class
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
 _MOST_IMAGES = 6
-_CHANNELS = [("as guessed", 0), ("grey", 1), ("RGB", 3), ("RGBA", 4)]
+_CHANNELS = [("guessed", 0), ("grey", 1), ("RGB", 3), ("RGBA", 4)]
 
 
 def images(result: Result | None) -> list[ArrayResult]:
@@ -37,49 +38,89 @@ class PictureView(WithPicture, StateView):
     """
 
     def __init__(self, subject: Trace | Problem | State) -> None:
-        self._pictures = html("tv-pictures")
-        self._width = styled(widgets.IntText(description="Width in pixels"), "tv-picture-width")
-        self._channels = styled(widgets.Dropdown(description="Pixels are", options=_CHANNELS), "tv-channels")
-        for control in (self._width, self._channels):
-            self._on_change(control, lambda _: self._follow("ran"))
-        advice = markup.span("tv-hint", "A flat array does not say how it is laid out. A width of 0 means a guess.")
-        self._controls = box("tv-row", self._width, self._channels, html("tv-advice", advice))
+        self._absent, self._row = html("tv-no-picture"), box("tv-photos")
+        self._cards: dict[str, _Card] = {}
         self._entry: Problem | None = None
-        super().__init__(state_of(subject), "tv-picture-view", self._pictures, self._controls)
+        super().__init__(state_of(subject), "tv-picture-view", style_sheet("pictures.css"), self._absent, self._row)
 
     def _refresh(self, event: StateChange) -> None:
         state = self._state
         self._dim_while_slow(event)
         if event != "ran":
             return
-        if self._entry is not state.entry:
-            self._entry, self._width.value, self._channels.value = state.entry, 0, 0
-        result = state.current
-        arrays = images(result)
-        show(self._controls, when=any(len(array.shape) == 1 for array in arrays))
-        figures = "".join(self._figures(result, array) for array in arrays) if result else ""
+        result, arrays = state.current, images(state.current)
+        show(self._absent, when=not arrays)
+        show(self._row, when=arrays)
         absent = f"There is no picture. {state.error or 'No array has the shape of an image.'}"
-        self._pictures.value = f'<div class="tv-figures">{figures}</div>' if figures else markup.span("tv-hint", absent)
+        self._absent.value = "" if arrays else markup.span("tv-hint", absent)
+        if self._entry is not state.entry:
+            self._entry = state.entry
+            self._keep_cards_for([])
+        if result and arrays:  # a launch that fails for a moment does not lose what the user has set
+            self._keep_cards_for([array.name for array in arrays])
+            for array in arrays:
+                self._cards[array.name].display(result, array)
 
-    def _figures(self, result: Result, array: ArrayResult) -> str:
-        layout = self._format(result, array)
-        if not array.stored:
-            title = f"`{array.name}`, an input" if array.count(Mark.READ) else f"`{array.name}`"
-            return _figure(title, photo(result, array, layout))
-        after = _figure(f"`{array.name}` after the run", photo(result, array, layout))
-        if not array.count(Mark.READ):
-            return after
-        names = [each.name for each in result.global_arrays]
-        before = result.recording.input_arrays()[names.index(array.name)]
-        return _figure(f"`{array.name}` before the run", photo(result, array, layout, before)) + after
+    def _keep_cards_for(self, names: list[str]) -> None:
+        """Have a card for each of these arrays, and close the others."""
+        old = self._cards
+        self._cards = {name: old.pop(name) if name in old else self._new_card() for name in names}
+        self._row.children = [card.widget for card in self._cards.values()]
+        for card in old.values():
+            close_all(card.widget)
 
-    def _format(self, result: Result, array: ArrayResult) -> PhotoFormat:
-        guess = guess_format(array, result)
-        if len(array.shape) > 1:
-            return guess
-        channels = self._channels.value or guess.channels
-        width = self._width.value if self._width.value > 0 else guess.width * guess.channels // channels
-        return replace(guess, width=max(min(width, array.shape[0] // channels), 1), channels=channels)
+    def _new_card(self) -> "_Card":
+        card = _Card()
+        for control in (card.width, card.channels):
+            self._on_change(control, lambda _: self._follow("ran"))
+        return card
+
+
+class _Card:
+    """One array's pictures. A flat array does not say how it is laid out, so its card has controls for that."""
+
+    def __init__(self) -> None:
+        self.width = styled(widgets.Text(description="Width", continuous_update=False), "tv-picture-width")
+        self.channels = styled(widgets.Dropdown(description="Pixels", options=_CHANNELS), "tv-channels")
+        self._figures, self._complaint = html("tv-pictures"), html("tv-photo-complaint")
+        self._controls = box("tv-photo-format", self.width, self.channels)
+        self.widget = box("tv-photo-card", self._figures, self._controls, self._complaint)
+
+    def display(self, result: Result, array: ArrayResult) -> None:
+        layout, complaint = guess_format(array, result), ""
+        if len(array.shape) == 1:
+            layout, complaint = self._as_chosen(layout, array.size)
+        figures = _figures(result, array, layout)
+        self._figures.value = "".join(figures)
+        self._complaint.value = markup.prose(complaint)
+        show(self._controls, when=len(array.shape) == 1)
+        show(self._complaint, when=complaint)
+        toggle_class(self.widget, "tv-photo-pair", on=len(figures) > 1)
+
+    def _as_chosen(self, guess: PhotoFormat, size: int) -> tuple[PhotoFormat, str]:
+        """The layout of a flat array with the user's choices in place of guesses, and what is wrong with those."""
+        channels = self.channels.value or guess.channels
+        guessed = replace(guess, width=max(guess.width * guess.channels // channels, 1), channels=channels)
+        self.width.placeholder = str(guessed.width)
+        typed, most = self.width.value.strip(), max(size // channels, 1)
+        if not typed:
+            return guessed, ""
+        if re.fullmatch(r"\d{1,18}", typed) and 1 <= int(typed) <= most:
+            return replace(guessed, width=int(typed)), ""
+        return guessed, f"A width is a whole number from 1 to {most:,}. The guess is shown."
+
+
+def _figures(result: Result, array: ArrayResult, layout: PhotoFormat) -> list[str]:
+    """An array's picture as HTML, after that from before the run if the kernel both reads and writes it."""
+    if not array.stored:
+        title = f"`{array.name}`, an input" if array.count(Mark.READ) else f"`{array.name}`"
+        return [_figure(title, photo(result, array, layout))]
+    after = _figure(f"`{array.name}` after the run", photo(result, array, layout))
+    if not array.count(Mark.READ):
+        return [after]
+    names = [each.name for each in result.global_arrays]
+    before = result.recording.input_arrays()[names.index(array.name)]
+    return [_figure(f"`{array.name}` before the run", photo(result, array, layout, before)), after]
 
 
 def _figure(title: str, made: Photo) -> str:
@@ -87,4 +128,4 @@ def _figure(title: str, made: Photo) -> str:
     made.image.save(file, "png", compress_level=1)
     picture = f'<img alt="" src="data:image/png;base64,{b64encode(file.getvalue()).decode()}">'
     caption = markup.legend(made.keys) + markup.span("tv-remarks", made.caption)
-    return f'<div class="tv-figure"><div class="tv-title">{markup.prose(title)}</div>{picture}{caption}</div>'
+    return f'<div class="tv-photo"><div class="tv-photo-title">{markup.prose(title)}</div>{picture}{caption}</div>'

@@ -70,7 +70,7 @@ def _abreast(left: Sequence[ArithmeticStep], right: Sequence[ArithmeticStep]) ->
 def _row(step: ArithmeticStep, text: str) -> str:
     css_class = "tv-line" if step.in_bounds else "tv-line tv-error"
     number = f'<span class="tv-number">{step.span.line}</span>'
-    return f'<div class="{css_class}">{number}<div class="tv-step">{text}</div></div>'
+    return f'<div class="{css_class}">{number}<div class="tv-worked-step">{text}</div></div>'
 
 
 def _halves(step: ArithmeticStep) -> _Halves:

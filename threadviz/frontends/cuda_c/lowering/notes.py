@@ -21,6 +21,29 @@ class NotedOperand(NamedTuple):
     value: CScalar
 
 
+class _Shown(NamedTuple):
+    """An operand, by its columns in a formula's text."""
+
+    start: int
+    end: int
+    value: CScalar
+
+
+class _Formula(NamedTuple):
+    """The text of a note, with its operands from left to right."""
+
+    text: str
+    operands: tuple[_Shown, ...] = ()
+
+    def joined(self, op: str, right: "_Formula") -> "_Formula":
+        """This formula and another, with an operator between them. The other gets brackets if it has several terms."""
+        is_one_operand = any(end - start == len(right.text) for start, end, _ in right.operands)
+        opening, closing = ("", "") if is_one_operand or re.fullmatch(r"[\w.]+", right.text) else ("(", ")")
+        before = f"{self.text} {op} {opening}"
+        moved = (_Shown(start + len(before), end + len(before), value) for start, end, value in right.operands)
+        return _Formula(before + right.text + closing, (*self.operands, *moved))
+
+
 def _is_spelt_out(node: tree.Expression, text: str) -> bool:
     """Whether `text` is the node's own. Inside a macro, the text is that of the whole macro."""
     match node:
@@ -83,16 +106,46 @@ class Notes:
         self, op: Operation, at: tree.Extent | None, result: Value, operands: list[NotedOperand], detail: str = ""
     ) -> None:
         """Note the result of the expression at `at`, unless that is no number or its text is torn by a macro."""
-        source_map = self._emitter.source_map
-        if not self._wanted or not isinstance(result, CScalar):
+        if self._wanted and (formula := self._formula(at, operands)):
+            self._emit(op, at, result, formula, detail)
+
+    def emit_assignment(
+        self, at: tree.Extent | None, name: str, source: tree.Expression, result: Value, operands: list[NotedOperand]
+    ) -> None:
+        """Note that the code at `at` gives the variable `name` the `result` of `source`."""
+        if self._wanted and self._is_whole(at):
+            self._emit("assign", at, result, self._formula(source.at, operands) or _Formula(name), name)
+
+    def emit_update(
+        self, node: tree.Assign | tree.Increment, name: str, result: Value, operands: list[NotedOperand]
+    ) -> None:
+        """Note `x += y` as an assignment of `x + y`, and `x++` as one of `x + 1`."""
+        if not (self._wanted and self._is_whole(node.at)):
             return
-        if at is None or at.start == at.end or source_map.is_torn(at):
-            return
+        left = self._formula(node.target.at, operands)
+        right = _Formula("1") if isinstance(node, tree.Increment) else self._formula(node.value.at, operands)
+        formula = left.joined(node.op, right) if left and right else _Formula(name)
+        self._emit("assign", node.at, result, formula, name)
+
+    def _is_whole(self, at: tree.Extent | None) -> bool:
+        """Whether an extent has a text of its own."""
+        return at is not None and at.start != at.end and not self._emitter.source_map.is_torn(at)
+
+    def _formula(self, at: tree.Extent | None, operands: list[NotedOperand]) -> _Formula | None:
+        """The text at `at` with the operands that lie in it, if it has a text of its own."""
+        if at is None or not self._is_whole(at):
+            return None
 
         def column(offset: int) -> int:
-            return len(source_map.between(at.start, offset))
+            return len(self._emitter.source_map.between(at.start, offset))
 
-        shown = _outermost(operands, at)[:_MOST_OPERANDS]
-        ranges = tuple((column(each.at.start), column(each.at.end)) for each in shown)
-        site = self._emitter.site(op, at, detail=detail, operands=ranges)
-        self._emitter.builder.emit(ir.Note(site, result.node, tuple(each.value.node for each in shown)))
+        shown = (_Shown(column(each.at.start), column(each.at.end), each.value) for each in _outermost(operands, at))
+        return _Formula(self._emitter.text(at), tuple(shown))
+
+    def _emit(self, op: Operation, at: tree.Extent | None, result: Value, formula: _Formula, detail: str) -> None:
+        if not isinstance(result, CScalar):
+            return
+        builder, shown = self._emitter.builder, formula.operands[:_MOST_OPERANDS]
+        self._emitter.move_to(at)
+        site = builder.site(op, formula.text, detail=detail, operands=tuple((each.start, each.end) for each in shown))
+        builder.emit(ir.Note(site, result.node, tuple(each.value.node for each in shown)))

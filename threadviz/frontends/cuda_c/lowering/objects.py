@@ -93,7 +93,7 @@ def lower_declaration(lowering: CLowering, node: tree.Declare) -> None:
         with lowering.notes.collecting() as operands:
             value = lowering.value(initial) if initial else None
         if initial and value and not initial.changes_variables:
-            lowering.notes.emit("assign", variable.at, value, operands, variable.name)
+            lowering.notes.emit_assignment(variable.at, variable.name, initial, value, operands)
         lowering.emitter.move_to(variable.at)
         frame.variables[variable] = storage.new_variable(key, variable, value)
 

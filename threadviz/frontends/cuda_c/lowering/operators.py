@@ -89,7 +89,11 @@ def lower_assignment(lowering: CLowering, node: tree.Assign | tree.Increment, ne
     if need is not Need.EFFECTS:
         result = emitter.pinned(result)
     if isinstance(place, InRegisters) and _can_be_noted(node):
-        notes.emit("assign", node.at, result, operands, emitter.text(node.target.at))
+        name = emitter.text(node.target.at)
+        if isinstance(node, tree.Assign) and not node.op:
+            notes.emit_assignment(node.at, name, node.value, result, operands)
+        else:
+            notes.emit_update(node, name, result, operands)
     emitter.move_to(node.at)
     storage.store(place, result)
     if postfix:
