@@ -22,8 +22,9 @@ def scatter(out, where):
         out[where[i]] = i
 
 
-def scattered(size, where, block=4):
-    return tv.trace(scatter, -(-len(where) // block), block, (np.zeros(size, np.int32), np.array(where, np.int64)))
+def scattered(size, where, block=4, **options):
+    args = np.zeros(size, np.int32), np.array(where, np.int64)
+    return tv.trace(scatter, -(-len(where) // block), block, args, **options)
 
 
 def cells_of(trace, name="out", block=0, **options):
@@ -78,9 +79,9 @@ def test_of_many_writers_the_ends_are_shown_and_the_rest_counted():
 
 
 @pytest.mark.parametrize("size", [40, 40_000])
-def test_hover_names_the_threads_that_aimed_at_each_place_inside_the_array_or_out(size):
+def test_hover_names_the_threads_that_aimed_at_each_place_inside_the_array_or_out(size, backend):
     where = np.random.default_rng(0).integers(0, size + 10, 2 * size)
-    cells = cells_of(scattered(size, where, block=32))
+    cells = cells_of(scattered(size, where, block=32, backend=backend))
     for index in [*range(0, size, size // 40), *range(size, size + 10)]:
         ids = np.flatnonzero(where == index).tolist()
         if len(ids) > 1:
@@ -96,12 +97,12 @@ def test_one_thread_that_stores_twice_meets_nobody():
     assert [parts(close_up(cells, index)) for index in (0, 1)] == [[], []]
 
 
-def test_each_block_has_its_own_writers_of_shared_memory():
+def test_each_block_has_its_own_writers_of_shared_memory(backend):
     def crowd(out):
         tile = cuda.shared.array(2, np.int32)
         tile[cuda.threadIdx.x // (cuda.blockIdx.x + 2)] = 1
 
-    trace = tv.trace(crowd, 2, 6, (np.zeros(1),))
+    trace = tv.trace(crowd, 2, 6, (np.zeros(1),), backend=backend)
     assert named(cells_of(trace, "tile"), 1) == [2, 3]
     assert named(cells_of(trace, "tile"), 2) == [4, 5]
     assert named(cells_of(trace, "tile", block=1), 1) == [9, 10, 11]

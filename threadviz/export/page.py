@@ -14,9 +14,8 @@ from threadviz.export.subject import ExportedRun, Look, Slider
 _FIRST_MODULE = "viewer.js"
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./(?P<module>[\w.]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
-# A string, a template, a regular expression or a comment. Biome puts a space after the slash of a division.
-_NO_CODE = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`.*`|//.*|/(?![ =])(?:\\.|[^/\\])+/)""")
-_SPACED_ARITHMETIC = re.compile(r" ([-+/%]=?) (?![-+/])")
+# Up to a line's first quote or slash there is no string, regular expression or comment.
+_QUOTE_OR_SLASH = re.compile(r"""["'`/]""")
 _SPACED_PUNCTUATION = re.compile(r" *([=,:;?|&*<>(){}]) *")
 
 
@@ -60,8 +59,7 @@ def viewer_script() -> str:
 
     add_after_its_imports(_FIRST_MODULE)
     lines = (_squeezed(line) for source in sources.values() for line in source.splitlines())
-    # After these characters a line break means nothing, unless it ends a comment.
-    return "".join(line if line[-1] in ",{(" and "//" not in line else line + "\n" for line in lines if line)
+    return "\n".join(filter(None, lines))
 
 
 def _squeezed(line: str) -> str:
@@ -70,6 +68,7 @@ def _squeezed(line: str) -> str:
     >>> _squeezed("  const size = { x: 1 }; // points"), _squeezed('if (a > 0) say("x = 1, // y");')
     ('const size={x:1};', 'if(a>0)say("x = 1, // y");')
     """
-    pieces = _NO_CODE.split(line)  # code and the rest by turns
-    pieces[::2] = [_SPACED_PUNCTUATION.sub(r"\1", _SPACED_ARITHMETIC.sub(r"\1", code)) for code in pieces[::2]]
-    return "".join(piece for piece in pieces if not piece.startswith("//")).strip()
+    code, *_ = _QUOTE_OR_SLASH.split(line, maxsplit=1)
+    rest = line.removeprefix(code)
+    code = _SPACED_PUNCTUATION.sub(r"\1", code)
+    return (code if rest.startswith("//") else code + rest).strip()

@@ -31,7 +31,8 @@ class Planes:
         """Keep `numbers`, unless they pack to more than `most_bytes`.
 
         The first bytes of all numbers come first, then all second bytes, and so on. Each is stored as its difference
-        from the one before, so a regular map becomes a few repeats.
+        from the one before, so a regular map becomes a few repeats. Deflating those gives bytes that repeat in
+        their turn, so they are deflated again.
         """
         numbers = np.ascontiguousarray(numbers, numbers.dtype.newbyteorder("<")).ravel()
         bytes_by_number = numbers.view(np.uint8).reshape(-1, numbers.itemsize)
@@ -45,7 +46,7 @@ class Planes:
         data += packer.flush()
         if most_bytes and len(data) > most_bytes:
             return None
-        number = self._numbers.setdefault(b64encode(data).decode(), len(self._numbers))
+        number = self._numbers.setdefault(packed(data), len(self._numbers))
         return {"plane": number, "type": numbers.dtype.name, "length": len(numbers)}
 
 

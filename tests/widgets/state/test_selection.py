@@ -3,7 +3,6 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
-from threadviz.widgets.state.explanation import explain_element
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.selection import Element, from_dict
 
@@ -63,10 +62,9 @@ def test_it_stays_while_the_launch_has_it(explore):
     assert explorer.selection is None
 
 
-def test_a_race_of_one_value_is_explained_without_doubt():
-    state = State(tv.examples["border-fill"])
-    state.select(Element("m", (46,)))
-    assert explain_element(state.queries, state.selection, 0, None).summary.endswith("it ends as 0 in any order.")
+def test_a_race_of_one_value_is_explained_without_doubt(backend):
+    state = selected("border-fill", backend, {"array": "m", "index": 46})
+    assert state.explanation().summary.endswith("it ends as 0 in any order.")
 
 
 def test_a_race_shows_both_threads_with_their_numbers(backend):

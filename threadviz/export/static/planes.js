@@ -29,7 +29,8 @@ export async function unpack(planes, entries) {
 async function unpackPlane(planes, entry) {
   if (!entry) return null;
   if (entry.texts) return entry.texts;
-  const differences = new Uint8Array(await inflated(planes[entry.plane]).arrayBuffer());
+  const inflatedTwice = inflated(planes[entry.plane]).body.pipeThrough(new DecompressionStream("deflate"));
+  const differences = new Uint8Array(await new Response(inflatedTwice).arrayBuffer());
   const numbers = new ARRAY_TYPES[entry.type](entry.length);
   const bytes = new Uint8Array(numbers.buffer);
   const numberSize = numbers.BYTES_PER_ELEMENT;

@@ -113,8 +113,8 @@ class Notes:
         self, at: tree.Extent | None, name: str, source: tree.Expression, result: Value, operands: list[NotedOperand]
     ) -> None:
         """Note that the code at `at` gives the variable `name` the `result` of `source`."""
-        if self._wanted and self._is_whole(at):
-            self._emit("assign", at, result, self._formula(source.at, operands) or _Formula(name), name)
+        if self._wanted and ((formula := self._formula(source.at, operands)) or self._is_whole(at)):
+            self._emit("assign", at, result, formula or _Formula(name), name)
 
     def emit_update(
         self, node: tree.Assign | tree.Increment, name: str, result: Value, operands: list[NotedOperand]
