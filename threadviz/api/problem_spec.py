@@ -1,13 +1,15 @@
 """The data of a `Problem`, and how a launch, its arguments and a run come from it for some sizes."""
 
 import inspect
-from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self, TypeVar
 
 from threadviz.analysis.options import Options
 from threadviz.analysis.result import Result
+from threadviz.api.own_inputs import as_own, own_copy
 from threadviz.api.running import run_launch
+from threadviz.backends.arguments import NUMBERS
 from threadviz.model.errors import KernelError, LimitError, ThreadvizError
 from threadviz.model.kernel import ArgumentType, ArrayType, TupleType
 from threadviz.model.launch import Launch, as_dim3
@@ -94,13 +96,17 @@ def arguments_for(problem: ProblemSpec, block: Any, sizes: Mapping[str, int]) ->
 def spec_of(result: Result, spec_type: type[Spec]) -> Spec:
     """The launch that a result came from, with its inputs as they were then."""
     request, options = result.request, result.request.options
-    arrays = iter(result.recording.input_arrays())
+    arrays = map(as_own, result.recording.input_arrays())
     scalars = (scalar.value for scalar in request.scalars)
 
     def rebuild(kind: ArgumentType) -> Any:
         if isinstance(kind, TupleType):
             return tuple(map(rebuild, kind.items))
         return next(arrays) if isinstance(kind, ArrayType) else next(scalars)
+
+    def expected(name: str) -> Any:
+        given = options.expect[name]
+        return given if isinstance(given, NUMBERS) else as_own(result.arrays[name].expected)
 
     return spec_type(
         request.source,
@@ -110,12 +116,36 @@ def spec_of(result: Result, spec_type: type[Spec]) -> Spec:
         name=request.source.name,
         shared_bytes=result.launch.shared_bytes,
         constants=request.constants,
-        expect=options.expect,
+        expect={name: expected(name) for name in options.expect},
         tolerance=options.tolerance,
         allow=options.allow,
         widths=options.widths,
         copied_bytes=options.copied_bytes,
     )
+
+
+def with_own_inputs(problems: Sequence[Spec]) -> list[Spec]:
+    """The problems and their variants with copies of their arrays, which no later change of the user's can reach.
+
+    An array that several have is copied once. A problem that has no array to copy is given back itself.
+    """
+    family: list[Any] = list(dict.fromkeys(each for problem in problems for each in _with_variants(problem)))
+    all_args = own_copy([each.args for each in family])
+    all_others = own_copy([(each.expect, each.constants) for each in family], to_host=True)
+    owning: dict[Any, Any] = {}
+    for each, args, (expect, constants) in zip(family, all_args, all_others, strict=True):
+        variants = {name: owning.get(variant, variant) for name, variant in (each.variants or {}).items()}
+        same = args is each.args and expect is each.expect and constants is each.constants and variants == each.variants
+        owning[each] = each if same else replace(each, args=args, expect=expect, constants=constants, variants=variants)
+    return [owning[problem] for problem in problems]
+
+
+def _with_variants(problem: ProblemSpec) -> Iterator[ProblemSpec]:
+    """A problem's variants, and theirs, and then itself."""
+    for variant in (problem.variants or {}).values():
+        if isinstance(variant, ProblemSpec):
+            yield from _with_variants(variant)
+    yield problem
 
 
 def evaluate_field(problem: ProblemSpec, field: str, known: Mapping[str, Any]) -> Any:

@@ -9,6 +9,7 @@ from threadviz.analysis.options import Options, TraceRequest
 from threadviz.analysis.result import Result
 from threadviz.analysis.validation import checked_options
 from threadviz.analysis.verdict import analyse
+from threadviz.api.own_inputs import own_copy
 from threadviz.backends.arguments import read_arguments
 from threadviz.backends.choice import choose
 from threadviz.backends.progress import Running, Stage, announce
@@ -40,7 +41,10 @@ def run_launch(  # noqa: PLR0913 - a launch has this many parts
     source = read_kernel(kernel)
     if not isinstance(constants, Mapping | None):
         raise KernelError(f"constants must be a dict of names and values, not a {type(constants).__name__}.")
-    arguments, constants = read_arguments(source.name, source.parameters, args), dict(constants or {})
+    arguments, constants = (
+        read_arguments(source.name, source.parameters, args),
+        own_copy(dict(constants or {}), to_host=True),
+    )
     lowered = source.lower(arguments.types, constants)
     options = checked_options(options, {array.name: array.space for array in lowered.arrays})
     device, backend_note = choose(backend)

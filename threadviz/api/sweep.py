@@ -13,7 +13,7 @@ from threadviz.analysis.tolerance import within
 from threadviz.analysis.wording import words
 from threadviz.analysis.wording.report import printable
 from threadviz.api.problem import Problem
-from threadviz.api.problem_spec import launch_for, run_problem
+from threadviz.api.problem_spec import launch_for, run_problem, with_own_inputs
 from threadviz.api.progress_bar import progress_bar
 from threadviz.backends import progress
 from threadviz.model.errors import KernelError, LaunchError, LimitError, ThreadvizError
@@ -77,6 +77,7 @@ def run_sweep(problem: Problem, backend: str, ranges: Mapping[str, Any]) -> Swee
     axes = {name: _axis(name, given) for name, given in ranges.items()}
     count = math.prod(map(len, axes.values()))
     require_within("sweep_cases", count, "The sweep has {} cases")
+    (problem,) = with_own_inputs([problem])  # a click on a case runs it again
     judged: list[_CaseVerdict] = []
     with progress_bar("Sweeping") as report, progress.watching(lambda done: report((len(judged) + done) / count)):
         for values in itertools.product(*axes.values()):

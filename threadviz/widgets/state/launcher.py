@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from threadviz.analysis.result import Result
 from threadviz.api.problem import Problem
-from threadviz.api.problem_spec import launch_for, run_problem
+from threadviz.api.problem_spec import launch_for, run_problem, with_own_inputs
 from threadviz.api.running import read_kernel
 from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
@@ -47,7 +47,9 @@ class Launcher:
         self.worker = Worker()
         self.lock = self.worker.lock
         """Guards the state, since Jupyter may call back on one thread while a cell runs on another."""
-        self.problems = list(problems)
+        self._own: dict[Problem, Problem] = {}  # by each problem or variant that was given, the one that runs
+        self.problems = self._take(problems)
+        """The problems, with copies of their arrays: the user may change those that were given."""
         self.backend = backend
         self.entry = self.problems[0]
         """The chosen one of `problems`. `problem` is it, or one of its variants."""
@@ -99,6 +101,11 @@ class Launcher:
         return self._edits.get(self.original, self.original)
 
     @property
+    def given_problem(self) -> Problem:
+        """`problem` as the user gave it, with the user's own arrays. It is not the one to run."""
+        return next((given for given, own in self._own.items() if own is self.problem), self.problem)
+
+    @property
     def original(self) -> Problem:
         """The chosen entry or variant, without any edit."""
         return self.entry if self.variant is None else (self.entry.variants or {})[self.variant]
@@ -132,9 +139,10 @@ class Launcher:
     def choose(self, problem: Problem) -> None:
         """Start afresh with one of the problems or their variants, or with a new one, which joins the list."""
         with self._launching():
-            self.entry, self.variant = self._entry_and_variant(problem)
+            self.entry, self.variant = self._entry_and_variant(self._own.get(problem, problem))
             if self.entry not in self.problems:
-                self.problems.append(problem)
+                (self.entry,) = self._take([problem])
+                self.problems.append(self.entry)
             self.drawn = None
             self._forget_launch()
             self._forget_view()
@@ -192,6 +200,15 @@ class Launcher:
     def reset(self) -> None:
         with self._launching():
             self._sizes, self._pinned = {}, {}
+
+    def _take(self, problems: Sequence[Problem]) -> list[Problem]:
+        """The problems with copies of their arrays, as those are now."""
+        taken = with_own_inputs(problems)
+        for given, own in zip(problems, taken, strict=True):
+            if given is not own:
+                self._own[given] = own
+                self._own.update(zip((given.variants or {}).values(), (own.variants or {}).values(), strict=True))
+        return taken
 
     def _entry_and_variant(self, problem: Problem) -> tuple[Problem, str | None]:
         """The entry that has `problem` as a variant, and its name there. Any other problem is its own entry."""
