@@ -10,6 +10,8 @@ from benchmarks.measuring import goal, jupyter_lab
 
 LATENCY = Path(__file__).with_name("latency.js").read_text(encoding="utf-8")
 EVENTS, WARM_UP, PAUSE_MS = 28, 4, 200
+LAPTOP = {"width": 1366, "height": 657}
+EACH_GOAL, MEDIAN_GOAL = 2, 1.4  # times a bare swap
 BARE = """
 import base64, io, bqplot, ipywidgets, numpy as np, PIL.Image
 def picture(n):
@@ -52,13 +54,14 @@ def cases():
     for title, grid in (("4096 x 4096", (256, 256)), ("4096 x 4096 with holes", (255, 256))):
         cell = "e = tv.explore(tv.examples['index-2d'], block=(16, 16), backend='cpu')\n"
         cell += f"e.sizes = dict(rows=4096, cols=4096)\ne.grid = {grid}\ne"
-        yield f"zoom at {title}", cell, (PAN_ZOOM, "wheel", [{"deltaY": -100}])
+        yield f"zoom at {title}", cell, (PAN_ZOOM, "wheel", [{"deltaY": -100, "ctrlKey": True}])
         yield f"pan at {title}", cell, (PAN_ZOOM, "drag", [{"by": by} for by in (20, 30, -20, -30)])
         yield f"hover at {title}", cell, (".tv-plot", "pointermove", [{"share": 0.4}, {"share": 0.6}], ".tv-tooltip")
 
 
 def main():
     with jupyter_lab() as notebook:
+        notebook.page.set_viewport_size(LAPTOP)
         notebook.python(f"import threadviz as tv\n{BARE}")
         before, sliders = bare_swaps(notebook), []
         for title, cell, (target, *events) in cases():
@@ -68,10 +71,11 @@ def main():
             after = bare_swaps(notebook)
             ms, bare, before = statistics.median(times), statistics.median(before + after), after
             said = f"{ms:.0f} ms, {ms / bare:.2f} times a bare swap's {bare:.0f} ms; at most {kilobytes:.0f} kB"
-            print(f"{title}: {said}", goal(ms <= 2 * bare and kilobytes < 200, "2 times, 200 kB"), flush=True)
+            met = ms <= EACH_GOAL * bare and kilobytes < 200
+            print(f"{title}: {said}", goal(met, f"{EACH_GOAL} times, 200 kB"), flush=True)
             if target == SLIDER:
                 sliders.append(ms / bare)
     middle = statistics.median(sliders)
-    print(
-        f"all sliders: {middle:.2f} times, from {min(sliders):.2f} to {max(sliders):.2f}", goal(middle <= 2, "2 times")
-    )
+    said = f"{middle:.2f} times for the median entry, from {min(sliders):.2f} to {max(sliders):.2f}"
+    met = middle <= MEDIAN_GOAL and max(sliders) <= EACH_GOAL
+    print(f"all sliders: {said}", goal(met, f"{MEDIAN_GOAL} times for the median, {EACH_GOAL} for each"))
