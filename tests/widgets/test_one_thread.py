@@ -115,7 +115,7 @@ def test_the_picture_is_sent_before_the_findings_are_worded(explore, sent, monke
     from threadviz.widgets.state import outcome
 
     explorer = explore(tv.examples["border-fill"])
-    array_map, overlay, explained = find(explorer, "tv-array-map"), find(explorer, "tv-probe"), outcome.explained
+    array_map, overlay, explained = find(explorer, "tv-map"), find(explorer, "tv-probe"), outcome.explained
     old_verdict, frames, seen = text(explorer, "tv-sentence"), overlay.frames, []
 
     def watched(result):

@@ -104,13 +104,13 @@ class RunMap(StateView):
     def set_following(self, *, on: bool) -> None:
         if not on:
             self._is_ahead = False
-            self.remove_class("tv-ahead")
+            self.map.note_verdict_sent()
         super().set_following(on=on)
 
     def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event == "picture":
-            self._mark_verdict()
+            self.map.outdates_verdict = self._verdict is None or self._verdict != _plain_verdict(state.drawn)
         if event in ("picture", "view") or (event == "ran" and not (self._is_ahead and state.trace)):
             self._display()
             self.map.mark_stale(STALE if self.map.cells and state.error else "")
@@ -120,14 +120,9 @@ class RunMap(StateView):
             self._go_to_focus()
         elif event == "explain":  # which follows the new verdict
             self._verdict = _plain_verdict(state.current)
-            self.remove_class("tv-ahead")
+            self.map.note_verdict_sent()
         if event in ("running", "picture", "ran"):
             self._is_ahead = event == "picture"
-
-    def _mark_verdict(self) -> None:
-        """Have the style sheet mark the last run's verdict as out of date, unless the new run has the same."""
-        stays = self._verdict is not None and self._verdict == _plain_verdict(self._state.drawn)
-        toggle_class(self, "tv-ahead", on=not stays)
 
     def _display(self) -> None:
         raise NotImplementedError

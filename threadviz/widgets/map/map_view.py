@@ -7,9 +7,10 @@ from dataclasses import replace
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec
 
+from threadviz.api.progress_bar import in_notebook
 from threadviz.render.cells import Cells
-from threadviz.render.fault_styles import LegendKey
 from threadviz.render.frame import Frame, draw
+from threadviz.render.legend import shortened
 from threadviz.render.sheet import Bounds
 from threadviz.render.viewport import Viewport
 from threadviz.widgets import markup
@@ -21,10 +22,11 @@ from threadviz.widgets.state.widget_thread import WidgetThread, current_widget_t
 _SETTLE_SECONDS = 0.003  # one step of a drag moves two scales, in a message each
 # These are in points.
 _READABLE_CELL = 36
-_SMALL_MAP = 220  # a map that is lower than this gets a shorter legend
+_LEGEND_MARGINS = 20
 _NARROWEST, _LOWEST = 160, 120
 _UNMEASURED_ROOM = Room(520, 312, pixels_per_point=1)  # until the browser has said how much there is
 
+_LEGEND_LINES = 2
 _ZOOM_STEP = 2.0
 _ARROWS = {"ArrowLeft": (-1, 0), "ArrowRight": (1, 0), "ArrowUp": (0, -1), "ArrowDown": (0, 1)}
 _ZOOMS = {"+": _ZOOM_STEP, "=": _ZOOM_STEP, "-": 1 / _ZOOM_STEP}
@@ -67,6 +69,8 @@ class MapView(Panel):
         self._on_click, self._on_arrow, self._on_escape = on_click, on_arrow, on_escape
         self.cells: Cells | None = None
         self.frame: Frame | None = None
+        self.outdates_verdict = False
+        """Set before a picture whose verdict is still to come. The last is then greyed until `note_verdict_sent`."""
         self._max_height = max_height
         self._zoomed: Viewport | None = None  # None while the map fits itself to the sheet
         self._spot: tuple[int, int] | None = None  # the cell with the ring
@@ -119,6 +123,10 @@ class MapView(Panel):
         self._notice.value = markup.prose(reason)
         toggle_class(self, "tv-busy", on=reason and busy)
         toggle_class(self, "tv-stale", on=reason and not busy)
+
+    def note_verdict_sent(self) -> None:
+        self.outdates_verdict = False
+        self.remove_class("tv-ahead")
 
     @_on_its_thread
     def zoom(self, factor: float) -> None:
@@ -226,15 +234,18 @@ class MapView(Panel):
     def _draw(self) -> None:
         view = self._view()
         self.frame = frame = draw(self.cells, view, self._room().pixels_per_point) if self.cells and view else None
+        toggle_class(self, "tv-ahead", on=self.outdates_verdict)  # only now, or the browser would paint once more
         with self._overlay.hold_sync():  # its message follows the picture's at once, for the browser to paint both
             self._overlay.frames += 1
             self._pointed(None)
             if frame:
                 self._overlay.write(frame)
                 self._plot.paint(frame)
-        sys.stdout.flush()  # a kernel's waits until all is sent, which would otherwise wait for the work that follows
         if frame:
-            self._legend.value = markup.legend(_brief(frame.legend) if self._height() < _SMALL_MAP else frame.legend)
+            _wait_until_sent()
+            self._legend.value = markup.legend(
+                shortened(frame.legend, frame.view.width - _LEGEND_MARGINS, _LEGEND_LINES)
+            )
 
     @_on_its_thread
     def _pointed(self, _: Any) -> None:
@@ -251,12 +262,10 @@ class MapView(Panel):
         self._overlay.tip = tip
 
 
-def _brief(keys: tuple[LegendKey, ...]) -> tuple[LegendKey, ...]:
-    """A legend with one entry for all the blocks, in place of one for each."""
-    blocks = [key for key in keys if key.label.startswith("block ") and len(key.colors) == 1 and not key.outline]
-    if len(blocks) < 2:
-        return keys
-    return LegendKey("blocks", tuple(key.colors[0] for key in blocks)), *(key for key in keys if key not in blocks)
+def _wait_until_sent() -> None:
+    """Let the kernel send its messages now. Its thread for that would otherwise wait for the work that follows."""
+    if in_notebook():
+        sys.stdout.flush()  # which goes through the same queue, and returns when it is through
 
 
 def _centered_on_cell(view: Viewport, x: int, y: int) -> Viewport:
