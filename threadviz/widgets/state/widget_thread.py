@@ -55,7 +55,7 @@ class WidgetThread:
         return thread is not None and thread is not current_thread() and thread.is_alive() and not sys.is_finalizing()
 
     def start(self) -> None:
-        if self._thread is None:
+        if self._thread is None and current_widget_thread() is not self:  # a task that outlasts `close` starts none
             self._thread = Thread(target=self._serve, name="threadviz-widgets", daemon=True)
             self._thread.start()
 
