@@ -62,6 +62,11 @@ def test_it_stays_while_the_launch_has_it(explore):
     assert explorer.selection is None
 
 
+def test_a_race_of_one_value_is_explained_without_doubt(backend):
+    state = selected("border-fill", backend, {"array": "m", "index": 46})
+    assert state.explanation().summary.endswith("it ends as 0 in any order.")
+
+
 def test_a_race_shows_both_threads_with_their_numbers(backend):
     first, second = lines(selected("border-fill", backend, {"array": "m", "index": 7}))
     assert first[-2:] == ["at = x + y * cols = 7 + 0 * 7 = 7", "writes 0 to m[7]"]
