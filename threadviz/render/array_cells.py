@@ -209,21 +209,24 @@ class ArrayCells(Cells):
 
     def _writers_in(self, x: Ints, y: Ints) -> dict[int, Writers]:
         """The writers of those of some cells that several threads stored to, by their places in `x` and `y`."""
-        found, flat = {}, self.sheet.flat_at(x, y)
+        found: dict[int, Writers] = {}
+        flat = self.sheet.flat_at(x, y)
         if self.array.count(Mark.SEVERAL_WRITERS):
             inside = np.flatnonzero(flat >= 0)
             sample = self.array.sample(flat[inside])
             several = has(sample.marks, Mark.SEVERAL_WRITERS)
-            for at, lowest in zip(inside[several].tolist(), sample.writer[several].tolist(), strict=True):
-                found[at] = self.writers.of_element(int(flat[at]), lowest)
+            writers = self.writers.of_elements(flat[inside[several]], sample.writer[several])
+            found.update(zip(inside[several].tolist(), writers, strict=True))
         if self.strays and self.show == "writes":
-            for at in np.flatnonzero(flat < 0).tolist():
-                row = self.strays.row_at(x[at], y[at])
-                if row is None or self.strays.places.writes[row] == 1:
-                    continue
-                if writers := self.writers.of_strays.get(row):
-                    found[at] = writers
-        return dict(sorted(found.items()))
+            outside = np.flatnonzero(flat < 0)
+            rows = map(self.strays.row_at, x[outside].tolist(), y[outside].tolist())
+            stored = self.strays.places.writes
+            repeated = {
+                at: row for at, row in zip(outside.tolist(), rows, strict=True) if row is not None and stored[row] > 1
+            }
+            met = self.writers.of_strays.look_up(np.array(list(repeated.values()))) if repeated else []
+            found.update((at, writers) for at, writers in zip(repeated, met, strict=True) if writers)
+        return found
 
     def _flag_remote_layers(self, flags: NDArray[np.uint8], bits: NDArray[np.uint8], columns: Ints, rows: Ints) -> None:
         """Set in `flags` the layers of each patch's first cell, and the faults of all, found by the backend."""
@@ -293,7 +296,7 @@ class ArrayCells(Cells):
         """Who wrote and who read the one element of `sample`, which has this C-order index."""
         lines, writes, writer = [], sample.writes[0], int(sample.writer[0])
         if has(sample.marks, Mark.SEVERAL_WRITERS)[0]:
-            lines += self._describe_writers(self.writers.of_element(flat, writer), writes)
+            lines += self._describe_writers(self.writers.of_elements(np.array([flat]), sample.writer)[0], writes)
         elif writes:
             lines.append(phrases.WRITTEN_BY_ONE.format(times=_times(writes), thread=self._thread(writer)))
         elif self.array.stored:

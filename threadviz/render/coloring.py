@@ -1,6 +1,5 @@
 """The ways to colour cells: by the thread that touched them, or by a number."""
 
-from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ COLORS: dict[Color, str] = {
 
 _FINEST_PATCH = 8  # points; smaller patches of colour blur to grey
 _FEWEST_PATCHES = 4  # along the grid's longest axis, before patches stop growing
-_MOST_KEYS = 4  # blocks or warps that get an entry each in the legend
+_MOST_KEYS = 3  # blocks or warps that get an entry each in the legend
 _MOST_TABLED = 2**22  # blocks
 _LARGEST_EXACT_NUMBER = 1e15  # in a legend; larger ones are rounded
 _LARGEST_EXACT_VALUE = 1e7  # in a cell, which has less room
@@ -72,21 +71,14 @@ def block_key(launch: Launch, block: int) -> LegendKey:
 
 def thread_labels(ids: Ints, color: Color, launch: Launch) -> Labels:
     """The text for cells that `by_thread` colours. Its meaning names the number, and not whose it is."""
-    threads = ids.tolist()
     if color == "global":
-        return Labels([str(id_) if id_ >= 0 else "" for id_ in threads], phrases.GLOBAL_ID)
-
-    @cache
-    def block_text(block: int) -> str:
-        return phrases.BLOCK.format(block=launch.block_label(block).strip("()"))
-
-    @cache
-    def thread_text(thread: int) -> str:
-        return str(thread // WARP_SIZE) if color == "warp" else launch.thread_label(thread).strip("()")
-
-    size = launch.block_threads
-    main = [thread_text(id_ % size) if id_ >= 0 else "" for id_ in threads]
-    minor = [block_text(id_ // size) if id_ >= 0 else "" for id_ in threads]
+        return Labels([str(id_) if id_ >= 0 else "" for id_ in ids.tolist()], phrases.GLOBAL_ID)
+    axes = max(rank(launch.grid), rank(launch.block))
+    blocks, threads = np.divmod(ids, launch.block_threads)
+    main = list(map(str, threads // WARP_SIZE)) if color == "warp" else _coordinates(threads, launch.block, axes)
+    minor = [phrases.BLOCK.format(block=block) for block in _coordinates(blocks, launch.grid, axes)]
+    for at in np.flatnonzero(ids < 0).tolist():
+        main[at] = minor[at] = ""
     if color == "warp":
         return Labels(main, phrases.WARP_MEANING, minor, phrases.WARP_PREFIX)
     return Labels(main, phrases.THREAD_INDEX_MEANING, minor, phrases.THREAD_PREFIX)
@@ -113,6 +105,12 @@ def value_text(value: Any) -> str:
         exact = abs(float(value)) < _LARGEST_EXACT_VALUE and value == int(value)
         return str(int(value)) if exact else f"{value:.4g}"
     return f"{value:.2g}" if value.dtype.kind == "c" else str(value)
+
+
+def _coordinates(linear: Ints, size: Dim3, axes: int) -> list[str]:
+    """Places in a grid or a block as `Launch` labels them, but with no brackets, and many times as fast."""
+    along = linear % size.x, linear // size.x % size.y, linear // (size.x * size.y)
+    return list(map(",".join(["{}"] * axes).format, *(each.tolist() for each in along[:axes])))
 
 
 def _category(numbers: Ints) -> Pixels:

@@ -32,9 +32,9 @@ class PlacedSplits:
 
 
 class _SplitCell(NamedTuple):
+    parts: tuple[Part, ...]
     x: int
     y: int
-    parts: tuple[Part, ...]
     line: int
     """The colour around and between its parts."""
     labelled: bool
@@ -54,14 +54,15 @@ def place_splits(cells: Cells, patterns: NDArray[np.int8], pale: NDArray[np.bool
     if not (cells.styles and has_room_for_text(grid)):
         return PlacedSplits(where)
     rows, columns = np.nonzero(patterns >= 0)
-    x, y, labelled = grid.x.cells[columns], grid.y.cells[rows], well_in_view(grid)
+    x, y, lines = grid.x.cells[columns], grid.y.cells[rows], np.array([style.line for style in cells.styles])
     splits = cells.splits(x, y)
+    chosen = np.array(list(splits.parts), np.int64)
+    places = rows[chosen], columns[chosen]
+    where[places] = True
+    fields = x[chosen], y[chosen], lines[patterns[places]], well_in_view(grid)[places], pale[places]
     by_count: dict[int, list[_SplitCell]] = {}
-    for at, parts in splits.parts.items():
-        place = rows[at], columns[at]
-        where[place], line = True, cells.styles[patterns[place]].line
-        cell = _SplitCell(int(x[at]), int(y[at]), parts, line, labelled[place], pale[place])
-        by_count.setdefault(len(parts), []).append(cell)
+    for cell in map(_SplitCell, splits.parts.values(), *(each.tolist() for each in fields)):
+        by_count.setdefault(len(cell.parts), []).append(cell)
     placed = [_placed(alike, grid.view) for alike in by_count.values()]
     texts = tuple(texts for _, texts in placed if texts.items)
     return PlacedSplits(where, [pane for panes, _ in placed for pane in panes], texts, splits.meaning if texts else "")

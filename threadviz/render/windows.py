@@ -1,7 +1,7 @@
 """The plain window that a marked cell has for its text. Its pattern is left as a frame. Lengths are in points."""
 
 import math
-from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -80,13 +80,12 @@ def text_windows(
     return panes
 
 
-def draw_panes(picture: Pixels, panes: Iterable[Pane], grid: PixelGrid) -> None:
-    """Paint panes on the `picture` of the sheet, each over those before it."""
-    ratio, first_x, first_y = grid.ratio, int(grid.x.pixels.start), int(grid.y.pixels.start)
-
-    def pixels(start: float, length: float, first: int) -> slice:
-        """The pixels whose middles lie in a stretch of the page."""
-        return slice(*(max(math.ceil(edge * ratio - 0.5) - first, 0) for edge in (start, start + length)))
-
-    for left, top, width, height, color in panes:
-        picture[pixels(top, height, first_y), pixels(left, width, first_x)] = color
+def draw_panes(picture: Pixels, panes: list[Pane], grid: PixelGrid) -> None:
+    """Paint panes on the `picture` of the sheet, each over those before it. A pixel goes by its middle."""
+    if not panes:
+        return
+    left, top, width, height, colors = np.fromiter(chain.from_iterable(panes), float).reshape(len(panes), -1).T
+    edges = np.ceil(np.column_stack([left, left + width, top, top + height]) * grid.ratio - 0.5)
+    edges = np.maximum(edges - np.repeat([grid.x.pixels.start, grid.y.pixels.start], 2), 0)
+    for start_x, stop_x, start_y, stop_y, color in np.column_stack([edges, colors]).astype(np.int64).tolist():
+        picture[start_y:stop_y, start_x:stop_x] = color

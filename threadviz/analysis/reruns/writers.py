@@ -40,12 +40,14 @@ class WriterTable(NamedTuple):
     totals: Ints
     """0 where the number is not known."""
 
-    def get(self, place: int) -> Writers | None:
-        """The writers of a place, if the table has it."""
-        row = int(self.places.searchsorted(place))
-        if row == len(self.places) or self.places[row] != place:
-            return None
-        return Writers(tuple(id_ for id_ in self.named[row].tolist() if id_ >= 0), int(self.totals[row]) or None)
+    def look_up(self, places: Ints) -> list[Writers | None]:
+        """The writers of each of these places, or None for one that the table does not have."""
+        if not len(self.places):
+            return [None] * len(places)
+        rows = self.places.searchsorted(places).clip(max=len(self.places) - 1)
+        counts = np.where(self.places[rows] == places, (self.named[rows] >= 0).sum(axis=1), 0)
+        found = zip(self.named[rows].tolist(), counts.tolist(), self.totals[rows].tolist(), strict=True)
+        return [Writers(tuple(named[:count]), total or None) if count else None for named, count, total in found]
 
     def where(self, rows: Bools) -> "WriterTable":
         return WriterTable(*(column[rows] for column in self))
@@ -61,9 +63,13 @@ class WriterSearch:
         self._recording, self._array = result.recording, array
         self._bands: dict[int, WriterTable] = {}
 
-    def of_element(self, flat: int, lowest: int) -> Writers:
-        """The writers of an element that has several. If they cannot be had, only its `lowest` is named."""
-        return self._band(flat // _BAND).get(flat) or Writers((lowest,), None)
+    def of_elements(self, flat: Ints, lowest: Ints) -> list[Writers]:
+        """The writers of some elements that have several. Where they cannot be had, only the `lowest` is named."""
+        found: dict[int, Writers | None] = {}
+        for band in np.unique(flat // _BAND).tolist():
+            own = np.flatnonzero(flat // _BAND == band)
+            found.update(zip(own.tolist(), self._band(band).look_up(flat[own]), strict=True))
+        return [found[at] or Writers((id_,), None) for at, id_ in enumerate(lowest.tolist())]
 
     def of_all_elements(self) -> WriterTable:
         """The table of every element whose writers can be had, by C-order index. It is empty if that takes too long."""

@@ -7,7 +7,7 @@ import { say } from "./text.js";
 
 const FINEST_PATCH = 8; // points; smaller patches of colour blur to grey
 const FEWEST_PATCHES = 4; // along the grid's longest axis, before patches stop growing
-const MOST_KEYS = 4; // blocks or warps that get an entry each in the legend
+const MOST_KEYS = 3; // blocks or warps that get an entry each in the legend
 const LONE_NUMBER_SHARE = 0.25; // of the ramp, for a scale with one number
 
 // Colours on a scale from `low` to `high`. `what` names the numbers in the legend.

@@ -20,7 +20,7 @@ from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
 _MOST_IMAGES = 6
-_CHANNELS = [("guessed", 0), ("grey", 1), ("RGB", 3), ("RGBA", 4)]
+_CHANNELS = [("guess", 0), ("grey", 1), ("RGB", 3), ("RGBA", 4)]
 
 
 def images(result: Result | None) -> list[ArrayResult]:
