@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from threadviz.render.fault_styles import LegendKey, swatch_width
 
-_LETTER_WIDTH = 5.8  # on average, in a font of 12 points
-_AROUND_A_LABEL = 20  # from a swatch to its label, and on to the next swatch
+_LETTER_WIDTH = 5.4  # on average, in a font of 11 points
+_AROUND_A_LABEL = 16  # from a swatch to its label, and on to the next swatch
 
 Legend = tuple[LegendKey, ...]
 
