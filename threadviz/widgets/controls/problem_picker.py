@@ -33,7 +33,7 @@ class ProblemPicker(StateView):
         self._offer_problems()
         self._offer_variants()
         if result := state.drawn:
-            where = f"Ran on the {'GPU' if result.backend == 'cuda' else 'CPU'}"
+            where = f"On the {'GPU' if result.backend == 'cuda' else 'CPU'}"
             if result.backend_note:
                 badge = f"<details><summary>{where}</summary><div>{prose(result.backend_note)}</div></details>"
             else:

@@ -1,6 +1,6 @@
 // Acts on the workspace around it: enlarges it, brings it into view, and counts its copies for Python.
 
-const SETTLE_MILLISECONDS = 150; // for the notebook's own scrolling after Shift+Enter, which would undo ours
+const SETTLE_MILLISECONDS = 150; // for the last messages, and for the notebook's own scrolling, which would undo ours
 
 // Shift+Enter has run the cell and moved on to the next, or Ctrl+Enter has stayed in it.
 function wasJustRun(workspace) {
@@ -10,6 +10,17 @@ function wasJustRun(workspace) {
 // A box for whole numbers drops the point, and so would turn 2.5 into 25.
 function letPointThrough(event) {
   if (event.key === "." && event.target.matches("input[type=number]")) event.stopPropagation();
+}
+
+// The other findings come in below the first, which on a laptop is off the screen.
+function revealFindings({ target }) {
+  const verdict = target.closest(".tv-more")?.closest(".tv-verdict:not(.tv-expanded)");
+  if (!verdict) return;
+  const opened = new MutationObserver(() => {
+    opened.disconnect();
+    setTimeout(() => verdict.scrollIntoView({ block: "nearest", behavior: "smooth" }), SETTLE_MILLISECONDS);
+  });
+  opened.observe(verdict, { attributeFilter: ["class"] });
 }
 
 class Agent {
@@ -45,6 +56,7 @@ class Agent {
     this.#isNested = Boolean(workspace.parentElement.closest(".widget-box, .widget-output, .jupyter-widget-tab"));
     const { signal } = this.#listeners;
     workspace.addEventListener("keypress", letPointThrough, { capture: true, signal });
+    workspace.addEventListener("click", revealFindings, { signal });
     window.addEventListener("keydown", (event) => this.#onKey(event), { capture: true, signal });
     if (!this.isNew) return;
     setTimeout(() => {

@@ -12,6 +12,8 @@ from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
+_SURELY_SHOWN = 300  # characters of a finding that three lines hold on a laptop; the style sheet cuts it off there
+
 
 class VerdictView(StateView):
     """The first finding, or on a click all, each with a button that goes to its example; and the offer of a fix."""
@@ -50,10 +52,18 @@ class VerdictView(StateView):
         for at, row in enumerate(self._rows):
             sentence, _ = row.children
             sentence.value = self._row(shown, at) if at < len(shown) else ""
-        if len(findings) > 1:
-            self._more.description = "Fewer" if self._expanded else f"{len(findings) - 1} more"
+        self._offer_more(findings)
+
+    def _offer_more(self, findings: tuple[Finding, ...]) -> None:
+        """Show the button for the other findings, or for the end of a first that may be cut off."""
+        others = len(findings[1:])
+        is_long = any(len(str(first)) > _SURELY_SHOWN for first in findings[:1])
+        if others or is_long:
+            more = f"{others} more" if others else "Read all"
+            self._more.description = "Less" if self._expanded else more
+        show(self._more, when=others or is_long)
         toggle_class(self, "tv-expanded", on=self._expanded)
-        show(self._more, when=len(findings) > 1)
+        toggle_class(self, "tv-headed", on=self._headline.value)
 
     def _summary(self) -> str:
         """The line above the findings: why nothing ran, or that all is well. Otherwise there is none."""
