@@ -46,16 +46,15 @@ class CaseMap(Panel):
         if verdicts is None:
             self._map.display_cells(None)
             return
-        failures, cases = verdicts.failures(), counted(len(verdicts.findings), "case")
         self._map.display_cells(CaseCells(verdicts.axes, verdicts.findings))
-        show(self._smallest, when=failures)
-        if failures:
-            worst = "error" if any(failure.finding.severity == "error" for failure in failures) else "warning"
-            varied = {name: value for name, value in failures[0].items() if len(verdicts.axes[name]) > 1}
-            text = f"{len(failures):,} of {cases} failed. The smallest is `{spelled(varied or failures[0])}`:"
-            self._summary.value = markup.message(worst, text, failures[0].finding.message)
-        else:
-            self._summary.value = markup.message("ok", verdicts.summary())
+        self.mark_out_of_date("")
+
+    def mark_out_of_date(self, reason: str) -> None:
+        """Put a reason in the place of the sweep's result, and dim its map. With "", the result holds again."""
+        if self._verdicts is not None:
+            self._summary.value = markup.message("note", reason) if reason else _summary(self._verdicts)
+            show(self._smallest, when=not reason and any(self._verdicts.findings))
+            self._map.mark_stale("Out of date" if reason else "")
 
     def clear_ring(self) -> None:
         self._spot = None
@@ -78,3 +77,14 @@ class CaseMap(Panel):
             ahead = cells.sheet.ahead(*self._spot, right, down) if self._spot else [(0, 0)]
             if cell := next((cell for cell in ahead if cells.case(*cell) is not None), None):
                 self._clicked(*cell)
+
+
+def _summary(verdicts: SweepVerdicts) -> str:
+    """How a sweep went, as HTML."""
+    failures, cases = verdicts.failures(), counted(len(verdicts.findings), "case")
+    if not failures:
+        return markup.message("ok", verdicts.summary())
+    worst = "error" if any(failure.finding.severity == "error" for failure in failures) else "warning"
+    varied = {name: value for name, value in failures[0].items() if len(verdicts.axes[name]) > 1}
+    text = f"{len(failures):,} of {cases} failed. The smallest is `{spelled(varied or failures[0])}`:"
+    return markup.message(worst, text, failures[0].finding.message)

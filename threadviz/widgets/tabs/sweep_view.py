@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import ipywidgets as widgets
 
 from threadviz.analysis.wording.words import counted
+from threadviz.api.problem import Problem
 from threadviz.api.problem_spec import launch_for
 from threadviz.api.sweep import run_sweep
 from threadviz.model.errors import ThreadvizError
@@ -29,6 +30,23 @@ _FIRST_CASES = 64  # how many values are first offered for a size; half as many 
 def turn_to_case(state: State, case: SweptCase) -> None:
     """Move the sliders to one case of a sweep."""
     state.set_run(case.get("grid"), case.get("block"), {name: case[name] for name in case if name not in _LAUNCH})
+
+
+class _Basis(NamedTuple):
+    """What a sweep took from the explorer. Its result says nothing of the sliders once they have left this."""
+
+    problem: Problem
+    held: Mapping[str, Any]
+    """Each size, and the grid and the block, if it was not varied. None stands for the problem's rule."""
+
+    def departure(self, state: State) -> str:
+        """Why the result is out of date, or "" if it is not."""
+        for name, value in self.held.items():
+            present = getattr(state, name) if name in _LAUNCH else state.sizes[name]
+            if _is_overruled(state, name) if value is None else present != value:
+                then = f"the problem's own {name}" if value is None else f"`{spelled({name: value})}`"
+                return f"Out of date: the cases ran with {then}, and the sliders have `{spelled({name: present})}`."
+        return ""
 
 
 class _AxisControl:
@@ -72,7 +90,7 @@ class SweepTab(RerunView):
         self._beside = box("tv-column tv-case")
         self._map = self._case_map()
         self._entry: object = None
-        self._swept_for: object = None
+        self._basis: _Basis | None = None
         self._open_launch: object = None
         controls = box("tv-row tv-sweep-controls", *(axis.widget for axis in self._axes), self._start)
         question = html("tv-question", "Does it work for every size?")
@@ -102,13 +120,15 @@ class SweepTab(RerunView):
         if event != "ran":
             return
         state = self._state
-        if self._swept_for not in (None, state.problem):  # another kernel, whose cases may go otherwise
-            self._swept_for = None
+        if self._basis and self._basis.problem is not state.problem:  # another kernel, whose cases may go otherwise
+            self._basis = None
             self._map.display_sweep(None)
         if self._open_launch not in (None, self._launch()):  # the sliders have left the case
             self._open_launch = None
             self._map.clear_ring()
             hide(self._beside)
+        if self._basis:
+            self._map.mark_out_of_date(self._basis.departure(state))
         self._offer_axes()
         self._fill_ends()
         self._show_plan()
@@ -164,12 +184,7 @@ class SweepTab(RerunView):
         if empty := [name for name, values in ranges.items() if not len(values)]:
             raise ThreadvizError(f"`{empty[0]}` has no values from the first number to the second.")
         require_within("sweep_cases", math.prod(map(len, ranges.values())), "That is {} cases")
-        held: dict[str, Any] = dict(state.sizes)
-        grid, _ = launch_for(state.problem, None, state.block, state.sizes)
-        _, block = launch_for(state.problem, 1, None, state.sizes)
-        for name, own in (("grid", grid), ("block", block)):
-            if _differs(getattr(state, name), own):
-                held[name] = getattr(state, name)
+        held = state.sizes | {name: getattr(state, name) for name in _LAUNCH if _is_overruled(state, name)}
         return ranges | {name: [value] for name, value in held.items() if name not in ranges}
 
     def _held(self, ranges: Mapping[str, Sequence[Any]]) -> str:
@@ -183,23 +198,31 @@ class SweepTab(RerunView):
         return remark
 
     def _sweep(self) -> None:
-        state = self._state
+        state, self._basis = self._state, None
         self._map.display_sweep(None)
         hide(self._beside)
         self._start.disabled = True
         self._notes.value = markup.span("tv-hint", "Tracing each case\N{HORIZONTAL ELLIPSIS}")
         try:
-            self._map.display_sweep(run_sweep(state.problem, state.backend, self._ranges()))
-            self._swept_for, self._notes.value = state.problem, ""
+            ranges, varied = self._ranges(), [axis.name.value for axis in self._axes]
+            self._map.display_sweep(run_sweep(state.problem, state.backend, ranges))
+            held = {name: ranges.get(name, [None])[0] for name in (*state.sizes, "block", "grid") if name not in varied}
+            self._basis, self._notes.value = _Basis(state.problem, held), ""
         except ThreadvizError as error:
             self._notes.value = markup.message("note", str(error), " ".join(getattr(error, "__notes__", ())))
         finally:
             self._start.disabled = False
 
 
-def _differs(size: Any, own: Any) -> bool:
-    """Whether the grid or the block on the sliders is other than the problem's `own`."""
+def _is_overruled(state: State, level: str) -> bool:
+    """Whether the sliders have another grid, or another block, than the problem's own rule gives."""
+    if level not in state.pinned:
+        return False
     try:
-        return bool(size != as_dim3(own, "size"))
-    except ThreadvizError:  # the problem's own rule gives no launch here, and then `size` is what it gave
-        return isinstance(size, Dim3)
+        if level == "grid":
+            own, _ = launch_for(state.problem, None, state.block, state.sizes)
+        else:
+            _, own = launch_for(state.problem, 1, None, state.sizes)
+        return bool(getattr(state, level) != as_dim3(own, level))
+    except ThreadvizError:  # the rule gives no launch here
+        return True
