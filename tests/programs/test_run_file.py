@@ -8,7 +8,7 @@ import pytest
 import threadviz as tv
 from threadviz.api.unwrapping import result_of
 from threadviz.cli.check_report import check_file
-from threadviz.programs import program_journal
+from threadviz.programs import timeline
 from threadviz.programs.run import report_of
 
 HEAD = """import sys
@@ -69,7 +69,7 @@ def test_the_trace_shows_the_row_width_and_the_short_copy(script):
 
 
 def test_many_launches_with_one_fault_give_one_finding(script, monkeypatch):
-    monkeypatch.setattr(program_journal, "MOST_STEPS", 5)
+    monkeypatch.setattr(timeline, "MOST_STEPS", 5)
     run = tv.run(script("for n in range(150): fill[1, 65 + n % 3](d, 0, 0)"))
     account = report_of(run)
     assert (run.launches, faults(run), account.reported[0].times) == (150, [("out-of-bounds", 1)], 150)

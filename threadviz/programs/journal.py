@@ -80,6 +80,9 @@ class Journal:
         if source is not None:
             self._histories.of(source).add_read(source)
 
+    def copy_failed(self, direction: CopyDirection, reason: str, span: Span | None) -> None:
+        """Take note of a copy that moved nothing. That leaves every buffer as it was."""
+
     def padded(self, padding: NDArray[Any]) -> None:
         """Take note of the bytes between the rows of a pitched allocation, which are no holes."""
         self._histories.of(padding).add_padding(padding)

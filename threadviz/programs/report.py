@@ -1,14 +1,18 @@
 """What a program did, in order: plain data for the report and the timeline."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from threadviz.analysis.options import Allowed
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
 from threadviz.api.trace import Trace
-from threadviz.model.finding import Example, Finding
+from threadviz.model.finding import Example, Finding, Severity
 from threadviz.model.launch import Launch
-from threadviz.model.source import Span
+from threadviz.model.source import Listing, Span
+
+if TYPE_CHECKING:  # the front end for C is slow to import
+    from threadviz.frontends.cuda_c.source import Source
 
 
 def at_span(finding: Finding, span: Span | None, index: tuple[int, ...] | None = None) -> Finding:
@@ -26,7 +30,20 @@ class ProgramStep:
     launch: int | None = None
     """The launch's number, from 0. For a copy back, that of the last launch to store to its buffer."""
     is_launch: bool = False
-    failed: bool = False
+    severity: Severity | None = None
+    """That of its worst fault, if it has one. A launch or a copy that fails is an error."""
+    host_faults: tuple[Finding, ...] = ()
+    """What is wrong with the host's call, such as a pointer that it passes. No trace shows these."""
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """All that it takes to run a C program again. No file is read for that."""
+
+    source: "Source"
+    argv: tuple[str, ...]
+    backend: str
+    allow: Allowed
 
 
 @dataclass(frozen=True)
@@ -83,6 +100,11 @@ class ProgramReport:
     status: int = 0
     error: str = ""
     """Why the program could not be run to its end."""
+    error_span: Span | None = None
+    listings: tuple[Listing, ...] = ()
+    """The program's own file, and then the headers that it read."""
+    invocation: Invocation | None = None
+    """None for a script, and for a C program whose text could not be read."""
 
     @property
     def faults(self) -> list[Reported]:

@@ -1,6 +1,6 @@
 """`tv.run`: a whole program, from its file."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from threadviz.model.errors import KernelError, LaunchError, ThreadvizError
 from threadviz.model.limits import require_within
 from threadviz.programs.emulate.script import run_script
 from threadviz.programs.program_journal import ProgramJournal, StoppedProgramError
+from threadviz.programs.report import Invocation
 from threadviz.programs.run import Run
 
 IncludeFolders = Iterable[str | PathLike[str]]
@@ -56,9 +57,10 @@ def _follow(name: str, program: Callable[[ProgramJournal], int], backend: str, a
     except (StoppedProgramError, LaunchError):  # each has left its finding
         return RunOutcome(journal.finish(ended=False))
     except ThreadvizError as error:
-        return RunOutcome(journal.finish(error=str(error), ended=False), error)
+        return RunOutcome(journal.finish(error=error, ended=False), error)
     except KeyboardInterrupt as interrupt:
-        raise ProgramInterrupt(journal.finish(error=f"{name} was stopped by Ctrl-C.", ended=False)) from interrupt
+        stopped = ThreadvizError(f"{name} was stopped by Ctrl-C.")
+        raise ProgramInterrupt(journal.finish(error=stopped, ended=False)) from interrupt
     return RunOutcome(journal.finish(status))
 
 
@@ -86,10 +88,27 @@ def follow_c(
     include: Sequence[Path] = (),
 ) -> RunOutcome:
     """Run a C program. A notebook's cell has no `path`."""
+    from threadviz.frontends.cuda_c.headers import program_source
     from threadviz.programs.contained import run_program
 
-    name = path.name if path else CELL
-    return _follow(name, lambda journal: run_program(path, source, argv, journal, include), backend, allow)
+    def program(journal: ProgramJournal) -> int:
+        return run_program(program_source(source, path, include), argv, journal)
+
+    return _follow(path.name if path else CELL, program, backend, allow)
+
+
+def follow_edited(invocation: Invocation, texts: Mapping[int, str]) -> RunOutcome:
+    """Run a C program again, with other texts for the files at some positions. It keeps the headers that it had."""
+    from threadviz.frontends.cuda_c.headers import edited_source
+    from threadviz.programs.contained import run_program
+
+    def program(journal: ProgramJournal) -> int:
+        source = invocation.source
+        for position, text in texts.items():
+            source = edited_source(source, position, text)
+        return run_program(source, invocation.argv, journal)
+
+    return _follow(invocation.source.files[0].name, program, invocation.backend, invocation.allow)
 
 
 def follow_file(

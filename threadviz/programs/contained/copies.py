@@ -1,5 +1,6 @@
 """`cudaMemcpy` and `cudaMemset` in all their forms."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -91,8 +92,10 @@ class _OnDeviceSides(NamedTuple):
     source: bool | None
 
 
-def _places(direction: int) -> _OnDeviceSides:
-    if direction not in _DIRECTIONS:
+def _places(process: Process, direction: int, possible: Container[int] = _DIRECTIONS) -> _OnDeviceSides:
+    if direction not in possible:
+        message = f"{process.subject} fails: it cannot copy in the direction that it is given."
+        process.found("invalid-pointer", message, "`cudaMemcpyDefault` works the direction out from the pointers.")
         raise CudaError(INVALID_DIRECTION)
     if direction == _DEFAULT:
         return _OnDeviceSides(None, None)
@@ -153,7 +156,7 @@ def _move(process: Process, target: _CopySide, source: _CopySide, width: int, he
 @cuda_serves("cudaMemcpy", "cudaMemcpyAsync")
 def _copy(process: Process, target: int, source: int, size: int, direction: int, stream: int | None = None) -> None:
     if size:
-        into, out_of = _places(direction)
+        into, out_of = _places(process, direction)
         to = _side(process, target, size, 0, on_device=into)
         _move(process, to, _side(process, source, size, 1, on_device=out_of), size, 1, stream)
 
@@ -162,7 +165,7 @@ def _copy(process: Process, target: int, source: int, size: int, direction: int,
 def _copy_rows(process: Process, *arguments: int) -> None:
     target, target_pitch, source, source_pitch, width, height, direction, *stream = arguments
     if width and height:
-        into, out_of = _places(direction)
+        into, out_of = _places(process, direction)
         _check_pitch(process, width, min(target_pitch, source_pitch), INVALID_PITCH if height > 1 else INVALID_VALUE)
         to = _side(process, target, target_pitch, 0, on_device=into)
         data = _side(process, source, source_pitch, 2, on_device=out_of)
@@ -184,9 +187,8 @@ def _copy_to_symbol(process: Process, *arguments: int) -> None:
     name, source, size, offset, direction, *stream = arguments
     target = _CopySide(name, symbol(process, name, 0), offset, size, 0)
     if size:
-        if direction not in (_TO_DEVICE, _ON_DEVICE, _DEFAULT):
-            raise CudaError(INVALID_DIRECTION)
-        data = _side(process, source, size, 1, on_device=_places(direction).source)
+        places = _places(process, direction, (_TO_DEVICE, _ON_DEVICE, _DEFAULT))
+        data = _side(process, source, size, 1, on_device=places.source)
         _move(process, target, data, size, 1, next(iter(stream), None))
 
 
@@ -195,9 +197,8 @@ def _copy_from_symbol(process: Process, *arguments: int) -> None:
     target, name, size, offset, direction, *stream = arguments
     source = _CopySide(name, symbol(process, name, 1), offset, size, 1)
     if size:
-        if direction not in (_TO_HOST, _ON_DEVICE, _DEFAULT):
-            raise CudaError(INVALID_DIRECTION)
-        to = _side(process, target, size, 0, on_device=_places(direction).target)
+        places = _places(process, direction, (_TO_HOST, _ON_DEVICE, _DEFAULT))
+        to = _side(process, target, size, 0, on_device=places.target)
         _move(process, to, source, size, 1, next(iter(stream), None))
 
 

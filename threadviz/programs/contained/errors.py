@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from threadviz.programs.contained.process import SERVICES, F, Process, serves
+from threadviz.programs.contained.process import LAUNCH_PREFIX, SERVICES, F, Process, serves
 
 INVALID_VALUE, OUT_OF_MEMORY, INVALID_PITCH, INVALID_SYMBOL, INVALID_DIRECTION, INVALID_FUNCTION = 1, 2, 12, 13, 21, 98
 INVALID_DEVICE, INVALID_HANDLE, NOT_READY, ILLEGAL_ADDRESS, ASSERT = 101, 400, 600, 700, 710
@@ -36,22 +36,36 @@ _UNKNOWN = ("unrecognized error code",) * 2
 
 
 class CudaError(Exception):
-    """Ends a call of the runtime with this code."""
+    """Ends a call of the runtime with this code. `reason` is a sentence, where more is known than the code says."""
 
-    def __init__(self, code: int) -> None:
+    def __init__(self, code: int, reason: str = "") -> None:
         super().__init__(code)
-        self.code = code
+        self.code, self.reason = code, reason
 
 
 def attempt(process: Process, function: Callable[..., None], *arguments: Any) -> int:
     """Make a call of the runtime, and give its error code, which is also kept as the last error."""
-    try:
-        function(process, *arguments)
-    except CudaError as error:
-        if error.code != NOT_READY:  # that is an answer, and no error
-            process.last_error = error.code
-        return error.code
+    with process.journal.host_call():
+        try:
+            function(process, *arguments)
+        except CudaError as error:
+            if error.code != NOT_READY:  # that is an answer, and no error
+                process.last_error = error.code
+                _add_failed_step(process, error)
+            return error.code
     return 0
+
+
+def _add_failed_step(process: Process, error: CudaError) -> None:
+    """Put the call being served on the timeline, if it is a launch or a copy."""
+    name, span = process.call.name, process.call.span
+    reason = error.reason or f"`{_ERRORS[error.code][0]}`"
+    if error.code == process.lasting_error:
+        reason += ", from an earlier launch"
+    if name.startswith(LAUNCH_PREFIX):
+        process.journal.launch_failed(name.removeprefix(LAUNCH_PREFIX), reason, span)
+    elif name.startswith(("cudaMemcpy", "cudaMemset")):
+        process.journal.failed(f"`{name}` fails", reason, span)
 
 
 def _repeat_fault(process: Process) -> None:

@@ -8,7 +8,6 @@ from typing import Any
 
 from threadviz.backends import progress
 from threadviz.frontends.cuda_c.ctype import Record
-from threadviz.frontends.cuda_c.headers import program_source
 from threadviz.frontends.cuda_c.host.code import HostCode, RuntimeCall
 from threadviz.frontends.cuda_c.host.entry import lower_main
 from threadviz.frontends.cuda_c.objections import as_finding
@@ -146,10 +145,8 @@ def _prepare(source: Source, journal: ProgramJournal) -> tuple[HostCode, Kernels
     return code, kernels
 
 
-def run_program(
-    path: Path | None, text: str, argv: Sequence[str], journal: ProgramJournal, include: Sequence[Path]
-) -> int:
-    """Run `text`, which is from `path` or a cell, and give its exit status. `argv` follows the program's name."""
-    source = program_source(text, path, include)
+def run_program(source: Source, argv: Sequence[str], journal: ProgramJournal) -> int:
+    """Run a program, and give its exit status. `argv` follows the program's name."""
+    journal.read_c(source, argv)
     code, kernels = _prepare(source, journal)
     return _Execution(code, kernels, journal, [f"./{Path(source.files[0].name).stem}", *argv]).run()

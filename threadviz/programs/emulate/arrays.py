@@ -19,7 +19,7 @@ from threadviz.backends.arguments import EmulatedInterface, host_array
 from threadviz.model.errors import UnsupportedError
 from threadviz.programs.emulate.callers import caller_is
 from threadviz.programs.emulate.exceptions import both
-from threadviz.programs.emulate.sessions import tell_of_copy
+from threadviz.programs.emulate.sessions import tell_of_copy, telling_of_failure
 
 Order = Literal["C", "F"]
 
@@ -52,6 +52,7 @@ class _OnDevice:
             "An array made under tv.emulate() is not on a GPU, so only a kernel that was defined under it can take it."
         )
 
+    @telling_of_failure("to host")
     def copy_to_host(self, ary: NDArray[Any] | None = None, stream: Any = 0) -> NDArray[Any]:
         memory = memory_of(self)
         if any(stride < 0 for stride in memory.strides):
@@ -64,6 +65,7 @@ class _OnDevice:
         tell_of_copy("to host", memory)
         return ary
 
+    @telling_of_failure("to device")
     def copy_to_device(self, ary: Any, stream: Any = 0) -> None:
         if not hasattr(ary, "size"):
             raise _NoArrayError(f"copy_to_device copies from an array, not a {type(ary).__name__}.")
@@ -222,10 +224,11 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
         return to
     if is_cuda_array(obj):
         return obj
-    host = np.asarray(obj)
-    if host.dtype.hasobject:
-        raise TypeError("A device array cannot hold Python objects.")
-    _require_one_piece(host)
+    with telling_of_failure("to device"):
+        host = np.asarray(obj)
+        if host.dtype.hasobject:
+            raise TypeError("A device array cannot hold Python objects.")
+        _require_one_piece(host)
     if not copy:
         return DeviceNDArray(zeros_laid_out_as(host), stream)
     memory = copy_of(host)

@@ -34,6 +34,7 @@ class _OutOfTimeError(BaseException):
 
 
 class _ScriptSession(Session):
+    journal: ProgramJournal
     nests = follows_script = True
 
     def __init__(self, path: Path, journal: ProgramJournal, catch_up: Callable[[], None]) -> None:
@@ -41,6 +42,7 @@ class _ScriptSession(Session):
         super().__init__(journal)
         self.backend, self._filename, self._catch_up = journal.backend, str(path.absolute()), catch_up
         self._listing = Listing(path.name, "".join(linecache.updatecache(self._filename)), file=str(path))
+        journal.listings = (self._listing,)
         self.idle_since = time.monotonic()
         """When the last launch ended. It is infinite during a launch, whose time does not count."""
         self._last_refusal: LaunchError | None = None
@@ -58,6 +60,7 @@ class _ScriptSession(Session):
                 yield
         except LaunchError as error:
             self._last_refusal = error
+            self.journal.launch_failed(kernel, str(error), self.current_span())
             raise
         finally:
             self.idle_since = time.monotonic()

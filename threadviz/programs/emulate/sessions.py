@@ -57,6 +57,10 @@ class Session:
         with self._journal_lock:
             self.journal.copied(direction, device, self.current_span(), source)
 
+    def copy_failed(self, direction: CopyDirection, error: Exception) -> None:
+        with self._journal_lock:
+            self.journal.copy_failed(direction, str(error), self.current_span())
+
 
 def listeners() -> list[Session]:
     """The sessions that hear of a launch or a copy: the innermost, and then that of the script which it is in."""
@@ -67,3 +71,14 @@ def listeners() -> list[Session]:
 def tell_of_copy(direction: CopyDirection, device: NDArray[Any], source: NDArray[Any] | None = None) -> None:
     for session in listeners():
         session.copied(direction, device, source)
+
+
+@contextmanager
+def telling_of_failure(direction: CopyDirection) -> Iterator[None]:
+    """Wraps a copy, or decorates a function that makes one."""
+    try:
+        yield
+    except Exception as error:
+        for session in listeners():
+            session.copy_failed(direction, error)
+        raise
