@@ -1,13 +1,14 @@
 """What a program did, in order: plain data for the report and the timeline."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from threadviz.analysis.options import Allowed
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
 from threadviz.api.trace import Trace
-from threadviz.model.finding import Example, Finding, Severity
+from threadviz.model.finding import SEVERITIES, Example, Finding, Severity, example_of
 from threadviz.model.launch import Launch
 from threadviz.model.source import Listing, Span
 
@@ -18,6 +19,13 @@ if TYPE_CHECKING:  # the front end for C is slow to import
 def at_span(finding: Finding, span: Span | None, index: tuple[int, ...] | None = None) -> Finding:
     """The finding, placed at a line of the program if that is known. `index` is an element that shows it."""
     return replace(finding, line=span.line if span else None, _example=Example(span, index))
+
+
+def is_same_file(one: Listing, other: Listing) -> bool:
+    """Whether two listings of one program count their lines in the same file, or both in its cell."""
+    if one.file is None or other.file is None:
+        return one.file == other.file
+    return Path(one.file).absolute() == Path(other.file).absolute()
 
 
 @dataclass(frozen=True)
@@ -110,6 +118,20 @@ class ProgramReport:
     def faults(self) -> list[Reported]:
         """The errors and warnings."""
         return [each for each in self.reported if each.finding.severity != "note"]
+
+    def faulty_lines(self, listing: Listing, *, host_only: bool = False) -> dict[int, Severity]:
+        """The worst severity at each line of a file that has a fault, a step that went wrong, or the program's error.
+
+        `host_only` leaves out what the trace of a launch shows, since that changes with the launch.
+        """
+        places: list[tuple[Span | None, Severity | None]] = [(self.error_span, "error")]
+        for each in self.faults:
+            in_kernel = each.finding.kind == "unwritten" or (each.origin and each.finding.kind != "partial-copy")
+            if not (host_only and in_kernel):
+                places.append((example_of(each.finding).span, each.finding.severity))
+        places += [(step.span, step.severity) for step in self.steps if not (host_only and step.is_launch)]
+        here = [(span.line, severity) for span, severity in places if span and is_same_file(span.listing, listing)]
+        return {line: worse for worse in reversed(SEVERITIES) for line, severity in here if severity == worse}
 
     @property
     def verdict(self) -> str:

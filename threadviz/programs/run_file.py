@@ -1,6 +1,7 @@
 """`tv.run`: a whole program, from its file."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -106,6 +107,8 @@ def follow_edited(invocation: Invocation, texts: Mapping[int, str]) -> RunOutcom
         source = invocation.source
         for position, text in texts.items():
             source = edited_source(source, position, text)
+            path = invocation.source.files[position].file  # by which an error tells the files apart
+            source = source.with_file(position, replace(source.files[position], file=path))
         return run_program(source, invocation.argv, journal)
 
     return _follow(invocation.source.files[0].name, program, invocation.backend, invocation.allow)

@@ -42,7 +42,7 @@ def explore(
     if misplaced := [name for name, value in {"args": args, **options}.items() if value is not None]:
         raise ThreadvizError(f"`{misplaced[0]}` goes with a kernel. A Problem, a trace or a run has its own.")
     if report:
-        story = "Launch {:,} of {:,}, by itself. The verdict on the whole program is at the top."
+        story = "Launch {:,} of {:,}, by itself."
         numbered = zip(report.traces, problems, strict=True)
         problems = [replace(each, story=story.format(number + 1, kernel.launches)) for number, each in numbered]
     state = BilingualState(problems, backend, grid, block)

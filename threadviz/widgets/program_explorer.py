@@ -5,42 +5,44 @@ from typing import Any
 
 from threadviz.programs.report import ProgramReport
 from threadviz.programs.run import Run
+from threadviz.widgets.controls.launch_controls import LaunchControls
+from threadviz.widgets.controls.save_menu import SaveMenu
 from threadviz.widgets.explorer import Explorer
-from threadviz.widgets.markup import prose
-from threadviz.widgets.panel import Fold
 from threadviz.widgets.state.explorer_state import State
-from threadviz.widgets.state.launcher import StateChange
-from threadviz.widgets.state_view import StateView
-from threadviz.widgets.text.program_timeline import ProgramTimeline
+from threadviz.widgets.state.program_state import ProgramState
+from threadviz.widgets.tabs.program_view import ProgramView
+from threadviz.widgets.tabs.registry import TABS
+from threadviz.widgets.tabs.tab_stack import Tab
+from threadviz.widgets.text.program_views import LaunchPicker, ProgramSource, ProgramTab, ProgramVerdict, TimelineFold
+from threadviz.widgets.workspace import Workspace
+
+
+def _own_program(state: State) -> ProgramTab:
+    assert isinstance(state, ProgramState)
+    return ProgramTab(state)
+
+
+_OWN_PROGRAM = Tab("Program", "The whole program: its findings, steps, output and source", _own_program)
+_TABS = [_OWN_PROGRAM if tab.build is ProgramView else tab for tab in TABS]
 
 
 class ProgramExplorer(Explorer):
-    """The explorer with a whole program's timeline. It opens on the launch with the worst finding."""
+    """The explorer with a whole program's verdict and timeline. `state` has its launches as problems."""
 
-    def __init__(self, run: Run, report: ProgramReport, state: State) -> None:
-        self._run, self._report = run, report
-        launches = dict(zip(report.traces, state.problems, strict=True))
-        worst = next((each.launch for each in report.faults if each.launch in launches), None)
-        if worst is not None and launches[worst] is not state.entry:
-            state.choose(launches[worst])
-        super().__init__(state)
+    _state: ProgramState
+
+    def __init__(self, _: Run, report: ProgramReport, state: State) -> None:
+        own_state = ProgramState(report, state.problems, state.backend, **state.pinned)
+        Workspace.__init__(self, own_state, "tv-explorer", _TABS)
+
+    def _top_row(self) -> Sequence[Any]:
+        return LaunchPicker(self._state), SaveMenu(self._state)
+
+    def _around(self) -> Sequence[Any]:
+        return LaunchControls(self._state), ProgramVerdict(self._state)
 
     def _beside_source(self) -> Sequence[Any]:
-        return _TimelineFold(self._run, self._report, self._state), *super()._beside_source()
+        return TimelineFold(self._state), *super()._beside_source()
 
-
-class _TimelineFold(StateView):
-    def __init__(self, run: Run, report: ProgramReport, state: State) -> None:
-        self._launches = dict(zip(report.traces, state.problems, strict=False))
-        self._timeline = ProgramTimeline(run, report, self._act(self._open, launches=True))
-        fold = Fold("tv-program-fold", "Timeline", self._timeline)
-        fold.line.value = prose(report.verdict)
-        super().__init__(state, "tv-folded", fold)
-
-    def _open(self, number: int) -> None:
-        self._state.choose(self._launches[number])
-
-    def _refresh(self, event: StateChange) -> None:
-        if event == "ran":
-            numbers = (number for number, problem in self._launches.items() if problem is self._state.entry)
-            self._timeline.mark(next(numbers, None))
+    def _source_view(self) -> Any:
+        return ProgramSource(self._state)

@@ -32,7 +32,7 @@ class Workspace(WithPicture, FreedOnRerun):
 
     def _build(self, agent: ScreenAgent) -> Sequence[Any]:
         state = self._state
-        side = box("tv-side", *self._beside_source(), ArithmeticView(state), PrintedOutput(state), SourceView(state))
+        side = box("tv-side", *self._beside_source(), ArithmeticView(state), PrintedOutput(state), self._source_view())
         array_map = box("tv-both", ViewControls(state), ArrayMap(state))
         around = box("tv-top", *self._top_row(), agent), *self._around(), ProgressBar(state.worker)
         return style_sheet("screen.css"), TabStack(state, self._tabs, {"map": array_map, "source": side}, around)
@@ -48,6 +48,9 @@ class Workspace(WithPicture, FreedOnRerun):
     def _beside_source(self) -> Sequence[Any]:
         """The widgets above the source, and as wide. Each should take a line or two, as a `Fold` does."""
         return ()
+
+    def _source_view(self) -> Any:
+        return SourceView(self._state)
 
     def _repr_mimebundle_(self, **options: Any) -> Bundle:
         self._note_cell()

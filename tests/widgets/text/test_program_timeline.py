@@ -13,18 +13,6 @@ def text_of(widget):
     return " ".join(child.value for child in descendants(widget) if isinstance(getattr(child, "value", 0), str))
 
 
-def test_a_step_opens_its_launch_with_live_sliders():
-    explorer = tv.explore(tv.run(tv.example_programs["count-blocks"], backend="cpu"), backend="cpu")
-    assert "count = 16" in text_of(explorer)
-    launches = [row for row in descendants(explorer) if "tv-step-launch" in row._dom_classes]
-    assert [("tv-step-error" in row._dom_classes) for row in launches] == [True, True, False]
-    launches[2].children[1].click()
-    assert [("tv-step-open" in row._dom_classes) for row in launches] == [False, False, True]
-    explorer.grid = 5
-    assert (explorer.trace.ok, explorer.trace["count"].values.tolist()) == (True, [5])
-    explorer.close()
-
-
 def test_a_program_with_no_launch_shows_its_output_as_text(tmp_path):
     (tmp_path / "a.py").write_text("print('<img src=x onerror=alert(1)>')")
     timeline = tv.explore(tv.run(tmp_path / "a.py"))
@@ -38,4 +26,13 @@ def test_a_story_opens_as_its_whole_program():
     view = ProgramView(State([tv.examples["short-copy"]], "cpu"))
     assert "118336 of 473344" in text_of(view)
     assert "473,344 bytes of <code>c</code>, which has 1,893,376" in text_of(view)
+    assert '<div class="tv-line tv-warning">' in text_of(view)
     view.close()
+
+
+def test_a_program_whose_launch_is_refused_shows_the_line(tmp_path):
+    (tmp_path / "a.cu").write_text("__global__ void k() {}\nint main() {\n    k<<<1, 2048>>>();\n}")
+    timeline = tv.explore(tv.run(tmp_path / "a.cu"))
+    assert text_of(timeline).count("is not launched") == 1
+    assert '<div class="tv-line tv-error"><span class="tv-number">3<' in text_of(timeline)
+    timeline.close()

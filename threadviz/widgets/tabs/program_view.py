@@ -3,18 +3,16 @@
 from functools import cache
 from pathlib import Path
 
-from threadviz.analysis.checks import worst_first
 from threadviz.gallery import examples
 from threadviz.gallery.programs import example_programs
 from threadviz.model.errors import ThreadvizError
-from threadviz.model.source import Listing
 from threadviz.programs.run import Run, report_of
-from threadviz.widgets.markup import listing, message, span
+from threadviz.widgets.markup import message, prose
 from threadviz.widgets.panel import box, close_all, html
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
-from threadviz.widgets.text.program_timeline import ProgramTimeline
+from threadviz.widgets.text.program_timeline import ProgramPanel
 
 
 def program_of(state: State) -> Path | None:
@@ -34,8 +32,8 @@ class ProgramView(StateView):
 
     def __init__(self, state: State) -> None:
         self._path: Path | None = None
-        self._holder, self._source = box("tv-program-run"), html("tv-source")
-        super().__init__(state, "tv-program", self._holder, self._source)
+        self._holder, self._remark = box("tv-holder"), html("tv-remarks")
+        super().__init__(state, "tv-program", self._remark, self._holder)
 
     def _show(self, child: object) -> None:
         before, self._holder.children = self._holder.children, (child,)
@@ -46,11 +44,9 @@ class ProgramView(StateView):
         path = program_of(self._state)
         if event != "ran" or path is None or path == self._path:
             return
-        source = Listing(path.name, path.read_text(encoding="utf-8"))
-        remark = span(
-            "tv-remarks", f"It runs as it is written, whatever the sliders say: `threadviz check {path.stem}`."
+        self._remark.value = prose(
+            f"It runs as it is written, whatever the sliders say: `threadviz check {path.stem}`."
         )
-        self._source.value = remark + listing(source, "c", {})
         self._show(html("tv-remarks", "Running the program\N{HORIZONTAL ELLIPSIS}"))
         try:
             ran = _run_of(path)
@@ -59,8 +55,5 @@ class ProgramView(StateView):
             return
         report = report_of(ran)
         assert report is not None
-        mildest_first = sorted((each.finding for each in report.faults), key=worst_first, reverse=True)
-        marked = {finding.line: f"tv-{finding.severity}" for finding in mildest_first if finding.line}
-        self._source.value = remark + listing(source, "c", marked)
-        self._show(ProgramTimeline(ran, report))
+        self._show(ProgramPanel(report))
         self._path = path

@@ -1,86 +1,110 @@
-"""A whole program: what it printed, what was found, and its launches and copies in order."""
+"""A whole program: what was found, its launches and copies in order, what it printed, and its marked source."""
 
 from collections.abc import Callable
 from functools import partial
 from html import escape
+from typing import Any
 
 from threadviz.analysis.wording.report import printable
 from threadviz.analysis.wording.words import counted
-from threadviz.model.finding import example_of
-from threadviz.programs.report import ProgramReport, ProgramStep, Reported
+from threadviz.model.source import Listing
+from threadviz.programs.report import ProgramReport, ProgramStep
 from threadviz.programs.run import Run
-from threadviz.widgets.markup import message, prose, span
+from threadviz.widgets.markup import listings, message, prose, span
 from threadviz.widgets.panel import Panel, box, button, html, style_sheet, toggle_class
+
+OpenLaunch = Callable[[int], None]
 
 # The page says where the rest is.
 _MOST_CHARACTERS = 20_000
 _MOST_FINDINGS = 20
 
 
-def _tone(report: ProgramReport, step: ProgramStep) -> str:
-    """The worst severity of the findings that belong to a step, or "ok"."""
-    if step.failed:
-        return "error"
-    return next((reported.finding.severity for reported in report.faults if _belongs(reported, step)), "ok")
+def headline(report: ProgramReport) -> str:
+    """The program's verdict with its worst finding, as one message."""
+    if report.error:
+        verb = "finish" if report.steps or report.output else "run"
+        return message("error", f"The program did not {verb}. {report.error.splitlines()[0]}")
+    if report.faults:
+        worst = report.faults[0].finding
+        return message(worst.severity, f"The program: {report.verdict} {worst.message.splitlines()[0]}")
+    return message("ok", f"The program: {report.verdict}") if report.launches else message("note", report.verdict)
 
 
-def _belongs(reported: Reported, step: ProgramStep) -> bool:
-    """Whether a finding is about this step: a launch by its number, a copy by its line."""
-    about_a_copy = reported.finding.kind in ("partial-copy", "copy-overrun")
-    if step.is_launch:
-        return not about_a_copy and reported.launch == step.launch
-    return about_a_copy and step.span is not None and step.span == example_of(reported.finding).span
+def line_marks(report: ProgramReport, listing: Listing, *, host_only: bool = False) -> dict[int, str]:
+    """A CSS class for each line of one of the program's files at which something went wrong."""
+    return {line: f"tv-{severity}" for line, severity in report.faulty_lines(listing, host_only=host_only).items()}
 
 
-def _summary(run: Run, report: ProgramReport) -> str:
+def _summary(report: ProgramReport) -> str:
     """The program's faults as HTML, or its verdict if it has none."""
     messages = [message("error", report.error)] if report.error else []
     for reported in report.faults[:_MOST_FINDINGS]:
-        finding = reported.finding
-        messages.append(
-            message(finding.severity, finding.message, f"{finding.hint} {reported.remark(run.launches)}".strip())
-        )
-    if not messages:
-        messages.append(message("ok", report.verdict))
+        finding, remark = reported.finding, reported.remark(report.launches)
+        messages.append(message(finding.severity, finding.message, f"{finding.hint} {remark}".strip()))
     if len(report.faults) > _MOST_FINDINGS:
         messages.append(span("tv-remarks", f"{len(report.faults) - _MOST_FINDINGS:,} more are in `run.findings`."))
-    return "".join(messages)
+    return "".join(messages) or headline(report)
 
 
-def _output(run: Run) -> str:
-    text = printable(run.output[:_MOST_CHARACTERS].replace("\r\n", "\n"))
-    if len(run.output) > _MOST_CHARACTERS:
+def _output(report: ProgramReport) -> str:
+    text = printable(report.output[:_MOST_CHARACTERS].replace("\r\n", "\n"))
+    if len(report.output) > _MOST_CHARACTERS:
         text += "\n[The rest is in run.output.]"
-    body = f"<pre>{escape(text)}</pre>" if text else f"<div>{span('tv-remarks', 'Nothing was printed.')}</div>"
-    return f"<b>Output</b>{body}"
+    return f"<b>Output</b><pre>{escape(text)}</pre>" if text else span("tv-remarks", "Nothing was printed.")
 
 
-class ProgramTimeline(Panel):
-    """A program's findings, over its steps and its output.
+def _source(report: ProgramReport) -> str:
+    """The program's own file as HTML, and each header that has a mark."""
+    marked = {listing: line_marks(report, listing) for listing in report.listings}
+    shown = {listing: marks for listing, marks in marked.items() if marks or not listing.is_header}
+    return listings(shown, "c" if report.invocation else "python")
+
+
+def _step_row(step: ProgramStep) -> Any:
+    line = span("tv-remarks tv-event-line", f"line {step.span.place}") if step.span else ""
+    reason = span("tv-host-fault", step.host_faults[0].message) if step.host_faults else ""
+    text = f"{line}<span>{prose(step.title)}</span>{span('tv-remarks', step.detail)}{reason}"
+    kind = "launch" if step.is_launch else "copy"
+    return box(f"tv-event tv-event-{kind} tv-event-{step.severity or 'ok'}", html("tv-event-text", text))
+
+
+class StepsAndOutput(Panel):
+    """A program's launches and copies, over what it printed.
 
     A launch's button Open calls `open_launch` with its number. Without that, the steps are only listed.
     """
 
-    _stands_alone = True
-
-    def __init__(self, run: Run, report: ProgramReport, open_launch: Callable[[int], None] | None = None) -> None:
-        self._rows = []
-        for step in report.steps:
-            line = span("tv-remarks", f"line {step.span.place}" if step.span else "")
-            text = html("tv-step-text", f"{line}<span>{prose(step.title)}</span>{span('tv-remarks', step.detail)}")
-            row = box(f"tv-step tv-step-{_tone(report, step)}{' tv-step-launch' if step.is_launch else ''}", text)
-            if open_launch and step.launch in report.traces:
-                row.children += (
-                    button("Open", "Show this launch below", partial(open_launch, step.launch), "tv-link"),
-                )
-            self._rows.append((step, row))
-        title = html("tv-title", f"<b>{escape(report.name)}</b>: {counted(run.launches, 'launch')}")
-        steps = box("tv-steps", *(row for _, row in self._rows))
-        halves = box("tv-halves", box("tv-half", title, steps), html("tv-half tv-printed", _output(run)))
-        style = style_sheet("program_timeline.css")
-        super().__init__("tv-timeline", style, html("tv-summary", _summary(run, report)), halves)
+    def __init__(self, report: ProgramReport, open_launch: OpenLaunch | None) -> None:
+        self._rows = [(step, _step_row(step)) for step in report.steps]
+        for step, row in self._rows:
+            if open_launch and step.is_launch and step.launch is not None and step.launch in report.traces:
+                row.children += (button("Open", "Show this launch", partial(open_launch, step.launch), "tv-link"),)
+        steps = box("tv-events", *(row for _, row in self._rows))
+        super().__init__("tv-steps-and-output", steps, html("tv-printed", _output(report)))
 
     def mark(self, launch: int | None) -> None:
         """Mark the launch with this number as the one that is open."""
         for step, row in self._rows:
-            toggle_class(row, "tv-step-open", on=launch is not None and step.is_launch and step.launch == launch)
+            toggle_class(row, "tv-event-open", on=launch is not None and step.is_launch and step.launch == launch)
+
+
+class ProgramPanel(Panel):
+    """A program's steps and output beside its source, and its findings."""
+
+    def __init__(self, report: ProgramReport, open_launch: OpenLaunch | None = None) -> None:
+        self.steps = StepsAndOutput(report, open_launch)
+        title = html("tv-title", f"<b>{escape(report.name)}</b>: {counted(report.launches, 'launch')}")
+        source = [html("tv-half tv-program-source", _source(report))] if report.listings else []
+        halves = box("tv-halves", box("tv-half", title, self.steps), *source)
+        style = style_sheet("program_timeline.css")
+        super().__init__("tv-timeline", style, halves, html("tv-summary", _summary(report)))
+
+
+class ProgramTimeline(ProgramPanel):
+    """The panel as a cell's whole output, for a run that has no launch to explore."""
+
+    _stands_alone = True
+
+    def __init__(self, _: Run, report: ProgramReport) -> None:
+        super().__init__(report)

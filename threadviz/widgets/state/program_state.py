@@ -1,0 +1,188 @@
+"""The state of a whole program's explorer: its report, its launches, and the texts that it is run with."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from threadviz.api.problem import Problem, problem_of
+from threadviz.model.errors import KernelError, ThreadvizError
+from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
+from threadviz.model.source import Listing
+from threadviz.programs.report import ProgramReport, ProgramStep, is_same_file
+from threadviz.programs.run import report_of
+from threadviz.widgets.state.drafts import Draft, Drafts, UnreadableKernel
+from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import kernel_name
+
+_EDITS_IN_C = "An edit runs the whole program again."
+_EDITS_IN_A_SCRIPT = "Host lines cannot be edited here: change the script, and run it again."
+
+
+class ProgramState(State):
+    """A state whose problems are a program's launches. It opens on the one with the worst finding.
+
+    After an edit, each entry is the first run's nearest launch, and the new launch is the edit of that entry. So
+    `original` and `problem` are before and after, as they are for a kernel.
+    """
+
+    def __init__(
+        self, report: ProgramReport, launches: Sequence[Problem], backend: str, grid: Any = None, block: Any = None
+    ) -> None:
+        self.report = self.first_report = report
+        self.steps_from = report
+        """The report whose steps and output are on show. It stays behind while a text does not compile."""
+        edits = _EDITS_IN_C if report.invocation else _EDITS_IN_A_SCRIPT
+        told = [replace(each, story=f"{each.story} {edits}") for each in launches]
+        self.launches = self._first_launches = dict(zip(report.traces, told, strict=True))
+        """The entries that are the program's, by the numbers of their launches."""
+        self._file: int | None = None
+        super().__init__([self.launches[_worst_launch(report)]], backend, grid, block)
+        self.problems = told
+        if report.invocation:
+            self.drafts = _ProgramDrafts(self)
+
+    @property
+    def launch_number(self) -> int | None:
+        """The launch on show. None for a problem from elsewhere, which a user may also set."""
+        return next((number for number, entry in self.launches.items() if entry is self.entry), None)
+
+    @property
+    def step(self) -> ProgramStep | None:
+        """The step of the launch on show, if the timeline has kept it."""
+        number = self.launch_number
+        return next((step for step in self.report.steps if step.is_launch and step.launch == number), None)
+
+    @property
+    def file(self) -> int | None:
+        """The position, among a C program's files, of the one to edit. None where only a kernel can be edited."""
+        if self.launch_number is None or self.first_report.invocation is None:
+            return None
+        return _file_of(self.original) if self._file is None else self._file
+
+    def set_file(self, position: int) -> None:
+        with self._viewing():
+            self._file = position
+
+    def open_launch(self, number: int) -> None:
+        """Turn to the map of a launch, as the program made it."""
+        with self.worker.working():
+            self.choose(self.launches[number])
+            self._tell("focus")
+
+    def error_line_in(self, file: str | None) -> int | None:
+        if self.file is None:
+            return super().error_line_in(file)
+        listing, span = self.first_report.listings[self.file], self.report.error_span
+        if self.report.traces:
+            return super().error_line_in(listing.file)
+        return span.line if span and is_same_file(span.listing, listing) else None
+
+    def run_program(self, texts: Mapping[int, str]) -> None:
+        """Run a C program with other texts for some files, and show what it does. No texts give the first run."""
+        from threadviz.programs.run_file import ProgramInterrupt, follow_edited  # with the front end for C
+
+        invocation = self.first_report.invocation
+        assert invocation is not None
+        try:
+            with self._launching(), self._telling_if_slow():
+                self._take(report_of(follow_edited(invocation, texts).run) if texts else self.first_report)
+        except ProgramInterrupt as interrupt:
+            with self._launching():
+                self._take(report_of(interrupt.run))
+            raise
+
+    def _take(self, report: ProgramReport | None) -> None:
+        """Put a run's launches in the place of the last run's. The launch on show stays, if there still is one."""
+        assert report is not None
+        number, self._file, self.report = self.launch_number, self.file, report
+        if report.steps or report.output or not report.error:
+            self.steps_from = report
+        if not report.traces:
+            self._halt(KernelError(report.error or "The program launches no kernel."))
+            return
+        kernel = kernel_name(self.problem)
+        others = [entry for entry in self.problems if entry not in self.launches.values()]
+        for entry in self.launches.values():
+            self._edits.pop(entry, None)
+        self.launches = self._first_launches if report is self.first_report else self._edited_launches(report)
+        self.problems = [*self.launches.values(), *others]
+        self.entry = self.launches[number if number in self.launches else _worst_launch(report)]
+        self._forget_launch()
+        if kernel_name(self.problem) != kernel:
+            self.drawn = None
+            super()._forget_view()  # but not the file that is being edited
+
+    def _halt(self, error: ThreadvizError) -> None:
+        """Let every launch fail, so that none shows the verdict of a text that is gone. Their maps stay, as stale."""
+        for entry in self.launches.values():
+            last = self._edits.get(entry, entry)
+            self._edits[entry] = replace(last, kernel=UnreadableKernel(last.kernel.listing.text, last.kernel, error))
+
+    def _edited_launches(self, report: ProgramReport) -> dict[int, Problem]:
+        launches = {}
+        for number, trace in report.traces.items():
+            story = f"Launch {number + 1:,} of {report.launches:,} of the edited program, by itself."
+            edited = replace(problem_of(trace), story=story)
+            launches[number] = replace(self._nearest_first_launch(number, edited.name), name=edited.name)
+            self._edits[launches[number]] = edited
+        return launches
+
+    def _nearest_first_launch(self, number: int, name: str | None) -> Problem:
+        first = self._first_launches
+        return first[min(first, key=lambda each: (first[each].name != name, abs(each - number)))]
+
+    def _forget_view(self) -> None:
+        super()._forget_view()
+        if self.report.traces:  # or the text that needs mending must stay on show
+            self._file = None
+
+
+class _ProgramFile(KernelSource):
+    """One file of a C program, as the source of a draft."""
+
+    language = "c"
+
+    def __init__(self, listing: Listing, kernel: str) -> None:
+        self.name, self.parameters, self.listing = kernel, (), listing
+
+    def lower(self, arguments: tuple[ArgumentType, ...], constants: Mapping[str, Any]) -> Kernel:
+        raise KernelError("A program's file runs only as a part of the program.")
+
+
+class _ProgramDrafts(Drafts):
+    """A draft for each file of a C program, which all its launches share."""
+
+    _state: ProgramState
+
+    @property
+    def current(self) -> Draft:
+        position = self._state.file
+        if position is not None and position not in self._drafts:
+            listing = self._state.first_report.listings[position]
+            source = _ProgramFile(listing, kernel_name(self._state.original))
+            self._drafts[position] = Draft(len(self._drafts), source, listing.text, listing.text)
+        return super().current
+
+    def _key(self) -> Hashable:
+        return super()._key() if self._state.file is None else self._state.file
+
+    def run_text(self, text: str) -> None:
+        if self._state.file is None:
+            super().run_text(text)
+            return
+        files = {key: draft for key, draft in self._drafts.items() if isinstance(key, int)}
+        self._state.run_program({key: draft.ran for key, draft in files.items() if draft.ran != draft.original})
+
+
+def _worst_launch(report: ProgramReport) -> int:
+    """The number of the kept launch that has the worst finding, or else the worst step, or else of the first."""
+    found = (each.launch for each in report.faults)
+    marked = (step.launch for step in report.steps if step.is_launch and step.severity)
+    return next(
+        number for number in (*found, *marked, *report.traces) if number is not None and number in report.traces
+    )
+
+
+def _file_of(launch: Problem) -> int:
+    """The position of the file that has a C launch's kernel."""
+    return int(launch.kernel.file_position)
