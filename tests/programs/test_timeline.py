@@ -40,7 +40,7 @@ def test_holes_mark_the_launches_of_their_own_buffer(report):
 
 
 def test_a_short_copy_marks_itself_and_not_the_launch(report):
-    ran = report("a.py", SCRIPT + "for out, n in [(a, 8), (b, 2)]: fill[1, 8](out, 0); out[:n].copy_to_host()")
+    ran = report("a.py", SCRIPT + "for out, n in [(a, 8), (b, 1)]: fill[1, 8](out, 0); out[:n].copy_to_host()")
     assert severities(ran) == [None, None, None, "warning"]
 
 

@@ -117,7 +117,7 @@ def test_show_goes_to_the_launch_that_has_the_programs_fault(explore):
 def test_a_script_marks_its_host_lines_and_says_that_they_cannot_be_edited(explore, tmp_path):
     (tmp_path / "a.py").write_text(
         "from numba import cuda\n@cuda.jit\ndef fill(out):\n    out[cuda.grid(1)] = 1\n"
-        "a = cuda.device_array(8)\nfill[1, 8](a)\na[:2].copy_to_host()\n"
+        "a = cuda.device_array(8)\nfill[1, 8](a)\na[:1].copy_to_host()\n"
     )
     explorer = explore(tv.run(tmp_path / "a.py", backend="cpu"), backend="cpu")
     assert "Host lines cannot be edited here" in text(explorer, "tv-story")

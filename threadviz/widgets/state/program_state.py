@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from threadviz.api.problem import Problem, problem_of
@@ -85,7 +86,8 @@ class ProgramState(State):
         assert invocation is not None
         try:
             with self._launching(), self._telling_if_slow():
-                self._take(report_of(follow_edited(invocation, texts).run) if texts else self.first_report)
+                ran = self.worker.compute(partial(follow_edited, invocation, texts)) if texts else None
+                self._take(report_of(ran.run) if ran else self.first_report)
         except ProgramInterrupt as interrupt:
             with self._launching():
                 self._take(report_of(interrupt.run))
