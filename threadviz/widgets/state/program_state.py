@@ -37,8 +37,10 @@ class ProgramState(State):
         self.launches = self._first_launches = dict(zip(report.traces, told, strict=True))
         """The entries that are the program's, by the numbers of their launches."""
         self._file: int | None = None
-        super().__init__([self.launches[_worst_launch(report)]], backend, grid, block)
-        self.problems = told
+        worst = _worst_launch(report)
+        super().__init__([self.launches[worst]], backend, grid, block)
+        self.launches[worst] = self.entry
+        self.problems = list(self.launches.values())
         if report.invocation:
             self.drafts = _ProgramDrafts(self)
 
@@ -87,13 +89,13 @@ class ProgramState(State):
         try:
             with self._launching(), self._telling_if_slow():
                 ran = self.worker.compute(partial(follow_edited, invocation, texts)) if texts else None
-                self._take(report_of(ran.run) if ran else self.first_report)
+                self._show_run(report_of(ran.run) if ran else self.first_report)
         except ProgramInterrupt as interrupt:
             with self._launching():
-                self._take(report_of(interrupt.run))
+                self._show_run(report_of(interrupt.run))
             raise
 
-    def _take(self, report: ProgramReport | None) -> None:
+    def _show_run(self, report: ProgramReport | None) -> None:
         """Put a run's launches in the place of the last run's. The launch on show stays, if there still is one."""
         assert report is not None
         number, self._file, self.report = self.launch_number, self.file, report
