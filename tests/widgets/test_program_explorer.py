@@ -125,3 +125,16 @@ def test_a_script_marks_its_host_lines_and_says_that_they_cannot_be_edited(explo
     assert explorer.trace["out"].values[0] == 2
     find(explorer, "tv-tab-program").click()
     assert '<div class="tv-line tv-warning"><span class="tv-number">7<' in find(explorer, "tv-program-source").value
+
+
+def test_closing_leaves_no_widget_of_any_run(tmp_path):
+    (tmp_path / "main.cu").write_text(MAIN)
+    (tmp_path / "fill.cuh").write_text(HEADER)
+    explorer = tv.explore(tv.run(tmp_path / "main.cu", ["got"], backend="cpu"), backend="cpu")
+    find(explorer, "tv-fold-button").click()
+    find(explorer, "tv-tab-program").click()
+    parts = list(everything(explorer))
+    run(explorer, HEADER.replace("= 5", "= 6"))
+    parts += everything(explorer)
+    explorer.close()
+    assert [part for part in parts if part.comm] == []

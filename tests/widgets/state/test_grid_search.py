@@ -89,6 +89,10 @@ def test_it_says_when_no_grid_covers_the_data_until_the_launch_changes(problem, 
     assert state.fit_remark == ""
 
 
+def test_a_kernel_that_ignores_its_block_index_keeps_the_grid_that_shows_it():
+    assert fitted(tv.examples["forgotten-offset"], 8, grid=3).grid == (3, 1, 1)
+
+
 def test_a_search_that_is_stopped_leaves_the_grid():
     def args():
         state.worker.stop()

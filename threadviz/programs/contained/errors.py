@@ -36,11 +36,11 @@ _UNKNOWN = ("unrecognized error code",) * 2
 
 
 class CudaError(Exception):
-    """Ends a call of the runtime with this code. `reason` is a sentence, where more is known than the code says."""
+    """Ends a call of the runtime with this code."""
 
-    def __init__(self, code: int, reason: str = "") -> None:
+    def __init__(self, code: int) -> None:
         super().__init__(code)
-        self.code, self.reason = code, reason
+        self.code = code
 
 
 def attempt(process: Process, function: Callable[..., None], *arguments: Any) -> int:
@@ -59,7 +59,7 @@ def attempt(process: Process, function: Callable[..., None], *arguments: Any) ->
 def _add_failed_step(process: Process, error: CudaError) -> None:
     """Put the call being served on the timeline, if it is a launch or a copy."""
     name, span = process.call.name, process.call.span
-    reason = error.reason or f"`{_ERRORS[error.code][0]}`"
+    reason = f"`{_ERRORS[error.code][0]}`"
     if error.code == process.lasting_error:
         reason += ", from an earlier launch"
     if name.startswith(LAUNCH_PREFIX):

@@ -138,7 +138,7 @@ class HostLauncher:
             )
         except LaunchError as error:
             process.journal.refused(kernel.name, error, grid, block, process.call.span)
-            raise errors.CudaError(errors.INVALID_VALUE, str(error)) from None
+            raise errors.CudaError(errors.INVALID_VALUE) from None
         process.journal.launched(launched, process.call.span)
         result = launched.result
         work = process.pending.ordering.submit(stream, process.call.span)

@@ -24,7 +24,7 @@ _FEW_THREADS = 2**16  # a launch of so many is quick enough to try on the off ch
 
 class Fit(NamedTuple):
     grid: Dim3 | None
-    """None where the search was stopped, or no grid ran."""
+    """None to keep the grid: the search was stopped, no grid ran, or all fall equally short."""
     remark: str = ""
     """Why the data is not covered. Empty if it is."""
 
@@ -87,7 +87,8 @@ class _Search:
         for axis in reversed(range(3)):
             self._shrink(axis)
         trial = self._trials[self._best]
-        return Fit(None if trial is _FAILED else self._best, trial.shortfall)
+        is_futile = trial is _FAILED or (trial.shortfall and not self._axes)
+        return Fit(None if is_futile else self._best, trial.shortfall)
 
     def _is_covered(self) -> bool:
         return not self._trials[self._best].shortfall

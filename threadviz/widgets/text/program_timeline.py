@@ -90,15 +90,14 @@ class StepsAndOutput(Panel):
 
 
 class ProgramPanel(Panel):
-    """A program's steps and output beside its source, and its findings."""
+    """A program's findings, steps and output, beside its source."""
 
     def __init__(self, report: ProgramReport, open_launch: OpenLaunch | None = None) -> None:
         self.steps = StepsAndOutput(report, open_launch)
         title = html("tv-title", f"<b>{escape(report.name)}</b>: {counted(report.launches, 'launch')}")
         source = [html("tv-half tv-program-source", _source(report))] if report.listings else []
-        halves = box("tv-halves", box("tv-half", title, self.steps), *source)
-        style = style_sheet("program_timeline.css")
-        super().__init__("tv-timeline", style, halves, html("tv-summary", _summary(report)))
+        halves = box("tv-halves", box("tv-half", title, html("tv-summary", _summary(report)), self.steps), *source)
+        super().__init__("tv-timeline", style_sheet("program_timeline.css"), halves)
 
 
 class ProgramTimeline(ProgramPanel):
