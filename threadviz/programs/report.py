@@ -1,19 +1,31 @@
 """What a program did, in order: plain data for the report and the timeline."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from threadviz.analysis.options import Allowed
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
 from threadviz.api.trace import Trace
-from threadviz.model.finding import Example, Finding
+from threadviz.model.finding import SEVERITIES, Example, Finding, Severity, example_of
 from threadviz.model.launch import Launch
-from threadviz.model.source import Span
+from threadviz.model.source import Listing, Span
+
+if TYPE_CHECKING:  # the front end for C is slow to import
+    from threadviz.frontends.cuda_c.source import Source
 
 
 def at_span(finding: Finding, span: Span | None, index: tuple[int, ...] | None = None) -> Finding:
     """The finding, placed at a line of the program if that is known. `index` is an element that shows it."""
     return replace(finding, line=span.line if span else None, _example=Example(span, index))
+
+
+def is_same_file(one: Listing, other: Listing) -> bool:
+    """Whether two listings of one program count their lines in the same file, or both in its cell."""
+    if one.file is None or other.file is None:
+        return one.file == other.file
+    return Path(one.file).absolute() == Path(other.file).absolute()
 
 
 @dataclass(frozen=True)
@@ -26,7 +38,20 @@ class ProgramStep:
     launch: int | None = None
     """The launch's number, from 0. For a copy back, that of the last launch to store to its buffer."""
     is_launch: bool = False
-    failed: bool = False
+    severity: Severity | None = None
+    """That of its worst fault, if it has one. A launch or a copy that fails is an error."""
+    host_faults: tuple[Finding, ...] = ()
+    """What is wrong with the host's call, such as a pointer that it passes. No trace shows these."""
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """All that it takes to run a C program again. No file is read for that."""
+
+    source: "Source"
+    argv: tuple[str, ...]
+    backend: str
+    allow: Allowed
 
 
 @dataclass(frozen=True)
@@ -83,11 +108,30 @@ class ProgramReport:
     status: int = 0
     error: str = ""
     """Why the program could not be run to its end."""
+    error_span: Span | None = None
+    listings: tuple[Listing, ...] = ()
+    """The program's own file, and then the headers that it read."""
+    invocation: Invocation | None = None
+    """None for a script, and for a C program whose text could not be read."""
 
     @property
     def faults(self) -> list[Reported]:
         """The errors and warnings."""
         return [each for each in self.reported if each.finding.severity != "note"]
+
+    def faulty_lines(self, listing: Listing, *, host_only: bool = False) -> dict[int, Severity]:
+        """The worst severity at each line of a file that has a fault, a step that went wrong, or the program's error.
+
+        `host_only` leaves out what the trace of a launch shows, since that changes with the launch.
+        """
+        places: list[tuple[Span | None, Severity | None]] = [(self.error_span, "error")]
+        for each in self.faults:
+            in_kernel = each.finding.kind == "unwritten" or (each.origin and each.finding.kind != "partial-copy")
+            if not (host_only and in_kernel):
+                places.append((example_of(each.finding).span, each.finding.severity))
+        places += [(step.span, step.severity) for step in self.steps if not (host_only and step.is_launch)]
+        here = [(span.line, severity) for span, severity in places if span and is_same_file(span.listing, listing)]
+        return {line: worse for worse in reversed(SEVERITIES) for line, severity in here if severity == worse}
 
     @property
     def verdict(self) -> str:
