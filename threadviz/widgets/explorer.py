@@ -12,6 +12,7 @@ from threadviz.widgets.controls.problem_picker import ProblemPicker, StoryView
 from threadviz.widgets.controls.save_menu import SaveMenu
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.tabs.registry import TABS
+from threadviz.widgets.tabs.tab_stack import Tab
 from threadviz.widgets.text.verdict import VerdictView
 from threadviz.widgets.workspace import Workspace
 
@@ -19,8 +20,8 @@ from threadviz.widgets.workspace import Workspace
 class Explorer(Workspace):
     """The widget that `explore` gives. Setting an attribute returns when the run is done and drawn."""
 
-    def __init__(self, state: State) -> None:
-        super().__init__(state, "tv-explorer", TABS)
+    def __init__(self, state: State, tabs: Sequence[Tab] = TABS) -> None:
+        super().__init__(state, "tv-explorer", tabs)
 
     def _top_row(self) -> Sequence[Any]:
         return ProblemPicker(self._state), SaveMenu(self._state)

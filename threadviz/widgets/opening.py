@@ -13,6 +13,7 @@ from threadviz.widgets.controls.language_switch import BilingualState
 from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.program_explorer import ProgramExplorer
 from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.program_state import ProgramState
 from threadviz.widgets.text.program_timeline import ProgramTimeline
 
 
@@ -45,8 +46,8 @@ def explore(
         story = "Launch {:,} of {:,}, by itself."
         numbered = zip(report.traces, problems, strict=True)
         problems = [replace(each, story=story.format(number + 1, kernel.launches)) for number, each in numbered]
-    state = BilingualState(problems, backend, grid, block)
-    return ProgramExplorer(kernel, report, state) if report else Explorer(state)
+        return ProgramExplorer(ProgramState(report, problems, backend, grid, block))
+    return Explorer(BilingualState(problems, backend, grid, block))
 
 
 def _problems(subject: Any) -> list[Problem] | None:

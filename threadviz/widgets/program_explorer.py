@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from threadviz.programs.report import ProgramReport
-from threadviz.programs.run import Run
 from threadviz.widgets.controls.launch_controls import LaunchControls
 from threadviz.widgets.controls.save_menu import SaveMenu
 from threadviz.widgets.explorer import Explorer
@@ -14,7 +12,6 @@ from threadviz.widgets.tabs.program_view import ProgramView
 from threadviz.widgets.tabs.registry import TABS
 from threadviz.widgets.tabs.tab_stack import Tab
 from threadviz.widgets.text.program_views import LaunchPicker, ProgramSource, ProgramTab, ProgramVerdict, TimelineFold
-from threadviz.widgets.workspace import Workspace
 
 
 def _own_program(state: State) -> ProgramTab:
@@ -27,13 +24,12 @@ _TABS = [_OWN_PROGRAM if tab.build is ProgramView else tab for tab in TABS]
 
 
 class ProgramExplorer(Explorer):
-    """The explorer with a whole program's verdict and timeline. `state` has its launches as problems."""
+    """The explorer with a whole program's verdict and timeline."""
 
     _state: ProgramState
 
-    def __init__(self, _: Run, report: ProgramReport, state: State) -> None:
-        own_state = ProgramState(report, state.problems, state.backend, **state.pinned)
-        Workspace.__init__(self, own_state, "tv-explorer", _TABS)
+    def __init__(self, state: ProgramState) -> None:
+        super().__init__(state, _TABS)
 
     def _top_row(self) -> Sequence[Any]:
         return LaunchPicker(self._state), SaveMenu(self._state)
