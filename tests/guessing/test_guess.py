@@ -30,6 +30,11 @@ C = {
     "pitch": f"""(float *a, size_t pitch, int w, int h) {{ {XY}
         if (x < w && y < h) ((float *)((char *)a + y*pitch))[x] = 1; }}""",
     "first row": f"(int *m, int w, int h) {{ {XY} int at = y*w + x; if (x < w && y < h) m[at] = at < w; }}",
+    "flat tile": """(float *m, int rows, int cols) {
+        int r = blockIdx.x * TILE + threadIdx.x / TILE, c = blockIdx.y * TILE + threadIdx.x % TILE;
+        if (r < rows && c < cols) m[r * cols + c] = 1; }""",
+    "square": f"(float *A, float *C, int N) {{ {XY} for (int k = 0; k < N; ++k) C[y*N + x] += A[y*N + k]; }}",
+    "square macro": f"(float *A, float *C) {{ {XY} for (int k = 0; k < N; ++k) C[y*N + x] += A[y*N + k]; }}",
     "one block": "(float *a) { a[threadIdx.x] = 1; }",
     "only blocks": "(float *a) { if (blockIdx.x < 10) a[blockIdx.x] = 1; }",
     "no guard": f"(float *a) {{ {I} a[i] = 1; }}",
@@ -40,6 +45,7 @@ PYTHON = {
   for k in range(A.shape[1]):\n   C[i, j] += A[i, k] * B[k, j]""",
     "turn": "(a, o):\n x, y = cuda.grid(2)\n h, w = a.shape\n if x < w and y < h:\n  o[x, y] = a[y, x]",
     "flat": "(m, rows, cols):\n x, y = cuda.grid(2)\n if x < cols and y < rows:\n  m[y * cols + x] = 1",
+    "unguarded": "(A, C):\n i, j = cuda.grid(2)\n for k in range(A.shape[1]):\n  C[i, j] += A[i, k]",
     "count": "(a, hist):\n i = cuda.grid(1)\n if i < a.size:\n  cuda.atomic.add(hist, a[i], 1)",
 }
 
@@ -82,7 +88,7 @@ def test_shapes_and_launch(case, shapes, grid, block):
     assert [each.shape for each in arguments_for(problem, launch[1], {}) if hasattr(each, "shape")] == shapes
 
 
-@pytest.mark.parametrize("case", ["reduction", "bins", "count"])
+@pytest.mark.parametrize("case", ["reduction", "bins", "count", "flat tile", "tile rows"])
 def test_right_kernels_come_out_clean(case, backend):
     proposal(case).problem().trace(backend=backend).assert_ok()
 
@@ -98,6 +104,15 @@ def test_right_kernels_come_out_clean(case, backend):
 )
 def test_a_guess_does_not_make_up_for_a_slip(text, kind, backend):
     assert proposal(text).problem().trace(backend=backend).findings[0].kind == kind
+
+
+@pytest.mark.parametrize(
+    ("case", "sizes"), [("square", {"N": 10}), ("square macro", {"N": 10}), ("unguarded", {"rows": 10, "cols": 6})]
+)
+def test_an_unguarded_product_ends_inside_a_block(case, sizes):
+    guess = proposal(case)
+    assert guess.ends_inside == sizes
+    assert guess.problem().trace().findings[0].kind == "out-of-bounds"
 
 
 def test_a_guess_that_may_hide_a_fault_says_so():

@@ -10,6 +10,7 @@ from typing import Any
 from threadviz.api.editing import language_of, python_kernels
 from threadviz.api.running import read_kernel
 from threadviz.frontends.cuda_c import cuda_c
+from threadviz.frontends.cuda_c.kernel import CKernel
 from threadviz.frontends.cuda_c.module import Module
 from threadviz.frontends.python.kernel import PythonSource
 from threadviz.guessing.c_usage import c_usage
@@ -22,6 +23,7 @@ from threadviz.model.limits import require_within
 # What the name of an undefined macro, or of a template's number, says about its value.
 _SMALL_COUNT = re.compile(r"RADIUS|CHANNELS|MASK|KERNEL|FILTER|^R$")
 _TILE_SIDE = re.compile(r"tile|block|tpb|thread|bs|dim", re.IGNORECASE)
+_UNEVEN_SIDE = 10  # ends inside a block. A kernel with shared tiles may rely on whole ones
 
 
 def proposals_in(text: str, names: Mapping[str, Any]) -> dict[str, Proposal | ThreadvizError]:
@@ -31,10 +33,10 @@ def proposals_in(text: str, names: Mapping[str, Any]) -> dict[str, Proposal | Th
     makers: dict[str, Callable[[], Proposal]]
     if language_of(text, "c") == "python":
         kernels = python_kernels(_without_host_code(textwrap.dedent(text)), names)
-        makers = {name: partial(_python_proposal, kernel) for name, kernel in kernels.items()}
+        makers = {name: partial(proposal_for, kernel) for name, kernel in kernels.items()}
     elif re.search(r"global|[{;]", text):
         module = cuda_c(text)
-        makers = {name: partial(_c_proposal, module, name, text) for name in module}
+        makers = {name: partial(_proposal_by_name, module, name, text) for name in module}
     else:
         raise KernelError("The cell has no kernel. Write one in CUDA C with `__global__`, or in Python with `def`.")
     found: dict[str, Proposal | ThreadvizError] = {}
@@ -43,8 +45,6 @@ def proposals_in(text: str, names: Mapping[str, Any]) -> dict[str, Proposal | Th
             found[name] = make()
         except ThreadvizError as error:
             found[name] = error
-        except RecursionError:
-            found[name] = LimitError(f"`{name}` is nested too deeply to guess its arguments.")
     return found
 
 
@@ -90,17 +90,29 @@ def _line_numbers(statement: ast.stmt) -> range:
     return range(first, (statement.end_lineno or first) + 1)
 
 
-def _python_proposal(kernel: Any) -> Proposal:
+def proposal_for(kernel: Any) -> Proposal:
+    """The guess for one kernel, in either language."""
     source = read_kernel(kernel)
-    assert isinstance(source, PythonSource)
-    return propose(source, python_usage(source), macros={})
+    try:
+        if isinstance(source, PythonSource):
+            return propose(source, python_usage(source), macros={})
+        if not isinstance(source, CKernel):
+            raise KernelError(f"`{source.name}` cannot be read.")
+        if source.deduces_types:
+            return _proposal_by_name(Module(source.source), source.name, source.listing.text)
+        return _c_proposal(source, source.listing.text)
+    except RecursionError:
+        raise LimitError(f"`{source.name}` is nested too deeply to guess its arguments.") from None
 
 
-def _c_proposal(module: Module, name: str, text: str) -> Proposal:
+def _proposal_by_name(module: Module, name: str, text: str) -> Proposal:
     template = module.signatures[name].template
     if template is not None:
         name = f"{name}<{', '.join(_template_argument(each, text) for each in template)}>"
-    kernel = module[name]
+    return proposal_for(module[name])
+
+
+def _c_proposal(kernel: CKernel, text: str) -> Proposal:
     macros: dict[str, int] = {}
     while True:
         parsed = kernel.parsed(macros)
@@ -125,8 +137,11 @@ def _template_argument(name: str, text: str) -> str:
 
 
 def _macro_value(name: str, text: str) -> int:
-    """A value for a macro that the source `text` uses and does not define: a tile, or else data of two tiles a side."""
+    """A value for a macro that the source `text` uses and does not define: a tile, or else the side of the data."""
     if _SMALL_COUNT.search(name):
         return 3
-    tile_side = 8 if re.search(r"threadIdx\s*\.\s*y", text) else 64  # a block has 64 threads either way
-    return tile_side if _TILE_SIDE.search(name) else 2 * tile_side
+    in_2d = re.search(r"Idx\s*\.\s*y", text)
+    tile_side = 8 if in_2d else 64  # a block has 64 threads either way
+    if _TILE_SIDE.search(name):
+        return tile_side
+    return _UNEVEN_SIDE if in_2d and "__shared__" not in text else 2 * tile_side

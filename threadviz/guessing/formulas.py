@@ -45,3 +45,12 @@ def evaluate(formula: str, known: Mapping[str, int], what: str) -> tuple[Any, ..
         raise KernelError(
             f"{what} cannot be worked out from `{formula[:60]}`. Use {names}numbers and + - * /."
         ) from None
+
+
+def split_formula(formula: str) -> list[str]:
+    """The formulas between a formula's commas, or none if it cannot be read."""
+    try:
+        parsed = ast.parse(formula[:_LONGEST].strip(), mode="eval").body
+        return [ast.unparse(side) for side in (parsed.elts if isinstance(parsed, ast.Tuple) else [parsed])]
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []

@@ -8,7 +8,18 @@ import numpy as np
 from threadviz.analysis.causes.polynomials import AXES, Polynomial, built_in
 from threadviz.guessing.launches import GuessedBlock, covered_by_block, grid_formula, guess_block
 from threadviz.guessing.operations import operate
-from threadviz.guessing.proposal import COUNT, INDICES, RANDOM, SHARED, ZEROS, Proposal, Setting, sides_of
+from threadviz.guessing.proposal import (
+    COUNT,
+    INDICES,
+    RANDOM,
+    SHARED,
+    ZEROS,
+    ParameterType,
+    Proposal,
+    Setting,
+    flattened,
+    sides_of,
+)
 from threadviz.guessing.roles import is_called, usual_float, usual_integer
 from threadviz.guessing.shapes import Shape, Shapes
 from threadviz.guessing.sizes import element_count, guess_sizes
@@ -43,6 +54,7 @@ def propose(kernel: KernelSource, found: KernelUsage, macros: Mapping[str, int])
     if shared_bytes := _shared_bytes_formula(usage, shapes):
         settings[SHARED] = Setting(shared_bytes, "int64")
 
+    unguarded = _unguarded_extents(usage, shapes)
     return Proposal(
         kernel,
         found.argument_names,
@@ -52,7 +64,15 @@ def propose(kernel: KernelSource, found: KernelUsage, macros: Mapping[str, int])
         block=_block_formula(usage, shapes, block, known),
         macros=tuple(macros),
         widths={name: str(_product(chosen[name][1:])) for name in flat},
-        remarks=_remarks(usage, shapes),
+        types={name: _parameter_type(usage, name) for name in flattened(found.argument_names)},
+        axes="".join(shapes.used_axes),
+        unguarded=tuple(dict.fromkeys(name for each in unguarded.values() for name in each.names("parameter"))),
+        ends_inside=_ending_inside(shapes, unguarded, known, macros),
+        one_block=bool(usage.built_ins) and not any(name.startswith("blockIdx") for name in usage.built_ins),
+        subscript_names={
+            name: tuple(sorted({scalar for each in array.subscripts for scalar in each.names("parameter")}))
+            for name, array in (usage.arrays | usage.shared).items()
+        },
         indirect=tuple(
             name for name, array in usage.arrays.items() if any(each.names("data") for each in array.subscripts)
         ),
@@ -157,17 +177,29 @@ def _shared_bytes_formula(usage: Usage, shapes: Shapes) -> str:
     return f"{item} * {threads}" if one_per_thread else f"{item} * 4 * {threads}"
 
 
-def _remarks(usage: Usage, shapes: Shapes) -> tuple[str, ...]:
-    """Warnings about the ways in which the guess may hide a fault."""
-    unguarded = dict.fromkeys(
-        f"`{name}`"
+def _parameter_type(usage: Usage, name: str) -> ParameterType | None:
+    if array := usage.arrays.get(name):
+        return ParameterType(array.dtype, array.axes, usage.declared)
+    return ParameterType(usage.scalars[name], 0, usage.declared) if usage.declared or name in usage.mentioned else None
+
+
+def _unguarded_extents(usage: Usage, shapes: Shapes) -> dict[str, Polynomial]:
+    """The extent of each axis along which the threads of the last block could overshoot the data."""
+    return {
+        axis: found.extent
         for axis, found in shapes.axes.items()
         if not found.guarded and found.index.names("thread") and f"blockIdx.{axis}" in usage.built_ins
-        for name in found.extent.names("parameter")
-    )
-    if unguarded:
-        names = " or ".join(unguarded)
-        return (f"No guard on {names} was seen, so the guess fills whole blocks. Try a size that does not.",)
-    if usage.built_ins and not any(name.startswith("blockIdx") for name in usage.built_ins):
-        return ("The kernel does not use `blockIdx`, so the guess is one block.",)
-    return ()
+    }
+
+
+def _ending_inside(
+    shapes: Shapes, extents: Mapping[str, Polynomial], known: Mapping[str, int], macros: Mapping[str, int]
+) -> dict[str, int]:
+    """The sizes and the macros in those of the `extents` that do not fill whole blocks."""
+    found: dict[str, int] = {}
+    for axis, extent in extents.items():
+        step = element_count([covered_by_block(shapes.axes[axis], axis)], known)
+        if step and element_count([extent], known) % step:
+            found |= {name: known[name] for name in extent.names("parameter") if name in known}
+            found |= {name: value for name, value in macros.items() if value == extent.number}
+    return found

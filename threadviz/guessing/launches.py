@@ -51,7 +51,7 @@ def guess_block(usage: Usage, shapes: Shapes) -> GuessedBlock:
 def _demanded_side(usage: Usage, shapes: Shapes, axis: str) -> int:
     """The side of the block that the kernel is written for, or 0 if nothing tells."""
     flat = len(shapes.used_axes) == 1
-    side = _tile_side(usage, shapes.axes[axis], axis)
+    side = _flat_tile_threads(usage, shapes) or _tile_side(usage, shapes.axes[axis], axis)
     if not side and not flat:
         side = shapes.written_block_side(axis)
     side = side or min(_shared_sides(usage, axis), default=0)
@@ -63,6 +63,15 @@ def _demanded_side(usage: Usage, shapes: Shapes, axis: str) -> int:
     if usage.warps:  # a line gets two warps, so that there is a border between them to see
         side = max(side, 2 * WARP_SIZE if flat else WARP_SIZE)
     return side
+
+
+def _flat_tile_threads(usage: Usage, shapes: Shapes) -> int:
+    """The threads of a block that is one line, and that `threadIdx.x / 8` and `% 8` lay over a tile. Otherwise 0."""
+    along = shapes.axes.items()
+    if len(along) < 2 or any(found.index.names("thread") != ["threadIdx.x"] for _, found in along):
+        return 0
+    threads = math.prod(int(covered_by_block(found, axis).number or 0) for axis, found in along)
+    return threads if threads <= usage.most_threads else 0
 
 
 def covered_by_block(found: LaunchAxis, axis: str) -> Polynomial:

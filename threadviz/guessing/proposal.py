@@ -1,6 +1,7 @@
 """Guessed arguments, in a form that can be shown and changed, and the `Problem` that they make."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -36,6 +37,65 @@ class Setting:
     below: str = "1"
     """The formula for the number that shuffled indices stay below."""
 
+    @property
+    def is_integer(self) -> bool:
+        """Whether it is one whole number, which other formulas can use."""
+        return self.fill is None and "int" in self.dtype
+
+    def described(self, name: str) -> str:
+        """A clause that says what the argument of this name is."""
+        if self.fill:
+            return f"`{name}` is {self.dtype}, of shape `{self.formula}`, and holds {self.fill}"
+        return f"shared memory has `{self.formula}` bytes" if name == SHARED else f"`{name} = {self.formula}`"
+
+    def value(self, name: str, known: Mapping[str, int]) -> Any:
+        """The argument, for these values of the names in its formula."""
+        return self._array(name, known) if self.fill else self._scalar(name, known)
+
+    def _scalar(self, name: str, known: Mapping[str, int]) -> Any:
+        what = "The shared memory" if name == SHARED else f"The value of `{name}`"
+        values, integer = evaluate(self.formula, known, what), "int" in self.dtype
+        if len(values) != 1 or (integer and not isinstance(values[0], int)):
+            raise KernelError(f"{what} must be one whole number." if integer else f"{what} must be one number.")
+        if "float" in self.dtype:
+            return float(values[0])
+        return bool(values[0]) if self.dtype == "bool" else values[0]
+
+    def _array(self, name: str, known: Mapping[str, int]) -> NDArray[Any]:
+        what = f"The shape of `{name}`"
+        shape, dtype = evaluate(self.formula, known, what), np.dtype(self.dtype)
+        if not (0 < len(shape) <= MAX_AXES and all(isinstance(side, int) and side >= 0 for side in shape)):
+            raise KernelError(f"{what} must be 1 to {MAX_AXES} whole numbers, none negative, and it is {shape}.")
+        size, random = math.prod(shape), np.random.default_rng(0)
+        require_within("recorded_bytes", size * (_INDEX_BYTES + dtype.itemsize), f"To make `{name}` takes {{}} bytes")
+        if self.fill in (ZEROS, ONES):
+            return np.full(shape, self.fill == ONES, dtype)
+        values: NDArray[Any]
+        if self.fill == INDICES:
+            values = random.permutation(size) % max(evaluate(self.below, known, what)[0], 1)
+        elif self.fill == RANDOM and dtype.kind in "fc":
+            values = random.random(size)
+        elif self.fill == RANDOM:
+            values = random.integers(2 if dtype.kind == "b" else _BYTE_VALUES, size=size)
+        else:
+            values = np.arange(size)
+        return values.astype(dtype).reshape(shape)
+
+
+@dataclass(frozen=True)
+class ParameterType:
+    """What a kernel's text says of one parameter."""
+
+    dtype: str
+    axes: int
+    """0 for a number, and 1 for any pointer."""
+    declared: bool
+    """Whether a signature gives the dtype. Otherwise it is an integer's if it must be, and else a float's."""
+
+    def overrules(self, dtype: str) -> bool:
+        """Whether a value of this other dtype must be converted."""
+        return dtype != self.dtype if self.declared else "int" in self.dtype and "int" not in dtype
+
 
 @dataclass(frozen=True, eq=False)
 class Proposal:
@@ -53,10 +113,33 @@ class Proposal:
     """The macros that the source leaves undefined."""
     widths: Mapping[str, str] = field(default_factory=dict)
     """The row width at which to draw each flat array that has rows."""
-    remarks: tuple[str, ...] = ()
-    """Sentences on how the guess may hide a fault."""
+    types: Mapping[str, ParameterType | None] = field(default_factory=dict)
+    """The type of each name in `names`, in their order. It is None where the text does not tell."""
+    axes: str = "x"
+    """The axes that the launch has."""
+    unguarded: tuple[str, ...] = ()
+    """The sizes that an index runs up to with no guard."""
+    ends_inside: Mapping[str, int] = field(default_factory=dict)
+    """The values of those sizes and macros with no guard that were chosen to end inside a block."""
+    one_block: bool = False
+    """Whether the grid is one block because the kernel does not use `blockIdx`."""
+    subscript_names: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The scalar parameters in each array's subscripts."""
     indirect: tuple[str, ...] = ()
     """The arrays whose subscripts come from data."""
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """Sentences on how the guess may hide a fault, for a run that shows none."""
+        if self.unguarded:
+            names = " or ".join(f"`{name}`" for name in self.unguarded)
+            return (f"No guard on {names} was seen. A size that does not fill whole blocks would need one.",)
+        return ("The kernel does not use `blockIdx`, so the guess is one block.",) if self.one_block else ()
+
+    def depends_on_launch(self, name: str) -> bool:
+        """Whether an array's shape is in terms of the launch. That of any other memory may be, if some is dynamic."""
+        setting = self.settings.get(name) or self.settings.get(SHARED)
+        return setting is not None and re.search(r"\b(grid|block)Dim\b", setting.formula) is not None
 
     def changed(self, name: str, **changes: Any) -> "Proposal":
         """A copy in which some fields of one setting are changed."""
@@ -69,7 +152,7 @@ class Proposal:
             return self._argument(self.names, self._known(block, sizes))
 
         def shared_bytes(block: Dim3, **sizes: int) -> Any:
-            return self._scalar(SHARED, self._known(block, sizes)) if SHARED in self.settings else 0
+            return self.settings[SHARED].value(SHARED, self._known(block, sizes)) if SHARED in self.settings else 0
 
         return Problem(
             self.kernel,
@@ -79,7 +162,7 @@ class Proposal:
             sizes={_size_keyword(name): size for name, size in self.sizes.items()},
             name=self.kernel.name,
             shared_bytes=shared_bytes,
-            constants=lambda: {name: self._scalar(name, {}) for name in self.macros},
+            constants=lambda: {name: self.settings[name].value(name, {}) for name in self.macros},
             widths=lambda block, **sizes: {
                 name: max(evaluate(width, self._known(block, sizes), "A row")[0], 1)
                 for name, width in self.widths.items()
@@ -97,45 +180,19 @@ class Proposal:
         """The value of every name that a formula may use."""
         known = self._by_own_name(sizes) | sides_of("blockDim", block) | sides_of("gridDim", self._grid(block, sizes))
         for name, setting in self.settings.items():
-            if setting.fill is None and "int" in setting.dtype and name != SHARED:
-                known[name] = self._scalar(name, known)
+            if setting.is_integer and name != SHARED:
+                known[name] = setting.value(name, known)
         return known
 
     def _argument(self, name: Any, known: Mapping[str, int]) -> Any:
         if isinstance(name, tuple):
             return tuple(self._argument(each, known) for each in name)
-        if name in self.sizes:
-            return known[name]
-        return self._array(name, known) if self.settings[name].fill else self._scalar(name, known)
+        return self.settings[name].value(name, known) if name in self.settings else known[name]
 
-    def _scalar(self, name: str, known: Mapping[str, int]) -> Any:
-        setting, what = self.settings[name], "The shared memory" if name == SHARED else f"The value of `{name}`"
-        values, integer = evaluate(setting.formula, known, what), "int" in setting.dtype
-        if len(values) != 1 or (integer and not isinstance(values[0], int)):
-            raise KernelError(f"{what} must be one whole number." if integer else f"{what} must be one number.")
-        if "float" in setting.dtype:
-            return float(values[0])
-        return bool(values[0]) if setting.dtype == "bool" else values[0]
 
-    def _array(self, name: str, known: Mapping[str, int]) -> NDArray[Any]:
-        setting, what = self.settings[name], f"The shape of `{name}`"
-        shape, dtype = evaluate(setting.formula, known, what), np.dtype(setting.dtype)
-        if not (0 < len(shape) <= MAX_AXES and all(isinstance(side, int) and side >= 0 for side in shape)):
-            raise KernelError(f"{what} must be 1 to {MAX_AXES} whole numbers, none negative, and it is {shape}.")
-        size, random = math.prod(shape), np.random.default_rng(0)
-        require_within("recorded_bytes", size * (_INDEX_BYTES + dtype.itemsize), f"To make `{name}` takes {{}} bytes")
-        if setting.fill in (ZEROS, ONES):
-            return np.full(shape, setting.fill == ONES, dtype)
-        values: NDArray[Any]
-        if setting.fill == INDICES:
-            values = random.permutation(size) % max(evaluate(setting.below, known, what)[0], 1)
-        elif setting.fill == RANDOM and dtype.kind in "fc":
-            values = random.random(size)
-        elif setting.fill == RANDOM:
-            values = random.integers(2 if dtype.kind == "b" else _BYTE_VALUES, size=size)
-        else:
-            values = np.arange(size)
-        return values.astype(dtype).reshape(shape)
+def flattened(names: Any) -> list[str]:
+    """The names in an argument, or in a tuple of arguments, from left to right."""
+    return [name for each in names for name in flattened(each)] if isinstance(names, tuple) else [names]
 
 
 def sides_of(name: str, size: Dim3) -> dict[str, int]:

@@ -47,6 +47,7 @@ def _guess_types(usage: Usage, parameters: tuple[str, ...], integer_atoms: set[A
 def _take_declared_types(usage: Usage, source: PythonSource) -> None:
     """Let the first signature that `cuda.jit` was given, if any, overrule the guesses."""
     signatures = declared_signatures(source._kernel)  # noqa: SLF001 - the front end has no public name for it
+    usage.declared = bool(signatures)
     if not signatures:
         return
     for name, declared in zip(source.parameters, signatures[0].parameters, strict=False):

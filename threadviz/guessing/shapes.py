@@ -29,7 +29,13 @@ class LaunchAxis:
     index: Polynomial
     """The varying terms of the index that runs along the axis."""
     guarded: bool
-    """Whether the kernel compares the index with the extent, or takes the extent for no other evident purpose."""
+    """Whether the kernel compares the index with the extent."""
+    ignored: bool = False
+    """Whether the kernel takes the extent for no evident purpose, and so has most likely lost its guard."""
+
+    @property
+    def needs_guard(self) -> bool:
+        return self.guarded or self.ignored
 
 
 class _Coordinate(NamedTuple):
@@ -85,6 +91,12 @@ class Shapes:
 
         return [[length(subscripts, axis) for axis in range(array.axes)] for subscripts in array.accesses or [()]]
 
+    def is_told_size(self, axis: str) -> bool:
+        """Whether the kernel is written for data of any size: it takes this axis's extent, or asks for a length."""
+        names = self.axes[axis].extent.names("parameter")
+        takes_it = any(name in self._integers and "." not in name for name in names)
+        return takes_it or any(array.declared for array in self._usage.arrays.values())
+
     def written_block_side(self, axis: str) -> int:
         """The block's side, where the kernel writes it out, as in `threadIdx.y * 32 + threadIdx.x`. Otherwise 0."""
         thread = built_in("threadIdx", axis)
@@ -126,10 +138,9 @@ class Shapes:
         if length and not length.names("launch") and index.names("thread"):
             return LaunchAxis(length, index, guarded=False)
         size = self._size_by_name(axis)
-        # A kernel that is told its size and ignores it has most likely lost its guard. But a struct brings its
-        # members unasked.
+        # A struct brings its members unasked.
         ignored = str(size) in self._integers and str(size) not in usage.mentioned and "." not in str(size)
-        return LaunchAxis(size, index, guarded=ignored and not usage.shared)
+        return LaunchAxis(size, index, guarded=False, ignored=ignored and not usage.shared)
 
     def _size_by_name(self, axis: str) -> Polynomial:
         """The parameter whose name suits the size along an axis, or else a new size."""
@@ -141,7 +152,7 @@ class Shapes:
                     return parameter(name)
         if axis in self._usage.axis_names:
             return parameter(self._usage.axis_names[axis])
-        if axis != "x" and "x" in self.axes and not self.axes["x"].guarded and taken.issubset(sizes):
+        if axis != "x" and "x" in self.axes and not self.axes["x"].needs_guard and taken.issubset(sizes):
             return self.axes["x"].extent  # one size is given, so the data is square
         name = "n" if len(self.used_axes) == 1 else _NAMES_ALONG[axis]
         return parameter(name if name in sizes or name not in self._usage.scalars else f"{name}_{axis}")
@@ -262,7 +273,7 @@ class Shapes:
         found = self.axes[axis]
         if index.names("block") and found.index.names("thread") and not index.names("thread"):
             return built_in("gridDim", axis)  # one element for each block
-        window = self._usage.bound(index - found.index) if found.guarded else None  # as in `a[i + k]`
+        window = self._usage.bound(index - found.index) if found.needs_guard else None  # as in `a[i + k]`
         return found.extent + window - _ONE if window and window.terms else found.extent
 
     def _operation_extent(self, atom: Atom) -> Polynomial:

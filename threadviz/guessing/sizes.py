@@ -66,7 +66,20 @@ def _extent(usage: Usage, shapes: Shapes, block: Dim3, axis: str, step: int) -> 
         return 2 * step if may_grow else step
     if step == 1:
         return _BLOCKS
-    if shapes.axes[axis].guarded:  # a guard is put to work by a size that ends inside a block
+    if _ends_inside_block(usage, shapes, block, axis):
         half_blocks = 5 if axis == "x" else 3
         return step * half_blocks // 2
-    return step * (4 if flat and step < _WIDE_BLOCK else 2)  # with no guard, the kernel may rely on whole blocks
+    return step * (4 if flat and step < _WIDE_BLOCK else 2)
+
+
+def _ends_inside_block(usage: Usage, shapes: Shapes, block: Dim3, axis: str) -> bool:
+    """Whether the data is to end inside a block, which puts a guard to work, or shows that one is missing.
+
+    A kernel with no guard may rely on whole blocks if it works on tiles or warps, or never learns the data's size.
+    """
+    if shapes.axes[axis].needs_guard:
+        return True
+    sides = sides_of("blockDim", block)
+    covered = element_count([covered_by_block(found, each) for each, found in shapes.axes.items()], sides)
+    on_tiles = bool(usage.shared) or usage.warps or covered != math.prod(block)
+    return shapes.is_told_size(axis) and not on_tiles

@@ -50,6 +50,8 @@ class Usage:
     """The built-in variables that the kernel names, such as `threadIdx.x`."""
     mentioned: set[str] = field(default_factory=set)
     """The scalar parameters that the kernel uses."""
+    declared: bool = True
+    """Whether a signature gives the parameters' types."""
     warps: bool = False
     """Whether the kernel relies on whole warps."""
     axis_names: dict[str, str] = field(default_factory=dict)

@@ -6,6 +6,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from threadviz.guessing.formulas import split_formula
 from threadviz.guessing.proposal import FILLS, SHARED, Proposal
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding
@@ -14,12 +15,11 @@ from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.markup import message, prose, span
 from threadviz.widgets.panel import Fold, box, close_all, html, show, static, style_sheet, styled, toggle_class
 from threadviz.widgets.state.guessed_state import GuessedState
-from threadviz.widgets.state.launcher import StateChange
+from threadviz.widgets.state.launcher import LEVELS, StateChange
 from threadviz.widgets.state_view import StateView
 from threadviz.widgets.text.verdict import VerdictView
 
 _DTYPES = ("float32", "float64", "int32", "int64", "uint8", "uint32", "uint64", "bool", "complex64", "complex128")
-_SHORT_FORMULA = 13  # characters; a longer one gets a wider box
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class GuessedExplorer(Explorer):
 
 
 class _ArgumentControls(StateView):
-    """A row for each argument, in which its guessed shape or value, its type and its contents can be changed."""
+    """A line with the gist of the guesses. It opens on a row for each, in which the guess can be changed."""
 
     _state: GuessedState
 
@@ -59,28 +59,29 @@ class _ArgumentControls(StateView):
         self._intro, self._list = html("tv-guess-intro"), box("tv-guess-list")
         self._tags: dict[str, Any] = {}
         self._kernel: Any = None
-        style = style_sheet("guesses.css")
-        fold = Fold("tv-guesses", "Guesses", self._intro, self._list)
-        fold.line.value = "The arguments and the launch are guessed."
-        super().__init__(state, "tv-folded", style, fold)
+        self._fold = Fold("tv-guesses", "Guesses", self._list, self._intro)
+        super().__init__(state, "tv-folded", style_sheet("guesses.css"), self._fold)
 
     def _refresh(self, event: StateChange) -> None:
+        if event != "ran":
+            return
         proposal = self._state.proposal
         show(self, when=proposal)
-        if event != "ran" or proposal is None:
+        if proposal is None:
             return
         if proposal.kernel is not self._kernel:
             old, self._kernel, self._tags = self._list.children, proposal.kernel, {}
             self._list.children = [self._row(proposal, name) for name in proposal.settings]
             for row in old:
                 close_all(row)
-            text = "The cell does not call the kernel, so its arguments and launch are guessed. Change what differs."
+            text = "The cell has no launch to go by. Change what differs from yours."
             if "<" in proposal.kernel.name:
                 text += " The template's arguments are a guess too; `tv.cuda_c` takes others."
             self._intro.value = span("tv-hint", text)
+        self._fold.line.value = prose(_gist(proposal))
+        guessed = self._state.guessed.settings
         for name, tag in self._tags.items():
-            guess = self._state.is_guess(name)
-            tag.value = span("tv-guess", "guess") if guess else span("tv-guess tv-yours", "yours")
+            tag.value = span("tv-guess", "guess") if name in guessed else span("tv-guess tv-yours", "yours")
 
     def _row(self, proposal: Proposal, name: str) -> Any:
         setting, controls = proposal.settings[name], []
@@ -101,8 +102,25 @@ class _ArgumentControls(StateView):
         self._tags[name] = html("tv-guess-tag")
         title = "shared" if name == SHARED else f"`{name}`"
         label = html("tv-guess-name", f"{prose(title)} {span('tv-hint', meaning)}")
-        css_class = "tv-guess-row tv-long" if len(setting.formula) > _SHORT_FORMULA else "tv-guess-row"
-        return box(css_class, label, *controls, self._tags[name])
+        return box("tv-guess-row", label, *controls, self._tags[name])
+
+
+def _gist(proposal: Proposal) -> str:
+    """The arrays' shapes, with those of one shape together, and then the numbers."""
+    by_shape: dict[str, list[str]] = {}
+    numbers = []
+    for name, setting in proposal.settings.items():
+        if setting.fill:
+            by_shape.setdefault(" \N{MULTIPLICATION SIGN} ".join(_sides(setting.formula)), []).append(name)
+        elif name != SHARED:
+            numbers.append(f"`{name} = {setting.formula}`")
+    shapes = [f"`{', '.join(names)}`: {shape}" for shape, names in by_shape.items()]
+    return " \N{MIDDLE DOT} ".join(shapes + numbers) or "The launch is guessed."
+
+
+def _sides(shape: str) -> list[str]:
+    sides = split_formula(shape)
+    return [f"({side})" if " " in side else side for side in sides] if len(sides) > 1 else [shape]
 
 
 class _GuessedLaunchControls(LaunchControls):
@@ -112,26 +130,25 @@ class _GuessedLaunchControls(LaunchControls):
 
     def _refresh(self, event: StateChange) -> None:
         super()._refresh(event)
-        for slider in ("sizes", "grid", "block"):
-            toggle_class(self, f"tv-guessed-{slider}", on=slider in self._state.guessed_sliders())
+        if event == "ran":
+            guessed = self._state.guessed
+            self.add_class("tv-guessable")
+            toggle_class(self, "tv-guessed-sizes", on=guessed.sizes)
+            for level in LEVELS:
+                toggle_class(self, f"tv-guessed-{level}", on=level in guessed.levels)
 
 
 class _GuessedVerdictView(VerdictView):
-    """The verdict, which says of each finding whether a guess may be to blame."""
+    """The verdict, which says of a finding which guess may be to blame, and of a clean run what a guess may hide."""
 
     _state: GuessedState
 
     def _sentence(self, finding: Finding, earlier: Sequence[Finding]) -> str:
-        if suspect := self._state.suspect(finding):
-            finding = replace(finding, message=f"With the guessed {suspect}: {finding.message}")
-        return super()._sentence(finding, earlier)
+        return super()._sentence(replace(finding, message=self._state.preface(finding) + finding.message), earlier)
 
     def _summary(self) -> str:
-        state, faults = self._state, [each for each in self._findings() if each.severity != "note"]
-        if state.trace is None or state.proposal is None:
-            return super()._summary()
-        if any(map(state.suspect, faults)):
-            text = "A wrong guess can make a right kernel look faulty. Check the guesses before you change the kernel."
-            return message("note", text)
-        remarks = state.proposal.remarks if not faults and "sizes" in state.guessed_sliders() else ()
-        return super()._summary() + "".join(message("note", remark) for remark in remarks)
+        state = self._state
+        result, proposal = state.current, state.proposal
+        if result and result.ok and proposal and proposal.remarks and "grid" in state.guessed.levels:
+            return message("ok", result.verdict, " ".join(proposal.remarks))
+        return super()._summary()

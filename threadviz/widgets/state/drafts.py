@@ -2,10 +2,12 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from threadviz.api.editing import edited_kernel, language_of
 from threadviz.api.running import read_kernel
+from threadviz.guessing.edits import adapted
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
 from threadviz.model.source import Language, Listing
@@ -98,8 +100,13 @@ class Drafts:
 
         It is called with the state's lock, once the draft holds the text. It ends with a run of the state.
         """
-        draft = self.current
-        self._state.set_kernel(None if text == draft.original else kernel_in(text, draft.source))
+        draft, state = self.current, self._state
+        if text == draft.original:
+            state.set_kernel(None)
+            return
+        kernel = kernel_in(text, draft.source)
+        fields, draft.note = state.worker.compute(partial(adapted, state.original, kernel))
+        state.set_kernel(kernel, **fields)
 
 
 class UnreadableKernel(KernelSource):

@@ -81,6 +81,7 @@ class Editor {
   #kernel = -1; // the number of the kernel whose text this is
   #tabLeaves = false; // after Escape, Tab moves on, so that the keyboard is never trapped
   #drawn = []; // what each row shows, so that a keystroke makes only the rows that it changes
+  #sent = null; // the text that is on its way to being run
   #others = "";
   #revealed = ""; // the mark that was last brought into view
   #resized = new ResizeObserver(() => this.#reveal({ again: !this.#hasFocus }));
@@ -133,7 +134,10 @@ class Editor {
     const draft = this.model.get("draft");
     const { of, note } = this.model.get("texts");
     if (draft.of === of) {
-      if (this.#kernel !== of) this.frame.scrollTo(0, 0);
+      if (this.#kernel !== of) {
+        this.frame.scrollTo(0, 0);
+        this.#sent = null;
+      }
       this.#kernel = of;
       if (draft.text !== this.area.value) this.area.value = draft.text;
     }
@@ -180,7 +184,9 @@ class Editor {
     this.swap.hidden = !(isEdited || aside);
     this.tools.classList.toggle("tv-not-run", !this.#hasRun);
     let status = "\u270e Click the code to edit it.";
-    if (!this.#hasRun) status = "Not run yet. Ctrl+Enter runs.";
+    if (this.#hasRun) this.#sent = null;
+    if (this.area.value === this.#sent) status = "Running\u2026";
+    else if (!this.#hasRun) status = "Not run yet. Ctrl+Enter runs.";
     else if (isEdited) status = "\u270e This is your edit.";
     else if (this.#hasFocus) status = aside ? "Ctrl+Enter runs." : "Ctrl+Enter runs. Esc, then Tab, leaves the text.";
     if (status !== this.status.textContent) this.status.textContent = status;
@@ -230,6 +236,8 @@ class Editor {
 
   #send(action) {
     this.model.send({ action, of: this.#kernel, text: this.area.value });
+    this.#sent = action === "run" ? this.area.value : null;
+    this.#drawTools();
   }
 
   #copy() {

@@ -101,10 +101,11 @@ class EditView(RerunView):
         state = self._state
         if state.problem is state.original:
             return _outcome(state)
-        launch = state.original, state.grid, state.block, state.sizes
+        sizes = {name: size for name, size in state.sizes.items() if name in (state.original.sizes or {})}
+        launch = state.original, state.grid, state.block, sizes
         if self._before[0] != launch:
             try:
-                self._before = launch, run_problem(state.original, state.grid, state.block, state.backend, state.sizes)
+                self._before = launch, run_problem(state.original, state.grid, state.block, state.backend, sizes)
             except ThreadvizError as error:
                 self._before = None, str(error)
         return self._before[1]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import anywidget
@@ -12,6 +13,7 @@ from threadviz.widgets import markup
 from threadviz.widgets.panel import look_keywords, static
 from threadviz.widgets.state.drafts import Draft
 from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.launcher import kernel_name
 from threadviz.widgets.text.source_marks import Marks, split_marks
 from threadviz.widgets.text.tokens import tokens
 
@@ -60,7 +62,7 @@ class SourceEditor(anywidget.AnyWidget):
                 "ran": draft.ran,
                 "original": draft.original,
                 "first": listing.first_line,
-                "start": _line_of_kernel(listing, draft.source.name),
+                "start": _line_of_kernel(listing, kernel_name(self._state.problem)),
                 "aside": draft.set_aside is not None,
                 "note": markup.prose(draft.note),
             }
@@ -86,7 +88,7 @@ class SourceEditor(anywidget.AnyWidget):
 
     def _color(self, draft: Draft) -> None:
         text = draft.text
-        if text != self._colored:
+        if draft.number == self.texts["of"] and text != self._colored:
             self.colors, self._colored = tokens(text, draft.language), text
 
     def _typed(self, change: Any) -> None:
@@ -94,8 +96,8 @@ class SourceEditor(anywidget.AnyWidget):
             return
         draft = self._state.drafts.note_typing(change.new["of"], change.new["text"])
         self._exchanged = change.new
-        if draft and draft.number == self.texts["of"] and len(draft.text) <= _MOST_COLORED_AS_TYPED:
-            self._color(draft)
+        if draft and len(draft.text) <= _MOST_COLORED_AS_TYPED:
+            self._state.worker.thread.post(partial(self._color, draft))
 
     def _asked(self, act: Callable[..., Callable[..., None]], action: str, of: int, text: str) -> None:
         """Do what a button asks. Its message may overtake the last keystrokes, so it has the text too."""
