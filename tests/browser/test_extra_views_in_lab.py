@@ -167,7 +167,7 @@ def test_edits_guesses_and_kernels_of_a_cell_keep_each_others_work(laptop, expec
     editor(page).fill(typed := f"{typed}\n")
     page.get_by_role("button", name="Guesses").click()
     enter(page.get_by_label("shape of a"), "n + 1")
-    expect(page.locator(".tv-fold-line")).to_contain_text("a: n + 1")
+    expect(page.locator(".tv-fold-line")).to_contain_text("a: 21 elements")
     expect(editor(page)).to_have_value(typed)
     press(page, "Back to the original")
     expect(editor(page)).to_have_value(original)

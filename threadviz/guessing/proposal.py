@@ -45,7 +45,7 @@ class Setting:
     def described(self, name: str) -> str:
         """A clause that says what the argument of this name is."""
         if self.fill:
-            return f"`{name}` is {self.dtype}, of shape `{self.formula}`, and holds {self.fill}"
+            return f"`{name}` is {self.dtype} ({self.fill}), of shape `{self.formula}`"
         return f"shared memory has `{self.formula}` bytes" if name == SHARED else f"`{name} = {self.formula}`"
 
     def value(self, name: str, known: Mapping[str, int]) -> Any:

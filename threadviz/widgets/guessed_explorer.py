@@ -6,7 +6,8 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from threadviz.guessing.formulas import split_formula
+from threadviz.analysis.result import Result
+from threadviz.analysis.wording.words import counted
 from threadviz.guessing.proposal import FILLS, SHARED, Proposal
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding
@@ -74,11 +75,11 @@ class _ArgumentControls(StateView):
             self._list.children = [self._row(proposal, name) for name in proposal.settings]
             for row in old:
                 close_all(row)
-            text = "The cell has no launch to go by. Change what differs from yours."
+            text = "All this is guessed from the kernel's text. Change what differs."
             if "<" in proposal.kernel.name:
                 text += " The template's arguments are a guess too; `tv.cuda_c` takes others."
             self._intro.value = span("tv-hint", text)
-        self._fold.line.value = prose(_gist(proposal))
+        self._fold.line.value = prose(_gist(proposal, self._state.drawn))
         guessed = self._state.guessed.settings
         for name, tag in self._tags.items():
             tag.value = span("tv-guess", "guess") if name in guessed else span("tv-guess tv-yours", "yours")
@@ -105,22 +106,20 @@ class _ArgumentControls(StateView):
         return box("tv-guess-row", label, *controls, self._tags[name])
 
 
-def _gist(proposal: Proposal) -> str:
-    """The arrays' shapes, with those of one shape together, and then the numbers."""
-    by_shape: dict[str, list[str]] = {}
-    numbers = []
-    for name, setting in proposal.settings.items():
-        if setting.fill:
-            by_shape.setdefault(" \N{MULTIPLICATION SIGN} ".join(_sides(setting.formula)), []).append(name)
-        elif name != SHARED:
-            numbers.append(f"`{name} = {setting.formula}`")
-    shapes = [f"`{', '.join(names)}`: {shape}" for shape, names in by_shape.items()]
+def _gist(proposal: Proposal, result: Result | None) -> str:
+    """The shapes that the arrays had in a run, with those of one shape together, and then the numbers."""
+    by_shape: dict[tuple[int, ...], list[str]] = {}
+    for array in result.global_arrays if result else ():
+        if array.name in proposal.settings:
+            by_shape.setdefault(array.shape, []).append(array.name)
+    times = " \N{MULTIPLICATION SIGN} "
+    shapes = [
+        f"`{', '.join(names)}`: {times.join(map(str, shape)) if len(shape) > 1 else counted(shape[0], 'element')}"
+        for shape, names in by_shape.items()
+    ]
+    settings = proposal.settings.items()
+    numbers = [f"`{name} = {each.formula}`" for name, each in settings if not each.fill and name != SHARED]
     return " \N{MIDDLE DOT} ".join(shapes + numbers) or "The launch is guessed."
-
-
-def _sides(shape: str) -> list[str]:
-    sides = split_formula(shape)
-    return [f"({side})" if " " in side else side for side in sides] if len(sides) > 1 else [shape]
 
 
 class _GuessedLaunchControls(LaunchControls):
