@@ -77,8 +77,8 @@ def test_sites_hold_the_users_text_and_its_operands(lower):
     }"""
     sites = [(s.op, s.text, [s.text[a:b] for a, b in s.operands]) for s in lower(source).sites]
     assert sites == [
-        ("assign", "x = threadIdx.x", ["threadIdx.x"]),
-        ("assign", "idx = x + ROW * COLS", ["x", "ROW", "COLS"]),
+        ("assign", "threadIdx.x", ["threadIdx.x"]),
+        ("assign", "x + ROW * COLS", ["x", "ROW", "COLS"]),
         ("read", "m[0]", []),
         ("branch", "idx < m[0] && x", ["idx", "m[0]", "x"]),
         ("index", "idx + 1", ["idx"]),
