@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial, wraps
+from threading import RLock
 from typing import Any, Concatenate, ParamSpec
 
 from threadviz.api.progress_bar import in_notebook
@@ -32,6 +33,8 @@ _ARROWS = {"ArrowLeft": (-1, 0), "ArrowRight": (1, 0), "ArrowUp": (0, -1), "Arro
 _ZOOMS = {"+": _ZOOM_STEP, "=": _ZOOM_STEP, "-": 1 / _ZOOM_STEP}
 
 
+_threadless = RLock()  # for the maps with no thread, since Jupyter can give each widget a subshell of its own
+
 _Arguments = ParamSpec("_Arguments")
 _Method = Callable[Concatenate["MapView", _Arguments], None]
 
@@ -42,8 +45,11 @@ def _on_its_thread(method: _Method[_Arguments]) -> _Method[_Arguments]:
     @wraps(method)
     def handed_over(view: "MapView", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> None:
         view.thread = current_widget_thread() or view.thread
-        work = partial(method, view, *args, **kwargs)
-        return view.thread.call(work) if view.thread else work()
+        if view.thread:
+            view.thread.call(partial(method, view, *args, **kwargs))
+        else:
+            with _threadless:
+                method(view, *args, **kwargs)
 
     return handed_over
 
@@ -56,7 +62,7 @@ class MapView(Panel):
     """
 
     thread: WidgetThread | None = None
-    """Where its widgets are changed. A map that follows no state has none, since only the browser acts on it."""
+    """Where its widgets are changed. A map that follows no state has none."""
 
     def __init__(
         self,
