@@ -10,7 +10,9 @@ __global__ void copy(float *out, float *a, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) out[i] = a[i];
 }
-__global__ void fill(float *ones, int n) {
+"""
+    + "//\n" * 20
+    + """__global__ void fill(float *ones, int n) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     if (i < n) ones[i] = 1;
 }""",
@@ -187,6 +189,7 @@ def test_edits_guesses_and_kernels_of_a_cell_keep_each_others_work(laptop, expec
     expect(page.locator(".tv-launch-code")).to_contain_text("2 blocks")
     page.locator(".tv-kernel select").select_option(label="fill")
     expect(page.locator(".tv-launch-code")).to_contain_text("ones has 30 elements")
+    expect(page.locator(".tv-edit-row", has_text="fill(")).to_be_in_viewport()
     assert (size.input_value(), block.input_value()) == ("30", "16")
 
 

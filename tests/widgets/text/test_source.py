@@ -36,3 +36,11 @@ def test_a_device_function_is_listed_apart_until_the_text_defines_it(explore):
     assert not editor.shown["others"]
     assert editor.shown["marks"][str(editor.texts["first"] + 2)] == "tv-error"
     assert "".join(piece for _, piece in editor.colors).rstrip() == editor.draft["text"]
+
+
+def test_an_error_with_no_line_reaches_the_editor(explore):
+    editor = find(explore(tv.examples["index-1d"]), "tv-editor")
+    press_in_editor(editor, "run", "x = 1")
+    assert "The text has no kernel" in editor.shown["failure"]
+    press_in_editor(editor, "swap")
+    assert not editor.shown["failure"]

@@ -83,7 +83,7 @@ class Editor {
   #drawn = []; // what each row shows, so that a keystroke makes only the rows that it changes
   #sent = null; // the text that is on its way to being run
   #others = "";
-  #revealed = ""; // the mark that was last brought into view
+  #revealed = {}; // the kernel and its mark that were last brought into view
   #resized = new ResizeObserver(() => this.#reveal({ again: !this.#hasFocus }));
 
   constructor(model, root) {
@@ -106,6 +106,7 @@ class Editor {
     for (const name of ["focus", "blur"]) this.area.addEventListener(name, () => this.#drawTools());
     this.others = addElement("div", "tv-edit-others", this.frame);
     this.note = addElement("div", "tv-edit-note", root);
+    this.failure = addElement("div", "tv-edit-failure", root);
 
     this.tools = addElement("div", "tv-edit-tools", root);
     this.status = addElement("span", "", this.tools);
@@ -141,10 +142,11 @@ class Editor {
       this.#kernel = of;
       if (draft.text !== this.area.value) this.area.value = draft.text;
     }
-    const { title, others } = this.model.get("shown");
+    const { title, others, failure } = this.model.get("shown");
     this.title.textContent = title;
-    // Python has escaped the user's text in both.
+    // Python has escaped the user's text in these.
     this.note.innerHTML = note ?? "";
+    this.failure.innerHTML = failure ?? "";
     if (others !== this.#others) this.others.innerHTML = others;
     this.#others = others;
     this.#drawRows();
@@ -198,10 +200,11 @@ class Editor {
     const row = MARKS.map((mark) => frame.querySelector(mark)).find(Boolean);
     if (!(row && frame.clientHeight) || (this.#hasFocus && !this.#hasRun)) return;
     const isStart = row.matches(".tv-start");
-    const mark = isStart ? `${this.#kernel}` : `${this.#kernel} ${row.className} ${row.textContent}`;
+    const kernel = `${this.#kernel} ${this.model.get("texts").name}`;
+    const mark = `${row.className} ${row.textContent}`;
     // A fault that goes away leaves the text where it is.
-    const isSeen = isStart ? this.#revealed.split(" ")[0] === mark : this.#revealed === mark && !again;
-    this.#revealed = mark;
+    const isSeen = this.#revealed.kernel === kernel && (isStart || (this.#revealed.mark === mark && !again));
+    this.#revealed = { kernel, mark };
     if (isSeen) return;
     const height = row.offsetHeight;
     const top = row.getBoundingClientRect().top - frame.getBoundingClientRect().top;

@@ -50,11 +50,12 @@ class SourceEditor(anywidget.AnyWidget):
 
     def show(self, draft: Draft, marked: Mapping[Listing, Marks]) -> None:
         """Bring the editor up to date, with the marks of a run's listings. What has not changed is not sent."""
-        listing = draft.listing
+        listing, name = draft.listing, kernel_name(self._state.original)
         marks, others = split_marks(marked, listing)
         error = self._error(draft)
         if error:
             marks = {error["line"]: "tv-error"}
+        failure = (self._state.error or "") if draft.ran != draft.original else ""
         titled = need_titles(marked)
         with self.hold_sync():
             self.texts = {
@@ -62,7 +63,8 @@ class SourceEditor(anywidget.AnyWidget):
                 "ran": draft.ran,
                 "original": draft.original,
                 "first": listing.first_line,
-                "start": _line_of_kernel(listing, kernel_name(self._state.problem)),
+                "name": name,
+                "start": _line_of_kernel(listing, name),
                 "aside": draft.set_aside is not None,
                 "note": markup.prose(draft.note),
             }
@@ -72,6 +74,7 @@ class SourceEditor(anywidget.AnyWidget):
             self.shown = {
                 "marks": {str(line): css_class for line, css_class in marks.items()},
                 "error": error,
+                "failure": markup.prose(failure.partition("\n")[0]),
                 "title": draft.source.listing.title if titled else "",
                 "others": "".join(
                     markup.listing(other, draft.language, lines, titled=titled) for other, lines in others.items()
