@@ -117,8 +117,10 @@ def _captions(cells: Cells, view: Viewport) -> list[AxisText]:
     page_x = (x + sheet.columns / 2 - view.left) * view.scale_x
     page_y = (y + sheet.rows + sheet.margins.bottom - view.top) * view.scale_y + _CAPTION_BELOW
     seen = (page_x > LEFT) & (page_x < view.width - RIGHT) & (page_y > TOP) & (page_y < view.height - _BELOW_CAPTION)
+    longest = cells.slice_title(tuple(extent - 1 for extent in sheet.shape[:-2]))
+    every = math.ceil((len(longest) + 1) * 2 * _HALF_LETTER / (sheet.pitch.x * view.scale_x))  # so that none overlap
     captions = []
-    for panel in panels[seen]:
+    for panel in panels[seen & (panels % sheet.across % every == 0)]:
         index = tuple(map(int, np.unravel_index(panel, sheet.shape[:-2])))
         captions.append(AxisText(page_x[panel], page_y[panel], cells.slice_title(index)))
     return captions

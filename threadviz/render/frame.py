@@ -15,7 +15,7 @@ from threadviz.render.fault_painting import Ring, draw_patterns, fill_faults, fi
 from threadviz.render.fault_styles import LegendKey
 from threadviz.render.highlight import Lighting
 from threadviz.render.labels import place_labels
-from threadviz.render.legend import in_order, shortened
+from threadviz.render.legend import in_order
 from threadviz.render.lines import draw_array_edge, draw_block_lines, draw_gaps
 from threadviz.render.palette import Pixels
 from threadviz.render.pixel_grid import PixelGrid
@@ -46,10 +46,6 @@ class Frame:
     @property
     def texts(self) -> tuple[AxisTexts, ...]:
         return self.labels, self.minor_labels, *self.split_labels, self.top_axis, self.left_axis
-
-    def brief_legend(self, lines: int = 2) -> tuple[LegendKey, ...]:
-        """The legend, shortened to about so many `lines` as wide as the picture. It keeps every colour and pattern."""
-        return shortened(self.legend, self.view.width, lines)
 
 
 def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:

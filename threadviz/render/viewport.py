@@ -15,7 +15,7 @@ _FITTED_CELL, _FITTED_LONE_CELL = 60, 120  # the largest in a picture of the who
 _LARGEST_CELL = 160
 _EVEN_CELL = 8  # from here on a cell is whole points wide, because a point's difference would show
 _LOWEST_LABELLED_CELL, _LABELLED_CELL = 11, 38  # the height and the width that a label needs
-_WORTH_WIDENING = _LABELLED_CELL - 10
+_THINNEST_WIDENED, _WORTH_WIDENING = 6, _LABELLED_CELL - 10
 _ROOMY_ROW = 36  # high enough for three IDs, one above another
 _THINNEST_SHEET = 16
 _LOWEST_AREA = 64
@@ -46,8 +46,8 @@ class Viewport:
             scale = float(int(scale))
         scale_x = max(scale, _THINNEST_SHEET / bounds.width)
         scale_y = max(scale, _THINNEST_SHEET / bounds.height)
-        if _LOWEST_LABELLED_CELL <= scale < _WORTH_WIDENING and room_x >= _LABELLED_CELL * bounds.width:
-            scale_x = min(_LABELLED_CELL, _MOST_STRETCH * scale)  # a tall, narrow array has room for its labels
+        if _THINNEST_WIDENED <= scale < _WORTH_WIDENING and room_x >= _LABELLED_CELL * bounds.width:
+            scale_x = min(_LABELLED_CELL, int(_MOST_STRETCH * scale))  # a tall, narrow array has room to spare
         if _LOWEST_LABELLED_CELL <= scale < _ROOMY_ROW and bounds.height == 1:
             scale_y = min(_ROOMY_ROW, _MOST_STRETCH * scale, room_y)  # a single row has room for its cells' writers
         height = min(max_height, max(round(bounds.height * scale_y), _LOWEST_AREA) + TOP + BOTTOM)

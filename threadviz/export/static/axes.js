@@ -91,7 +91,10 @@ function* captions(cells, view) {
   const { area } = view;
   if (array.shape.length < 3 || sheet.pitch.x * view.scaleX < NARROWEST_CAPTIONED_SLICE) return;
   if (sheet.panels > sheet.across && sheet.gap * view.scaleY < AXIS_FONT) return;
+  const longest = cells.subscripted(array.shape.slice(0, -2).map((extent) => extent - 1));
+  const every = Math.ceil(((longest.length + 1) * 2 * HALF_LETTER) / (sheet.pitch.x * view.scaleX)); // so that none overlap
   for (let panel = 0; panel < sheet.size / (sheet.rows * sheet.columns); panel++) {
+    if ((panel % sheet.across) % every) continue;
     const origin = originOf(sheet, panel);
     const foot = view.toPage({ x: origin.x + sheet.columns / 2, y: origin.y + sheet.rows + sheet.margins.bottom });
     const y = foot.y + CAPTION_BELOW;

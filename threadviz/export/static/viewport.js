@@ -10,6 +10,7 @@ const FITTED_LONE_CELL = 120;
 const EVEN_CELL = 8;
 const LOWEST_LABELLED_CELL = 11;
 const LABELLED_CELL = 38;
+const THINNEST_WIDENED = 6;
 const WORTH_WIDENING = LABELLED_CELL - 10;
 const ROOMY_ROW = 36;
 const THINNEST_SHEET = 16;
@@ -36,8 +37,8 @@ export class Viewport {
     if (scale >= EVEN_CELL) scale = Math.floor(scale);
     let scaleX = Math.max(scale, THINNEST_SHEET / bounds.width);
     let scaleY = Math.max(scale, THINNEST_SHEET / bounds.height);
-    if (scale >= LOWEST_LABELLED_CELL && scale < WORTH_WIDENING && roomX >= LABELLED_CELL * bounds.width) {
-      scaleX = Math.min(LABELLED_CELL, MOST_STRETCH * scale); // a tall, narrow array has room for its labels
+    if (scale >= THINNEST_WIDENED && scale < WORTH_WIDENING && roomX >= LABELLED_CELL * bounds.width) {
+      scaleX = Math.min(LABELLED_CELL, Math.floor(MOST_STRETCH * scale)); // a tall, narrow array has room to spare
     }
     if (scale >= LOWEST_LABELLED_CELL && scale < ROOMY_ROW && bounds.height === 1) {
       scaleY = Math.min(ROOMY_ROW, MOST_STRETCH * scale, roomY); // a single row has room for its cells' writers

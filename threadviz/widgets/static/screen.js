@@ -1,10 +1,29 @@
 // Acts on the workspace around it: enlarges it, brings it into view, and counts its copies for Python.
 
 const SETTLE_MILLISECONDS = 150; // for the last messages, and for the notebook's own scrolling, which would undo ours
+const ARRIVAL_MILLISECONDS = 3000;
 
 // Shift+Enter has run the cell and moved on to the next, or Ctrl+Enter has stayed in it.
 function wasJustRun(workspace) {
   return Boolean(workspace.closest(".jp-Cell")?.matches(".jp-mod-active, :has(+ .jp-mod-active)"));
+}
+
+// A workspace comes to its size in several steps, as its widgets and its style sheets arrive.
+function revealOnceSettled(workspace) {
+  let timer = 0;
+  const resizes = new ResizeObserver(() => {
+    clearTimeout(timer);
+    timer = setTimeout(reveal, SETTLE_MILLISECONDS);
+  });
+  function reveal() {
+    if (wasJustRun(workspace)) workspace.scrollIntoView({ block: "nearest" });
+  }
+  resizes.observe(workspace);
+  const done = AbortSignal.timeout(ARRIVAL_MILLISECONDS);
+  done.addEventListener("abort", () => resizes.disconnect());
+  for (const type of ["wheel", "pointerdown"]) {
+    window.addEventListener(type, () => resizes.disconnect(), { capture: true, signal: done });
+  }
 }
 
 // A box for whole numbers drops the point, and so would turn 2.5 into 25.
@@ -58,10 +77,7 @@ class Agent {
     workspace.addEventListener("keypress", letPointThrough, { capture: true, signal });
     workspace.addEventListener("click", revealFindings, { signal });
     window.addEventListener("keydown", (event) => this.#onKey(event), { capture: true, signal });
-    if (!this.isNew) return;
-    setTimeout(() => {
-      if (wasJustRun(workspace)) workspace.scrollIntoView({ block: "nearest" });
-    }, SETTLE_MILLISECONDS);
+    if (this.isNew) revealOnceSettled(workspace);
   }
 
   // Escape shrinks, unless it is meant for a map's selection or for the editor.
