@@ -120,7 +120,8 @@ class ProgramState(State):
         """Let every launch fail, so that none shows the verdict of a text that is gone. Their maps stay, as stale."""
         for entry in self.launches.values():
             last = self._edits.get(entry, entry)
-            self._edits[entry] = replace(last, kernel=UnreadableKernel(last.kernel.listing.text, last.kernel, error))
+            failing = UnreadableKernel(last.kernel.listing.text, last.kernel, error)
+            self._edits[entry] = replace(last, kernel=failing, story="")
 
     def _edited_launches(self, report: ProgramReport) -> dict[int, Problem]:
         launches = {}

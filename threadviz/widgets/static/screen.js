@@ -16,7 +16,9 @@ function revealOnceSettled(workspace) {
     timer = setTimeout(reveal, SETTLE_MILLISECONDS);
   });
   function reveal() {
-    if (wasJustRun(workspace)) workspace.scrollIntoView({ block: "nearest" });
+    if (!wasJustRun(workspace)) return;
+    const fits = workspace.offsetHeight <= workspace.closest(".jp-Notebook").clientHeight;
+    workspace.scrollIntoView({ block: fits ? "nearest" : "start" });
   }
   resizes.observe(workspace);
   const done = AbortSignal.timeout(ARRIVAL_MILLISECONDS);

@@ -12,7 +12,7 @@ from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
-_SURELY_SHOWN = 300  # characters of a finding that three lines hold on a laptop; the style sheet cuts it off there
+_SURELY_SHOWN = 220  # characters of a finding; the style sheet cuts one off after a few lines
 
 
 class VerdictView(StateView):
