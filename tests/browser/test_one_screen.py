@@ -27,6 +27,8 @@ def assert_fits(notebook, what=""):
     assert launch["x"] + launch["width"] <= plot["x"], what
     assert plot["y"] + plot["height"] <= verdict["y"], what
     assert verdict["y"] + verdict["height"] <= whole["y"] + whole["height"], what
+    code, threads = boxes(notebook, ".tv-launch-code > * > code", ".tv-sum")
+    assert code["y"] + code["height"] <= threads["y"], what
     rows = notebook.page.locator(".tv-explorer, .tv-tabs, .tv-view-controls > .tv-row").locator("visible=true")
     assert not any(rows.evaluate_all("rows => rows.map(row => row.scrollWidth > row.clientWidth)")), what
 
