@@ -115,7 +115,7 @@ def test_the_picture_is_sent_before_the_findings_are_worded(explore, sent, monke
     from threadviz.widgets.state import outcome
 
     explorer = explore(tv.examples["border-fill"])
-    array_map, overlay, explained = find(explorer, "tv-map"), find(explorer, "tv-probe"), outcome.explained
+    array_map, overlay, explained = find(explorer, "tv-array-map"), find(explorer, "tv-probe"), outcome.explained
     old_verdict, frames, seen = text(explorer, "tv-sentence"), overlay.frames, []
 
     def watched(result):
@@ -130,6 +130,18 @@ def test_the_picture_is_sent_before_the_findings_are_worded(explore, sent, monke
     assert order.index(array_map) < order.index(overlay) < order.index(find(explorer, "tv-sentence"))
     assert (overlay.frames, "tv-ahead" in array_map._dom_classes) == (frames + 1, False)
     assert explorer.trace.findings == tv.examples["border-fill"].trace(grid=(2, 2)).findings
+
+
+def test_a_clean_verdict_is_greyed_only_if_it_will_change(explore, sent):
+    explorer = explore(INDEX)
+    array_map = find(explorer, "tv-array-map")
+
+    def marks(grid):
+        sent.clear()
+        explorer.grid = grid
+        return ["tv-ahead" in message["state"]["_dom_classes"] for _, widget, message in sent if widget is array_map]
+
+    assert [marks(grid) for grid in (4, 2, 3, 0, 3)] == [[], *[[True, False]] * 2, [], [True, False]]
 
 
 def test_a_drag_skips_the_launches_that_it_has_passed(explore):

@@ -104,13 +104,13 @@ class RunMap(StateView):
     def set_following(self, *, on: bool) -> None:
         if not on:
             self._is_ahead = False
-            self.map.note_verdict_sent()
+            self.remove_class("tv-ahead")
         super().set_following(on=on)
 
     def _refresh(self, event: StateChange) -> None:
         state = self._state
-        if event == "picture":
-            self.map.outdates_verdict = self._verdict is None or self._verdict != _plain_verdict(state.drawn)
+        if self._outdates_verdict(event):
+            self.add_class("tv-ahead")
         if event in ("picture", "view") or (event == "ran" and not (self._is_ahead and state.trace)):
             self._display()
             self.map.mark_stale(STALE if self.map.cells and state.error else "")
@@ -120,9 +120,19 @@ class RunMap(StateView):
             self._go_to_focus()
         elif event == "explain":  # which follows the new verdict
             self._verdict = _plain_verdict(state.current)
-            self.map.note_verdict_sent()
+            self.remove_class("tv-ahead")
         if event in ("running", "picture", "ran"):
             self._is_ahead = event == "picture"
+
+    def _outdates_verdict(self, event: StateChange) -> bool:
+        """Whether the style sheet must now grey the last verdict.
+
+        That is best done as a run begins, when the browser has nothing else to do. But a verdict with no findings
+        often stays as it is, and would flicker for nothing, so that waits until the run is known.
+        """
+        if self._verdict is None:
+            return event in ("running", "picture")
+        return event == "picture" and self._verdict != _plain_verdict(self._state.drawn)
 
     def _display(self) -> None:
         raise NotImplementedError

@@ -75,8 +75,6 @@ class MapView(Panel):
         self._on_click, self._on_arrow, self._on_escape = on_click, on_arrow, on_escape
         self.cells: Cells | None = None
         self.frame: Frame | None = None
-        self.outdates_verdict = False
-        """Set before a picture whose verdict is still to come. The last is then greyed until `note_verdict_sent`."""
         self._max_height = max_height
         self._zoomed: Viewport | None = None  # None while the map fits itself to the sheet
         self._spot: tuple[int, int] | None = None  # the cell with the ring
@@ -129,10 +127,6 @@ class MapView(Panel):
         self._notice.value = markup.prose(reason)
         toggle_class(self, "tv-busy", on=reason and busy)
         toggle_class(self, "tv-stale", on=reason and not busy)
-
-    def note_verdict_sent(self) -> None:
-        self.outdates_verdict = False
-        self.remove_class("tv-ahead")
 
     @_on_its_thread
     def zoom(self, factor: float) -> None:
@@ -240,7 +234,6 @@ class MapView(Panel):
     def _draw(self) -> None:
         view = self._view()
         self.frame = frame = draw(self.cells, view, self._room().pixels_per_point) if self.cells and view else None
-        toggle_class(self, "tv-ahead", on=self.outdates_verdict)  # only now, or the browser would paint once more
         with self._overlay.hold_sync():  # its message follows the picture's at once, for the browser to paint both
             self._overlay.frames += 1
             self._pointed(None)

@@ -1,5 +1,6 @@
 """Which launch an explorer runs, and how it went, as plain Python."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import Any, Literal
 from threadviz.analysis.result import Result
 from threadviz.api.problem import Problem
 from threadviz.api.problem_spec import launch_for, run_problem, with_own_inputs
+from threadviz.api.progress_bar import in_notebook
 from threadviz.api.running import read_kernel
 from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
@@ -35,6 +37,7 @@ Level = Literal["grid", "block"]
 LEVELS: tuple[Level, ...] = ("grid", "block")
 
 _SLOW_SECONDS = 0.1  # to mark every run would cost the browser more than it takes to draw a quick one
+_PAINT_SECONDS = 0.025  # a frame or two, in which any other message would hold up the picture in the browser
 
 
 class Launcher:
@@ -272,6 +275,8 @@ class Launcher:
             with self._telling_if_slow():
                 outcome = worker.compute(partial(launched, self.problem, self.backend, self.sizes, pinned, outcome))
                 worker.call(partial(self._apply_picture, outcome))
+                if outcome.result and worker.thread.is_current and in_notebook():  # a control waits, and not a cell
+                    time.sleep(_PAINT_SECONDS)
                 outcome = worker.compute(partial(worded, outcome))
         except (Exception, KeyboardInterrupt) as error:
             outcome = outcome.failed(error)
