@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from numba import cuda
 
 import threadviz as tv
 from threadviz.api.own_inputs import own_copy
@@ -102,3 +103,16 @@ def test_an_argument_that_cannot_be_traced_is_left_for_the_run_to_refuse():
     (problem,) = with_own_inputs([tv.Problem(NUMBER, 1, 1, ([1, 2],))])
     with pytest.raises(tv.KernelError, match="`out` is a list"):
         problem.trace()
+
+
+@pytest.mark.parametrize("to_host", [False, True])
+def test_overlapping_arrays_on_a_real_gpu_are_kept_as_they_were(gpu, to_host):
+    def shift(out, source):
+        out[0] = source[1]
+
+    numbers = cuda.to_device(np.arange(1.0, 7.0))
+    copies = own_copy((numbers[2:], numbers[::2]), to_host=to_host)
+    numbers.copy_to_device(np.zeros(6))
+    t = tv.trace(shift, 1, 1, copies, backend="cuda")
+    assert t["out"].values.tolist() == [3, 4, 5, 6]
+    assert t["source"].writes.tolist() == [0, 1, 0]

@@ -58,7 +58,7 @@ def test_a_slider_runs_the_inputs_that_were_given(explore, given, how):
 def test_the_users_own_problem_is_known(explore, given):
     explorer = explore([tv.examples["index-1d"], given.problem])
     explorer.problem = given.problem
-    assert explorer._state.given_problem is given.problem
+    assert explorer.problem is given.problem
     assert len(explorer._state.problems) == 2
 
 

@@ -1,9 +1,6 @@
 """Judges a recording: compares its arrays with what was expected, and runs every check."""
 
-from copy import copy
 from dataclasses import replace
-
-import numpy as np
 
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.checks import run_checks, worst_first
@@ -11,7 +8,6 @@ from threadviz.analysis.checks.check import Evidence
 from threadviz.analysis.options import Options, TraceRequest, expected_values
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.tolerance import tolerance_for, wrong_values
-from threadviz.backends.logs import AccessLog
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Recording
 from threadviz.model.errors import UnsupportedError
@@ -51,25 +47,10 @@ def judged_again(result: Result, options: Options) -> Result:
 
 
 def _with_findings(result: Result, *, brief: bool) -> Result:
-    recording, options = _without_histories(result.recording) if brief else result.recording, result.request.options
+    recording, options = result.recording, result.request.options
     context = HintContext(recording, [scalar.name for scalar in result.request.scalars], advises=not brief)
-    found = run_checks(Evidence(recording, result.arrays, options, context))
+    found = run_checks(Evidence(recording, result.arrays, options, context, brief=brief))
     return replace(result, findings=_with_lead(recording.kernel, sorted(map(options.judged, found), key=worst_first)))
-
-
-def _without_histories(recording: Recording) -> Recording:
-    """The same recording, in which an element's history takes no second run, and is empty.
-
-    Checks allow for that anyway, because a second run of a kernel with a race may not touch the element at all.
-    """
-
-    def history(view: PlacedArray, offset: int, block: int) -> list[AccessLog]:
-        return [recording.records(view).stray_stores().where(np.zeros(0, np.int64))]
-
-    brief = copy(recording)
-    brief.replay = copy(recording.replay)
-    brief.replay.history = history  # type: ignore[method-assign]
-    return brief
 
 
 def _refuse_narrow_accesses(recording: Recording) -> None:

@@ -35,7 +35,7 @@ class Explorer(Workspace):
     @property
     def problem(self) -> Problem:
         """The problem or variant on show. Set it to a `Problem`, or to the name of one, of a variant or an example."""
-        return self._state.problem
+        return self._state.given_problem
 
     @problem.setter
     def problem(self, problem: Problem | str) -> None:

@@ -60,7 +60,9 @@ class _ArgumentControls(StateView):
         self._intro, self._list = html("tv-guess-intro"), box("tv-guess-list")
         self._tags: dict[str, Any] = {}
         self._kernel: Any = None
-        self._fold = Fold("tv-guesses", "Guesses", self._list, self._intro)
+        self._fold: Fold = Fold(
+            "tv-guesses", "Guesses", self._act(lambda: self._fold.toggle()), self._list, self._intro
+        )
         super().__init__(state, "tv-folded", style_sheet("guesses.css"), self._fold)
 
     def _refresh(self, event: StateChange) -> None:

@@ -132,20 +132,20 @@ def button(label: str, tooltip: str, action: Callable[[], None], css_class: str 
 class Fold(Panel):
     """One line that stands for some widgets. A click on it shows them, and another hides them."""
 
-    def __init__(self, css_class: str, label: str, *children: Any) -> None:
-        """`label` names the widgets, on the button at the line's end."""
+    def __init__(self, css_class: str, label: str, on_click: Callable[[], None], *children: Any) -> None:
+        """`label` names the widgets, at the line's end. `on_click` is to call `toggle`, on its view's widget thread."""
         self.line = html("tv-fold-line")
         """What is always on show. Give it HTML."""
         self._body = box("tv-fold-body", *children)
-        toggle = button(label, f"Show or hide: {label}", lambda: self.set_open(on=not self.is_open), "tv-fold-button")
+        toggle = button(label, f"Show or hide: {label}", on_click, "tv-fold-button")
         super().__init__(f"tv-fold {css_class}", box("tv-fold-head", self.line, toggle), self._body)
 
     @property
     def is_open(self) -> bool:
         return "tv-open" in self._dom_classes
 
-    def set_open(self, *, on: bool) -> None:
-        toggle_class(self, "tv-open", on=on)
+    def toggle(self) -> None:
+        toggle_class(self, "tv-open", on=not self.is_open)
 
 
 def offer(control: Any, options: list[tuple[str, Any]], value: Any) -> None:

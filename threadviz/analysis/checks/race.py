@@ -65,7 +65,8 @@ def _in_shared(recording: Recording, view: PlacedArray) -> Iterator[_Raced]:
 def _finding(evidence: Evidence, raced: _Raced) -> Finding:
     recording, view, tally = evidence.recording, raced.view, raced.tally
     array, index = view.array, view.index_at(tally.offset)
-    witness, spot = find_witness(recording, view, tally.offset, tally.block), words.element(array, index)
+    witness = None if evidence.brief else find_witness(recording, view, tally.offset, tally.block)
+    spot = words.element(array, index)
     threads: tuple[int, ...]
     if witness:
         site, threads = witness.site, (witness.writer.thread, witness.other.thread)

@@ -9,6 +9,7 @@ from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Tally
 from threadviz.model.finding import Example, Finding
+from threadviz.model.kernel import Site
 
 KIND = "uninitialized-read"
 
@@ -20,15 +21,20 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             yield _finding(evidence, view, tally)
 
 
+def _first_read(evidence: Evidence, view: PlacedArray, tally: Tally) -> tuple[int, Site]:
+    """The thread and the site that first read the tally's element. Without a second run that shows it, a guess."""
+    recording = evidence.recording
+    if not evidence.brief:
+        log = recording.replay.history(view, tally.offset, tally.block)[0]
+        if len(reads := log.where(log.op != "write")):
+            earliest = int(reads.epoch.argmin())
+            return int(reads.thread[earliest]), reads.site_at(earliest)
+    return recording.threads_of(tally.block)[0], sites_of_memory(recording, view, "read", "atomic")[0]
+
+
 def _finding(evidence: Evidence, view: PlacedArray, tally: Tally) -> Finding:
     recording, array, count, index = evidence.recording, view.array, tally.elements, view.index_at(tally.offset)
-    log = recording.replay.history(view, tally.offset, tally.block)[0]
-    reads = log.where(log.op != "write")
-    if len(reads):
-        earliest = int(reads.epoch.argmin())
-        thread, site = int(reads.thread[earliest]), reads.site_at(earliest)
-    else:  # the second run went otherwise
-        thread, site = recording.threads_of(tally.block)[0], sites_of_memory(recording, view, "read", "atomic")[0]
+    thread, site = _first_read(evidence, view, tally)
     instance = words.sentence(f"{evidence.launch.describe(thread)} reads {words.element(array, index)}")
     elements = words.elements(count, array) + words.over_blocks(count, array, evidence.launch.blocks)
     message = (

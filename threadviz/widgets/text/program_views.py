@@ -1,6 +1,5 @@
 """The views that keep a whole program in sight while one of its launches is explored."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import ipywidgets as widgets
@@ -18,19 +17,6 @@ from threadviz.widgets.text.source import SourceView
 from threadviz.widgets.text.verdict import VerdictView
 
 
-class _LazyFold(Fold):
-    """A fold that says when it opens, since a timeline may take hundreds of widgets."""
-
-    def __init__(self, css_class: str, label: str, body: widgets.Box, on_open: Callable[[], None]) -> None:
-        self._on_open = on_open
-        super().__init__(css_class, label, body)
-
-    def set_open(self, *, on: bool) -> None:
-        super().set_open(on=on)
-        if on:
-            self._on_open()
-
-
 class TimelineFold(StateView):
     """A line with the program's verdict, in its colour. A click shows the program's steps and its output."""
 
@@ -39,7 +25,7 @@ class TimelineFold(StateView):
     def __init__(self, state: ProgramState) -> None:
         self._report: ProgramReport | None = None
         self._holder = box("tv-holder")
-        self._fold = _LazyFold("tv-program-fold", "Timeline", self._holder, self._act(self._show_steps))
+        self._fold = Fold("tv-program-fold", "Timeline", self._act(self._toggle), self._holder)
         super().__init__(state, "tv-folded tv-program-line", style_sheet("program_timeline.css"), self._fold)
 
     def _refresh(self, event: StateChange) -> None:
@@ -48,7 +34,12 @@ class TimelineFold(StateView):
             self._fold.line.value = headline(self._state.report)
             self._show_steps()
 
+    def _toggle(self) -> None:
+        self._fold.toggle()
+        self._show_steps()
+
     def _show_steps(self) -> None:
+        """Fill the fold, but only while it is open, since a timeline may take hundreds of widgets."""
         state = self._state
         if not self._fold.is_open:
             return
