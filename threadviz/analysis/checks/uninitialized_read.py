@@ -33,7 +33,7 @@ def _first_read(evidence: Evidence, view: PlacedArray, tally: Tally) -> tuple[in
 
 
 def _finding(evidence: Evidence, view: PlacedArray, tally: Tally) -> Finding:
-    recording, array, count, index = evidence.recording, view.array, tally.elements, view.index_at(tally.offset)
+    array, count, index = view.array, tally.elements, view.index_at(tally.offset)
     thread, site = _first_read(evidence, view, tally)
     instance = words.sentence(f"{evidence.launch.describe(thread)} reads {words.element(array, index)}")
     elements = words.elements(count, array) + words.over_blocks(count, array, evidence.launch.blocks)
