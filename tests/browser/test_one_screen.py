@@ -163,10 +163,10 @@ def test_a_change_to_an_array_does_not_reach_the_sliders(notebook):
 
 def test_running_the_cell_again_frees_the_old_explorer(notebook):
     counts = []
-    for _ in range(7):  # IPython's `_`, `__` and `___` hold the last three
+    for _ in range(4):
         notebook.run("tv.explore()")
         counts.append(int(notebook.python(COUNT)))
-    assert counts[-1] <= counts[-3]
+    assert counts[-1] <= counts[1]
 
 
 def test_an_explorer_that_is_shown_elsewhere_stays(notebook):

@@ -1,4 +1,3 @@
-import gc
 import weakref
 
 import pytest
@@ -28,10 +27,9 @@ def test_an_old_explorer_and_its_run_are_freed(shell):
     first = run(shell, "a", "tv.explore()")
     gone = weakref.ref(first), weakref.ref(first.trace)
     del first
-    for _ in range(4):  # `_`, `__` and `___` hold the last three
-        last = run(shell, "a", "tv.explore()")
-    gc.collect()
+    last = run(shell, "a", "tv.explore()")
     assert [each() for each in gone] == [None, None]
+    assert shell.user_ns["_"] is last
     last.close()
 
 

@@ -4,8 +4,9 @@ ipywidgets keeps every widget alive until it is closed, and IPython keeps a cell
 an explorer's cell would leave its widgets and its arrays behind.
 """
 
+import gc
 from collections.abc import Sequence
-from threading import RLock
+from threading import Event, RLock
 from typing import Any
 from weakref import WeakSet
 
@@ -17,6 +18,7 @@ from threadviz.widgets.screen import ScreenAgent
 
 _shown: "WeakSet[FreedOnRerun]" = WeakSet()
 _lock = RLock()  # the browser's reports can arrive on one thread while a cell runs on another
+_has_garbage = Event()
 
 
 class FreedOnRerun(Panel):
@@ -60,7 +62,8 @@ class FreedOnRerun(Panel):
             with _lock:
                 self._cells.add(running.info.cell_id)
                 _shown.add(self)
-            shell.events.register("pre_run_cell", _before_cell)  # which IPython does only once
+            shell.events.register("pre_run_cell", _before_cell)  # IPython keeps each of these only once
+            shell.events.register("post_run_cell", _after_cell)
 
     def forget_cell(self, cell: str) -> None:
         """Take note that a cell's output is gone."""
@@ -81,6 +84,7 @@ class FreedOnRerun(Panel):
                 self.children, self._is_freed = (), True
                 del self._repr_mimebundle_  # ipywidgets has hidden the method
                 _drop_from_history(self)
+                _has_garbage.set()
 
     def _reopen(self) -> None:
         self._is_freed, self._model_id = False, None
@@ -95,11 +99,21 @@ def _before_cell(cell: Any) -> None:
             widget.forget_cell(cell.cell_id)
 
 
+def _after_cell(_: Any) -> None:
+    """Collect what was freed. Widgets hold each other in circles, which Python alone would leave for dozens of runs."""
+    if _has_garbage.is_set():
+        _has_garbage.clear()
+        gc.collect()
+
+
 def _drop_from_history(widget: Any) -> None:
-    """Take a widget out of `Out` and of the variables `_1`, `_2` and so on."""
+    """Take a widget out of `Out`, and the variables in which IPython keeps results: `_`, `__`, `_1` and so on."""
     shell: Any = get_ipython()
     history = shell.user_ns.get("_oh", {})
-    for number in [number for number, value in history.items() if value is widget]:
+    numbers = [number for number, value in history.items() if value is widget]
+    for number in numbers:
         del history[number]
-        for names in (shell.user_ns, shell.user_ns_hidden):
-            names.pop(f"_{number}", None)
+    for names in (shell.user_ns, shell.user_ns_hidden, vars(shell.displayhook)):
+        for name in ("_", "__", "___", *(f"_{number}" for number in numbers)):
+            if names.get(name) is widget:
+                names[name] = ""  # as IPython has them at its start
