@@ -12,7 +12,8 @@ from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
-_SURELY_SHOWN = 220  # characters of a finding; the style sheet cuts one off after a few lines
+# The style sheet cuts a finding off after a few lines. So many characters fit anywhere, and across a whole laptop.
+_SURELY_SHOWN, _SHOWN_AT_FULL_WIDTH = 220, 330
 
 
 class VerdictView(StateView):
@@ -57,11 +58,13 @@ class VerdictView(StateView):
     def _offer_more(self, findings: tuple[Finding, ...]) -> None:
         """Show the button for the other findings, or for the end of a first that may be cut off."""
         others = len(findings[1:])
-        is_long = any(len(str(first)) > _SURELY_SHOWN for first in findings[:1])
+        length = len(str(findings[0])) if findings else 0
+        is_long = length > _SURELY_SHOWN
         if others or is_long:
             more = f"{others} more" if others else "Read all"
             self._more.description = "Less" if self._expanded else more
         show(self._more, when=others or is_long)
+        toggle_class(self._more, "tv-if-narrow", on=not others and length <= _SHOWN_AT_FULL_WIDTH)
         toggle_class(self, "tv-expanded", on=self._expanded)
         toggle_class(self, "tv-headed", on=self._headline.value)
 

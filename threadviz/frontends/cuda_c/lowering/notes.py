@@ -21,7 +21,7 @@ class NotedOperand(NamedTuple):
     value: CScalar
 
 
-class _Shown(NamedTuple):
+class _NoteOperand(NamedTuple):
     """An operand, by its columns in a formula's text."""
 
     start: int
@@ -29,19 +29,19 @@ class _Shown(NamedTuple):
     value: CScalar
 
 
-class _Formula(NamedTuple):
+class _NoteText(NamedTuple):
     """The text of a note, with its operands from left to right."""
 
     text: str
-    operands: tuple[_Shown, ...] = ()
+    operands: tuple[_NoteOperand, ...] = ()
 
-    def joined(self, op: str, right: "_Formula") -> "_Formula":
+    def joined(self, op: str, right: "_NoteText") -> "_NoteText":
         """This formula and another, with an operator between them. The other gets brackets if it has several terms."""
         is_one_operand = any(end - start == len(right.text) for start, end, _ in right.operands)
         opening, closing = ("", "") if is_one_operand or re.fullmatch(r"[\w.]+", right.text) else ("(", ")")
         before = f"{self.text} {op} {opening}"
-        moved = (_Shown(start + len(before), end + len(before), value) for start, end, value in right.operands)
-        return _Formula(before + right.text + closing, (*self.operands, *moved))
+        moved = (_NoteOperand(start + len(before), end + len(before), value) for start, end, value in right.operands)
+        return _NoteText(before + right.text + closing, (*self.operands, *moved))
 
 
 def _is_spelt_out(node: tree.Expression, text: str) -> bool:
@@ -114,7 +114,7 @@ class Notes:
     ) -> None:
         """Note that the code at `at` gives the variable `name` the `result` of `source`."""
         if self._wanted and ((formula := self._formula(source.at, operands)) or self._is_whole(at)):
-            self._emit("assign", at, result, formula or _Formula(name), name)
+            self._emit("assign", at, result, formula or _NoteText(name), name)
 
     def emit_update(
         self, node: tree.Assign | tree.Increment, name: str, result: Value, operands: list[NotedOperand]
@@ -123,15 +123,15 @@ class Notes:
         if not (self._wanted and self._is_whole(node.at)):
             return
         left = self._formula(node.target.at, operands)
-        right = _Formula("1") if isinstance(node, tree.Increment) else self._formula(node.value.at, operands)
-        formula = left.joined(node.op, right) if left and right else _Formula(name)
+        right = _NoteText("1") if isinstance(node, tree.Increment) else self._formula(node.value.at, operands)
+        formula = left.joined(node.op, right) if left and right else _NoteText(name)
         self._emit("assign", node.at, result, formula, name)
 
     def _is_whole(self, at: tree.Extent | None) -> bool:
         """Whether an extent has a text of its own."""
         return at is not None and at.start != at.end and not self._emitter.source_map.is_torn(at)
 
-    def _formula(self, at: tree.Extent | None, operands: list[NotedOperand]) -> _Formula | None:
+    def _formula(self, at: tree.Extent | None, operands: list[NotedOperand]) -> _NoteText | None:
         """The text at `at` with the operands that lie in it, if it has a text of its own."""
         if at is None or not self._is_whole(at):
             return None
@@ -139,10 +139,10 @@ class Notes:
         def column(offset: int) -> int:
             return len(self._emitter.source_map.between(at.start, offset))
 
-        shown = (_Shown(column(each.at.start), column(each.at.end), each.value) for each in _outermost(operands, at))
-        return _Formula(self._emitter.text(at), tuple(shown))
+        shown = (_NoteOperand(column(each.at.start), column(each.at.end), each.value) for each in _outermost(operands, at))
+        return _NoteText(self._emitter.text(at), tuple(shown))
 
-    def _emit(self, op: Operation, at: tree.Extent | None, result: Value, formula: _Formula, detail: str) -> None:
+    def _emit(self, op: Operation, at: tree.Extent | None, result: Value, formula: _NoteText, detail: str) -> None:
         if not isinstance(result, CScalar):
             return
         builder, shown = self._emitter.builder, formula.operands[:_MOST_OPERANDS]
