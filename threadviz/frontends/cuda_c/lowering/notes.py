@@ -139,7 +139,9 @@ class Notes:
         def column(offset: int) -> int:
             return len(self._emitter.source_map.between(at.start, offset))
 
-        shown = (_NoteOperand(column(each.at.start), column(each.at.end), each.value) for each in _outermost(operands, at))
+        shown = (
+            _NoteOperand(column(each.at.start), column(each.at.end), each.value) for each in _outermost(operands, at)
+        )
         return _NoteText(self._emitter.text(at), tuple(shown))
 
     def _emit(self, op: Operation, at: tree.Extent | None, result: Value, formula: _NoteText, detail: str) -> None:
