@@ -13,7 +13,7 @@ from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
 # The style sheet cuts a finding off after a few lines. So many characters fit anywhere, and across a whole laptop.
-_SURELY_SHOWN, _SHOWN_AT_FULL_WIDTH = 220, 330
+_SURELY_SHOWN, _SHOWN_AT_FULL_WIDTH = 220, 360
 
 
 class VerdictView(StateView):
