@@ -115,5 +115,5 @@ def _copy_given(data: NDArray[Any], given: Any, name: str) -> None:
 
 def _left_as_zeros(name: str, span: Span) -> Finding:
     message = f"`{name}` (line {span.place}) is all zeros, since no host code has filled it."
-    hint = f'LoweringPass its values as `constants={{"{name}": ...}}`.'
+    hint = f'Pass its values as `constants={{"{name}": ...}}`.'
     return Finding("compiler-warning", "note", None, 1, span.line, message, hint, Example(span))
