@@ -1,3 +1,4 @@
+import builtins
 import weakref
 
 import pytest
@@ -5,10 +6,11 @@ from widget_tree import text
 
 
 @pytest.fixture
-def shell():
+def shell(monkeypatch):
     pytest.importorskip("bqplot")
     from IPython.core.interactiveshell import InteractiveShell
 
+    monkeypatch.delattr(builtins, "_", raising=False)  # a doctest leaves one, and IPython then sets no `_` of its own
     shell = InteractiveShell.instance()
     shell.display_formatter.active_types = shell.display_formatter.format_types
     shell.run_cell("import threadviz as tv")
