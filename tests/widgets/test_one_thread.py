@@ -7,7 +7,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 from widget_tree import everything, find, text
@@ -73,7 +72,7 @@ def sent(monkeypatch):
 @pytest.fixture
 def in_notebook(monkeypatch):
     pytest.importorskip("bqplot")
-    monkeypatch.setattr("threadviz.widgets.controls.fix_button.get_ipython", lambda: SimpleNamespace(kernel=None))
+    monkeypatch.setattr("threadviz.widgets.controls.fix_button.in_notebook", lambda: True)
 
 
 def test_every_change_is_made_on_one_thread(explore, sent, in_notebook):

@@ -49,7 +49,7 @@ def judged_again(result: Result, options: Options) -> Result:
 def _with_findings(result: Result, *, brief: bool) -> Result:
     recording, options = result.recording, result.request.options
     context = HintContext(recording, [scalar.name for scalar in result.request.scalars], advises=not brief)
-    found = run_checks(Evidence(recording, result.arrays, options, context, brief=brief))
+    found = run_checks(Evidence(recording, result.arrays, options, context))
     return replace(result, findings=_with_lead(recording.kernel, sorted(map(options.judged, found), key=worst_first)))
 
 

@@ -88,6 +88,18 @@ def launch_for(
     return grid, block
 
 
+def block_for(problem: ProblemSpec, block: Any, sizes: Mapping[str, int]) -> Any:
+    """The given block, or for None the problem's own. The rule for the grid is not run, since it may fail."""
+    _, block = launch_for(problem, 1, block, sizes)
+    return block
+
+
+def grid_for(problem: ProblemSpec, grid: Any, block: Any, sizes: Mapping[str, int]) -> Any:
+    """The given grid, or for None the one that the problem's rule gives for this block."""
+    grid, _ = launch_for(problem, grid, block, sizes)
+    return grid
+
+
 def arguments_for(problem: ProblemSpec, block: Any, sizes: Mapping[str, int]) -> Any:
     """The arguments that a trace with this block and these sizes would get."""
     return evaluate("args", problem.args, {**_all_sizes(problem, sizes), "block": as_dim3(block, "block")})

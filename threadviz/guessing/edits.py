@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from threadviz.api.problem import Problem
-from threadviz.api.problem_spec import arguments_for, evaluate_field, launch_for
+from threadviz.api.problem_spec import arguments_for, block_for, evaluate_field, grid_for
 from threadviz.api.running import read_kernel
 from threadviz.backends.arguments import NUMBERS, read_arguments
 from threadviz.guessing.cells import proposal_for
@@ -56,7 +56,7 @@ def adapted(problem: Problem, kernel: KernelSource) -> Adaptation:
     old = read_kernel(problem.kernel)
     try:
         fresh = proposal_for(kernel)
-        block = as_dim3(launch_for(problem, 1)[1], "block")
+        block = as_dim3(block_for(problem, None, {}), "block")
         given = dict(zip(old.parameters, arguments_for(problem, block, {}), strict=True))
     except (ThreadvizError, TypeError, ValueError):  # the last two, if the arguments did not fit the original either
         return Adaptation({})
@@ -127,7 +127,7 @@ def _adaptation(
         values = {name: old[old_name] for name, old_name in kept.items()}
         with np.errstate(all="ignore"):
             values |= {name: values[name].astype(dtype) for name, dtype in converted.items()}
-        grid = as_dim3(launch_for(problem, None, block, sizes)[0], "grid")
+        grid = as_dim3(grid_for(problem, None, block, sizes), "grid")
         known = sizes | sides_of("blockDim", block) | sides_of("gridDim", grid) | _numbers_in(values)
         for name, setting in guessed.items():
             if setting.is_integer:
@@ -276,7 +276,7 @@ def _kept_names(old: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, str
 def _compiles(problem: Problem) -> bool:
     """Whether a kernel takes its arguments. Python's types are only inferred, so they change only where they must."""
     with suppress(ThreadvizError):
-        known = {**(problem.sizes or {}), "block": as_dim3(launch_for(problem, 1)[1], "block")}
+        known = {**(problem.sizes or {}), "block": as_dim3(block_for(problem, None, {}), "block")}
         args, constants = (evaluate_field(problem, field, known) for field in ("args", "constants"))
         kernel = problem.kernel
         kernel.lower(read_arguments(kernel.name, kernel.parameters, args).types, constants or {})

@@ -141,8 +141,7 @@ class ThreadWriter(FunctionWriter):
     def _prologue(self) -> None:
         self.assign("steps", 0)
         self.assign("checkpoint", 1)
-        registers = (node for node in ir.walk(*self._kernel.body) if isinstance(node, ir.SpecialRegister))
-        for register in dict.fromkeys(registers):
+        for register in self._kernel.registers:
             self.assign(printer.register_name(register), cast(_register_source(register), ir.INT32))
         if self.waits:  # Numba drops a `yield` that nothing reaches, and would then not make a generator
             with self.indented("if t.rank < 0"):

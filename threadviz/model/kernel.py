@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -129,6 +130,11 @@ class Kernel:
     """The most threads in a block, where `__launch_bounds__` or `launch_bounds=` sets that."""
     shared_opt_in: int | None = None
     """The most bytes of dynamic shared memory, where `cudaFuncSetAttribute` has set that."""
+
+    @cached_property
+    def registers(self) -> tuple[ir.SpecialRegister, ...]:
+        """The special registers that the body reads, each once, in the order of their first uses."""
+        return tuple(dict.fromkeys(node for node in ir.walk(*self.body) if isinstance(node, ir.SpecialRegister)))
 
     def array(self, handle: int) -> Array:
         return self.arrays[(handle >> 2) - 1]

@@ -7,6 +7,7 @@ from html import escape
 
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
+from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
 from threadviz.model.source import Language, Listing, need_titles
@@ -77,6 +78,11 @@ def listings(marked: Mapping[Listing, Mapping[int, str]], language: Language) ->
     return "".join(listing(source, language, lines, titled=titled) for source, lines in marked.items())
 
 
+def lexer_for(language: Language) -> Lexer:
+    """Pygments' lexer for a kernel's source. It keeps blank lines at the ends, so that lines keep their numbers."""
+    return get_lexer_by_name("python" if language == "python" else "cuda", stripnl=False)
+
+
 @lru_cache(maxsize=256)
 def _legend_entry(key: LegendKey) -> str:
     return f'<span class="tv-key"><img alt="" src="{data_url(swatch(key))}">{prose(key.label)}</span>'
@@ -84,5 +90,8 @@ def _legend_entry(key: LegendKey) -> str:
 
 @lru_cache(maxsize=32)
 def _colored_lines(text: str, language: Language) -> list[str]:
-    lexer = get_lexer_by_name("python" if language == "python" else "cuda", stripnl=False)
-    return str(highlight(text, lexer, HtmlFormatter(nowrap=True, classprefix="tv-t-"))).rstrip("\n").split("\n")
+    return (
+        str(highlight(text, lexer_for(language), HtmlFormatter(nowrap=True, classprefix="tv-t-")))
+        .rstrip("\n")
+        .split("\n")
+    )

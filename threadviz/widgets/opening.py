@@ -34,7 +34,7 @@ def explore(
     """
     report = report_of(kernel) if isinstance(kernel, Run) else None
     if report and not report.traces:
-        return ProgramTimeline(kernel, report)
+        return ProgramTimeline(report)
     problems = _problems(kernel)
     if problems is None:
         if grid is None or block is None:

@@ -129,6 +129,13 @@ def button(label: str, tooltip: str, action: Callable[[], None], css_class: str 
     return made
 
 
+def replace_child(holder: Any, child: Any) -> None:
+    """Make `child` the only widget in a box, and close what was there."""
+    before, holder.children = holder.children, (child,)
+    for old in before:
+        close_all(old)
+
+
 class Fold(Panel):
     """One line that stands for some widgets. A click on it shows them, and another hides them."""
 

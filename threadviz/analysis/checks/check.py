@@ -24,8 +24,11 @@ class Evidence:
     """What the caller expects. A check need not look at `allow`, which is applied to its findings afterwards."""
     context: HintContext
     """What the rules in `analysis.causes` take, to work out a hint."""
-    brief: bool = False
-    """Whether only a map is wanted. The findings' words are then not shown, so a check need not run anything again."""
+
+    @property
+    def brief(self) -> bool:
+        """Whether only a map is wanted. No finding's words are then shown, so a check need not run anything again."""
+        return not self.context.advises
 
     @property
     def kernel(self) -> Kernel:

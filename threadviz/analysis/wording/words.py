@@ -16,6 +16,12 @@ def counted(count: int, noun: str, singular: str = "", plural: str = "") -> str:
     return (f"1 {noun} {singular}" if count == 1 else f"{count:,} {nouns} {plural}").rstrip()
 
 
+def joined(words: Sequence[str]) -> str:
+    """One or more words as a list in a sentence: "a, b and c"."""
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def elements(count: int, array: Array, singular: str = "", plural: str = "") -> str:
     """Words such as "3 elements of `m`", with a verb if one is given."""
     return f"{counted(count, 'element')} of {named(array)} {singular if count == 1 else plural}".rstrip()

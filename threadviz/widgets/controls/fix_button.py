@@ -5,10 +5,9 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
 
-from IPython.core.getipython import get_ipython
-
 from threadviz.analysis.result import Result
 from threadviz.api.fixes import Fix, find_fixes, fixes_for_refused
+from threadviz.api.progress_bar import in_notebook
 from threadviz.backends.progress import watching, watching_launches
 from threadviz.export.subject import element_count
 from threadviz.model.errors import ThreadvizError
@@ -67,7 +66,7 @@ class FixButton(StateView):
             unasked = state.drawn is None or _is_small(state.drawn)
         elif (result := state.current) and not result.ok and result.complete:
             self._find, unasked = partial(find_fixes, result), _is_small(result)
-        if self._find and unasked and hasattr(get_ipython(), "kernel"):
+        if self._find and unasked and in_notebook():
             self._timer = state.worker.thread.post(partial(self._begin_unasked, self._find), after=_REST_SECONDS)
         self._offer((), ask=self._find and not self._timer)
 

@@ -4,21 +4,20 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from typing import Any
 
 from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.analysis.wording.words import counted
 from threadviz.api.problem import Problem
-from threadviz.model import ir
-from threadviz.model.kernel import Kernel, Space
+from threadviz.api.problem_spec import block_for, grid_for
+from threadviz.model.kernel import Space
 from threadviz.model.launch import Dim3, as_dim3, whole_number
 from threadviz.widgets.controls.number_slider import NumberSlider
 from threadviz.widgets.markup import prose, span
 from threadviz.widgets.panel import box, button, close_all, html, show
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.fitting import block_reach, grid_reach
-from threadviz.widgets.state.launcher import LEVELS, Level, StateChange, block_for, grid_for
+from threadviz.widgets.state.launcher import LEVELS, Level, StateChange
 from threadviz.widgets.state_view import StateView
 
 _MOST_STEPS = 1000  # of a slider whose values are listed, since each is sent to the browser
@@ -109,19 +108,17 @@ class LaunchControls(StateView):
         reach = {"grid": grid_reach(own_grid, block, state.drawn), "block": block_reach(own_block, state.drawn)}
         if self._entry is not state.entry:
             self._entry, self._axes_in_use = state.entry, 1
-        in_use = [self._axes_in_use, _axes_read_by(state.drawn.kernel) if state.drawn else 1]
+        read = [register.axis + 1 for register in state.drawn.kernel.registers] if state.drawn else []
+        self._axes_in_use = max(self._axes_in_use, 1 if self._unfolded else _axes_launched(state), *read)
         for level, sliders in self._axes.items():
             sides = _sides(getattr(state, level))
-            in_use += [axis + 1 for axis, side in enumerate(sides) if side != 1 and not self._unfolded]
             for slider, side, most in zip(sliders, sides, reach[level], strict=True):
                 slider.update(side, range(1, most + 1), in_hand=slider is self._in_hand)
-        self._axes_in_use = max(in_use)
         self._show_axes()
 
     def _show_axes(self) -> None:
         """Show the axes in use, or all. One whose side is not 1 is never hidden."""
-        launch = [_sides(getattr(self._state, level)) for level in LEVELS]
-        needed = max(self._axes_in_use, *(axis + 1 for sides in launch for axis in range(3) if sides[axis] != 1), 1)
+        needed = max(self._axes_in_use, _axes_launched(self._state))
         for sliders in self._axes.values():
             for axis, slider in enumerate(sliders):
                 show(slider.widget, when=self._unfolded or axis < needed)
@@ -153,11 +150,10 @@ def _row(name: str, sliders: Any) -> Any:
     return box(f"tv-launch-row tv-{name}-row", heading, sliders)
 
 
-@lru_cache(maxsize=16)
-def _axes_read_by(kernel: Kernel) -> int:
-    """How many axes, from x on, a kernel tells its threads apart along."""
-    registers = (node for node in ir.walk(*kernel.body) if isinstance(node, ir.SpecialRegister))
-    return 1 + max((register.axis for register in registers), default=0)
+def _axes_launched(state: State) -> int:
+    """How many axes, from x on, it takes to show every side of the grid and the block that is not 1."""
+    launch = (_sides(getattr(state, level)) for level in LEVELS)
+    return max((axis + 1 for sides in launch for axis, side in enumerate(sides) if side != 1), default=1)
 
 
 def _offered(problem: Problem, name: str) -> Sequence[int]:

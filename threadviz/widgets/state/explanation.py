@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from threadviz.analysis.reruns.arithmetic import ArithmeticStep, derivation, explain_access, explain_thread
 from threadviz.analysis.reruns.touches import Touches, TouchesByArray
 from threadviz.analysis.result import ArrayResult
-from threadviz.analysis.wording.words import counted, number, sentence
+from threadviz.analysis.wording.words import counted, joined, number, sentence
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.launch import Launch
 from threadviz.model.marks import Mark, has
@@ -242,12 +242,6 @@ def _how_often(in_bounds: NDArray[np.bool_]) -> str:
     if outside == count:
         return f"{times}, out of bounds"
     return f"{times} ({outside:,} out of bounds)" if outside else times
-
-
-def joined(words: Sequence[str]) -> str:
-    """One or more words as a list in a sentence: "a, b and c"."""
-    *others, last = words
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _fork(one: Sequence[ArithmeticStep], other: Sequence[ArithmeticStep]) -> int | None:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.backends import progress
-from threadviz.model import ir
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.launch import MAX_GRID, Dim3, volume
 from threadviz.model.marks import Mark
@@ -70,8 +69,7 @@ class _Search:
         self._block, self._run, self._best = block, run, Dim3(1)
         first = run(self._best)
         self._trials = {self._best: _trial_of(first)}
-        registers = (node for node in ir.walk(*first.kernel.body) if isinstance(node, ir.SpecialRegister))
-        self._axes = sorted({register.axis for register in registers if register.name == "block"})
+        self._axes = sorted({register.axis for register in first.kernel.registers if register.name == "block"})
         """The axes along which the kernel tells blocks apart. More blocks along another only repeat the work."""
         self._elements = largest_size(first)
         self._extents = extents(first, axes=1 + max(self._axes, default=0))

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from threadviz.analysis.result import Result
 from threadviz.api.problem import Problem
-from threadviz.api.problem_spec import launch_for, run_problem, with_own_inputs
+from threadviz.api.problem_spec import block_for, grid_for, run_problem, with_own_inputs
 from threadviz.api.progress_bar import in_notebook
 from threadviz.api.running import read_kernel
 from threadviz.api.trace import Trace
@@ -309,18 +309,6 @@ class Launcher:
         with self.worker.working():
             if self.outcome is outcome:
                 self._apply(outcome)
-
-
-def block_for(problem: Problem, block: Any, sizes: Mapping[str, int]) -> Any:
-    """The given block, or for None the problem's own. The rule for the grid is not run, since it may fail."""
-    _, block = launch_for(problem, 1, block, sizes)
-    return block
-
-
-def grid_for(problem: Problem, grid: Any, block: Any, sizes: Mapping[str, int]) -> Any:
-    """The given grid, or for None the one that the problem's rule gives for this block."""
-    grid, _ = launch_for(problem, grid, block, sizes)
-    return grid
 
 
 def kernel_name(problem: Problem) -> str:

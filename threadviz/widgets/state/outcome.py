@@ -8,7 +8,7 @@ from threadviz.analysis.causes.refusals import invalid_launch
 from threadviz.analysis.result import Result
 from threadviz.analysis.verdict import explained
 from threadviz.api.problem import Problem
-from threadviz.api.problem_spec import launch_for, run_problem
+from threadviz.api.problem_spec import block_for, grid_for, run_problem
 from threadviz.api.trace import Trace
 from threadviz.model.errors import LaunchError, ThreadvizError
 from threadviz.model.launch import Launch, as_dim3
@@ -60,9 +60,9 @@ def launched(
     try:
         if block is not None:
             Launch.checked(1, block)  # before the problem's own rule for the grid divides by it
-        _, block = launch_for(problem, 1, block, sizes)  # by itself, since the rule for the grid may fail
+        block = block_for(problem, block, sizes)
         outcome = replace(outcome, block=as_size(block))
-        grid, _ = launch_for(problem, grid, block, sizes)
+        grid = grid_for(problem, grid, block, sizes)
         outcome = replace(outcome, grid=as_size(grid))
         return replace(outcome, result=run_problem(problem, outcome.grid, outcome.block, backend, sizes, brief=True))
     except (Exception, KeyboardInterrupt) as error:  # the user's own functions run here, and a slider has no cell

@@ -8,7 +8,7 @@ from threadviz.gallery.programs import example_programs
 from threadviz.model.errors import ThreadvizError
 from threadviz.programs.run import Run, report_of
 from threadviz.widgets.markup import message, prose
-from threadviz.widgets.panel import box, close_all, html
+from threadviz.widgets.panel import box, html, replace_child
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
@@ -35,11 +35,6 @@ class ProgramView(StateView):
         self._holder, self._remark = box("tv-holder"), html("tv-remarks")
         super().__init__(state, "tv-program", self._remark, self._holder)
 
-    def _show(self, child: object) -> None:
-        before, self._holder.children = self._holder.children, (child,)
-        for old in before:
-            close_all(old)
-
     def _refresh(self, event: StateChange) -> None:
         path = program_of(self._state)
         if event != "ran" or path is None or path == self._path:
@@ -47,13 +42,13 @@ class ProgramView(StateView):
         self._remark.value = prose(
             f"It runs as it is written, whatever the sliders say: `threadviz check {path.stem}`."
         )
-        self._show(html("tv-remarks", "Running the program\N{HORIZONTAL ELLIPSIS}"))
+        replace_child(self._holder, html("tv-remarks", "Running the program\N{HORIZONTAL ELLIPSIS}"))
         try:
             ran = _run_of(path)
         except ThreadvizError as error:
-            self._show(html("tv-headline", message("error", str(error))))
+            replace_child(self._holder, html("tv-headline", message("error", str(error))))
             return
         report = report_of(ran)
         assert report is not None
-        self._show(ProgramPanel(report))
+        replace_child(self._holder, ProgramPanel(report))
         self._path = path

@@ -8,7 +8,7 @@ import ipywidgets as widgets
 
 from threadviz.analysis.wording.words import counted
 from threadviz.api.problem import Problem
-from threadviz.api.problem_spec import launch_for
+from threadviz.api.problem_spec import block_for, grid_for
 from threadviz.api.sweep import run_sweep
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.launch import Dim3, as_dim3, rank
@@ -220,9 +220,9 @@ def _is_overruled(state: State, level: str) -> bool:
         return False
     try:
         if level == "grid":
-            own, _ = launch_for(state.problem, None, state.block, state.sizes)
+            own = grid_for(state.problem, None, state.block, state.sizes)
         else:
-            _, own = launch_for(state.problem, 1, None, state.sizes)
+            own = block_for(state.problem, None, state.sizes)
         return bool(getattr(state, level) != as_dim3(own, level))
     except ThreadvizError:  # the rule gives no launch here
         return True

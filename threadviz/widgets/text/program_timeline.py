@@ -9,7 +9,6 @@ from threadviz.analysis.wording.report import printable
 from threadviz.analysis.wording.words import counted
 from threadviz.model.source import Listing
 from threadviz.programs.report import ProgramReport, ProgramStep
-from threadviz.programs.run import Run
 from threadviz.widgets.markup import listings, message, prose, span
 from threadviz.widgets.panel import Panel, box, button, html, style_sheet, toggle_class
 
@@ -104,6 +103,3 @@ class ProgramTimeline(ProgramPanel):
     """The panel as a cell's whole output, for a run that has no launch to explore."""
 
     _stands_alone = True
-
-    def __init__(self, _: Run, report: ProgramReport) -> None:
-        super().__init__(report)

@@ -8,7 +8,7 @@ from threadviz.model.finding import Finding, example_of
 from threadviz.programs.report import ProgramReport, Reported, at_span
 from threadviz.widgets.controls.problem_picker import ProblemPicker
 from threadviz.widgets.markup import message
-from threadviz.widgets.panel import Fold, box, offer, show, style_sheet, styled, toggle_class
+from threadviz.widgets.panel import Fold, box, offer, replace_child, show, style_sheet, styled, toggle_class
 from threadviz.widgets.state.launcher import StateChange, kernel_name
 from threadviz.widgets.state.program_state import ProgramState
 from threadviz.widgets.state_view import StateView
@@ -45,7 +45,7 @@ class TimelineFold(StateView):
             return
         if self._report is not state.steps_from:
             self._report = state.steps_from
-            _replace_child(self._holder, StepsAndOutput(self._report, self._act(state.open_launch, launches=True)))
+            replace_child(self._holder, StepsAndOutput(self._report, self._act(state.open_launch, launches=True)))
         toggle_class(self._holder, "tv-outdated", on=state.steps_from is not state.report)
         self._holder.children[0].mark(state.launch_number)
 
@@ -67,7 +67,7 @@ class ProgramTab(StateView):
             return
         if self._report is not state.report:
             self._report = state.report
-            _replace_child(self._holder, ProgramPanel(self._report, self._act(state.open_launch, launches=True)))
+            replace_child(self._holder, ProgramPanel(self._report, self._act(state.open_launch, launches=True)))
         self._holder.children[0].steps.mark(state.launch_number)
 
 
@@ -155,9 +155,3 @@ class LaunchPicker(ProblemPicker):
         numbers = {entry: f"{number + 1:,}. " for number, entry in state.launches.items() if len(state.problems) > 1}
         self._labels = [numbers.get(entry, "") + (entry.name or kernel_name(entry)) for entry in state.problems]
         super()._offer_problems()
-
-
-def _replace_child(holder: widgets.Box, child: widgets.Box) -> None:
-    before, holder.children = holder.children, (child,)
-    for old in before:
-        old.close()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from threadviz.analysis.result import Result
-from threadviz.analysis.wording.words import counted
+from threadviz.analysis.wording.words import counted, joined
 from threadviz.model.kernel import Space
 from threadviz.model.limits import limits
 from threadviz.render.time_steps import By, TimeStep, TimeSteps
@@ -56,8 +56,7 @@ def _deeds(steps: TimeSteps, step: TimeStep) -> str:
 
 
 def _listed(arrays: Iterable[str]) -> str:
-    *some, last = (f"`{name}`" for name in arrays)
-    return f"{', '.join(some)} and {last}" if some else last
+    return joined([f"`{name}`" for name in arrays])
 
 
 def notes(result: Result, steps: TimeSteps, by: By, left_out: list[str], *, too_many: bool) -> str:
