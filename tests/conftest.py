@@ -1,23 +1,46 @@
-"""A test that takes `backend` runs on the CPU, and has a twin that runs on the GPU where there is one."""
+"""A test that takes `backend` runs on the CPU, and has a twin that runs on the GPU where there is one.
+
+On the CPU a small launch is interpreted, which spares most tests a compilation. The tests of what a kernel means and
+of how it is recorded run there twice instead: always compiled as "cpu", and always interpreted as "python".
+"""
+
+from pathlib import Path
 
 import pytest
 
+import threadviz as tv
 from threadviz.backends import choice
+from threadviz.backends.cpu import background
+
+ON_BOTH_ENGINES = (
+    "frontends",
+    "instrument",
+    "backends",
+    "analysis/reruns",
+    "analysis/test_costs.py",
+    "gallery",
+    "safety",
+)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--backend", choices=["cpu", "cuda"], help="run the tests that take `backend` on this one only")
+    backends = ["cpu", "python", "cuda"]
+    parser.addoption("--backend", choices=backends, help="run the tests that take `backend` on this one only")
 
 
-def backends_to_test(config):
+def is_on_both_engines(path):
+    return any(path.is_relative_to(Path(__file__).parent / each) for each in ON_BOTH_ENGINES)
+
+
+def backends_to_test(config, on_cpu):
     """With `--backend=cuda` the twins are collected even without a GPU, so that their skips say what is wrong."""
     if only := config.getoption("--backend"):
         return [only]
-    return ["cpu"] if choice.gpu_problem() else ["cpu", "cuda"]
+    return on_cpu if choice.gpu_problem() else [*on_cpu, "cuda"]
 
 
 def pytest_report_header(config):
-    header = f"threadviz backends: {', '.join(backends_to_test(config))}"
+    header = f"threadviz backends: {', '.join(backends_to_test(config, ['cpu', 'python']))}"
     if not config.getoption("--backend") and (problem := choice.gpu_problem()):
         header += f" (no GPU: {problem})"
     return header
@@ -25,7 +48,22 @@ def pytest_report_header(config):
 
 def pytest_generate_tests(metafunc):
     if "backend" in metafunc.fixturenames:
-        metafunc.parametrize("backend", backends_to_test(metafunc.config), indirect=True)
+        on_cpu = ["cpu", "python"] if is_on_both_engines(metafunc.definition.path) else ["cpu"]
+        metafunc.parametrize("backend", backends_to_test(metafunc.config, on_cpu), indirect=True)
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    """Makes the CPU compile every kernel, however small its launch."""
+    monkeypatch.setattr(tv.limits, "interpret_seconds", 0)
+
+
+@pytest.fixture(autouse=True)
+def engine(request, monkeypatch):
+    """No explorer compiles behind a test's back, and "cpu" means compiled code in the tests of both engines."""
+    monkeypatch.setattr(background.Patron, "compile_meanwhile", lambda *_: None)
+    if is_on_both_engines(request.path):
+        request.getfixturevalue("compiled")
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from threadviz.api.problem import problem_of
 from threadviz.api.problem_spec import with_own_inputs
 from threadviz.backends import caller_gpu
 from threadviz.backends.arguments import read_arguments
-from threadviz.backends.cpu.device import host_bytes
+from threadviz.backends.host import host_bytes
 
 NUMBER = tv.examples["index-1d"].kernel
 

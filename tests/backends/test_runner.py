@@ -1,7 +1,6 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,10 +9,10 @@ from numba import cuda
 from numba.core import event
 
 import threadviz as tv
-from threadviz.backends import choice, runner
+from threadviz.backends import choice
+from threadviz.backends.code_cache import KEPT_PROGRAMS, CodeCache
 from threadviz.backends.jobs import uploaded
 from threadviz.backends.progress import watching
-from threadviz.backends.runner import KEPT_PROGRAMS, compile_program
 from threadviz.frontends.builder import Builder
 from threadviz.model import ir
 from threadviz.model.kernel import KernelSource
@@ -38,18 +37,11 @@ def test_sizes_and_launches_compile_nothing(backend):
     assert compilations.buffer == []
 
 
-def test_only_the_programs_that_were_used_last_stay_compiled(monkeypatch):
-    # An empty cache of the same size, so that the kernels of other tests stay compiled.
-    cached = runner._compiled
-    monkeypatch.setattr(runner, "_compiled", lru_cache(**cached.cache_parameters())(cached.__wrapped__))
+def test_only_the_programs_that_were_used_last_stay_compiled():
     compiled = []
-    device = SimpleNamespace(name="counting", compile=lambda program: compiled.append(program.source))
-
-    def use(number):
-        compile_program(device, SimpleNamespace(build="plain", source=number, scratch=False))
-
+    cache = CodeCache(lambda program: compiled.append(program.code) or "machine code")
     for number in (*range(KEPT_PROGRAMS), 0, KEPT_PROGRAMS, 0, 1):
-        use(number)
+        cache.get(SimpleNamespace(code=number))
     assert compiled == [*range(KEPT_PROGRAMS + 1), 1]
 
 

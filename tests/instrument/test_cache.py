@@ -1,7 +1,7 @@
 import pytest
 from numba import types
 
-from threadviz.instrument.cache import compile_cached
+from threadviz.instrument.compiled.cache import compile_cached
 
 STEP = 0
 

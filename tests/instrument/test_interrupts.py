@@ -4,7 +4,7 @@ import pytest
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 
-from threadviz.instrument.cache import compile_cached
+from threadviz.instrument.compiled.cache import compile_cached
 
 
 def doubled(x):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numba import cuda, njit
 
-from threadviz.instrument.library import NAMES, REAL_FUNCTIONS
+from threadviz.instrument.compiled.library import NAMES, REAL_FUNCTIONS
 
 X, Y, Z = 0.625, 2.5, -3.0
 REFERENCES = vars(math) | {

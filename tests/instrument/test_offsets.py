@@ -2,7 +2,7 @@ import itertools
 
 from numba import njit
 
-from threadviz.instrument.offsets import handle_in, offset_in, pointer_bits
+from threadviz.instrument.compiled.offsets import handle_in, offset_in, pointer_bits
 from threadviz.model import pointers
 
 OFFSETS = [0, 8, -8, 2**39 - 1, 2**39, -(2**39), -(2**39) - 1, pointers.WILD_OFFSET, -pointers.WILD_OFFSET]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.arguments import NUMBERS, AddressRange, ArrayArgument, read_arguments
-from threadviz.backends.cpu.device import host_bytes
+from threadviz.backends.host import host_bytes
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.limits import require_within
 

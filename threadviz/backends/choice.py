@@ -3,21 +3,22 @@
 import warnings
 from functools import cache
 
-import numba
 import numpy as np
 
-from threadviz.backends.cpu.device import Cpu
+from threadviz.backends.cpu.device import CPU
 from threadviz.backends.device import Device
 from threadviz.backends.jobs import uploaded
+from threadviz.backends.python.device import Interpreter
 from threadviz.model.errors import BackendError
 
 _OLDEST_GPU = (7, 0)  # before it, a warp's threads cannot wait at different places
-_CPU = Cpu()
 
 
 @cache
 def _gpu() -> tuple[Device | None, str]:
     """The GPU backend and the card's name, or None and the reason."""
+    import numba
+
     if numba.config.ENABLE_CUDASIM:
         return None, "NUMBA_ENABLE_CUDASIM is set, and Numba's simulator is not a GPU"
     try:
@@ -58,13 +59,17 @@ def gpu_name() -> str:
 
 def choose(backend: str) -> tuple[Device, str]:
     """The backend to run on, with the GPU's name or the reason for the CPU."""
+    if backend not in ("auto", "cpu", "cuda", "python"):
+        raise BackendError(f'backend is "auto", "cpu", "cuda" or "python", not {backend!r}.')
+    if backend == "python":
+        return Interpreter(), "the interpreter was asked for"
+    import numba  # only the interpreter does without it
+
     if numba.config.DISABLE_JIT:
-        raise BackendError("NUMBA_DISABLE_JIT is set, and a kernel must be compiled to be traced. Unset it.")
+        raise BackendError('NUMBA_DISABLE_JIT is set, so no kernel can be compiled. Unset it, or use backend="python".')
     if backend == "cpu":
-        return _CPU, "the CPU was asked for"
-    if backend not in ("auto", "cuda"):
-        raise BackendError(f'backend is "auto", "cpu" or "cuda", not {backend!r}.')
+        return CPU, "the CPU was asked for"
     device, text = _gpu()
     if device is None and backend == "cuda":
         raise BackendError(f"The kernel cannot run on a GPU: {text}. `threadviz doctor` says what to install.")
-    return device or _CPU, text
+    return device or CPU, text

@@ -1,4 +1,4 @@
-"""What a backend must do. All else about a run is the same on both."""
+"""What an engine must do. All else about a run is the same on every one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from threadviz.backends.arguments import ArrayArgument
 from threadviz.backends.plan import Plan
 from threadviz.instrument.program import Program
-from threadviz.model.launch import Launch
 
 Bytes = NDArray[np.uint8]
 Reduction = Callable[[int, int, int], None]  # a jitable function of instrument/reductions.py
@@ -34,7 +33,7 @@ class Device(Protocol):
     def require_room(self, nbytes: int) -> None:
         """Raise `LimitError` unless a trace of this size fits."""
 
-    def slots(self, launch: Launch, slot_bytes: int) -> int:
+    def slots(self, plan: Plan) -> int:
         """How many blocks have scratch memory at once."""
 
     def allocate(self, nbytes: int, *, zeroed: bool = True) -> Memory: ...
@@ -53,10 +52,10 @@ class Device(Protocol):
         """Bytes for reading only: they may be the memory itself."""
 
     def compile(self, program: Program) -> Any:
-        """Compile, or raise a `KernelError` that names the user's line."""
+        """The program's code, which is kept for the next call; or a `KernelError` that names the user's line."""
 
-    def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> bool:
-        """Run every block, reporting progress. False if the backend stopped the run for taking too long."""
+    def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> None:
+        """Run every block, reporting progress. If that takes too long, it stops the kernel with the table's signal."""
 
     def reduce(self, reduction: Reduction, job: Memory, size: int) -> None:
         """Run a jitable function over `size` elements."""

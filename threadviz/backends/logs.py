@@ -11,7 +11,6 @@ from threadviz.backends.placed_array import Index, Indices, PlacedArray
 from threadviz.backends.plan import Plan
 from threadviz.backends.runner import RawLog
 from threadviz.instrument import layout
-from threadviz.instrument.values import from_bits
 from threadviz.model.kernel import INDEX_AXES, OUTSIDE, Site
 
 Ints = NDArray[np.int64]
@@ -135,7 +134,7 @@ class AccessLog:
         """What one access read or stored, or its operand if it is an atomic."""
         dtype, entry = self.site_at(row).dtype, self._entries[row]
         assert dtype is not None
-        return from_bits(entry["low"], entry["high"], dtype)
+        return _from_bits(entry["low"], entry["high"], dtype)
 
     def values(self, dtype: np.dtype[Any]) -> NDArray[Any]:
         """What each access read or stored, or its operand, taken as a `dtype`."""
@@ -212,4 +211,9 @@ def _in_order(plan: Plan, log: RawLog) -> _Entries:
 def _values_from(entries: _Entries, start: int) -> list[Any]:
     """The values of the print or the note whose first entry is at `start`."""
     own = entries[start : start + entries["offset"][start]]
-    return [from_bits(entry["low"], entry["high"], np.dtype(chr(entry["status"]))) for entry in own]
+    return [_from_bits(entry["low"], entry["high"], np.dtype(chr(entry["status"]))) for entry in own]
+
+
+def _from_bits(low: int, high: int, dtype: np.dtype[Any]) -> Any:
+    """The Python value of logged bits."""
+    return np.frombuffer(np.array([low, high], np.int64).tobytes(), dtype, count=1)[0].item()

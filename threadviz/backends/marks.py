@@ -32,7 +32,7 @@ class Marks:
     @property
     def remote(self) -> bool:
         """Whether `on_host` costs a transfer."""
-        return self.device.name != "cpu"
+        return self.device.name == "cuda"
 
     @cached_property
     def on_host(self) -> Bytes:

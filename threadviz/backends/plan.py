@@ -7,7 +7,7 @@ import numpy as np
 
 from threadviz.backends.arguments import Arguments, ArrayArgument, c_strides, convert_scalar, host_array, sharing_groups
 from threadviz.backends.placed_array import PlacedArray
-from threadviz.instrument import layout, scheduler
+from threadviz.instrument import layout
 from threadviz.instrument.program import Program
 from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Space
@@ -203,8 +203,8 @@ def make_plan(program: Program, launch: Launch, arguments: Arguments) -> Plan:
     scalars = [convert_scalar(*named, dtype) for named, dtype in zip(arguments.scalars, kernel.scalars, strict=True)]
     plan = Plan(program, launch, scalars)
 
-    mailbox_bytes = scheduler.MAILBOXES + launch.block_threads * scheduler.BOX_BYTES
-    slot = _Arena(mailbox_bytes if program.waits else 0)
+    mailbox_bytes = layout.MAILBOXES + launch.block_threads * layout.BOX_BYTES
+    slot = _Arena(mailbox_bytes if program.code.waits else 0)
     _place_data(plan, arguments)
     _place_scratch(plan, slot)
     plan.views = dict(sorted(plan.views.items()))
@@ -215,5 +215,5 @@ def make_plan(program: Program, launch: Launch, arguments: Arguments) -> Plan:
     plan.cells_at = table.take(rows * len(program.sites) * layout.CELL_BYTES)
     _place_records(plan, table, slot)
     plan.table_bytes = table.aligned_size
-    plan.slot_bytes = slot.aligned_size if program.scratch else 0
+    plan.slot_bytes = slot.aligned_size if program.code.scratch else 0
     return plan

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from threadviz.backends.arguments import Arguments
 from threadviz.backends.device import Device
+from threadviz.backends.handover import interpreted
 from threadviz.backends.logs import Printed, read_prints
 from threadviz.backends.placed_array import Index, PlacedArray
 from threadviz.backends.progress import Running, Stage, announce
@@ -96,8 +97,8 @@ class Recording:
 
     @property
     def backend(self) -> str:
-        """Where it ran: "cpu" or "cuda"."""
-        return self._run.device.name
+        """Where it ran: "cpu", "cuda" or "python". The interpreter's runs for the CPU count as the CPU's."""
+        return self._runner.device.name
 
     @property
     def sites(self) -> tuple[Site, ...]:
@@ -264,10 +265,16 @@ class Recording:
 
 
 def record(device: Device, running: Running, arguments: Arguments) -> Recording:
-    """Run a launch on copies of its arrays. The kernel is compiled first, if it is new."""
+    """Run a launch on copies of its arrays. A new kernel is compiled first, unless it is quicker to interpret it."""
     announce(Stage.PREPARING, running)
     runner = Runner.prepare(device, running.kernel, running.launch, arguments)
+    timed = interpreted(runner, _timed_run)
+    if timed is None:
+        runner.compile()
     announce(Stage.RUNNING, running)
+    return Recording(runner, *(timed or _timed_run(runner)))
+
+
+def _timed_run(runner: Runner) -> tuple[RawRun, float]:
     start = time.perf_counter()
-    run = runner.run()
-    return Recording(runner, run, time.perf_counter() - start)
+    return runner.run(), time.perf_counter() - start

@@ -2,23 +2,25 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.backends.cpu.device import Cpu
-from threadviz.backends.cpu.schedules import InterleavingCpu
+from threadviz.backends.cpu.device import CPU
+from threadviz.backends.handover import ask
 from threadviz.backends.jobs import uploaded
 from threadviz.backends.logs import AccessLog, Ints, LoggedAccess, LoggedNote, read_accesses, read_steps
+from threadviz.backends.orders import Interleaving
 from threadviz.backends.placed_array import FARTHEST_OFFSET, Index, PlacedArray
 from threadviz.backends.plan import Buffer
 from threadviz.backends.profiling import WarpCounts, WarpRequest, count_warps, follow_warp
 from threadviz.backends.records import ArrayRecords
-from threadviz.backends.runner import NO_BLOCK, Runner
+from threadviz.backends.runner import NO_BLOCK, RawRun, Runner
 from threadviz.backends.table import EVERYWHERE, ByteRange, Probe
 from threadviz.instrument import layout
+from threadviz.instrument.rewrite import Build
 from threadviz.model.kernel import Space
 from threadviz.model.marks import Deed, Mark, has
 
@@ -49,16 +51,6 @@ class ThreadLog(NamedTuple):
     """Whether it did more than `limits.log_length` keeps."""
 
 
-class Interleaving(NamedTuple):
-    """An order of threads in which warps take turns."""
-
-    turn: int
-    """The accesses that a warp makes before the next one runs."""
-    backwards: bool = False
-    seed: int = 0
-    """If not 0, each turn has a random length, up to `turn`."""
-
-
 class FinalValues(NamedTuple):
     """What a run left in the global arrays that the kernel may store to."""
 
@@ -71,7 +63,7 @@ class Replay:
     """The second runs of one launch. `Recording.replay` gives it.
 
     Where a kernel races, a second run may go otherwise than the first. Questions about arithmetic, warps and schedules
-    need another build of the kernel, so the first of each sort compiles.
+    need another build of the kernel, so for a large launch the first of each sort compiles.
     """
 
     def __init__(self, runner: Runner) -> None:
@@ -79,7 +71,7 @@ class Replay:
 
     def shared_records(self, view: PlacedArray, block: int) -> ArrayRecords:
         """The records of one block's copy of a shared array."""
-        return ArrayRecords(self._runner.run(shown_block=block), view)
+        return ArrayRecords(ask(self._runner, lambda runner: runner.run(shown_block=block)), view)
 
     def accesses(self, threads: range, *, view: PlacedArray | None = None, rank: int | None = None) -> AccessLog:
         """The accesses of some threads to one array, or else to all of global and shared memory.
@@ -117,7 +109,7 @@ class Replay:
         if view.array.space == Space.SHARED:
             threads = threads[block * launch.block_threads : (block + 1) * launch.block_threads]
         probe = Probe(self._element_ranges(view, offset, offset), threads)
-        run = self._runner.run(probe=probe)
+        run = _probed(self._runner, probe)
         logs = [read_accesses(self._plan, run.log)]
         if run.log.truncated:
             sample = self._logged(replace(probe, extremes_of=run.table))
@@ -141,40 +133,29 @@ class Replay:
 
     def thread_log(self, thread: int) -> ThreadLog:
         """One thread's accesses, with its assignments, conditions and subscripts between them."""
-        run = self._noted.run(probe=Probe(self._all_recorded_memory(), range(thread, thread + 1)))
+        run = _probed(self._noted, Probe(self._all_recorded_memory(), range(thread, thread + 1)))
         return ThreadLog(list(read_steps(run.plan, run.log)), run.log.truncated)
 
     def activity(self, raced: Mapping[PlacedArray, NDArray[np.uint8]]) -> Activity:
         """What each thread did. `raced` gives the `Mark` bits of each global array that has a race."""
-        device, threads = self._runner.device, self._plan.launch.threads
-        nbytes = threads * layout.ACTIVITY_BYTES
-        device.require_room(nbytes + self._plan.nbytes)
-        earned = {buffer: uploaded(device, deeds) for buffer, deeds in self._deeds_of_writing(raced).items()}
-        memory = device.allocate(nbytes)
-        self._runner.run(probe=Probe(activity=memory, raced=earned))
-        data = device.download(memory, 0, nbytes).reshape(threads, layout.ACTIVITY_BYTES)
-        counts = data.view(np.uint32)
-        reads, writes = (counts[:, offset // counts.itemsize] for offset in (layout.THREAD_READS, layout.THREAD_WRITES))
-        return Activity(reads, writes, data[:, layout.DEEDS])
+        return ask(self._runner, partial(_activity, earned=self._deeds_of_writing(raced)))
 
     def warp_counts(self) -> WarpCounts:
         """What each access costs, and which warps ran each line. This runs on the CPU."""
-        return count_warps(self._profiled)
+        return ask(self._profiled, count_warps)
 
     def warp_requests(self, block: int, warp: int) -> list[WarpRequest]:
         """All that one warp does, in the order in which a first lane came to each. This runs on the CPU."""
-        return follow_warp(self._profiled, block, warp)
+        return ask(self._profiled, partial(follow_warp, block=block, warp=warp))
 
     def one_thread_at_a_time(self) -> FinalValues:
         """The result if each thread runs until it ends or meets a barrier. This runs on the CPU."""
-        on_cpu = self._runner if self._runner.device.name == "cpu" else self._runner.rebuilt(Cpu(), "plain")
-        return _final_values(on_cpu)
+        return _final_values(self._on_host("plain") if self._runner.device.name == "cuda" else self._runner, Probe())
 
     def interleaved(self, orders: Iterable[Interleaving]) -> list[FinalValues]:
         """The result under each of these orders. This runs on the CPU."""
-        runner = self._runner.rebuilt(InterleavingCpu(), "interleaved")
-        devices = (InterleavingCpu(turn=order.turn, backwards=order.backwards, seed=order.seed) for order in orders)
-        return [_final_values(replace(runner, device=device)) for device in devices]
+        runner = self._on_host("interleaved")
+        return [_final_values(runner, Probe(order=order)) for order in orders]
 
     @cached_property
     def _noted(self) -> Runner:
@@ -182,10 +163,14 @@ class Replay:
 
     @cached_property
     def _profiled(self) -> Runner:
-        return self._runner.rebuilt(Cpu(), "profiled")
+        return self._on_host("profiled")
+
+    def _on_host(self, build: Build) -> Runner:
+        device = self._runner.device
+        return self._runner.rebuilt(CPU if device.name == "cuda" else device, build)
 
     def _logged(self, probe: Probe) -> AccessLog:
-        return read_accesses(self._plan, self._runner.run(probe=probe).log)
+        return read_accesses(self._plan, _probed(self._runner, probe).log)
 
     def _all_recorded_memory(self) -> dict[int, ByteRange]:
         views = self._plan.views.items()
@@ -209,7 +194,25 @@ class Replay:
         return by_buffer
 
 
-def _final_values(runner: Runner) -> FinalValues:
-    run, plan = runner.run(shown_block=NO_BLOCK, probe=Probe()), runner.plan
+def _probed(runner: Runner, probe: Probe) -> RawRun:
+    return ask(runner, lambda soonest: soonest.run(probe=probe))
+
+
+def _activity(runner: Runner, earned: Mapping[Buffer, NDArray[np.uint8]]) -> Activity:
+    device, threads = runner.device, runner.plan.launch.threads
+    nbytes = threads * layout.ACTIVITY_BYTES
+    device.require_room(nbytes + runner.plan.nbytes)
+    memory = device.allocate(nbytes)
+    runner.run(
+        probe=Probe(activity=memory, raced={buffer: uploaded(device, deeds) for buffer, deeds in earned.items()})
+    )
+    data = device.download(memory, 0, nbytes).reshape(threads, layout.ACTIVITY_BYTES)
+    counts = data.view(np.uint32)
+    reads, writes = (counts[:, offset // counts.itemsize] for offset in (layout.THREAD_READS, layout.THREAD_WRITES))
+    return Activity(reads, writes, data[:, layout.DEEDS])
+
+
+def _final_values(runner: Runner, probe: Probe) -> FinalValues:
+    run, plan = ask(runner, lambda soonest: soonest.run(shown_block=NO_BLOCK, probe=probe)), runner.plan
     stored = [view for view in plan.views.values() if view.array.space == Space.GLOBAL and plan.buffer_of[view].stored]
     return FinalValues({view.array.name: ArrayRecords(run, view).values() for view in stored}, run.complete)

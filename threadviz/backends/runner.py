@@ -1,8 +1,7 @@
 """Runs a planned launch, as often as is needed, on a snapshot of its inputs."""
 
-import threading
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -10,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.arguments import Arguments, NumberArgument, host_array
+from threadviz.backends.code_cache import KEPT_PROGRAMS
 from threadviz.backends.device import Device, Memory
 from threadviz.backends.plan import Buffer, Plan, make_plan
 from threadviz.backends.table import KeptMemory, Probe, Words, WorkingMemory, initial_table
 from threadviz.instrument import layout
-from threadviz.instrument.program import Program, instrument
+from threadviz.instrument.program import instrument
 from threadviz.instrument.rewrite import Build
 from threadviz.model.errors import KernelError, LimitError
 from threadviz.model.kernel import Kernel, Space
@@ -24,10 +24,6 @@ from threadviz.model.limits import limits, require_within
 NO_BLOCK = -1
 """As `shown_block`: no block's shared arrays are kept."""
 
-KEPT_PROGRAMS = 256
-"""Enough for every kernel of the gallery in each build, while a long session of edits does not keep them all."""
-
-_compiling = threading.Lock()
 _instrument = lru_cache(maxsize=KEPT_PROGRAMS)(instrument)
 
 
@@ -65,62 +61,44 @@ class RawRun:
         return bool(self.word(layout.PARTIAL_SYNCWARP))
 
 
-@dataclass(frozen=True)
-class _Compilation:
-    """A program to compile for a device. Two with the same `key` give the same code, though their kernels differ."""
-
-    key: Hashable
-    device: Device = field(compare=False)
-    program: Program = field(compare=False)
-
-
-@lru_cache(maxsize=KEPT_PROGRAMS)
-def _compiled(compilation: _Compilation) -> Any:
-    return compilation.device.compile(compilation.program)
-
-
-def compile_program(device: Device, program: Program) -> Any:
-    """The program's machine code. That of the `KEPT_PROGRAMS` which were used last is kept."""
-    key = device.name, program.build, program.source, program.scratch
-    with _compiling:
-        return _compiled(_Compilation(key, device, program))
-
-
 @dataclass(frozen=True, eq=False)
 class Runner:
     """One launch, ready to run any number of times. Every run starts from the same `inputs`."""
 
     device: Device
     plan: Plan
-    compiled: Any
     inputs: Mapping[Buffer, Memory]
 
     @classmethod
     def prepare(
         cls, device: Device, kernel: Kernel, launch: Launch, arguments: Arguments, build: Build = "plain"
     ) -> "Runner":
-        """Check the limits, compile, and take the snapshot."""
+        """Check the limits, and take the snapshot."""
         require_within("threads", launch.threads, "The launch has {} threads")
         if launch.threads > layout.ID_CEILING:
             raise LimitError(f"The launch has {launch.threads:,} threads, and no more than 2**31 can be recorded.")
         plan = make_plan(_instrument(kernel, device.wait, build), launch, arguments)
-        device.require_room(plan.nbytes + plan.slot_bytes * (1 + device.slots(launch, plan.slot_bytes)))
-        compiled = compile_program(device, plan.program)
+        device.require_room(plan.nbytes + plan.slot_bytes * (1 + device.slots(plan)))
         inputs = {}
         for buffer in plan.buffers:
             if buffer.source:
                 inputs[buffer] = device.snapshot(buffer.source, buffer.start, buffer.start + buffer.nbytes)
                 buffer.source = None  # the trace must not keep the caller's arrays alive
-        return cls(device, plan, compiled, inputs)
+        return cls(device, plan, inputs)
+
+    def compile(self) -> Any:
+        """The device's code for the launch, which is made now if it is new."""
+        return self.device.compile(self.plan.program)
 
     def run(self, *, shown_block: int = 0, probe: Probe | None = None) -> RawRun:
         """Run the launch, keeping the shared arrays of `shown_block`. With a `probe`, it keeps no records."""
         device, plan = self.device, self.plan
+        compiled = self.compile()
         kept = self._allocate_kept(with_records=probe is None)
         working = self._allocate_working()
 
         device.upload(working.table, initial_table(plan, kept, working, shown_block, probe))
-        device.run(self.compiled, plan, working.table, working.slots, working.slot_count)
+        device.run(compiled, plan, working.table, working.slots, working.slot_count)
         table = device.download(working.table, 0, plan.table_bytes).view(np.int64)
         _raise_if_failed(table)
 
@@ -163,7 +141,7 @@ class Runner:
 
     def _allocate_working(self) -> WorkingMemory:
         device, plan = self.device, self.plan
-        slot_count = device.slots(plan.launch, plan.slot_bytes)
+        slot_count = device.slots(plan)
         log_length = int(limits.log_length)
         log_bytes = log_length * layout.ENTRY_BYTES
         printing = any(site.op == "print" for site in plan.program.sites)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.device import Memory
+from threadviz.backends.orders import Interleaving
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.plan import SCALAR_BYTES, Buffer, Plan, row_number
 from threadviz.instrument import layout
@@ -33,6 +34,9 @@ EVERYWHERE = ByteRange(-(2**63), 2**63 - 1)
 _NOWHERE = ByteRange(EVERYWHERE.end, EVERYWHERE.start)
 
 
+_LOCK_STEP = Interleaving(turn=1)
+
+
 @dataclass(frozen=True)
 class Probe:
     """What a second run should log or count, in place of keeping records. By default, nothing."""
@@ -51,6 +55,8 @@ class Probe:
     """For `activity`: the `Deed` bits that writing each element earns."""
     profile: Memory | None = None
     """For a profiled build: the memory that instrument/requests.py works in."""
+    order: Interleaving = _LOCK_STEP
+    """For an interleaved build: the order of its threads."""
 
 
 class KeptMemory(NamedTuple):
@@ -112,6 +118,7 @@ def _header(plan: Plan, kept: KeptMemory, working: WorkingMemory, shown_block: i
         layout.SCALARS: working.table.address + plan.scalars_at,
         layout.ARRAYS: len(plan.views),
         layout.SLOTS: working.slots.address,
+        layout.SLOT_COUNT: working.slot_count,
         layout.SLOT_BYTES: plan.slot_bytes,
         layout.SHOWN_BLOCK: shown_block,
         layout.SHOWN_SLOT: kept.shown_slot.address,
@@ -133,6 +140,9 @@ def _probe_header(probe: Probe) -> Fields:
         layout.PROBE_QUOTA: _EXTREMES_QUOTA,
         layout.PROFILE: probe.profile.address if probe.profile else 0,
         layout.ACTIVITY: probe.activity.address if probe.activity else 0,
+        layout.TURN: probe.order.turn,
+        layout.BACKWARDS: probe.order.backwards,
+        layout.SEED: probe.order.seed,
     }
 
 

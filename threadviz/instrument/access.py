@@ -6,48 +6,30 @@ language's bounds rule, and `index` holds the subscripts, for a report. `steps` 
 
 # ruff: noqa: FBT001, FBT003, PLR0913 - a jitable function takes only numbers and tuples, and takes them by position
 
-from typing import Any
-
 from threadviz.instrument import layout
-from threadviz.instrument.events import Index, is_probed, report, reserve, row_of, write_entry
-from threadviz.instrument.jitable import I1, I64, instruction, jitable, rare_jitable, rarely, usually_else
+from threadviz.instrument.events import Index, is_probed, report, reserve, write_entry
+from threadviz.instrument.jitable import jitable, rare_jitable
 from threadviz.instrument.layout import WORD, Thread
-from threadviz.instrument.memory import add, add32, fixed, get, get8, get_bytes, maximum, put, raise_flags, set_bytes
+from threadviz.instrument.primitives.integers import elements, rarely, row_of
+from threadviz.instrument.primitives.memory import (
+    add,
+    add32,
+    fixed,
+    get,
+    get8,
+    get_bytes,
+    maximum,
+    put,
+    raise_flags,
+    set_bytes,
+)
+from threadviz.instrument.primitives.values import Bits
 from threadviz.instrument.races import ATOMIC, READ, count_access, order_access, store_kind
-from threadviz.instrument.values import Bits
-from threadviz.model.kernel import INSIDE, OUTSIDE, WRAPPED, Space
+from threadviz.model.kernel import INSIDE, OUTSIDE, Space
 from threadviz.model.marks import Deed
 
 GLOBAL, SHARED, LOCAL = int(Space.GLOBAL), int(Space.SHARED), int(Space.LOCAL)
 _OVERRAN, _WRAPPED, _USED_SHARED = int(Deed.OVERRAN), int(Deed.WRAPPED), int(Deed.USED_SHARED)
-
-
-@instruction
-def wrapped(builder: Any, index: Any, length: Any) -> Any:
-    """The position that a Python subscript means: a negative one counts from the end, if it is in range so."""
-
-    def outside() -> Any:
-        shifted = builder.add(index, length)
-        return builder.select(builder.icmp_unsigned("<", shifted, length), shifted, index)
-
-    return usually_else(builder, builder.icmp_unsigned("<", index, length), index, outside)
-
-
-@instruction
-def axis_status(builder: Any, index: Any, length: Any) -> Any:
-    """Python's bounds rule for one axis: `INSIDE`, `WRAPPED` or `OUTSIDE`."""
-
-    def outside() -> Any:
-        wraps = builder.icmp_unsigned("<", builder.add(index, length), length)
-        return builder.select(wraps, I64(WRAPPED), I64(OUTSIDE))
-
-    return usually_else(builder, builder.icmp_unsigned("<", index, length), I64(INSIDE), outside)
-
-
-@instruction
-def _elements(builder: Any, offset: Any, size: Any) -> Any:
-    """`offset // size`, for a size that is a power of two."""
-    return builder.ashr(offset, builder.cttz(size, I1(1)))
 
 
 @jitable
@@ -189,7 +171,7 @@ def touch(
     ):
         return _unusual(t, site, handle, offset, status, size, index, steps, kind, needs_value, bits, nowhere)
     if space <= SHARED:
-        _record(t, row, space == SHARED, _elements(offset, size), kind, needs_value, may_order)
+        _record(t, row, space == SHARED, elements(offset, size), kind, needs_value, may_order)
     return _address(t, row, space, offset)
 
 

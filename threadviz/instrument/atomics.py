@@ -5,12 +5,10 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numba import from_dtype
 
-from threadviz.instrument.cache import unique_name
-from threadviz.instrument.jitable import I32, I64, instruction, jitable, on_gpu
-from threadviz.instrument.memory import get_bytes, ptx, swap_if
-from threadviz.instrument.values import bitcast, cast, to_bits
+from threadviz.instrument.jitable import jitable
+from threadviz.instrument.primitives.memory import get_bytes, swap_if
+from threadviz.instrument.primitives.values import number_in, word_of
 
 OPERATIONS = ("add", "sub", "and", "or", "xor", "inc", "dec", "exch", "min", "max", "nanmin", "nanmax", "cas")
 _ADD, _SUB, _AND, _OR, _XOR, _INC, _DEC, _EXCH, _MIN, _MAX, _NANMIN, _NANMAX, _CAS = range(len(OPERATIONS))
@@ -23,60 +21,25 @@ def atomic_dtypes(operation: str) -> list[np.dtype[Any]]:
     return [np.dtype(f"{kind}{size}") for kind in _KINDS.get(operation, "iuf") for size in (4, 8)]
 
 
-def _ptx_operation(operation: str, dtype: np.dtype[Any]) -> str | None:
-    """The PTX instruction for an operation, if there is one. A million threads in a swapping loop take minutes."""
-    bits = 8 * dtype.itemsize
-    if operation in ("add", "sub"):
-        return f"add.{'f' if dtype.kind == 'f' else 'u'}{bits}"
-    if operation in ("and", "or", "xor", "exch"):
-        return f"{operation}.b{bits}"
-    if operation.endswith(("min", "max")) and dtype.kind != "f":
-        return f"{operation[-3:]}.{'s' if dtype.kind == 'i' else 'u'}{bits}"
-    return f"{operation}.u32" if operation in ("inc", "dec") and bits == 32 else None
-
-
-def _in_hardware(operation: str, dtype: np.dtype[Any]) -> tuple[Callable[..., int], Callable[..., int]]:
-    """Two instructions: whether the target has this operation, and the operation itself where it does."""
-    native = _ptx_operation(operation, dtype)
-    width, register = (I32, "r") if dtype.itemsize == 4 else (I64, "l")
-
-    @instruction
-    def has_instruction(builder: Any) -> Any:
-        return I64(int(on_gpu(builder) and native is not None))
-
-    @instruction
-    def run_instruction(builder: Any, address: Any, operand: Any) -> Any:
-        if not (on_gpu(builder) and native):
-            return None
-        text = f"{{ .reg .b{width.width} v, w; mov.b{width.width} v, $2; atom.global.{native} w, [$1], v;"
-        text += f" mov.b{width.width} $0, w; }}"
-        return ptx(builder, text, width, f"={register},l,{register}", address, builder.trunc(operand, width))
-
-    return has_instruction, run_instruction
-
-
 @cache
 def atomic_update(  # noqa: C901 - it counts the branches of `update`
     operation: str, dtype: np.dtype[Any]
 ) -> Callable[[int, int, int], int]:
     """A jitable function that updates the element at an address and gives its old bits. Address 0 does nothing."""
-    code, size, element = OPERATIONS.index(operation), dtype.itemsize, from_dtype(dtype)
-    has_instruction, run_instruction = _in_hardware(operation, dtype)
+    code, size, element = OPERATIONS.index(operation), dtype.itemsize, dtype.type
 
     def update(address: int, operand: int, expected: int) -> int:  # noqa: C901 - a branch on `code` for each operation
         if address == 0:
             return 0
         if code == _CAS:
             return swap_if(address, size, expected, operand)
-        if code == _SUB:  # it adds the negative, since a GPU has no atomic subtraction
-            operand = to_bits(cast(-bitcast(operand, element), element))[0]
-        if has_instruction():
-            return run_instruction(address, operand)
-        value, old = bitcast(operand, element), get_bytes(address, size)
+        value, old = number_in(operand, element), get_bytes(address, size)
         while True:
-            held = bitcast(old, element)
-            if code in (_ADD, _SUB):
-                new: int = to_bits(cast(held + value, element))[0]
+            held = number_in(old, element)
+            if code == _ADD:
+                new = word_of(held + value, element)
+            elif code == _SUB:
+                new = word_of(held - value, element)
             elif code == _AND:
                 new = old & operand
             elif code == _OR:
@@ -98,5 +61,5 @@ def atomic_update(  # noqa: C901 - it counts the branches of `update`
                 return old
             old = seen
 
-    update.__qualname__ = unique_name("update", f"{operation} {dtype}")
+    update.__qualname__ = f"update_{operation}_{dtype}"
     return jitable(update)

@@ -2,13 +2,12 @@
 
 # ruff: noqa: PLR0913 - a jitable function takes only numbers and tuples, and takes them by position
 
-from typing import Any
-
 from threadviz.instrument import layout
-from threadviz.instrument.jitable import I64, instruction, jitable, rare_jitable, rarely
+from threadviz.instrument.jitable import jitable, rare_jitable
 from threadviz.instrument.layout import Thread
-from threadviz.instrument.memory import add, fixed, get_fresh, get_signal, maximum, put, raise_flags
-from threadviz.instrument.values import Bits
+from threadviz.instrument.primitives.integers import rarely, row_of
+from threadviz.instrument.primitives.memory import add, fixed, get_fresh, get_signal, maximum, put, raise_flags
+from threadviz.instrument.primitives.values import Bits
 from threadviz.model.kernel import INDEX_AXES
 from threadviz.model.marks import Deed
 
@@ -18,13 +17,6 @@ NO_INDEX = (0, 0, 0, 0)
 _FAILED = int(Deed.FAILED)
 _HALF_BITS, _HALF_MASK = 32, 0xFFFFFFFF  # a GPU cannot swap a key and a whole word at once, so each half has the key
 _POLL_STEPS = 256  # loop trips between two looks at the stop signal
-
-
-@instruction
-def row_of(builder: Any, table: Any, handle: Any) -> Any:
-    """The address of an array's row."""
-    number = builder.lshr(handle, I64(layout.SPACE_BITS))
-    return builder.add(builder.add(table, I64(layout.ROWS)), builder.mul(number, I64(layout.ROW_BYTES)))
 
 
 @rare_jitable
@@ -104,9 +96,3 @@ def next_checkpoint(t: Thread, steps: int, loop: int) -> int:
     else:  # so that a run which the host stopped can say where it was
         report(t.table, t.id, loop, 0, layout.REMARK, steps, NO_INDEX)
     return 0
-
-
-@instruction
-def blame(builder: Any, steps: Any, steps_at_entry: Any, inner: Any, outer: Any) -> Any:
-    """Of two nested loops, the one that ran away: the inner only if it took most of the trips in one go."""
-    return builder.select(builder.icmp_signed(">", steps, builder.shl(steps_at_entry, I64(1))), inner, outer)

@@ -1,164 +1,40 @@
-"""Plain Python functions that compile into a kernel on either backend.
+"""Marks the functions that every engine runs: Python as they stand, and Numba through `compiled/forms.py`.
 
-A function decorated with `njit` or `cuda.jit` belongs to one target, and is compiled again for every literal that it
-is called with. A `jitable` one is an intrinsic instead: it is compiled once per target, for its annotated types.
+Such a function takes numbers and tuples by position, and calls only its like and those of `primitives/`. Python's
+integers do not wrap round, so one that may pass 64 bits goes through `as_word` before it is compared.
 """
 
-import inspect
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
-
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
-
-from threadviz.instrument.cache import link_cached
-from threadviz.instrument.compiler import Linkable, compile_for_linking
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-Inlining = Literal["alwaysinline", "noinline"]
-"""LLVM's attribute for a call."""
 
-I1, I8, I16, I32, I64 = (ir.IntType(bits) for bits in (1, 8, 16, 32, 64))
+class Calling(Enum):
+    """How compiled code calls a jitable function."""
 
-_PLAIN_TYPES = {int: types.int64, bool: types.boolean, float: types.float64, type(None): types.none}
-_RARE_ODDS = [1, 2000]  # the weights that LLVM itself gives to a branch that is not expected
-
-
-def on_gpu(builder: Any) -> bool:
-    """Whether an intrinsic is generating code for a GPU."""
-    return bool(builder.module.triple.startswith("nvptx"))
+    INLINE = auto()
+    OUT_OF_LINE = auto()
+    GENERIC = auto()
 
 
-def numba_type(annotation: Any) -> Any:
-    """The Numba type for a number, or for a tuple or named tuple of ints."""
-    if get_origin(annotation) is tuple:
-        return types.UniTuple(types.int64, len(get_args(annotation)))
-    if hasattr(annotation, "_fields"):
-        return types.NamedUniTuple(types.int64, len(annotation._fields), annotation)
-    return _PLAIN_TYPES[annotation]
-
-
-def primitive(typer: Callable[..., Any]) -> Callable[..., Any]:
-    """Numba's `intrinsic`, for functions that are generic in their types or that emit LLVM themselves."""
-    return cast("Callable[..., Any]", intrinsic(typer))
-
-
-def named_primitive(name: str, count: int, typer: Callable[..., Any]) -> Any:
-    """A primitive of `count` arguments. Given their types, `typer` gives its signature and its generator, or None."""
-
-    def checked(_context: Any, *given: Any) -> Any:
-        return typer(*given) if len(given) == count else None
-
-    checked.__name__ = name
-    checked.__signature__ = inspect.Signature(  # type: ignore[attr-defined]  # Numba would pack `*given` in a tuple
-        [inspect.Parameter(f"_{n}", inspect.Parameter.POSITIONAL_OR_KEYWORD) for n in range(count + 1)]
-    )
-    return intrinsic(checked)
-
-
-def instruction(emit: Callable[..., Any]) -> Callable[..., int]:
-    """An operation on int64s that `emit(builder, *operands)` writes as LLVM. It costs no compilation of its own."""
-    operands = len(inspect.signature(emit).parameters) - 1
-    signature = types.int64(*[types.int64] * operands)
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        result = emit(builder, *arguments)
-        return I64(0) if result is None else builder.zext(result, I64)
-
-    callable_form = named_primitive(emit.__name__, operands, lambda *_: (signature, generate))
-    callable_form.emit_inline = lambda context, builder, arguments: generate(context, builder, signature, arguments)
-    return cast("Callable[..., int]", callable_form)
-
-
-@primitive
-def rarely(_context: Any, _condition: Any) -> Any:
-    """A condition that seldom holds, so that the compiler favours the other way with registers and layout."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        if on_gpu(builder):
-            return arguments[0]
-        expect = builder.module.declare_intrinsic("llvm.expect", [I1], ir.FunctionType(I1, [I1, I1]))
-        return builder.call(expect, [arguments[0], I1(0)])
-
-    return types.boolean(types.boolean), generate
-
-
-def usually_else(builder: Any, condition: Any, usual: Any, otherwise: Callable[[], Any]) -> Any:
-    """`usual if condition else otherwise()`, as a branch, which keeps the rare value's work off the usual path."""
-    before = builder.block
-    with builder.if_then(builder.not_(condition)):
-        rare, rare_block = otherwise(), builder.block
-    before.terminator.set_weights(_RARE_ODDS)
-    merged = builder.phi(usual.type)
-    merged.add_incoming(usual, before)
-    merged.add_incoming(rare, rare_block)
-    return merged
-
-
-def call_compiled(
-    context: Any, builder: Any, compiled: Any, arguments: Sequence[Any], inlining: Inlining, *, may_raise: bool = True
-) -> Any:
-    """Emit a call of the result of a Numba compilation. One that `may_raise` must be in a function of Numba's own."""
-    block, start = builder.block, len(builder.block.instructions)
-    context.active_code_library.add_linking_library(compiled.library)
-    if may_raise:
-        result = context.call_internal(builder, compiled.fndesc, compiled.signature, arguments)
-    else:
-        _, result = context.call_internal_no_propagate(builder, compiled.fndesc, compiled.signature, arguments)
-    next(each for each in block.instructions[start:] if isinstance(each, ir.CallInstr)).attributes.add(inlining)
-    return result
-
-
-@dataclass(frozen=True)
-class _Subroutine:
-    """The Python function behind a jitable one, and its compiled forms."""
-
-    function: Callable[..., Any]
-    signature: Any
-
-    @cached_property
-    def _for_cpu(self) -> Linkable:
-        if self.function.__closure__:  # its name does not tell what it holds, so it has no key in the cache
-            return compile_for_linking(self.function, self.signature.args, self.signature.return_type)
-        return link_cached(self.function, self.signature)
-
-    def compiled(self, context: Any, builder: Any) -> Any:
-        """Numba's result of compiling it for the target that `builder` writes for."""
-        return context.compile_subroutine(builder, self.function, self.signature) if on_gpu(builder) else self._for_cpu
-
-    def emit_inline(self, context: Any, builder: Any, arguments: Sequence[Any]) -> Any:
-        return call_compiled(
-            context, builder, self.compiled(context, builder), arguments, "alwaysinline", may_raise=False
-        )
-
-
-def _jitable(function: F, inlining: Inlining) -> F:
-    hints = get_type_hints(function)
-    signature = numba_type(hints.pop("return"))(*map(numba_type, hints.values()))
-    subroutine = _Subroutine(function, signature)
-
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return call_compiled(context, builder, subroutine.compiled(context, builder), arguments, inlining)
-
-    callable_form = named_primitive(function.__name__, len(hints), lambda *_: (signature, generate))
-    callable_form.emit_inline = subroutine.emit_inline
-    return cast("F", callable_form)
+JITABLE: dict[Callable[..., Any], Calling] = {}
 
 
 def jitable(function: F) -> F:
     """A jitable function that is inlined where it is called."""
-    return _jitable(function, "alwaysinline")
+    JITABLE[function] = Calling.INLINE
+    return function
 
 
 def rare_jitable(function: F) -> F:
     """A jitable function that is kept out of line, so that the usual path stays short and quick to compile."""
-    return _jitable(function, "noinline")
+    JITABLE[function] = Calling.OUT_OF_LINE
+    return function
 
 
-def emit_inline(context: Any, builder: Any, function: Any, *arguments: Any) -> Any:
-    """Write an instruction, or a jitable function that cannot raise, into any LLVM function, with LLVM's values."""
-    return function.emit_inline(context, builder, arguments)
+def generic_jitable(function: F) -> F:
+    """A jitable function whose arguments' types are each kernel's own. It is compiled anew with every caller."""
+    JITABLE[function] = Calling.GENERIC
+    return function

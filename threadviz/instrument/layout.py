@@ -7,8 +7,11 @@ changing them never compiles anything.
 from typing import NamedTuple
 
 from threadviz.model.kernel import INDEX_AXES, MAX_AXES
+from threadviz.model.launch import WARP_SIZE
 
 WORD = 8
+
+SCRAMBLER = 0x5851F42D4C957F2D  # an odd multiplier whose bits look random
 
 # An array's handle is its number, above two bits that hold its `Space`.
 SPACE_BITS = 2
@@ -37,6 +40,7 @@ def _words(count: int, start: int = 0) -> range:
 GRID_X, GRID_Y, GRID_Z, BLOCK_X, BLOCK_Y, BLOCK_Z, BLOCK_THREADS, SCALARS, ARRAYS = _words(9)
 SLOTS, SLOT_BYTES, SHOWN_BLOCK, LOOP_STEPS, BARRIER_WAITS, LOG, PRINTS, LOG_LENGTH = _words(8, 9 * WORD)
 SHOWN_SLOT, PROBE, FIRST_PROBED, END_PROBED, PROBED_RANK, PROBE_QUOTA, ACTIVITY, PROFILE = _words(8, 17 * WORD)
+SLOT_COUNT, TURN, BACKWARDS, SEED = _words(4, 25 * WORD)  # for instrument/interleaving.py
 NO_PROBE, PROBE_ALL, PROBE_EXTREMES = range(3)
 
 # What the run changes, on cache lines of its own. Threads are counted in several places, to spread a GPU's atomics.
@@ -75,6 +79,10 @@ FAULT, REMARK = 0, CHANNEL_BYTES  # out of bounds and negative index; divergent 
 USED, TOO_NARROW, PROBED_LOWEST, PROBED_HIGHEST, LOWEST_TAKEN, HIGHEST_TAKEN = _words(6, 2 * CHANNEL_BYTES)
 USUAL_SIZE = HIGHEST_TAKEN + WORD  # set once an access of this size is known to need nothing but its record
 CELL_BYTES = 256
+
+# A slot starts with the block's summary, then one for each warp, then a mailbox for each thread.
+BOX_BYTES = 8 * WORD
+MAILBOXES = (1 + WARP_SIZE) * BOX_BYTES
 
 # What blocks found in a shared array: per class, a count and the key of the lowest (block, element).
 ACROSS_WARPS, WITHIN_WARP, ONE_VALUE, UNINITIALIZED = range(0, 8 * WORD, 2 * WORD)

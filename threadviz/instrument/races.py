@@ -27,10 +27,11 @@ owners, and whether it has seen several kinds. `_Transition` tabulates what an a
 from typing import NamedTuple
 
 from threadviz.instrument import layout
-from threadviz.instrument.jitable import jitable, rare_jitable, rarely
-from threadviz.instrument.layout import Thread
-from threadviz.instrument.memory import add32, fixed, get32, get_fresh, max32, put, raise_flags, swap_if
-from threadviz.instrument.values import Bits
+from threadviz.instrument.jitable import jitable, rare_jitable
+from threadviz.instrument.layout import SCRAMBLER, Thread
+from threadviz.instrument.primitives.integers import as_word, rarely
+from threadviz.instrument.primitives.memory import add32, fixed, get32, get_fresh, max32, put, raise_flags, swap_if
+from threadviz.instrument.primitives.values import Bits
 from threadviz.model.launch import MAX_BLOCK_THREADS, WARP_SIZE
 
 # The kinds of access. Each number from FIRST_STORE on is a store of some value.
@@ -50,7 +51,6 @@ _KIND_MASK = 2**_KIND_BITS - 1
 _EPOCH_SHIFT, MAX_EPOCH = _KIND_SHIFT + _KIND_BITS, 2**24 - 1
 
 _COUNT_LIMIT = 2**32 - 1
-SCRAMBLER = 0x5851F42D4C957F2D  # an odd multiplier whose bits look random
 
 
 class _Transition(NamedTuple):
@@ -158,7 +158,7 @@ def _change_order(word: int, flags: int, old: int, mine: int, phase_start: int, 
 @jitable
 def order_access(t: Thread, word: int, flags: int, kind: int, needs_value: bool) -> None:
     """Add an access to an element's order word. With `needs_value`, being the first is an uninitialised read."""
-    mine = t.rank | (kind << _KIND_SHIFT) | (t.epoch << _EPOCH_SHIFT)
+    mine = as_word(t.rank | (kind << _KIND_SHIFT) | (t.epoch << _EPOCH_SHIFT))
     old = get_fresh(word)
     # Most accesses tell the word nothing new: they differ from the held one only in an owner, of a scope that has
     # several already. Leaving the word alone also spares a GPU's threads from fighting over it.

@@ -1,9 +1,9 @@
 """Reductions of the records, which run where the records are."""
 
 from threadviz.instrument import layout, races
-from threadviz.instrument.events import row_of
 from threadviz.instrument.jitable import jitable, rare_jitable
-from threadviz.instrument.memory import add, fixed, get8, get32, get_bytes, maximum, set8, set_bytes
+from threadviz.instrument.primitives.integers import row_of
+from threadviz.instrument.primitives.memory import add, fixed, get8, get32, get_bytes, maximum, set8, set_bytes
 from threadviz.model.kernel import MAX_AXES
 from threadviz.model.marks import Mark
 

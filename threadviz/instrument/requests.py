@@ -6,14 +6,11 @@ known by its site, its warp and those trips, and lanes can join it one after ano
 
 # ruff: noqa: PLR0913 - a jitable function takes only numbers and tuples, and takes them by position
 
-from typing import Any
-
 from threadviz.instrument import layout
-from threadviz.instrument.events import row_of
-from threadviz.instrument.jitable import I64, instruction, jitable, rare_jitable
+from threadviz.instrument.jitable import jitable, rare_jitable
 from threadviz.instrument.layout import WORD, Thread
-from threadviz.instrument.memory import add, fixed, get, put
-from threadviz.instrument.races import SCRAMBLER
+from threadviz.instrument.primitives.integers import count_bits, mix, row_of
+from threadviz.instrument.primitives.memory import add, fixed, get, put
 from threadviz.model.kernel import OUTSIDE, Space
 from threadviz.model.launch import BANK_BYTES, BANKS, SECTOR_BYTES, WARP_SIZE
 
@@ -33,18 +30,6 @@ REQUEST_BYTES = OFFSETS + WARP_SIZE * WORD
 C_REQUESTS, C_UNITS, C_FEWEST, C_LANES = L_THREADS, L_WARPS, L_DIVERGENT, _ = range(0, 4 * WORD, WORD)
 SUMS_BYTES = 4 * WORD
 _DIVERGED = 1 << WARP_SIZE  # in a warp's state for a line, above the lanes that ran it
-
-
-@instruction
-def mix(builder: Any, key: Any, value: Any) -> Any:
-    """A hash of `key` and one more value."""
-    product = builder.mul(builder.add(key, value), I64(SCRAMBLER))
-    return builder.xor(product, builder.lshr(product, I64(29)))
-
-
-@instruction
-def _count_bits(builder: Any, mask: Any) -> Any:
-    return builder.ctpop(mask)
 
 
 @rare_jitable
@@ -76,7 +61,7 @@ def join(t: Thread, trips: int, site: int, handle: int, offset: int, status: int
 @jitable
 def _distinct(request: int, spare: int, piece_bytes: int) -> int:
     """List at `spare` the distinct pieces that a request touches, and give their number. Their size is a power of 2."""
-    count, shift = 0, _count_bits(piece_bytes - 1)
+    count, shift = 0, count_bits(piece_bytes - 1)
     for lane in range(WARP_SIZE):
         if get(request + LANES) >> lane & 1:
             offset = get(request + OFFSETS + lane * WORD)
@@ -107,7 +92,7 @@ def _price(request: int, sums: int, spare: int) -> None:
     add(sums + C_REQUESTS, 1)
     add(sums + C_UNITS, units)
     add(sums + C_FEWEST, fewest)
-    add(sums + C_LANES, _count_bits(get(request + LANES)))
+    add(sums + C_LANES, count_bits(get(request + LANES)))
 
 
 @rare_jitable
@@ -126,14 +111,14 @@ def price_block(table: int, block: int) -> None:
             _price(request, sums, get(profile + SPARE))
         else:
             state, lanes = get(profile + WARP_STATES) + (site * WARP_SIZE + warp) * WORD, get(request + LANES)
-            all_came = _count_bits(lanes) == min(WARP_SIZE, threads - warp * WARP_SIZE)
+            all_came = count_bits(lanes) == min(WARP_SIZE, threads - warp * WARP_SIZE)
             put(state, get(state) | lanes | (0 if all_came else _DIVERGED))
     put(profile + USED, 0)
     for site in range(sites):
         for warp in range((threads + WARP_SIZE - 1) // WARP_SIZE):
             state = get(profile + WARP_STATES) + (site * WARP_SIZE + warp) * WORD
             sums = get(profile + LINES) + site * SUMS_BYTES
-            add(sums + L_THREADS, _count_bits(get(state) & (_DIVERGED - 1)))
+            add(sums + L_THREADS, count_bits(get(state) & (_DIVERGED - 1)))
             add(sums + L_WARPS, get(state) != 0)
             add(sums + L_DIVERGENT, get(state) >= _DIVERGED)
             put(state, 0)

@@ -7,13 +7,12 @@ undefined, in just the kernels that students need explained; here the hardware o
 
 # ruff: noqa: FBT001, FBT003, PLR0913 - a jitable function takes only numbers and tuples, and takes them by position
 
-from typing import Any
-
 from threadviz.instrument import layout
 from threadviz.instrument.events import NO_INDEX, report
-from threadviz.instrument.jitable import I64, instruction, jitable, rare_jitable
-from threadviz.instrument.layout import WORD, Thread
-from threadviz.instrument.memory import fixed, get, get_signal, maximum, put
+from threadviz.instrument.jitable import jitable, rare_jitable
+from threadviz.instrument.layout import BOX_BYTES, WORD, Thread
+from threadviz.instrument.primitives.integers import mailbox
+from threadviz.instrument.primitives.memory import fixed, get, get_signal, maximum, put
 from threadviz.instrument.races import MAX_EPOCH
 from threadviz.model.launch import WARP_SIZE
 
@@ -25,9 +24,6 @@ _INDEX, _UP, _DOWN, _XOR = SHUFFLES.values()
 # How a round ends. While it is MOVED, threads at the barrier stay there.
 MOVED, RELEASED, DONE = range(3)
 
-# A slot starts with the block's summary, then one for each warp, then a mailbox for each thread.
-BOX_BYTES = 8 * WORD
-MAILBOXES = (1 + WARP_SIZE) * BOX_BYTES
 # In a mailbox: what the thread waits for and where, its operands, its result and epoch, and how often it has waited.
 STATE, SITE, MASK, VALUE, SOURCE, RESULT, EPOCH, WAITS = range(0, BOX_BYTES, WORD)
 # In a summary: how the round ends, or for a warp whether any lane moved. The numbers of threads that have left, that
@@ -37,12 +33,6 @@ _OUTCOME, _LEFT, _WAITING, _AYES, _STUCK, _FIRST, _EPOCH, _ODD = range(0, BOX_BY
 _NOBODY = -1
 
 _LAST_LANE, _ALL_LANES = WARP_SIZE - 1, (1 << WARP_SIZE) - 1
-
-
-@instruction
-def mailbox(builder: Any, slot: Any, rank: Any) -> Any:
-    """The address of a thread's mailbox."""
-    return builder.add(builder.add(slot, I64(MAILBOXES)), builder.mul(rank, I64(BOX_BYTES)))
 
 
 @jitable

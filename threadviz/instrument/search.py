@@ -2,7 +2,7 @@
 
 from threadviz.instrument import layout
 from threadviz.instrument.jitable import jitable
-from threadviz.instrument.memory import fixed, get8, maximum, set8
+from threadviz.instrument.primitives.memory import fixed, get8, maximum, set8
 
 # A job is a table of words, and its LOOKUP is the address of a byte for each byte of marks.
 SIZE, MARKS, LOOKUP = range(0, 24, layout.WORD)

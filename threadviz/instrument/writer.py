@@ -1,25 +1,26 @@
 """Writes a kernel's statements as the source of one Python function, and makes that function."""
 
 import ast
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from threadviz.instrument.printer import call, exact
+from threadviz.instrument.text import call
 from threadviz.model import ir
 from threadviz.model.source import Span
 
 _INDENT = "    "
 
 
-class FunctionWriter:
-    """Writes assignments and control flow. A subclass adds the other statements to `handlers`."""
+class FunctionWriter(ABC):
+    """Writes assignments and control flow. A subclass prints expressions, and adds other statements to `handlers`."""
 
     def __init__(self, name: str, *parameters: str) -> None:
         self.origins: dict[int, Span] = {}
         """The user's code behind each line, by its number."""
         self.handlers: dict[type[ir.Stmt], Callable[[Any], None]] = {
-            ir.Let: lambda node: self.assign(node.target.name, exact(node.value)),
+            ir.Let: lambda node: self.assign(node.target.name, self.exact(node.value)),
             ir.Branch: self._branch,
             ir.Once: self._once,
             ir.Forever: self.loop,
@@ -36,6 +37,10 @@ class FunctionWriter:
     @property
     def source(self) -> str:
         return "\n".join(self._lines)
+
+    @abstractmethod
+    def exact(self, node: ir.Expr) -> str:
+        """The text of `node`, which has just the node's type."""
 
     def line(self, text: str) -> None:
         self._lines.append(_INDENT * self._depth + text)
@@ -65,22 +70,25 @@ class FunctionWriter:
             self.before(statement)
             self.handlers[type(statement)](statement)
 
-    def before(self, statement: ir.Stmt) -> None:
+    def before(self, statement: ir.Stmt) -> None:  # noqa: B027 - a hook
         """A subclass may write something here ahead of each statement."""
 
     def condition(self, node: ir.Expr) -> str:
-        return exact(node)
+        return self.exact(node)
+
+    def counted_range(self, loop: ir.ForRange) -> str:
+        """The text of the values that a loop's counter takes."""
+        return call("range", *(self.exact(bound) for bound in (loop.start, loop.stop, loop.step) if bound))
 
     def loop(self, node: ir.Repeat) -> None:
         header = "while True"
         if isinstance(node, ir.ForRange):
-            bounds = [exact(bound) for bound in (node.start, node.stop, node.step) if bound]
-            header = f"for {node.counter.name} in {call('range', *bounds)}"
+            header = f"for {node.counter.name} in {self.counted_range(node)}"
         with self.indented(header):
             self.start_trip(node)
             self.block(node.body)
 
-    def start_trip(self, loop: ir.Repeat) -> None:
+    def start_trip(self, loop: ir.Repeat) -> None:  # noqa: B027 - a hook
         """A subclass may write something here at the top of each loop's body."""
 
     def _branch(self, node: ir.Branch) -> None:

@@ -1,7 +1,7 @@
 """The functions that an `ir.Intrinsic` may call, and their types, which are a GPU's on every backend.
 
 A function of real numbers gives a `float32` if every argument is one, and a `float64` otherwise. Most have C's name.
-`instrument/library.py` implements them.
+`library.py` in `instrument/compiled/`, and its twin in `instrument/interpreted/`, implement them.
 """
 
 from collections.abc import Callable
@@ -34,6 +34,8 @@ C_FUNCTIONS = {
     "fma": 3,
 }
 """The real functions that both the C library and CUDA's libdevice have, with how many arguments each takes."""
+ONLY_DOUBLE = ("hypot", "ldexp", "frexp")
+"""Windows has no `hypotf` or the like: its headers make them from the double-precision forms, and so does the CPU."""
 _OTHER_REAL_FUNCTIONS = ("round_away", "degrees", "radians", "rsqrt", "rcbrt", "exp10", "sinpi", "cospi", "normcdf")
 _COMPLEX_FUNCTIONS = ("sin", "cos", "tan", "asin", "acos", "atan", "asinh", "atanh", "exp", "log", "sqrt")
 # Numba's forms of these take no real number. The second kind have `float64` constants, which widen their results.

@@ -137,9 +137,9 @@ class BinaryOp(Expr):
     """Arithmetic in `type`, which both operands have; a shift's count, and a power's exponent, may be any integer.
 
     `op` is one of `+ - * / // % ** << >> & | ^`, and means what it does in Python: `/` is for floats, and `//` and `%`
-    round down and give 0 for an integer divisor of 0. Integers wrap round, except that an `int64` sum, difference or
-    product that overflows has no defined value. A shift's count is from 0 to 63. For C's signed division, and for a
-    count that may be larger, there are intrinsics.
+    round down and give 0 for an integer divisor of 0. Integers wrap round, though a GPU's compiler may assume that no
+    `int64` sum, difference or product does. A shift's count is from 0 to 63. For C's signed division, and for a count
+    that may be larger, there are intrinsics.
     """
 
     op: str

@@ -136,6 +136,20 @@ class Kernel:
         """The special registers that the body reads, each once, in the order of their first uses."""
         return tuple(dict.fromkeys(node for node in ir.walk(*self.body) if isinstance(node, ir.SpecialRegister)))
 
+    @cached_property
+    def variables(self) -> dict[str, set[ir.Type]]:
+        """The types that each variable has, in one place or another."""
+        found: dict[str, set[ir.Type]] = {}
+        for node in ir.walk(*self.body):
+            if isinstance(node, ir.Local):
+                found.setdefault(node.name, set()).add(node.type)
+        return found
+
+    @cached_property
+    def retyped(self) -> frozenset[str]:
+        """The variables that hold numbers of different types in different places."""
+        return frozenset(name for name, types in self.variables.items() if len(types) > 1)
+
     def array(self, handle: int) -> Array:
         return self.arrays[(handle >> 2) - 1]
 

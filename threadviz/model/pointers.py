@@ -2,7 +2,7 @@
 
 The upper 24 bits stand for the handle, and the lower 40 are the signed offset. Handles are scattered over their bits,
 so a sum of integers that carries into them gives a pointer to nothing, and not one to the array that was made next.
-instrument/offsets.py has the same for compiled code.
+instrument/compiled/offsets.py has the same for compiled code.
 """
 
 WILD_OFFSET = 1 << 61

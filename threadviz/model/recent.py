@@ -22,6 +22,9 @@ class Recent(Generic[Value]):
     def __iter__(self) -> Iterator[Hashable]:
         return iter(self._values)
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._values
+
     def get(
         self, key: Hashable, make: Callable[[], Value], is_fresh: Callable[[Value], bool] = lambda _: True
     ) -> Value:

@@ -49,7 +49,7 @@ ACCESSES: dict[Show, AccessPhrases] = {
 }
 
 # Around the map.
-RAN_ON = {"cuda": "Ran on the GPU", "cpu": "Ran on the CPU"}
+RAN_ON = {"cuda": "Ran on the GPU", "cpu": "Ran on the CPU", "python": "Ran on the CPU"}
 DID_NOT_RUN = "This launch did not run."
 NOTHING_RAN = "Nothing ran, so there is no map."
 NO_ARRAYS = "This kernel has no arrays to draw."

@@ -33,10 +33,10 @@ def nvvm():
 def test_gallery_kernels(slug):
     for problem in [tv.examples[slug], *tv.examples[slug].variants.values()]:
         program = instrument(result_of(problem.trace(backend="cpu")).kernel, kernels.WAIT)
-        ptx = to_ptx(kernels.launch_kernel(program), 2)
+        ptx = to_ptx(kernels.launch_kernel(program.code), 2)
         assert ".entry" in ptx
         assert "atom.global.max.u32" in ptx  # the thread's ID, into the element's record
-        assert ("barrier.sync" in ptx) == program.scratch
+        assert ("barrier.sync" in ptx) == program.code.scratch
 
 
 def test_reductions():

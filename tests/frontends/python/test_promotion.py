@@ -13,7 +13,7 @@ from numba.np.numpy_support import as_dtype
 
 from threadviz.frontends.python import promotion
 from threadviz.frontends.python.dtypes import NUMERIC
-from threadviz.instrument import library
+from threadviz.instrument.compiled import library
 from threadviz.model import intrinsics, ir
 
 TYPES = sorted(NUMERIC - {ir.FLOAT16}, key=str)

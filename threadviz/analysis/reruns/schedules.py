@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from threadviz.backends.orders import Interleaving
 from threadviz.backends.recording import Recording
-from threadviz.backends.replay import Interleaving
 
 _LONG_TURN = 1000  # accesses; not endless, since a warp may be spinning on another
 _RANDOM_TURN = 3

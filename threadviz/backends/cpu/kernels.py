@@ -1,99 +1,40 @@
-"""The compiled loops of the CPU backend."""
+"""Compiles the loops of the CPU backend."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 from numba import types
 
-from threadviz.backends.cpu.frames import frame_bytes, park, resume
 from threadviz.backends.device import Reduction
-from threadviz.instrument import layout, scheduler
-from threadviz.instrument.cache import compile_cached
-from threadviz.instrument.compiler import compile_for_linking
-from threadviz.instrument.jitable import call_compiled, named_primitive, rare_jitable
-from threadviz.instrument.memory import add, fixed, get_signal, put
-from threadviz.instrument.program import THREAD_ARGUMENTS, Program
-from threadviz.instrument.reductions import tally_block
-from threadviz.instrument.requests import price_block
-from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp, starting_thread
-from threadviz.model.launch import MAX_BLOCK_THREADS, WARP_SIZE
+from threadviz.backends.host import loop_for
+from threadviz.instrument import reductions
+from threadviz.instrument.compiled.cache import compile_cached
+from threadviz.instrument.compiled.compiler import compile_for_linking
+from threadviz.instrument.compiled.forms import for_numba, jitable_form
+from threadviz.instrument.compiled.intrinsics import call_compiled, named_primitive
+from threadviz.instrument.compiled.namespace import THREAD_ARGUMENTS, thread_function
+from threadviz.instrument.compiled.thread import ThreadCode
 
-_EXTENT_MASK = 2 * MAX_BLOCK_THREADS - 1  # it changes no block's extent, but tells LLVM that an index fits an int32
+Explain = Callable[[Exception], Exception]
+"""Given Numba's complaint about a thread's source, it gives the error to raise."""
 
-# Each compiled copy of the loops has its own values for these. They are not closures, which Numba's cache cannot key.
-thread: Any = None
-reduction: Any = None
-WAITS = SCRATCH = PROFILED = False
-
-
-@rare_jitable
-def _settle(table: int, slot: int, block: int) -> None:
-    """End a round of the running block."""
-    for warp in range((fixed(table + layout.BLOCK_THREADS) + WARP_SIZE - 1) // WARP_SIZE):
-        settle_warp(table, slot, block, warp, False)  # noqa: FBT003 - a jitable function takes no keywords
-    settle_block(table, slot, block)
-
-
-@rare_jitable
-def recycle(table: int, slot: int, block: int) -> None:
-    """Tally what a finished block found, and clear its slot for the next. The shown block's slot is kept."""
-    tally_block(table, slot, block, 0, 1)
-    if block != fixed(table + layout.SHOWN_BLOCK):
-        for word in range(fixed(table + layout.SLOT_BYTES) // layout.WORD):
-            put(slot + word * layout.WORD, 0)
-
-
-def _launch(table: int, frames: int) -> int:  # noqa: C901 - the tests of capital names are settled as it compiles
-    """Run every block. Given no room for the threads' frames, only say how many bytes each needs."""
-    size = 0
-    if WAITS:
-        like = thread(starting_thread(table, 0, 0, 0), 0, 0, 0, 0, 0, 0)
-        size = frame_bytes(like)
-    if frames == 0:
-        return size
-    threads = fixed(table + layout.BLOCK_THREADS)
-    block = bx = by = bz = 0
-    while bz < fixed(table + layout.GRID_Z) and not get_signal(table + layout.STOP):
-        slot = fixed(table + (layout.SHOWN_SLOT if block == fixed(table + layout.SHOWN_BLOCK) else layout.SLOTS))
-        rank = ty = tz = 0
-        while rank < threads:
-            for tx in range(fixed(table + layout.BLOCK_X) & _EXTENT_MASK):
-                running = thread(starting_thread(table, block, rank, slot), tx, ty, tz, bx, by, bz)
-                if WAITS:
-                    park(frames + rank * size, running)
-                rank += 1
-            ty, tz = (0, tz + 1) if ty + 1 == fixed(table + layout.BLOCK_Y) else (ty + 1, tz)
-        add(table + layout.STARTED, rank)
-        if WAITS:
-            while outcome(slot) != scheduler.DONE:
-                for rank in range(threads):
-                    if may_run(slot, rank) and not resume(frames + rank * size, like):
-                        put(mailbox(slot, rank) + scheduler.STATE, scheduler.EXITED)
-                _settle(table, slot, block)
-        if PROFILED:
-            price_block(table, block)
-        if SCRATCH:
-            recycle(table, slot, block)
-        block += 1
-        bx += 1
-        if bx == fixed(table + layout.GRID_X):
-            bx, by, bz = (0, 0, bz + 1) if by + 1 == fixed(table + layout.GRID_Y) else (0, by + 1, bz)
-    return size
+reduction: Any = None  # each compiled copy of `_reduce` has its own
 
 
 def _reduce(job: int) -> None:
     reduction(job, 0, 1)
 
 
-def thread_of(program: Program) -> Any:
-    """A primitive that calls the program's thread, which is compiled only if the calling loop is not in the cache."""
+def _thread_of(code: ThreadCode, explain: Explain) -> Any:
+    """A primitive that calls the code's thread, which is compiled only if the calling loop is not in the cache."""
 
     @cache
     def compiled() -> Any:
         try:
-            return compile_for_linking(program.function(), THREAD_ARGUMENTS, retypes=program.retypes)
+            return compile_for_linking(thread_function(code), THREAD_ARGUMENTS, retypes=code.retypes)
         except Exception as error:  # Numba would bury its own error under one about the loop
-            raise program.compile_error(error) from None
+            raise explain(error) from None
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return call_compiled(context, builder, compiled(), arguments, "alwaysinline")
@@ -101,18 +42,19 @@ def thread_of(program: Program) -> Any:
     return named_primitive("thread", len(THREAD_ARGUMENTS), lambda *_: (compiled().signature, generate))
 
 
-def compile_launch(program: Program) -> Any:
-    """`_launch`, compiled around one program's thread."""
-    names = {"thread": thread_of(program), "WAITS": program.waits, "SCRATCH": program.scratch}
-    names["PROFILED"] = program.build == "profiled"
-    key = f"{program.scratch} {program.build} {program.source}"
-    return compile_cached(_launch, types.int64(types.int64, types.int64), key, names, nogil=True, no_cfunc_wrapper=True)
+def compile_launch(code: ThreadCode, explain: Explain = lambda error: error) -> Any:
+    """The loop over a launch's blocks, compiled around one program's thread."""
+    loop, settings = loop_for(code)
+    function = for_numba(loop, thread=_thread_of(code, explain), **settings)
+    signature, key = types.int64(types.int64, types.int64), f"{settings} {code.source}"
+    compiled = compile_cached(function, signature, key, nogil=True, no_cfunc_wrapper=True)
+    for needed in (reductions.mark, reductions.gather):  # or the first fault that a slider finds would wait for them
+        compile_reduction(needed)
+    return compiled
 
 
 @cache
 def compile_reduction(reduction: Reduction) -> Any:
     """A function that Python can call with the address of a job, and that runs the reduction over all of it."""
-    names = {"reduction": reduction}
-    return compile_cached(
-        _reduce, types.none(types.int64), reduction.__name__, names, nogil=True, no_cfunc_wrapper=True
-    )
+    function = for_numba(_reduce, reduction=jitable_form(reduction))
+    return compile_cached(function, types.none(types.int64), reduction.__name__, nogil=True, no_cfunc_wrapper=True)

@@ -9,10 +9,12 @@ import numpy as np
 from threadviz.backends import progress
 from threadviz.backends.arguments import ArrayArgument
 from threadviz.backends.caller_gpu import cuda, gpu_bytes
-from threadviz.backends.cpu.device import Cpu, host_bytes
+from threadviz.backends.code_cache import CodeCache
+from threadviz.backends.cpu.device import CPU
 from threadviz.backends.device import Memory, Reduction
 from threadviz.backends.gpu import kernels
 from threadviz.backends.gpu.heap import GpuHeap, jit
+from threadviz.backends.host import host_bytes
 from threadviz.backends.plan import Plan
 from threadviz.instrument import layout, reductions, search
 from threadviz.instrument.program import Program, instrument
@@ -31,6 +33,20 @@ def _reduction(reduction: Reduction) -> Any:
     return jit(kernels.reduction_kernel(reduction), 1)
 
 
+def _compile(program: Program) -> Any:
+    for reduction in (reductions.mark, reductions.gather, search.seek, search.pool):  # as on the CPU
+        _reduction(reduction)
+    try:
+        return jit(kernels.launch_kernel(program.code), 2)
+    except Exception as error:
+        # numba-cuda's errors do not say where. If the kernel is at fault, the CPU's compiler does.
+        CPU.compile(instrument(program.kernel, CPU.wait))
+        raise BackendError(
+            f'`{program.kernel.name}` does not compile for the GPU, though it does with backend="cpu" '
+            f"({type(error).__name__})."
+        ) from error
+
+
 class Gpu(GpuHeap):
     """The `Device` that runs kernels on the current GPU."""
 
@@ -40,8 +56,10 @@ class Gpu(GpuHeap):
     def __init__(self) -> None:
         super().__init__()
         self._signals = cuda.stream()  # carries the stop signal past a running kernel
+        self._compiled = CodeCache(_compile)
 
-    def slots(self, launch: Launch, slot_bytes: int) -> int:
+    def slots(self, plan: Plan) -> int:
+        launch, slot_bytes = plan.launch, plan.slot_bytes
         return max(1, min(launch.blocks, _SCRATCH_BYTES // max(slot_bytes, 1), _BATCH_THREADS // launch.block_threads))
 
     def snapshot(self, array: ArrayArgument, start: int, end: int) -> Memory:
@@ -53,24 +71,14 @@ class Gpu(GpuHeap):
         return memory
 
     def compile(self, program: Program) -> Any:
-        for reduction in (reductions.mark, reductions.gather, search.seek, search.pool):  # as on the CPU
-            _reduction(reduction)
-        try:
-            return jit(kernels.launch_kernel(program), 2)
-        except Exception as error:
-            # numba-cuda's errors do not say where. If the kernel is at fault, the CPU's compiler does.
-            Cpu().compile(instrument(program.kernel, Cpu.wait))
-            raise BackendError(
-                f'`{program.kernel.name}` does not compile for the GPU, though it does with backend="cpu" '
-                f"({type(error).__name__})."
-            ) from error
+        return self._compiled.get(program)
 
-    def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> bool:
+    def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> None:
         with cuda.defer_cleanup():  # freeing memory waits for the kernel, which may be waiting to be stopped
-            return self._run(compiled, plan.launch, table, slots, slot_count)
+            self._run(compiled, plan.launch, table, slots, slot_count)
 
-    def _run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> bool:
-        """Launch one batch of blocks after another, and watch each. False if they took too long."""
+    def _run(self, compiled: Any, launch: Launch, table: Memory, slots: Memory, slot_count: int) -> None:
+        """Launch one batch of blocks after another, and watch each."""
         self._stream.synchronize()  # or a table that is still on its way would wipe out a stop signal
         began = reported = time.monotonic()
         try:
@@ -88,7 +96,7 @@ class Gpu(GpuHeap):
                     now = time.monotonic()
                     if now - began > limits.gpu_seconds:
                         self._halt(table)
-                        return False
+                        return
                     if now - reported > progress.INTERVAL:
                         progress.report(first / launch.blocks)
                         reported = now
@@ -97,7 +105,6 @@ class Gpu(GpuHeap):
         except BaseException:
             self._halt(table)
             raise
-        return True
 
     def _halt(self, table: Memory) -> None:
         """Tell a running kernel to stop, and wait until it has."""

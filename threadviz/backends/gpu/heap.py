@@ -15,7 +15,7 @@ from threadviz.backends.caller_gpu import cuda
 from threadviz.backends.device import Bytes, Memory
 from threadviz.backends.gpu import kernels
 from threadviz.instrument import layout
-from threadviz.instrument.interrupts import interruptible_compilation
+from threadviz.instrument.compiled.interrupts import interruptible_compilation
 from threadviz.model.errors import LimitError
 from threadviz.model.launch import MAX_BLOCK_THREADS
 

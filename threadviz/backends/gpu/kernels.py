@@ -7,12 +7,17 @@ from numba import cuda, types
 
 from threadviz.backends.device import Reduction
 from threadviz.instrument import layout, scheduler
-from threadviz.instrument.jitable import jitable, named_primitive, rare_jitable
+from threadviz.instrument.compiled.forms import for_numba, jitable_form
+from threadviz.instrument.compiled.intrinsics import named_primitive
+from threadviz.instrument.compiled.memory import gpu_barrier
+from threadviz.instrument.compiled.namespace import THREAD_ARGUMENTS, thread_function
+from threadviz.instrument.compiled.thread import ThreadCode
+from threadviz.instrument.jitable import jitable, rare_jitable
 from threadviz.instrument.layout import Thread
-from threadviz.instrument.memory import add, fixed, get_fresh, get_signal, gpu_barrier, put
-from threadviz.instrument.program import THREAD_ARGUMENTS, Program
+from threadviz.instrument.primitives.integers import mailbox
+from threadviz.instrument.primitives.memory import add, fixed, get_fresh, get_signal, put
 from threadviz.instrument.reductions import tally_block
-from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp, starting_thread
+from threadviz.instrument.scheduler import may_run, outcome, settle_block, settle_warp, starting_thread
 from threadviz.model.launch import WARP_SIZE
 
 WAIT = "if not rendezvous(t): return"
@@ -46,9 +51,10 @@ def _guarded(function: Callable[..., Any]) -> Any:
     return named_primitive("raises", len(THREAD_ARGUMENTS), lambda *_: (types.boolean(*THREAD_ARGUMENTS), generate))
 
 
-def launch_kernel(program: Program) -> Callable[[int, int], None]:
+def launch_kernel(code: ThreadCode) -> Callable[[int, int], None]:
     """The kernel that runs one batch of blocks. They have their real shape, and are counted on from `first_block`."""
-    thread, waits, scratch = _guarded(program.function(rendezvous=rendezvous)), program.waits, program.scratch
+    thread = _guarded(thread_function(code, rendezvous=jitable_form(rendezvous)))
+    waits, scratch = code.waits, code.scratch
 
     def launch(table: int, first_block: int) -> None:
         tx, ty, tz = cuda.threadIdx.x, cuda.threadIdx.y, cuda.threadIdx.z
@@ -70,14 +76,15 @@ def launch_kernel(program: Program) -> Callable[[int, int], None]:
             gpu_barrier()
             tally_block(table, slot, block, rank, fixed(table + layout.BLOCK_THREADS))
 
-    return launch
+    return for_numba(launch)
 
 
 def reduction_kernel(reduction: Reduction) -> Callable[[int], None]:
     """The kernel that shares a reduction's job among all its threads."""
+    share = jitable_form(reduction)
 
     def reduce(job: int) -> None:
-        reduction(job, cuda.grid(1), cuda.gridsize(1))
+        share(job, cuda.grid(1), cuda.gridsize(1))
 
     return reduce
 
@@ -88,6 +95,7 @@ def _clear(address: int, nbytes: int, start: int, step: int) -> None:
         put(address + offset, 0)
 
 
+@for_numba
 def clear_kernel(address: int, nbytes: int) -> None:
     """Set whole words to zero."""
     _clear(address, nbytes, cuda.grid(1), cuda.gridsize(1))
@@ -99,6 +107,7 @@ def _copy(target: int, source: int, nbytes: int, start: int, step: int) -> None:
         put(target + offset, get_fresh(source + offset))
 
 
+@for_numba
 def copy_kernel(target: int, source: int, nbytes: int) -> None:
     """Copy whole words."""
     _copy(target, source, nbytes, cuda.grid(1), cuda.gridsize(1))

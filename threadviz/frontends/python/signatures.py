@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import numba
-
 from threadviz.frontends.python.dtypes import dtype_of, element_dtype, numba_class
 from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.values import ArrayRef, Items, Scalar, Value, cast, is_number
@@ -52,6 +50,8 @@ def _declared(signature: Any) -> Declared:
 @cache
 def _parse(text: str) -> Any:
     """A signature is a Python expression over Numba's types, and Numba too reads it with `eval`."""
+    import numba  # whoever has declared a signature has it
+
     try:
         return eval(text, {"__builtins__": {}}, vars(numba.types))
     except Exception as error:

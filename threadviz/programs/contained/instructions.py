@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba import types
 
 from threadviz.frontends.cuda_c.host.code import MOST_WORDS
-from threadviz.instrument.jitable import I8, I64, instruction, primitive
+from threadviz.instrument.compiled.intrinsics import I8, I64, instruction, primitive
 
 CALL, FAULT, TRIP, TOUCH = range(4)  # why Python is called
 # While the device uses an allocation, the table has the negated address of a guard in place of its size. A guard holds

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from threadviz.instrument import library, values
-from threadviz.instrument.cache import compile_cached
+from threadviz.instrument.compiled import library, values
+from threadviz.instrument.compiled.cache import compile_cached
 from threadviz.instrument.writer import define
 from threadviz.programs.contained import instructions
 

@@ -1,7 +1,8 @@
 """Writes host code as the Python function `main(m)`, in calls of the functions of `instructions.py`."""
 
 from threadviz.frontends.cuda_c.host.code import AskRuntime, CountTrip, HostCode, HostLoad, HostStore, NextRandom
-from threadviz.instrument.printer import call, cast, exact, inexact, tuple_of, type_name
+from threadviz.instrument.compiled.printer import cast, exact, inexact
+from threadviz.instrument.text import call, tuple_of, type_name
 from threadviz.instrument.writer import FunctionWriter
 from threadviz.model import ir
 
@@ -25,6 +26,9 @@ class _MainWriter(FunctionWriter):
             CountTrip: self._count_trip,
             ir.CheckDivisor: self._check_divisor,
         }
+
+    def exact(self, node: ir.Expr) -> str:
+        return exact(node)
 
     def _load(self, node: HostLoad) -> None:
         element = exact(node.handle), exact(node.offset), type_name(node.target.type)

@@ -15,10 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from threadviz.instrument import layout
+from threadviz.instrument.text import array_property, call, register_name, scalar_words, tuple_of, type_name
 from threadviz.model import ir
 
-_AXES = "xyz"
 _OVERFLOW = 1 << 63
 _LONGEST_TUPLE = 16  # Numba's time and memory grow with the square of a tuple's length
 _ATTRIBUTES = {"real": "real", "imag": "imag", "conjugate": "conjugate()"}
@@ -32,20 +31,6 @@ class _Text:
     """Whether Numba's type for the text may not be the node's. An integer's low bits are right all the same."""
     reach: int = 0
     """For an integer, the greatest magnitude that the text can have; or 0, if the node's type is all that is known."""
-
-
-def call(function: str, *arguments: object) -> str:
-    return f"{function}({', '.join(map(str, arguments))})"
-
-
-def tuple_of(*items: object) -> str:
-    return f"({items[0]},)" if len(items) == 1 else call("", *items)
-
-
-def type_name(dtype: ir.Type) -> str:
-    if dtype == ir.RNG_STATE:
-        return "rng_state"
-    return "bool_" if dtype == ir.BOOL else dtype.name
 
 
 def cast(text: str, dtype: ir.Type) -> str:
@@ -80,16 +65,6 @@ def from_bits(words: str, dtype: ir.Type) -> str:
     if dtype == ir.FLOAT16:
         return cast(call("from_half", f"{words}[0]"), ir.FLOAT32)
     return call("bitcast", words, type_name(dtype))
-
-
-def table_word(place: object) -> str:
-    """The text that reads the word at this offset of the launch's table."""
-    return call("fixed", f"t.table + {place}")
-
-
-def register_name(register: ir.SpecialRegister) -> str:
-    """The variable that holds a special register."""
-    return "lane" if register.name == "lane" else f"{register.name}_{_AXES[register.axis]}"
 
 
 def _printed(node: ir.Expr) -> _Text:
@@ -139,15 +114,11 @@ def _immediate(node: ir.Immediate) -> _Text:
 
 
 def _scalar_argument(node: ir.ScalarArgument) -> _Text:
-    place = f"{table_word(layout.SCALARS)} + {2 * layout.WORD * node.number}"
-    words = tuple_of(call("fixed", place), call("fixed", f"{place} + {layout.WORD}"))
-    return _Text(from_bits(words, node.type))
+    return _Text(from_bits(scalar_words(node), node.type))
 
 
 def _array_property(node: ir.ArrayProperty) -> _Text:
-    first = {"extent": layout.SHAPE, "stride": layout.STRIDES, "nbytes": layout.NBYTES}[node.name]
-    row = call("row_of", "t.table", exact(node.handle))
-    return _Text(call("fixed", f"{row} + {first + layout.WORD * node.axis}"))
+    return _Text(array_property(node, exact(node.handle)))
 
 
 def _cast(node: ir.Cast) -> _Text:

@@ -57,6 +57,15 @@ class _ScalarCompiler(Compiler):  # type: ignore[misc]  # Numba ships no types
 class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A library that stays LLVM code, with only each function's own optimisation."""
 
+    def add_ir_module(self, module: Any) -> None:
+        """Take a module, less Numba's promise that no signed sum or product overflows. They then wrap round."""
+        for function in module.functions:
+            for block in function.blocks:
+                for instruction in block.instructions:
+                    if "nsw" in getattr(instruction, "flags", ()):
+                        instruction.flags.remove("nsw")
+        super().add_ir_module(module)
+
     def _optimize_final_module(self) -> None:
         """Leave this to the caller."""
 

@@ -12,10 +12,10 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from threadviz.instrument import offsets
-from threadviz.instrument.jitable import I1, I32, I64, named_primitive, on_gpu, primitive
-from threadviz.instrument.values import cast
-from threadviz.model.intrinsics import C_FUNCTIONS
+from threadviz.instrument.compiled import offsets
+from threadviz.instrument.compiled.intrinsics import I1, I32, I64, named_primitive, on_gpu, primitive
+from threadviz.instrument.compiled.values import cast
+from threadviz.model.intrinsics import C_FUNCTIONS, ONLY_DOUBLE
 
 Emit = Callable[..., Any]
 """Given an LLVM builder and the arguments, already converted, emits the result."""
@@ -25,8 +25,6 @@ _INSTRUCTIONS = {name: name for name in ("sqrt", "fabs", "floor", "ceil", "trunc
     "fmin": "minnum",
     "fmax": "maxnum",
 }
-# Windows has no `hypotf` or the like: its headers make them from the double-precision forms, and so do we.
-_ONLY_DOUBLE = ("hypot", "ldexp", "frexp")
 COMPLEX_FUNCTIONS = (
     *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
     *("exp", "log", "log10", "sqrt", "phase", "polar", "rect", "isnan", "isinf", "isfinite"),
@@ -67,7 +65,7 @@ def _call(builder: Any, name: str, *arguments: Any) -> Any:
         symbol = f"__nv_{c_name}"
     elif name in _INSTRUCTIONS:
         symbol = f"llvm.{_INSTRUCTIONS[name]}.{'f32' if single else 'f64'}"
-    elif single and name in _ONLY_DOUBLE:
+    elif single and name in ONLY_DOUBLE:
         widened = [builder.fpext(each, ir.DoubleType()) if each.type == real else each for each in arguments]
         return builder.fptrunc(_call(builder, name, *widened), real)
     else:

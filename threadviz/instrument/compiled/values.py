@@ -1,17 +1,12 @@
-"""Conversions between the kernel's numbers and the bits that the recorder moves."""
+"""Conversions between numbers, and between them and their bits, as LLVM. `primitives/values.py` has the plain forms."""
 
-import math
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core.errors import TypingError
-from numba.np.numpy_support import as_dtype
 
-from threadviz.instrument.jitable import I64, jitable, on_gpu, primitive
-
-Bits = tuple[int, int]  # the low and the high 8 bytes of a value as it lies in memory
+from threadviz.instrument.compiled.intrinsics import I64, on_gpu, primitive
 
 BITS = types.UniTuple(types.int64, 2)
 RNG_STATE_TYPE = types.UniTuple(types.uint64, 2)
@@ -48,21 +43,6 @@ def to_bits(_context: Any, value: Any) -> Any:
 def bitcast(_context: Any, value: Any, target: Any) -> Any:
     """The same bits, read as the type `target`."""
     return _reinterpreting(types.unliteral(value), target.instance_type, target)
-
-
-@primitive
-def to_word(_context: Any, value: Any) -> Any:
-    """The bits of a value that is shuffled between lanes."""
-    source = types.unliteral(value)
-    if not isinstance(source, types.Integer | types.Float | types.Boolean):
-        raise TypingError(f"only integers and floats can be shuffled, not a {source}")
-    return _reinterpreting(source, types.int64)
-
-
-@primitive
-def from_word(_context: Any, word: Any, like: Any) -> Any:
-    """The value that a shuffle brought, which has the type of `like`."""
-    return _reinterpreting(word, types.unliteral(like), types.unliteral(like))
 
 
 def _saturate(builder: Any, value: Any, target: Any) -> Any:
@@ -107,6 +87,20 @@ def cast(_context: Any, value: Any, target: Any) -> Any:
 
 
 @primitive
+def word_of(_context: Any, value: Any, target: Any) -> Any:
+    source, element = types.unliteral(value), target.instance_type
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        converted = convert(context, builder, arguments[0], source, element)
+        return reinterpret(context, builder, converted, element, types.int64)
+
+    return types.int64(source, target), generate
+
+
+number_in = bitcast
+
+
+@primitive
 def as_index(_context: Any, value: Any) -> Any:
     """Any integer as an `int64`."""
     source = types.unliteral(value)
@@ -129,56 +123,3 @@ def truth(_context: Any, value: Any) -> Any:
     if not isinstance(source, _NUMBERS):
         raise TypingError(f"only a number can be a condition, not a {source}")
     return types.boolean(source), lambda context, builder, _, arguments: context.is_true(builder, source, arguments[0])
-
-
-@primitive
-def type_code(_context: Any, value: Any) -> Any:
-    """The NumPy character code of a number's type, which the host needs to read its bits."""
-    source = types.unliteral(value)
-    if not isinstance(source, _NUMBERS):
-        raise TypingError(f"only numbers and literal strings can be printed, not a {source}")
-    return types.int64(source), lambda *_: I64(ord(as_dtype(source).char))
-
-
-def from_bits(low: int, high: int, dtype: np.dtype[Any]) -> Any:
-    """The Python value of logged bits, on the host."""
-    return np.frombuffer(np.array([low, high], np.int64).tobytes(), dtype, count=1)[0].item()
-
-
-# Numba's CPU target has no float16, so it is stored as bits and computed with as a float32.
-# These are the bits of the fraction, and the bias of the exponent, of a float16 and a float64.
-_HALF_FRACTION, _HALF_BIAS = 10, 15
-_DOUBLE_FRACTION, _DOUBLE_BIAS = 52, 1023
-_HALF_SIGN, _HALF_INFINITY, _HALF_NAN = 0x8000, 0x7C00, 0x7E00
-_HALF_OVERFLOW = 65520.0  # halfway from the largest float16 to the next power of two
-
-
-@jitable
-def _power_of_two(exponent: int) -> float:
-    power: float = bitcast((exponent + _DOUBLE_BIAS) << _DOUBLE_FRACTION, types.float64)
-    return power
-
-
-@jitable
-def to_half(x: float) -> int:
-    """The bits of the float16 that is nearest to `x`."""
-    if x != x:
-        return _HALF_NAN
-    sign = _HALF_SIGN if bitcast(x, types.int64) < 0 else 0
-    if abs(x) >= _HALF_OVERFLOW:
-        return sign | _HALF_INFINITY
-    exponent: int = max((bitcast(abs(x), types.int64) >> _DOUBLE_FRACTION) - _DOUBLE_BIAS, 1 - _HALF_BIAS)
-    significand = round(abs(x) * _power_of_two(_HALF_FRACTION - exponent))  # its leading 1 carries into the exponent
-    return sign | (((exponent + _HALF_BIAS - 1) << _HALF_FRACTION) + significand)
-
-
-@jitable
-def from_half(bits: int) -> float:
-    """The value of the float16 with these bits."""
-    exponent, fraction = (bits & _HALF_INFINITY) >> _HALF_FRACTION, bits & ((1 << _HALF_FRACTION) - 1)
-    if bits & _HALF_INFINITY == _HALF_INFINITY:
-        magnitude = math.nan if fraction else math.inf
-    else:
-        significand = fraction + (1 << _HALF_FRACTION) if exponent else fraction
-        magnitude = significand * _power_of_two(max(exponent, 1) - _HALF_BIAS - _HALF_FRACTION)
-    return -magnitude if bits & _HALF_SIGN else magnitude

@@ -1,4 +1,4 @@
-"""The CPU backend with other legal orders of threads: many blocks at once, whose warps take turns in lock step.
+"""Runs a launch in other legal orders of threads: many blocks at once, whose warps take turns in lock step.
 
 The grid runs in *batches* of blocks, as many as a GPU might hold at once. In each *round*, every warp of the batch has
 one *turn*, and then each block's barriers are settled. A turn is a number of *steps*. In a step, each lane of the warp
@@ -7,33 +7,22 @@ runs on to its next access, before which the interleaved build of a kernel pause
 
 # ruff: noqa: FBT003 - a jitable function takes its arguments by position
 
-from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
-from numba import njit, types
-
-from threadviz.backends.cpu.device import Cpu
-from threadviz.backends.cpu.frames import frame_bytes, park, resume
-from threadviz.backends.cpu.kernels import recycle, thread_of
-from threadviz.backends.device import Memory
-from threadviz.backends.plan import Plan
 from threadviz.instrument import layout, scheduler
-from threadviz.instrument.cache import compile_cached
-from threadviz.instrument.jitable import jitable, rare_jitable
-from threadviz.instrument.memory import add, fixed, get, get_signal, put
-from threadviz.instrument.program import Program
-from threadviz.instrument.scheduler import mailbox, may_run, outcome, settle_block, settle_warp, starting_thread
-from threadviz.model.launch import WARP_SIZE, Launch
-
-# The most threads, and bytes of their blocks' slots, in one batch.
-_BATCH_THREADS, _BATCH_BYTES = 2**14, 64 << 20
+from threadviz.instrument.blocks import recycle
+from threadviz.instrument.jitable import generic_jitable, jitable, rare_jitable
+from threadviz.instrument.primitives.frames import frame_bytes, park, resume
+from threadviz.instrument.primitives.integers import as_word, mailbox
+from threadviz.instrument.primitives.memory import add, fixed, get, get_signal, put
+from threadviz.instrument.scheduler import may_run, outcome, settle_block, settle_warp, starting_thread
+from threadviz.model.launch import WARP_SIZE
 
 # Knuth's linear congruential generator. Its low bits repeat soon, so a turn's length comes from 16 high ones.
 _MULTIPLIER, _INCREMENT = 6364136223846793005, 1442695040888963407
 _RANDOM_SHIFT, _RANDOM_MASK = 40, 0xFFFF
 
-thread: Any = None  # each compiled copy of `_interleave` has its own
+thread: Any = None  # each copy of `interleave` has its own
 
 
 class _Batch(NamedTuple):
@@ -59,7 +48,7 @@ def _coordinates(linear: int, extents: int) -> tuple[int, int, int]:
     return x, y, z
 
 
-@njit(inline="always")  # type: ignore[untyped-decorator]  # not `jitable`, since the type of `like` is each kernel's own
+@generic_jitable
 def _take_turn(batch: _Batch, place: int, warp: int, steps: int, backwards: int, like: Any) -> None:
     """Run one warp for `steps` steps, or until none of its lanes can go on."""
     threads = fixed(batch.table + layout.BLOCK_THREADS)
@@ -94,11 +83,13 @@ def _end_round(batch: _Batch) -> bool:
     return all_done
 
 
-def _interleave(batch_blocks: int, turn: int, backwards: int, random: int, table: int, frames: int) -> int:
+def interleave(table: int, frames: int) -> int:
     """Run every block. Given no room for the threads' frames, only say how many bytes are needed for each rank.
 
-    A turn has `turn` steps, or up to so many if the state `random` is not 0.
+    A turn has the table's TURN steps, or a random number up to that if its SEED is not 0.
     """
+    batch_blocks, turn = fixed(table + layout.SLOT_COUNT), fixed(table + layout.TURN)
+    backwards, random = fixed(table + layout.BACKWARDS), fixed(table + layout.SEED)
     like = thread(starting_thread(table, 0, 0, 0), 0, 0, 0, 0, 0, 0)
     size: int = frame_bytes(like)
     if frames == 0:
@@ -127,7 +118,7 @@ def _interleave(batch_blocks: int, turn: int, backwards: int, random: int, table
                 place, warp = divmod(blocks * warps - 1 - n if backwards else n, warps)
                 steps = turn
                 if random:
-                    random = (random * _MULTIPLIER + _INCREMENT) | 1  # odd, so that it never turns 0
+                    random = as_word(random * _MULTIPLIER + _INCREMENT) | 1  # odd, so that it never turns 0
                     steps = ((random >> _RANDOM_SHIFT) & _RANDOM_MASK) % (turn + 1)
                 _take_turn(batch, place, warp, steps, backwards, like)
             all_done = _end_round(batch)
@@ -135,26 +126,3 @@ def _interleave(batch_blocks: int, turn: int, backwards: int, random: int, table
         for place in range(blocks):
             recycle(table, _slot(batch, place), batch.first_block + place)
     return size
-
-
-@dataclass(frozen=True)
-class InterleavingCpu(Cpu):
-    """A device that runs the interleaved build of a kernel, as a probe with no shown block."""
-
-    turn: int = 1
-    """How many accesses in a row each lane of a warp makes."""
-    backwards: bool = False
-    """Whether the last block, warp and lane go first."""
-    seed: int = 0
-    """If not 0, each turn has a random length, of at most `turn`."""
-
-    def slots(self, launch: Launch, slot_bytes: int) -> int:
-        return max(1, min(launch.blocks, _BATCH_THREADS // launch.block_threads, _BATCH_BYTES // slot_bytes))
-
-    def compile(self, program: Program) -> Any:
-        signature, names = types.int64(*[types.int64] * 6), {"thread": thread_of(program)}
-        return compile_cached(_interleave, signature, program.source, names, nogil=True, no_cfunc_wrapper=True)
-
-    def run(self, compiled: Any, plan: Plan, table: Memory, slots: Memory, slot_count: int) -> bool:
-        scheduled = partial(compiled, slot_count, self.turn, int(self.backwards), self.seed)
-        return super().run(scheduled, plan, table, slots, slot_count)

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from threadviz.instrument.jitable import I8, on_gpu
+from threadviz.instrument.compiled.intrinsics import I8, on_gpu
 
 _GPU_GLOBAL_MEMORY = 1  # an address space of NVVM. Its constant memory would hold only 64 KiB
 

@@ -1,4 +1,4 @@
-"""Keeps each waiting thread of a block, as a suspended Numba generator, in plain memory.
+"""The functions of `primitives/frames.py`, as LLVM. They keep suspended Numba generators in plain memory.
 
 Numba cannot put generators in a list. These lean on a generator being a pointer to a struct that can be moved.
 """
@@ -8,15 +8,13 @@ from typing import Any
 from numba import types
 from numba.core.imputils import call_iternext
 
-from threadviz.instrument.jitable import I64, primitive
+from threadviz.instrument.compiled.intrinsics import I64, primitive
 
 _ALIGNMENT = 16  # enough for any number that a frame holds
 
 
 @primitive
 def frame_bytes(_context: Any, generator: Any) -> Any:
-    """How much room a generator of this type takes."""
-
     def generate(context: Any, _builder: Any, _signature: Any, _arguments: Any) -> Any:
         size = context.get_abi_sizeof(context.get_data_type(generator))
         return I64(size + -size % _ALIGNMENT)
@@ -26,8 +24,6 @@ def frame_bytes(_context: Any, generator: Any) -> Any:
 
 @primitive
 def park(_context: Any, _address: Any, generator: Any) -> Any:
-    """Move a new generator to an address."""
-
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         address, frame = arguments
         builder.store(builder.load(frame), builder.inttoptr(address, frame.type))
@@ -38,8 +34,6 @@ def park(_context: Any, _address: Any, generator: Any) -> Any:
 
 @primitive
 def resume(_context: Any, _address: Any, like: Any) -> Any:
-    """Run the generator at an address, of the same type as `like`, to its next wait. False if it ended instead."""
-
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         frame = builder.inttoptr(arguments[0], arguments[1].type)
         return call_iternext(context, builder, like, frame).is_valid()

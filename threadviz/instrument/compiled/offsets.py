@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from threadviz.instrument.jitable import I64, instruction
+from threadviz.instrument.compiled.intrinsics import I64, instruction
 from threadviz.model.pointers import (
     FAR_OFFSET,
     GATHER,

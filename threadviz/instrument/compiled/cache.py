@@ -23,8 +23,8 @@ from typing import Any
 import llvmlite
 import numba
 
-from threadviz.instrument.compiler import Linkable, compile_for_linking, processor
-from threadviz.instrument.interrupts import interruptible_compilation
+from threadviz.instrument.compiled.compiler import Linkable, compile_for_linking, processor
+from threadviz.instrument.compiled.interrupts import interruptible_compilation
 
 _MAX_ENTRIES = 1000  # about 100 MB
 _LINKABLE = "linkable"  # the one file in the entry of a function that has no machine code of its own
@@ -43,7 +43,7 @@ def _fingerprint() -> str:
 
     That code is made by the backends, and import-linter holds that they import only from these three packages.
     """
-    root = Path(__file__).parents[1]
+    root = Path(__file__).parents[2]
     sources = sorted(file for package in ("model", "instrument", "backends") for file in (root / package).rglob("*.py"))
     digest = hashlib.sha256(f"{sys.version} {numba.__version__} {llvmlite.__version__}".encode())
     for source in sources:
@@ -99,17 +99,15 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-def compile_cached(
-    function: Callable[..., Any], signature: Any, key: str = "", names: dict[str, Any] | None = None, **options: Any
-) -> Any:
-    """`njit(signature, **options)(function)`, with `names` among its globals. `key` must tell what they are."""
+def compile_cached(function: Callable[..., Any], signature: Any, key: str = "", **options: Any) -> Any:
+    """`njit(signature, **options)(function)`. `key` must tell it from other copies that have other globals."""
     name = unique_name(function.__name__, f"{function.__module__} {signature} {key} {options}")
     with interruptible_compilation(), _without_collection(), TemporaryDirectory() as temporary:
         stand_in = Path(temporary, "cached.py")  # Numba puts its cache beside the source, and stamps it with the time
         stand_in.touch()
         os.utime(stand_in, (0, 0))
         code = function.__code__.replace(co_filename=str(stand_in))
-        twin = FunctionType(code, {**function.__globals__, **(names or {})}, name)
+        twin = FunctionType(code, function.__globals__, name)
         twin.__qualname__ = name
         dispatcher = numba.njit(cache=True, error_model="numpy", **options)(twin)
         folder = Path(dispatcher.stats.cache_path)

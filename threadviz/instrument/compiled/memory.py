@@ -1,4 +1,4 @@
-"""Raw memory by address: the only part of the recorder that differs between the backends.
+"""The functions of `primitives/memory.py`, as LLVM, and a GPU's barrier.
 
 Addresses are plain integers, so a kernel holds no Numba array and counts no references. On a GPU every address is in
 global memory, and updates are atomic. On the CPU one thread runs at a time, and they are plain loads and stores.
@@ -9,7 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 
-from threadviz.instrument.jitable import I8, I16, I32, I64, instruction, on_gpu
+from threadviz.instrument.compiled.intrinsics import I8, I16, I32, I64, instruction, on_gpu
 
 # On a GPU this is global memory. A CPU treats it as space 0, but LLVM then allows addresses that count from null, which
 # matters: it may make a pointer of any one term of an address's sum. In space 0, a term that inlining then shows to
@@ -38,14 +38,12 @@ def _setter(width: Any) -> Callable[..., int]:
     return instruction(emit)
 
 
-# Plain loads and stores. Those with no number in their name move a word.
 get8, get32, get = _getter(I8), _getter(I32), _getter(I64)
 set8, put = _setter(I8), _setter(I64)
 
 
 @instruction
 def fixed(builder: Any, address: Any) -> Any:
-    """A word that does not change during the run, so that its load can leave a loop."""
     value = builder.load(_pointer(builder, address, I64))
     value.set_metadata("invariant.load", builder.module.add_metadata([]))
     return value
@@ -60,13 +58,11 @@ def _fresh(builder: Any, address: Any, width: Any) -> Any:
 
 @instruction
 def get_fresh(builder: Any, address: Any) -> Any:
-    """A word that other threads of the kernel may be changing."""
     return _fresh(builder, address, I64)
 
 
 @instruction
 def get_signal(builder: Any, address: Any) -> Any:
-    """A word that the host may be changing too."""
     if on_gpu(builder):
         return _fresh(builder, address, I64)
     return builder.load_atomic(_pointer(builder, address, I64), "monotonic", 8)
@@ -93,14 +89,11 @@ def _by_size(builder: Any, size: Any, widths: tuple[Any, ...], emit: Callable[[A
 
 @instruction
 def get_bytes(builder: Any, address: Any, size: Any) -> Any:
-    """Up to 8 bytes of the user's data."""
     return _by_size(builder, size, (I8, I16, I32, I64), lambda width: _fresh(builder, address, width))
 
 
 @instruction
 def set_bytes(builder: Any, address: Any, size: Any, value: Any) -> None:
-    """Store up to 8 bytes of the user's data."""
-
     def emit(width: Any) -> Any:
         builder.store(builder.trunc(value, width), _pointer(builder, address, width))
         return value
@@ -127,14 +120,13 @@ def _updater(operation: str, width: Any) -> Callable[..., int]:
     )
 
 
-# Each gives the old value. The maximum is unsigned.
 add32, add = _updater("add", I32), _updater("add", I64)
 max32, maximum = _updater("umax", I32), _updater("umax", I64)
 
 
 @instruction
 def raise_flags(builder: Any, address: Any, flags: Any) -> None:
-    """Set bits in a byte. A GPU can do that only through the aligned word that holds the byte."""
+    """A GPU can set bits in a byte only through the aligned word that holds the byte."""
     if not on_gpu(builder):
         _update(builder, "or", address, builder.trunc(flags, I8))
         return
@@ -146,8 +138,6 @@ def raise_flags(builder: Any, address: Any, flags: Any) -> None:
 
 @instruction
 def swap_if(builder: Any, address: Any, size: Any, expected: Any, value: Any) -> Any:
-    """Compare and swap 4 or 8 bytes, and give the old value."""
-
     def emit(width: Any) -> Any:
         pointer = _pointer(builder, address, width)
         wanted, new = builder.trunc(expected, width), builder.trunc(value, width)
@@ -162,7 +152,6 @@ def swap_if(builder: Any, address: Any, size: Any, expected: Any, value: Any) ->
 
 @instruction
 def fence(builder: Any) -> None:
-    """A memory fence for the whole grid. The CPU, which runs one thread at a time, needs none."""
     if on_gpu(builder):
         ptx(builder, "membar.gl;", ir.VoidType(), "")
 

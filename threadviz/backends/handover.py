@@ -1,0 +1,83 @@
+"""Chooses, for each run on the CPU, between interpreting it now and compiling it first.
+
+Compiling takes seconds, and then makes a run about a thousand times as fast. So a program is interpreted until that
+has cost `limits.interpret_seconds`, over all its runs, and is compiled from then on. A run that will not end within
+that time is given up, and made again by compiled code. The two engines agree, so nobody can tell which answered.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import TypeVar
+
+from threadviz.backends.code_cache import KEPT_PROGRAMS
+from threadviz.backends.cpu import background
+from threadviz.backends.cpu.device import CPU
+from threadviz.backends.plan import Plan
+from threadviz.backends.python.device import Interpreter
+from threadviz.backends.runner import Runner
+from threadviz.instrument import layout
+from threadviz.instrument.compiled.thread import ThreadCode
+from threadviz.model.limits import limits
+
+T = TypeVar("T")
+
+# About the least that the interpreter takes for a thread, to clear a word of a block's slot, and to mark an element.
+_THREAD_SECONDS, _WORD_SECONDS, _ELEMENT_SECONDS = 3e-6, 1e-7, 2e-6
+_MOST_ELEMENTS = 2**16  # the interpreter also reads their records for each picture of the run
+_SAMPLE_SECONDS = 0.15  # a run's pace is not judged sooner, since one garbage collection can take most of that
+
+
+class _TooLongError(Exception):
+    """An interpreted run will not end in the time that it was given."""
+
+
+@dataclass
+class _Account:
+    """The time that has gone into interpreting one program."""
+
+    seconds: float = 0.0
+
+
+@lru_cache(maxsize=KEPT_PROGRAMS)
+def _account(_code: ThreadCode) -> _Account:
+    return _Account()
+
+
+def ask(runner: Runner, question: Callable[[Runner], T]) -> T:
+    """What `question` gives for the launch, on the engine that answers soonest. It may be asked twice."""
+    answer = interpreted(runner, question)
+    return question(runner) if answer is None else answer
+
+
+def interpreted(runner: Runner, question: Callable[[Runner], T]) -> T | None:
+    """What `question` gives on the interpreter; or None, if the runner's own device should answer it."""
+    plan, program = runner.plan, runner.plan.program
+    if runner.device is not CPU or program in CPU.compiled:
+        return None
+    account, patron = _account(program.code), background.current_patron.get()
+    allowed = limits.interpret_seconds - (0 if patron else account.seconds)  # a patron has it compiled meanwhile
+    elements = sum(view.size for view in plan.views.values())
+    if elements <= _MOST_ELEMENTS and _least_seconds(plan) < allowed:
+        interpreter = Interpreter(partial(_give_up_after, allowed))
+        inputs = {buffer: interpreter.memory_of(memory.array) for buffer, memory in runner.inputs.items()}
+        began = time.monotonic()
+        with suppress(_TooLongError):
+            answer = question(Runner(interpreter, plan, inputs))
+            account.seconds += time.monotonic() - began + elements * _ELEMENT_SECONDS
+            if patron:
+                patron.compile_meanwhile(program)
+            return answer
+    background.wait_for(program)
+    return None
+
+
+def _least_seconds(plan: Plan) -> float:
+    return plan.launch.threads * _THREAD_SECONDS + plan.launch.blocks * plan.slot_bytes / layout.WORD * _WORD_SECONDS
+
+
+def _give_up_after(allowed: float, seconds: float, share_done: float) -> None:
+    if seconds > allowed or (seconds > _SAMPLE_SECONDS and seconds > allowed * share_done):
+        raise _TooLongError

@@ -1,0 +1,1 @@
+"""The interpreter: the instrumented kernel runs as plain Python, with no compiler."""
