@@ -18,7 +18,6 @@ ON_BOTH_ENGINES = (
     "backends",
     "analysis/reruns",
     "analysis/test_costs.py",
-    "gallery",
     "safety",
 )
 

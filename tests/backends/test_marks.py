@@ -52,6 +52,8 @@ def drawn(trace):
 @pytest.mark.parametrize("shape", [(100_003,), (7, 90, 130), (3000, 5, 4)])
 def test_a_faulty_array_is_judged_and_drawn_without_fetching_its_marks(shape, allow, backend, monkeypatch):
     pytest.importorskip("PIL")
+    if backend == "python":
+        pytest.skip("the interpreter's marks are always at hand")
     fetched = faulty_trace(shape, "cpu", allow)
     pictures = drawn(fetched)
     assert pictures[1]

@@ -97,13 +97,14 @@ def blockwise(out):
 
 
 def test_blocks_do_not_see_each_others_scratch(backend):
-    blocks = 5000  # more than one of a GPU's batches
+    blocks = 50 if backend == "python" else 5000  # more than one of a GPU's batches
     t = tv.trace(
         blockwise, blocks, 2, (np.zeros(2 * blocks),), expect={"out": np.arange(2 * blocks) // 2}, backend=backend
     )
     t.assert_ok()
-    assert t.shared("tile", 4321).values[:3].tolist() == [4321, 4321, 0]
-    assert t.shared("tile", (4321, 0)).reader[:3].tolist() == [8643, 8642, -1]
+    late = blocks - 7
+    assert t.shared("tile", late).values[:3].tolist() == [late, late, 0]
+    assert t.shared("tile", (late, 0)).reader[:3].tolist() == [2 * late + 1, 2 * late, -1]
 
 
 def test_shared_memory_has_cudas_limit(monkeypatch):

@@ -2,6 +2,7 @@ import pytest
 from numba import types
 
 from threadviz.instrument.compiled.cache import compile_cached
+from threadviz.instrument.compiled.forms import for_numba
 
 STEP = 0
 
@@ -11,7 +12,7 @@ def shifted(x):
 
 
 def compiled(step):
-    dispatcher = compile_cached(shifted, types.int64(types.int64), str(step), {"STEP": step})
+    dispatcher = compile_cached(for_numba(shifted, STEP=step), types.int64(types.int64), str(step))
     return dispatcher(10), bool(dispatcher.stats.cache_hits)
 
 

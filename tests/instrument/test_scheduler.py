@@ -108,7 +108,7 @@ def test_a_lock_is_a_warning_that_says_so(backend):
 
 def test_a_lock_that_is_never_freed_ends_and_the_backend_lives(backend, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(tv.limits, "loop_steps", 100_000)
+        patch.setattr(tv.limits, "loop_steps", 1000 if backend == "python" else 100_000)
         t = run_lock(1, 3, backend)
     assert (t.complete, t.findings[0].kind) == (False, "runaway-loop")
     assert t.findings[0].line == locking.__code__.co_firstlineno + 7

@@ -16,6 +16,8 @@ from c_pointers import Walk
 from extremes import extreme
 from python_views import Views
 
+import threadviz as tv
+
 TARGETS = {"c": partial(Walk, on_host=False), "host": partial(Walk, on_host=True), "python": Views}
 
 
@@ -40,9 +42,10 @@ def main():
     parser.add_argument("--seeds", type=int, default=1, help="try at least so many")
     parser.add_argument("--minutes", type=float, default=0, help="and go on for at least so long")
     parser.add_argument("--runs", type=int, default=300, help="sets of indices for each generated source")
-    parser.add_argument("--backend", default="cpu")
+    parser.add_argument("--backend", default="cpu", help="cpu, which is always compiled here; python; or cuda")
     options = parser.parse_args()
     faulthandler.enable()
+    tv.limits.interpret_seconds = 0
     end, runs, valid = time.monotonic() + 60 * options.minutes, 0, 0
     for seed in itertools.count(options.seed):
         if seed >= options.seed + options.seeds and time.monotonic() >= end:

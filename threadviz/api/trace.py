@@ -35,7 +35,7 @@ class Trace:
 
     @property
     def backend(self) -> str:
-        """Where it ran: `"cpu"` or `"cuda"`."""
+        """Where it ran: `"cpu"` or `"cuda"`; or `"python"`, if that was asked for."""
         return self._result.backend
 
     @property
@@ -199,7 +199,7 @@ def trace(  # noqa: PLR0913 - a released signature
         tolerance: How far a float may be from `expect`, relatively. The default follows the narrowest float that the
             kernel touches: 1e-9 for `float64`, 1e-4 for `float32` and 1e-2 for `float16`.
         allow: Kinds of finding, or `(kind, array)` pairs, that are intended. They become notes.
-        backend: `"auto"`, `"cpu"` or `"cuda"`.
+        backend: `"auto"`, `"cpu"` or `"cuda"`; or `"python"`, which only interprets, and needs no Numba.
 
     >>> import numpy as np, threadviz as tv
     >>> from numba import cuda

@@ -7,7 +7,6 @@ that time is given up, and made again by compiled code. The two engines agree, s
 
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import TypeVar
@@ -17,7 +16,7 @@ from threadviz.backends.cpu import background
 from threadviz.backends.cpu.device import CPU
 from threadviz.backends.plan import Plan
 from threadviz.backends.python.device import Interpreter
-from threadviz.backends.runner import Runner
+from threadviz.backends.runner import Runner, program_for
 from threadviz.instrument import layout
 from threadviz.instrument.compiled.thread import ThreadCode
 from threadviz.model.limits import limits
@@ -54,24 +53,44 @@ def ask(runner: Runner, question: Callable[[Runner], T]) -> T:
 
 def interpreted(runner: Runner, question: Callable[[Runner], T]) -> T | None:
     """What `question` gives on the interpreter; or None, if the runner's own device should answer it."""
-    plan, program = runner.plan, runner.plan.program
+    program, patron = runner.plan.program, background.current_patron.get()
     if runner.device is not CPU or program in CPU.compiled:
         return None
-    account, patron = _account(program.code), background.current_patron.get()
-    allowed = limits.interpret_seconds - (0 if patron else account.seconds)  # a patron has it compiled meanwhile
-    elements = sum(view.size for view in plan.views.values())
-    if elements <= _MOST_ELEMENTS and _least_seconds(plan) < allowed:
-        interpreter = Interpreter(partial(_give_up_after, allowed))
-        inputs = {buffer: interpreter.memory_of(memory.array) for buffer, memory in runner.inputs.items()}
-        began = time.monotonic()
-        with suppress(_TooLongError):
-            answer = question(Runner(interpreter, plan, inputs))
-            account.seconds += time.monotonic() - began + elements * _ELEMENT_SECONDS
-            if patron:
-                patron.compile_meanwhile(program)
-            return answer
-    background.wait_for(program)
-    return None
+    account = _Account() if patron else _account(program.code)  # a patron has it compiled meanwhile
+    began = time.monotonic()
+    answer = interpreted_within(limits.interpret_seconds - account.seconds, runner, question)
+    account.seconds += time.monotonic() - began + _elements(runner.plan) * _ELEMENT_SECONDS
+    if answer is None:
+        background.wait_for(program)
+    elif patron:
+        patron.compile_meanwhile(program)
+    return answer
+
+
+def interpreted_within(seconds: float, runner: Runner, question: Callable[[Runner], T]) -> T | None:
+    """What `question` gives on the interpreter, if none of its runs takes longer than this."""
+    plan = runner.plan
+    if _elements(plan) > _MOST_ELEMENTS or _least_seconds(plan) >= seconds:
+        return None
+    interpreter = Interpreter(partial(_give_up_after, seconds))
+    inputs = {
+        buffer: interpreter.memory_of(runner.device.download(memory, 0, buffer.nbytes))
+        for buffer, memory in runner.inputs.items()
+    }
+    try:
+        return question(Runner(interpreter, plan, inputs))
+    except _TooLongError:
+        return None
+
+
+def prepare_for_clicks(runner: Runner) -> None:
+    """Have a patron compile the build that explains a click, since this launch may be too large to interpret."""
+    if (patron := background.current_patron.get()) and runner.device is CPU:
+        patron.compile_meanwhile(program_for(runner.plan.program.kernel, CPU.wait, "noted"))
+
+
+def _elements(plan: Plan) -> int:
+    return sum(view.size for view in plan.views.values())
 
 
 def _least_seconds(plan: Plan) -> float:

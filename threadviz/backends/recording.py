@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from threadviz.backends.arguments import Arguments
 from threadviz.backends.device import Device
-from threadviz.backends.handover import interpreted
+from threadviz.backends.handover import interpreted, prepare_for_clicks
 from threadviz.backends.logs import Printed, read_prints
 from threadviz.backends.placed_array import Index, PlacedArray
 from threadviz.backends.progress import Running, Stage, announce
@@ -32,7 +32,7 @@ class SiteEvent:
     count: int
     thread: int
     offset: int = 0
-    """For an access: its bytes from the array's first element."""
+    """For an access: its bytes from the array's first element. For a loop: the trips that the thread had made."""
     index: Index = ()
     """For an access: its subscripts, padded with zeros. `written_index` says which of them mean something."""
 
@@ -217,7 +217,7 @@ class Recording:
         return self._events_at(layout.REMARK, "barrier", "warp")
 
     def runaway_loops(self) -> list[SiteEvent]:
-        """The loops in which a thread passed `limits.loop_steps`."""
+        """The loops in which a thread passed `limits.loop_steps`, or the interpreter `limits.python_seconds`."""
         return self._events_at(layout.FAULT, "loop")
 
     def runaway_wait(self) -> SiteEvent | None:
@@ -271,6 +271,7 @@ def record(device: Device, running: Running, arguments: Arguments) -> Recording:
     timed = interpreted(runner, _timed_run)
     if timed is None:
         runner.compile()
+        prepare_for_clicks(runner)
     announce(Stage.RUNNING, running)
     return Recording(runner, *(timed or _timed_run(runner)))
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.cpu.device import CPU
-from threadviz.backends.handover import ask
+from threadviz.backends.handover import ask, interpreted_within
 from threadviz.backends.jobs import uploaded
 from threadviz.backends.logs import AccessLog, Ints, LoggedAccess, LoggedNote, read_accesses, read_steps
 from threadviz.backends.orders import Interleaving
@@ -22,6 +22,7 @@ from threadviz.backends.table import EVERYWHERE, ByteRange, Probe
 from threadviz.instrument import layout
 from threadviz.instrument.rewrite import Build
 from threadviz.model.kernel import Space
+from threadviz.model.limits import limits
 from threadviz.model.marks import Deed, Mark, has
 
 
@@ -133,8 +134,19 @@ class Replay:
 
     def thread_log(self, thread: int) -> ThreadLog:
         """One thread's accesses, with its assignments, conditions and subscripts between them."""
-        run = _probed(self._noted, Probe(self._all_recorded_memory(), range(thread, thread + 1)))
-        return ThreadLog(list(read_steps(run.plan, run.log)), run.log.truncated)
+        probe = Probe(self._all_recorded_memory(), range(thread, thread + 1))
+
+        def follow(runner: Runner) -> ThreadLog:
+            run = runner.run(probe=probe)
+            return ThreadLog(list(read_steps(run.plan, run.log)), run.log.truncated)
+
+        if self._runner.device.name == "cuda":
+            # A GPU runs threads in its own order, and rounds in its own way. So the interpreter can spare it a
+            # compilation only where that made no difference to what this thread read and wrote.
+            log = interpreted_within(limits.interpret_seconds, self._noted, follow)
+            if log and _accesses_in(log.steps) == _accesses_in(self._logged(probe)):
+                return log
+        return ask(self._noted, follow)
 
     def activity(self, raced: Mapping[PlacedArray, NDArray[np.uint8]]) -> Activity:
         """What each thread did. `raced` gives the `Mark` bits of each global array that has a race."""
@@ -192,6 +204,12 @@ class Replay:
             in_shape[has(marks, Mark.RACE_WARNING)] = Deed.RACE_WARNED
             in_shape[has(marks, Mark.RACE_ERROR)] = Deed.RACED
         return by_buffer
+
+
+def _accesses_in(steps: Iterable[LoggedAccess | LoggedNote]) -> list[tuple[Any, ...]]:
+    """The accesses, in a form that is equal for two builds of a launch."""
+    accesses = (step for step in steps if isinstance(step, LoggedAccess))
+    return [(each.site, each.view.array, each.written_index, each.value) for each in accesses]
 
 
 def _probed(runner: Runner, probe: Probe) -> RawRun:

@@ -24,7 +24,7 @@ from threadviz.model.limits import limits, require_within
 NO_BLOCK = -1
 """As `shown_block`: no block's shared arrays are kept."""
 
-_instrument = lru_cache(maxsize=KEPT_PROGRAMS)(instrument)
+program_for = lru_cache(maxsize=KEPT_PROGRAMS)(instrument)
 
 
 class RawLog(NamedTuple):
@@ -77,7 +77,7 @@ class Runner:
         require_within("threads", launch.threads, "The launch has {} threads")
         if launch.threads > layout.ID_CEILING:
             raise LimitError(f"The launch has {launch.threads:,} threads, and no more than 2**31 can be recorded.")
-        plan = make_plan(_instrument(kernel, device.wait, build), launch, arguments)
+        plan = make_plan(program_for(kernel, device.wait, build), launch, arguments)
         device.require_room(plan.nbytes + plan.slot_bytes * (1 + device.slots(plan)))
         inputs = {}
         for buffer in plan.buffers:

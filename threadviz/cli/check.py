@@ -18,7 +18,7 @@ def check(
         typer.Option("-I", metavar="DIR", help="Another folder whose headers a C program may read. May be repeated."),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print only a JSON report.")] = False,
-    backend: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    backend: Annotated[str, typer.Option(help="auto, cpu, cuda or python.")] = "auto",
 ) -> None:
     """Run a whole program, and report the faults of its launches and copies. A script runs with your rights.
 

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from threadviz.cli.versions import SUPPORTED, installed_version, unsupported
 from threadviz.model.errors import ThreadvizError
+from threadviz.model.limits import limits
 
 _REPORTED_PACKAGES = ("threadviz", "numba", "numba-cuda", "numpy", "libclang", "ipywidgets", "bqplot", "jupyterlab")
 
@@ -37,10 +38,13 @@ def _trial(backend: str) -> str | None:
     """Why the first example cannot be traced on `backend`, or None if it can."""
     from threadviz.gallery import examples
 
+    usual, limits.interpret_seconds = limits.interpret_seconds, 0  # the compiler is what may be broken
     try:
         trace = examples["index-1d"].trace(backend=backend)
     except ThreadvizError as error:
         return str(error)
+    finally:
+        limits.interpret_seconds = usual
     return None if trace.ok else f"a correct kernel was reported as faulty: {trace.findings[0].message}"
 
 

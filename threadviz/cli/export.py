@@ -20,7 +20,7 @@ def export(  # noqa: PLR0913 - Typer makes an option of each parameter
     array: Annotated[str | None, typer.Option(help="The array to draw.", show_default="the faulty one")] = None,
     color: Annotated[str, typer.Option(help="block, thread, warp, global, count or value.")] = "block",
     show: Annotated[str | None, typer.Option(help="writes or reads.")] = None,
-    backend: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    backend: Annotated[str, typer.Option(help="auto, cpu, cuda or python.")] = "auto",
 ) -> None:
     """Save a picture, a page that needs no Python, or the data.
 

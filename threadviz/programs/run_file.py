@@ -138,7 +138,7 @@ def run(
         path: A `.py` file, or else a C file with a `main`.
         args: Its command-line arguments.
         allow: Kinds of finding, or `(kind, array)` pairs, that are intended. They become notes.
-        backend: Where the kernels run: `"auto"`, `"cpu"` or `"cuda"`.
+        backend: Where the kernels run: `"auto"`, `"cpu"`, `"cuda"` or `"python"`.
         include: Folders in which a C program's headers are looked for, as with a compiler's `-I`. The program can read
             only these and its own folder, with what is below them.
 

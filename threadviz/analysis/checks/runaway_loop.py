@@ -10,29 +10,27 @@ from threadviz.model.limits import limits
 KIND = "runaway-loop"
 
 _INCOMPLETE = "The run was stopped, so the maps are incomplete."
-# Where a run may be stopped by a clock, with the name of that limit.
-_GPU_CLOCK, _PYTHON_CLOCK = ("on the GPU", "gpu_seconds"), ("in the interpreter", "python_seconds")
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
     recording, describe = evidence.recording, evidence.launch.describe
     if recording.complete:
         return
-    place, clock = _GPU_CLOCK if recording.backend == "cuda" else _PYTHON_CLOCK
-    elapsed = f"after {getattr(limits, clock):g} s {place}"
     if loops := recording.runaway_loops():
-        symptom = f"after {limits.loop_steps:,} trips, {describe(loops[0].thread)} is still in it"
-        yield _endless(evidence, loops[0], "on", symptom, "loop_steps")
+        spent, limit = f"{limits.loop_steps:,} trips", "loop_steps"
+        if recording.backend == "python" and loops[0].offset <= limits.loop_steps:
+            spent, limit = f"{limits.python_seconds:g} s in the interpreter", "python_seconds"
+        yield _endless(evidence, loops[0], "on", f"after {spent}, {describe(loops[0].thread)} is still in it", limit)
     elif wait := recording.runaway_wait():
         symptom = f"{describe(wait.thread)} has waited for the others {limits.barrier_waits:,} times"
         yield _endless(evidence, wait, "around", symptom, "barrier_waits")
     elif interrupted := recording.interrupted_loops():
         busiest = max(interrupted, key=lambda event: event.count)
-        symptom = f"{elapsed}, {describe(busiest.thread)} is still in it"
-        yield _endless(evidence, busiest, "on", symptom, clock)
+        symptom = f"after {limits.gpu_seconds:g} s on the GPU, {describe(busiest.thread)} is still in it"
+        yield _endless(evidence, busiest, "on", symptom, "gpu_seconds")
     else:
-        message = f"The kernel is still running {elapsed}. {_INCOMPLETE}"
-        yield Finding(KIND, "error", None, 1, None, message, f"Raise `threadviz.limits.{clock}`.")
+        message = f"The kernel is still running after {limits.gpu_seconds:g} s on the GPU. {_INCOMPLETE}"
+        yield Finding(KIND, "error", None, 1, None, message, "Raise `threadviz.limits.gpu_seconds`.")
 
 
 def _endless(evidence: Evidence, event: SiteEvent, preposition: str, symptom: str, limit: str) -> Finding:

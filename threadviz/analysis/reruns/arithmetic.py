@@ -80,7 +80,7 @@ def _access(access: LoggedAccess) -> ArithmeticStep:
 
 
 def thread_steps(recording: Recording, thread: int) -> ThreadSteps:
-    """All that a thread did, in order. The first call for a kernel compiles."""
+    """All that a thread did, in order. For a large launch, the first call compiles."""
     log = recording.replay.thread_log(thread)
     steps = [_access(step) if isinstance(step, LoggedAccess) else _note(*step) for step in log.steps]
     return ThreadSteps(steps, complete=not log.truncated)

@@ -41,7 +41,8 @@ class Patron:
 
     def compile_meanwhile(self, program: Program) -> None:
         """Have `program` compiled, in place of any of the same build that this patron is still waiting for."""
-        _queue.add(_Job(self, program, time.monotonic() + DELAY_SECONDS))
+        if program not in CPU.compiled:
+            _queue.add(_Job(self, program, time.monotonic() + DELAY_SECONDS))
 
     def leave(self, *, wait: bool) -> None:
         """Give up what was asked for. With `wait`, return only when the work on it has ended."""

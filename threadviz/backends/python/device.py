@@ -55,7 +55,8 @@ class _Watch:
         if started > self._started:
             self._started, self._advanced = started, now
         elif now - self._advanced > limits.python_seconds:
-            self._words[layout.STOP // layout.WORD] = 1
+            self._words[layout.LOOP_STEPS // layout.WORD] = 0  # the next loop to count its trips stops, and is named
+            forget_fixed()
         if now - self._reported > progress.INTERVAL:
             self._reported = now
             progress.report(started / self._launch.threads)

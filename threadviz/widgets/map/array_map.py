@@ -17,7 +17,7 @@ from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state.selection import Element, Scope
 from threadviz.widgets.state_view import StateView
 
-RUNNING = "Running\N{HORIZONTAL ELLIPSIS} A kernel's first run compiles it."
+RUNNING = "Running\N{HORIZONTAL ELLIPSIS} A large launch has to be compiled first."
 STALE = "Out of date: this is the last launch that ran."
 
 _COLORS_OF_ELEMENTS = ("count", "value")  # the others say something of a thread, so they need no array

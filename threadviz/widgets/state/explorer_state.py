@@ -148,7 +148,7 @@ class State(Launcher):
         return (Highlight(f"Nothing here is touched by {who}.", "solid", *reads),)
 
     def explanation(self) -> Explanation | None:
-        """The selection in words. A kernel's first compiles it again, so views ask only when told to "explain"."""
+        """The selection in words. It takes another run of the kernel, so views ask only when told to "explain"."""
         if self.selection is None or self.queries is None or self.trace is None:
             return None
         try:

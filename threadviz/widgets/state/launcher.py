@@ -67,7 +67,8 @@ class Launcher:
         self._pinned = {"grid": as_size(grid), "block": as_size(block)}  # None or absent until the user sets them
         self._edits: dict[Problem, Problem] = {}
         self._listeners: list[Callable[[StateChange], None]] = []
-        self._run()
+        with self.worker.patron.asking():
+            self._run()
 
     @property
     def grid(self) -> Any:

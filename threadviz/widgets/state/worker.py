@@ -11,6 +11,7 @@ from threading import Event
 from typing import TypeVar
 
 from threadviz.backends import progress
+from threadviz.backends.cpu.background import Patron
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.state.widget_thread import LendableLock, WidgetThread, print_failure
 
@@ -36,6 +37,8 @@ class Worker:
         self.lock = LendableLock(self.thread)
         self.on_progress: Callable[[float | None], None] = lambda _: None
         """Called on the widget thread with the share of a long run that is done, and with None when it is over."""
+        self.patron = Patron()
+        """Has the kernels that are interpreted compiled meanwhile."""
         self._pool = _new_pool()
         self._views = 0
         self._stop: Event | None = None  # of the work that is under way
@@ -62,6 +65,7 @@ class Worker:
         self.thread.close(wait=wait)
         pool, self._pool = self._pool, _new_pool()
         pool.shutdown(wait)
+        self.patron.leave(wait=wait)
         self._launches.clear()
 
     def stop(self) -> None:
@@ -129,7 +133,7 @@ class Worker:
                 self.thread.catch_up()
 
             try:
-                with progress.watching(report):
+                with progress.watching(report), self.patron.asking():
                     yield
             finally:
                 self._stop = None

@@ -20,7 +20,7 @@ from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.tabs.rerun_view import Maps, RedrawnView, Subject
 
 _MOST_COLUMNS = 10
-_WORKING = "Running other schedules\N{HORIZONTAL ELLIPSIS} The first time, this compiles the kernel again."
+_WORKING = "Running other schedules\N{HORIZONTAL ELLIPSIS} A large launch is compiled again the first time."
 
 
 def may_vary(state: State) -> bool:

@@ -19,7 +19,7 @@ from threadviz.widgets.panel import box, hide, html, offer, show, style_sheet, s
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.tabs.rerun_view import RedrawnView
 
-_WORKING = "Following the warps\N{HORIZONTAL ELLIPSIS} The first time, this compiles the kernel again."
+_WORKING = "Following the warps\N{HORIZONTAL ELLIPSIS} A large launch is compiled again the first time."
 _TERMS = (
     "A warp is 32 threads of a block, its lanes. Each time it runs an access it makes one request. Global memory "
     "moves in sectors of 32 bytes; shared memory answers in turns, called wavefronts. These counts leave out caches."
