@@ -4,7 +4,7 @@ from io import BytesIO
 import numpy as np
 from PIL import Image, ImageColor
 
-from threadviz.render import palette
+from threadviz.render import images, palette
 
 
 def test_red_and_orange_are_kept_for_faults():
@@ -21,7 +21,7 @@ def test_the_ramp_takes_any_float():
 
 def test_a_png_lets_the_page_through():
     pixels = np.array([[palette.CLEAR, palette.STRONG["error"]]], np.uint8)
-    image = Image.open(BytesIO(palette.to_png(pixels))).convert("RGBA")
+    image = Image.open(BytesIO(images.to_png(pixels))).convert("RGBA")
     assert np.asarray(image).tolist() == [[[0, 0, 0, 0], [0xD9, 0x2B, 0x3A, 255]]]
 
 

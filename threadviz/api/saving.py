@@ -10,8 +10,8 @@ from threadviz.api.problem_spec import ProblemSpec
 from threadviz.api.progress_bar import progress_bar
 from threadviz.backends import progress
 from threadviz.export.files import checked_path, write_whole
-from threadviz.export.saving import PICTURE_SUFFIXES, exported, exported_run, page_or_document
-from threadviz.export.subject import ExportedRun, Look
+from threadviz.export.saving import PICTURE_SUFFIXES, exported, page_or_document
+from threadviz.export.subject import ExportedRun, Look, exported_run
 from threadviz.model.errors import KernelError, LaunchError, LimitError, ThreadvizError, UnsupportedError
 
 

@@ -166,7 +166,7 @@ class Trace:
 
     def _repr_mimebundle_(self, **_: Any) -> Any:
         try:
-            from threadviz.export.saving import result_bundle
+            from threadviz.export.notebook import result_bundle
 
             return result_bundle(self._result)
         except ImportError:  # with only NumPy and Numba, the report stands alone

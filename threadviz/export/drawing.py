@@ -1,7 +1,6 @@
-"""Shapes and lines of text on a white page, and the two ways to write them out. Lengths are in points (CSS pixels)."""
+"""Shapes and lines of text on a white page, and how to paint them as a PNG. Lengths are in points (CSS pixels)."""
 
 import re
-from base64 import b64encode
 from dataclasses import dataclass, field
 from functools import cache
 from io import BytesIO
@@ -12,17 +11,16 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from threadviz.analysis.wording.report import printable
-from threadviz.export import templates
-from threadviz.render import palette
+from threadviz.render import images
 from threadviz.render.palette import Pixels
 
 INK, MUTED = "#1f2430", "#5d6472"
+BASELINE = 0.36  # of the font size, below the middle of a line
 
 Face = Literal["plain", "bold", "code", "bold-code"]
 
 _FONT_FILES = {"plain": "Sans", "bold": "Sans-Bold", "code": "SansMono", "bold-code": "SansMono-Bold"}
 _MEASURING_SIZE = 200  # so large that rounding to pixels does not show in a length
-_BASELINE = 0.36  # of the font size, below the middle of a line
 _POINTS_PER_INCH = 96
 _PALETTE_SIZE = 256  # the most colours that an indexed PNG can have
 _SIX_BITS = 0xFC
@@ -147,7 +145,7 @@ def to_png(drawing: Drawing, *, small: bool = False) -> bytes:
     ratio = drawing.ratio
     image = Image.new("RGB", (drawing.width * ratio, drawing.height * ratio), "white")
     for bitmap in drawing.bitmaps:
-        colored = palette.to_image(bitmap.pixels).convert("RGBA")
+        colored = images.to_image(bitmap.pixels).convert("RGBA")
         image.paste(colored, (bitmap.x * ratio, bitmap.y * ratio), colored)
     pen = ImageDraw.Draw(image, "RGBA")
     for box in drawing.boxes:
@@ -158,7 +156,7 @@ def to_png(drawing: Drawing, *, small: bool = False) -> bytes:
         widths = [font.getlength(span.text) for font, span in zip(fonts, line.spans, strict=True)]
         x = line.x * ratio - sum(widths) * {"start": 0, "middle": 0.5, "end": 1}[line.align]
         for span, font, width in zip(line.spans, fonts, widths, strict=True):
-            pen.text((round(x), round((line.y + _BASELINE * line.size) * ratio)), span.text, span.color, font, "ls")
+            pen.text((round(x), round((line.y + BASELINE * line.size) * ratio)), span.text, span.color, font, "ls")
             x += width
     if small:
         image = _indexed(image)
@@ -180,9 +178,3 @@ def _indexed(image: Image.Image) -> Image.Image:
     indexed = image.quantize(palette=table, dither=Image.Dither.NONE)
     indexed.putpalette(colors[first].tobytes())
     return indexed
-
-
-def to_svg(drawing: Drawing) -> bytes:
-    """A drawing as an SVG file, in which text stays text."""
-    encoded = [b64encode(palette.to_png(bitmap.pixels)).decode() for bitmap in drawing.bitmaps]
-    return templates.render("picture.svg", drawing=drawing, encoded=encoded, baseline=_BASELINE).encode()

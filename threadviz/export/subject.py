@@ -1,11 +1,12 @@
 """What an export shows: the runs, how their map is first drawn, and the words above it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from threadviz.analysis.result import Result
 from threadviz.model.errors import ThreadvizError
-from threadviz.model.finding import Severity
+from threadviz.model.finding import Severity, example_of
 from threadviz.model.limits import require_within
 from threadviz.model.marks import Mark
 from threadviz.render.array_cells import ArrayCells
@@ -56,6 +57,20 @@ class ExportedRun:
     sizes: dict[str, Any] = field(default_factory=dict)
     chosen: dict[str, Any] = field(default_factory=dict)
     """The value of each slider, by name."""
+
+
+def exported_run(result: Result, shared_blocks: Mapping[str, int] | None = None, **facts: Any) -> ExportedRun:
+    """A run to export. Each shared array is the copy of the block asked for, else of one that shows its fault.
+
+    `facts` are the other fields of the `ExportedRun`.
+    """
+    blocks = {
+        finding.array: threads[0] // result.launch.block_threads
+        for finding in reversed(result.findings)
+        if finding.severity != "note" and (threads := example_of(finding).threads)
+    } | dict(shared_blocks or {})
+    arrays = {name: result.array_in_block(name, blocks.get(name, 0)) for name in result.arrays}
+    return ExportedRun(replace(result, arrays=arrays), **facts)
 
 
 class Slider(NamedTuple):

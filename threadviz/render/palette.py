@@ -4,11 +4,9 @@ There is one table for light and dark pages: gaps are transparent, and empty cel
 """
 
 from functools import cache
-from io import BytesIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageColor
 
 Pixels = NDArray[np.uint8]
 
@@ -29,8 +27,18 @@ def _add(*colors: str) -> tuple[int, ...]:
     return tuple(range(len(_colors) - len(colors), len(_colors)))
 
 
+def _levels(color: str) -> tuple[int, ...]:
+    """The red, green, blue and alpha of "#rrggbb" or "#rrggbbaa", from 0 to 255.
+
+    >>> _levels("#ff8000"), _levels("#ff800040")
+    ((255, 128, 0, 255), (255, 128, 0, 64))
+    """
+    red, green, blue, *alpha = bytes.fromhex(color.removeprefix("#"))
+    return red, green, blue, alpha[0] if alpha else 255
+
+
 def _blend(stops: tuple[str, ...], steps: int) -> list[str]:
-    channels = np.array([ImageColor.getrgb(stop) for stop in stops]).T
+    channels = np.array([_levels(stop)[:3] for stop in stops]).T
     mixed = [np.interp(np.linspace(0, len(stops) - 1, steps), range(len(stops)), channel) for channel in channels]
     return ["#" + bytes(round(level) for level in color).hex() for color in zip(*mixed, strict=True)]
 
@@ -54,7 +62,7 @@ _DIMMED_FAULTS = (
     *_add(*(_colors[color][: len("#rrggbb")] + _PALE_WASH_ALPHA for color in WASH.values())),
 )
 
-RGBA = np.array([ImageColor.getcolor(color, "RGBA") for color in _colors], np.uint8)
+RGBA = np.array([_levels(color) for color in _colors], np.uint8)
 
 
 def css(color: int) -> str:
@@ -71,7 +79,7 @@ def ink_on(color: int) -> str:
 
 def _contrast(one: str, other: str) -> float:
     """The contrast ratio of two colours, from 1 to 21, as WCAG defines it."""
-    levels = np.array([ImageColor.getrgb(one)[:3], ImageColor.getrgb(other)[:3]]) / 255
+    levels = np.array([_levels(one)[:3], _levels(other)[:3]]) / 255
     linear = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
     darker, lighter = np.sort(linear @ (0.2126, 0.7152, 0.0722)) + 0.05
     return float(lighter / darker)
@@ -104,15 +112,3 @@ def ramp(numbers: NDArray[np.float64], low: float, high: float) -> Pixels:
         share = np.full(numbers.shape, _LONE_NUMBER_SHARE)
     steps = RAMP[0] + np.rint(np.clip(share, 0, 1) * (len(RAMP) - 1))
     return np.where(finite, steps, NOT_A_NUMBER).astype(np.uint8)
-
-
-def to_image(pixels: Pixels) -> Image.Image:
-    image = Image.fromarray(pixels)
-    image.putpalette(RGBA.tobytes(), "RGBA")
-    return image
-
-
-def to_png(pixels: Pixels) -> bytes:
-    file = BytesIO()
-    to_image(pixels).save(file, "png", compress_level=2)
-    return file.getvalue()

@@ -12,7 +12,8 @@ from pygments.lexers import get_lexer_by_name
 
 from threadviz.model.source import Language, Listing, need_titles
 from threadviz.render.fault_styles import LegendKey, swatch
-from threadviz.render.palette import Pixels, to_png
+from threadviz.render.images import to_png
+from threadviz.render.palette import Pixels
 
 _SYMBOLS = {"error": "\N{MULTIPLICATION X}", "warning": "!", "note": "i", "ok": "\N{CHECK MARK}"}
 _LONG_LISTING = 60  # lines; a longer one starts near its first mark, which would otherwise be out of sight

@@ -6,8 +6,8 @@ from typing import Any
 
 from threadviz.api.sweep import SweepVerdicts
 from threadviz.export.drawing import to_png
+from threadviz.export.notebook import Bundle, static_mode
 from threadviz.export.picture import map_picture
-from threadviz.export.saving import Bundle, static_mode
 from threadviz.render.case_cells import CaseCells
 from threadviz.widgets.controls.save_menu import widget_output
 from threadviz.widgets.explorer import Explorer

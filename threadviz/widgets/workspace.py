@@ -5,7 +5,7 @@ from typing import Any
 
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
-from threadviz.export.saving import Bundle
+from threadviz.export.notebook import Bundle
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.controls.progress_bar import ProgressBar
 from threadviz.widgets.controls.save_menu import WithPicture

@@ -8,8 +8,9 @@ import anywidget
 
 from threadviz.api.launch_set import LaunchSet
 from threadviz.api.saving import exported_set
-from threadviz.export.saving import Bundle, bundle, exported, exported_run, static_mode
-from threadviz.export.subject import ExportedRun, Look
+from threadviz.export.notebook import Bundle, bundle, static_mode
+from threadviz.export.saving import exported
+from threadviz.export.subject import ExportedRun, Look, exported_run
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.panel import Panel, static
 from threadviz.widgets.state.explorer_state import State
