@@ -12,14 +12,7 @@ import threadviz as tv
 from threadviz.backends import choice
 from threadviz.backends.cpu import background
 
-ON_BOTH_ENGINES = (
-    "frontends",
-    "instrument",
-    "backends",
-    "analysis/reruns",
-    "analysis/test_costs.py",
-    "safety",
-)
+ON_BOTH_ENGINES = ("frontends", "instrument", "backends", "analysis/reruns", "analysis/test_costs.py", "safety")
 
 
 def pytest_addoption(parser):

@@ -1,6 +1,6 @@
 """The interpreter and compiled code give every launch of the gallery the same answer to every question."""
 
-import json
+from dataclasses import astuple
 
 import pytest
 
@@ -18,7 +18,8 @@ ORDERS = [Interleaving(1), Interleaving(3, backwards=True), Interleaving(8, seed
 
 
 def document(trace):
-    return json.loads(to_json([ExportedRun(result_of(trace))], None).replace(f'"{trace.backend}"'.encode(), b"null"))
+    """The saved JSON, less the name of the backend."""
+    return to_json([ExportedRun(result_of(trace))], None).replace(f'"backend":"{trace.backend}"'.encode(), b"")
 
 
 def on_both(problem):
@@ -43,7 +44,7 @@ def test_the_second_runs(slug):
         orders = recording.replay.interleaved(ORDERS)
         return {
             "accesses": list(trace.accesses()),
-            "threads": [counts.tolist() for counts in trace.thread_stats()],
+            "threads": [counts.tolist() for counts in astuple(trace.thread_stats())],
             "steps": [thread_steps(recording, thread) for thread in (0, 7, trace.threads - 1)],
             "costs": (trace.warp_stats(), trace.line_stats()),
             "orders": [{name: values.tolist() for name, values in each.values.items()} for each in orders],

@@ -12,7 +12,7 @@ from threadviz.instrument.primitives import memory
 
 # A browser has only the stand-in's few names of Numba, and cannot start a thread.
 WITH_ONLY_NUMPY_AND_PYGMENTS = """
-import _thread, json, sys, types
+import json, sys, threading, types
 
 class OnlyAllowed:
     def find_spec(self, name, *_):
@@ -21,8 +21,6 @@ class OnlyAllowed:
             raise ModuleNotFoundError(name)
 
 sys.meta_path.insert(0, OnlyAllowed())
-del _thread.start_new_thread
-import threading
 threading.Thread.start = None
 
 import numpy as np

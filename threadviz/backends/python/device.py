@@ -39,7 +39,7 @@ _defined = CodeCache(_define)
 class _Watch:
     """Does, whenever the kernel asks whether to stop, what the host would do beside a compiled run."""
 
-    def __init__(self, table: Memory, launch: Launch, batch_threads: int, oversee: Overseer) -> None:
+    def __init__(self, table: Memory, launch: Launch, batch_threads: int, oversee: Overseer | None) -> None:
         self._words, self._launch, self._oversee = table.array.view(np.int64), launch, oversee
         self._batch_threads = batch_threads
         self._began = self._reported = self._advanced = time.monotonic()
@@ -51,8 +51,9 @@ class _Watch:
             return
         self._due = now + _LOOK_SECONDS
         started = int(self._words[layout.STARTED // layout.WORD])
-        self._oversee(now - self._began, min(1, (started + self._batch_threads) / self._launch.threads))
-        if started > self._started:
+        if self._oversee:
+            self._oversee(now - self._began, min(1, (started + self._batch_threads) / self._launch.threads))
+        elif started > self._started:
             self._started, self._advanced = started, now
         elif now - self._advanced > limits.python_seconds:
             self._words[layout.LOOP_STEPS // layout.WORD] = 0  # the next loop to count its trips stops, and is named
@@ -63,11 +64,14 @@ class _Watch:
 
 
 class Interpreter(Host):
-    """The `Device` that needs no compiler. `oversee` hears of each run's progress, and may end it by raising."""
+    """The `Device` that needs no compiler.
+
+    `oversee` hears of each run's progress, and may end it by raising. With none, `limits.python_seconds` holds.
+    """
 
     name = "python"
 
-    def __init__(self, oversee: Overseer = lambda _seconds, _share: None) -> None:
+    def __init__(self, oversee: Overseer | None = None) -> None:
         self._oversee = oversee
 
     def memory_of(self, array: Bytes) -> Memory:
