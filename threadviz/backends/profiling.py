@@ -107,7 +107,7 @@ def _run(runner: Runner, shown_block: int) -> dict[int, Words]:
         require_within("recorded_bytes", sum(sizes.values()), "Following the warps of one block takes {} bytes")
         memory = runner.device.allocate(requests.HEADER_BYTES + sum(sizes.values()))
         words = memory.array.view(np.int64)  # the profiled build runs on the CPU, so this is the memory itself
-        starts = requests.HEADER_BYTES + np.cumsum([0, *sizes.values()])
+        starts = requests.HEADER_BYTES + np.cumsum([0, *sizes.values()], dtype=np.int64)
         words[np.array(list(sizes)) // WORD] = memory.address + starts[:-1]
         words[[requests.CAPACITY // WORD, requests.SITES // WORD]] = capacity, sites
         runner.run(shown_block=shown_block, probe=Probe(profile=memory))

@@ -13,10 +13,11 @@ INTERVAL = 0.1  # seconds between two reports
 
 
 class Stage(Enum):
-    """The stages of a trace, in order."""
+    """The stages of a trace, in order. Any other may be broken off by `COMPILING`, and is not announced again."""
 
     PREPARING = auto()
-    """The kernel is compiled, if it is new, and the arrays are copied."""
+    """The arrays are copied, and a small launch of a new kernel is interpreted."""
+    COMPILING = auto()
     RUNNING = auto()
     ANALYSING = auto()
     """The findings are drawn, which may run the launch again."""
@@ -37,6 +38,7 @@ LaunchWatcher = Callable[[Stage, Running], None]
 
 _watcher: ContextVar[Callable[[float], None] | None] = ContextVar("watcher", default=None)
 _launch_watcher: ContextVar[LaunchWatcher | None] = ContextVar("launch_watcher", default=None)
+_under_way: ContextVar[Running | None] = ContextVar("under_way", default=None)
 
 
 @contextmanager
@@ -73,4 +75,11 @@ def watching_launches(callback: LaunchWatcher) -> Iterator[None]:
 def announce(stage: Stage, running: Running) -> None:
     """Tell whoever is `watching_launches` that a stage begins."""
     if callback := _launch_watcher.get():
+        _under_way.set(None if stage == Stage.DONE else running)
         callback(stage, running)
+
+
+def announce_compiling() -> None:
+    """Announce that the launch which is being traced, if there is one, waits for a compiler."""
+    if running := _under_way.get():
+        announce(Stage.COMPILING, running)

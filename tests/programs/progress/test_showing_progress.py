@@ -22,9 +22,14 @@ class Program:
     def shown(self):
         return showing_progress(self.path, [], lambda: self.now)
 
+    def compile(self, seconds):
+        if seconds:
+            progress.announce_compiling()
+            self.now += seconds
+
     def begin(self, compiling=0):
         progress.announce(Stage.PREPARING, self.launch)
-        self.now += compiling
+        self.compile(compiling)
         progress.announce(Stage.RUNNING, self.launch)
 
     def work(self, seconds, fraction):
@@ -35,7 +40,7 @@ class Program:
 
     def end(self, compiling=0):
         progress.announce(Stage.ANALYSING, self.launch)
-        self.now += compiling
+        self.compile(compiling)
         progress.announce(Stage.DONE, self.launch)
 
     def repeat(self, count, seconds):
@@ -131,6 +136,7 @@ def test_a_terminal_gets_a_bar_and_its_cursor_back(program, monkeypatch):
     assert shown.rindex("\x1b[?25h") > shown.rindex("\x1b[?25l")
 
 
+@pytest.mark.usefixtures("compiled")
 def test_a_trace_announces_its_stages_and_its_sizes():
     def scale(out, factor, n):
         if cuda.grid(1) < n:
@@ -142,3 +148,12 @@ def test_a_trace_announces_its_stages_and_its_sizes():
     assert [stage for stage, _ in heard] == list(Stage)
     running = heard[0][1]
     assert (running.kernel.name, running.integers, running.shapes) == ("scale", {"n": 7}, {"out": (7,)})
+
+
+def test_launches_that_were_interpreted_do_not_set_the_pace(program, capsys):
+    with program.shown():
+        program.repeat(20, seconds=0.05)
+        program.begin(compiling=5)
+        program.end()
+        program.repeat(4979, seconds=0.001)
+    assert "To finish sooner" not in capsys.readouterr().err

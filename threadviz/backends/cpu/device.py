@@ -42,6 +42,7 @@ def _watched(work: Callable[[], Exception | None], table: Memory, launch: Launch
 def _compile(program: Program) -> Any:
     from threadviz.backends.cpu.kernels import compile_launch  # it imports Numba, which a small launch never needs
 
+    progress.announce_compiling()
     return compile_launch(program.code, program.compile_error)
 
 

@@ -34,6 +34,7 @@ def _reduction(reduction: Reduction) -> Any:
 
 
 def _compile(program: Program) -> Any:
+    progress.announce_compiling()
     for reduction in (reductions.mark, reductions.gather, search.seek, search.pool):  # as on the CPU
         _reduction(reduction)
     try:

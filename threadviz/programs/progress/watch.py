@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple, Protocol
 
 from threadviz.backends.progress import Running, Stage
-from threadviz.model import ir
 from threadviz.programs.progress import advice
 from threadviz.programs.progress.sizes import ProgramSizes, Repetition
 
@@ -17,7 +16,8 @@ _UNFORESEEN = 5.0  # before advice is given on work whose end cannot be foretold
 
 _MANY_LAUNCHES = 10  # fewer are no reason to shorten a loop
 _DOING = {
-    Stage.PREPARING: "Compiling `{kernel}`",
+    Stage.PREPARING: "Launch {number:,}, `{kernel}`",
+    Stage.COMPILING: "Compiling `{kernel}`",
     Stage.RUNNING: "Launch {number:,}, `{kernel}`",
     Stage.ANALYSING: "Checking launch {number:,}, `{kernel}`",
     Stage.DONE: "Host code, after launch {number:,}",
@@ -68,8 +68,13 @@ class _LaunchSeries:
     """The launches of one kernel. They are timed from the second, since the first round pays for much set-up."""
 
     count: int = 0
+    first_timed: int = 2
     since: float = 0.0
     repetition: Repetition | None = None
+
+    def restart(self) -> None:
+        """Time them from the next one."""
+        self.first_timed = self.count + 1
 
 
 class _Stopwatch:
@@ -100,10 +105,6 @@ class Watch:
 
     def __init__(self, read_sizes: Callable[[], ProgramSizes], display: Display, clock: Callable[[], float]) -> None:
         self._read_sizes, self._display, self._stopwatch = read_sizes, display, _Stopwatch(clock)
-        self._is_new = False
-        """Whether this is the first launch of its kernel, which is compiled as it is prepared and analysed."""
-        self._compiled: dict[int, ir.Body] = {}
-        """The bodies of the kernels that have run, by `id`: comparing trees would take as long as a small launch."""
         self._running: Running | None = None
         self._stage, self._pass, self._launches = Stage.DONE, _BlockPass(0.0), 0
         self._series: dict[str, _LaunchSeries] = {}
@@ -119,14 +120,12 @@ class Watch:
         now, was_slow = self._stopwatch.read(), self._pass.first is not None
         self._stage, self._running, self._pass = stage, running, _BlockPass(now)
         if stage == Stage.PREPARING:
-            self._is_new = id(running.kernel.body) not in self._compiled
-            self._compiled[id(running.kernel.body)] = running.kernel.body
-        elif stage == Stage.RUNNING:
             self._launches += 1
             self._count(running, now)
-        if self._is_new and stage in (Stage.PREPARING, Stage.ANALYSING):
+        elif stage == Stage.COMPILING:
+            self._series[running.kernel.name].restart()  # the launches so far were interpreted
             self._stopwatch.pause()
-        if self._is_new or was_slow or stage == Stage.RUNNING:
+        if was_slow or stage not in (Stage.ANALYSING, Stage.DONE):
             self._show(running, now)
 
     def report(self, fraction: float) -> None:
@@ -156,12 +155,12 @@ class Watch:
         series = self._series.setdefault(running.kernel.name, _LaunchSeries())
         series.count += 1
         self._loop_end = None
-        if series.count <= 2:
+        if series.count <= series.first_timed:
             series.since = now
         if now - series.since < _MEASURED:
             return
         repetition = series.repetition = series.repetition or self._sizes.of_repeats(running)
-        each = (now - series.since) / (series.count - 2)
+        each = (now - series.since) / (series.count - series.first_timed)
         if repetition.launches and repetition.launches >= series.count:
             self._loop_end = now + (repetition.launches - series.count + 1) * each
             is_due = self._loop_end - now >= _LONG
