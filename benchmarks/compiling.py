@@ -1,4 +1,4 @@
-"""The first result of a kernel that is new, in a new process with an empty compile cache."""
+"""The first compiled result of a kernel that is new, in a new process with an empty compile cache."""
 
 import runpy
 import statistics
@@ -40,6 +40,7 @@ def table_kernel(numbers, folder):
 
 
 def first_result_seconds(make, size):
+    tv.limits.interpret_seconds = 0
     with TemporaryDirectory() as folder:
         start = time.perf_counter()
         arguments = np.zeros(THREADS, np.float32), np.zeros(LENGTH, np.float32), LENGTH
