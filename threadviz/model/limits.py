@@ -40,10 +40,6 @@ class Limits:
     """Barriers and warp operations of one thread before the run is stopped as a runaway. At most 2**24 - 2."""
     gpu_seconds: float = 10.0
     """Time on a GPU before the run is stopped. Its threads all loop at once, so trips alone do not bound it."""
-    python_seconds: float = 15.0
-    """Time that one block may take with `backend="python"`, before the run is stopped. `loop_steps` allows minutes."""
-    interpret_seconds: float = 1.0
-    """Time that the CPU spends interpreting a new kernel, before it compiles it instead. With 0 it always compiles."""
     log_length: int = 100_000
     """Entries in a list of accesses, out-of-bounds stores on a map, and values that a kernel prints."""
     source_bytes: int = 200_000
@@ -66,6 +62,10 @@ class Limits:
     """Elements in one HTML file, over all its arrays and launches."""
     json_elements: int = 2**21
     """The same for a JSON file, which spells each element out."""
+    python_seconds: float = 15.0
+    """Time that one block may take with `backend="python"`, before the run is stopped. `loop_steps` allows minutes."""
+    interpret_seconds: float = 1.0
+    """Time that the CPU spends interpreting a new kernel, before it compiles it instead. With 0 it always compiles."""
 
 
 limits = Limits()

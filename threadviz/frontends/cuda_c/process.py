@@ -4,14 +4,12 @@ A few lines of macros or templates can take clang any amount of time, memory or 
 A process can be ended, and the notebook lives on.
 """
 
-import os
 import pickle
 import subprocess
-import sys
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, cast
 
+from threadviz.frontends.cuda_c import children
 from threadviz.frontends.cuda_c.unit import KernelRequest, MainRequest, ParsedProgram, Unit
 from threadviz.model.errors import BackendError, LimitError, ThreadvizError
 
@@ -33,26 +31,22 @@ def read_main(request: MainRequest) -> ParsedProgram:
 
 
 def _ask(request: KernelRequest | MainRequest) -> Any:
+    child = children.take()
     try:
-        done = subprocess.run(
-            [sys.executable, "-P", "-S", str(Path(__file__).parent / "parsing" / "child.py")],
-            input=pickle.dumps(request),
-            capture_output=True,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
-            timeout=_TIMEOUT,
-            check=False,
-        )
+        output, complaints = child.communicate(pickle.dumps(request), _TIMEOUT)
     except subprocess.TimeoutExpired:
         raise LimitError(f"Reading this source took over {_TIMEOUT:.0f} seconds, so it was stopped.") from None
-    if done.returncode == _PYTHON_FAILED:
-        reason = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+    finally:
+        children.end(child)
+    if child.returncode == _PYTHON_FAILED:
+        reason = complaints.decode(errors="replace").strip().rpartition("\n")[2]
         raise BackendError(f"CUDA C is read with the `libclang` package, which failed here: {reason}")
-    if done.returncode:
+    if child.returncode:
         raise LimitError(
             "This source is too much for the compiler. Look for a macro, a template or a constant that expands "
             "without end, or for an expression that is nested thousands deep."
         )
-    answer = pickle.loads(done.stdout)
+    answer = pickle.loads(output)
     if isinstance(answer, ThreadvizError):
         raise answer
     return answer

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from threadviz.backends import progress
 from threadviz.backends.cpu.background import Patron
+from threadviz.frontends.cuda_c.children import end_spares
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.state.widget_thread import LendableLock, WidgetThread, print_failure
 
@@ -66,6 +67,7 @@ class Worker:
         pool, self._pool = self._pool, _new_pool()
         pool.shutdown(wait)
         self.patron.leave(wait=wait)
+        end_spares()
         self._launches.clear()
 
     def stop(self) -> None:

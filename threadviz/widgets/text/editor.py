@@ -8,6 +8,7 @@ from typing import Any
 import anywidget
 import traitlets
 
+from threadviz.frontends.cuda_c import children
 from threadviz.model.source import Listing, need_titles
 from threadviz.widgets import markup
 from threadviz.widgets.panel import look_keywords, static
@@ -99,6 +100,8 @@ class SourceEditor(anywidget.AnyWidget):
             return
         draft = self._state.drafts.note_typing(change.new["of"], change.new["text"])
         self._exchanged = change.new
+        if draft and draft.language == "c":
+            children.expect_reading()
         if draft and len(draft.text) <= _MOST_COLORED_AS_TYPED:
             self._state.worker.thread.post(partial(self._color, draft))
 

@@ -8,7 +8,7 @@ from types import ModuleType
 
 
 def main() -> None:
-    # The real `threadviz/__init__.py` imports Numba, which takes several times as long as reading a kernel.
+    # The real `threadviz/__init__.py` imports NumPy and the engine, which takes longer than reading a kernel.
     package = sys.modules["threadviz"] = ModuleType("threadviz")
     package.__path__ = [str(Path(__file__).parents[3])]
     from threadviz.frontends.cuda_c.parsing.kernels import read_unit
