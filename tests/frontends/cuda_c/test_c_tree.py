@@ -11,6 +11,8 @@ from threadviz.frontends.cuda_c.host.entry import lower_main
 from threadviz.frontends.cuda_c.module import Module
 from threadviz.frontends.cuda_c.process import read_main
 from threadviz.frontends.cuda_c.unit import MainRequest
+from threadviz.instrument.compiled.namespace import thread_function
+from threadviz.instrument.interpreted.thread import PythonWriter
 from threadviz.instrument.program import instrument
 from threadviz.model import intrinsics, ir
 from threadviz.model.kernel import ArrayType
@@ -170,7 +172,8 @@ def test_long_chains_become_a_function(lower):
         switch (t) {{ {labels} found += 100; }}
         *(out {" + t" * 150}) = found {" * t" * 150};
     }}""")
-    assert instrument(kernel, "yield").function().__name__.startswith("thread")
+    assert thread_function(instrument(kernel, "yield").code).__name__ == "thread"
+    assert PythonWriter(kernel, "yield", "plain").function().__name__ == "thread"
 
 
 def test_loops_nested_beyond_the_limit_are_refused(lower):
