@@ -8,7 +8,7 @@ from numba import cuda
 
 import threadviz as tv
 from threadviz.api.unwrapping import result_of
-from threadviz.backends import runner
+from threadviz.backends.cpu.device import CPU
 from threadviz.backends.replay import Replay
 from threadviz.render import palette
 from threadviz.render.array_cells import ArrayCells
@@ -156,14 +156,15 @@ def test_a_second_run_that_goes_otherwise_is_not_believed(monkeypatch):
     assert "by different threads" in hover(cells, 0)
 
 
-def test_the_second_run_waits_for_large_cells_is_made_once_and_compiles_nothing(reruns):
+@pytest.mark.usefixtures("compiled")
+def test_the_second_run_waits_for_large_cells_is_made_once_and_compiles_nothing(reruns, monkeypatch):
     cells = cells_of(scattered(4000, np.arange(8000) // 2, block=32))
-    compiled = runner._compiled.cache_info().misses
+    monkeypatch.setattr(CPU.compiled, "_make", lambda _: pytest.fail("it compiled"))
     draw(cells, Viewport.fit(cells.sheet.bounds, 510, 310))
     assert reruns == []
     assert parts(close_up(cells, 5))
     assert named(cells, 3000) == [6000, 6001]
-    assert (len(reruns), runner._compiled.cache_info().misses) == (1, compiled)
+    assert len(reruns) == 1
 
 
 @pytest.mark.parametrize("scale", [4, 8, 11, 13, 18, 24, 36, 60, 120])

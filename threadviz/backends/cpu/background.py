@@ -19,9 +19,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 
+from threadviz.backends import progress
 from threadviz.backends.cpu.device import CPU
 from threadviz.instrument.program import Program
-from threadviz.model.errors import ThreadvizError
 
 DELAY_SECONDS = 0.5
 """Before a program is begun. Its first picture is painted by then, and a user who is only passing has left it."""
@@ -98,14 +98,22 @@ class _Queue:
     def wait_for(self, program: Program) -> None:
         with self._changed:
             self._waiting = [job for job in self._waiting if job.program.code != program.code]
-            self._changed.wait_for(lambda: not self._current or self._current.program.code != program.code)
+        while self._is_at_work_on(program):
+            progress.report(0)  # so that Stop is heard
+
+    def _is_at_work_on(self, program: Program) -> bool:
+        """Whether the current job is for `program`, and still is after a short wait."""
+        with self._changed:
+            return not self._changed.wait_for(
+                lambda: self._current is None or self._current.program.code != program.code, progress.INTERVAL
+            )
 
     def _work(self) -> None:
         while job := self._next_job():
-            with suppress(OSError):  # the loading below then compiles it
+            with suppress(Exception):  # the loading below then compiles it
                 self._compile_in_child(job)
             if not job.dropped:
-                with suppress(ThreadvizError):  # a run that needs the code will say why there is none
+                with suppress(Exception):  # a run that needs the code will say why there is none
                     CPU.compile(job.program)
 
     def _next_job(self) -> _Job | None:
