@@ -36,6 +36,8 @@ C_FUNCTIONS = {
 """The real functions that both the C library and CUDA's libdevice have, with how many arguments each takes."""
 ONLY_DOUBLE = ("hypot", "ldexp", "frexp")
 """Windows has no `hypotf` or the like: its headers make them from the double-precision forms, and so does the CPU."""
+LARGEST_SQUARED_EXPONENT = 2**16
+"""Up to here, Numba's `**` multiplies. For an integer exponent of a greater magnitude it calls `pow`, on doubles."""
 _OTHER_REAL_FUNCTIONS = ("round_away", "degrees", "radians", "rsqrt", "rcbrt", "exp10", "sinpi", "cospi", "normcdf")
 _COMPLEX_FUNCTIONS = ("sin", "cos", "tan", "asin", "acos", "atan", "asinh", "atanh", "exp", "log", "sqrt")
 # Numba's forms of these take no real number. The second kind have `float64` constants, which widen their results.

@@ -13,18 +13,15 @@ from llvmlite import ir
 from numba import types
 
 from threadviz.instrument.compiled import offsets
-from threadviz.instrument.compiled.intrinsics import I1, I32, I64, named_primitive, on_gpu, primitive
-from threadviz.instrument.compiled.values import cast
-from threadviz.model.intrinsics import C_FUNCTIONS, ONLY_DOUBLE
+from threadviz.instrument.compiled.intrinsics import I1, I32, I64, named_primitive, on_gpu, primitive, usually_else
+from threadviz.instrument.compiled.values import cast, convert
+from threadviz.model.intrinsics import C_FUNCTIONS, LARGEST_SQUARED_EXPONENT, ONLY_DOUBLE
 
 Emit = Callable[..., Any]
 """Given an LLVM builder and the arguments, already converted, emits the result."""
 
-# Those that a processor has an instruction for, by LLVM's name.
-_INSTRUCTIONS = {name: name for name in ("sqrt", "fabs", "floor", "ceil", "trunc", "rint", "copysign", "fma")} | {
-    "fmin": "minnum",
-    "fmax": "maxnum",
-}
+# Those that a processor has an instruction for.
+_INSTRUCTIONS = ("sqrt", "fabs", "floor", "ceil", "trunc", "rint", "copysign", "fma")
 COMPLEX_FUNCTIONS = (
     *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
     *("exp", "log", "log10", "sqrt", "phase", "polar", "rect", "isnan", "isinf", "isfinite"),
@@ -64,7 +61,9 @@ def _call(builder: Any, name: str, *arguments: Any) -> Any:
     if on_gpu(builder):
         symbol = f"__nv_{c_name}"
     elif name in _INSTRUCTIONS:
-        symbol = f"llvm.{_INSTRUCTIONS[name]}.{'f32' if single else 'f64'}"
+        symbol = f"llvm.{name}.{'f32' if single else 'f64'}"
+    elif name in ("fmin", "fmax"):
+        return _real_extreme(builder, name, *arguments)
     elif single and name in ONLY_DOUBLE:
         widened = [builder.fpext(each, ir.DoubleType()) if each.type == real else each for each in arguments]
         return builder.fptrunc(_call(builder, name, *widened), real)
@@ -74,6 +73,14 @@ def _call(builder: Any, name: str, *arguments: Any) -> Any:
     if declared is None:
         declared = ir.Function(builder.module, ir.FunctionType(real, [each.type for each in arguments]), symbol)
     return builder.call(declared, arguments)
+
+
+def _real_extreme(builder: Any, name: str, x: Any, y: Any) -> Any:
+    """`fmin` or `fmax`. As on a GPU, -0.0 is less than 0.0; LLVM's own give whichever zero suits the optimiser."""
+    lower, upper = (x, y) if name == "fmin" else (y, x)
+    wins_tie = builder.and_(builder.fcmp_ordered("==", x, y), _signbit(builder, lower))
+    wins = builder.or_(builder.fcmp_ordered("<", lower, upper), wins_tie)
+    return builder.select(builder.or_(wins, builder.fcmp_unordered("uno", y, y)), x, y)
 
 
 def _c(name: str) -> Emit:
@@ -113,7 +120,9 @@ def _frexp(builder: Any, x: Any) -> Any:
     with builder.goto_entry_block():
         exponent = builder.alloca(I32)
     fraction = _call(builder, "frexp", x, exponent)
-    return _pair(builder, ir.LiteralStructType([x.type, I32]), fraction, builder.load(exponent))
+    # C leaves the exponent of an infinity or a NaN open, and its libraries differ.
+    defined = builder.select(_TESTS["isfinite"](builder, x), builder.load(exponent), I32(0))
+    return _pair(builder, ir.LiteralStructType([x.type, I32]), fraction, defined)
 
 
 def _modf(builder: Any, x: Any) -> Any:
@@ -123,9 +132,9 @@ def _modf(builder: Any, x: Any) -> Any:
     return _pair(builder, ir.ArrayType(x.type, 2), fraction, builder.load(integral))
 
 
-def _width(x: Any) -> Any:
-    """The integer type with as many bits as the float `x`."""
-    return I32 if x.type == ir.FloatType() else I64
+def _signbit(builder: Any, x: Any) -> Any:
+    integer = I32 if x.type == ir.FloatType() else I64
+    return builder.icmp_signed("<", builder.bitcast(x, integer), integer(0))
 
 
 def _against_infinity(comparison: str) -> Emit:
@@ -137,7 +146,7 @@ _TESTS: dict[str, Emit] = {
     "isnan": lambda builder, x: builder.fcmp_unordered("uno", x, x),
     "isinf": _against_infinity("=="),
     "isfinite": _against_infinity("<"),
-    "signbit": lambda builder, x: builder.icmp_signed("<", builder.bitcast(x, _width(x)), _width(x)(0)),
+    "signbit": _signbit,
 }
 _DERIVED: dict[str, Emit] = {
     "round_away": _c("round"),
@@ -219,6 +228,28 @@ def _is_complex_by_zero(_context: Any, x: Any, y: Any) -> Any:
     return types.boolean(*operands), generate
 
 
+@primitive
+def _integer_power(context: Any, x: Any, y: Any) -> Any:
+    """`**` on integers. Numba converts a huge power from a double. That saturates on a GPU, and so here too."""
+    numbas = context.resolve_function_type(operator.pow, (types.unliteral(x), types.unliteral(y)), {})
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        (base, exponent), exponent_type, result = arguments, signature.args[1], signature.return_type
+        power = context.get_function(operator.pow, signature)(builder, arguments)
+        compare = builder.icmp_signed if exponent_type.signed else builder.icmp_unsigned
+
+        def saturated() -> Any:
+            reals = [
+                context.cast(builder, *each, types.float64) for each in ((base, result), (exponent, exponent_type))
+            ]
+            return convert(context, builder, _call(builder, "pow", *reals), types.float64, result)
+
+        is_usual = compare("<=", exponent, I64(LARGEST_SQUARED_EXPONENT))
+        return power if on_gpu(builder) else usually_else(builder, is_usual, power, saturated)
+
+    return numbas, generate
+
+
 def _c_division(name: str, *, remainder: bool) -> Callable[..., Any]:
     """C's `/` or `%` of integers, in 64 bits. Dividing by 0 gives 0, and nothing traps."""
 
@@ -281,6 +312,7 @@ NAMES: dict[str, object] = {
     "to_float": _function("float", 1, _floats, lambda _, x: x),
     "to_int": _to_int,
     "is_complex_by_zero": _is_complex_by_zero,
+    "integer_power": _integer_power,
     "quotient": _c_division("quotient", remainder=False),
     "remainder_of": _c_division("remainder_of", remainder=True),
     "shift_left": _shift(operator.lshift),

@@ -17,6 +17,7 @@ import numpy as np
 
 from threadviz.instrument.text import array_property, call, register_name, scalar_words, tuple_of, type_name
 from threadviz.model import ir
+from threadviz.model.intrinsics import LARGEST_SQUARED_EXPONENT
 
 _OVERFLOW = 1 << 63
 _LONGEST_TUPLE = 16  # Numba's time and memory grow with the square of a tuple's length
@@ -132,6 +133,12 @@ def _cast(node: ir.Cast) -> _Text:
     return _Text(inner.text, loose=True, reach=_magnitude(inner, node.value.type))
 
 
+def _promotion(node: ir.Promotion) -> _Text:
+    """Numba makes it unasked. But its own conversion of a float to an integer is undefined out of range."""
+    truncates = node.value.type.kind == "f" and _is_integer(node.type)
+    return _Text(converted(node.value, node.type) if truncates else exact(node.value))
+
+
 def _unfolded(node: ir.Expr) -> str:
     """The text of an operand that Python must not fold, since it would not wrap round, or would go complex."""
     bare = _bare(node)
@@ -148,10 +155,17 @@ def _binary(node: ir.BinaryOp) -> _Text:
     if _is_narrow(node.type):
         return _narrow_binary(node)
     left, right = node.left, node.right
+    if node.op == "**" and _is_integer(node.type) and not _is_small_constant(right):
+        return _Text(call("integer_power", exact(left), exact(right)))
     if node.type == ir.INT64 and node.op not in ("<<", ">>", "**"):
         left, right = _without_widening(left, right)
     folds = isinstance(_bare(right), ir.Immediate) and (node.type == ir.INT64 or node.op == "**")
     return _Text(f"({_unfolded(left) if folds else exact(left)} {node.op} {exact(right)})")
+
+
+def _is_small_constant(exponent: ir.Expr) -> bool:
+    bare = _bare(exponent)
+    return isinstance(bare, ir.Immediate) and abs(bare.value) <= LARGEST_SQUARED_EXPONENT
 
 
 def _without_widening(*operands: ir.Expr) -> tuple[ir.Expr, ...]:
@@ -220,7 +234,7 @@ _PRINTERS: dict[type[ir.Expr], Callable[[Any], _Text]] = {
     ir.ScalarArgument: _scalar_argument,
     ir.ArrayProperty: _array_property,
     ir.Cast: _cast,
-    ir.Promotion: lambda node: _Text(exact(node.value)),
+    ir.Promotion: _promotion,
     ir.Bitcast: lambda node: _Text(call("bitcast", exact(node.value), type_name(node.type))),
     ir.UnaryOp: _unary,
     ir.BinaryOp: _binary,
