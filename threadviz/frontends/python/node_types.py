@@ -72,6 +72,8 @@ def _select(node: ir.Select) -> ir.Expr:
 
 
 def _intrinsic(node: ir.Intrinsic) -> ir.Expr:
+    if node.name == "complex" and len(node.arguments) > 1 and any(each.type.kind == "c" for each in node.arguments):
+        raise MisfitError(does_not_work(node.name, node.arguments))  # Numba gives it a type, but has no code for it
     if typed := intrinsics.try_call(node.name, *node.arguments):
         return replace(typed, span=node.span)
     if node.name == "as_index":
@@ -131,6 +133,8 @@ def result_type(node: ir.Assignment) -> Type:
 def statement_misfit(node: ir.Stmt) -> str | None:
     """Why a statement does not take its operands' types, if it does not."""
     match node:
+        case ir.Atomic(_, ref, _, value, ir.Expr() as expected):
+            return _conversion_misfit(value, ref.dtype) or _conversion_misfit(expected, ref.dtype)
         case ir.Store(ref, value) | ir.Atomic(_, ref, _, value):
             return _conversion_misfit(value, ref.dtype)
         case ir.Shuffle(value=value) if value.type.kind == "c":
