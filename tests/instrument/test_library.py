@@ -1,11 +1,14 @@
 import math
 import re
+from functools import partial
 
 import numpy as np
 import pytest
 from numba import cuda, njit
 
 from threadviz.instrument.compiled.library import NAMES, REAL_FUNCTIONS
+from threadviz.instrument.interpreted import library
+from threadviz.model.intrinsics import RULES
 
 X, Y, Z = 0.625, 2.5, -3.0
 REFERENCES = vars(math) | {
@@ -28,16 +31,24 @@ REFERENCES = vars(math) | {
 }
 
 
+def interpreted(name, *arguments):
+    """A call of the interpreter's form of an intrinsic, with the conversions that a front end would put around it."""
+    given = [np.asarray(each) for each in arguments]
+    overload = RULES[name](*(each.dtype for each in given))
+    converted = [each.astype(wanted).item() for each, wanted in zip(given, overload.parameters, strict=True)]
+    return library.function(name, *overload.parameters)(*converted)
+
+
 def evaluate(backend, expressions, out, *args):
     """The values of expressions in `x`, `y` and `z`."""
-    namespace = dict(NAMES)
+    namespace = {name: partial(interpreted, name) for name in RULES} if backend == "python" else dict(NAMES)
     exec("def f(out, x, y, z):" + "".join(f"\n out[{n}] = {each}" for n, each in enumerate(expressions)), namespace)
-    if backend == "cpu":
-        njit(namespace["f"])(out, *args)
-        return out
-    on_gpu = cuda.to_device(out)
-    cuda.jit(namespace["f"])[1, 1](on_gpu, *args)
-    return on_gpu.copy_to_host()
+    if backend == "cuda":
+        on_gpu = cuda.to_device(out)
+        cuda.jit(namespace["f"])[1, 1](on_gpu, *args)
+        return on_gpu.copy_to_host()
+    (njit(namespace["f"]) if backend == "cpu" else namespace["f"])(out, *args)
+    return out
 
 
 @pytest.mark.parametrize("real", [np.float32, np.float64])
@@ -62,6 +73,13 @@ def test_c_division_truncates_and_never_traps(backend):
     }
     values = evaluate(backend, expected, np.zeros(len(expected), np.int64), -(2**63), -1, 0)
     assert values.tolist() == list(expected.values())
+
+
+def test_the_lesser_of_two_zeros_is_the_negative_one(backend):
+    calls = [
+        f"signbit({name}({order}))" for name in ("fmin", "lesser", "fmax", "greater") for order in ("x, y", "y, x")
+    ]
+    assert evaluate(backend, calls, np.zeros(len(calls), np.int64), 0.0, -0.0, 0).tolist() == [1] * 4 + [0] * 4
 
 
 def test_no_function_is_called_that_windows_lacks():

@@ -1,13 +1,14 @@
 """The functions of `model/intrinsics.py`, for Python's numbers. Each agrees with its twin in `compiled/library.py`."""
 
-import cmath
 import math
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
+from threadviz.instrument.interpreted import powers
+from threadviz.instrument.interpreted.conversions import conversion
+from threadviz.instrument.interpreted.floats import part_type, quotient, rounding
 from threadviz.instrument.interpreted.libm import c_function
-from threadviz.instrument.interpreted.operators import conversion, quotient, rounding
 from threadviz.instrument.primitives.values import wrapper
 from threadviz.model import ir, pointers
 from threadviz.model.intrinsics import C_FUNCTIONS
@@ -57,15 +58,31 @@ def _of_half_turns(name: str) -> Maker:
     return _composed(_c(name), _composed(_times(math.pi), _without_whole_turns))
 
 
-def _extreme(name: str, of_integers: Function) -> Maker:
-    return lambda common, _: c_function(name, common) if common.kind == "f" else of_integers
+def _fmin(x: float, y: float) -> float:
+    """As on a GPU, a NaN is ignored and -0.0 is less than 0.0. The C library may give either zero."""
+    return x if x < y or y != y or (x == y and _signbit(x)) else y
+
+
+def _fmax(x: float, y: float) -> float:
+    return x if x > y or y != y or (x == y and _signbit(y)) else y
+
+
+def _signbit(x: float) -> bool:
+    return math.copysign(1, x) < 0
+
+
+def _extreme(of_floats: Function, of_integers: Function) -> Maker:
+    return lambda common, _: of_floats if common.kind == "f" else of_integers
 
 
 def _absolute(number: ir.Type) -> Function:
     if number.kind == "c":
-        hypot = c_function("hypot", ir.FLOAT32 if number == ir.COMPLEX64 else ir.FLOAT64)
+        hypot = c_function("hypot", part_type(number))
         return lambda z: hypot(z.real, z.imag)
-    return abs if number.kind == "f" else lambda x: wrapper(number)(abs(x))
+    if number.kind == "f":
+        return abs
+    wrap = wrapper(number)
+    return lambda x: wrap(abs(x))
 
 
 def _c_quotient(wide: ir.Type, _: ir.Type) -> Function:
@@ -106,6 +123,10 @@ def _advance(start: int, count: int, size: int) -> int:
 
 _MAKERS: dict[str, Maker] = {
     **{name: _c(name) for name in (*C_FUNCTIONS, "pow", "ldexp")},
+    "fabs": _for_any_type(abs),  # Windows has no `fabsf`
+    "copysign": _for_any_type(math.copysign),
+    "fmin": _for_any_type(_fmin),
+    "fmax": _for_any_type(_fmax),
     "round_away": _c("round"),
     "degrees": _times(180 / math.pi),
     "radians": _times(math.pi / 180),
@@ -116,11 +137,11 @@ _MAKERS: dict[str, Maker] = {
     "cospi": _of_half_turns("cos"),
     "normcdf": _composed(_times(0.5), _composed(_c("erfc"), _times(-math.sqrt(0.5)))),
     **{name: _for_any_type(getattr(math, name)) for name in ("isnan", "isinf", "isfinite", "frexp", "modf")},
-    "signbit": _for_any_type(lambda x: math.copysign(1, x) < 0),
-    "round": lambda real, _: lambda x, digits: rounding(real)(round(x, digits)),
+    "signbit": _for_any_type(_signbit),
+    "round": lambda real, _: powers.round_to_digits(real),
     "abs": _absolute,
-    "lesser": _extreme("fmin", min),
-    "greater": _extreme("fmax", max),
+    "lesser": _extreme(_fmin, min),
+    "greater": _extreme(_fmax, max),
     "to_float": _for_any_type(float),
     "to_int": lambda given: conversion(given, ir.INT64) if given.kind == "f" else int,
     "quotient": _c_quotient,
@@ -148,5 +169,7 @@ _MAKERS: dict[str, Maker] = {
 def function(name: str, *given: ir.Type) -> Function:
     """The intrinsic of this name, for arguments of these types."""
     if name.startswith("complex_"):
-        return getattr(cmath, name.removeprefix("complex_"))
+        from threadviz.instrument.interpreted import complex_functions  # few kernels need these
+
+        return complex_functions.function(name, *given)
     return _MAKERS[name](*given)

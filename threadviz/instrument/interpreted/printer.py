@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from threadviz.instrument.interpreted import library, operators
+from threadviz.instrument.interpreted.conversions import conversion
 from threadviz.instrument.primitives.values import decoder, encoder, single, wrapper
 from threadviz.instrument.text import array_property, call, register_name, scalar_words, tuple_of, type_name
 from threadviz.model import ir
@@ -102,7 +103,7 @@ class Printer:
         source = ir.value_type(node.type)
         if source == dtype or (source.kind in "biu" and _is_integer(dtype) and np.can_cast(source, dtype)):
             return self.exact(node)
-        return self.call(operators.conversion, "convert", [source, dtype], self.exact(node))
+        return self.call(conversion, "convert", [source, dtype], self.exact(node))
 
     def _bitcast(self, node: ir.Bitcast) -> str:
         return self.from_bits(self.to_bits(node.value, ir.value_type(node.value.type)), node.type)
@@ -114,7 +115,8 @@ class Printer:
         operand, given = self.exact(node.operand), node.operand.type
         if node.op == "not" or node.type == ir.BOOL:
             return f"(not {operand})"
-        text = f"({node.op}{operand})"
+        # An integer may be held as a `bool`, whose `~` Python warns of.
+        text = f"(-1 - {operand})" if node.op == "~" else f"({node.op}{operand})"
         return self._wrapped(text, given) if _is_integer(given) else text
 
     def _infix(self, node: ir.BinaryOp | ir.Compare | ir.Logical) -> str:
