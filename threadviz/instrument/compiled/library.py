@@ -230,22 +230,28 @@ def _is_complex_by_zero(_context: Any, x: Any, y: Any) -> Any:
 
 @primitive
 def _integer_power(context: Any, x: Any, y: Any) -> Any:
-    """`**` on integers. Numba converts a huge power from a double. That saturates on a GPU, and so here too."""
+    """`**` on integers, as Numba's works out on a GPU: it wraps round, or saturates if the exponent is huge.
+
+    On the CPU both are undefined. So the products are made without a sign, and the saturation is spelled out.
+    """
     numbas = context.resolve_function_type(operator.pow, (types.unliteral(x), types.unliteral(y)), {})
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        (base, exponent), exponent_type, result = arguments, signature.args[1], signature.return_type
-        power = context.get_function(operator.pow, signature)(builder, arguments)
-        compare = builder.icmp_signed if exponent_type.signed else builder.icmp_unsigned
+        def numbas_power(chosen: Any) -> Any:
+            return context.get_function(operator.pow, chosen)(builder, arguments)
 
-        def saturated() -> Any:
-            reals = [
-                context.cast(builder, *each, types.float64) for each in ((base, result), (exponent, exponent_type))
-            ]
-            return convert(context, builder, _call(builder, "pow", *reals), types.float64, result)
+        def unusual_power() -> Any:
+            given = zip(arguments, (signature.return_type, signature.args[1]), strict=True)
+            base, exponent = (context.cast(builder, value, source, types.float64) for value, source in given)
+            real = _call(builder, "pow", base, exponent)
+            saturated = convert(context, builder, real, types.float64, signature.return_type)
+            is_negative = builder.fcmp_ordered("<", exponent, exponent.type(0))
+            return builder.select(is_negative, numbas_power(signature), saturated)
 
-        is_usual = compare("<=", exponent, I64(LARGEST_SQUARED_EXPONENT))
-        return power if on_gpu(builder) else usually_else(builder, is_usual, power, saturated)
+        if on_gpu(builder):
+            return numbas_power(signature)
+        is_usual = builder.icmp_unsigned("<=", arguments[1], I64(LARGEST_SQUARED_EXPONENT))
+        return usually_else(builder, is_usual, numbas_power(types.uint64(types.uint64, types.uint64)), unusual_power)
 
     return numbas, generate
 

@@ -155,17 +155,20 @@ def _binary(node: ir.BinaryOp) -> _Text:
     if _is_narrow(node.type):
         return _narrow_binary(node)
     left, right = node.left, node.right
-    if node.op == "**" and _is_integer(node.type) and not _is_small_constant(right):
-        return _Text(call("integer_power", exact(left), exact(right)))
+    if node.op == "**" and _is_integer(node.type):
+        return _integer_power(left, right)
     if node.type == ir.INT64 and node.op not in ("<<", ">>", "**"):
         left, right = _without_widening(left, right)
     folds = isinstance(_bare(right), ir.Immediate) and (node.type == ir.INT64 or node.op == "**")
     return _Text(f"({_unfolded(left) if folds else exact(left)} {node.op} {exact(right)})")
 
 
-def _is_small_constant(exponent: ir.Expr) -> bool:
+def _integer_power(base: ir.Expr, exponent: ir.Expr) -> _Text:
+    """Only an unsigned power is sure to wrap round. For a small constant exponent, that is all that it takes."""
     bare = _bare(exponent)
-    return isinstance(bare, ir.Immediate) and abs(bare.value) <= LARGEST_SQUARED_EXPONENT
+    if isinstance(bare, ir.Immediate) and bare.value in range(LARGEST_SQUARED_EXPONENT + 1):
+        return _Text(f"({converted(base, ir.UINT64)} ** {converted(exponent, ir.UINT64)})", loose=True)
+    return _Text(call("integer_power", exact(base), exact(exponent)))
 
 
 def _without_widening(*operands: ir.Expr) -> tuple[ir.Expr, ...]:
