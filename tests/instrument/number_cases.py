@@ -75,10 +75,11 @@ def python_constants():
         yield from (f"x_{code} ** {exponent}" for exponent in (0, 2, 7, 70001, -70001))
         yield Case(f"x_{code} ** -3", where=f"x_{code} ** 3 != 0")
         yield from (f"{name}(x_{code}, {zero})" for name in ("min", "max") for zero in ("0.0", "np.float32(-0.0)"))
-        # It puts a product, a root or an exponential in the place of these, whose last bit may be another.
+        # It puts a product, a root or a quotient in the place of `pow` here, which may change the last bit.
         real = f"np.float{8 * int(code[1])}"
         yield from (Case(f"x_{code} ** {real}({exponent})", ulps=1) for exponent in (2, 0.5, -1))
-        yield from (Case(f"{real}({base}) ** x_{code}", ulps=1) for base in (2, 10))
+        yield from (f"{real}({base}) ** x_{code}" for base in (2, 8, 10))
+        yield f"math.pow({real}(8), x_{code})"
     yield from ("np.uint64(3) ** np.uint64(70001)", "np.int32(-3) ** 70001", "np.int64(-2**63) // np.int8(-1)")
     yield from ("min(0.0, -0.0)", "max(-0.0, 0.0)", "math.ldexp(1.5, 1e30)", "np.int32(1e30)", "np.uint8(math.nan)")
     yield from ("math.frexp(math.inf)[1]", "18446744073709551615 + x_u8", "np.float32(16777217) - x_i1", "x_c8 * 1j")
@@ -236,7 +237,7 @@ def c_functions():
     for (name, count), code in product(counts.items(), FLOATS):
         yield f"{name}({', '.join(f'{letter}_{code}' for letter in 'xyz'[:count])})"
     for code in FLOATS:
-        yield from (f"ldexp(x_{code}, y_i4)", Case(f"exp10(x_{code})", ulps=1))
+        yield from (f"ldexp(x_{code}, y_i4)", f"exp10(x_{code})")
     yield from (f"{name}(x_{code}, y_{code})" for name in ("min", "max") for code in some(REALS, "i4 u8 f4"))
     yield from ("abs(x_i4)", "llabs(x_i8)", "__mulhi(x_i4, y_i4)", "__mul24(x_i4, y_i4)", "lroundf(x_f4)")
     yield from (f"__{name}" for each in ("popc", "clz", "ffs", "brev") for name in (f"{each}(x_i4)", f"{each}ll(x_i8)"))

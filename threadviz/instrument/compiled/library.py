@@ -20,8 +20,8 @@ from threadviz.model.intrinsics import C_FUNCTIONS, LARGEST_SQUARED_EXPONENT, ON
 Emit = Callable[..., Any]
 """Given an LLVM builder and the arguments, already converted, emits the result."""
 
-# Those that a processor has an instruction for.
-_INSTRUCTIONS = ("sqrt", "fabs", "floor", "ceil", "trunc", "rint", "copysign", "fma")
+# Those that LLVM has a form of. Most are one instruction of a processor.
+_INSTRUCTIONS = ("sqrt", "fabs", "floor", "ceil", "trunc", "rint", "copysign", "fma", "pow")
 COMPLEX_FUNCTIONS = (
     *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
     *("exp", "log", "log10", "sqrt", "phase", "polar", "rect", "isnan", "isinf", "isfinite"),
@@ -69,10 +69,18 @@ def _call(builder: Any, name: str, *arguments: Any) -> Any:
         return builder.fptrunc(_call(builder, name, *widened), real)
     else:
         symbol = c_name
+    if symbol.startswith("llvm.pow"):
+        arguments = (_opaque(builder, arguments[0]), arguments[1])
     declared = builder.module.globals.get(symbol)
     if declared is None:
         declared = ir.Function(builder.module, ir.FunctionType(real, [each.type for each in arguments]), symbol)
     return builder.call(declared, arguments)
+
+
+def _opaque(builder: Any, x: Any) -> Any:
+    """`x`, hidden from the optimiser. It would turn `pow(8, y)` into `exp2(3 * y)`, which loses several bits."""
+    fence = builder.module.declare_intrinsic("llvm.arithmetic.fence", [x.type], ir.FunctionType(x.type, [x.type]))
+    return builder.call(fence, [x])
 
 
 def _real_extreme(builder: Any, name: str, x: Any, y: Any) -> Any:
@@ -228,17 +236,33 @@ def _is_complex_by_zero(_context: Any, x: Any, y: Any) -> Any:
     return types.boolean(*operands), generate
 
 
+_UNSIGNED_POWER = types.uint64(types.uint64, types.uint64)
+
+
+def _by_squaring(base: int, bits: int) -> int:
+    product: int = types.uint64(1)
+    while bits:
+        if bits & 1:
+            product *= base
+        base *= base
+        bits >>= 1
+    return product
+
+
+@primitive
+def _wrapping_power(_context: Any, _x: Any, _y: Any) -> Any:
+    """The low 64 bits of a power. Numba's own may not overflow, and in Numba 0.61 it is rounded to a double."""
+    return _UNSIGNED_POWER, lambda context, builder, *call: context.compile_internal(builder, _by_squaring, *call)
+
+
 @primitive
 def _integer_power(context: Any, x: Any, y: Any) -> Any:
-    """`**` on integers, as Numba's works out on a GPU: it wraps round, or saturates if the exponent is huge.
-
-    On the CPU both are undefined. So the products are made without a sign, and the saturation is spelled out.
-    """
+    """`**` on integers. As on a GPU it wraps round, or saturates if the exponent is huge; LLVM defines neither."""
     numbas = context.resolve_function_type(operator.pow, (types.unliteral(x), types.unliteral(y)), {})
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def numbas_power(chosen: Any) -> Any:
-            return context.get_function(operator.pow, chosen)(builder, arguments)
+        def numbas_power() -> Any:
+            return context.get_function(operator.pow, signature)(builder, arguments)
 
         def unusual_power() -> Any:
             given = zip(arguments, (signature.return_type, signature.args[1]), strict=True)
@@ -246,12 +270,13 @@ def _integer_power(context: Any, x: Any, y: Any) -> Any:
             real = _call(builder, "pow", base, exponent)
             saturated = convert(context, builder, real, types.float64, signature.return_type)
             is_negative = builder.fcmp_ordered("<", exponent, exponent.type(0))
-            return builder.select(is_negative, numbas_power(signature), saturated)
+            return builder.select(is_negative, numbas_power(), saturated)
 
         if on_gpu(builder):
-            return numbas_power(signature)
+            return numbas_power()
         is_usual = builder.icmp_unsigned("<=", arguments[1], I64(LARGEST_SQUARED_EXPONENT))
-        return usually_else(builder, is_usual, numbas_power(types.uint64(types.uint64, types.uint64)), unusual_power)
+        usual = context.compile_internal(builder, _by_squaring, _UNSIGNED_POWER, arguments)
+        return usually_else(builder, is_usual, usual, unusual_power)
 
     return numbas, generate
 
@@ -318,6 +343,7 @@ NAMES: dict[str, object] = {
     "to_float": _function("float", 1, _floats, lambda _, x: x),
     "to_int": _to_int,
     "is_complex_by_zero": _is_complex_by_zero,
+    "wrapping_power": _wrapping_power,
     "integer_power": _integer_power,
     "quotient": _c_division("quotient", remainder=False),
     "remainder_of": _c_division("remainder_of", remainder=True),

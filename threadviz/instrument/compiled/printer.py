@@ -157,17 +157,24 @@ def _binary(node: ir.BinaryOp) -> _Text:
     left, right = node.left, node.right
     if node.op == "**" and _is_integer(node.type):
         return _integer_power(left, right)
+    if node.op == "**" and right.type.kind == "f":
+        return _Text(call("pow", _in_own_type(left), _in_own_type(right)))
     if node.type == ir.INT64 and node.op not in ("<<", ">>", "**"):
         left, right = _without_widening(left, right)
     folds = isinstance(_bare(right), ir.Immediate) and (node.type == ir.INT64 or node.op == "**")
     return _Text(f"({_unfolded(left) if folds else exact(left)} {node.op} {exact(right)})")
 
 
+def _in_own_type(node: ir.Expr) -> str:
+    """The text of `node`, with its promotion made."""
+    return converted(node.value, node.type) if isinstance(node, ir.Promotion) else exact(node)
+
+
 def _integer_power(base: ir.Expr, exponent: ir.Expr) -> _Text:
-    """Only an unsigned power is sure to wrap round. For a small constant exponent, that is all that it takes."""
+    """A small constant exponent is spared the code for the others, which takes Numba long to compile."""
     bare = _bare(exponent)
     if isinstance(bare, ir.Immediate) and bare.value in range(LARGEST_SQUARED_EXPONENT + 1):
-        return _Text(f"({converted(base, ir.UINT64)} ** {converted(exponent, ir.UINT64)})", loose=True)
+        return _Text(call("wrapping_power", exact(base), exact(exponent)), loose=True)
     return _Text(call("integer_power", exact(base), exact(exponent)))
 
 
