@@ -179,7 +179,8 @@ def python_ranges():
         yield _loop(f"x_{start}, y_{stop}")
     for code in some(INTEGERS, "i4 i8 u8"):
         yield from (_loop(f"x_{code}"), _loop(f"x_{code}, y_{code}, -1"), _loop(f"x_{code}, y_{code}, 7"))
-        yield _loop(f"x_{code}, y_{code}, z_{code}", where=f"z_{code} != 0 and np.int64(z_{code}) != -1")
+        yield _loop(f"x_{code}, y_{code}, z_{code}", where=f"z_{code} != 0")
+        yield _loop(f"x_{code}, y_{code}, np.{np.dtype(code)}(-1 - z_b1)")
         yield Case(f"len(range(x_{code}, y_{code}, 3))")
     yield _loop("x_i4, y_i4, z_f4", where="z_f4 >= 1")
 

@@ -281,6 +281,20 @@ def _integer_power(context: Any, x: Any, y: Any) -> Any:
     return numbas, generate
 
 
+@primitive
+def _safe_step(_context: Any, start: Any, stop: Any, step: Any) -> Any:
+    """A range's step; or 1, which makes no trips, where Numba would count them by a division that traps."""
+    counter = types.unliteral(step)
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        start, stop, step = arguments
+        is_lowest = builder.icmp_signed("==", builder.sub(stop, start), step.type(-1 << counter.bitwidth - 1))
+        traps = builder.and_(is_lowest, builder.icmp_signed("==", step, step.type(-1)))
+        return builder.select(traps, step.type(1), step)
+
+    return counter(counter, counter, counter), generate
+
+
 def _c_division(name: str, *, remainder: bool) -> Callable[..., Any]:
     """C's `/` or `%` of integers, in 64 bits. Dividing by 0 gives 0, and nothing traps."""
 
@@ -345,6 +359,7 @@ NAMES: dict[str, object] = {
     "is_complex_by_zero": _is_complex_by_zero,
     "wrapping_power": _wrapping_power,
     "integer_power": _integer_power,
+    "safe_step": _safe_step,
     "quotient": _c_division("quotient", remainder=False),
     "remainder_of": _c_division("remainder_of", remainder=True),
     "shift_left": _shift(operator.lshift),

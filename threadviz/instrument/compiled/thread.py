@@ -75,6 +75,12 @@ class NumbaWriter(ThreadWriter):
         # Numba prunes a branch on a constant, and then cannot type a generator that had a variable in it.
         return call("truth", exact(node))
 
+    def counted_range(self, loop: ir.ForRange) -> str:
+        if loop.step is None or (isinstance(loop.step, ir.Immediate) and loop.step.value not in (-1, 2**64 - 1)):
+            return super().counted_range(loop)
+        start, stop, step = (printer.converted(bound, bound.type) for bound in (loop.start, loop.stop, loop.step))
+        return call("range", start, stop, call("safe_step", start, stop, step))
+
     def access(self, operation: str, site: int, ref: ir.MemoryRef, *operands: ir.Expr) -> str:
         if ref.dtype != ir.FLOAT16:
             return self._accessor_call(operation, site, ref, *map(exact, operands))
