@@ -161,6 +161,13 @@ def python_variables():
     for code in some(NUMBERS, "b1 u1 f4 c8"):
         yield Case("-$", f"if z_b1:\n    $ = x_{code}")
     yield Case("-$", "if z_b1:\n    $ = x_i4\nelif y_b1:\n    $ = x_f4")
+    yield Case("$", "if z_b1:\n    $ = 7\nelif y_b1:\n    $ = 7")
+    yield Case("$", "$seven = 7\nif z_b1:\n    $ = $seven\nelif y_b1:\n    $ = 7")
+    yield Case("$s", "if z_b1:\n    $ = True\n$s = $\n$ = x_f4")
+    # A first trip's types are not the later ones', and Numba's type for the product holds both.
+    yield Case("$", "$ = x_u4\nfor _ in range(2):\n    $ = $ * $ % 1000003")
+    yield Case("$", "$ = x_i1\nfor _ in range(2):\n    $root = math.sqrt($) * y_f4\n    $ = np.float32($root * $root)")
+    yield Case("$s >> 1", "$ = x_u4\nfor _ in range(y_b1):\n    $ = 9\n$s = $ * y_u4")
     yield Case("$", "for $ in range(x_i1, y_i1):\n    pass")
     yield Case("$s", "$s = 0.0\nfor $k in range(3):\n    if $k == y_u1 % 4:\n        $ = x_f4\n    $s += $")
     yield Case("$s", "$s = 0\nif z_b1:\n    $ = y_i4\nfor $k in range(3):\n    $s += $\n    $ = x_i4 + $k")

@@ -55,6 +55,13 @@ def test_a_kernel_raises_the_same_error(tmp_path):
         assert f"The kernel raised {error}" in compiled, statement
 
 
+def test_a_loop_that_makes_an_integer_a_float_is_refused_alike(tmp_path):
+    kernel = python_kernel(tmp_path, ("out", "n"), "for _ in range(2):\n    n = (n >> 1) + 1")
+    compiled, interpreted = (outcome(kernel, (np.zeros(1), np.uint32(9)), backend) for backend in ("cpu", "python"))
+    assert compiled == interpreted
+    assert "`>>` does not work on (float64, int64)" in compiled
+
+
 @pytest.mark.parametrize("statement", REFUSED)
 def test_a_kernel_is_refused_by_line(tmp_path, statement):
     kernel = python_kernel(tmp_path, ("out", "whole", "x", "z"), statement)

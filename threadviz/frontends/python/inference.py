@@ -26,6 +26,8 @@ from threadviz.model.source import Span
 Scope = dict[str, Type]
 """The types, at one place, of the variables that are assigned more than once. A place that no path reaches has None."""
 
+_LITERALS = (ir.BOOL, ir.INT64, ir.FLOAT64)  # a constant of another type is a call
+
 
 def with_types(kernel: Kernel) -> Kernel:
     """The kernel with its body typed, less the statements that nothing reaches; or a `KernelError` for a misfit."""
@@ -66,6 +68,11 @@ class _Inference:
         """The type that each variable was last given. It is all there is to know of one that is assigned once."""
         self._coming_round: dict[int, Scope | None] = {}
         """For each loop, by its `id`: the scope that its end passes back to its start."""
+        self._widest: dict[tuple[int, int], Type] = {}
+        """For each expression, by the `id` of its statement and its own: a type that holds all that it has had."""
+        self._statement = 0
+        self._only_literals = False
+        """Whether this is the round before the first, in which Numba knows only the variables that get a literal."""
         self._settled = False
         self._scope: Scope | None = {}
         self._jumps: list[_Jumps] = []
@@ -79,6 +86,10 @@ class _Inference:
         self.complaints: list[tuple[Span, str]] = []
 
     def run(self) -> ir.Body:
+        self._only_literals = True
+        self._block(self._body)
+        self._only_literals = False
+        self._latest.clear()
         while True:
             # A misfit in an early round may go away as types widen, so only the last round's count.
             self._scope, self._settled, self.complaints = {}, True, []
@@ -98,16 +109,25 @@ class _Inference:
 
     def _typed(self, node: ir.Node) -> Any:
         """An expression or a `MemoryRef`, with types. One that holds a misfit stays untyped, and is not judged."""
+        if self._only_literals and isinstance(node, ir.Expr):
+            return node if isinstance(node, ir.Immediate) and node.type in _LITERALS else replace(node, type=UNTYPED)
         if isinstance(node, ir.Local):
             return self._judged(self._read, node)
         if isinstance(node, ir.Immediate | ir.SpecialRegister):
             return node
-        node = ir.with_children(node, self._typed)
+        place, node = (self._statement, id(node)), ir.with_children(node, self._typed)
         if not isinstance(node, ir.Expr):
             return node
         if any(isinstance(child, ir.Expr) and child.type == UNTYPED for child in ir.children(node)):
             return replace(node, type=UNTYPED)
-        return self._judged(typed_expression, node)
+        return self._never_narrowed(place, self._judged(typed_expression, node))
+
+    def _never_narrowed(self, place: tuple[int, int], node: ir.Expr) -> ir.Expr:
+        """Numba keeps what earlier rounds found: a product that was a `uint64`, and is now an `int64`, is a float."""
+        if node.type == UNTYPED or node.type.names:
+            return node
+        widest = self._widest[place] = promotion.unified(self._widest.get(place, UNTYPED), node.type)
+        return node if widest == node.type else ir.Cast(node, type=widest, span=node.span)
 
     def _read(self, node: ir.Local) -> ir.Expr:
         known = (self._scope or {}).get(node.name, self._latest.get(node.name))
@@ -122,6 +142,7 @@ class _Inference:
         for statement in body:
             if self._scope is None:
                 break
+            self._statement = id(statement)
             typed.append(self._handlers.get(type(statement), self._plain)(statement))
         return tuple(typed)
 
@@ -135,7 +156,8 @@ class _Inference:
         """Type a statement that has no blocks and does not jump."""
         if isinstance(node, ir.Assignment):
             node = ir.with_children(node, self._typed, target=node.target)
-            node = replace(node, target=self._write(node.target, result_type(node)))
+            given = UNTYPED if self._only_literals and not isinstance(node, ir.Let) else result_type(node)
+            node = replace(node, target=self._write(node.target, given))
         else:
             node = ir.with_children(node, self._typed)
         if reason := statement_misfit(node):

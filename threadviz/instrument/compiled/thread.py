@@ -7,6 +7,7 @@ import numpy as np
 
 from threadviz.instrument.compiled import printer
 from threadviz.instrument.compiled.accessors import Accessor, accessor_for
+from threadviz.instrument.compiled.pinning import pinned
 from threadviz.instrument.compiled.printer import cast, exact
 from threadviz.instrument.rewrite import Build, ThreadWriter
 from threadviz.instrument.text import call, tuple_of, type_name
@@ -63,7 +64,7 @@ class NumbaWriter(ThreadWriter):
         self.accessors: dict[Accessor, str] = {}
         """Those that the function calls, with its names for them."""
         self._inlining_depth = _inlining_depth(kernel.body)
-        super().__init__(kernel, wait, build)
+        super().__init__(pinned(kernel), wait, build)
 
     def exact(self, node: ir.Expr) -> str:
         return exact(node)
