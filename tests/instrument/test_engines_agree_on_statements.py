@@ -1,5 +1,6 @@
 """Both engines move extreme numbers alike: through atomics, warps, arguments, `float16` arrays and prints."""
 
+import math
 from itertools import product
 
 import numpy as np
@@ -126,3 +127,14 @@ def test_float16_is_read_and_rounded_alike(tmp_path):
     traces = on_both(kernel, len(bits) // BLOCK, BLOCK, args)
     assert_same_arrays(traces)
     assert not ulps_apart(traces[1]["rounded"].values, expected).any()
+
+
+def with_signalling_nan(out, bits, one, zero, infinity):
+    s = np.int32(bits).view(np.float32)
+    out[0], out[1], out[2], out[3] = one**s, s**zero, math.hypot(s, infinity), np.float64(one) ** s
+
+
+def test_a_signalling_nan():
+    args = np.zeros(4), 0x7FA00000, *np.float32([1, 0, np.inf])
+    compiled, interpreted = (tv.trace(with_signalling_nan, 1, 1, args, backend=each) for each in ("cpu", "python"))
+    np.testing.assert_array_equal(interpreted["out"].values, compiled["out"].values)

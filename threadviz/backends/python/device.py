@@ -86,7 +86,7 @@ class Interpreter(Host):
         token = on_signal.set(_Watch(table, plan.launch, batch_threads, self._oversee).look)
         try:
             compiled(table.address, frames.address)
-        except ArithmeticError as error:
+        except (ArithmeticError, ValueError) as error:
             raise raised_by_kernel(error) from None
         finally:
             on_signal.reset(token)

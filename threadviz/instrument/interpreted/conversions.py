@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from threadviz.instrument.interpreted.floats import part_type, rounding
-from threadviz.instrument.primitives.values import wrapper
+from threadviz.instrument.primitives.values import single, wrapper
 from threadviz.model import ir
 
 
@@ -30,4 +30,4 @@ def conversion(source: ir.Type, target: ir.Type) -> Callable[[Any], Any]:
         return lambda z: complex(part(z.real), part(z.imag))
     if target == ir.FLOAT32 and source in (ir.INT64, ir.UINT64):  # by way of a double, it would be rounded twice
         return lambda x: float(source.type(x).astype(np.float32))
-    return rounding(target)
+    return single if source == ir.FLOAT32 else rounding(target)  # widening makes a signalling NaN quiet

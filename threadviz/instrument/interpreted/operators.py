@@ -26,9 +26,6 @@ NAMES = {
 
 _BEYOND_INT64 = 1 << 63
 
-# The host takes only an `ArithmeticError` for the kernel's own, and shows its class's name, which must be Numba's.
-_ZeroStepError = type("ValueError", (ArithmeticError,), {})
-
 
 @cache
 def counter(dtype: ir.Type) -> Callable[[int, int, int], Iterable[int]]:
@@ -38,7 +35,7 @@ def counter(dtype: ir.Type) -> Callable[[int, int, int], Iterable[int]]:
 
     def values(start: int, stop: int, step: int) -> Iterable[int]:
         if step == 0:  # the front end has checked the step, but its conversion to `dtype` may have left nothing of it
-            raise _ZeroStepError("range() arg 3 must not be zero")
+            raise ValueError("range() arg 3 must not be zero")
         distance, step = signed(stop - start), signed(step)
         if distance == lowest and step == -1:  # the number of trips wraps round to a negative one
             return ()

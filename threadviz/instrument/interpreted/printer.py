@@ -21,12 +21,17 @@ from threadviz.instrument.text import array_property, call, register_name, scala
 from threadviz.model import ir
 
 _KEEPING_LOW_BITS = ("+", "-", "*", "&", "|", "^", "<<")
+_STAYING_IN_RANGE = ("&", "|", "^", ">>")
 _OF_THE_RECORDER = ("wrapped", "axis_status")
 _HOLDERS = {"f": "float", "c": "complex"}  # Python's types for the kinds of number that are not integers
 
 
 def _is_integer(dtype: ir.Type) -> bool:
     return dtype.kind in "iu"
+
+
+def _has_same_bits(first: ir.Type, second: ir.Type) -> bool:
+    return _is_integer(first) and _is_integer(second) and first.itemsize == second.itemsize
 
 
 def _literal(value: complex) -> str:
@@ -101,6 +106,8 @@ class Printer:
 
     def _converted(self, node: ir.Expr, dtype: ir.Type) -> str:
         source = ir.value_type(node.type)
+        if isinstance(node, ir.Cast) and node.value.type == dtype and _has_same_bits(source, dtype):
+            return self.exact(node.value)  # there and back
         if source == dtype or (source.kind in "biu" and _is_integer(dtype) and np.can_cast(source, dtype)):
             return self.exact(node)
         return self.call(conversion, "convert", [source, dtype], self.exact(node))
@@ -133,10 +140,10 @@ class Printer:
         return f"({self._low_bits(node.left, dtype)} {node.op} {right})"
 
     def _binary(self, node: ir.BinaryOp) -> str:
+        if node.type == ir.BOOL or node.op in _STAYING_IN_RANGE:
+            return self._infix(node)
         if _is_integer(node.type) and node.op in _KEEPING_LOW_BITS:
             return self._wrapped(self._low_bits(node, node.type), node.type)
-        if node.type == ir.BOOL or node.op == ">>":
-            return self._infix(node)
         if node.type.kind == "f" and node.op in ("+", "-", "*"):  # a double is exact enough to be rounded a second time
             return call("single", self._infix(node)) if node.type == ir.FLOAT32 else self._infix(node)
         make, types = partial(operators.binary, node.op), [node.type, node.right.type]
@@ -144,6 +151,8 @@ class Printer:
 
     def _intrinsic(self, node: ir.Intrinsic) -> str:
         arguments = [self.exact(argument) for argument in node.arguments]
+        if node.name == "as_index" and node.arguments[0].type != ir.UINT64:
+            return arguments[0]
         if node.name in _OF_THE_RECORDER:
             return call(node.name, *arguments)
         if node.name == "pointer_status":
