@@ -8,6 +8,7 @@ from threadviz.api.array_trace import ArrayTrace
 from threadviz.api.fixes import Fix
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace, trace
+from threadviz.model.collector import making_lasting_objects
 from threadviz.model.errors import (
     BackendError,
     KernelError,
@@ -84,7 +85,10 @@ def load_ipython_extension(shell: Any) -> None:
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         raise AttributeError(f"module 'threadviz' has no attribute {name!r}")
-    return getattr(import_module(f"threadviz.{_LAZY[name]}"), name)
+    with making_lasting_objects():
+        value = getattr(import_module(f"threadviz.{_LAZY[name]}"), name)
+    globals()[name] = value  # so that later uses leave the collector alone
+    return value
 
 
 def __dir__() -> list[str]:
