@@ -19,9 +19,6 @@ import numpy as np
 from threadviz.api.jit import JitOptions, Jitted, closure_values, stand_in_for_jit
 from threadviz.api.running import read_kernel
 from threadviz.frontends.cuda_c import cuda_c
-from threadviz.frontends.cuda_c.headers import edited_source
-from threadviz.frontends.cuda_c.kernel import CKernel
-from threadviz.frontends.cuda_c.module import Module
 from threadviz.frontends.python.definition import python_function
 from threadviz.frontends.python.kernel import PythonSource
 from threadviz.model.errors import KernelError
@@ -74,6 +71,16 @@ def edited_kernel(text: str, original: Any) -> KernelSource:
     if language_of(text, source.language) == "python":
         found = python_kernels(text, _surroundings(source), source.listing.first_line)
         return read_kernel(found.get(source.name) or list(found.values())[-1])
+    return _c_kernel(text, source)
+
+
+def _c_kernel(text: str, source: KernelSource) -> KernelSource:
+    """The kernel in a text of CUDA C that takes the place of `source`."""
+    # An explorer of Python kernels opens without the front end for C.
+    from threadviz.frontends.cuda_c.headers import edited_source
+    from threadviz.frontends.cuda_c.kernel import CKernel
+    from threadviz.frontends.cuda_c.module import Module
+
     if isinstance(source, CKernel) and len(source.source.files) > 1:
         kernels = Module(edited_source(source.source, source.file_position, text))
     else:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import cache
+from importlib.util import find_spec
 from io import BytesIO
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -80,10 +81,22 @@ class Drawing:
 
 
 @cache
-def _font(face: Face, size: float) -> ImageFont.FreeTypeFont:
-    from matplotlib import get_data_path  # it brings the one typeface that is the same on every system
+def _font_folder() -> Path:
+    """Where Matplotlib keeps DejaVu, the one typeface that is the same on every system.
 
-    path = Path(get_data_path(), "fonts", "ttf", f"DejaVu{_FONT_FILES[face]}.ttf")
+    Importing Matplotlib takes longer than drawing a picture, so it is asked only if its data is not beside its code.
+    """
+    package = find_spec("matplotlib")
+    if package and package.origin and (folder := Path(package.origin).parent / "mpl-data/fonts/ttf").is_dir():
+        return folder
+    from matplotlib import get_data_path
+
+    return Path(get_data_path(), "fonts/ttf")
+
+
+@cache
+def _font(face: Face, size: float) -> ImageFont.FreeTypeFont:
+    path = _font_folder() / f"DejaVu{_FONT_FILES[face]}.ttf"
     return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)
 
 

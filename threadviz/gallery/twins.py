@@ -8,17 +8,19 @@ import re
 from dataclasses import replace
 from functools import cache
 from importlib.resources import files
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threadviz.api.problem import Problem
 from threadviz.frontends.cuda_c import cuda_c
-from threadviz.frontends.cuda_c.kernel import CKernel
+
+if TYPE_CHECKING:
+    from threadviz.frontends.cuda_c.kernel import CKernel
 
 _RENAMED = {"double": "twice"}  # a keyword in C
 
 
 @cache
-def _kernel(entry: str, name: str) -> CKernel:
+def _kernel(entry: str, name: str) -> "CKernel":
     """One kernel of a C file, without the file's others, so that a faulty one is not listed beside its fix."""
     text = files("threadviz.gallery").joinpath(f"{entry}.cu").read_text(encoding="utf-8")
     return cuda_c(re.sub(rf"(?ms)^__global__ void (?!{name}\().*?^}}\n+", "", text).rstrip() + "\n")[name]

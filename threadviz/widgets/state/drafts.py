@@ -7,7 +7,6 @@ from typing import Any
 
 from threadviz.api.editing import edited_kernel, language_of
 from threadviz.api.running import read_kernel
-from threadviz.guessing.edits import adapted
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
 from threadviz.model.source import Language, Listing
@@ -104,6 +103,8 @@ class Drafts:
         if text == draft.original:
             state.set_kernel(None)
             return
+        from threadviz.guessing.edits import adapted  # which the first picture need not wait for
+
         kernel = kernel_in(text, draft.source)
         fields, draft.note = state.worker.compute(partial(adapted, state.original, kernel))
         state.set_kernel(kernel, **fields)
