@@ -47,8 +47,13 @@ def box(css_class: str, *children: Any) -> Any:
     return widgets.Box(children, **look_keywords(css_class))
 
 
+def make_control(kind: Any, css_class: str, **traits: Any) -> Any:
+    """One of ipywidgets' controls, such as a `Dropdown`, with these CSS classes. It costs a single message."""
+    return kind(style=_shared_widget(kind.style.klass), **look_keywords(css_class), **traits)
+
+
 def html(css_class: str, value: str = "") -> Any:
-    return widgets.HTML(value, style=_shared_widget(widgets.HTML.style.klass), **look_keywords(css_class))
+    return make_control(widgets.HTML, css_class, value=value)
 
 
 def style_sheet(name: str) -> Any:
@@ -122,9 +127,7 @@ class Panel(widgets.Box):  # type: ignore[misc]
 
 
 def button(label: str, tooltip: str, action: Callable[[], None], css_class: str = "tv-button") -> Any:
-    made = widgets.Button(
-        description=label, tooltip=tooltip, style=_shared_widget(widgets.ButtonStyle), **look_keywords(css_class)
-    )
+    made = make_control(widgets.Button, css_class, description=label, tooltip=tooltip)
     made.on_click(lambda _: action())
     return made
 

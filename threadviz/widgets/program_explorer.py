@@ -8,8 +8,7 @@ from threadviz.widgets.controls.save_menu import SaveMenu
 from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.program_state import ProgramState
-from threadviz.widgets.tabs.program_view import ProgramView
-from threadviz.widgets.tabs.registry import TABS
+from threadviz.widgets.tabs.registry import PROGRAM, TABS
 from threadviz.widgets.tabs.tab_stack import Tab
 from threadviz.widgets.text.program_views import LaunchPicker, ProgramSource, ProgramTab, ProgramVerdict, TimelineFold
 
@@ -20,7 +19,7 @@ def _own_program(state: State) -> ProgramTab:
 
 
 _OWN_PROGRAM = Tab("Program", "The whole program: its findings, steps, output and source", _own_program)
-_TABS = [_OWN_PROGRAM if tab.build is ProgramView else tab for tab in TABS]
+_TABS = [_OWN_PROGRAM if tab is PROGRAM else tab for tab in TABS]
 
 
 class ProgramExplorer(Explorer):

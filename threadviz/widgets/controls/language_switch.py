@@ -9,7 +9,7 @@ from threadviz.api.problem import Problem
 from threadviz.gallery import examples
 from threadviz.gallery.twins import c_twin, has_c_twin
 from threadviz.model.source import Language
-from threadviz.widgets.panel import offer, show, styled
+from threadviz.widgets.panel import make_control, offer, show
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
@@ -65,7 +65,7 @@ class LanguageSwitch(StateView):
     _state: BilingualState
 
     def __init__(self, state: BilingualState) -> None:
-        self._buttons = styled(widgets.ToggleButtons(), "tv-languages", "tv-switch")
+        self._buttons = make_control(widgets.ToggleButtons, "tv-languages tv-switch")
         self._on_change(self._buttons, state.set_language, launches=True)
         super().__init__(state, "tv-language", self._buttons)
 

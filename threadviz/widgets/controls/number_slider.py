@@ -6,7 +6,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from threadviz.widgets.markup import span
-from threadviz.widgets.panel import box, html, offer, styled
+from threadviz.widgets.panel import box, html, make_control, offer
 
 
 class NumberSlider:
@@ -20,14 +20,15 @@ class NumberSlider:
         self, label: str, name: str, css_class: str, watch: Callable[[Any], Any], steps: Sequence[int] | None = None
     ) -> None:
         self._steps = steps
-        slider = (
-            widgets.SelectionSlider(options=[(str(step), step) for step in steps])
-            if steps
-            else widgets.IntSlider(min=1)
+        if steps:
+            options = [(str(step), step) for step in steps]
+            slider = make_control(widgets.SelectionSlider, css_class, options=options, readout=False)
+        else:
+            slider = make_control(widgets.IntSlider, css_class, min=1, readout=False)
+        self.slider = watch(slider)
+        self.typed = watch(
+            make_control(widgets.FloatText, f"{css_class}-box tv-unlabelled", description=name, value=1, step=1)
         )
-        slider.readout = False
-        self.slider = watch(styled(slider, css_class))
-        self.typed = watch(styled(widgets.FloatText(description=name, step=1), f"{css_class}-box", "tv-unlabelled"))
         self.widget = box("tv-number-control", html("tv-label", span("", label)), self.slider, self.typed)
 
     def update(self, value: float, offered: range, *, in_hand: bool = False) -> None:

@@ -4,7 +4,7 @@ import ipywidgets as widgets
 
 from threadviz.widgets.controls.language_switch import language_switch
 from threadviz.widgets.markup import prose
-from threadviz.widgets.panel import html, offer, show, styled
+from threadviz.widgets.panel import html, make_control, offer, show
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange, kernel_name
 from threadviz.widgets.state_view import StateView
@@ -14,9 +14,9 @@ class ProblemPicker(StateView):
     """The menu of kernels, the switches for variant and language, and a badge that says where the kernel ran."""
 
     def __init__(self, state: State) -> None:
-        self._picker = styled(widgets.Dropdown(description="Kernel"), "tv-kernel", "tv-unlabelled")
+        self._picker = make_control(widgets.Dropdown, "tv-kernel tv-unlabelled", description="Kernel")
         self._on_change(self._picker, lambda at: state.choose(state.problems[at]), launches=True)
-        self._variants = styled(widgets.ToggleButtons(), "tv-variants", "tv-switch")
+        self._variants = make_control(widgets.ToggleButtons, "tv-variants tv-switch")
         self._on_change(self._variants, self._choose_variant, launches=True)
         self._name, self._backend = html("tv-name"), html("tv-backend")
         self._labels: list[str] = []

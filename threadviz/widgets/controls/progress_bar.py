@@ -2,7 +2,7 @@
 
 import ipywidgets as widgets
 
-from threadviz.widgets.panel import Panel, button, html, show, styled
+from threadviz.widgets.panel import Panel, button, html, make_control, show
 from threadviz.widgets.state.worker import Worker
 
 
@@ -10,7 +10,7 @@ class ProgressBar(Panel):
     """The progress of a worker's long runs. It is hidden at other times."""
 
     def __init__(self, worker: Worker) -> None:
-        self._bar = styled(widgets.FloatProgress(min=0, max=1), "tv-bar")
+        self._bar = make_control(widgets.FloatProgress, "tv-bar", min=0, max=1)
         self._share = html("tv-share")
         stop = button("Stop", "End this run", worker.stop, "tv-button tv-stop")
         super().__init__("tv-progress", self._share, self._bar, stop)

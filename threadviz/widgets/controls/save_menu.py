@@ -12,7 +12,7 @@ from threadviz.export.notebook import Bundle, bundle, static_mode
 from threadviz.export.saving import exported
 from threadviz.export.subject import ExportedRun, Look, exported_run
 from threadviz.model.errors import ThreadvizError
-from threadviz.widgets.panel import Panel, static
+from threadviz.widgets.panel import Panel, look_keywords, static
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import kernel_name
 
@@ -54,7 +54,7 @@ class SaveMenu(Panel):
     """A menu that downloads the launch on show, through the browser, so that it works on a remote server too."""
 
     def __init__(self, state: State) -> None:
-        self._state, self._menu = state, _Menu()
+        self._state, self._menu = state, _Menu(**look_keywords(""))
         self._menu.on_msg(lambda _, request, __: state.worker.act(partial(self._answer, request)))
         super().__init__("tv-save", self._menu)
 

@@ -11,7 +11,7 @@ from threadviz.render.array_cells import ArrayCells, default_show, natural_width
 from threadviz.render.cells import Cells
 from threadviz.render.coloring import COLORS
 from threadviz.widgets.map.map_view import MapView
-from threadviz.widgets.panel import box, hide, offer, show, style_sheet, styled, toggle_class
+from threadviz.widgets.panel import box, hide, make_control, offer, show, style_sheet, toggle_class
 from threadviz.widgets.state.explorer_state import COUNTS, State
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state.selection import Element, Scope
@@ -28,18 +28,18 @@ class ViewControls(StateView):
 
     def __init__(self, state: State) -> None:
         self._array = self._on_change(
-            styled(widgets.Dropdown(description="Array"), "tv-array", "tv-unlabelled"), state.set_array
+            make_control(widgets.Dropdown, "tv-array tv-unlabelled", description="Array"), state.set_array
         )
         self._color = self._on_change(
-            styled(widgets.Dropdown(description="Colour by"), "tv-color", "tv-unlabelled"), state.set_color
+            make_control(widgets.Dropdown, "tv-color tv-unlabelled", description="Colour by"), state.set_color
         )
-        self._show = styled(widgets.ToggleButtons(options=["writes", "reads"]), "tv-show", "tv-switch")
+        self._show = make_control(widgets.ToggleButtons, "tv-show tv-switch", options=["writes", "reads"])
         self._on_change(self._show, state.set_show)
-        self._width = self._on_change(styled(widgets.IntText(description="Width"), "tv-width"), state.set_width)
-        self._block = styled(widgets.IntText(description="Block"), "tv-shared-block")
+        self._width = self._on_change(make_control(widgets.IntText, "tv-width", description="Width"), state.set_width)
+        self._block = make_control(widgets.IntText, "tv-shared-block", description="Block")
         self._on_change(self._block, state.set_shared_block)
-        self._scope = styled(
-            widgets.ToggleButtons(description="Select a", options=get_args(Scope)), "tv-scope", "tv-switch"
+        self._scope = make_control(
+            widgets.ToggleButtons, "tv-scope tv-switch", description="Select a", options=get_args(Scope)
         )
         self._on_change(self._scope, state.set_scope)
         row = box("tv-row", self._scope, self._array, self._block, self._color, self._show, self._width)

@@ -17,7 +17,7 @@ from threadviz.render.viewport import Viewport
 from threadviz.widgets import markup
 from threadviz.widgets.map.overlay import MapOverlay, Room
 from threadviz.widgets.map.plot import Plot
-from threadviz.widgets.panel import Panel, box, button, html, show, styled, toggle_class
+from threadviz.widgets.panel import Panel, box, button, html, look_keywords, show, toggle_class
 from threadviz.widgets.state.widget_thread import WidgetThread, current_widget_thread
 
 _SETTLE_SECONDS = 0.003  # one step of a drag moves two scales, in a message each
@@ -81,8 +81,7 @@ class MapView(Panel):
         self._pending = False  # whether a call of `_follow_scales` is waiting
 
         self._plot = Plot(max_height or _UNMEASURED_ROOM.height, self._scales_moved)
-        self._overlay = styled(MapOverlay(), "tv-probe")
-        self._overlay.fills = max_height is None
+        self._overlay = MapOverlay(fills=max_height is None, **look_keywords("tv-probe"))
         self._overlay.observe(self._resized, "room")
         self._overlay.observe(self._pointed, "pointer")
         self._overlay.on_msg(lambda _, content, __: self._on_message(content))

@@ -10,7 +10,7 @@ from threadviz.render.array_cells import ArrayCells
 from threadviz.widgets import markup
 from threadviz.widgets.map.array_map import RUNNING, STALE, ViewControls
 from threadviz.widgets.map.map_view import MapView
-from threadviz.widgets.panel import box, html, show, styled, toggle_class
+from threadviz.widgets.panel import box, html, make_control, show, styled, toggle_class
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.tabs.rerun_view import RerunView, Subject
@@ -33,7 +33,9 @@ class EditView(RerunView):
         state, self._alone = state_of(subject), not isinstance(subject, State)
         self._before: tuple[object, Result | str] = None, ""
         self._editor = SourceEditor(state, self._act)
-        self._compare = styled(widgets.Checkbox(description="Compare before and after", indent=False), "tv-compare")
+        self._compare = make_control(
+            widgets.Checkbox, "tv-compare", description="Compare before and after", indent=False
+        )
         self._on_change(self._compare, lambda _: self._follow("view"))
         self._original = html("tv-code")
         self._verdicts = html("tv-verdict-before"), html("tv-verdict-after")

@@ -11,22 +11,16 @@ from threadviz.analysis.result import ArrayResult, Result
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
 from threadviz.model.marks import Mark
-from threadviz.render.photo import Photo, PhotoFormat, guess_format, may_be_image, photo
+from threadviz.render.photo import Photo, PhotoFormat, guess_format, photo
 from threadviz.widgets import markup
 from threadviz.widgets.controls.save_menu import WithPicture
-from threadviz.widgets.panel import box, close_all, html, show, style_sheet, styled, toggle_class
+from threadviz.widgets.panel import box, close_all, html, make_control, show, style_sheet, toggle_class
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
+from threadviz.widgets.tabs.offers import images
 
-_MOST_IMAGES = 6
 _CHANNELS = [("guess", 0), ("grey", 1), ("RGB", 3), ("RGBA", 4)]
-
-
-def images(result: Result | None) -> list[ArrayResult]:
-    """The first few arrays that may be images: inputs, and then outputs."""
-    found = [array for array in result.arrays.values() if may_be_image(array, result)] if result else []
-    return sorted(found[:_MOST_IMAGES], key=lambda array: array.stored)
 
 
 class PictureView(WithPicture, StateView):
@@ -80,8 +74,8 @@ class _Card:
     """One array's pictures. A flat array does not say how it is laid out, so its card has controls for that."""
 
     def __init__(self) -> None:
-        self.width = styled(widgets.Text(description="Width", continuous_update=False), "tv-picture-width")
-        self.channels = styled(widgets.Dropdown(description="Pixels", options=_CHANNELS), "tv-channels")
+        self.width = make_control(widgets.Text, "tv-picture-width", description="Width", continuous_update=False)
+        self.channels = make_control(widgets.Dropdown, "tv-channels", description="Pixels", options=_CHANNELS)
         self._figures, self._complaint = html("tv-pictures"), html("tv-photo-complaint")
         self._controls = box("tv-photo-format", self.width, self.channels)
         self.widget = box("tv-photo-card", self._figures, self._controls, self._complaint)

@@ -3,8 +3,6 @@
 from functools import cache
 from pathlib import Path
 
-from threadviz.gallery import examples
-from threadviz.gallery.programs import example_programs
 from threadviz.model.errors import ThreadvizError
 from threadviz.programs.run import Run, report_of
 from threadviz.widgets.markup import message, prose
@@ -12,12 +10,8 @@ from threadviz.widgets.panel import box, html, replace_child
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
+from threadviz.widgets.tabs.offers import program_of
 from threadviz.widgets.text.program_timeline import ProgramPanel
-
-
-def program_of(state: State) -> Path | None:
-    """The example program that the problem on show comes from, if there is one."""
-    return next((path for slug, path in example_programs.items() if examples[slug].name == state.entry.name), None)
 
 
 @cache

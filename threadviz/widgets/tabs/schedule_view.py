@@ -15,18 +15,13 @@ from threadviz.render.array_cells import natural_width
 from threadviz.render.fault_styles import FaultStyle
 from threadviz.render.outcome_cells import Comparison, OutcomeCells, unequal
 from threadviz.widgets import markup
-from threadviz.widgets.panel import box, button, hide, html, offer, show, styled
+from threadviz.widgets.panel import box, button, hide, html, make_control, offer, show
 from threadviz.widgets.state.explorer_state import State, state_of
+from threadviz.widgets.tabs.offers import has_sites, worst_race
 from threadviz.widgets.tabs.rerun_view import Maps, RedrawnView, Subject
 
 _MOST_COLUMNS = 10
 _WORKING = "Running other schedules\N{HORIZONTAL ELLIPSIS} A large launch is compiled again the first time."
-
-
-def may_vary(state: State) -> bool:
-    """Whether the order of threads matters, or the kernel takes care that it does not."""
-    result = state.drawn
-    return result is not None and (_races(result) is not None or _has(result, "atomic", "barrier"))
 
 
 class ScheduleView(RedrawnView):
@@ -40,8 +35,8 @@ class ScheduleView(RedrawnView):
     def __init__(self, subject: Subject, seed: int = 0) -> None:
         if whole_number(seed) is None:
             raise ThreadvizError(f"The seed is a whole number, not {seed!r}.")
-        self._array = styled(widgets.Dropdown(description="Array"), "tv-schedule-array")
-        self._seed = styled(widgets.IntText(int(seed), description="Seed"), "tv-seed")
+        self._array = make_control(widgets.Dropdown, "tv-schedule-array", description="Array")
+        self._seed = make_control(widgets.IntText, "tv-seed", value=int(seed), description="Seed")
         for control in (self._array, self._seed):
             self._on_change(control, lambda _: self._follow("ran"))
         another = button("Another random order", "Go on to the next seed", self._act(self._next_seed))
@@ -87,7 +82,7 @@ class ScheduleView(RedrawnView):
         kept = self._array.value if list(self._array.options) == options else names[0]
         offer(self._array, options, kept)
         show(self._array, when=len(names) > 1)
-        comparison, array, severity = compared[kept], result.arrays[kept], _races(result) or "note"
+        comparison, array, severity = compared[kept], result.arrays[kept], worst_race(result) or "note"
         self._answer.value = _answer(result, comparison, names[0] if compared[names[0]].count else None)
         self._table.value = _table(self._outcomes, comparison, array, severity)
 
@@ -99,18 +94,9 @@ class ScheduleView(RedrawnView):
         self._legend.value = markup.legend(dict.fromkeys(keys)) if keys else ""
 
 
-def _races(result: Result) -> Severity | None:
-    """How grave the run's worst race is, or None if it has none."""
-    return next((finding.severity for finding in result.findings if finding.kind == "race"), None)
-
-
-def _has(result: Result, *ops: str) -> bool:
-    return any(site.op in ops for site in result.recording.sites)
-
-
 def _answer(result: Result, comparison: Comparison, differing: str | None) -> str:
     """Whether the schedules agree on one array, and why. `differing` is any array on which they do not."""
-    name, race = comparison.name, _races(result)
+    name, race = comparison.name, worst_race(result)
     if comparison.count:
         first = int(np.argmax(comparison.differs))
         *some, last = comparison.seen(first)
@@ -119,7 +105,7 @@ def _answer(result: Result, comparison: Comparison, differing: str | None) -> st
             text += f" In all, {counted(comparison.count, 'element')} of `{name}` differ."
         if race:
             why = "A GPU promises no order, so a kernel with a race may give any of these results, or another."
-        elif _has(result, "atomic"):
+        elif has_sites(result, "atomic"):
             why = (
                 "There is no race, but atomics take their turns in any order. That changes what they return, which "
                 "exchange comes last, and how a sum of floats is rounded."

@@ -17,7 +17,7 @@ from threadviz.render.case_cells import spelled
 from threadviz.widgets import markup
 from threadviz.widgets.map.array_map import ArrayMap
 from threadviz.widgets.map.case_map import CaseMap, SweptCase
-from threadviz.widgets.panel import box, button, hide, html, offer, show, styled
+from threadviz.widgets.panel import box, button, hide, html, make_control, offer, show
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.tabs.rerun_view import RerunView, Subject
@@ -55,8 +55,8 @@ class _AxisControl:
     def __init__(
         self, label: str, watch: Callable[[Any, Callable[[Any], None]], Any], changed: Callable[[], None]
     ) -> None:
-        self.name = styled(widgets.Dropdown(description=label), "tv-swept")
-        self.low, self.high = (styled(widgets.IntText(description=end), f"tv-{end}") for end in ("from", "to"))
+        self.name = make_control(widgets.Dropdown, "tv-swept", description=label)
+        self.low, self.high = (make_control(widgets.IntText, f"tv-{end}", description=end) for end in ("from", "to"))
         self.widget = box("tv-row", self.name, self.low, self.high)
         for control in (self.name, self.low, self.high):
             watch(control, lambda _: changed())

@@ -15,7 +15,7 @@ from threadviz.render.fault_styles import LegendKey
 from threadviz.render.step_cells import StepCells
 from threadviz.render.time_steps import By, TimeStep, TimeSteps, Trust
 from threadviz.widgets import markup
-from threadviz.widgets.panel import box, html, offer, show, static, styled
+from threadviz.widgets.panel import box, html, make_control, offer, show, static, styled
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state.queries import RunQueries
@@ -57,11 +57,11 @@ class TimeView(RerunView):
         if by is not None and by not in _UNITS.values():
             raise ThreadvizError(f"`by` is one of {', '.join(map(repr, _UNITS.values()))}, not {by!r}.")
         self._wanted = next((unit for unit, label in _UNITS.items() if label == by), None)
-        self._by = styled(widgets.ToggleButtons(description="Step by"), "tv-switch", "tv-step-by")
-        self._all = styled(widgets.Checkbox(value=True, description="all blocks", indent=False), "tv-all-blocks")
-        self._block = styled(widgets.IntText(description="Block number"), "tv-time-block")
+        self._by = make_control(widgets.ToggleButtons, "tv-switch tv-step-by", description="Step by")
+        self._all = make_control(widgets.Checkbox, "tv-all-blocks", value=True, description="all blocks", indent=False)
+        self._block = make_control(widgets.IntText, "tv-time-block", description="Block number")
         texts = [("values", "value"), ("threads", "thread")]
-        self._text = styled(widgets.ToggleButtons(description="In cells", options=texts), "tv-switch", "tv-in-cells")
+        self._text = make_control(widgets.ToggleButtons, "tv-switch tv-in-cells", description="In cells", options=texts)
         self._stepper = styled(Stepper(), "tv-stepper")
         self._on_change(self._by, self._choose_unit)
         for control in (self._all, self._block):

@@ -15,7 +15,7 @@ from threadviz.model.launch import SECTOR_BYTES, WARP_SIZE
 from threadviz.model.source import Span
 from threadviz.render.warp_picture import warp_picture
 from threadviz.widgets import markup
-from threadviz.widgets.panel import box, hide, html, offer, show, style_sheet, styled
+from threadviz.widgets.panel import box, hide, html, make_control, offer, show, style_sheet
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.tabs.rerun_view import RedrawnView
 
@@ -35,10 +35,10 @@ class WarpView(RedrawnView):
     """The explorer's Warps tab."""
 
     def __init__(self, state: State) -> None:
-        self._access = styled(widgets.Dropdown(description="Draw"), "tv-warp-access")
-        self._block = styled(widgets.BoundedIntText(description="Block"), "tv-warp-block")
-        self._warp = styled(widgets.BoundedIntText(description="Warp"), "tv-warp-number")
-        self._request = styled(widgets.BoundedIntText(1, min=1, description="Request"), "tv-warp-request")
+        self._access = make_control(widgets.Dropdown, "tv-warp-access", description="Draw")
+        self._block = make_control(widgets.BoundedIntText, "tv-warp-block", description="Block")
+        self._warp = make_control(widgets.BoundedIntText, "tv-warp-number", description="Warp")
+        self._request = make_control(widgets.BoundedIntText, "tv-warp-request", value=1, min=1, description="Request")
         controls = self._access, self._block, self._warp, self._request
         for control in controls:
             self._on_change(control, lambda _: self._follow("ran"))

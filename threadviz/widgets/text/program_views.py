@@ -8,7 +8,16 @@ from threadviz.model.finding import Finding, example_of
 from threadviz.programs.report import ProgramReport, Reported, at_span
 from threadviz.widgets.controls.problem_picker import ProblemPicker
 from threadviz.widgets.markup import message
-from threadviz.widgets.panel import Fold, box, offer, replace_child, show, style_sheet, styled, toggle_class
+from threadviz.widgets.panel import (
+    Fold,
+    box,
+    make_control,
+    offer,
+    replace_child,
+    show,
+    style_sheet,
+    toggle_class,
+)
 from threadviz.widgets.state.launcher import StateChange, kernel_name
 from threadviz.widgets.state.program_state import ProgramState
 from threadviz.widgets.state_view import StateView
@@ -125,7 +134,7 @@ class ProgramSource(SourceView):
     _state: ProgramState
 
     def __init__(self, state: ProgramState) -> None:
-        self._files = styled(widgets.Dropdown(description="File"), "tv-program-file")
+        self._files = make_control(widgets.Dropdown, "tv-program-file", description="File")
         self._on_change(self._files, state.set_file)
         super().__init__(state)
         self.children = self._files, self._editor
