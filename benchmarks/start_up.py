@@ -3,6 +3,7 @@
 import compileall
 import time
 from functools import partial
+from tempfile import TemporaryDirectory, mkdtemp
 
 from benchmarks.measuring import ROOT, goal, in_turns, jupyter_lab
 
@@ -14,9 +15,10 @@ RESTART = """async () => {
 PICTURE = """() => document.querySelector(".tv-probe")?.dataset.width && document.querySelector(".tv-plot image")"""
 
 
-def seconds(notebook, code, shown):
+def seconds(notebook, caches, code, shown):
+    """In a new kernel, with an empty compile cache inside the folder `caches`."""
     notebook.page.evaluate(RESTART)
-    notebook.python("pass")
+    notebook.python(f"import os; os.environ['THREADVIZ_CACHE_DIR'] = {mkdtemp(dir=caches)!r}")
     notebook.page.wait_for_timeout(1000)
     start = time.perf_counter()
     notebook.start(code)
@@ -26,9 +28,9 @@ def seconds(notebook, code, shown):
 
 def main():
     compileall.compile_dir(ROOT / "threadviz", quiet=1)  # as pip leaves an installed package
-    with jupyter_lab() as notebook:
-        explore = partial(seconds, notebook, "import threadviz as tv\ntv.explore()", PICTURE)
-        explore()  # fills the disk cache
-        ours, theirs = in_turns(5, explore, partial(seconds, notebook, "import numba, bqplot", "true"))
+    with TemporaryDirectory() as caches, jupyter_lab() as notebook:
+        explore = partial(seconds, notebook, caches, "import threadviz as tv\ntv.explore()", PICTURE)
+        explore()  # the browser fetches the widgets' scripts
+        ours, theirs = in_turns(5, explore, partial(seconds, notebook, caches, "import numba, bqplot", "true"))
     said = f"{ours:.2f} s, {ours / theirs:.2f} times the {theirs:.2f} s of `import numba, bqplot`"
-    print(f"tv.explore() to the first picture: {said}", goal(ours <= 1.5 * theirs, "1.5 times"))
+    print(f"tv.explore() to the first picture, empty cache: {said}", goal(ours <= 2 * theirs, "2 times"))
