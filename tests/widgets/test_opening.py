@@ -35,6 +35,7 @@ NOT_NEEDED_YET = (
     "threadviz.guessing",
     "threadviz.programs.contained",
     "threadviz.programs.emulate",
+    "threadviz.widgets.program_explorer",
     *(
         f"threadviz.widgets.tabs.{tab}_view"
         for tab in ("edit", "picture", "program", "schedule", "sweep", "time", "warp")
@@ -52,7 +53,7 @@ def test_the_gallery_opens_without_what_only_a_later_click_needs(opened):
     assert [name for name in NOT_NEEDED_YET if name in opened["modules"]] == []
 
 
-def test_controls_share_their_layout_and_styles(opened):
+def test_the_gallery_opens_with_few_widgets(opened):
     assert opened["widgets"] <= 160
 
 

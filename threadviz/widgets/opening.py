@@ -8,13 +8,11 @@ from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
+from threadviz.programs.report import ProgramReport
 from threadviz.programs.run import Run, report_of
 from threadviz.widgets.controls.language_switch import BilingualState
 from threadviz.widgets.explorer import Explorer
-from threadviz.widgets.program_explorer import ProgramExplorer
 from threadviz.widgets.state.explorer_state import State
-from threadviz.widgets.state.program_state import ProgramState
-from threadviz.widgets.text.program_timeline import ProgramTimeline
 
 
 def explore(
@@ -34,6 +32,8 @@ def explore(
     """
     report = report_of(kernel) if isinstance(kernel, Run) else None
     if report and not report.traces:
+        from threadviz.widgets.text.program_timeline import ProgramTimeline  # only a program needs it
+
         return ProgramTimeline(report)
     problems = _problems(kernel)
     if problems is None:
@@ -43,11 +43,19 @@ def explore(
     if misplaced := [name for name, value in {"args": args, **options}.items() if value is not None]:
         raise ThreadvizError(f"`{misplaced[0]}` goes with a kernel. A Problem, a trace or a run has its own.")
     if report:
-        story = "Launch {:,} of {:,}, by itself."
-        numbered = zip(report.traces, problems, strict=True)
-        problems = [replace(each, story=story.format(number + 1, kernel.launches)) for number, each in numbered]
-        return ProgramExplorer(ProgramState(report, problems, backend, grid, block))
+        return _program_explorer(report, problems, backend, grid, block)
     return Explorer(BilingualState(problems, backend, grid, block))
+
+
+def _program_explorer(report: ProgramReport, problems: list[Problem], backend: str, grid: Any, block: Any) -> Explorer:
+    """The explorer of a whole program, whose views no other explorer need wait for."""
+    from threadviz.widgets.program_explorer import ProgramExplorer
+    from threadviz.widgets.state.program_state import ProgramState
+
+    story = "Launch {:,} of {:,}, by itself."
+    numbered = zip(report.traces, problems, strict=True)
+    problems = [replace(each, story=story.format(number + 1, report.launches)) for number, each in numbered]
+    return ProgramExplorer(ProgramState(report, problems, backend, grid, block))
 
 
 def _problems(subject: Any) -> list[Problem] | None:

@@ -151,7 +151,7 @@ class ArrayMap(RunMap):
     """The map of the chosen array. A click or an arrow key selects an element."""
 
     def __init__(self, state: State) -> None:
-        self._entry: object = None
+        self._entry = state.entry
         super().__init__(state, "tv-array-map")
 
     def _display(self) -> None:

@@ -28,6 +28,8 @@ class _Window(NamedTuple):
 
 
 _HOME = _Window(0.0, 0.0, 1.0, 1.0)
+# Of the x and the y scale. That runs from high to low, since `reverse` would turn dragging upside down.
+_HOME_ENDS = (0.0, 1.0), (1.0, 0.0)
 
 
 class Plot:
@@ -39,8 +41,7 @@ class Plot:
 
     def __init__(self, height: int, on_move: Callable[[], None]) -> None:
         self._height, self._window = height, _HOME
-        self._x, self._y = (bqplot.LinearScale(allow_padding=False) for _ in "xy")
-        self._go_home()
+        self._x, self._y = (bqplot.LinearScale(min=low, max=high, allow_padding=False) for low, high in _HOME_ENDS)
         scales = {"x": self._x, "y": self._y}
         # bqplot repaints only when it is given another widget, so two take turns.
         blank = markup.data_url(np.zeros((1, 1), np.uint8)).encode()
@@ -95,7 +96,6 @@ class Plot:
 
     def _go_home(self) -> None:
         self._window = _HOME
-        # A scale that runs from high to low, and not `reverse`, which would turn dragging upside down.
-        for scale, ends in ((self._x, (0.0, 1.0)), (self._y, (1.0, 0.0))):
+        for scale, ends in zip((self._x, self._y), _HOME_ENDS, strict=True):
             with scale.hold_sync():
                 scale.min, scale.max = ends
