@@ -33,8 +33,9 @@ class Workspace(WithPicture, FreedOnRerun):
     def _build(self, agent: ScreenAgent) -> Sequence[Any]:
         state = self._state
         side = box("tv-side", *self._beside_source(), ArithmeticView(state), PrintedOutput(state), self._source_view())
-        array_map = box("tv-both", ViewControls(state), ArrayMap(state))
+        view_controls = ViewControls(state)
         around = box("tv-top", *self._top_row(), agent), *self._around(), ProgressBar(state.worker)
+        array_map = box("tv-both", view_controls, ArrayMap(state))  # last, since the first map imports bqplot
         return style_sheet("screen.css"), TabStack(state, self._tabs, {"map": array_map, "source": side}, around)
 
     def _top_row(self) -> Sequence[Any]:

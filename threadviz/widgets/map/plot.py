@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
-import bqplot
 import ipywidgets as widgets
 import numpy as np
 
+from threadviz.model.collector import making_lasting_objects
 from threadviz.render.frame import Frame
 from threadviz.render.viewport import Viewport
 from threadviz.widgets import markup
@@ -32,6 +33,14 @@ _HOME = _Window(0.0, 0.0, 1.0, 1.0)
 _HOME_ENDS = (0.0, 1.0), (1.0, 0.0)
 
 
+@cache
+def _import_bqplot() -> Any:
+    """bqplot, with pandas. The browser makes the widgets that have been sent so far while Python waits for these."""
+    with making_lasting_objects():
+        import bqplot
+    return bqplot
+
+
 class Plot:
     """A figure with one picture, and two scales that only the user moves. A frame is laid wherever they then are.
 
@@ -40,6 +49,7 @@ class Plot:
     """
 
     def __init__(self, height: int, on_move: Callable[[], None]) -> None:
+        bqplot = _import_bqplot()
         self._height, self._window = height, _HOME
         self._x, self._y = (bqplot.LinearScale(min=low, max=high, allow_padding=False) for low, high in _HOME_ENDS)
         scales = {"x": self._x, "y": self._y}
