@@ -14,7 +14,7 @@ import threadviz as tv
 from benchmarks.browser import LAPTOP, LATENCY
 from benchmarks.measuring import goal, jupyter_lab
 
-EDITS, PAUSE_MS, GOAL_MS = 3, 1000, 500
+EDITS, PAUSE_MS, GOAL_MS = 3, 1500, 500
 LARGE = ("short-copy", "thread-census")  # half a million threads and more, which are compiled first
 RUN = ["keydown", {"key": "Enter", "ctrlKey": True}, ".tv-probe"]
 unreached = itertools.count(2000)

@@ -23,7 +23,7 @@ from threadviz.backends import progress
 from threadviz.backends.cpu.device import CPU
 from threadviz.instrument.program import Program
 
-DELAY_SECONDS = 0.5
+DELAY_SECONDS = 1.5
 """Before a program is begun. Its first picture is painted by then, and a user who is only passing has left it."""
 
 
