@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 from benchmarks.measuring import ROOT, goal, in_turns, jupyter_lab
 
+ROUNDS = 15  # one round in a few is half as long again as the others
 RESTART = """async () => {
     const panel = jupyterapp.shell.currentWidget;
     panel.content.widgets[0].model.clearExecution();
@@ -31,6 +32,6 @@ def main():
     with TemporaryDirectory() as caches, jupyter_lab() as notebook:
         explore = partial(seconds, notebook, caches, "import threadviz as tv\ntv.explore()", PICTURE)
         explore()  # the browser fetches the widgets' scripts
-        ours, theirs = in_turns(5, explore, partial(seconds, notebook, caches, "import numba, bqplot", "true"))
+        ours, theirs = in_turns(ROUNDS, explore, partial(seconds, notebook, caches, "import numba, bqplot", "true"))
     said = f"{ours:.2f} s, {ours / theirs:.2f} times the {theirs:.2f} s of `import numba, bqplot`"
     print(f"tv.explore() to the first picture, empty cache: {said}", goal(ours <= 2 * theirs, "2 times"))

@@ -3,24 +3,26 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from threadviz.api.accesses import Access
-from threadviz.api.array_trace import ArrayTrace
-from threadviz.api.fixes import Fix
-from threadviz.api.problem import Problem
-from threadviz.api.trace import Trace, trace
 from threadviz.model.collector import making_lasting_objects
-from threadviz.model.errors import (
-    BackendError,
-    KernelError,
-    LaunchError,
-    LimitError,
-    ThreadvizError,
-    UnsupportedError,
-)
-from threadviz.model.finding import Finding
-from threadviz.model.launch import Dim3
-from threadviz.model.limits import Limits, limits
-from threadviz.sweeps import Sweep, sweep
+
+with making_lasting_objects():
+    from threadviz.api.accesses import Access
+    from threadviz.api.array_trace import ArrayTrace
+    from threadviz.api.fixes import Fix
+    from threadviz.api.problem import Problem
+    from threadviz.api.trace import Trace, trace
+    from threadviz.model.errors import (
+        BackendError,
+        KernelError,
+        LaunchError,
+        LimitError,
+        ThreadvizError,
+        UnsupportedError,
+    )
+    from threadviz.model.finding import Finding
+    from threadviz.model.launch import Dim3
+    from threadviz.model.limits import Limits, limits
+    from threadviz.sweeps import Sweep, sweep
 
 if TYPE_CHECKING:
     from threadviz.course.builtin import exercises
