@@ -13,6 +13,7 @@ from threadviz.analysis.reruns.arithmetic import thread_steps
 from threadviz.analysis.reruns.schedules import other_schedules
 from threadviz.api.unwrapping import result_of
 from threadviz.backends import handover
+from threadviz.backends.cpu import kernels
 from threadviz.backends.python import device
 
 MARK = 0
@@ -51,7 +52,8 @@ def pass_time(monkeypatch, module, seconds):
     monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=itertools.count(0, seconds).__next__))
 
 
-def test_no_question_about_a_small_launch_waits_for_the_compiler(trace, compiler):
+def test_no_question_about_a_small_launch_waits_for_the_compiler(trace, compiler, monkeypatch):
+    monkeypatch.setattr(kernels, "is_on_disk", lambda _: False)
     t = trace(size=3)
     assert (t.backend, t.findings[0].kind) == ("cpu", "race")
     assert len(t.accesses("out", 0)) == 6
@@ -75,6 +77,7 @@ def test_a_run_that_proves_too_long_is_made_again_by_compiled_code(trace, compil
 
 
 def test_a_second_run_that_proves_too_long_starts_afresh(trace, compiler, monkeypatch):
+    monkeypatch.setattr(kernels, "is_on_disk", lambda _: False)
     t = trace(trips=600)
     pass_time(monkeypatch, device, 10)
     assert t.thread_stats().writes.tolist() == [600] * 8
@@ -82,9 +85,18 @@ def test_a_second_run_that_proves_too_long_starts_afresh(trace, compiler, monkey
 
 
 def test_a_kernel_that_is_run_again_and_again_is_compiled_in_the_end(trace, compiler, monkeypatch):
+    monkeypatch.setattr(kernels, "is_on_disk", lambda _: False)
     pass_time(monkeypatch, handover, 60)
     trace(), trace()
     assert compiler.buffer == []
+    trace()
+    assert compiler.buffer
+
+
+def test_one_that_is_in_the_disk_cache_is_loaded_much_sooner(trace, compiler, monkeypatch):
+    pass_time(monkeypatch, handover, 1)
+    kernels.compile_launch(result_of(trace()).recording._plan.program.code)  # as another process would
+    compiler.buffer.clear()
     trace()
     assert compiler.buffer
 

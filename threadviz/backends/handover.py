@@ -8,7 +8,7 @@ that time is given up, and made again by compiled code. The two engines agree, s
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from typing import TypeVar
 
 from threadviz.backends.code_cache import KEPT_PROGRAMS
@@ -26,6 +26,7 @@ T = TypeVar("T")
 # About the least that the interpreter takes for a thread, to clear a word of a block's slot, and to mark an element.
 _THREAD_SECONDS, _WORD_SECONDS, _ELEMENT_SECONDS = 3e-6, 1e-7, 2e-6
 _MOST_ELEMENTS = 2**16  # the interpreter also reads their records for each picture of the run
+_LOADING_SECONDS = 0.1  # after so long, code that is in the disk cache is worth loading
 _SAMPLE_SECONDS = 0.15  # a run's pace is not judged sooner, since one garbage collection can take most of that
 
 
@@ -37,12 +38,21 @@ class _TooLongError(Exception):
 class _Account:
     """The time that has gone into interpreting one program."""
 
+    code: ThreadCode
     seconds: float = 0.0
 
+    @property
+    def seconds_left(self) -> float:
+        return 0 if self.seconds > _LOADING_SECONDS and self._is_on_disk else limits.interpret_seconds - self.seconds
 
-@lru_cache(maxsize=KEPT_PROGRAMS)
-def _account(_code: ThreadCode) -> _Account:
-    return _Account()
+    @cached_property
+    def _is_on_disk(self) -> bool:
+        from threadviz.backends.cpu.kernels import is_on_disk  # it imports Numba
+
+        return is_on_disk(self.code)
+
+
+_account = lru_cache(maxsize=KEPT_PROGRAMS)(_Account)
 
 
 def ask(runner: Runner, question: Callable[[Runner], T]) -> T:
@@ -56,9 +66,9 @@ def interpreted(runner: Runner, question: Callable[[Runner], T]) -> T | None:
     program, patron = runner.plan.program, background.current_patron.get()
     if runner.device is not CPU or program in CPU.compiled:
         return None
-    account = _Account() if patron else _account(program.code)  # a patron has it compiled meanwhile
+    account = (_Account if patron else _account)(program.code)  # a patron has it compiled meanwhile
     began = time.monotonic()
-    answer = interpreted_within(limits.interpret_seconds - account.seconds, runner, question)
+    answer = interpreted_within(account.seconds_left, runner, question)
     account.seconds += time.monotonic() - began + _elements(runner.plan) * _ELEMENT_SECONDS
     if answer is None:
         background.wait_for(program)

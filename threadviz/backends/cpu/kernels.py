@@ -9,7 +9,7 @@ from numba import types
 from threadviz.backends.device import Reduction
 from threadviz.backends.host import loop_for
 from threadviz.instrument import reductions
-from threadviz.instrument.compiled.cache import compile_cached
+from threadviz.instrument.compiled.cache import compile_cached, is_cached
 from threadviz.instrument.compiled.compiler import compile_for_linking
 from threadviz.instrument.compiled.forms import for_numba, jitable_form
 from threadviz.instrument.compiled.intrinsics import call_compiled, named_primitive
@@ -18,6 +18,9 @@ from threadviz.instrument.compiled.thread import ThreadCode
 
 Explain = Callable[[Exception], Exception]
 """Given Numba's complaint about a thread's source, it gives the error to raise."""
+
+_LAUNCH = types.int64(types.int64, types.int64)
+_OPTIONS = {"nogil": True, "no_cfunc_wrapper": True}
 
 reduction: Any = None  # each compiled copy of `_reduce` has its own
 
@@ -46,15 +49,20 @@ def compile_launch(code: ThreadCode, explain: Explain = lambda error: error) -> 
     """The loop over a launch's blocks, compiled around one program's thread."""
     loop, settings = loop_for(code)
     function = for_numba(loop, thread=_thread_of(code, explain), **settings)
-    signature, key = types.int64(types.int64, types.int64), f"{settings} {code.source}"
-    compiled = compile_cached(function, signature, key, nogil=True, no_cfunc_wrapper=True)
+    compiled = compile_cached(function, _LAUNCH, f"{settings} {code.source}", **_OPTIONS)
     for needed in (reductions.mark, reductions.gather):  # or the first fault that a slider finds would wait for them
         compile_reduction(needed)
     return compiled
+
+
+def is_on_disk(code: ThreadCode) -> bool:
+    """Whether `compile_launch` need only load it."""
+    loop, settings = loop_for(code)
+    return is_cached(loop, _LAUNCH, f"{settings} {code.source}", **_OPTIONS)
 
 
 @cache
 def compile_reduction(reduction: Reduction) -> Any:
     """A function that Python can call with the address of a job, and that runs the reduction over all of it."""
     function = for_numba(_reduce, reduction=jitable_form(reduction))
-    return compile_cached(function, types.none(types.int64), reduction.__name__, nogil=True, no_cfunc_wrapper=True)
+    return compile_cached(function, types.none(types.int64), reduction.__name__, **_OPTIONS)

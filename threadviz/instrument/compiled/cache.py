@@ -99,9 +99,18 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
+def _name_of(function: Callable[..., Any], signature: Any, key: str, options: dict[str, Any]) -> str:
+    return unique_name(function.__name__, f"{function.__module__} {signature} {key} {options}")
+
+
+def is_cached(function: Callable[..., Any], signature: Any, key: str = "", **options: Any) -> bool:
+    """Whether `compile_cached` would find an entry for these arguments."""
+    return bool(_read(_name_of(function, signature, key, options)))
+
+
 def compile_cached(function: Callable[..., Any], signature: Any, key: str = "", **options: Any) -> Any:
     """`njit(signature, **options)(function)`. `key` must tell it from other copies that have other globals."""
-    name = unique_name(function.__name__, f"{function.__module__} {signature} {key} {options}")
+    name = _name_of(function, signature, key, options)
     with interruptible_compilation(), _without_collection(), TemporaryDirectory() as temporary:
         stand_in = Path(temporary, "cached.py")  # Numba puts its cache beside the source, and stamps it with the time
         stand_in.touch()
