@@ -1,6 +1,6 @@
 """Chooses, for each run on the CPU, between interpreting it now and compiling it first.
 
-Compiling takes seconds, and then makes a run about a thousand times as fast. So a program is interpreted until that
+Compiling takes seconds, and then makes a run hundreds of times as fast. So a program is interpreted until that
 has cost `limits.interpret_seconds`, over all its runs, and is compiled from then on. A run that will not end within
 that time is given up, and made again by compiled code. The two engines agree, so nobody can tell which answered.
 """
@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 # About the least that the interpreter takes for a thread, to clear a word of a block's slot, and to mark an element.
 _THREAD_SECONDS, _WORD_SECONDS, _ELEMENT_SECONDS = 3e-6, 1e-7, 2e-6
+_SLOWDOWN = 300  # about how many times as long as compiled code it takes
 _MOST_ELEMENTS = 2**16  # the interpreter also reads their records for each picture of the run
 _LOADING_SECONDS = 0.1  # after so long, code that is in the disk cache is worth loading
 _SAMPLE_SECONDS = 0.15  # a run's pace is not judged sooner, since one garbage collection can take most of that
@@ -80,7 +81,7 @@ def interpreted(runner: Runner, question: Callable[[Runner], T]) -> T | None:
 def interpreted_within(seconds: float, runner: Runner, question: Callable[[Runner], T]) -> T | None:
     """What `question` gives on the interpreter, if none of its runs takes longer than this."""
     plan = runner.plan
-    if _elements(plan) > _MOST_ELEMENTS or _least_seconds(plan) >= seconds:
+    if not _is_small(plan, seconds):
         return None
     interpreter = Interpreter(partial(_give_up_after, seconds))
     inputs = {
@@ -93,9 +94,10 @@ def interpreted_within(seconds: float, runner: Runner, question: Callable[[Runne
         return None
 
 
-def prepare_for_clicks(runner: Runner) -> None:
-    """Have a patron compile the build that explains a click, since this launch may be too large to interpret."""
-    if (patron := background.current_patron.get()) and runner.device is CPU:
+def prepare_for_clicks(runner: Runner, seconds: float) -> None:
+    """After a compiled run of so many seconds: if it is too large to interpret, have the build for clicks compiled."""
+    is_small = _is_small(runner.plan, limits.interpret_seconds) and seconds * _SLOWDOWN < limits.interpret_seconds
+    if (patron := background.current_patron.get()) and runner.device is CPU and not is_small:
         patron.compile_meanwhile(program_for(runner.plan.program.kernel, CPU.wait, "noted"))
 
 
@@ -103,8 +105,10 @@ def _elements(plan: Plan) -> int:
     return sum(view.size for view in plan.views.values())
 
 
-def _least_seconds(plan: Plan) -> float:
-    return plan.launch.threads * _THREAD_SECONDS + plan.launch.blocks * plan.slot_bytes / layout.WORD * _WORD_SECONDS
+def _is_small(plan: Plan, seconds: float) -> bool:
+    """Whether the launch's sizes leave a chance of interpreting it in this time."""
+    words = plan.launch.blocks * plan.slot_bytes / layout.WORD
+    return _elements(plan) <= _MOST_ELEMENTS and plan.launch.threads * _THREAD_SECONDS + words * _WORD_SECONDS < seconds
 
 
 def _give_up_after(allowed: float, seconds: float, share_done: float) -> None:

@@ -16,7 +16,7 @@ class Stage(Enum):
     """The stages of a trace, in order. Any other may be broken off by `COMPILING`, and is not announced again."""
 
     PREPARING = auto()
-    """The arrays are copied, and a small launch of a new kernel is interpreted."""
+    """The arrays are copied, and a small launch of a new kernel is interpreted, in which case it skips `RUNNING`."""
     COMPILING = auto()
     RUNNING = auto()
     ANALYSING = auto()

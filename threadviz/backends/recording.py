@@ -268,12 +268,13 @@ def record(device: Device, running: Running, arguments: Arguments) -> Recording:
     """Run a launch on copies of its arrays. A new kernel is compiled first, unless it is quicker to interpret it."""
     announce(Stage.PREPARING, running)
     runner = Runner.prepare(device, running.kernel, running.launch, arguments)
-    timed = interpreted(runner, _timed_run)
-    if timed is None:
-        runner.compile()
-        prepare_for_clicks(runner)
+    if timed := interpreted(runner, _timed_run):
+        return Recording(runner, *timed)
+    runner.compile()
     announce(Stage.RUNNING, running)
-    return Recording(runner, *(timed or _timed_run(runner)))
+    run, seconds = _timed_run(runner)
+    prepare_for_clicks(runner, seconds)
+    return Recording(runner, run, seconds)
 
 
 def _timed_run(runner: Runner) -> tuple[RawRun, float]:
