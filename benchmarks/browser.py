@@ -1,4 +1,7 @@
-"""The explorer in real JupyterLab, between runs of a bare swap of a bqplot `Image`. EXAMPLES can name a few slugs."""
+"""The explorer in real JupyterLab, between runs of a bare swap of a bqplot `Image`.
+
+EXAMPLES can name a few slugs. Events begin once the kernel is compiled; with AT_ONCE=1, while it is still interpreted.
+"""
 
 import os
 import statistics
@@ -24,6 +27,7 @@ slider = ipywidgets.IntSlider(0, 0, 2)
 slider.observe(lambda change: setattr(mark, "image", pictures[change.new]), "value")
 shown = ipywidgets.VBox([slider, bqplot.Figure(marks=[mark])]).add_class("tv")
 """
+HANDED_OVER = "[each.join() for each in threading.enumerate() if each.name == 'threadviz-compiler']"
 UP_AND_DOWN = [{"key": key} for key in ("ArrowRight", "ArrowRight", "ArrowLeft", "ArrowLeft")]
 SLIDER = ".tv-grid-x .noUi-handle"
 PAN_ZOOM = ".tv-plot svg rect[pointer-events=all]"
@@ -62,10 +66,12 @@ def cases():
 def main():
     with jupyter_lab() as notebook:
         notebook.page.set_viewport_size(LAPTOP)
-        notebook.python(f"import threadviz as tv\n{BARE}")
+        notebook.python(f"import threading, threadviz as tv\n{BARE}")
         before, sliders = bare_swaps(notebook), []
         for title, cell, (target, *events) in cases():
             notebook.run(cell)
+            if not os.environ.get("AT_ONCE"):
+                notebook.python(HANDED_OVER)
             times, kilobytes = timed(notebook, target, *events)
             notebook.python("e.close()")
             after = bare_swaps(notebook)

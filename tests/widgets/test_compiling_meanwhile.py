@@ -11,7 +11,7 @@ from numba import cuda
 from numba.core import event
 
 import threadviz as tv
-from threadviz.backends.cpu import background
+from threadviz.backends.cpu import background, kernels
 from threadviz.backends.python.device import Interpreter
 from threadviz.widgets.state.selection import Element
 
@@ -30,6 +30,8 @@ def fill(out):
 def explore(monkeypatch):
     """Opens an explorer on a kernel that this process has not compiled."""
     monkeypatch.setattr(background.Patron, "compile_meanwhile", COMPILE_MEANWHILE)
+    monkeypatch.setattr(background, "DELAY_SECONDS", 0.1)
+    monkeypatch.setattr(kernels, "is_on_disk", lambda _: False)
     monkeypatch.setattr(tv.limits, "interpret_seconds", 100)
     opened = []
 

@@ -129,6 +129,10 @@ class _Queue:
             return self._current
 
     def _compile_in_child(self, job: _Job) -> None:
+        from threadviz.backends.cpu.kernels import is_on_disk  # it imports Numba's compiler
+
+        if is_on_disk(job.program.code):
+            return
         with TemporaryDirectory(ignore_cleanup_errors=True) as scratch, TemporaryFile() as given:
             pickle.dump(job.program.code, given)
             given.seek(0)
