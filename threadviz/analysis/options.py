@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,12 @@ from threadviz.model.kernel import ArgumentType, KernelSource
 AllowRule = str | tuple[str, str]
 """A kind of finding, or a kind and the name of an array."""
 Allowed = str | Iterable[AllowRule]
+
+Following = Literal["always", "if cheap", "never"]
+"""When a launch is run a second time, to follow its values."""
+
+Unset = Mapping[str, NDArray[np.bool_]]
+"""The elements that nothing has set, by the array's name. Each mask has its array's shape, or broadcasts to it."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,8 @@ class TraceRequest:
     scalars: tuple[NumberArgument, ...]
     constants: Mapping[str, Any]
     options: Options
+    unset: Unset
+    following: Following
 
 
 def expected_values(name: str, given: Any, shape: tuple[int, ...]) -> NDArray[Any]:

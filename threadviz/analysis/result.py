@@ -40,6 +40,8 @@ class ArrayResult:
     """How far, relatively, its floats may be from `expected`. None where no floats are compared."""
     wrong: NDArray[np.bool_] | None
     """Where it differs from `expected`. None where nothing was compared."""
+    value_marks: NDArray[np.uint8] | None = None
+    """A byte of `ValueMark` bits per element. None where values were not followed, or that could set no bit."""
 
     @property
     def view(self) -> PlacedArray:

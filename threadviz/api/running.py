@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from threadviz.analysis.options import Options, TraceRequest
+from threadviz.analysis.options import Following, Options, TraceRequest, Unset
 from threadviz.analysis.result import Result
 from threadviz.analysis.validation import checked_options
 from threadviz.analysis.verdict import analyse
@@ -36,6 +36,8 @@ def run_launch(  # noqa: PLR0913 - a launch has this many parts
     backend: str,
     *,
     brief: bool = False,
+    unset: Unset | None = None,
+    following: Following = "if cheap",
 ) -> Result:
     """Lower the kernel for these arguments, record a run on copies of them, and draw the findings."""
     source = read_kernel(kernel)
@@ -48,7 +50,7 @@ def run_launch(  # noqa: PLR0913 - a launch has this many parts
     lowered = source.lower(arguments.types, constants)
     options = checked_options(options, {array.name: array.space for array in lowered.arrays})
     device, backend_note = choose(backend)
-    request = TraceRequest(source, arguments.types, arguments.scalars, constants, options)
+    request = TraceRequest(source, arguments.types, arguments.scalars, constants, options, unset or {}, following)
     integers = {name: int(value) for name, value in arguments.scalars if isinstance(value, np.integer)}
     running = Running(lowered, launch, integers, {array.name: array.shape for array in arguments.arrays})
     try:

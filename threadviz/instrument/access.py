@@ -42,7 +42,7 @@ def pointer_status(table: int, handle: int, offset: int, size: int) -> int:
 
 
 @jitable
-def _address(t: Thread, row: int, space: int, offset: int) -> int:
+def address_of(t: Thread, row: int, space: int, offset: int) -> int:
     """Where this thread finds a byte of an array."""
     address = fixed(row + layout.DATA) + offset
     if space == SHARED:
@@ -116,7 +116,7 @@ def _unusual(  # noqa: C901 - each further jitable function adds to the wait for
     cell = fixed(row + layout.CELLS) + site * layout.CELL_BYTES
     if kind == ATOMIC and space > SHARED:  # CUDA has atomics only on global and shared memory
         status = OUTSIDE
-    inside, address = not status & OUTSIDE, _address(t, row, space, offset)
+    inside, address = not status & OUTSIDE, address_of(t, row, space, offset)
     if get(cell + layout.USED) == 0:
         put(cell + layout.USED, 1)
     if fixed(t.table + layout.PROBE):
@@ -172,7 +172,7 @@ def touch(
         return _unusual(t, site, handle, offset, status, size, index, steps, kind, needs_value, bits, nowhere)
     if space <= SHARED:
         _record(t, row, space == SHARED, elements(offset, size), kind, needs_value, may_order)
-    return _address(t, row, space, offset)
+    return address_of(t, row, space, offset)
 
 
 @jitable

@@ -9,6 +9,7 @@ from typing import Literal
 
 from threadviz.instrument import access, events, halves, layout, requests, scheduler
 from threadviz.instrument.atomics import atomic_dtypes
+from threadviz.instrument.flow.calls import FLOW_NAMES, FlowCall
 from threadviz.instrument.primitives import integers, memory
 from threadviz.instrument.text import call, register_name, table_word, type_name
 from threadviz.instrument.writer import FunctionWriter
@@ -17,12 +18,13 @@ from threadviz.model.errors import KernelError
 from threadviz.model.kernel import Kernel, Site
 from threadviz.model.source import Span
 
-Build = Literal["plain", "noted", "interleaved", "profiled"]
+Build = Literal["plain", "noted", "interleaved", "profiled", "followed"]
 """A noted build also logs the probed threads' arithmetic. In an interleaved one, threads pause before every access.
-A profiled one gathers each warp's lanes into requests."""
+A profiled one gathers each warp's lanes into requests. A followed one records nothing, and follows values instead."""
 
 RECORDER_NAMES: dict[str, object] = {
     **{name: value for module in (memory, integers, events, access, scheduler) for name, value in vars(module).items()},
+    **FLOW_NAMES,
     "join": requests.join,
     "to_half": halves.to_half,
     "from_half": halves.from_half,
@@ -120,6 +122,7 @@ class ThreadWriter(FunctionWriter):
             ir.Fail: self._fail,
             ir.Print: self._print,
             ir.Note: self._note,
+            FlowCall: self._flow_call,
         }
         self.prologue()
         self.block(kernel.body)
@@ -127,6 +130,14 @@ class ThreadWriter(FunctionWriter):
     @abstractmethod
     def bits(self, node: ir.Expr) -> str:
         """The text of the two words that hold `node` in memory."""
+
+    @abstractmethod
+    def to_bits(self, node: ir.Expr, dtype: ir.Type) -> str:
+        """The text of the two words that hold `node` in memory, as an element of `dtype`."""
+
+    @abstractmethod
+    def from_bits(self, words: str, dtype: ir.Type) -> str:
+        """The text of the value of an element of `dtype`, given that of its two words."""
 
     @abstractmethod
     def access(self, operation: str, site: int, ref: ir.MemoryRef, *operands: ir.Expr) -> str:
@@ -214,11 +225,22 @@ class ThreadWriter(FunctionWriter):
     def _access(self, operation: str, ref: ir.MemoryRef, *operands: ir.Expr) -> str:
         """Write what this build does before an access, and give the text of the access itself."""
         site = self._number(ref.site)
+        if self._build == "followed" and operation in ("load", "store"):
+            return self._unrecorded_access(ref, *operands)
         if self._build == "interleaved":
             self._wait_for_round(site, scheduler.PAUSED)
         elif self._build == "profiled":
             self._join(site, self.exact(ref.handle), self.exact(ref.offset), self.exact(ref.status), ref.dtype.itemsize)
         return self.access(operation, site, ref, *operands)
+
+    def _unrecorded_access(self, ref: ir.MemoryRef, value: ir.Expr | None = None) -> str:
+        element = "t", *map(self.exact, (ref.handle, ref.offset, ref.status)), ref.dtype.itemsize
+        if value is None:
+            return self.from_bits(call("peek", *element), ref.dtype)
+        return call("poke", *element, self.to_bits(value, ref.dtype))
+
+    def _flow_call(self, node: FlowCall) -> None:
+        self.assign(node.target.name, call(node.function, "t", *map(self.exact, node.arguments)))
 
     def _load(self, node: ir.Load) -> None:
         self.assign(node.target.name, self._access("load", node.ref))

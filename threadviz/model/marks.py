@@ -20,6 +20,16 @@ class Mark(IntFlag):
     WRONG = 128  # differs from `expect`
 
 
+class ValueMark(IntFlag):
+    """What following a launch's values showed of an element of a global array."""
+
+    UNSET = 1  # nothing had set it, and what was read from it reached a result, an index or a branch
+    SPOILED = 2  # its last value comes from one that nothing had set, or from a tile cell that was left over
+    LOST = 4  # an input that is left out of the sum which its neighbours are in
+    NOT_A_NUMBER = 8  # its last value is a NaN or an infinity that arose in this launch
+    SUM = 16  # its last value holds a sum of several inputs
+
+
 class Deed(IntFlag):
     """What one thread did, besides reading and writing global memory within bounds."""
 

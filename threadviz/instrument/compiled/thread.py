@@ -72,6 +72,12 @@ class NumbaWriter(ThreadWriter):
     def bits(self, node: ir.Expr) -> str:
         return call("to_bits", exact(node))
 
+    def to_bits(self, node: ir.Expr, dtype: ir.Type) -> str:
+        return printer.to_bits(node, dtype)
+
+    def from_bits(self, words: str, dtype: ir.Type) -> str:
+        return printer.from_bits(words, dtype)
+
     def condition(self, node: ir.Expr) -> str:
         # Numba prunes a branch on a constant, and then cannot type a generator that had a variable in it.
         return call("truth", exact(node))

@@ -38,6 +38,12 @@ class PythonWriter(ThreadWriter):
     def bits(self, node: ir.Expr) -> str:
         return self._printer.to_bits(node, ir.value_type(node.type))
 
+    def to_bits(self, node: ir.Expr, dtype: ir.Type) -> str:
+        return self._printer.to_bits(node, dtype)
+
+    def from_bits(self, words: str, dtype: ir.Type) -> str:
+        return self._printer.from_bits(words, dtype)
+
     def counted_range(self, loop: ir.ForRange) -> str:
         bounds = map(self.exact, (loop.start, loop.stop, loop.step or ir.integer(1)))
         return self._printer.call(operators.counter, "range", [loop.start.type], *bounds)
