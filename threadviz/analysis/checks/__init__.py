@@ -10,6 +10,7 @@ from threadviz.analysis.checks import (
     copy_overrun,
     division_by_zero,
     invalid_pointer,
+    invalid_warp_operation,
     negative_index,
     out_of_bounds,
     partial_copy,
@@ -29,6 +30,7 @@ CHECKS: tuple[Check, ...] = (
     Check("invalid-launch", None),  # a launch that CUDA refuses leaves no recording: see causes/refusals.py
     runaway_loop.CHECK,
     assertion.CHECK,
+    invalid_warp_operation.CHECK,
     barrier_divergence.CHECK,
     invalid_pointer.CHECK,
     out_of_bounds.CHECK,
@@ -41,6 +43,7 @@ CHECKS: tuple[Check, ...] = (
     compiler_warning.CHECK,
     negative_index.CHECK,
     unwritten.CHECK,
+    Check("lost-value", None),
     partial_copy.CHECK,
     unused_array.CHECK,
     barrier_skipped.CHECK,
