@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from threadviz.backends.progress import Running, Stage, announce
 from threadviz.backends.records import ArrayRecords
 from threadviz.backends.replay import Replay
 from threadviz.backends.runner import RawRun, Runner
-from threadviz.instrument import layout
+from threadviz.instrument import layout, scheduler
 from threadviz.model.kernel import Kernel, Operation, Site
 from threadviz.model.launch import Launch
 
@@ -50,8 +50,26 @@ class Divergence(NamedTuple):
     """Threads that waited at one site, while another that they waited for was at a different one."""
 
     event: SiteEvent
-    other_site: Site
+    other_site: Site | None
+    """None where the other thread went round the barrier, and ended."""
     other_thread: int
+
+
+class Absence(NamedTuple):
+    """Threads that waited at one site for others which had ended, and which a GPU does not wait for."""
+
+    event: SiteEvent
+    returned: bool
+    """Whether those returned ahead of it. If not, it is a warp operation that they went round."""
+
+
+class WarpMisuse(NamedTuple):
+    """Calls of one warp operation whose result CUDA leaves undefined."""
+
+    event: SiteEvent
+    operand: Literal["mask", "width"]
+    """What is wrong in the example: a mask that leaves the caller out, or a width that is no power of two up to 32."""
+    value: int
 
 
 class Tally(NamedTuple):
@@ -208,13 +226,22 @@ class Recording:
         return self._events_at(layout.FAULT, "divide")
 
     def divergences(self) -> list[Divergence]:
-        """The barriers and warp operations at which threads waited for others that were waiting elsewhere."""
-        events = self._events_at(layout.FAULT, "barrier", "warp")
-        return [Divergence(event, self.sites[event.index[0]], other_thread=event.index[1]) for event in events]
+        """The barriers and warp operations at which threads waited for others that had gone another way."""
+        found = []
+        for event in self._events_at(layout.FAULT, "barrier", "warp"):
+            site, thread = event.index[:2]
+            found.append(Divergence(event, None if site == layout.NO_SITE else self.sites[site], thread))
+        return found
 
-    def skipped_barriers(self) -> list[SiteEvent]:
-        """The barriers and warp operations at which threads waited for others that had already returned."""
-        return self._events_at(layout.REMARK, "barrier", "warp")
+    def skipped_barriers(self) -> list[Absence]:
+        """The barriers and warp operations that went ahead without some threads, as they do on a GPU."""
+        return [Absence(event, bool(event.offset)) for event in self._events_at(layout.REMARK, "barrier", "warp")]
+
+    def misused_warp_operations(self) -> list[WarpMisuse]:
+        return [
+            WarpMisuse(event, "width" if event.index[0] == scheduler.BAD_WIDTH else "mask", event.offset)
+            for event in self._events_at(layout.MISUSE, "warp")
+        ]
 
     def runaway_loops(self) -> list[SiteEvent]:
         """The loops in which a thread passed `limits.loop_steps`, or the interpreter `limits.python_seconds`."""
@@ -241,12 +268,14 @@ class Recording:
         found = (self.sites[number] for number in np.flatnonzero(self._cells(handle)[:, word // layout.WORD]))
         return sorted((site for site in found if not ops or site.op in ops), key=lambda site: site.span.line)
 
-    def _events(self, handle: int, channel: int) -> list[SiteEvent]:
-        """The events in one channel of an array's cells."""
+    def _events(self, handle: int, channel: int, *ops: Operation) -> list[SiteEvent]:
+        """The events in one channel of an array's cells. With `ops`, only at those operations."""
         channels = self._cells(handle)[:, channel // layout.WORD : (channel + layout.CHANNEL_BYTES) // layout.WORD]
         counts, keys = channels[:, layout.EVENTS // layout.WORD], channels[:, layout.EVENT_KEY // layout.WORD]
         events = []
         for number in np.flatnonzero(counts):
+            if ops and self.sites[number].op not in ops:
+                continue
             halves = channels[number, layout.EXAMPLE // layout.WORD :].astype(np.uint32)  # without the keys above them
             offset, *index = halves.view(np.int64).tolist()
             thread = layout.ID_CEILING - int(keys[number])
@@ -254,7 +283,7 @@ class Recording:
         return sorted(events, key=lambda event: (event.site.span.line, event.site.span.listing.name, event.thread))
 
     def _events_at(self, channel: int, *ops: Operation) -> list[SiteEvent]:
-        return [event for event in self._events(_NO_ARRAY, channel) if event.site.op in ops]
+        return self._events(_NO_ARRAY, channel, *ops)
 
     def _tally(self, view: PlacedArray, tally: int) -> Tally:
         buffer = self._plan.buffer_of[view]

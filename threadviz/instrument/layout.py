@@ -78,7 +78,9 @@ CHANNEL_BYTES = EXAMPLE + 2 * EXAMPLE_VALUES * WORD
 FAULT, REMARK = 0, CHANNEL_BYTES  # out of bounds and negative index; divergent and skipped barrier
 USED, TOO_NARROW, PROBED_LOWEST, PROBED_HIGHEST, LOWEST_TAKEN, HIGHEST_TAKEN = _words(6, 2 * CHANNEL_BYTES)
 USUAL_SIZE = HIGHEST_TAKEN + WORD  # set once an access of this size is known to need nothing but its record
-CELL_BYTES = 256
+MISUSE = 2 * CHANNEL_BYTES  # a warp operation has a third channel, in place of those words of an access
+CELL_BYTES = 3 * CHANNEL_BYTES
+NO_SITE = -1  # in an example: where a thread is that has ended
 
 # A slot starts with the block's summary, then one for each warp, then a mailbox for each thread.
 BOX_BYTES = 8 * WORD

@@ -9,13 +9,16 @@ from typing import Literal
 
 from threadviz.instrument import access, events, halves, layout, requests, scheduler
 from threadviz.instrument.atomics import atomic_dtypes
+from threadviz.instrument.control_flow import ControlFlow
 from threadviz.instrument.flow.calls import FLOW_NAMES, FlowCall
 from threadviz.instrument.primitives import integers, memory
+from threadviz.instrument.returns import early_returns
 from threadviz.instrument.text import call, register_name, table_word, type_name
 from threadviz.instrument.writer import FunctionWriter
 from threadviz.model import ir
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import Kernel, Site
+from threadviz.model.launch import WARP_SIZE
 from threadviz.model.source import Span
 
 Build = Literal["plain", "noted", "interleaved", "profiled", "followed"]
@@ -91,7 +94,8 @@ class ThreadWriter(FunctionWriter):
     def __init__(self, kernel: Kernel, wait: str, build: Build) -> None:
         super().__init__("thread", "t", "tx", "ty", "tz", "bx", "by", "bz")
         self.kernel, self._wait, self._build = kernel, wait, build
-        statements = list(ir.statements(kernel.body))
+        flow = ControlFlow(kernel.body)
+        statements = flow.statements
         self.ordered = any(isinstance(each, _ORDERING) for each in statements)
         """Whether barriers or syncwarps can order accesses."""
         self.waits = build == "interleaved" or any(isinstance(each, _WAITING) or _may_spin(each) for each in statements)
@@ -101,6 +105,9 @@ class ThreadWriter(FunctionWriter):
         self._numbers: dict[int | Span, int] = {}
         self.open_loops: list[int] = []
         """The sites of the loops around the statement that is being written."""
+        self._sites_before: list[int] = []
+        """For each statement that has been begun, by its position: how many sites there were until then."""
+        self._returns = early_returns(flow) if self.waits else {}
         self._places = 0
         self._counted_line: Span | None = None
         self._openings: dict[int, Span | None] = {}
@@ -192,6 +199,14 @@ class ThreadWriter(FunctionWriter):
             with self.indented(f"if (steps - entered{site}) & {_TRIPS_WITHOUT_PAUSE} == 0"):
                 self._wait_for_round(site, scheduler.PAUSED)
 
+    def before(self, statement: ir.Stmt) -> None:
+        position = len(self._sites_before)
+        self._sites_before.append(len(self.sites))
+        if self._build == "profiled":
+            self._count_visit(statement)
+        if position in self._returns:
+            self.call("leave", "t", self._sites_before[self._returns[position]])
+
     # Counting lanes, in a profiled build
 
     def block(self, body: ir.Body) -> None:
@@ -202,10 +217,8 @@ class ThreadWriter(FunctionWriter):
         super().block(body)
         self._counted_line = outer_line
 
-    def before(self, statement: ir.Stmt) -> None:
+    def _count_visit(self, statement: ir.Stmt) -> None:
         """Count the thread in on reaching another of the user's lines, or a branch of one."""
-        if self._build != "profiled":
-            return
         if self._openings.pop(id(statement), None) == self._counted_line:
             self._counted_line = None
         if statement.span != self._counted_line and id(statement) not in self._set_up:
@@ -286,6 +299,8 @@ class ThreadWriter(FunctionWriter):
 
     def _shuffle(self, node: ir.Shuffle) -> None:
         site, state = self._number(node.site), scheduler.SHUFFLES[node.op]
+        if not (isinstance(node.width, ir.Immediate) and node.width.value == WARP_SIZE):
+            self.call("check_width", "t", site, self.exact(node.width))
         source = call("source_lane", _LANE, state, self.exact(node.argument), self.exact(node.width))
         self._wait_for_round(site, state, self.exact(node.mask), f"{self.bits(node.value)}[0]", source)
         self.assign(node.target.name, self.exact(ir.Bitcast(_word("warp_result(t)"), type=node.value.type)))
@@ -304,6 +319,8 @@ class ThreadWriter(FunctionWriter):
 
     def _fail(self, node: ir.Fail) -> None:
         self.call("report", "t.table", "t.id", self._number(node.site), 0, layout.FAULT, 0, "NO_INDEX")
+        if self.waits:
+            self.call("leave", "t", scheduler.FAILED)
         self.line("return")
 
     def _print(self, node: ir.Print) -> None:

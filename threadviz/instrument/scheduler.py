@@ -26,11 +26,18 @@ MOVED, RELEASED, DONE = range(3)
 
 # In a mailbox: what the thread waits for and where, its operands, its result and epoch, and how often it has waited.
 STATE, SITE, MASK, VALUE, SOURCE, RESULT, EPOCH, WAITS = range(0, BOX_BYTES, WORD)
-# In a summary: how the round ends, or for a warp whether any lane moved. The numbers of threads that have left, that
-# wait at a barrier, and that vote yes there. The lanes that wait in vain. The first rank at a barrier, the highest
-# epoch, and the first rank at another barrier. A rank is _NOBODY if there is none.
-_OUTCOME, _LEFT, _WAITING, _AYES, _STUCK, _FIRST, _EPOCH, _ODD = range(0, BOX_BYTES, WORD)
+# In a summary: how the round ends, or for a warp whether any lane moved. The number of threads that have left, and the
+# farthest reach among them. The number that vote yes at a barrier. The lanes that wait in vain. The first rank at a
+# barrier, the highest epoch, and the first rank at another barrier. A rank is _NOBODY if there is none.
+_OUTCOME, _LEFT, _REACH, _AYES, _STUCK, _FIRST, _EPOCH, _ODD = range(0, BOX_BYTES, WORD)
 _NOBODY = -1
+
+# The *reach* of a thread that has left is the number of sites that it had put behind it. It went round those that it
+# did not wait at, and returned ahead of the others. One that failed an assertion has a finding of its own.
+FAILED, _WHOLE_KERNEL = -1, 2**62
+
+# How a warp operation is misused. The event's example has that as its first subscript, and the operand as its offset.
+OUTSIDE_MASK, BAD_WIDTH = range(2)
 
 _LAST_LANE, _ALL_LANES = WARP_SIZE - 1, (1 << WARP_SIZE) - 1
 
@@ -56,6 +63,28 @@ def post(t: Thread, site: int, state: int, mask: int, value: int, source: int) -
     if waits > fixed(t.table + layout.BARRIER_WAITS) or t.epoch >= MAX_EPOCH:
         put(t.table + layout.STOP, 1)
         maximum(t.table + layout.WAITED_TOO_OFTEN, (layout.ID_CEILING - t.id) << 32 | site)
+
+
+@jitable
+def leave(t: Thread, reach: int) -> None:
+    """Say that a thread will wait no more. If it says so again on its way out, the first time counts."""
+    box = mailbox(t.slot, t.rank)
+    if get(box + SITE) != layout.NO_SITE:
+        put(box + SITE, layout.NO_SITE)
+        put(box + VALUE, reach)
+
+
+@jitable
+def _reach(box: int) -> int:
+    """The reach of the thread with this mailbox, which has left."""
+    return get(box + VALUE) if get(box + SITE) == layout.NO_SITE else _WHOLE_KERNEL
+
+
+@jitable
+def check_width(t: Thread, site: int, width: int) -> None:
+    """Report a shuffle whose width is no power of two from 1 to 32."""
+    if width < 1 or width > WARP_SIZE or width & (width - 1):
+        report(t.table, t.id, site, 0, layout.MISUSE, width, (BAD_WIDTH, 0, 0, 0))
 
 
 @jitable
@@ -100,7 +129,8 @@ def past_syncwarp(t: Thread) -> Thread:
 @jitable
 def barrier_vote(t: Thread, aye: bool) -> int:
     """How many threads at the last barrier had a true predicate, or a false one."""
-    return get(t.slot + _AYES) if aye else get(t.slot + _WAITING) - get(t.slot + _AYES)
+    voters = fixed(t.table + layout.BLOCK_THREADS) - get(t.slot + _LEFT)
+    return get(t.slot + _AYES) if aye else voters - get(t.slot + _AYES)
 
 
 @jitable
@@ -121,6 +151,24 @@ def _release(boxes: int, lanes: int, group: int, state: int, ayes: int, orders: 
             put(box + RESULT, result)
             put(box + EPOCH, get(box + EPOCH) + orders)
             put(box + STATE, RUNNING)
+
+
+@rare_jitable
+def _report_mask(table: int, boxes: int, first_id: int, leader: int, outside: int, gone: int) -> None:
+    """Report the lanes of a group that are `outside` its mask, and those in its mask that are `gone`.
+
+    A GPU does not wait for lanes that have left, however they did. The remark's offset says whether they returned.
+    """
+    lead = boxes + leader * BOX_BYTES
+    reach = FAILED
+    for lane in range(WARP_SIZE):
+        box = boxes + lane * BOX_BYTES
+        if outside >> lane & 1:
+            report(table, first_id + lane, get(box + SITE), 0, layout.MISUSE, get(box + MASK), (OUTSIDE_MASK, 0, 0, 0))
+        if gone >> lane & 1:
+            reach = max(reach, _reach(box))
+    if reach != FAILED:
+        report(table, first_id + leader, get(lead + SITE), 0, layout.REMARK, reach <= get(lead + SITE), NO_INDEX)
 
 
 @rare_jitable
@@ -149,8 +197,9 @@ def _release_lanes(table: int, boxes: int, first_id: int, pending: int, living: 
             stuck |= group
             continue
         existing = (1 << lanes) - 1
-        if mask & existing & ~living:
-            report(table, first_id + leader, site, 0, layout.REMARK, 0, NO_INDEX)
+        outside, gone = 0 if state == ACTIVE_MASK else group & ~mask, mask & existing & ~living
+        if outside | gone:
+            _report_mask(table, boxes, first_id, leader, outside, gone)
         orders = state == SYNC_WARP and complete and mask & existing == existing
         if state == SYNC_WARP and mask & existing != existing:
             put(table + layout.PARTIAL_SYNCWARP, 1)
@@ -165,15 +214,15 @@ def settle_warp(table: int, slot: int, block: int, warp: int, force: bool) -> No
     first_rank = warp * WARP_SIZE
     lanes = min(WARP_SIZE, threads - first_rank)
     boxes = mailbox(slot, first_rank)
-    moved = left = waiting = ayes = pending = living = epoch = 0
+    moved = left = ayes = pending = living = epoch = 0
     first = odd = _NOBODY
+    reach = FAILED
     for lane in range(lanes):
         box = boxes + lane * BOX_BYTES
         state = get(box + STATE)
         epoch = max(epoch, get(box + EPOCH))
         living |= (state != EXITED) << lane
         if state == BARRIER:
-            waiting += 1
             ayes += get(box + VALUE)
             if first == _NOBODY:
                 first = first_rank + lane
@@ -181,6 +230,7 @@ def settle_warp(table: int, slot: int, block: int, warp: int, force: bool) -> No
                 odd = first_rank + lane
         elif state == EXITED:
             left += 1
+            reach = max(reach, _reach(box))
         elif state > BARRIER:
             pending |= 1 << lane
         else:
@@ -190,7 +240,7 @@ def settle_warp(table: int, slot: int, block: int, warp: int, force: bool) -> No
     summary = slot + (1 + warp) * BOX_BYTES
     put(summary + _OUTCOME, moved | (stuck != pending))
     put(summary + _LEFT, left)
-    put(summary + _WAITING, waiting)
+    put(summary + _REACH, reach)
     put(summary + _AYES, ayes)
     put(summary + _STUCK, stuck)
     put(summary + _FIRST, first)
@@ -204,6 +254,19 @@ def _report_divergence(table: int, slot: int, block: int, one: int, other: int) 
     first_id = block * fixed(table + layout.BLOCK_THREADS)
     partner = (get(mailbox(slot, other) + SITE), first_id + other, 0, 0)
     report(table, first_id + one, get(mailbox(slot, one) + SITE), 0, layout.FAULT, 0, partner)
+
+
+@jitable
+def _report_absence(table: int, slot: int, block: int, waiting: int, reach: int) -> None:
+    """Report that a rank waits at a barrier which others never reach. `reach` is the farthest of theirs."""
+    first_id, site = block * fixed(table + layout.BLOCK_THREADS), get(mailbox(slot, waiting) + SITE)
+    if reach > site:
+        rank = 0
+        while get(mailbox(slot, rank) + STATE) != EXITED or _reach(mailbox(slot, rank)) <= site:
+            rank += 1
+        report(table, first_id + waiting, site, 0, layout.FAULT, 0, (layout.NO_SITE, first_id + rank, 0, 0))
+    elif reach != FAILED:
+        report(table, first_id + waiting, site, 0, layout.REMARK, True, NO_INDEX)
 
 
 @rare_jitable
@@ -228,14 +291,15 @@ def settle_block(table: int, slot: int, block: int) -> None:
     """End the round, once every warp is settled."""
     threads = fixed(table + layout.BLOCK_THREADS)
     warps = (threads + WARP_SIZE - 1) // WARP_SIZE
-    moved = stuck = left = waiting = ayes = epoch = 0
+    moved = stuck = left = ayes = epoch = 0
     first = odd = _NOBODY
+    reach = FAILED
     for warp in range(warps):
         summary = slot + (1 + warp) * BOX_BYTES
         moved |= get(summary + _OUTCOME)
         stuck |= get(summary + _STUCK)
         left += get(summary + _LEFT)
-        waiting += get(summary + _WAITING)
+        reach = max(reach, get(summary + _REACH))
         ayes += get(summary + _AYES)
         epoch = max(epoch, get(summary + _EPOCH))
         here = get(summary + _FIRST)
@@ -256,9 +320,9 @@ def settle_block(table: int, slot: int, block: int) -> None:
     else:
         if odd != _NOBODY:
             _report_divergence(table, slot, block, first, odd)
-        if left:
-            report(table, block * threads + first, get(mailbox(slot, first) + SITE), 0, layout.REMARK, left, NO_INDEX)
+        if odd == _NOBODY or reach <= get(mailbox(slot, first) + SITE):  # a round counts as one divergence at most
+            _report_absence(table, slot, block, first, reach)
         put(slot + _OUTCOME, RELEASED)
-        put(slot + _WAITING, waiting)
+        put(slot + _LEFT, left)
         put(slot + _AYES, ayes)
         put(slot + _EPOCH, epoch + 1)
