@@ -18,6 +18,7 @@ from threadviz.backends.records import ArrayRecords
 from threadviz.backends.replay import Replay
 from threadviz.backends.runner import RawRun, Runner
 from threadviz.instrument import layout, scheduler
+from threadviz.instrument.seeds import seed_sites
 from threadviz.model.kernel import Kernel, Operation, Site
 from threadviz.model.launch import Launch
 
@@ -124,6 +125,11 @@ class Recording:
         return self._plan.program.sites
 
     @property
+    def seeds(self) -> frozenset[Site]:
+        """The reads that only seed a compare-and-swap loop. The records take them for atomics."""
+        return seed_sites(self.kernel)
+
+    @property
     def views(self) -> Mapping[int, PlacedArray]:
         """Every array that the kernel can reach, in any memory space, by handle."""
         return self._plan.views
@@ -193,8 +199,12 @@ class Recording:
         return ArrayRecords(self._run, view)
 
     def used_sites(self, view: PlacedArray, *ops: Operation) -> list[Site]:
-        """The sites at which some thread accessed `view`, in bounds or not. With `ops`, only those operations."""
-        return self._sites_with(view.array.handle, layout.USED, *ops)
+        """The sites at which some thread accessed `view`, in bounds or not. With `ops`, only those operations.
+
+        One of the `seeds` is both a read and an atomic.
+        """
+        used, atomic_too = self._sites_with(view.array.handle, layout.USED), self.seeds if "atomic" in ops else ()
+        return [site for site in used if not ops or site.op in ops or site in atomic_too]
 
     def too_narrow_sites(self, view: PlacedArray) -> list[Site]:
         """The sites that touched only part of an element of `view`, which the records cannot describe."""
@@ -263,10 +273,10 @@ class Recording:
         width, start = layout.CELL_BYTES // layout.WORD, self._plan.cells_of(handle) // layout.WORD
         return self._run.table[start : start + len(self.sites) * width].reshape(-1, width)
 
-    def _sites_with(self, handle: int, word: int, *ops: Operation) -> list[Site]:
+    def _sites_with(self, handle: int, word: int) -> list[Site]:
         """The sites that set a word of their cell for this array."""
         found = (self.sites[number] for number in np.flatnonzero(self._cells(handle)[:, word // layout.WORD]))
-        return sorted((site for site in found if not ops or site.op in ops), key=lambda site: site.span.line)
+        return sorted(found, key=lambda site: site.span.line)
 
     def _events(self, handle: int, channel: int, *ops: Operation) -> list[SiteEvent]:
         """The events in one channel of an array's cells. With `ops`, only at those operations."""

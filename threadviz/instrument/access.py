@@ -185,6 +185,17 @@ def load(
     return (get_bytes(address, size), get_bytes(address + WORD, WORD) if size > WORD else 0)
 
 
+@rare_jitable
+def load_seed(
+    t: Thread, site: int, handle: int, offset: int, status: int, size: int, index: Index, steps: int, may_order: bool
+) -> Bits:
+    """Carry out a load that seeds a compare-and-swap loop. The records take it for an atomic, and a log for a read."""
+    is_recorded = not status & OUTSIDE and handle & layout.SPACE_MASK <= SHARED and not fixed(t.table + layout.PROBE)
+    kind, zeros = ATOMIC if is_recorded else READ, t.table + layout.ZEROS
+    address = touch(t, site, handle, offset, status, size, index, steps, may_order, kind, True, (0, 0), zeros)
+    return (get_bytes(address, size), get_bytes(address + WORD, WORD) if size > WORD else 0)
+
+
 @jitable
 def store(
     t: Thread,

@@ -112,13 +112,30 @@ class ControlFlow:
                 found[statement.counter.name].append(position)
         return dict(found)
 
-    def sources(self, positions: Iterable[int]) -> set[int]:
-        """The assignments whose values may get into these statements' operands, by way of variables alone."""
+    def sources(self, positions: Iterable[int], within: range) -> set[int]:
+        """The assignments `within` a range whose values may get into these statements' operands, through variables."""
         starts = set(positions)
 
         def feeding(position: int) -> list[int]:
             statement = self.statements[position]
             names = variables_in(*operands(statement)) if position in starts or isinstance(statement, ir.Let) else ()
-            return [source for name in names for source in self.assignments.get(name, ())]
+            return [source for name in names for source in self.assignments.get(name, ()) if source in within]
 
         return reachable(starts, feeding)
+
+    def handles(self, ref: ir.MemoryRef) -> frozenset[int] | None:
+        """The arrays that an access may go to, following handles through plain copies. None if it may go to any."""
+        found, followed = set(), set()
+        pending: list[ir.Expr | None] = [ref.handle]  # None is a value that cannot be followed
+        while pending:
+            match pending.pop():
+                case ir.Immediate(int(handle)):
+                    found.add(handle)
+                case ir.Local(name):
+                    setters = () if name in followed else self.assignments.get(name, ())
+                    values = (self.statements[position] for position in setters)
+                    pending += [each.value if isinstance(each, ir.Let) else None for each in values]
+                    followed.add(name)
+                case _:
+                    return None
+        return frozenset(found)

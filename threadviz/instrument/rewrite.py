@@ -13,11 +13,12 @@ from threadviz.instrument.control_flow import ControlFlow
 from threadviz.instrument.flow.calls import FLOW_NAMES, FlowCall
 from threadviz.instrument.primitives import integers, memory
 from threadviz.instrument.returns import early_returns
-from threadviz.instrument.text import call, register_name, table_word, type_name
+from threadviz.instrument.seeds import seed_sites
+from threadviz.instrument.text import call, register_name, table_word, tuple_of, type_name
 from threadviz.instrument.writer import FunctionWriter
 from threadviz.model import ir
 from threadviz.model.errors import KernelError
-from threadviz.model.kernel import Kernel, Site
+from threadviz.model.kernel import INDEX_AXES, Kernel, Site
 from threadviz.model.launch import WARP_SIZE
 from threadviz.model.source import Span
 
@@ -93,6 +94,8 @@ class ThreadWriter(FunctionWriter):
 
     def __init__(self, kernel: Kernel, wait: str, build: Build) -> None:
         super().__init__("thread", "t", "tx", "ty", "tz", "bx", "by", "bz")
+        self._seeds = seed_sites(kernel) if build == "plain" else frozenset()  # no other build's records are read
+        kernel = self.adapted(kernel)
         self.kernel, self._wait, self._build = kernel, wait, build
         flow = ControlFlow(kernel.body)
         statements = flow.statements
@@ -149,6 +152,16 @@ class ThreadWriter(FunctionWriter):
     @abstractmethod
     def access(self, operation: str, site: int, ref: ir.MemoryRef, *operands: ir.Expr) -> str:
         """The text that records and makes a `load`, a `store` or an atomic operation, and gives the old value."""
+
+    def adapted(self, kernel: Kernel) -> Kernel:
+        """The kernel to write. A subclass may respell its expressions."""
+        return kernel
+
+    def recorder_arguments(self, site: int, ref: ir.MemoryRef) -> tuple[object, ...]:
+        """The arguments with which each function of access.py that records an access begins."""
+        subscripts = [*map(self.exact, ref.subscripts), *["0"] * INDEX_AXES][:INDEX_AXES]
+        element = *map(self.exact, (ref.handle, ref.offset, ref.status)), ref.dtype.itemsize, tuple_of(*subscripts)
+        return "t", site, *element, "steps", self.ordered
 
     def prologue(self) -> None:
         self.assign("steps", 0)
@@ -244,6 +257,8 @@ class ThreadWriter(FunctionWriter):
             self._wait_for_round(site, scheduler.PAUSED)
         elif self._build == "profiled":
             self._join(site, self.exact(ref.handle), self.exact(ref.offset), self.exact(ref.status), ref.dtype.itemsize)
+        if operation == "load" and self.sites[site] in self._seeds:
+            return self.from_bits(call("load_seed", *self.recorder_arguments(site, ref)), ref.dtype)
         return self.access(operation, site, ref, *operands)
 
     def _unrecorded_access(self, ref: ir.MemoryRef, value: ir.Expr | None = None) -> str:

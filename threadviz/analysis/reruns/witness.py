@@ -56,6 +56,8 @@ class _ElementHistory:
         self._log, self._sites = log, recording.sites
         self._ops = log.op
         self._plain, self._atomic = self._ops == "write", self._ops == "atomic"
+        is_seed = np.array([site in recording.seeds for site in self._sites])[log.site]
+        self._safe_beside_atomics = self._atomic | is_seed
         block, rank = np.divmod(log.thread, recording.launch.block_threads)
         warp = rank // WARP_SIZE
         self._scopes = (
@@ -91,7 +93,7 @@ class _ElementHistory:
         for keys, owner in self._scopes:
             group = np.unique(keys, return_inverse=True)[1]
             # A plain store races with any access, and an atomic with any that is not atomic.
-            for stores, partners in ((self._plain, np.ones(count, bool)), (self._atomic, ~self._atomic)):
+            for stores, partners in ((self._plain, np.ones(count, bool)), (self._atomic, ~self._safe_beside_atomics)):
                 lowest, highest = np.full(count, np.iinfo(np.int64).max), np.full(count, -1)
                 np.minimum.at(lowest, group[partners], owner[partners])
                 np.maximum.at(highest, group[partners], owner[partners])
@@ -103,7 +105,7 @@ class _ElementHistory:
     def _partners(self, store: int, *, conflicting: bool) -> Ints:
         """The accesses that race with a store: those that conflict with it, or else those that store its value."""
         in_scopes = [(group == group[store]) & (owner != owner[store]) for group, owner in self._scopes]
-        racing = np.any(in_scopes, axis=0) & ~(self._atomic & self._atomic[store])
+        racing = np.any(in_scopes, axis=0) & ~(self._safe_beside_atomics & self._atomic[store])
         same: Bools = self._plain & self._plain[store] & self._log.has_value_of(store)
         return np.flatnonzero(racing & (~same if conflicting else same))
 

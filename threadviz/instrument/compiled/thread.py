@@ -64,7 +64,10 @@ class NumbaWriter(ThreadWriter):
         self.accessors: dict[Accessor, str] = {}
         """Those that the function calls, with its names for them."""
         self._inlining_depth = _inlining_depth(kernel.body)
-        super().__init__(pinned(kernel), wait, build)
+        super().__init__(kernel, wait, build)
+
+    def adapted(self, kernel: Kernel) -> Kernel:
+        return pinned(kernel)
 
     def exact(self, node: ir.Expr) -> str:
         return exact(node)

@@ -11,7 +11,7 @@ from threadviz.instrument.rewrite import RECORDER_NAMES, Build, ThreadWriter
 from threadviz.instrument.text import call, tuple_of
 from threadviz.instrument.writer import define
 from threadviz.model import ir
-from threadviz.model.kernel import INDEX_AXES, Kernel
+from threadviz.model.kernel import Kernel
 
 _FILE_NAME = "<threadviz kernel, interpreted>"
 
@@ -49,9 +49,7 @@ class PythonWriter(ThreadWriter):
         return self._printer.call(operators.counter, "range", [loop.start.type], *bounds)
 
     def access(self, operation: str, site: int, ref: ir.MemoryRef, *operands: ir.Expr) -> str:
-        subscripts = [*map(self.exact, ref.subscripts), *["0"] * INDEX_AXES][:INDEX_AXES]
-        element = *map(self.exact, (ref.handle, ref.offset, ref.status)), ref.dtype.itemsize, tuple_of(*subscripts)
-        where = "t", site, *element, "steps", self.ordered
+        where = self.recorder_arguments(site, ref)
         bits = [self._printer.to_bits(operand, ref.dtype) for operand in operands]
         if operation == "load":
             return self._printer.from_bits(call("load", *where), ref.dtype)
