@@ -188,9 +188,11 @@ def test_a_value_that_all_writers_store_is_not_in_doubt():
 
 def test_a_race_that_a_lock_may_order_leaves_its_value_in_doubt():
     def fenced(out, tickets):
-        cuda.atomic.add(tickets, 0, 1)
-        cuda.threadfence()
+        while cuda.atomic.cas(tickets, 0, 0, 1):
+            pass
         out[0] = cuda.blockIdx.x
+        cuda.threadfence()
+        cuda.atomic.exch(tickets, 0, 0)
 
     cells = cells_of(tv.trace(fenced, 2, 1, (np.zeros(1), np.zeros(1, np.int32))))
     assert [(style.label, style.severity) for style in cells.styles] == [("race: may be harmless (1)", "warning")]

@@ -8,6 +8,7 @@ import numpy as np
 from threadviz.backends.arguments import Arguments, ArrayArgument, c_strides, convert_scalar, host_array, sharing_groups
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.instrument import layout
+from threadviz.instrument.handoffs import handoffs_by_site
 from threadviz.instrument.program import Program
 from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Space
@@ -45,7 +46,8 @@ class Buffer:
     """`rewrites` and `rereads` are offsets among the run's counts of repeated accesses."""
     flags: int | None = None
     order: int | None = None
-    """`flags` and `order` are offsets among the run's records, or for shared memory in a block's slot."""
+    handoffs: int | None = None
+    """`flags`, `order` and `handoffs` are offsets among the run's records, or for shared memory in a block's slot."""
     tallies: int | None = None
     """For shared memory: the offset in the table at which all blocks add up what they found."""
 
@@ -109,11 +111,6 @@ class Plan:
         marks = sum(view.size for view in self.views.values())
         return snapshots + working_copies + self.record_bytes + self.repeat_bytes + self.table_bytes + marks
 
-    @property
-    def may_lock(self) -> bool:
-        """Whether atomics and fences may order accesses, in a way that the recorder cannot follow."""
-        return self.program.fences and any(site.op == "atomic" for site in self.program.sites)
-
     def aliases(self, view: PlacedArray) -> list[PlacedArray]:
         """The arrays in the same buffer as `view`, itself included."""
         return [other for other in self.views.values() if self.buffer_of[other] is self.buffer_of[view]]
@@ -176,6 +173,7 @@ def _place_records(plan: Plan, table: _Arena, slot: _Arena) -> None:
     """Give global and shared memory the records that the kernel's accesses to it could change."""
     program, records, repeats = plan.program, _Arena(), _Arena()
     loaded = {plan.buffer_of[view] for handle, view in plan.views.items() if handle in program.loaded}
+    hands_over = program.code.build == "plain" and bool(handoffs_by_site(program.kernel))
     slot.take(layout.WORD)  # in a row, offset 0 means "none"
     for buffer in plan.buffers:
         if buffer.space not in (Space.GLOBAL, Space.SHARED):
@@ -189,10 +187,12 @@ def _place_records(plan: Plan, table: _Arena, slot: _Arena) -> None:
         if buffer.space == Space.SHARED:
             buffer.flags = slot.take(buffer.units)
             buffer.order = slot.take(buffer.units * layout.WORD)
+            buffer.handoffs = slot.take(buffer.units) if hands_over else None
             buffer.tallies = table.take(layout.TALLY_BYTES)
         elif buffer.stored:
             buffer.flags = records.take(buffer.units)
             buffer.order = records.take(buffer.units * layout.WORD) if program.ordered else None
+            buffer.handoffs = records.take(buffer.units) if hands_over else None
     plan.record_bytes, plan.repeat_bytes = records.aligned_size, repeats.aligned_size
 
 

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.arguments import Arguments
+from threadviz.backends.coverage import cells, handoffs_that_ran, sites_with
 from threadviz.backends.device import Device
 from threadviz.backends.handover import interpreted, prepare_for_clicks
 from threadviz.backends.logs import Printed, read_prints
@@ -18,6 +20,7 @@ from threadviz.backends.records import ArrayRecords
 from threadviz.backends.replay import Replay
 from threadviz.backends.runner import RawRun, Runner
 from threadviz.instrument import layout, scheduler
+from threadviz.instrument.handoffs import IN_LAUNCH, IN_PHASE, may_hand_over
 from threadviz.instrument.seeds import seed_sites
 from threadviz.model.kernel import Kernel, Operation, Site
 from threadviz.model.launch import Launch
@@ -80,12 +83,19 @@ class Tally(NamedTuple):
     block: int
     offset: int
 
+    @classmethod
+    def of_all(cls, tallies: Sequence["Tally"]) -> "Tally":
+        """One tally for several that have no element in common."""
+        block, offset = min(((each.block, each.offset) for each in tallies if each.elements), default=(0, 0))
+        return cls(sum(each.elements for each in tallies), block, offset)
+
 
 class SharedTallies(NamedTuple):
     """What all blocks found in their copies of one shared array."""
 
-    raced_across_warps: Tally
-    raced_within_warp: Tally
+    raced: Tally
+    perhaps_raced: Tally
+    """The elements that race unless a fence and an atomic, or a syncwarp with a partial mask, order the threads."""
     written_with_one_value: Tally
     """The elements that several threads wrote in no fixed order, all with the same value."""
     uninitialized: Tally
@@ -168,20 +178,20 @@ class Recording:
         """False where the run was stopped for taking too long."""
         return self._run.complete
 
-    @property
-    def may_lock(self) -> bool:
-        """Whether atomics and fences may order accesses, in a way that the recorder cannot follow."""
-        return self._plan.may_lock
+    def may_lock(self, view: PlacedArray) -> bool:
+        """Whether fences and atomics that ran may order some accesses to an array, which the recorder cannot follow."""
+        handoffs = handoffs_that_ran(self._run, view)
+        return may_hand_over(handoffs, IN_PHASE) or may_hand_over(handoffs, IN_LAUNCH)
 
     @property
     def partial_syncwarp(self) -> bool:
         """Whether a syncwarp left out some lanes, and so may order accesses in a way that is not followed."""
         return self._run.partial_syncwarp
 
-    @property
+    @cached_property
     def may_be_ordered(self) -> bool:
-        """Whether the kernel has some means of ordering accesses that the recorder cannot follow."""
-        return self.may_lock or self.partial_syncwarp
+        """Whether the run had some means of ordering accesses that the recorder cannot follow."""
+        return self.partial_syncwarp or any(map(self.may_lock, self.views.values()))
 
     def prints(self) -> Iterator[Printed]:
         """What the threads printed: by block, barrier phase and thread."""
@@ -203,12 +213,12 @@ class Recording:
 
         One of the `seeds` is both a read and an atomic.
         """
-        used, atomic_too = self._sites_with(view.array.handle, layout.USED), self.seeds if "atomic" in ops else ()
+        used, atomic_too = sites_with(self._run, view, layout.USED), self.seeds if "atomic" in ops else ()
         return [site for site in used if not ops or site.op in ops or site in atomic_too]
 
     def too_narrow_sites(self, view: PlacedArray) -> list[Site]:
         """The sites that touched only part of an element of `view`, which the records cannot describe."""
-        return self._sites_with(view.array.handle, layout.TOO_NARROW)
+        return sites_with(self._run, view, layout.TOO_NARROW)
 
     def invalid_accesses(self, view: PlacedArray) -> list[SiteEvent]:
         """The accesses to `view` that were not made: out of bounds, misaligned, or atomics where there can be none."""
@@ -220,8 +230,19 @@ class Recording:
 
     def shared_tallies(self, view: PlacedArray) -> SharedTallies:
         """The faults of a shared array in all blocks. The arrays of dynamic shared memory are tallied as one."""
-        classes = layout.ACROSS_WARPS, layout.WITHIN_WARP, layout.ONE_VALUE, layout.UNINITIALIZED
-        return SharedTallies(*(self._tally(view, each) for each in classes))
+        may_lock = self.may_lock(view)
+        in_doubt = {
+            layout.ACROSS_WARPS: False,
+            layout.WITHIN_WARP: self.partial_syncwarp,
+            layout.FENCED + layout.ACROSS_WARPS: may_lock,
+            layout.FENCED + layout.WITHIN_WARP: may_lock or self.partial_syncwarp,
+        }
+        return SharedTallies(
+            raced=Tally.of_all([self._tally(view, each) for each, doubt in in_doubt.items() if not doubt]),
+            perhaps_raced=Tally.of_all([self._tally(view, each) for each, doubt in in_doubt.items() if doubt]),
+            written_with_one_value=self._tally(view, layout.ONE_VALUE),
+            uninitialized=self._tally(view, layout.UNINITIALIZED),
+        )
 
     # What threads did, apart from arrays
 
@@ -268,19 +289,9 @@ class Recording:
 
     # Decoding the table
 
-    def _cells(self, handle: int) -> NDArray[np.int64]:
-        """An array's cells: a row of words for each site."""
-        width, start = layout.CELL_BYTES // layout.WORD, self._plan.cells_of(handle) // layout.WORD
-        return self._run.table[start : start + len(self.sites) * width].reshape(-1, width)
-
-    def _sites_with(self, handle: int, word: int) -> list[Site]:
-        """The sites that set a word of their cell for this array."""
-        found = (self.sites[number] for number in np.flatnonzero(self._cells(handle)[:, word // layout.WORD]))
-        return sorted(found, key=lambda site: site.span.line)
-
     def _events(self, handle: int, channel: int, *ops: Operation) -> list[SiteEvent]:
         """The events in one channel of an array's cells. With `ops`, only at those operations."""
-        channels = self._cells(handle)[:, channel // layout.WORD : (channel + layout.CHANNEL_BYTES) // layout.WORD]
+        channels = cells(self._run, handle)[:, channel // layout.WORD : (channel + layout.CHANNEL_BYTES) // layout.WORD]
         counts, keys = channels[:, layout.EVENTS // layout.WORD], channels[:, layout.EVENT_KEY // layout.WORD]
         events = []
         for number in np.flatnonzero(counts):

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from threadviz.backends.arguments import c_strides
+from threadviz.backends.coverage import handoffs_that_ran
 from threadviz.backends.device import Memory
 from threadviz.backends.jobs import run_job, uploaded
 from threadviz.backends.logs import AccessLog, read_accesses
@@ -43,6 +44,7 @@ class _RecordAddresses:
         self.rewrites = _Field(memory.repeats, buffer.rewrites, layout.REPEAT_BYTES)
         self.rereads = _Field(memory.repeats, buffer.rereads, layout.REPEAT_BYTES)
         self.flags = _Field(memory.shown_slot if shared else memory.records, buffer.flags, 1)
+        self.handoffs = self.flags._replace(start=buffer.handoffs)
 
     def address(self, field: _Field) -> int:
         """The address of a field of the first element, or 0 if the array does not have that field."""
@@ -83,7 +85,7 @@ class ArrayRecords:
     def marks(self) -> Marks:
         """Each element's `Mark` bits, worked out where the records lie."""
         run, at, size = self._run, self._at, self.view.size
-        marks, may_lock = run.device.allocate(size, zeroed=False), run.plan.may_lock
+        marks = run.device.allocate(size, zeroed=False)
         fields = {
             **at.geometry,
             reductions.SIZE: size,
@@ -91,8 +93,9 @@ class ArrayRecords:
             reductions.READS: at.address(at.reader_keys),
             reductions.FLAGS: at.address(at.flags),
             reductions.OUTPUT: marks.address,
-            reductions.CONFLICT_MARK: Mark.RACE_WARNING if may_lock else Mark.RACE_ERROR,
-            reductions.WITHIN_WARP_MARK: Mark.RACE_WARNING if may_lock or run.partial_syncwarp else Mark.RACE_ERROR,
+            reductions.HANDOFFS: at.address(at.handoffs),
+            reductions.HANDOFFS_RUN: handoffs_that_ran(run, self.view),
+            reductions.WITHIN_WARP_MARK: Mark.RACE_WARNING if run.partial_syncwarp else Mark.RACE_ERROR,
             reductions.OWNER_THREADS: 1 if at.buffer.order is None else run.plan.launch.block_threads,
             reductions.HISTOGRAM + reductions.HISTOGRAM_BYTES - layout.WORD: 0,  # so that the job has room for it all
         }

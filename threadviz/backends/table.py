@@ -181,6 +181,7 @@ def _record_addresses(plan: Plan, view: PlacedArray, kept: KeptMemory) -> Fields
             (layout.REREADS, repeats, buffer.rereads, layout.REPEAT_BYTES),
             (layout.FLAGS, race_state, buffer.flags, 1),
             (layout.ORDER, race_state, buffer.order, layout.WORD),
+            (layout.HANDOFFS, race_state, buffer.handoffs, 1),
         )
         if offset is not None
     }

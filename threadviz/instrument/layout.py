@@ -48,16 +48,17 @@ NO_PROBE, PROBE_ALL, PROBE_EXTREMES = range(3)
 STOP, PARTIAL_SYNCWARP, OVERFLOW, RAISED, WAITED_TOO_OFTEN = _words(5, 256)
 ZEROS, SINK = 320, 336  # 16 bytes each: what a load out of bounds reads, and where such a store goes
 LOG_WANTED, LOG_FILLED, PRINTS_WANTED, PRINTS_FILLED = _words(4, 384)
+FENCES_RUN, FENCE_NUMBERS = 448, 64  # a byte for each fence, which is set once a thread has passed it
 STARTED, STARTED_STRIDE, STARTED_COUNTERS = 512, 128, 16
 
-# A row per array. Row 0 is the null pointer's, and its cells take the events that concern no array. DATA, the six
-# records and RACED are those of the array's first element. In a slot, DATA, FLAGS and ORDER count from its start.
+# A row per array. Row 0 is the null pointer's, and its cells take the events that concern no array. DATA, the records
+# and RACED are those of the array's first element. In a slot, DATA, FLAGS, ORDER and HANDOFFS count from its start.
 ROWS, ROW_BYTES = STARTED + STARTED_STRIDE * STARTED_COUNTERS, 320
 DATA, WRITES, READS, FLAGS, ORDER, UNIT_SHIFT, NBYTES, THREAD_STRIDE, CELLS = _words(9)
 PROBE_START, PROBE_END, FOLD_UNITS, TALLIES, RACED, ORIGIN = _words(6, 9 * WORD)  # ORIGIN: bytes into its buffer
 SHAPE = 15 * WORD
 STRIDES = SHAPE + MAX_AXES * WORD
-REWRITES, REREADS = _words(2, STRIDES + MAX_AXES * WORD)
+REWRITES, REREADS, HANDOFFS = _words(3, STRIDES + MAX_AXES * WORD)
 
 # The records of one element, in 32-bit fields. A thread ID is kept as ID_CEILING - id, so that zero is "none" and an
 # atomic maximum finds the lowest. Accesses after an element's first are counted apart, in memory that a kernel which
@@ -86,9 +87,10 @@ NO_SITE = -1  # in an example: where a thread is that has ended
 BOX_BYTES = 8 * WORD
 MAILBOXES = (1 + WARP_SIZE) * BOX_BYTES
 
-# What blocks found in a shared array: per class, a count and the key of the lowest (block, element).
-ACROSS_WARPS, WITHIN_WARP, ONE_VALUE, UNINITIALIZED = range(0, 8 * WORD, 2 * WORD)
-TALLY_BYTES = 8 * WORD
+# What blocks found in a shared array: per class, a count and the key of the lowest (block, element). The first
+# two classes come again at FENCED, for the elements that a fence and an atomic may have handed from thread to thread.
+ACROSS_WARPS, WITHIN_WARP, ONE_VALUE, UNINITIALIZED, FENCED = range(0, 10 * WORD, 2 * WORD)
+TALLY_BYTES = 12 * WORD
 TALLY_CEILING = 2**62
 
 # An entry of the log of accesses, or of printed values. STATUS is then the value's type code.

@@ -1,6 +1,7 @@
 """Reductions of the records, which run where the records are."""
 
 from threadviz.instrument import layout, races
+from threadviz.instrument.handoffs import AMONG_WRITES, IN_LAUNCH, IN_PHASE, may_hand_over
 from threadviz.instrument.jitable import jitable, rare_jitable
 from threadviz.instrument.primitives.integers import row_of
 from threadviz.instrument.primitives.memory import add, fixed, get8, get32, get_bytes, maximum, set8, set_bytes
@@ -8,14 +9,14 @@ from threadviz.model.kernel import MAX_AXES
 from threadviz.model.marks import Mark
 
 _WRITTEN, _READ, _SEVERAL = int(Mark.WRITTEN), int(Mark.READ), int(Mark.SEVERAL_WRITERS)
-_WARNING = int(Mark.RACE_WARNING)
+_ERROR, _WARNING = int(Mark.RACE_ERROR), int(Mark.RACE_WARNING)
 _UNINITIALIZED, _ATOMIC = int(Mark.UNINITIALIZED), int(Mark.ATOMIC)
 
 # A job is a table of words that describes one array's records. A record that no access touched has address 0.
 # OWNER_THREADS is how many consecutive threads make one owner of the launch scope. Strides count in records.
-SIZE, WRITES, READS, FLAGS, OWNER_THREADS, CONFLICT_MARK, WITHIN_WARP_MARK, OUTPUT, NDIM = range(0, 72, layout.WORD)
-DATA, UNIT_BYTES, ITEM_BYTES, CHOSEN = range(72, 104, layout.WORD)
-SHAPE = 104
+# Of an element's HANDOFFS, only the bits in HANDOFFS_RUN count.
+SIZE, WRITES, READS, FLAGS, OWNER_THREADS, HANDOFFS, HANDOFFS_RUN, WITHIN_WARP_MARK = range(0, 64, layout.WORD)
+OUTPUT, NDIM, DATA, UNIT_BYTES, ITEM_BYTES, CHOSEN, SHAPE = range(64, 120, layout.WORD)
 STRIDES = SHAPE + MAX_AXES * layout.WORD
 HISTOGRAM = STRIDES + MAX_AXES * layout.WORD
 HISTOGRAM_BYTES = 256 * layout.WORD
@@ -31,6 +32,13 @@ def _unit(job: int, flat: int) -> int:
         flat, position = divmod(flat, fixed(job + SHAPE + axis * layout.WORD))
         unit += position * fixed(job + STRIDES + axis * layout.WORD)
     return unit + flat * fixed(job + STRIDES)
+
+
+@jitable
+def _conflict_mark(job: int, unit: int, scope: int, unfenced: int) -> int:
+    """The mark for an element's conflict in a scope of handoffs.py: `unfenced`, unless a handoff may settle it."""
+    handoffs = fixed(job + HANDOFFS_RUN) and fixed(job + HANDOFFS_RUN) & get8(fixed(job + HANDOFFS) + unit)
+    return _WARNING if may_hand_over(handoffs, scope) else unfenced
 
 
 @jitable
@@ -52,10 +60,12 @@ def _marks(job: int, writes: int, reads: int, flags: int, unit: int) -> int:
     if reader and not several_owners:  # one owner read and one wrote, and they may be two
         threads = fixed(job + OWNER_THREADS)
         several_owners = (layout.ID_CEILING - reader) // threads != (layout.ID_CEILING - writer) // threads
-    if (several_owners and (reader or found & races.WRITE_KINDS)) or found & races.CONFLICT_ACROSS_WARPS:
-        return marks & ~_UNINITIALIZED | fixed(job + CONFLICT_MARK)
-    if found & races.CONFLICT_WITHIN_WARP:
-        return marks & ~_UNINITIALIZED | fixed(job + WITHIN_WARP_MARK)
+    if several_owners and (reader or found & races.WRITE_KINDS):
+        scope = AMONG_WRITES if found & races.WRITING_OWNERS and found & races.WRITE_KINDS else IN_LAUNCH
+        return marks & ~_UNINITIALIZED | _conflict_mark(job, unit, scope, _ERROR)
+    if found & (races.CONFLICT_ACROSS_WARPS | races.CONFLICT_WITHIN_WARP):
+        unfenced = _ERROR if found & races.CONFLICT_ACROSS_WARPS else fixed(job + WITHIN_WARP_MARK)
+        return marks & ~_UNINITIALIZED | _conflict_mark(job, unit, IN_PHASE, unfenced)
     return marks | _WARNING if (several_owners and not only_atomics) or found & races.ONE_VALUE else marks
 
 
@@ -105,7 +115,7 @@ def _are_alike(job: int, first: int) -> bool:
 def mark(job: int, start: int, step: int) -> None:
     """Write the marks of every `step`-th element, and count them by value."""
     size = fixed(job + SIZE)
-    if step == 1 and fixed(job + NDIM) == 1 and fixed(job + STRIDES) == 1:
+    if step == 1 and fixed(job + NDIM) == 1 and fixed(job + STRIDES) == 1 and not fixed(job + HANDOFFS_RUN):
         while start + _STRETCH <= size:
             if _are_alike(job, start):
                 marks = _marks(job, fixed(job + WRITES), fixed(job + READS), fixed(job + FLAGS), start)
@@ -142,9 +152,11 @@ def tally_block(table: int, slot: int, block: int, start: int, step: int) -> Non
             if found < races.CONFLICT_ACROSS_WARPS:  # the lowest of the verdicts' bits
                 continue
             conflict = found & (races.CONFLICT_ACROSS_WARPS | races.CONFLICT_WITHIN_WARP)
+            handoffs = fixed(row + layout.HANDOFFS) and get8(slot + fixed(row + layout.HANDOFFS) + unit)
+            fenced = layout.FENCED if may_hand_over(handoffs, IN_PHASE) else 0
             for tally, applies in (
-                (layout.ACROSS_WARPS, conflict & races.CONFLICT_ACROSS_WARPS != 0),
-                (layout.WITHIN_WARP, conflict == races.CONFLICT_WITHIN_WARP),
+                (fenced + layout.ACROSS_WARPS, conflict & races.CONFLICT_ACROSS_WARPS != 0),
+                (fenced + layout.WITHIN_WARP, conflict == races.CONFLICT_WITHIN_WARP),
                 (layout.ONE_VALUE, conflict == 0 and found & races.ONE_VALUE != 0),
                 (layout.UNINITIALIZED, conflict == 0 and found & races.UNINITIALIZED != 0),
             ):

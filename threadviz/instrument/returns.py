@@ -10,18 +10,27 @@ _WITHOUT_EFFECT = (ir.Let, ir.Note, ir.NoOp, ir.Branch, ir.Break, ir.Exit)
 
 def early_returns(flow: ControlFlow) -> dict[int, int]:
     """For each `return` that ends a thread, the first position that the thread may still have had ahead of it."""
-    returns = flow.positions(ir.Exit) + [each for each in flow.positions(ir.Break) if _leaves_last_call(flow, each)]
+    returns = flow.positions(ir.Exit) + _returns_from_last_call(flow)
     return {position: _first_ahead(flow, position) for position in returns}
 
 
-def _leaves_last_call(flow: ControlFlow, position: int) -> bool:
-    """Whether a `Break` is a `return` from a device function, after which the kernel has nothing left to do."""
-    function, span = next(flow.enclosing(position, ir.Once), None), flow.statements[position].span
-    if function is None or not re.search(r"\breturn\b", span.listing.line_text(span.line)):  # or `switch`, or `goto`
-        return False
-    following = flow.after(function)
-    rest = {*following, *reachable(following, flow.successors.__getitem__)}
-    return all(isinstance(flow.statements[each], _WITHOUT_EFFECT) for each in rest)
+def _returns_from_last_call(flow: ControlFlow) -> list[int]:
+    """The `Break`s that return from a device function, after which the kernel has nothing left to do."""
+    functions = {jump: next(flow.enclosing(jump, ir.Once), None) for jump in flow.positions(ir.Break)}
+    if all(function is None for function in functions.values()):
+        return []
+    effects = set(range(len(flow.statements))) - set(flow.positions(*_WITHOUT_EFFECT))
+    unfinished = effects | reachable(effects, flow.predecessors.__getitem__)
+    return [
+        jump
+        for jump, function in functions.items()
+        if function is not None and unfinished.isdisjoint(flow.after(function)) and _is_return(flow.statements[jump])
+    ]
+
+
+def _is_return(jump: ir.Stmt) -> bool:
+    """The tree has one node for `return`, `break` and `goto`, so only the user's line can tell."""
+    return bool(re.search(r"\breturn\b", jump.span.listing.line_text(jump.span.line)))
 
 
 def _first_ahead(flow: ControlFlow, position: int) -> int:

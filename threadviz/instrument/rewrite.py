@@ -11,6 +11,7 @@ from threadviz.instrument import access, events, halves, layout, requests, sched
 from threadviz.instrument.atomics import atomic_dtypes
 from threadviz.instrument.control_flow import ControlFlow
 from threadviz.instrument.flow.calls import FLOW_NAMES, FlowCall
+from threadviz.instrument.handoffs import fence_number, handoffs_by_site, mark_handoff
 from threadviz.instrument.primitives import integers, memory
 from threadviz.instrument.returns import early_returns
 from threadviz.instrument.seeds import seed_sites
@@ -30,6 +31,7 @@ RECORDER_NAMES: dict[str, object] = {
     **{name: value for module in (memory, integers, events, access, scheduler) for name, value in vars(module).items()},
     **FLOW_NAMES,
     "join": requests.join,
+    "mark_handoff": mark_handoff,
     "to_half": halves.to_half,
     "from_half": halves.from_half,
 }
@@ -95,6 +97,8 @@ class ThreadWriter(FunctionWriter):
     def __init__(self, kernel: Kernel, wait: str, build: Build) -> None:
         super().__init__("thread", "t", "tx", "ty", "tz", "bx", "by", "bz")
         self._seeds = seed_sites(kernel) if build == "plain" else frozenset()  # no other build's records are read
+        self._handoffs = handoffs_by_site(kernel) if build == "plain" else {}
+        self._fences = 0
         kernel = self.adapted(kernel)
         self.kernel, self._wait, self._build = kernel, wait, build
         flow = ControlFlow(kernel.body)
@@ -127,7 +131,7 @@ class ThreadWriter(FunctionWriter):
             ir.ActiveMask: self._active_mask,
             ir.Shuffle: self._shuffle,
             ir.Vote: self._vote,
-            ir.Fence: lambda _: self.call("fence"),
+            ir.Fence: self._fence,
             ir.CheckDivisor: self._check_divisor,
             ir.Fail: self._fail,
             ir.Print: self._print,
@@ -257,6 +261,9 @@ class ThreadWriter(FunctionWriter):
             self._wait_for_round(site, scheduler.PAUSED)
         elif self._build == "profiled":
             self._join(site, self.exact(ref.handle), self.exact(ref.offset), self.exact(ref.status), ref.dtype.itemsize)
+        if handoffs := self._handoffs.get(self.sites[site]):
+            element = *map(self.exact, (ref.handle, ref.offset, ref.status)), ref.dtype.itemsize
+            self.call("mark_handoff", "t", *element, handoffs)
         if operation == "load" and self.sites[site] in self._seeds:
             return self.from_bits(call("load_seed", *self.recorder_arguments(site, ref)), ref.dtype)
         return self.access(operation, site, ref, *operands)
@@ -279,6 +286,12 @@ class ThreadWriter(FunctionWriter):
     def _atomic(self, node: ir.Atomic) -> None:
         self._require_atomic_type(node)
         self.assign(node.target.name, self._access(node.op, node.ref, node.value, node.expected or ir.integer(0)))
+
+    def _fence(self, _node: ir.Fence) -> None:
+        if self._handoffs:
+            self.call("raise_flags", f"t.table + {layout.FENCES_RUN + fence_number(self._fences)}", 1)
+        self._fences += 1
+        self.call("fence")
 
     def _require_atomic_type(self, node: ir.Atomic) -> None:
         if node.ref.dtype not in atomic_dtypes(node.op):

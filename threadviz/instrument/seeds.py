@@ -142,7 +142,7 @@ class _Guess:
 def _compares_sizes(statement: ir.Stmt) -> bool:
     return any(
         (isinstance(node, ir.Compare) and node.op not in ("==", "!="))
-        or (isinstance(node, ir.Intrinsic) and node.name in ("fmin", "fmax"))
+        or (isinstance(node, ir.Intrinsic) and node.name in ("lesser", "greater", "fmin", "fmax"))
         for node in ir.walk(*operands(statement))
     )
 

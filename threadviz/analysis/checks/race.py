@@ -53,13 +53,17 @@ def _in_global(array: ArrayResult) -> Iterator[_Raced]:
 
 def _in_shared(recording: Recording, view: PlacedArray) -> Iterator[_Raced]:
     found = recording.shared_tallies(view)
-    by_severity: dict[Severity, list[Tally]] = {"error": [], "warning": [found.written_with_one_value]}
-    by_severity["warning" if recording.may_lock else "error"].append(found.raced_across_warps)
-    by_severity["warning" if recording.may_be_ordered else "error"].append(found.raced_within_warp)
-    for severity, tallies in by_severity.items():
-        if count := sum(tally.elements for tally in tallies):
-            lowest = min((tally for tally in tallies if tally.elements), key=lambda tally: (tally.block, tally.offset))
-            yield _Raced(view, severity, lowest._replace(elements=count))
+    if found.raced.elements:
+        yield _Raced(view, "error", found.raced)
+    if (milder := Tally.of_all([found.perhaps_raced, found.written_with_one_value])).elements:
+        yield _Raced(view, "warning", milder)
+
+
+def _unfollowed_order(recording: Recording, view: PlacedArray) -> str:
+    """What may order the accesses to an array in a way that is not followed, with its verb; or else ""."""
+    if recording.may_lock(view):
+        return "the kernel's atomics and fences put"
+    return "a syncwarp with a partial mask puts" if recording.partial_syncwarp else ""
 
 
 def _finding(evidence: Evidence, raced: _Raced) -> Finding:
@@ -77,8 +81,8 @@ def _finding(evidence: Evidence, raced: _Raced) -> Finding:
         instance = f"the first is {spot}"
     region = f": {raced.region}" if raced.region else ""
     message = f"{_headline(recording, raced)} ({evidence.kernel.where(site.span)}){region}. {words.sentence(instance)}"
-    if raced.severity == "warning" and recording.may_be_ordered and (witness is None or witness.conflicting):
-        means = "the kernel's atomics and fences put" if recording.may_lock else "a syncwarp with a partial mask puts"
+    means = _unfollowed_order(recording, view)
+    if raced.severity == "warning" and means and (witness is None or witness.conflicting):
         message += f" threadviz cannot tell whether {means} them in order."
     hint = _hint(evidence.context, view, witness, raced.severity)
     example = Example(site.span, index, threads)
@@ -89,7 +93,7 @@ def _headline(recording: Recording, raced: _Raced) -> str:
     count, array = raced.tally.elements, raced.view.array
     over_blocks = words.over_blocks(count, array, recording.launch.blocks)
     elements = words.elements(count, array) + over_blocks
-    if raced.severity == "warning" and not recording.may_be_ordered:
+    if raced.severity == "warning" and not _unfollowed_order(recording, raced.view):
         return f"{elements} {'is' if count == 1 else 'are'} written by several threads, with one value"
     if raced.severity == "warning":
         return f"Threads may race on {elements}"
