@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Literal
+from weakref import WeakSet
 
 from numpy.typing import NDArray
 
@@ -10,9 +11,13 @@ from threadviz.analysis.causes.refusals import invalid_launch
 from threadviz.analysis.options import Allowed, Options
 from threadviz.model.errors import LaunchError
 from threadviz.model.finding import Finding
+from threadviz.model.mask import Bools
 from threadviz.model.source import Span
-from threadviz.programs.buffers.history import Histories, History
+from threadviz.programs.buffers.history import Histories, History, is_unread_warning
+from threadviz.programs.buffers.results import DroppedCopy
 from threadviz.programs.buffers.short_grids import LaunchArray
+from threadviz.programs.buffers.subtotals import Pass
+from threadviz.programs.idle_launches import IdleLaunches, is_idleness
 from threadviz.programs.kept_traces import KeptTrace, KeptTraces
 from threadviz.programs.launching import Launched
 from threadviz.programs.report import LaunchLabel, ProgramReport, Reported, at_span
@@ -27,18 +32,27 @@ CopiedBytes = dict[int, dict[str, int]]
 """How much of an array a short copy brought back, by the number of the last launch to store to it, and by its name."""
 
 
+def _waits_for_buffer(finding: Finding) -> bool:
+    """Whether other launches may excuse a finding, by what they do to the same buffer."""
+    return finding.kind == "unwritten" or is_unread_warning(finding)
+
+
 class Journal:
     """The findings, traces and output of a program, in bounded memory.
 
-    A launch's findings count at once, except for its holes: a later launch may fill those. They are judged by buffer,
-    with the copies back, when the buffer is freed or the program ends. Arrays given to a journal are NumPy views of the
-    program's own buffers. `on_freed` is called as the program lets go of one.
+    A launch's findings count at once, except for its holes and its unread input: another launch may see to those. They
+    are judged by buffer, with the copies back and the lost results, when the buffer is freed or the program ends.
+    Arrays given to a journal are NumPy views of the program's own buffers. `on_freed` is called as the program lets go
+    of one.
     """
 
     def __init__(self, identity: Identity, allow: Allowed = (), on_freed: Callable[[], None] = lambda: None) -> None:
         self.launches = 0
         self._options, self._tally = Options(allow=allow), FindingTally(identity)
         self._traces, self._histories = KeptTraces(), Histories(on_freed)
+        self._idle = IdleLaunches()
+        self._stored_last: WeakSet[History] = WeakSet()
+        """The buffers that the last launch stored to."""
         self._copied_bytes: CopiedBytes = {}
         self._output: list[str] = []
         self._printed = 0
@@ -52,13 +66,12 @@ class Journal:
         result = launched.result
         label = LaunchLabel(self.launches, result.kernel.name, result.launch)
         self.launches += 1
-        kept = self._traces.add(label.number, result)
+        kept = self._traces.add(label.number, result, launched.hints)
         if result.complete:  # the holes of a launch that was stopped are only work not yet done
-            for name, memory in launched.buffers.items():
-                history = self._histories.of(memory)
-                used = LaunchArray(label, result, result.arrays[name], history.view_of(memory))
-                history.add_launch(used, kept.widths.get(name) if used.holes else None)
-        certain = [each for each in result.findings if each.kind != "unwritten" or each.array not in launched.buffers]
+            self._tell_histories(launched, kept, Pass.of(result, label, span))
+        certain = [each for each in result.findings if not (_waits_for_buffer(each) and each.array in launched.buffers)]
+        if not self._idle.add(result, label):
+            certain = [each for each in certain if not is_idleness(each)]
         for loss in launched.losses:
             self.found(at_span(loss, span))
         for finding in certain:
@@ -72,13 +85,29 @@ class Journal:
         self.found(at_span(replace(finding, message=f"{subject} fails. {finding.message}"), span))
 
     def copied(
-        self, direction: CopyDirection, device: NDArray[Any], span: Span | None, source: NDArray[Any] | None = None
+        self,
+        direction: CopyDirection,
+        device: NDArray[Any],
+        span: Span | None,
+        source: NDArray[Any] | None = None,
+        dropped: DroppedCopy | None = None,
     ) -> None:
         """Take note of a copy or a memset of the `device` memory. `source` is what a copy on the device read."""
-        if direction == "to host":
-            self._histories.of(device).add_copy_back(device, span)
         if source is not None:
-            self._histories.of(source).add_read(source)
+            self.read_on_device(source)
+        if direction == "to host":
+            self._histories.of(device).add_copy_back(device, span, dropped)
+        else:
+            self._histories.of(device).add_fill(device)
+
+    def read_on_device(self, device: NDArray[Any]) -> None:
+        """Take note of a read by work that is not traced."""
+        self._histories.of(device).add_read(device)
+
+    def read_in_place(self, device: NDArray[Any], elements: Bools | None = None, span: Span | None = None) -> None:
+        """Take note that the host has read some `elements` of an array, or else all, with no copy of the array."""
+        if elements is None or elements.any():
+            self._histories.of(device).add_host_read(device, elements, span)
 
     def copy_failed(self, direction: CopyDirection, reason: str, span: Span | None) -> None:
         """Take note of a copy that moved nothing. That leaves every buffer as it was."""
@@ -101,7 +130,7 @@ class Journal:
         """Settle the buffers that the program has let go of. Gives what `news` has not given of their findings."""
         news = []
         for history in self._histories.take_ended():
-            self._judge(history, self._tally, self._copied_bytes)
+            self._settle(history)
             news += history.take_news()
         if self._copied_bytes:
             numbers = {kept.number for kept in self._traces} & self._copied_bytes.keys()
@@ -111,22 +140,42 @@ class Journal:
     def judge_all_buffers(self) -> list[Reported]:
         """The same at the end of the program, for every buffer."""
         self._histories.end_all()
-        return self.judge_freed_buffers()
+        return self.judge_freed_buffers() + self._idle.take_news()
 
     def news(self) -> list[Reported]:
-        """The holes and short copies that would count if the program ended here, and have not been given before."""
-        news = self.judge_freed_buffers()
+        """The findings that have waited, would count if the program ended here, and have not been given before."""
+        news = self.judge_freed_buffers() + self._idle.take_news()
         return news + [each for history in self._histories.alive() for each in history.take_news()]
 
     def report_so_far(self) -> ProgramReport:
         """The report as it would be if the program ended here. The journal can go on afterwards."""
         return self._report(self._histories.alive())
 
+    def _tell_histories(self, launched: Launched, kept: KeptTrace, launch: Pass) -> None:
+        # A second pass that is given the wrong buffer concerns the one that it should have had.
+        by_buffer: dict[History, list[LaunchArray]] = {history: [] for history in self._stored_last}
+        self._stored_last.clear()
+        for name, memory in launched.buffers.items():
+            history = self._histories.of(memory)
+            used = LaunchArray(launch.label, launched.result, launched.result.arrays[name], history.view_of(memory))
+            history.add_launch(used, kept.widths.get(name) if used.holes else None)
+            by_buffer.setdefault(history, []).append(used)
+            if used.array.stored:
+                self._stored_last.add(history)
+        for history, arrays in by_buffer.items():
+            history.add_pass(launch, arrays)
+
+    def _settle(self, history: History) -> None:
+        """Judge a buffer that the program has let go of."""
+        self._judge(history, self._tally, self._copied_bytes)
+
     def _report(self, unsettled: Iterable[History] = ()) -> ProgramReport:
         tally = self._tally.copy()
         copied_bytes = {number: sizes.copy() for number, sizes in self._copied_bytes.items()}
         for history in unsettled:
             self._judge(history, tally, copied_bytes)
+        for idle in self._idle.warnings():
+            tally.add(replace(idle, finding=self._options.judged(idle.finding)))
         reported = [each for each in tally.worst_first() if not self._is_misleading(each.finding)]
         judged = {
             kept.number: kept.judged_with(self._hindsight(kept, tally, copied_bytes.get(kept.number, {})))
@@ -144,14 +193,15 @@ class Journal:
                 copied_bytes.setdefault(launch, {})[finding.array or ""] = nbytes
 
     def _is_misleading(self, finding: Finding) -> bool:
-        """What one launch leaves unread, another may read."""
-        return finding.kind == "unread" and self.launches > 1
+        """What one launch leaves unread, another may read. Only a warning is held against those others."""
+        return (finding.kind, finding.severity) == ("unread", "note") and self.launches > 1
 
     def _hindsight(self, kept: KeptTrace, tally: FindingTally, copied_bytes: dict[str, int]) -> Options:
-        """What the program shows about one launch: the holes that were filled, row widths and short copies."""
+        """What the program shows about one launch: the findings that it excuses, row widths and short copies."""
         allow: list[str | tuple[str, str]] = []
         for finding in kept.result.findings:
-            was_filled = finding.kind == "unwritten" and not tally.upholds(kept.result.kernel.name, finding)
-            if was_filled or self._is_misleading(finding) or self._options.allows(finding):
+            may_be_excused = _waits_for_buffer(finding) or is_idleness(finding)
+            is_excused = may_be_excused and not tally.upholds(kept.result.kernel.name, finding)
+            if is_excused or self._is_misleading(finding) or self._options.allows(finding):
                 allow.append((finding.kind, finding.array) if finding.array else finding.kind)
         return Options(allow=tuple(allow), widths=kept.widths, copied_bytes=copied_bytes)

@@ -1,18 +1,21 @@
 """Runs one launch of a program as a GPU would: traced, and with its results left in the program's own arrays."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from numpy.typing import NDArray
 
-from threadviz.analysis.options import Options
+from threadviz.analysis.options import Options, Unset
 from threadviz.analysis.result import Result
 from threadviz.api.running import read_kernel, run_launch
 from threadviz.backends.arguments import ArrayArgument, host_array, read_arguments
 from threadviz.model.errors import KernelError
 from threadviz.model.finding import Finding
 from threadviz.model.launch import Launch
+from threadviz.model.marks import Mark, has
+from threadviz.programs.buffers.buffer_hints import Hints, buffer_hints, with_hints
+from threadviz.programs.buffers.device_buffers import DeviceBuffer, PartialStore, buffer_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Launched:
     """Views of the program's own memory, by the kernel's names for them. Arrays on a real GPU are left out."""
     losses: Sequence[Finding] = ()
     """Findings about stores that did not reach those buffers."""
+    hints: Hints = field(default_factory=dict)
+    """Those of the result's hints that come from the program."""
 
 
 def launch_in_place(
@@ -37,17 +42,39 @@ def launch_in_place(
 ) -> Launched:
     """Trace a launch, and write what it stored back to `args` and to the `__device__` `variables`."""
     source = read_kernel(kernel)
-    result = run_launch(source, launch, args, constants, Options(), backend)
-    given = read_arguments(source.name, source.parameters, args).arrays
+    given = read_arguments(source.name, source.parameters, args)
     # A kernel's arrays start with its arguments. Its own names for them count: C has others for a struct's members.
-    arrays = [replace(array, name=own.name) for array, own in zip(given, result.kernel.arrays, strict=False)]
+    names = (array.name for array in source.lower(given.types, constants or {}).arrays)
+    arrays = [replace(array, name=name) for array, name in zip(given.arrays, names, strict=False)]
+    buffers = {array.name: buffer for array in arrays if not array.on_gpu and (buffer := buffer_of(array.owner))}
+    unset = _unset_elements(arrays, buffers)
+    result = run_launch(source, launch, args, constants, Options(), backend, unset=unset, following="always")
+    hints = buffer_hints(result, buffers)
     arrays += [
         host_array(name, memory.reshape(result.arrays[name].shape))
         for name, memory in (variables or {}).items()
         if name in result.arrays  # constant memory is not recorded
     ]
-    _write_back([array for array in arrays if result.arrays[array.name].stored], result)
-    return Launched(result, {array.name: array.owner for array in arrays if not array.on_gpu})
+    stored = [array for array in arrays if result.arrays[array.name].stored]
+    _write_back(stored, result)
+    for array in stored:
+        if array.name in unset:
+            _set_stored_elements(buffers[array.name], array, result)
+    memory = {array.name: array.owner for array in arrays if not array.on_gpu}
+    return Launched(with_hints(result, hints), memory, hints=hints)
+
+
+def _unset_elements(arrays: Sequence[ArrayArgument], buffers: Mapping[str, DeviceBuffer]) -> Unset:
+    masks = {array.name: buffers[array.name].unset_elements(array.owner) for array in arrays if array.name in buffers}
+    return {name: mask for name, mask in masks.items() if mask is not None}
+
+
+def _set_stored_elements(buffer: DeviceBuffer, array: ArrayArgument, result: Result) -> None:
+    own = result.arrays[array.name]
+    buffer.set(array.owner, None if own.count(Mark.WRITTEN) == own.size else has(own.marks, Mark.WRITTEN))
+    warnings = (found for found in result.findings if found.severity != "note" and found.array == array.name)
+    advice = next((found.hint for found in warnings if found.kind == "unwritten"), "")
+    buffer.last_store = PartialStore(result.kernel.name, advice)
 
 
 def _write_back(arrays: Sequence[ArrayArgument], result: Result) -> None:

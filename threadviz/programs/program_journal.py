@@ -1,5 +1,6 @@
 """The journal of a program that is run from its source, in C or in Python: it adds a timeline, limits and an end."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,10 +15,13 @@ from threadviz.analysis.wording.words import counted
 from threadviz.model.errors import LimitError, ThreadvizError
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.limits import require_within
-from threadviz.model.source import Listing, Span
-from threadviz.programs.buffers.history import History
+from threadviz.model.mask import Bools
+from threadviz.model.source import Language, Listing, Span
+from threadviz.programs.buffers.history import History, is_unread_warning
+from threadviz.programs.buffers.results import DroppedCopy
 from threadviz.programs.journal import MOST_OUTPUT, CopiedBytes, CopyDirection, Journal
 from threadviz.programs.launching import Launched
+from threadviz.programs.lost_results import LostResults
 from threadviz.programs.report import Invocation, ProgramStep, Reported
 from threadviz.programs.run import FinishedRun
 from threadviz.programs.tally import FindingTally, by_place
@@ -27,6 +31,7 @@ if TYPE_CHECKING:  # the front end for C is slow to import
     from threadviz.frontends.cuda_c.source import Source
 
 MOST_SUMMARIES = 10_000
+_DIGIT = re.compile(r"\d")
 
 _TITLES: dict[CopyDirection, str] = {
     "to device": "Copy to the device",
@@ -40,10 +45,11 @@ class StoppedProgramError(BaseException):
     """A kernel ran away, so the program has no results to go on with. A script's own `except` must not catch it."""
 
 
-class _LeftHoles(NamedTuple):
-    """The role of a launch that did not write all of a buffer."""
+class _LeftSome(NamedTuple):
+    """The role of a launch that did not write, or did not read, all of a buffer. `kind` is that of its finding."""
 
     kernel: str
+    kind: str
 
 
 class _CopiedBack(NamedTuple):
@@ -63,10 +69,16 @@ class ProgramJournal(Journal):
         self._timeline = Timeline()
         self._call_findings: list[Finding] | None = None
         """What has been found inside `host_call`."""
+        self.lost_results = LostResults()
+        """Whatever runs the program tells this what the host does with its own arrays, and with clocks."""
+        self._host_losses: dict[Span | None, Reported] = {}
+        self._has_explanation = False
+        """Whether a fault has been found, allowed or not, that may be why results are lost."""
+        self._language: Language = "python"
 
     def read_c(self, source: "Source", argv: Sequence[str]) -> None:
         """Take note of a C program's text, and of what else it takes to run it again."""
-        self.listings = source.files
+        self.listings, self._language = source.files, "c"
         self._invocation = Invocation(source, tuple(argv), self.backend, self._options.allow)
 
     @contextmanager
@@ -83,6 +95,8 @@ class ProgramJournal(Journal):
 
     def found(self, finding: Finding) -> None:
         super().found(finding)
+        # An assertion in host code fails because results are missing, and not the other way round.
+        self._has_explanation |= finding.severity != "note" and finding.kind != "assertion"
         if self._call_findings is not None:
             self._call_findings.append(self._options.judged(finding))
 
@@ -99,10 +113,14 @@ class ProgramJournal(Journal):
             position = self._timeline.add(step)
             findings = super().launched(launched, span)
         self._timeline.blame(position, map(self._options.judged, findings))
-        for holes in result.findings:
-            if holes.kind == "unwritten" and holes.array and holes.array in launched.buffers:
-                buffer = self._histories.of(launched.buffers[holes.array])
-                self._timeline.suspect(position, buffer, _LeftHoles(result.kernel.name))
+        for found in result.findings:
+            if (found.kind == "unwritten" or is_unread_warning(found)) and found.array in launched.buffers:
+                buffer = self._histories.of(launched.buffers[found.array or ""])
+                self._timeline.suspect(position, buffer, _LeftSome(result.kernel.name, found.kind))
+        self._has_explanation |= any(finding.severity != "note" for finding in findings)
+        self.lost_results.launched(result.kernel.name)
+        if result.output or any(self._is_seen(launched, array.name) for array in result.global_arrays if array.stored):
+            self.lost_results.delivered()
         if not result.complete:
             self.write(result.output)
             raise StoppedProgramError
@@ -119,9 +137,14 @@ class ProgramJournal(Journal):
         self._timeline.add(ProgramStep(title, reason, span, severity="error"))
 
     def copied(
-        self, direction: CopyDirection, device: NDArray[Any], span: Span | None, source: NDArray[Any] | None = None
+        self,
+        direction: CopyDirection,
+        device: NDArray[Any],
+        span: Span | None,
+        source: NDArray[Any] | None = None,
+        dropped: DroppedCopy | None = None,
     ) -> None:
-        super().copied(direction, device, span, source)
+        super().copied(direction, device, span, source, dropped)
         detail, launch = counted(device.nbytes, "byte"), None
         if direction == "to host" and (history := self._histories.of(device)).latest:
             launch = history.latest.label.number
@@ -129,10 +152,24 @@ class ProgramJournal(Journal):
             if device.nbytes < history.nbytes:
                 detail += f", which has {history.nbytes:,}"
             self._timeline.suspect(self._timeline.length, history, _CopiedBack(span))
+            if not dropped:
+                self.lost_results.delivered()
         self._timeline.add(ProgramStep(_TITLES[direction], detail, span, launch))
+
+    def read_on_device(self, device: NDArray[Any]) -> None:
+        super().read_on_device(device)
+        if self._histories.of(device).latest:  # where the results go from here is not followed
+            self.lost_results.delivered()
+
+    def read_in_place(self, device: NDArray[Any], elements: Bools | None = None, span: Span | None = None) -> None:
+        super().read_in_place(device, elements, span)
+        if self._histories.of(device).latest:
+            self.lost_results.delivered()
 
     def write(self, text: str) -> None:
         super().write(text)
+        if _DIGIT.search(text):
+            self.lost_results.reported()
         if self._printed > MOST_OUTPUT:
             raise LimitError(f"The program has printed over {MOST_OUTPUT:,} characters, and was stopped.")
 
@@ -140,6 +177,9 @@ class ProgramJournal(Journal):
         """The program's run. Unless it has `ended`, its holes do not count: later launches might have filled them."""
         if ended:
             self.judge_all_buffers()
+            if status:
+                self.lost_results.reported()
+            self._judge_losses()
         report = replace(
             self._report(),
             name=self._name,
@@ -153,6 +193,29 @@ class ProgramJournal(Journal):
         )
         return FinishedRun(report)
 
+    def _is_seen(self, launched: Launched, name: str) -> bool:
+        """Whether the host may see what a launch stored to an array, with no copy."""
+        return name not in launched.buffers or not self._histories.of(launched.buffers[name]).is_device_only
+
+    def _settle(self, history: History) -> None:
+        super()._settle(history)
+        self._has_explanation |= any(each.finding.severity != "note" for each in history.findings())
+        if history.results is None:
+            return
+        if history.is_device_only and history.results.untaken:
+            self.lost_results.add_untaken(history.results.untaken)
+        for loss in history.results.lost_by_host():
+            self._host_losses.setdefault(example_of(loss.finding).span, loss)
+
+    def _judge_losses(self) -> None:
+        """Report what the host left on the device, unless some other fault may be the reason."""
+        if self._has_explanation:
+            return
+        for loss in self._host_losses.values() or filter(None, [self.lost_results.warning(self._language)]):
+            finding = self._options.judged(loss.finding)
+            self._tally.add(replace(loss, finding=finding))
+            self._timeline.blame_line(finding)
+
     def _span_of(self, error: ThreadvizError) -> Span | None:
         """Where an error lies. One that names no file is in a listing that has none, or else in the first."""
         listings = [listing for listing in self.listings if listing.file == error.file]
@@ -163,6 +226,8 @@ class ProgramJournal(Journal):
     def _judge(self, history: History, tally: FindingTally, copied_bytes: CopiedBytes) -> None:
         super()._judge(history, tally, copied_bytes)
         for reported in history.findings():
+            if reported.finding.kind == "lost-value":
+                self._timeline.blame_line(self._options.judged(reported.finding))
             for role, positions in self._timeline.suspects(history).items():
                 for position in positions if _is_behind(role, reported) else ():
                     self._timeline.blame(position, [self._options.judged(reported.finding)])
@@ -171,6 +236,6 @@ class ProgramJournal(Journal):
 def _is_behind(role: object, reported: Reported) -> bool:
     """Whether the steps that played a role for a buffer are the cause of a finding about it."""
     finding, origin = reported.finding, reported.origin
-    if isinstance(role, _LeftHoles):
-        return finding.kind == "unwritten" and (origin is None or origin.kernel == role.kernel)
+    if isinstance(role, _LeftSome):
+        return finding.kind == role.kind and (origin is None or origin.kernel == role.kernel)
     return finding.kind == "partial-copy" and role == _CopiedBack(example_of(finding).span)

@@ -72,6 +72,8 @@ class Reported:
     origin: LaunchLabel | None = None
     """The first launch that showed it. None for host code, and for holes that several launches leave."""
     times: int = 1
+    in_host_code: bool = False
+    """Whether host code is at fault, although the finding is about what a launch stored."""
 
     @property
     def launch(self) -> int | None:
@@ -126,7 +128,7 @@ class ProgramReport:
         """
         places: list[tuple[Span | None, Severity | None]] = [(self.error_span, "error")]
         for each in self.faults:
-            in_kernel = each.finding.kind == "unwritten" or (each.origin and each.finding.kind != "partial-copy")
+            in_kernel = each.finding.kind == "unwritten" or (each.origin and not each.in_host_code)
             if not (host_only and in_kernel):
                 places.append((example_of(each.finding).span, each.finding.severity))
         places += [(step.span, step.severity) for step in self.steps if not (host_only and step.is_launch)]

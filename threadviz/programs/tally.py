@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 
 from threadviz.analysis.checks import worst_first
-from threadviz.model.finding import Finding, Severity, example_of
+from threadviz.model.finding import Finding, Kind, Severity, example_of
 from threadviz.programs.report import Reported
 
 MOST_FINDINGS = 1000
@@ -38,13 +38,13 @@ class FindingTally:
     identity: Identity
     _reported: dict[Hashable, Reported] = field(default_factory=dict)
     _listed: Counter[Severity] = field(default_factory=Counter)
-    _holes: set[tuple[str, str | None, Severity]] = field(default_factory=set)
-    """The kernel, the array and the severity of each `unwritten` that is one launch's own."""
+    _of_launches: set[tuple[str, Kind, str | None, Severity]] = field(default_factory=set)
+    """The kernel, the kind, the array and the severity of each finding that is one launch's own."""
 
     def add(self, new: Reported) -> None:
         finding, key = new.finding, self.identity(new)
-        if finding.kind == "unwritten" and new.origin:
-            self._holes.add((new.origin.kernel, finding.array, finding.severity))
+        if new.origin:
+            self._of_launches.add((new.origin.kernel, finding.kind, finding.array, finding.severity))
         if first := self._reported.get(key):
             self._reported[key] = replace(first, times=first.times + 1)
         elif self._listed[finding.severity] < MOST_FINDINGS:
@@ -52,11 +52,11 @@ class FindingTally:
             self._reported[key] = new
 
     def copy(self) -> "FindingTally":
-        return FindingTally(self.identity, self._reported.copy(), self._listed.copy(), self._holes.copy())
+        return FindingTally(self.identity, self._reported.copy(), self._listed.copy(), self._of_launches.copy())
 
-    def upholds(self, kernel: str, holes: Finding) -> bool:
-        """Whether the holes that a launch of `kernel` found were also reported for the program."""
-        return (kernel, holes.array, holes.severity) in self._holes
+    def upholds(self, kernel: str, finding: Finding) -> bool:
+        """Whether what a launch of `kernel` found by itself was also reported for the program."""
+        return (kernel, finding.kind, finding.array, finding.severity) in self._of_launches
 
     def worst_first(self) -> list[Reported]:
         return sorted(self._reported.values(), key=lambda each: worst_first(each.finding))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from threadviz.analysis.checks import worst_first
-from threadviz.model.finding import SEVERITIES, Finding, Severity
+from threadviz.model.finding import SEVERITIES, Finding, Severity, example_of
 from threadviz.programs.buffers.history import History
 from threadviz.programs.report import ProgramStep
 
@@ -44,6 +44,12 @@ class Timeline:
         steps, at = (self._first, position) if position < MOST_STEPS else (self._last, from_end)
         step = _worsened(steps[at], faults[0].severity)
         steps[at] = replace(step, host_faults=(*step.host_faults, *faults)) if in_host_code else step
+
+    def blame_line(self, finding: Finding) -> None:
+        """Mark the last step that was made on the line of a finding about host code."""
+        kept = [*enumerate(self._first), *enumerate(self._last, self.length - len(self._last))]
+        if positions := [position for position, step in kept if step.span == example_of(finding).span]:
+            self.blame(positions[-1], [finding], in_host_code=True)
 
     def suspect(self, position: int, buffer: History, role: Hashable) -> None:
         """Remember a step that may turn out to be at fault when its buffer is judged."""

@@ -7,7 +7,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from threadviz.backends.arguments import host_array
+
 _WIDEST_INTEGER = 8  # bytes
+
+
+def whole_buffer(array: NDArray[Any]) -> NDArray[Any]:
+    """The array that owns the memory of a view."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
+
+
+def extent_of(buffer: NDArray[Any]) -> tuple[int, int]:
+    """The address of a buffer's first byte, and how many it has."""
+    start, end = host_array("", buffer).span
+    return start, end - start
 
 
 @dataclass(frozen=True)
@@ -18,6 +33,10 @@ class BufferView:
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     itemsize: int
+
+    @classmethod
+    def of(cls, array: NDArray[Any], buffer_address: int) -> "BufferView":
+        return cls(array.ctypes.data - buffer_address, array.shape, array.strides, array.itemsize)
 
     @property
     def nbytes(self) -> int:

@@ -1,4 +1,4 @@
-"""What kernels and copies did to each buffer of a program, and the holes and short copies that this amounts to."""
+"""What kernels and copies did to each buffer of a program, and the faults that this amounts to."""
 
 import weakref
 from collections.abc import Callable, Iterator
@@ -10,13 +10,16 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.checks.partial_copy import short_copy
 from threadviz.analysis.wording import regions, words
-from threadviz.backends.arguments import host_array
 from threadviz.model.finding import Finding, Severity, example_of
-from threadviz.model.marks import Mark
+from threadviz.model.marks import Mark, has
 from threadviz.model.mask import Bools, HostMask
 from threadviz.model.source import Span
-from threadviz.programs.buffers.byte_marks import BufferView, ByteMarks
+from threadviz.programs.buffers.byte_marks import BufferView, ByteMarks, extent_of, whole_buffer
+from threadviz.programs.buffers.device_buffers import DeviceBuffer, buffer_of
+from threadviz.programs.buffers.results import DroppedCopy, Results
 from threadviz.programs.buffers.short_grids import LaunchArray, ShortGrids
+from threadviz.programs.buffers.subtotals import Pass
+from threadviz.programs.buffers.unread_inputs import UnreadInputs
 from threadviz.programs.report import LaunchLabel, Reported, at_span
 
 # The bits kept for each byte of a buffer. JUDGED bytes are those of arrays that a kernel stored to.
@@ -47,13 +50,19 @@ class _CopyBack(NamedTuple):
 class History:
     """What has happened to one buffer. The arrays that its methods take are views of that buffer."""
 
-    def __init__(self, address: int, nbytes: int) -> None:
+    def __init__(self, address: int, nbytes: int, device: DeviceBuffer | None) -> None:
         self._address, self.nbytes = address, nbytes
-        self._marks, self._short_grids = ByteMarks(nbytes), ShortGrids(nbytes)
+        self._marks, self._short_grids, self._unread = ByteMarks(nbytes), ShortGrids(nbytes), UnreadInputs(nbytes)
+        self.results = Results(nbytes) if device else None
+        """None where the host can read the buffer unseen."""
+        self.is_device_only = device is not None and not device.is_managed
+        self._last_stored: tuple[BufferView, Bools | None] | None = None
+        """What the last store to it covered, be that a launch or a copy. None stands for all of the view."""
         self.latest: LatestStore | None = None
         self._widest: _WidestArray | None = None
         self._fewest_holes: Reported | None = None
         """The mildest `unwritten` that one launch gave by itself."""
+        self._has_warned_of_holes = False
         self._only_atomics = True
         self._largest_copy: _CopyBack | None = None
         self._judgement: list[Reported] | None = None
@@ -61,40 +70,73 @@ class History:
         self._announced: set[Finding] = set()
 
     def view_of(self, array: NDArray[Any]) -> BufferView:
-        return BufferView(array.ctypes.data - self._address, array.shape, array.strides, array.itemsize)
+        return BufferView.of(array, self._address)
 
     def add_launch(self, used: LaunchArray, row_width: int | None) -> None:
+        """Take note of one array of a launch."""
         array = used.array
+        if array.count(Mark.READ):
+            self._add_reads(used)
         judged = _JUDGED if array.stored else 0
         self._mark(used.view, array.marks & np.uint8(_WRITTEN | _READ) | np.uint8(judged))
         if not array.stored or not used.view.nbytes:
             return
         self.latest = LatestStore(used.label, array.name)
+        self._last_stored = used.view, used.written if used.holes else None
         self._only_atomics &= array.count(Mark.ATOMIC) == array.count(Mark.WRITTEN)
         if self._widest is None or used.view.nbytes > self._widest.view.nbytes:
             self._widest = _WidestArray(array.name, used.view, row_width)
         self._short_grids.add(used)
         if used.holes:
+            self._has_warned_of_holes |= used.holes.severity != "note"
             self._announced.discard(used.holes)  # a cell that is run again gets its warning again
             if self._fewest_holes is None or used.holes.count < self._fewest_holes.finding.count:
                 self._fewest_holes = Reported(used.holes, used.label)
 
-    def add_copy_back(self, copied: NDArray[Any], span: Span | None) -> None:
+    def add_pass(self, launch: Pass, arrays: list[LaunchArray]) -> None:
+        """Take note of a launch as a whole, with those of its arrays that lie in this buffer, if any do."""
+        if self.results:
+            self.results.add_pass(launch, arrays)
+            self._judgement = None
+
+    def add_copy_back(self, copied: NDArray[Any], span: Span | None, dropped: DroppedCopy | None) -> None:
+        if self.results and dropped:
+            self.results.add_dropped_copy(dropped, copied.nbytes)
+        else:
+            self.add_host_read(copied, None, span)
         if self.latest:  # an earlier copy brought back nothing that a kernel wrote
             self._mark(self.view_of(copied), _COPIED)
             if self._largest_copy is None or copied.nbytes > self._largest_copy.nbytes:
                 self._largest_copy = _CopyBack(copied.nbytes, span)
 
+    def add_host_read(self, array: NDArray[Any], elements: Bools | None, span: Span | None) -> None:
+        """Take note that the host has got some `elements` of an array, or else all."""
+        if self.results:
+            self.results.add_host_read(self.view_of(array), elements, span)
+            self._judgement = None
+
     def add_read(self, read: NDArray[Any]) -> None:
-        self._mark(self.view_of(read), _READ)
+        """Take note of a read on the device by something else than a launch, such as a copy."""
+        view = self.view_of(read)
+        self._mark(view, _READ)
+        self._unread.add_read("", view, np.broadcast_to(np.True_, view.shape))
+        if self.results:
+            self.results.add_device_copy(view)
+
+    def add_fill(self, filled: NDArray[Any]) -> None:
+        self._last_stored = self.view_of(filled), None
+        if self.results:
+            self.results.add_fill(self.view_of(filled))
 
     def add_padding(self, padding: NDArray[Any]) -> None:
         self._mark(self.view_of(padding), _PADDING)
 
     def findings(self) -> list[Reported]:
-        """The buffer's holes and short copies, if the program were to end here."""
+        """The buffer's holes, short copies, unread input and lost results, if the program were to end here."""
         if self._judgement is None:
-            self._judgement = list(self._judge(self._widest)) if self._widest else []
+            self._judgement = [*(self._judge(self._widest) if self._widest else ()), *self._unread.warnings()]
+            if self.results and all(each.finding.severity == "note" for each in self._judgement):
+                self._judgement += self.results.warnings()
         return self._judgement
 
     def take_news(self) -> list[Reported]:
@@ -110,6 +152,24 @@ class History:
         copied = self._marks.bytes[self._widest.view.offset :] & _COPIED != 0
         count = int(np.count_nonzero(copied))
         return count if count < copied.size and copied[:count].all() else None
+
+    def _add_reads(self, used: LaunchArray) -> None:
+        read, name = has(used.array.marks, Mark.READ), used.array.name
+        for found in used.result.findings:
+            if is_unread_warning(found) and found.array == name and not self._takes_last_stored(used.view, read):
+                left = ~read & (self._marks.of_elements(used.view) & _PADDING == 0)
+                left &= ~used.result.request.unset.get(name, np.False_)
+                self._announced.discard(found)
+                self._unread.add_warning(found, used.label, used.view, read, left)
+        self._unread.add_read(used.label.kernel, used.view, read)
+
+    def _takes_last_stored(self, view: BufferView, read: Bools) -> bool:
+        """Whether a launch reads just what was last put in the buffer. The rest is then left from earlier work."""
+        if self._last_stored is None:
+            return False
+        marks, (stored_view, stored) = ByteMarks(self.nbytes), self._last_stored
+        marks.set(stored_view, np.True_ if stored is None else stored)
+        return np.array_equal(marks.of_elements(view) != 0, read)
 
     def _mark(self, view: BufferView, bits: Any) -> None:
         self._marks.set(view, bits)
@@ -141,7 +201,8 @@ class History:
         if alone and alone.finding.count == count and not all_read:
             return alone  # no launch filled any of its holes, and it may know their cause
         drawn = regions.as_drawn(HostMask(holes), widest.row_width)
-        excused = all_read or self._only_atomics or regions.border_width(HostMask(holes)) or regions.border_width(drawn)
+        is_border = regions.border_width(HostMask(holes)) or regions.border_width(drawn)
+        excused = all_read or self._only_atomics or is_border or not self._has_warned_of_holes
         index = _first_index(holes)
         place = regions.describe(drawn) or f"the first is `{widest.name}[{', '.join(map(str, index))}]`"
         message = f"No launch writes {words.counted(count, 'element')} of `{widest.name}`: {place}."
@@ -155,7 +216,11 @@ class History:
         nbytes, count = int(np.count_nonzero(self._marks.bytes & _COPIED)), int(np.count_nonzero(left_behind))
         in_elements = written in (nbytes, largest.nbytes)
         finding = short_copy(self.latest.name, itemsize, written, count, nbytes, in_elements=in_elements)
-        return Reported(at_span(finding, largest.span, _first_index(left_behind)), self.latest.label)
+        return Reported(at_span(finding, largest.span, _first_index(left_behind)), self.latest.label, in_host_code=True)
+
+
+def is_unread_warning(finding: Finding) -> bool:
+    return (finding.kind, finding.severity) == ("unread", "warning")
 
 
 def _first_index(mask: Bools) -> tuple[int, ...]:
@@ -178,12 +243,11 @@ class Histories:
 
     def of(self, array: NDArray[Any]) -> History:
         """The history of the buffer that `array` is a view of."""
-        while isinstance(array.base, np.ndarray):
-            array = array.base
-        key = id(array)
+        whole = whole_buffer(array)
+        key = id(whole)
         if key not in self._alive:
-            start, end = host_array("", array).span
-            self._alive[key] = _LiveBuffer(History(start, end - start), weakref.ref(array, lambda _: self._freed(key)))
+            history = History(*extent_of(whole), buffer_of(whole))
+            self._alive[key] = _LiveBuffer(history, weakref.ref(whole, lambda _: self._freed(key)))
         return self._alive[key].history
 
     def alive(self) -> list[History]:

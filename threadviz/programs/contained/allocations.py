@@ -2,6 +2,7 @@
 
 from threadviz.model.pointers import HIGHEST_OFFSET
 from threadviz.programs import tesla_t4
+from threadviz.programs.buffers.device_buffers import allocated, buffer_of
 from threadviz.programs.contained.errors import (
     INVALID_SYMBOL,
     INVALID_VALUE,
@@ -30,6 +31,8 @@ def _allocate(process: Process, out: int, size: int, space: MemoryKind) -> int:
             process.found("invalid-pointer", message, severity="note")
         raise CudaError(OUT_OF_MEMORY)
     pointer = process.allocate(size, space) if size else 0
+    if pointer and space != "pinned":  # that is mostly the host's own, and counts as set
+        allocated(process.heap.rest(pointer, ON_DEVICE), process.host_call, is_managed=space == "managed")
     answer(process, out, pointer)
     return pointer
 
@@ -66,7 +69,10 @@ def _allocate_rows(process: Process, out: int, pitch_out: int, width: int, heigh
     pitch = -(-width // tesla_t4.ALIGNMENT) * tesla_t4.ALIGNMENT
     answer(process, pitch_out, pitch)
     if pointer := _allocate(process, out, pitch * height, "device"):
-        process.journal.padded(process.heap.rest(pointer, ("device",)).reshape(height, pitch)[:, width:])
+        rows = process.heap.rest(pointer, ("device",)).reshape(height, pitch)
+        process.journal.padded(rows[:, width:])
+        if buffer := buffer_of(rows):
+            buffer.row_bytes = width, pitch
 
 
 @cuda_serves("cudaMemGetInfo")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from threadviz.programs.buffers.device_buffers import filled
 from threadviz.programs.contained.allocations import symbol
 from threadviz.programs.contained.errors import INVALID_DIRECTION, INVALID_PITCH, INVALID_VALUE, CudaError, cuda_serves
 from threadviz.programs.contained.footprint import Footprint
@@ -64,6 +65,8 @@ class _CopySide:
 
     def use(self, process: Process, work: Work, access: AccessKind, rows: Bytes) -> None:
         """Take note of the access before it is made. CUDA is done with pageable memory when the call returns."""
+        if access == "write":
+            process.heap.note_use(self.pointer, 0, is_store=True)
         if not self.pageable:
             footprint = Footprint.of_rows(self.offset, self.pitch, rows.shape[1], rows.shape[0])
             text = process.argument(self.position)
@@ -142,6 +145,7 @@ def _move(process: Process, target: _CopySide, source: _CopySide, width: int, he
     target.use(process, work, "write", to)
     to, data = _flat(to), _flat(data)
     to[...] = data
+    filled(to, process.host_call, data)
     if _host_waits(target, source, asynchronous=stream is not None):
         process.pending.wait(work.end)
     into, out_of = (side.device_only or side.allocation.space == "managed" for side in (target, source))
@@ -214,6 +218,7 @@ def _set_rows(process: Process, *arguments: int) -> None:
     work = _submit(process, next(iter(stream), None))
     side.use(process, work, "write", rows)
     rows[...] = value % 256
+    filled(_flat(rows), process.host_call)
     if not (stream or side.device_only):
         process.pending.wait(work.end)
     process.journal.copied("set", _flat(rows), process.call.span)

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from threadviz.model.pointers import pointer_bits
 from threadviz.model.source import Span
 from threadviz.programs.contained import copies, faults, functions, printing  # noqa: F401 - importing registers services
 from threadviz.programs.contained.heap import Heap, MemoryKind
+from threadviz.programs.contained.host_uses import tell_of_last_uses
 from threadviz.programs.contained.instructions import CALL, FAULT, TOUCH
 from threadviz.programs.contained.kernels import Kernels
 from threadviz.programs.contained.launches import HostLauncher
@@ -34,6 +36,7 @@ from threadviz.programs.program_journal import ProgramJournal
 
 _SPACES: dict[str, MemoryKind] = {"host": "variable", "device": "symbol", "managed": "managed"}
 _LOOK_EVERY = 0.1  # seconds
+_CLOCKS = ("__tv_nanoseconds", "clock", "cudaEventRecord")
 
 
 class _Execution:
@@ -41,6 +44,8 @@ class _Execution:
         self._code, self._launcher, self._machine = code, HostLauncher(), Machine()
         heap = Heap(self._machine)
         self._process = Process(self._machine, heap, journal, Pending(heap, journal), argv, code.objects, kernels)
+        heap.on_release = partial(tell_of_last_uses, self._process)
+        self._clock_readings = 0
         self._letters = [
             "".join(word for each in call.arguments for word in each.words if isinstance(word, str))
             for call in code.calls
@@ -63,6 +68,10 @@ class _Execution:
             except ExitError as ended:
                 status = ended.status
             pending.exited()
+            for pointer in heap.pointers():
+                tell_of_last_uses(self._process, pointer)
+            # A single reading may only be the seed for `rand`.
+            self._process.journal.lost_results.is_timed = self._clock_readings > 1
         finally:
             self._report_faults()
             pending.wait()
@@ -88,6 +97,7 @@ class _Execution:
         call = self._process.call = self._code.calls[number]
         self._look_at_clock(call.span)
         arguments = self._arguments(call, self._letters[number])
+        self._clock_readings += call.name in _CLOCKS
         if not call.name.startswith(LAUNCH_PREFIX):
             return SERVICES[call.name](self._process, *arguments)
         launches = self._process.journal.launches

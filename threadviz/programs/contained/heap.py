@@ -1,6 +1,7 @@
 """A program's memory: every variable and allocation is an array of bytes, with a handle that is never used again."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -12,7 +13,7 @@ from threadviz.model.errors import LimitError
 from threadviz.model.limits import require_within
 from threadviz.model.pointers import pointer_bits, unpacked
 from threadviz.model.source import Span
-from threadviz.programs.contained.instructions import GUARD_HEADER, MOST_HANDLES
+from threadviz.programs.contained.instructions import GUARD_HEADER, MOST_HANDLES, NO_LOAD, NO_STORE
 from threadviz.programs.contained.machine import Machine
 
 Bytes = NDArray[np.uint8]
@@ -53,6 +54,8 @@ class Heap:
         self._guards: dict[int, Bytes] = {}
         self._handles = 0
         self.nbytes = 0
+        self.on_release: Callable[[int], None] = lambda _: None
+        """Is given the pointer to each allocation that is about to end."""
 
     def allocate(self, size: int, space: MemoryKind, origin: str, span: Span, *, dynamic: bool = False) -> int:
         try:
@@ -73,22 +76,49 @@ class Heap:
         self._live[self._handles] = allocation
         if allocation.space in ON_HOST:
             self._machine.expose(self._handles, allocation.data.ctypes.data, allocation.data.size)
+        if allocation.space == "managed":
+            self.watch(self._handles)
         return pointer_bits(self._handles)
 
     def watch(self, handle: int) -> Bytes:
         """Give a flag for each byte of an allocation. Compiled code tells of the accesses that the flags forbid."""
         data = self._live[handle].data
-        guard = self._guards[handle] = np.zeros(GUARD_HEADER + data.size, np.uint8)
-        guard[:GUARD_HEADER].view(np.int64)[0] = data.size
-        self._machine.expose(handle, data.ctypes.data, -guard.ctypes.data)
-        return guard[GUARD_HEADER:]
+        if handle not in self._guards:
+            guard = self._guards[handle] = np.zeros(GUARD_HEADER + 2 * data.size, np.uint8)
+            guard[:GUARD_HEADER].view(np.int64)[0] = data.size
+            self._machine.expose(handle, data.ctypes.data, -guard.ctypes.data)
+        return self._guards[handle][GUARD_HEADER : GUARD_HEADER + data.size]
 
     def unwatch(self, handle: int) -> None:
-        if self._guards.pop(handle, None) is not None:
-            data = self._live[handle].data
-            self._machine.expose(handle, data.ctypes.data, data.size)
+        if handle not in self._guards:
+            return
+        allocation = self._live[handle]
+        if allocation.space == "managed":
+            self.watch(handle)[:] = 0
+        else:
+            del self._guards[handle]
+            self._machine.expose(handle, allocation.data.ctypes.data, allocation.data.size)
+
+    def host_uses(self, handle: int) -> Bytes | None:
+        """For managed memory: a byte for each, in which the host's loads leave `NO_LOAD`, and its stores `NO_STORE`."""
+        allocation = self._live.get(handle)
+        if allocation is None or allocation.space != "managed":
+            return None
+        return self._guards[handle][GUARD_HEADER + allocation.data.size :]
+
+    def note_use(self, pointer: int, size: int, *, is_store: bool) -> None:
+        """Take note of an access that the runtime makes for host code, inside a live allocation."""
+        handle, offset = unpacked(pointer)
+        self._machine.note_use(handle, is_store=is_store)
+        if (uses := self.host_uses(handle)) is not None:
+            uses[offset : offset + size] |= NO_STORE if is_store else NO_LOAD
+
+    def pointers(self) -> list[int]:
+        """One to the start of each live allocation."""
+        return [pointer_bits(handle) for handle in self._live]
 
     def release(self, pointer: int) -> None:
+        self.on_release(pointer)
         handle, _ = unpacked(pointer)
         self._guards.pop(handle, None)
         self._machine.expose(handle, 0, 0)

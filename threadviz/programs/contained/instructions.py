@@ -9,6 +9,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from threadviz.frontends.cuda_c.host.code import MOST_WORDS
 from threadviz.instrument.compiled.intrinsics import I8, I64, instruction, primitive
@@ -16,17 +17,19 @@ from threadviz.instrument.compiled.intrinsics import I8, I64, instruction, primi
 CALL, FAULT, TRIP, TOUCH = range(4)  # why Python is called
 # While the device uses an allocation, the table has the negated address of a guard in place of its size. A guard holds
 # the size, and then a byte of flags for each of the allocation's. Python hears of each access that a flag forbids.
+# As many bytes follow, in which each access leaves its own flag. A managed allocation always has a guard, for those.
 GUARD_HEADER = 8
 NO_LOAD, NO_STORE = 1, 2
 MOST_HANDLES = 1 << 22
 _MOST_SITES = 1 << 17
 
-STOP, FUEL, CALLBACK, REASON, NUMBER, RESULT, SCRATCH, RANDOM_COUNT, RANDOM = range(9)
+STOP, FUEL, CALLBACK, REASON, NUMBER, RESULT, SCRATCH, LAUNCHES, RANDOM_COUNT, RANDOM = range(10)
 RANDOM_WORDS = 32  # a ring that holds the last 31 words of `rand`'s sequence
 WORDS = RANDOM + RANDOM_WORDS  # the arguments of a call
 FAULTS = WORDS + MOST_WORDS  # a count for each site
 TABLE = FAULTS + _MOST_SITES  # for each handle, the address and the bytes that host code may touch
-STATE_WORDS = TABLE + 2 * MOST_HANDLES
+LAST_USES = TABLE + 2 * MOST_HANDLES  # for each handle, what `LAUNCHES` was at its last load and at its last store
+STATE_WORDS = LAST_USES + 2 * MOST_HANDLES
 
 
 def _word(builder: Any, state: Any, start: int, index: Any = None) -> Any:
@@ -97,9 +100,21 @@ def _is_flagged(builder: Any, guard: Any, offset: Any, width: Any, flag: Any) ->
     return builder.not_(_is_zero(builder, builder.and_(builder.zext(flags, I64), flag)))
 
 
+def _leave_flag(builder: Any, first: Any, width: Any, flag: Any) -> None:
+    """Set a flag in `width` bytes from the address `first`."""
+    with cgutils.for_range(builder, width) as loop:
+        byte = builder.inttoptr(builder.add(first, loop.index), I8.as_pointer())
+        builder.store(builder.or_(builder.load(byte), builder.trunc(flag, I8)), byte)
+
+
+def _row(builder: Any, handle: Any) -> Any:
+    """Where a handle's two words start, in `TABLE` and in `LAST_USES`."""
+    return builder.select(builder.icmp_unsigned("<", handle, I64(MOST_HANDLES)), builder.shl(handle, I64(1)), I64(0))
+
+
 def _look_up(builder: Any, state: Any, handle: Any, offset: Any, width: Any) -> tuple[Any, Any, Any]:
     """The address, the allocation's size, and whether the access leaves it."""
-    row = builder.select(builder.icmp_unsigned("<", handle, I64(MOST_HANDLES)), builder.shl(handle, I64(1)), I64(0))
+    row = _row(builder, handle)
     start, size = (builder.load(_word(builder, state, TABLE + column, row)) for column in (0, 1))
     return builder.add(start, offset), size, _leaves(builder, offset, width, size)
 
@@ -112,6 +127,8 @@ def _redirect(builder: Any, state: Any, site: Any, handle: Any, offset: Any, wid
         guard = builder.neg(size)
         true_size = builder.load(builder.inttoptr(guard, I64.as_pointer()))
         with builder.if_then(builder.not_(_leaves(builder, offset, width, true_size))):
+            uses = builder.add(guard, builder.add(true_size, I64(GUARD_HEADER)))
+            _leave_flag(builder, builder.add(uses, offset), width, flag)  # first, since Python may drop the guard
             with builder.if_then(_is_flagged(builder, guard, offset, width, flag)):
                 _touch(builder, state, site, handle, offset)
             builder.store(address, _word(builder, state, RESULT))
@@ -123,6 +140,8 @@ def _redirect(builder: Any, state: Any, site: Any, handle: Any, offset: Any, wid
 def _locate(context: Any, builder: Any, arguments: Any, number: Any, flag: int) -> Any:
     """A pointer to the element, or to a zero that nothing else uses."""
     state, site, handle, offset = arguments[:4]
+    last_use = _word(builder, state, LAST_USES + (flag == NO_STORE), _row(builder, handle))
+    builder.store(builder.load(_word(builder, state, LAUNCHES)), last_use)
     kept, usual = context.get_data_type(number), builder.block
     width = I64(context.get_abi_sizeof(kept))
     address, _, outside = _look_up(builder, state, handle, offset, width)

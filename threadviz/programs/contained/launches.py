@@ -30,6 +30,7 @@ from threadviz.model.pointers import pointer_bits
 from threadviz.programs.contained import errors
 from threadviz.programs.contained.footprint import Footprint
 from threadviz.programs.contained.heap import ON_DEVICE, Bytes
+from threadviz.programs.contained.host_uses import tell_of_managed_uses
 from threadviz.programs.contained.ordering import Work
 from threadviz.programs.contained.process import LAUNCH_PREFIX, Process
 from threadviz.programs.contained.streams import stream_of
@@ -127,6 +128,8 @@ class HostLauncher:
         variables = self._variables(process, arrays[len(passed) :])
         pointers = passed | variables.pointers
         before = {name: _contents(process, pointer) for name, pointer in pointers.items()}
+        for pointer in pointers.values():
+            tell_of_managed_uses(process, pointer)
         try:
             launched = launch_in_place(
                 kernel,
@@ -140,6 +143,7 @@ class HostLauncher:
             process.journal.refused(kernel.name, error, grid, block, process.call.span)
             raise errors.CudaError(errors.INVALID_VALUE) from None
         process.journal.launched(launched, process.call.span)
+        process.machine.count_launch()
         result = launched.result
         work = process.pending.ordering.submit(stream, process.call.span)
         process.pending.printed(work, result.output)
@@ -197,6 +201,8 @@ def _note_uses(
     for name, pointer in pointers.items():
         if (contents := before[name]) is None or name not in results:  # reads of constant memory are not recorded
             continue
+        if results[name].stored:  # the host may read pinned memory in place, and then has the results
+            process.heap.note_use(pointer, 0, is_store=True)
         marks = results[name].marks.ravel()
         written, atomic = has(marks, Mark.WRITTEN), has(marks, Mark.ATOMIC)
         touched: dict[AccessKind, Bools] = {

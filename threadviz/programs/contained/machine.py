@@ -56,6 +56,17 @@ class Machine:
         """Let compiled code touch `size` bytes at `address` through a handle."""
         self._state[instructions.TABLE + 2 * handle : instructions.TABLE + 2 * handle + 2] = address, size
 
+    def count_launch(self) -> None:
+        self._words[instructions.LAUNCHES] += 1
+
+    def note_use(self, handle: int, *, is_store: bool) -> None:
+        """Take note of an access that the runtime makes for host code. Compiled code notes its own."""
+        self._words[instructions.LAST_USES + 2 * handle + is_store] = self._words[instructions.LAUNCHES]
+
+    def last_uses(self, handle: int) -> tuple[int, int]:
+        """How many launches had run at the host's last load through a handle, and at its last store."""
+        return self._words[instructions.LAST_USES + 2 * handle], self._words[instructions.LAST_USES + 2 * handle + 1]
+
     def given(self, letters: str) -> tuple[Any, ...]:
         """The words that came with the call being served. `letters` are their types, as `struct` writes them."""
         return struct.unpack_from(letters, self._words, 8 * instructions.WORDS)

@@ -10,6 +10,7 @@ import numpy as np
 from threadviz.frontends.cuda_c.host.code import Object, RuntimeCall
 from threadviz.model.finding import Example, Finding, Kind, Severity
 from threadviz.model.source import Span
+from threadviz.programs.buffers.device_buffers import HostCall
 from threadviz.programs.contained.heap import ON_DEVICE, ON_HOST, Allocation, Bytes, Heap, MemoryKind
 from threadviz.programs.contained.kernels import Kernels
 from threadviz.programs.contained.machine import Machine
@@ -120,6 +121,10 @@ class Process:
         return f"`{self.call.name}` (line {self.place})"
 
     @property
+    def host_call(self) -> HostCall:
+        return HostCall(self.call.name, self.call.span)
+
+    @property
     def place(self) -> str:
         """The call's line, as a message gives it."""
         return self.call.span.place
@@ -158,7 +163,10 @@ class Process:
     def touch(self, pointer: int, size: int, access: AccessKind) -> None:
         """Take note that the call is about to touch these bytes on the host, which the device may be using."""
         allocation, _ = self.heap.find(pointer)
-        if size and allocation and allocation.space in ON_DEVICE:
+        if not size or allocation is None:
+            return
+        self.heap.note_use(pointer, size, is_store=access != "read")
+        if allocation.space in ON_DEVICE:
             self.pending.touched(pointer, size, access, str(allocation), self.call.span)
 
     def write(self, pointer: int, data: bytes) -> None:

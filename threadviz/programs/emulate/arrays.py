@@ -17,9 +17,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from threadviz.backends.arguments import EmulatedInterface, host_array
 from threadviz.model.errors import UnsupportedError
-from threadviz.programs.emulate.callers import caller_is
+from threadviz.programs.buffers.device_buffers import filled
+from threadviz.programs.emulate.callers import caller_is, result_is_dropped
 from threadviz.programs.emulate.exceptions import both
-from threadviz.programs.emulate.sessions import tell_of_copy, telling_of_failure
+from threadviz.programs.emulate.sessions import as_unset, host_call, tell_of_copy, tell_of_read, telling_of_failure
 
 Order = Literal["C", "F"]
 
@@ -52,8 +53,11 @@ class _OnDevice:
             "An array made under tv.emulate() is not on a GPU, so only a kernel that was defined under it can take it."
         )
 
-    @telling_of_failure("to host")
     def copy_to_host(self, ary: NDArray[Any] | None = None, stream: Any = 0) -> NDArray[Any]:
+        return self._copy_to_host(ary, is_dropped=ary is None and result_is_dropped())
+
+    @telling_of_failure("to host")
+    def _copy_to_host(self, ary: NDArray[Any] | None = None, *, is_dropped: bool = False) -> NDArray[Any]:
         memory = memory_of(self)
         if any(stride < 0 for stride in memory.strides):
             raise NotImplementedError("A device array with a negative step cannot be copied. Reverse it on the host.")
@@ -62,7 +66,7 @@ class _OnDevice:
         if not isinstance(ary, np.ndarray):
             raise _NoArrayError(f"copy_to_host copies into a NumPy array, not a {type(ary).__name__}.")
         _copy(ary, memory)
-        tell_of_copy("to host", memory)
+        tell_of_copy("to host", memory, ary, is_dropped=is_dropped)
         return ary
 
     @telling_of_failure("to device")
@@ -78,7 +82,7 @@ class _OnDevice:
         else:
             order: Order = "C" if _without_repeats(memory).flags.c_contiguous else "F"
             _copy(_without_repeats(memory), np.asarray(_without_repeats(source), order=order))
-            tell_of_copy("to device", memory)
+            tell_of_copy("to device", memory, source)
 
     def is_c_contiguous(self) -> bool:
         return bool(memory_of(self).flags.c_contiguous)
@@ -129,6 +133,7 @@ class DeviceNDArray(_OnDevice, _numba_base("DeviceNDArray")):  # type: ignore[mi
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Numba's base class is written in C, and `copy` cannot make one by itself."""
+        tell_of_read(self._memory, by_host=False)
         return DeviceNDArray, (self._memory, self.stream)
 
     def __len__(self) -> int:
@@ -140,16 +145,23 @@ class DeviceNDArray(_OnDevice, _numba_base("DeviceNDArray")):  # type: ignore[mi
             return np.array(self._memory, dtype, copy=copy)
         if copy is False:
             raise ValueError("A device array reaches the host only as a copy.")
-        return np.asarray(self.copy_to_host(), dtype)
+        return np.asarray(self._copy_to_host(), dtype)
 
     def getitem(self, item: Any, stream: Any = 0) -> Any:
         chosen = self._memory[_basic_index(item)]
-        return DeviceNDArray(chosen, stream or self.stream) if isinstance(chosen, np.ndarray) else chosen.copy()
+        if isinstance(chosen, np.ndarray):
+            return DeviceNDArray(chosen, stream or self.stream)
+        tell_of_read(self._view_at(item), by_host=True)
+        return chosen.copy()
 
     def setitem(self, key: Any, value: Any, stream: Any = 0) -> None:
         if not is_cuda_array(value):
             _require_one_piece(memory_of(value))
-        self._memory[_basic_index(key)] = memory_of(value)
+        source = memory_of(value)
+        self._memory[_basic_index(key)] = source
+        filled(self._view_at(key), host_call("[...] ="), source)
+        if is_cuda_array(value):
+            tell_of_read(source, by_host=False)
 
     __getitem__ = getitem
     __setitem__ = setitem
@@ -178,7 +190,11 @@ class DeviceNDArray(_OnDevice, _numba_base("DeviceNDArray")):  # type: ignore[mi
             return self
         if self.ndim != 2:
             raise NotImplementedError("Only a 2D device array can be transposed.")
-        return DeviceNDArray(self._memory.transpose(axes).copy(), self.stream)
+        source = self._memory.transpose(axes)
+        memory = as_unset(source.copy(), "transpose")
+        filled(memory, host_call("transpose"), source)
+        tell_of_read(source, by_host=False)
+        return DeviceNDArray(memory, self.stream)
 
     T = property(transpose)
 
@@ -186,6 +202,10 @@ class DeviceNDArray(_OnDevice, _numba_base("DeviceNDArray")):  # type: ignore[mi
         if self.strides != (self.dtype.itemsize,):
             raise ValueError("Only a contiguous 1D device array can be split.")
         return (self.getitem(slice(start, start + section), stream) for start in range(0, self.size, section))
+
+    def _view_at(self, index: Any) -> NDArray[Any]:
+        """The elements at an index as a view, even where there is only one."""
+        return self._memory[*(index if isinstance(index, tuple) else (index,)), ...]
 
     def _same_memory(self, view: NDArray[Any]) -> "DeviceNDArray":
         if view.size and not np.may_share_memory(view, self._memory):
@@ -230,9 +250,9 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
             raise TypeError("A device array cannot hold Python objects.")
         _require_one_piece(host)
     if not copy:
-        return DeviceNDArray(zeros_laid_out_as(host), stream)
-    memory = copy_of(host)
-    tell_of_copy("to device", memory)
+        return DeviceNDArray(as_unset(zeros_laid_out_as(host), "cuda.to_device(..., copy=False)"), stream)
+    memory = as_unset(copy_of(host), "cuda.to_device")
+    tell_of_copy("to device", memory, host)
     return DeviceNDArray(memory, stream)
 
 
@@ -250,7 +270,7 @@ def pinned_array(shape: Any, dtype: Any = np.float64, strides: Any = None, order
 def device_array(
     shape: Any, dtype: Any = np.float64, strides: Any = None, order: Order = "C", stream: Any = 0
 ) -> DeviceNDArray:
-    return DeviceNDArray(pinned_array(shape, dtype, strides, order), stream)
+    return DeviceNDArray(as_unset(pinned_array(shape, dtype, strides, order), "cuda.device_array"), stream)
 
 
 def shared_array(
@@ -269,7 +289,7 @@ def pinned_array_like(ary: Any) -> NDArray[Any]:
 
 
 def device_array_like(ary: Any, stream: Any = 0) -> DeviceNDArray:
-    return DeviceNDArray(pinned_array_like(ary), stream)
+    return DeviceNDArray(as_unset(pinned_array_like(ary), "cuda.device_array_like"), stream)
 
 
 def mapped_array_like(ary: Any, *_: Any, **__: Any) -> Any:

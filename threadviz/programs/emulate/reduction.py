@@ -22,6 +22,7 @@ from threadviz.model.errors import KernelError, UnsupportedError
 from threadviz.model.launch import WARP_SIZE
 from threadviz.programs.emulate.arrays import is_cuda_array, is_one_piece, memory_of
 from threadviz.programs.emulate.exceptions import both
+from threadviz.programs.emulate.sessions import tell_of_read
 
 _BLOCK, _MOST_BLOCKS = 128, 64  # as in Numba's kernel
 
@@ -84,6 +85,8 @@ class Reduce:
             ) from error
         finally:
             _compiled.reset(token)
+        if is_cuda_array(arr):
+            tell_of_read(values, by_host=False)
         if res is None:
             return total[0]
         res[:1].copy_to_device(total)

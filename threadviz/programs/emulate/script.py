@@ -1,6 +1,7 @@
 """Runs an ordinary Numba CUDA script under emulation, and tells a journal what it does."""
 
 import ctypes
+import inspect
 import linecache
 import math
 import sys
@@ -10,19 +11,25 @@ import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from types import ModuleType
+from types import FrameType, ModuleType
 from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from threadviz.frontends.python.files import explained, require_decodable
 from threadviz.model.errors import KernelError, LaunchError, LimitError, ThreadvizError
 from threadviz.model.finding import Finding
 from threadviz.model.limits import limits
 from threadviz.model.source import Listing, Span
+from threadviz.programs.emulate.callers import may_be_timed
 from threadviz.programs.emulate.configuration import Configuration
 from threadviz.programs.emulate.emulation import begin, end
+from threadviz.programs.emulate.host_reads import HostReads
 from threadviz.programs.emulate.modules import compile_afresh, own_modules
 from threadviz.programs.emulate.sessions import Session
 from threadviz.programs.emulate.standard_streams import as_in_a_terminal, redirected
+from threadviz.programs.journal import CopyDirection
+from threadviz.programs.launching import Launched
 from threadviz.programs.program_journal import ProgramJournal
 from threadviz.programs.report import at_span
 
@@ -46,10 +53,31 @@ class _ScriptSession(Session):
         self.idle_since = time.monotonic()
         """When the last launch ended. It is infinite during a launch, whose time does not count."""
         self._last_refusal: LaunchError | None = None
+        self._host_reads = HostReads(self._listing.text)
+
+    def finish(self) -> None:
+        for array in self._host_reads.stale_arrays():
+            self.journal.lost_results.add_stale(array)
 
     def current_span(self) -> Span | None:
-        lines = (line for frame, line in traceback.walk_stack(None) if frame.f_code.co_filename == self._filename)
-        return next((Span(self._listing, line) for line in lines), None)
+        return next((Span(self._listing, frame.f_lineno) for frame in self._own_frames()), None)
+
+    def launched(self, launched: Launched) -> None:
+        self._host_reads.launched(self.journal.launches, list(self._own_frames()))
+        self.journal.lost_results.is_timed = self.journal.lost_results.is_timed or may_be_timed()
+        super().launched(launched)
+
+    def copied(self, direction: CopyDirection, device: NDArray[Any], other: NDArray[Any], *, is_dropped: bool) -> None:
+        self._host_reads.copied(other)
+        super().copied(direction, device, other, is_dropped=is_dropped)
+
+    def _own_frames(self) -> Iterator[FrameType]:
+        """The script's running frames, innermost first."""
+        return (
+            frame
+            for frame, _ in traceback.walk_stack(inspect.currentframe())
+            if frame.f_code.co_filename == self._filename
+        )
 
     @contextmanager
     def launching(self, kernel: str, configuration: Configuration) -> Iterator[None]:

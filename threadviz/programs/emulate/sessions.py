@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 from threadviz.model.errors import LaunchError
 from threadviz.model.source import Span
+from threadviz.programs.buffers.device_buffers import HostCall, allocated, filled
+from threadviz.programs.buffers.results import DroppedCopy
+from threadviz.programs.emulate.callers import may_be_timed
 from threadviz.programs.emulate.configuration import Configuration
 from threadviz.programs.journal import CopyDirection, Journal
 from threadviz.programs.launching import Launched
@@ -53,9 +56,19 @@ class Session:
             self.journal.launched(launched, self.current_span())
         self.journal.write(launched.result.output)
 
-    def copied(self, direction: CopyDirection, device: NDArray[Any], source: NDArray[Any] | None) -> None:
+    def copied(self, direction: CopyDirection, device: NDArray[Any], other: NDArray[Any], *, is_dropped: bool) -> None:
+        """`other` is the array at the other end. `is_dropped` says that the program throws that away."""
+        span = self.current_span()
+        dropped = DroppedCopy(span, may_be_timed()) if is_dropped else None
         with self._journal_lock:
-            self.journal.copied(direction, device, self.current_span(), source)
+            self.journal.copied(direction, device, span, other if direction == "on device" else None, dropped)
+
+    def read(self, device: NDArray[Any], *, by_host: bool) -> None:
+        with self._journal_lock:
+            if by_host:
+                self.journal.read_in_place(device, span=self.current_span())
+            else:
+                self.journal.read_on_device(device)
 
     def copy_failed(self, direction: CopyDirection, error: Exception) -> None:
         with self._journal_lock:
@@ -68,9 +81,31 @@ def listeners() -> list[Session]:
     return list(dict.fromkeys([*active[-1:], *scripts[-1:]]))
 
 
-def tell_of_copy(direction: CopyDirection, device: NDArray[Any], source: NDArray[Any] | None = None) -> None:
+def host_call(name: str) -> HostCall:
+    """The call that the program is making, with its line if it is a script's."""
+    return HostCall(name, next((session.current_span() for session in listeners() if session.follows_script), None))
+
+
+def as_unset(memory: NDArray[Any], function: str) -> NDArray[Any]:
+    """Announce the new device memory that `function` gives, and give it back."""
+    allocated(memory, host_call(function))
+    return memory
+
+
+def tell_of_copy(
+    direction: CopyDirection, device: NDArray[Any], other: NDArray[Any], *, is_dropped: bool = False
+) -> None:
+    """`other` is the array at the other end of the copy."""
+    if direction != "to host":
+        filled(device, host_call("copy_to_device"), other)
     for session in listeners():
-        session.copied(direction, device, source)
+        session.copied(direction, device, other, is_dropped=is_dropped)
+
+
+def tell_of_read(device: NDArray[Any], *, by_host: bool) -> None:
+    """Tell of a read that is neither a launch nor a step of the timeline, such as that of one element."""
+    for session in listeners():
+        session.read(device, by_host=by_host)
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from threadviz.model.kernel import KernelSource
 from threadviz.model.marks import Mark, has
 from threadviz.programs.emulate.arrays import copy_of, is_cuda_array, is_one_piece, zeros_laid_out_as
 from threadviz.programs.emulate.exceptions import both
+from threadviz.programs.emulate.sessions import as_unset
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Transfers:
         if type(hint) is cuda.In:
             return _DeviceCopy(array, copy_of(array.owner), comes_back=False)
         if type(hint) is cuda.Out:
-            memory = zeros_laid_out_as(array.owner)
+            memory = as_unset(zeros_laid_out_as(array.owner), "cuda.Out")
         elif any(other is not array and share_memory(array, other) for other in self.arguments.arrays):
             memory = copy_of(array.owner)
         else:

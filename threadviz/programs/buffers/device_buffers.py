@@ -1,0 +1,136 @@
+"""The buffers that a program has allocated on the device, and which of their bytes nothing has set.
+
+This belongs to the memory and not to a journal: an array may outlive the emulation that made it, or be set under
+another. Memory that was never announced here is the host's own, and counts as set.
+"""
+
+import weakref
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.model.mask import Bools
+from threadviz.model.source import Span
+from threadviz.programs.buffers.byte_marks import BufferView, ByteMarks, extent_of, whole_buffer
+
+_SET = 1
+
+
+class HostCall(NamedTuple):
+    """A call that host code made, such as `cudaMalloc`. In a notebook, its line is not known."""
+
+    name: str
+    span: Span | None
+
+    def __str__(self) -> str:
+        return f"`{self.name}` on line {self.span.place}" if self.span else f"`{self.name}`"
+
+
+class Fill(NamedTuple):
+    """A copy or a memset."""
+
+    call: HostCall
+    nbytes: int
+
+
+class UnsetCopy(NamedTuple):
+    """A copy on the device, of memory that nothing had set. `source` allocated that."""
+
+    call: HostCall
+    source: HostCall
+
+
+class PartialStore(NamedTuple):
+    """A launch that stored to only some of a buffer. `advice` is the hint of its own warning, if it had one."""
+
+    kernel: str
+    advice: str
+
+
+class DeviceBuffer:
+    """One allocation. The arrays that its methods take are views of it.
+
+    While some of it is unset, it remembers the last fill, copy and launch, which may tell why.
+    """
+
+    def __init__(self, memory: NDArray[Any], origin: HostCall, *, is_managed: bool) -> None:
+        self.origin = origin
+        self.is_managed = is_managed
+        """Whether host code can also touch it in place. Whoever runs that code must tell of those accesses."""
+        self._address, self.nbytes = extent_of(memory)
+        self._marks: ByteMarks | None = ByteMarks(self.nbytes)
+        """None while every byte is set."""
+        self.row_bytes: tuple[int, int] | None = None
+        """The width and the pitch of its rows, if it has padding between them."""
+        self.last_fill: Fill | None = None
+        self.last_unset_copy: UnsetCopy | None = None
+        self.last_store: PartialStore | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return self._marks is None
+
+    @property
+    def set_bytes(self) -> int:
+        return self.nbytes if self._marks is None else int(np.count_nonzero(self._marks.bytes))
+
+    def unset_elements(self, array: NDArray[Any]) -> Bools | None:
+        """The elements that nothing has set, or only a part of. None if there is none."""
+        if self._marks is None or not array.size:
+            return None
+        view = BufferView.of(array, self._address)
+        unset = np.asarray(self._marks.of_elements(view) & self._marks.of_elements(view, view.itemsize - 1) == 0)
+        return unset if unset.any() else None
+
+    def set(self, array: NDArray[Any], elements: Bools | None = None) -> None:
+        """Take note that some `elements` of an array, or else all, have been given values."""
+        if self._marks is None:
+            return
+        if elements is None and array.flags.forc and array.nbytes == self.nbytes:
+            self._marks = None
+            return
+        self._marks.set(BufferView.of(array, self._address), _SET if elements is None else elements)
+        if self._marks.bytes.view(np.bool_).all():
+            self._marks = None
+
+    def unset(self, array: NDArray[Any], elements: Bools) -> None:
+        if self._marks is None:
+            self._marks = ByteMarks(self.nbytes)
+            self._marks.bytes[:] = _SET
+        view = BufferView.of(array, self._address)
+        for byte in range(view.itemsize):
+            self._marks.of_elements(view, byte)[elements] = 0
+
+
+_buffers: dict[int, DeviceBuffer] = {}
+"""By the identity of the array that owns the memory, for as long as that lives."""
+
+
+def allocated(memory: NDArray[Any], origin: HostCall, *, is_managed: bool = False) -> DeviceBuffer:
+    """Announce new device memory, which nothing has set."""
+    whole = whole_buffer(memory)
+    buffer = _buffers[id(whole)] = DeviceBuffer(whole, origin, is_managed=is_managed)
+    weakref.finalize(whole, _buffers.pop, id(whole), None)
+    return buffer
+
+
+def buffer_of(array: NDArray[Any]) -> DeviceBuffer | None:
+    """The device buffer that an array is a view of."""
+    return _buffers.get(id(whole_buffer(array)))
+
+
+def filled(target: NDArray[Any], call: HostCall, source: NDArray[Any] | None = None) -> None:
+    """Take note of a copy or a memset. What is unset in a copy's `source` is then unset in its target too."""
+    if (buffer := buffer_of(target)) is None:
+        return
+    origin = None if source is None else buffer_of(source)
+    # The host may have stored to managed memory since that was last told.
+    unset = None if source is None or origin is None or origin.is_managed else origin.unset_elements(source)
+    buffer.set(target)
+    if origin is None or unset is None:
+        buffer.last_fill = Fill(call, target.nbytes)
+        return
+    is_repeated = unset.size != target.size
+    buffer.unset(target, np.broadcast_to(unset, target.shape) if is_repeated else unset.reshape(target.shape))
+    buffer.last_unset_copy = UnsetCopy(call, origin.origin)

@@ -1,0 +1,205 @@
+"""Finds the subtotals that one launch leaves, and that never become part of a total.
+
+Most sums are results in their own right, and a program may look at as few of those as it likes. So the rules here ask
+for signs of a reduction in several passes: a launch that leaves far fewer sums than it read, and then a second pass, or
+a host, that evidently meant to take them all.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.wording.words import counted
+from threadviz.model.finding import Finding
+from threadviz.model.launch import WARP_SIZE
+from threadviz.model.marks import Mark, ValueMark, has
+from threadviz.model.mask import Bools
+from threadviz.model.source import Span
+from threadviz.programs.buffers.byte_marks import BufferView, ByteMarks
+from threadviz.programs.report import LaunchLabel, Reported, at_span
+
+KIND = "lost-value"
+
+
+def _sums(array: ArrayResult) -> Bools | None:
+    """The elements in which the launch left a sum of several inputs. None if there is none."""
+    if array.value_marks is None:
+        return None
+    sums = np.asarray(array.value_marks & np.uint8(ValueMark.SUM) != 0)
+    return sums if sums.any() else None
+
+
+@dataclass(frozen=True)
+class Pass:
+    """A launch, as one pass of a reduction."""
+
+    label: LaunchLabel
+    span: Span | None
+    reads: dict[str, int]
+    """How many elements it read, of each array that it did read."""
+    stores: int
+    """How many elements it stored, in the array that got the most."""
+    adds: bool
+    is_faulty: bool
+
+    @classmethod
+    def of(cls, result: Result, label: LaunchLabel, span: Span | None) -> "Pass":
+        arrays = result.global_arrays
+        return cls(
+            label,
+            span,
+            {array.name: count for array in arrays if (count := array.count(Mark.READ))},
+            max((array.count(Mark.WRITTEN) for array in arrays), default=0),
+            any(_sums(array) is not None for array in arrays),
+            any(
+                found.severity == "error" or (found.kind == KIND and found.severity == "warning")
+                for found in result.findings
+            ),
+        )
+
+    def reduces(self, inputs: int) -> bool:
+        """Whether it stores no more than a result for every two of so many inputs."""
+        return 0 < self.stores <= (inputs + 1) // 2
+
+    def __str__(self) -> str:
+        line = f" on line {self.span.place}" if self.span else ""
+        return f"launch of `{self.label.kernel}`{line}"
+
+
+class Subtotals:
+    """The sums that one launch left in one array, and what has become of each."""
+
+    def __init__(self, first: Pass, result: Result, array: ArrayResult, view: BufferView, elements: Bools) -> None:
+        self._first, self._name, self._shape = first, array.name, array.shape
+        self._flat = np.flatnonzero(elements)
+        subscripts = np.unravel_index(self._flat, array.shape)
+        self._offsets: NDArray[np.int64] = view.offset + np.dot(view.strides, subscripts)
+        self.count = self._flat.size
+        self._used = np.zeros(self.count, np.bool_)
+        self._overwritten = np.zeros(self.count, np.bool_)
+        launch = result.launch
+        self._are_of_groups = self.count <= launch.blocks * -(-launch.block_threads // WARP_SIZE)
+        """Whether there is one for each block or warp, and not for each thread."""
+        self._may_be_rows = _may_be_rows(result, self.count)
+        self._short_pass: Pass | None = None
+        """The last pass that added up only some of them."""
+        self._misled_pass: Pass | None = None
+        """A pass that added up just as many numbers, from another array."""
+        self._host_reads: list[Span | None] = []
+        self._has_other_use = False
+
+    @classmethod
+    def left_by(cls, first: Pass, result: Result, array: ArrayResult, view: BufferView) -> "Subtotals | None":
+        """The subtotals that a launch left in an array. Those that it read itself, or added to, do not count."""
+        if first.is_faulty or not first.reduces(max(first.reads.values(), default=0)):
+            return None
+        if (sums := _sums(array)) is None or array.count(Mark.READ | Mark.ATOMIC) >= array.count(Mark.WRITTEN):
+            return None
+        # The last block may have had a single input, or none.
+        elements = (sums | (array.records.values() != 0)) & has(array.marks, Mark.WRITTEN)
+        elements &= ~has(array.marks, Mark.READ | Mark.ATOMIC)
+        count = np.count_nonzero(elements)
+        if count < 2 or 2 * np.count_nonzero(sums & elements) < count:
+            return None
+        return cls(first, result, array, view, elements)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether some of them can still be used."""
+        return not (self._used | self._overwritten).all()
+
+    def add_pass(self, later: Pass, read: ByteMarks | None) -> None:
+        """Take note of a later launch, and of the bytes of this buffer that it read."""
+        if taken := 0 if read is None else self._use(read):
+            is_same_kernel = later.label.kernel == self._first.label.kernel
+            goes_on = self._are_of_groups or is_same_kernel or later.stores == 1
+            if goes_on and later.reduces(taken) and (later.adds or taken == 1) and not later.is_faulty:
+                self._short_pass = later
+            else:
+                self._has_other_use = True
+        elif self._is_meant_for_them(later) and not later.is_faulty:
+            self._misled_pass = later
+
+    def add_host_read(self, read: ByteMarks, span: Span | None) -> None:
+        if self._use(read):
+            self._host_reads[1:] = [span]
+
+    def add_device_copy(self, read: ByteMarks) -> None:
+        self._has_other_use |= bool(self._use(read))
+
+    def add_store(self, stored: ByteMarks) -> None:
+        self._overwritten |= ~self._used & (stored.bytes[self._offsets] != 0)
+
+    def lost_by_launches(self) -> Reported | None:
+        """The warning for a second pass that does not take them all."""
+        if self._has_other_use or self._used.all():
+            return None
+        if (short := self._short_pass) and not self._host_reads:
+            message = (
+                f"The {short} adds up only {np.count_nonzero(self._used):,} of the {self._described()}. "
+                f"{self._the_rest()}"
+            )
+            hint = f"Give that pass all {self.count:,}: check its count, and that it has threads for them."
+            return self._reported(message, hint, short.span)
+        if (misled := self._misled_pass) and not self._used.any():
+            other = next(name for name, count in misled.reads.items() if count == self.count)
+            overwritten = np.count_nonzero(self._overwritten)
+            fate = f", and overwrites {overwritten:,} of the subtotals" if overwritten else ""
+            message = (
+                f"The {self._described()} are never used. The next, the {misled}, adds up "
+                f"{counted(self.count, 'element')} of another buffer, which it gets as `{other}`{fate}."
+            )
+            return self._reported(message, "Give the second pass the subtotals as its input.", misled.span)
+        return None
+
+    def lost_by_host(self) -> Reported | None:
+        """The warning for a host that takes the first of them for the total, or takes all but the last."""
+        taken = int(np.count_nonzero(self._used))
+        if self._has_other_use or self._short_pass or self._may_be_rows or not self._are_of_groups:
+            return None
+        if not self._host_reads or self._overwritten.any() or taken == self.count:
+            return None
+        if taken not in (1, self.count - 1) or not self._used[:taken].all():
+            return None
+        span = self._host_reads[-1]
+        place = f" (line {span.place})" if span else ""
+        message = f"The host takes only {taken:,} of the {self._described()}{place}. {self._the_rest()}"
+        hint = f"Add up all {self.count:,} on the host, or in a second launch."
+        return self._reported(message, hint, span or self._first.span)
+
+    def _is_meant_for_them(self, later: Pass) -> bool:
+        """Whether a launch comes next, and adds up as many numbers as there are subtotals."""
+        is_next = later.label.number == self._first.label.number + 1
+        adds_as_many = later.adds and later.reduces(self.count) and self.count in later.reads.values()
+        return is_next and self._are_of_groups and adds_as_many
+
+    def _use(self, read: ByteMarks) -> int:
+        """Strike off those that were read, and give their number."""
+        taken = (read.bytes[self._offsets] != 0) & ~self._overwritten
+        self._used |= taken
+        return int(np.count_nonzero(taken))
+
+    def _described(self) -> str:
+        return f"{self.count:,} subtotals that the {self._first} leaves in `{self._name}`"
+
+    def _the_rest(self) -> str:
+        lost = int(np.count_nonzero(~self._used))
+        return "The other one is never used." if lost == 1 else f"The other {lost:,} are never used."
+
+    def _reported(self, message: str, hint: str, span: Span | None) -> Reported:
+        lost = self._flat[~self._used]
+        finding = Finding(KIND, "warning", self._name, lost.size, None, message, hint)
+        index = tuple(map(int, np.unravel_index(lost[0], self._shape)))
+        return Reported(at_span(finding, span, index), self._first.label, in_host_code=True)
+
+
+def _may_be_rows(result: Result, count: int) -> bool:
+    """Whether so many sums may be one for each row or column of an input, and so results in their own right."""
+    sizes = {int(value) for value in result.recording.scalars if isinstance(value, np.integer)}
+    for array in result.global_arrays:
+        read = array.count(Mark.READ)
+        if read and (len(array.shape) > 1 or count in sizes or any(size * count == read for size in sizes)):
+            return True
+    return False

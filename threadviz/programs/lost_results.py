@@ -1,0 +1,108 @@
+"""Finds the results that a whole program leaves on the device, although it goes on as if it had them.
+
+Much is rightly left there: scratch memory, an optional output, all that a benchmark computes. So this needs a sign that
+the host wanted the results. The best is that it goes on to read an array of their size, which is still all zeros.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from threadviz.analysis.wording.words import counted
+from threadviz.model.finding import Finding
+from threadviz.model.source import Language
+from threadviz.programs.buffers.results import Untaken
+from threadviz.programs.buffers.subtotals import KIND
+from threadviz.programs.report import Reported, at_span
+
+_MOST_KEPT = 100  # results, and as many host arrays
+_WIDEST_NUMBER = 8  # bytes; a variable of this size may well be zero by chance
+_HINTS: dict[Language, str] = {
+    "c": "Copy them back after the launch, with `cudaMemcpy(..., cudaMemcpyDeviceToHost)`.",
+    "python": "A kernel changes only the array on the device. Copy it back after the launch, with `copy_to_host`.",
+}
+
+
+class StaleArray(NamedTuple):
+    """An array of the host's that it reads after some launches, and that nothing has changed since before them."""
+
+    name: str
+    """As a message gives it."""
+    nbytes: int
+    is_blank: bool
+    """Whether it is all zeros, as room for results is."""
+    launches: range
+
+
+class LostResults:
+    """Gathers the signs while a program runs."""
+
+    def __init__(self) -> None:
+        self.is_timed = False
+        """Whether the program measures time, and so may be a benchmark."""
+        self._untaken: dict[tuple[str, str, int], Untaken] = {}
+        self._stale: dict[tuple[str, int], StaleArray] = {}
+        self._launches: Counter[str] = Counter()
+        self._delivered_after = self._reported_after = 0
+        """How many launches had run when a result last reached the host, and when a number was last printed."""
+
+    def launched(self, kernel: str) -> None:
+        self._launches[kernel] += 1
+
+    def delivered(self) -> None:
+        """Take note that something which a kernel computed has reached the host."""
+        self._delivered_after = self._launches.total()
+
+    def reported(self) -> None:
+        """Take note that the program has printed a number, or has ended with a failure."""
+        self._reported_after = self._launches.total()
+
+    def add_untaken(self, untaken: Untaken) -> None:
+        """Take note of results in a buffer that the program has let go of."""
+        self._untaken[untaken.by.label.kernel, untaken.name, untaken.count] = untaken
+        if len(self._untaken) > _MOST_KEPT:
+            del self._untaken[next(iter(self._untaken))]
+
+    def add_stale(self, array: StaleArray) -> None:
+        self._stale[array.name, array.nbytes] = array
+        if len(self._stale) > _MOST_KEPT:
+            del self._stale[next(iter(self._stale))]
+
+    def warning(self, language: Language) -> Reported | None:
+        """The warning for the results that are most surely lost, once the program has ended."""
+        for untaken, stale in self._losses():
+            if dropped := untaken.dropped_warning():
+                return dropped
+            message = (
+                f"The {untaken.by} stores {counted(untaken.count, 'element')} of `{untaken.name}`, and "
+                f"{'it is' if untaken.count == 1 else 'they are'} never copied back to the host."
+            )
+            if stale and stale.is_blank:
+                message += f" The host goes on to read {stale.name}, which is still as it was before the launch."
+            finding = Finding(KIND, "warning", untaken.name, untaken.count, None, message, _HINTS[language])
+            return Reported(at_span(finding, untaken.by.span), untaken.by.label, in_host_code=True)
+        return None
+
+    def _losses(self) -> Iterator[tuple[Untaken, StaleArray | None]]:
+        """Best evidence first. Among equals, a later launch comes first, and then an array that was only stored to."""
+        candidates = sorted(self._untaken.values(), key=lambda each: (-each.by.label.number, each.was_read))
+        for untaken in candidates:
+            for stale in self._stale_for(untaken):
+                if stale.is_blank and (stale.nbytes > _WIDEST_NUMBER or not self._delivered_after):
+                    yield untaken, stale
+        if self.is_timed:
+            return
+        for untaken in candidates:
+            label = untaken.by.label
+            is_only_launch = self._launches[label.kernel] == 1
+            is_last_stage = is_only_launch and bool(untaken.by.reads) and self._delivered_after <= label.number
+            if is_last_stage or not self._delivered_after:
+                yield from ((untaken, stale) for stale in self._stale_for(untaken))
+        for untaken in candidates:
+            label = untaken.by.label
+            if not self._delivered_after and self._launches[label.kernel] == 1 and self._reported_after > label.number:
+                yield untaken, None
+
+    def _stale_for(self, untaken: Untaken) -> list[StaleArray]:
+        number, sizes = untaken.by.label.number, (untaken.array_bytes, untaken.stored_bytes)
+        return [each for each in self._stale.values() if each.nbytes in sizes and number in each.launches]
