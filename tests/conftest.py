@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 import threadviz as tv
-from threadviz.backends import choice
+from threadviz.backends import choice, handover
 from threadviz.backends.cpu import background
+from threadviz.backends.flow import runs
 
 ON_BOTH_ENGINES = ("frontends", "instrument", "backends", "analysis/reruns", "analysis/test_costs.py", "safety")
 
@@ -50,12 +51,19 @@ def compiled(monkeypatch):
     monkeypatch.setattr(tv.limits, "interpret_seconds", 0)
 
 
+def interpreted_if_small(runner, question):
+    """Only the tests of following values need to wait for a second compilation."""
+    return handover.interpreted_within(1, runner, question) or handover.ask(runner, question)
+
+
 @pytest.fixture(autouse=True)
 def engine(request, monkeypatch):
     """No explorer compiles behind a test's back, and "cpu" means compiled code in the tests of both engines."""
     monkeypatch.setattr(background.Patron, "compile_meanwhile", lambda *_: None)
     if is_on_both_engines(request.path):
         request.getfixturevalue("compiled")
+    if request.path.parent.name != "flow":
+        monkeypatch.setattr(runs, "ask", interpreted_if_small)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.costs import Profile, profile
+from threadviz.analysis.following.followed_values import NOT_FOLLOWED, FollowedValues
 from threadviz.analysis.options import TraceRequest
 from threadviz.analysis.tolerance import within
 from threadviz.backends.placed_array import PlacedArray
@@ -122,6 +123,7 @@ class Result:
     """What the threads printed."""
     backend_note: str
     """The GPU's name, or why the run was not on a GPU."""
+    followed: FollowedValues = NOT_FOLLOWED
 
     def array_in_block(self, name: str, block: int) -> ArrayResult:
         """An array as one block has it. For a shared array and another block than 0, this runs the kernel again."""
@@ -171,10 +173,16 @@ class Result:
         return [array.tolerance for array in self.arrays.values() if array.expected is not None]
 
     @property
+    def unfollowed(self) -> str:
+        """A sentence if the values were not followed, or only in part; and else nothing."""
+        return self.followed.unfollowed
+
+    @property
     def verdict(self) -> str:
-        """One sentence: the worst finding, or what a clean run does and does not show."""
-        if not self.ok:
-            return self.findings[0].message
+        """The worst finding, or what a clean run does and does not show."""
+        return f"{self._clean_verdict()} {self.unfollowed}".rstrip() if self.ok else self.findings[0].message
+
+    def _clean_verdict(self) -> str:
         checked = [f"`{array.name}`" for array in self.arrays.values() if array.expected is not None]
         if any(finding.kind == "wrong-value" for finding in self.findings):
             return "No faults found, apart from those that were allowed."

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from threadviz.analysis.checks import KINDS
-from threadviz.analysis.options import AllowRule, Options
+from threadviz.analysis.options import AllowRule, Options, Unset
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import Space
 from threadviz.model.launch import whole_number
@@ -24,6 +24,21 @@ def checked_options(options: Options, arrays: Mapping[str, Space]) -> Options:
     if tolerance is not None and not (isinstance(tolerance, int | float | np.floating) and tolerance >= 0):
         raise KernelError(f"tolerance must be a number, 0 or more, not {tolerance!r}.")
     return replace(options, allow=allow_rules(options.allow, everything))
+
+
+def checked_unset(given: Any, arrays: Mapping[str, Space]) -> Unset:
+    """The masks for what a caller says that nothing has set: an array's name, several, or masks by name."""
+    if isinstance(given, Mapping):
+        masks = dict(given)
+    elif isinstance(given, Iterable | None):
+        names = [given] if isinstance(given, str) else list(() if given is None else given)
+        masks = {name if isinstance(name, str) else repr(name): np.ones((), bool) for name in names}
+    else:
+        raise KernelError(f"unset must be a list of array names, not a {type(given).__name__}.")
+    _check_names("unset", masks, [name for name, space in arrays.items() if space == Space.GLOBAL])
+    if not all(isinstance(mask, np.ndarray) and mask.dtype == bool for mask in masks.values()):
+        raise KernelError("unset must be a list of array names, not a dict.")
+    return masks
 
 
 def allow_rules(allow: Any, names: list[str] | None = None) -> tuple[AllowRule, ...]:

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.checks import run_checks, worst_first
+from threadviz.analysis.checks import run_checks, without_symptoms, worst_first
 from threadviz.analysis.checks.check import Evidence
-from threadviz.analysis.options import Options, TraceRequest, expected_values
+from threadviz.analysis.following.followed_values import FollowedValues, follow_values
+from threadviz.analysis.options import Following, Options, TraceRequest, expected_values
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.tolerance import tolerance_for, wrong_values
 from threadviz.backends.placed_array import PlacedArray
@@ -16,41 +17,69 @@ from threadviz.model.kernel import Kernel, Space
 from threadviz.model.limits import limits
 
 _CHARACTERS_PER_VALUE = 40  # with `limits.log_length`, this bounds the printed text too
+_LEADS = {
+    "negative-index": "the negative index",
+    "uninitialized-read": "the left-over tile cells",
+    "lost-value": "the value that is lost",
+    "not-a-number": "the NaN or infinity",
+}
 
 
 def analyse(request: TraceRequest, recording: Recording, backend_note: str, *, brief: bool = False) -> Result:
     """Judge a run by the options of its request. To explain a finding, this may run the launch again.
 
     A `brief` result is quicker, and enough for a map. Its findings have their kinds, severities, arrays and counts,
-    but no cause is looked for and nothing is run again, so their words are not to be shown. `explained` gives those.
+    but no cause is looked for and nothing is run again, so their words are not to be shown. Nor are values followed.
     """
     _refuse_narrow_accesses(recording)
-    options = request.options
-    arrays = {
-        view.array.name: _array_result(recording, view, options)
-        for space in (Space.GLOBAL, Space.SHARED)
-        for view in recording.views.values()
-        if view.array.space == space
-    }
-    unjudged = Result(request, recording, arrays, (), _printed(recording), backend_note)
-    return _with_findings(unjudged, brief=brief)
+    result = _unjudged(request, recording, backend_note)
+    return _with_findings(result if brief else _followed(result, request.following), brief=brief)
 
 
 def explained(result: Result) -> Result:
-    """A brief result in full."""
+    """A brief result with its findings in full. Its values are still not followed."""
     return _with_findings(result, brief=False) if result.findings else result
+
+
+def with_values_followed(result: Result) -> Result:
+    """A result in full, with its values followed whatever that costs."""
+    return _with_findings(_followed(result, "always"), brief=False) if result.unfollowed else result
 
 
 def judged_again(result: Result, options: Options) -> Result:
     """The same run, judged by other options."""
-    return analyse(replace(result.request, options=options), result.recording, result.backend_note)
+    again = _unjudged(replace(result.request, options=options), result.recording, result.backend_note)
+    return _with_findings(_with_values(again, result.followed), brief=False)
+
+
+def _unjudged(request: TraceRequest, recording: Recording, backend_note: str) -> Result:
+    arrays = {
+        view.array.name: _array_result(recording, view, request.options)
+        for space in (Space.GLOBAL, Space.SHARED)
+        for view in recording.views.values()
+        if view.array.space == space
+    }
+    return Result(request, recording, arrays, (), _printed(recording), backend_note)
+
+
+def _followed(result: Result, following: Following) -> Result:
+    records = [array.records for array in result.global_arrays]
+    return _with_values(result, follow_values(result.recording, records, result.request.unset, following))
+
+
+def _with_values(result: Result, followed: FollowedValues) -> Result:
+    if followed.check is None:
+        return replace(result, followed=followed)
+    arrays = {name: replace(array, value_marks=followed.marks(name)) for name, array in result.arrays.items()}
+    return replace(result, arrays=arrays, followed=followed)
 
 
 def _with_findings(result: Result, *, brief: bool) -> Result:
     recording, options = result.recording, result.request.options
     context = HintContext(recording, [scalar.name for scalar in result.request.scalars], advises=not brief)
-    found = run_checks(Evidence(recording, result.arrays, options, context))
-    return replace(result, findings=_with_lead(recording.kernel, sorted(map(options.judged, found), key=worst_first)))
+    found = run_checks(Evidence(recording, result.arrays, options, context, result.followed))
+    judged = without_symptoms([options.judged(finding) for finding in found])
+    return replace(result, findings=_with_lead(recording.kernel, sorted(judged, key=worst_first)))
 
 
 def _refuse_narrow_accesses(recording: Recording) -> None:
@@ -86,9 +115,10 @@ def _array_result(recording: Recording, view: PlacedArray, options: Options) -> 
 
 def _with_lead(kernel: Kernel, findings: list[Finding]) -> tuple[Finding, ...]:
     """The findings, with a pointer from a wrong value that has no hint to a warning below that may explain it."""
-    wraps = [finding for finding in findings if (finding.kind, finding.severity) == ("negative-index", "warning")]
-    if wraps and findings[0].kind == "wrong-value" and not findings[0].hint and (span := example_of(wraps[0]).span):
-        return replace(findings[0], hint=f"Look first at the negative index on {kernel.where(span)}."), *findings[1:]
+    leads = [finding for finding in findings if finding.kind in _LEADS and finding.severity == "warning"]
+    if leads and findings[0].kind == "wrong-value" and not findings[0].hint and (span := example_of(leads[0]).span):
+        hint = f"Look first at {_LEADS[leads[0].kind]} on {kernel.where(span)}."
+        return replace(findings[0], hint=hint), *findings[1:]
     return tuple(findings)
 
 

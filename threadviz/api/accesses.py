@@ -53,7 +53,7 @@ def linear_index(value: Any, size: Dim3, name: str) -> int:
     raise KernelError(f"The launch has no {name} {value!r}: they run from 0, and there are {tuple(size)}.")
 
 
-def _element(view: PlacedArray, index: Any) -> Index:
+def element_index(view: PlacedArray, index: Any) -> Index:
     """An index as a tuple. A flat one may lie outside the array, where it carries on along the first axis."""
     if (flat := whole_number(index)) is not None:
         rest, place = flat, []
@@ -96,7 +96,7 @@ def find_accesses(recording: Recording, array: str | None, index: Any, thread: A
         log = recording.replay.accesses(threads, view=view, rank=rank)
     else:
         view = view or _only_array(recording)
-        element = _element(view, index)
+        element = element_index(view, index)
         threads, rank = _threads(recording, thread, block)
         log = recording.replay.accesses_at(view, element, threads, rank=rank)
     found = Accesses(_public(recording.launch, access) for access in log)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self, TypeVar
 
-from threadviz.analysis.options import Options
+from threadviz.analysis.options import Following, Options
 from threadviz.analysis.result import Result
 from threadviz.api.own_inputs import as_own, own_copy
 from threadviz.api.running import run_launch
@@ -41,6 +41,7 @@ class ProblemSpec:
     expect: Any = None
     tolerance: Any = None
     allow: Any = ()
+    unset: Any = ()
 
     def __post_init__(self) -> None:
         for field in ("sizes", "ranges", "variants"):
@@ -54,7 +55,7 @@ class ProblemSpec:
         _all_sizes(self, self.ranges)
 
 
-def run_problem(
+def run_problem(  # noqa: PLR0913 - a launch has this many parts
     problem: ProblemSpec,
     grid: Any = None,
     block: Any = None,
@@ -62,6 +63,7 @@ def run_problem(
     sizes: Mapping[str, int] | None = None,
     *,
     brief: bool = False,
+    following: Following = "if cheap",
 ) -> Result:
     """Run a problem, with its own grid, block and sizes for those that are left out. `brief` is as in `analyse`."""
     grid, block = launch_for(problem, grid, block, sizes)
@@ -73,7 +75,10 @@ def run_problem(
     launch = Launch.checked(grid, block, value_of("shared_bytes"))
     args = value_of("args")
     options = Options(*map(value_of, ("expect", "tolerance", "allow", "widths", "copied_bytes")))
-    return run_launch(problem.kernel, launch, args, value_of("constants"), options, backend, brief=brief)
+    constants, unset = value_of("constants"), value_of("unset")
+    return run_launch(
+        problem.kernel, launch, args, constants, options, backend, brief=brief, unset=unset, following=following
+    )
 
 
 def launch_for(
@@ -131,6 +136,7 @@ def spec_of(result: Result, spec_type: type[Spec]) -> Spec:
         expect={name: expected(name) for name in options.expect},
         tolerance=options.tolerance,
         allow=options.allow,
+        unset=request.unset,
         widths=options.widths,
         copied_bytes=options.copied_bytes,
     )

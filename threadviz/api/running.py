@@ -7,7 +7,7 @@ import numpy as np
 
 from threadviz.analysis.options import Following, Options, TraceRequest, Unset
 from threadviz.analysis.result import Result
-from threadviz.analysis.validation import checked_options
+from threadviz.analysis.validation import checked_options, checked_unset
 from threadviz.analysis.verdict import analyse
 from threadviz.api.own_inputs import own_copy
 from threadviz.backends.arguments import read_arguments
@@ -36,7 +36,7 @@ def run_launch(  # noqa: PLR0913 - a launch has this many parts
     backend: str,
     *,
     brief: bool = False,
-    unset: Unset | None = None,
+    unset: Unset | Iterable[str] | None = None,
     following: Following = "if cheap",
 ) -> Result:
     """Lower the kernel for these arguments, record a run on copies of them, and draw the findings."""
@@ -48,9 +48,10 @@ def run_launch(  # noqa: PLR0913 - a launch has this many parts
         own_copy(dict(constants or {}), to_host=True),
     )
     lowered = source.lower(arguments.types, constants)
-    options = checked_options(options, {array.name: array.space for array in lowered.arrays})
+    spaces = {array.name: array.space for array in lowered.arrays}
+    options, unset = checked_options(options, spaces), checked_unset(unset, spaces)
     device, backend_note = choose(backend)
-    request = TraceRequest(source, arguments.types, arguments.scalars, constants, options, unset or {}, following)
+    request = TraceRequest(source, arguments.types, arguments.scalars, constants, options, unset, following)
     integers = {name: int(value) for name, value in arguments.scalars if isinstance(value, np.integer)}
     running = Running(lowered, launch, integers, {array.name: array.shape for array in arguments.arrays})
     try:

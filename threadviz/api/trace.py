@@ -1,9 +1,12 @@
 """`trace`, and the `Trace` through which a user sees what the run showed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from types import MappingProxyType
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from threadviz.analysis.costs import LineStat, WarpStat
 from threadviz.analysis.options import Allowed, Options
@@ -13,6 +16,7 @@ from threadviz.analysis.wording.report import report
 from threadviz.api.accesses import Accesses, find_accesses, find_view, linear_index
 from threadviz.api.array_trace import ArrayTrace
 from threadviz.api.fixes import Fix, find_fixes
+from threadviz.api.origins import find_destinations, find_origins
 from threadviz.api.running import run_launch
 from threadviz.model.errors import KernelError
 from threadviz.model.finding import Finding
@@ -110,6 +114,37 @@ class Trace:
         """
         return find_accesses(self._result.recording, array, index, thread, block)
 
+    def origins(self, array: str, index: int | tuple[int, ...]) -> dict[str, NDArray[np.bool_]]:
+        """The elements of the array arguments whose starting values flowed into this element's last value.
+
+        Only data counts, and no index or condition. An array with no such element is left out. `index` is as in
+        `accesses`. This runs the kernel again, on the CPU.
+
+        >>> import numpy as np, threadviz as tv
+        >>> from numba import cuda
+        >>> def pairs(a, out):
+        ...     i = cuda.grid(1)
+        ...     out[i] = a[2 * i] + a[2 * i + 1]
+        >>> tv.trace(pairs, 1, 2, (np.ones(4), np.zeros(2))).origins("out", 1)
+        {'a': array([False, False,  True,  True])}
+        """
+        return find_origins(self._result, array, index)
+
+    def destinations(self, array: str, index: int | tuple[int, ...]) -> dict[str, NDArray[np.bool_]]:
+        """The elements whose last values this element's starting value flowed into: `origins`, the other way round.
+
+        The element itself counts only if it was stored to.
+
+        >>> import numpy as np, threadviz as tv
+        >>> from numba import cuda
+        >>> def pairs(a, out):
+        ...     i = cuda.grid(1)
+        ...     out[i] = a[2 * i] + a[2 * i + 1]
+        >>> tv.trace(pairs, 1, 2, (np.ones(4), np.zeros(2))).destinations("a", 1)
+        {'out': array([ True, False])}
+        """
+        return find_destinations(self._result, array, index)
+
     def warp_stats(self) -> list[WarpStat]:
         """What each access in the source costs, in sectors or wavefronts. This runs the kernel again, on the CPU.
 
@@ -184,6 +219,7 @@ def trace(  # noqa: PLR0913 - a released signature
     expect: Mapping[str, Any] | None = None,
     tolerance: float | None = None,
     allow: Allowed = (),
+    unset: Iterable[str] = (),
     backend: str = "auto",
 ) -> Trace:
     """Run `kernel[grid, block](*args)` on copies of the arrays, and record which thread touched each element.
@@ -199,6 +235,7 @@ def trace(  # noqa: PLR0913 - a released signature
         tolerance: How far a float may be from `expect`, relatively. The default follows the narrowest float that the
             kernel touches: 1e-9 for `float64`, 1e-4 for `float32` and 1e-2 for `float16`.
         allow: Kinds of finding, or `(kind, array)` pairs, that are intended. They become notes.
+        unset: The names of arrays that start as memory which nothing has set, like that from `cudaMalloc`.
         backend: `"auto"`, `"cpu"` or `"cuda"`; or `"python"`, which only interprets, and needs no Numba.
 
     >>> import numpy as np, threadviz as tv
@@ -209,4 +246,5 @@ def trace(  # noqa: PLR0913 - a released signature
     array([ 0,  1,  2,  3, -1])
     """
     options = Options({} if expect is None else expect, tolerance, allow)
-    return Trace(run_launch(kernel, Launch.checked(grid, block, shared_bytes), args, constants, options, backend))
+    launch = Launch.checked(grid, block, shared_bytes)
+    return Trace(run_launch(kernel, launch, args, constants, options, backend, unset=unset))

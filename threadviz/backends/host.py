@@ -30,6 +30,7 @@ def host_bytes(start: int, end: int) -> Bytes:
 def loop_for(code: ThreadCode) -> tuple[Callable[[int, int], int], dict[str, bool]]:
     """The function that runs a launch of this code, and the globals that it needs besides `thread`."""
     settings = {"WAITS": code.waits, "SCRATCH": code.scratch, "PROFILED": code.build == "profiled"}
+    settings["FOLLOWED"] = code.build == "followed"
     return interleave if code.build == "interleaved" else run_blocks, settings
 
 

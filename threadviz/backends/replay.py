@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.backends.cpu.device import CPU
+from threadviz.backends.flow.runs import ValueRuns
 from threadviz.backends.handover import ask, interpreted_within
 from threadviz.backends.jobs import uploaded
 from threadviz.backends.logs import AccessLog, Ints, LoggedAccess, LoggedNote, read_accesses, read_steps
@@ -168,6 +169,11 @@ class Replay:
         """The result under each of these orders. This runs on the CPU."""
         runner = self._on_host("interleaved")
         return [_final_values(runner, Probe(order=order)) for order in orders]
+
+    @cached_property
+    def values(self) -> ValueRuns:
+        """The runs that follow values. They run on the CPU."""
+        return ValueRuns(self._runner)
 
     @cached_property
     def _noted(self) -> Runner:

@@ -112,9 +112,9 @@ class Runner:
         )
         return RawRun(device, plan, kept, shown_block, table, log, prints)
 
-    def rebuilt(self, device: Device, build: Build) -> "Runner":
-        """The same launch on the same inputs, for another device or another build of the kernel."""
-        kernel = self.plan.program.kernel
+    def rebuilt(self, device: Device, build: Build, kernel: Kernel | None = None) -> "Runner":
+        """The same launch on the same inputs, for another device, another build, or a rewritten `kernel`."""
+        kernel = kernel or self.plan.program.kernel
         global_arrays = (array for array in kernel.arrays if array.space == Space.GLOBAL)
         arrays = tuple(
             host_array(array.name, values)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from threadviz.analysis.options import Options, expected_values
-from threadviz.analysis.validation import checked_options
+from threadviz.analysis.validation import checked_options, checked_unset
 from threadviz.api.problem import Problem
 from threadviz.api.problem_spec import evaluate_field, launch_for
 from threadviz.api.running import read_kernel
@@ -20,6 +20,18 @@ _DECLARATIONS = {
     Space.GLOBAL: re.compile(r"\b__(?:device|managed)__[^;(){}=\[]*\b(\w+)\s*[\[;=]"),
     Space.SHARED: re.compile(r"\b__shared__[^;(){}=\[]*\b(\w+)\s*[\[;]|(\w+)\s*=\s*[\w.]*shared\.array\b"),
 }
+
+_FUNCTIONS_OF_SIZES = (
+    "args",
+    "shared_bytes",
+    "constants",
+    "tolerance",
+    "allow",
+    "unset",
+    "expect",
+    "widths",
+    "copied_bytes",
+)
 
 
 @dataclass(frozen=True)
@@ -38,8 +50,7 @@ class Case:
     def unchecked(cls, exercise: Problem, sizes: dict[str, int], launch: tuple[Any, Any] | None = None) -> "Case":
         grid, block = launch or launch_for(exercise, sizes=sizes)
         known = {**sizes, "block": as_dim3(block, "block")}
-        fields = ("args", "shared_bytes", "constants", "tolerance", "allow", "expect", "widths", "copied_bytes")
-        values = {field: evaluate_field(exercise, field, known) for field in fields}
+        values = {field: evaluate_field(exercise, field, known) for field in _FUNCTIONS_OF_SIZES}
         return cls(exercise, sizes, replace(exercise, grid=grid, block=block, sizes=None, ranges=None, **values))
 
     def checked(self) -> "Case":
@@ -54,6 +65,8 @@ class Case:
                 options = checked_options(options, dict.fromkeys(shapes, Space.GLOBAL))
             except KernelError:
                 options = checked_options(options, self._starter_arrays())
+            if problem.unset:
+                checked_unset(problem.unset, dict.fromkeys(self.argument_names(), Space.GLOBAL))
             for name in shapes.keys() & problem.expect.keys():
                 expected_values(name, problem.expect[name], shapes[name])
         except KernelError as error:

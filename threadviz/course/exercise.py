@@ -32,6 +32,7 @@ class Exercise:
         hints: What `hint` gives, one at a time.
         most_reads: How often one thread may read global memory. By default, any number of times.
         most_writes: The same for writes. An atomic is a write.
+        unset: The arrays that start as memory which nothing has set. By default, the problem's own `unset`.
 
     >>> import threadviz as tv
     >>> exercise = tv.Exercise(tv.examples["grid-rounded-down"], asks="launch", sizes={"n": [8, 20, 33]})
@@ -41,7 +42,7 @@ class Exercise:
     True
     """
 
-    def __init__(
+    def __init__(  # noqa: PLR0913 - a released signature
         self,
         problem: Problem,
         *,
@@ -50,6 +51,7 @@ class Exercise:
         hints: Sequence[str] = (),
         most_reads: int | None = None,
         most_writes: int | None = None,
+        unset: Iterable[str] = (),
     ) -> None:
         if not isinstance(problem, Problem):
             raise KernelError(f"An exercise is made from a Problem, not from a {type(problem).__name__}.")
@@ -63,7 +65,7 @@ class Exercise:
         self._caps = _caps({"read": most_reads, "write": most_writes})
         rules = (f"A thread may make at most {counted(most, op)} of global memory." for op, most in self._caps.items())
         story = " ".join(filter(None, (problem.story, *rules)))
-        self._problem = replace(problem, expect=expect, variants=None, story=story)
+        self._problem = replace(problem, expect=expect, variants=None, story=story, unset=unset or problem.unset)
         self._answer = ASKED[asks](self._problem)
         self._cases = _cases(self._problem, sizes)
         _check_cases(self._problem, self._cases)
@@ -129,7 +131,7 @@ def _attempt(
     """The case as the answer has it, its result if it ran, and what is wrong."""
     try:
         case = kind.apply(answer, case)
-        result = run_problem(case.problem, backend=backend)
+        result = run_problem(case.problem, backend=backend, following="always")
     except BackendError:  # no fault of the answer
         raise
     except ThreadvizError as error:

@@ -35,6 +35,7 @@ class Builder:
         self.sites: list[Site] = []
         self.arrays: list[Array] = []
         self.scalars: list[ir.Type] = []
+        self.variable_names: dict[str, str] = {}
         self._block: list[ir.Stmt] = []
         self._emitted = 0
         self._numbers = itertools.count()
@@ -155,6 +156,7 @@ class Builder:
             arrays=tuple(self.arrays),
             scalars=tuple(self.scalars),
             warnings=warnings,
+            variable_names=self.variable_names,
         )
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from threadviz.instrument import layout, scheduler
+from threadviz.instrument.flow.passes import finish_block
 from threadviz.instrument.jitable import rare_jitable
 from threadviz.instrument.primitives.frames import frame_bytes, park, resume
 from threadviz.instrument.primitives.integers import mailbox
@@ -16,7 +17,7 @@ _EXTENT_MASK = 2 * MAX_BLOCK_THREADS - 1  # it changes no block's extent, but te
 
 # Each copy of `run_blocks` has its own values for these. They are not closures, which Numba's cache cannot key.
 thread: Any = None
-WAITS = SCRATCH = PROFILED = False
+WAITS = SCRATCH = PROFILED = FOLLOWED = False
 
 
 @rare_jitable
@@ -65,6 +66,8 @@ def run_blocks(table: int, frames: int) -> int:  # noqa: C901 - a compiler settl
                 _settle(table, slot, block)
         if PROFILED:
             price_block(table, block)
+        if FOLLOWED:
+            finish_block(table)
         if SCRATCH:
             recycle(table, slot, block)
         block += 1

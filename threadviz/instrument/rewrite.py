@@ -229,7 +229,7 @@ class ThreadWriter(FunctionWriter):
     def block(self, body: ir.Body) -> None:
         """Write one block. Lanes may part at its start, which therefore counts as a visit even on the same line."""
         outer_line = self._counted_line
-        opening = next((statement for statement in body if not isinstance(statement, ir.Note)), None)
+        opening = next((statement for statement in body if not isinstance(statement, ir.Note | ir.Lifetime)), None)
         self._openings[id(opening)] = outer_line
         super().block(body)
         self._counted_line = outer_line

@@ -66,6 +66,8 @@ class FunctionWriter(ABC):
 
     def block(self, body: ir.Body) -> None:
         for statement in body:
+            if isinstance(statement, ir.Lifetime):
+                continue
             self._span = statement.span
             self.before(statement)
             self.handlers[type(statement)](statement)

@@ -232,6 +232,16 @@ class Assignment(Stmt):
 @dataclass(frozen=True)
 class Let(Assignment):
     value: Expr
+    declares: bool = field(default=False, kw_only=True)
+    """Whether the user gave the variable no value, so that `value` only stands in for garbage."""
+
+
+@dataclass(frozen=True)
+class Lifetime(Stmt):
+    """A local array's declaration, or the end of its function. Only a run that follows values takes any notice."""
+
+    handle: int
+    begins: bool
 
 
 @dataclass(frozen=True)

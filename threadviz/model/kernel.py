@@ -6,7 +6,7 @@ the tables beside it.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, Literal
@@ -130,6 +130,8 @@ class Kernel:
     """The most threads in a block, where `__launch_bounds__` or `launch_bounds=` sets that."""
     shared_opt_in: int | None = None
     """The most bytes of dynamic shared memory, where `cudaFuncSetAttribute` has set that."""
+    variable_names: Mapping[str, str] = field(default_factory=dict)
+    """The user's names for those variables of the body that may be read before they are set."""
 
     @cached_property
     def registers(self) -> tuple[ir.SpecialRegister, ...]:

@@ -41,7 +41,7 @@ class Deed(IntFlag):
     USED_SHARED = 32
 
 
-def has(marks: NDArray[np.uint8], wanted: Mark | Deed) -> NDArray[np.bool_]:
+def has(marks: NDArray[np.uint8], wanted: Mark | ValueMark | Deed) -> NDArray[np.bool_]:
     """Which elements have any of the `wanted` bits."""
     return np.asarray(marks & np.uint8(wanted) != 0)
 

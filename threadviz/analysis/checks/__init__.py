@@ -11,7 +11,9 @@ from threadviz.analysis.checks import (
     division_by_zero,
     invalid_pointer,
     invalid_warp_operation,
+    lost_value,
     negative_index,
+    not_a_number,
     out_of_bounds,
     partial_copy,
     race,
@@ -43,7 +45,8 @@ CHECKS: tuple[Check, ...] = (
     compiler_warning.CHECK,
     negative_index.CHECK,
     unwritten.CHECK,
-    Check("lost-value", None),
+    lost_value.CHECK,
+    not_a_number.CHECK,
     partial_copy.CHECK,
     unused_array.CHECK,
     barrier_skipped.CHECK,
@@ -51,12 +54,20 @@ CHECKS: tuple[Check, ...] = (
 )
 KINDS = tuple(check.kind for check in CHECKS)
 
+_EXPLAINED_BY = {check.kind: check.explained_by for check in CHECKS if check.explained_by}
+
 
 def run_checks(evidence: Evidence) -> Iterator[Finding]:
     """Every finding that a run shows."""
     for check in CHECKS:
         if check.find and (evidence.recording.complete or check.on_stopped_runs):
             yield from check.find(evidence)
+
+
+def without_symptoms(findings: list[Finding]) -> list[Finding]:
+    """The findings, less those that another is likely to have caused. A wrong value causes nothing."""
+    causes = {each.severity for each in findings if each.kind not in (*_EXPLAINED_BY, wrong_value.KIND)}
+    return [each for each in findings if causes.isdisjoint(_EXPLAINED_BY.get(each.kind, ()))]
 
 
 def worst_first(finding: Finding) -> tuple[int, int, int]:

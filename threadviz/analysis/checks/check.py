@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.following.followed_values import FollowedValues
 from threadviz.analysis.options import Options
 from threadviz.analysis.result import ArrayResult
 from threadviz.backends.recording import Recording
-from threadviz.model.finding import Finding
+from threadviz.model.finding import Finding, Severity
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import Launch
 
@@ -24,6 +25,8 @@ class Evidence:
     """What the caller expects. A check need not look at `allow`, which is applied to its findings afterwards."""
     context: HintContext
     """What the rules in `analysis.causes` take, to work out a hint."""
+    followed: FollowedValues
+    """What following the values showed. It is empty where they were not followed."""
 
     @property
     def brief(self) -> bool:
@@ -57,3 +60,5 @@ class Check:
     """It runs after every launch, so it must be quick on a right kernel. None for a kind that no recording shows."""
     on_stopped_runs: bool = False
     """Whether `find` also looks at a run that a runaway loop cut short, where a gap may be work not yet done."""
+    explained_by: tuple[Severity, ...] = ()
+    """Its findings are left out beside a fault of another kind that has one of these severities."""

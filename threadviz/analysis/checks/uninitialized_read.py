@@ -1,49 +1,122 @@
-"""Shared memory is read before any thread has written it."""
+"""A value that nothing has set is used. In shared memory, reading one is enough."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
-from threadviz.analysis.causes import sharing
-from threadviz.analysis.checks.building import shared_memories, sites_of_memory
+import numpy as np
+
+from threadviz.analysis.checks import unset_shared
+from threadviz.analysis.checks.building import elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
-from threadviz.analysis.wording import words
-from threadviz.backends.placed_array import PlacedArray
-from threadviz.backends.recording import Tally
-from threadviz.model.finding import Example, Finding
+from threadviz.analysis.wording import values, words
+from threadviz.backends.flow.checking import Source, ValueFault
+from threadviz.model.finding import Example, Finding, Severity
 from threadviz.model.kernel import Site
+from threadviz.model.launch import WARP_SIZE
+from threadviz.model.marks import Mark, ValueMark, has
+from threadviz.model.mask import HostMask
 
-KIND = "uninitialized-read"
+KIND = unset_shared.KIND
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    for view in shared_memories(evidence):
-        tally = evidence.recording.shared_tallies(view).uninitialized
-        if tally.elements:
-            yield _finding(evidence, view, tally)
+    yield from unset_shared.find(evidence)
+    for source, describe in _DESCRIPTIONS.items():
+        for _, faults in groupby(sorted(evidence.followed.faults(source), key=_subject), key=_subject):
+            first, *others = faults
+            yield describe(evidence, first, first.count + sum(fault.count for fault in others))
 
 
-def _first_read(evidence: Evidence, view: PlacedArray, tally: Tally) -> tuple[int, Site]:
-    """The thread and the site that first read the tally's element. Without a second run that shows it, a guess."""
-    recording = evidence.recording
-    if not evidence.brief:
-        log = recording.replay.history(view, tally.offset, tally.block)[0]
-        if len(reads := log.where(log.op != "write")):
-            earliest = int(reads.epoch.argmin())
-            return int(reads.thread[earliest]), reads.site_at(earliest)
-    return recording.threads_of(tally.block)[0], sites_of_memory(recording, view, "read", "atomic")[0]
+def _subject(fault: ValueFault) -> str:
+    """What one finding is about: an array or a variable, or else all shuffles."""
+    if fault.element:
+        return fault.element.view.array.name
+    return fault.site.text if fault.source == Source.UNSET_VARIABLE else ""
 
 
-def _finding(evidence: Evidence, view: PlacedArray, tally: Tally) -> Finding:
-    array, count, index = view.array, tally.elements, view.index_at(tally.offset)
-    thread, site = _first_read(evidence, view, tally)
-    instance = words.sentence(f"{evidence.launch.describe(thread)} reads {words.element(array, index)}")
-    elements = words.elements(count, array) + words.over_blocks(count, array, evidence.launch.blocks)
-    message = (
-        f"{elements} {'is' if count == 1 else 'are'} read before any thread has written "
-        f"{'it' if count == 1 else 'them'} ({evidence.kernel.where(site.span)}). {instance}"
+def _finding(fault: ValueFault, count: int, message: str, hint: str, severity: Severity = "error") -> Finding:
+    span, element = fault.site.span, fault.element
+    example = Example(span, element.index if element else None, (fault.thread,))
+    return Finding(
+        KIND, severity, element.view.array.name if element else None, count, span.line, message, hint, example
     )
-    hint = f"Shared memory starts out as garbage, not as zeros. {sharing.unset(evidence.context, view, site, index)}"
-    example = Example(site.span, index, (thread,))
-    return Finding(KIND, "error", array.name, count, site.span.line, message, hint, example)
 
+
+def _instance(evidence: Evidence, fault: ValueFault) -> str:
+    """A sentence on what one thread reads, and where that arrives."""
+    read = values.element(fault.element) if fault.element else "it"
+    who = evidence.launch.describe(fault.thread)
+    return words.sentence(f"{who} reads {read}, and the value {values.arrival(fault)}")
+
+
+def _where(evidence: Evidence, fault: ValueFault) -> str:
+    return evidence.kernel.where(fault.site.span)
+
+
+def _global(evidence: Evidence, fault: ValueFault, _reads: int) -> Finding:
+    array = evidence.arrays[_subject(fault)]
+    assert array.value_marks is not None
+    unset = HostMask(has(array.value_marks, ValueMark.UNSET))
+    state = f"read before anything has set {'it' if unset.count == 1 else 'them'}"
+    message = elements_sentence(evidence, array, unset, state, Site("read", fault.site.span, fault.site.text))
+    is_updated = np.any(has(array.marks, Mark.WRITTEN) & has(array.value_marks, ValueMark.UNSET))
+    cure = "Set it first, or assign to it in place of updating it." if is_updated else "Copy the input to it first."
+    hint = f"Fresh device memory holds garbage, not zeros. {cure}"
+    return _finding(fault, unset.count, f"{message} {_instance(evidence, fault)}", hint)
+
+
+def _local(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
+    message = f"The local array `{_subject(fault)}` is read before anything has set it ({_where(evidence, fault)})."
+    hint = "A local array starts out as garbage, not as zeros. Give each element a value first."
+    return _finding(fault, reads, f"{message} {_instance(evidence, fault)}", hint)
+
+
+def _ended(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
+    message = (
+        f"The local array `{_subject(fault)}` is read after its function has returned ({_where(evidence, fault)})."
+    )
+    hint = "Its memory ends with the call, and a GPU reuses it. Make the array in the caller, and pass it in."
+    return _finding(fault, reads, f"{message} {_instance(evidence, fault)}", hint)
+
+
+def _variable(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
+    name = fault.site.text
+    message = f"The variable `{name}` is read before anything has set it ({_where(evidence, fault)})."
+    hint = f"It holds garbage, not zero. Give `{name}` a starting value, before any branch or loop that sets it."
+    return _finding(fault, reads, f"{message} {_instance(evidence, fault)}", hint)
+
+
+def _absent_lane(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
+    who, threads = evidence.launch.describe(fault.thread), evidence.launch.block_threads
+    message = (
+        f"A shuffle reads a lane that takes no part in it ({_where(evidence, fault)}). "
+        f"{words.sentence(f'{who} gets an undefined value, which {values.arrival(fault)}')}"
+    )
+    is_short_warp = fault.thread % threads >= threads - threads % WARP_SIZE
+    reason = f"The block's last warp has only {words.counted(threads % WARP_SIZE, 'lane')}. " if is_short_warp else ""
+    hint = f"{reason}Let all {WARP_SIZE} lanes take part, or use the value only if its lane is one that does."
+    return _finding(fault, reads, message, hint)
+
+
+def _left_over(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
+    who = evidence.launch.describe(fault.thread)
+    assert fault.element is not None
+    instance = f"{who} reads {values.element(fault.element)} a second time, and the value {values.arrival(fault)}"
+    message = (
+        f"Cells of shared `{_subject(fault)}` that are left from an earlier tile are added in again "
+        f"({_where(evidence, fault)}). {words.sentence(instance)}"
+    )
+    hint = "This tile fills only some of the cells. Where its guard fails, store 0 in the cell, in an `else`."
+    return _finding(fault, reads, message, hint, "warning")
+
+
+_DESCRIPTIONS = {
+    Source.UNSET_GLOBAL: _global,
+    Source.UNSET_LOCAL: _local,
+    Source.ENDED_LOCAL: _ended,
+    Source.UNSET_VARIABLE: _variable,
+    Source.ABSENT_LANE: _absent_lane,
+    Source.LEFT_OVER: _left_over,
+}
 
 CHECK = Check(KIND, find)

@@ -1,1 +1,1 @@
-"""Where values come from, and where they go."""
+"""Where the value of one element comes from, and where it goes."""

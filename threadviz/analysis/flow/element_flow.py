@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,8 @@ Role = Literal["input", "shared", "lane", "stored"]
 """An element's starting value; a store to shared memory; what a lane got from a shuffle; a store to global memory."""
 
 
-class Stop(NamedTuple):
+@dataclass(frozen=True)
+class Stop:
     """One place where a value lay on its way."""
 
     role: Role

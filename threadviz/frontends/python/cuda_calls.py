@@ -104,7 +104,11 @@ def _allocate(space: Space, lowering: Lowering, call: CallArguments) -> Value:
         array = lowering.builder.array(name, space, dtype, None if dynamic else shape)
         length_at_launch = ir.ArrayProperty("extent", ir.integer(array.handle))
         lowering.allocations[key] = arrays.packed_view(array, (length_at_launch,) if dynamic else shape)
-    return lowering.allocations[key]
+    view = lowering.allocations[key]
+    if space == Space.LOCAL and isinstance(view.handle, int):
+        lowering.builder.emit(ir.Lifetime(view.handle, begins=True))
+        lowering.frame.local_arrays.append(view.handle)
+    return view
 
 
 def _variable_for(statement: ast.stmt | None, call: ast.Call) -> str | None:

@@ -59,6 +59,8 @@ def _inline(
         bind_parameter(lowering, name, value)
     result = _Body(lowering, call, used=used).lower()
     lowering.frames.pop()
+    for handle in frame.local_arrays:
+        lowering.builder.emit(ir.Lifetime(handle, begins=False))
     return lowering.leaf(call.node, convert(lowering, result, declared.result) if declared else result)
 
 

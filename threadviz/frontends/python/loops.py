@@ -64,7 +64,7 @@ def _loop(lowering: Lowering, node: ast.For | ast.While, block: AbstractContextM
         before = dict(frame.variables)
         with lowering.builder.branch(negated(broken)):
             lowering.run(node.orelse)
-        frame.variables = merge(before, frame.variables)
+        frame.variables = merge(lowering, before, frame.variables)
 
 
 def lower_for(lowering: Lowering, node: ast.For) -> None:

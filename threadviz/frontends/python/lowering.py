@@ -69,6 +69,10 @@ class PythonFrame:
     """For a function of the prelude: the user's call, which gets the blame for all that it does."""
     variables: dict[str, Value | None] = field(default_factory=dict)
     """None marks a variable that holds different kinds of value on different paths."""
+    partly_set: set[str] = field(default_factory=set)
+    """The variables that only some of the paths so far have assigned."""
+    local_arrays: list[int] = field(default_factory=list)
+    """The handles of those that it has declared."""
     cells: dict[Hashable, Value] = field(default_factory=dict)
     reads: list[tuple[str, Value]] = field(default_factory=list)
     leaves: dict[ast.AST, ir.Expr] = field(default_factory=dict)

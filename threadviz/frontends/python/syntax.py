@@ -52,6 +52,8 @@ def _if(lowering: Lowering, node: ast.If) -> bool:
     with lowering.builder.branch(truth):
         first_ended = lowering.run(node.body)
     first, frame.variables = frame.variables, frame.variables | before
+    if not _leaves(node.orelse):
+        frame.partly_set |= first.keys() - before.keys()
     second_ended = False
     if node.orelse:
         with lowering.builder.otherwise():
@@ -59,7 +61,7 @@ def _if(lowering: Lowering, node: ast.If) -> bool:
     if _leaves(node.orelse):
         frame.variables = first
     elif not _leaves(node.body):
-        frame.variables = merge(first, frame.variables)
+        frame.variables = merge(lowering, first, frame.variables)
     return first_ended and second_ended
 
 

@@ -1,7 +1,7 @@
 """The user's local variables.
 
-One that is assigned in one place simply stands for its value. Any other lives in a cell: the body's variables for one
-kind of value, which each assignment sets, so that Numba unifies types just as it would in the user's kernel.
+One that is assigned in one place, before every read, simply stands for its value. Any other lives in a cell: the body's
+variables for one kind of value, which each assignment sets, so that Numba unifies types as in the user's kernel.
 """
 
 import ast
@@ -28,9 +28,11 @@ from threadviz.model import ir
 
 Variables = dict[str, Value | None]
 
+_PARTLY_SET = "partly set"  # the trait of a variable that is read where some path has not assigned it
+
 
 class StartOver(Exception):
-    """A cell was made for simpler arrays than it turns out to hold. `Lowering.traits` now says what it needs."""
+    """A variable needs a cell, or one for less simple arrays than it has. `Lowering.traits` now says so."""
 
 
 def kind_of(value: Value) -> Hashable:
@@ -106,11 +108,22 @@ def _numbers_of(view: ArrayRef) -> tuple[Code, ...]:
     return view.handle, view.offset, view.status, *view.shape, *view.strides
 
 
+def _variables_of(cell: Value) -> Iterator[str]:
+    """The body's variables in which a cell holds numbers, or the handle of an array."""
+    match cell:
+        case Scalar(ir.Local(name)) | ArrayRef(handle=ir.Local(name)):
+            yield name
+        case Items(items):
+            for item in items:
+                yield from _variables_of(item)
+
+
 def _cell_for(lowering: Lowering, name: str, like: Value) -> tuple[Hashable, Value]:
     frame = lowering.frame
     key = frame.definition, name, kind_of(like)
     if key not in frame.cells:
         frame.cells[key] = new_cell(lowering, key, like)
+        lowering.builder.variable_names |= dict.fromkeys(_variables_of(frame.cells[key]), name)
     frame.variables[name] = frame.cells[key]
     return key, frame.cells[key]
 
@@ -127,7 +140,8 @@ def bind(lowering: Lowering, name: str, value: Value) -> None:
     frame = lowering.frame
     if isinstance(value, Series):
         raise lowering.refusal("Keeping an iterator in a variable", "Write it in the `for` statement itself.")
-    if frame.definition.assignments[name] == 1:
+    needs_cell = _PARTLY_SET in lowering.traits.get((frame.definition, name), ())
+    if frame.definition.assignments[name] == 1 and not needs_cell:
         frame.variables[name] = _named(lowering.freeze(value))
     else:
         value = value if is_number(value) else lowering.freeze(value)
@@ -156,8 +170,15 @@ def read_variable(lowering: Lowering, node: ast.Name) -> Value:
     value = frame.variables[name]
     if value is None:
         raise _mixed(lowering, name)
+    if name in frame.partly_set and _holds_numbers(value) and not any(value is cell for cell in frame.cells.values()):
+        lowering.traits[frame.definition, name] = {_PARTLY_SET}
+        raise StartOver
     frame.reads.append((name, value))
     return lowering.freeze(value) if name in frame.definition.changed_midway else value
+
+
+def _holds_numbers(value: Value) -> bool:
+    return all(map(_holds_numbers, value.items)) if isinstance(value, Items) else is_number(value)
 
 
 def _mixed(lowering: Lowering, name: str) -> Exception:
@@ -167,8 +188,9 @@ def _mixed(lowering: Lowering, name: str) -> Exception:
     )
 
 
-def merge(first: Variables, second: Variables) -> Variables:
+def merge(lowering: Lowering, first: Variables, second: Variables) -> Variables:
     """The variables where two paths meet."""
+    lowering.frame.partly_set |= first.keys() ^ second.keys()
     return first | {name: value if first.get(name, value) is value else None for name, value in second.items()}
 
 
@@ -181,4 +203,4 @@ def repeated(lowering: Lowering) -> Iterator[None]:
     for name, value in frame.reads[first_read:]:
         if before.get(name) is value and frame.variables[name] is not value:
             raise _mixed(lowering, name)
-    frame.variables = merge(before, frame.variables)
+    frame.variables = merge(lowering, before, frame.variables)

@@ -74,6 +74,10 @@ class DeviceMemory:
         require_room(name, ctype, _MOST_LOCAL, "a thread's local memory", self._builder.span)
         return self.new_object(name, Space.LOCAL, ctype)
 
+    def lifetime(self, address: Address, *, begins: bool) -> None:
+        assert address.handle.literal is not None
+        self._builder.emit(ir.Lifetime(int(address.handle.literal), begins))
+
     def string(self, text: bytes) -> Address:
         for handle, known in self.strings.items():
             if known == text:

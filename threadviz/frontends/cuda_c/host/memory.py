@@ -26,6 +26,9 @@ class HostMemory:
     def allocate(self, name: str, ctype: CType) -> Address:
         return self.new_object(name, ctype, "host", {})  # with no recursion, one place serves every call
 
+    def lifetime(self, address: Address, *, begins: bool) -> None:
+        """The values of host code are not followed."""
+
     def string(self, text: bytes) -> Address:
         if text not in self._strings:
             self._strings[text] = self.new_object("a string", ArrayOf(CHAR, len(text) + 1), "host", {0: text})

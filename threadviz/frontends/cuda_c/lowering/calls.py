@@ -76,7 +76,8 @@ def _inline(
     lowering.calls.append(InlinedCall(function))
     with lowering.notes.collecting():
         result = _body(lowering, lowering.calls[-1])
-    lowering.calls.pop()
+    for address in lowering.calls.pop().declared:
+        lowering.target.memory.lifetime(address, begins=False)
     lowering.frame, lowering.builder.span = caller, span
     return result
 

@@ -113,6 +113,14 @@ class Emitter:
         self._reassigned.add(variable.node)
         return variable
 
+    def unset_variable(self, name: str, stand_in: CScalar) -> CScalar:
+        """The same, for one that the user's code calls `name`, and declares with no value."""
+        variable = self.local(stand_in.type)
+        self.builder.emit(ir.Let(variable, stand_in.node, declares=True))
+        self.builder.variable_names[variable.name] = name
+        self._reassigned.add(variable)
+        return CScalar(variable)
+
     def pinned(self, value: AnyValue) -> AnyValue:
         """The value as it is now, in a form that is cheap to repeat."""
 

@@ -85,17 +85,29 @@ def lower_declaration(lowering: CLowering, node: tree.Declare) -> None:
         lowering.target.declare_static(lowering, variable)
     elif variable.reference and initial:
         frame.variables[variable] = lowering.referent(variable, initial)
+    elif initial is None:
+        _declare_unset(lowering, variable)
     elif isinstance(initial, tree.Aggregate) and storage.lives_in_memory(key, variable.type):
-        place = frame.variables[variable] = storage.new_variable(key, variable, None)
+        place = _declare_unset(lowering, variable)
         assert isinstance(place, InMemory)
         _fill(lowering, place, dict(initial_items(initial)))
     else:
         with lowering.notes.collecting() as operands:
-            value = lowering.value(initial) if initial else None
-        if initial and value and not initial.changes_variables:
+            value = lowering.value(initial)
+        if not initial.changes_variables:
             lowering.notes.emit_assignment(variable.at, variable.name, initial, value, operands)
         lowering.emitter.move_to(variable.at)
         frame.variables[variable] = storage.new_variable(key, variable, value)
+
+
+def _declare_unset(lowering: CLowering, variable: tree.Variable) -> Place:
+    """Make a variable that holds nothing yet. One in memory lasts until its function returns."""
+    lowering.emitter.move_to(variable.at)
+    frame = lowering.frame
+    place = frame.variables[variable] = lowering.storage.unset_variable((frame.path, variable), variable)
+    if isinstance(place, InMemory) and lowering.calls:
+        lowering.calls[-1].declared.append(place.address)
+    return place
 
 
 def store_items(lowering: CLowering, place: Place, items: dict[int, tree.Expression]) -> None:

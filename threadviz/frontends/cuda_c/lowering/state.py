@@ -89,6 +89,8 @@ class InlinedCall:
     function: tree.Function
     scope: JumpScope | None = None
     result: Place | None = None
+    declared: list[Address] = field(default_factory=list)
+    """Where those of its variables lie that live in memory."""
 
 
 class Handlers(NamedTuple):

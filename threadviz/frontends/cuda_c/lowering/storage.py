@@ -23,6 +23,9 @@ class AddressSpace(Protocol):
     def allocate(self, name: str, ctype: CType) -> Address:
         """Make room for an automatic variable."""
 
+    def lifetime(self, address: Address, *, begins: bool) -> None:
+        """Hear that the variable at `address` is declared with no value, or that its function has returned."""
+
     def string(self, text: bytes) -> Address:
         """Where a string literal lies."""
 
@@ -57,19 +60,36 @@ class Storage:
             if value is not None:
                 self.store(place, value)
             return place
-        cells = {}
-        for slot, scalar in values.slots_of(self.zero(ctype) if value is None else value).items():
-            if (key, slot) in self._known.varying:
-                cells[slot] = self._emitter.new_variable(scalar)
-                if slot.is_handle:
-                    self._memory.roams(scalar)
-            else:
-                cells[slot] = self._emitter.pinned(scalar)
-        return InRegisters(ctype, key, cells)
+        slots = values.slots_of(self.zero(ctype) if value is None else value)
+        return InRegisters(ctype, key, {slot: self._cell(key, slot, scalar) for slot, scalar in slots.items()})
 
     def new_variable(self, key: Hashable, variable: tree.Variable, value: Value | None) -> Place:
         """The object of a declared variable or a parameter."""
         return self.new_object(key, variable.name, variable.type, value, variable.at)
+
+    def unset_variable(self, key: Hashable, variable: tree.Variable) -> Place:
+        """The object of a variable that is declared with no value. Its pointers are null, and its numbers garbage."""
+        if self.lives_in_memory(key, variable.type):
+            address = self._memory.allocate(variable.name, variable.type)
+            self._memory.lifetime(address, begins=True)
+            return InMemory(variable.type, address, variable.at)
+        numbers = {Slot(at) for at, leaf in self.copied_leaves(variable.type).items() if isinstance(leaf, Number)}
+        cells = {}
+        for slot, zero in values.slots_of(self.zero(variable.type)).items():
+            if slot in numbers:
+                cells[slot] = self._emitter.unset_variable(variable.name, zero)
+                self._learnt.varying.add((key, slot))
+            else:
+                cells[slot] = self._cell(key, slot, zero)
+        return InRegisters(variable.type, key, cells)
+
+    def _cell(self, key: Hashable, slot: Slot, first: CScalar) -> CScalar:
+        """What holds one scalar of an object in registers, given its first value."""
+        if (key, slot) not in self._known.varying:
+            return self._emitter.pinned(first)
+        if slot.is_handle:
+            self._memory.roams(first)
+        return self._emitter.new_variable(first)
 
     def copied_leaves(self, ctype: CType) -> dict[int, Number | Pointer]:
         """The scalars that a copy of this type moves, by offset. A type with too many is refused."""

@@ -1,0 +1,1 @@
+"""Follows all the values of a launch, for its verdict."""

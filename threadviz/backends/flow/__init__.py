@@ -1,0 +1,1 @@
+"""Runs the build that follows values, and decodes what instrument/flow/ leaves."""
