@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from threadviz.analysis.causes.conditions import Condition, Guard, vague_guard
-from threadviz.analysis.causes.evaluation import Evaluator, SymbolicValue
+from threadviz.analysis.causes.evaluation import OFFSET, Evaluator, SymbolicValue
 from threadviz.analysis.causes.flow import ANY_THREAD, flow_of
 from threadviz.analysis.causes.polynomials import DATA, Atom, Polynomial, Uses
 from threadviz.backends.placed_array import PlacedArray
@@ -38,6 +38,8 @@ class SymbolicAccess:
     """None where the array is known only at run time."""
     subscripts: tuple[Polynomial, ...]
     """One for each axis, or one that counts elements from the start. Empty where neither is known."""
+    offset: Polynomial
+    """In bytes, from the array's first element."""
     uses: Uses
     """All that the address may depend on."""
     guards: tuple[Guard, ...]
@@ -95,11 +97,15 @@ class KernelAccesses:
         self.barriers: list[SymbolicBarrier] = []
         self.counters: dict[Atom, LoopCounter] = {}
         """The loops' counters, by the `unknown` that stands for each in any one trip."""
+        self.trips: dict[Atom, Atom] = {}
+        """For each of the `counters`, an atom that numbers its loop's trips from 0."""
         self.stored: Uses = frozenset()
         """All that the stored values depend on."""
         self._recording, self._sites = recording, recording.kernel.sites
         self._flow = flow_of(recording.kernel)
         self._evaluator = Evaluator(recording)
+        self.sizes: Mapping[Atom, int] = self._evaluator.sizes
+        """The integer arguments and the arrays' lengths that the kernel reads."""
         self._position = 0
         self._guards: tuple[Guard, ...] = ()
         self._loops: tuple[Span, ...] = ()
@@ -176,6 +182,7 @@ class KernelAccesses:
             site,
             view,
             self._subscripts(ref, view, offset) if view else (),
+            offset,
             offset.uses | handle.uses,
             self._guards,
             self._loops,
@@ -260,6 +267,7 @@ class KernelAccesses:
         for name, counter in counters.items():
             self._evaluator.variables[name] = value = self._evaluator.unknown(counter.start.uses | counter.step.uses)
             self.counters.update(dict.fromkeys(value.atoms, counter))
+            self.trips.update(dict.fromkeys(value.atoms, Atom("loop", f"trip {self._position}")))
             guards.append(Guard(counter.start - value, loop.span))
             if name in stops:
                 guards.append(Guard(value - stops[name] + Polynomial(1), loop.span))
@@ -279,7 +287,7 @@ class KernelAccesses:
                 step = self._evaluator.number(statement.value) - before
                 variables[name] = start
                 if _is_positive_number(step):
-                    counters[name] = LoopCounter(start, step)
+                    counters[name] = LoopCounter(start, replace(step, uses=step.uses - {OFFSET}))
         return counters
 
     def _forget(self, block: ir.Breakable) -> None:

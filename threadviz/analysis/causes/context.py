@@ -29,18 +29,18 @@ _Arguments = ParamSpec("_Arguments")
 _Answer = TypeVar("_Answer")
 
 
-def advice(
+def ruling(
     rule: Callable[Concatenate["HintContext", _Arguments], _Answer],
 ) -> Callable[Concatenate["HintContext", _Arguments], _Answer | Literal[""]]:
-    """Mark a rule that a check calls. If the rule raises it gives "", for a trace is worth having without its hint.
+    """Mark a rule that decides a finding's severity. It runs in every context, so it must not run the launch again.
 
-    It also gives "" in a context that does not advise. So a rule may decide a finding's words, but not its severity.
+    If the rule raises it gives "", for a trace is worth having without its answer.
     """
 
     @wraps(rule)
     def safely(context: "HintContext", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Answer | Literal[""]:
         try:
-            return rule(context, *args, **kwargs) if context.advises else ""
+            return rule(context, *args, **kwargs)
         except Exception:
             logging.getLogger(__name__).debug("No hint from %s", rule.__name__, exc_info=True)
             if path := os.environ.get(FAILURE_LOG):
@@ -49,6 +49,19 @@ def advice(
             return ""
 
     return safely
+
+
+def advice(
+    rule: Callable[Concatenate["HintContext", _Arguments], _Answer],
+) -> Callable[Concatenate["HintContext", _Arguments], _Answer | Literal[""]]:
+    """Mark a rule that decides only a finding's words. It gives "" if it raises, or if the context does not advise."""
+    safely = ruling(rule)
+
+    @wraps(rule)
+    def if_wanted(context: "HintContext", /, *args: _Arguments.args, **kw: _Arguments.kwargs) -> _Answer | Literal[""]:
+        return safely(context, *args, **kw) if context.advises else ""
+
+    return if_wanted
 
 
 def first_hint(hints: Iterable[str]) -> str:
@@ -90,6 +103,12 @@ class HintContext:
         """The accesses to an array that some thread made, or none if any of them is not known."""
         found = [self.access(site) for site in self.recording.used_sites(view, *ops)]
         return [] if None in found else [access for access in found if access]
+
+    def made(self, *ops: Operation) -> list[SymbolicAccess]:
+        """The accesses to global arrays that some thread made. Those of an inlined function count for each call."""
+        views = (view for view in self.recording.views.values() if view.array.space == Space.GLOBAL)
+        used = {(view, site) for view in views for site in self.recording.used_sites(view, *ops)}
+        return [access for access in self.kernel_accesses.accesses if (access.view, access.site) in used]
 
     def reads_axis(self, axis: int) -> bool:
         """Whether the kernel can tell apart threads that differ only along this axis."""

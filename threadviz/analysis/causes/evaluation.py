@@ -30,6 +30,10 @@ _FOLDED: dict[str, Callable[[Any, Any], int]] = {
 }
 
 
+OFFSET = Atom("operation", "offset")
+"""Stands among the `uses` of a value that an argument shifts, as in `first + i`, even where that argument is 0."""
+
+
 def scalar_atom(number: int) -> Atom:
     """What stands among a value's `uses` for the scalar argument at this position."""
     return Atom("parameter", f"scalar {number}")
@@ -45,6 +49,8 @@ class Evaluator:
         self.variables: dict[str, SymbolicValue] = {}
         self.span: Span = NOWHERE
         """That of the statement at hand. The guards that its conditions give get it."""
+        self.sizes: dict[Atom, int] = {}
+        """The integer arguments and the arrays' lengths that have been read, by what stands for each in `uses`."""
         self._recording = recording
         self._flow = flow_of(recording.kernel)
         self._unknowns = 0
@@ -90,6 +96,7 @@ class Evaluator:
     def _scalar_argument(self, node: ir.ScalarArgument) -> Polynomial:
         given, atom = self._recording.scalars[node.number].item(), scalar_atom(node.number)
         if isinstance(given, int):
+            self.sizes[atom] = int(given)
             return Polynomial(int(given), uses=frozenset([atom]))
         return Polynomial(0, {(Atom("unknown", atom.text),): 1}, frozenset([atom]))
 
@@ -99,7 +106,9 @@ class Evaluator:
         handle = int(node.handle.value.real)
         view, text = self._recording.views[handle], f"{node.name} {handle} {node.axis}"
         if node.name == "extent":
-            return Polynomial(view.shape[node.axis], uses=frozenset([Atom("parameter", text)]))
+            atom = Atom("parameter", text)
+            self.sizes[atom] = view.shape[node.axis]
+            return Polynomial(view.shape[node.axis], uses=frozenset([atom]))
         return Polynomial(view.strides[node.axis], uses=frozenset([Atom("array", text)]))
 
     def _promotion(self, node: ir.Promotion) -> SymbolicValue:
@@ -123,7 +132,7 @@ class Evaluator:
 
     def _arithmetic(self, op: str, left: Polynomial, right: Polynomial) -> Polynomial:
         if op == "+":
-            return left + right
+            return _sum(left, right)
         if op == "-":
             return left - right
         if op == "*" and not (left.terms and right.terms):
@@ -148,7 +157,7 @@ class Evaluator:
             case "as_index", [index]:
                 return self.number(index)
             case "advance", [offset, count, size]:
-                return self.number(offset) + self.number(count).times(self.number(size).constant)
+                return _sum(self.number(offset), self.number(count).times(self.number(size).constant))
             case name, [left, right] if name in _FOLDED or name == "shift_left":
                 return self._arithmetic(name, self.number(left), self.number(right))
         return None
@@ -167,6 +176,13 @@ class Evaluator:
         ir.Logical: _logical,
         ir.Intrinsic: _intrinsic,
     }
+
+
+def _sum(left: Polynomial, right: Polynomial) -> Polynomial:
+    fixed, other = (right, left) if left.terms else (left, right)
+    if other.terms and not fixed.terms and fixed.follows("parameter"):
+        return left + right + Polynomial(uses=frozenset([OFFSET]))
+    return left + right
 
 
 def _as_signed(value: Polynomial) -> Polynomial:

@@ -5,6 +5,7 @@ from threadviz.analysis.causes.context import HintContext, advice, first_hint
 from threadviz.analysis.causes.guards import missing_guard, off_by_one, vector_tail, window
 from threadviz.analysis.causes.index_terms import split
 from threadviz.analysis.causes.offsets import grid_for_block
+from threadviz.analysis.causes.overflow import overflowed
 from threadviz.analysis.causes.polynomials import Polynomial
 from threadviz.analysis.causes.rows import swapped, wrong_stride
 from threadviz.analysis.wording import words
@@ -87,7 +88,7 @@ def _dynamic_shared(context: HintContext, view: PlacedArray, event: SiteEvent) -
 def missed(context: HintContext, view: PlacedArray, event: SiteEvent) -> str:
     """The hint for an index that is out of bounds, or negative."""
     access = context.access(event.site)
-    if hint := _dynamic_shared(context, view, event):
+    if hint := _dynamic_shared(context, view, event) or overflowed(context, view, event):
         return hint
     if not (access and access.subscripts):
         return ""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from threadviz.analysis.causes.indices import missed, side_missed
+from threadviz.analysis.causes.overflow import overflowed
 from threadviz.analysis.checks.building import about_events, by_line, total
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.checks.invalid_pointer import is_misplaced_atomic
@@ -47,7 +48,8 @@ def _explained(evidence: Evidence, view: PlacedArray, event: SiteEvent) -> tuple
     if in_c and abs(event.offset) >= WILD_OFFSET:
         return (
             f"{who} uses `{text}` with an index too large for any address, and `{array.name}` {extent}",
-            "Check where the index comes from. One this large is often a value that was never set, or the bits of "
+            overflowed(evidence.context, view, event)
+            or "Check where the index comes from. One this large is often a value that was never set, or the bits of "
             "another type. On a GPU the address wraps round: it would silently use some other memory, or crash.",
         )
     if not view.contains(landed):

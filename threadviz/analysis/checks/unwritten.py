@@ -2,7 +2,12 @@
 
 from collections.abc import Iterator
 
+from threadviz.analysis.causes.context import HintContext, advice, first_hint
 from threadviz.analysis.causes.holes import short_launch, unreached
+from threadviz.analysis.causes.overflow import overflow_leaves
+from threadviz.analysis.causes.reach import Coverage
+from threadviz.analysis.causes.short_launches import shortfall_hint, shortfalls
+from threadviz.analysis.causes.spare_room import spare_room
 from threadviz.analysis.checks.building import about_elements, elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.result import ArrayResult
@@ -10,40 +15,75 @@ from threadviz.analysis.wording import regions
 from threadviz.model.finding import Finding, Severity
 from threadviz.model.ir import RNG_STATE
 from threadviz.model.marks import Mark
+from threadviz.model.mask import Mask
 
 KIND = "unwritten"
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
     for array in evidence.global_arrays:
-        if array.stored and array.count(Mark.WRITTEN) < array.size:
+        if _has_holes(array):
             yield _finding(evidence, array)
 
 
+def has_faulty_holes(evidence: Evidence, array: ArrayResult) -> bool:
+    """Whether this check warns of the array."""
+    return _has_holes(array) and not _excuse(evidence, array, ~array.where(Mark.WRITTEN))
+
+
+def _has_holes(array: ArrayResult) -> bool:
+    return array.stored and array.count(Mark.WRITTEN) < array.size
+
+
 def _finding(evidence: Evidence, array: ArrayResult) -> Finding:
-    holes, sites = ~array.where(Mark.WRITTEN), evidence.recording.used_sites(array.view, "write", "atomic")
-    severity: Severity = "note"
-    if all(site.op == "atomic" for site in sites):
+    holes, site = ~array.where(Mark.WRITTEN), evidence.recording.used_sites(array.view, "write", "atomic")[0]
+    excuse = _excuse(evidence, array, holes)
+    severity: Severity = "note" if excuse else "warning"
+    hint = excuse or _why_unwritten(evidence, array)
+    message = elements_sentence(evidence, array, holes, "never written", site)
+    return about_elements(KIND, severity, array, holes, site=site, message=message, hint=hint)
+
+
+def _excuse(evidence: Evidence, array: ArrayResult, holes: Mask) -> str:
+    """The hint for holes that look intended, or else ""."""
+    if not evidence.recording.used_sites(array.view, "write"):
         hint = short_launch(evidence.context, array.view, array.count(Mark.WRITTEN), "atomic")
-        hint = hint or "Only atomics update this array, so that may be meant."
-    elif array.count(Mark.READ | Mark.WRITTEN) == array.size:
-        hint = "All of them were read, so they may be inputs."
-    elif regions.border_width(holes) or regions.border_width(regions.as_drawn(holes, array.width)):
-        hint = "They form an equal border, as a stencil leaves."
-    elif array.dtype == RNG_STATE:
-        hint = "These random states were not used."
-    else:
-        severity, hint = "warning", _why_unwritten(evidence, array)
-    message = elements_sentence(evidence, array, holes, "never written", sites[0])
-    return about_elements(KIND, severity, array, holes, site=sites[0], message=message, hint=hint)
+        return hint or "Only atomics update this array, so that may be meant."
+    if array.count(Mark.READ | Mark.WRITTEN) == array.size:
+        return "All of them were read, so they may be inputs."
+    if regions.border_width(holes) or regions.border_width(regions.as_drawn(holes, array.width)):
+        return "They form an equal border, as a stencil leaves."
+    if array.dtype == RNG_STATE:
+        return "These random states were not used."
+    return spare_room(evidence.context, array, evidence.global_arrays)
 
 
 def _why_unwritten(evidence: Evidence, array: ArrayResult) -> str:
-    if cause := unreached(evidence.context, array.view, array.count(Mark.WRITTEN), "write", "atomic"):
+    if cause := _cause(evidence.context, array, evidence.global_arrays):
         return cause
     if array.oob_writes:
         return "Mend the stores that miss the array first: they may be meant for these."
     return "Check that the launch has threads for them, and that the index and the guards let those threads reach them."
+
+
+@advice
+def _cause(context: HintContext, output: ArrayResult, arrays: list[ArrayResult]) -> str:
+    stores = Coverage(context, output, Mark.WRITTEN)
+    if stores.count == 0:
+        return unreached(context, output.view, 0, *stores.ops)
+    # An input's guard tells best how large the grid should be, since a buffer of subtotals may have room to spare.
+    inputs = [Coverage(context, array, Mark.READ) for array in arrays if 0 < array.count(Mark.READ) < array.size]
+    by_block = stores.count == context.launch.blocks < context.launch.threads
+    return (
+        overflow_leaves(stores)
+        or _short_for(inputs if by_block else [])
+        or unreached(context, output.view, stores.count, *stores.ops)
+        or _short_for([stores])
+    )
+
+
+def _short_for(coverages: list[Coverage]) -> str:
+    return first_hint(shortfall_hint(each, shortfall) for each in coverages for shortfall in shortfalls(each))
 
 
 CHECK = Check(KIND, find)

@@ -13,6 +13,7 @@ import numpy as np
 
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.holes import short_launch
+from threadviz.analysis.causes.short_launches import falls_short
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.model.finding import Finding
 from threadviz.model.marks import Mark, has
@@ -109,12 +110,15 @@ def _is_short(stores: LaunchArray) -> bool:
     array, launch, written = stores.array, stores.result.launch, stores.array.count(Mark.WRITTEN)
     if stores.written.flat[-1]:
         return False
+    context = HintContext(stores.result.recording)
+    if falls_short(context, array):
+        return True
     stores_by_thread = 2 * written > launch.threads  # and not, say, one element for each block
     if stores_by_thread and any(_is_rounded_down(stores.result, sides) for sides in (array.shape, array.shape[::-1])):
         return True
     if not stores.written.flat[0]:  # a window
         return False
-    return bool(short_launch(HintContext(stores.result.recording), array.view, written, "write", "atomic"))
+    return bool(short_launch(context, array.view, written, "write", "atomic"))
 
 
 def _is_rounded_down(result: Result, sides: tuple[int, ...]) -> bool:

@@ -1,0 +1,106 @@
+"""An index that overflowed 32 bits. Each rule gives its hint, or "" where it does not apply."""
+
+from functools import lru_cache
+
+from threadviz.analysis.causes.context import HintContext, advice
+from threadviz.analysis.causes.one_thread import Overflow, ThreadWalk, element_at
+from threadviz.analysis.causes.reach import Coverage
+from threadviz.backends.placed_array import PlacedArray
+from threadviz.backends.recording import SiteEvent
+from threadviz.model import ir
+from threadviz.model.kernel import Kernel
+from threadviz.model.source import Listing, Span
+
+_STEPS_TO_A_FAULT = 2000
+_STEPS_OF_A_PROBE = 100  # a launch with no fault may be probed, so these are few
+_PROBED_PLACES = (0.99, 0.9, 0.6)  # in the launch. Products grow towards its end, but its last threads may be spare
+_LEAST_RISKY = 46_341  # the least number whose square overflows an `int32`
+
+
+@advice
+def overflowed(context: HintContext, view: PlacedArray, event: SiteEvent) -> str:
+    """The hint for an access that is out of bounds, or negative, because its index wrapped round."""
+    for visit in ThreadWalk(context.recording, event.thread, _STEPS_TO_A_FAULT).visits():
+        if visit.site is event.site and visit.view is view and visit.offset.actual == event.offset:
+            return _hint(context, visit.offset.overflow, "") if visit.offset.overflow else ""
+    return ""
+
+
+def overflow_leaves(coverage: Coverage) -> str:
+    """The hint for elements that are left out, and that some thread would have touched if nothing had wrapped round."""
+    context, view = coverage.context, coverage.array.view
+    if not _may_overflow(context):
+        return ""
+    for place in _PROBED_PLACES:
+        thread = int(context.launch.threads * place)
+        for visit in ThreadWalk(context.recording, thread, _STEPS_OF_A_PROBE, exactly=True).visits():
+            overflow = visit.offset.overflow or visit.diverted_by
+            if visit.view is not view or visit.site.op not in coverage.ops or not overflow or overflow.is_mixed:
+                continue
+            if not visit.offset.overflow and _is_by_constant(overflow):  # it may pick threads at random
+                continue
+            element = element_at(view, visit.offset.exact)
+            if element is not None and not coverage.has(element):
+                return _hint(context, overflow, f"for {context.launch.describe(thread)}, ")
+    return ""
+
+
+def _is_by_constant(overflow: Overflow) -> bool:
+    return any(isinstance(node, ir.Immediate) for node in ir.walk(overflow.node))
+
+
+def _may_overflow(context: HintContext) -> bool:
+    """Whether the launch has a number that is large enough to be worth a probe."""
+    integers = (abs(int(value)) for value in context.recording.scalars if value.dtype.kind in "iu")
+    sizes = (view.size for view in context.recording.views.values())
+    return max(context.launch.threads, _largest_factor(context.kernel), *integers, *sizes) >= _LEAST_RISKY
+
+
+@lru_cache(maxsize=32)
+def _largest_factor(kernel: Kernel) -> int:
+    """The largest integer constant that goes into a product."""
+    products = (node for node in ir.walk(*kernel.body) if isinstance(node, ir.BinaryOp) and node.op == "*")
+    factors = (factor for product in products for factor in (product.left, product.right))
+    constants = (factor.value for factor in factors if isinstance(factor, ir.Immediate))
+    return max((abs(value) for value in constants if isinstance(value, int)), default=0)
+
+
+def _code(kernel: Kernel, span: Span) -> str | None:
+    """The user's text for an expression that stands on one line."""
+    if not span.columns or span.columns.end_line != span.line:
+        return None
+    indent = _lost_indent(kernel, span.listing) if kernel.language == "python" else 0
+    if indent is None:
+        return None
+    return span.listing.line_text(span.line)[span.columns.start - indent : span.columns.end - indent]
+
+
+def _lost_indent(kernel: Kernel, listing: Listing) -> int | None:
+    """How much further right a nested function stands in its file than in its listing, if one of its sites shows it."""
+    for site in kernel.sites:
+        line, columns = listing.line_text(site.span.line), site.span.columns
+        is_whole = columns is not None and columns.end - columns.start == len(site.text)
+        if columns and is_whole and site.span.listing == listing and line.count(site.text) == 1:
+            return columns.start - line.index(site.text)
+    return None
+
+
+def _hint(context: HintContext, overflow: Overflow, whose: str) -> str:
+    node, signed = overflow.node, overflow.node.type == ir.INT32
+    if context.python:
+        narrow, wide = f"`{node.type}`", "`int64`"
+    else:
+        narrow, wide = ("`int`", "`long long`") if signed else ("`unsigned int`", "`unsigned long long`")
+    code, where = _code(context.kernel, node.span), context.kernel.where(node.span)
+    subject = f"`{code}` on {where}" if code else f"a value on {where}"
+    result = f"{overflow.exact:,}"
+    if isinstance(node, ir.BinaryOp):
+        left, right = overflow.operands
+        result = f"{left:,} {node.op} {right:,} = {result}"
+        cure = f"Work it out in 64 bits: cast the first operand to {wide}, and keep the result in that type."
+    else:
+        cure = f"Keep it in 64 bits, as {'an' if wide[1] in 'iu' else 'a'} {wide}."
+    return (
+        f"The index overflows 32 bits: {whose}{subject} comes to {result}, which does not fit in an {narrow}, and "
+        f"wraps round to {overflow.wrapped:,}. {cure}"
+    )

@@ -1,0 +1,94 @@
+"""A launch that has fewer threads than a guard is ready for, whatever the form of the index."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from threadviz.analysis.causes.context import HintContext, ruling
+from threadviz.analysis.causes.holes import short_launch
+from threadviz.analysis.causes.index_terms import IndexTerm, global_index, guarded
+from threadviz.analysis.causes.offsets import grid_for_block
+from threadviz.analysis.causes.polynomials import AXES
+from threadviz.analysis.causes.reach import BLOCKS, GRID_SIZES, THREADS, Coverage, Limit, Reach, factor_of
+from threadviz.analysis.causes.rows import wrong_stride
+from threadviz.analysis.result import ArrayResult
+from threadviz.analysis.wording import words
+from threadviz.model.marks import Mark
+
+
+class Shortfall(NamedTuple):
+    """An access that the launch stops before its guard does."""
+
+    reach: Reach
+    launched: Limit
+    guarded: Limit
+
+    @property
+    def axis(self) -> int:
+        return AXES.index(self.launched.outermost.axis)
+
+
+def shortfalls(coverage: Coverage) -> Iterator[Shortfall]:
+    """The accesses with which one more block, or one more thread in each, would touch an element that none did."""
+    for reach in coverage.reaches:
+        if not reach.is_plainly_guarded:
+            continue
+        if not reach.is_linear:
+            yield from _in_proportion(coverage, reach)
+            continue
+        for limit in reach.launch_limits():
+            if (looser := reach.looser_limit(limit)) and coverage.left_out(reach, limit) is not None:
+                yield Shortfall(reach, limit, looser)
+
+
+def _in_proportion(coverage: Coverage, reach: Reach) -> Iterator[Shortfall]:
+    """For an index such as `a[i / w][i % w]`, where the launch has the same part of the guard's range and the array."""
+    launch = coverage.context.launch
+    for axis, block in enumerate(BLOCKS):
+        if block not in reach.access.uses or reach.access.uses & GRID_SIZES:
+            continue
+        term = guarded(IndexTerm(global_index(launch, axis), 1), tuple(reach.guards))
+        threads = launch.grid[axis] * launch.block[axis]
+        if term.ceiling and coverage.count * term.allowed == threads * coverage.array.size:
+            launched = Limit(
+                term.unit.where(lambda atoms, _: atoms[0] in BLOCKS), launch.grid[axis], launch.block[axis]
+            )
+            yield Shortfall(reach, launched, Limit(term.unit, int(term.allowed), 1, term.ceiling))
+
+
+@ruling
+def falls_short(context: HintContext, output: ArrayResult) -> bool:
+    """Whether a launch's stores were evidently meant to cover more of an array, whatever other launches do to it."""
+    stores = Coverage(context, output, Mark.WRITTEN)
+    if not stores.count:
+        return False
+    if any(grid_for_block(context, each.access) or wrong_stride(context, each.access) for each in stores.reaches):
+        return True
+    # A window that an argument places is not meant to reach the array's end.
+    return any(stores.has(0) or not shortfall.reach.is_offset for shortfall in shortfalls(stores))
+
+
+def shortfall_hint(coverage: Coverage, shortfall: Shortfall) -> str:
+    """Says how far the launch gets, how far it should, and with what grid or block it would."""
+    context = coverage.context
+    simple = short_launch(context, coverage.array.view, coverage.count, *coverage.ops)
+    return simple or _hint(context, shortfall, coverage.array.size)
+
+
+def _hint(context: HintContext, shortfall: Shortfall, size: int) -> str:
+    reach, launched, limit = shortfall
+    atom, letter = launched.outermost, AXES[shortfall.axis]
+    step = factor_of(limit.unit, atom)
+    wanted = min(limit.count, -(-size // limit.stride))
+    enough, name = -(-wanted // step), reach.name(limit.unit)
+    subject = f"`{name}`" if name else f"the index of `{reach.access.array.name}`"
+    gets = f"{subject} stops at {launched.count * step - 1:,}, and should reach {wanted - 1:,}"
+    if atom in THREADS:
+        if BLOCKS[shortfall.axis] in reach.access.uses:
+            return f"The block is too small: {gets}. Let each thread loop, in steps of the block's size."
+        return (
+            f"The block is too small: {gets}. Use more blocks, and index with `{context.full_index(shortfall.axis)}`."
+        )
+    blocks = f"{words.counted(enough, 'block')} along {letter}"
+    if launched.count == wanted // step:
+        return f"The grid is rounded down: {gets}. Round it up, to {blocks}."
+    return f"The grid is too small: {gets}. Use {blocks}."
