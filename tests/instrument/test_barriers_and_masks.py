@@ -126,6 +126,17 @@ def test_invalid_operands(body, count, words):
     assert words in finding.message
 
 
+def test_a_loop_in_python_whose_trips_differ():
+    def striding(out):
+        for i in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+            out[i] = 1
+            cuda.syncthreads()
+
+    assert not tv.trace(striding, 2, 8, (np.zeros(32),), backend="python").findings
+    (finding,) = tv.trace(striding, 2, 8, (np.zeros(30),), backend="python").findings
+    assert f"leave the loop on line {finding.line - 2} sooner" in finding.hint
+
+
 def meeting(out, case):
     t = cuda.threadIdx.x
     out[t] = cuda.shfl_sync(1 if case == 0 else -1, t, 0)

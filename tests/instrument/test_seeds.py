@@ -61,6 +61,8 @@ def races_of(body):
         "__shared__ float top; if (!threadIdx.x) top = 0; __syncthreads(); raise_to(&top, i); __syncthreads();"
         "out[i] = top;",
         "do old = *a; while (atomicCAS(a, old, old + 1) != old); out[i] = old;",
+        "old = *a; int seen = atomicCAS(a, old, old + 1); while (seen != old) { old = seen;"
+        "seen = atomicCAS(a, old, old + 1); }",
         "while (i > (old = *(volatile int *)a)) atomicCAS(a, old, i);",
         "old = *a; bool done = false; while (!done) { int seen = atomicCAS(a, old, old * 3); done = seen == old;"
         "old = seen; }",

@@ -64,9 +64,9 @@ class _Influence:
 
 
 class _Guess:
-    """Follows the value of one read along every path. `swaps` are the retried ones that go to the same array."""
+    """Follows the value of one read along every path. `swaps` is as from `_retried_swaps`, for the same array."""
 
-    def __init__(self, flow: ControlFlow, position: int, read: ir.Load, swaps: list[int]) -> None:
+    def __init__(self, flow: ControlFlow, position: int, read: ir.Load, swaps: dict[int, range]) -> None:
         self._flow, self._position, self._read, self._swaps = flow, position, read, swaps
         self._serves_swap = self._has_other_effect = False
 
@@ -108,17 +108,16 @@ class _Guess:
     def _is_same_element(self, ref: ir.MemoryRef) -> bool:
         return bool(_expanded(self._flow, ref.offset) == _expanded(self._flow, self._read.ref.offset))
 
-    def _loop_of(self, swap: int) -> range:
-        return self._flow.extent(next(self._flow.enclosing(swap, ir.Repeat)))
-
     def _tests_only_once(self, test: ir.Stmt) -> bool:
         """Whether a test such as `old < limit` has no like in the swaps' loops, so that it may no longer hold there."""
-        in_loops = (self._flow.statements[each] for swap in self._swaps for each in self._loop_of(swap))
+        in_loops = (self._flow.statements[each] for loop in self._swaps.values() for each in loop)
         return _compares_sizes(test) and not any(map(_compares_sizes, in_loops))
 
     def _keeps_first_guess(self, position: int, swap: ir.Atomic, influence: _Influence) -> bool:
         """Whether a swap is tried again with an operand that was computed from the guess ahead of the loop."""
-        loop = self._loop_of(position)
+        loop = self._swaps[position]
+        if position not in loop:
+            return False
         feeding = (self._flow.statements[each] for each in self._flow.sources([position], loop))
         names = variables_in(swap.value, *(each.value for each in feeding if isinstance(each, ir.Let)))
         guessed = {name for name, trust in influence.variables if trust == _Trust.GUESSED}
@@ -174,11 +173,22 @@ def _with_cells_as_variables(kernel: Kernel) -> ir.Body:
     return tuple(map(changed, kernel.body))
 
 
-def _is_retried(flow: ControlFlow, swap: int) -> bool:
-    """Whether a swap is in a loop that tests its result, or that ends on a new read of what it expects."""
-    loop = next(flow.enclosing(swap, ir.Repeat), None)
-    if loop is None:
-        return False
+def _retried_swaps(flow: ControlFlow) -> dict[int, range]:
+    """The swaps that are tried until they succeed, each with its loop. A first try may stand ahead of the loop."""
+    swaps = {position for position, statement in enumerate(flow.statements) if _is_swap(statement)}
+    found = {}
+    for swap in swaps:
+        loop = next(flow.enclosing(swap, ir.Repeat), None)
+        if loop is not None and _retries(flow, loop, swap):
+            found[swap] = flow.extent(loop)
+    for loop in set(found.values()):
+        tested = flow.sources((each for each in flow.positions(ir.Branch) if each in loop), range(loop.stop))
+        found = dict.fromkeys(tested & swaps, loop) | found
+    return found
+
+
+def _retries(flow: ControlFlow, loop: int, swap: int) -> bool:
+    """Whether a loop tests the result of a swap in it, or ends on a new read of what that expects."""
     inside = flow.extent(loop)
     if swap in flow.sources((each for each in flow.positions(ir.Branch) if each in inside), inside):
         return True
@@ -204,12 +214,10 @@ def seed_sites(kernel: Kernel) -> frozenset[Site]:
     if not any(map(_is_swap, ir.statements(kernel.body))):
         return frozenset()
     flow = ControlFlow(_with_cells_as_variables(kernel))
-    retried = [
-        each for each in flow.positions(ir.Atomic) if _is_swap(flow.statements[each]) and _is_retried(flow, each)
-    ]
+    retried = _retried_swaps(flow)
     verdicts = defaultdict(list)  # a site may stand in several places
     for position, read in enumerate(flow.statements):
         if isinstance(read, ir.Load):
-            swaps = [swap for swap in retried if _goes_to_same_array(flow, position, swap)]
+            swaps = {swap: loop for swap, loop in retried.items() if _goes_to_same_array(flow, position, swap)}
             verdicts[kernel.sites[read.ref.site]].append(bool(swaps) and _Guess(flow, position, read, swaps).is_seed())
     return frozenset(site for site, found in verdicts.items() if all(found))

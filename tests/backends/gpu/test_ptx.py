@@ -2,6 +2,7 @@
 
 import os
 
+import numpy as np
 import pytest
 from numba import cuda, types
 
@@ -44,3 +45,22 @@ def test_reductions():
         assert ".entry" in to_ptx(kernels.reduction_kernel(reduction), 1)
     assert ".entry" in to_ptx(kernels.clear_kernel, 2)
     assert ".entry" in to_ptx(kernels.copy_kernel, 3)
+
+
+def test_seeds_handoffs_and_early_returns():
+    def locked(lock, top):
+        if cuda.shfl_sync(-1, top.size, 0) == 0:
+            return
+        old = top[0]
+        while (seen := cuda.atomic.cas(top, 0, old, old + 1)) != old:
+            old = seen
+        while cuda.atomic.cas(lock, 0, 0, 1):
+            pass
+        top[1] += 1
+        cuda.threadfence()
+        cuda.atomic.exch(lock, 0, 0)
+
+    trace = tv.trace(locked, 1, 2, (np.zeros(1, np.int32), np.zeros(2, np.int32)), backend="python")
+    code = instrument(result_of(trace).kernel, kernels.WAIT).code
+    assert all(f"{name}(" in code.source for name in ("load_seed", "mark_handoff", "leave"))
+    assert ".entry" in to_ptx(kernels.launch_kernel(code), 2)
