@@ -28,19 +28,32 @@ class Loss:
 
 def find_loss(fates: InputFates) -> Loss | None:
     dropped = ~fates.used & (fates.added | fates.staged)
+    results = _sums_around(dropped, fates)
+    beside_sum = dropped & fates.beside_sum
+    if results.any() or (beside_sum & fates.staged).any() or not _is_tail(beside_sum, fates):
+        results = np.where(beside_sum, fates.results, results)
+    mask = np.asarray(results != 0)
+    if not mask.any():
+        return None
+    is_few = np.count_nonzero(mask) <= _MOST_SKIPPED * np.count_nonzero(mask | fates.used)
+    return Loss(mask, results, is_certain=bool((mask & fates.added).any() or (is_few and not _is_tail(mask, fates))))
+
+
+def _is_tail(mask: Bools, fates: InputFates) -> bool:
+    """Whether these inputs come after all that are used, as where a buffer is longer than its data."""
+    return not (mask.any() and fates.used.ravel()[mask.argmax() :].any())
+
+
+def _sums_around(dropped: Bools, fates: InputFates) -> NDArray[np.uint64]:
+    """For each dropped input, the results of a sum that its place in the array shows it to belong to, or else 0."""
     summed = np.where(fates.used & fates.added, fates.results, 0)
-    results = np.where(fates.beside_sum & fates.staged, fates.results, 0)
+    results = _ends_of_sums((dropped & fates.added).ravel(), summed.ravel()).reshape(dropped.shape)
+    if not (fates.staged & (results != 0)).any():  # threads that work alone are more likely to be spare ones
+        results[...] = 0
     for axis in range(dropped.ndim):
         along = _between_terms(dropped.swapaxes(axis, -1), summed.swapaxes(axis, -1))
         results = np.where(results == 0, along.swapaxes(axis, -1), results)
-    ends = _ends_of_sums(dropped.ravel() & fates.added.ravel() & fates.staged.ravel(), summed.ravel())
-    results = np.where(results == 0, ends.reshape(results.shape), results)
-    mask = np.asarray(dropped & (results != 0))
-    if not mask.any():
-        return None
-    is_tail = not fates.used.ravel()[mask.argmax() :].any()  # a buffer may be longer than its data
-    is_few = np.count_nonzero(mask) <= _MOST_SKIPPED * np.count_nonzero(mask | fates.used)
-    return Loss(mask, results, is_certain=bool((mask & fates.added).any() or (is_few and not is_tail)))
+    return results
 
 
 def _nearest_before(dropped: Bools, keys: NDArray[np.uint64], further: int = 0) -> NDArray[np.uint64]:
