@@ -3,7 +3,19 @@
 import argparse
 from importlib import import_module
 
-GROUPS = ("cpu", "first_result", "compiling", "sweep", "c_twins", "browser", "edits", "start_up", "gpu", "against_ncu")
+GROUPS = (
+    "cpu",
+    "first_result",
+    "compiling",
+    "values",
+    "sweep",
+    "c_twins",
+    "browser",
+    "edits",
+    "start_up",
+    "gpu",
+    "against_ncu",
+)
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
 parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"of {', '.join(GROUPS)}; by default, all")

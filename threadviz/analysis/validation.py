@@ -27,18 +27,20 @@ def checked_options(options: Options, arrays: Mapping[str, Space]) -> Options:
 
 
 def checked_unset(given: Any, arrays: Mapping[str, Space]) -> Unset:
-    """The masks for what a caller says that nothing has set: an array's name, several, or masks by name."""
-    if isinstance(given, Mapping):
-        masks = dict(given)
-    elif isinstance(given, Iterable | None):
-        names = [given] if isinstance(given, str) else list(() if given is None else given)
-        masks = {name if isinstance(name, str) else repr(name): np.ones((), bool) for name in names}
-    else:
-        raise KernelError(f"unset must be a list of array names, not a {type(given).__name__}.")
+    """The masks of `unset`, or a `KernelError` if it names anything but a global array."""
+    masks = unset_masks(given)
     _check_names("unset", masks, [name for name, space in arrays.items() if space == Space.GLOBAL])
-    if not all(isinstance(mask, np.ndarray) and mask.dtype == bool for mask in masks.values()):
-        raise KernelError("unset must be a list of array names, not a dict.")
     return masks
+
+
+def unset_masks(given: Any) -> Unset:
+    """A user gives names, whose arrays are unset throughout. Only a whole program gives masks."""
+    if isinstance(given, Mapping) and all(getattr(mask, "dtype", None) == np.bool_ for mask in given.values()):
+        return dict(given)
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str | Mapping) else [given]
+    if given is not None and not all(isinstance(name, str) for name in names):
+        raise KernelError(f"unset must be a list of array names, not {given!r}.")
+    return {} if given is None else dict.fromkeys(names, np.ones((), bool))
 
 
 def allow_rules(allow: Any, names: list[str] | None = None) -> tuple[AllowRule, ...]:

@@ -7,6 +7,7 @@ from typing import Any, Self, TypeVar
 
 from threadviz.analysis.options import Following, Options
 from threadviz.analysis.result import Result
+from threadviz.analysis.validation import unset_masks
 from threadviz.api.own_inputs import as_own, own_copy
 from threadviz.api.running import run_launch
 from threadviz.backends.arguments import NUMBERS
@@ -169,6 +170,8 @@ def _with_variants(problem: ProblemSpec) -> Iterator[ProblemSpec]:
 def evaluate_field(problem: ProblemSpec, field: str, known: Mapping[str, Any]) -> Any:
     """The value of one of a problem's fields for the `known` sizes and block."""
     value = evaluate(field, getattr(problem, field), known)
+    if field == "unset":
+        return unset_masks(value)
     if field in _BY_ARRAY and value is None:
         return {}
     if field in _BY_ARRAY and isinstance(value, Mapping):

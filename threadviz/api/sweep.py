@@ -43,6 +43,8 @@ class SweepVerdicts:
     """Each case's worst finding, or None where it passed, in the order of `itertools.product` over the axes."""
     tolerances: tuple[list[float | None], ...]
     """Each case's `Result.tolerances`, in the same order."""
+    unfollowed: int
+    """In how many cases values were not followed."""
 
     def failures(self) -> list[Failure]:
         """The failing cases, smallest first."""
@@ -58,7 +60,8 @@ class SweepVerdicts:
         """The outcome as plain text, with the smallest failures."""
         failures, cases = self.failures(), words.counted(len(self.findings), "case")
         if not failures:
-            return _clean_verdict(self.tolerances)
+            caveat = f" Values were not followed in {self.unfollowed:,}, which are large." if self.unfollowed else ""
+            return _clean_verdict(self.tolerances) + caveat
         lines = [f"{len(failures):,} of {cases} failed. The smallest:"]
         for failure in failures[:_SHOWN_FAILURES]:
             lines.append(f"  {_spelled(failure) or 'the defaults'} ({failure.finding.kind}): {failure.finding.message}")
@@ -70,6 +73,7 @@ class SweepVerdicts:
 class _CaseVerdict(NamedTuple):
     finding: Finding | None
     tolerances: list[float | None]
+    is_unfollowed: bool = False
 
 
 def run_sweep(problem: Problem, backend: str, ranges: Mapping[str, Any]) -> SweepVerdicts:
@@ -83,8 +87,8 @@ def run_sweep(problem: Problem, backend: str, ranges: Mapping[str, Any]) -> Swee
         for values in itertools.product(*axes.values()):
             judged.append(_judge(problem, backend, dict(zip(axes, values, strict=True))))
             report(len(judged) / count)
-    findings, tolerances = zip(*judged, strict=True)
-    return SweepVerdicts(problem, backend, axes, findings, tolerances)
+    findings, tolerances, unfollowed = zip(*judged, strict=True)
+    return SweepVerdicts(problem, backend, axes, findings, tolerances, sum(unfollowed))
 
 
 def _magnitude(values: Iterable[Any]) -> float:
@@ -143,4 +147,4 @@ def _judge(problem: Problem, backend: str, case: Mapping[str, Any]) -> _CaseVerd
     except ThreadvizError as error:
         error.add_note(f"The sweep was at {_spelled(case) or 'the defaults'}.")
         raise
-    return _CaseVerdict(None if result.ok else result.findings[0], result.tolerances)
+    return _CaseVerdict(None if result.ok else result.findings[0], result.tolerances, bool(result.unfollowed))

@@ -118,6 +118,7 @@ class KernelAnswer(Answer):
             allow=_renamed_rules(problem.allow, names),
             # No entry of `expect` is dropped, so an answer that lacks the array fails.
             expect={names.get(name, name): value for name, value in problem.expect.items()},
+            unset=_renamed(problem.unset, names),
             widths=_renamed(problem.widths, names),
             copied_bytes=_renamed(problem.copied_bytes, names),
         )

@@ -20,7 +20,7 @@ from threadviz.model.kernel import KernelSource
 from threadviz.model.launch import Dim3, as_dim3
 
 _NAME = re.compile(r"[^\W\d][\w.]*(?:\[\d+\])?")  # in a formula: `n`, `blockDim.x`, `a.shape[0]`
-_NAMING_ARRAYS = ("widths", "allow", "copied_bytes", "expect")  # of a problem's fields
+_NAMING_ARRAYS = ("widths", "allow", "unset", "copied_bytes", "expect")  # of a problem's fields
 
 
 class Revision(NamedTuple):

@@ -289,11 +289,15 @@ def test_an_exercise_follows_values_over_that_budget(monkeypatch):
     def add_one(out):
         out[cuda.grid(1)] += 1
 
+    def renamed(result):
+        result[cuda.grid(1)] += 1
+
     monkeypatch.setattr(tv.limits, "followed_accesses", 0)
     problem = tv.Problem(add_one, 1, lambda n: n, lambda n: (np.zeros(n),), sizes={"n": 4}, expect={"out": 1})
     assert "local array" in repr(tv.Exercise(problem).check(accumulate))
     assert tv.Exercise(problem).check(add_one).ok
-    assert not tv.Exercise(problem, unset=["out"]).check(add_one).ok
+    assert "before anything has set" in repr(tv.Exercise(problem, unset=["out"]).check(renamed))
+    assert "not followed in 2" in repr(tv.sweep(problem, n=[2, 3]))
 
 
 def test_garbage_is_found_even_in_a_block_that_takes_more_steps_than_are_kept(monkeypatch):
