@@ -58,6 +58,7 @@ int main(int argc, char **argv) {{
     int *a, *b, host[{SIZE}], sum = 0;
     cudaMalloc(&a, sizeof host);
     cudaMalloc(&b, sizeof host);
+    cudaMemset(a, 0, sizeof host);
     for (int at = 2; at < argc; at += 4) {{
         char *step = argv[at];
         int grid = atoi(argv[at + 1]), block = atoi(argv[at + 2]), first = atoi(argv[at + 3]);

@@ -63,3 +63,18 @@ def test_in_c_an_allocation_of_no_bytes_is_a_null_pointer(check):
     }"""
     run = check(text, suffix=".cu")
     assert (run.launches, run.findings) == (3, [])
+
+
+@pytest.mark.parametrize(("guard", "severity"), [("a[i] != 1", "note"), ("i > 8", "warning")])
+def test_a_check_that_finds_nothing_is_not_idle(check, guard, severity):
+    text = f"""{SCRIPT}
+@cuda.jit
+def verify(a, wrong):
+    i = cuda.grid(1)
+    value = a[i]
+    if {guard}:
+        wrong[0] = value
+
+verify[1, 8](np.ones(8), np.zeros(1))
+"""
+    assert [(found.kind, found.severity) for found in check(text).findings] == [("unused-array", severity)]

@@ -82,7 +82,8 @@ class Reported:
 
     def remark(self, launches: int) -> str:
         """A sentence on which launch gave the finding, where that is not obvious, and how often it came."""
-        if self.launch is None or launches == 1:
+        names_its_launch = self.in_host_code and self.finding.kind == "lost-value"
+        if self.launch is None or launches == 1 or names_its_launch:
             return f"This happened {self.times:,} times." if self.times > 1 else ""
         verb = "does" if self.times == 2 else "do"
         others = f", and {self.times - 1:,} more {verb} the same" if self.times > 1 else ""

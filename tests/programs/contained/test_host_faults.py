@@ -83,7 +83,7 @@ def test_a_kernel_prints_when_the_host_waits_and_not_waiting_is_a_warning(progra
         __global__ void tell(int *a) { printf("kernel%d ", ++*a); }
         int main() {
             int *a;
-            cudaMallocManaged(&a, 4);
+            cudaMallocManaged(&a, 4); *a = 0;
             tell<<<1, 1>>>(a);
             printf("host ");
             cudaDeviceSynchronize();

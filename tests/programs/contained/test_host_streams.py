@@ -71,7 +71,7 @@ def test_chunks_in_their_own_streams_need_wait_only_for_themselves(program):
         int main() {{
             int *host, *device, *shared, *total, sum = 0, polls = 0;
             cudaMallocHost(&host, 48); cudaMalloc(&device, 48);
-            cudaMallocManaged(&shared, 16); cudaMallocManaged(&total, 4);
+            cudaMallocManaged(&shared, 16); cudaMallocManaged(&total, 4); *total = 0;
             cudaStream_t streams[3];
             cudaEvent_t start, done[3];
             cudaEventCreate(&start); cudaEventRecord(start);

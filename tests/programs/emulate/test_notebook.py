@@ -49,7 +49,7 @@ def test_holes_that_are_filled_later_leave_the_findings(run):
 
 
 def test_a_2d_grid_that_is_rounded_down_on_a_filled_array(run):
-    picture = cuda.device_array((8, 10))
+    picture = cuda.to_device(np.zeros((8, 10)))
     cuda.jit(paint)[1, (10, 8)](picture)
     cuda.jit(paint)[(2, 2), (4, 4)](picture)
     assert [(found.kind, found.severity, found.count) for found in run.findings] == [("unwritten", "warning", 16)]

@@ -46,7 +46,7 @@ def short_copy(name: str, itemsize: int, written: int, behind: int, nbytes: int,
         f"Threads write {words.counted(written, 'element')} of `{name}`, but the copy back takes {nbytes:,} bytes, "
         f"so only {written - behind:,} of them reach the host."
     )
-    if not in_elements:
+    if not in_elements or itemsize == 1:
         return Finding(KIND, "note", name, behind, None, message)
     hint = f"A copy's size is in bytes, not elements: multiply it by {itemsize}, the size of one."
     return Finding(KIND, "warning", name, behind, None, message, hint)

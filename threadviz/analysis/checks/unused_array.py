@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+from threadviz.analysis.causes.context import HintContext, ruling
+from threadviz.analysis.causes.polynomials import DATA
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.model.finding import Finding
+from threadviz.model.kernel import Space
 from threadviz.model.marks import Mark
 
 KIND = "unused-array"
@@ -15,12 +18,23 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         is_argument = array.view.array.data is None
         if not is_argument or evidence.recording.used_sites(array.view) or array.count(Mark.READ | Mark.WRITTEN):
             continue
-        if stores_anything:
+        if stores_anything or _stores_only_for_some_data(evidence.context):
             yield Finding(KIND, "note", array.name, array.size, None, f"No thread touches `{array.name}`.")
         else:
             message = f"No thread touches `{array.name}`, and the launch stores nothing at all."
             hint = "Check the guard, and that the result is assigned to an element and not to a variable."
             yield Finding(KIND, "warning", array.name, array.size, None, message, hint)
+
+
+@ruling
+def _stores_only_for_some_data(context: HintContext) -> bool:
+    """Whether the launch has read its input, and that decides on a store. A search may well find nothing."""
+    stores = (
+        access
+        for access in context.kernel_accesses.accesses
+        if access.site.op != "read" and access.view and access.array.space == Space.GLOBAL
+    )
+    return bool(context.made("read")) and any(DATA in guard.excess.uses for store in stores for guard in store.guards)
 
 
 CHECK = Check(KIND, find)

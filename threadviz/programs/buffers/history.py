@@ -111,15 +111,16 @@ class History:
 
     def add_host_read(self, array: NDArray[Any], elements: Bools | None, span: Span | None) -> None:
         """Take note that the host has got some `elements` of an array, or else all."""
+        view, self._judgement = self.view_of(array), None
+        self._unread.add_read("", view, elements)
         if self.results:
-            self.results.add_host_read(self.view_of(array), elements, span)
-            self._judgement = None
+            self.results.add_host_read(view, elements, span)
 
     def add_read(self, read: NDArray[Any]) -> None:
         """Take note of a read on the device by something else than a launch, such as a copy."""
         view = self.view_of(read)
         self._mark(view, _READ)
-        self._unread.add_read("", view, np.broadcast_to(np.True_, view.shape))
+        self._unread.add_read("", view, None)
         if self.results:
             self.results.add_device_copy(view)
 

@@ -130,7 +130,7 @@ class Subtotals:
         self._has_other_use |= bool(self._use(read))
 
     def add_store(self, stored: ByteMarks) -> None:
-        self._overwritten |= ~self._used & (stored.bytes[self._offsets] != 0)
+        self._overwritten |= stored.bytes[self._offsets] != 0
 
     def lost_by_launches(self) -> Reported | None:
         """The warning for a second pass that does not take them all."""

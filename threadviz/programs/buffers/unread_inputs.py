@@ -53,9 +53,11 @@ class UnreadInputs:
         """By kernel: all that it has read in launches which read only a part of the buffer."""
         self._suspects: dict[tuple[Finding, BufferView], _Suspect] = {}
 
-    def add_read(self, kernel: str, view: BufferView, read: Bools) -> None:
-        """Take note of the elements that a launch read. A copy counts as a kernel with no name."""
-        is_partial = np.count_nonzero(read) * view.itemsize < self._buffer_bytes
+    def add_read(self, kernel: str, view: BufferView, elements: Bools | None) -> None:
+        """Take note of a read of some `elements` of a view, or else all. The host counts as a kernel with no name."""
+        read = np.True_ if elements is None else elements
+        nbytes = view.nbytes if elements is None else np.count_nonzero(elements) * view.itemsize
+        is_partial = nbytes < self._buffer_bytes
         if is_partial and (kernel in self._partial_reads or len(self._partial_reads) < _MOST_READERS):
             if kernel not in self._partial_reads:
                 self._partial_reads[kernel] = ByteMarks(self._buffer_bytes)
