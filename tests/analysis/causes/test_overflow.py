@@ -34,7 +34,7 @@ int i = blockIdx.x * blockDim.x + threadIdx.x; unsigned u = i;
         ("atomicAdd(&out[a[i] * n / m], 1);", "out-of-bounds", "`a[i] * n`"),
         ("for (int k = i * n / m; k < i * n / m + 1; k++) out[i] = a[k];", "out-of-bounds", "`i * n`"),
         ("if (i == 0) for (int k = 0; k < 32; k++) out[k] = a[k * n / m];", "out-of-bounds", "`k * n`"),
-        ("out[i] = a[u * n / m];", "unread", "does not fit in an `unsigned int`"),
+        ("out[i] = a[u * n / m];", "unread", "does not fit in `unsigned int`"),
         ("if (i * n >= 0) out[i] = a[i];", "unwritten", "`i * n`"),
     ],
 )

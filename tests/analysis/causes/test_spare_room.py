@@ -84,6 +84,21 @@ def test_a_short_launch_is_a_warning(name):
     assert said in finding.hint
 
 
+def pool(a, out):
+    x, y = cuda.grid(2)
+    if y < a.shape[0] // 2 and x < a.shape[1] // 2:
+        total = 0.0
+        for u in range(2):
+            for v in range(2):
+                total += a[2 * y + u, 2 * x + v]
+        out[y, x] = total
+
+
+def test_an_output_that_is_larger_along_both_axes(backend):
+    assert tv.trace(pool, (1, 1), (4, 4), (ones(9, 7), ones(9, 7)), backend=backend).ok
+    assert not tv.trace(pool, (1, 1), (4, 2), (ones(9, 7), ones(9, 7)), backend=backend).ok
+
+
 def row_sums(a, out):
     row = cuda.grid(1)
     if row < a.shape[0]:

@@ -61,6 +61,21 @@ SLIPS = {
         f"for (int k = 0; k < 21 / 8; k++) s += a[k * 8 + t]; {SUM}",
         *(1, 8, (21, 1), 0, 0, "partial tile"),
     ),
+    "tiles in reals": (
+        f"for (int k = 0; k < (int)(n / 8.0); k++) s += a[k * 8 + t]; {SUM}",
+        *(1, 8, (21, 1), 21, 0, "partial tile"),
+    ),
+    "tiles with a continue": (
+        f"for (int k = 0; k < n / 8; k++) {{ if (k * 8 + t >= n) continue; s += a[k * 8 + t]; }} {SUM}",
+        *(1, 8, (21, 1), 21, 0, "partial tile"),
+    ),
+    "stride with clamping": (
+        "if (i < n && y < m) out[y * n + i] = a[y * m + i] + a[min(y + 1, m - 1) * m + max(i - 1, 0)];",
+        *((2, 1), (4, 4), (28, 28), 7, 4, "stride"),
+    ),
+    "stride from a flat index": ("if (i < n * m) out[i] = a[i / n * m + i % n];", 4, 8, (28, 28), 7, 4, "the height"),
+    "no stride for channels": ("out[i] = a[i] + a[i + 1] + a[i + 2];", 2, 4, (24, 8), 0, 0, "Multiply it by 3"),
+    "local index in a stencil": ("out[i] = a[t] + a[t + 1] + a[t + 2];", 3, 8, (26, 24), 0, 0, "Every block"),
     "few tiles": (
         f"for (int k = 0; k < gridDim.x; k++)\nif (k * 8 + t < n) s += a[k * 8 + t]; {SUM}",
         *(2, 8, (45, 1), 45, 0, "It takes 6 tiles"),
@@ -126,6 +141,9 @@ MEANT = {
     "pooling in whole blocks": ("if (2 * i < n) out[i] = a[2 * i] + a[2 * i + 1];", 2, 4, (17, 8), 17, 0),
     "pooling in a loop": ("for (int k = 0; k < n / 2; k++) out[k] = a[2 * k] + a[2 * k + 1];", 1, 1, (9, 4), 9, 0),
     "frames": (f"s = a[i]; {BY_BLOCK}", 3, 8, (29, 3), 0, 0),
+    "frames by atomics": ("atomicAdd(&out[b], a[i]);", 3, 8, (29, 3), 0, 0),
+    "pooling by atomics": ("if (i < n) atomicAdd(&out[i / 2], a[i]);", 2, 4, (9, 4), 9, 0),
+    "a first row for all rows": ("out[b * n + t] += a[t];", 3, 8, (24, 24), 8, 0),
     "bins": ("int c = n / m; for (int k = 0; k < c; k++) s += a[i * c + k]; out[i] = s;", 2, 4, (29, 8), 29, 8),
     "strided sum": (f"for (int k = 0; k < n / 4; k++) s += a[4 * k]; {SUM}", 1, 1, (21, 1), 21, 0),
     "one channel": (f"if (i < n) s = a[3 * i]; {SUM}", 2, 8, (39, 1), 13, 0),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from threadviz.analysis.causes.conditions import Condition, Guard, vague_guard
@@ -276,13 +277,14 @@ class KernelAccesses:
     def _counters_in(self, loop: ir.Repeat) -> dict[str, LoopCounter]:
         """The variables that the loop's body raises once in each trip, as with `i += step`."""
         assignments, variables = self._flow.block(loop).assignments, self._evaluator.variables
-        counters = {}
+        counters, repeated = {}, _before_continues(loop.body)
         for statement in loop.body:
             if not isinstance(statement, ir.Let):
                 continue
             name = statement.target.name
             start, others = variables.get(name), self._flow.inputs(statement.value).variables - {name}
-            if isinstance(start, Polynomial) and len(assignments[name]) == 1 and others.isdisjoint(assignments):
+            is_set_once = len(assignments[name]) == 1 + repeated.count(statement)
+            if isinstance(start, Polynomial) and is_set_once and others.isdisjoint(assignments):
                 variables[name] = before = self._evaluator.unknown(frozenset())
                 step = self._evaluator.number(statement.value) - before
                 variables[name] = start
@@ -312,6 +314,15 @@ def _unchanged_names(before: Mapping[str, NamedValue], ends: list[_BranchEnd]) -
         for text, named in before.items()
         if all(end.names[text].value == named.value for end in ends if text in end.names)
     }
+
+
+def _before_continues(body: ir.Body) -> list[ir.Stmt]:
+    """The statement before each `continue` in a loop's branches. C's `for` repeats its step there."""
+    found = [before for before, after in pairwise(body) if isinstance(after, ir.Continue)]
+    for statement in body:
+        if isinstance(statement, ir.Branch):
+            found += _before_continues(statement.then) + _before_continues(statement.otherwise)
+    return found
 
 
 def _is_positive_number(value: Polynomial) -> bool:

@@ -1,7 +1,9 @@
 """The expressions of a kernel in one launch, as linear polynomials in the thread's indices, and as conditions."""
 
+import math
 import operator
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any, ClassVar
 
 from threadviz.analysis.causes.conditions import Condition, comparison, conjunction, disjunction
@@ -29,6 +31,7 @@ _FOLDED: dict[str, Callable[[Any, Any], int]] = {
     "greater": max,
 }
 
+_ROUNDINGS: dict[str, Callable[[Any], int]] = {"floor": math.floor, "ceil": math.ceil, "to_int": math.trunc}
 
 OFFSET = Atom("operation", "offset")
 """Stands among the `uses` of a value that an argument shifts, as in `first + i`, even where that argument is 0."""
@@ -117,7 +120,26 @@ class Evaluator:
     def _cast(self, node: ir.Cast) -> SymbolicValue | None:
         if node.type == ir.BOOL:
             return self.condition(node.value)
-        return self.number(node.value) if node.type in _WIDE_TYPES else None
+        if node.type not in _WIDE_TYPES:
+            return None
+        if node.type.kind != "f" and node.value.type.kind == "f" and (real := self._real(node.value)) is not None:
+            return Polynomial(math.trunc(real.constant), uses=real.uses)
+        return self.number(node.value)
+
+    def _real(self, node: ir.Expr) -> Polynomial | None:
+        """The exact value of a number such as `n / 16.0`, if it is the same for all threads. It may be a fraction."""
+        match node:
+            case ir.Immediate(value=float(value)) if value.is_integer():
+                return Polynomial(int(value))
+            case ir.Cast(value=inner) | ir.Intrinsic(name="to_float", arguments=[inner]) if node.type.kind == "f":
+                return self._real(inner)
+            case ir.BinaryOp(op="/"):
+                left, right = self._real(node.left), self._real(node.right)
+                if left is None or not right:
+                    return None
+                return left.times(1 / Fraction(right.constant), right.uses)
+        number = self.number(node)
+        return None if number.terms else number
 
     def _unary(self, node: ir.UnaryOp) -> SymbolicValue | None:
         if node.op == "not":
@@ -156,6 +178,8 @@ class Evaluator:
         match node.name, node.arguments:
             case "as_index", [index]:
                 return self.number(index)
+            case name, [argument] if name in _ROUNDINGS and (real := self._real(argument)) is not None:
+                return Polynomial(_ROUNDINGS[name](real.constant), uses=real.uses)
             case "advance", [offset, count, size]:
                 return _sum(self.number(offset), self.number(count).times(self.number(size).constant))
             case name, [left, right] if name in _FOLDED or name == "shift_left":

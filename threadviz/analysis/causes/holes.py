@@ -120,6 +120,15 @@ def short_launch(context: HintContext, view: PlacedArray, reached: int, *ops: Op
     return ""
 
 
+@advice
+def too_small_launch(context: HintContext, view: PlacedArray, reached: int, *ops: Operation) -> str:
+    """The hint for an index of plain rows and columns, where the launch is already known to fall short."""
+    for access, terms in _explaining_accesses(context, view, reached, *ops):
+        if _short_terms(terms):
+            return swapped(context, access) or _too_few_threads(context, access, terms)
+    return ""
+
+
 def _skipping(context: HintContext, access: SymbolicAccess) -> str:
     """The hint for a flat index that moves in steps of more than 1."""
     terms = split(access.subscripts[0], access.guards, context.launch) if len(access.subscripts) == 1 else []

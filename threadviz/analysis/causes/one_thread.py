@@ -43,7 +43,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **dict.fromkeys((">>", "shift_right"), operator.rshift),
     **{"unary -": operator.neg, "unary +": operator.pos, "unary ~": operator.invert, "unary not": operator.not_},
     **{"lesser": min, "greater": max, "abs": abs, "floor": math.floor, "ceil": math.ceil},
-    **dict.fromkeys(("cast", "as_index", "to_float"), lambda value: value),
+    **dict.fromkeys(("cast", "as_index", "to_float", "to_int"), lambda value: value),
     "and": lambda left, right: left and right,
     "or": lambda left, right: left or right,
     "select": lambda condition, yes, no: yes if condition else no,

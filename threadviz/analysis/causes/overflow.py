@@ -99,8 +99,8 @@ def _hint(context: HintContext, overflow: Overflow, whose: str) -> str:
         result = f"{left:,} {node.op} {right:,} = {result}"
         cure = f"Work it out in 64 bits: cast the first operand to {wide}, and keep the result in that type."
     else:
-        cure = f"Keep it in 64 bits, as {'an' if wide[1] in 'iu' else 'a'} {wide}."
+        cure = f"Keep it in 64 bits, as {wide}."
     return (
-        f"The index overflows 32 bits: {whose}{subject} comes to {result}, which does not fit in an {narrow}, and "
+        f"The index overflows 32 bits: {whose}{subject} comes to {result}, which does not fit in {narrow}, and "
         f"wraps round to {overflow.wrapped:,}. {cure}"
     )

@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -43,7 +42,8 @@ def is_known(value: Polynomial) -> bool:
     return all(atom.kind in _POINT_KINDS for atom in value.atoms)
 
 
-class Limit(NamedTuple):
+@dataclass(frozen=True)
+class Limit:
     """What keeps an access from going further in one direction: the size of the grid or of a block, or a guard."""
 
     unit: Polynomial
@@ -126,8 +126,18 @@ class Reach:
         """Whether an argument says where the access starts, as when several launches share the work."""
         return OFFSET in self.index.uses
 
+    @property
+    def is_regular(self) -> bool:
+        """Whether a point decides the element, no argument shifts it, and no value in memory guards it."""
+        return self.is_linear and not self.is_offset and not any(each.excess.follows("data") for each in self.guards)
+
     def stride(self, atom: Atom) -> int:
         return factor_of(self.index, atom)
+
+    def may_move_with(self, atom: Atom) -> bool:
+        if atom.kind != "loop":
+            return atom in self.access.uses
+        return bool(self.stride(atom) if self.is_linear else self.access.loops)
 
     def element(self, point: Point) -> int | None:
         """The C-order index of the element at a point, whatever the guards say. None if it is outside the array."""
@@ -230,3 +240,22 @@ class Coverage:
         if element is None or any(guard is not limit.guard for guard in reach.failing(point)) or self.has(element):
             return None
         return element
+
+    def ends_at(self, reach: Reach, limit: Limit) -> bool:
+        """Whether they go on right up to a limit, and for no other reason stop there."""
+        element = self.left_out(reach, limit)
+        return element is not None and self.has(element - 1)
+
+    def is_an_argument(self, reach: Reach, limit: Limit) -> bool:
+        """Whether an argument equals the length up to a limit. That is then probably the size that was meant."""
+        return any(limit.length // unit in self.context.recording.scalars for unit in reach.units(limit))
+
+    def is_sized_by_output(self, atoms: set[Atom]) -> bool:
+        """Whether these are reads, and each value of the atoms has results of its own, as in a crop or in pooling.
+
+        It is then the output that decides how many values there are, and not the input.
+        """
+        stores = (Reach(self.context, access) for access in self.context.made("write", "atomic"))
+        return self.mark == Mark.READ and any(
+            not store.index.follows("data") and all(map(store.may_move_with, atoms)) for store in stores
+        )

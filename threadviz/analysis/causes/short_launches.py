@@ -3,16 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from threadviz.analysis.causes.context import HintContext, ruling
-from threadviz.analysis.causes.holes import short_launch
+from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.causes.holes import too_small_launch
 from threadviz.analysis.causes.index_terms import IndexTerm, global_index, guarded
-from threadviz.analysis.causes.offsets import grid_for_block
 from threadviz.analysis.causes.polynomials import AXES
 from threadviz.analysis.causes.reach import BLOCKS, GRID_SIZES, THREADS, Coverage, Limit, Reach, factor_of
-from threadviz.analysis.causes.rows import wrong_stride
-from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording import words
-from threadviz.model.marks import Mark
 
 
 class Shortfall(NamedTuple):
@@ -55,22 +51,10 @@ def _in_proportion(coverage: Coverage, reach: Reach) -> Iterator[Shortfall]:
             yield Shortfall(reach, launched, Limit(term.unit, int(term.allowed), 1, term.ceiling))
 
 
-@ruling
-def falls_short(context: HintContext, output: ArrayResult) -> bool:
-    """Whether a launch's stores were evidently meant to cover more of an array, whatever other launches do to it."""
-    stores = Coverage(context, output, Mark.WRITTEN)
-    if not stores.count:
-        return False
-    if any(grid_for_block(context, each.access) or wrong_stride(context, each.access) for each in stores.reaches):
-        return True
-    # A window that an argument places is not meant to reach the array's end.
-    return any(stores.has(0) or not shortfall.reach.is_offset for shortfall in shortfalls(stores))
-
-
 def shortfall_hint(coverage: Coverage, shortfall: Shortfall) -> str:
     """Says how far the launch gets, how far it should, and with what grid or block it would."""
     context = coverage.context
-    simple = short_launch(context, coverage.array.view, coverage.count, *coverage.ops)
+    simple = too_small_launch(context, coverage.array.view, coverage.count, *coverage.ops)
     return simple or _hint(context, shortfall, coverage.array.size)
 
 
@@ -80,8 +64,10 @@ def _hint(context: HintContext, shortfall: Shortfall, size: int) -> str:
     step = factor_of(limit.unit, atom)
     wanted = min(limit.count, -(-size // limit.stride))
     enough, name = -(-wanted // step), reach.name(limit.unit)
-    subject = f"`{name}`" if name else f"the index of `{reach.access.array.name}`"
-    gets = f"{subject} stops at {launched.count * step - 1:,}, and should reach {wanted - 1:,}"
+    if name:
+        gets = f"`{name}` stops at {launched.count * step - 1:,}, and should reach {wanted - 1:,}"
+    else:
+        gets = f"it reaches only {launched.count * step:,} of the {wanted:,} places that the guard allows"
     if atom in THREADS:
         if BLOCKS[shortfall.axis] in reach.access.uses:
             return f"The block is too small: {gets}. Let each thread loop, in steps of the block's size."

@@ -1,5 +1,6 @@
 """Tells an output that is larger than it need be from one that a launch falls short of."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 from threadviz.analysis.causes.context import HintContext, first_hint, ruling
@@ -18,22 +19,35 @@ def spare_room(context: HintContext, output: ArrayResult, arrays: Iterable[Array
     """The hint for holes that no larger launch could fill. `arrays` are all the global ones."""
     stores = Coverage(context, output, Mark.WRITTEN)
     sites = context.recording.used_sites(output.view, "write", "atomic")
-    if (
-        output.oob_writes
-        or output.count(Mark.RACE_ERROR)
-        or {each.access.site for each in stores.reaches} != set(sites)
-    ):
+    are_all_known = {each.access.site for each in stores.reaches} == set(sites)
+    if not (are_all_known and stores.count) or output.oob_writes or output.count(Mark.RACE_ERROR):
         return ""
     if all(map(_is_constant, stores.reaches)):
         return "The index is the same for all threads, so no larger launch would write them."
-    if not stores.is_prefix:
-        return ""
-    if all(_packs(context, store) for store in stores.reaches):
+    if stores.is_prefix and all(_packs(context, store) for store in stores.reaches):
         return f"Results are packed into `{output.name}` as they are found, so it may well have room to spare."
     inputs = [Coverage(context, array, Mark.READ) for array in arrays if array.count(Mark.READ) and array is not output]
-    return first_hint(
-        _nothing_more_to_do(stores, store, limit, inputs) for store in stores.reaches for limit in _ends(stores, store)
-    )
+    hints = [
+        first_hint(
+            _nothing_more_to_do(stores, store, limit, inputs)
+            for store in stores.reaches
+            for limit in _limits_at(stores, store, end)
+        )
+        for end in _ends(stores)
+    ]
+    return hints[0] if hints and all(hints) else ""
+
+
+def _ends(stores: Coverage) -> list[int]:
+    """The first hole along each axis that has a tail. There are none unless the stores fill the first corner."""
+    if stores.is_prefix:
+        return [stores.count]
+    shape = stores.array.shape
+    lines = stores.array.where(Mark.WRITTEN).factors() if stores.context.python and len(shape) > 1 else None
+    sides = [int(line.sum()) for line in lines or ()]
+    if not lines or not all(line[:side].all() for line, side in zip(lines, sides, strict=True)):
+        return []
+    return [side * math.prod(shape[axis + 1 :]) for axis, side in enumerate(sides) if side < shape[axis]]
 
 
 def _is_constant(store: Reach) -> bool:
@@ -62,26 +76,27 @@ def _packs(context: HintContext, store: Reach) -> bool:
     )
 
 
-def _ends(stores: Coverage, store: Reach) -> Iterator[Limit]:
-    """The limits at which the stores end."""
+def _limits_at(stores: Coverage, store: Reach, end: int) -> Iterator[Limit]:
+    """The limits that keep a store from the element `end`."""
     launch = stores.context.launch
     if not store.is_linear:
         by_block = store.access.uses & set(BLOCKS) == {BLOCKS[0]}
-        if by_block and not store.index.follows("data"):  # such as a result for each warp
+        if by_block and end == stores.count and not store.index.follows("data"):  # such as a result for each warp
             yield Limit(Polynomial.of(BLOCKS[0]), launch.grid.x, 1)
         return
     for limit in (*store.guard_limits(), *store.launch_limits()):
         atom = limit.outermost
         repeats_blocks = atom in THREADS and launch.grid[THREADS.index(atom)] > 1
-        ends_there = value_at(store.index, limit.beyond(stores.origin)) == stores.count
+        ends_there = value_at(store.index, limit.beyond(stores.origin)) == end
         if ends_there and not repeats_blocks and not _may_be_pitched(stores, limit):
             yield limit
 
 
 def _may_be_pitched(stores: Coverage, limit: Limit) -> bool:
     """Whether the limit counts rows, and the array has as many of a pitched length. The stride may then be wrong."""
-    pitch, rest = divmod(stores.array.size * stores.array.view.itemsize, limit.count)
-    return limit.guard is not None and limit.stride > 1 and not rest and pitch % _PITCH_BYTES == 0
+    pitch, rest = divmod(stores.array.size * stores.array.view.itemsize, max(limit.count, 1))
+    counts_rows = not stores.context.python and limit.guard is not None and limit.stride > 1
+    return counts_rows and not rest and pitch % _PITCH_BYTES == 0
 
 
 def _nothing_more_to_do(stores: Coverage, store: Reach, limit: Limit, inputs: list[Coverage]) -> str:
@@ -107,10 +122,14 @@ def _nothing_more_to_do(stores: Coverage, store: Reach, limit: Limit, inputs: li
 
 
 def _overruns(read: Reach, point: Point, limit: Limit) -> bool:
-    """Whether the read would be made past the limit, and would miss its array."""
+    """Whether the read would be made past the limit, and miss its array in the first or the last trip of its loops."""
     lifted = limit.guard.excess if limit.guard else None
-    is_made = read.is_plainly_guarded and all(guard.excess == lifted for guard in read.failing(point))
-    return is_made and read.element(point) is None
+    loops = (each for each in read.guard_limits() if len(each.unit.terms) == 1 and each.outermost.kind == "loop")
+    last_trips = {each.outermost: each.count - 1 for each in loops}
+    return read.is_plainly_guarded and any(
+        read.element(each) is None and all(guard.excess == lifted for guard in read.failing(each))
+        for each in (point, {**last_trips, **point})
+    )
 
 
 def _suits_any_grid(context: HintContext) -> bool:

@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator
 
-from threadviz.analysis.causes.context import HintContext, advice, first_hint
-from threadviz.analysis.causes.holes import short_launch, unreached
-from threadviz.analysis.causes.overflow import overflow_leaves
-from threadviz.analysis.causes.reach import Coverage
-from threadviz.analysis.causes.short_launches import shortfall_hint, shortfalls
+from threadviz.analysis.causes.holes import unreached
 from threadviz.analysis.causes.spare_room import spare_room
+from threadviz.analysis.causes.unfinished import has_too_few_threads, unfinished
 from threadviz.analysis.checks.building import about_elements, elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.result import ArrayResult
@@ -47,8 +44,9 @@ def _finding(evidence: Evidence, array: ArrayResult) -> Finding:
 def _excuse(evidence: Evidence, array: ArrayResult, holes: Mask) -> str:
     """The hint for holes that look intended, or else ""."""
     if not evidence.recording.used_sites(array.view, "write"):
-        hint = short_launch(evidence.context, array.view, array.count(Mark.WRITTEN), "atomic")
-        return hint or "Only atomics update this array, so that may be meant."
+        if has_too_few_threads(evidence.context, array):
+            return ""
+        return "Only atomics update this array, so that may be meant."
     if array.count(Mark.READ | Mark.WRITTEN) == array.size:
         return "All of them were read, so they may be inputs."
     if regions.border_width(holes) or regions.border_width(regions.as_drawn(holes, array.width)):
@@ -59,31 +57,14 @@ def _excuse(evidence: Evidence, array: ArrayResult, holes: Mask) -> str:
 
 
 def _why_unwritten(evidence: Evidence, array: ArrayResult) -> str:
-    if cause := _cause(evidence.context, array, evidence.global_arrays):
-        return cause
+    if not evidence.brief:
+        context, written = evidence.context, array.count(Mark.WRITTEN)
+        slip = unfinished(context, array, evidence.global_arrays)
+        if cause := slip or unreached(context, array.view, written, "write", "atomic"):
+            return cause
     if array.oob_writes:
         return "Mend the stores that miss the array first: they may be meant for these."
     return "Check that the launch has threads for them, and that the index and the guards let those threads reach them."
-
-
-@advice
-def _cause(context: HintContext, output: ArrayResult, arrays: list[ArrayResult]) -> str:
-    stores = Coverage(context, output, Mark.WRITTEN)
-    if stores.count == 0:
-        return unreached(context, output.view, 0, *stores.ops)
-    # An input's guard tells best how large the grid should be, since a buffer of subtotals may have room to spare.
-    inputs = [Coverage(context, array, Mark.READ) for array in arrays if 0 < array.count(Mark.READ) < array.size]
-    by_block = stores.count == context.launch.blocks < context.launch.threads
-    return (
-        overflow_leaves(stores)
-        or _short_for(inputs if by_block else [])
-        or unreached(context, output.view, stores.count, *stores.ops)
-        or _short_for([stores])
-    )
-
-
-def _short_for(coverages: list[Coverage]) -> str:
-    return first_hint(shortfall_hint(each, shortfall) for each in coverages for shortfall in shortfalls(each))
 
 
 CHECK = Check(KIND, find)

@@ -3,7 +3,8 @@
 A program may fill an array and then double it with `n / 256` blocks. Its buffer has no holes, and yet its tail is
 wrong. But the first of several launches that share the work looks just as short. So a short launch's warning stands
 until another launch *helps* it, by storing to elements that it left. That launch must be of the same kernel (the next
-chunk, or the real run after a warm-up), or must store to nothing else (a kernel for the remainder).
+chunk, or the real run after a warm-up), or must store to nothing else (a kernel for the remainder,
+which may also come just before).
 """
 
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ import numpy as np
 
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.holes import short_launch
-from threadviz.analysis.causes.short_launches import falls_short
+from threadviz.analysis.causes.unfinished import unfinished
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.model.finding import Finding
 from threadviz.model.marks import Mark, has
@@ -51,6 +52,17 @@ class LaunchArray:
         return self.holes.count * self.view.itemsize if self.holes else 0
 
 
+@dataclass(frozen=True)
+class _Stores:
+    """What one launch wrote of a buffer. Unlike a `LaunchArray`, this does not keep the launch's records alive."""
+
+    kernel: str
+    view: BufferView
+    written: Bools
+    count: int
+    hole_bytes: int
+
+
 class _Remainder:
     """The bytes of an array that one launch left unwritten, and that no other has helped with yet."""
 
@@ -62,10 +74,10 @@ class _Remainder:
         self._is_shared_work = False
         self.warnings: dict[Finding, LaunchLabel] = {}
 
-    def take_help(self, stores: LaunchArray) -> bool:
+    def take_help(self, stores: _Stores) -> bool:
         """Strike off what a launch helps with. Gives whether it did help."""
         count = int(np.count_nonzero(stores.written & (self._marks.of_elements(stores.view) == _LEFT)))
-        if not count or (stores.label.kernel != self._kernel and count < stores.array.count(Mark.WRITTEN)):
+        if not count or (stores.kernel != self._kernel and count < stores.count):
             return False
         self._marks.set(stores.view, stores.written * np.uint8(_HELPED))
         self.nbytes -= count * stores.view.itemsize
@@ -73,6 +85,11 @@ class _Remainder:
         # A second try with a longer grid does all that the first did, and may still be short.
         self._is_shared_work |= self.nbytes != stores.hole_bytes
         return True
+
+    def is_all_done_by(self, stores: _Stores) -> bool:
+        """Whether a launch wrote just these bytes."""
+        is_as_large = stores.count * stores.view.itemsize == self.nbytes
+        return is_as_large and bool((self._marks.of_elements(stores.view)[stores.written] == _LEFT).all())
 
     def warn_if_short(self, stores: LaunchArray, holes: Finding) -> None:
         if self._is_shared_work or holes in self.warnings or not _is_short(stores):
@@ -88,17 +105,27 @@ class ShortGrids:
     def __init__(self, buffer_bytes: int) -> None:
         self._buffer_bytes = buffer_bytes
         self._remainders: dict[tuple[str, BufferView], _Remainder] = {}
+        self._previous: _Stores | None = None
+        """The last launch, if it gave no warning and yet wrote only a part. It may have done the next one's rest."""
 
-    def add(self, stores: LaunchArray) -> None:
+    def add(self, launch: LaunchArray) -> None:
+        count, previous, self._previous = launch.array.count(Mark.WRITTEN), self._previous, None
+        if not self._remainders and count * launch.view.itemsize == self._buffer_bytes:
+            return
+        stores = _Stores(launch.label.kernel, launch.view, launch.written, count, launch.hole_bytes)
         helped = [remainder for remainder in self._remainders.values() if remainder.take_help(stores)]
         self._remainders = {key: remainder for key, remainder in self._remainders.items() if remainder.nbytes > 0}
-        if stores.holes is None or stores.holes.severity == "note":
+        if launch.holes is None or launch.holes.severity == "note":
+            self._previous = stores
             return
-        key = stores.label.kernel, stores.view
+        key = stores.kernel, stores.view
         if key not in self._remainders and not helped and len(self._remainders) < _MOST_REMAINDERS:
-            self._remainders[key] = _Remainder(stores, self._buffer_bytes)
+            remainder = _Remainder(launch, self._buffer_bytes)
+            if previous and remainder.is_all_done_by(previous):
+                return
+            self._remainders[key] = remainder
         if key in self._remainders:
-            self._remainders[key].warn_if_short(stores, stores.holes)
+            self._remainders[key].warn_if_short(launch, launch.holes)
 
     def warnings(self) -> list[Reported]:
         """The findings of the short launches that nothing has helped."""
@@ -111,7 +138,7 @@ def _is_short(stores: LaunchArray) -> bool:
     if stores.written.flat[-1]:
         return False
     context = HintContext(stores.result.recording)
-    if falls_short(context, array):
+    if unfinished(context, array, stores.result.global_arrays):
         return True
     stores_by_thread = 2 * written > launch.threads  # and not, say, one element for each block
     if stores_by_thread and any(_is_rounded_down(stores.result, sides) for sides in (array.shape, array.shape[::-1])):

@@ -1,0 +1,111 @@
+"""A division that drops its remainder: whole tiles without the partial one, or equal shares without the rest.
+
+Each rule gives its hint, or "" where it does not apply.
+"""
+
+from typing import NamedTuple
+
+from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.causes.polynomials import AXES, built_in_atom
+from threadviz.analysis.causes.reach import BLOCKS, THREADS, Coverage, Limit, Reach
+from threadviz.analysis.wording import words
+from threadviz.model.marks import Mark
+
+_PAIR = 2  # a kernel that swaps or sorts pairs rightly leaves an odd element where it is
+
+
+class _Tiling(NamedTuple):
+    """A length that is to be covered, and that of a tile. Both count elements, or both count rows."""
+
+    length: int
+    tile: int
+
+
+def dropped_remainder(coverage: Coverage, reach: Reach) -> str:
+    """The hint for either sort of remainder."""
+    return _partial_tile(coverage, reach) or _uneven_shares(coverage, reach)
+
+
+def _partial_tile(coverage: Coverage, reach: Reach) -> str:
+    """The hint for a loop, or a guard, that takes only whole tiles."""
+    for limit in reach.guard_limits():
+        tiling = _tiling(coverage.context, reach, limit) if limit.stride > 1 else None
+        if not tiling or (coverage.mark == Mark.WRITTEN and tiling.tile == _PAIR):
+            continue
+        if not coverage.is_sized_by_output(limit.unit.atoms) and coverage.ends_at(reach, limit):
+            return _tile_hint(coverage.context, reach, limit, tiling)
+    return ""
+
+
+def _tiling(context: HintContext, reach: Reach, limit: Limit) -> _Tiling | None:
+    """What a limit on tiles falls short of: a looser guard, the size that it was worked out from, or else the array."""
+    assert limit.guard is not None
+    is_loop = limit.outermost.kind == "loop" and len(limit.unit.terms) == 1
+    room, looser = reach.room(limit), reach.looser_limit(limit)
+    if is_loop and looser and looser.stride < limit.stride and looser.length <= room:
+        return _Tiling(looser.count, limit.stride // looser.stride)
+    sizes, units = reach.sizes(limit.guard.excess.uses), sorted(reach.units(limit) - {limit.stride}, reverse=True)
+    if any(size * unit == limit.length for size in sizes for unit in units):
+        return None
+    for unit in units:
+        for size in sizes:
+            if 0 < size * unit - limit.length < limit.stride and size * unit <= room:
+                return _Tiling(size, limit.stride // unit)
+    # The number of tiles is a constant, or the host worked it out. One spare element is more likely padding.
+    if is_loop and _is_tile_of_threads(context, reach, limit):
+        unit = units[0]
+        if unit < room - limit.length < limit.stride and limit.length // unit not in context.recording.scalars:
+            return _Tiling(room // unit, limit.stride // unit)
+    return None
+
+
+def _is_tile_of_threads(context: HintContext, reach: Reach, limit: Limit) -> bool:
+    """Whether each step takes as many elements, or rows, as a block has threads along one axis."""
+    sides = zip(THREADS, context.launch.block, strict=True)
+    return any(side > 1 and reach.stride(thread) * side == limit.stride for thread, side in sides)
+
+
+def _tile_hint(context: HintContext, reach: Reach, limit: Limit, tiling: _Tiling) -> str:
+    assert limit.guard is not None
+    length, tile = tiling
+    subject = f"The {'loop' if limit.outermost.kind == 'loop' else 'guard'} on {context.kernel.where(limit.guard.span)}"
+    covered = f"{limit.count * tile:,} of {length:,}"
+    tiles = f"it covers {words.counted(limit.count, 'tile')} of {tile:,}, which is {covered}"
+    if limit.count < length // tile:
+        return f"{subject} stops early: {tiles}. It takes {-(-length // tile):,} tiles to cover them all."
+    if not _is_tile_of_threads(context, reach, limit):
+        return f"{subject} is rounded down: it takes {tile:,} at a time, and covers {covered}. Do the rest one by one."
+    rounded_up = f"`({length} + {tile - 1}) {'//' if context.python else '/'} {tile}` = {limit.count + 1:,}"
+    guard = "" if reach.looser_limit(limit) else ", and add a guard"
+    cure = f"Round it up, to {rounded_up}{guard}."
+    return f"{subject} is rounded down, and leaves out the last, partial tile: {tiles}. {cure}"
+
+
+def _uneven_shares(coverage: Coverage, reach: Reach) -> str:
+    """The hint for `share = n // threads`, where no thread takes the rest."""
+    for limit in reach.launch_limits():
+        axis = AXES.index(limit.outermost.axis)
+        takers, atoms = limit.count, {limit.outermost}
+        if limit.outermost in BLOCKS and reach.stride(THREADS[axis]) > 1:
+            takers, atoms = takers * coverage.context.launch.block[axis], {limit.outermost, THREADS[axis]}
+        share, sizes = limit.length // takers, reach.sizes(reach.index.uses)
+        if share <= 1 or (not _divides_by_launch(reach, limit) and coverage.is_sized_by_output(atoms)):
+            continue
+        if share in sizes and reach.access.loops and not coverage.is_an_argument(reach, limit):
+            sizes.add(reach.room(limit))  # the host did the division
+        for size in sizes:
+            if 0 < size - limit.length < takers and size <= reach.room(limit) and coverage.ends_at(reach, limit):
+                taker = "block" if atoms <= set(BLOCKS) else "thread"
+                return (
+                    f"Each {taker}'s share is rounded down: {words.counted(takers, taker)} take {share:,} each, which "
+                    f"is {limit.length:,} of {size:,}. Round it up, and stop at the end of `{coverage.array.name}`."
+                )
+    return ""
+
+
+def _divides_by_launch(reach: Reach, limit: Limit) -> bool:
+    """Whether the index is worked out from the number of blocks or threads that take a share."""
+    letter = limit.outermost.axis
+    if limit.outermost in BLOCKS:
+        return built_in_atom("gridDim", letter) in reach.index.uses
+    return built_in_atom("blockDim", letter) in reach.index.uses and not reach.stride(built_in_atom("blockIdx", letter))
