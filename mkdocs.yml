@@ -13,6 +13,7 @@ nav:
       - explorer.md
       - findings.md
       - explaining.md
+      - values.md
       - sweep.md
       - costs.md
       - gallery.md

@@ -85,6 +85,11 @@ RIGHT = {
         "float sum = 0; for (int n = 0; n < 4; n++) sum += a[4 * t + n]; if (t < 5) out[t] = sum;",
         {"inputs": 32, "outputs": 5},
     ),
+    "pairs whose last block has one result, and a spare input": (
+        "s[t] = i < 8 ? a[i] : 0; __syncthreads(); float pair = s[t] + s[t ^ 1];"
+        "if (t % 2 == 0 && i < 6) out[i / 2] = pair;",
+        {"grid": 2, "block": 4, "outputs": 3},
+    ),
     "a maximum": (
         HALVING.replace("+= s[t + h]", "= fmaxf(s[t], s[t + h])") % 0,
         {"block": 6, "inputs": 6, "outputs": 1},

@@ -78,7 +78,7 @@ class InputFates:
     staged: Bools
     """It was put in shared memory, or passed to another lane."""
     beside_sum: Bools
-    """It is not used, and was read by a block that sums all the others which it reads."""
+    """It is not used, in a launch where each block makes one sum of all the others that it reads."""
     results: NDArray[np.uint64]
     """A key that is equal for inputs which reach the same results. For one `beside_sum`, that of the block's sum."""
 
@@ -92,8 +92,6 @@ class ValueCheck:
         self._first_cells = {view.array.name: memory.first_cell(view) for view in self._globals}
         self.has_all_inputs = not memory.word(graph.LOST_INPUTS)
         """False where a block took more than `limits.flow_nodes`, so that nothing is known of lost inputs."""
-        self.has_all_faults = not memory.word(graph.LOST_FAULTS)
-        """False where even its faulty values took more."""
         self.faults = sorted(self._decode_faults(memory, sites), key=lambda fault: (fault.site.span.line, fault.thread))
         self.marks = {view.array.name: _value_marks(memory, view) for view in self._globals}
         """The `ValueMark` bits of each global array, but for LOST."""
@@ -159,7 +157,8 @@ def _fates(memory: FlowMemory, view: PlacedArray) -> InputFates | None:
     if not (having(graph.ADDED | graph.STAGED) & ~having(graph.USED)).any():
         return None
     used, added, staged, beside_sum = map(having, (graph.USED, graph.ADDED, graph.STAGED, graph.BESIDE_SUM))
-    return InputFates(used, added, staged, beside_sum & ~used, memory.of_elements(memory.reaches, view).copy())
+    beside_sum &= ~used & (not memory.word(graph.MIXED_SUMS))
+    return InputFates(used, added, staged, beside_sum, memory.of_elements(memory.reaches, view).copy())
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from threadviz.instrument.flow.graph import array_at, cell_at, memory_of, new_no
 from threadviz.instrument.flow.operations import note_use, tag_of_garbage
 from threadviz.instrument.jitable import jitable, rare_jitable
 from threadviz.instrument.layout import WORD, Thread
-from threadviz.instrument.primitives.integers import row_of
+from threadviz.instrument.primitives.integers import elements, row_of
 from threadviz.instrument.primitives.memory import add, fixed, get, get32, maximum, put, set_bytes
 from threadviz.model.kernel import OUTSIDE
 
@@ -51,26 +51,18 @@ def _from_global(t: Thread, site: int, handle: int, offset: int, cell: int, held
     return 0
 
 
-@jitable
-def _from_shared(t: Thread, site: int, handle: int, offset: int, cell: int, held: int) -> int:
-    """The tag of a shared element, which says whether it is left over from an earlier tile.
+@rare_jitable
+def _read_again(t: Thread, site: int, handle: int, offset: int, held: int, first_read: int) -> int:
+    """The tag of a shared element that was first read in another phase. It says whether that is a left-over.
 
-    It is, if this site read it in an earlier phase, and the store that filled it has since run again, for fewer
-    elements than before. A thread that has stored a result meanwhile is sliding a window, and is not at fault.
+    It is, if this site read it then, and the store that filled it has since run again, for fewer elements than before.
+    A thread that has stored a result meanwhile is sliding a window, and is not at fault.
     """
-    flow = memory_of(t.table)
-    if not held & graph.NODE or held & graph.SUM or not fixed(flow + graph.CHECKING):
-        return held
-    first_read = fixed(flow + graph.REACHES) + cell * WORD
-    first = get(first_read)
-    if not first:
-        put(first_read, (site + 1) << graph.HALF | t.phase)
-        return held
-    now, store = _moment(t), site_at(flow, site_of(node_at(flow, held)))
-    then = now - t.phase + (first & graph.NUMBER_CEILING)
+    flow, now = memory_of(t.table), _moment(t)
+    store, then = site_at(flow, site_of(node_at(flow, held))), now - t.phase + (first_read & graph.NUMBER_CEILING)
     if (
         then < get(store + graph.LAST_MOMENT) < now
-        and first >> graph.HALF == site + 1
+        and first_read >> graph.HALF == site + 1
         and get(store + graph.LAST_STORES) < get(store + graph.MOST_STORES)
         and get(fixed(flow + graph.THREADS) + t.rank * WORD) < then
     ):
@@ -78,9 +70,22 @@ def _from_shared(t: Thread, site: int, handle: int, offset: int, cell: int, held
     return held
 
 
+@jitable
+def _from_shared(t: Thread, site: int, handle: int, offset: int, cell: int, held: int) -> int:
+    """A shared cell needs no reach, so that word holds the site and the phase that first read its value."""
+    flow = memory_of(t.table)
+    if held and not held & graph.SUM and fixed(flow + graph.CHECKING):
+        first_read = fixed(flow + graph.REACHES) + cell * WORD
+        if get(first_read) == 0:
+            put(first_read, (site + 1) << graph.HALF | t.phase)
+        elif get32(first_read) != t.phase:
+            return _read_again(t, site, handle, offset, held, get(first_read))
+    return held
+
+
 @rare_jitable
-def tag_of_load(t: Thread, site: int, handle: int, offset: int, status: int, size: int) -> int:
-    """The tag of the value that a load gives. One that spans several elements is made of them all."""
+def _tag_of_any_load(t: Thread, site: int, handle: int, offset: int, status: int, size: int) -> int:
+    """One that spans several elements is made of them all."""
     space = handle & layout.SPACE_MASK
     if status & OUTSIDE or space > LOCAL or not _is_followed(t):
         return 0
@@ -98,6 +103,17 @@ def tag_of_load(t: Thread, site: int, handle: int, offset: int, status: int, siz
             tag = tag_of_garbage(t, kind, site, handle, unit << shift)
         whole = new_node(t, graph.OTHER, site, 0, 0, whole, tag, 0) if whole and tag else whole | tag
     return whole
+
+
+@jitable
+def tag_of_load(t: Thread, site: int, handle: int, offset: int, status: int, size: int) -> int:
+    """The tag of the value that a load gives. Most loads are of one shared element, so those take a short way."""
+    is_whole_element = status == 0 and size == 1 << fixed(row_of(t.table, handle) + layout.UNIT_SHIFT)
+    if handle & layout.SPACE_MASK != SHARED or not is_whole_element:
+        return _tag_of_any_load(t, site, handle, offset, status, size)
+    flow = memory_of(t.table)
+    cell = fixed(array_at(flow, handle) + graph.FIRST_CELL) + elements(offset, size)
+    return _from_shared(t, site, handle, offset, cell, get32(cell_at(flow, cell)))
 
 
 @jitable
@@ -151,9 +167,9 @@ def note_store(t: Thread, site: int, handle: int, offset: int, status: int, size
 
 
 @rare_jitable
-def fill_local(t: Thread, handle: int, elements: int, held: int) -> int:
+def fill_local(t: Thread, handle: int, length: int, held: int) -> int:
     """Make every cell of a local array `BLANK`, or `ENDED`."""
     first = cell_at(memory_of(t.table), _first_cell(t, handle))
-    for unit in range(elements):
+    for unit in range(length):
         set_bytes(first + unit * graph.TAG_BYTES, graph.TAG_BYTES, held)
     return 0

@@ -54,8 +54,9 @@ NUMBER_CEILING = 2**32 - 1
 NODES, CELLS, MARKS, REACHES, ARRAYS, SITES, THREADS = range(0, 7 * WORD, WORD)
 CAPACITY, INPUT_CAPACITY, CHECKING, INPUTS_FINITE, ONLY_BLOCK = range(7 * WORD, 12 * WORD, WORD)
 FIRST_SOURCE, END_SOURCE, FIRST_SCRATCH, END_SCRATCH, ROOT = range(12 * WORD, 17 * WORD, WORD)
-# What the run changes. The last three are flags: inputs found no room for a node; faults did; a FOREIGN cell was read.
-NODE_COUNT, LOST_INPUTS, LOST_FAULTS, MET_FOREIGN, HEADER_BYTES = range(17 * WORD, 22 * WORD, WORD)
+# What the run changes. All but the first are flags: an input found no room for a node; a FOREIGN cell was read; the
+# sums of one block went to different results.
+NODE_COUNT, LOST_INPUTS, MET_FOREIGN, MIXED_SUMS, HEADER_BYTES = range(17 * WORD, 22 * WORD, WORD)
 EVERY_BLOCK = -1
 
 # For each array: the number of its first element's cell, and for a local one the cells of one thread. Whether its
@@ -117,7 +118,6 @@ def new_node(t: Thread, kind: int, site: int, handle: int, payload: int, left: i
         if not traits & FAULTS:
             return 0
         if number > fixed(flow + CAPACITY):
-            put(flow + LOST_FAULTS, 1)
             return left if left & FAULTS else right
     put(flow + NODE_COUNT, number)
     node = node_at(flow, number)

@@ -112,7 +112,9 @@ def _check_block(table: int) -> None:  # noqa: C901 - a branch for each kind of 
                 _report(flow, node)
             _hand_down(flow, left, found, reach)
             _hand_down(flow, right, found, reach)
-    if summed > 1 and summed_into != _MIXED:
+    if summed_into == _MIXED:
+        put(flow + graph.MIXED_SUMS, 1)
+    elif summed > 1:
         _mark_left_out(table, summed_into)
 
 
