@@ -43,6 +43,20 @@ view.selection = {"array": "m", "index": 7}
 view
 """
 
+FLOW_PRODUCT = """
+explorer = tv.explore(tv.examples["tiled-matmul"].variants["fixed"])
+explorer.selection = {"array": "c", "index": (5, 6)}
+explorer
+"""
+
+# By name: the code, what to wait for, and a tab to open.
+SCREENSHOTS = {
+    "explorer": (EXPLORER, ".tv-fix"),
+    "threads": (THREADS,),
+    "flow": ('tv.explore(tv.examples["dropped-term"])', ".tv-formula code"),
+    "flow-product": (FLOW_PRODUCT, ".tv-formula code", "Flow"),
+}
+
 
 def write(image, path):
     (DOCS / path).parent.mkdir(exist_ok=True)
@@ -50,9 +64,13 @@ def write(image, path):
     print(path)
 
 
-def screenshot(notebook, code, awaited=".tv"):
+def screenshot(notebook, code, awaited=".tv", tab=None):
     notebook.run(f"from pathlib import Path\nimport threadviz as tv\n{code}")
     page, widget = notebook.page, notebook.page.locator(".tv-root").first
+    if tab:
+        page.get_by_role("button", name=tab, exact=True).click()
+        page.mouse.move(0, 0)
+        notebook.settle()
     page.locator(awaited).first.wait_for()
     if widget.bounding_box()["height"] > TALLEST:  # the window must hold it
         page.set_viewport_size({**LAPTOP, "height": 1400})
@@ -131,12 +149,11 @@ def main(names):
             for example, variables in run_examples(page, Path(stack.enter_context(TemporaryDirectory()))):
                 if wanted(example.picture):
                     write(picture_of(example, variables, notebook, folder), example.picture)
-        if wanted("explorer"):
-            write(screenshot(notebook(), EXPLORER, ".tv-fix"), "images/explorer.png")
+        for name, arguments in SCREENSHOTS.items():
+            if wanted(name):
+                write(screenshot(notebook(), *arguments), f"images/{name}.png")
         if wanted("drag"):
             drag(notebook())
-        if wanted("threads"):
-            write(screenshot(notebook(), THREADS), "images/threads.png")
 
 
 if __name__ == "__main__":

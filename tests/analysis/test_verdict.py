@@ -1,7 +1,7 @@
 import pytest
 
 import threadviz as tv
-from threadviz.analysis.verdict import explained
+from threadviz.analysis.verdict import explained, with_values_followed
 from threadviz.api.problem_spec import run_problem
 from threadviz.backends.runner import Runner
 
@@ -15,5 +15,6 @@ def test_a_brief_result_has_the_same_faults_and_takes_one_run(slug, monkeypatch)
     full, runs, run = run_problem(tv.examples[slug]), [], Runner.run
     monkeypatch.setattr(Runner, "run", lambda runner, **options: runs.append(options) or run(runner, **options))
     brief = run_problem(tv.examples[slug], brief=True)
-    assert (outline(brief), len(runs)) == (outline(full), 1)
-    assert explained(brief).findings == full.findings
+    assert len(runs) == 1
+    assert outline(brief) == [each for each in outline(full) if each[0] != "lost-value"]  # which takes the values
+    assert with_values_followed(explained(brief)).findings == full.findings

@@ -43,6 +43,9 @@ _EVALUATE = """async (code) => {
     return printed;
 }"""
 
+# Values are not followed while a slider is held.
+_FOLLOWED = "!document.querySelector('.tv-unfollowed') || document.querySelector('.noUi-active')"
+
 
 def find_chromium():
     names = ("chromium", "chromium-browser", "google-chrome")
@@ -90,6 +93,7 @@ class Notebook:
         while True:
             self.python("pass")
             self.page.wait_for_function("!document.querySelector('.tv-busy')")
+            self.page.wait_for_function(_FOLLOWED)
             self.page.evaluate("new Promise(done => setTimeout(() => requestAnimationFrame(done), 150))")
             now = self.page.locator(".tv-probe").evaluate_all("probes => probes.map(p => ({ ...p.dataset }))")
             if now == before and all(now):

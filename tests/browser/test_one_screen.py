@@ -37,6 +37,7 @@ def test_every_gallery_entry_fits(notebook):
     notebook.run("explorer = tv.explore(backend='cpu'); explorer")
     for slug in tv.examples:
         notebook.python(f"explorer.problem = {slug!r}")
+        notebook.page.locator(".tv-tab-array").click()  # one entry opens on another tab
         notebook.settle()
         assert_fits(notebook, slug)
 

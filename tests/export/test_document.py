@@ -39,7 +39,7 @@ def test_version_1_keeps_its_keys(border):
         (launch, "ok complete verdict output arrays shared"),
         (launch["source"][0], "name first_line text"),
         (m, "shape dtype unwritten duplicated oob_writes oob_reads values writes reads writer reader marked outside"),
-        (m["marked"], "duplicated race_error race_warning uninitialized wrong"),
+        (m["marked"], "duplicated race_error race_warning uninitialized wrong unset spoiled lost not_a_number"),
         (m["outside"][0], "index writer writes"),
     ]:
         assert set(keys.split()) <= entry.keys()

@@ -19,6 +19,7 @@ FAULTS = {
     "border-fill": {"out-of-bounds", "race"},
     "histogram": {"race"},
     "tree-reduction": {"race"},
+    "dropped-term": {"lost-value"},
     "warp-reduction": {"race"},
     "stencil-halo": {"uninitialized-read"},
     "tiled-transpose": {"wrong-value"},

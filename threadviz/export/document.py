@@ -11,7 +11,7 @@ from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.summary import array_counts, launch_summary
 from threadviz.export.subject import ExportedRun
 from threadviz.model.finding import Finding
-from threadviz.model.marks import Mark, has
+from threadviz.model.marks import Mark, ValueMark, has
 
 VERSION = 1
 
@@ -22,6 +22,12 @@ _LISTED = {
     "race_warning": Mark.RACE_WARNING,
     "uninitialized": Mark.UNINITIALIZED,
     "wrong": Mark.WRONG,
+}
+_LISTED_OF_VALUES = {
+    "unset": ValueMark.UNSET,
+    "spoiled": ValueMark.SPOILED,
+    "lost": ValueMark.LOST,
+    "not_a_number": ValueMark.NOT_A_NUMBER,
 }
 
 
@@ -84,8 +90,17 @@ def _array(array: ArrayResult) -> dict[str, Any]:
         "reads": records.counts(writes=False).ravel(),
         "writer": records.lowest_threads(writes=True).ravel(),
         "reader": records.lowest_threads(writes=False).ravel(),
-        "marked": {name: np.flatnonzero(has(array.marks, mark)) for name, mark in _LISTED.items()},
+        "marked": _marked(array),
         "outside": outside,
+    }
+
+
+def _marked(array: ArrayResult) -> dict[str, NDArray[np.intp]]:
+    """The flat indices of the elements that have each mark."""
+    value_marks = np.zeros(0, np.uint8) if array.value_marks is None else array.value_marks
+    return {
+        **{name: np.flatnonzero(has(array.marks, mark)) for name, mark in _LISTED.items()},
+        **{name: np.flatnonzero(value_marks & np.uint8(mark)) for name, mark in _LISTED_OF_VALUES.items()},
     }
 
 

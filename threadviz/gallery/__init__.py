@@ -32,6 +32,7 @@ _SLUGS = (
     "border-fill",
     "histogram",
     "tree-reduction",
+    "dropped-term",
     "warp-reduction",
     "stencil-halo",
     "tiled-transpose",

@@ -38,7 +38,7 @@ class AxisTexts:
 
     items: tuple[AxisText, ...] = ()
     size: float = _FONT
-    align: Literal["middle", "end"] = "middle"
+    align: Literal["start", "middle", "end"] = "middle"
 
 
 class _Tick(NamedTuple):

@@ -14,7 +14,9 @@ from threadviz.render.palette import Pixels
 
 Body = Literal["solid", "hollow", "over", "faded"]
 Outline = Literal["solid", "dashed"]
-Pattern = Literal["rising", "falling", "crossed", "dots", "specks", "level", "upright", "checked", "squared"]
+Pattern = Literal[
+    "rising", "falling", "crossed", "dots", "specks", "level", "upright", "checked", "squared", "dashes", "zigzag"
+]
 
 PATTERN_PERIOD = 8  # points, after which every pattern repeats
 OUTLINE_WIDTH = 2  # points
@@ -32,6 +34,8 @@ _PATTERNS: dict[Pattern, Callable[[Any, Any], Any]] = {
     "upright": lambda x, y: x % 4 < 1,
     "checked": lambda x, y: (x // 4 + y // 4) % 2 < 1,
     "squared": lambda x, y: (x % 4 < 1) | (y % 4 < 1),
+    "dashes": lambda x, y: (y % 4 < 1.5) & ((x + y // 4 * 4) % 8 < 5),
+    "zigzag": lambda x, y: (y + abs(x % 8 - 4)) % 8 < 2,
 }
 
 
@@ -46,6 +50,8 @@ class FaultStyle:
     """Filled with the severity's colour; washed with it, as where no data is; in its own colour; or paler."""
     remark: str = ""
     """What hovering over a marked cell adds."""
+    color: int | None = None
+    """What to fill the cells with, for a mark that is no fault and must stand out all the same."""
 
     @property
     def is_fault(self) -> bool:
@@ -53,6 +59,8 @@ class FaultStyle:
 
     def fill(self, colors: Pixels) -> Pixels:
         """What becomes of the colours of the cells that it marks."""
+        if self.color is not None:
+            return np.full_like(colors, self.color)
         if self.body in ("solid", "hollow"):
             return np.full_like(colors, (palette.STRONG if self.body == "solid" else palette.WASH)[self.severity])
         return palette.faded(colors) if self.body == "faded" else colors

@@ -10,11 +10,39 @@ from numpy.typing import NDArray
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.backends.marks import ALL_MARKS
 from threadviz.model.finding import Kind, Severity
-from threadviz.model.marks import Mark, has
+from threadviz.model.marks import Mark, ValueMark, has
 from threadviz.render.coloring import Color
 from threadviz.render.fault_styles import FaultStyle
 
 RACED = Mark.RACE_ERROR | Mark.RACE_WARNING
+
+_MOST_LAYERS = 7  # a cell's flags are one byte, and a bit is kept for the places outside the array
+
+# The kind of finding that gives each mark its severity, and its style, mildest first.
+_VALUE_STYLES: dict[ValueMark, tuple[Kind, FaultStyle]] = {
+    ValueMark.LOST: (
+        "lost-value",
+        FaultStyle("reaches no result", "note", "dashes", "solid", "Lost: its value reaches no result."),
+    ),
+    ValueMark.NOT_A_NUMBER: (
+        "not-a-number",
+        FaultStyle("NaN or infinity", "note", "zigzag", "solid", "This NaN or infinity arose in this launch."),
+    ),
+    ValueMark.SPOILED: (
+        "uninitialized-read",
+        FaultStyle(
+            "spoiled by garbage",
+            "note",
+            "squared",
+            "solid",
+            "Spoiled: it is made from a value that nothing had set, or that was left over in a tile.",
+        ),
+    ),
+    ValueMark.UNSET: (
+        "uninitialized-read",
+        FaultStyle("read while unset", "note", "upright", "solid", "Nothing had set it when it was read."),
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -63,8 +91,29 @@ def hole_style(result: Result, array: ArrayResult) -> FaultStyle:
 
 
 def stays_remote(array: ArrayResult) -> bool:
-    """Whether an array is drawn without fetching its marks. An expected result or a copy back needs them here."""
-    return array.records.marks.remote and array.wrong is None and array.copied_elements is None
+    """Whether an array is drawn without fetching its marks. What was worked out on the host needs them there."""
+    on_host = array.wrong, array.copied_elements, array.value_marks
+    return array.records.marks.remote and all(each is None for each in on_host)
+
+
+def value_layers(result: Result, array: ArrayResult) -> list[Layer]:
+    """What following the values showed of an array's elements. The layers that have no element are left out."""
+    if array.value_marks is None:
+        return []
+    found = []
+    for mark, (kind, style) in _VALUE_STYLES.items():
+        where = (array.value_marks & np.uint8(mark) != 0).reshape(array.shape)
+        if where.any():
+            severity = _severity_of_value_mark(result, array, mark, kind)
+            found.append(Layer(replace(style, severity=severity), where))
+    return found
+
+
+def _severity_of_value_mark(result: Result, array: ArrayResult, mark: ValueMark, kind: Kind) -> Severity:
+    """The severity of the finding behind a mark. That of a result is about wherever the bad value came from."""
+    if mark in (ValueMark.UNSET, ValueMark.LOST):
+        return severity_of(result, array, kind)
+    return next((finding.severity for finding in result.findings if finding.kind == kind), "note")
 
 
 def seen_through(style: FaultStyle, color: Color) -> FaultStyle:
@@ -78,25 +127,31 @@ def seen_through(style: FaultStyle, color: Color) -> FaultStyle:
     return style
 
 
-def layers(result: Result, array: ArrayResult, *, writes: bool, color: Color) -> Iterator[Layer]:
+def layers(result: Result, array: ArrayResult, *, writes: bool, color: Color) -> list[Layer]:
     """The layers that have some element, mildest first. Each label ends with their number."""
-    remote = stays_remote(array)
+    remote, found = stays_remote(array), []
     scope = "" if array.block is None else " in this block"
     for layer in _possible_layers(result, array, ALL_MARKS if remote else array.marks, writes=writes):
         if count := array.records.marks.count(layer.where) if remote else np.count_nonzero(layer.where):
             style = replace(layer.style, label=f"{layer.style.label} ({count:,}{scope})")
-            yield Layer(seen_through(style, color), layer.where)
+            found.append(Layer(seen_through(style, color), layer.where))
+    return found[-_MOST_LAYERS:]
 
 
 def _possible_layers(result: Result, array: ArrayResult, marks: NDArray[np.uint8], *, writes: bool) -> Iterator[Layer]:
     """The layers that the array's totals do not rule out, mildest first."""
-    races = race_styles(result, array)
+    races, of_values = race_styles(result, array), value_layers(result, array)
 
     def race_layer(mark: Mark) -> Layer:
         return Layer(races[mark], has(marks, mark))
 
+    def value_layers_of(severity: Severity) -> list[Layer]:
+        return [layer for layer in of_values if layer.style.severity == severity]
+
+    yield from value_layers_of("note")
     if writes:
         yield from _layers_of_writes(result, array, marks)
+    yield from value_layers_of("warning")
     if array.count(Mark.RACE_WARNING):
         yield race_layer(Mark.RACE_WARNING)
     if array.wrong is not None:
@@ -107,6 +162,7 @@ def _possible_layers(result: Result, array: ArrayResult, marks: NDArray[np.uint8
             yield Layer(FaultStyle("wrong value, never written", severity, "rising", "hollow"), wrong & ~written)
             wrong = wrong & written
         yield Layer(FaultStyle("wrong value", severity, "checked", "solid"), wrong)
+    yield from value_layers_of("error")
     if array.count(Mark.UNINITIALIZED):
         severity = severity_of(result, array, "uninitialized-read")
         remark = "Read before any thread of the block wrote it."

@@ -5,6 +5,7 @@ export/static/frame.js takes the same steps in the browser, and a test holds the
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,18 @@ _ROOMY_CELL = 48  # points; if a cell this large has no text, it is not for want
 _LARGE_BLOCK = 16 << 20  # bytes: more than any temporary of a frame, and less than glibc's limit of 32 MiB
 
 
+class Arrow(NamedTuple):
+    """A curve on the page, with a head at its end."""
+
+    points: tuple[float, ...]
+    """The x and y of a cubic Bézier curve's four points."""
+    color: str
+    width: float
+    head: float
+    """The head's length. With 0 there is none."""
+    is_dashed: bool = False
+
+
 @dataclass(frozen=True)
 class Frame:
     """A map as it is seen. All but `pixels` is in points, so it can be drawn as text and shapes at any resolution."""
@@ -42,10 +55,13 @@ class Frame:
     legend: tuple[LegendKey, ...]
     split_labels: tuple[AxisTexts, ...] = ()
     """The texts in the cells that are split between several threads."""
+    other_texts: tuple[AxisTexts, ...] = ()
+    """The texts of a picture that has several arrays, and so no axes of its own."""
+    arrows: tuple[Arrow, ...] = ()
 
     @property
     def texts(self) -> tuple[AxisTexts, ...]:
-        return self.labels, self.minor_labels, *self.split_labels, self.top_axis, self.left_axis
+        return self.labels, self.minor_labels, *self.split_labels, *self.other_texts, self.top_axis, self.left_axis
 
 
 def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:

@@ -81,8 +81,7 @@ class Explorer(Workspace):
     @property
     def trace(self) -> Trace | None:
         """The run on show, or None while `error` holds a message."""
-        with self._state.lock:  # a slider may have begun a long run
-            return self._state.trace
+        return self._state.complete_trace()
 
     @property
     def error(self) -> str | None:

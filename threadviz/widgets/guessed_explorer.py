@@ -150,6 +150,7 @@ class _GuessedVerdictView(VerdictView):
     def _summary(self) -> str:
         state = self._state
         result, proposal = state.current, state.proposal
-        if result and result.ok and proposal and proposal.remarks and "grid" in state.guessed.levels:
+        is_clean = result and result.ok and not state.values.is_pending
+        if result and is_clean and proposal and proposal.remarks and "grid" in state.guessed.levels:
             return message("ok", result.verdict, " ".join(proposal.remarks))
         return super()._summary()

@@ -12,6 +12,8 @@ class ScreenAgent(anywidget.AnyWidget):
     _esm = static("screen.js")
     copies = traitlets.Int(0).tag(sync=True)
     """How many times the workspace is on the page. A copy inside another widget may return, so it counts for good."""
+    holds_slider = traitlets.Bool(default_value=False).tag(sync=True)
+    """Whether the pointer has been pressed on one of the workspace's sliders, and not yet let go."""
 
     def __init__(self) -> None:
         super().__init__(**look_keywords("tv-agent"))

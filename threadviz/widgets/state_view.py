@@ -36,6 +36,7 @@ class StateView(Panel):
         with state.worker.working():
             state.subscribe(self._follow, first=self._refreshes_first)
             state.worker.call(self._catch_up)
+            state.values.schedule()
 
     def close(self) -> None:
         if self._is_attached:

@@ -31,6 +31,12 @@ class Workspace(WithPicture, FreedOnRerun):
         super().__init__(f"tv-workspace {css_class}")
 
     def _build(self, agent: ScreenAgent) -> Sequence[Any]:
+        values = self._state.values
+        agent.observe(lambda change: values.hold(on=change.new), "holds_slider")
+        with values.held():  # the first picture comes first
+            return self._views(agent)
+
+    def _views(self, agent: ScreenAgent) -> Sequence[Any]:
         state = self._state
         side = box("tv-side", *self._beside_source(), ArithmeticView(state), PrintedOutput(state), self._source_view())
         view_controls = ViewControls(state)
@@ -55,7 +61,8 @@ class Workspace(WithPicture, FreedOnRerun):
 
     def _repr_mimebundle_(self, **options: Any) -> Bundle:
         self._note_cell()
-        return super()._repr_mimebundle_(**options)
+        with self._state.values.held():
+            return super()._repr_mimebundle_(**options)
 
     @property
     def array(self) -> str | None:

@@ -36,6 +36,8 @@ class WithPicture:
 
     def _repr_mimebundle_(self, **_: Any) -> Bundle:
         with self._state.lock:
+            if static_mode():  # the picture is all that there will be
+                self._state.complete_trace()
             data, metadata = bundle(_exported_run(self._state), _look(self._state), self._state.problem.name)
             data["text/plain"] = self._state.error or repr(self._state.trace)
         if not static_mode() and self.is_showable:
@@ -73,7 +75,7 @@ class SaveMenu(Panel):
 def download(state: State, kind: str) -> tuple[str, bytes]:
     """A file's name and content. `kind` is a format, or "sliders" for a page with the launches around this one."""
     with state.lock:
-        if state.trace is None:
+        if state.complete_trace() is None:
             raise ThreadvizError("This launch did not run.")
         problem, suffix = state.problem, _SUFFIXES[kind]
         name = (

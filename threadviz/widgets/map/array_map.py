@@ -195,8 +195,11 @@ class ArrayMap(RunMap):
 
 
 def _plain_verdict(result: Result | None) -> str | None:
-    """The verdict of a run that has no findings, which is known before anything is worded. Otherwise None."""
-    return result.verdict if result and not result.findings else None
+    """The verdict of a run that has no findings, which is known before anything is worded. Otherwise None.
+
+    It is the same before and after the values are followed.
+    """
+    return result.verdict.removesuffix(result.unfollowed).rstrip() if result and not result.findings else None
 
 
 def select_cell(state: State, view: MapView, x: int, y: int) -> None:

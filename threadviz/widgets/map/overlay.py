@@ -36,14 +36,14 @@ class MapOverlay(anywidget.AnyWidget):
     pointer = traitlets.List(traitlets.Float()).tag(sync=True)
     """The pointer's x and y in points, or nothing while it is elsewhere."""
     ink = traitlets.Unicode("null").tag(sync=True)
-    """The picture's size, and the texts and rings to draw on it, as JSON."""
+    """The picture's size, and the arrows, texts and rings to draw on it, as JSON."""
     tip = traitlets.Dict(default_value={}).tag(sync=True)
     """The tooltip's `lines`, and the rectangles of the `cell` under the pointer and of the ringed `spot`."""
     frames = traitlets.Int(0).tag(sync=True)
     """The number of frames drawn. A held key repeats only after the next one."""
 
     def write(self, frame: Frame) -> None:
-        """Draw a frame's texts and rings on a canvas. Hundreds of bqplot's labels take longer than all the rest."""
+        """Draw a frame's arrows, texts and rings on a canvas. Hundreds of bqplot's labels take longer than the rest."""
         texts = [
             [
                 each.size,
@@ -53,4 +53,5 @@ class MapOverlay(anywidget.AnyWidget):
             for each in frame.texts
         ]
         rings = {"radius": RING_RADIUS, "halo": palette.css(palette.OUTLINE), "rings": frame.rings}
-        self.ink = json.dumps({"width": frame.view.width, "height": frame.view.height, "texts": texts, **rings})
+        size = {"width": frame.view.width, "height": frame.view.height}
+        self.ink = json.dumps({**size, "texts": texts, "arrows": frame.arrows, **rings})

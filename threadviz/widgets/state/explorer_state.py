@@ -49,6 +49,8 @@ class State(Launcher):
         """What a click on a thread selects."""
         self.drafts = Drafts(self)
         self._widths: dict[str, int] = {}
+        self._is_opening = False
+        """Whether the array on show was chosen for the user, from findings to which the values may yet add."""
         super().__init__(problems, backend, grid, block)
 
     @property
@@ -162,6 +164,7 @@ class State(Launcher):
     def _viewing(self) -> Iterator[None]:
         """Wraps a change in how the run is drawn, and then tells the views."""
         with self.worker.working():
+            self._is_opening = False
             yield
             self._tell("view", "explain")
 
@@ -169,6 +172,7 @@ class State(Launcher):
     def _selecting(self, *events: StateChange) -> Iterator[None]:
         """Wraps a change of the selection, and then tells the views of it and of any further `events`."""
         with self.worker.working():
+            self._is_opening = False
             yield
             if self.queries:
                 self.queries.forget_failures()
@@ -188,15 +192,23 @@ class State(Launcher):
         )
         if self.focus or not kept:
             self.selection = self.focus = None
-        if self.array in result.arrays:
-            return
+        self._is_opening = self.array not in result.arrays
+        if self._is_opening:
+            self._turn_to_worst(result)
+
+    def _turn_to_worst(self, result: Result) -> None:
+        """Show the array that has the worst fault, or else an output."""
         self.array, self.show, self.shared_block = Look().array_in(result), None, 0
         faults = (found for found in result.findings if found.severity != "note" and found.array == self.array)
         if self.array and (fault := next(faults, None)):
             self._turn_to_finding(result, fault)
 
     def _take_words(self, result: Result) -> None:
+        finds_first_fault = self.drawn is not None and self.drawn.ok and not result.ok
         super()._take_words(result)
+        if finds_first_fault and self._is_opening:
+            self._turn_to_worst(result)
+            self._tell("view")
         if self.queries:
             self.queries.result = result
 

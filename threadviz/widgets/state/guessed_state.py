@@ -167,11 +167,14 @@ class GuessedState(State):
 
         With nothing to point out, the first map is of the kernel's output, not of a shared tile.
         """
-        if not self.pinned:
-            self._as_guessed = self.problem, {(finding.kind, finding.array) for finding in result.findings}
         if self.array is None and result.ok:
             self.array = next((array.name for array in result.global_arrays if array.stored), None)
         super()._settle_view(result)
+
+    def _take_words(self, result: Result) -> None:
+        if not self.pinned:
+            self._as_guessed = self.problem, {(finding.kind, finding.array) for finding in result.findings}
+        super()._take_words(result)
 
 
 class _CellDrafts(Drafts):

@@ -15,17 +15,20 @@ from threadviz.api.running import read_kernel
 from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.launch import Dim3, as_dim3
+from threadviz.render.faults import value_layers
+from threadviz.widgets.state.following import ValueFollower
 from threadviz.widgets.state.grid_search import fit_grid
-from threadviz.widgets.state.outcome import Outcome, as_size, launched, worded
+from threadviz.widgets.state.outcome import Outcome, as_size, followed, launched, worded
 from threadviz.widgets.state.worker import StoppedError, Worker
 
-StateChange = Literal["running", "slow", "picture", "ran", "view", "focus", "selection", "explain"]
+StateChange = Literal["running", "slow", "picture", "ran", "followed", "view", "focus", "selection", "explain"]
 """What a state tells its listeners, always on its widget thread.
 
 - "running": a run has begun.
 - "slow": it is taking long enough to mark what is on show as out of date.
 - "picture": it has worked, and is `drawn`. Maps can be sent, but its findings are not yet in words.
-- "ran": it has ended, well or badly.
+- "ran": it has ended, well or badly. Its values may be yet to follow. It is told again if they change the findings.
+- "followed": the values that were yet to follow have been.
 - "view": the same run is to be drawn in another way.
 - "focus": a finding is to be shown.
 - "selection": the selection has changed.
@@ -50,6 +53,8 @@ class Launcher:
         self.worker = Worker()
         self.lock = self.worker.lock
         """Guards the state, since Jupyter may call back on one thread while a cell runs on another."""
+        self.values = ValueFollower(self.worker, self._apply_followed)
+        """Follows the values of the run on the sliders, once those rest."""
         self._own: dict[Problem, Problem] = {}  # by each problem or variant that was given, the one that runs
         self.problems = self._take(problems)
         """The problems, with copies of their arrays: the user may change those that were given."""
@@ -82,6 +87,12 @@ class Launcher:
     def trace(self) -> Trace | None:
         """The launch on the sliders, as a user gets it. None if it did not run."""
         return self.outcome.trace
+
+    def complete_trace(self) -> Trace | None:
+        """`trace`, after its values have been followed, if they were yet to be."""
+        with self.worker.working():
+            self.values.finish()
+            return self.trace
 
     @property
     def error(self) -> str | None:
@@ -266,8 +277,14 @@ class Launcher:
         return self.worker.compute(partial(run_problem, self.problem, grid, block, self.backend, self.sizes))
 
     def _run(self) -> None:
-        """Compute the launch's outcome, and show it: first its picture, and then the rest."""
+        """Compute the launch's outcome, and show it: first its picture, and then the rest.
+
+        Neither a notebook's control nor its first picture waits for the values to be followed. A cell does.
+        """
         worker, pinned = self.worker, self.pinned
+        is_chosen = self.drawn is None and bool(self._listeners)  # from a menu or a switch, which is not dragged
+        follows_later = in_notebook() and (worker.thread.is_current or not self._listeners)
+        self.values.forget()
         self.outcome = outcome = Outcome(pinned.get("grid", self.grid), pinned.get("block", self.block))
         try:
             self._tell("running")
@@ -279,13 +296,18 @@ class Launcher:
                 if outcome.result and worker.thread.is_current and in_notebook():  # a control waits, and not a cell
                     time.sleep(_PAINT_SECONDS)
                 outcome = worker.compute(partial(worded, outcome))
+                if not follows_later:
+                    outcome = worker.compute(partial(followed, outcome))
         except (Exception, KeyboardInterrupt) as error:
             outcome = outcome.failed(error)
         if outcome.stopped and worker.superseded:  # to announce it would pull the slider back from the dragging hand
             self.outcome = outcome
             worker.thread.enqueue(partial(self._announce_if_last, outcome))
         else:
+            if follows_later and outcome.trace:
+                self.values.expect(outcome, after_rest=not is_chosen)
             worker.call(partial(self._apply, outcome))
+            self.values.schedule()
         if outcome.interrupted:
             raise KeyboardInterrupt
 
@@ -301,8 +323,18 @@ class Launcher:
             self._take_words(outcome.result)
         self._tell("ran", "explain")
 
+    def _apply_followed(self, outcome: Outcome) -> None:
+        """Show what following the values has added. Mostly that is only a surer verdict, and no map is drawn again."""
+        before = self.drawn
+        if outcome.result and before and not _shows_more(outcome.result, before):
+            self.outcome = outcome
+            self._take_words(outcome.result)
+        else:
+            self._apply(outcome)
+        self._tell("followed")
+
     def _take_words(self, result: Result) -> None:
-        """Put in the place of the run that is drawn the same run, with its findings in their full words."""
+        """Put in the place of the run that is drawn the same run, with its findings in full words, or more of them."""
         self.drawn = result
 
     def _announce_if_last(self, outcome: Outcome) -> None:
@@ -310,6 +342,11 @@ class Launcher:
         with self.worker.working():
             if self.outcome is outcome:
                 self._apply(outcome)
+
+
+def _shows_more(result: Result, before: Result) -> bool:
+    """Whether a run whose values were followed has other findings than it had before, or marks for its maps."""
+    return result.findings != before.findings or any(value_layers(result, array) for array in result.global_arrays)
 
 
 def kernel_name(problem: Problem) -> str:

@@ -1,12 +1,12 @@
 """How a launch went, as one frozen snapshot. It is computed from plain values, away from the state and its widgets."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from threadviz.analysis.causes.refusals import invalid_launch
 from threadviz.analysis.result import Result
-from threadviz.analysis.verdict import explained
+from threadviz.analysis.verdict import explained, with_values_followed
 from threadviz.api.problem import Problem
 from threadviz.api.problem_spec import block_for, grid_for, run_problem
 from threadviz.api.trace import Trace
@@ -71,10 +71,19 @@ def launched(
 
 def worded(outcome: Outcome) -> Outcome:
     """What `launched` gave, with its findings put into their full words."""
+    return _completed(outcome, explained)
+
+
+def followed(outcome: Outcome) -> Outcome:
+    """What `worded` gave, with the findings that come from following its values. That takes a second run."""
+    return _completed(outcome, with_values_followed)
+
+
+def _completed(outcome: Outcome, complete: Callable[[Result], Result]) -> Outcome:
     if outcome.result is None:
         return outcome
     try:
-        result = explained(outcome.result)
+        result = complete(outcome.result)
     except Exception as error:
         return outcome.failed(error)
     return replace(outcome, result=result, trace=Trace(result))

@@ -19,7 +19,7 @@ from threadviz.widgets.state.widget_thread import LendableLock, WidgetThread, pr
 T = TypeVar("T")
 
 _LONG_SECONDS = 0.3  # after which a run shows its progress, and its caller stops waiting
-_MOST_COMPUTATIONS = 3  # at once: a launch, a search for a fix, and an earlier search that is giving way
+_MOST_COMPUTATIONS = 4  # at once: a launch, its values, a search for a fix, and an earlier search that is giving way
 
 
 class StoppedError(ThreadvizError):
@@ -50,6 +50,10 @@ class Worker:
     def superseded(self) -> bool:
         """Whether another launch has been asked for since this one began."""
         return bool(self._launches)
+
+    @property
+    def has_views(self) -> bool:
+        return self._views > 0
 
     def attach(self) -> None:
         """Take note of one more view."""

@@ -1,4 +1,4 @@
-// The texts and rings of a map, on a canvas that keeps to bqplot's picture while that is dragged or zoomed.
+// The arrows, texts and rings of a map, on a canvas that keeps to bqplot's picture while that is dragged or zoomed.
 // A widget has one script, so widgets/map/overlay.py puts this file before probe.js.
 
 const FONT = "system-ui, -apple-system, 'Segoe UI', Helvetica, Arial, sans-serif";
@@ -6,6 +6,9 @@ const BASELINE = 0.35; // of the font's size, below the middle of a line
 const RING_WIDTH = 3;
 const RING_HALO_WIDTH = 6;
 const PAGE_INK = "currentColor"; // as in render/palette.py
+const ARROW_OPACITY = 0.72;
+const DASHES = [4, 3];
+const HEAD_SPREAD = 0.42; // radians, to each side of the shaft
 const REST_SLACK = 1.5; // points that bqplot's picture may be off, in all, and still count as at rest
 
 export class InkLayer {
@@ -23,14 +26,15 @@ export class InkLayer {
   }
 
   draw(drawing) {
-    const { width, height, texts, rings, radius, halo } = drawing;
+    const { width, height, arrows, texts, rings, radius, halo } = drawing;
     const pageInk = getComputedStyle(this.#canvas).color;
     this.#drawing = drawing;
     this.#clear(width, height);
     const pen = this.#pen;
+    for (const [points, color, ...shape] of arrows) this.#arrow(points, color === PAGE_INK ? pageInk : color, shape);
     for (const [size, align, items] of texts) {
       pen.font = `${size}px ${FONT}`;
-      pen.textAlign = align === "middle" ? "center" : "right";
+      pen.textAlign = align === "middle" ? "center" : align;
       for (const [x, y, text, color] of items) {
         pen.fillStyle = color === PAGE_INK ? pageInk : color;
         pen.fillText(text, x, y + BASELINE * size);
@@ -68,6 +72,26 @@ export class InkLayer {
     this.#align();
     this.#pen.setTransform(ratio, 0, 0, ratio, 0, 0);
     this.#pen.clearRect(0, 0, width, height);
+  }
+
+  // `points` are those of a cubic Bézier curve. The head points the way that the curve ends.
+  #arrow([fromX, fromY, ...curve], color, [lineWidth, head, isDashed]) {
+    const pen = this.#pen;
+    const [firstX, firstY, beforeX, beforeY, x, y] = curve;
+    const angle = Math.atan2(y - beforeY, x - beforeX);
+    const back = (length, turn) => [x - length * Math.cos(angle + turn), y - length * Math.sin(angle + turn)];
+    pen.save();
+    Object.assign(pen, { lineWidth, strokeStyle: color, fillStyle: color, globalAlpha: ARROW_OPACITY });
+    pen.setLineDash(isDashed ? DASHES : []);
+    pen.beginPath();
+    pen.moveTo(fromX, fromY);
+    pen.bezierCurveTo(firstX, firstY, beforeX, beforeY, ...back(head * Math.cos(HEAD_SPREAD), 0));
+    pen.stroke();
+    pen.beginPath();
+    pen.moveTo(x, y);
+    for (const turn of [HEAD_SPREAD, -HEAD_SPREAD]) pen.lineTo(...back(head, turn));
+    pen.fill();
+    pen.restore();
   }
 
   #circle({ x, y, radius }, color, lineWidth) {

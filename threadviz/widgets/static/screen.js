@@ -1,4 +1,5 @@
-// Acts on the workspace around it: enlarges it, brings it into view, and counts its copies for Python.
+// Acts on the workspace around it: enlarges it, brings it into view, and tells Python how many copies
+// there are, and whether a slider is held.
 
 const SETTLE_MILLISECONDS = 150; // for the last messages, and for the notebook's own scrolling, which would undo ours
 const ARRIVAL_MILLISECONDS = 3000;
@@ -44,15 +45,22 @@ function revealFindings({ target }) {
   opened.observe(verdict, { attributeFilter: ["class"] });
 }
 
+// A click on a finding does what its Show button does, unless it ends the selecting of some text.
+function showFinding({ target }) {
+  if (!getSelection().isCollapsed) return;
+  target.closest(".tv-showable")?.closest(".tv-finding").querySelector("button").click();
+}
+
 class Agent {
   #listeners = new AbortController();
   #placed = new ResizeObserver(() => this.#onPlaced());
   #workspace = null;
   #isNested = false;
 
-  // `count` takes the change in the number of copies. Only a workspace's first copy `isNew`.
-  constructor(root, count, isNew) {
-    Object.assign(this, { root, count, isNew });
+  // `count` takes the change in the number of copies, and `hold` whether a slider is held.
+  // Only a workspace's first copy `isNew`.
+  constructor(root, { count, hold, isNew }) {
+    Object.assign(this, { root, count, hold, isNew });
     this.button = Object.assign(document.createElement("button"), { type: "button" });
     this.button.className = "jupyter-button tv-button tv-enlarge";
     this.button.addEventListener("click", () => this.#setEnlarged(!this.#workspace.popover));
@@ -78,8 +86,24 @@ class Agent {
     const { signal } = this.#listeners;
     workspace.addEventListener("keypress", letPointThrough, { capture: true, signal });
     workspace.addEventListener("click", revealFindings, { signal });
+    workspace.addEventListener("click", showFinding, { signal });
+    workspace.addEventListener("pointerdown", (event) => this.#onPress(event), { capture: true, signal });
     window.addEventListener("keydown", (event) => this.#onKey(event), { capture: true, signal });
     if (this.isNew) revealOnceSettled(workspace);
+  }
+
+  // A hand that drags a slider stops between its steps for longer than any timer could wait.
+  #onPress({ target, button }) {
+    if (button !== 0 || !target.closest(".tv-launch .widget-slider")) return;
+    const held = new AbortController();
+    const release = () => {
+      held.abort();
+      this.hold(false);
+    };
+    for (const type of ["pointerup", "pointercancel"]) {
+      window.addEventListener(type, release, { capture: true, signal: held.signal });
+    }
+    this.hold(true);
   }
 
   // Escape shrinks, unless it is meant for a map's selection or for the editor.
@@ -118,7 +142,11 @@ export default () => {
         model.set("copies", copies);
         model.save_changes();
       };
-      const agent = new Agent(el, count, isNew && copies === 0);
+      const hold = (isHeld) => {
+        model.set("holds_slider", isHeld);
+        model.save_changes();
+      };
+      const agent = new Agent(el, { count, hold, isNew: isNew && copies === 0 });
       return () => agent.close();
     },
   };

@@ -67,13 +67,13 @@ class EditView(RerunView):
     @property
     def trace(self) -> Trace | None:
         """The run of the text that last ran, or None if it failed."""
-        return self._state.trace
+        return self._state.complete_trace()
 
     def _refresh(self, event: StateChange) -> None:
         state = self._state
         if event == "slow":
             self._maps[1].mark_stale(RUNNING, busy=True)
-        if event not in ("ran", "view"):
+        if event not in ("ran", "followed", "view"):
             return
         try:
             draft, self._failure.value = self._state.drafts.current, ""

@@ -6,7 +6,7 @@ from typing import Any
 
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.tabs.map_tabs import ARRAY, THREADS
-from threadviz.widgets.tabs.offers import images, may_vary, program_of
+from threadviz.widgets.tabs.offers import has_flow, images, is_about_flow, is_seen_in_flow, may_vary, program_of
 from threadviz.widgets.tabs.tab_stack import Tab
 
 
@@ -21,6 +21,14 @@ PROGRAM = Tab(
 TABS = (
     ARRAY,
     THREADS,
+    Tab(
+        "Flow",
+        "Where did this number come from?",
+        _view("flow_view", "FlowView"),
+        offered=has_flow,
+        opens_first=is_about_flow,
+        shows_focus=is_seen_in_flow,
+    ),
     Tab(
         "Picture",
         "The arrays as images",

@@ -23,6 +23,10 @@ class Tab:
     """The shared views that stay on the stage beside its own."""
     offered: Callable[[State], object] = lambda _: True
     """Whether the tab has anything to show. This is asked after every run, so it must be quick."""
+    opens_first: Callable[[State], bool] = lambda _: False
+    """Whether the problem that has just been chosen is to open on this tab."""
+    shows_focus: Callable[[State], bool] = lambda _: False
+    """Whether this tab, and not a map, is where to see the finding whose Show button was pressed."""
 
 
 class TabStack(StateView):
@@ -35,6 +39,9 @@ class TabStack(StateView):
         self._tabs, self._shared = tabs, shared
         self._wanted = self.opened = tabs[0]
         self._offered = list(tabs)
+        self._problem_name: str | None = None
+        self._is_own_choice = True
+        """Whether the open tab is the user's choice, which outlasts a change of problem, and not the problem's."""
         self._built: dict[Tab, Any] = {}
         self._buttons = [
             button(tab.label, tab.tooltip, self._act(partial(self.turn_to, tab)), f"tv-tab tv-tab-{tab.label.lower()}")
@@ -47,14 +54,31 @@ class TabStack(StateView):
 
     def turn_to(self, tab: Tab) -> None:
         with self._state.lock:
-            self._wanted = tab
+            self._wanted, self._is_own_choice = tab, True
             self._arrange()
 
     def _refresh(self, event: StateChange) -> None:
-        if event == "focus" and "map" not in self._wanted.keeps:  # a finding's Show button must be seen to do something
-            self._wanted = self._tabs[0]
+        if event == "focus":
+            self._want_focus()
+        elif event == "ran" and self._problem_name != self._state.entry.name:
+            self._want_opening()
         if event in ("ran", "focus"):
             self._arrange()
+
+    def _want_focus(self) -> None:
+        """Turn to a tab on which a finding's Show button is seen to do something."""
+        if tab := next((tab for tab in self._offered if tab.shows_focus(self._state)), None):
+            self._wanted, self._is_own_choice = tab, False
+        elif "map" not in self._wanted.keeps:
+            self._wanted = self._tabs[0]
+
+    def _want_opening(self) -> None:
+        """Turn to the tab on which a new problem opens."""
+        self._problem_name = self._state.entry.name
+        if tab := next((tab for tab in self._tabs if tab.opens_first(self._state)), None):
+            self._wanted, self._is_own_choice = tab, False
+        elif not self._is_own_choice:
+            self._wanted = self._tabs[0]
 
     def _arrange(self) -> None:
         state = self._state

@@ -102,8 +102,11 @@ class ProgramVerdict(VerdictView):
     def _findings(self) -> tuple[Finding, ...]:
         faults = [self._placed(reported) for reported in self._program_faults()]
         if faults and self._state.current:
-            faults[0] = replace(faults[0], message=f"This launch is fine, but the program is not. {faults[0].message}")
+            faults[0] = replace(faults[0], message=f"{self._praise()}, but the program is not. {faults[0].message}")
         return (*faults, *self._own_findings())
+
+    def _praise(self) -> str:
+        return "This launch is fine so far" if self._state.values.is_pending else "This launch is fine"
 
     def _placed(self, reported: Reported) -> Finding:
         """A finding of the program, which says whose it is, and has no array of the launch on show."""
@@ -114,7 +117,7 @@ class ProgramVerdict(VerdictView):
     def _summary(self) -> str:
         state = self._state
         if self._stands_for_program() and state.report.error and state.current:
-            return message("error", f"This launch is fine, but the program did not finish. {state.report.error}")
+            return message("error", f"{self._praise()}, but the program did not finish. {state.report.error}")
         has_faults = any(finding.severity != "note" for finding in self._findings())
         return "" if has_faults and not (state.error and state.report.error) else super()._summary()
 

@@ -15,6 +15,8 @@ from threadviz.widgets.state_view import StateView
 # The style sheet cuts a finding off after a few lines. So many characters fit anywhere, and across a whole laptop.
 _SURELY_SHOWN, _SHOWN_AT_FULL_WIDTH = 220, 360
 
+_SO_FAR = "No faults found so far. The values are followed once the sliders rest."
+
 
 class VerdictView(StateView):
     """The first finding, or on a click all, each with a button that goes to its example; and the offer of a fix."""
@@ -42,8 +44,9 @@ class VerdictView(StateView):
 
     def _refresh(self, event: StateChange) -> None:
         self._dim_while_slow(event)
-        if event != "ran":
+        if event not in ("ran", "followed"):
             return
+        toggle_class(self, "tv-unfollowed", on=self._state.values.is_pending)
         findings, self._headline.value = self._findings(), self._summary()
         shown = findings if self._expanded else findings[:1]
         while len(self._rows) < max(len(shown), 1):
@@ -73,7 +76,9 @@ class VerdictView(StateView):
         state = self._state
         if state.error is not None:
             return message("error", state.error, state.error_hint)
-        return message("ok", state.drawn.verdict) if state.drawn and state.drawn.ok else ""
+        if not (state.drawn and state.drawn.ok):
+            return ""
+        return message("note", _SO_FAR) if state.values.is_pending else message("ok", state.drawn.verdict)
 
     def _row(self, findings: tuple[Finding, ...], at: int) -> str:
         """One finding as HTML. The style sheet shows the row and its button by its classes, so it takes one message."""
