@@ -5,6 +5,7 @@ from IPython.core.interactiveshell import InteractiveShell
 
 import threadviz as tv
 from threadviz.programs.run import report_of
+from threadviz.programs.run_file import follow_file
 
 SCRIPT = """import numpy as np
 from numba import cuda
@@ -33,6 +34,7 @@ LOST = {
     "the copy comes first": (f"d_out.copy_to_host(out)\n{LAUNCH}print(out.sum())", "out"),
     "the copy goes the wrong way": (LAUNCH + "d_out.copy_to_device(out)\nprint(out.sum())", "out"),
     "the input is copied back": (LAUNCH + "print(d_a.copy_to_host().sum())", "out"),
+    "the first stage is copied back": (LAUNCH + "both[1, 32](d_a, d_extra, d_out)\nprint(d_out.copy_to_host())", "out"),
     "one of two outputs is forgotten": (BOTH + "print(d_out.copy_to_host(), extra)", "extra"),
     "a dropped copy": (LAUNCH + "d_out.copy_to_host()", "out"),
     "a dropped copy in a timed program": (TIMED.format(LAUNCH + "d_out.copy_to_host()\n") + "print(out)", "out"),
@@ -49,6 +51,9 @@ KEPT = {
     "a copy on the device": LAUNCH + "d_extra[:] = d_out\nprint(d_extra.copy_to_host(), a)",
     "a second launch": LAUNCH + "double[1, 32](extra, d_out)\nprint(extra, a)",
     "an optional output": BOTH + "print((d_out.copy_to_host() == 2 * a).all(), extra.shape)",
+    "an optional output, and an input of zeros": (
+        "both[1, 32](d_out, d_extra, cuda.to_device(out))\nprint(d_out.copy_to_host() == 2 * out)"
+    ),
     "managed memory": "m = cuda.managed_array(32, np.int64)\ndouble[1, 32](m, d_a)\nprint(a[1])",
     "a benchmark": TIMED.format(LAUNCH) + "print((2 * a).sum())",
     "a benchmark of the copy": TIMED.format(LAUNCH + "d_out.copy_to_host()\n"),
@@ -56,6 +61,8 @@ KEPT = {
     "launches for a profiler": f"for _ in range(3): {LAUNCH}print('ran 3 times')",
     "a demonstration": LAUNCH + "print('done')",
     "a dropped copy, and then a kept one": LAUNCH + "d_out.copy_to_host()\nprint(d_out.copy_to_host())",
+    "steps that end one early": f"{LAUNCH}double[1, 32](d_a, d_out)\nprint(d_out.copy_to_host())",
+    "the input is copied back too": LAUNCH + "print(d_a.copy_to_host(), d_out.copy_to_host())",
     "a warm-up into another buffer": f"double[1, 32](d_extra, d_a)\n{LAUNCH}print(d_out.copy_to_host() - a)",
 }
 
@@ -85,6 +92,23 @@ def test_the_warning_is_at_the_launch_and_marks_its_step(check):
 
 def test_another_fault_explains_the_loss(check):
     assert {kind for kind, _ in faults(check(SCRIPT + "double[1, 33](d_out, d_a)\nprint(out)"))} == {"out-of-bounds"}
+
+
+@pytest.mark.parametrize(
+    ("body", "is_lost"),
+    [
+        ("assert out[1] == 2", True),
+        ("d_out.copy_to_host()\nnp.testing.assert_equal(out, 2 * a)", True),
+        ("print(1)\nassert a.size == 0\nd_out.copy_to_host(out)\nprint(out)", False),
+        ("1 / 0\nprint(out)", False),
+    ],
+)
+def test_a_script_that_was_stopped_has_lost_only_what_it_asserted_on(tmp_path, body, is_lost):
+    path = tmp_path / "program.py"
+    path.write_text(SCRIPT + LAUNCH + body)
+    run, error = follow_file(path, (), "cpu", ())
+    assert error is not None
+    assert faults(run) == [("lost-value", "out")] * is_lost
 
 
 def test_the_warning_can_be_allowed(check):

@@ -23,6 +23,16 @@ def pairs(a, sums):
     sums[i] = a[2 * i] + a[2 * i + 1]
 
 @cuda.jit
+def fold(a, half, n):
+    i = cuda.grid(1)
+    if i < half and i + half < n:
+        a[i] += a[i + half]
+
+@cuda.jit
+def scale(a, total):
+    a[cuda.grid(1)] *= total[0]
+
+@cuda.jit
 def add(a, b, out):
     out[cuda.grid(1)] = a[cuda.grid(1)] + b[cuda.grid(1)]
 
@@ -53,6 +63,9 @@ LOST = {
     "it takes some, in place": (FIRST + "subtotal[1, 8](sums, sums, 4); print(sums[0])", 2),
     "the host takes the first": (FIRST + "print(sums[0])", 5),
     "the host copies the first": (FIRST + "print(sums[:1].copy_to_host())", 5),
+    "the host takes the first after two passes": (FIRST + "subtotal[1, 8](sums, total, 6); print(sums[0])", 1),
+    "a kernel takes the first for the total": (FIRST + "scale[1, 41](a, sums); print(a.copy_to_host())", 5),
+    "folding in place drops one": ("for n in 20, 10, 5, 2: fold[1, 16](a[:20], n // 2, n)\nprint(a.copy_to_host())", 1),
     "halving drops an odd one": ("s = new(3); pairs[1, 3](a[:6], s); pairs[1, 1](s, total); print(total[0])", 1),
 }
 KEPT = {
@@ -63,6 +76,9 @@ KEPT = {
     "the host takes them one by one": FIRST + "print(sum(sums[i] for i in range(6)))",
     "`cuda.reduce` adds them": FIRST + "print(sums[0], cuda.reduce(lambda x, y: x + y)(sums))",
     "a repeated launch": FIRST * 3 + "print(sums.copy_to_host().sum())",
+    "a look after repeated launches": FIRST * 2 + "print(sums[0])",
+    "folding in place": "for n in 20, 10, 5, 3, 2: fold[1, 16](a[:20], (n + 1) // 2, n)\nprint(a[0])",
+    "a scan of two blocks": "subtotal[2, 8](a[:16], sums[:2], 16); offsets[2, 8](a[:16], sums); print(a[15])",
     "a warm-up, and a smaller run": FIRST + "subtotal[1, 8](a, sums, 8); print(sums[0])",
     "two second passes": FIRST + "for s in sums[:3], sums[3:]: subtotal[1, 8](s, total, 3); print(total[0])",
     "a scan needs no last subtotal": FIRST + "offsets[5, 8](a[:40], sums); print(a.copy_to_host())",

@@ -6,14 +6,17 @@ the host wanted the results. The best is that it goes on to read an array of the
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
 
 from threadviz.analysis.wording.words import counted
 from threadviz.model.finding import Finding
-from threadviz.model.source import Language
+from threadviz.model.launch import Launch
+from threadviz.model.source import Language, Span
 from threadviz.programs.buffers.results import Untaken
 from threadviz.programs.buffers.subtotals import KIND
-from threadviz.programs.report import Reported, at_span
+from threadviz.programs.report import LaunchLabel, Reported, at_span
 
 _MOST_KEPT = 100  # results, and as many host arrays
 _WIDEST_NUMBER = 8  # bytes; a variable of this size may well be zero by chance
@@ -42,20 +45,43 @@ class LostResults:
         """Whether the program measures time, and so may be a benchmark."""
         self._untaken: dict[tuple[str, str, int], Untaken] = {}
         self._stale: dict[tuple[str, int], StaleArray] = {}
-        self._launches: Counter[str] = Counter()
+        self._launches: Counter[tuple[str, Launch]] = Counter()
+        self._count = 0
+        self._blank_sizes: set[int] = set()
+        """The sizes of the inputs and the results that were all zeros. A host array like them is no sign of a loss."""
         self._delivered_after = self._reported_after = 0
         """How many launches had run when a result last reached the host, and when a number was last printed."""
+        self._newest_delivered = -1
+        """The number of the latest launch of which some result has reached the host."""
+        self._input_taken: tuple[int, Span | None] | None = None
+        """The last launch, if the host has since taken something that it read, and the line that did so."""
 
-    def launched(self, kernel: str) -> None:
-        self._launches[kernel] += 1
+    def launched(self, label: LaunchLabel) -> None:
+        self._launches[label.kernel, label.launch] += 1
+        self._count += 1
 
-    def delivered(self) -> None:
-        """Take note that something which a kernel computed has reached the host."""
-        self._delivered_after = self._launches.total()
+    def delivered(self, launch: int) -> None:
+        """Take note that something which the launch with this number computed has reached the host."""
+        self._delivered_after = self._count
+        self._newest_delivered = max(self._newest_delivered, launch)
+
+    def took_input_of(self, launch: int, span: Span | None) -> None:
+        """Take note that the host has taken from a buffer which the launch with this number was the last to read."""
+        if launch == self._count - 1:
+            self._input_taken = launch, span
+
+    def saw_data(self, data: NDArray[Any]) -> None:
+        """Take note of a launch's input, or of results as they reach the host."""
+        if data.dtype.kind in "biufc" and not data.any():
+            self._blank_sizes.add(data.nbytes)
 
     def reported(self) -> None:
         """Take note that the program has printed a number, or has ended with a failure."""
-        self._reported_after = self._launches.total()
+        self._reported_after = self._count
+
+    def forget_reports(self) -> None:
+        """Take note that the program was cut short, so that what it printed may not have been its answer."""
+        self._reported_after = 0
 
     def add_untaken(self, untaken: Untaken) -> None:
         """Take note of results in a buffer that the program has let go of."""
@@ -77,7 +103,11 @@ class LostResults:
                 f"The {untaken.by} stores {counted(untaken.count, 'element')} of `{untaken.name}`, and "
                 f"{'it is' if untaken.count == 1 else 'they are'} never copied back to the host."
             )
-            if stale and stale.is_blank:
+            if self._is_passed_over(untaken):
+                assert self._input_taken is not None
+                taker = f"Line {span.place}" if (span := self._input_taken[1]) else "The host"
+                message += f" {taker} takes that launch's input instead."
+            elif stale and stale.is_blank:
                 message += f" The host goes on to read {stale.name}, which is still as it was before the launch."
             finding = Finding(KIND, "warning", untaken.name, untaken.count, None, message, _HINTS[language])
             return Reported(at_span(finding, untaken.by.span), untaken.by.label, in_host_code=True)
@@ -88,20 +118,33 @@ class LostResults:
         candidates = sorted(self._untaken.values(), key=lambda each: (-each.by.label.number, each.was_read))
         for untaken in candidates:
             for stale in self._stale_for(untaken):
-                if stale.is_blank and (stale.nbytes > _WIDEST_NUMBER or not self._delivered_after):
+                may_be_chance = stale.nbytes <= _WIDEST_NUMBER or stale.nbytes in self._blank_sizes
+                if stale.is_blank and not (may_be_chance and (self._delivered_after or self.is_timed)):
                     yield untaken, stale
         if self.is_timed:
             return
+        yield from ((untaken, None) for untaken in candidates if self._is_passed_over(untaken))
         for untaken in candidates:
             label = untaken.by.label
-            is_only_launch = self._launches[label.kernel] == 1
-            is_last_stage = is_only_launch and bool(untaken.by.reads) and self._delivered_after <= label.number
+            is_last_stage = self._is_single(label) and bool(untaken.by.reads) and self._delivered_after <= label.number
             if is_last_stage or not self._delivered_after:
                 yield from ((untaken, stale) for stale in self._stale_for(untaken))
         for untaken in candidates:
             label = untaken.by.label
-            if not self._delivered_after and self._launches[label.kernel] == 1 and self._reported_after > label.number:
+            if not self._delivered_after and self._is_single(label) and self._reported_after > label.number:
                 yield untaken, None
+
+    def _is_single(self, label: LaunchLabel) -> bool:
+        """Whether a launch is the only one of its kernel and its size, and so no step of a loop."""
+        return self._launches[label.kernel, label.launch] == 1
+
+    def _is_passed_over(self, untaken: Untaken) -> bool:
+        """Whether the host takes the last launch's input and none of its results. A loop may well end a step early."""
+        label = untaken.by.label
+        is_last_stage = self._is_single(label) or (untaken.by.adds and untaken.by.stores == 1)
+        is_last = label.number == self._count - 1
+        took_input = self._input_taken is not None and self._input_taken[0] == label.number
+        return is_last and is_last_stage and took_input and self._newest_delivered < label.number
 
     def _stale_for(self, untaken: Untaken) -> list[StaleArray]:
         number, sizes = untaken.by.label.number, (untaken.array_bytes, untaken.stored_bytes)

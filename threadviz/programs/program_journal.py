@@ -15,6 +15,7 @@ from threadviz.analysis.wording.words import counted
 from threadviz.model.errors import LimitError, ThreadvizError
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.limits import require_within
+from threadviz.model.marks import Mark
 from threadviz.model.mask import Bools
 from threadviz.model.source import Language, Listing, Span
 from threadviz.programs.buffers.history import History, is_unread_warning
@@ -22,7 +23,7 @@ from threadviz.programs.buffers.results import DroppedCopy
 from threadviz.programs.journal import MOST_OUTPUT, CopiedBytes, CopyDirection, Journal
 from threadviz.programs.launching import Launched
 from threadviz.programs.lost_results import LostResults
-from threadviz.programs.report import Invocation, ProgramStep, Reported
+from threadviz.programs.report import Invocation, LaunchLabel, ProgramStep, Reported
 from threadviz.programs.run import FinishedRun
 from threadviz.programs.tally import FindingTally, by_place
 from threadviz.programs.timeline import Timeline
@@ -118,9 +119,7 @@ class ProgramJournal(Journal):
                 buffer = self._histories.of(launched.buffers[found.array or ""])
                 self._timeline.suspect(position, buffer, _LeftSome(result.kernel.name, found.kind))
         self._has_explanation |= any(finding.severity != "note" for finding in findings)
-        self.lost_results.launched(result.kernel.name)
-        if result.output or any(self._is_seen(launched, array.name) for array in result.global_arrays if array.stored):
-            self.lost_results.delivered()
+        self._note_results(launched, LaunchLabel(number, result.kernel.name, result.launch))
         if not result.complete:
             self.write(result.output)
             raise StoppedProgramError
@@ -152,19 +151,19 @@ class ProgramJournal(Journal):
             if device.nbytes < history.nbytes:
                 detail += f", which has {history.nbytes:,}"
             self._timeline.suspect(self._timeline.length, history, _CopiedBack(span))
-            if not dropped:
-                self.lost_results.delivered()
+        if direction == "to host" and not dropped:
+            self._note_delivery(device, span)
         self._timeline.add(ProgramStep(_TITLES[direction], detail, span, launch))
 
     def read_on_device(self, device: NDArray[Any]) -> None:
         super().read_on_device(device)
-        if self._histories.of(device).latest:  # where the results go from here is not followed
-            self.lost_results.delivered()
+        if latest := self._histories.of(device).latest:  # where the results go from here is not followed
+            self.lost_results.delivered(latest.label.number)
 
     def read_in_place(self, device: NDArray[Any], elements: Bools | None = None, span: Span | None = None) -> None:
         super().read_in_place(device, elements, span)
-        if self._histories.of(device).latest:
-            self.lost_results.delivered()
+        if elements is None:
+            self._note_delivery(device, span)
 
     def write(self, text: str) -> None:
         super().write(text)
@@ -180,6 +179,8 @@ class ProgramJournal(Journal):
             if status:
                 self.lost_results.reported()
             self._judge_losses()
+        elif error and isinstance(error.__cause__, AssertionError):
+            self._judge_losses_behind_assertion()
         report = replace(
             self._report(),
             name=self._name,
@@ -193,12 +194,32 @@ class ProgramJournal(Journal):
         )
         return FinishedRun(report)
 
+    def _note_results(self, launched: Launched, label: LaunchLabel) -> None:
+        result = launched.result
+        self.lost_results.launched(label)
+        if result.output or any(self._is_seen(launched, array.name) for array in result.global_arrays if array.stored):
+            self.lost_results.delivered(label.number)
+        for name, memory in launched.buffers.items():
+            if result.arrays[name].count(Mark.READ) and not result.arrays[name].stored:
+                self.lost_results.saw_data(memory)
+
+    def _note_delivery(self, device: NDArray[Any], span: Span | None) -> None:
+        history = self._histories.of(device)
+        if history.latest:
+            self.lost_results.delivered(history.latest.label.number)
+            self.lost_results.saw_data(device)
+        if history.last_reader is not None:
+            self.lost_results.took_input_of(history.last_reader, span)
+
     def _is_seen(self, launched: Launched, name: str) -> bool:
         """Whether the host may see what a launch stored to an array, with no copy."""
         return name not in launched.buffers or not self._histories.of(launched.buffers[name]).is_device_only
 
     def _settle(self, history: History) -> None:
         super()._settle(history)
+        self._note_losses(history)
+
+    def _note_losses(self, history: History) -> None:
         self._has_explanation |= any(each.finding.severity != "note" for each in history.findings())
         if history.results is None:
             return
@@ -212,9 +233,22 @@ class ProgramJournal(Journal):
         if self._has_explanation:
             return
         for loss in self._host_losses.values() or filter(None, [self.lost_results.warning(self._language)]):
-            finding = self._options.judged(loss.finding)
-            self._tally.add(replace(loss, finding=finding))
-            self._timeline.blame_line(finding)
+            self._add_loss(loss)
+
+    def _judge_losses_behind_assertion(self) -> None:
+        """A script's failed `assert` is its look at the results, so those that it has not got by then are lost."""
+        self.lost_results.forget_reports()
+        for history in self._histories.alive():
+            self._note_losses(history)
+            for loss in history.findings():
+                if loss.finding.kind == "lost-value":
+                    self._add_loss(loss)
+        self._judge_losses()
+
+    def _add_loss(self, loss: Reported) -> None:
+        finding = self._options.judged(loss.finding)
+        self._tally.add(replace(loss, finding=finding))
+        self._timeline.blame_line(finding)
 
     def _span_of(self, error: ThreadvizError) -> Span | None:
         """Where an error lies. One that names no file is in a listing that has none, or else in the first."""

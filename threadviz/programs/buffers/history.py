@@ -59,6 +59,8 @@ class History:
         self._last_stored: tuple[BufferView, Bools | None] | None = None
         """What the last store to it covered, be that a launch or a copy. None stands for all of the view."""
         self.latest: LatestStore | None = None
+        self.last_reader: int | None = None
+        """The number of the last launch that read it."""
         self._widest: _WidestArray | None = None
         self._fewest_holes: Reported | None = None
         """The mildest `unwritten` that one launch gave by itself."""
@@ -163,6 +165,7 @@ class History:
                 self._announced.discard(found)
                 self._unread.add_warning(found, used.label, used.view, read, left)
         self._unread.add_read(used.label.kernel, used.view, read)
+        self.last_reader = used.label.number
 
     def _takes_last_stored(self, view: BufferView, read: Bools) -> bool:
         """Whether a launch reads just what was last put in the buffer. The rest is then left from earlier work."""

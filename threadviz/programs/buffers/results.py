@@ -73,6 +73,7 @@ class Results:
         writers = [used for used in arrays if used.array.stored and used.array.count(Mark.WRITTEN)]
         if readers:
             self.untaken = None
+        is_repeat = any(each.is_repeated_by(later) for each in self._subtotals)
         if self.has_subtotals:
             read = self._marks(*((used.view, has(used.array.marks, Mark.READ)) for used in readers))
             stored = self._marks(*((used.view, used.written) for used in writers))
@@ -81,7 +82,7 @@ class Results:
                 subtotals.add_store(stored)
             self._subtotals = [each for each in self._subtotals if each.is_open or each.lost_by_launches()]
         for used in writers:
-            self._add_results(later, used)
+            self._add_results(later, used, is_repeat=is_repeat)
 
     def add_host_read(self, view: BufferView, elements: Bools | None, span: Span | None) -> None:
         """Take note that some `elements` of a view, or else all, have reached the host."""
@@ -120,7 +121,7 @@ class Results:
         """The warnings for subtotals, if the host is to read no more of them."""
         return [found for subtotals in self._subtotals if (found := subtotals.lost_by_host())]
 
-    def _add_results(self, by: Pass, used: LaunchArray) -> None:
+    def _add_results(self, by: Pass, used: LaunchArray, *, is_repeat: bool) -> None:
         array = used.array
         if array.dtype == RNG_STATE:
             return
@@ -128,6 +129,7 @@ class Results:
         sizes = used.view.nbytes, count * used.view.itemsize
         self.untaken = Untaken(by, array.name, count, *sizes, was_read=bool(array.count(Mark.READ)))
         if subtotals := Subtotals.left_by(by, used.result, array, used.view):
+            subtotals.is_repeat = is_repeat
             if len(self._subtotals) == _MOST_SUBTOTALS:
                 self._subtotals.pop()
             self._subtotals.append(subtotals)

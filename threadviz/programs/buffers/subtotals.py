@@ -79,51 +79,60 @@ class Subtotals:
         self.count = self._flat.size
         self._used = np.zeros(self.count, np.bool_)
         self._overwritten = np.zeros(self.count, np.bool_)
-        launch = result.launch
-        self._are_of_groups = self.count <= launch.blocks * -(-launch.block_threads // WARP_SIZE)
+        self._are_in_place = bool(has(array.marks, Mark.READ)[elements].all())
+        """Whether they replace inputs, as in `a[i] += a[i + half]`. The launch may also have used them itself."""
+        warps = result.launch.blocks * -(-result.launch.block_threads // WARP_SIZE)
+        self._are_of_groups = self.count <= warps and not self._are_in_place
         """Whether there is one for each block or warp, and not for each thread."""
-        self._may_be_rows = _may_be_rows(result, self.count)
+        self._are_of_one_total = self._are_of_groups and not _may_be_rows(result, self.count)
+        self.is_repeat = False
+        """Whether the same launch came before, and left subtotals that nothing used. It is then being timed."""
         self._short_pass: Pass | None = None
-        """The last pass that added up only some of them."""
+        """The last pass that took some of them on towards a total."""
         self._misled_pass: Pass | None = None
         """A pass that added up just as many numbers, from another array."""
         self._host_reads: list[Span | None] = []
-        self._has_other_use = False
+        self._has_other_use = self._has_come_to_one = False
 
     @classmethod
     def left_by(cls, first: Pass, result: Result, array: ArrayResult, view: BufferView) -> "Subtotals | None":
-        """The subtotals that a launch left in an array. Those that it read itself, or added to, do not count."""
+        """The subtotals that a launch left in an array. What atomics add to is a total already."""
         if first.is_faulty or not first.reduces(max(first.reads.values(), default=0)):
             return None
-        if (sums := _sums(array)) is None or array.count(Mark.READ | Mark.ATOMIC) >= array.count(Mark.WRITTEN):
+        if (sums := _sums(array)) is None or array.count(Mark.ATOMIC):
             return None
         # The last block may have had a single input, or none.
         elements = (sums | (array.records.values() != 0)) & has(array.marks, Mark.WRITTEN)
-        elements &= ~has(array.marks, Mark.READ | Mark.ATOMIC)
         count = np.count_nonzero(elements)
-        if count < 2 or 2 * np.count_nonzero(sums & elements) < count:
+        if count < 2 or 2 * np.count_nonzero(sums) < count:
             return None
-        return cls(first, result, array, view, elements)
+        read = np.count_nonzero(elements & has(array.marks, Mark.READ))
+        return cls(first, result, array, view, elements) if read in (0, count) else None
 
     @property
     def is_open(self) -> bool:
         """Whether some of them can still be used."""
         return not (self._used | self._overwritten).all()
 
+    def is_repeated_by(self, later: Pass) -> bool:
+        label = self._first.label
+        return (label.kernel, label.launch) == (later.label.kernel, later.label.launch) and not self._used.any()
+
     def add_pass(self, later: Pass, read: ByteMarks | None) -> None:
         """Take note of a later launch, and of the bytes of this buffer that it read."""
-        if taken := 0 if read is None else self._use(read):
-            is_same_kernel = later.label.kernel == self._first.label.kernel
-            goes_on = self._are_of_groups or is_same_kernel or later.stores == 1
-            if goes_on and later.reduces(taken) and (later.adds or taken == 1) and not later.is_faulty:
-                self._short_pass = later
-            else:
-                self._has_other_use = True
+        self._has_come_to_one |= later.stores == 1
+        taken = 0 if read is None else self._use(read)
+        if taken and self._goes_on_with(later, taken) and not later.is_faulty:
+            self._short_pass = later
+        elif taken:
+            self._has_other_use = True
         elif self._is_meant_for_them(later) and not later.is_faulty:
             self._misled_pass = later
 
     def add_host_read(self, read: ByteMarks, span: Span | None) -> None:
-        if self._use(read):
+        # Where the total has replaced a subtotal, a copy of the whole buffer is made for the total's sake.
+        is_for_total = self._short_pass and self._overwritten.any() and read.bytes[self._offsets].all()
+        if not (is_for_total and self._has_come_to_one) and self._use(read):
             self._host_reads[1:] = [span]
 
     def add_device_copy(self, read: ByteMarks) -> None:
@@ -134,14 +143,13 @@ class Subtotals:
 
     def lost_by_launches(self) -> Reported | None:
         """The warning for a second pass that does not take them all."""
-        if self._has_other_use or self._used.all():
+        if self._has_other_use or self._used.all() or (self._are_in_place and not self._has_come_to_one):
             return None
         if (short := self._short_pass) and not self._host_reads:
             message = (
-                f"The {short} adds up only {np.count_nonzero(self._used):,} of the {self._described()}. "
-                f"{self._the_rest()}"
+                f"The {short} uses only {np.count_nonzero(self._used):,} of the {self._described()}. {self._the_rest()}"
             )
-            hint = f"Give that pass all {self.count:,}: check its count, and that it has threads for them."
+            hint = f"A total needs all {self.count:,}. Check the count that this pass is given, and its threads."
             return self._reported(message, hint, short.span)
         if (misled := self._misled_pass) and not self._used.any():
             other = next(name for name, count in misled.reads.items() if count == self.count)
@@ -155,13 +163,13 @@ class Subtotals:
         return None
 
     def lost_by_host(self) -> Reported | None:
-        """The warning for a host that takes the first of them for the total, or takes all but the last."""
+        """The warning for a host that takes the first of them for the total, or that miscounts them."""
         taken = int(np.count_nonzero(self._used))
-        if self._has_other_use or self._short_pass or self._may_be_rows or not self._are_of_groups:
+        if self._has_other_use or self._short_pass or self.is_repeat or not self._are_of_one_total:
             return None
         if not self._host_reads or self._overwritten.any() or taken == self.count:
             return None
-        if taken not in (1, self.count - 1) or not self._used[:taken].all():
+        if taken not in (1, self.count - 1, self._first.label.launch.block_threads) or not self._used[:taken].all():
             return None
         span = self._host_reads[-1]
         place = f" (line {span.place})" if span else ""
@@ -169,11 +177,20 @@ class Subtotals:
         hint = f"Add up all {self.count:,} on the host, or in a second launch."
         return self._reported(message, hint, span or self._first.span)
 
+    def _goes_on_with(self, later: Pass, taken: int) -> bool:
+        """Whether a launch that read some of them adds those up, or takes the first for the total."""
+        # A scan needs no last subtotal, and so of two it takes only the first.
+        if taken == 1 and self._used[0] and self._are_of_one_total and self.count > 2:
+            return True
+        is_same_kernel = later.label.kernel == self._first.label.kernel
+        is_next_pass = is_same_kernel or (not self._are_in_place and (self._are_of_groups or later.stores == 1))
+        return is_next_pass and later.reduces(taken) and (later.adds or taken == 1)
+
     def _is_meant_for_them(self, later: Pass) -> bool:
         """Whether a launch comes next, and adds up as many numbers as there are subtotals."""
         is_next = later.label.number == self._first.label.number + 1
         adds_as_many = later.adds and later.reduces(self.count) and self.count in later.reads.values()
-        return is_next and self._are_of_groups and adds_as_many
+        return is_next and adds_as_many and not self._are_in_place and (self._are_of_groups or later.stores == 1)
 
     def _use(self, read: ByteMarks) -> int:
         """Strike off those that were read, and give their number."""
