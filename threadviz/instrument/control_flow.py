@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from threadviz.model import ir
+from threadviz.model.kernel import Kernel
 
 
 def operands(statement: ir.Stmt) -> list[ir.Node]:
@@ -29,15 +30,16 @@ def reachable(starts: Iterable[int], neighbours: Callable[[int], Iterable[int]])
 
 
 class ControlFlow:
-    """A body's statements, each known by its *position* in `ir.statements`. One node may stand at several."""
+    """A kernel's statements, each known by its *position* in `ir.statements`. One node may stand at several."""
 
-    def __init__(self, body: ir.Body) -> None:
+    def __init__(self, kernel: Kernel) -> None:
+        self._every_handle = frozenset(array.handle for array in kernel.arrays)
         self.statements: list[ir.Stmt] = []
         self.blocks: list[list[range]] = []
         """For each statement, the positions in each of its blocks."""
         self.around: list[tuple[int, ...]] = []
         """For each statement, those whose blocks it is in, innermost first."""
-        self._add(body, ())
+        self._add(kernel.body, ())
 
     def _add(self, body: ir.Body, around: tuple[int, ...]) -> range:
         start = len(self.statements)
@@ -123,10 +125,12 @@ class ControlFlow:
 
         return reachable(starts, feeding)
 
-    def handles(self, ref: ir.MemoryRef) -> frozenset[int] | None:
-        """The arrays that an access may go to, following handles through plain copies. None if it may go to any."""
+    def handles(self, *positions: int) -> frozenset[int]:
+        """The arrays that the accesses at these positions may go to, following handles through plain copies."""
+        accesses = (self.statements[position] for position in positions)
+        refs = (each.ref for each in accesses if isinstance(each, ir.Load | ir.Store | ir.Atomic))
         found, followed = set(), set()
-        pending: list[ir.Expr | None] = [ref.handle]  # None is a value that cannot be followed
+        pending: list[ir.Expr | None] = [ref.handle for ref in refs]  # None is a value that cannot be followed
         while pending:
             match pending.pop():
                 case ir.Immediate(int(handle)):
@@ -137,5 +141,5 @@ class ControlFlow:
                     pending += [each.value if isinstance(each, ir.Let) else None for each in values]
                     followed.add(name)
                 case _:
-                    return None
+                    return self._every_handle
         return frozenset(found)

@@ -64,8 +64,7 @@ class _Paths:
     """The ways from accesses to releases, and from acquires to accesses, through the parts of a kernel that ran."""
 
     def __init__(self, kernel: Kernel, ran: Coverage | None) -> None:
-        self._flow = flow = ControlFlow(kernel.body)
-        self._every_array = frozenset(array.handle for array in kernel.arrays)
+        self._flow = flow = ControlFlow(kernel)
         self.accesses = {
             position: statement
             for position, statement in enumerate(flow.statements)
@@ -77,8 +76,7 @@ class _Paths:
 
     def arrays(self, positions: Iterable[int]) -> frozenset[int]:
         """The handles of the arrays that these accesses may go to."""
-        found = (self._flow.handles(self.accesses[position].ref) for position in positions)
-        return frozenset().union(*(self._every_array if each is None else each for each in found))
+        return self._flow.handles(*positions)
 
     def accesses_of(self, *kinds: type[_Access]) -> set[int]:
         return {position for position, access in self.accesses.items() if isinstance(access, kinds)}

@@ -1,10 +1,10 @@
 """A kernel as one function that a backend calls for every thread, with what the backend must know of it."""
 
 import re
-from collections import defaultdict
 from dataclasses import dataclass
 
 from threadviz.instrument.compiled.thread import FILE_NAME, NumbaWriter, ThreadCode
+from threadviz.instrument.control_flow import ControlFlow
 from threadviz.instrument.rewrite import Build
 from threadviz.model import ir
 from threadviz.model.errors import KernelError
@@ -22,7 +22,6 @@ class Program:
     """By the numbers that the function uses, on every engine."""
     ordered: bool
     """Whether barriers or syncwarps can order accesses, so that stored-to arrays need order words."""
-    fences: bool
     loaded: frozenset[int]
     stored: frozenset[int]
     """The handles of the arrays that it may load from, and store to. Only they get records."""
@@ -44,30 +43,9 @@ def _reason(text: str) -> str:
     return re.sub(r"'?\$?\bv\d+[\w.]*'?", "a variable", lines[0] if lines else "unknown error").rstrip(".")
 
 
-def _reachable(kernel: Kernel, accesses: tuple[type[ir.Load | ir.Store | ir.Atomic], ...]) -> frozenset[int]:
-    """The arrays that these kinds of access may touch, following handles through plain copies."""
-    values: dict[str, list[ir.Expr | None]] = defaultdict(list)  # None is a value that cannot be followed
-    pending: list[ir.Expr | None] = []
-    for statement in ir.statements(kernel.body):
-        if isinstance(statement, ir.Assignment):
-            values[statement.target.name].append(statement.value if isinstance(statement, ir.Let) else None)
-        if isinstance(statement, accesses):
-            pending.append(statement.ref.handle)
-    found = set()
-    while pending:
-        match pending.pop():
-            case ir.Immediate(int(handle)):
-                found.add(handle)
-            case ir.Local(name):
-                pending += values.pop(name, [])
-            case _:
-                return frozenset(array.handle for array in kernel.arrays)
-    return frozenset(found)
-
-
 def instrument(kernel: Kernel, wait: str, build: Build = "plain") -> Program:
     """Build the program. `wait` is the backend's statement for a thread to wait until its round is settled."""
-    writer = NumbaWriter(kernel, wait, build)
+    writer, flow = NumbaWriter(kernel, wait, build), ControlFlow(kernel)
     scratch = writer.waits or any(array.space in (Space.SHARED, Space.LOCAL) for array in kernel.arrays)
     return Program(
         kernel,
@@ -75,7 +53,6 @@ def instrument(kernel: Kernel, wait: str, build: Build = "plain") -> Program:
         writer.origins,
         tuple(writer.sites),
         ordered=writer.ordered,
-        fences=any(isinstance(statement, ir.Fence) for statement in ir.statements(kernel.body)),
-        loaded=_reachable(kernel, (ir.Load,)),
-        stored=_reachable(kernel, (ir.Store, ir.Atomic)),
+        loaded=flow.handles(*flow.positions(ir.Load)),
+        stored=flow.handles(*flow.positions(ir.Store, ir.Atomic)),
     )

@@ -35,13 +35,6 @@ def _unit(job: int, flat: int) -> int:
 
 
 @jitable
-def _conflict_mark(job: int, unit: int, scope: int, unfenced: int) -> int:
-    """The mark for an element's conflict in a scope of handoffs.py: `unfenced`, unless a handoff may settle it."""
-    handoffs = fixed(job + HANDOFFS_RUN) and fixed(job + HANDOFFS_RUN) & get8(fixed(job + HANDOFFS) + unit)
-    return _WARNING if may_hand_over(handoffs, scope) else unfenced
-
-
-@jitable
 def _marks(job: int, writes: int, reads: int, flags: int, unit: int) -> int:
     """An element's byte of marks, given the addresses of its array's records and its place among them."""
     writer = writes and get32(writes + unit * layout.WRITE_BYTES + layout.LOWEST)
@@ -62,11 +55,14 @@ def _marks(job: int, writes: int, reads: int, flags: int, unit: int) -> int:
         several_owners = (layout.ID_CEILING - reader) // threads != (layout.ID_CEILING - writer) // threads
     if several_owners and (reader or found & races.WRITE_KINDS):
         scope = AMONG_WRITES if found & races.WRITING_OWNERS and found & races.WRITE_KINDS else IN_LAUNCH
-        return marks & ~_UNINITIALIZED | _conflict_mark(job, unit, scope, _ERROR)
-    if found & (races.CONFLICT_ACROSS_WARPS | races.CONFLICT_WITHIN_WARP):
+        unfenced = _ERROR
+    elif found & (races.CONFLICT_ACROSS_WARPS | races.CONFLICT_WITHIN_WARP):
+        scope = IN_PHASE
         unfenced = _ERROR if found & races.CONFLICT_ACROSS_WARPS else fixed(job + WITHIN_WARP_MARK)
-        return marks & ~_UNINITIALIZED | _conflict_mark(job, unit, IN_PHASE, unfenced)
-    return marks | _WARNING if (several_owners and not only_atomics) or found & races.ONE_VALUE else marks
+    else:
+        return marks | _WARNING if (several_owners and not only_atomics) or found & races.ONE_VALUE else marks
+    handoffs = fixed(job + HANDOFFS_RUN) and fixed(job + HANDOFFS_RUN) & get8(fixed(job + HANDOFFS) + unit)
+    return marks & ~_UNINITIALIZED | (_WARNING if may_hand_over(handoffs, scope) else unfenced)
 
 
 @rare_jitable

@@ -101,7 +101,7 @@ class ThreadWriter(FunctionWriter):
         self._fences = 0
         kernel = self.adapted(kernel)
         self.kernel, self._wait, self._build = kernel, wait, build
-        flow = ControlFlow(kernel.body)
+        flow = ControlFlow(kernel)
         statements = flow.statements
         self.ordered = any(isinstance(each, _ORDERING) for each in statements)
         """Whether barriers or syncwarps can order accesses."""

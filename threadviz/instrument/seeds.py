@@ -8,7 +8,7 @@ as one. A guess may also spare the thread the swap, as in `while (old < value)`.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import lru_cache
 from typing import Any
@@ -158,8 +158,8 @@ def _expanded(flow: ControlFlow, node: Any, depth: int = _DEEPEST_EXPANSION) -> 
     return node
 
 
-def _with_cells_as_variables(kernel: Kernel) -> ir.Body:
-    """The body, with a variable for each local array of one element. C keeps `old` in one, to read `*(int *)&old`."""
+def _with_cells_as_variables(kernel: Kernel) -> Kernel:
+    """The kernel, with a variable for each local array of one element. C makes `old` one, to read `*(int *)&old`."""
     cells = {array.handle for array in kernel.arrays if array.space == Space.LOCAL and array.shape == (1,)}
 
     def changed(node: Any) -> Any:
@@ -170,7 +170,7 @@ def _with_cells_as_variables(kernel: Kernel) -> ir.Body:
                 return ir.Let(ir.Local(f"cell{handle}"), value)
         return ir.with_children(node, changed) if isinstance(node, ir.Branch | ir.Breakable) else node
 
-    return tuple(map(changed, kernel.body))
+    return replace(kernel, body=tuple(map(changed, kernel.body)))
 
 
 def _retried_swaps(flow: ControlFlow) -> dict[int, range]:
@@ -181,9 +181,9 @@ def _retried_swaps(flow: ControlFlow) -> dict[int, range]:
         loop = next(flow.enclosing(swap, ir.Repeat), None)
         if loop is not None and _retries(flow, loop, swap):
             found[swap] = flow.extent(loop)
-    for loop in set(found.values()):
-        tested = flow.sources((each for each in flow.positions(ir.Branch) if each in loop), range(loop.stop))
-        found = dict.fromkeys(tested & swaps, loop) | found
+    for inside in set(found.values()):
+        tested = flow.sources((each for each in flow.positions(ir.Branch) if each in inside), range(inside.stop))
+        found = dict.fromkeys(tested & swaps, inside) | found
     return found
 
 
@@ -198,10 +198,7 @@ def _retries(flow: ControlFlow, loop: int, swap: int) -> bool:
 
 
 def _goes_to_same_array(flow: ControlFlow, read: int, swap: int) -> bool:
-    match flow.statements[read], flow.statements[swap]:
-        case ir.Load(ref=one), ir.Atomic(ref=other):
-            return flow.handles(one) == flow.handles(other)
-    return False
+    return isinstance(flow.statements[read], ir.Load) and flow.handles(read) == flow.handles(swap)
 
 
 def _is_swap(statement: ir.Stmt) -> bool:

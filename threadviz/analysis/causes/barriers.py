@@ -36,7 +36,7 @@ def _uneven_jumps(flow: ControlFlow, loop: int) -> list[int]:
 @advice
 def way_round(context: HintContext, barrier: Site, other: Site | None) -> str:
     """The hint for a barrier that just one branch or jump can keep threads from. `other` is where they wait instead."""
-    flow, where = ControlFlow(context.kernel.body), context.kernel.where
+    flow, where = ControlFlow(context.kernel), context.kernel.where
     positions = {
         context.kernel.sites[statement.site]: position
         for position, statement in enumerate(flow.statements)
