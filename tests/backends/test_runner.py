@@ -91,6 +91,7 @@ def blockwise(out):
     tile = cuda.shared.array(6000, np.int32)
     mine = cuda.local.array(2, np.int32)
     mine[1] = cuda.blockIdx.x
+    mine[0] = 0
     tile[cuda.threadIdx.x] = mine[1] + mine[0]
     cuda.syncthreads()
     out[cuda.grid(1)] = tile[1 - cuda.threadIdx.x]

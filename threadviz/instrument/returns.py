@@ -1,7 +1,5 @@
 """Tells a thread that returned ahead of a barrier from one that went round it, and ended afterwards."""
 
-import re
-
 from threadviz.instrument.control_flow import ControlFlow, reachable
 from threadviz.model import ir
 
@@ -29,8 +27,7 @@ def _returns_from_last_call(flow: ControlFlow) -> list[int]:
 
 
 def _is_return(jump: ir.Stmt) -> bool:
-    """The tree has one node for `return`, `break` and `goto`, so only the user's line can tell."""
-    return bool(re.search(r"\breturn\b", jump.span.listing.line_text(jump.span.line)))
+    return isinstance(jump, ir.Break) and jump.returns
 
 
 def _first_ahead(flow: ControlFlow, position: int) -> int:

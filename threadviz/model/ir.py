@@ -405,7 +405,8 @@ class ForRange(Repeat):
 
 @dataclass(frozen=True)
 class Break(Stmt):
-    pass
+    returns: bool = field(default=False, kw_only=True)
+    """Whether it is part of a `return` from an inlined function."""
 
 
 @dataclass(frozen=True)

@@ -140,4 +140,4 @@ class _Body:
             return
         if self._frame.loops and self._frame.returned:
             lowering.builder.emit(ir.Let(self._frame.returned, ir.TRUE))
-        lowering.builder.emit(ir.Break())
+        lowering.builder.emit(ir.Break(returns=True))

@@ -52,13 +52,14 @@ def _go_on(lowering: CLowering, crossing: Crossing) -> None:
         return
     if crossing not in innermost.crossings:
         innermost.crossings.append(crossing)
-    lowering.builder.emit(ir.Break())
+    lowering.builder.emit(ir.Break(returns=crossing.target.kind == "function"))
 
 
 def _arrive(lowering: CLowering, kind: JumpKind) -> None:
+    scope = lowering.scopes[-1]
     if kind == "continue":
-        lowering.builder.place(lowering.scopes[-1].before_continue)
-    lowering.builder.emit(ir.Continue() if kind == "continue" else ir.Break())
+        lowering.builder.place(scope.before_continue)
+    lowering.builder.emit(ir.Continue() if kind == "continue" else ir.Break(returns=scope.kind == "function"))
 
 
 def lower_jump(lowering: CLowering, node: tree.Jump) -> None:
