@@ -49,6 +49,7 @@ SPARE = {
     "differences": ("if (i < n - 1) out[i] = a[i + 1] - a[i];", 2, 8, (13, 13), 13),
     "halving": ("if (i < n / 2) out[i] = a[2 * i];", 1, 8, (12, 12), 12),
     "halving an odd length": ("if (i < n / 2) out[i] = a[2 * i] + a[2 * i + 1];", 1, 8, (13, 13), 13),
+    "halving a part": ("if (i < n / 2) out[i] = a[2 * i] + a[2 * i + 1];", 1, 8, (40, 40), 13),
     "smaller image": ("if (i < n && y < m) out[y * n + i] = a[y * n + i];", (2, 1), (4, 4), (21, 40), 7, 3),
     "filter": ("if (i < n && a[i] * i > 5) out[atomicAdd(count, 1)] = a[i];", 2, 8, (13, 13), 13),
 }  # fmt: skip
@@ -66,6 +67,10 @@ SHORT = {
     "spare subtotals": (f"if (i < n) s = a[i]; {BY_BLOCK}", 3, 8, (29, 29), 29, 0, "= 4 blocks"),
     "rows": (f"for (int k = t; k < n; k += 4) s += a[b * n + k]; {BY_BLOCK}", 3, 4, (25, 5), 5, 0, ""),
     "width for pitch": ("if (i < n && y < m) out[y * n + i] = a[y * n + i];", (2, 1), (4, 4), (21, 384), 7, 3, ""),
+    "wrong extent": (
+        "if (i >= n) return; for (int k = 0; k < n; k++) s += a[i * n + k]; out[i] = s;",
+        *(1, 8, (21, 7), 3, 0, "stops `i` at 2"),
+    ),
     "gaps": ("out[2 * i] = a[i];", 2, 4, (8, 16), 0, 0, "moves the index by 2"),
     "local index": ("out[t] = a[i];", 2, 4, (8, 8), 0, 0, "offset is missing"),
 }  # fmt: skip

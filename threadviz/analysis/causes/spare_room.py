@@ -113,12 +113,19 @@ def _nothing_more_to_do(stores: Coverage, store: Reach, limit: Limit, inputs: li
         return ""
     for each, reads in moving:
         is_past_its_end = not by_thread and all(read.element(point) is None or read.failing(point) for read in reads)
-        if reads and (each.count == each.array.size or is_past_its_end):
+        if reads and (each.count == each.array.size or is_past_its_end or _is_condensed(each, stores, store, limit)):
             return f"Nothing is left to read of `{each.array.name}`, so `{name}` may just be larger than it need be."
     adapts = all(read.access.uses & GRID_SIZES for _, reads in moving for read in reads)
     if adapts and not limit.guard and not store.access.loops and _suits_any_grid(stores.context):
         return f"The kernel shares its work among any number of blocks, so `{name}` may just be larger than it need be."
     return ""
+
+
+def _is_condensed(reads: Coverage, stores: Coverage, store: Reach, limit: Limit) -> bool:
+    """Whether fewer results were made from all the elements that the guard's size stands for, as in summing pairs."""
+    per_result = -(-reads.count // stores.count)
+    sizes = store.sizes(limit.guard.excess.uses) if limit.guard and per_result > 1 else ()
+    return any(0 <= size - reads.count < per_result for size in sizes) and reads.is_prefix
 
 
 def _overruns(read: Reach, point: Point, limit: Limit) -> bool:
