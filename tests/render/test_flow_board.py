@@ -128,3 +128,21 @@ def test_it_fits_any_room(slug, name, index, size):
         assert 0 <= box.left < box.right <= size[0] + 1
         assert 0 <= box.top < box.bottom <= size[1] + 1
     assert draw_board(board, board.whole, 2).pixels.shape == (2 * size[1], 2 * size[0])
+
+
+def test_memory_that_nothing_set_is_given_no_value():
+    trace = tv.trace(clamped, 1, 8, (np.zeros(8), np.ones(8)), unset=["a"])
+    board = origins(trace, "out", 3)
+    frame = draw_board(board, board.whole)
+    assert ", spoiled by garbage." in wording.headline(board.scene)
+    assert [item.text for texts in frame.texts for item in texts.items].count("?") == 2
+    assert_legend_has_every_color(frame)
+    onward = board_of(trace, destinations_of(result_of(trace), "a", (3,)))
+    assert wording.headline(onward.scene).startswith("`a[3]` starts as garbage.")
+
+
+def test_an_input_that_serves_as_an_index_is_not_called_lost():
+    trace = fixed("histogram")
+    board = board_of(trace, destinations_of(result_of(trace), "values", (3,)))
+    assert wording.headline(board.scene).endswith("A use as an index or in a condition is not followed.")
+    assert not ALARMS & set(np.unique(draw_board(board, board.whole).pixels).tolist())

@@ -60,6 +60,11 @@ def severity_of(result: Result, array: ArrayResult, kind: Kind) -> Severity:
     return next(found, "note")
 
 
+def severity_of_any(result: Result, kind: Kind) -> Severity:
+    """The severity of the worst finding of a kind, whichever array it is about."""
+    return next((finding.severity for finding in result.findings if finding.kind == kind), "note")
+
+
 def unsure_marks(result: Result) -> Mark:
     """The marks of an element whose value may depend on the schedule.
 
@@ -101,19 +106,19 @@ def value_layers(result: Result, array: ArrayResult) -> list[Layer]:
     if array.value_marks is None:
         return []
     found = []
-    for mark, (kind, style) in _VALUE_STYLES.items():
+    for mark, (kind, _) in _VALUE_STYLES.items():
         where = (array.value_marks & np.uint8(mark) != 0).reshape(array.shape)
         if where.any():
-            severity = _severity_of_value_mark(result, array, mark, kind)
-            found.append(Layer(replace(style, severity=severity), where))
+            # The finding behind a bad result is about wherever its value came from.
+            is_input = mark in (ValueMark.UNSET, ValueMark.LOST)
+            severity = severity_of(result, array, kind) if is_input else severity_of_any(result, kind)
+            found.append(Layer(value_style(mark, severity), where))
     return found
 
 
-def _severity_of_value_mark(result: Result, array: ArrayResult, mark: ValueMark, kind: Kind) -> Severity:
-    """The severity of the finding behind a mark. That of a result is about wherever the bad value came from."""
-    if mark in (ValueMark.UNSET, ValueMark.LOST):
-        return severity_of(result, array, kind)
-    return next((finding.severity for finding in result.findings if finding.kind == kind), "note")
+def value_style(mark: ValueMark, severity: Severity) -> FaultStyle:
+    _, style = _VALUE_STYLES[mark]
+    return replace(style, severity=severity)
 
 
 def seen_through(style: FaultStyle, color: Color) -> FaultStyle:

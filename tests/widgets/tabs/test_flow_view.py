@@ -56,6 +56,13 @@ def test_a_click_on_a_result_or_an_input_follows_it_and_selects_it(explore):
     assert text(view, "tv-title") == "a[16] starts as 16. It goes into out[15] and out[16]."
 
 
+def test_a_halo_that_nobody_loads_is_marked_in_its_tile(explore):
+    view = flow_of(explore(tv.examples["stencil-halo"]))
+    ((tile,),) = view.map.scene.panels.between
+    assert np.flatnonzero(tile.flags).tolist() == [0, 9]
+    assert "read while unset" in text(view, "tv-legend")
+
+
 def add_first_half(a):
     i = cuda.grid(1)
     a[i + 4] += a[i]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -36,6 +36,8 @@ class FlowScene:
     """The global arrays as they were before the run."""
     missing: Sequence[ElementFlow] = ()
     """The destinations of some inputs that never arrive, to show where those are dropped."""
+    unset_shared: Mapping[tuple[str, int], NDArray[np.bool_]] = field(default_factory=dict)
+    """By a shared array's name and a block: the cells that were read before they were written."""
     is_answered: bool = True
     """False where the flow only names the element, whose value has not been followed."""
 
@@ -50,7 +52,9 @@ class FlowScene:
 
     @cached_property
     def panels(self) -> Panels:
-        return Panels(self.result, self.flow, self.route, self.starting, is_answered=self.is_answered)
+        return Panels(
+            self.result, self.flow, self.route, self.starting, self.unset_shared, is_answered=self.is_answered
+        )
 
 
 class Pointed(NamedTuple):

@@ -59,6 +59,8 @@ class PanelCells(Cells):
 
     def _text(self, at: int) -> str:
         panel = self.panel
+        if panel.unset is not None and panel.unset[at]:
+            return "?"
         if panel.values is not None:
             return coloring.value_text(panel.values[at])
         if len(panel.shape) > 1:
@@ -89,8 +91,9 @@ def _describe(panel: Panel, at: int, launch: Launch) -> list[str]:
         owner = f", shared in block {launch.block_label(panel.block)}" if stage.role == "shared" else ""
         return [name + owner, f"Stored {who}, {when(stage)}" if stop else "Takes no part here"]
     if stage.role == "input":
+        start = "garbage" if panel.unset is not None and panel.unset[at] else str(panel.values[at])
         return [
-            f"{name} starts as {panel.values[at]!s}",
+            f"{name} starts as {start}",
             *([f"Read {who}"] if stop else []),
             "Click: where does it go?",
         ]

@@ -15,15 +15,16 @@ from threadviz.analysis.result import ArrayResult, Result
 from threadviz.backends.placed_array import Index
 from threadviz.model.finding import Severity
 from threadviz.model.launch import rank
+from threadviz.model.marks import ValueMark, has
 from threadviz.render import palette
 from threadviz.render.array_cells import natural_width
 from threadviz.render.fault_styles import FaultStyle, LegendKey
-from threadviz.render.faults import severity_of
+from threadviz.render.faults import severity_of, severity_of_any, value_style
 from threadviz.render.flow.route import Route, Spot, Stage, input_stage, result_stage
 from threadviz.render.palette import Pixels
 
 _MOST_ARRAYS = 4  # of inputs, and of results
-_MOST_BLOCKS = 8
+MOST_BLOCKS = 8
 
 _BLUE, _GREEN, _VIOLET, _LIME, _TEAL = (palette.CATEGORIES[at] for at in (0, 1, 2, 4, 6))
 COLORS = {"input": _BLUE, "shared": _VIOLET, "lane": _TEAL, "stored": _LIME, "result": _GREEN}
@@ -44,6 +45,8 @@ class Flag(IntEnum):
     REPEATED = 1
     LOST = 2
     DROPPED = 3
+    UNSET = 4
+    SPOILED = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,8 @@ class Panel:
     """Of an input or a result, in C order."""
     stops: Mapping[int, Stop] = field(default_factory=dict)
     """By their C-order indices in the whole array."""
+    unset: NDArray[np.bool_] | None = None
+    """Of an input, in C order: the elements whose values mean nothing, since nothing had set them."""
     first: int = 0
     """The C-order index of its first cell."""
 
@@ -91,7 +96,9 @@ class Panel:
         """The panel of just these C-order indices."""
         kept = slice(span.start - self.first, span.stop - self.first)
         values = None if self.values is None else self.values[kept]
-        return replace(self, colors=self.colors[kept], flags=self.flags[kept], values=values, first=span.start)
+        unset = None if self.unset is None else self.unset[kept]
+        colors, flags = self.colors[kept], self.flags[kept]
+        return replace(self, colors=colors, flags=flags, values=values, unset=unset, first=span.start)
 
     def position_of(self, index: Index) -> int | None:
         """Which of its cells an element is, if it has that element."""
@@ -131,6 +138,7 @@ class Panels:
         flow: ElementFlow,
         route: Route,
         starting: Mapping[str, NDArray[Any]],
+        unset_shared: Mapping[tuple[str, int], NDArray[np.bool_]],
         *,
         is_answered: bool,
     ) -> None:
@@ -152,6 +160,7 @@ class Panels:
         self.blocks = self._blocks()
         self.between = [self._panels_of(stage) for stage in route.stages]
         """For each stage, earliest first, its panels."""
+        self._flag_unset_cells(unset_shared)
         self.styles = self._styles()
         drawn = sum(spot.stage.role == "input" for spot in route.lost)
         if drawn < sum(int(np.count_nonzero(mask)) for mask in flow.missing.values()):
@@ -178,10 +187,17 @@ class Panels:
         keys += [LegendKey(name, (COLORS[role],)) for role, name in _NAMES.items() if role in roles]
         return [*keys, LegendKey("takes no part", (palette.EMPTY,)), *map(LegendKey, self.remarks)]
 
+    def _flag_unset_cells(self, unset_shared: Mapping[tuple[str, int], NDArray[np.bool_]]) -> None:
+        """Mark, in the first stage of each shared array, the cells that are read with nothing in them."""
+        pending = dict(unset_shared)
+        for panel in (panel for stage in self.between for panel in stage):
+            if (unset := pending.pop((panel.stage.array, panel.block), None)) is not None:
+                _flag(panel, unset.reshape(-1) & (panel.colors == 0), Flag.UNSET)
+
     def _styles(self) -> tuple[FaultStyle, ...]:
         """The style of each `Flag`. A value that goes nowhere is a fault only where a finding says so."""
         result, flow = self._result, self._flow
-        wrong: Severity = next((found.severity for found in result.findings if found.kind == "wrong-value"), "note")
+        wrong = severity_of_any(result, "wrong-value")
         losers = [flow.array] if flow.direction == "destinations" else list(flow.missing)
         is_blamed = any(severity_of(result, result.arrays[name], "lost-value") != "note" for name in losers)
         lost: Severity = "warning" if is_blamed or wrong != "note" else "note"
@@ -193,6 +209,8 @@ class Panels:
             ),
             FaultStyle(never, lost, "dashes", "solid" if lost == "note" else "hollow", f"Its value {never}."),
             FaultStyle("dropped here", lost, "falling", "solid", "Nothing takes the value on from here."),
+            value_style(ValueMark.UNSET, severity_of_any(result, "uninitialized-read")),
+            value_style(ValueMark.SPOILED, severity_of_any(result, "uninitialized-read")),
         )
 
     def _chosen(self, arrays: Sequence[ArrayResult], role: str) -> list[ArrayResult]:
@@ -219,9 +237,9 @@ class Panels:
     def _blocks(self) -> list[int]:
         """The blocks whose shared memory and lanes are drawn."""
         blocks = sorted({block for stage, block in self._spots if stage.role in ("shared", "lane")})
-        if len(blocks) > _MOST_BLOCKS:
-            self.remarks.append(f"Of the {len(blocks):,} blocks on the way, the first {_MOST_BLOCKS} are drawn.")
-        return blocks[:_MOST_BLOCKS]
+        if len(blocks) > MOST_BLOCKS:
+            self.remarks.append(f"Of the {len(blocks):,} blocks on the way, the first {MOST_BLOCKS} are drawn.")
+        return blocks[:MOST_BLOCKS]
 
     def _tile_colors(self) -> dict[Spot, int]:
         """Where a tile is filled round after round: a colour for each round, for its cells and for their inputs."""
@@ -236,6 +254,10 @@ class Panels:
     def _input(self, array: ArrayResult) -> Panel:
         flow = self._flow
         panel = self._panel(input_stage(array.name), 0, array.shape, self._starting[array.name])
+        if (unset := self._result.request.unset.get(array.name)) is not None:
+            panel = replace(panel, unset=np.broadcast_to(unset, array.shape).reshape(-1))
+        if array.value_marks is not None:
+            _flag(panel, has(array.value_marks, ValueMark.UNSET), Flag.UNSET)
         if flow.direction == "origins":
             if (counts := flow.counts.get(array.name)) is not None:
                 _light(panel, counts != 0)
@@ -254,6 +276,8 @@ class Panels:
         panel = self._panel(result_stage(array.name), 0, array.shape, array.records.values())
         if array.wrong is not None:
             _flag(panel, array.wrong, Flag.WRONG)
+        if array.value_marks is not None:
+            _flag(panel, has(array.value_marks, ValueMark.SPOILED), Flag.SPOILED)
         if flow.direction == "destinations" and (counts := flow.counts.get(array.name)) is not None:
             _light(panel, counts != 0)
         elif flow.direction == "origins" and array.name == flow.array:

@@ -11,7 +11,7 @@ from threadviz.analysis.result import ArrayResult, Result
 from threadviz.model.finding import example_of
 from threadviz.model.marks import Mark, ValueMark, has
 from threadviz.render.flow.board import FlowScene
-from threadviz.render.flow.panels import is_input, is_output
+from threadviz.render.flow.panels import MOST_BLOCKS, is_input, is_output
 from threadviz.widgets.state.selection import Element, Selection
 
 Direction = Literal["origins", "destinations"]
@@ -68,7 +68,7 @@ def answered(result: Result, question: FlowQuestion, starting: dict[str, NDArray
     if result.launch.threads <= _MOST_MISSING_THREADS:
         lost = [(name, tuple(index)) for name, mask in flow.missing.items() for index in np.argwhere(mask).tolist()]
         missing = [destinations_of(result, *each) for each in (lost if len(lost) <= _MOST_MISSING else lost[:1])]
-    return FlowScene(result, flow, starting, missing)
+    return FlowScene(result, flow, starting, missing, _unset_shared(result, flow))
 
 
 def unanswered(result: Result, question: FlowQuestion, starting: dict[str, NDArray[Any]]) -> FlowScene:
@@ -76,6 +76,14 @@ def unanswered(result: Result, question: FlowQuestion, starting: dict[str, NDArr
     element, direction = question
     flow = ElementFlow(element.array, element.index, direction, {}, {}, (), (), has_all_stops=True, formula="")
     return FlowScene(result, flow, starting, is_answered=False)
+
+
+def _unset_shared(result: Result, flow: ElementFlow) -> dict[tuple[str, int], NDArray[np.bool_]]:
+    """The cells that are read before they are written, in the copies of shared arrays that a flow goes through."""
+    faulty = {finding.array for finding in result.findings if finding.kind == "uninitialized-read"}
+    stops = (stop for stop in flow.stops if stop.role == "shared" and stop.array in faulty)
+    copies = sorted({(stop.thread // result.launch.block_threads, stop.array) for stop in stops})[:MOST_BLOCKS]
+    return {(name, block): has(result.array_in_block(name, block).marks, Mark.UNINITIALIZED) for block, name in copies}
 
 
 def _faulty(array: ArrayResult) -> NDArray[np.bool_] | None:

@@ -11,7 +11,7 @@ from threadviz.widgets.state.outcome import Outcome, followed
 from threadviz.widgets.state.widget_thread import print_failure
 from threadviz.widgets.state.worker import StoppedError, Worker
 
-_REST_SECONDS = 0.25  # longer than a held arrow key takes to repeat
+_REST_SECONDS = 0.3  # longer than lies between two taps on an arrow key
 _PAINT_SECONDS = 0.05  # for the browser to show the run first
 
 
