@@ -7,6 +7,7 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
+from threadviz.programs.run import report_of
 
 PROGRAMS = Path(__file__).parent / "unset_memory"
 """Whole programs for `nvcc`, in pairs. The one named `unset-` uses a value from global memory that nothing has set."""
@@ -50,6 +51,7 @@ int main(int argc, char **argv) {
         case 'l': for (int i = 0; i < 8; i++) a[i] = 0; break;
         case 's': for (int i = 0; i < 7; i++) a[i] = 0; break;
         case 'w': for (int i = 0; i < 4; i++) ((double *)a)[i] = 0; break;
+        case 'u': twice<<<1, 8>>>(a); cudaDeviceSynchronize(); memset(a, 0, sizeof host); break;
         case 'm': memset(a, 0, sizeof host); break;
         case 'c': memcpy(a, host, sizeof host); break;
         case 'd': cudaMemcpy(a, host, 16, cudaMemcpyDefault); std::fill(a + 4, a + 8, 1); break;
@@ -62,11 +64,12 @@ int main(int argc, char **argv) {
 
 
 @pytest.mark.parametrize(
-    ("steps", "unset"), [("m-", 8), ("ms", 1), *((steps, 0) for steps in ("ml", "mw", "mm", "mc", "md", "p-"))]
+    ("steps", "unset"), [("m-", 8), ("ms", 1), *((steps, 0) for steps in ("ml", "mw", "mm", "mc", "md", "mu", "p-"))]
 )
 def test_the_hosts_stores_set_managed_memory_and_pinned_memory_counts_as_set(check, steps, unset):
     run = check(IN_PLACE, steps, suffix=".cu")
-    assert [(found.kind, found.count) for found in run.findings] == [("uninitialized-read", unset)] * bool(unset)
+    errors = [(found.kind, found.count) for found in run.findings if found.severity != "note"]
+    assert errors == [("uninitialized-read", unset)] * bool(unset)
 
 
 SCRIPT = """import numpy as np
@@ -144,3 +147,44 @@ def test_memory_stays_set_from_one_emulation_to_another():
     with tv.emulate() as later:
         twice[1, 8](unset)
     assert faults(later) == [("uninitialized-read", "a")]
+
+
+WARM_UP = """import numpy as np
+from numba import cuda
+
+@cuda.jit
+def add(out, a):
+    out[cuda.grid(1)] += a[cuda.grid(1)]
+
+@cuda.jit
+def copy(out, a):
+    out[cuda.grid(1)] = a[cuda.grid(1)]
+
+a, out, other = cuda.device_array(8), cuda.device_array(8), cuda.device_array(8)
+"""
+COPY, FILL, SHOW = "copy[1, 8](out, a); ", "a[:] = 1; ", "print(out.copy_to_host())"
+
+
+@pytest.mark.parametrize(
+    ("steps", "severity"),
+    [
+        (COPY + FILL + COPY + SHOW, "note"),
+        (COPY * 3 + FILL + COPY + SHOW, "note"),
+        ("copy[1, 8](other, a); " + FILL + COPY + SHOW, "note"),
+        ((COPY + "copy[1, 8](other, out); " + FILL) * 2 + "print(other[0])", "note"),
+        ("add[1, 8](out, a); " + FILL + "out[:] = 0; add[1, 8](out, a); " + SHOW, "note"),
+        ("import time; " + COPY + "print(time.time())", "note"),
+        (COPY, "error"),
+        (COPY + FILL + SHOW, "error"),
+        (COPY + SHOW + "; " + FILL + COPY + SHOW, "error"),
+        (COPY + FILL + "copy[1, 4](out, a); " + SHOW, "error"),
+        (COPY + "copy[1, 8](other, out); " + FILL + COPY + "print(other[0])", "error"),
+        (FILL + "add[1, 8](out, a); " * 2 + SHOW, "error"),
+        ("import time; " + COPY + SHOW, "error"),
+    ],
+)
+def test_a_warm_up_may_read_unset_memory_if_its_results_are_never_seen(check, steps, severity):
+    run = check(WARM_UP + steps)
+    assert {found.severity for found in run.findings if found.kind == "uninitialized-read"} == {severity}
+    assert run.traces[0].ok == (severity == "note")
+    assert report_of(run).steps[0].severity == (None if severity == "note" else "error")

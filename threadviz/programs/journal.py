@@ -1,6 +1,6 @@
 """Follows a program's launches and copies, and judges them together. Every way of running a program tells a journal."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 from weakref import WeakSet
@@ -22,6 +22,7 @@ from threadviz.programs.kept_traces import KeptTrace, KeptTraces
 from threadviz.programs.launching import Launched
 from threadviz.programs.report import LaunchLabel, ProgramReport, Reported, at_span
 from threadviz.programs.tally import FindingTally, Identity
+from threadviz.programs.warm_ups import WarmUps, unset_reads
 
 CopyDirection = Literal["to device", "to host", "on device", "set"]
 
@@ -50,7 +51,7 @@ class Journal:
         self.launches = 0
         self._options, self._tally = Options(allow=allow), FindingTally(identity)
         self._traces, self._histories = KeptTraces(), Histories(on_freed)
-        self._idle = IdleLaunches()
+        self._idle, self._warm_ups = IdleLaunches(), WarmUps()
         self._stored_last: WeakSet[History] = WeakSet()
         """The buffers that the last launch stored to."""
         self._copied_bytes: CopiedBytes = {}
@@ -62,20 +63,26 @@ class Journal:
         return "".join(self._output)
 
     def launched(self, launched: Launched, span: Span | None) -> list[Finding]:
-        """Take note of a launch at `span`. Gives those of its findings that count at once."""
+        """Take note of a launch at `span`. Gives those of its findings that count at once.
+
+        A read of unset memory is among them, but is withdrawn if the launch turns out to be a warm-up.
+        """
         result = launched.result
         label = LaunchLabel(self.launches, result.kernel.name, result.launch)
         self.launches += 1
         kept = self._traces.add(label.number, result, launched.hints)
+        withheld: Sequence[Finding] = ()
         if result.complete:  # the holes of a launch that was stopped are only work not yet done
-            self._tell_histories(launched, kept, Pass.of(result, label, span))
+            buffers = self._tell_histories(launched, kept, Pass.of(result, label, span))
+            withheld = self._warm_ups.add_launch(label, result, buffers)
         certain = [each for each in result.findings if not (_waits_for_buffer(each) and each.array in launched.buffers)]
         if not self._idle.add(result, label):
             certain = [each for each in certain if not is_idleness(each)]
         for loss in launched.losses:
             self.found(at_span(loss, span))
         for finding in certain:
-            self._tally.add(Reported(self._options.judged(finding), label))
+            if finding not in withheld:
+                self._tally.add(Reported(self._options.judged(finding), label))
         return [*certain, *launched.losses]
 
     def refused(self, kernel: str, error: LaunchError, grid: Any, block: Any, span: Span | None) -> None:
@@ -95,19 +102,32 @@ class Journal:
         """Take note of a copy or a memset of the `device` memory. `source` is what a copy on the device read."""
         if source is not None:
             self.read_on_device(source)
-        if direction == "to host":
-            self._histories.of(device).add_copy_back(device, span, dropped)
-        else:
-            self._histories.of(device).add_fill(device)
+        history = self._histories.of(device)
+        if direction != "to host":
+            history.add_fill(device)
+            self._warm_ups.add_fill(history, history.view_of(device))
+            return
+        history.add_copy_back(device, span, dropped)
+        if not dropped:
+            self._warm_ups.add_read(history, history.view_of(device))
 
     def read_on_device(self, device: NDArray[Any]) -> None:
         """Take note of a read by work that is not traced."""
-        self._histories.of(device).add_read(device)
+        history = self._histories.of(device)
+        history.add_read(device)
+        self._warm_ups.add_read(history, history.view_of(device))
 
     def read_in_place(self, device: NDArray[Any], elements: Bools | None = None, span: Span | None = None) -> None:
         """Take note that the host has read some `elements` of an array, or else all, with no copy of the array."""
         if elements is None or elements.any():
-            self._histories.of(device).add_host_read(device, elements, span)
+            history = self._histories.of(device)
+            history.add_host_read(device, elements, span)
+            self._warm_ups.add_read(history, history.view_of(device), elements)
+
+    def stored_in_place(self, device: NDArray[Any], elements: Bools | None = None) -> None:
+        """Take note that the host has assigned to some `elements` of an array, or else to all."""
+        history = self._histories.of(device)
+        self._warm_ups.add_fill(history, history.view_of(device), elements)
 
     def copy_failed(self, direction: CopyDirection, reason: str, span: Span | None) -> None:
         """Take note of a copy that moved nothing. That leaves every buffer as it was."""
@@ -151,7 +171,8 @@ class Journal:
         """The report as it would be if the program ended here. The journal can go on afterwards."""
         return self._report(self._histories.alive())
 
-    def _tell_histories(self, launched: Launched, kept: KeptTrace, launch: Pass) -> None:
+    def _tell_histories(self, launched: Launched, kept: KeptTrace, launch: Pass) -> dict[History, list[LaunchArray]]:
+        """Tell each buffer of a launch. Gives the launch's arrays by their buffers."""
         # A second pass that is given the wrong buffer concerns the one that it should have had.
         by_buffer: dict[History, list[LaunchArray]] = {history: [] for history in self._stored_last}
         self._stored_last.clear()
@@ -164,6 +185,11 @@ class Journal:
                 self._stored_last.add(history)
         for history, arrays in by_buffer.items():
             history.add_pass(launch, arrays)
+        return by_buffer
+
+    def _unset_reads(self) -> Iterable[Reported]:
+        """The reads of unset memory that have waited. A notebook's next cell may use what a timed launch stored."""
+        return self._warm_ups.findings(is_timed=False)
 
     def _settle(self, history: History) -> None:
         """Judge a buffer that the program has let go of."""
@@ -174,8 +200,8 @@ class Journal:
         copied_bytes = {number: sizes.copy() for number, sizes in self._copied_bytes.items()}
         for history in unsettled:
             self._judge(history, tally, copied_bytes)
-        for idle in self._idle.warnings():
-            tally.add(replace(idle, finding=self._options.judged(idle.finding)))
+        for waited in (*self._idle.warnings(), *self._unset_reads()):
+            tally.add(replace(waited, finding=self._options.judged(waited.finding)))
         reported = [each for each in tally.worst_first() if not self._is_misleading(each.finding)]
         judged = {
             kept.number: kept.judged_with(self._hindsight(kept, tally, copied_bytes.get(kept.number, {})))
@@ -199,8 +225,9 @@ class Journal:
     def _hindsight(self, kept: KeptTrace, tally: FindingTally, copied_bytes: dict[str, int]) -> Options:
         """What the program shows about one launch: the findings that it excuses, row widths and short copies."""
         allow: list[str | tuple[str, str]] = []
+        unset = unset_reads(kept.result)
         for finding in kept.result.findings:
-            may_be_excused = _waits_for_buffer(finding) or is_idleness(finding)
+            may_be_excused = _waits_for_buffer(finding) or is_idleness(finding) or finding in unset
             is_excused = may_be_excused and not tally.upholds(kept.result.kernel.name, finding)
             if is_excused or self._is_misleading(finding) or self._options.allows(finding):
                 allow.append((finding.kind, finding.array) if finding.array else finding.kind)

@@ -1,7 +1,7 @@
 """The journal of a program that is run from its source, in C or in Python: it adds a timeline, limits and an end."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -73,6 +73,8 @@ class ProgramJournal(Journal):
         self.lost_results = LostResults()
         """Whatever runs the program tells this what the host does with its own arrays, and with clocks."""
         self._host_losses: dict[Span | None, Reported] = {}
+        self._unset_steps: dict[Finding, list[int]] = {}
+        """The positions of the launches that may be warm-ups, by their findings."""
         self._has_explanation = False
         """Whether a fault has been found, allowed or not, that may be why results are lost."""
         self._language: Language = "python"
@@ -113,12 +115,15 @@ class ProgramJournal(Journal):
         with self.host_call():
             position = self._timeline.add(step)
             findings = super().launched(launched, span)
-        self._timeline.blame(position, map(self._options.judged, findings))
+        certain = [finding for finding in findings if not self._warm_ups.holds(finding)]
+        self._timeline.blame(position, map(self._options.judged, certain))
+        for finding in filter(self._warm_ups.holds, findings):
+            self._unset_steps.setdefault(finding, []).append(position)
         for found in result.findings:
             if (found.kind == "unwritten" or is_unread_warning(found)) and found.array in launched.buffers:
                 buffer = self._histories.of(launched.buffers[found.array or ""])
                 self._timeline.suspect(position, buffer, _LeftSome(result.kernel.name, found.kind))
-        self._has_explanation |= any(finding.severity != "note" for finding in findings)
+        self._has_explanation |= any(finding.severity != "note" for finding in certain)
         self._note_results(launched, LaunchLabel(number, result.kernel.name, result.launch))
         if not result.complete:
             self.write(result.output)
@@ -174,6 +179,11 @@ class ProgramJournal(Journal):
 
     def finish(self, status: int = 0, error: ThreadvizError | None = None, *, ended: bool = True) -> FinishedRun:
         """The program's run. Unless it has `ended`, its holes do not count: later launches might have filled them."""
+        self.lost_results.is_timed &= ended  # or else it may have been about to use its results
+        for each in self._unset_reads():
+            self._has_explanation |= each.finding.severity != "note"
+            for position in self._unset_steps.get(each.finding, ()):
+                self._timeline.blame(position, [self._options.judged(each.finding)])
         if ended:
             self.judge_all_buffers()
             if status:
@@ -193,6 +203,9 @@ class ProgramJournal(Journal):
             invocation=self._invocation,
         )
         return FinishedRun(report)
+
+    def _unset_reads(self) -> Iterable[Reported]:
+        return self._warm_ups.findings(is_timed=self.lost_results.is_timed)
 
     def _note_results(self, launched: Launched, label: LaunchLabel) -> None:
         result = launched.result

@@ -46,7 +46,7 @@ class FindingTally:
         if new.origin:
             self._of_launches.add((new.origin.kernel, finding.kind, finding.array, finding.severity))
         if first := self._reported.get(key):
-            self._reported[key] = replace(first, times=first.times + 1)
+            self._reported[key] = replace(first, times=first.times + new.times)
         elif self._listed[finding.severity] < MOST_FINDINGS:
             self._listed[finding.severity] += 1
             self._reported[key] = new

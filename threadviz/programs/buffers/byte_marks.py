@@ -58,6 +58,18 @@ class ByteMarks:
         one_in_every_byte = words.dtype.type(int.from_bytes(b"\1" * size))
         words |= np.asarray(bits, words.dtype)[..., np.newaxis] * one_in_every_byte
 
+    def clear(self, view: BufferView, elements: Any) -> None:
+        """Clear all the bits of those of the view's elements that a mask picks."""
+        for byte in range(0 if 0 in view.shape else view.itemsize):
+            np.copyto(self.of_elements(view, byte), 0, where=elements)
+
+    def any(self, view: BufferView, elements: Any = None) -> bool:
+        """Whether a bit is set in some `elements` of the view, or else in any."""
+        picked = True if elements is None else elements
+        return 0 not in view.shape and any(
+            self.of_elements(view, byte).any(where=picked) for byte in range(view.itemsize)
+        )
+
     def of_elements(self, view: BufferView, byte: int = 0) -> NDArray[np.uint8]:
         """The bits of one byte of each of the view's elements, in the view's shape."""
         return np.ndarray(view.shape, np.uint8, self.bytes, view.offset + byte, view.strides)

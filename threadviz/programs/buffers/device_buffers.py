@@ -98,9 +98,7 @@ class DeviceBuffer:
         if self._marks is None:
             self._marks = ByteMarks(self.nbytes)
             self._marks.bytes[:] = _SET
-        view = BufferView.of(array, self._address)
-        for byte in range(view.itemsize):
-            self._marks.of_elements(view, byte)[elements] = 0
+        self._marks.clear(BufferView.of(array, self._address), elements)
 
 
 _buffers: dict[int, DeviceBuffer] = {}

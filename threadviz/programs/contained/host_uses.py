@@ -13,8 +13,11 @@ def tell_of_managed_uses(process: Process, pointer: int) -> None:
     uses = process.heap.host_uses(unpacked(pointer)[0])
     if allocation is None or uses is None or not uses.any():
         return
-    if (buffer := buffer_of(allocation.data)) and not buffer.is_set:
-        buffer.set(allocation.data, uses & NO_STORE != 0)
+    stored = uses & NO_STORE != 0
+    if buffer := buffer_of(allocation.data):
+        buffer.set(allocation.data, stored)
+    # Their order is not known. With the stores first, a load never seems to see a value that they replaced.
+    process.journal.stored_in_place(allocation.data, stored)
     process.journal.read_in_place(allocation.data, uses & NO_LOAD != 0)
     uses[:] = 0
 

@@ -20,7 +20,14 @@ from threadviz.model.errors import UnsupportedError
 from threadviz.programs.buffers.device_buffers import filled
 from threadviz.programs.emulate.callers import caller_is, result_is_dropped
 from threadviz.programs.emulate.exceptions import both
-from threadviz.programs.emulate.sessions import as_unset, host_call, tell_of_copy, tell_of_read, telling_of_failure
+from threadviz.programs.emulate.sessions import (
+    as_unset,
+    host_call,
+    tell_of_assignment,
+    tell_of_copy,
+    tell_of_read,
+    telling_of_failure,
+)
 
 Order = Literal["C", "F"]
 
@@ -159,9 +166,9 @@ class DeviceNDArray(_OnDevice, _numba_base("DeviceNDArray")):  # type: ignore[mi
             _require_one_piece(memory_of(value))
         source = memory_of(value)
         self._memory[_basic_index(key)] = source
-        filled(self._view_at(key), host_call("[...] ="), source)
         if is_cuda_array(value):
             tell_of_read(source, by_host=False)
+        tell_of_assignment(self._view_at(key), source)
 
     __getitem__ = getitem
     __setitem__ = setitem

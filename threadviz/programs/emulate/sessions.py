@@ -70,6 +70,10 @@ class Session:
             else:
                 self.journal.read_on_device(device)
 
+    def assigned(self, device: NDArray[Any]) -> None:
+        with self._journal_lock:
+            self.journal.stored_in_place(device)
+
     def copy_failed(self, direction: CopyDirection, error: Exception) -> None:
         with self._journal_lock:
             self.journal.copy_failed(direction, str(error), self.current_span())
@@ -100,6 +104,13 @@ def tell_of_copy(
         filled(device, host_call("copy_to_device"), other)
     for session in listeners():
         session.copied(direction, device, other, is_dropped=is_dropped)
+
+
+def tell_of_assignment(device: NDArray[Any], source: NDArray[Any]) -> None:
+    """Tell of `device[...] = source`, which is no step of the timeline."""
+    filled(device, host_call("[...] ="), source)
+    for session in listeners():
+        session.assigned(device)
 
 
 def tell_of_read(device: NDArray[Any], *, by_host: bool) -> None:
