@@ -70,6 +70,7 @@ def main():
         before, sliders = bare_swaps(notebook), []
         for title, cell, (target, *events) in cases():
             notebook.run(cell)
+            notebook.page.locator(".tv-tab-array").click()  # one entry opens on another tab
             if not os.environ.get("AT_ONCE"):
                 notebook.python(HANDED_OVER)
             times, kilobytes = timed(notebook, target, *events)

@@ -1,7 +1,6 @@
 """Results that never reach the host are a warning, where the program evidently wanted them."""
 
 import pytest
-from IPython.core.interactiveshell import InteractiveShell
 
 import threadviz as tv
 from threadviz.programs.run import report_of
@@ -126,14 +125,15 @@ def test_the_warning_can_be_allowed(check):
     ],
 )
 def test_a_notebook_loses_only_a_copy_that_it_drops(capsys, cell, is_lost):
-    shell = InteractiveShell.instance()
+    shells = pytest.importorskip("IPython.core.interactiveshell").InteractiveShell
+    shell = shells.instance()
     try:
         with tv.emulate() as run:
             for text in (SCRIPT, LAUNCH, cell):
                 shell.run_cell(text, store_history=True).raise_error()
             assert ("thrown away" in capsys.readouterr().err) == is_lost
     finally:
-        InteractiveShell.clear_instance()
+        shells.clear_instance()
     assert faults(run) == [("lost-value", "out")] * is_lost
 
 

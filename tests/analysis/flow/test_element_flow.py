@@ -34,6 +34,7 @@ HALVING = """s[t] = a[t]; __syncthreads();
         ("out[t] = a[0] + a[1] + a[0];", "a[0] + a[1] + a[0]", "21"),
         ("float x = a[0] * a[1]; out[t] = x + a[2] + x;", "a[0] * a[1] + a[2] + a[0] * a[1]", "221"),
         ("out[t] = a[1] > 0 ? -a[0] : a[2];", "-a[0]", "1"),
+        ("s[t] = a[t]; __syncthreads(); out[t] = s[0] + s[7];", "a[0] + garbage", "1"),
         ("out[t] = fmaf(a[0], a[1], (int)a[2]);", "a[0] * a[1] + int32(a[2])", "111"),
     ],
 )

@@ -179,6 +179,11 @@ def test_only_the_unset_elements_that_are_used_are_marked_with_the_results_that_
     assert marked(t, "out", ValueMark.SPOILED) == [0, 1]
 
 
+def test_an_unset_shared_cell_spoils_the_results_that_it_reaches():
+    t = run("s[t] = a[t]; __syncthreads(); out[t] = s[t + 1];")
+    assert (faults(t), marked(t, "out", ValueMark.SPOILED)) == ([("uninitialized-read", "error", "s")], [7])
+
+
 def test_a_left_over_tile_cell_is_a_warning():
     t = run(TILES % ("", "1"), inputs=12)
     assert faults(t) == [("uninitialized-read", "warning", "s")]

@@ -53,6 +53,8 @@ def formula(steps: Sequence[Step]) -> str:
 def _text(step: Step, earlier: Sequence[_Text]) -> _Text | None:
     if step.kind == "input" and step.view:
         return _Text(f"{step.view.array.name}[{', '.join(map(str, step.view.index_at(step.offset))) or '()'}]")
+    if step.kind == "garbage":
+        return _Text("garbage")
     constant = _Text(number(step.constant), _SIGN if step.constant < 0 else _ATOM)
     left, right = (constant if position is None else earlier[position] for position in (step.left, step.right))
     if step.kind != "operation":

@@ -71,14 +71,14 @@ def _missing(result: Result, array: ArrayResult, index: Index) -> dict[str, NDAr
 def _route(found: Slice, launch: Launch) -> tuple[tuple[Stop, ...], Links, bool]:
     """The stops, the links between them, and whether there were few enough to give."""
     steps = found.steps
-    if steps is None or sum(step.kind != "operation" for step in steps) > limits.flow_stops:
+    if steps is None or sum(step.kind not in ("operation", "garbage") for step in steps) > limits.flow_stops:
         return (), (), False
     stops: list[Stop] = []
     inputs: dict[tuple[str, Index], int] = {}  # an input is one stop, however often it is read
     stop_of: dict[int, int] = {}
     links: list[tuple[int, int]] = []
     for position, step in enumerate(steps):
-        if step.kind == "operation":
+        if step.kind == "operation" or step.kind == "garbage":
             continue
         place = step.view.index_at(step.offset) if step.view else (step.thread % launch.block_threads,)
         name = step.view.array.name if step.view else ""

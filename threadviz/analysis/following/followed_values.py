@@ -14,6 +14,7 @@ from threadviz.backends.flow.checking import CheckRequest, Source, ValueCheck, V
 from threadviz.backends.recording import Recording
 from threadviz.backends.records import ArrayRecords
 from threadviz.model.errors import LimitError
+from threadviz.model.kernel import Space
 from threadviz.model.limits import limits
 from threadviz.model.marks import Mark, ValueMark, has
 
@@ -62,7 +63,8 @@ def follow_values(recording: Recording, arrays: Arrays, unset: Unset, following:
     tagged, stored = recording.replay.values.tagged, [each for each in arrays if each.count(Mark.WRITTEN)]
     follows_inputs = tagged.adds_inputs and (tagged.exchanges or _may_reduce(arrays, stored))
     watches_floats = not all(_is_finite(each.values()) for each in stored if each.view.array.dtype.kind in "fc")
-    if not (reads_unset or follows_inputs or watches_floats or tagged.has_own_garbage):
+    has_garbage = reads_unset or tagged.has_own_garbage or _reads_unset_shared(recording)
+    if not (has_garbage or follows_inputs or watches_floats):
         return FollowedValues()
     if _accesses(arrays) > budget:
         return too_large
@@ -95,6 +97,12 @@ def _reads_any(recording: Recording, array: ArrayRecords, mask: NDArray[np.bool_
     is_updated = any(recording.used_sites(alias, "atomic") for alias in recording.aliases(array.view))
     touched = Mark.READ | Mark.WRITTEN if is_updated else Mark.READ
     return bool(array.count(touched) and (has(array.marks.on_host, touched) & mask).any())
+
+
+def _reads_unset_shared(recording: Recording) -> bool:
+    """The first run has found those reads, and only the results that they spoil are yet to be found."""
+    shared = (view for view in recording.views.values() if view.array.space == Space.SHARED)
+    return any(recording.shared_tallies(view).uninitialized.elements for view in shared)
 
 
 def _accesses(arrays: Arrays) -> int:

@@ -26,6 +26,7 @@ class Source(Enum):
     """How a faulty value begins."""
 
     UNSET_GLOBAL = graph.UNSET_GLOBAL
+    UNSET_SHARED = graph.UNSET_SHARED
     UNSET_LOCAL = graph.UNSET_LOCAL
     ENDED_LOCAL = graph.ENDED_LOCAL
     UNSET_VARIABLE = graph.UNSET_VARIABLE
@@ -180,6 +181,7 @@ def check_values(runner: Runner, tagged: TaggedKernel, request: CheckRequest) ->
     memory.set(
         {
             graph.CHECKING: True,
+            graph.TAGS_GARBAGE: True,
             graph.INPUTS_FINITE: request.inputs_finite,
             graph.INPUT_CAPACITY: memory.capacity - memory.capacity // _SHARE_FOR_FAULTS,
             graph.END_SOURCE: len(memory.global_cells) if request.follows_inputs else 0,

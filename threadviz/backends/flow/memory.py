@@ -51,20 +51,20 @@ class FlowMemory:
     def __init__(self, runner: Runner, sites: int) -> None:
         self._runner, self._plan = runner, runner.plan
         self._first_cells: dict[int, int] = {}
-        cells = self._number_cells()
+        first_shared, first_local, cells = self._number_cells()
         require_within(
-            "recorded_bytes", cells.stop * _CELL_BYTES, "Following the values of these arrays takes {} bytes"
+            "recorded_bytes", cells * _CELL_BYTES, "Following the values of these arrays takes {} bytes"
         )
-        if cells.stop >= graph.NUMBER_CEILING:
-            raise LimitError(f"The values of {cells.stop:,} elements are too many to follow.")
+        if cells >= graph.NUMBER_CEILING:
+            raise LimitError(f"The values of {cells:,} elements are too many to follow.")
         self.capacity = min(int(limits.flow_nodes), graph.NODE)
         self.header = runner.device.allocate(graph.HEADER_BYTES)
         self._words = self.header.array.view(np.int64)
         self._sections: list[Any] = []
         self.nodes = self._section(graph.NODES, self.capacity + 1, NODE)
-        self.cells = self._section(graph.CELLS, cells.stop, np.uint32)
-        self.marks = self._section(graph.MARKS, cells.stop, np.uint8)
-        self.reaches = self._section(graph.REACHES, cells.stop, np.uint64)
+        self.cells = self._section(graph.CELLS, cells, np.uint32)
+        self.marks = self._section(graph.MARKS, cells, np.uint8)
+        self.reaches = self._section(graph.REACHES, cells, np.uint64)
         self.sites = self._section(graph.SITES, sites, SITE)
         self._section(graph.THREADS, self._plan.launch.block_threads, np.int64)
         words_per_array = graph.ARRAY_BYTES // WORD
@@ -78,11 +78,13 @@ class FlowMemory:
                 graph.CAPACITY: self.capacity,
                 graph.INPUT_CAPACITY: self.capacity,
                 graph.ONLY_BLOCK: graph.EVERY_BLOCK,
-                graph.FIRST_SCRATCH: cells.start,
-                graph.END_SCRATCH: cells.stop,
+                graph.FIRST_SHARED: first_shared,
+                graph.FIRST_LOCAL: first_local,
+                graph.END_LOCAL: cells,
             }
         )
-        self.global_cells = range(cells.start)
+        self.cells[first_shared:first_local] = graph.BLANK
+        self.global_cells = range(first_shared)
 
     def set(self, words: Mapping[int, int]) -> None:
         """Set words of the header."""
@@ -111,16 +113,16 @@ class FlowMemory:
         if not self._runner.run(shown_block=NO_BLOCK, probe=Probe(profile=self.header)).complete:
             raise LimitError("The run that follows the values was stopped as a runaway.")
 
-    def _number_cells(self) -> range:
-        """Give each buffer its cells, the global ones first. Gives those of shared and local memory."""
-        count = first_scratch = 0
-        for buffer in sorted(self._plan.buffers, key=lambda buffer: buffer.space):
-            if buffer.space != Space.CONSTANT:
-                self._first_cells[id(buffer)] = count
-                count += buffer.units * (self._plan.launch.block_threads if buffer.space == Space.LOCAL else 1)
-            if buffer.space == Space.GLOBAL:
-                first_scratch = count
-        return range(first_scratch, count)
+    def _number_cells(self) -> list[int]:
+        """Give each buffer its cells. Gives where those of global, of shared and of local memory end."""
+        count, ends = 0, []
+        for space in Space.GLOBAL, Space.SHARED, Space.LOCAL:
+            for buffer in self._plan.buffers:
+                if buffer.space == space:
+                    self._first_cells[id(buffer)] = count
+                    count += buffer.units * (self._plan.launch.block_threads if space == Space.LOCAL else 1)
+            ends.append(count)
+        return ends
 
     def _section(self, pointer: int, length: int, dtype: DTypeLike) -> NDArray[Any]:
         memory = self._runner.device.reserve(length * np.dtype(dtype).itemsize)

@@ -16,13 +16,14 @@ from threadviz.instrument.flow.tagging import TaggedKernel
 from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Space
 
-StepKind = Literal["input", "shared", "stored", "lane", "operation"]
+StepKind = Literal["input", "shared", "stored", "lane", "operation", "garbage"]
 
 _KINDS: dict[int, StepKind] = {
     graph.INPUT: "input",
     graph.SHARED_STORE: "shared",
     graph.GLOBAL_STORE: "stored",
     graph.SHUFFLE: "lane",
+    **dict.fromkeys(range(graph.UNSET_GLOBAL, graph.ABSENT_LANE + 1), "garbage"),
 }
 _MOST_STEPS = 2**17  # that are brought into Python
 
@@ -58,7 +59,7 @@ def origins(runner: Runner, tagged: TaggedKernel, handle: int, index: Index, blo
     """What feeds an element's last value. With a `block`, the others are followed only if it reads what they store."""
     view, memory = runner.plan.views[handle], FlowMemory(runner, len(tagged.sites))
     only_block = graph.EVERY_BLOCK if block is None else block
-    memory.set({graph.END_SOURCE: len(memory.global_cells), graph.ONLY_BLOCK: only_block})
+    memory.set({graph.END_SOURCE: len(memory.global_cells), graph.ONLY_BLOCK: only_block, graph.TAGS_GARBAGE: True})
     _run(memory)
     cell = memory.first_cell(view) + view.offset_of(index) // view.itemsize
     held = int(memory.cells[cell])

@@ -74,6 +74,8 @@ def _read_again(t: Thread, site: int, handle: int, offset: int, held: int, first
 def _from_shared(t: Thread, site: int, handle: int, offset: int, cell: int, held: int) -> int:
     """A shared cell needs no reach, so that word holds the site and the phase that first read its value."""
     flow = memory_of(t.table)
+    if held == graph.BLANK:
+        return tag_of_garbage(t, graph.UNSET_SHARED, site, handle, offset) if _is_followed(t) else 0
     if held and not held & graph.SUM and fixed(flow + graph.CHECKING):
         first_read = fixed(flow + graph.REACHES) + cell * WORD
         if get(first_read) == 0:

@@ -161,19 +161,24 @@ class Expressions:
         return ir.with_children(node, take), operands
 
     def _choice(self, node: ir.Select | ir.Logical) -> Tagged:
-        """Only the operand that is picked is data. But a truth value is made of all the tests that were needed."""
-        value, operands = self._operands(node)
-        if isinstance(node, ir.Select):
-            condition, yes, no = operands
-        else:
-            condition, second = operands
-            if node.type == ir.BOOL:
-                second = Tagged(second.value, self.combined(node.op, operands, value, node.span))
-            yes, no = (second, condition) if node.op == "and" else (condition, second)
-        tag = yes.tag if yes.tag == no.tag else self.held(ir.Select(condition.value, yes.tag, no.tag, type=ir.INT64))
-        if condition.tag != NO_TAG and not (isinstance(node, ir.Logical) and node.type == ir.BOOL):
-            tag = self.call(operations.tag_of_choice, self.site(""), tag, condition.tag)
-        return Tagged(value, tag)
+        """Only the operand that is picked is data, and only it is worked out: the other's guard may have failed."""
+        value, tag = self.tagged(node.condition if isinstance(node, ir.Select) else node.left)
+        condition, chosen = Tagged(self.held(value), tag), self.temporary()
+        with self.aside() as first_way:
+            picked = self.tagged(node.yes).tag if isinstance(node, ir.Select) else self._second_test(node, condition)
+            self.emit(ir.Let(chosen, picked))
+        with self.aside() as second_way:
+            self.emit(ir.Let(chosen, self.tagged(node.no).tag if isinstance(node, ir.Select) else condition.tag))
+        ways = (second_way, first_way) if isinstance(node, ir.Logical) and node.op == "or" else (first_way, second_way)
+        self.emit(ir.Branch(condition.value, *map(tuple, ways)))
+        if condition.tag == NO_TAG or (isinstance(node, ir.Logical) and node.type == ir.BOOL):
+            return Tagged(node, chosen)
+        return Tagged(node, self.call(operations.tag_of_choice, self.site(""), chosen, condition.tag))
+
+    def _second_test(self, node: ir.Logical, first: Tagged) -> ir.Expr:
+        """The tag of an `and` or an `or` that its first operand does not settle. A truth value is made of both."""
+        second = self.tagged(node.right)
+        return self.combined(node.op, [first, second], node, node.span) if node.type == ir.BOOL else second.tag
 
     def _operation(self, node: ir.Expr) -> Tagged:
         value, operands = self._operands(node)

@@ -28,11 +28,11 @@ BLANK, ENDED, STORED, FOREIGN = (1 << bit for bit in range(28, 32))
 TAG_BYTES = 4
 
 # The kinds of node. The first few are where values begin.
-INPUT, UNSET_GLOBAL, UNSET_LOCAL, ENDED_LOCAL, UNSET_VARIABLE, ABSENT_LANE = range(6)
+INPUT, UNSET_GLOBAL, UNSET_SHARED, UNSET_LOCAL, ENDED_LOCAL, UNSET_VARIABLE, ABSENT_LANE = range(7)
 # These pass on one value: it lies in memory, comes from another lane, is read from a tile again, or is not finite.
-SHARED_STORE, GLOBAL_STORE, SHUFFLE, LEFT_OVER_READ, FIRST_NOT_FINITE = range(6, 11)
+SHARED_STORE, GLOBAL_STORE, SHUFFLE, LEFT_OVER_READ, FIRST_NOT_FINITE = range(7, 12)
 # These have two operands. A CHOICE is the value of the left, which the right one picked.
-ADD, MULTIPLY, OTHER, CHOICE = range(11, 15)
+ADD, MULTIPLY, OTHER, CHOICE = range(12, 16)
 
 # A node. HEAD holds its kind, its site above 8 bits and its array's handle above 32. WHO holds the thread's ID, and its
 # phase above 32 bits. PAYLOAD is an element's byte offset, or the bits of an operand that has no tag, as a `float64`.
@@ -50,13 +50,17 @@ USED = TO_RESULT | TO_INDEX | TO_BRANCH | TO_PRINT
 # A *reach* is a range of numbers in one word: NUMBER_CEILING less the lowest, and then the highest. 0 is none.
 NUMBER_CEILING = 2**32 - 1
 
-# The header. It has the addresses of the sections, and then what the host has set.
+# The header begins with the addresses of the sections. MARKS has a byte for each cell, REACHES a word, and THREADS the
+# moment of each thread's last store to global memory.
 NODES, CELLS, MARKS, REACHES, ARRAYS, SITES, THREADS = range(0, 7 * WORD, WORD)
-CAPACITY, INPUT_CAPACITY, CHECKING, INPUTS_FINITE, ONLY_BLOCK = range(7 * WORD, 12 * WORD, WORD)
-FIRST_SOURCE, END_SOURCE, FIRST_SCRATCH, END_SCRATCH, ROOT = range(12 * WORD, 17 * WORD, WORD)
+# The host then sets: the most nodes, and the most that have no fault; whether the run checks, whether garbage gets a
+# node, and whether no input is infinite; the one block to follow.
+CAPACITY, INPUT_CAPACITY, CHECKING, TAGS_GARBAGE, INPUTS_FINITE, ONLY_BLOCK = range(7 * WORD, 13 * WORD, WORD)
+# The cells whose starting values get a tag; those of shared and of local memory; the node to trace back from.
+FIRST_SOURCE, END_SOURCE, FIRST_SHARED, FIRST_LOCAL, END_LOCAL, ROOT = range(13 * WORD, 19 * WORD, WORD)
 # What the run changes. All but the first are flags: an input found no room for a node; a FOREIGN cell was read; the
 # sums of one block went to different results.
-NODE_COUNT, LOST_INPUTS, MET_FOREIGN, MIXED_SUMS, HEADER_BYTES = range(17 * WORD, 22 * WORD, WORD)
+NODE_COUNT, LOST_INPUTS, MET_FOREIGN, MIXED_SUMS, HEADER_BYTES = range(19 * WORD, 24 * WORD, WORD)
 EVERY_BLOCK = -1
 
 # For each array: the number of its first element's cell, and for a local one the cells of one thread. Whether its

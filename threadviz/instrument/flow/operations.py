@@ -47,12 +47,13 @@ def tag_of_choice(t: Thread, site: int, chosen: int, condition: int) -> int:
     return chosen
 
 
-@jitable
+@rare_jitable
 def tag_of_garbage(t: Thread, kind: int, site: int, handle: int, offset: int) -> int:
-    """The tag of a value that nothing has set. Only a run that checks cares."""
-    if fixed(memory_of(t.table) + graph.CHECKING):
-        return new_node(t, kind, site, handle, offset, 0, 0, graph.UNSET)
-    return 0
+    """The tag of a value that nothing has set. It is a fault only to a run that checks."""
+    flow = memory_of(t.table)
+    if not fixed(flow + graph.TAGS_GARBAGE):
+        return 0
+    return new_node(t, kind, site, handle, offset, 0, 0, graph.UNSET if fixed(flow + graph.CHECKING) else 0)
 
 
 @jitable

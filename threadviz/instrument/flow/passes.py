@@ -127,8 +127,8 @@ def finish_block(table: int) -> None:
         put(flow + graph.NODE_COUNT, 0)
         for number in range(1, fixed(table + layout.ARRAYS) + 1):
             put(array_at(flow, number << layout.SPACE_BITS) + graph.IS_SCRATCH, 0)
-    for cell in range(fixed(flow + graph.FIRST_SCRATCH), fixed(flow + graph.END_SCRATCH)):
-        set_bytes(cell_at(flow, cell), graph.TAG_BYTES, 0)
+    for cell in range(fixed(flow + graph.FIRST_SHARED), fixed(flow + graph.END_LOCAL)):
+        set_bytes(cell_at(flow, cell), graph.TAG_BYTES, graph.BLANK if cell < fixed(flow + graph.FIRST_LOCAL) else 0)
 
 
 @jitable
