@@ -188,3 +188,9 @@ def test_a_warm_up_may_read_unset_memory_if_its_results_are_never_seen(check, st
     assert {found.severity for found in run.findings if found.kind == "uninitialized-read"} == {severity}
     assert run.traces[0].ok == (severity == "note")
     assert report_of(run).steps[0].severity == (None if severity == "note" else "error")
+
+
+def test_a_program_says_where_its_values_were_not_followed(monkeypatch):
+    pytest.importorskip("clang")
+    monkeypatch.setattr(tv.limits, "flow_accesses", 1)
+    assert "not followed in full in 1 large launch" in report_of(tv.run(PROGRAMS / "set-input.cu")).verdict

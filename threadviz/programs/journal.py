@@ -48,7 +48,7 @@ class Journal:
     """
 
     def __init__(self, identity: Identity, allow: Allowed = (), on_freed: Callable[[], None] = lambda: None) -> None:
-        self.launches = 0
+        self.launches = self._unfollowed = 0
         self._options, self._tally = Options(allow=allow), FindingTally(identity)
         self._traces, self._histories = KeptTraces(), Histories(on_freed)
         self._idle, self._warm_ups = IdleLaunches(), WarmUps()
@@ -70,6 +70,7 @@ class Journal:
         result = launched.result
         label = LaunchLabel(self.launches, result.kernel.name, result.launch)
         self.launches += 1
+        self._unfollowed += bool(result.unfollowed)
         kept = self._traces.add(label.number, result, launched.hints)
         withheld: Sequence[Finding] = ()
         if result.complete:  # the holes of a launch that was stopped are only work not yet done
@@ -209,7 +210,7 @@ class Journal:
         }
         results = {number: each.result for number, each in judged.items()}
         traces = {number: each.trace for number, each in judged.items()}
-        return ProgramReport(self.launches, self.output, reported, results, traces)
+        return ProgramReport(self.launches, self.output, reported, results, traces, self._unfollowed)
 
     def _judge(self, history: History, tally: FindingTally, copied_bytes: CopiedBytes) -> None:
         for reported in history.findings():

@@ -102,6 +102,8 @@ class ProgramReport:
     """The launches that were kept, by their numbers."""
     traces: dict[int, Trace] = field(default_factory=dict)
     """The same as a user sees them."""
+    unfollowed: int = 0
+    """In how many launches values were not followed, or only in part."""
 
     # Only a program that is run from its source has the rest.
     name: str = ""
@@ -145,6 +147,8 @@ class ProgramReport:
             verdict = f"{' and '.join(counts)}."
         elif self.launches:
             verdict = "No faults found. Values were not checked."
+            if self.unfollowed:
+                verdict += f" They were not followed in full in {counted(self.unfollowed, 'large launch')}."
         else:
             verdict = "The program launched no kernel."
         if self.status:
