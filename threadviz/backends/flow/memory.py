@@ -52,9 +52,7 @@ class FlowMemory:
         self._runner, self._plan = runner, runner.plan
         self._first_cells: dict[int, int] = {}
         first_shared, first_local, cells = self._number_cells()
-        require_within(
-            "recorded_bytes", cells * _CELL_BYTES, "Following the values of these arrays takes {} bytes"
-        )
+        require_within("recorded_bytes", cells * _CELL_BYTES, "Following the values of these arrays takes {} bytes")
         if cells >= graph.NUMBER_CEILING:
             raise LimitError(f"The values of {cells:,} elements are too many to follow.")
         self.capacity = min(int(limits.flow_nodes), graph.NODE)
