@@ -128,12 +128,15 @@ class Builder:
         dtype: ir.Type,
         shape: tuple[int, ...] | None = None,
         data: NDArray[Any] | None = None,
+        *,
+        struct_elements: int = 1,
     ) -> Array:
         """Declare an array. A name that is taken gets a number: `tile`, `tile#2`."""
         taken = {array.name for array in self.arrays}
         names = itertools.chain([name], (f"{name}#{n}" for n in itertools.count(2)))
         free = next(candidate for candidate in names if candidate not in taken)
-        self.arrays.append(Array(free, make_handle(len(self.arrays) + 1, space), space, dtype, shape, data))
+        handle = make_handle(len(self.arrays) + 1, space)
+        self.arrays.append(Array(free, handle, space, dtype, shape, data, struct_elements))
         return self.arrays[-1]
 
     def finish(

@@ -53,6 +53,9 @@ class TupleType:
 
 ArgumentType = ScalarType | ArrayType | TupleType
 
+NULL_POINTER = ()
+"""The argument that gives a C kernel's pointer no array."""
+
 
 @dataclass(frozen=True, eq=False)
 class Array:
@@ -68,6 +71,8 @@ class Array:
     dtype: np.dtype[Any]
     shape: tuple[int, ...] | None = None
     data: NDArray[Any] | None = None
+    struct_elements: int = 1
+    """For a C argument that points to structs: how many of its elements make one."""
 
 
 def make_handle(number: int, space: Space) -> int:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from threadviz.analysis.causes.holes import unreached
 from threadviz.analysis.causes.spare_room import spare_room
 from threadviz.analysis.causes.unfinished import has_too_few_threads, unfinished
@@ -11,7 +13,7 @@ from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording import regions
 from threadviz.model.finding import Finding, Severity
 from threadviz.model.ir import RNG_STATE
-from threadviz.model.marks import Mark
+from threadviz.model.marks import Mark, has
 from threadviz.model.mask import Mask
 
 KIND = "unwritten"
@@ -49,11 +51,30 @@ def _excuse(evidence: Evidence, array: ArrayResult, holes: Mask) -> str:
         return "Only atomics update this array, so that may be meant."
     if array.count(Mark.READ | Mark.WRITTEN) == array.size:
         return "All of them were read, so they may be inputs."
-    if regions.border_width(holes) or regions.border_width(regions.as_drawn(holes, array.width)):
+    if regions.border_width(holes) or regions.border_width(regions.as_drawn(holes, array.width or _row_width(array))):
         return "They form an equal border, as a stencil leaves."
+    if _are_spare_members(array):
+        return "They are the same members of every struct, and the others are updated in place."
     if array.dtype == RNG_STATE:
         return "These random states were not used."
     return spare_room(evidence.context, array, evidence.global_arrays)
+
+
+def _row_width(array: ArrayResult) -> int | None:
+    """For a flat array with holes at both ends: the distance from its first run of written elements to the second."""
+    if len(array.shape) != 1 or array.has(0, Mark.WRITTEN) or array.has(array.size - 1, Mark.WRITTEN):
+        return None
+    written = has(array.marks, Mark.WRITTEN)
+    starts = np.flatnonzero(written[1:] & ~written[:-1])
+    return int(starts[1] - starts[0]) if len(starts) > 1 else None
+
+
+def _are_spare_members(array: ArrayResult) -> bool:
+    members = array.view.array.struct_elements
+    if members < 2 or array.size % members or not array.count(Mark.READ):
+        return False
+    written = has(array.marks, Mark.WRITTEN).reshape(-1, members)
+    return bool(written[0].any() and (written == written[0]).all())
 
 
 def _why_unwritten(evidence: Evidence, array: ArrayResult) -> str:

@@ -7,7 +7,9 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from threadviz.analysis.options import Options
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.api.running import run_launch
 from threadviz.backends.arguments import read_arguments
 from threadviz.frontends.cuda_c.ctype import (
     CHAR,
@@ -22,7 +24,7 @@ from threadviz.frontends.cuda_c.ctype import (
 )
 from threadviz.frontends.cuda_c.refusal import refusal
 from threadviz.model.errors import LaunchError, UnsupportedError
-from threadviz.model.kernel import Array, Space
+from threadviz.model.kernel import NULL_POINTER, Array, KernelSource, Space
 from threadviz.model.launch import Launch
 from threadviz.model.marks import Mark, has
 from threadviz.model.mask import Bools
@@ -50,10 +52,14 @@ def _typed(data: Bytes, dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 class _LaunchArguments:
-    """The arguments of one launch. `values` is what a trace takes, and `pointers` are C's, one for each array."""
+    """The arguments of one launch. `values` is what a trace takes, and `pointers` are C's, one for each array.
 
-    def __init__(self, process: Process, given: Sequence[Any]) -> None:
-        self._process = process
+    With `keeps_nulls`, a null pointer stays null. Without, it becomes an empty array, which findings can name.
+    """
+
+    def __init__(self, process: Process, given: Sequence[Any], *, keeps_nulls: bool) -> None:
+        self._process, self._keeps_nulls = process, keeps_nulls
+        self.has_nulls = False
         self.pointers: list[int] = []
         types = (argument.type for argument in process.call.arguments[_STREAM_POSITION + 1 :])
         self.values = tuple(
@@ -78,6 +84,9 @@ class _LaunchArguments:
 
         An allocation that a GPU cannot reach is copied, so that the map shows what the kernel tried.
         """
+        if pointer == 0 and self._keeps_nulls:
+            self.has_nulls = True
+            return NULL_POINTER
         allocation, offset = self._process.heap.find(pointer)
         data = np.zeros(0, np.uint8) if allocation is None else allocation.data
         unit = next(iter(element_types(ctype)), CHAR)
@@ -122,10 +131,9 @@ class HostLauncher:
         stream = stream_of(process, handle, _STREAM_POSITION)
         process.pending.catch_up()
         kernel = process.kernels[process.call.name.removeprefix(LAUNCH_PREFIX)]
-        arguments = _LaunchArguments(process, given)
-        arrays = kernel.lower(read_arguments(kernel.name, kernel.parameters, arguments.values).types, {}).arrays
-        passed = {array.name: pointer for array, pointer in zip(arrays, arguments.pointers, strict=False)}
-        variables = self._variables(process, arrays[len(passed) :])
+        arguments, passed, variables = self._inputs(process, kernel, given, keeps_nulls=True)
+        if arguments.has_nulls and _follows_null(process, kernel, (grid, block, shared_bytes), arguments, variables):
+            arguments, passed, variables = self._inputs(process, kernel, given, keeps_nulls=False)
         pointers = passed | variables.pointers
         before = {name: _contents(process, pointer) for name, pointer in pointers.items()}
         for pointer in pointers.values():
@@ -156,6 +164,15 @@ class HostLauncher:
             _check_pointer(process, result.arrays[name], pointer)
         _note_uses(process, work, result, pointers, before)
 
+    def _inputs(
+        self, process: Process, kernel: KernelSource, given: Sequence[Any], *, keeps_nulls: bool
+    ) -> tuple[_LaunchArguments, dict[str, int], _DeviceVariables]:
+        """A launch's arguments, the pointers among them by the names of the kernel's arrays, and its variables."""
+        arguments = _LaunchArguments(process, given, keeps_nulls=keeps_nulls)
+        arrays = kernel.lower(read_arguments(kernel.name, kernel.parameters, arguments.values).types, {}).arrays
+        passed = {array.name: pointer for array, pointer in zip(arrays, arguments.pointers, strict=False)}
+        return arguments, passed, self._variables(process, arrays[len(passed) :])
+
     def _variables(self, process: Process, arrays: Sequence[Array]) -> _DeviceVariables:
         """The program's variables among those of a kernel's `arrays` that are no arguments."""
         variables = _DeviceVariables()
@@ -183,6 +200,22 @@ class HostLauncher:
         if holds_pointers(ctype) and process.heap.rest(pointer_bits(handle), _VARIABLES).any():
             raise _refusal(process, f"a pointer that is kept in the device variable `{name}`")
         return _Symbol(name, ctype, pointer_bits(handle))
+
+
+def _follows_null(
+    process: Process,
+    kernel: KernelSource,
+    sizes: tuple[Any, ...],
+    arguments: _LaunchArguments,
+    variables: _DeviceVariables,
+) -> bool:
+    """Whether a launch uses memory through a null pointer. This is a trial, which changes nothing."""
+    try:
+        launch, backend = Launch.checked(*sizes), process.journal.backend
+        result = run_launch(kernel, launch, arguments.values, variables.values, Options(), backend, brief=True)
+    except LaunchError:  # the launch itself reports that
+        return False
+    return bool(result.recording.accesses_to_no_array())
 
 
 def _contents(process: Process, pointer: int) -> Bytes | None:

@@ -59,9 +59,9 @@ class DeviceMemory:
         self._declared_types: dict[int, CType] = {}
         self._narrowest: dict[int | None, Number] = {}  # by handle, with None for those known only at run time
 
-    def new_array(self, name: str, space: Space, dtype: np.dtype[Any]) -> Address:
+    def new_array(self, name: str, space: Space, dtype: np.dtype[Any], struct_elements: int = 1) -> Address:
         """An array whose size only the launch tells: an argument, or dynamic shared memory."""
-        return values.start_of(self._builder.array(name, space, dtype).handle)
+        return values.start_of(self._builder.array(name, space, dtype, struct_elements=struct_elements).handle)
 
     def new_object(self, name: str, space: Space, ctype: CType, data: NDArray[Any] | None = None) -> Address:
         """The array of a declared variable."""

@@ -18,7 +18,7 @@ from threadviz.frontends.cuda_c.lowering.pointers import advanced
 from threadviz.frontends.cuda_c.lowering.state import CLowering
 from threadviz.frontends.cuda_c.lowering.values import Address, Composite, CScalar, Value, dtype_of
 from threadviz.model.errors import KernelError
-from threadviz.model.kernel import ArgumentType, ArrayType, ScalarType, Space, TupleType
+from threadviz.model.kernel import NULL_POINTER, ArgumentType, ArrayType, ScalarType, Space, TupleType
 
 _LONGEST_QUOTE = 200  # letters of the line under a message
 
@@ -61,7 +61,10 @@ def _members(ctype: ArrayOf | Record) -> list[_ParameterMember]:
 def _pointer(lowering: CLowering, memory: DeviceMemory, name: str, pointer: Pointer, given: ArgumentType) -> Address:
     if holds_pointers(pointer.to):
         lowering.refuse(f"a parameter that points to pointers (`{name}`)")
-    match given:  # a pointer into the middle of an array, from which a kernel may also look back
+    match given:
+        case TupleType(items) if items == NULL_POINTER:
+            return values.NULL
+        # A pointer into the middle of an array, from which a kernel may also look back.
         case TupleType((ArrayType() as array, ScalarType(dtype))) if dtype.kind in "iu":
             start = _pointer(lowering, memory, name, pointer, array)
             return advanced(start, CScalar(lowering.builder.scalar(dtype_of(LONG))), array.dtype.itemsize)
@@ -74,7 +77,8 @@ def _pointer(lowering: CLowering, memory: DeviceMemory, name: str, pointer: Poin
     if given.layout != "C":
         advice = "Its elements do not lie row by row without gaps, as C expects: use `np.ascontiguousarray`."
         raise _mismatch(lowering, name, "a C-contiguous array", given, advice)
-    return memory.new_array(name, Space.GLOBAL, given.dtype)
+    struct_elements = pointer.to.size // given.dtype.itemsize if isinstance(pointer.to, Record) else 1
+    return memory.new_array(name, Space.GLOBAL, given.dtype, struct_elements)
 
 
 def _mismatch(lowering: CLowering, name: str, wanted: str, given: ArgumentType, advice: str = "") -> KernelError:

@@ -21,6 +21,9 @@ from threadviz.model.errors import KernelError, ThreadvizError, UnsupportedError
 _SHORT_SOURCE = 8_000  # bytes of source whose kernels are all read at once, which saves starting a second process
 _CHOSEN = "__threadviz_chosen"  # a variable that is added to the source, to point to the instance of a template
 
+# Following a kernel's values shows whether such a variable does any harm. Often one lane sets it, and shuffles it.
+_UNSET_ON_SOME_PATH = "-Wsometimes-uninitialized"
+
 
 def _is_kernel(cursor: Cursor) -> bool:
     if kind(cursor) not in (Kind.FUNCTION, Kind.FUNCTION_TEMPLATE):
@@ -92,7 +95,8 @@ class _DeviceParse:
             if len(overloads) > 1:
                 raise UnsupportedError(f"a second kernel with the name `{cursor.spelling}`", line=cursor.location.line)
             function = TreeReader(syntax.DEVICE, self._locator, self.text).function(cursor)
-            return self._as_nvcc_sees_it(cursor, ParsedKernel(function, diagnostics.warnings_in(extents)))
+            warnings = tuple(each for each in diagnostics.warnings_in(extents) if each.option != _UNSET_ON_SOME_PATH)
+            return self._as_nvcc_sees_it(cursor, ParsedKernel(function, warnings))
         except ThreadvizError as error:
             return ParsedKernel(error=diagnostics.explain_reader_error(error))
 
