@@ -42,14 +42,6 @@ class Limits:
     """Time on a GPU before the run is stopped. Its threads all loop at once, so trips alone do not bound it."""
     log_length: int = 100_000
     """Entries in a list of accesses, out-of-bounds stores on a map, and values that a kernel prints."""
-    followed_accesses: int = 2**18
-    """The most threads, elements and accesses to global memory for which `trace` follows values unasked."""
-    flow_accesses: int = 2**30
-    """The same for `check`, exercises and the explorer. Neither holds for a launch that reads unset global memory."""
-    flow_nodes: int = 2**22
-    """Steps, each an operation on an input, that are kept for one block or for one question. At most 2**24 - 1."""
-    flow_stops: int = 5000
-    """Elements of arrays that the Flow view follows one by one. Beyond that it shows only the two ends."""
     source_bytes: int = 200_000
     """Size of a kernel's source."""
     shared_bytes: int = 48 * 1024
@@ -74,6 +66,14 @@ class Limits:
     """Time that one block may take with `backend="python"`, before the run is stopped. `loop_steps` allows minutes."""
     interpret_seconds: float = 1.0
     """Time that the CPU spends interpreting a new kernel, before it compiles it instead. With 0 it always compiles."""
+    followed_accesses: int = 2**18
+    """The most threads, elements and accesses to global memory for which `trace` follows values unasked."""
+    flow_accesses: int = 2**30
+    """The same for `check`, exercises and the explorer. Neither holds for a launch that reads unset global memory."""
+    flow_nodes: int = 2**22
+    """Steps, each an operation on an input, that are kept for one block or for one question. At most 2**24 - 1."""
+    flow_stops: int = 5000
+    """Elements of arrays that the Flow view follows one by one. Beyond that it shows only the two ends."""
 
 
 limits = Limits()
