@@ -28,6 +28,7 @@ def edited(text, language):
 
 def milliseconds(notebook, slug, language):
     notebook.run(f"e = tv.explore(tv.examples[{slug!r}], backend='cpu')\ne._state.set_language({language!r})\ne")
+    notebook.page.locator(".tv-tab-array").click()  # one entry opens on another tab
     editor = notebook.page.get_by_role("textbox", name="Kernel source")
     original, times = editor.input_value(), []
     for _ in range(EDITS):
