@@ -16,7 +16,7 @@ AllowRule = str | tuple[str, str]
 """A kind of finding, or a kind and the name of an array."""
 Allowed = str | Iterable[AllowRule]
 
-Following = Literal["always", "if cheap", "never"]
+Following = Literal["always", "if cheap"]
 """When a launch is run a second time, to follow its values."""
 
 Unset = Mapping[str, NDArray[np.bool_]]

@@ -19,6 +19,8 @@ from threadviz.backends.python.device import Interpreter
 from threadviz.backends.runner import Runner, program_for
 from threadviz.instrument import layout
 from threadviz.instrument.compiled.thread import ThreadCode
+from threadviz.instrument.rewrite import Build
+from threadviz.model.kernel import Kernel
 from threadviz.model.limits import limits
 
 T = TypeVar("T")
@@ -60,6 +62,11 @@ def ask(runner: Runner, question: Callable[[Runner], T]) -> T:
     """What `question` gives for the launch, on the engine that answers soonest. It may be asked twice."""
     answer = interpreted(runner, question)
     return question(runner) if answer is None else answer
+
+
+def on_host(runner: Runner, build: Build, kernel: Kernel | None = None) -> Runner:
+    """The same launch in a build that a GPU does not run, so that a GPU's launch moves to the CPU."""
+    return runner.rebuilt(CPU if runner.device.name == "cuda" else runner.device, build, kernel)
 
 
 def interpreted(runner: Runner, question: Callable[[Runner], T]) -> T | None:

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.backends.cpu.device import CPU
 from threadviz.backends.flow.runs import ValueRuns
-from threadviz.backends.handover import ask, interpreted_within
+from threadviz.backends.handover import ask, interpreted_within, on_host
 from threadviz.backends.jobs import uploaded
 from threadviz.backends.logs import AccessLog, Ints, LoggedAccess, LoggedNote, read_accesses, read_steps
 from threadviz.backends.orders import Interleaving
@@ -21,7 +20,6 @@ from threadviz.backends.records import ArrayRecords
 from threadviz.backends.runner import NO_BLOCK, RawRun, Runner
 from threadviz.backends.table import EVERYWHERE, ByteRange, Probe
 from threadviz.instrument import layout
-from threadviz.instrument.rewrite import Build
 from threadviz.model.kernel import Space
 from threadviz.model.limits import limits
 from threadviz.model.marks import Deed, Mark, has
@@ -163,11 +161,13 @@ class Replay:
 
     def one_thread_at_a_time(self) -> FinalValues:
         """The result if each thread runs until it ends or meets a barrier. This runs on the CPU."""
-        return _final_values(self._on_host("plain") if self._runner.device.name == "cuda" else self._runner, Probe())
+        return _final_values(
+            on_host(self._runner, "plain") if self._runner.device.name == "cuda" else self._runner, Probe()
+        )
 
     def interleaved(self, orders: Iterable[Interleaving]) -> list[FinalValues]:
         """The result under each of these orders. This runs on the CPU."""
-        runner = self._on_host("interleaved")
+        runner = on_host(self._runner, "interleaved")
         return [_final_values(runner, Probe(order=order)) for order in orders]
 
     @cached_property
@@ -181,11 +181,7 @@ class Replay:
 
     @cached_property
     def _profiled(self) -> Runner:
-        return self._on_host("profiled")
-
-    def _on_host(self, build: Build) -> Runner:
-        device = self._runner.device
-        return self._runner.rebuilt(CPU if device.name == "cuda" else device, build)
+        return on_host(self._runner, "profiled")
 
     def _logged(self, probe: Probe) -> AccessLog:
         return read_accesses(self._plan, _probed(self._runner, probe).log)

@@ -7,9 +7,10 @@ import numpy as np
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording import values, words
-from threadviz.backends.flow.checking import Bools, Source, ValueFault
+from threadviz.backends.flow.checking import Source, ValueFault
 from threadviz.model.finding import Example, Finding
 from threadviz.model.marks import ValueMark, has
+from threadviz.model.mask import Bools
 
 KIND = "not-a-number"
 

@@ -51,8 +51,8 @@ NOT_FOLLOWED = FollowedValues(unfollowed="Values were not followed.")
 
 
 def follow_values(recording: Recording, arrays: Arrays, unset: Unset, following: Following) -> FollowedValues:
-    """A launch that reads `unset` elements is followed at any size, unless `following` is "never"."""
-    if following == "never" or not recording.complete:
+    """A launch that reads `unset` elements is followed at any size."""
+    if not recording.complete:
         return NOT_FOLLOWED
     reads_unset = any(_reads_any(recording, each, unset[each.view.array.name]) for each in _named(arrays, unset))
     limit = "followed_accesses" if following == "if cheap" else "flow_accesses"
@@ -66,7 +66,7 @@ def follow_values(recording: Recording, arrays: Arrays, unset: Unset, following:
     has_garbage = reads_unset or tagged.has_own_garbage or _reads_unset_shared(recording)
     if not (has_garbage or follows_inputs or watches_floats):
         return FollowedValues()
-    if _accesses(arrays) > budget:
+    if not reads_unset and _accesses(arrays) > budget:
         return too_large
     inputs_finite = watches_floats and all(map(_is_finite, (*recording.input_arrays(), *recording.scalars)))
     request = CheckRequest(unset, follows_inputs, watches_floats, inputs_finite, _scratch(stored))

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.backends.flow.checking import Bools, InputFates
+from threadviz.backends.flow.checking import InputFates
+from threadviz.model.mask import Bools
 
 _MOST_SKIPPED = 0.25  # of an array's inputs. A kernel that stages more and never adds them is picking some on purpose
 _FEWEST_GAPS = 2  # that make a pattern

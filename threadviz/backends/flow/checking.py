@@ -16,8 +16,7 @@ from threadviz.instrument.flow.expressions import FlowSite
 from threadviz.instrument.flow.tagging import TaggedKernel
 from threadviz.model.kernel import Space
 from threadviz.model.marks import ValueMark
-
-Bools = NDArray[np.bool_]
+from threadviz.model.mask import Bools
 
 _SHARE_FOR_FAULTS = 4  # one in so many nodes is kept for values that have a fault
 

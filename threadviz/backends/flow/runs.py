@@ -4,11 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from threadviz.backends.cpu.device import CPU
 from threadviz.backends.flow import slicing
 from threadviz.backends.flow.checking import CheckRequest, ValueCheck, check_values
 from threadviz.backends.flow.slicing import Slice
-from threadviz.backends.handover import ask
+from threadviz.backends.handover import ask, on_host
 from threadviz.backends.placed_array import Index, PlacedArray
 from threadviz.backends.runner import Runner
 from threadviz.instrument.flow.tagging import TaggedKernel, tagged_kernel
@@ -39,6 +38,5 @@ class ValueRuns:
         return self._ask(self.tagged, partial(slicing.destinations, handle=view.array.handle, index=index))
 
     def _ask(self, tagged: TaggedKernel, question: Callable[[Runner, TaggedKernel], T]) -> T:
-        device = self._runner.device
-        runner = self._runner.rebuilt(CPU if device.name == "cuda" else device, "followed", tagged.kernel)
+        runner = on_host(self._runner, "followed", tagged.kernel)
         return ask(runner, lambda soonest: question(soonest, tagged))

@@ -8,11 +8,11 @@ Numba also takes a variable that only ever gets one literal for that literal, ev
 any other variable is 0. A cast hides the literal.
 """
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 from threadviz.instrument.compiled.printer import converted
+from threadviz.instrument.control_flow import operands, variables_in
 from threadviz.model import ir
 from threadviz.model.kernel import Kernel
 
@@ -29,9 +29,7 @@ def _perhaps_unset(body: ir.Body, assigned: set[str]) -> set[str]:
     found = set()
     for statement in body:
         written = {each.name for each in _written(statement).values()}
-        operands = [child for child in ir.children(statement) if not isinstance(child, ir.Stmt)]
-        reads = Counter(node.name for node in ir.walk(*operands) if isinstance(node, ir.Local)) - Counter(written)
-        found |= reads.keys() - assigned
+        found |= variables_in(*operands(statement)) - assigned
         inside = [assigned | written for _ in ir.blocks_of(statement)]
         for block, known in zip(ir.blocks_of(statement), inside, strict=True):
             found |= _perhaps_unset(block, known)

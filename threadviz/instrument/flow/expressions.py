@@ -182,8 +182,6 @@ class Expressions:
 
     def _operation(self, node: ir.Expr) -> Tagged:
         value, operands = self._operands(node)
-        if self._watches_floats and not may_overflow(node) and all(each.tag == NO_TAG for each in operands):
-            return Tagged(value)
         name = _name_of(node)
         if isinstance(node, ir.Cast) and not _drops_fraction(node):
             tag = operands[0].tag

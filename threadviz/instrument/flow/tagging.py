@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
+from threadviz.instrument.control_flow import operands
 from threadviz.instrument.flow import cells, graph, operations
 from threadviz.instrument.flow.expressions import NO_TAG, Expressions, FlowSite, Tagged, tag_variable
 from threadviz.instrument.flow.variables import UnsetReads, is_constant_memory, tagged_variables
@@ -80,8 +81,8 @@ class _Tagger:
 
     def _other(self, node: ir.Stmt) -> None:
         """Any statement whose operands only decide what threads do, such as a vote."""
-        operands = [child for child in ir.children(node) if isinstance(child, ir.Expr)]
-        for operand in operands[1:] if isinstance(node, ir.Assignment) else operands:
+        for operand in operands(node):
+            assert isinstance(operand, ir.Expr)
             self._out.use(operand, graph.TO_BRANCH)
         self._out.emit(node)
         if isinstance(node, ir.Assignment):

@@ -1,23 +1,15 @@
 """What can be told of a kernel's variables without running it: which may be read unset, and which need a tag."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
 from threadviz.instrument import layout
+from threadviz.instrument.control_flow import operands, variables_in
 from threadviz.model import ir
 from threadviz.model.kernel import Kernel, Space
 
 _Unset = frozenset[str] | None
 """The user's variables that may not be set at some place. A place that no path reaches has None."""
-
-
-def _variables_read(statement: ir.Stmt) -> Iterator[str]:
-    """The variables that a statement reads, apart from those of the statements inside it."""
-    written = statement.counter if isinstance(statement, ir.ForRange) else getattr(statement, "target", None)
-    operands = [child for child in ir.children(statement) if not isinstance(child, ir.Stmt)]
-    for node in ir.walk(*(operands if written is None else operands[1:])):
-        if isinstance(node, ir.Local):
-            yield node.name
 
 
 def _met(*paths: _Unset) -> _Unset:
@@ -43,7 +35,7 @@ class UnsetReads:
             if unset is None:
                 break
             if unset and not isinstance(statement, ir.Note):
-                self.by_statement[id(statement)] |= unset.intersection(_variables_read(statement))
+                self.by_statement[id(statement)] |= unset.intersection(variables_in(*operands(statement)))
             unset = self._after(statement, unset)
         return unset
 
@@ -94,7 +86,7 @@ def tagged_variables(kernel: Kernel, unset: Collection[str], *, watches_floats: 
             case ir.Load(target) | ir.Atomic(target) | ir.Shuffle(target):
                 pending.append(target.name)
             case ir.Let(target, value):
-                for name in _variables_read(statement):
+                for name in variables_in(*operands(statement)):
                     feeds[name].append(target.name)
                 if watches_floats and any(map(may_overflow, ir.walk(value))):
                     pending.append(target.name)
