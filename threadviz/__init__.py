@@ -10,7 +10,8 @@ with making_lasting_objects():
     from threadviz.api.array_trace import ArrayTrace
     from threadviz.api.fixes import Fix
     from threadviz.api.problem import Problem
-    from threadviz.api.trace import Trace, trace
+    from threadviz.api.trace import Trace
+    from threadviz.api.tracing import trace
     from threadviz.model.errors import (
         BackendError,
         KernelError,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from threadviz.frontends.cuda_c import cuda_c
     from threadviz.gallery import examples
     from threadviz.gallery.programs import example_programs
+    from threadviz.patching.patch import Patch
     from threadviz.programs.emulate.emulation import emulate
     from threadviz.programs.run import Run
     from threadviz.programs.run_file import run
@@ -47,6 +49,7 @@ __all__ = [
     "LaunchError",
     "LimitError",
     "Limits",
+    "Patch",
     "Problem",
     "Run",
     "Sweep",
@@ -68,6 +71,7 @@ __all__ = [
 # Imported on first use, so that tracing needs only NumPy and Numba.
 _LAZY = {
     "Exercise": "course.exercise",
+    "Patch": "patching.patch",
     "Run": "programs.run",
     "cuda_c": "frontends.cuda_c",
     "emulate": "programs.emulate.emulation",

@@ -38,7 +38,7 @@ class Options:
 
     def judged(self, finding: Finding) -> Finding:
         """The finding as it is to be reported: one that is allowed becomes a note, and needs no advice."""
-        return replace(finding, severity="note", hint="") if self.allows(finding) else finding
+        return replace(finding, severity="note", hint="", _cause=None) if self.allows(finding) else finding
 
 
 @dataclass(frozen=True)

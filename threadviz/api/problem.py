@@ -1,10 +1,12 @@
 """A launch whose sizes can be changed: what sliders move."""
 
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import Any
 
-from threadviz.api.problem_spec import ProblemSpec, run_problem, spec_of
+from threadviz.analysis.result import Result
+from threadviz.api.problem_spec import ProblemSpec, as_launched, run_problem, spec_of
 from threadviz.api.trace import Trace
 from threadviz.api.unwrapping import result_of
 
@@ -36,7 +38,8 @@ class Problem(ProblemSpec):
 
     def trace(self, grid: Any = None, block: Any = None, backend: str = "auto", **sizes: int) -> Trace:
         """Trace the problem, with its own grid, block and sizes for those that are left out."""
-        return Trace(run_problem(self, grid, block, backend, sizes))
+        result = run_problem(self, grid, block, backend, sizes)
+        return Trace(result, partial(as_launched, self, result.launch, sizes))
 
     def save(
         self,
@@ -62,6 +65,11 @@ class Problem(ProblemSpec):
         from threadviz.api.saving import save_problem  # tracing needs none of the libraries that draw
 
         save_problem(self, path, ranges, backend, array=array, color=color, show=show)
+
+
+def trace_of(result: Result) -> Trace:
+    """A run that came from no `Problem`, as a user sees it."""
+    return Trace(result, partial(spec_of, result, Problem))
 
 
 def problem_of(traced: Trace) -> Problem:

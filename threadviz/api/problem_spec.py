@@ -1,7 +1,7 @@
 """The data of a `Problem`, and how a launch, its arguments and a run come from it for some sizes."""
 
 import inspect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self, TypeVar
 
@@ -13,7 +13,7 @@ from threadviz.api.running import run_launch
 from threadviz.backends.arguments import NUMBERS
 from threadviz.model.errors import KernelError, LimitError, ThreadvizError
 from threadviz.model.kernel import ArgumentType, ArrayType, TupleType
-from threadviz.model.launch import Launch, as_dim3
+from threadviz.model.launch import Dim3, Launch, as_dim3
 
 _RESERVED = ("grid", "block", "backend")
 _BY_ARRAY = ("expect", "widths", "copied_bytes")  # dicts, whose entries may each be a function too
@@ -109,6 +109,23 @@ def grid_for(problem: ProblemSpec, grid: Any, block: Any, sizes: Mapping[str, in
 def arguments_for(problem: ProblemSpec, block: Any, sizes: Mapping[str, int]) -> Any:
     """The arguments that a trace with this block and these sizes would get."""
     return evaluate("args", problem.args, {**_all_sizes(problem, sizes), "block": as_dim3(block, "block")})
+
+
+def as_launched(problem: Spec, launch: Launch, sizes: Mapping[str, int]) -> Spec:
+    """The problem with these sizes and this launch as its own. It keeps its rules wherever they give that launch."""
+    sized = replace(problem, sizes=_all_sizes(problem, sizes))
+    if not _gives(lambda: block_for(sized, None, {}), launch.block):
+        sized = replace(sized, block=launch.block)
+    if not _gives(lambda: grid_for(sized, None, None, {}), launch.grid):
+        sized = replace(sized, grid=launch.grid)
+    return sized
+
+
+def _gives(rule: Callable[[], Any], size: Dim3) -> bool:
+    try:
+        return as_dim3(rule(), "size") == size
+    except ThreadvizError:
+        return False
 
 
 def spec_of(result: Result, spec_type: type[Spec]) -> Spec:

@@ -1,15 +1,14 @@
-"""`trace`, and the `Trace` through which a user sees what the run showed."""
+"""The `Trace`, through which a user sees what the run showed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from os import PathLike
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.costs import LineStat, WarpStat
-from threadviz.analysis.options import Allowed, Options
 from threadviz.analysis.reruns.activity import ThreadStats, thread_stats
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.report import report
@@ -17,11 +16,14 @@ from threadviz.api.accesses import Accesses, find_accesses, find_view, linear_in
 from threadviz.api.array_trace import ArrayTrace
 from threadviz.api.fixes import Fix, find_fixes
 from threadviz.api.origins import find_destinations, find_origins
-from threadviz.api.running import run_launch
+from threadviz.api.problem_spec import ProblemSpec
 from threadviz.model.errors import KernelError
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import Space
-from threadviz.model.launch import Dim3, Launch
+from threadviz.model.launch import Dim3
+
+if TYPE_CHECKING:
+    from threadviz.patching.patch import Patch
 
 
 class Trace:
@@ -33,8 +35,9 @@ class Trace:
     (False, 1, 'unwritten', 9)
     """
 
-    def __init__(self, result: Result) -> None:
-        self._result = result
+    def __init__(self, result: Result, problem: Callable[[], ProblemSpec] | None = None) -> None:
+        """`problem` gives the problem whose run this is, for patches. An exercise's trace has none."""
+        self._result, self._problem = result, problem
         self._arrays = {name: ArrayTrace(array) for name, array in result.arrays.items()}
 
     @property
@@ -171,6 +174,23 @@ class Trace:
         """
         return find_fixes(self._result)
 
+    def patches(self) -> list["Patch"]:
+        """Small edits of the kernel that were run, came out clean and do all the work, best first.
+
+        The search takes at most `limits.patch_seconds`. Where the launch is at fault, ask `fixes`.
+
+        >>> import threadviz as tv
+        >>> print(tv.examples["missing-guard"].trace().patches()[0].source)
+        @cuda.jit
+        def squares(out):
+            i = cuda.grid(1)
+            if i < out.size:
+                out[i] = i * i
+        """
+        from threadviz.api.patches import find_patches  # slow to import, and most traces never ask
+
+        return find_patches(self._result, self._problem()) if self._problem else []
+
     def save(
         self, path: str | PathLike[str], *, array: str | None = None, color: str = "block", show: str | None = None
     ) -> None:
@@ -206,45 +226,3 @@ class Trace:
             return result_bundle(self._result)
         except ImportError:  # with only NumPy and Numba, the report stands alone
             return {"text/plain": repr(self)}
-
-
-def trace(  # noqa: PLR0913 - a released signature
-    kernel: Any,
-    grid: Any,
-    block: Any,
-    args: Any = (),
-    *,
-    shared_bytes: int = 0,
-    constants: Mapping[str, Any] | None = None,
-    expect: Mapping[str, Any] | None = None,
-    tolerance: float | None = None,
-    allow: Allowed = (),
-    unset: Iterable[str] = (),
-    backend: str = "auto",
-) -> Trace:
-    """Run `kernel[grid, block](*args)` on copies of the arrays, and record which thread touched each element.
-
-    Args:
-        kernel: A `@cuda.jit` kernel, a plain function, or a CUDA C kernel.
-        grid: An int, or 1 to 3 ints, x first.
-        block: Likewise.
-        args: Scalars, NumPy arrays, CPU tensors and device arrays. They are never changed.
-        shared_bytes: Dynamic shared memory for each block.
-        constants: Values, by name, for Python globals, C macros and `__constant__` variables.
-        expect: The right result, by array name.
-        tolerance: How far a float may be from `expect`, relatively. The default follows the narrowest float that the
-            kernel touches: 1e-9 for `float64`, 1e-4 for `float32` and 1e-2 for `float16`.
-        allow: Kinds of finding, or `(kind, array)` pairs, that are intended. They become notes.
-        unset: The names of arrays that start as memory which nothing has set, like that from `cudaMalloc`.
-        backend: `"auto"`, `"cpu"` or `"cuda"`; or `"python"`, which only interprets, and needs no Numba.
-
-    >>> import numpy as np, threadviz as tv
-    >>> from numba import cuda
-    >>> def number(out):
-    ...     out[cuda.grid(1)] = cuda.threadIdx.x
-    >>> tv.trace(number, 2, 2, (np.zeros(5),))["out"].writer
-    array([ 0,  1,  2,  3, -1])
-    """
-    options = Options({} if expect is None else expect, tolerance, allow)
-    launch = Launch.checked(grid, block, shared_bytes)
-    return Trace(run_launch(kernel, launch, args, constants, options, backend, unset=unset))

@@ -72,6 +72,11 @@ def watching_launches(callback: LaunchWatcher) -> Iterator[None]:
         _launch_watcher.reset(token)
 
 
+def launch_watcher() -> LaunchWatcher | None:
+    """The callback that is `watching_launches`, if any."""
+    return _launch_watcher.get()
+
+
 def announce(stage: Stage, running: Running) -> None:
     """Tell whoever is `watching_launches` that a stage begins."""
     if callback := _launch_watcher.get():

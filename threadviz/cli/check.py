@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 
-def check(
+def check(  # noqa: PLR0913 - one for each option
     file: Annotated[str, typer.Argument(help="A .cu program, a Numba .py script, or an example such as short-copy.")],
     args: Annotated[list[str] | None, typer.Argument(help="The program's own arguments, after --.")] = None,
     *,
@@ -17,6 +17,9 @@ def check(
         list[Path] | None,
         typer.Option("-I", metavar="DIR", help="Another folder whose headers a C program may read. May be repeated."),
     ] = None,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Also look for a patch, by running edited copies. No file is changed.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print only a JSON report.")] = False,
     backend: Annotated[str, typer.Option(help="auto, cpu, cuda or python.")] = "auto",
 ) -> None:
@@ -26,4 +29,6 @@ def check(
     """
     from threadviz.cli.check_report import check_file
 
-    raise typer.Exit(check_file(file, args or [], allow or [], backend, include=include or [], as_json=as_json))
+    raise typer.Exit(
+        check_file(file, args or [], allow or [], backend, include=include or [], as_json=as_json, fix=fix)
+    )

@@ -28,8 +28,15 @@ _STYLES = {"error": "bold red", "warning": "bold dark_orange", "note": "bold"}
 _OK, _FAULTY, _CANNOT_RUN, _INTERRUPTED = 0, 1, 2, 130
 
 
-def check_file(
-    file: str, args: Sequence[str], allow: Sequence[str], backend: str, *, include: Sequence[Path] = (), as_json: bool
+def check_file(  # noqa: PLR0913 - one for each option
+    file: str,
+    args: Sequence[str],
+    allow: Sequence[str],
+    backend: str,
+    *,
+    include: Sequence[Path] = (),
+    as_json: bool,
+    fix: bool = False,
 ) -> int:
     """Run a file or an example, print its report, and give the exit status."""
     path = Path(file).expanduser()
@@ -47,7 +54,12 @@ def check_file(
     program = report_of(run)
     assert program is not None
     if as_json:
-        print(json.dumps(_document(program)))
+        document = _document(program)
+        if fix:
+            with _output_to_stderr():
+                keys = ("description", "diff", "file", "source")
+                document["patches"] = [{key: getattr(patch, key) for key in keys} for patch in run.patches()]
+        print(json.dumps(document))
     else:
         _print_report(program, path)
     if program.error:

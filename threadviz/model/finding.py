@@ -1,8 +1,9 @@
 """What a run found."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
+from threadviz.model.cause import Cause
 from threadviz.model.source import Span
 
 Severity = Literal["error", "warning", "note"]
@@ -35,6 +36,13 @@ class Finding:
     message: str
     hint: str = ""
     _example: Example = field(default=Example(), repr=False, compare=False)
+    _cause: Cause | None = field(default=None, repr=False, compare=False)
+
+    def __post_init__(self) -> None:  # TRANSITION
+        hint: object = self.hint
+        if isinstance(hint, Cause):
+            object.__setattr__(self, "_cause", hint)
+        object.__setattr__(self, "hint", str(hint or ""))
 
     @property
     def file(self) -> str | None:
@@ -49,3 +57,13 @@ class Finding:
 def example_of(finding: Finding) -> Example:
     """The instance of a finding that a view should show."""
     return finding._example  # noqa: SLF001 - users see a `Finding`, and an `Example` is not public
+
+
+def cause_of(finding: Finding) -> Cause | None:
+    """The slip that a finding is evidence of, where that is known."""
+    return finding._cause  # noqa: SLF001 - a `Cause` is not public
+
+
+def with_cause(finding: Finding, cause: Cause | None, remark: str = "") -> Finding:
+    """The finding with this cause, whose sentences and then `remark` are its hint. With None, it is left as it is."""
+    return replace(finding, hint=f"{cause} {remark}".rstrip(), _cause=cause) if cause else finding

@@ -74,6 +74,8 @@ class Limits:
     """Steps, each an operation on an input, that are kept for one block or for one question. At most 2**24 - 1."""
     flow_stops: int = 5000
     """Elements of arrays that the Flow view follows one by one. Beyond that it shows only the two ends."""
+    patch_seconds: float = 60.0
+    """Time that one search for patches may take. It then gives those that it has checked."""
 
 
 limits = Limits()

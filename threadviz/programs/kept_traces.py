@@ -9,6 +9,7 @@ from threadviz.analysis.options import Options
 from threadviz.analysis.result import Result
 from threadviz.analysis.verdict import judged_again
 from threadviz.analysis.widths import revealed_widths
+from threadviz.api.problem import trace_of
 from threadviz.api.trace import Trace
 from threadviz.model.finding import Finding, Kind
 from threadviz.model.limits import limits
@@ -68,7 +69,7 @@ class KeptTrace:
         """The same run under other options. An emulation may ask after every launch, so the last answer is kept."""
         if self._last_judgement is None or self._last_judgement.options != options:
             result = self.result if options == Options() else with_hints(judged_again(self.result, options), self.hints)
-            self._last_judgement = JudgedLaunch(options, result, Trace(result))
+            self._last_judgement = JudgedLaunch(options, result, trace_of(result))
         return self._last_judgement
 
 

@@ -1,5 +1,6 @@
 """What a program did, in order: plain data for the report and the timeline."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -154,3 +155,7 @@ class ProgramReport:
         if self.status:
             verdict += f" The program itself ended with status {self.status}."
         return verdict
+
+
+Rerun = Callable[[Sequence[str]], ProgramReport]
+"""Runs a program again, with these texts for its `listings`."""

@@ -1,10 +1,14 @@
 """`Run`: the public view of a program's report."""
 
 from collections import Counter
+from typing import TYPE_CHECKING
 
 from threadviz.api.trace import Trace
 from threadviz.model.finding import SEVERITIES, Finding
-from threadviz.programs.report import ProgramReport
+from threadviz.programs.report import ProgramReport, Rerun
+
+if TYPE_CHECKING:
+    from threadviz.patching.patch import Patch
 
 
 class Run:
@@ -37,6 +41,19 @@ class Run:
         """What was printed, up to a million characters."""
         return self._report().output
 
+    def patches(self) -> list["Patch"]:
+        """Small edits of the program that were run, came out clean and do all the work, best first.
+
+        This runs the whole program again for each edit that it tries, for at most `limits.patch_seconds`. No file is
+        changed. Under `emulate` there is no program to run, so these are the patches of the first faulty launch.
+
+        >>> import threadviz as tv
+        >>> "sizeof" in tv.run(tv.example_programs["short-copy"]).patches()[0].diff
+        True
+        """
+        faulty = next((trace for trace in self.traces if not trace.ok), None)
+        return faulty.patches() if faulty else []
+
     def __repr__(self) -> str:
         found = Counter(finding.severity for finding in self.findings)
         counts = ", ".join(f"{severity}s: {found[severity]:,}" for severity in SEVERITIES)
@@ -50,8 +67,13 @@ class Run:
 class FinishedRun(Run):
     """The `Run` of a script or a C program."""
 
-    def __init__(self, report: ProgramReport) -> None:
-        self.report = report
+    def __init__(self, report: ProgramReport, rerun: Rerun | None = None) -> None:
+        self.report, self.rerun = report, rerun
+
+    def patches(self) -> list["Patch"]:
+        from threadviz.programs.patches import find_program_patches  # slow to import, and most runs never ask
+
+        return find_program_patches(self.report, self.rerun) if self.rerun else []
 
     def _report(self) -> ProgramReport:
         return self.report

@@ -14,8 +14,8 @@ from threadviz.model.errors import KernelError, LaunchError, ThreadvizError
 from threadviz.model.limits import require_within
 from threadviz.programs.emulate.script import run_script
 from threadviz.programs.program_journal import ProgramJournal, StoppedProgramError
-from threadviz.programs.report import Invocation
-from threadviz.programs.run import Run
+from threadviz.programs.report import Invocation, ProgramReport
+from threadviz.programs.run import FinishedRun, Run
 
 IncludeFolders = Iterable[str | PathLike[str]]
 
@@ -23,13 +23,13 @@ IncludeFolders = Iterable[str | PathLike[str]]
 class ProgramInterrupt(KeyboardInterrupt):
     """Ctrl-C has stopped a program. `run` has what it printed and what was found until then."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: FinishedRun) -> None:
         super().__init__()
         self.run = run
 
 
 class RunOutcome(NamedTuple):
-    run: Run
+    run: FinishedRun
     """As far as the program got."""
     error: ThreadvizError | None = None
     """What stopped it."""
@@ -95,7 +95,7 @@ def follow_c(
     def program(journal: ProgramJournal) -> int:
         return run_program(program_source(source, path, include), argv, journal)
 
-    return _follow(path.name if path else CELL, program, backend, allow)
+    return _with_rerun(_follow(path.name if path else CELL, program, backend, allow))
 
 
 def follow_edited(invocation: Invocation, texts: Mapping[int, str]) -> RunOutcome:
@@ -111,7 +111,28 @@ def follow_edited(invocation: Invocation, texts: Mapping[int, str]) -> RunOutcom
             source = source.with_file(position, replace(source.files[position], file=path))
         return run_program(source, invocation.argv, journal)
 
-    return _follow(invocation.source.files[0].name, program, invocation.backend, invocation.allow)
+    return _with_rerun(_follow(invocation.source.files[0].name, program, invocation.backend, invocation.allow))
+
+
+def _with_rerun(outcome: RunOutcome) -> RunOutcome:
+    """The outcome of a C program, with the means to try patches on it."""
+    report = outcome.run.report
+    if not (invocation := report.invocation):
+        return outcome
+
+    def rerun(texts: Sequence[str]) -> ProgramReport:
+        changed = {position: text for position, text in enumerate(texts) if text != report.listings[position].text}
+        return follow_edited(invocation, changed).run.report
+
+    return outcome._replace(run=FinishedRun(report, rerun))
+
+
+def _follow_script(path: Path, argv: Sequence[str], backend: str, allow: Allowed) -> RunOutcome:
+    def follow(text: str | None) -> RunOutcome:
+        return _follow(path.name, lambda journal: run_script(path, argv, journal, text), backend, allow)
+
+    outcome = follow(None)
+    return outcome._replace(run=FinishedRun(outcome.run.report, lambda texts: follow(texts[0]).run.report))
 
 
 def follow_file(
@@ -120,7 +141,7 @@ def follow_file(
     """Run a file, whose suffix tells its language."""
     source, folders = _read(path), _folders(include)
     if path.suffix.lower() == ".py":
-        return _follow(path.name, lambda journal: run_script(path, argv, journal), backend, allow)
+        return _follow_script(path, argv, backend, allow)
     return follow_c(path, source, argv, backend, allow, folders)
 
 

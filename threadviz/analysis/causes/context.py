@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import Concatenate, Literal, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from threadviz.analysis.causes.accesses import KernelAccesses, NamedValue, SymbolicAccess
 from threadviz.analysis.causes.evaluation import scalar_atom
@@ -17,6 +17,7 @@ from threadviz.analysis.causes.index_terms import IndexTerm
 from threadviz.analysis.causes.polynomials import AXES, Atom, Polynomial, Uses, built_in_atom
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Recording
+from threadviz.model.cause import Cause
 from threadviz.model.kernel import Operation, Site, Space
 
 FAILURE_LOG = "THREADVIZ_HINT_FAILURES"
@@ -29,44 +30,53 @@ _Arguments = ParamSpec("_Arguments")
 _Answer = TypeVar("_Answer")
 
 
+def note_failure(what: str) -> None:
+    """Log the exception that is being handled. It is a bug in a rule, and the user does without that rule's answer."""
+    logging.getLogger(__name__).debug(what, exc_info=True)
+    if path := os.environ.get(FAILURE_LOG):
+        with suppress(OSError), Path(path).open("a", encoding="utf-8") as file:
+            traceback.print_exc(file=file)
+
+
 def ruling(
     rule: Callable[Concatenate["HintContext", _Arguments], _Answer],
-) -> Callable[Concatenate["HintContext", _Arguments], _Answer | Literal[""]]:
+) -> Callable[Concatenate["HintContext", _Arguments], _Answer | None]:
     """Mark a rule that decides a finding's severity. It runs in every context, so it must not run the launch again.
 
-    If the rule raises it gives "", for a trace is worth having without its answer.
+    If the rule raises it gives None, for a trace is worth having without its answer.
     """
 
     @wraps(rule)
-    def safely(context: "HintContext", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Answer | Literal[""]:
+    def safely(context: "HintContext", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Answer | None:
         try:
             return rule(context, *args, **kwargs)
         except Exception:
-            logging.getLogger(__name__).debug("No hint from %s", rule.__name__, exc_info=True)
-            if path := os.environ.get(FAILURE_LOG):
-                with suppress(OSError), Path(path).open("a", encoding="utf-8") as file:
-                    traceback.print_exc(file=file)
-            return ""
+            note_failure(f"No hint from {rule.__name__}")
+            return None
 
     return safely
 
 
 def advice(
     rule: Callable[Concatenate["HintContext", _Arguments], _Answer],
-) -> Callable[Concatenate["HintContext", _Arguments], _Answer | Literal[""]]:
-    """Mark a rule that decides only a finding's words. It gives "" if it raises, or if the context does not advise."""
+) -> Callable[Concatenate["HintContext", _Arguments], _Answer | None]:
+    """Mark a rule that decides only a finding's words. It gives None if it raises, or if the context asks none."""
     safely = ruling(rule)
 
     @wraps(rule)
-    def if_wanted(context: "HintContext", /, *args: _Arguments.args, **kw: _Arguments.kwargs) -> _Answer | Literal[""]:
-        return safely(context, *args, **kw) if context.advises else ""
+    def if_wanted(context: "HintContext", /, *args: _Arguments.args, **kw: _Arguments.kwargs) -> _Answer | None:
+        return safely(context, *args, **kw) if context.advises else None
 
     return if_wanted
 
 
-def first_hint(hints: Iterable[str]) -> str:
-    """The first hint that is not empty, or ""."""
+def first_hint(hints: Iterable[str]) -> str:  # TRANSITION
     return next(filter(None, hints), "")
+
+
+def first_cause(causes: Iterable[Cause | None]) -> Cause | None:
+    """The answer of the first rule that has one."""
+    return next(filter(None, causes), None)
 
 
 class HintContext:

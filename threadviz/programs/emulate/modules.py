@@ -25,6 +25,12 @@ def compile_afresh(filename: str) -> CodeType:
     return compile(Path(filename).read_bytes(), filename, "exec", dont_inherit=True)
 
 
+def compile_in_place_of(filename: str, text: str) -> CodeType:
+    """Compile a text as if a file held it. Kernels are read from it until it is taken out of `linecache`."""
+    linecache.cache[filename] = len(text), None, [f"{line}\n" for line in text.split("\n")], filename
+    return compile(text, filename, "exec", dont_inherit=True)
+
+
 class _FreshLoader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
         return compile_afresh(self.path)

@@ -25,7 +25,7 @@ from threadviz.programs.emulate.callers import may_be_timed
 from threadviz.programs.emulate.configuration import Configuration
 from threadviz.programs.emulate.emulation import begin, end
 from threadviz.programs.emulate.host_reads import HostReads
-from threadviz.programs.emulate.modules import compile_afresh, own_modules
+from threadviz.programs.emulate.modules import compile_afresh, compile_in_place_of, own_modules
 from threadviz.programs.emulate.sessions import Session
 from threadviz.programs.emulate.standard_streams import as_in_a_terminal, redirected
 from threadviz.programs.journal import CopyDirection
@@ -44,11 +44,11 @@ class _ScriptSession(Session):
     journal: ProgramJournal
     nests = follows_script = True
 
-    def __init__(self, path: Path, journal: ProgramJournal, catch_up: Callable[[], None]) -> None:
-        """`catch_up` gives the journal what the script has printed so far."""
+    def __init__(self, path: Path, journal: ProgramJournal, catch_up: Callable[[], None], text: str | None) -> None:
+        """`catch_up` gives the journal what the script has printed so far. `text` is as in `run_script`."""
         super().__init__(journal)
         self.backend, self._filename, self._catch_up = journal.backend, str(path.absolute()), catch_up
-        self._listing = Listing(path.name, "".join(linecache.updatecache(self._filename)), file=str(path))
+        self._listing = Listing(path.name, text or "".join(linecache.updatecache(self._filename)), file=str(path))
         journal.listings = (self._listing,)
         self.idle_since = time.monotonic()
         """When the last launch ended. It is infinite during a launch, whose time does not count."""
@@ -127,10 +127,10 @@ class ScriptEnd(NamedTuple):
 
 
 @contextmanager
-def as_main(path: Path, argv: Sequence[str] = ()) -> Iterator[Callable[[], ScriptEnd]]:
+def as_main(path: Path, argv: Sequence[str] = (), text: str | None = None) -> Iterator[Callable[[], ScriptEnd]]:
     """The surroundings of `python path`, with no standard input.
 
-    Gives the function that runs the script.
+    Gives the function that runs the script, or `text` in its place.
     """
     main = ModuleType("__main__")
     main.__file__ = str(path.absolute())
@@ -138,16 +138,18 @@ def as_main(path: Path, argv: Sequence[str] = ()) -> Iterator[Callable[[], Scrip
     with own_modules(path.resolve().parent), as_in_a_terminal():
         sys.argv, sys.modules["__main__"] = [str(path), *argv], main
         try:
-            yield lambda: ScriptEnd(vars(main), _execute(path, vars(main)))
+            yield lambda: ScriptEnd(vars(main), _execute(path, vars(main), text))
         finally:
             sys.argv, sys.modules["__main__"] = saved
+            if text is not None:
+                linecache.cache.pop(main.__file__, None)
 
 
-def _execute(path: Path, variables: dict[str, Any]) -> int:
+def _execute(path: Path, variables: dict[str, Any], text: str | None) -> int:
     filename = variables["__file__"]
     require_decodable(path)
     try:
-        exec(compile_afresh(filename), variables)
+        exec(compile_afresh(filename) if text is None else compile_in_place_of(filename, text), variables)
     except SystemExit as error:
         if not isinstance(error.code, int | None):
             print(error.code, file=sys.stderr)
@@ -177,10 +179,10 @@ def _failure(path: Path, error: BaseException, line: int | None) -> ThreadvizErr
     return KernelError(f"{path} failed{place}: {type(error).__name__}: {cause}", line=line)
 
 
-def run_script(path: Path, argv: Sequence[str], journal: ProgramJournal) -> int:
-    """Run the script at `path`, and give its exit status."""
-    with redirected("stdout", journal.write) as catch_up, as_main(path, argv) as run:
-        session = _ScriptSession(path, journal, catch_up)
+def run_script(path: Path, argv: Sequence[str], journal: ProgramJournal, text: str | None = None) -> int:
+    """Run the script at `path`, or `text` as if that file held it, and give its exit status."""
+    with redirected("stdout", journal.write) as catch_up, as_main(path, argv, text) as run:
+        session = _ScriptSession(path, journal, catch_up, text)
         begin(session)
         try:
             with _time_limit(session):

@@ -1,0 +1,69 @@
+"""Tells a patch that mends a fault from one that silences it by doing less."""
+
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from threadviz.analysis.result import ArrayResult
+from threadviz.analysis.wording import regions
+from threadviz.model.marks import Mark
+from threadviz.patching.edits import Effect
+from threadviz.patching.trial import Trial
+
+_TOUCHED = Mark.READ | Mark.WRITTEN
+
+
+def _pairs(before: Trial, after: Trial) -> Iterator[tuple[ArrayResult, ArrayResult]]:
+    """Each global array of each launch that both trials have kept."""
+    for number, old in before.launches.items():
+        new = after.launches.get(number)
+        if new and new.kernel.name == old.kernel.name:
+            yield from ((array, new.arrays[array.name]) for array in old.global_arrays if array.name in new.arrays)
+
+
+def _values_prove_it(after: Trial) -> bool:
+    """Whether `expect` says what all of the outputs should hold."""
+    stored = [array for result in after.launches.values() for array in result.global_arrays if array.stored]
+    return bool(stored) and all(array.expected is not None for array in stored)
+
+
+def _leaves_only_a_border(array: ArrayResult) -> bool:
+    holes = ~array.where(Mark.WRITTEN)
+    return bool(regions.border_width(holes) or regions.border_width(regions.as_drawn(holes, array.width)))
+
+
+def _is_covered(array: ArrayResult) -> bool:
+    return array.count(_TOUCHED) == array.size
+
+
+def does_the_work(before: Trial, after: Trial, effects: Collection[Effect]) -> bool:
+    """Whether a clean trial does all that the faulty one meant to. `effects` are those of the edits between them."""
+    if len(after.launches) < len(before.launches):
+        return False
+    if _values_prove_it(after):
+        return True
+    pairs = list(_pairs(before, after))
+    for old, new in pairs:
+        is_trimmed = "trims" in effects and _leaves_only_a_border(new)
+        if new.count(Mark.WRITTEN) < old.count(Mark.WRITTEN) and not is_trimmed:
+            return False
+        if new.count(Mark.READ) < old.count(Mark.READ) and not old.stored:
+            return False
+    if "narrows" not in effects:
+        return True
+    # Spare threads miss an output too. An index that misses only an input, and skips part of it, is itself the slip.
+    return any(old.oob_writes for old, _ in pairs) or all(_is_covered(new) for old, new in pairs if old.oob_reads)
+
+
+def touches_everything(trial: Trial) -> bool:
+    """Whether no launch leaves an element of any of its arrays alone."""
+    return all(_is_covered(array) for result in trial.launches.values() for array in result.global_arrays)
+
+
+def give_the_same(one: Trial, other: Trial) -> bool:
+    """Whether two trials print the same and store the same."""
+    return one.output == other.output and all(
+        np.array_equal(mine.records.values(), its.records.values(), equal_nan=mine.dtype.kind in "fc")
+        for mine, its in _pairs(one, other)
+        if mine.stored
+    )

@@ -1,0 +1,37 @@
+"""Patches for a whole program, in its host code and in its kernels."""
+
+from collections.abc import Iterator, Sequence
+
+from threadviz.model.limits import limits
+from threadviz.model.source import Language
+from threadviz.patching.patch import Patch, patch_of
+from threadviz.patching.search import search
+from threadviz.patching.trial import Trial
+from threadviz.programs.report import ProgramReport, Rerun
+
+
+def find_program_patches(report: ProgramReport, rerun: Rerun, seconds: float | None = None) -> list[Patch]:
+    """What `Run.patches` gives for a program that was run from its source."""
+    if not (report.faults and report.listings):
+        return []
+    subject = _ProgramSubject(report, rerun)
+    mends = search(subject, limits.patch_seconds if seconds is None else seconds)
+    return [patch_of(subject.original, mend) for mend in mends]
+
+
+def _trial(report: ProgramReport) -> Trial:
+    faults = tuple(each.finding for each in report.faults)
+    language: Language = "c" if report.invocation else "python"
+    return Trial(language, report.listings, faults, report.results, report.output, report.status, report.error)
+
+
+class _ProgramSubject:
+    def __init__(self, report: ProgramReport, rerun: Rerun) -> None:
+        self.original, self._rerun = _trial(report), rerun
+
+    def run(self, texts: Sequence[str]) -> Trial:
+        return _trial(self._rerun(texts))
+
+    def run_at_other_sizes(self, texts: Sequence[str]) -> Iterator[tuple[str, Trial]]:
+        """A program sets its own sizes."""
+        return iter(())
