@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from threadviz.api.problem_spec import ProblemSpec
+from threadviz.patching.trial import OtherSize
 
 _MOST_VARIED = 3  # of a problem's sizes
 
 
-def other_sizes(problem: ProblemSpec) -> Iterator[dict[str, int]]:
+def other_sizes(problem: ProblemSpec) -> Iterator[OtherSize]:
     """Awkward values of one size at a time: one less, one more, and odd ones near a third and near double."""
     varied = [name for name in problem.sizes or {} if _is_free(problem, name)]
     for name in varied[:_MOST_VARIED]:
@@ -19,7 +20,7 @@ def other_sizes(problem: ProblemSpec) -> Iterator[dict[str, int]]:
             wanted += [size + 1, 2 * size + 3]
         offered = (problem.ranges or {}).get(name)
         values = (min(offered, key=lambda each: abs(each - value)) if offered else value for value in wanted)
-        yield from ({name: value} for value in sorted(set(values)) if 0 < value != size)
+        yield from (OtherSize(name, value) for value in sorted(set(values)) if 0 < value != size)
 
 
 def _is_free(problem: ProblemSpec, name: str) -> bool:

@@ -14,7 +14,7 @@ from threadviz.model.limits import limits
 from threadviz.model.source import Listing
 from threadviz.patching.patch import Patch, patch_of
 from threadviz.patching.search import Mend, search
-from threadviz.patching.trial import Trial
+from threadviz.patching.trial import OtherSize, Trial
 
 
 def find_patches(result: Result, problem: ProblemSpec, seconds: float | None = None) -> list[Patch]:
@@ -52,10 +52,10 @@ class _KernelSubject:
         except ThreadvizError as error:
             return Trial(self.original.language, self.original.listings, error=str(error))
 
-    def run_at_other_sizes(self, texts: Sequence[str]) -> Iterator[tuple[str, Trial]]:
-        for sizes in other_sizes(self._problem):
+    def run_at_other_sizes(self, texts: Sequence[str]) -> Iterator[tuple[OtherSize, Trial]]:
+        for size in other_sizes(self._problem):
             with suppress(ThreadvizError):  # the problem's own functions may not take these sizes
-                yield " and ".join(f"`{name}` = {value:,}" for name, value in sizes.items()), self._run(texts, sizes)
+                yield size, self._run(texts, {size.name: size.value})
 
     def patch(self, mend: Mend) -> Patch:
         texts = mend.trial.texts

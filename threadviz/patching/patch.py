@@ -2,14 +2,16 @@
 
 import difflib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from threadviz.analysis.wording.words import joined
 from threadviz.model.source import Listing
 from threadviz.patching.search import Mend
-from threadviz.patching.trial import Trial
+from threadviz.patching.trial import OtherSize, Trial
 
 
 class PatchWords(NamedTuple):
@@ -68,12 +70,18 @@ def patch_of(original: Trial, mend: Mend, *, source: str | None = None, problem:
 
 
 def _checked(mend: Mend) -> str:
-    sizes = f", also with {'; '.join(mend.other_sizes)}" if mend.other_sizes else ""
+    sizes = f", also with {_spelled(mend.other_sizes)}" if mend.other_sizes else ""
     values = [f"`{name}`" for name in dict.fromkeys(mend.trial.expected)]
     return (
         f"Checked: it runs with no error or warning, and leaves no work undone{sizes}. "
         f"{f'The values of {joined(values)} are right.' if values else 'Values were not checked.'}"
     )
+
+
+def _spelled(sizes: Sequence[OtherSize]) -> str:
+    """Such as "`n` = 3 and 5, and `m` = 7"."""
+    by_name = groupby(sizes, key=lambda size: size.name)
+    return ", and ".join(f"`{name}` = {joined([f'{size.value:,}' for size in group])}" for name, group in by_name)
 
 
 def _unified_diff(old: Listing, text: str) -> str:

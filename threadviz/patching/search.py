@@ -9,7 +9,7 @@ from threadviz.model.finding import Finding
 from threadviz.patching import proposals
 from threadviz.patching.budget import Budget, OutOfTimeError
 from threadviz.patching.edits import Proposal, edited
-from threadviz.patching.trial import Subject, Trial
+from threadviz.patching.trial import OtherSize, Subject, Trial
 from threadviz.patching.work import does_the_work, give_the_same, touches_everything
 
 _MOST_MENDS = 3
@@ -23,8 +23,8 @@ class Mend:
 
     steps: tuple[Proposal, ...]
     trial: Trial
-    other_sizes: tuple[str, ...]
-    """The other sizes at which it was clean too, in words."""
+    other_sizes: tuple[OtherSize, ...]
+    """The other sizes at which it was clean too."""
 
 
 @dataclass(frozen=True)
@@ -101,10 +101,10 @@ class _Search:
             return None
         others, held = self._subject.run_at_other_sizes(texts), []
         while other := self._budget.spend(lambda: next(others, None)):
-            sizes, there = other
+            size, there = other
             if not there.is_clean:
                 return _Attempt(steps, there) if there.faults else None
-            held.append(sizes)
+            held.append(size)
         return Mend(steps, trial, tuple(held))
 
 

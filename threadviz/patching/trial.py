@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from threadviz.analysis.result import Result
 from threadviz.model.finding import Finding
@@ -45,6 +45,13 @@ class Trial:
         return [array.name for array in arrays if array.expected is not None]
 
 
+class OtherSize(NamedTuple):
+    """Another value for one of a problem's sizes."""
+
+    name: str
+    value: int
+
+
 class Subject(Protocol):
     """A kernel with its launch, or a whole program: something that can be run with other texts."""
 
@@ -55,6 +62,6 @@ class Subject(Protocol):
         """Run it as the original was. Texts that cannot be run give a trial with an `error`."""
         ...
 
-    def run_at_other_sizes(self, texts: Sequence[str]) -> Iterator[tuple[str, Trial]]:
-        """Run it at each of some other sizes, if its sizes are known. A trial comes with words such as "`n` = 7"."""
+    def run_at_other_sizes(self, texts: Sequence[str]) -> Iterator[tuple[OtherSize, Trial]]:
+        """Run it at each of some other sizes, if its sizes are known."""
         ...

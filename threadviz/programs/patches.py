@@ -6,7 +6,7 @@ from threadviz.model.limits import limits
 from threadviz.model.source import Language
 from threadviz.patching.patch import Patch, patch_of
 from threadviz.patching.search import search
-from threadviz.patching.trial import Trial
+from threadviz.patching.trial import OtherSize, Trial
 from threadviz.programs.report import ProgramReport, Rerun
 
 
@@ -32,6 +32,6 @@ class _ProgramSubject:
     def run(self, texts: Sequence[str]) -> Trial:
         return _trial(self._rerun(texts))
 
-    def run_at_other_sizes(self, texts: Sequence[str]) -> Iterator[tuple[str, Trial]]:
+    def run_at_other_sizes(self, texts: Sequence[str]) -> Iterator[tuple[OtherSize, Trial]]:
         """A program sets its own sizes."""
         return iter(())
