@@ -1,4 +1,4 @@
-"""An index that overflowed 32 bits. Each rule gives its hint, or "" where it does not apply."""
+"""An index that overflowed 32 bits. Each rule gives its cause, or None where it does not apply."""
 
 from functools import lru_cache
 
@@ -8,6 +8,7 @@ from threadviz.analysis.causes.reach import Coverage
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import SiteEvent
 from threadviz.model import ir
+from threadviz.model.cause import Cause
 from threadviz.model.kernel import Kernel
 from threadviz.model.source import Listing, Span
 
@@ -18,19 +19,19 @@ _LEAST_RISKY = 46_341  # the least number whose square overflows an `int32`
 
 
 @advice
-def overflowed(context: HintContext, view: PlacedArray, event: SiteEvent) -> str:
-    """The hint for an access that is out of bounds, or negative, because its index wrapped round."""
+def overflowed(context: HintContext, view: PlacedArray, event: SiteEvent) -> Cause | None:
+    """The cause of an access that is out of bounds, or negative, because its index wrapped round."""
     for visit in ThreadWalk(context.recording, event.thread, _STEPS_TO_A_FAULT).visits():
         if visit.site is event.site and visit.view is view and visit.offset.actual == event.offset:
-            return _hint(context, visit.offset.overflow, "") if visit.offset.overflow else ""
-    return ""
+            return _cause(context, visit.offset.overflow, "") if visit.offset.overflow else None
+    return None
 
 
-def overflow_leaves(coverage: Coverage) -> str:
-    """The hint for elements that are left out, and that some thread would have touched if nothing had wrapped round."""
+def overflow_leaves(coverage: Coverage) -> Cause | None:
+    """The cause of elements that are left out, and that some thread would have touched if nothing had wrapped round."""
     context, view = coverage.context, coverage.array.view
     if not _may_overflow(context):
-        return ""
+        return None
     for place in _PROBED_PLACES:
         thread = int(context.launch.threads * place)
         for visit in ThreadWalk(context.recording, thread, _STEPS_OF_A_PROBE, exactly=True).visits():
@@ -41,8 +42,8 @@ def overflow_leaves(coverage: Coverage) -> str:
                 continue
             element = element_at(view, visit.offset.exact)
             if element is not None and not coverage.has(element):
-                return _hint(context, overflow, f"for {context.launch.describe(thread)}, ")
-    return ""
+                return _cause(context, overflow, f"for {context.launch.describe(thread)}, ")
+    return None
 
 
 def _is_by_constant(overflow: Overflow) -> bool:
@@ -85,7 +86,7 @@ def _lost_indent(kernel: Kernel, listing: Listing) -> int | None:
     return None
 
 
-def _hint(context: HintContext, overflow: Overflow, whose: str) -> str:
+def _cause(context: HintContext, overflow: Overflow, whose: str) -> Cause:
     node, signed = overflow.node, overflow.node.type == ir.INT32
     if context.python:
         narrow, wide = f"`{node.type}`", "`int64`"
@@ -100,7 +101,10 @@ def _hint(context: HintContext, overflow: Overflow, whose: str) -> str:
         cure = f"Work it out in 64 bits: cast the first operand to {wide}, and keep the result in that type."
     else:
         cure = f"Keep it in 64 bits, as {wide}."
-    return (
+    return Cause(
+        "index-overflow",
+        (node.span,),
         f"The index overflows 32 bits: {whose}{subject} comes to {result}, which does not fit in {narrow}, and "
-        f"wraps round to {overflow.wrapped:,}. {cure}"
+        f"wraps round to {overflow.wrapped:,}.",
+        cure,
     )

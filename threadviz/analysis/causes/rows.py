@@ -1,6 +1,6 @@
 """Rows and columns that are mixed up: a wrong stride, x and y swapped, or a spill into the next row.
 
-Each rule gives its hint, or "" where it does not apply.
+Each rule gives its cause, or None where it does not apply.
 """
 
 import math
@@ -13,6 +13,7 @@ from threadviz.analysis.causes.guards import needed_guard, off_by_one
 from threadviz.analysis.causes.index_terms import IndexTerm, nested_terms, plainly_guarded, split
 from threadviz.analysis.causes.polynomials import Polynomial, Uses
 from threadviz.analysis.wording import words
+from threadviz.model.cause import Cause
 from threadviz.model.launch import Launch
 
 
@@ -35,16 +36,16 @@ def _limit_name(context: HintContext, access: SymbolicAccess, term: IndexTerm) -
     return context.name(access, Polynomial(int(term.allowed), uses=_limit_uses(term.ceiling))) or str(term.allowed)
 
 
-def wrong_stride(context: HintContext, access: SymbolicAccess) -> str:
-    """The hint for guards whose rows and columns fill the array exactly, where the index steps by another length."""
+def wrong_stride(context: HintContext, access: SymbolicAccess) -> Cause | None:
+    """The cause of guards whose rows and columns fill the array exactly, where the index steps by another length."""
     if len(access.subscripts) != 1 or len(terms := split(access.subscripts[0], access.guards, context.launch)) != 2:
-        return ""
+        return None
     column, row = sorted(terms, key=lambda term: (term.stride, term.axis))
     if not (column.ceiling and row.ceiling and column.stride > 0 and (row_name := context.term_name(access, row))):
-        return ""
+        return None
     width = int(column.allowed) * column.stride
     if width * row.allowed != access.extents[0] or width == row.stride or min(column.allowed, row.allowed) < 2:
-        return ""
+        return None
     assert access.view is not None
     shape, column_name = access.view.shape, context.term_name(access, column)
     # `x * cols + y` is mended by another stride or by a swap. The array's shape tells which, if it has one.
@@ -54,24 +55,29 @@ def wrong_stride(context: HintContext, access: SymbolicAccess) -> str:
     right = _limit_name(context, access, column) if column.stride == 1 else str(width)
     step = context.stride_name(access, row.stride)
     if crossed and len(shape) == 1 and row.axis < column.axis:
-        return (
-            f"`{row_name}` is multiplied by its own limit, `{step}`. "
-            f"Swap `{row_name}` and `{column_name}` in the index, or multiply `{row_name}` by `{right}`."
+        return Cause(
+            "wrong-stride",
+            (access.site.span,),
+            f"`{row_name}` is multiplied by its own limit, `{step}`.",
+            f"Swap `{row_name}` and `{column_name}` in the index, or multiply `{row_name}` by `{right}`.",
         )
-    return (
+    return Cause(
+        "wrong-stride",
+        (access.site.span,),
         f"The row stride is wrong: a row has {_with_value(right, width)} elements, but each step of `{row_name}` "
-        f"moves the index by {_with_value(step, row.stride)}. Multiply `{row_name}` by `{right}`."
+        f"moves the index by {_with_value(step, row.stride)}.",
+        f"Multiply `{row_name}` by `{right}`.",
     )
 
 
-def swapped(context: HintContext, access: SymbolicAccess) -> str:
-    """The hint for two global indices, each of which is guarded or launched for the other's side of the array."""
+def swapped(context: HintContext, access: SymbolicAccess) -> Cause | None:
+    """The cause of two global indices, each of which is guarded or launched for the other's side of the array."""
     terms = nested_terms(access, context.launch)
     if len(terms) != 2 or any(term.kind != "global" or term.shift for term in terms):
-        return ""
+        return None
     column, row = terms
     if column.stride != 1 or row.room == column.room:
-        return ""
+        return None
     row_name, column_name = context.term_name(access, row), context.term_name(access, column)
     shape = f"`{access.array.name}` has {words.counted(row.room, 'row')} of {column.room:,}"
     if (row.allowed, column.allowed) == (column.room, row.room):
@@ -84,9 +90,12 @@ def swapped(context: HintContext, access: SymbolicAccess) -> str:
             "swap the guard's limits": row.launched >= row.room and column.launched >= column.room,
         }
         cures = [cure for cure, suits in suits_launch.items() if suits] or list(suits_launch)
-        return (
+        return Cause(
+            "swapped-axes",
+            (access.site.span,),
             f"`{row_name}` and `{column_name}` are swapped: `{row_name}` picks the row, and the guard lets it go up to "
-            f"{row.allowed - 1:,}, but {shape}. {words.sentence(', or '.join(cures))}"
+            f"{row.allowed - 1:,}, but {shape}.",
+            words.sentence(", or ".join(cures)),
         )
 
     def launched_for(term: IndexTerm, length: int) -> bool:
@@ -94,11 +103,13 @@ def swapped(context: HintContext, access: SymbolicAccess) -> str:
 
     falls_short = any(term.launched < term.room for term in terms)
     if falls_short and launched_for(column, row.room) and launched_for(row, column.room):
-        return (
-            f"x and y are swapped: `{row_name}` picks the row and goes up to {row.high:,}, but {shape}. "
-            "Swap them in the launch or in the index, and guard both."
+        return Cause(
+            "swapped-axes",
+            (access.site.span,),
+            f"x and y are swapped: `{row_name}` picks the row and goes up to {row.high:,}, but {shape}.",
+            "Swap them in the launch or in the index, and guard both.",
         )
-    return ""
+    return None
 
 
 def spilling(context: HintContext, access: SymbolicAccess) -> list[IndexTerm]:
@@ -112,21 +123,22 @@ def _is_past_its_row(launch: Launch, thread: int, term: IndexTerm) -> bool:
     return block_index[term.axis] * launch.block[term.axis] + thread_index[term.axis] >= term.room
 
 
-def spill(context: HintContext, access: SymbolicAccess, threads: Iterable[int] = ()) -> str:
-    """The hint for a flat index that lands in another row.
+def spill(context: HintContext, access: SymbolicAccess, threads: Iterable[int] = ()) -> Cause | None:
+    """The cause of a flat index that lands in another row.
 
     The guards must prove that it does, or else one of `threads`, which are known to have made the access.
     """
-    if hint := wrong_stride(context, access):
-        return hint
+    if cause := wrong_stride(context, access):
+        return cause
     launch, terms = context.launch, spilling(context, access)
     witnessed = any(_is_past_its_row(launch, thread, term) for thread in threads for term in terms)
     if not (witnessed or (terms and plainly_guarded(access, nested_terms(access, launch)))):
-        return ""
-    if hint := swapped(context, access) or off_by_one(context, access):
-        return hint
+        return None
+    if cause := swapped(context, access) or off_by_one(context, access):
+        return cause
     needed = needed_guard(context, access)
     if not needed or needed.leaving[0].ceiling:
-        return ""
+        return None
     name = context.term_name(access, needed.leaving[0])
-    return f"A thread whose `{name}` is past the end of its row lands in a later row. Guard `{needed.code}`."
+    statement = f"A thread whose `{name}` is past the end of its row lands in a later row."
+    return Cause("missing-guard", (access.site.span,), statement, f"Guard `{needed.code}`.")

@@ -4,19 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from threadviz.analysis.causes.not_finite import not_finite
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording import values, words
 from threadviz.backends.flow.checking import Source, ValueFault
-from threadviz.model.finding import Example, Finding
+from threadviz.model.finding import Example, Finding, with_cause
 from threadviz.model.marks import ValueMark, has
 from threadviz.model.mask import Bools
 
 KIND = "not-a-number"
-
-_DIVISIONS = ("/", "//", "%", "fmod")
-_LOGARITHMS = ("log", "log2", "log10")
-_ROOTS = ("sqrt", "rsqrt")
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -43,7 +40,9 @@ def _finding(evidence: Evidence, array: ArrayResult, count: int, fault: ValueFau
         f"from {_operation(fault)}, which {values.arrival(fault)}."
     )
     example = Example(span, index, (fault.thread,))
-    return Finding(KIND, "warning", array.name, count, span.line, message, _hint(fault), example)
+    return with_cause(
+        Finding(KIND, "warning", array.name, count, span.line, message, "", example), not_finite(evidence.kernel, fault)
+    )
 
 
 def _operation(fault: ValueFault) -> str:
@@ -51,17 +50,6 @@ def _operation(fault: ValueFault) -> str:
     if name.startswith(("float", "complex")) or len(operands) != fault.site.operands:
         return f"a conversion to `{name}`" if name.startswith("float") else f"`{name}`"
     return f"`{name}({', '.join(operands)})`" if name.isidentifier() else f"`{f' {name} '.join(operands)}`"
-
-
-def _hint(fault: ValueFault) -> str:
-    name, last = fault.site.text, fault.operands[-1]
-    if name in _DIVISIONS and last == 0:
-        return "The divisor is 0. Test for that first, or add a small number to it."
-    if name in _LOGARITHMS + _ROOTS and last <= 0:
-        return f"`{name}` needs a positive number. Clamp its argument, or test it first."
-    if name.startswith("exp"):
-        return "That is too large for its type. In a softmax, subtract the largest input from each before `exp`."
-    return "" if fault.is_nan else "That is too large for its type."
 
 
 CHECK = Check(KIND, find, explained_by=("error",))

@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from threadviz.analysis.causes.context import first_cause
 from threadviz.analysis.causes.holes import misread, short_launch, unreached
 from threadviz.analysis.checks.building import about_elements, elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.tolerance import within
 from threadviz.analysis.wording import words
-from threadviz.model.finding import Finding
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Finding, with_cause
 from threadviz.model.marks import Mark
 from threadviz.model.mask import HostMask
 
@@ -40,8 +42,8 @@ def _finding(evidence: Evidence, array: ArrayResult, wrong: HostMask) -> Finding
         who = f"{evidence.launch.describe(sample.writer[0])} writes it"
     message = elements_sentence(evidence, array, wrong, "wrong", site)
     message += f" {words.element(view.array, index)} is {got} and should be {wanted}{within([array.tolerance])}; {who}."
-    hint = _why_wrong(evidence, array, flat) or _perhaps_rounding(array)
-    return about_elements(KIND, "error", array, wrong, site=site, message=message, hint=hint)
+    finding = about_elements(KIND, "error", array, wrong, site=site, message=message, hint=_perhaps_rounding(array))
+    return with_cause(finding, _why_wrong(evidence, array, flat))
 
 
 def _told_apart(got: np.generic, wanted: np.generic) -> tuple[str, str]:
@@ -50,19 +52,19 @@ def _told_apart(got: np.generic, wanted: np.generic) -> tuple[str, str]:
     return (str(got.item()), str(wanted.item())) if short_got == short_wanted else (short_got, short_wanted)
 
 
-def _why_wrong(evidence: Evidence, array: ArrayResult, flat: int) -> str:
-    """The likely cause of the wrong element at a C-order index, or nothing."""
+def _why_wrong(evidence: Evidence, array: ArrayResult, flat: int) -> Cause | None:
+    """The likely cause of the wrong element at a C-order index."""
     context = evidence.context
     if not array.has(flat, Mark.WRITTEN):
         return unreached(context, array.view, array.count(Mark.WRITTEN), "write", "atomic")
     if cause := misread(context):
         return cause
     if not evidence.recording.used_sites(array.view, "atomic"):
-        return ""
+        return None
     # What atomics combine comes out wrong if the launch leaves some of an input unread.
     inputs = (other for other in evidence.global_arrays if not other.stored)
     causes = (short_launch(context, other.view, other.count(Mark.READ), "read") for other in inputs)
-    return next(filter(None, causes), "")
+    return first_cause(causes)
 
 
 def _perhaps_rounding(array: ArrayResult) -> str:
