@@ -11,6 +11,7 @@ from threadviz.analysis.causes.rows import spill
 from threadviz.analysis.reruns.witness import Witness
 from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import PlacedArray
+from threadviz.model.cause import Cause
 from threadviz.model.kernel import Site, Space
 
 _LONGEST_QUOTE = 60  # characters of code that a hint can show on its line
@@ -97,20 +98,24 @@ def _one_element(context: HintContext, access: SymbolicAccess, witness: Witness)
     return f"The index does not depend on {ignored}, which is all that tells these threads apart."
 
 
-def _same_store(context: HintContext, access: SymbolicAccess, witness: Witness, *, updates: bool) -> str:
+def _about(kind: str, access: SymbolicAccess, statement: str) -> Cause | None:
+    return Cause(kind, (access.site.span,), statement) if statement else None
+
+
+def _same_store(context: HintContext, access: SymbolicAccess, witness: Witness, *, updates: bool) -> Cause | None:
     """The hint for two threads that get to the element through one store. `updates` says that they read it first."""
     differences, threads = _differences(context, witness), (witness.writer.thread, witness.other.thread)
     if hint := (
         spill(context, access, threads)
         or swapped_launch(context, access)
         or loop_stride(context, access)
-        or _idle_axis(context, access, differences)
+        or _about("idle-axis", access, _idle_axis(context, access, differences))
     ):
         return hint
     across_blocks = access.array.space == Space.GLOBAL and _in_different_blocks(differences)
-    offset_hint = block_offset(context, access) if across_blocks else ""
+    offset_hint = block_offset(context, access) if across_blocks else None
     if not updates:
-        return offset_hint or _one_element(context, access, witness)
+        return offset_hint or _about("one-element", access, _one_element(context, access, witness))
     # Blocks may mean to add into one table. They do not if it has room for more than one block's threads.
     by_thread_alone = _index_follows(access, "thread") and not _index_follows(access, "block", "data")
     roomy = any(term.kind == "thread" and term.wanted > term.launched for term in nested_terms(access, context.launch))
@@ -119,7 +124,7 @@ def _same_store(context: HintContext, access: SymbolicAccess, witness: Witness, 
     hint = _lost_update(context, access)
     if across_blocks and by_thread_alone:
         hint += " If instead each thread should have its own element, the index lacks the block's offset."
-    return hint
+    return _about("plain-update", access, hint)
 
 
 def _missing_barrier(context: HintContext, write: SymbolicAccess, read: SymbolicAccess, *, same_trip: bool) -> str:
@@ -161,28 +166,31 @@ def _same_threads(write: SymbolicAccess, read: SymbolicAccess) -> bool:
 
 
 @advice
-def raced(context: HintContext, view: PlacedArray, witness: Witness) -> str:
-    """The hint for the race between the two threads of `witness`."""
+def raced(context: HintContext, view: PlacedArray, witness: Witness) -> Cause | None:
+    """The cause of the race between the two threads of `witness`."""
     write, other = context.access(witness.writer.site), context.access(witness.other.site)
     if not (write and other):
-        return ""
+        return None
     if witness.updates or witness.writer.site is witness.other.site:
         return _same_store(context, write, witness, updates=witness.updates or write.adds)
     if other.site.op != "read":
-        return ""
+        return None
     if _same_index(write, other) and _same_threads(write, other):
         # Each thread reads what it stores, so the fault is that two of them have one index.
         return _same_store(context, write, witness, updates=other.position < write.position)
     if _in_different_blocks(_differences(context, witness)):
-        return ""
+        return None
     if view.array.space != Space.GLOBAL or context.launch.blocks == 1:
-        return _missing_barrier(context, write, other, same_trip=witness.writer.trips == witness.other.trips)
+        same_trip = witness.writer.trips == witness.other.trips
+        return _about("missing-barrier", write, _missing_barrier(context, write, other, same_trip=same_trip))
     if any(term.kind == "global" for index in other.subscripts for term in split(index, (), context.launch)):
-        return (
+        return _about(
+            "in-place",
+            write,
             f"Threads read elements of `{view.array.name}` that others write, and no barrier orders different blocks. "
-            "Write the result to a second array."
+            "Write the result to a second array.",
         )
-    return ""
+    return None
 
 
 @advice

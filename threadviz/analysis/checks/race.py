@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from threadviz.analysis.causes import sharing
 from threadviz.analysis.causes.context import HintContext
@@ -126,7 +127,7 @@ def _pair(recording: Recording, witness: Witness, spot: str) -> str:
     return f"at {spot}, {act(writer)} while {act(other)}, in no fixed order{among}"
 
 
-def _hint(context: HintContext, view: PlacedArray, witness: Witness | None, severity: Severity) -> str:
+def _hint(context: HintContext, view: PlacedArray, witness: Witness | None, severity: Severity) -> Any:
     if witness is None:
         return ""
     if witness.conflicting and severity == "warning":

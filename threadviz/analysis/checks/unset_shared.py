@@ -41,6 +41,8 @@ def _finding(evidence: Evidence, view: PlacedArray, tally: Tally) -> Finding:
         f"{elements} {'is' if count == 1 else 'are'} read before any thread has written "
         f"{'it' if count == 1 else 'them'} ({evidence.kernel.where(site.span)}). {instance}"
     )
-    hint = f"Shared memory starts out as garbage, not as zeros. {sharing.unset(evidence.context, view, site, index)}"
+    hint = (
+        f"Shared memory starts out as garbage, not as zeros. {sharing.unset(evidence.context, view, site, index) or ''}"
+    )
     example = Example(site.span, index, (thread,))
     return Finding(KIND, "error", array.name, count, site.span.line, message, hint, example)
