@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.context import HintContext, advice, first_hint
-from threadviz.analysis.causes.guards import guard_words
 from threadviz.analysis.causes.index_terms import IndexTerm, nested_terms, plainly_guarded, split
 from threadviz.analysis.causes.launches import Candidate, launched_terms, sized_for, spelled
 from threadviz.analysis.causes.offsets import block_offset, grid_for_block, swapped_launch
 from threadviz.analysis.causes.polynomials import AXES
 from threadviz.analysis.causes.rows import spill, swapped, wrong_stride
+from threadviz.analysis.causes.tight_guards import too_tight
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.kernel import Operation
 from threadviz.model.launch import MAX_BLOCK_THREADS, Launch, rank, volume
@@ -72,20 +72,6 @@ def _grid_is_transposed(launch: Launch, terms: list[IndexTerm], enough: Candidat
     x, y = by_axis[0], by_axis[1]
     covers_the_other = 0 <= x.launched - y.wanted < launch.block.x and 0 <= y.launched - x.wanted < launch.block.y
     return covers_the_other or (enough.grid.y, enough.grid.x) == (launch.grid.x, launch.grid.y)
-
-
-def _too_tight(context: HintContext, access: SymbolicAccess, terms: list[IndexTerm]) -> str:
-    """The hint for a guard that keeps threads from one end of the array."""
-    for term in terms:
-        name = context.term_name(access, term)
-        if name and term.ceiling and term.stopped_by_ceiling and 0 <= term.high < term.room - 1:
-            return (
-                f"The {guard_words(context, access, term.ceiling)} stops `{name}` at {term.high:,}, "
-                f"and the array goes on to {term.room - 1:,}."
-            )
-        if name and 0 < term.low < term.high:
-            return f"`{name}` gets here only from {term.low:,} on, and the array starts at 0."
-    return ""
 
 
 def _places_reached(term: IndexTerm) -> float:
@@ -152,7 +138,7 @@ def unreached(context: HintContext, view: PlacedArray, reached: int, *ops: Opera
             # With `a[i + 4]`, threads enough for the whole array would run over its end.
             overruns = any(term.shift > 0 and term.wanted + term.shift > term.room for term in short)
             return "" if overruns else _too_few_threads(context, access, terms)
-        return _too_tight(context, access, terms)
+        return too_tight(context, access, terms)
     if len(accesses) != 1:
         return ""
     return block_offset(context, accesses[0]) or _skipping(context, accesses[0])
