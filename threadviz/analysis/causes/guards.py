@@ -1,4 +1,4 @@
-"""Guards that are missing, too loose, or off by one. Each rule gives its hint, or "" where it does not apply."""
+"""Guards that are missing, too loose, or off by one. Each rule gives None where it does not apply."""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.index_terms import IndexTerm, guarded, nest, split
 from threadviz.analysis.causes.polynomials import AXES, built_in_atom
 from threadviz.analysis.wording import words
+from threadviz.model.cause import Cause
 from threadviz.model.kernel import Space
 
 _STRICTER = {"<=": "<", ">=": ">", ">": ">=", "<": "<="}  # the last two are tests that send a thread away
@@ -21,7 +22,7 @@ def guard_words(context: HintContext, access: SymbolicAccess, guard: Guard) -> s
     return f"{noun} on {context.kernel.where(guard.span)}"
 
 
-def off_by_one(context: HintContext, access: SymbolicAccess) -> str:
+def off_by_one(context: HintContext, access: SymbolicAccess) -> Cause | None:
     """The hint for a guard that lets in exactly one value too many."""
     for index, extent in zip(access.subscripts, access.extents, strict=True):
         unsplit = guarded(IndexTerm(index.varying, 1, room=extent, shift=int(index.constant)), access.guards)
@@ -35,15 +36,15 @@ def off_by_one(context: HintContext, access: SymbolicAccess) -> str:
                 operator = guard.written.operator
                 if left and right:
                     cure = f"Write `{_STRICTER[operator]}` for `{operator}`."
-                    return f"Off by one: `{left} {operator} {right}` {fault}. {cure}"
-            return f"Off by one: the {guard_words(context, access, guard)} {fault}."
-    return ""
+                    return Cause("off-by-one", (guard.span,), f"Off by one: `{left} {operator} {right}` {fault}.", cure)
+            return Cause("off-by-one", (guard.span,), f"Off by one: the {guard_words(context, access, guard)} {fault}.")
+    return None
 
 
-def vector_tail(context: HintContext, access: SymbolicAccess) -> str:
+def vector_tail(context: HintContext, access: SymbolicAccess) -> Cause | None:
     """The hint for an access to several elements at once, such as a `float4`, whose last piece passes the end."""
     if len(access.subscripts) > 1:
-        return ""
+        return None
     site, index, extent = access.site, access.subscripts[0], access.extents[0]
     members = [
         other.subscripts[0]
@@ -53,12 +54,14 @@ def vector_tail(context: HintContext, access: SymbolicAccess) -> str:
     ]
     width = len({member.constant for member in members})
     if width < 2 or extent % width == 0:
-        return ""
+        return None
     name = context.name(access, min(members, key=lambda member: member.constant))
     guard = f"Guard `{name} + {width - 1} < {context.extent_name(access, 0)}`" if name else "Stop before the last piece"
-    return (
-        f"`{site.text}` takes {width} elements at once, and {extent:,} is no multiple of {width}. "
-        f"{guard}, and do the rest one by one."
+    return Cause(
+        "vector-tail",
+        (site.span,),
+        f"`{site.text}` takes {width} elements at once, and {extent:,} is no multiple of {width}.",
+        f"{guard}, and do the rest one by one.",
     )
 
 
@@ -190,11 +193,15 @@ def _over_the_edge(context: HintContext, access: SymbolicAccess, term: IndexTerm
     return f"At the edge of a block, the neighbour is not in `{array.name}`. Guard {guard}, or give it a halo."
 
 
-def missing_guard(context: HintContext, access: SymbolicAccess) -> str:
+def missing_guard(context: HintContext, access: SymbolicAccess) -> Cause | None:
     """The hint for an index with more values than the array has room for."""
     needed = needed_guard(context, access)
     if not needed or any(term.low < 0 for term in needed.leaving) or _leaves_gaps(context, access):
-        return ""
+        return None
+    return Cause("missing-guard", (access.site.span,), _too_many_values(context, access, needed))
+
+
+def _too_many_values(context: HintContext, access: SymbolicAccess, needed: NeededGuard) -> str:
     array, term, guard = access.array, needed.leaving[0], f"`{needed.code}`"
     name, shared = context.term_name(access, term), array.space == Space.SHARED
     if shared and term.kind == "global" and term.room >= context.launch.block[term.axis]:
@@ -220,7 +227,7 @@ def missing_guard(context: HintContext, access: SymbolicAccess) -> str:
     )
 
 
-def window(context: HintContext, access: SymbolicAccess) -> str:
+def window(context: HintContext, access: SymbolicAccess) -> Cause | None:
     """The hint for a loop over a thread's neighbours, as in `a[i + k]`."""
     conditions = []
     for axis in reversed(range(len(access.subscripts))):
@@ -231,12 +238,17 @@ def window(context: HintContext, access: SymbolicAccess) -> str:
         low, high = sum(term.least for term in terms), sum(term.greatest for term in terms)
         unsplit = IndexTerm(index.varying, 1, low=low, high=high)
         if not name or unsplit.unbounded:
-            return ""
+            return None
         reached = guarded(unsplit, access.guards)
         if reached.low + index.constant < 0:
             conditions.append(f"{name} >= 0")
         if reached.high + index.constant >= access.extents[axis]:
             conditions.append(f"{name} < {context.extent_name(access, axis)}")
     if not conditions:
-        return ""
-    return f"Near the edge, the loop reaches outside. Guard `{context.all_of(conditions)}`."
+        return None
+    return Cause(
+        "missing-guard",
+        (access.site.span,),
+        "Near the edge, the loop reaches outside.",
+        f"Guard `{context.all_of(conditions)}`.",
+    )

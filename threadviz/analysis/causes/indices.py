@@ -1,7 +1,7 @@
-"""Why an index misses its array. Each rule gives its hint, or "" where it does not apply."""
+"""Why an index misses its array. Each rule gives None where it does not apply."""
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
-from threadviz.analysis.causes.context import HintContext, advice, first_hint
+from threadviz.analysis.causes.context import HintContext, advice, first_cause
 from threadviz.analysis.causes.guards import missing_guard, off_by_one, vector_tail, window
 from threadviz.analysis.causes.index_terms import split
 from threadviz.analysis.causes.offsets import grid_for_block
@@ -11,6 +11,7 @@ from threadviz.analysis.causes.rows import swapped, wrong_stride
 from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import SiteEvent
+from threadviz.model.cause import Cause
 from threadviz.model.kernel import Space
 
 _UNSIGNED_WRAP = 2**31  # in C, an index this large is most likely an unsigned one that went below zero
@@ -84,24 +85,28 @@ def _dynamic_shared(context: HintContext, view: PlacedArray, event: SiteEvent) -
     return ""
 
 
+def _at(event: SiteEvent, statement: str) -> Cause | None:
+    return Cause("stray-index", (event.site.span,), statement) if statement else None
+
+
 @advice
-def missed(context: HintContext, view: PlacedArray, event: SiteEvent) -> str:
+def missed(context: HintContext, view: PlacedArray, event: SiteEvent) -> Cause | None:
     """The hint for an index that is out of bounds, or negative."""
     access = context.access(event.site)
-    if hint := _dynamic_shared(context, view, event) or overflowed(context, view, event):
-        return hint
+    if cause := _at(event, _dynamic_shared(context, view, event)) or overflowed(context, view, event):
+        return cause
     if not (access and access.subscripts):
-        return ""
+        return None
     values = event.index[: len(access.subscripts)] if event.site.axes else (event.offset // view.itemsize,)
     outside = [axis for axis, extent in enumerate(access.extents) if not 0 <= values[axis] < extent]
     if not outside:
-        return ""
+        return None
     axis = next((axis for axis in outside if values[axis] >= 0), outside[0])
     if not access.subscripts[axis].terms:
-        return _fixed_index(access, axis, values[axis])
+        return _at(event, _fixed_index(access, axis, values[axis]))
     rules = _RULES_PAST_THE_END if values[axis] >= 0 else _RULES_BELOW_ZERO
-    hint = first_hint(rule(context, access) for rule in rules)
-    return hint or _unexplained_index(context, access, axis, values[axis])
+    cause = first_cause(rule(context, access) for rule in rules)
+    return cause or _at(event, _unexplained_index(context, access, axis, values[axis]))
 
 
 @advice

@@ -8,9 +8,10 @@ from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import SiteEvent
-from threadviz.model.finding import Example, Finding
+from threadviz.model.finding import Example, Finding, with_cause
 
 KIND = "negative-index"
+_REMARK = "Numba counts a negative index from the end; if that is meant, `allow=['negative-index']` says so."
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -30,11 +31,9 @@ def _finding(evidence: Evidence, view: PlacedArray, events: list[SiteEvent]) -> 
         f"index ({evidence.kernel.where(span)}). For {evidence.launch.describe(event.thread)}, "
         f"{asked} wraps round to {words.element(array, landed)}."
     )
-    hint = (
-        f"{missed(evidence.context, view, event)} Numba counts a negative index from the end; if that is meant, "
-        "`allow=['negative-index']` says so."
-    ).lstrip()
-    return Finding(KIND, "warning", array.name, count, span.line, message, hint, Example(span, landed, (event.thread,)))
+    example = Example(span, landed, (event.thread,))
+    finding = Finding(KIND, "warning", array.name, count, span.line, message, _REMARK, example)
+    return with_cause(finding, missed(evidence.context, view, event), _REMARK)
 
 
 CHECK = Check(KIND, find, on_stopped_runs=True)

@@ -1,6 +1,7 @@
 """An access lands outside its array, or in no array at all. Each line gets a finding of its own."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from threadviz.analysis.causes.indices import missed, side_missed
 from threadviz.analysis.causes.overflow import overflowed
@@ -10,11 +11,20 @@ from threadviz.analysis.checks.invalid_pointer import is_misplaced_atomic
 from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import FARTHEST_OFFSET, Index, PlacedArray
 from threadviz.backends.recording import SiteEvent
-from threadviz.model.finding import Example, Finding
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Example, Finding, with_cause
 from threadviz.model.kernel import Space
 from threadviz.model.pointers import HIGHEST_OFFSET, WILD_OFFSET
 
 KIND = "out-of-bounds"
+
+
+class _Explanation(NamedTuple):
+    detail: str
+    """A clause that says what one thread did."""
+    cause: Cause | None
+    remark: str
+    """What follows the cause in the hint, or is all of it."""
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -30,44 +40,49 @@ def find(evidence: Evidence) -> Iterator[Finding]:
 def _outside_array(evidence: Evidence, view: PlacedArray, events: list[SiteEvent]) -> Finding:
     event = min(events, key=lambda event: event.thread)
     span, array = event.site.span, view.array
-    detail, hint = _explained(evidence, view, event)
+    detail, cause, remark = _explained(evidence, view, event)
     side = side_missed(evidence.context, view, events) or "outside"
     where = evidence.kernel.where(span)
     over_blocks = words.over_blocks(total(events), array, evidence.launch.blocks)
     message = f"{_subject(events)} {side} {words.named(array)}{over_blocks} ({where}). {words.sentence(detail)}"
     example = Example(span, event.landed_index(view), (event.thread,))
-    return Finding(KIND, "error", array.name, total(events), span.line, message, hint, example)
+    finding = Finding(KIND, "error", array.name, total(events), span.line, message, remark, example)
+    return with_cause(finding, cause, remark)
 
 
-def _explained(evidence: Evidence, view: PlacedArray, event: SiteEvent) -> tuple[str, str]:
-    """A clause that says what one thread did, and the hint."""
+def _explained(evidence: Evidence, view: PlacedArray, event: SiteEvent) -> _Explanation:
     array, text, landed = view.array, event.site.text, event.landed_index(view)
     who, in_c = evidence.launch.describe(event.thread), evidence.kernel.language == "c"
     length = f"has {words.counted(view.size, 'element')}"
     extent = f"has the shape {view.shape}" if len(view.shape) > 1 else length
     if in_c and abs(event.offset) >= WILD_OFFSET:
-        return (
+        cause = overflowed(evidence.context, view, event)
+        return _Explanation(
             f"{who} uses `{text}` with an index too large for any address, and `{array.name}` {extent}",
-            overflowed(evidence.context, view, event)
-            or "Check where the index comes from. One this large is often a value that was never set, or the bits of "
+            cause,
+            ""
+            if cause
+            else "Check where the index comes from. One this large is often a value that was never set, or the bits of "
             "another type. On a GPU the address wraps round: it would silently use some other memory, or crash.",
         )
     if not view.contains(landed):
         index = event.written_index(view)
         if in_c and array.space == Space.GLOBAL:  # a pointer has one subscript, whatever its shape
             index, extent = (event.offset // view.itemsize,), length
-        cause = missed(evidence.context, view, event) or "Check the index, and the guard before it."
-        return (
+        return _Explanation(
             f"{who} uses {words.element(array, index)}, and `{array.name}` {extent}",
-            f"{cause} {_on_hardware(view, landed)}",
+            missed(evidence.context, view, event),
+            _on_hardware(view, landed),
         )
     if in_c:
-        return (
+        return _Explanation(
             f"{who} uses `{text}` at an address that is not aligned, or that runs over the end",
+            None,
             "Check the pointer's cast and its byte offset. A GPU may stop with an error.",
         )
-    return (
+    return _Explanation(
         f"for {who}, `{text}` is outside the part of `{array.name}` that it indexes",
+        None,
         f"Check the index against the length of the row or slice. {_on_hardware(view, landed)}",
     )
 
