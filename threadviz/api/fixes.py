@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -34,6 +34,12 @@ class Fix:
     grid: Dim3
     block: Dim3
     description: str
+    _hides_a_fault: bool = field(default=False, repr=False, compare=False)
+
+
+def hides_a_fault(fix: Fix) -> bool:
+    """Whether the launch only steers round a fault that is in the kernel, and that other sizes would show again."""
+    return fix._hides_a_fault  # noqa: SLF001 - users see a `Fix`, and this is not public
 
 
 class _Verified(NamedTuple):

@@ -33,7 +33,7 @@ def unguarded(a):
     ("kernel", "grid", "block", "shape", "said"),
     [
         (guarded, 2, 16, (10, 20), "The kernel is 2D and the launch is 1D"),
-        (guarded, (1, 3), (8, 8), (6, 20), "x and y are swapped in the launch"),
+        (guarded, (1, 3), (8, 8), (6, 20), "x and y are swapped in the grid"),
         (guarded, (2, 1), (8, 8), (6, 20), "Round it up, to 3 x 1 blocks"),
         (guarded, (1, 1), (16, 16), (20, 20), "rounded down"),
         (guarded, (1, 1), (4, 4), (4, 20), "The grid is too small"),
@@ -50,7 +50,7 @@ def test_launch_that_does_not_suit_the_data(kernel, grid, block, shape, said, ba
     [
         ("border-fill", "Guard `x < cols and y < rows`."),
         ("missing-guard", "Guard `i < out.size`."),
-        ("grid-rounded-down", "`(20 + 7) // 8` = 3 blocks"),
+        ("grid-rounded-down", "`(out.size + 7) // 8` = 3 blocks"),
         ("swapped-xy", "Index with `[y, x]`"),
         ("comma-dim3", "Give the block 10 threads along y."),
     ],
@@ -145,7 +145,7 @@ def test_holes_that_are_meant_get_no_cause():
         if x <= y:
             a[y, x] = 1
 
-    assert hint(triangle, (2, 2), (4, 4), (zeros(8, 8),)).startswith("Check that")
+    assert hint(triangle, (2, 2), (4, 4), (zeros(8, 8),)) == ""
 
 
 def test_wrong_sum_leads_to_the_short_grid():

@@ -220,7 +220,7 @@ def test_the_last_tile_of_a_product(backend):
     assert [(each.kind, each.severity, each.array) for each in findings] == [
         ("unread", "warning", name) for name in "ab"
     ]
-    assert all("`(9 + 3) // 4` = 3" in each.hint for each in findings)
+    assert all("`(a.shape[1] + 3) // 4` = 3" in each.hint for each in findings)
     assert not tv.trace(product, (2, 2), (4, 4), (*arrays, 3), backend=backend).findings
 
 

@@ -162,4 +162,4 @@ def test_more_threads_are_not_advised_for_holes_before_a_shifted_index():
         out[cuda.threadIdx.x + 4] = 1
 
     hint = only(tv.trace(shifted, 1, 6, (np.zeros(10),)), "unwritten").hint
-    assert hint.startswith("Check that")
+    assert hint == ""

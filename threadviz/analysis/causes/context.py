@@ -85,7 +85,7 @@ class HintContext:
     def __init__(self, recording: Recording, scalar_names: Sequence[str] = (), *, advises: bool = True) -> None:
         self.recording, self.launch, self.kernel = recording, recording.launch, recording.kernel
         self.python = self.kernel.language == "python"
-        self.advises, self._scalar_names = advises, scalar_names
+        self.advises, self.scalar_names = advises, scalar_names
 
     @cached_property
     def kernel_accesses(self) -> KernelAccesses:
@@ -166,7 +166,7 @@ class HintContext:
 
     def _sizes_equal_to(self, number: int) -> dict[Atom, str]:
         """The names of the integer arguments of this value, but for those that only go into stored values."""
-        arguments = zip(self._scalar_names, self.recording.scalars, strict=False)
+        arguments = zip(self.scalar_names, self.recording.scalars, strict=False)
         return {
             scalar_atom(position): name
             for position, (name, value) in enumerate(arguments)

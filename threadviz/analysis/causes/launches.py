@@ -36,6 +36,11 @@ def spelled(size: Dim3, beside: Dim3) -> str:
     return " x ".join(f"{side:,}" for side in size[: max(rank(size), rank(beside))])
 
 
+def usual_block(axes: int) -> Dim3:
+    """The block that most programs use: 256 threads, 16 x 16, or 8 x 8 x 8."""
+    return Dim3(*[_USUAL_SIDES[axes]] * axes)
+
+
 def _divided_up(number: int, divisor: int) -> int:
     return -(-number // divisor)
 
@@ -116,7 +121,7 @@ def candidates(context: HintContext) -> Iterator[Candidate]:
     indexed, shapes = list(_from_indices(context)), list(_from_shapes(context))
     for candidate, extent in indexed:
         if rank(extent) > max(rank(candidate.block), rank(grid)):  # a line of threads for a plane of data
-            yield _covering(extent, Dim3(*[_USUAL_SIDES[rank(extent)]] * rank(extent)))
+            yield _covering(extent, usual_block(rank(extent)))
     yield from (each.candidate for each in indexed)
     yield Candidate(grid=block, block=grid)
     yield Candidate(Dim3(grid.y, grid.x, grid.z), block)

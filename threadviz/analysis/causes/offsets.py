@@ -9,6 +9,7 @@ from typing import NamedTuple
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.index_terms import IndexTerm, global_index, nested_terms, split
+from threadviz.analysis.causes.launch_causes import swapped_grid_and_block
 from threadviz.analysis.causes.polynomials import AXES, Polynomial, built_in_atom
 from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause
@@ -99,13 +100,8 @@ def swapped_launch(context: HintContext, access: SymbolicAccess) -> Cause | None
     other_size = launch.grid if term.kind == "thread" else launch.block
     if not 1 < term.wanted == other_size[term.axis] == launch.threads:
         return None
-    return Cause(
-        "swapped-launch",
-        (),
-        f"The grid and the block are swapped: `{context.term_name(access, term)}` is always 0, and should reach "
-        f"{term.wanted - 1:,}.",
-        "The grid comes first.",
-    )
+    effect = f"`{context.term_name(access, term)}` is always 0, and should reach {term.wanted - 1:,}"
+    return swapped_grid_and_block(context, effect)
 
 
 def loop_stride(context: HintContext, access: SymbolicAccess) -> Cause | None:

@@ -1,15 +1,19 @@
 """A division that drops its remainder: whole tiles without the partial one, or equal shares without the rest.
 
-Each rule gives its hint, or "" where it does not apply.
+Each rule gives its cause, or None where it does not apply.
 """
 
 from typing import NamedTuple
 
 from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.causes.launch_causes import rounded_up
 from threadviz.analysis.causes.polynomials import AXES, built_in_atom
 from threadviz.analysis.causes.reach import BLOCKS, THREADS, Coverage, Limit, Reach
+from threadviz.analysis.causes.sizes import size_named
 from threadviz.analysis.wording import words
+from threadviz.model.cause import Cause
 from threadviz.model.marks import Mark
+from threadviz.model.remedies.launches import Cover
 
 _PAIR = 2  # a kernel that swaps or sorts pairs rightly leaves an odd element where it is
 
@@ -21,20 +25,20 @@ class _Tiling(NamedTuple):
     tile: int
 
 
-def dropped_remainder(coverage: Coverage, reach: Reach) -> str:
-    """The hint for either sort of remainder."""
+def dropped_remainder(coverage: Coverage, reach: Reach) -> Cause | None:
+    """The cause of either sort of remainder."""
     return _partial_tile(coverage, reach) or _uneven_shares(coverage, reach)
 
 
-def _partial_tile(coverage: Coverage, reach: Reach) -> str:
-    """The hint for a loop, or a guard, that takes only whole tiles."""
+def _partial_tile(coverage: Coverage, reach: Reach) -> Cause | None:
+    """The cause of a loop, or a guard, that takes only whole tiles."""
     for limit in reach.guard_limits():
         tiling = _tiling(coverage.context, reach, limit) if limit.stride > 1 else None
         if not tiling or (coverage.mark == Mark.WRITTEN and tiling.tile == _PAIR):
             continue
         if not coverage.is_sized_by_output(limit.unit.atoms) and coverage.ends_at(reach, limit):
-            return _tile_hint(coverage.context, reach, limit, tiling)
-    return ""
+            return _tile_cause(coverage.context, reach, limit, tiling)
+    return None
 
 
 def _tiling(context: HintContext, reach: Reach, limit: Limit) -> _Tiling | None:
@@ -65,24 +69,28 @@ def _is_tile_of_threads(context: HintContext, reach: Reach, limit: Limit) -> boo
     return any(side > 1 and reach.stride(thread) * side == limit.stride for thread, side in sides)
 
 
-def _tile_hint(context: HintContext, reach: Reach, limit: Limit, tiling: _Tiling) -> str:
+def _tile_cause(context: HintContext, reach: Reach, limit: Limit, tiling: _Tiling) -> Cause:
     assert limit.guard is not None
     length, tile = tiling
     subject = f"The {'loop' if limit.outermost.kind == 'loop' else 'guard'} on {context.kernel.where(limit.guard.span)}"
     covered = f"{limit.count * tile:,} of {length:,}"
     tiles = f"it covers {words.counted(limit.count, 'tile')} of {tile:,}, which is {covered}"
-    if limit.count < length // tile:
-        return f"{subject} stops early: {tiles}. It takes {-(-length // tile):,} tiles to cover them all."
+    places = (limit.guard.span,)
+    cover = Cover(size_named(context, reach.access, length, limit.guard), tile, limit.count)
+    if not cover.is_rounded_down:
+        advice = f"It takes {cover.needed:,} tiles to cover them all."
+        return Cause("short-loop", places, f"{subject} stops early: {tiles}.", advice)
     if not _is_tile_of_threads(context, reach, limit):
-        return f"{subject} is rounded down: it takes {tile:,} at a time, and covers {covered}. Do the rest one by one."
-    rounded_up = f"`({length} + {tile - 1}) {'//' if context.python else '/'} {tile}` = {limit.count + 1:,}"
+        statement = f"{subject} is rounded down: it takes {tile:,} at a time, and covers {covered}."
+        return Cause("short-loop", places, statement, "Do the rest one by one.")
     guard = "" if reach.looser_limit(limit) else ", and add a guard"
-    cure = f"Round it up, to {rounded_up}{guard}."
-    return f"{subject} is rounded down, and leaves out the last, partial tile: {tiles}. {cure}"
+    statement = f"{subject} is rounded down, and leaves out the last, partial tile: {tiles}."
+    advice = f"Round it up, to `{rounded_up(context, cover)}` = {cover.needed:,}{guard}."
+    return Cause("short-loop", places, statement, advice)
 
 
-def _uneven_shares(coverage: Coverage, reach: Reach) -> str:
-    """The hint for `share = n // threads`, where no thread takes the rest."""
+def _uneven_shares(coverage: Coverage, reach: Reach) -> Cause | None:
+    """The cause of `share = n // threads`, where no thread takes the rest."""
     for limit in reach.launch_limits():
         axis = AXES.index(limit.outermost.axis)
         takers, atoms = limit.count, {limit.outermost}
@@ -96,11 +104,14 @@ def _uneven_shares(coverage: Coverage, reach: Reach) -> str:
         for size in sizes:
             if 0 < size - limit.length < takers and size <= reach.room(limit) and coverage.ends_at(reach, limit):
                 taker = "block" if atoms <= set(BLOCKS) else "thread"
-                return (
+                return Cause(
+                    "uneven-shares",
+                    (reach.access.site.span,),
                     f"Each {taker}'s share is rounded down: {words.counted(takers, taker)} take {share:,} each, which "
-                    f"is {limit.length:,} of {size:,}. Round it up, and stop at the end of `{coverage.array.name}`."
+                    f"is {limit.length:,} of {size:,}.",
+                    f"Round it up, and stop at the end of `{coverage.array.name}`.",
                 )
-    return ""
+    return None
 
 
 def _divides_by_launch(reach: Reach, limit: Limit) -> bool:

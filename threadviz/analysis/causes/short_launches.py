@@ -6,9 +6,12 @@ from typing import NamedTuple
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.holes import too_small_launch
 from threadviz.analysis.causes.index_terms import IndexTerm, global_index, guarded
+from threadviz.analysis.causes.launch_causes import along, launch_cause, short_grid
 from threadviz.analysis.causes.polynomials import AXES
-from threadviz.analysis.causes.reach import BLOCKS, GRID_SIZES, THREADS, Coverage, Limit, Reach, factor_of
-from threadviz.analysis.wording import words
+from threadviz.analysis.causes.reach import BLOCKS, GRID_SIZES, Coverage, Limit, Reach, factor_of
+from threadviz.analysis.causes.sizes import size_named
+from threadviz.model.cause import Cause
+from threadviz.model.remedies.launches import Cover
 
 
 class Shortfall(NamedTuple):
@@ -51,30 +54,27 @@ def _in_proportion(coverage: Coverage, reach: Reach) -> Iterator[Shortfall]:
             yield Shortfall(reach, launched, Limit(term.unit, int(term.allowed), 1, term.ceiling))
 
 
-def shortfall_hint(coverage: Coverage, shortfall: Shortfall) -> str:
+def shortfall_cause(coverage: Coverage, shortfall: Shortfall) -> Cause | None:
     """Says how far the launch gets, how far it should, and with what grid or block it would."""
     context = coverage.context
     simple = too_small_launch(context, coverage.array.view, coverage.count, *coverage.ops)
-    return simple or _hint(context, shortfall, coverage.array.size)
+    return simple or _cause(context, shortfall, coverage.array.size)
 
 
-def _hint(context: HintContext, shortfall: Shortfall, size: int) -> str:
+def _cause(context: HintContext, shortfall: Shortfall, size: int) -> Cause:
     reach, launched, limit = shortfall
-    atom, letter = launched.outermost, AXES[shortfall.axis]
+    atom, axis = launched.outermost, shortfall.axis
     step = factor_of(limit.unit, atom)
     wanted = min(limit.count, -(-size // limit.stride))
-    enough, name = -(-wanted // step), reach.name(limit.unit)
-    if name:
+    if name := reach.name(limit.unit):
         gets = f"`{name}` stops at {launched.count * step - 1:,}, and should reach {wanted - 1:,}"
     else:
         gets = f"it reaches only {launched.count * step:,} of the {wanted:,} places that the guard allows"
-    if atom in THREADS:
-        if BLOCKS[shortfall.axis] in reach.access.uses:
-            return f"The block is too small: {gets}. Let each thread loop, in steps of the block's size."
-        return (
-            f"The block is too small: {gets}. Use more blocks, and index with `{context.full_index(shortfall.axis)}`."
-        )
-    blocks = f"{words.counted(enough, 'block')} along {letter}"
-    if launched.count == wanted // step:
-        return f"The grid is rounded down: {gets}. Round it up, to {blocks}."
-    return f"The grid is too small: {gets}. Use {blocks}."
+    if atom in BLOCKS:
+        length = size_named(context, reach.access, wanted, limit.guard)
+        return short_grid(context, along(context, axis, Cover(length, step, launched.count)), gets)
+    if BLOCKS[axis] in reach.access.uses:
+        advice = "Let each thread loop, in steps of the block's size."
+    else:
+        advice = f"Use more blocks, and index with `{context.full_index(axis)}`."
+    return launch_cause(context, "small-block", "The block is too small", gets, advice)

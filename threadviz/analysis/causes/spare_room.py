@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from threadviz.analysis.causes.context import HintContext, first_hint, ruling
+from threadviz.analysis.causes.context import HintContext, ruling
 from threadviz.analysis.causes.flow import ANY_THREAD
 from threadviz.analysis.causes.index_terms import IndexTerm, global_index, guarded
 from threadviz.analysis.causes.polynomials import Polynomial
@@ -16,7 +16,7 @@ _PITCH_BYTES = 512  # `cudaMallocPitch` makes rows a multiple of this long
 
 @ruling
 def spare_room(context: HintContext, output: ArrayResult, arrays: Iterable[ArrayResult]) -> str:
-    """The hint for holes that no larger launch could fill. `arrays` are all the global ones."""
+    """The excuse for holes that no larger launch could fill. `arrays` are all the global ones."""
     stores = Coverage(context, output, Mark.WRITTEN)
     sites = context.recording.used_sites(output.view, "write", "atomic")
     are_all_known = {each.access.site for each in stores.reaches} == set(sites)
@@ -27,15 +27,14 @@ def spare_room(context: HintContext, output: ArrayResult, arrays: Iterable[Array
     if stores.is_prefix and all(_packs(context, store) for store in stores.reaches):
         return f"Results are packed into `{output.name}` as they are found, so it may well have room to spare."
     inputs = [Coverage(context, array, Mark.READ) for array in arrays if array.count(Mark.READ) and array is not output]
-    hints = [
-        first_hint(
-            _nothing_more_to_do(stores, store, limit, inputs)
-            for store in stores.reaches
-            for limit in _limits_at(stores, store, end)
-        )
-        for end in _ends(stores)
-    ]
-    return hints[0] if hints and all(hints) else ""
+    excuses = [_excuse_at(stores, end, inputs) for end in _ends(stores)]
+    return excuses[0] if excuses and all(excuses) else ""
+
+
+def _excuse_at(stores: Coverage, end: int, inputs: list[Coverage]) -> str:
+    """The first excuse for stores that stop just before the element `end`, or else ""."""
+    limited = ((store, limit) for store in stores.reaches for limit in _limits_at(stores, store, end))
+    return next(filter(None, (_nothing_more_to_do(stores, store, limit, inputs) for store, limit in limited)), "")
 
 
 def _ends(stores: Coverage) -> list[int]:
@@ -100,7 +99,7 @@ def _may_be_pitched(stores: Coverage, limit: Limit) -> bool:
 
 
 def _nothing_more_to_do(stores: Coverage, store: Reach, limit: Limit, inputs: list[Coverage]) -> str:
-    """The hint for stores that end where an input does."""
+    """The excuse for stores that end where an input does."""
     point, name = limit.beyond(stores.origin), stores.array.name
     by_thread = store.is_linear and any(map(store.stride, THREADS))
     moving = [

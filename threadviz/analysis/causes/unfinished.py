@@ -2,30 +2,31 @@
 
 from collections.abc import Iterable, Iterator
 
-from threadviz.analysis.causes.context import HintContext, first_hint, ruling
+from threadviz.analysis.causes.context import HintContext, first_cause, ruling
 from threadviz.analysis.causes.offsets import grid_for_block
 from threadviz.analysis.causes.overflow import overflow_leaves
 from threadviz.analysis.causes.reach import Coverage
 from threadviz.analysis.causes.remainders import dropped_remainder
 from threadviz.analysis.causes.rows import wrong_stride
-from threadviz.analysis.causes.short_launches import shortfall_hint, shortfalls
+from threadviz.analysis.causes.short_launches import shortfall_cause, shortfalls
 from threadviz.analysis.result import ArrayResult
+from threadviz.model.cause import Cause
 from threadviz.model.marks import Mark
 
 
 @ruling
-def unfinished(context: HintContext, output: ArrayResult, arrays: Iterable[ArrayResult]) -> str:
-    """The hint for holes that the kernel's own guards and sizes show to be a slip. `arrays` are all the global ones."""
+def unfinished(context: HintContext, output: ArrayResult, arrays: Iterable[ArrayResult]) -> Cause | None:
+    """The cause of holes that the kernel's own guards and sizes show to be a slip. `arrays` are all the global ones."""
     stores = Coverage(context, output, Mark.WRITTEN)
     if not stores.count:
-        return ""
+        return None
     accesses = [each.access for each in stores.reaches]
     regular = (each for each in stores.reaches if each.is_regular)
     return (
         overflow_leaves(stores)
-        or first_hint(grid_for_block(context, access) or wrong_stride(context, access) for access in accesses)
-        or first_hint(dropped_remainder(stores, reach) for reach in regular)
-        or first_hint(map(_too_few_threads, _witnesses(stores, arrays)))
+        or first_cause(grid_for_block(context, access) or wrong_stride(context, access) for access in accesses)
+        or first_cause(dropped_remainder(stores, reach) for reach in regular)
+        or first_cause(map(_too_few_threads, _witnesses(stores, arrays)))
     )
 
 
@@ -50,7 +51,7 @@ def _witnesses(stores: Coverage, arrays: Iterable[ArrayResult]) -> Iterator[Cove
     yield stores
 
 
-def _too_few_threads(coverage: Coverage) -> str:
+def _too_few_threads(coverage: Coverage) -> Cause | None:
     # A window that an argument places need not reach the array's end.
     meant = (each for each in shortfalls(coverage) if coverage.has(0) or not each.reach.is_offset)
-    return first_hint(shortfall_hint(coverage, shortfall) for shortfall in meant)
+    return first_cause(shortfall_cause(coverage, shortfall) for shortfall in meant)

@@ -8,7 +8,7 @@ from threadviz.analysis.checks.building import about_elements, elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.checks.unwritten import has_faulty_holes
 from threadviz.analysis.result import ArrayResult
-from threadviz.model.finding import Finding, Severity
+from threadviz.model.finding import Finding, Severity, with_cause
 from threadviz.model.kernel import Site
 from threadviz.model.marks import Mark
 
@@ -25,12 +25,12 @@ def find(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _finding(evidence: Evidence, array: ArrayResult, site: Site) -> Finding:
-    slip = "" if _is_accounted_for(evidence) else unread_by_slip(evidence.context, array)
+    slip = None if _is_accounted_for(evidence) else unread_by_slip(evidence.context, array)
     severity: Severity = "warning" if slip else "note"
-    hint = slip or short_launch(evidence.context, array.view, array.count(Mark.READ), "read")
+    cause = slip or short_launch(evidence.context, array.view, array.count(Mark.READ), "read")
     unread = ~array.where(Mark.READ)
     message = elements_sentence(evidence, array, unread, "never read", site)
-    return about_elements(KIND, severity, array, unread, site=site, message=message, hint=hint)
+    return with_cause(about_elements(KIND, severity, array, unread, site=site, message=message), cause)
 
 
 def _is_accounted_for(evidence: Evidence) -> bool:

@@ -11,7 +11,8 @@ from threadviz.analysis.checks.building import about_elements, elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording import regions
-from threadviz.model.finding import Finding, Severity
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Finding, Severity, with_cause
 from threadviz.model.ir import RNG_STATE
 from threadviz.model.marks import Mark, has
 from threadviz.model.mask import Mask
@@ -38,9 +39,9 @@ def _finding(evidence: Evidence, array: ArrayResult) -> Finding:
     holes, site = ~array.where(Mark.WRITTEN), evidence.recording.used_sites(array.view, "write", "atomic")[0]
     excuse = _excuse(evidence, array, holes)
     severity: Severity = "note" if excuse else "warning"
-    hint = excuse or _why_unwritten(evidence, array)
     message = elements_sentence(evidence, array, holes, "never written", site)
-    return about_elements(KIND, severity, array, holes, site=site, message=message, hint=hint)
+    finding = about_elements(KIND, severity, array, holes, site=site, message=message, hint=excuse)
+    return finding if excuse or evidence.brief else with_cause(finding, _why_unwritten(evidence, array))
 
 
 def _excuse(evidence: Evidence, array: ArrayResult, holes: Mask) -> str:
@@ -57,7 +58,7 @@ def _excuse(evidence: Evidence, array: ArrayResult, holes: Mask) -> str:
         return "They are the same members of every struct, and the others are updated in place."
     if array.dtype == RNG_STATE:
         return "These random states were not used."
-    return spare_room(evidence.context, array, evidence.global_arrays)
+    return spare_room(evidence.context, array, evidence.global_arrays) or ""
 
 
 def _row_width(array: ArrayResult) -> int | None:
@@ -77,15 +78,10 @@ def _are_spare_members(array: ArrayResult) -> bool:
     return bool(written[0].any() and (written == written[0]).all())
 
 
-def _why_unwritten(evidence: Evidence, array: ArrayResult) -> str:
-    if not evidence.brief:
-        context, written = evidence.context, array.count(Mark.WRITTEN)
-        slip = unfinished(context, array, evidence.global_arrays)
-        if cause := slip or unreached(context, array.view, written, "write", "atomic"):
-            return cause
-    if array.oob_writes:
-        return "Mend the stores that miss the array first: they may be meant for these."
-    return "Check that the launch has threads for them, and that the index and the guards let those threads reach them."
+def _why_unwritten(evidence: Evidence, array: ArrayResult) -> Cause | None:
+    context, written = evidence.context, array.count(Mark.WRITTEN)
+    slip = unfinished(context, array, evidence.global_arrays)
+    return slip or unreached(context, array.view, written, "write", "atomic")
 
 
 CHECK = Check(KIND, find)

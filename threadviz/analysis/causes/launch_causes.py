@@ -1,0 +1,121 @@
+"""The causes that lie in a launch's grid or block, and not in the kernel. Several rules come to the same ones."""
+
+import math
+from dataclasses import dataclass
+
+from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.causes.launches import depends_on_block, spelled
+from threadviz.analysis.causes.polynomials import AXES
+from threadviz.analysis.causes.reach import THREADS
+from threadviz.analysis.wording import words
+from threadviz.model.cause import Cause, Remedy
+from threadviz.model.launch import MAX_BLOCK_THREADS, Dim3, Launch, rank
+from threadviz.model.remedies.launches import (
+    Cover,
+    Covers,
+    EnlargeGrid,
+    ResizeBlock,
+    Size,
+    SwapGridAndBlock,
+    SwapGridAxes,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaunchCause(Cause):
+    """A slip in a launch. It has no `places` until a program, which knows the launch's line, gives it some."""
+
+    kernel: str
+    launch: Launch
+    effect: str
+    """What comes of it in the kernel, as a clause: "`i` stops at 767, and should reach 999"."""
+
+
+def launch_cause(context: HintContext, kind: str, slip: str, effect: str, advice: str, *remedies: Remedy) -> Cause:
+    """The cause whose statement is "`slip`: `effect`." All those of one kind in one launch are one cause."""
+    kernel, launch = context.kernel.name, context.launch
+    statement, subject = f"{slip}: {effect}.", (kernel, launch)
+    return LaunchCause(kind, (), statement, advice, remedies, subject, kernel=kernel, launch=launch, effect=effect)
+
+
+def swapped_grid_and_block(context: HintContext, effect: str) -> Cause:
+    slip, remedy = "The grid and the block are swapped", SwapGridAndBlock(context.kernel.name)
+    return launch_cause(context, "swapped-launch", slip, effect, "The grid comes first.", remedy)
+
+
+def small_block(context: HintContext, axis: int, wanted: Size, effect: str) -> Cause:
+    """A block whose own threads are all that index an axis, and that has fewer than `wanted` along it."""
+    block = context.launch.block
+    sides = [Size(side) for side in block[: max(rank(block), axis + 1)]]
+    sides[axis] = wanted
+    if math.prod(side.value for side in sides) > MAX_BLOCK_THREADS:
+        advice = f"Use more blocks, and index with `{context.full_index(axis)}`."
+        return launch_cause(context, "small-block", "The block is too small", effect, advice)
+    advice = f"Give the block {wanted.value:,} threads along {AXES[axis]}."
+    remedy = ResizeBlock(context.kernel.name, block, tuple(sides))
+    return launch_cause(context, "small-block", "The block is too small", effect, advice, remedy)
+
+
+def short_grid(context: HintContext, covers: Covers, effect: str, *, needs_guard: bool = False) -> Cause:
+    """A grid that falls short along some axis. `needs_guard` is whether enough blocks would have spare threads."""
+    launch, kernel = context.launch, context.kernel.name
+    short = [cover for cover in covers if cover and cover.is_short]
+    if _is_final_pass(context, short[0]):
+        return _small_final_pass(context, short[0], effect)
+    enough = Dim3(*(cover.needed if cover else 1 for cover in covers))
+    blocks, enlarge = spelled(enough, launch.block), EnlargeGrid(kernel, covers)
+    if len(short) == 1 and _is_transposed(covers):
+        slip, advice = "x and y are swapped in the grid", f"A grid names x first: use {blocks} blocks."
+        return launch_cause(context, "swapped-grid-axes", slip, effect, advice, SwapGridAxes(kernel), enlarge)
+    guard = ", and add a guard" if needs_guard else ""
+    if not all(cover.is_rounded_down for cover in short):
+        advice = f"Use {blocks} blocks{guard}."
+        return launch_cause(context, "small-grid", "The grid is too small", effect, advice, enlarge)
+    if rank(enough) == rank(launch.block) == 1:
+        blocks = f"`{rounded_up(context, short[0])}` = {enough.x:,}"
+    advice = f"Round it up, to {blocks} blocks{guard}."
+    return launch_cause(context, "grid-rounded-down", "The grid is rounded down", effect, advice, enlarge)
+
+
+def rounded_up(context: HintContext, cover: Cover) -> str:
+    """The code for the number of pieces that it takes."""
+    length = cover.length.code or cover.length.value
+    return f"({length} + {cover.piece - 1}) {'//' if context.python else '/'} {cover.piece}"
+
+
+def along(context: HintContext, axis: int, cover: Cover) -> Covers:
+    """The covers of a grid of which only one axis is known to matter. The others stay as they are."""
+    grid = context.launch.grid
+    as_it_is = [Cover(Size(blocks), 1, blocks) for blocks in grid[: max(rank(grid), axis + 1)]]
+    return (*as_it_is[:axis], cover, *as_it_is[axis + 1 :])
+
+
+def _is_transposed(covers: Covers) -> bool:
+    """Whether the grid's x was sized for what y must cover, and its y for what x must cover."""
+    x, y, *_ = *covers, None
+    if not (x and y):
+        return False
+    with_lengths_swapped = x._replace(length=y.length).needed, y._replace(length=x.length).needed
+    return (x.pieces, y.pieces) in (with_lengths_swapped, (y.needed, x.needed))
+
+
+def _is_final_pass(context: HintContext, cover: Cover) -> bool:
+    """Whether one block combines its input into one result, with no place in any output for each of more blocks."""
+    stores = context.made("write")
+    if context.launch.blocks > 1 or context.made("atomic") or not (stores and depends_on_block(context.kernel)):
+        return False
+    has_place_for_each = any(store.view and store.view.size == cover.needed for store in stores)
+    return not has_place_for_each and not any(store.uses.intersection(THREADS) for store in stores)
+
+
+def _small_final_pass(context: HintContext, cover: Cover, effect: str) -> Cause:
+    """More blocks would leave several results again, or race for the one."""
+    block = context.launch.block
+    enough = 1 << (cover.needed * block.x - 1).bit_length()
+    loop = "each thread first loop over the input, in steps of the block's size"
+    slip = f"One block of {words.counted(context.launch.block_threads, 'thread')} is too small for its input"
+    if enough > MAX_BLOCK_THREADS or rank(block) > 1:
+        return launch_cause(context, "small-block", slip, effect, f"Let {loop}.")
+    advice = f"Give the block {enough:,} threads, or let {loop}."
+    remedy = ResizeBlock(context.kernel.name, block, (Size(enough),))
+    return launch_cause(context, "small-block", slip, effect, advice, remedy)
