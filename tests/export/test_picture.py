@@ -37,7 +37,7 @@ def test_a_png_is_fit_for_print(border):
     with Image.open("map.png") as image:
         assert image.info["dpi"][0] >= 300
         assert image.width / image.info["dpi"][0] == pytest.approx(7.5, abs=0.01)
-        assert image.info["Description"] == border.findings[0].message
+        assert border.findings[0].message in image.info["Description"]
         assert share(image, ORANGE) > max(share(image, RED), share(image, FIRST_BLOCK))
         assert min(share(image, RED), share(image, FIRST_BLOCK)) > 0.002
 

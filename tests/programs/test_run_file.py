@@ -90,7 +90,8 @@ def test_the_report(script, capsys):
     path = script("print('\\x1b[31mred'); fill[1, (8, 9)](d, 0, 8)")
     status, out, _ = check(path, capsys)
     assert status == 1
-    assert out.startswith("\\x1b[31mred\n\nscript.py:8: error (out-of-bounds): 8 stores")
+    assert out.startswith("\\x1b[31mred\n\nscript.py:8: error (out-of-bounds): ")
+    assert out.index("  8 | ") < out.index("\n  8 stores land")
     assert "  8 | out[first + x + y * width] = 1" in out
     assert "    oooooooo\n    XXXXXXXX\n" in out
     assert "\x1b" not in out

@@ -2,27 +2,22 @@
 
 from dataclasses import replace
 
+from threadviz.analysis.array_flow import ArrayFlow
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.checks import run_checks, without_symptoms, worst_first
+from threadviz.analysis.checks import run_checks, without_symptoms
 from threadviz.analysis.checks.check import Evidence
 from threadviz.analysis.following.followed_values import FollowedValues, follow_values
 from threadviz.analysis.options import Following, Options, TraceRequest, expected_values
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.symptoms import with_symptoms_explained
 from threadviz.analysis.tolerance import tolerance_for, wrong_values
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Recording
 from threadviz.model.errors import UnsupportedError
-from threadviz.model.finding import Finding, example_of
-from threadviz.model.kernel import Kernel, Space
+from threadviz.model.kernel import Space
 from threadviz.model.limits import limits
 
 _CHARACTERS_PER_VALUE = 40  # with `limits.log_length`, this bounds the printed text too
-_LEADS = {
-    "negative-index": "the negative index",
-    "uninitialized-read": "the left-over tile cells",
-    "lost-value": "the value that is lost",
-    "not-a-number": "the NaN or infinity",
-}
 
 
 def analyse(request: TraceRequest, recording: Recording, backend_note: str, *, brief: bool = False) -> Result:
@@ -79,7 +74,7 @@ def _with_findings(result: Result, *, brief: bool) -> Result:
     context = HintContext(recording, [scalar.name for scalar in result.request.scalars], advises=not brief)
     found = run_checks(Evidence(recording, result.arrays, options, context, result.followed))
     judged = without_symptoms([options.judged(finding) for finding in found])
-    return replace(result, findings=_with_lead(recording.kernel, sorted(judged, key=worst_first)))
+    return replace(result, findings=with_symptoms_explained(judged, ArrayFlow(recording)))
 
 
 def _refuse_narrow_accesses(recording: Recording) -> None:
@@ -111,15 +106,6 @@ def _array_result(recording: Recording, view: PlacedArray, options: Options) -> 
         tolerance=tolerance,
         wrong=wrong,
     )
-
-
-def _with_lead(kernel: Kernel, findings: list[Finding]) -> tuple[Finding, ...]:
-    """The findings, with a pointer from a wrong value that has no hint to a warning below that may explain it."""
-    leads = [finding for finding in findings if finding.kind in _LEADS and finding.severity == "warning"]
-    if leads and findings[0].kind == "wrong-value" and not findings[0].hint and (span := example_of(leads[0]).span):
-        hint = f"Look first at {_LEADS[leads[0].kind]} on {kernel.where(span)}."
-        return replace(findings[0], hint=hint), *findings[1:]
-    return tuple(findings)
 
 
 def _printed(recording: Recording) -> str:

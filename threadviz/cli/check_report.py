@@ -11,13 +11,15 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.text import Text
 
+from threadviz.analysis.stories import Story
 from threadviz.analysis.wording.report import printable
+from threadviz.analysis.wording.stories import told
 from threadviz.analysis.wording.words import counted
 from threadviz.export.document import VERSION, finding_entry
 from threadviz.gallery.programs import example_programs
 from threadviz.model.errors import ThreadvizError
-from threadviz.model.finding import example_of
-from threadviz.model.source import short_name
+from threadviz.model.finding import Finding, example_of
+from threadviz.model.source import Span, short_name
 from threadviz.programs.progress.display import showing_progress
 from threadviz.programs.report import ProgramReport, Reported
 from threadviz.programs.run import report_of
@@ -26,6 +28,9 @@ from threadviz.render.characters import CharacterMap, character_map
 
 _STYLES = {"error": "bold red", "warning": "bold dark_orange", "note": "bold"}
 _OK, _FAULTY, _CANNOT_RUN, _INTERRUPTED = 0, 1, 2, 130
+
+Piece = str | tuple[str, str]
+"""Text, or text and its style."""
 
 
 def check_file(  # noqa: PLR0913 - one for each option
@@ -115,24 +120,34 @@ def _print_report(program: ProgramReport, path: Path) -> None:
     if program.output:
         output = printable(program.output.replace("\r\n", "\n")).removesuffix("\n")
         console.file.write(f"{output}\n\n".encode(console.encoding, "backslashreplace").decode(console.encoding))
-    for reported in program.reported:
-        _print_finding(console, program, reported, path)
+    for story, lead in program.stories:
+        _print_story(console, program, story, lead, path)
     if not program.error:
         closing = f"{program.name}: {counted(program.launches, 'launch')}. {program.verdict}"
         _say(console, (closing, "bold" if program.faults else "green"))
 
 
-def _print_finding(console: Console, program: ProgramReport, reported: Reported, path: Path) -> None:
-    finding = reported.finding
-    file = short_name(finding.file, str(path)) if finding.file else program.name
-    place = f"{file}:{finding.line}" if finding.line else program.name
-    _say(console, f"{place}: ", (finding.severity, _STYLES[finding.severity]), f" ({finding.kind}): {finding.message}")
-    if span := example_of(finding).span:
-        _say(console, (span.quote(), "cyan"))
+def _heading(program: ProgramReport, path: Path, finding: Finding, span: Span | None) -> list[Piece]:
+    """`FILE:LINE: error (kind): `, the form that editors know."""
+    file = short_name(span.listing.file, str(path)) if span and span.listing.file else program.name
+    line = span.line if span else finding.line
+    place = f"{file}:{line}" if line else program.name
+    return [f"{place}: ", (finding.severity, _STYLES[finding.severity]), f" ({finding.kind}): "]
+
+
+def _print_story(console: Console, program: ProgramReport, story: Story, reported: Reported, path: Path) -> None:
+    """Evidence of another kind than the story's first, or on another line than its cause, has a heading too."""
+    telling, heading = told(story), _heading(program, path, story.findings[0], story.span)
+    _say(console, *heading, (telling.headline, "bold" if story.cause else ""))
+    if story.span:
+        _say(console, (story.span.quote(), "cyan"))
+    if telling.advice:
+        _say(console, telling.advice, indent=2)
+    for finding, text in telling.evidence:
+        own = _heading(program, path, finding, example_of(finding).span)
+        _say(console, *(own if own != heading else ()), text, indent=2)
     if remark := reported.remark(program.launches):
         _say(console, (remark, "dim"), indent=2)
-    if finding.hint:
-        _say(console, finding.hint, indent=2)
     if picture := _map(program, reported):
         for row in picture.rows:
             _say(console, *((character, color or "") for character, color in row), indent=4)
@@ -140,8 +155,8 @@ def _print_finding(console: Console, program: ProgramReport, reported: Reported,
     _say(console)
 
 
-def _say(console: Console, *pieces: str | tuple[str, str], indent: int = 0) -> None:
-    """Print one paragraph. Each piece is text, or text and its style."""
+def _say(console: Console, *pieces: Piece, indent: int = 0) -> None:
+    """Print one paragraph."""
     styled = [(piece, "") if isinstance(piece, str) else piece for piece in pieces]
     text = Text.assemble(*((printable(words), style) for words, style in styled))
     if console.is_terminal:

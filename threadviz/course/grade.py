@@ -147,7 +147,7 @@ def _launched(launch: Launch) -> str:
 
 def _without_hints(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     """A hint knows nothing of the task: it would give the answer away, or advise a launch that the task rules out."""
-    return tuple(replace(finding, hint="") for finding in findings)
+    return tuple(replace(finding, hint="", _cause=None) for finding in findings)
 
 
 def _faults(result: Result) -> list[tuple[Severity, str]]:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.summary import array_counts, launch_summary
 from threadviz.export.subject import ExportedRun
-from threadviz.model.finding import Finding
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Finding, cause_of
 from threadviz.model.marks import Mark, ValueMark, has
 
 VERSION = 1
@@ -50,7 +51,14 @@ def to_json(runs: Iterable[ExportedRun], name: str | None) -> bytes:
 def finding_entry(finding: Finding, launch: int | None) -> dict[str, Any]:
     """A finding as the format has it. `launch` is the number of its launch, or None for one about host code."""
     keys = ("kind", "severity", "array", "count", "file", "line", "message", "hint")
-    return {"launch": launch, **{key: getattr(finding, key) for key in keys}}
+    return {"launch": launch, **{key: getattr(finding, key) for key in keys}, "cause": _cause(cause_of(finding))}
+
+
+def _cause(cause: Cause | None) -> dict[str, Any] | None:
+    if cause is None:
+        return None
+    span = cause.places[0] if cause.places else None
+    return {"kind": cause.kind, "file": span.listing.file if span else None, "line": span.line if span else None}
 
 
 def _launch(result: Result) -> dict[str, Any]:

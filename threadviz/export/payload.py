@@ -14,6 +14,7 @@ from pygments.token import Comment, Keyword, Name, Number, String, is_token_subt
 
 from threadviz.analysis.reruns.writers import WriterTable
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.stories import stories
 from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.export.planes import PlaneEntry, Planes
 from threadviz.export.subject import ExportedRun, Look, Slider, sentences
@@ -69,8 +70,8 @@ class Payload:
         maps = {name: self._maps(result, array) for name, array in result.arrays.items()}
         entry |= self._launch(result, maps)
         about_findings = said[1:] if result.ok else said  # a run that is ok has its verdict first
-        for sentence, finding in zip(about_findings, result.findings, strict=True):
-            sentence |= self._example(result, finding, maps.get(finding.array or ""))
+        for sentence, story in zip(about_findings, stories(result.findings), strict=True):
+            sentence |= self._example(result, story.lead, maps.get(story.lead.array or ""))
 
     def data(self, name: str | None, sliders: Sequence[Slider]) -> Json:
         """All but the planes, for the launches that were added."""

@@ -55,7 +55,7 @@ def picture(run: ExportedRun, look: Look, name: str | None, ratio: int) -> Drawi
     """The page for one run. `name` is a title to go above the launch, and `ratio` the pixels to a point."""
     result, said = run.result, sentences(run)
     code = launch_code(result.kernel.name, result.kernel.language, result.launch) if result else ""
-    page = Drawing(WIDTH, ratio, name or code, said[0].message, height=_EDGE)
+    page = Drawing(WIDTH, ratio, name or code, f"{said[0].message} {said[0].hint}".rstrip(), height=_EDGE)
     if name:
         _paragraph(page, prose(name, bold=True), _TITLE, most_lines=2)
         page.height += 3

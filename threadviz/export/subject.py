@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 from threadviz.analysis.result import Result
+from threadviz.analysis.stories import Story, stories
+from threadviz.analysis.wording.stories import told
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Severity, example_of
 from threadviz.model.limits import require_within
@@ -84,7 +86,7 @@ class Slider(NamedTuple):
 
 
 class Sentence(NamedTuple):
-    """A finding or a verdict, to be shown in the colour of its `tone`."""
+    """A story or a verdict, to be shown in the colour of its `tone`. Its `hint` follows in a paler ink."""
 
     tone: Severity | Literal["ok"]
     message: str
@@ -92,12 +94,17 @@ class Sentence(NamedTuple):
 
 
 def sentences(run: ExportedRun) -> list[Sentence]:
-    """What to say of a run: the verdict first, then the other findings."""
+    """What to say of a run: the verdict first, then the stories of its findings."""
     result = run.result
     if result is None:
         return [Sentence("error", run.error)]
-    found = [Sentence(finding.severity, finding.message, finding.hint) for finding in result.findings]
+    found = list(map(_sentence, stories(result.findings)))
     return [Sentence("ok", result.verdict), *found] if result.ok else found
+
+
+def _sentence(story: Story) -> Sentence:
+    telling = told(story)
+    return Sentence(story.severity, telling.opening, telling.rest)
 
 
 def element_count(result: Result) -> int:

@@ -1,7 +1,7 @@
 """What a run found."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from threadviz.model.cause import Cause
 from threadviz.model.source import Span
@@ -24,6 +24,18 @@ class Example:
     """Thread IDs. For a shared array, their block is the one to show."""
 
 
+class Misses(NamedTuple):
+    """The parts of a message about accesses outside an array. A report makes one sentence of several such."""
+
+    array: str
+    """In words, such as "shared `tile`"."""
+    reads: int
+    stores: int
+    is_past_the_end: bool
+    example: str
+    """A sentence on what one thread did."""
+
+
 @dataclass(frozen=True)
 class Finding:
     """One fault or remark. `message` says what happened, and `hint` what to try; code in them is in backticks."""
@@ -37,6 +49,7 @@ class Finding:
     hint: str = ""
     _example: Example = field(default=Example(), repr=False, compare=False)
     _cause: Cause | None = field(default=None, repr=False, compare=False)
+    _misses: Misses | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:  # TRANSITION
         hint: object = self.hint
@@ -62,6 +75,11 @@ def example_of(finding: Finding) -> Example:
 def cause_of(finding: Finding) -> Cause | None:
     """The slip that a finding is evidence of, where that is known."""
     return finding._cause  # noqa: SLF001 - a `Cause` is not public
+
+
+def misses_of(finding: Finding) -> Misses | None:
+    """The parts of a finding's message, if it is about accesses outside an array."""
+    return finding._misses  # noqa: SLF001 - users have the `message`
 
 
 def with_cause(finding: Finding, cause: Cause | None, remark: str = "") -> Finding:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
-from weakref import WeakSet
+from weakref import WeakSet, ref
 
 from numpy.typing import NDArray
 
@@ -21,6 +21,7 @@ from threadviz.programs.idle_launches import IdleLaunches, is_idleness
 from threadviz.programs.kept_traces import KeptTrace, KeptTraces
 from threadviz.programs.launching import Launched
 from threadviz.programs.report import LaunchLabel, ProgramReport, Reported, at_span
+from threadviz.programs.symptoms import with_symptoms_explained
 from threadviz.programs.tally import FindingTally, Identity
 from threadviz.programs.warm_ups import WarmUps, unset_reads
 
@@ -179,6 +180,7 @@ class Journal:
         self._stored_last.clear()
         for name, memory in launched.buffers.items():
             history = self._histories.of(memory)
+            kept.buffers[name] = ref(history)
             used = LaunchArray(launch.label, launched.result, launched.result.arrays[name], history.view_of(memory))
             history.add_launch(used, kept.widths.get(name) if used.holes else None)
             by_buffer.setdefault(history, []).append(used)
@@ -210,6 +212,7 @@ class Journal:
         }
         results = {number: each.result for number, each in judged.items()}
         traces = {number: each.trace for number, each in judged.items()}
+        reported = with_symptoms_explained(reported, self._traces)
         return ProgramReport(self.launches, self.output, reported, results, traces, self._unfollowed)
 
     def _judge(self, history: History, tally: FindingTally, copied_bytes: CopiedBytes) -> None:

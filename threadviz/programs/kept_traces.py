@@ -1,6 +1,6 @@
 """The traces of a program's launches, kept in bounded memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -54,6 +54,8 @@ class KeptTrace:
     """Those that the program gave its findings."""
     first_of: FaultPattern | None = None
     """The faults that this launch was the first to show."""
+    buffers: dict[str, Hashable] = field(default_factory=dict, init=False)
+    """By an array's name, a value that is equal for all arrays in one buffer of the program."""
     _last_judgement: JudgedLaunch | None = field(default=None, init=False)
 
     @cached_property

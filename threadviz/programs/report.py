@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadviz.analysis.options import Allowed
 from threadviz.analysis.result import Result
+from threadviz.analysis.stories import Story, stories
 from threadviz.analysis.wording.words import counted
 from threadviz.api.trace import Trace
 from threadviz.model.finding import SEVERITIES, Example, Finding, Severity, example_of
@@ -91,6 +93,12 @@ class Reported:
         return f"This is launch {self.launch + 1:,} of {launches:,}{others}."
 
 
+class ReportedStory(NamedTuple):
+    story: Story
+    lead: Reported
+    """The story's lead, with its launch."""
+
+
 @dataclass(frozen=True)
 class ProgramReport:
     """A program's launches and findings, judged as a whole."""
@@ -125,6 +133,18 @@ class ProgramReport:
         """The errors and warnings."""
         return [each for each in self.reported if each.finding.severity != "note"]
 
+    @cached_property
+    def stories(self) -> list[ReportedStory]:
+        """What is `reported`, grouped by cause."""
+        by_finding = {id(each.finding): each for each in self.reported}
+        found = stories(each.finding for each in self.reported)
+        return [ReportedStory(story, by_finding[id(story.lead)]) for story in found]
+
+    @property
+    def faulty_stories(self) -> list[ReportedStory]:
+        """Those with an error or a warning."""
+        return [each for each in self.stories if each.story.severity != "note"]
+
     def faulty_lines(self, listing: Listing, *, host_only: bool = False) -> dict[int, Severity]:
         """The worst severity at each line of a file that has a fault, a step that went wrong, or the program's error.
 
@@ -135,6 +155,8 @@ class ProgramReport:
             in_kernel = each.finding.kind == "unwritten" or (each.origin and not each.in_host_code)
             if not (host_only and in_kernel):
                 places.append((example_of(each.finding).span, each.finding.severity))
+        if not host_only:
+            places += [(each.story.span, each.story.severity) for each in self.faulty_stories]
         places += [(step.span, step.severity) for step in self.steps if not (host_only and step.is_launch)]
         here = [(span.line, severity) for span, severity in places if span and is_same_file(span.listing, listing)]
         return {line: worse for worse in reversed(SEVERITIES) for line, severity in here if severity == worse}
@@ -142,7 +164,7 @@ class ProgramReport:
     @property
     def verdict(self) -> str:
         """The closing sentences for a program that ran to its end."""
-        severities = [each.finding.severity for each in self.faults]
+        severities = [each.story.severity for each in self.faulty_stories]
         counts = [counted(severities.count(name), name) for name in ("error", "warning") if name in severities]
         if counts:
             verdict = f"{' and '.join(counts)}."

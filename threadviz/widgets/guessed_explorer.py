@@ -1,16 +1,16 @@
 """The explorer that `%%threadviz` opens: it shows each guess as one, and lets it be changed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import ipywidgets as widgets
 
 from threadviz.analysis.result import Result
+from threadviz.analysis.stories import Story
 from threadviz.analysis.wording.words import counted
 from threadviz.guessing.proposal import FILLS, SHARED, Proposal
 from threadviz.model.errors import ThreadvizError
-from threadviz.model.finding import Finding
 from threadviz.widgets.controls.launch_controls import LaunchControls
 from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.markup import message, prose, span
@@ -144,8 +144,8 @@ class _GuessedVerdictView(VerdictView):
 
     _state: GuessedState
 
-    def _sentence(self, finding: Finding, earlier: Sequence[Finding]) -> str:
-        return super()._sentence(replace(finding, message=self._state.preface(finding) + finding.message), earlier)
+    def _preface(self, story: Story) -> str:
+        return self._state.preface(story.lead)
 
     def _summary(self) -> str:
         state = self._state

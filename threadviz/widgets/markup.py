@@ -10,6 +10,8 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
+from threadviz.analysis.stories import Story
+from threadviz.analysis.wording.stories import told
 from threadviz.model.source import Language, Listing, need_titles
 from threadviz.render.fault_styles import LegendKey, swatch
 from threadviz.render.images import to_png
@@ -40,6 +42,23 @@ def message(severity: str, text: str, hint: str = "") -> str:
         body += f"<pre>{escape(rest)}</pre>"
     if hint:
         body += " " + span("tv-hint", hint)
+    return _behind_symbol(severity, body)
+
+
+def story_message(story: Story, preface: str = "", remark: str = "") -> str:
+    """A story as one message: its cause in bold, the advice, and the evidence in a paler ink.
+
+    `preface` goes before all that, and `remark` after it.
+    """
+    telling = told(story)
+    rest = f"{telling.rest} {remark}".strip()
+    if story.cause is None:
+        return message(story.severity, preface + telling.headline, rest)
+    parts = prose(preface) + span("tv-cause", telling.headline), prose(telling.advice), span("tv-hint", rest)
+    return _behind_symbol(story.severity, " ".join(filter(None, parts)))
+
+
+def _behind_symbol(severity: str, body: str) -> str:
     symbol = f'<span class="tv-symbol" role="img" aria-label="{severity}">{_SYMBOLS[severity]}</span>'
     return f'<div class="tv-message tv-{severity}">{symbol}<div>{body}</div></div>'
 

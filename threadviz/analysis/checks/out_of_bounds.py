@@ -12,7 +12,7 @@ from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import FARTHEST_OFFSET, Index, PlacedArray
 from threadviz.backends.recording import SiteEvent
 from threadviz.model.cause import Cause
-from threadviz.model.finding import Example, Finding, with_cause
+from threadviz.model.finding import Example, Finding, Misses, with_cause
 from threadviz.model.kernel import Space
 from threadviz.model.pointers import HIGHEST_OFFSET, WILD_OFFSET
 
@@ -46,7 +46,9 @@ def _outside_array(evidence: Evidence, view: PlacedArray, events: list[SiteEvent
     over_blocks = words.over_blocks(total(events), array, evidence.launch.blocks)
     message = f"{_subject(events)} {side} {words.named(array)}{over_blocks} ({where}). {words.sentence(detail)}"
     example = Example(span, event.landed_index(view), (event.thread,))
-    finding = Finding(KIND, "error", array.name, total(events), span.line, message, remark, example)
+    reads = total([each for each in events if each.site.op == "read"])
+    misses = Misses(words.named(array), reads, total(events) - reads, side != "outside", words.sentence(detail))
+    finding = Finding(KIND, "error", array.name, total(events), span.line, message, remark, example, _misses=misses)
     return with_cause(finding, cause, remark)
 
 

@@ -1,15 +1,18 @@
 """A run's findings as plain text."""
 
 import re
+from collections.abc import Iterator
 
 from threadviz.analysis.result import Result
+from threadviz.analysis.stories import Story, stories
 from threadviz.analysis.wording import words
-from threadviz.model.finding import example_of
+from threadviz.analysis.wording.stories import told
+from threadviz.model.finding import Finding
 from threadviz.model.launch import rank
 
 
 def report(result: Result) -> str:
-    """The launch on one line, and then each finding with its line of source and its hint."""
+    """The launch on one line, and then each story: its cause, its line of source, the advice and the evidence."""
     launch = result.launch
     grid, block = (" x ".join(map(str, size[: rank(size)])) for size in (launch.grid, launch.block))
     place = "GPU" if result.backend == "cuda" else "CPU"
@@ -18,13 +21,25 @@ def report(result: Result) -> str:
     ]
     if result.ok:
         lines.append(result.verdict)
-    for finding in result.findings:
-        lines.append(f"{finding.severity} ({finding.kind}): {finding.message}")
-        if span := example_of(finding).span:
-            lines.append(span.quote())
-        if finding.hint:
-            lines.append(f"  {finding.hint}")
+    for story in stories(result.findings):
+        lines += _story_lines(story)
     return printable("\n".join(lines))
+
+
+def label(finding: Finding) -> str:
+    """A finding's severity and kind, as they stand before its words."""
+    return f"{finding.severity} ({finding.kind})"
+
+
+def _story_lines(story: Story) -> Iterator[str]:
+    telling, heading = told(story), label(story.findings[0])
+    yield f"{heading}: {telling.headline}"
+    if story.span:
+        yield story.span.quote()
+    if telling.advice:
+        yield f"  {telling.advice}"
+    for finding, text in telling.evidence:
+        yield f"  {text}" if label(finding) == heading else f"  {label(finding)}: {text}"
 
 
 def printable(text: str) -> str:

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from threadviz.analysis.stories import Story, stories
+from threadviz.analysis.wording.stories import told
 from threadviz.model.finding import Finding
 from threadviz.model.launch import Dim3, Launch, rank
 from threadviz.programs.kept_traces import FaultPattern
@@ -46,10 +48,15 @@ class VerdictPrinter:
         pattern = FaultPattern.of(kernel, faults)
         self._seen[pattern] += 1
         if self._seen[pattern] <= REPEATS:
-            print(f"threadviz: {heading}", *faults, sep="\n  ", file=sys.stderr)
+            print(f"threadviz: {heading}", *map(_on_one_line, stories(faults)), sep="\n  ", file=sys.stderr)
         elif self._seen[pattern] == REPEATS + 1:
             launches = f"launches of {kernel}" if kernel else "launches"
             print(f"threadviz: more {launches} have the same faults, and are not printed.", file=sys.stderr)
+
+
+def _on_one_line(story: Story) -> str:
+    telling = told(story)
+    return f"{story.severity}: {telling.opening} {telling.rest}".rstrip()
 
 
 def ipython_shell() -> Any:

@@ -5,8 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from threadviz.analysis.symptoms import causes_first
 from threadviz.api.problem import Problem, problem_of
 from threadviz.model.errors import KernelError, ThreadvizError
+from threadviz.model.finding import Finding
 from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
 from threadviz.model.source import Listing
 from threadviz.programs.report import ProgramReport, ProgramStep, is_same_file
@@ -61,6 +63,25 @@ class ProgramState(State):
         if self.launch_number is None or self.first_report.invocation is None:
             return None
         return _file_of(self.original) if self._file is None else self._file
+
+    def findings_in_program(self) -> tuple[Finding, ...]:
+        """The findings of the run on the sliders, with the causes that only the whole program shows.
+
+        A launch that runs by itself knows nothing of an allocation or a copy. What the program's own run of it has
+        said holds for as long as the sliders are left alone.
+        """
+        findings = self.current.findings if self.current else ()
+        if not self.is_as_launched:
+            return findings
+        own = (each.finding for each in self.report.faults if each.launch == self.launch_number)
+        known = {_place(finding): finding for finding in own}
+        return tuple(sorted((known.get(_place(finding), finding) for finding in findings), key=causes_first))
+
+    @property
+    def is_as_launched(self) -> bool:
+        """Whether the run on the sliders is one that the program makes. A script's kernel is edited by itself."""
+        is_own_kernel = self.file is not None or self.problem is self.original
+        return self.launch_number is not None and is_own_kernel and not self.changed
 
     def set_file(self, position: int) -> None:
         with self._viewing():
@@ -177,6 +198,10 @@ class _ProgramDrafts(Drafts):
             return
         files = {key: draft for key, draft in self._drafts.items() if isinstance(key, int)}
         self._state.run_program({key: draft.ran for key, draft in files.items() if draft.ran != draft.original})
+
+
+def _place(finding: Finding) -> Hashable:
+    return finding.kind, finding.severity, finding.array, finding.line
 
 
 def _worst_launch(report: ProgramReport) -> int:

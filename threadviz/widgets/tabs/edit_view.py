@@ -3,6 +3,8 @@
 import ipywidgets as widgets
 
 from threadviz.analysis.result import Result
+from threadviz.analysis.stories import stories
+from threadviz.analysis.wording.stories import told
 from threadviz.api.problem_spec import run_problem
 from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
@@ -141,6 +143,7 @@ def _outcome(state: State) -> Result | str:
 def _verdict(run: Result | str) -> str:
     if isinstance(run, str):
         return markup.message("error", run)
-    faults = [finding for finding in run.findings if finding.severity != "note"]
-    more = f"And {len(faults) - 1} more." if len(faults) > 1 else ""
-    return markup.message(faults[0].severity if faults else "ok", run.verdict, more)
+    if run.ok:
+        return markup.message("ok", run.verdict)
+    first, *others = (story for story in stories(run.findings) if story.severity != "note")
+    return markup.message(first.severity, told(first).headline, f"And {len(others)} more." if others else "")

@@ -6,27 +6,28 @@ from html import escape
 from typing import Any
 
 from threadviz.analysis.wording.report import printable
+from threadviz.analysis.wording.stories import told
 from threadviz.analysis.wording.words import counted
 from threadviz.model.source import Listing
 from threadviz.programs.report import ProgramReport, ProgramStep
-from threadviz.widgets.markup import listings, message, prose, span
+from threadviz.widgets.markup import listings, message, prose, span, story_message
 from threadviz.widgets.panel import Panel, box, button, html, style_sheet, toggle_class
 
 OpenLaunch = Callable[[int], None]
 
 # The page says where the rest is.
 _MOST_CHARACTERS = 20_000
-_MOST_FINDINGS = 20
+_MOST_STORIES = 20
 
 
 def headline(report: ProgramReport) -> str:
-    """The program's verdict with its worst finding, as one message."""
+    """The program's verdict with its worst story's first words, as one message."""
     if report.error:
         verb = "finish" if report.steps or report.output else "run"
         return message("error", f"The program did not {verb}. {report.error.splitlines()[0]}")
     if report.faults:
-        worst = report.faults[0].finding
-        return message(worst.severity, f"The program: {report.verdict} {worst.message.splitlines()[0]}")
+        worst = report.stories[0].story
+        return message(worst.severity, f"The program: {report.verdict} {told(worst).headline.splitlines()[0]}")
     return message("ok", f"The program: {report.verdict}") if report.launches else message("note", report.verdict)
 
 
@@ -38,11 +39,10 @@ def line_marks(report: ProgramReport, listing: Listing, *, host_only: bool = Fal
 def _summary(report: ProgramReport) -> str:
     """The program's faults as HTML, or its verdict if it has none."""
     messages = [message("error", report.error)] if report.error else []
-    for reported in report.faults[:_MOST_FINDINGS]:
-        finding, remark = reported.finding, reported.remark(report.launches)
-        messages.append(message(finding.severity, finding.message, f"{finding.hint} {remark}".strip()))
-    if len(report.faults) > _MOST_FINDINGS:
-        messages.append(span("tv-remarks", f"{len(report.faults) - _MOST_FINDINGS:,} more are in `run.findings`."))
+    found = report.faulty_stories
+    messages += [story_message(story, remark=lead.remark(report.launches)) for story, lead in found[:_MOST_STORIES]]
+    if len(found) > _MOST_STORIES:
+        messages.append(span("tv-remarks", f"{len(found) - _MOST_STORIES:,} more are in `run.findings`."))
     return "".join(messages) or headline(report)
 
 

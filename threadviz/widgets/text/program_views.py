@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import ipywidgets as widgets
 
-from threadviz.model.finding import Finding, example_of
-from threadviz.programs.report import ProgramReport, Reported, at_span
+from threadviz.analysis.stories import Story, stories
+from threadviz.model.finding import example_of
+from threadviz.programs.report import ProgramReport, ReportedStory, at_span
 from threadviz.widgets.controls.problem_picker import ProblemPicker
 from threadviz.widgets.markup import message
 from threadviz.widgets.panel import (
@@ -85,50 +86,57 @@ class ProgramVerdict(VerdictView):
 
     _state: ProgramState
 
-    def _own_findings(self) -> tuple[Finding, ...]:
-        step = self._state.step
-        return (*(step.host_faults if step and self._state.current else ()), *super()._findings())
+    def _own_stories(self) -> list[Story]:
+        """The launch's. While it is as the program made it, they have the causes that the program has found."""
+        state = self._state
+        if state.current is None:
+            return []
+        return stories([*(state.step.host_faults if state.step else ()), *state.findings_in_program()])
 
     def _stands_for_program(self) -> bool:
         """Whether the launch has nothing to say against itself, or there is none."""
         state = self._state
         if state.launch_number is None or (state.error and state.report.traces):
             return False
-        return all(finding.severity == "note" for finding in self._own_findings())
+        return all(story.severity == "note" for story in self._own_stories())
 
-    def _program_faults(self) -> list[Reported]:
-        return self._state.report.faults if self._stands_for_program() else []
+    def _program_faults(self) -> list[ReportedStory]:
+        return self._state.report.faulty_stories if self._stands_for_program() else []
 
-    def _findings(self) -> tuple[Finding, ...]:
-        faults = [self._placed(reported) for reported in self._program_faults()]
-        if faults and self._state.current:
-            faults[0] = replace(faults[0], message=f"{self._praise()}, but the program is not. {faults[0].message}")
-        return (*faults, *self._own_findings())
+    def _stories(self) -> list[Story]:
+        return [*(each.story for each in self._program_faults()), *self._own_stories()]
 
     def _praise(self) -> str:
         return "This launch is fine so far" if self._state.values.is_pending else "This launch is fine"
 
-    def _placed(self, reported: Reported) -> Finding:
-        """A finding of the program, which says whose it is, and has no array of the launch on show."""
-        finding, number = reported.finding, reported.launch
-        where = "" if number is None else f"Launch {number + 1:,}, as the program makes it: "
-        return at_span(replace(finding, array=None, message=where + finding.message), example_of(finding).span)
+    def _preface(self, story: Story) -> str:
+        """A story of the program says whose it is."""
+        for position, (each, lead) in enumerate(self._program_faults()):
+            if each is story:
+                praise = f"{self._praise()}, but the program is not. " if self._state.current and not position else ""
+                return (
+                    praise if lead.launch is None else f"{praise}Launch {lead.launch + 1:,}, as the program makes it: "
+                )
+        return ""
 
     def _summary(self) -> str:
         state = self._state
         if self._stands_for_program() and state.report.error and state.current:
             return message("error", f"{self._praise()}, but the program did not finish. {state.report.error}")
-        has_faults = any(finding.severity != "note" for finding in self._findings())
+        has_faults = any(story.severity != "note" for story in self._stories())
         return "" if has_faults and not (state.error and state.report.error) else super()._summary()
 
     def _focus(self, row: int) -> None:
         state, faults = self._state, self._program_faults()
-        number = faults[row].launch if row < len(faults) else None
-        if number is None or number not in state.report.traces:
+        if row >= len(faults):
             super()._focus(row)
-        else:
-            state.open_launch(number)
-            state.set_focus(faults[row].finding)
+            return
+        lead = faults[row].lead
+        if lead.launch is not None and lead.launch in state.report.traces:
+            state.open_launch(lead.launch)
+            state.set_focus(lead.finding)
+        else:  # its array is none of the launch on show
+            state.set_focus(at_span(replace(lead.finding, array=None), example_of(lead.finding).span))
 
 
 class ProgramSource(SourceView):

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from threadviz.analysis.result import Result
+from threadviz.analysis.stories import stories
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.source import Listing
 from threadviz.widgets.state.explanation import Explanation
@@ -14,10 +15,13 @@ Marks = dict[int, str]
 def marks_of(
     result: Result | None, focus: Finding | None = None, explanation: Explanation | None = None
 ) -> dict[Listing, Marks]:
-    """A run's listings, each with marks on the lines of its faults and of the selection's arithmetic."""
+    """A run's listings, each with marks on the lines of its faults, their causes and the selection's arithmetic."""
     if result is None:
         return {}
     marked: dict[Listing, Marks] = {listing: {} for listing in result.kernel.listings}
+    for story in reversed(stories(result.findings)):
+        if story.severity != "note" and story.span and story.span.listing in marked:
+            marked[story.span.listing][story.span.line] = f"tv-{story.severity}"
     findings = [finding for finding in reversed(result.findings) if finding.severity != "note"]
     if focus:
         findings.append(focus)
