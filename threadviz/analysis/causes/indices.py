@@ -8,6 +8,7 @@ from threadviz.analysis.causes.offsets import grid_for_block
 from threadviz.analysis.causes.overflow import overflowed
 from threadviz.analysis.causes.polynomials import Polynomial
 from threadviz.analysis.causes.rows import swapped, wrong_stride
+from threadviz.analysis.causes.shared_bytes import too_few_shared_bytes
 from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import SiteEvent
@@ -71,20 +72,6 @@ def _unexplained_index(context: HintContext, access: SymbolicAccess, axis: int, 
     return ""
 
 
-def _dynamic_shared(context: HintContext, view: PlacedArray, event: SiteEvent) -> str:
-    """The hint for dynamic shared memory whose size was left out, or given in elements."""
-    given = context.launch.shared_bytes
-    if view.array.space != Space.SHARED or view.array.shape is not None or event.offset < 0:
-        return ""
-    if given == 0:
-        return f"The launch gives `{view.array.name}` no memory. Pass the size of dynamic shared memory, in bytes."
-    if given % context.launch.block_threads == 0 and view.size < context.launch.block_threads:
-        return (
-            f"The size of dynamic shared memory is in bytes: {given:,} hold only {words.counted(view.size, 'element')}."
-        )
-    return ""
-
-
 def _at(event: SiteEvent, statement: str) -> Cause | None:
     return Cause("stray-index", (event.site.span,), statement) if statement else None
 
@@ -93,7 +80,7 @@ def _at(event: SiteEvent, statement: str) -> Cause | None:
 def missed(context: HintContext, view: PlacedArray, event: SiteEvent) -> Cause | None:
     """The hint for an index that is out of bounds, or negative."""
     access = context.access(event.site)
-    if cause := _at(event, _dynamic_shared(context, view, event)) or overflowed(context, view, event):
+    if cause := too_few_shared_bytes(context, view, event) or overflowed(context, view, event):
         return cause
     if not (access and access.subscripts):
         return None
