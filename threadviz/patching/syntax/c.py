@@ -59,8 +59,31 @@ _BY_OPERATOR: dict[str, NodeKind] = {
 
 def read_c(text: str) -> Node:
     """The tree of a whole file. What cannot be read becomes nodes of the kind "other"."""
+    return _Reader(text, text).node(_parsed(text))
+
+
+def read_macro_value(value: Node) -> Node | None:
+    """The tree of what a `#define` stands for, if that is one expression."""
+    items = _read_arguments(value.source, value.start, value.end)
+    if len(items) != 1:
+        return None
+    items[0].role, items[0].parent = value.role, value.parent
+    return items[0]
+
+
+def _parsed(code: str) -> tree_sitter.Node:
     parser = tree_sitter.Parser(tree_sitter.Language(tree_sitter_cuda.language()))
-    return _Reader(text).node(parser.parse(text.encode(errors="replace")).root_node)
+    return parser.parse(code.encode(errors="replace")).root_node
+
+
+def _read_arguments(text: str, start: int, end: int) -> list[Node]:
+    """The expressions that a piece of the text gives as the arguments of a call. There are none if it is no such list."""
+    opening = "int _ = _("
+    code = f"{opening}{text[start:end]}\n);"
+    if (root := _parsed(code)).has_error:
+        return []
+    call = next(_Reader(text, code, start - len(opening)).node(root).walk("call"), None)
+    return call.all("argument") if call else []
 
 
 def _parts(node: tree_sitter.Node) -> Iterator[tuple[str, tree_sitter.Node]]:
@@ -72,10 +95,12 @@ def _parts(node: tree_sitter.Node) -> Iterator[tuple[str, tree_sitter.Node]]:
 
 
 class _Reader:
-    def __init__(self, text: str) -> None:
+    """Makes nodes of `text` from a tree of `code`, whose first character stands for that at `offset`."""
+
+    def __init__(self, text: str, code: str, offset: int = 0) -> None:
         self._text = text
-        starts = accumulate((len(character.encode(errors="replace")) for character in text), initial=0)
-        self._character_at = {byte: position for position, byte in enumerate(starts)}
+        starts = accumulate((len(character.encode(errors="replace")) for character in code), initial=0)
+        self._character_at = {byte: position for position, byte in enumerate(starts, offset)}
 
     def _bare(self, kind: NodeKind, read: tree_sitter.Node) -> Node:
         return Node(kind, self._text, self._character_at[read.start_byte], self._character_at[read.end_byte])
@@ -106,13 +131,22 @@ class _Reader:
             owner.adopt("name", self._bare("name", read))
             return
         for field, part in _parts(read):
-            if field == "parameters":
+            if field == "parameters" and owner.kind == "variable" and (arguments := self._as_arguments(part)):
+                owner.adopt("value", arguments)
+            elif field == "parameters":
                 for _, parameter in _parts(part):
                     owner.adopt("parameter", self.node(parameter))
             elif field in ("size", "value"):
                 owner.adopt(field, self.node(part))
             elif field == "declarator" or part.type == "identifier":
                 self._add_declarator(owner, part)
+
+    def _as_arguments(self, parameters: tree_sitter.Node) -> Node | None:
+        """The "tuple" of `dim3 block(W, H)`, which looks like a function's declaration to a reader with no types."""
+        arguments = self._bare("tuple", parameters)
+        for item in _read_arguments(self._text, arguments.start + 1, arguments.end - 1):
+            arguments.adopt("item", item)
+        return arguments if arguments.children else None
 
 
 def _refined(node: Node) -> Node:
