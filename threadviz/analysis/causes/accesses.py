@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from threadviz.analysis.causes.conditions import Condition, Guard, vague_guard
-from threadviz.analysis.causes.evaluation import OFFSET, Evaluator, SymbolicValue
+from threadviz.analysis.causes.evaluation import OFFSET, Evaluator, Nonlinear, SymbolicValue
 from threadviz.analysis.causes.flow import ANY_THREAD, flow_of
 from threadviz.analysis.causes.polynomials import DATA, Atom, Polynomial, Uses
 from threadviz.backends.placed_array import PlacedArray
@@ -107,6 +107,8 @@ class KernelAccesses:
         self._evaluator = Evaluator(recording)
         self.sizes: Mapping[Atom, int] = self._evaluator.sizes
         """The integer arguments and the arrays' lengths that the kernel reads."""
+        self.operations: Mapping[Atom, Nonlinear] = self._evaluator.operations
+        """The arithmetic behind those unknowns that stand for some."""
         self._position = 0
         self._guards: tuple[Guard, ...] = ()
         self._loops: tuple[Span, ...] = ()

@@ -1,7 +1,7 @@
 """What a kernel's conditions tell about its integers, on each side of a branch."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 from threadviz.analysis.causes.polynomials import Polynomial, Uses
 from threadviz.model.source import Span
@@ -13,6 +13,16 @@ class WrittenComparison(NamedTuple):
     left: Polynomial
     operator: str
     right: Polynomial
+    sides: tuple[Span, Span]
+    """Where its left and its right operand stand."""
+
+
+class Choice(NamedTuple):
+    """Guards of which only one need hold, since the source joins their comparisons with `operator`."""
+
+    operator: Literal["and", "or"]
+    """It is "and" where the condition is false, as after an early `return`."""
+    options: tuple["Guard", ...]
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,10 @@ class Guard:
     """Whether what holds is `<=` or `>=`, and not `<` or `>`."""
     of_loop: bool = False
     """Whether the guard comes from the head of a loop."""
+    choice: Choice | None = None
+    """For one that is not understood: the guards of which one holds."""
+    nonzero: Polynomial | None = None
+    """For one that is not understood: the difference of two numbers that are not equal."""
 
 
 @dataclass(frozen=True)
@@ -49,17 +63,18 @@ def vague_guard(uses: Uses, span: Span) -> Guard:
     return Guard(Polynomial(uses=uses), span, understood=False)
 
 
-def comparison(left: Polynomial, operator: str, right: Polynomial, span: Span) -> Condition:
+def comparison(left: Polynomial, operator: str, right: Polynomial, span: Span, sides: tuple[Span, Span]) -> Condition:
     """The condition `left operator right`, for integers. The operator is one of Python's six."""
     difference = left - right
     if operator in ("==", "!="):
         both_ways = Guard(difference, span), Guard(-difference, span)
-        equal = Condition(both_ways, (vague_guard(difference.uses, span),), difference.uses)
+        unequal = replace(vague_guard(difference.uses, span), nonzero=difference)
+        equal = Condition(both_ways, (unequal,), difference.uses)
         return equal if operator == "==" else equal.negated
 
     def below_zero(value: Polynomial, *, inclusive: bool) -> Guard:
         excess = value if inclusive else value + Polynomial(1)
-        return Guard(excess, span, written=WrittenComparison(left, operator, right), inclusive=inclusive)
+        return Guard(excess, span, written=WrittenComparison(left, operator, right, sides), inclusive=inclusive)
 
     lesser_minus_greater = difference if operator in ("<", "<=") else -difference
     inclusive = operator in ("<=", ">=")
@@ -71,9 +86,20 @@ def comparison(left: Polynomial, operator: str, right: Polynomial, span: Span) -
 def conjunction(left: Condition, right: Condition, span: Span) -> Condition:
     """The condition `left and right`. Where it is false, nothing says which of the two failed."""
     uses = left.uses | right.uses
-    return Condition(left.if_true + right.if_true, (vague_guard(uses, span),), uses)
+    either = _one_of(Choice("and", left.if_false + right.if_false), uses, span)
+    return Condition(left.if_true + right.if_true, (either,), uses)
 
 
 def disjunction(left: Condition, right: Condition, span: Span) -> Condition:
     """The condition `left or right`."""
-    return conjunction(left.negated, right.negated, span).negated
+    uses = left.uses | right.uses
+    either = _one_of(Choice("or", left.if_true + right.if_true), uses, span)
+    return Condition((either,), left.if_false + right.if_false, uses)
+
+
+def _one_of(choice: Choice, uses: Uses, span: Span) -> Guard:
+    """The guard for a choice. `a or b or c` becomes one choice of three."""
+    options: list[Guard] = []
+    for option in choice.options:
+        options += option.choice.options if option.choice and option.choice.operator == choice.operator else [option]
+    return replace(vague_guard(uses, span), choice=Choice(choice.operator, tuple(options)))

@@ -4,7 +4,7 @@ import math
 import operator
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from threadviz.analysis.causes.conditions import Condition, comparison, conjunction, disjunction
 from threadviz.analysis.causes.flow import flow_of, register_atom, register_uses
@@ -42,6 +42,14 @@ def scalar_atom(number: int) -> Atom:
     return Atom("parameter", f"scalar {number}")
 
 
+class Nonlinear(NamedTuple):
+    """Arithmetic that gives no linear polynomial, such as `t % 8`. `op` is an operator or an intrinsic's name."""
+
+    op: str
+    left: Polynomial
+    right: Polynomial
+
+
 class Evaluator:
     """Whatever is not linear becomes a new `unknown` atom.
 
@@ -54,6 +62,9 @@ class Evaluator:
         """That of the statement at hand. The guards that its conditions give get it."""
         self.sizes: dict[Atom, int] = {}
         """The integer arguments and the arrays' lengths that have been read, by what stands for each in `uses`."""
+        self.operations: dict[Atom, Nonlinear] = {}
+        """The arithmetic behind those unknowns that stand for some."""
+        self._results: dict[Nonlinear, Atom] = {}
         self._recording = recording
         self._flow = flow_of(recording.kernel)
         self._unknowns = 0
@@ -78,7 +89,9 @@ class Evaluator:
 
     def condition(self, node: ir.Expr) -> Condition:
         value = self.value(node)
-        return value if isinstance(value, Condition) else comparison(value, "!=", Polynomial(), self.span)
+        if isinstance(value, Condition):
+            return value
+        return comparison(value, "!=", Polynomial(), self.span, (node.span, node.span))
 
     # Each handler gives None for a node that it cannot follow.
 
@@ -163,10 +176,19 @@ class Evaluator:
             return left.times(1 << int(right.constant), right.uses)
         if op in _FOLDED and not (left.terms or right.terms) and left.constant >= 0 and right.constant > 0:
             return Polynomial(_FOLDED[op](left.constant, right.constant), uses=left.uses | right.uses)
-        return self.unknown(left.uses | right.uses)
+        return self._nonlinear(Nonlinear(op, left, right))
+
+    def _nonlinear(self, operation: Nonlinear) -> Polynomial:
+        """An unknown, which is the same one wherever the kernel repeats the operation."""
+        uses = operation.left.uses | operation.right.uses
+        if operation not in self._results:
+            (atom,) = self.unknown(uses).atoms
+            self._results[operation], self.operations[atom] = atom, operation
+        return Polynomial(0, {(self._results[operation],): 1}, uses)
 
     def _compare(self, node: ir.Compare) -> Condition:
-        return comparison(self.number(node.left), node.op, self.number(node.right), self.span)
+        sides = node.left.span, node.right.span
+        return comparison(self.number(node.left), node.op, self.number(node.right), self.span, sides)
 
     def _logical(self, node: ir.Logical) -> Condition | None:
         left, right = self.value(node.left), self.value(node.right)
