@@ -12,17 +12,19 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.model.kernel import KernelSource
 from threadviz.model.limits import limits
 from threadviz.model.source import Listing
-from threadviz.patching.patch import Patch, patch_of
+from threadviz.patching.budget import Budget
+from threadviz.patching.patch import Patch, Patches, patch_of
 from threadviz.patching.search import Mend, search
 from threadviz.patching.trial import OtherSize, Trial
 
 
-def find_patches(result: Result, problem: ProblemSpec, seconds: float | None = None) -> list[Patch]:
+def find_patches(result: Result, problem: ProblemSpec, seconds: float | None = None) -> Patches:
     """What `Trace.patches` gives. `result` is the run of `problem`, with its own launch and sizes."""
     if result.ok:
-        return []
-    subject = _KernelSubject(result, problem)
-    return [subject.patch(mend) for mend in search(subject, limits.patch_seconds if seconds is None else seconds)]
+        return Patches()
+    subject, budget = _KernelSubject(result, problem), Budget(limits.patch_seconds if seconds is None else seconds)
+    mends = search(subject, budget)
+    return Patches(map(subject.patch, mends), ran_out_of_time=budget.fell_short)
 
 
 def _listings(result: Result) -> tuple[Listing, ...]:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.padding import Padding
@@ -22,9 +23,12 @@ from threadviz.model.finding import Finding, example_of
 from threadviz.model.source import Span, short_name
 from threadviz.programs.progress.display import showing_progress
 from threadviz.programs.report import ProgramReport, Reported
-from threadviz.programs.run import report_of
+from threadviz.programs.run import FinishedRun
 from threadviz.programs.run_file import ProgramInterrupt, follow_file
 from threadviz.render.characters import CharacterMap, character_map
+
+if TYPE_CHECKING:
+    from threadviz.cli.check_patches import SearchOutcome
 
 _STYLES = {"error": "bold red", "warning": "bold dark_orange", "note": "bold"}
 _OK, _FAULTY, _CANNOT_RUN, _INTERRUPTED = 0, 1, 2, 130
@@ -56,21 +60,29 @@ def check_file(  # noqa: PLR0913 - one for each option
     except ThreadvizError as error:
         print(printable(str(error)), file=sys.stderr)
         return _CANNOT_RUN
-    program = report_of(run)
-    assert program is not None
-    if as_json:
-        document = _document(program)
-        if fix:
-            with _output_to_stderr():
-                keys = ("description", "diff", "file", "source")
-                document["patches"] = [{key: getattr(patch, key) for key in keys} for patch in run.patches()]
-        print(json.dumps(document))
-    else:
-        _print_report(program, path)
+    program, console = run.report, Console(highlight=False, markup=False, emoji=False)
+    searches = fix and unfinished != _INTERRUPTED
+    if not as_json:
+        _print_report(console, program, path)
     if program.error:
         print(printable(program.error), file=sys.stderr)
+    outcome = _look_for_patches(run) if searches else None
+    if as_json:
+        patches = {"patches": outcome.entries if outcome else []} if fix else {}
+        print(json.dumps(_document(program) | patches))
+    elif outcome:
+        outcome.print_on(console)
+    if program.error:
         return unfinished
     return _FAULTY if program.faults else _OK
+
+
+def _look_for_patches(run: FinishedRun) -> "SearchOutcome":
+    from threadviz.cli.check_patches import look_for_patches  # slow to import, and only `--fix` needs it
+
+    sys.stdout.flush()  # the report, before its descriptor is redirected
+    with _output_to_stderr():
+        return look_for_patches(run)
 
 
 def _allow_rule(text: str) -> str | tuple[str, str]:
@@ -115,8 +127,7 @@ def _map(program: ProgramReport, reported: Reported) -> CharacterMap | None:
     return character_map(result.launch, array, finding)
 
 
-def _print_report(program: ProgramReport, path: Path) -> None:
-    console = Console(highlight=False, markup=False, emoji=False)
+def _print_report(console: Console, program: ProgramReport, path: Path) -> None:
     if program.output:
         output = printable(program.output.replace("\r\n", "\n")).removesuffix("\n")
         console.file.write(f"{output}\n\n".encode(console.encoding, "backslashreplace").decode(console.encoding))

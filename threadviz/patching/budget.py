@@ -27,6 +27,12 @@ class Budget:
 
     def __init__(self, seconds: float) -> None:
         self._seconds, self._end = seconds, time.monotonic() + seconds
+        self._has_broken_off = False
+
+    @property
+    def fell_short(self) -> bool:
+        """Whether a search with more time might have tried more."""
+        return self._has_broken_off or self.is_spent
 
     @property
     def is_spent(self) -> bool:
@@ -44,6 +50,7 @@ class Budget:
                 except Exception as error:
                     raise _Unwinding(error) from None
                 if time.monotonic() >= end:
+                    self._has_broken_off = True
                     raise _Unwinding(OutOfTimeError())
 
             return watch

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -46,13 +46,37 @@ class Patch:
     file: str | None = None
     problem: Any = field(default=None, repr=False, compare=False)
     _words: PatchWords = field(default=PatchWords("", "", ""), repr=False, compare=False)
+    _texts: Mapping[Listing, str] = field(default_factory=dict, repr=False, compare=False)
 
     def __str__(self) -> str:
         return f"{self.description}\n{self.diff}"
 
+    def _repr_html_(self) -> str:
+        from threadviz.export.patch_card import patch_card  # a search needs none of the libraries that draw
+
+        return patch_card(*self._words, self._texts)
+
+
+class Patches(list[Patch]):
+    """What a search has found, best first. It is a list that a notebook shows as diffs."""
+
+    def __init__(self, patches: Iterable[Patch] = (), *, ran_out_of_time: bool = False) -> None:
+        super().__init__(patches)
+        self.ran_out_of_time = ran_out_of_time
+
+    def _repr_html_(self) -> str:
+        if not self:
+            return f"<p>{'Time ran out before a' if self.ran_out_of_time else 'No'} patch was found.</p>"
+        return "<p><i>Or else:</i></p>".join(patch._repr_html_() for patch in self)
+
 
 def words_of(patch: Patch) -> PatchWords:
     return patch._words  # noqa: SLF001 - users have the `description`
+
+
+def texts_of(patch: Patch) -> Mapping[Listing, str]:
+    """Each listing that was run, the kernel's or the program's own first, with its text after the patch."""
+    return patch._texts  # noqa: SLF001 - users have the `source`
 
 
 def patch_of(original: Trial, mend: Mend, *, source: str | None = None, problem: Any = None) -> Patch:
@@ -66,7 +90,8 @@ def patch_of(original: Trial, mend: Mend, *, source: str | None = None, problem:
     )
     listing, text = changes[0]
     diff = "".join(_unified_diff(*change) for change in changes)
-    return Patch(f"{words.change} {words.checked}", diff, source or text, listing.file, problem, words)
+    texts = dict(zip(original.listings, mend.trial.texts, strict=True))
+    return Patch(f"{words.change} {words.checked}", diff, source or text, listing.file, problem, words, texts)
 
 
 def _checked(mend: Mend) -> str:

@@ -35,11 +35,11 @@ class _Attempt:
     trial: Trial
 
 
-def search(subject: Subject, seconds: float) -> list[Mend]:
+def search(subject: Subject, budget: Budget) -> list[Mend]:
     """The mends of a faulty subject that are found in time, best first."""
     if not subject.original.faults:
         return []
-    return _Search(subject, Budget(seconds)).from_attempt(_Attempt((), subject.original))[:_MOST_MENDS]
+    return _Search(subject, budget).from_attempt(_Attempt((), subject.original))[:_MOST_MENDS]
 
 
 class _Search:

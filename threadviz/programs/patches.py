@@ -4,19 +4,20 @@ from collections.abc import Iterator, Sequence
 
 from threadviz.model.limits import limits
 from threadviz.model.source import Language
-from threadviz.patching.patch import Patch, patch_of
+from threadviz.patching.budget import Budget
+from threadviz.patching.patch import Patches, patch_of
 from threadviz.patching.search import search
 from threadviz.patching.trial import OtherSize, Trial
 from threadviz.programs.report import ProgramReport, Rerun
 
 
-def find_program_patches(report: ProgramReport, rerun: Rerun, seconds: float | None = None) -> list[Patch]:
+def find_program_patches(report: ProgramReport, rerun: Rerun, seconds: float | None = None) -> Patches:
     """What `Run.patches` gives for a program that was run from its source."""
     if not (report.faults and report.listings):
-        return []
-    subject = _ProgramSubject(report, rerun)
-    mends = search(subject, limits.patch_seconds if seconds is None else seconds)
-    return [patch_of(subject.original, mend) for mend in mends]
+        return Patches()
+    subject, budget = _ProgramSubject(report, rerun), Budget(limits.patch_seconds if seconds is None else seconds)
+    mends = search(subject, budget)
+    return Patches((patch_of(subject.original, mend) for mend in mends), ran_out_of_time=budget.fell_short)
 
 
 def _trial(report: ProgramReport) -> Trial:
