@@ -1,5 +1,6 @@
 """A launch whose sizes can be changed: what sliders move."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
@@ -8,7 +9,7 @@ from typing import Any
 from threadviz.analysis.result import Result
 from threadviz.api.problem_spec import ProblemSpec, as_launched, run_problem, spec_of
 from threadviz.api.trace import Trace
-from threadviz.api.unwrapping import result_of
+from threadviz.api.unwrapping import gives_patches, result_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Problem(ProblemSpec):
     def trace(self, grid: Any = None, block: Any = None, backend: str = "auto", **sizes: int) -> Trace:
         """Trace the problem, with its own grid, block and sizes for those that are left out."""
         result = run_problem(self, grid, block, backend, sizes)
-        return Trace(result, partial(as_launched, self, result.launch, sizes))
+        return trace_of_problem(result, self, sizes)
 
     def save(
         self,
@@ -67,6 +68,18 @@ class Problem(ProblemSpec):
         save_problem(self, path, ranges, backend, array=array, color=color, show=show)
 
 
+@dataclass(frozen=True, eq=False)
+class ExerciseProblem(Problem):
+    """The starting point of an exercise. A patch would give its answer away, so none of its runs has any."""
+
+
+def trace_of_problem(result: Result, problem: Problem, sizes: Mapping[str, int]) -> Trace:
+    """A problem's run at some sizes, as a user sees it."""
+    if isinstance(problem, ExerciseProblem):
+        return Trace(result)
+    return Trace(result, partial(as_launched, problem, result.launch, sizes))
+
+
 def trace_of(result: Result) -> Trace:
     """A run that came from no `Problem`, as a user sees it."""
     return Trace(result, partial(spec_of, result, Problem))
@@ -74,4 +87,4 @@ def trace_of(result: Result) -> Trace:
 
 def problem_of(traced: Trace) -> Problem:
     """The launch that a user's trace came from, with its inputs as they were then."""
-    return spec_of(result_of(traced), Problem)
+    return spec_of(result_of(traced), Problem if gives_patches(traced) else ExerciseProblem)

@@ -7,3 +7,8 @@ from threadviz.api.trace import Trace
 def result_of(traced: Trace) -> Result:
     """The run behind a trace."""
     return traced._result  # noqa: SLF001 - an attribute without the underscore would be public
+
+
+def gives_patches(traced: Trace) -> bool:
+    """False for the trace of an exercise."""
+    return traced._problem is not None  # noqa: SLF001

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import islice, product
 from typing import Any, Literal
 
@@ -10,7 +10,7 @@ from threadviz.analysis.reruns.activity import thread_stats
 from threadviz.analysis.result import Result
 from threadviz.analysis.tolerance import within
 from threadviz.analysis.wording.words import counted
-from threadviz.api.problem import Problem
+from threadviz.api.problem import ExerciseProblem, Problem
 from threadviz.api.problem_spec import run_problem
 from threadviz.course.answers import ASKED, Answer
 from threadviz.course.case import Case
@@ -65,7 +65,8 @@ class Exercise:
         self._caps = _caps({"read": most_reads, "write": most_writes})
         rules = (f"A thread may make at most {counted(most, op)} of global memory." for op, most in self._caps.items())
         story = " ".join(filter(None, (problem.story, *rules)))
-        self._problem = replace(problem, expect=expect, variants=None, story=story, unset=unset or problem.unset)
+        own = ExerciseProblem(**{field.name: getattr(problem, field.name) for field in fields(Problem)})
+        self._problem = replace(own, expect=expect, variants=None, story=story, unset=unset or problem.unset)
         self._answer = ASKED[asks](self._problem)
         self._cases = _cases(self._problem, sizes)
         _check_cases(self._problem, self._cases)

@@ -7,12 +7,14 @@ from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
+from threadviz.widgets.controls.fix_button import FixButton
 from threadviz.widgets.controls.launch_controls import LaunchControls
 from threadviz.widgets.controls.problem_picker import ProblemPicker, StoryView
 from threadviz.widgets.controls.save_menu import SaveMenu
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.tabs.registry import TABS
 from threadviz.widgets.tabs.tab_stack import Tab
+from threadviz.widgets.text.patch_view import PatchView
 from threadviz.widgets.text.verdict import VerdictView
 from threadviz.widgets.workspace import Workspace
 
@@ -27,7 +29,14 @@ class Explorer(Workspace):
         return ProblemPicker(self._state), SaveMenu(self._state)
 
     def _around(self) -> Sequence[Any]:
-        return LaunchControls(self._state), VerdictView(self._state)
+        controls, patch_view = self._launch_controls(), PatchView(self._state)
+        return controls, self._verdict_view(FixButton(self._state, patch_view)), patch_view
+
+    def _launch_controls(self) -> LaunchControls:
+        return LaunchControls(self._state)
+
+    def _verdict_view(self, fix_button: FixButton) -> VerdictView:
+        return VerdictView(self._state, fix_button)
 
     def _beside_source(self) -> Sequence[Any]:
         return [StoryView(self._state)]

@@ -11,6 +11,7 @@ from threadviz.analysis.stories import Story
 from threadviz.analysis.wording.words import counted
 from threadviz.guessing.proposal import FILLS, SHARED, Proposal
 from threadviz.model.errors import ThreadvizError
+from threadviz.widgets.controls.fix_button import FixButton
 from threadviz.widgets.controls.launch_controls import LaunchControls
 from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.markup import message, prose, span
@@ -44,8 +45,11 @@ class GuessedExplorer(Explorer):
     def __init__(self, found: Mapping[str, Proposal | ThreadvizError]) -> None:
         super().__init__(GuessedState(found))
 
-    def _around(self) -> Sequence[Any]:
-        return _GuessedLaunchControls(self._state), _GuessedVerdictView(self._state)
+    def _launch_controls(self) -> LaunchControls:
+        return _GuessedLaunchControls(self._state)
+
+    def _verdict_view(self, fix_button: FixButton) -> VerdictView:
+        return _GuessedVerdictView(self._state, fix_button)
 
     def _beside_source(self) -> Sequence[Any]:
         return [_ArgumentControls(self._state)]

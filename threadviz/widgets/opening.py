@@ -8,8 +8,7 @@ from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
-from threadviz.programs.report import ProgramReport
-from threadviz.programs.run import Run, report_of
+from threadviz.programs.run import FinishedRun, Run, report_of
 from threadviz.widgets.controls.language_switch import BilingualState
 from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.state.explorer_state import State
@@ -42,20 +41,20 @@ def explore(
         return Explorer(State([Problem(kernel, grid, block, () if args is None else args, **options)], backend))
     if misplaced := [name for name, value in {"args": args, **options}.items() if value is not None]:
         raise ThreadvizError(f"`{misplaced[0]}` goes with a kernel. A Problem, a trace or a run has its own.")
-    if report:
-        return _program_explorer(report, problems, backend, grid, block)
+    if isinstance(kernel, FinishedRun):
+        return _program_explorer(kernel, problems, backend, grid, block)
     return Explorer(BilingualState(problems, backend, grid, block))
 
 
-def _program_explorer(report: ProgramReport, problems: list[Problem], backend: str, grid: Any, block: Any) -> Explorer:
+def _program_explorer(run: FinishedRun, problems: list[Problem], backend: str, grid: Any, block: Any) -> Explorer:
     """The explorer of a whole program, whose views no other explorer need wait for."""
     from threadviz.widgets.program_explorer import ProgramExplorer
     from threadviz.widgets.state.program_state import ProgramState
 
-    story = "Launch {:,} of {:,}, by itself."
+    report, story = run.report, "Launch {:,} of {:,}, by itself."
     numbered = zip(report.traces, problems, strict=True)
     problems = [replace(each, story=story.format(number + 1, report.launches)) for number, each in numbered]
-    return ProgramExplorer(ProgramState(report, problems, backend, grid, block))
+    return ProgramExplorer(ProgramState(run, problems, backend, grid, block))
 
 
 def _problems(subject: Any) -> list[Problem] | None:

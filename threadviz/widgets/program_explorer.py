@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from threadviz.widgets.controls.launch_controls import LaunchControls
+from threadviz.widgets.controls.fix_button import FixButton
 from threadviz.widgets.controls.save_menu import SaveMenu
 from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.state.explorer_state import State
@@ -33,8 +33,8 @@ class ProgramExplorer(Explorer):
     def _top_row(self) -> Sequence[Any]:
         return LaunchPicker(self._state), SaveMenu(self._state)
 
-    def _around(self) -> Sequence[Any]:
-        return LaunchControls(self._state), ProgramVerdict(self._state)
+    def _verdict_view(self, fix_button: FixButton) -> ProgramVerdict:
+        return ProgramVerdict(self._state, fix_button)
 
     def _beside_source(self) -> Sequence[Any]:
         return TimelineFold(self._state), *super()._beside_source()

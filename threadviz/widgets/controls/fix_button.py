@@ -1,118 +1,129 @@
-"""A button for the best launch that was run in place of a faulty one, and came out clean."""
+"""The button beside the verdict. It offers a patch or a launch that was run and came out clean, and undoes a patch."""
 
-import time
-from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
+from typing import TYPE_CHECKING
 
-from threadviz.analysis.result import Result
-from threadviz.api.fixes import Fix, find_fixes, fixes_for_refused
+from threadviz.api.fixes import Fix
 from threadviz.api.progress_bar import in_notebook
-from threadviz.backends.progress import watching, watching_launches
-from threadviz.export.subject import element_count
-from threadviz.model.errors import ThreadvizError
+from threadviz.model.limits import limits
 from threadviz.widgets.markup import span
-from threadviz.widgets.panel import box, button, html, show
+from threadviz.widgets.panel import button, html, show, toggle_class
 from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.fix_search import BackgroundSearch, FixSearch, Found
 from threadviz.widgets.state.launcher import StateChange
-from threadviz.widgets.state.widget_thread import print_failure
-from threadviz.widgets.state.worker import StoppedError
 from threadviz.widgets.state_view import StateView
+from threadviz.widgets.text.patch_view import PatchView
+
+if TYPE_CHECKING:
+    from threadviz.patching.patch import Patch
 
 _REST_SECONDS = 0.4  # a slider that has been still for this long is not being dragged
-_UNASKED_SECONDS = 4  # after which a search that nobody asked for is given up
-_MOST_UNASKED = 2**21  # threads and elements; a larger launch is searched only on a click
+_UNASKED_SECONDS = 20  # after which a search that nobody asked for is given up
+
+_LAUNCH_TIP = "This launch has been run, and had no faults. Click to use it."
+_PATCH_TIP = "This change has been run, and had no faults. Click to see it."
 
 
 class FixButton(StateView):
-    """Looks for a launch with no faults, and offers it.
+    """Looks for a fix, and offers it. A click sets a launch at once, and shows a patch in `patch_view`.
 
-    The search runs the kernel several times. So it waits until the sliders rest, and for a large launch, to be asked.
+    The search runs the kernel several times. So it waits until the sliders rest and the values have been followed, and
+    for a large launch or a script, to be asked.
     """
 
-    def __init__(self, state: State) -> None:
-        self._fix: Fix | None = None
-        self._find: Callable[[], Sequence[Fix]] | None = None
+    def __init__(self, state: State, patch_view: PatchView) -> None:
+        self._patch_view = patch_view
+        self._search: FixSearch | None = None
+        self._offer: Fix | Patch | None = None
         self._timer: Future[None] | None = None
-        tip = "This launch has been run, and had no faults. Click to use it."
-        self._button = button("", tip, self._act(self._apply, launches=True), "tv-button tv-fix")
-        self._ask = button(
-            "Look for a launch that works", "Run some other launches", self._act(self._search), "tv-link tv-ask"
+        self._background = BackgroundSearch(state.worker, self._found)
+        self._was_asked = False
+        self._button = button("", "", self._press, "tv-button tv-fix")
+        self._undo = button(
+            "Undo the patch",
+            "Go back to the text before",
+            self._act(patch_view.undo, launches=True),
+            "tv-button tv-undo",
         )
+        self._ask = button("Look for a fix", "Run changed copies", self._act(self._search_asked), "tv-button tv-ask")
+        self._stop = button("Stop", "End the search", self._act(self._stop_search), "tv-link tv-stop-search")
         self._remark = html("tv-no-fix")
-        super().__init__(state, "tv-fixes", box("tv-row", self._button, self._ask, self._remark))
+        super().__init__(state, "tv-fixes", self._button, self._undo, self._ask, self._remark, self._stop)
 
     def _close_widgets(self) -> None:
         self._give_up()
         super()._close_widgets()
 
     def _give_up(self) -> None:
-        """End the search for the last launch's fix, whether it waits or runs."""
+        """End the search for the last run's fix, whether it waits or runs."""
         if self._timer:
             self._timer.cancel()
-        self._timer = self._find = self._fix = None
+        self._background.stop()
+        self._timer = self._search = self._offer = None
 
     def _refresh(self, event: StateChange) -> None:
-        if event == "slow":
-            self._offer(())
-        if event not in ("running", "ran"):
-            return
-        self._give_up()
         if event == "running":
-            return
-        state, unasked = self._state, False
-        if state.refused:
-            self._find = partial(fixes_for_refused, state.problem, state.grid, state.block, state.sizes, state.backend)
-            unasked = state.drawn is None or _is_small(state.drawn)
-        elif (result := state.current) and not result.ok and result.complete:
-            self._find, unasked = partial(find_fixes, result), _is_small(result)
-        if self._find and unasked and in_notebook():
-            self._timer = state.worker.thread.post(partial(self._begin_unasked, self._find), after=_REST_SECONDS)
-        self._offer((), ask=self._find and not self._timer)
+            self._give_up()
+        elif event == "slow":
+            self._display()
+        elif event in ("ran", "followed"):
+            self._give_up()
+            self._search = None if self._state.values.is_pending else self._state.fix_search()
+            if self._search and self._search.may_run_unasked and in_notebook():
+                wait = _REST_SECONDS if event == "ran" else 0
+                self._timer = self._state.worker.thread.post(partial(self._start, asked=False), after=wait)
+            self._display(asks=self._search and not self._timer)
 
-    def _search(self) -> None:
-        if self._find:
-            self._offer((), "Running other launches\N{HORIZONTAL ELLIPSIS}")
-            try:
-                fixes = self._state.worker.compute(self._find)
-            except ThreadvizError as error:
-                self._offer((), str(error), ask=True)
-            else:
-                self._offer(fixes, "" if fixes else "None of the launches that were tried is free of faults.")
+    def _search_asked(self) -> None:
+        self._start(asked=True)
+        if not in_notebook():  # a script that presses the button goes on to use the answer
+            self._background.finish()
 
-    def _begin_unasked(self, find: Callable[[], Sequence[Fix]]) -> None:
-        self._state.worker.begin(partial(self._search_unasked, find)).add_done_callback(print_failure)
+    def _start(self, *, asked: bool) -> None:
+        if self._search:
+            self._was_asked = asked
+            seconds = limits.patch_seconds if asked else min(_UNASKED_SECONDS, limits.patch_seconds)
+            self._background.start(self._search, seconds)
+            self._display("Looking for a fix\N{HORIZONTAL ELLIPSIS}", searches=True)
 
-    def _search_unasked(self, find: Callable[[], Sequence[Fix]]) -> None:
-        """Search away from the widget thread, and without the lock, so that a slider never waits for it."""
-        begun = time.monotonic()
+    def _stop_search(self) -> None:
+        self._background.stop()
+        self._display(asks=self._search and not self._offer)
 
-        def give_way(*_: object) -> None:
-            if self._find is not find or time.monotonic() - begun > _UNASKED_SECONDS:
-                raise StoppedError("The search was given up.")
+    def _found(self, found: Found) -> None:
+        self._offer, is_unfinished = found.offer, found.is_cut_short or found.error
+        if found.offer or not self._was_asked:
+            self._display(asks=is_unfinished and not found.offer)
+        else:
+            self._display(
+                found.error or ("Time ran out." if is_unfinished else "No fix was found."), asks=is_unfinished
+            )
 
-        def offer() -> None:
-            if self._find is find:
-                self._offer(fixes or (), ask=fixes is None)
+    def _display(self, remark: str = "", *, asks: object = False, searches: bool = False) -> None:
+        if offer := self._offer:
+            is_launch = isinstance(offer, Fix)
+            self._button.description, self._button.tooltip = _label(offer), _LAUNCH_TIP if is_launch else _PATCH_TIP
+            toggle_class(self._button, "tv-opens", on=not is_launch)
+        self._remark.value = span("tv-hint", remark) if remark else ""
+        show(self._button, when=offer)
+        show(self._undo, when=self._state.drafts.can_undo_patch)
+        show(self._ask, when=asks)
+        toggle_class(self, "tv-searching", on=searches)
 
-        try:
-            with watching(give_way), watching_launches(give_way):
-                fixes = find()
-        except ThreadvizError:  # asking will run it to the end, or say what is wrong
-            fixes = None
-        self._state.worker.thread.post(offer)
+    def _press(self) -> None:
+        self._act(self._take_offer, launches=isinstance(self._offer, Fix))()
 
-    def _offer(self, fixes: Sequence[Fix], remark: str = "", *, ask: object = False) -> None:
-        self._fix = fixes[0] if fixes else None
-        self._button.description = self._fix.description.rstrip(".") if self._fix else ""
-        show(self._button, when=self._fix)
-        self._remark.value = span("tv-hint", remark)
-        show(self._ask, when=ask)
-
-    def _apply(self) -> None:
-        if self._fix:
-            self._state.set_run(self._fix.grid, self._fix.block)
+    def _take_offer(self) -> None:
+        if isinstance(self._offer, Fix):
+            self._state.set_run(self._offer.grid, self._offer.block)
+        elif self._offer:
+            self._patch_view.toggle(self._offer)
 
 
-def _is_small(result: Result) -> bool:
-    return result.launch.threads + element_count(result) <= _MOST_UNASKED
+def _label(offer: "Fix | Patch") -> str:
+    if isinstance(offer, Fix):
+        return offer.description.rstrip(".")
+    from threadviz.patching.patch import words_of  # an explorer opens without the search for patches
+
+    return words_of(offer).title.replace("`", "")

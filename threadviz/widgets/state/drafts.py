@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadviz.api.editing import edited_kernel, language_of
 from threadviz.api.running import read_kernel
@@ -11,6 +11,15 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
 from threadviz.model.source import Language, Listing
 from threadviz.widgets.state.launcher import Launcher
+from threadviz.widgets.state.patched_text import patched_text
+
+if TYPE_CHECKING:
+    from threadviz.patching.patch import Patch
+
+
+class PatchedText(NamedTuple):
+    before: str
+    after: str
 
 
 @dataclass
@@ -26,6 +35,8 @@ class Draft:
     set_aside: str | None = None
     note: str = ""
     """What was guessed for the text that ran."""
+    patched: PatchedText | None = None
+    """What the last patch did. It can be undone for as long as its text is the one that ran."""
 
     @property
     def original(self) -> str:
@@ -93,6 +104,37 @@ class Drafts:
             self.run(draft.original)
         elif draft.set_aside is not None:
             self.run(draft.set_aside)
+
+    @property
+    def has_text_to_run(self) -> bool:
+        """Whether something has been typed since the last run. A patch knows nothing of it."""
+        return any(draft.text != draft.ran for draft in self._on_show())
+
+    @property
+    def can_undo_patch(self) -> bool:
+        return any(draft.patched and draft.patched.after == draft.ran for draft in self._on_show())
+
+    def _on_show(self) -> list[Draft]:
+        """The draft on show, if one has been made."""
+        draft = self._drafts.get(self._key()) if self._drafts else None
+        return [draft] if draft else []
+
+    def apply_patch(self, patch: "Patch") -> None:
+        """Make a patch for the run on the sliders in the draft on show, and run that."""
+        from threadviz.patching.patch import texts_of  # an explorer opens without the search for patches
+
+        self._run_patched(patched_text(self.current.listing, texts_of(patch)))
+
+    def undo_patch(self) -> None:
+        """Run the text that was there before the patch. What has been typed since is set aside."""
+        draft = self.current
+        if draft.patched and self.can_undo_patch:
+            draft.set_aside = draft.text if self.has_text_to_run else draft.set_aside
+            self.run(draft.patched.before)
+
+    def _run_patched(self, text: str) -> None:
+        self.current.patched = PatchedText(self.current.ran, text)
+        self.run(text)
 
     def run_text(self, text: str) -> None:
         """Run a text in place of the original, or the original's own again. Every run of a text comes through here.

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from threadviz.analysis.causes.refusals import invalid_launch
 from threadviz.analysis.result import Result
 from threadviz.analysis.verdict import explained, with_values_followed
-from threadviz.api.problem import Problem
+from threadviz.api.problem import Problem, trace_of_problem
 from threadviz.api.problem_spec import block_for, grid_for, run_problem
 from threadviz.api.trace import Trace
 from threadviz.model.errors import LaunchError, ThreadvizError
@@ -25,6 +26,8 @@ class Outcome:
     result: Result | None = None
     """The run. It is enough for a map, but its findings are not to be quoted until there is a `trace` too."""
     trace: Trace | None = None
+    as_trace: Callable[[Result], Trace] = Trace
+    """Makes the `trace`, which needs the problem and its sizes to look for patches."""
     error: str | None = None
     error_hint: str = ""
     error_line: int | None = None
@@ -64,7 +67,8 @@ def launched(
         outcome = replace(outcome, block=as_size(block))
         grid = grid_for(problem, grid, block, sizes)
         outcome = replace(outcome, grid=as_size(grid))
-        return replace(outcome, result=run_problem(problem, outcome.grid, outcome.block, backend, sizes, brief=True))
+        result = run_problem(problem, outcome.grid, outcome.block, backend, sizes, brief=True)
+        return replace(outcome, result=result, as_trace=partial(trace_of_problem, problem=problem, sizes=sizes))
     except (Exception, KeyboardInterrupt) as error:  # the user's own functions run here, and a slider has no cell
         return outcome.failed(error)
 
@@ -86,7 +90,7 @@ def _completed(outcome: Outcome, complete: Callable[[Result], Result]) -> Outcom
         result = complete(outcome.result)
     except Exception as error:
         return outcome.failed(error)
-    return replace(outcome, result=result, trace=Trace(result))
+    return replace(outcome, result=result, trace=outcome.as_trace(result))
 
 
 def as_size(value: Any) -> Any:

@@ -1,21 +1,26 @@
 """The state of a whole program's explorer: its report, its launches, and the texts that it is run with."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from threadviz.analysis.stories import Story
 from threadviz.analysis.symptoms import causes_first
 from threadviz.api.problem import Problem, problem_of
 from threadviz.model.errors import KernelError, ThreadvizError
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
 from threadviz.model.source import Listing
-from threadviz.programs.report import ProgramReport, ProgramStep, is_same_file
-from threadviz.programs.run import report_of
+from threadviz.programs.report import ProgramReport, ProgramStep, Rerun, is_same_file
+from threadviz.programs.run import FinishedRun
 from threadviz.widgets.state.drafts import Draft, Drafts, UnreadableKernel
 from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.fix_search import FixSearch, are_small, patch_finder
 from threadviz.widgets.state.launcher import kernel_name
+
+if TYPE_CHECKING:
+    from threadviz.patching.patch import Patch, Patches
 
 _EDITS_IN_C = "An edit runs the whole program again."
 _EDITS_IN_A_SCRIPT = "Host lines cannot be edited here: change the script, and run it again."
@@ -29,9 +34,10 @@ class ProgramState(State):
     """
 
     def __init__(
-        self, report: ProgramReport, launches: Sequence[Problem], backend: str, grid: Any = None, block: Any = None
+        self, run: FinishedRun, launches: Sequence[Problem], backend: str, grid: Any = None, block: Any = None
     ) -> None:
-        self.report = self.first_report = report
+        report, self._run_on_show, self._first_run = run.report, run, run
+        self.first_report = report
         self.steps_from = report
         """The report whose steps and output are on show. It stays behind while a text does not compile."""
         edits = _EDITS_IN_C if report.invocation else _EDITS_IN_A_SCRIPT
@@ -43,8 +49,12 @@ class ProgramState(State):
         super().__init__([self.launches[worst]], backend, grid, block)
         self.launches[worst] = self.entry
         self.problems = list(self.launches.values())
-        if report.invocation:
-            self.drafts = _ProgramDrafts(self)
+        self.drafts = _ProgramDrafts(self) if report.invocation else _ScriptDrafts(self)
+
+    @property
+    def report(self) -> ProgramReport:
+        """That of the texts that last ran."""
+        return self._run_on_show.report
 
     @property
     def launch_number(self) -> int | None:
@@ -101,25 +111,59 @@ class ProgramState(State):
             return super().error_line_in(listing.file)
         return span.line if span and is_same_file(span.listing, listing) else None
 
+    def worst_story(self) -> Story | None:
+        if not self._shows_program:
+            return super().worst_story()
+        return next((each.story for each in self.report.faulty_stories), None)
+
+    def fix_search(self) -> FixSearch | None:
+        """A patch of the whole program comes first. A script may have side effects, so it waits to be asked."""
+        report, rerun, for_launch = self.report, self._run_on_show.rerun, super().fix_search()
+        if not (self._shows_program and report.faults and rerun):
+            return for_launch
+        finders = [patch_finder(partial(_find_patches, report, rerun)), *(for_launch.finders if for_launch else ())]
+        results = report.results.values()
+        is_quick = (
+            not report.error and all(each.complete for each in results) and are_small(*results, times=report.launches)
+        )
+        return FixSearch(finders, bool(report.invocation) and is_quick)
+
+    @property
+    def _shows_program(self) -> bool:
+        """Whether the verdict is about the program as written, and not about a launch that the user has changed."""
+        return self.is_as_launched or (self.launch_number is not None and not self.report.traces)
+
+    def _takes_patches(self) -> bool:
+        """An edit of a C file runs the whole program, which a patch for one launch has not been checked with."""
+        return self.file is None and not self._shows_program and super()._takes_patches()
+
     def run_program(self, texts: Mapping[int, str]) -> None:
         """Run a C program with other texts for some files, and show what it does. No texts give the first run."""
-        from threadviz.programs.run_file import ProgramInterrupt, follow_edited  # with the front end for C
+        from threadviz.programs.run_file import follow_edited  # with the front end for C
 
         invocation = self.first_report.invocation
         assert invocation is not None
+        self._run_whole(lambda: follow_edited(invocation, texts).run if texts else self._first_run)
+
+    def run_script(self, text: str | None) -> None:
+        """Run a text in the place of a script, and show what it does. None gives the first run, and runs nothing."""
+        rerun = self._first_run.rerun
+        self._run_whole(lambda: FinishedRun(rerun([text]), rerun) if text and rerun else self._first_run)
+
+    def _run_whole(self, run: Callable[[], FinishedRun]) -> None:
+        from threadviz.programs.run_file import ProgramInterrupt
+
         try:
             with self._launching(), self._telling_if_slow():
-                ran = self.worker.compute(partial(follow_edited, invocation, texts)) if texts else None
-                self._show_run(report_of(ran.run) if ran else self.first_report)
+                self._show_run(self.worker.compute(run))
         except ProgramInterrupt as interrupt:
             with self._launching():
-                self._show_run(report_of(interrupt.run))
+                self._show_run(interrupt.run)
             raise
 
-    def _show_run(self, report: ProgramReport | None) -> None:
+    def _show_run(self, run: FinishedRun) -> None:
         """Put a run's launches in the place of the last run's. The launch on show stays, if there still is one."""
-        assert report is not None
-        number, self._file, self.report = self.launch_number, self.file, report
+        number, self._file, self._run_on_show, report = self.launch_number, self.file, run, run.report
         if report.steps or report.output or not report.error:
             self.steps_from = report
         if not report.traces:
@@ -149,8 +193,11 @@ class ProgramState(State):
         for number, trace in report.traces.items():
             story = f"Launch {number + 1:,} of {report.launches:,} of the edited program, by itself."
             edited = replace(problem_of(trace), story=story)
-            launches[number] = replace(self._nearest_first_launch(number, edited.name), name=edited.name)
-            self._edits[launches[number]] = edited
+            if report.invocation:
+                launches[number] = replace(self._nearest_first_launch(number, edited.name), name=edited.name)
+                self._edits[launches[number]] = edited
+            else:  # a script's editor holds one kernel, and starts afresh from the patched one
+                launches[number] = edited
         return launches
 
     def _nearest_first_launch(self, number: int, name: str | None) -> Problem:
@@ -192,12 +239,58 @@ class _ProgramDrafts(Drafts):
     def _key(self) -> Hashable:
         return super()._key() if self._state.file is None else self._state.file
 
+    @property
+    def has_text_to_run(self) -> bool:
+        return any(draft.text != draft.ran for draft in self._drafts.values())
+
+    def apply_patch(self, patch: "Patch") -> None:
+        if self._state.file is None:
+            super().apply_patch(patch)
+            return
+        files = [listing.file for listing in self._state.report.listings]
+        self._state.set_file(files.index(patch.file))
+        self._run_patched(patch.source)
+
     def run_text(self, text: str) -> None:
         if self._state.file is None:
             super().run_text(text)
             return
         files = {key: draft for key, draft in self._drafts.items() if isinstance(key, int)}
         self._state.run_program({key: draft.ran for key, draft in files.items() if draft.ran != draft.original})
+
+
+class _ScriptDrafts(Drafts):
+    """A draft for each kernel of a script. A patch of the whole script runs that again, though no editor holds it."""
+
+    _state: ProgramState
+
+    @property
+    def _is_script_patched(self) -> bool:
+        return self._state.report is not self._state.first_report
+
+    @property
+    def can_undo_patch(self) -> bool:
+        return super().can_undo_patch or self._is_script_patched
+
+    def apply_patch(self, patch: "Patch") -> None:
+        if patch.problem is None:
+            self._state.run_script(patch.source)
+        else:
+            super().apply_patch(patch)
+
+    def undo_patch(self) -> None:
+        if super().can_undo_patch:
+            super().undo_patch()
+        elif self._is_script_patched:
+            self._state.run_script(None)
+
+
+def _find_patches(report: ProgramReport, rerun: Rerun, seconds: float) -> "Patches":
+    from threadviz.programs.patches import (
+        find_program_patches,
+    )  # slow to import, so that is left to the search's thread
+
+    return find_program_patches(report, rerun, seconds)
 
 
 def _place(finding: Finding) -> Hashable:

@@ -7,6 +7,7 @@ from threadviz.analysis.stories import stories
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.source import Listing
 from threadviz.widgets.state.explanation import Explanation
+from threadviz.widgets.state.patched_text import lies_within
 
 Marks = dict[int, str]
 """The CSS classes of a listing's marked lines."""
@@ -44,20 +45,8 @@ def split_marks(marked: Mapping[Listing, Marks], whole: Listing) -> tuple[Marks,
     own: Marks = {}
     others: dict[Listing, Marks] = {}
     for listing, marks in marked.items():
-        if _lies_within(listing, whole):
+        if lies_within(listing, whole):
             own |= marks
         else:
             others[listing] = marks
     return own, others
-
-
-def _lies_within(part: Listing, whole: Listing) -> bool:
-    """Whether `whole` has the same lines at the same numbers. A nested function's listing is indented less."""
-    if part.text == whole.text:
-        return True
-    start, lines = part.first_line - whole.first_line, _bare_lines(part.text.rstrip())
-    return start >= 0 and _bare_lines(whole.text)[start : start + len(lines)] == lines
-
-
-def _bare_lines(text: str) -> list[str]:
-    return [line.strip() for line in text.split("\n")]

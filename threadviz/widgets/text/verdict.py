@@ -14,7 +14,7 @@ from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
 # The style sheet cuts a story off after a few lines. So many characters fit anywhere, and across a whole laptop.
-_SURELY_SHOWN, _SHOWN_AT_FULL_WIDTH = 220, 360
+_SURELY_SHOWN, _SHOWN_AT_FULL_WIDTH = 200, 300
 
 _SO_FAR = "No faults found so far. The values are followed once the sliders rest."
 
@@ -22,13 +22,13 @@ _SO_FAR = "No faults found so far. The values are followed once the sliders rest
 class VerdictView(StateView):
     """The first story, or on a click all, each with a button that goes to its example; and the offer of a fix."""
 
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: State, fix_button: FixButton) -> None:
         self._headline, self._list = html("tv-headline"), box("tv-findings")
         self._rows: list[Any] = []  # kept and refilled, so that a slider makes no widgets
         self._expanded = False
         self._more = button("", "", self._act(self._toggle), "tv-button tv-more")
         sentences = box("tv-sentences", self._headline, self._list)
-        super().__init__(state, "tv-verdict", sentences, self._more, box("tv-offers", FixButton(state)))
+        super().__init__(state, "tv-verdict", sentences, self._more, fix_button)
 
     def _stories(self) -> list[Story]:
         return stories(result.findings) if (result := self._state.current) else []
