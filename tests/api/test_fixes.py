@@ -73,7 +73,7 @@ def test_runs_are_bounded(monkeypatch):
     ("grid", "block", "n", "hint", "fix"),
     [
         (8, 1038, 8300, "swap the two", (1038, 8)),
-        (1, 2000, 2000, "Use a smaller block", (2, 1024)),
+        (1, 2000, 2000, "Use a smaller block", (8, 256)),
         (0, 8, 5, "Round up", (1, 8)),
     ],
 )
@@ -81,7 +81,7 @@ def test_refused_launches(grid, block, n, hint, fix):
     problem = tv.examples["grid-rounded-down"]
     with pytest.raises(tv.LaunchError) as refusal:
         problem.trace(grid, block, n=n)
-    assert hint in invalid_launch(refusal.value, grid, block).hint
+    assert hint in invalid_launch(refusal.value, grid, block, {"n": n}).hint
     assert [(each.grid.x, each.block.x) for each in fixes.fixes_for_refused(problem, grid, block, {"n": n})] == [fix]
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from threadviz.patching.document import Document
+from threadviz.patching.syntax.node import Node
 
 Effect = Literal["changes", "narrows", "trims", "orders"]
 """What a proposal does to the work, which decides how it is checked.
@@ -50,3 +51,17 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[done : edit.start], edit.text]
         done = edit.end
     return "".join([*pieces, text[done:]])
+
+
+def edited_node(node: Node, edit: Edit) -> str:
+    """A node's text, with an edit that lies within it."""
+    return f"{node.source[node.start : edit.start]}{edit.text}{node.source[edit.end : node.end]}"
+
+
+def described(document: Document, edits: Iterable[Edit]) -> str:
+    """Some short edits in words: "write `n` for `m` on line 4, and `16` for `33` on line 9"."""
+    clauses = []
+    for edit in sorted(edits):
+        old, line = document.text[edit.start : edit.end].strip(), Node("other", document.text, edit.start, edit.end)
+        clauses.append(f"`{edit.text}` for `{' '.join(old.split())}` on {document.where(line)}")
+    return f"write {', and '.join(clauses)}"

@@ -89,7 +89,7 @@ class Journal:
 
     def refused(self, kernel: str, error: LaunchError, grid: Any, block: Any, span: Span | None) -> None:
         """Take note of a launch that CUDA refuses."""
-        finding = invalid_launch(error, grid, block)
+        finding = invalid_launch(error, grid, block, kernel=kernel)
         subject = f"The launch of `{kernel}` on line {span.place}" if span else f"The launch of `{kernel}`"
         self.found(at_span(replace(finding, message=f"{subject} fails. {finding.message}"), span))
 
@@ -212,8 +212,12 @@ class Journal:
         }
         results = {number: each.result for number, each in judged.items()}
         traces = {number: each.trace for number, each in judged.items()}
-        reported = with_symptoms_explained(reported, self._traces)
+        reported = with_symptoms_explained(list(map(self._as_told, reported)), self._traces)
         return ProgramReport(self.launches, self.output, reported, results, traces, self._unfollowed)
+
+    def _as_told(self, reported: Reported) -> Reported:
+        """A finding in the words of the report. Only a program whose text is known can add to those of a launch."""
+        return reported
 
     def _judge(self, history: History, tally: FindingTally, copied_bytes: CopiedBytes) -> None:
         for reported in history.findings():

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from threadviz.analysis.causes.launch_causes import LaunchCause
 from threadviz.analysis.options import Allowed
 from threadviz.analysis.summary import launch_summary
 from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.analysis.wording.words import counted
 from threadviz.model.errors import LimitError, ThreadvizError
-from threadviz.model.finding import Finding, example_of
+from threadviz.model.finding import Finding, cause_of, example_of, with_cause
+from threadviz.model.launch import Launch
 from threadviz.model.limits import require_within
 from threadviz.model.marks import Mark
 from threadviz.model.mask import Bools
@@ -78,6 +80,8 @@ class ProgramJournal(Journal):
         self._has_explanation = False
         """Whether a fault has been found, allowed or not, that may be why results are lost."""
         self._language: Language = "python"
+        self._launch_lines: dict[tuple[str, Launch], Span | None] = {}
+        """Where each kernel was first launched with each grid and block that gave a finding."""
 
     def read_c(self, source: "Source", argv: Sequence[str]) -> None:
         """Take note of a C program's text, and of what else it takes to run it again."""
@@ -109,6 +113,8 @@ class ProgramJournal(Journal):
         require_within("launches", number + 1, "The program has come to launch {}")
         if number < MOST_SUMMARIES:
             self._summaries.append(launch_summary(result))
+        if result.findings:
+            self._launch_lines.setdefault((result.kernel.name, result.launch), span)
         code = launch_code(result.kernel.name, result.kernel.language, result.launch)
         step = ProgramStep(f"`{code}`", launch_sum(result.launch), span, number, is_launch=True)
         self.judge_freed_buffers()
@@ -203,6 +209,17 @@ class ProgramJournal(Journal):
             invocation=self._invocation,
         )
         return FinishedRun(report)
+
+    def _as_told(self, reported: Reported) -> Reported:
+        finding, cause = reported.finding, cause_of(reported.finding)
+        if not isinstance(cause, LaunchCause):
+            return reported
+        span = self._launch_lines.get((cause.kernel, cause.launch)) if cause.launch else example_of(finding).span
+        if span is None:
+            return reported
+        from threadviz.programs.launch_lines import at_its_line  # slow to import, and a right program never needs it
+
+        return replace(reported, finding=with_cause(finding, at_its_line(cause, span, self.listings, self._language)))
 
     def _unset_reads(self) -> Iterable[Reported]:
         return self._warm_ups.findings(is_timed=self.lost_results.is_timed)

@@ -26,7 +26,8 @@ class LaunchCause(Cause):
     """A slip in a launch. It has no `places` until a program, which knows the launch's line, gives it some."""
 
     kernel: str
-    launch: Launch
+    launch: Launch | None = None
+    """None where CUDA refuses it."""
     effect: str
     """What comes of it in the kernel, as a clause: "`i` stops at 767, and should reach 999"."""
 

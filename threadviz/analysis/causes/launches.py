@@ -142,6 +142,15 @@ def _shrunk(block: Dim3, most_threads: int) -> Dim3:
     return Dim3(*sides)
 
 
+def smaller_block(block: Dim3, most_threads: int = MAX_BLOCK_THREADS) -> Dim3:
+    """A block of whole warps in place of one that is too large: the usual one, if that has the same shape."""
+    usual, axes = usual_block(rank(block)), rank(block)
+    if min(block[:axes]) >= usual.x:
+        return _shrunk(usual, most_threads)
+    powers = Dim3(*(1 << (side.bit_length() - 1) for side in block))
+    return _shrunk(powers, min(most_threads, volume(usual)))
+
+
 def for_refused(grid: Any, block: Any, most_threads: int) -> Iterator[tuple[str, Candidate]]:
     """Launches of at least as many threads as one that CUDA refuses, each after the words for what it changes.
 
@@ -153,10 +162,10 @@ def for_refused(grid: Any, block: Any, most_threads: int) -> Iterator[tuple[str,
         blocks = as_dim3([max(math.ceil(side), 1) for side in given_sides], "grid")
         if volume(threads) > MAX_BLOCK_THREADS and volume(blocks) > 1:
             yield "Swap the grid and the block", Candidate(grid=threads, block=blocks)
-        smaller = _shrunk(threads, most_threads)
-        if smaller == threads:
+        if _shrunk(threads, most_threads) == threads:
             yield "Round the grid up", Candidate(blocks, threads)
             return
+        smaller = smaller_block(threads, most_threads)
         extent = Dim3(*(count * side for count, side in zip(blocks, threads, strict=True)))
         yield SMALLER_BLOCK, _covering(extent, smaller)
         # The kernel may count its blocks along x alone.

@@ -58,6 +58,11 @@ class EnlargeGrid(LaunchRemedy):
 
 
 @dataclass(frozen=True)
+class RoundGridUp(LaunchRemedy):
+    """Round each division in the grid up to a whole number. This is for a launch that never ran."""
+
+
+@dataclass(frozen=True)
 class SwapGridAxes(LaunchRemedy):
     """Size the grid's x by what its y is sized by, and the reverse."""
 

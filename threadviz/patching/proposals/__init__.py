@@ -7,12 +7,14 @@ from threadviz.analysis.causes.context import note_failure
 from threadviz.model.finding import Finding, cause_of
 from threadviz.patching.edits import Proposal, edited
 from threadviz.patching.proposals import (
+    launches,
     substitution,
 )
 from threadviz.patching.proposals.proposer import Guesser, Writers
 from threadviz.patching.trial import Trial
 
 _WRITERS: Writers = {
+    **launches.WRITERS,
     **substitution.WRITERS,
 }
 _GUESSERS: tuple[Guesser, ...] = ()

@@ -77,7 +77,7 @@ def _parsed(code: str) -> tree_sitter.Node:
 
 
 def _read_arguments(text: str, start: int, end: int) -> list[Node]:
-    """The expressions that a piece of the text gives as the arguments of a call. There are none if it is no such list."""
+    """The expressions in a piece of the text, read as the arguments of a call. There are none if it is no list."""
     opening = "int _ = _("
     code = f"{opening}{text[start:end]}\n);"
     if (root := _parsed(code)).has_error:

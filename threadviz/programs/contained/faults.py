@@ -5,14 +5,13 @@ from dataclasses import replace
 
 from threadviz.analysis.wording import words
 from threadviz.frontends.cuda_c.unit import ClangWarning
-from threadviz.model.finding import Example, Finding, Kind, Severity
+from threadviz.model.finding import Example, Finding, Kind, Severity, with_cause
 from threadviz.model.kernel import Site
 from threadviz.model.pointers import WILD_OFFSET, pointer_bits
 from threadviz.model.source import Span
+from threadviz.programs.comma_lists import comma_cause
 from threadviz.programs.contained.heap import ON_HOST, Heap
 from threadviz.programs.contained.process import host_hint, quoted
-
-_COMMA = "Numbers in plain parentheses give only the last of them. Write `dim3 block(1, 10, 1)` or `dim3(1, 10, 1)`."
 
 
 def warning(span: Span, warned: ClangWarning) -> Finding:
@@ -20,7 +19,8 @@ def warning(span: Span, warned: ClangWarning) -> Finding:
     in_shape = warned.option == "-Wunused-value" and re.search(r"dim3|<<\s*<", span.listing.line_text(span.line))
     severity: Severity = "note" if warned.option == "-Wmisleading-indentation" else "warning"  # mostly just untidy
     message = f"The compiler warns of line {span.place}: {warned.message}."
-    return Finding("compiler-warning", severity, None, 1, span.line, message, _COMMA if in_shape else "", Example(span))
+    finding = Finding("compiler-warning", severity, None, 1, span.line, message, "", Example(span))
+    return with_cause(finding, comma_cause(span) if in_shape else None)
 
 
 def first_fault(heap: Heap, site: Site, handle: int, offset: int) -> Finding:

@@ -39,7 +39,7 @@ class Outcome:
     interrupted: bool = False
     """Whether Ctrl-C stopped it."""
 
-    def failed(self, error: BaseException) -> "Outcome":
+    def failed(self, error: BaseException, sizes: Mapping[str, int] | None = None) -> "Outcome":
         """The outcome of the same launch, ended by `error`."""
         grid, block = self.grid, self.block
         if isinstance(error, StoppedError | KeyboardInterrupt):
@@ -48,7 +48,7 @@ class Outcome:
                 grid, block, error="The run was stopped.", error_hint=hint, stopped=True, interrupted=interrupted
             )
         if isinstance(error, LaunchError):
-            hint = invalid_launch(error, grid, block).hint
+            hint = invalid_launch(error, grid, block, sizes).hint
             return Outcome(grid, block, error=str(error), error_hint=hint, refused=True)
         if isinstance(error, ThreadvizError):
             return Outcome(grid, block, error=str(error), error_line=error.line, error_file=error.file)
@@ -70,7 +70,7 @@ def launched(
         result = run_problem(problem, outcome.grid, outcome.block, backend, sizes, brief=True)
         return replace(outcome, result=result, as_trace=partial(trace_of_problem, problem=problem, sizes=sizes))
     except (Exception, KeyboardInterrupt) as error:  # the user's own functions run here, and a slider has no cell
-        return outcome.failed(error)
+        return outcome.failed(error, sizes)
 
 
 def worded(outcome: Outcome) -> Outcome:
