@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from threadviz.analysis.array_flow import ArrayFlow
 from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.causes.unsuited_launch import with_launch_blamed
 from threadviz.analysis.checks import run_checks, without_symptoms
 from threadviz.analysis.checks.check import Evidence
 from threadviz.analysis.following.followed_values import FollowedValues, follow_values
@@ -72,7 +73,8 @@ def _with_values(result: Result, followed: FollowedValues) -> Result:
 def _with_findings(result: Result, *, brief: bool) -> Result:
     recording, options = result.recording, result.request.options
     context = HintContext(recording, [scalar.name for scalar in result.request.scalars], advises=not brief)
-    found = run_checks(Evidence(recording, result.arrays, options, context, result.followed))
+    found = list(run_checks(Evidence(recording, result.arrays, options, context, result.followed)))
+    found = with_launch_blamed(context, found, result.global_arrays)
     judged = without_symptoms([options.judged(finding) for finding in found])
     return replace(result, findings=with_symptoms_explained(judged, ArrayFlow(recording)))
 

@@ -10,11 +10,14 @@ import numpy as np
 
 from threadviz.analysis.causes import launches
 from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.causes.launch_causes import LaunchCause
 from threadviz.analysis.causes.launches import Candidate, spelled
 from threadviz.analysis.causes.rows import spilling
 from threadviz.analysis.result import Result
+from threadviz.analysis.symptoms import is_symptom
 from threadviz.api.problem_spec import ProblemSpec, run_problem, spec_of
 from threadviz.model.errors import LaunchError, LimitError
+from threadviz.model.finding import Finding, cause_of
 from threadviz.model.launch import MAX_BLOCK_THREADS, Dim3, Launch, rank, volume
 from threadviz.model.marks import Mark, has
 from threadviz.model.resources import most_block_threads
@@ -23,6 +26,8 @@ _MOST_FIXES = 3
 _FEWEST_RUNS, _MOST_RUNS = 3, 12
 _WORK = 2**25  # threads and elements over all runs, beyond which fewer launches are tried
 _MOST_THREADS = 64  # times those of the launch, or the elements of its arrays
+_LEAVE_WORK_UNDONE = ("unwritten", "unread", "wrong-value")
+_AVOIDING = "Avoid it for this size only, with an exact launch"
 
 Rerun = Callable[[Dim3, Dim3], Result]
 
@@ -101,30 +106,55 @@ def _change(before: Result, grid: Dim3, block: Dim3) -> str:
             return "Use fewer blocks" if max(more) <= 0 else "Reshape the grid"
     if dimensions != had and min(grid.x * block.x, old.grid.x * old.block.x) > 1:
         return f"Launch in {dimensions}D"
-    if grid == old.grid and all(finding.kind in ("unwritten", "unread", "wrong-value") for finding in before.findings):
+    if grid == old.grid and all(finding.kind in _LEAVE_WORK_UNDONE for finding in before.findings):
         return "Change the block"
-    return "Avoid it for this size only, with an exact launch"
+    return "Change the launch"
+
+
+def _is_in_the_kernel(fault: Finding) -> bool:
+    """Whether a fault is one that no launch is to blame for."""
+    cause = cause_of(fault)
+    if cause is None:
+        return fault.kind not in _LEAVE_WORK_UNDONE
+    return not (isinstance(cause, LaunchCause) or is_symptom(fault))
 
 
 def _fix(change: str, grid: Dim3, block: Dim3) -> Fix:
     blocks = f"{spelled(grid, block)} blocks" if volume(grid) > 1 else "1 block"
     threads = f"{spelled(block, grid)} threads" if volume(block) > 1 else "1 thread"
-    return Fix(grid, block, f"{change}: {blocks} of {threads}.")
+    return Fix(grid, block, f"{change}: {blocks} of {threads}.", _hides_a_fault=change == _AVOIDING)
 
 
 def _valid(candidates: Iterable[Candidate]) -> Iterator[Launch]:
-    for candidate in dict.fromkeys(candidates):
+    for candidate in candidates:
         with suppress(LaunchError):
             yield Launch.checked(*candidate)
+
+
+def _worth_trying(before: Result) -> dict[Candidate, bool]:
+    """Other launches, likeliest first, each with whether it would only hide a fault of the kernel's.
+
+    The only such fault that a launch may hide is a missing guard, which an exact launch does without.
+    """
+    context, faults = HintContext(before.recording), [each for each in before.findings if each.severity != "note"]
+    in_the_kernel = [cause_of(fault) for fault in faults if _is_in_the_kernel(fault)]
+    worth = {launches.without_idle_axes(context): False} if in_the_kernel else {}
+    if not in_the_kernel or any(cause and cause.kind == "missing-guard" for cause in in_the_kernel):
+        for candidate in launches.candidates(context):
+            worth.setdefault(candidate, bool(in_the_kernel))
+        for candidate in launches.exact_launches(context):
+            worth.setdefault(candidate, True)
+    return worth
 
 
 def _search(before: Result, rerun: Rerun) -> list[Fix]:
     """Run the likeliest other launches, and keep the clean ones that reach most elements."""
     old, size = before.launch, sum(array.size for array in before.global_arrays)
     found: dict[Dim3, _Verified] = {}  # one grid is enough for each block
+    worth = _worth_trying(before)
     untried = (
         launch
-        for launch in _valid(launches.candidates(HintContext(before.recording)))
+        for launch in _valid(worth)
         if launch.block not in found and (launch.grid, launch.block) != (old.grid, old.block)
         if launch.threads <= _MOST_THREADS * max(size, old.threads)
         if launch.block_threads <= most_block_threads(before.kernel)
@@ -135,12 +165,13 @@ def _search(before: Result, rerun: Rerun) -> list[Fix]:
             if not after.complete:  # and the next might take as long
                 break
             if after.ok and _does_the_work(before, after):
-                change = _change(before, launch.grid, launch.block)
+                hides = worth[Candidate(launch.grid, launch.block)]
+                change = _AVOIDING if hides else _change(before, launch.grid, launch.block)
                 found[launch.block] = _Verified(_fix(change, launch.grid, launch.block), _reached(after))
         if old.block in found:  # nothing that also changes the block is better
             break
     most = max((each.reached for each in found.values()), default=0)
-    return [each.fix for each in found.values() if each.reached == most][:_MOST_FIXES]
+    return sorted((each.fix for each in found.values() if each.reached == most), key=hides_a_fault)[:_MOST_FIXES]
 
 
 def find_fixes(result: Result) -> list[Fix]:
@@ -181,5 +212,5 @@ def fixes_for_refused(
         if result.ok and not any(finding.kind in ("unread", "unused-array") for finding in result.findings):
             return [_fix(change, result.launch.grid, result.launch.block)]
         if not result.ok and result.complete and (fixes := _search(result, rerun)):
-            return [_fix("Change the launch", fix.grid, fix.block) for fix in fixes]
+            return [fix if hides_a_fault(fix) else _fix("Change the launch", fix.grid, fix.block) for fix in fixes]
     return []

@@ -36,6 +36,11 @@ def _is_covered(array: ArrayResult) -> bool:
     return array.count(_TOUCHED) == array.size
 
 
+def _has_fewer(mark: Mark, old: ArrayResult, new: ArrayResult) -> bool:
+    """An array with a place for each block rightly shrinks where the blocks grow."""
+    return new.count(mark) < min(old.count(mark), new.size)
+
+
 def does_the_work(before: Trial, after: Trial, effects: Collection[Effect]) -> bool:
     """Whether a clean trial does all that the faulty one meant to. `effects` are those of the edits between them."""
     if len(after.launches) < len(before.launches):
@@ -45,9 +50,9 @@ def does_the_work(before: Trial, after: Trial, effects: Collection[Effect]) -> b
     pairs = list(_pairs(before, after))
     for old, new in pairs:
         is_trimmed = "trims" in effects and _leaves_only_a_border(new)
-        if new.count(Mark.WRITTEN) < old.count(Mark.WRITTEN) and not is_trimmed:
+        if _has_fewer(Mark.WRITTEN, old, new) and not is_trimmed:
             return False
-        if new.count(Mark.READ) < old.count(Mark.READ) and not old.stored:
+        if _has_fewer(Mark.READ, old, new) and not old.stored:
             return False
     if "narrows" not in effects:
         return True

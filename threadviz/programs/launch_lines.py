@@ -24,10 +24,12 @@ from threadviz.patching.syntax.node import Node
 from threadviz.programs.comma_lists import comma_cause
 
 
-def at_its_line(cause: LaunchCause, span: Span, listings: Sequence[Listing], language: Language) -> Cause:
-    """The cause of a launch that stands at `span`, in a program with these texts."""
+def at_its_line(cause: Cause, span: Span, listings: Sequence[Listing], language: Language) -> Cause:
+    """A cause whose launch stands at `span`, in a program with these texts. One in the kernel keeps its words."""
     remedies = tuple(replace(each, at=span) if isinstance(each, LaunchRemedy) else each for each in cause.remedies)
-    slip = cause.statement if cause.statement.startswith("`") else cause.statement[0].lower() + cause.statement[1:]
+    if not isinstance(cause, LaunchCause):
+        return replace(cause, remedies=remedies)
+    slip = cause.statement[0].lower() + cause.statement[1:]
     statement = f"In the launch on line {span.place}, {slip}"
     placed = Cause(cause.kind, (span,), statement, cause.advice, remedies)
     try:

@@ -19,6 +19,7 @@ from threadviz.model.launch import Launch
 from threadviz.model.limits import require_within
 from threadviz.model.marks import Mark
 from threadviz.model.mask import Bools
+from threadviz.model.remedies.launches import LaunchRemedy
 from threadviz.model.source import Language, Listing, Span
 from threadviz.programs.buffers.history import History, is_unread_warning
 from threadviz.programs.buffers.results import DroppedCopy
@@ -212,9 +213,12 @@ class ProgramJournal(Journal):
 
     def _as_told(self, reported: Reported) -> Reported:
         finding, cause = reported.finding, cause_of(reported.finding)
-        if not isinstance(cause, LaunchCause):
+        if isinstance(cause, LaunchCause):
+            span = self._launch_lines.get((cause.kernel, cause.launch)) if cause.launch else example_of(finding).span
+        elif cause and reported.origin and any(isinstance(each, LaunchRemedy) for each in cause.remedies):
+            span = self._launch_lines.get((reported.origin.kernel, reported.origin.launch))
+        else:
             return reported
-        span = self._launch_lines.get((cause.kernel, cause.launch)) if cause.launch else example_of(finding).span
         if span is None:
             return reported
         from threadviz.programs.launch_lines import at_its_line  # slow to import, and a right program never needs it

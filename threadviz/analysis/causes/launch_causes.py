@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.launches import depends_on_block, spelled
 from threadviz.analysis.causes.polynomials import AXES
-from threadviz.analysis.causes.reach import THREADS
+from threadviz.analysis.causes.reach import BLOCKS, THREADS, Reach, factor_of
+from threadviz.analysis.causes.sizes import size_named
 from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause, Remedy
 from threadviz.model.launch import MAX_BLOCK_THREADS, Dim3, Launch, rank
@@ -63,9 +65,9 @@ def short_grid(context: HintContext, covers: Covers, effect: str, *, needs_guard
     short = [cover for cover in covers if cover and cover.is_short]
     if _is_final_pass(context, short[0]):
         return _small_final_pass(context, short[0], effect)
-    enough = Dim3(*(cover.needed if cover else 1 for cover in covers))
-    blocks, enlarge = spelled(enough, launch.block), EnlargeGrid(kernel, covers)
-    if len(short) == 1 and _is_transposed(covers):
+    enough = Dim3(*(cover.needed if cover else side for side, cover in zip_longest(launch.grid, covers)))
+    blocks, enlarge = spelled(enough, max(launch.block, launch.grid, key=rank)), EnlargeGrid(kernel, covers)
+    if len(short) == 1 and is_transposed(covers):
         slip, advice = "x and y are swapped in the grid", f"A grid names x first: use {blocks} blocks."
         return launch_cause(context, "swapped-grid-axes", slip, effect, advice, SwapGridAxes(kernel), enlarge)
     guard = ", and add a guard" if needs_guard else ""
@@ -78,20 +80,26 @@ def short_grid(context: HintContext, covers: Covers, effect: str, *, needs_guard
     return launch_cause(context, "grid-rounded-down", "The grid is rounded down", effect, advice, enlarge)
 
 
-def rounded_up(context: HintContext, cover: Cover) -> str:
-    """The code for the number of pieces that it takes."""
+def rounded_up(context: HintContext, cover: Cover, piece: str = "") -> str:
+    """The code for the number of pieces that it takes. `piece` is the user's name for the size of one."""
     length = cover.length.code or cover.length.value
-    return f"({length} + {cover.piece - 1}) {'//' if context.python else '/'} {cover.piece}"
+    padding = f"{piece} - 1" if piece else cover.piece - 1
+    return f"({length} + {padding}) {'//' if context.python else '/'} {piece or cover.piece}"
 
 
 def along(context: HintContext, axis: int, cover: Cover) -> Covers:
-    """The covers of a grid of which only one axis is known to matter. The others stay as they are."""
-    grid = context.launch.grid
-    as_it_is = [Cover(Size(blocks), 1, blocks) for blocks in grid[: max(rank(grid), axis + 1)]]
-    return (*as_it_is[:axis], cover, *as_it_is[axis + 1 :])
+    """The covers of a grid of which one axis is known to be short. For the others, the guards of the stores tell."""
+    covers = {axis: cover}
+    for access in context.made("write", "atomic"):
+        reach = Reach(context, access)
+        for limit in reach.guard_limits():
+            if limit.outermost in BLOCKS and (other := BLOCKS.index(limit.outermost)) not in covers:
+                length = size_named(context, access, limit.count, limit.guard)
+                covers[other] = Cover(length, factor_of(limit.unit, limit.outermost), context.launch.grid[other])
+    return tuple(covers.get(each) for each in range(max(covers) + 1))
 
 
-def _is_transposed(covers: Covers) -> bool:
+def is_transposed(covers: Covers) -> bool:
     """Whether the grid's x was sized for what y must cover, and its y for what x must cover."""
     x, y, *_ = *covers, None
     if not (x and y):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product, starmap
 from typing import Any, NamedTuple
 
 from threadviz.analysis.causes.context import HintContext
@@ -10,9 +11,10 @@ from threadviz.analysis.causes.flow import flow_of
 from threadviz.analysis.causes.index_terms import IndexTerm, nested_terms
 from threadviz.model.errors import LaunchError
 from threadviz.model.kernel import Kernel, Space
-from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, Dim3, Launch, as_dim3, rank, volume
+from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, WARP_SIZE, Dim3, Launch, as_dim3, rank, volume
 
 SMALLER_BLOCK = "Use a smaller block"
+_SMALLEST_LIKELY_BLOCK = 8  # a grid of fewer blocks was hardly meant as a number of threads
 _USUAL_SIDES = {1: 256, 2: 16, 3: 8}  # of a block, by its number of axes
 
 
@@ -39,6 +41,12 @@ def spelled(size: Dim3, beside: Dim3) -> str:
 def usual_block(axes: int) -> Dim3:
     """The block that most programs use: 256 threads, 16 x 16, or 8 x 8 x 8."""
     return Dim3(*[_USUAL_SIDES[axes]] * axes)
+
+
+def looks_like_a_block(threads: int) -> bool:
+    """Whether somebody might choose this many threads for a block: whole warps, or a power of two."""
+    is_round = threads % WARP_SIZE == 0 or threads.bit_count() == 1
+    return is_round and _SMALLEST_LIKELY_BLOCK <= threads <= MAX_BLOCK_THREADS
 
 
 def _divided_up(number: int, divisor: int) -> int:
@@ -83,9 +91,10 @@ def without_idle_axes(context: HintContext) -> Candidate:
 
 
 def _dividing_block(extent: Dim3) -> Dim3:
-    """The largest block, up to the usual one, that tiles `extent` exactly."""
+    """The largest block, up to the usual one, that tiles `extent` exactly. One of whole warps comes first."""
     most = _USUAL_SIDES[rank(extent)]
-    return Dim3(*(max(side for side in range(1, most + 1) if length % side == 0) for length in extent))
+    divisors = ([side for side in range(1, most + 1) if length % side == 0] for length in extent)
+    return max(starmap(Dim3, product(*divisors)), key=lambda block: (volume(block) % WARP_SIZE == 0, volume(block)))
 
 
 def _from_indices(context: HintContext) -> Iterator[_IndexedLaunch]:
@@ -122,16 +131,26 @@ def candidates(context: HintContext) -> Iterator[Candidate]:
     for candidate, extent in indexed:
         if rank(extent) > max(rank(candidate.block), rank(grid)):  # a line of threads for a plane of data
             yield _covering(extent, usual_block(rank(extent)))
-    yield from (each.candidate for each in indexed)
-    yield Candidate(grid=block, block=grid)
+    for candidate, _ in indexed:
+        if candidate.block != block and rank(candidate.block) == 1 and candidate.block.x > WARP_SIZE:
+            yield candidate._replace(block=Dim3(_divided_up(candidate.block.x, WARP_SIZE) * WARP_SIZE))
+        yield candidate
+    if looks_like_a_block(volume(grid)):
+        yield Candidate(grid=block, block=grid)
     yield Candidate(Dim3(grid.y, grid.x, grid.z), block)
     yield without_idle_axes(context)
     other_grids = [Candidate(_one_block_more(grid, axis), block) for axis in range(rank(block))]
     other_grids += [_covering(extent, block) for extent in shapes]
     yield from sorted(other_grids, key=lambda candidate: volume(candidate.grid))
-    for extent in [each.extent for each in indexed if volume(each.extent) > 1] or shapes:
+
+
+def exact_launches(context: HintContext) -> Iterator[Candidate]:
+    """Launches with no spare thread, which need no guard. None has blocks so small that they would waste a GPU."""
+    extents = [each.extent for each in _from_indices(context) if volume(each.extent) > 1] or _from_shapes(context)
+    for extent in extents:
         yield Candidate(Dim3(1), extent)
-        yield _covering(extent, _dividing_block(extent))
+        if volume(block := _dividing_block(extent)) >= min(WARP_SIZE, context.launch.block_threads):
+            yield _covering(extent, block)
 
 
 def _shrunk(block: Dim3, most_threads: int) -> Dim3:
@@ -160,7 +179,7 @@ def for_refused(grid: Any, block: Any, most_threads: int) -> Iterator[tuple[str,
         threads = as_dim3(block, "block")
         given_sides = grid if isinstance(grid, tuple | list) else [grid]
         blocks = as_dim3([max(math.ceil(side), 1) for side in given_sides], "grid")
-        if volume(threads) > MAX_BLOCK_THREADS and volume(blocks) > 1:
+        if volume(threads) > MAX_BLOCK_THREADS and looks_like_a_block(volume(blocks)):
             yield "Swap the grid and the block", Candidate(grid=threads, block=blocks)
         if _shrunk(threads, most_threads) == threads:
             yield "Round the grid up", Candidate(blocks, threads)

@@ -5,16 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 from threadviz.analysis.causes.launch_causes import LaunchCause
-from threadviz.analysis.causes.launches import smaller_block, spelled
+from threadviz.analysis.causes.launches import looks_like_a_block, smaller_block, spelled
 from threadviz.model import launch
 from threadviz.model.cause import Cause, Remedy
 from threadviz.model.errors import LaunchError
 from threadviz.model.finding import Finding, with_cause
-from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, WARP_SIZE, Dim3, Launch, as_dim3, volume, whole_number
+from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, Dim3, Launch, as_dim3, volume, whole_number
 from threadviz.model.remedies.launches import RetuneBlock, RoundGridUp, SwapGridAndBlock
 from threadviz.model.resources import LaunchResourceError
-
-_SMALLEST_LIKELY_BLOCK = 8  # a grid of fewer blocks was hardly meant as a number of threads
 
 NO_BLOCKS = "there are no blocks to launch"
 SKIP_THE_LAUNCH = "Check where that size comes from. If it is right, skip the launch."
@@ -79,9 +77,7 @@ def _large_block(kernel: str, blocks: Dim3, threads: Dim3) -> Cause | None:
 
 
 def _may_be_swapped(blocks: Dim3, threads: Dim3) -> bool:
-    """Whether somebody might choose the grid's size for a block: whole warps, or a power of two."""
     try:
-        size = Launch.checked(threads, blocks).block_threads
+        return looks_like_a_block(Launch.checked(threads, blocks).block_threads)
     except LaunchError:
         return False
-    return size >= _SMALLEST_LIKELY_BLOCK and (size % WARP_SIZE == 0 or size.bit_count() == 1)

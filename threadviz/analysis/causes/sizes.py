@@ -15,14 +15,19 @@ from threadviz.model.remedies.launches import Size
 def size_named(context: HintContext, access: SymbolicAccess, value: int, guard: Guard | None = None) -> Size:
     """A length along which an access runs. `guard` is the one that ends it there, if any does."""
     if guard and not guard.excess.follows("parameter"):
-        name = context.name(access, Polynomial(value)) or ""
-        return Size(value, "" if name.isdigit() else name)
+        return constant_named(context, access, value)
     known = [(code, size) for atom, code, size in _parameters(context) if not guard or atom in guard.excess.uses]
     codes = [code for code, size in known if size == value]
     codes += [f"{one} * {other}" for (one, first), (other, second) in combinations(known, 2) if first * second == value]
     if context.python and access.view and access.view.shape.count(value) == 1:
         codes.append(_side(access.array.name, access.view.shape, access.view.shape.index(value)))
     return Size(value, next(iter(codes), ""))
+
+
+def constant_named(context: HintContext, access: SymbolicAccess, value: int) -> Size:
+    """A constant, such as a tile's side, with its name if the kernel has just one for that number."""
+    name = context.name(access, Polynomial(value)) or ""
+    return Size(value, "" if name.isdigit() else name)
 
 
 def _parameters(context: HintContext) -> Iterator[tuple[Atom, str, int]]:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-import numpy as np
-
+from threadviz.analysis.causes.reductions import DroppedCells, dropped_cells, wrong_strides
 from threadviz.analysis.checks.building import elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.following.lost_inputs import Loss
@@ -12,22 +11,31 @@ from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording import values, words
 from threadviz.backends.flow.slicing import Step
 from threadviz.backends.placed_array import Index
-from threadviz.model import ir
 from threadviz.model.errors import LimitError
-from threadviz.model.finding import Example, Finding, Severity
-from threadviz.model.kernel import Kernel
-from threadviz.model.marks import Mark
+from threadviz.model.finding import Example, Finding, Severity, with_cause
 from threadviz.model.mask import HostMask
 
 KIND = "lost-value"
-
-_HALVING = {">>": 1, "shift_right": 1, "//": 2, "quotient": 2}
-_SHARE_MARGIN = 0.1  # a last block that is not full loses a different share
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
     for name, loss in evidence.followed.losses.items():
         yield _finding(evidence, evidence.arrays[name], loss)
+    is_reported = any(loss.is_certain for loss in evidence.followed.losses.values())
+    may_reduce = evidence.followed.check is not None and evidence.shared_arrays
+    if may_reduce and not is_reported and (dropped := dropped_cells(evidence.context)):
+        yield _about_cells(evidence, dropped)
+
+
+def _about_cells(evidence: Evidence, dropped: DroppedCells) -> Finding:
+    array, span, count = dropped.read.array, dropped.read.site.span, len(dropped.cells)
+    message = (
+        f"In each block, {words.counted(count, 'value')} of shared `{array.name}` never "
+        f"{'gets' if count == 1 else 'get'} to {words.element(array, (0,))}, which is the only one that is used "
+        f"({evidence.kernel.where(span)}). The first is {words.element(array, (dropped.cells[0],))}."
+    )
+    example = Example(span, (dropped.cells[0],), (0,))
+    return with_cause(Finding(KIND, "warning", array.name, count, span.line, message, "", example), dropped.cause)
 
 
 def _finding(evidence: Evidence, array: ArrayResult, loss: Loss) -> Finding:
@@ -41,9 +49,10 @@ def _finding(evidence: Evidence, array: ArrayResult, loss: Loss) -> Finding:
     message = elements_sentence(evidence, array, lost, "left out of the result", None)
     message += f" {words.element(array.view.array, index)} {fate} ({evidence.kernel.where(span)}), but {neighbours}."
     severity: Severity = "warning" if loss.is_certain else "note"
-    hint = _hint(evidence, array, loss) if loss.is_certain else "That may be meant."
+    hint = "" if loss.is_certain else "That may be meant."
     example = Example(span, index, (last.thread,) if last else ())
-    return Finding(KIND, severity, array.name, lost.count, span.line, message, hint, example)
+    finding = Finding(KIND, severity, array.name, lost.count, span.line, message, hint, example)
+    return with_cause(finding, wrong_strides(evidence.context, loses_inputs=True)) if loss.is_certain else finding
 
 
 def _last_step(evidence: Evidence, array: ArrayResult, index: Index) -> Step | None:
@@ -59,33 +68,6 @@ def _fate(evidence: Evidence, last: Step) -> str:
         space = "shared " if last.kind == "shared" else ""
         return f"gets as far as {space}{words.element(last.view.array, last.view.index_at(last.offset))}"
     return f"gets as far as a variable of {evidence.launch.describe(last.thread)}"
-
-
-def _hint(evidence: Evidence, array: ArrayResult, loss: Loss) -> str:
-    """Halving n, and rounding down each time, keeps only as many elements as the power of two below n."""
-    threads = evidence.launch.block_threads
-    kept = 1 << (threads.bit_length() - 1)
-    share = np.count_nonzero(loss.mask) / array.count(Mark.READ | Mark.WRITTEN)
-    if kept < threads and abs(share - (1 - kept / threads)) < _SHARE_MARGIN and _halves(evidence.kernel):
-        return (
-            f"The loop halves its stride, and a block's {threads} threads are not a power of two: at each odd number, "
-            f"one partial sum is dropped. Use blocks of {kept} or {2 * kept} threads, or round each half up."
-        )
-    return "Check where the loop that combines the partial results starts and stops, and which threads take part."
-
-
-def _halves(kernel: Kernel) -> bool:
-    """Whether a loop halves some variable."""
-    loops = (statement for statement in ir.statements(kernel.body) if isinstance(statement, ir.Repeat))
-    return any(map(_is_halving, ir.walk(*loops)))
-
-
-def _is_halving(node: ir.Node) -> bool:
-    match node:
-        case ir.BinaryOp(name, _, by) | ir.Intrinsic(name, (_, by)):
-            constants = [each.value for each in ir.walk(by) if isinstance(each, ir.Immediate)]
-            return constants == [_HALVING.get(name)]
-    return False
 
 
 CHECK = Check(KIND, find, explained_by=("error", "warning"))

@@ -6,6 +6,7 @@ import numpy as np
 
 from threadviz.analysis.causes.context import first_cause
 from threadviz.analysis.causes.holes import misread, short_launch, unreached
+from threadviz.analysis.causes.reductions import wrong_strides
 from threadviz.analysis.checks.building import about_elements, elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.result import ArrayResult
@@ -57,7 +58,7 @@ def _why_wrong(evidence: Evidence, array: ArrayResult, flat: int) -> Cause | Non
     context = evidence.context
     if not array.has(flat, Mark.WRITTEN):
         return unreached(context, array.view, array.count(Mark.WRITTEN), "write", "atomic")
-    if cause := misread(context):
+    if cause := misread(context) or wrong_strides(context, loses_inputs=False):
         return cause
     if not evidence.recording.used_sites(array.view, "atomic"):
         return None

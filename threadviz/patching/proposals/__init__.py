@@ -8,6 +8,7 @@ from threadviz.model.finding import Finding, cause_of
 from threadviz.patching.edits import Proposal, edited
 from threadviz.patching.proposals import (
     launches,
+    loops,
     substitution,
 )
 from threadviz.patching.proposals.proposer import Guesser, Writers
@@ -15,6 +16,7 @@ from threadviz.patching.trial import Trial
 
 _WRITERS: Writers = {
     **launches.WRITERS,
+    **loops.WRITERS,
     **substitution.WRITERS,
 }
 _GUESSERS: tuple[Guesser, ...] = ()
