@@ -1,64 +1,138 @@
-"""Why only some threads of a block reach a barrier."""
+"""Why only some threads of a block reach a barrier, or do their share of the work before it."""
+
+import re
 
 from threadviz.analysis.causes.context import HintContext, advice
+from threadviz.analysis.causes.neutral_values import fate_of_cell, fate_of_result
+from threadviz.analysis.causes.outline import Outline, outline_of
 from threadviz.analysis.wording import words
-from threadviz.instrument.control_flow import ControlFlow, operands, reachable, variables_in
 from threadviz.model import ir
-from threadviz.model.kernel import Site
-
-_OWN_RESULT = (ir.Atomic, ir.Shuffle, ir.Vote, ir.ActiveMask)  # two threads may get different ones from equal operands
-
-
-def _may_differ(flow: ControlFlow, position: int) -> bool:
-    """Whether the operands of a statement may differ between the threads of a block."""
-
-    def feeding(each: int) -> list[int]:
-        names = variables_in(*operands(flow.statements[each]))
-        return [source for name in names for source in flow.assignments.get(name, ())]
-
-    statements = [flow.statements[each] for each in {position, *reachable([position], feeding)}]
-    nodes = ir.walk(*(operand for statement in statements for operand in operands(statement)))
-    return any(isinstance(statement, _OWN_RESULT) for statement in statements) or any(
-        isinstance(node, ir.SpecialRegister) and node.name in ("thread", "lane") for node in nodes
-    )
-
-
-def _uneven_jumps(flow: ControlFlow, loop: int) -> list[int]:
-    """The ways out of a loop, or out of one of its trips, that some threads may take and others not."""
-    found = [loop] if isinstance(flow.statements[loop], ir.ForRange) and _may_differ(flow, loop) else []
-    for jump in flow.positions(ir.Break, ir.Continue):
-        tests = (branch for branch in flow.enclosing(jump, ir.Branch) if branch > loop)
-        if flow.left_by(jump) == loop and any(_may_differ(flow, branch) for branch in tests):
-            found.append(jump)
-    return found
+from threadviz.model.cause import Cause, Remedy
+from threadviz.model.kernel import Space
+from threadviz.model.remedies.barriers import KeepSpareThreads, SplitBranches, WaitAfterLoop
 
 
 @advice
-def way_round(context: HintContext, barrier: Site, other: Site | None) -> str:
-    """The hint for a barrier that just one branch or jump can keep threads from. `other` is where they wait instead."""
-    flow, where = ControlFlow(context.kernel), context.kernel.where
-    positions = {
-        context.kernel.sites[statement.site]: position
-        for position, statement in enumerate(flow.statements)
-        if isinstance(statement, ir.Barrier | ir.VotingBarrier)
-    }
-    suspects = set()
-    for position in (positions[site] for site in (barrier, other) if site):
-        suspects |= {branch for branch in flow.enclosing(position, ir.Branch) if _may_differ(flow, branch)}
-        suspects |= {jump for loop in flow.enclosing(position, ir.Repeat) for jump in _uneven_jumps(flow, loop)}
+def way_round(context: HintContext) -> Cause | None:
+    """The cause of a run's divergence at a barrier, where it is plain which branch or jump keeps threads from it."""
+    divergences = context.recording.divergences()
+    if not divergences or divergences[0].event.site.op != "barrier":
+        return None
+    outline, (event, other_site, _) = outline_of(context.kernel), divergences[0]
+    suspects: dict[int, int] = {}  # for each, a barrier that it keeps threads from
+    for barrier in (outline.position(site) for site in (other_site, event.site) if site):
+        jumps = [jump for loop in outline.loops(barrier) for jump in outline.uneven_jumps(loop)]
+        suspects |= dict.fromkeys(outline.uneven_branches(barrier) + jumps, barrier)
+    branches = sorted((each for each in suspects if isinstance(outline.statements[each], ir.Branch)), reverse=True)
+    if branches and len(branches) == len(suspects) and set(branches[1:]) <= set(outline.around[branches[0]]):
+        return _in_branch(outline, suspects[branches[0]], branches)
     if len(suspects) != 1:
-        return ""
-    (suspect,) = suspects
-    statement, call = flow.statements[suspect], words.barrier_call(context.kernel)
-    if isinstance(statement, ir.Branch):
-        return f"Move {call} out of the branch on {where(statement.span)}, to where every thread passes."
-    loop = statement if isinstance(statement, ir.ForRange) else flow.statements[flow.left_by(suspect)]
-    if isinstance(statement, ir.Continue):
-        return (
-            f"The `continue` on {where(statement.span)} takes some threads past it. "
-            f"Put their work under an `if` instead, and keep {call} outside that."
-        )
-    return (
-        f"Some threads leave the loop on {where(loop.span)} sooner than others. Give them all the same number of "
-        f"trips, put the work under an `if`, and keep {call} outside that."
+        return None
+    ((jump, barrier),) = suspects.items()
+    if isinstance(outline.statements[jump], ir.Continue):
+        return _skipped_by_continue(outline, barrier, jump)
+    return _in_uneven_loop(outline, barrier, jump)
+
+
+def _in_branch(outline: Outline, barrier: int, branches: list[int]) -> Cause:
+    """The cause of a barrier within some `branches`, of which the innermost is the first."""
+    outer, call = branches[-1], words.barrier_call(outline.kernel)
+    statement = (
+        f"The barrier on {outline.where(barrier)} is inside the `if` on {outline.where(outer)}, which only some "
+        "threads of a block enter."
     )
+    cure = f"Move {call} out of the branch, to where every thread passes."
+    remedy: Remedy = SplitBranches(tuple(map(outline.span, branches)))
+    if len(branches) == 1 and _keeps_spare_threads_out(outline, outer):
+        cure += " The others must fill their cells of shared memory too, so guard only the accesses to global memory."
+        remedy = keep_spare_threads(outline, outer)
+    return Cause("barrier-in-branch", (outline.span(barrier), outline.span(outer)), statement, cure, (remedy,))
+
+
+def _keeps_spare_threads_out(outline: Outline, branch: int) -> bool:
+    """Whether a branch is a guard for the data's edge, with the filling of shared memory inside it."""
+    inside = set(outline.extent(branch))
+    reads_global = not inside.isdisjoint(outline.accesses(Space.GLOBAL, ir.Load))
+    stores = inside.intersection(outline.accesses(Space.SHARED, ir.Store, ir.Atomic))
+    fills = any(not outline.neighbours_read(store) and (reads_global or len(stores) == 1) for store in stores)
+    return fills and outline.follows(outline.operands(branch), "block")
+
+
+def _skipped_by_continue(outline: Outline, barrier: int, jump: int) -> Cause:
+    is_for_edge = outline.follows(outline.operands(outline.uneven_branches(jump)[0]), "block")
+    return Cause(
+        "barrier-after-continue",
+        (outline.span(jump), outline.span(barrier)),
+        f"The `continue` on {outline.where(jump)} takes some threads past the barrier on {outline.where(barrier)}.",
+        f"Put their work under an `if` instead, and keep {words.barrier_call(outline.kernel)} outside that.",
+        (keep_spare_threads(outline, jump) if is_for_edge else SplitBranches((outline.span(jump),)),),
+    )
+
+
+def _in_uneven_loop(outline: Outline, barrier: int, jump: int) -> Cause:
+    loop = jump if isinstance(outline.statements[jump], ir.ForRange) else outline.left_by(jump)
+    inside, call = outline.extent(loop), words.barrier_call(outline.kernel)
+    statement = (
+        f"The barrier on {outline.where(barrier)} is inside the loop on {outline.where(loop)}, which some threads "
+        "leave sooner than others."
+    )
+    read, stored = (
+        {outline.arrays[each] for each in outline.accesses(Space.SHARED, kind) if each in inside}
+        for kind in (ir.Load, ir.Store)
+    )
+    remedies: tuple[Remedy, ...] = ()
+    if read.isdisjoint(stored):  # so no trip waits for another
+        cure, remedies = f"Move {call} out of the loop, to after it.", (WaitAfterLoop(outline.span(loop)),)
+    else:
+        cure = f"Give them all the same number of trips, put the work under an `if`, and keep {call} outside that."
+        remedies = (keep_spare_threads(outline, loop),) if outline.span(jump) == outline.span(loop) else ()
+    return Cause("barrier-in-uneven-loop", (outline.span(barrier), outline.span(loop)), statement, cure, remedies)
+
+
+@advice
+def early_return(context: HintContext) -> Cause | None:
+    """The cause of a fault in a run where threads return, and the others then wait for work that those skip."""
+    outline = outline_of(context.kernel)
+    waits = [outline.position(each.event.site) for each in context.recording.skipped_barriers() if each.returned]
+    exits = [each for each in outline.positions(ir.Exit) if outline.uneven_branches(each)]
+    if not (waits and exits):
+        return None
+    shares = sorted(outline.accesses(Space.SHARED, ir.Store) + outline.positions(ir.Shuffle))
+    share = next((each for each in shares if exits[0] < each <= max(waits)), None)
+    if share is None:
+        return None
+    if share in outline.arrays:
+        work = f"they store their cells of `{outline.arrays[share].name}` on {outline.where(share)}"
+    else:
+        work = f"the shuffle on {outline.where(share)} reads from them"
+    return Cause(
+        "early-return",
+        (outline.span(exits[0]), outline.span(share)),
+        f"The early return on {outline.where(exits[0])} ends some threads before {work}, and the rest of the block "
+        "needs those values.",
+        "Take the `return` out, so that every thread does its share. Guard the loads instead, with a neutral value "
+        "past the edge, and guard the store of the result.",
+        (keep_spare_threads(outline, exits[0]),),
+    )
+
+
+def keep_spare_threads(outline: Outline, position: int) -> KeepSpareThreads:
+    """The remedy for the jump, the branch or the loop at `position`, which keeps spare threads from shared work."""
+    stores = [each for each in outline.accesses(Space.SHARED, ir.Store) if each > position]
+    neutrals = {each: fate_of_cell(outline, each).neutral(outline.arrays[each].dtype) for each in stores}
+    stored = tuple((outline.span(each), neutral) for each, neutral in neutrals.items() if neutral)
+    passed = stored[0][1] if stored else None
+    for at, statement in enumerate(outline.statements):
+        if at > position and isinstance(statement, ir.Shuffle):
+            passed = fate_of_result(outline, at).neutral(statement.value.type)
+            break
+    shared, outside = (_names(outline, space) for space in (Space.SHARED, Space.GLOBAL))
+    return KeepSpareThreads(outline.span(position), shared, outside, stored, passed)
+
+
+def _names(outline: Outline, space: Space) -> frozenset[str]:
+    """The arrays of a space, and the pointers or views through which the kernel's own text reaches them."""
+    own = (each for each in outline.accesses(space) if outline.span(each).listing == outline.kernel.listings[0])
+    firsts = (re.match(r"\W*(\w+)", outline.sites[each].text) for each in own)
+    arrays = (array.name for array in outline.kernel.arrays if array.space == space)
+    return frozenset([*arrays, *(found[1] for found in firsts if found)])

@@ -6,28 +6,29 @@ from threadviz.analysis.causes.barriers import way_round
 from threadviz.analysis.checks.building import total
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.backends.recording import Divergence
-from threadviz.model.finding import Example, Finding
+from threadviz.model.finding import Example, Finding, with_cause
 
 KIND = "barrier-divergence"
+
+_RULES = {
+    "barrier": "Every thread of a block must reach the same barrier, or a GPU may hang or give wrong results.",
+    "warp": (
+        "Every lane in the mask must reach the same operation, or a GPU may hang or give wrong results. "
+        "Move it out of the branch or loop that only some take, or name only those lanes in the mask."
+    ),
+}
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
     divergences = evidence.recording.divergences()
     if not divergences:
         return
-    first, other_site, other_thread = divergences[0]
-    span = first.site.span
-    if first.site.op == "warp":
-        rule = "Every lane in the mask must reach the same operation"
-        fix = "Move it out of the branch or loop that only some take, or name only those lanes in the mask."
-    else:
-        rule = "Every thread of a block must reach the same barrier"
-        fix = way_round(evidence.context, first.site, other_site)
-        fix = fix or "Move it out of the branch or loop that only some take."
-    hint = f"{rule}, or a GPU may hang or give wrong results. {fix}"
-    count = total([divergence.event for divergence in divergences])
+    first, _, other_thread = divergences[0]
+    span, count = first.site.span, total([divergence.event for divergence in divergences])
+    rule = _RULES[first.site.op]
     example = Example(span, None, (first.thread, other_thread))
-    yield Finding(KIND, "error", None, count, span.line, _message(evidence, divergences[0]), hint, example)
+    finding = Finding(KIND, "error", None, count, span.line, _message(evidence, divergences[0]), rule, example)
+    yield with_cause(finding, way_round(evidence.context), rule)
 
 
 def _message(evidence: Evidence, divergence: Divergence) -> str:

@@ -1,11 +1,9 @@
 """Threads use one element in no fixed order, and at least one of them stores to it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from threadviz.analysis.causes import sharing
-from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.checks.building import shared_memories, sites_of_memory
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.reruns.witness import Party, Witness, find_witness
@@ -13,7 +11,7 @@ from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording import regions, words
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Recording, Tally
-from threadviz.model.finding import Example, Finding, Severity
+from threadviz.model.finding import Example, Finding, Severity, with_cause
 from threadviz.model.kernel import Space
 from threadviz.model.marks import Mark
 
@@ -74,7 +72,7 @@ def _finding(evidence: Evidence, raced: _Raced) -> Finding:
     spot = words.element(array, index)
     threads: tuple[int, ...]
     if witness:
-        site, threads = witness.site, (witness.writer.thread, witness.other.thread)
+        site, threads = witness.writer.site, (witness.writer.thread, witness.other.thread)
         instance = _pair(recording, witness, spot)
     else:
         site = min(sites_of_memory(recording, view, "write", "atomic"), key=lambda site: site.span.line)
@@ -85,9 +83,13 @@ def _finding(evidence: Evidence, raced: _Raced) -> Finding:
     means = _unfollowed_order(recording, view)
     if raced.severity == "warning" and means and (witness is None or witness.conflicting):
         message += f" threadviz cannot tell whether {means} them in order."
-    hint = _hint(evidence.context, view, witness, raced.severity)
     example = Example(site.span, index, threads)
-    return Finding(KIND, raced.severity, array.name, tally.elements, site.span.line, message, hint, example)
+    finding = Finding(KIND, raced.severity, array.name, tally.elements, site.span.line, message, "", example)
+    if witness is None:
+        return finding
+    if witness.conflicting and raced.severity == "warning":
+        return replace(finding, hint="Check that by hand. If it holds, `allow=['race']` says so.")
+    return with_cause(finding, sharing.raced(evidence.context, witness))
 
 
 def _headline(recording: Recording, raced: _Raced) -> str:
@@ -109,7 +111,9 @@ def _pair(recording: Recording, witness: Witness, spot: str) -> str:
     describe = launch.describe
 
     def act(party: Party) -> str:
-        elsewhere = "" if party.site.span == witness.site.span else f" on {recording.kernel.where(party.site.span)}"
+        elsewhere = (
+            "" if party.site.span == witness.writer.site.span else f" on {recording.kernel.where(party.site.span)}"
+        )
         return f"{describe(party.thread)} {_VERBS[party.site.op]}{elsewhere}"
 
     among = f" ({witness.threads:,} threads write it in all)" if (witness.threads or 0) > 2 else ""
@@ -125,26 +129,6 @@ def _pair(recording: Recording, witness: Witness, spot: str) -> str:
         first, second = (f"{describe(party.thread)} stores {words.number(party.value)}" for party in (writer, other))
         return f"in {spot}, {first} and {second}{among}"
     return f"at {spot}, {act(writer)} while {act(other)}, in no fixed order{among}"
-
-
-def _hint(context: HintContext, view: PlacedArray, witness: Witness | None, severity: Severity) -> Any:
-    if witness is None:
-        return ""
-    if witness.conflicting and severity == "warning":
-        return "Check that by hand. If it holds, `allow=['race']` says so."
-    if cause := sharing.raced(context, view, witness):
-        return cause
-    if not witness.conflicting:
-        return "The value comes out the same, but the work is done twice."
-    if witness.updates:
-        return "Give each element to one thread, or update it with an atomic."
-    if witness.writer.site is witness.other.site:
-        return "Whichever thread happens to run last wins. Give each element to one thread."
-    size = context.launch.block_threads
-    if witness.writer.thread // size == witness.other.thread // size:
-        barrier = words.barrier_call(context.kernel)
-        return f"If one is meant to come first, only {barrier} between the two makes sure of it."
-    return "No barrier orders different blocks. If one is meant to come first, use two launches, or a second array."
 
 
 CHECK = Check(KIND, find, on_stopped_runs=True)

@@ -5,12 +5,15 @@ from itertools import groupby
 
 import numpy as np
 
+from threadviz.analysis.causes.barriers import early_return
+from threadviz.analysis.causes.unset_cells import left_over_cell
+from threadviz.analysis.causes.unset_locals import returned_array, unset_local_array, unset_variable
 from threadviz.analysis.checks import unset_shared
 from threadviz.analysis.checks.building import elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.wording import values, words
 from threadviz.backends.flow.checking import Source, ValueFault
-from threadviz.model.finding import Example, Finding, Severity
+from threadviz.model.finding import Example, Finding, Severity, with_cause
 from threadviz.model.kernel import Site
 from threadviz.model.launch import WARP_SIZE
 from threadviz.model.marks import Mark, ValueMark, has
@@ -67,23 +70,26 @@ def _global(evidence: Evidence, fault: ValueFault, _reads: int) -> Finding:
 
 def _local(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
     message = f"The local array `{_subject(fault)}` is read before anything has set it ({_where(evidence, fault)})."
-    hint = "A local array starts out as garbage, not as zeros. Give each element a value first."
-    return _finding(fault, reads, f"{message} {_instance(evidence, fault)}", hint)
+    hint = "A local array starts out as garbage, not as zeros."
+    assert fault.element is not None
+    cause = unset_local_array(evidence.context, fault.element.view.array, fault.site.span)
+    return with_cause(_finding(fault, reads, f"{message} {_instance(evidence, fault)}", hint), cause)
 
 
 def _ended(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
     message = (
         f"The local array `{_subject(fault)}` is read after its function has returned ({_where(evidence, fault)})."
     )
-    hint = "Its memory ends with the call, and a GPU reuses it. Make the array in the caller, and pass it in."
-    return _finding(fault, reads, f"{message} {_instance(evidence, fault)}", hint)
+    assert fault.element is not None
+    cause = returned_array(evidence.context, fault.element.view.array)
+    return with_cause(_finding(fault, reads, f"{message} {_instance(evidence, fault)}", ""), cause)
 
 
 def _variable(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
     name = fault.site.text
     message = f"The variable `{name}` is read before anything has set it ({_where(evidence, fault)})."
-    hint = f"It holds garbage, not zero. Give `{name}` a starting value, before any branch or loop that sets it."
-    return _finding(fault, reads, f"{message} {_instance(evidence, fault)}", hint)
+    finding = _finding(fault, reads, f"{message} {_instance(evidence, fault)}", "It holds garbage, not zero.")
+    return with_cause(finding, unset_variable(evidence.context, name, fault.site.span))
 
 
 def _absent_lane(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
@@ -95,7 +101,7 @@ def _absent_lane(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
     is_short_warp = fault.thread % threads >= threads - threads % WARP_SIZE
     reason = f"The block's last warp has only {words.counted(threads % WARP_SIZE, 'lane')}. " if is_short_warp else ""
     hint = f"{reason}Let all {WARP_SIZE} lanes take part, or use the value only if its lane is one that does."
-    return _finding(fault, reads, message, hint)
+    return with_cause(_finding(fault, reads, message, hint), early_return(evidence.context))
 
 
 def _left_over(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
@@ -106,8 +112,8 @@ def _left_over(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
         f"Cells of shared `{_subject(fault)}` that are left from an earlier tile are added in again "
         f"({_where(evidence, fault)}). {words.sentence(instance)}"
     )
-    hint = "This tile fills only some of the cells. Where its guard fails, store 0 in the cell, in an `else`."
-    return _finding(fault, reads, message, hint, "warning")
+    finding = _finding(fault, reads, message, "This tile fills only some of the cells.", "warning")
+    return with_cause(finding, left_over_cell(evidence.context, fault.element.view))
 
 
 _DESCRIPTIONS = {

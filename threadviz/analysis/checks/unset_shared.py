@@ -3,15 +3,20 @@
 from collections.abc import Iterator
 
 from threadviz.analysis.causes import sharing
+from threadviz.analysis.causes.unset_cells import unset_cell
 from threadviz.analysis.checks.building import shared_memories, sites_of_memory
 from threadviz.analysis.checks.check import Evidence
+from threadviz.analysis.reruns.witness import find_witness
 from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Tally
-from threadviz.model.finding import Example, Finding
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Example, Finding, with_cause
 from threadviz.model.kernel import Site
 
 KIND = "uninitialized-read"
+
+_HINT = "Shared memory starts out as garbage, not as zeros."
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -41,8 +46,17 @@ def _finding(evidence: Evidence, view: PlacedArray, tally: Tally) -> Finding:
         f"{elements} {'is' if count == 1 else 'are'} read before any thread has written "
         f"{'it' if count == 1 else 'them'} ({evidence.kernel.where(site.span)}). {instance}"
     )
-    hint = (
-        f"Shared memory starts out as garbage, not as zeros. {sharing.unset(evidence.context, view, site, index) or ''}"
+    finding = Finding(
+        KIND, "error", array.name, count, site.span.line, message, _HINT, Example(site.span, index, (thread,))
     )
-    example = Example(site.span, index, (thread,))
-    return Finding(KIND, "error", array.name, count, site.span.line, message, hint, example)
+    return with_cause(finding, _race_for_it(evidence, view, tally) or unset_cell(evidence.context, view, site, index))
+
+
+def _race_for_it(evidence: Evidence, view: PlacedArray, tally: Tally) -> Cause | None:
+    """The cause of a race on the element, if the read would have found a value by coming later."""
+    recording = evidence.recording
+    if evidence.brief or not recording.shared_tallies(view).raced.elements:
+        return None
+    witness = find_witness(recording, view, tally.offset, tally.block)
+    cause = sharing.raced(evidence.context, witness) if witness else None
+    return cause if cause and cause.kind == "missing-barrier" else None

@@ -11,7 +11,7 @@ from threadviz.backends.recording import Recording
 from threadviz.model.kernel import Site
 from threadviz.model.launch import WARP_SIZE
 
-_TRIED_STORES = 64  # for a partner that conflicts, before settling for one that stores the same value
+_TRIED_STORES = 64  # at each site, for a partner that conflicts, before settling for one that stores the same value
 _BARRIER_BITS = 24  # a phase or an epoch fits in these, since `limits.barrier_waits` does
 
 
@@ -30,8 +30,6 @@ class Party:
 class Witness:
     """Two accesses to one element that nothing orders, of which at least the first stores."""
 
-    site: Site
-    """The storing site, on the lowest line, of any racing pair."""
     writer: Party
     other: Party
     conflicting: bool
@@ -67,18 +65,19 @@ class _ElementHistory:
         )
 
     def witness(self) -> Witness | None:
-        """A racing pair, on as low a line as can be, and with different values if there is such a pair."""
+        """A racing pair that conflicts, if there is one. Of several, one whose store is on the lowest line."""
         stores = self._racing_stores()
         if not len(stores):
             return None
-        with_conflict = (store for store in stores[:_TRIED_STORES] if len(self._partners(store, conflicting=True)))
+        sites = self._log.site[stores]
+        tried = (store for site in dict.fromkeys(sites.tolist()) for store in stores[sites == site][:_TRIED_STORES])
+        with_conflict = (store for store in tried if len(self._partners(store, conflicting=True)))
         found = next(with_conflict, None)
         conflicting = found is not None
         store = stores[0] if found is None else found
         other = self._partners(store, conflicting=conflicting)[0]
         writers = len(np.unique(self._log.thread[self._plain | self._atomic]))
         return Witness(
-            site=self._log.site_at(stores[0]),
             writer=self._party(store),
             other=self._party(other),
             conflicting=conflicting,

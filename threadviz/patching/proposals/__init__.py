@@ -7,17 +7,27 @@ from threadviz.analysis.causes.context import note_failure
 from threadviz.model.finding import Finding, cause_of
 from threadviz.patching.edits import Proposal, edited
 from threadviz.patching.proposals import (
+    barriers,
     launches,
     loops,
+    spare_threads,
+    starting_values,
     substitution,
+    tiles,
+    updates,
 )
 from threadviz.patching.proposals.proposer import Guesser, Writers
 from threadviz.patching.trial import Trial
 
 _WRITERS: Writers = {
+    **barriers.WRITERS,
     **launches.WRITERS,
     **loops.WRITERS,
+    **spare_threads.WRITERS,
+    **starting_values.WRITERS,
     **substitution.WRITERS,
+    **tiles.WRITERS,
+    **updates.WRITERS,
 }
 _GUESSERS: tuple[Guesser, ...] = ()
 
