@@ -7,13 +7,14 @@ from typing import Literal, NamedTuple
 from threadviz.patching.document import Document
 from threadviz.patching.syntax.node import Node
 
-Effect = Literal["changes", "narrows", "trims", "orders"]
+Effect = Literal["changes", "narrows", "trims", "orders", "redirects"]
 """What a proposal does to the work, which decides how it is checked.
 
 - "changes": the code does something else, such as using another index.
 - "narrows": it only leaves accesses out, as a guard does. That may hide a slip, so it is held to more.
 - "trims": it narrows, and may leave an equal border of an output unwritten, as a stencil's guard does.
 - "orders": it only waits, so it can do no harm.
+- "redirects": a store goes to another array, so only the number of all stores must stay.
 """
 
 

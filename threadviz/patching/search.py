@@ -122,6 +122,7 @@ def _helps(before: _Attempt, after: _Attempt, fault: Finding) -> bool:
     """Whether the last step has made `fault` smaller. A barrier may be one of several that are needed, and counts."""
 
     def extent(trial: Trial) -> int:
-        return sum(each.count for each in trial.faults if (each.kind, each.array) == (fault.kind, fault.array))
+        alike = (each for each in trial.faults if (each.kind, each.array) == (fault.kind, fault.array))
+        return sum(each.count for each in alike if each.severity == fault.severity)
 
     return after.steps[-1].effect == "orders" or extent(after.trial) < extent(before.trial)

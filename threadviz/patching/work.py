@@ -48,6 +48,8 @@ def does_the_work(before: Trial, after: Trial, effects: Collection[Effect]) -> b
     if _values_prove_it(after):
         return True
     pairs = list(_pairs(before, after))
+    if "redirects" in effects:
+        return sum(new.count(Mark.WRITTEN) - old.count(Mark.WRITTEN) for old, new in pairs) >= 0
     for old, new in pairs:
         is_trimmed = "trims" in effects and _leaves_only_a_border(new)
         if _has_fewer(Mark.WRITTEN, old, new) and not is_trimmed:

@@ -167,7 +167,7 @@ def _use_other_array(documents: Documents, remedy: UseOtherArray) -> Iterator[Pr
         access = next((each for each in found if each.role == "target"), found[0])
         name = next(access.walk("name"))
         description = f"Write `{remedy.name}` for `{name.text}` in `{access.text}` on {document.where(access)}."
-        yield Proposal("Use the other array", description, document, (replace(name, remedy.name),))
+        yield Proposal("Use the other array", description, document, (replace(name, remedy.name),), "redirects")
 
 
 WRITERS: Writers = {MakeAtomic: _make_atomic, LetOneStore: _let_one_store, UseOtherArray: _use_other_array}
