@@ -14,14 +14,14 @@ PROGRAMS = Path(__file__).parent / "unset_memory"
 
 CAUSES = {
     "accumulator": ("out", "Clear it with `cudaMemset`"),
-    "bins": ("out", "`cudaMemset` on line 14 covers only 64 of the 256 bytes of `out`. The size is in bytes"),
+    "bins": ("out", "`cudaMemset` on line 14 is given `N`, with no `sizeof`. The size is in bytes"),
     "branch": ("flag", "`cudaMalloc` on line 12"),
-    "by-kernel": ("in", "`fill` stored to only some of it"),
-    "copy-size": ("in", "multiply it by `sizeof`"),
-    "device-copy": ("in", "`cudaMemcpy` on line 16 copied it from the memory of `cudaMalloc` on line 14"),
-    "index": ("where", "covers only 252 of its 256 bytes"),
-    "input": ("in", "never copied to it"),
-    "pitch": ("in", "That is padding"),
+    "by-kernel": ("in", "On line 7, each step of `threadIdx.x` moves the index by 2"),
+    "copy-size": ("in", "Multiply it by `sizeof(int)`"),
+    "device-copy": ("in", "`cudaMemcpy` on line 16 copied `in` from the memory of `cudaMalloc` on line 14"),
+    "index": ("where", "is given `(N - 1) * sizeof(int)`, which is 252 bytes"),
+    "input": ("in", "`host` is never copied to `in`"),
+    "pitch": ("in", "the width in place of the pitch"),
     "spare-room": ("in", "covers only 200 of its 256 bytes"),
 }
 
@@ -100,8 +100,8 @@ NEW = "d = cuda.device_array(8); "
         (NEW + "d[:5].copy_to_device(ones[:5])", 3, "covers only 5 of its 8 elements"),
         (NEW + "d[::2] = 0; d[1] = 0", 3, "only 5 of its 8 elements have been set"),
         (NEW + "fill[1, 4](d[4:])", 4, "`fill` stored to only some"),
-        ("d = cuda.to_device(ones); d[:2].copy_to_device(cuda.device_array(2))", 2, "copied it from"),
-        ("d = cuda.device_array((2, 4)).T.reshape(8)", 8, "copied it from"),
+        ("d = cuda.to_device(ones); d[:2].copy_to_device(cuda.device_array(2))", 2, "copied `a` from"),
+        ("d = cuda.device_array((2, 4)).T.reshape(8)", 8, "copied `a` from"),
     ],
 )
 def test_a_script_uses_unset_memory(check, steps, count, cause):

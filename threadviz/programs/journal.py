@@ -13,10 +13,11 @@ from threadviz.model.errors import LaunchError
 from threadviz.model.finding import Finding
 from threadviz.model.mask import Bools
 from threadviz.model.source import Span
-from threadviz.programs.buffers.history import Histories, History, is_unread_warning
+from threadviz.programs.buffers.history import Histories, History, WhyShort, is_unread_warning
 from threadviz.programs.buffers.results import DroppedCopy
 from threadviz.programs.buffers.short_grids import LaunchArray
 from threadviz.programs.buffers.subtotals import Pass
+from threadviz.programs.causes.blame import LateCauses
 from threadviz.programs.idle_launches import IdleLaunches, is_idleness
 from threadviz.programs.kept_traces import KeptTrace, KeptTraces
 from threadviz.programs.launching import Launched
@@ -55,6 +56,7 @@ class Journal:
         self._idle, self._warm_ups = IdleLaunches(), WarmUps()
         self._stored_last: WeakSet[History] = WeakSet()
         """The buffers that the last launch stored to."""
+        self._late_causes = LateCauses()
         self._copied_bytes: CopiedBytes = {}
         self._output: list[str] = []
         self._printed = 0
@@ -72,10 +74,11 @@ class Journal:
         label = LaunchLabel(self.launches, result.kernel.name, result.launch)
         self.launches += 1
         self._unfollowed += bool(result.unfollowed)
-        kept = self._traces.add(label.number, result, launched.hints)
+        kept = self._traces.add(label.number, result, launched.causes)
+        self._late_causes.add(result, launched.buffers)
         withheld: Sequence[Finding] = ()
         if result.complete:  # the holes of a launch that was stopped are only work not yet done
-            buffers = self._tell_histories(launched, kept, Pass.of(result, label, span))
+            buffers = self._tell_histories(launched, kept, Pass.of(result, label, replace(launched.call, span=span)))
             withheld = self._warm_ups.add_launch(label, result, buffers)
         certain = [each for each in result.findings if not (_waits_for_buffer(each) and each.array in launched.buffers)]
         if not self._idle.add(result, label):
@@ -100,6 +103,7 @@ class Journal:
         span: Span | None,
         source: NDArray[Any] | None = None,
         dropped: DroppedCopy | None = None,
+        why_short: WhyShort | None = None,
     ) -> None:
         """Take note of a copy or a memset of the `device` memory. `source` is what a copy on the device read."""
         if source is not None:
@@ -109,7 +113,7 @@ class Journal:
             history.add_fill(device)
             self._warm_ups.add_fill(history, history.view_of(device))
             return
-        history.add_copy_back(device, span, dropped)
+        history.add_copy_back(device, span, dropped, why_short)
         if not dropped:
             self._warm_ups.add_read(history, history.view_of(device))
 
@@ -130,6 +134,11 @@ class Journal:
         """Take note that the host has assigned to some `elements` of an array, or else to all."""
         history = self._histories.of(device)
         self._warm_ups.add_fill(history, history.view_of(device), elements)
+
+    def holds_untaken_results(self, device: NDArray[Any]) -> bool:
+        """Whether a launch has stored to a buffer, and nothing has read from it since."""
+        results = self._histories.of(device).results
+        return bool(results and results.untaken)
 
     def copy_failed(self, direction: CopyDirection, reason: str, span: Span | None) -> None:
         """Take note of a copy that moved nothing. That leaves every buffer as it was."""
@@ -206,6 +215,7 @@ class Journal:
         for waited in (*self._idle.warnings(), *self._unset_reads()):
             tally.add(replace(waited, finding=self._options.judged(waited.finding)))
         reported = [each for each in tally.worst_first() if not self._is_misleading(each.finding)]
+        reported = [replace(each, finding=self._late_causes.explained(each.finding)) for each in reported]
         judged = {
             kept.number: kept.judged_with(self._hindsight(kept, tally, copied_bytes.get(kept.number, {})))
             for kept in self._traces

@@ -13,7 +13,7 @@ from threadviz.api.problem import trace_of
 from threadviz.api.trace import Trace
 from threadviz.model.finding import Finding, Kind
 from threadviz.model.limits import limits
-from threadviz.programs.buffers.buffer_hints import Hints, with_hints
+from threadviz.programs.causes.blame import Causes, with_causes
 
 MOST_TRACES = 100
 _SHARE_OF_MEMORY = 8  # they take an eighth of `limits.recorded_bytes`: the next launch may need all of it beside them
@@ -50,7 +50,7 @@ class KeptTrace:
     number: int
     result: Result
     """The launch as it was judged by itself."""
-    hints: Hints
+    causes: Causes
     """Those that the program gave its findings."""
     first_of: FaultPattern | None = None
     """The faults that this launch was the first to show."""
@@ -70,7 +70,9 @@ class KeptTrace:
     def judged_with(self, options: Options) -> JudgedLaunch:
         """The same run under other options. An emulation may ask after every launch, so the last answer is kept."""
         if self._last_judgement is None or self._last_judgement.options != options:
-            result = self.result if options == Options() else with_hints(judged_again(self.result, options), self.hints)
+            result = (
+                self.result if options == Options() else with_causes(judged_again(self.result, options), self.causes)
+            )
             self._last_judgement = JudgedLaunch(options, result, trace_of(result))
         return self._last_judgement
 
@@ -84,10 +86,10 @@ class KeptTraces:
     def __iter__(self) -> Iterator[KeptTrace]:
         return iter(self._kept)
 
-    def add(self, number: int, result: Result, hints: Hints) -> KeptTrace:
+    def add(self, number: int, result: Result, causes: Causes) -> KeptTrace:
         faults = FaultPattern.of(result.kernel.name, result.findings)
         is_first = not result.ok and all(kept.first_of != faults for kept in self._kept)
-        new = KeptTrace(number, result, hints, faults if is_first else None)
+        new = KeptTrace(number, result, causes, faults if is_first else None)
         self._kept.append(new)
         while self._is_too_full():
             earlier = self._kept[:-1]

@@ -11,11 +11,13 @@ from threadviz.analysis.result import Result
 from threadviz.api.running import read_kernel, run_launch
 from threadviz.backends.arguments import ArrayArgument, host_array, read_arguments
 from threadviz.model.errors import KernelError
-from threadviz.model.finding import Finding
+from threadviz.model.finding import Finding, cause_of
+from threadviz.model.host_call import HostCall
 from threadviz.model.launch import Launch
 from threadviz.model.marks import Mark, has
-from threadviz.programs.buffers.buffer_hints import Hints, buffer_hints, with_hints
 from threadviz.programs.buffers.device_buffers import DeviceBuffer, PartialStore, buffer_of
+from threadviz.programs.causes.blame import Causes, program_causes, with_causes
+from threadviz.programs.causes.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -23,19 +25,21 @@ class Launched:
     """A launch that has run, as a journal takes it."""
 
     result: Result
+    call: HostCall
     buffers: Mapping[str, NDArray[Any]]
     """Views of the program's own memory, by the kernel's names for them. Arrays on a real GPU are left out."""
     losses: Sequence[Finding] = ()
     """Findings about stores that did not reach those buffers."""
-    hints: Hints = field(default_factory=dict)
-    """Those of the result's hints that come from the program."""
+    causes: Causes = field(default_factory=dict)
+    """Those of the result's causes that come from the program."""
 
 
-def launch_in_place(
+def launch_in_place(  # noqa: PLR0913 - the last two are only for C
     kernel: Any,
     launch: Launch,
     args: Sequence[Any],
     backend: str,
+    call: HostCall,
     *,
     constants: Mapping[str, Any] | None = None,
     variables: Mapping[str, NDArray[Any]] | None = None,
@@ -49,7 +53,13 @@ def launch_in_place(
     buffers = {array.name: buffer for array in arrays if not array.on_gpu and (buffer := buffer_of(array.owner))}
     unset = _unset_elements(arrays, buffers)
     result = run_launch(source, launch, args, constants, Options(), backend, unset=unset, following="always")
-    hints = buffer_hints(result, buffers)
+
+    def run_again(other_args: Sequence[Any]) -> Result:
+        return run_launch(source, launch, other_args, constants, Options(), backend, brief=True)
+
+    causes = program_causes(Scene(result, call, buffers, args, run_again))
+    for name, buffer in buffers.items():
+        buffer.is_overrun |= bool(result.arrays[name].oob_reads or result.arrays[name].oob_writes)
     arrays += [
         host_array(name, memory.reshape(result.arrays[name].shape))
         for name, memory in (variables or {}).items()
@@ -59,9 +69,9 @@ def launch_in_place(
     _write_back(stored, result)
     for array in stored:
         if array.name in unset:
-            _set_stored_elements(buffers[array.name], array, result)
+            _set_stored_elements(buffers[array.name], array, result, call)
     memory = {array.name: array.owner for array in arrays if not array.on_gpu}
-    return Launched(with_hints(result, hints), memory, hints=hints)
+    return Launched(with_causes(result, causes), call, memory, causes=causes)
 
 
 def _unset_elements(arrays: Sequence[ArrayArgument], buffers: Mapping[str, DeviceBuffer]) -> Unset:
@@ -69,12 +79,12 @@ def _unset_elements(arrays: Sequence[ArrayArgument], buffers: Mapping[str, Devic
     return {name: mask for name, mask in masks.items() if mask is not None}
 
 
-def _set_stored_elements(buffer: DeviceBuffer, array: ArrayArgument, result: Result) -> None:
+def _set_stored_elements(buffer: DeviceBuffer, array: ArrayArgument, result: Result, call: HostCall) -> None:
     own = result.arrays[array.name]
     buffer.set(array.owner, None if own.count(Mark.WRITTEN) == own.size else has(own.marks, Mark.WRITTEN))
     warnings = (found for found in result.findings if found.severity != "note" and found.array == array.name)
-    advice = next((found.hint for found in warnings if found.kind == "unwritten"), "")
-    buffer.last_store = PartialStore(result.kernel.name, advice)
+    cause = next((cause_of(found) for found in warnings if found.kind == "unwritten"), None)
+    buffer.last_store = PartialStore(result.kernel.name, call, cause)
 
 
 def _write_back(arrays: Sequence[ArrayArgument], result: Result) -> None:

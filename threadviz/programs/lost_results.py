@@ -11,8 +11,10 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from threadviz.analysis.wording.words import counted
-from threadviz.model.finding import Finding
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Finding, with_cause
 from threadviz.model.launch import Launch
+from threadviz.model.remedies.host_calls import CopyBack
 from threadviz.model.source import Language, Span
 from threadviz.programs.buffers.results import Untaken
 from threadviz.programs.buffers.subtotals import KIND
@@ -20,7 +22,7 @@ from threadviz.programs.report import LaunchLabel, Reported, at_span
 
 _MOST_KEPT = 100  # results, and as many host arrays
 _WIDEST_NUMBER = 8  # bytes; a variable of this size may well be zero by chance
-_HINTS: dict[Language, str] = {
+_ADVICE: dict[Language, str] = {
     "c": "Copy them back after the launch, with `cudaMemcpy(..., cudaMemcpyDeviceToHost)`.",
     "python": "A kernel changes only the array on the device. Copy it back after the launch, with `copy_to_host`.",
 }
@@ -35,6 +37,17 @@ class StaleArray(NamedTuple):
     is_blank: bool
     """Whether it is all zeros, as room for results is."""
     launches: range
+
+
+def _missing_copy(untaken: Untaken, taker: Span | None) -> Cause:
+    """`taker` is the line that takes the launch's input, and none of its results."""
+    launch, position = untaken.by.call, untaken.by.position_of(untaken.name)
+    remedies = () if position is None else (CopyBack(launch, position, untaken.allocation, taker),)
+    if taker:
+        statement = f"Line {taker.place} takes the input of the {untaken.by}, and not its results in `{untaken.name}`."
+        return Cause("wrong-buffer", (taker, *launch.places), statement, "Copy the results back instead.", remedies)
+    statement = f"The copy back is missing: the results of the {untaken.by} stay on the device, in `{untaken.name}`."
+    return Cause("missing-copy-back", launch.places, statement, _ADVICE[launch.language], remedies)
 
 
 class LostResults:
@@ -94,7 +107,7 @@ class LostResults:
         if len(self._stale) > _MOST_KEPT:
             del self._stale[next(iter(self._stale))]
 
-    def warning(self, language: Language) -> Reported | None:
+    def warning(self) -> Reported | None:
         """The warning for the results that are most surely lost, once the program has ended."""
         for untaken, stale in self._losses():
             if dropped := untaken.dropped_warning():
@@ -103,14 +116,14 @@ class LostResults:
                 f"The {untaken.by} stores {counted(untaken.count, 'element')} of `{untaken.name}`, and "
                 f"{'it is' if untaken.count == 1 else 'they are'} never copied back to the host."
             )
+            taker = self._input_taken[1] if self._input_taken and self._is_passed_over(untaken) else None
             if self._is_passed_over(untaken):
-                assert self._input_taken is not None
-                taker = f"Line {span.place}" if (span := self._input_taken[1]) else "The host"
-                message += f" {taker} takes that launch's input instead."
+                message += f" {f'Line {taker.place}' if taker else 'The host'} takes that launch's input instead."
             elif stale and stale.is_blank:
                 message += f" The host goes on to read {stale.name}, which is still as it was before the launch."
-            finding = Finding(KIND, "warning", untaken.name, untaken.count, None, message, _HINTS[language])
-            return Reported(at_span(finding, untaken.by.span), untaken.by.label, in_host_code=True)
+            finding = Finding(KIND, "warning", untaken.name, untaken.count, None, message)
+            finding = at_span(with_cause(finding, _missing_copy(untaken, taker)), untaken.by.span)
+            return Reported(finding, untaken.by.label, in_host_code=True)
         return None
 
     def _losses(self) -> Iterator[tuple[Untaken, StaleArray | None]]:

@@ -21,7 +21,7 @@ from threadviz.model.marks import Mark
 from threadviz.model.mask import Bools
 from threadviz.model.remedies.launches import LaunchRemedy
 from threadviz.model.source import Language, Listing, Span
-from threadviz.programs.buffers.history import History, is_unread_warning
+from threadviz.programs.buffers.history import History, WhyShort, is_unread_warning
 from threadviz.programs.buffers.results import DroppedCopy
 from threadviz.programs.journal import MOST_OUTPUT, CopiedBytes, CopyDirection, Journal
 from threadviz.programs.launching import Launched
@@ -154,8 +154,9 @@ class ProgramJournal(Journal):
         span: Span | None,
         source: NDArray[Any] | None = None,
         dropped: DroppedCopy | None = None,
+        why_short: WhyShort | None = None,
     ) -> None:
-        super().copied(direction, device, span, source, dropped)
+        super().copied(direction, device, span, source, dropped, why_short)
         detail, launch = counted(device.nbytes, "byte"), None
         if direction == "to host" and (history := self._histories.of(device)).latest:
             launch = history.latest.label.number
@@ -266,7 +267,7 @@ class ProgramJournal(Journal):
         """Report what the host left on the device, unless some other fault may be the reason."""
         if self._has_explanation:
             return
-        for loss in self._host_losses.values() or filter(None, [self.lost_results.warning(self._language)]):
+        for loss in self._host_losses.values() or filter(None, [self.lost_results.warning()]):
             self._add_loss(loss)
 
     def _judge_losses_behind_assertion(self) -> None:

@@ -18,6 +18,8 @@ _LEAST_FILL = 0.75  # of a stretch that is stored to. Padded rows leave less out
 class SharedBytesCause(Cause):
     """It has no `places` and no `remedies` until a program, which knows the launch's line, gives it some."""
 
+    predicate: str
+    """The statement without its subject, which is the launch."""
     array: str
     elements: int
     """How many the kernel lays out, or 0 if that is not known."""
@@ -29,23 +31,23 @@ def too_few_shared_bytes(context: HintContext, view: PlacedArray, event: SiteEve
         return None
     given, name, threads = context.launch.shared_bytes, view.array.name, context.launch.block_threads
     elements = _laid_out(context, view, event.thread // threads)
-    need = f"the kernel uses {elements:,}, which take {elements * view.itemsize:,} bytes"
-    room = (
-        f"The launch gives `{name}` {counted(given, 'byte')} of shared memory, room for {counted(view.size, 'element')}"
-    )
+    room = f"gives `{name}` {counted(given, 'byte')} of shared memory, room for {counted(view.size, 'element')}"
     if given == 0:
         place = "after the stream, as in `kernel[grid, block, 0, nbytes]`" if context.python else "after the block"
-        statement = f"The launch gives `{name}` no memory: the size of dynamic shared memory is left out."
+        predicate = f"gives `{name}` no memory: the size of dynamic shared memory is left out."
         advice = f"Pass it in bytes, {place}."
     elif view.size < given and (given == elements or (given % threads == 0 and view.size < threads)):
-        statement = f"The size of dynamic shared memory is in bytes, not elements. {room}."
+        predicate = f"{room}. The size of dynamic shared memory is in bytes, not elements."
         advice = f"Multiply it by {'the size of' if context.python else '`sizeof`'} one element."
     elif elements > view.size + 1 and view.size not in context.recording.scalars:  # or else a guard may be at fault
-        statement, advice = f"{room}, and {need}.", "Give the launch more shared bytes."
+        predicate = f"{room}, and the kernel uses {elements:,}, which take {elements * view.itemsize:,} bytes."
+        advice = "Give the launch more shared bytes."
     else:
         return None
-    subject = context.kernel.name, context.launch
-    return SharedBytesCause("shared-bytes", (), statement, advice, subject=subject, array=name, elements=elements)
+    statement, subject = f"The launch {predicate}", (context.kernel.name, context.launch)
+    return SharedBytesCause(
+        "shared-bytes", (), statement, advice, subject=subject, predicate=predicate, array=name, elements=elements
+    )
 
 
 def _laid_out(context: HintContext, view: PlacedArray, block: int) -> int:

@@ -7,7 +7,8 @@ from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import SiteEvent
-from threadviz.model.finding import Example, Finding
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Example, Finding, with_cause
 from threadviz.model.kernel import Space
 
 KIND = "invalid-pointer"
@@ -34,14 +35,16 @@ def _finding(evidence: Evidence, view: PlacedArray, events: list[SiteEvent]) -> 
         "undefined, and may stop the kernel."
     )
     if array.space == Space.LOCAL:
-        hint = (
-            f"Each thread has its own `{array.name}`, so a plain update is safe. To combine the work of threads, use "
-            "an array in global or shared memory."
+        statement = f"Line {span.place} applies an atomic to `{array.name}`, of which each thread has its own."
+        advice = (
+            "A plain update is safe there. To combine the work of threads, use an array in global or shared memory."
         )
     else:
-        hint = "A kernel cannot change constant memory. Use an array in global or shared memory."
+        statement = f"Line {span.place} updates `{array.name}`. A kernel cannot change constant memory."
+        advice = "Use an array in global or shared memory."
     example = Example(span, None, (event.thread,))
-    return Finding(KIND, "error", array.name, total(events), span.line, message, hint, example)
+    finding = Finding(KIND, "error", array.name, total(events), span.line, message, "", example)
+    return with_cause(finding, Cause("misplaced-atomic", (span,), statement, advice))
 
 
 CHECK = Check(KIND, find, on_stopped_runs=True)

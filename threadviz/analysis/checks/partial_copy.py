@@ -8,7 +8,8 @@ from threadviz.analysis.checks.building import about_elements
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording import words
-from threadviz.model.finding import Finding
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Finding, cause_of, with_cause
 from threadviz.model.marks import Mark, has
 from threadviz.model.mask import HostMask
 
@@ -34,7 +35,9 @@ def _finding(evidence: Evidence, array: ArrayResult, left_behind: HostMask, copi
     message, copied = short.message, copied_bytes // itemsize
     if copied and (last := int(array.sample(np.array([copied - 1])).writer[0])) >= 0:
         message += f" The last to arrive is from {evidence.launch.describe(last)}."
-    return about_elements(KIND, short.severity, array, left_behind, site=None, message=message, hint=short.hint)
+    return with_cause(
+        about_elements(KIND, short.severity, array, left_behind, site=None, message=message), cause_of(short)
+    )
 
 
 def short_copy(name: str, itemsize: int, written: int, behind: int, nbytes: int, *, in_elements: bool) -> Finding:
@@ -48,8 +51,10 @@ def short_copy(name: str, itemsize: int, written: int, behind: int, nbytes: int,
     )
     if not in_elements or itemsize == 1:
         return Finding(KIND, "note", name, behind, None, message)
-    hint = f"A copy's size is in bytes, not elements: multiply it by {itemsize}, the size of one."
-    return Finding(KIND, "warning", name, behind, None, message, hint)
+    statement = f"The size of the copy back of `{name}` counts elements."
+    advice = f"A copy's size is in bytes, not elements: multiply it by {itemsize}, the size of one."
+    cause = Cause("size-in-elements", (), statement, advice, subject=name)
+    return with_cause(Finding(KIND, "warning", name, behind, None, message), cause)
 
 
 CHECK = Check(KIND, find)

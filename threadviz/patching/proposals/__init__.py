@@ -7,26 +7,32 @@ from threadviz.analysis.causes.context import note_failure
 from threadviz.model.finding import Finding, cause_of
 from threadviz.patching.edits import Proposal, edited
 from threadviz.patching.proposals import (
+    arguments,
     barriers,
+    byte_sizes,
     launches,
     loops,
     spare_threads,
     starting_values,
     substitution,
     tiles,
+    transfers,
     updates,
 )
 from threadviz.patching.proposals.proposer import Guesser, Writers
 from threadviz.patching.trial import Trial
 
 _WRITERS: Writers = {
+    **arguments.WRITERS,
     **barriers.WRITERS,
+    **byte_sizes.WRITERS,
     **launches.WRITERS,
     **loops.WRITERS,
     **spare_threads.WRITERS,
     **starting_values.WRITERS,
     **substitution.WRITERS,
     **tiles.WRITERS,
+    **transfers.WRITERS,
     **updates.WRITERS,
 }
 _GUESSERS: tuple[Guesser, ...] = ()

@@ -10,21 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Kind
+from threadviz.model.host_call import HostCall
 from threadviz.model.mask import Bools
-from threadviz.model.source import Span
 from threadviz.programs.buffers.byte_marks import BufferView, ByteMarks, extent_of, whole_buffer
 
 _SET = 1
-
-
-class HostCall(NamedTuple):
-    """A call that host code made, such as `cudaMalloc`. In a notebook, its line is not known."""
-
-    name: str
-    span: Span | None
-
-    def __str__(self) -> str:
-        return f"`{self.name}` on line {self.span.place}" if self.span else f"`{self.name}`"
 
 
 class Fill(NamedTuple):
@@ -32,6 +24,10 @@ class Fill(NamedTuple):
 
     call: HostCall
     nbytes: int
+    source_bytes: int | None
+    """For a copy: the size of all the memory that it took from."""
+    row_step: int | None
+    """For a copy of rows: the bytes from one to the next on the device."""
 
 
 class UnsetCopy(NamedTuple):
@@ -42,10 +38,11 @@ class UnsetCopy(NamedTuple):
 
 
 class PartialStore(NamedTuple):
-    """A launch that stored to only some of a buffer. `advice` is the hint of its own warning, if it had one."""
+    """A launch that stored to only some of a buffer. `cause` is that of its own warning, if it had one."""
 
     kernel: str
-    advice: str
+    launch: HostCall
+    cause: Cause | None
 
 
 class DeviceBuffer:
@@ -66,6 +63,13 @@ class DeviceBuffer:
         self.last_fill: Fill | None = None
         self.last_unset_copy: UnsetCopy | None = None
         self.last_store: PartialStore | None = None
+        self.is_overrun = False
+        """Whether a kernel has gone past its end."""
+        self.slips: dict[Kind, Cause] = {}
+        """Slips in host code, each of which explains the launches' findings of one kind about this buffer.
+
+        One may come to light only after those launches, as when a copy back overruns an allocation.
+        """
 
     @property
     def is_set(self) -> bool:
@@ -74,6 +78,11 @@ class DeviceBuffer:
     @property
     def set_bytes(self) -> int:
         return self.nbytes if self._marks is None else int(np.count_nonzero(self._marks.bytes))
+
+    @property
+    def is_set_from_start(self) -> bool:
+        """Whether the bytes that are set are one stretch, from the first on."""
+        return self._marks is None or bool(self._marks.bytes[: self.set_bytes].all())
 
     def unset_elements(self, array: NDArray[Any]) -> Bools | None:
         """The elements that nothing has set, or only a part of. None if there is none."""
@@ -126,8 +135,10 @@ def filled(target: NDArray[Any], call: HostCall, source: NDArray[Any] | None = N
     # The host may have stored to managed memory since that was last told.
     unset = None if source is None or origin is None or origin.is_managed else origin.unset_elements(source)
     buffer.set(target)
+    buffer.slips.pop("uninitialized-read", None)
     if origin is None or unset is None:
-        buffer.last_fill = Fill(call, target.nbytes)
+        source_bytes = None if source is None else whole_buffer(source).nbytes
+        buffer.last_fill = Fill(call, target.nbytes, source_bytes, target.strides[0] if target.ndim == 2 else None)
         return
     is_repeated = unset.size != target.size
     buffer.unset(target, np.broadcast_to(unset, target.shape) if is_repeated else unset.reshape(target.shape))

@@ -2,7 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.checks.partial_copy import short_copy
 from threadviz.analysis.wording import regions, words
-from threadviz.model.finding import Finding, Severity, example_of
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Finding, Severity, example_of, with_cause
 from threadviz.model.marks import Mark, has
 from threadviz.model.mask import Bools, HostMask
 from threadviz.model.source import Span
@@ -42,9 +43,14 @@ class _WidestArray:
     row_width: int | None
 
 
+WhyShort = Callable[[], Cause | None]
+"""Looks for a slip in the size of a copy back. It is asked only if the copy leaves results behind."""
+
+
 class _CopyBack(NamedTuple):
     nbytes: int
     span: Span | None
+    why_short: WhyShort | None
 
 
 class History:
@@ -53,7 +59,7 @@ class History:
     def __init__(self, address: int, nbytes: int, device: DeviceBuffer | None) -> None:
         self._address, self.nbytes = address, nbytes
         self._marks, self._short_grids, self._unread = ByteMarks(nbytes), ShortGrids(nbytes), UnreadInputs(nbytes)
-        self.results = Results(nbytes) if device else None
+        self.results = Results(nbytes, device.origin) if device else None
         """None where the host can read the buffer unseen."""
         self.is_device_only = device is not None and not device.is_managed
         self._last_stored: tuple[BufferView, Bools | None] | None = None
@@ -101,7 +107,9 @@ class History:
             self.results.add_pass(launch, arrays)
             self._judgement = None
 
-    def add_copy_back(self, copied: NDArray[Any], span: Span | None, dropped: DroppedCopy | None) -> None:
+    def add_copy_back(
+        self, copied: NDArray[Any], span: Span | None, dropped: DroppedCopy | None, why_short: WhyShort | None
+    ) -> None:
         if self.results and dropped:
             self.results.add_dropped_copy(dropped, copied.nbytes)
         else:
@@ -109,7 +117,7 @@ class History:
         if self.latest:  # an earlier copy brought back nothing that a kernel wrote
             self._mark(self.view_of(copied), _COPIED)
             if self._largest_copy is None or copied.nbytes > self._largest_copy.nbytes:
-                self._largest_copy = _CopyBack(copied.nbytes, span)
+                self._largest_copy = _CopyBack(copied.nbytes, span, why_short)
 
     def add_host_read(self, array: NDArray[Any], elements: Bools | None, span: Span | None) -> None:
         """Take note that the host has got some `elements` of an array, or else all."""
@@ -220,6 +228,8 @@ class History:
         nbytes, count = int(np.count_nonzero(self._marks.bytes & _COPIED)), int(np.count_nonzero(left_behind))
         in_elements = written in (nbytes, largest.nbytes)
         finding = short_copy(self.latest.name, itemsize, written, count, nbytes, in_elements=in_elements)
+        if largest.why_short and (cause := largest.why_short()):
+            finding = with_cause(replace(finding, severity="warning"), cause)
         return Reported(at_span(finding, largest.span, _first_index(left_behind)), self.latest.label, in_host_code=True)
 
 

@@ -5,10 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from threadviz.model.finding import Finding
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Finding, with_cause
+from threadviz.model.host_call import HostCall
 from threadviz.model.ir import RNG_STATE
 from threadviz.model.marks import Mark, has
 from threadviz.model.mask import Bools
+from threadviz.model.remedies.host_calls import KeepCopy
 from threadviz.model.source import Span
 from threadviz.programs.buffers.byte_marks import BufferView, ByteMarks
 from threadviz.programs.buffers.short_grids import LaunchArray
@@ -32,6 +35,7 @@ class Untaken:
 
     by: Pass
     name: str
+    allocation: HostCall
     count: int
     array_bytes: int
     stored_bytes: int
@@ -50,16 +54,19 @@ class Untaken:
             f"`copy_to_host()`{place} gives a new array, which is thrown away. So the results that "
             f"`{self.by.label.kernel}` stores in `{self.name}` are lost."
         )
-        hint = "Keep it, as in `result = d.copy_to_host()`, or fill an array that you have: `d.copy_to_host(result)`."
-        finding = Finding(KIND, "warning", self.name, self.count, None, message, hint)
+        statement = f"The result of `copy_to_host()`{place} is not kept. The call changes no array that the host has."
+        advice = "Keep it, as in `result = d.copy_to_host()`, or fill an array that you have: `d.copy_to_host(result)`."
+        copy = HostCall("copy_to_host", span, "python")
+        cause = Cause("discarded-copy", copy.places, statement, advice, (KeepCopy(copy),), span or self.name)
+        finding = with_cause(Finding(KIND, "warning", self.name, self.count, None, message), cause)
         return Reported(at_span(finding, span), self.by.label, in_host_code=True)
 
 
 class Results:
     """The results in one buffer. It must hear of every read of that buffer, by launches and by the host."""
 
-    def __init__(self, buffer_bytes: int) -> None:
-        self._buffer_bytes = buffer_bytes
+    def __init__(self, buffer_bytes: int, allocation: HostCall) -> None:
+        self._buffer_bytes, self._allocation = buffer_bytes, allocation
         self.untaken: Untaken | None = None
         self._subtotals: list[Subtotals] = []
 
@@ -127,7 +134,7 @@ class Results:
             return
         count = array.count(Mark.WRITTEN)
         sizes = used.view.nbytes, count * used.view.itemsize
-        self.untaken = Untaken(by, array.name, count, *sizes, was_read=bool(array.count(Mark.READ)))
+        self.untaken = Untaken(by, array.name, self._allocation, count, *sizes, was_read=bool(array.count(Mark.READ)))
         if subtotals := Subtotals.left_by(by, used.result, array, used.view):
             subtotals.is_repeat = is_repeat
             if len(self._subtotals) == _MOST_SUBTOTALS:

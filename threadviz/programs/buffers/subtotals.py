@@ -12,10 +12,13 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.wording.words import counted
-from threadviz.model.finding import Finding
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Finding, with_cause
+from threadviz.model.host_call import HostCall
 from threadviz.model.launch import WARP_SIZE
 from threadviz.model.marks import Mark, ValueMark, has
 from threadviz.model.mask import Bools
+from threadviz.model.remedies.host_calls import PassResults
 from threadviz.model.source import Span
 from threadviz.programs.buffers.byte_marks import BufferView, ByteMarks
 from threadviz.programs.report import LaunchLabel, Reported, at_span
@@ -36,7 +39,8 @@ class Pass:
     """A launch, as one pass of a reduction."""
 
     label: LaunchLabel
-    span: Span | None
+    call: HostCall
+    parameters: tuple[str, ...]
     reads: dict[str, int]
     """How many elements it read, of each array that it did read."""
     stores: int
@@ -45,11 +49,12 @@ class Pass:
     is_faulty: bool
 
     @classmethod
-    def of(cls, result: Result, label: LaunchLabel, span: Span | None) -> "Pass":
+    def of(cls, result: Result, label: LaunchLabel, call: HostCall) -> "Pass":
         arrays = result.global_arrays
         return cls(
             label,
-            span,
+            call,
+            tuple(result.request.source.parameters),
             {array.name: count for array in arrays if (count := array.count(Mark.READ))},
             max((array.count(Mark.WRITTEN) for array in arrays), default=0),
             any(_sums(array) is not None for array in arrays),
@@ -58,6 +63,14 @@ class Pass:
                 for found in result.findings
             ),
         )
+
+    @property
+    def span(self) -> Span | None:
+        return self.call.span
+
+    def position_of(self, array: str) -> int | None:
+        """Which of the launch's arguments an array is. None for one that is only a part of an argument."""
+        return self.parameters.index(array) if array in self.parameters else None
 
     def reduces(self, inputs: int) -> bool:
         """Whether it stores no more than a result for every two of so many inputs."""
@@ -149,8 +162,9 @@ class Subtotals:
             message = (
                 f"The {short} uses only {np.count_nonzero(self._used):,} of the {self._described()}. {self._the_rest()}"
             )
-            hint = f"A total needs all {self.count:,}. Check the count that this pass is given, and its threads."
-            return self._reported(message, hint, short.span)
+            statement = f"The {short} does not take all the subtotals in `{self._name}`."
+            advice = f"A total needs all {self.count:,}. Check the count that this pass is given, and its threads."
+            return self._reported(message, Cause("short-pass", short.call.places, statement, advice), short.span)
         if (misled := self._misled_pass) and not self._used.any():
             other = next(name for name, count in misled.reads.items() if count == self.count)
             overwritten = np.count_nonzero(self._overwritten)
@@ -159,8 +173,17 @@ class Subtotals:
                 f"The {self._described()} are never used. The next, the {misled}, adds up "
                 f"{counted(self.count, 'element')} of another buffer, which it gets as `{other}`{fate}."
             )
-            return self._reported(message, "Give the second pass the subtotals as its input.", misled.span)
+            return self._reported(message, self._wrong_input(misled, other), misled.span)
         return None
+
+    def _wrong_input(self, misled: Pass, given: str) -> Cause:
+        statement = f"The {misled} is given the wrong buffer as `{given}`: it should add up the first pass's subtotals."
+        at, earlier = misled.position_of(given), self._first.position_of(self._name)
+        remedies = () if at is None or earlier is None else (PassResults(misled.call, at, self._first.call, earlier),)
+        advice = "Give the second pass the subtotals as its input."
+        return Cause(
+            "wrong-buffer", misled.call.places, statement, advice, remedies, (misled.span, misled.label.kernel)
+        )
 
     def lost_by_host(self) -> Reported | None:
         """The warning for a host that takes the first of them for the total, or that miscounts them."""
@@ -174,8 +197,10 @@ class Subtotals:
         span = self._host_reads[-1]
         place = f" (line {span.place})" if span else ""
         message = f"The host takes only {taken:,} of the {self._described()}{place}. {self._the_rest()}"
-        hint = f"Add up all {self.count:,} on the host, or in a second launch."
-        return self._reported(message, hint, span or self._first.span)
+        statement = f"The {self._first} leaves subtotals in `{self._name}`, and not their total."
+        advice = f"Add up all {self.count:,} on the host, or in a second launch."
+        span = span or self._first.span
+        return self._reported(message, Cause("unsummed-subtotals", (span,) if span else (), statement, advice), span)
 
     def _goes_on_with(self, later: Pass, taken: int) -> bool:
         """Whether a launch that read some of them adds those up, or takes the first for the total."""
@@ -205,9 +230,9 @@ class Subtotals:
         lost = int(np.count_nonzero(~self._used))
         return "The other one is never used." if lost == 1 else f"The other {lost:,} are never used."
 
-    def _reported(self, message: str, hint: str, span: Span | None) -> Reported:
+    def _reported(self, message: str, cause: Cause, span: Span | None) -> Reported:
         lost = self._flat[~self._used]
-        finding = Finding(KIND, "warning", self._name, lost.size, None, message, hint)
+        finding = with_cause(Finding(KIND, "warning", self._name, lost.size, None, message), cause)
         index = tuple(map(int, np.unravel_index(lost[0], self._shape)))
         return Reported(at_span(finding, span, index), self._first.label, in_host_code=True)
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Container
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from threadviz.programs.buffers.device_buffers import filled
+from threadviz.model.cause import Cause
+from threadviz.programs.buffers.device_buffers import buffer_of, filled
+from threadviz.programs.causes.copies import TO_DEVICE, TO_HOST, End, misdirected, overrun, short_copy_back
 from threadviz.programs.contained.allocations import symbol
 from threadviz.programs.contained.errors import INVALID_DIRECTION, INVALID_PITCH, INVALID_VALUE, CudaError, cuda_serves
 from threadviz.programs.contained.footprint import Footprint
@@ -42,8 +45,23 @@ class _CopySide:
     def device_only(self) -> bool:
         return self.allocation.space not in ON_HOST
 
-    def rows(self, process: Process, width: int, height: int) -> Bytes:
-        """The bytes that the copy covers.
+    @property
+    def end(self) -> End:
+        data = self.allocation.data
+        return End(data.size, self.allocation.call, buffer_of(data), is_target=self.position == 0)
+
+    def _why_overrun(self, process: Process, nbytes: int, other: "_CopySide | None") -> Cause | None:
+        """With an offset, it may be that and not a size which is wrong."""
+        if self.offset or (other and other.offset):
+            return None
+        cause = overrun(process.host_call, nbytes, self.end, other.end if other else None)
+        for side in filter(None, (self, other)):
+            if cause and side.end.is_target and (buffer := side.end.buffer):
+                buffer.slips["uninitialized-read"] = cause
+        return cause
+
+    def rows(self, process: Process, width: int, height: int, other: "_CopySide | None" = None) -> Bytes:
+        """The bytes that the copy covers. `other` is its other end.
 
         CUDA refuses a copy past the end of its own memory. On the host it goes on, so there this gives what fits.
         """
@@ -56,6 +74,7 @@ class _CopySide:
                 f"{process.subject} covers {needed:,} bytes of {process.argument(self.position)}, which has {room:,}. "
                 f"{effect}",
                 "Sizes count bytes: check that this one and the allocation's both use `sizeof`.",
+                cause=self._why_overrun(process, needed, other) if height == 1 else None,
             )
             if not (self.pageable and room):
                 raise CudaError(INVALID_VALUE)
@@ -74,16 +93,20 @@ class _CopySide:
 
 
 def _side(
-    process: Process, pointer: int, pitch: int, position: int, *, on_device: bool | None, hint: str = _ORDER_HINT
+    process: Process, pointer: int, pitch: int, position: int, *, on_device: bool | None, cause: Cause | None = None
 ) -> _CopySide:
-    """The side that the argument at `position` gives. `on_device` is where the call says that it is, if it says."""
+    """The side that the argument at `position` gives. `on_device` is where the call says that it is, if it says.
+
+    `cause` is to blame if it is not there.
+    """
     allocation, offset = process.heap.find(pointer)
+    hint = _ORDER_HINT if "Memcpy" in process.call.name else ""
     wanted = "" if on_device is None else f", where {'device' if on_device else 'host'} memory is wanted"
     points = f"{process.argument(position)} points to {process.heap.describe(pointer)}{wanted}."
     if allocation is None or allocation.space not in (ON_DEVICE if on_device else ON_DEVICE + ON_HOST):
         if allocation is None or allocation.space == "symbol":
             hint = "Use `cudaMemcpyToSymbol`, `cudaMemcpyFromSymbol` or `cudaGetSymbolAddress`." if allocation else ""
-        process.found("invalid-pointer", f"{process.subject} fails: {points}", hint)
+        process.found("invalid-pointer", f"{process.subject} fails: {points}", hint, cause=cause)
         raise CudaError(INVALID_VALUE)
     return _CopySide(pointer, allocation, offset, pitch, position, called_host=on_device is False)
 
@@ -103,6 +126,34 @@ def _places(process: Process, direction: int, possible: Container[int] = _DIRECT
     if direction == _DEFAULT:
         return _OnDeviceSides(None, None)
     return _OnDeviceSides(direction in (_TO_DEVICE, _ON_DEVICE), direction in (_TO_HOST, _ON_DEVICE))
+
+
+class _Extent(NamedTuple):
+    width: int
+    """In bytes."""
+    height: int = 1
+
+
+def _wrong_way(process: Process, target: int, source: int, direction: int) -> Cause | None:
+    """The slip in a copy between the host and the device that goes against its direction, or that fetches nothing."""
+    into, out_of = (process.heap.find(pointer)[0] for pointer in (target, source))
+    if into is None or out_of is None or (into.space == "device") == (out_of.space == "device"):
+        return None
+    is_upload = into.space == "device"
+    device, host = (into, out_of) if is_upload else (out_of, into)
+    buffer, by_pointers = buffer_of(device.data), TO_DEVICE if is_upload else TO_HOST
+    if buffer is None or host.space not in ON_HOST or host.space == "managed":
+        return None
+    is_named_rightly = direction in (_DEFAULT, _TO_DEVICE if is_upload else _TO_HOST)
+    if is_named_rightly and (is_upload or buffer.set_bytes):
+        return None
+    if not buffer.set_bytes:
+        cause = misdirected(process.host_call, by_pointers=by_pointers, meant=TO_DEVICE)
+        buffer.slips |= {"uninitialized-read": cause} if cause else {}
+        return cause
+    if process.journal.holds_untaken_results(device.data):
+        return misdirected(process.host_call, by_pointers=by_pointers, meant=TO_HOST)
+    return misdirected(process.host_call, by_pointers=by_pointers, meant=TO_DEVICE if is_upload else None)
 
 
 def _flat(rows: Bytes) -> Bytes:
@@ -126,9 +177,17 @@ def _host_waits(target: _CopySide, source: _CopySide, *, asynchronous: bool) -> 
     return target.pageable or all(side.pageable or side.allocation.space == "pinned" for side in (target, source))
 
 
-def _move(process: Process, target: _CopySide, source: _CopySide, width: int, height: int, stream: int | None) -> None:
-    device_first = sorted((target, source), key=lambda side: side.pageable)  # a line shows its first finding
-    rows = {side.position: side.rows(process, width, height) for side in device_first}
+def _move(
+    process: Process,
+    target: _CopySide,
+    source: _CopySide,
+    extent: _Extent,
+    stream: int | None,
+    cause: Cause | None = None,
+) -> None:
+    """`cause` is to blame if the direction names a side wrongly."""
+    pairs = sorted([(target, source), (source, target)], key=lambda pair: pair[0].pageable)  # a line shows one finding
+    rows = {side.position: side.rows(process, *extent, other) for side, other in pairs}
     to, data = rows[target.position], rows[source.position]
     common = tuple(slice(min(sizes)) for sizes in zip(to.shape, data.shape, strict=True))
     to, data = to[common], data[common]
@@ -139,6 +198,7 @@ def _move(process: Process, target: _CopySide, source: _CopySide, width: int, he
             f"points to {misnamed.allocation}. CUDA leaves this undefined, though today it makes the copy.",
             f"{_ORDER_HINT} `cudaMemcpyDefault` works it out from the pointers.",
             "warning",
+            cause,
         )
     work = _submit(process, stream)
     source.use(process, work, "read", data)
@@ -154,15 +214,18 @@ def _move(process: Process, target: _CopySide, source: _CopySide, width: int, he
     elif into:
         process.journal.copied("to device", to, process.call.span)
     elif out_of:
-        process.journal.copied("to host", data, process.call.span)
+        why_short = partial(short_copy_back, process.host_call, data.size, source.end, target.end)
+        process.journal.copied("to host", data, process.call.span, why_short=why_short)
 
 
 @cuda_serves("cudaMemcpy", "cudaMemcpyAsync")
 def _copy(process: Process, target: int, source: int, size: int, direction: int, stream: int | None = None) -> None:
     if size:
         into, out_of = _places(process, direction)
-        to = _side(process, target, size, 0, on_device=into)
-        _move(process, to, _side(process, source, size, 1, on_device=out_of), size, 1, stream)
+        cause = _wrong_way(process, target, source, direction)
+        to = _side(process, target, size, 0, on_device=into, cause=cause)
+        data = _side(process, source, size, 1, on_device=out_of, cause=cause)
+        _move(process, to, data, _Extent(size), stream, cause)
 
 
 @cuda_serves("cudaMemcpy2D", "cudaMemcpy2DAsync")
@@ -173,7 +236,7 @@ def _copy_rows(process: Process, *arguments: int) -> None:
         _check_pitch(process, width, min(target_pitch, source_pitch), INVALID_PITCH if height > 1 else INVALID_VALUE)
         to = _side(process, target, target_pitch, 0, on_device=into)
         data = _side(process, source, source_pitch, 2, on_device=out_of)
-        _move(process, to, data, width, height, next(iter(stream), None))
+        _move(process, to, data, _Extent(width, height), next(iter(stream), None))
 
 
 def _check_pitch(process: Process, width: int, pitch: int, error: int) -> None:
@@ -193,7 +256,7 @@ def _copy_to_symbol(process: Process, *arguments: int) -> None:
     if size:
         places = _places(process, direction, (_TO_DEVICE, _ON_DEVICE, _DEFAULT))
         data = _side(process, source, size, 1, on_device=places.source)
-        _move(process, target, data, size, 1, next(iter(stream), None))
+        _move(process, target, data, _Extent(size), next(iter(stream), None))
 
 
 @cuda_serves("cudaMemcpyFromSymbol", "cudaMemcpyFromSymbolAsync")
@@ -203,7 +266,7 @@ def _copy_from_symbol(process: Process, *arguments: int) -> None:
     if size:
         places = _places(process, direction, (_TO_HOST, _ON_DEVICE, _DEFAULT))
         to = _side(process, target, size, 0, on_device=places.target)
-        _move(process, to, source, size, 1, next(iter(stream), None))
+        _move(process, to, source, _Extent(size), next(iter(stream), None))
 
 
 @cuda_serves("cudaMemset2D", "cudaMemset2DAsync")
@@ -213,7 +276,7 @@ def _set_rows(process: Process, *arguments: int) -> None:
         return
     if height > 1:
         _check_pitch(process, width, pitch, INVALID_VALUE)
-    side = _side(process, target, pitch, 0, on_device=True, hint="")
+    side = _side(process, target, pitch, 0, on_device=True)
     rows = side.rows(process, width, height)
     work = _submit(process, next(iter(stream), None))
     side.use(process, work, "write", rows)

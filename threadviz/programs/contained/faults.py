@@ -9,6 +9,7 @@ from threadviz.model.finding import Example, Finding, Kind, Severity, with_cause
 from threadviz.model.kernel import Site
 from threadviz.model.pointers import WILD_OFFSET, pointer_bits
 from threadviz.model.source import Span
+from threadviz.programs.causes.sizes import Elements, wrong_size
 from threadviz.programs.comma_lists import comma_cause
 from threadviz.programs.contained.heap import ON_HOST, Heap
 from threadviz.programs.contained.process import host_hint, quoted
@@ -38,7 +39,10 @@ def first_fault(heap: Heap, site: Site, handle: int, offset: int) -> Finding:
         return finding("invalid-pointer", f"{verb} {target}", host_hint(allocation))
     room = f"{words.counted(allocation.data.size, 'byte')}, or {words.counted(allocation.data.size // size, 'element')}"
     element = f"element {offset // size:,} of" if abs(offset) < WILD_OFFSET else "immensely far outside"
-    return finding("out-of-bounds", f"{verb} {element} {target}, which has {room}")
+    stray = finding("out-of-bounds", f"{verb} {element} {target}, which has {room}")
+    if allocation.call is None or offset < 0:
+        return stray
+    return with_cause(stray, wrong_size(allocation.call, allocation.data.size, Elements(site.dtype.name)))
 
 
 def counted(finding: Finding, count: int) -> Finding:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from threadviz.frontends.cuda_c.refusal import error_at
 from threadviz.model.errors import LimitError
+from threadviz.model.host_call import HostCall
 from threadviz.model.limits import require_within
 from threadviz.model.pointers import pointer_bits, unpacked
 from threadviz.model.source import Span
@@ -38,8 +39,13 @@ class Allocation:
     data: Bytes
     origin: str
     """How a message tells it from others: "`a`", or "from line 7"."""
-    dynamic: bool = False
-    """Whether a call allocated it, so that another can free it."""
+    call: HostCall | None = None
+    """The call that allocated it. A variable has none."""
+
+    @property
+    def dynamic(self) -> bool:
+        """Whether a call allocated it, so that another can free it."""
+        return self.call is not None
 
     def __str__(self) -> str:
         if self.space == "symbol":
@@ -57,7 +63,7 @@ class Heap:
         self.on_release: Callable[[int], None] = lambda _: None
         """Is given the pointer to each allocation that is about to end."""
 
-    def allocate(self, size: int, space: MemoryKind, origin: str, span: Span, *, dynamic: bool = False) -> int:
+    def allocate(self, size: int, space: MemoryKind, origin: str, span: Span, *, call: HostCall | None = None) -> int:
         try:
             require_within("program_bytes", self.nbytes + size, "brings the program's memory to {} bytes")
             data = np.zeros(size, np.uint8)
@@ -66,7 +72,7 @@ class Heap:
         except (MemoryError, ValueError):  # the second is NumPy's for a size that no machine has
             raise error_at(LimitError, span, f"allocates {size:,} bytes: more than this machine has.") from None
         self.nbytes += size
-        return self.add(Allocation(space, data, origin, dynamic))
+        return self.add(Allocation(space, data, origin, call))
 
     def add(self, allocation: Allocation) -> int:
         """Give an allocation a handle, and return the pointer to its start."""

@@ -29,6 +29,7 @@ from threadviz.model.launch import Launch
 from threadviz.model.marks import Mark, has
 from threadviz.model.mask import Bools
 from threadviz.model.pointers import pointer_bits
+from threadviz.programs.causes.arguments import host_pointers
 from threadviz.programs.contained import errors
 from threadviz.programs.contained.footprint import Footprint
 from threadviz.programs.contained.heap import ON_DEVICE, Bytes
@@ -144,6 +145,7 @@ class HostLauncher:
                 Launch.checked(grid, block, shared_bytes),
                 arguments.values,
                 process.journal.backend,
+                process.host_call,
                 constants=variables.values,
                 variables=variables.memory,
             )
@@ -160,8 +162,7 @@ class HostLauncher:
         }
         if any(finding.kind == "assertion" for finding in result.findings):
             process.lasting_error = errors.ASSERT
-        for name, pointer in passed.items():
-            _check_pointer(process, result.arrays[name], pointer)
+        _check_pointers(process, result, passed)
         _note_uses(process, work, result, pointers, before)
 
     def _inputs(
@@ -248,20 +249,25 @@ def _note_uses(
                 process.pending.used(work, pointer, f"`{name}`", access, footprint, contents)
 
 
-def _check_pointer(process: Process, array: ArrayResult, pointer: int) -> None:
-    """Report a pointer that a GPU cannot reach, if the kernel used it: only then does a GPU fault."""
-    allocation, _ = process.heap.find(pointer)
-    if allocation and allocation.space in ON_DEVICE:
-        return
-    if not (array.oob_reads or array.oob_writes or array.count(Mark.READ | Mark.WRITTEN)):
-        return
-    process.lasting_error = errors.ILLEGAL_ADDRESS
-    hint = "Pass a pointer from `cudaMalloc`, and copy the data there first."
-    if allocation and allocation.space == "symbol":
-        hint = "Use the variable by its name inside the kernel, or pass what `cudaGetSymbolAddress` gives."
-    process.found(
-        "invalid-pointer",
-        f"{process.subject} gives `{array.name}` a pointer to {process.heap.describe(pointer)}. "
-        "A GPU stops the kernel with an illegal memory access.",
-        hint,
-    )
+def _check_pointers(process: Process, result: Result, passed: Mapping[str, int]) -> None:
+    """Report the pointers that a GPU cannot reach, if the kernel used them: only then does a GPU fault."""
+    used = {name: process.heap.find(pointer)[0] for name, pointer in passed.items() if _is_used(result.arrays[name])}
+    on_host = [name for name, allocation in used.items() if allocation and allocation.space in ("variable", "heap")]
+    for name, allocation in used.items():
+        if allocation and allocation.space in ON_DEVICE:
+            continue
+        process.lasting_error = errors.ILLEGAL_ADDRESS
+        hint = "Pass a pointer from `cudaMalloc`, and copy the data there first."
+        if allocation and allocation.space == "symbol":
+            hint = "Use the variable by its name inside the kernel, or pass what `cudaGetSymbolAddress` gives."
+        process.found(
+            "invalid-pointer",
+            f"{process.subject} gives `{name}` a pointer to {process.heap.describe(passed[name])}. "
+            "A GPU stops the kernel with an illegal memory access.",
+            hint,
+            cause=host_pointers(process.host_call, result, on_host) if name in on_host else None,
+        )
+
+
+def _is_used(array: ArrayResult) -> bool:
+    return bool(array.oob_reads or array.oob_writes or array.count(Mark.READ | Mark.WRITTEN))

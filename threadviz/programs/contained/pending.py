@@ -7,8 +7,11 @@ from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from threadviz.model.finding import Example, Finding
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Example, Finding, with_cause
+from threadviz.model.host_call import LAUNCH, HostCall
 from threadviz.model.pointers import unpacked
+from threadviz.model.remedies.host_calls import WaitForDevice
 from threadviz.model.source import Span
 from threadviz.programs.contained.footprint import Footprint
 from threadviz.programs.contained.heap import ON_HOST, Bytes, Heap
@@ -39,10 +42,16 @@ def _doing(use: Use) -> str:
     return f"{use.work} may still be {'reading' if use.access == 'read' else 'writing'} that memory"
 
 
-def _wait_hint(work: Work) -> str:
+def _missing_wait(work: Work, use: Span | None) -> Cause:
+    """`use` is where host code needs the work to be done."""
     early = "That call returns at once." if work.function else "A launch returns before its kernel has run."
     other = "" if work.stream == DEFAULT_STREAM else ", or `cudaStreamSynchronize` on its stream"
-    return f"{early} Call `cudaDeviceSynchronize()` after it{other}."
+    call = HostCall(work.function or LAUNCH, work.span, "c")
+    statement, advice = (
+        f"The host does not wait for {work}. {early}",
+        f"Call `cudaDeviceSynchronize()` after it{other}.",
+    )
+    return Cause("missing-wait", (work.span,), statement, advice, (WaitForDevice(call, use),))
 
 
 def _unsynchronized(message: str, hint: str, span: Span) -> Finding:
@@ -109,7 +118,7 @@ class Pending:
         if (other := busy.uses.clash(access, Footprint(offset, offset + size))) is None:
             return
         message = f"Host code uses {text} (line {span.place}) while {_doing(other)}."
-        self._journal.found(_unsynchronized(message, _wait_hint(other.work), span))
+        self._journal.found(with_cause(_unsynchronized(message, "", span), _missing_wait(other.work, span)))
         busy.uses.roll_back()
         busy.early_accesses = 1
         self._rolled_back.append(busy)
@@ -151,7 +160,7 @@ class Pending:
         if running:
             work = running[-1]
             message = f"The program ends without waiting for {work}, so on a GPU what that prints may be lost."
-            self._journal.found(_unsynchronized(message, _wait_hint(work), work.span))
+            self._journal.found(with_cause(_unsynchronized(message, "", work.span), _missing_wait(work, None)))
 
     def _finish(self, clock: Clock) -> None:
         self.waits += 1

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from threadviz.frontends.cuda_c.host.code import Object, RuntimeCall
-from threadviz.model.finding import Example, Finding, Kind, Severity
+from threadviz.model.cause import Cause
+from threadviz.model.finding import Example, Finding, Kind, Severity, with_cause
+from threadviz.model.host_call import LAUNCH, HostCall
 from threadviz.model.source import Span
-from threadviz.programs.buffers.device_buffers import HostCall
 from threadviz.programs.contained.heap import ON_DEVICE, ON_HOST, Allocation, Bytes, Heap, MemoryKind
 from threadviz.programs.contained.kernels import Kernels
 from threadviz.programs.contained.machine import Machine
@@ -122,7 +123,8 @@ class Process:
 
     @property
     def host_call(self) -> HostCall:
-        return HostCall(self.call.name, self.call.span)
+        name = LAUNCH if self.call.name.startswith(LAUNCH_PREFIX) else self.call.name
+        return HostCall(name, self.call.span, "c", self.call.caller)
 
     @property
     def place(self) -> str:
@@ -133,11 +135,15 @@ class Process:
         """An argument of the call as the user wrote it, in backticks."""
         return quoted(self.call.arguments[position].text)
 
-    def found(self, kind: Kind, message: str, hint: str = "", severity: Severity = "error") -> None:
-        self.journal.found(Finding(kind, severity, None, 1, self.line, message, hint, Example(self.call.span)))
+    def found(
+        self, kind: Kind, message: str, hint: str = "", severity: Severity = "error", cause: Cause | None = None
+    ) -> None:
+        """Report the call being served. `hint` is for when the `cause` is not known."""
+        finding = Finding(kind, severity, None, 1, self.line, message, hint, Example(self.call.span))
+        self.journal.found(with_cause(finding, cause))
 
     def allocate(self, size: int, space: MemoryKind) -> int:
-        return self.heap.allocate(size, space, f"from line {self.place}", self.call.span, dynamic=True)
+        return self.heap.allocate(size, space, f"from line {self.place}", self.call.span, call=self.host_call)
 
     def string(self, text: bytes) -> int:
         """A pointer to a string that lasts."""

@@ -13,6 +13,7 @@ from threadviz.frontends.python.definition import python_function
 from threadviz.frontends.python.launch_bounds import launch_bound
 from threadviz.frontends.python.signatures import SignatureError, declared_signatures
 from threadviz.model.errors import KernelError, LaunchError
+from threadviz.model.host_call import LAUNCH
 from threadviz.model.kernel import ArgumentType, Kernel
 from threadviz.model.launch import MAX_BLOCK_THREADS, spelled, whole_number
 from threadviz.model.resources import most_block_threads
@@ -21,6 +22,7 @@ from threadviz.programs.emulate.configuration import FORMS, Configuration, Launc
 from threadviz.programs.emulate.exceptions import both, refused_by_driver
 from threadviz.programs.emulate.freezing import Freezable, freeze
 from threadviz.programs.emulate.reduction import type_in_reduction
+from threadviz.programs.emulate.sessions import host_call
 from threadviz.programs.emulate.transfers import Transfers
 from threadviz.programs.launching import Launched, launch_in_place
 
@@ -115,7 +117,7 @@ class Dispatcher(Freezable):
         key = None if self.declared_signatures else transfers.arguments.types
         frozen = self._frozen.get(key) or freeze(self)
         try:
-            launched = launch_in_place(frozen, configuration.checked(), transfers.args, backend)
+            launched = launch_in_place(frozen, configuration.checked(), transfers.args, backend, host_call(LAUNCH))
         except (LaunchTypeError, LaunchValueError):
             raise
         except LaunchError as error:

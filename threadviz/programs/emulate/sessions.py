@@ -8,8 +8,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from threadviz.model.errors import LaunchError
+from threadviz.model.host_call import HostCall
 from threadviz.model.source import Span
-from threadviz.programs.buffers.device_buffers import HostCall, allocated, filled
+from threadviz.programs.buffers.device_buffers import allocated, filled
 from threadviz.programs.buffers.results import DroppedCopy
 from threadviz.programs.emulate.callers import may_be_timed
 from threadviz.programs.emulate.configuration import Configuration
@@ -87,7 +88,8 @@ def listeners() -> list[Session]:
 
 def host_call(name: str) -> HostCall:
     """The call that the program is making, with its line if it is a script's."""
-    return HostCall(name, next((session.current_span() for session in listeners() if session.follows_script), None))
+    spans = (session.current_span() for session in listeners() if session.follows_script)
+    return HostCall(name, next(spans, None), "python")
 
 
 def as_unset(memory: NDArray[Any], function: str) -> NDArray[Any]:

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
 from threadviz.backends.arguments import NUMBERS, ArrayArgument, read_arguments, share_memory
+from threadviz.model.cause import Cause
 from threadviz.model.errors import KernelError
-from threadviz.model.finding import Finding
+from threadviz.model.finding import Finding, with_cause
 from threadviz.model.kernel import KernelSource
 from threadviz.model.marks import Mark, has
 from threadviz.programs.emulate.arrays import copy_of, is_cuda_array, is_one_piece, zeros_laid_out_as
@@ -124,6 +125,8 @@ def _lost_stores(array: ArrayArgument, later: Sequence[ArrayArgument], result: R
                 f"`{other.name}` are the same host memory. Numba copies each NumPy argument to the device on its own, "
                 f"and the copy back of `{other.name}` comes last."
             )
-            hint = "To work in place, copy the array once with `cuda.to_device`, and pass that for both."
-            return Finding("partial-copy", "warning", array.name, count, None, message, hint)
+            statement = f"The launch is given one NumPy array for both `{array.name}` and `{other.name}`."
+            advice = "To work in place, copy the array once with `cuda.to_device`, and pass that for both."
+            cause = Cause("shared-host-array", (), statement, advice, subject=(result.kernel.name, array.name))
+            return with_cause(Finding("partial-copy", "warning", array.name, count, None, message), cause)
     return None

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from threadviz.frontends.cuda_c.ctype import CType
 from threadviz.frontends.cuda_c.unit import Residence
 from threadviz.model import ir
+from threadviz.model.host_call import HostCall
 from threadviz.model.kernel import Site
 from threadviz.model.source import Span
 
@@ -86,6 +87,8 @@ class RuntimeCall:
     name: str
     arguments: tuple[Argument, ...]
     span: Span
+    caller: HostCall | None = None
+    """The call of the function that makes this one, unless that is `main`."""
 
 
 @dataclass(frozen=True)

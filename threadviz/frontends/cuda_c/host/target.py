@@ -17,6 +17,7 @@ from threadviz.frontends.cuda_c.lowering.state import CLowering
 from threadviz.frontends.cuda_c.lowering.values import NOTHING, CScalar, Value
 from threadviz.frontends.cuda_c.unit import Residence
 from threadviz.model import ir
+from threadviz.model.host_call import HostCall
 
 _NEVER_RETURNING = ("exit", "abort", "__threadviz_fail")
 
@@ -74,9 +75,19 @@ class HostTarget:
         passed = [
             _Passed(each.type, self._emitter.text(each.at), value) for each, value in zip(nodes, arguments, strict=True)
         ]
-        return self.ask(name, node.type, passed, node.at)
+        caller = None
+        for call in lowering.calls:
+            caller = HostCall(call.function.name, call.span, "c", caller) if call.span else caller
+        return self.ask(name, node.type, passed, node.at, caller)
 
-    def ask(self, name: str, result: CType, passed: Sequence[_Passed], at: tree.Extent | None) -> Value:
+    def ask(
+        self,
+        name: str,
+        result: CType,
+        passed: Sequence[_Passed],
+        at: tree.Extent | None,
+        caller: HostCall | None = None,
+    ) -> Value:
         """Call a function that Python serves. Only the numbers that are not known yet are sent as it runs."""
         arguments, sent = [], []
         for each in passed:
@@ -86,7 +97,7 @@ class HostTarget:
         if len(sent) > MOST_WORDS:
             self._emitter.refuse(f"a call that passes over {MOST_WORDS} numbers")
         self._emitter.move_to(at)
-        self.calls.append(RuntimeCall(name, tuple(arguments), self._builder.span))
+        self.calls.append(RuntimeCall(name, tuple(arguments), self._builder.span, caller))
         answer = self._emitter.local(LONG)
         self._builder.emit(AskRuntime(answer, len(self.calls) - 1, tuple(sent)))
         if name in _NEVER_RETURNING:

@@ -73,7 +73,7 @@ def _inline(
     lowering.emitter.move_to(node.at)
     caller, span = lowering.frame, lowering.builder.span
     lowering.frame = frame
-    lowering.calls.append(InlinedCall(function))
+    lowering.calls.append(InlinedCall(function, span))
     with lowering.notes.collecting():
         result = _body(lowering, lowering.calls[-1])
     for address in lowering.calls.pop().declared:

@@ -13,6 +13,7 @@ from threadviz.frontends.cuda_c.lowering.places import InMemory, InRegisters, Pl
 from threadviz.frontends.cuda_c.lowering.storage import AddressSpace, Storage
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Value, map_scalars
 from threadviz.model import ir
+from threadviz.model.source import Span
 
 _LARGEST_EXPRESSION = 64  # nodes; a larger one goes into a variable, since the passes over an expression recurse
 
@@ -87,6 +88,8 @@ class InlinedCall:
     """A function that is being inlined. It has a `scope` and a `result` only if it returns before its end."""
 
     function: tree.Function
+    span: Span | None = None
+    """Where it is called. A kernel and `main` have none."""
     scope: JumpScope | None = None
     result: Place | None = None
     declared: list[Address] = field(default_factory=list)
