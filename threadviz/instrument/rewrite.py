@@ -219,7 +219,7 @@ class ThreadWriter(FunctionWriter):
     def before(self, statement: ir.Stmt) -> None:
         position = len(self._sites_before)
         self._sites_before.append(len(self.sites))
-        if self._build == "profiled":
+        if self._build == "profiled" and not isinstance(statement, ir.Lifetime):
             self._count_visit(statement)
         if position in self._returns:
             self.call("leave", "t", self._sites_before[self._returns[position]])

@@ -66,11 +66,10 @@ class FunctionWriter(ABC):
 
     def block(self, body: ir.Body) -> None:
         for statement in body:
-            if isinstance(statement, ir.Lifetime):
-                continue
             self._span = statement.span
             self.before(statement)
-            self.handlers[type(statement)](statement)
+            if not isinstance(statement, ir.Lifetime):
+                self.handlers[type(statement)](statement)
 
     def before(self, statement: ir.Stmt) -> None:  # noqa: B027 - a hook
         """A subclass may write something here ahead of each statement."""
