@@ -138,7 +138,7 @@ def _worth_trying(before: Result) -> dict[Candidate, bool]:
     """
     context, faults = HintContext(before.recording), [each for each in before.findings if each.severity != "note"]
     in_the_kernel = [cause_of(fault) for fault in faults if _is_in_the_kernel(fault)]
-    worth = {launches.without_idle_axes(context): False} if in_the_kernel else {}
+    worth = dict.fromkeys(launches.rearranged(context), False) if in_the_kernel else {}
     if not in_the_kernel or any(cause and cause.kind == "missing-guard" for cause in in_the_kernel):
         for candidate in launches.candidates(context):
             worth.setdefault(candidate, bool(in_the_kernel))

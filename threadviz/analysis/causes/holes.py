@@ -13,6 +13,7 @@ from threadviz.analysis.causes.polynomials import AXES
 from threadviz.analysis.causes.rows import spill, swapped, wrong_stride
 from threadviz.analysis.causes.sizes import size_named
 from threadviz.analysis.causes.tight_guards import too_tight
+from threadviz.analysis.causes.tiled_outputs import whole_tiles_left
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.cause import Cause, Remedy
 from threadviz.model.kernel import Operation
@@ -150,7 +151,8 @@ def unreached(context: HintContext, view: PlacedArray, reached: int, *ops: Opera
         return too_tight(context, access, terms)
     if len(accesses) != 1:
         return None
-    return block_offset(context, accesses[0]) or _skipping(context, accesses[0])
+    (access,) = accesses
+    return block_offset(context, access) or whole_tiles_left(context, access, reached) or _skipping(context, access)
 
 
 @advice

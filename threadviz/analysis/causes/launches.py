@@ -124,6 +124,15 @@ def _one_block_more(grid: Dim3, axis: int) -> Dim3:
     return Dim3(*sides)
 
 
+def rearranged(context: HintContext) -> Iterator[Candidate]:
+    """The same threads in another order, or less those that only repeat others."""
+    grid, block = context.launch.grid, context.launch.block
+    if looks_like_a_block(volume(grid)):
+        yield Candidate(grid=block, block=grid)
+    yield Candidate(Dim3(grid.y, grid.x, grid.z), block)
+    yield without_idle_axes(context)
+
+
 def candidates(context: HintContext) -> Iterator[Candidate]:
     """Launches to try in place of a faulty one, likeliest first. There may be repeats."""
     grid, block = context.launch.grid, context.launch.block
@@ -135,10 +144,7 @@ def candidates(context: HintContext) -> Iterator[Candidate]:
         if candidate.block != block and rank(candidate.block) == 1 and candidate.block.x > WARP_SIZE:
             yield candidate._replace(block=Dim3(_divided_up(candidate.block.x, WARP_SIZE) * WARP_SIZE))
         yield candidate
-    if looks_like_a_block(volume(grid)):
-        yield Candidate(grid=block, block=grid)
-    yield Candidate(Dim3(grid.y, grid.x, grid.z), block)
-    yield without_idle_axes(context)
+    yield from rearranged(context)
     other_grids = [Candidate(_one_block_more(grid, axis), block) for axis in range(rank(block))]
     other_grids += [_covering(extent, block) for extent in shapes]
     yield from sorted(other_grids, key=lambda candidate: volume(candidate.grid))

@@ -1,20 +1,23 @@
 """Slips in the strides of a reduction or a scan."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
-from threadviz.analysis.causes.context import HintContext, advice, first_cause, ruling
+from threadviz.analysis.causes.context import HintContext, first_cause, ruling
 from threadviz.analysis.causes.polynomials import Polynomial
 from threadviz.analysis.causes.reach import THREADS
 from threadviz.analysis.causes.stride_loops import StrideLoop, stride_loops
+from threadviz.model import ir
 from threadviz.model.cause import Cause, Remedy
-from threadviz.model.kernel import Space
+from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import MAX_BLOCK_THREADS, WARP_SIZE, Dim3, rank
 from threadviz.model.remedies.launches import RetuneBlock
 from threadviz.model.remedies.loops import HalveAnyBlock, MoveFirstStride, MoveLastStride
 from threadviz.model.source import Span
 
+_HALVING = {">>": 1, "shift_right": 1, "//": 2, "quotient": 2}
 _FEWEST_READS_OF_A_TAIL = 2  # after a loop, these may be its last steps written out
 
 
@@ -38,7 +41,7 @@ class _Slip(NamedTuple):
         return tuple(dict.fromkeys(loop.span for loop in self.loops))
 
 
-@advice
+@ruling
 def wrong_strides(context: HintContext, *, loses_inputs: bool) -> Cause | None:
     """The cause of values that are known to be lost or wrong. `loses_inputs` is whether some reach no result."""
     loops = stride_loops(context.recording)
@@ -49,10 +52,10 @@ def wrong_strides(context: HintContext, *, loses_inputs: bool) -> Cause | None:
 @ruling
 def dropped_cells(context: HintContext) -> DroppedCells | None:
     """The loss that a loop's strides prove, also where each input reaches some result in another way."""
-    loops = stride_loops(context.recording)
-    cause = _odd_halves(context, loops) or _early_end(context, loops)
-    loop = next((each for each in loops if cause and each.span == cause.places[0] and each.halves), None)
-    if not (cause and loop):
+    loops = stride_loops(context.recording) if _may_reduce(context.kernel) else []
+    loop = next((each for each in loops if each.halves and not each.shuffles and _left_out(each)), None)
+    cause = loop and (_odd_halves(context, loops) or _early_end(context, loops))
+    if not (loop and cause and loop.span in cause.places):
         return None
     spans = {each.span for each in loops}
     for view in context.recording.views.values():
@@ -60,12 +63,31 @@ def dropped_cells(context: HintContext) -> DroppedCells | None:
         own = [read for read in reads if loop.span in read.loops]
         others = [read for read in reads if spans.isdisjoint(read.loops)]
         if _takes_pairs(own) and others and all(read.subscripts == (Polynomial(),) for read in others):
-            combined = {0}
-            for stride in reversed(loop.strides):
-                combined |= {cell + stride for cell in combined}
-            cells = sorted(set(range(2 * loop.strides[0])) - combined)
-            return DroppedCells(own[0], cells, cause) if cells else None
+            return DroppedCells(own[0], _left_out(loop), cause)
     return None
+
+
+@lru_cache(maxsize=32)
+def _may_reduce(kernel: Kernel) -> bool:
+    """Whether a kernel is worth reading for its strides. Right kernels are asked too, at every launch."""
+    loops = (statement for statement in ir.statements(kernel.body) if isinstance(statement, ir.Forever))
+    return any(array.space == Space.SHARED for array in kernel.arrays) and any(map(_is_halving, ir.walk(*loops)))
+
+
+def _is_halving(node: ir.Node) -> bool:
+    match node:
+        case ir.BinaryOp(name, _, by) | ir.Intrinsic(name, (_, by)):
+            constants = [each.value for each in ir.walk(by) if isinstance(each, ir.Immediate)]
+            return constants == [_HALVING.get(name)]
+    return False
+
+
+def _left_out(loop: StrideLoop) -> list[int]:
+    """The cells that a halving loop does not bring to the first."""
+    combined = {0}
+    for stride in reversed(loop.strides) if loop.strides[0] <= MAX_BLOCK_THREADS else ():
+        combined |= {cell + stride for cell in combined}
+    return sorted(set(range(2 * loop.strides[0])) - combined) if len(combined) > 1 else []
 
 
 def _takes_pairs(reads: list[SymbolicAccess]) -> bool:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.launch_causes import rounded_up
 from threadviz.analysis.causes.polynomials import AXES, built_in_atom
-from threadviz.analysis.causes.reach import BLOCKS, THREADS, Coverage, Limit, Reach
+from threadviz.analysis.causes.reach import BLOCKS, GRID_SIZES, THREADS, Coverage, Limit, Reach
 from threadviz.analysis.causes.sizes import constant_named, size_named
 from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause
@@ -78,15 +78,15 @@ def _tile_cause(context: HintContext, reach: Reach, limit: Limit, tiling: _Tilin
     tiles = f"it covers {words.counted(limit.count, 'tile')} of {tile:,}, which is {covered}"
     places, looser = (limit.guard.span,), reach.looser_limit(limit)
     cover = Cover(size_named(context, reach.access, length, (looser or limit).guard), tile, limit.count)
-    remedies = (CoverWithLoop(limit.guard.span, cover),) if limit.outermost.kind == "loop" else ()
-    if not cover.is_rounded_down:
-        advice = f"It takes {cover.needed:,} tiles to cover them all."
+    trips = rounded_up(context, cover, constant_named(context, reach.access, tile).code)
+    remedies = (CoverWithLoop(limit.guard.span, cover, trips),) if limit.outermost.kind == "loop" else ()
+    if not cover.is_rounded_down or not limit.guard.excess.uses.isdisjoint(GRID_SIZES):
+        advice = f"It takes `{trips}` = {cover.needed:,} tiles to cover them all."
         return Cause("short-loop", places, f"{subject} stops early: {tiles}.", advice, remedies)
     has_inner_loop = reach.access.loops[-1:] != places or len(reach.access.loops) > 1
     if not (_is_tile_of_threads(context, reach, limit) or (remedies and has_inner_loop)):
         statement = f"{subject} is rounded down: it takes {tile:,} at a time, and covers {covered}."
         return Cause("short-loop", places, statement, "Do the rest one by one.")
-    trips = rounded_up(context, cover, constant_named(context, reach.access, tile).code)
     guard = "" if looser else ", and add a guard"
     statement = f"{subject} is rounded down, and leaves out the last, partial tile: {tiles}."
     advice = f"Round it up, to `{trips}` = {cover.needed:,}{guard}."

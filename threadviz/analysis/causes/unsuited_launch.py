@@ -8,37 +8,40 @@ from collections.abc import Iterator, Sequence
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.context import HintContext, advice, first_cause
-from threadviz.analysis.causes.index_terms import IndexTerm, guarded, nested_terms
-from threadviz.analysis.causes.launch_causes import is_transposed, launch_cause, short_grid, swapped_grid_and_block
+from threadviz.analysis.causes.flow import flow_of
+from threadviz.analysis.causes.index_terms import IndexTerm, guarded
+from threadviz.analysis.causes.launch_causes import is_transposed, launch_cause, swapped_grid_and_block
 from threadviz.analysis.causes.launches import looks_like_a_block, spelled
 from threadviz.analysis.causes.polynomials import AXES, Polynomial, built_in_atom
 from threadviz.analysis.causes.reach import BLOCKS, THREADS, Coverage, Reach
 from threadviz.analysis.causes.sizes import constant_named
+from threadviz.analysis.causes.tiled_outputs import block_terms, tile_covers, too_few_tiles
 from threadviz.analysis.result import ArrayResult
 from threadviz.model.cause import Cause
 from threadviz.model.finding import Finding, with_cause
 from threadviz.model.kernel import Space
 from threadviz.model.launch import MAX_BLOCK_THREADS, Dim3, rank, volume
 from threadviz.model.marks import Mark
-from threadviz.model.remedies.launches import Cover, FlattenBlock, ResizeBlock, Size
+from threadviz.model.remedies.launches import FlattenBlock, ResizeBlock
 
 _CAUSED_KINDS = ("out-of-bounds", "race", "uninitialized-read", "unwritten", "unread", "lost-value", "wrong-value")
+_OF_ROWS = {built_in_atom(name, letter) for name in ("threadIdx", "blockDim") for letter in "yz"}
 _PADDING = 1  # a tile's rows may be this much longer, against bank conflicts
 
 
 def with_launch_blamed(context: HintContext, findings: Sequence[Finding], arrays: list[ArrayResult]) -> list[Finding]:
     """The findings, with the launch as their cause if it does not suit the kernel. `arrays` are the global ones."""
     suspects = [each for each in findings if each.kind in _CAUSED_KINDS and each.severity != "note"]
-    cause = _unsuited(context, arrays) if suspects else None
+    cause = _unsuited(context, suspects, arrays) if suspects else None
     return [with_cause(each, cause) if each in suspects else each for each in findings]
 
 
 @advice
-def _unsuited(context: HintContext, arrays: list[ArrayResult]) -> Cause | None:
+def _unsuited(context: HintContext, faults: list[Finding], arrays: list[ArrayResult]) -> Cause | None:
     stores = context.made("write")
     return (
         first_cause(_block_for_grid(context, store) for store in stores)
-        or first_cause(_other_tile(context, store) for store in _tile_stores(context))
+        or first_cause(_other_tile(context, store, faults) for store in _tile_stores(context))
         or first_cause(_transposed_tiles(context, store) for store in stores)
         or first_cause(_flat_kernel(context, array) for array in arrays)
     )
@@ -47,14 +50,9 @@ def _unsuited(context: HintContext, arrays: list[ArrayResult]) -> Cause | None:
 # The grid
 
 
-def _block_terms(context: HintContext, store: SymbolicAccess) -> dict[int, IndexTerm]:
-    """The terms by which each block picks a row, a tile or a result of its own, by their axes."""
-    return {term.axis: term for term in nested_terms(store, context.launch) if term.kind == "block"}
-
-
 def _block_for_grid(context: HintContext, store: SymbolicAccess) -> Cause | None:
     """An output with a place for each block, which has as many places as a block has threads."""
-    grid, block, terms = context.launch.grid, context.launch.block, _block_terms(context, store)
+    grid, block, terms = context.launch.grid, context.launch.block, block_terms(context, store)
     if list(terms) != [0] or rank(grid) > 1 or rank(block) > 1 or not looks_like_a_block(grid.x):
         return None
     if not grid.x != terms[0].room == block.x > 1 or looks_like_a_block(block.x):
@@ -65,15 +63,10 @@ def _block_for_grid(context: HintContext, store: SymbolicAccess) -> Cause | None
 
 def _transposed_tiles(context: HintContext, store: SymbolicAccess) -> Cause | None:
     """An output that the blocks take in tiles, with as many along y as there should be along x."""
-    terms = _block_terms(context, store)
+    terms = block_terms(context, store)
     if sorted(terms) != [0, 1] or any(term.ceiling for term in terms.values()):
         return None
-    covers = tuple(Cover(Size(terms[axis].room), 1, context.launch.grid[axis]) for axis in (0, 1))
-    short = next((term for term in terms.values() if term.launched < term.room), None)
-    if not (short and is_transposed(covers)):
-        return None
-    effect = f"`{context.term_name(store, short)}` stops at {short.launched - 1:,}, and should reach {short.room - 1:,}"
-    return short_grid(context, covers, effect)
+    return too_few_tiles(context, store) if is_transposed(tile_covers(context, store)) else None
 
 
 # A block that is not the size of its tile
@@ -99,7 +92,7 @@ def _limits_threads(store: SymbolicAccess) -> bool:
     return any(ceilings) or any(each.excess.follows("thread") and not each.understood for each in store.guards)
 
 
-def _other_tile(context: HintContext, store: SymbolicAccess) -> Cause | None:
+def _other_tile(context: HintContext, store: SymbolicAccess, faults: list[Finding]) -> Cause | None:
     block = context.launch.block
     axes = [THREADS.index(atom) for index in store.subscripts for atom in index.atoms]
     cells = dict(zip(axes, store.extents, strict=True))
@@ -108,9 +101,10 @@ def _other_tile(context: HintContext, store: SymbolicAccess) -> Cause | None:
     wanted = Dim3(*(sides.get(axis, side) for axis, side in enumerate(block)))
     if wanted == block or not 0 < volume(wanted) <= MAX_BLOCK_THREADS:
         return None
-    is_shown_by_index = any(step and step != block[axis] for axis, step in steps.items())
+    is_shown_by_index = any(step and block[axis] not in (step, cells[axis]) for axis, step in steps.items())
     is_larger = all(block[axis] > extent for axis, extent in cells.items()) and looks_like_a_block(volume(wanted))
-    is_smaller = len(cells) > 1 and all(side % block[axis] == 0 < side - block[axis] for axis, side in sides.items())
+    is_smaller = len(cells) > 1 and all(side % block[axis] == 0 for axis, side in sides.items())
+    is_smaller &= any((fault.kind, fault.array) == ("uninitialized-read", store.array.name) for fault in faults)
     if not (is_shown_by_index or is_larger or is_smaller):
         return None
     named = tuple(constant_named(context, store, side) for side in wanted[: rank(wanted)])
@@ -141,14 +135,17 @@ def _constant_step(context: HintContext, axis: int, extent: int) -> int | None:
 def _flat_kernel(context: HintContext, array: ArrayResult) -> Cause | None:
     """A block of rows for a kernel that reads only x, where all its threads in one row would just cover an array."""
     launch = context.launch
-    if rank(launch.block) == 1 or rank(launch.grid) > 1 or context.reads_axis(1) or context.reads_axis(2):
+    registers = flow_of(context.kernel).registers
+    if rank(launch.block) == 1 or not registers.isdisjoint(_OF_ROWS):
         return None
     rows = launch.block_threads // launch.block.x
     touched = Coverage(context, array, Mark.WRITTEN if array.stored else Mark.READ)
     spare = touched.count * rows - array.size
     if not (touched.count < array.size and 0 <= spare < launch.block_threads):
         return None
-    if not (touched.is_prefix or touched.count == launch.blocks * launch.block.x > launch.block.x):
+    # An index that takes `threadIdx.x` twice, for the row too, covers as many elements: those of a diagonal.
+    is_flat = (not each.is_linear or each.stride(THREADS[0]) == 1 == rank(launch.grid) for each in touched.reaches)
+    if not (touched.reaches and all(is_flat)):
         return None
     effect = (
         f"it never reads `{context.builtin('threadIdx', 1)}`, so the block's {rows:,} rows of {launch.block.x:,} "

@@ -19,11 +19,9 @@ KIND = "lost-value"
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    for name, loss in evidence.followed.losses.items():
-        yield _finding(evidence, evidence.arrays[name], loss)
-    is_reported = any(loss.is_certain for loss in evidence.followed.losses.values())
-    may_reduce = evidence.followed.check is not None and evidence.shared_arrays
-    if may_reduce and not is_reported and (dropped := dropped_cells(evidence.context)):
+    found = [_finding(evidence, evidence.arrays[name], loss) for name, loss in evidence.followed.losses.items()]
+    yield from found
+    if all(each.severity == "note" for each in found) and (dropped := dropped_cells(evidence.context)):
         yield _about_cells(evidence, dropped)
 
 
@@ -48,11 +46,13 @@ def _finding(evidence: Evidence, array: ArrayResult, loss: Loss) -> Finding:
     neighbours = f"unlike its neighbours never reaches {values.element(result)}" if result else "reaches no result"
     message = elements_sentence(evidence, array, lost, "left out of the result", None)
     message += f" {words.element(array.view.array, index)} {fate} ({evidence.kernel.where(span)}), but {neighbours}."
-    severity: Severity = "warning" if loss.is_certain else "note"
-    hint = "" if loss.is_certain else "That may be meant."
+    # Strides that do not suit the block are a second witness, but not for the spare end of a buffer.
+    cause = wrong_strides(evidence.context, loses_inputs=True) if loss.is_certain or not loss.is_tail else None
+    severity: Severity = "warning" if loss.is_certain or cause else "note"
+    hint = "That may be meant." if severity == "note" else ""
     example = Example(span, index, (last.thread,) if last else ())
     finding = Finding(KIND, severity, array.name, lost.count, span.line, message, hint, example)
-    return with_cause(finding, wrong_strides(evidence.context, loses_inputs=True)) if loss.is_certain else finding
+    return with_cause(finding, cause)
 
 
 def _last_step(evidence: Evidence, array: ArrayResult, index: Index) -> Step | None:

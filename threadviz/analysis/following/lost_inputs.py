@@ -25,6 +25,8 @@ class Loss:
     """For each, the key of the results that its neighbours reach."""
     is_certain: bool
     """False where the kernel may mean to leave them out."""
+    is_tail: bool
+    """Whether they come after all that are used."""
 
 
 def find_loss(fates: InputFates) -> Loss | None:
@@ -37,7 +39,8 @@ def find_loss(fates: InputFates) -> Loss | None:
     if not mask.any():
         return None
     is_few = np.count_nonzero(mask) <= _MOST_SKIPPED * np.count_nonzero(mask | fates.used)
-    return Loss(mask, results, is_certain=bool((mask & fates.added).any() or (is_few and not _is_tail(mask, fates))))
+    is_tail = _is_tail(mask, fates)
+    return Loss(mask, results, is_certain=bool((mask & fates.added).any() or (is_few and not is_tail)), is_tail=is_tail)
 
 
 def _is_tail(mask: Bools, fates: InputFates) -> bool:

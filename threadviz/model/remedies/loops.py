@@ -13,6 +13,8 @@ class CoverWithLoop(Remedy):
 
     loop: Span
     cover: Cover
+    trips: str
+    """The code for the number of trips that it takes."""
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """One launch as the host code writes it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from threadviz.analysis.causes.polynomials import AXES
@@ -11,7 +11,6 @@ from threadviz.patching.counts.origins import (
     calls_of,
     function_named,
     is_known_at,
-    name_of,
     origin,
     parameter_names,
     sides_of,
@@ -56,13 +55,19 @@ class LaunchText:
         passed = self._as_passed(size.code)
         if passed and "." not in size.code:
             yield passed
-        yield from (name for name in self._names_of_numbers(size.value))
+        yield from self._names_equal_to(size.value, self._about_arguments())
         if passed:
             yield passed
 
     def spelling_at(self, size: Size, place: Node) -> str | None:
         """The best of the `spellings` that means the same at `place`."""
         return next((code for code in self.spellings(size) if self.can_write(code, place)), None)
+
+    def constant(self, size: Size, place: Node) -> str | None:
+        """The one constant with this value that the kernel uses and that `place` can, such as a tile's side."""
+        names = self._names_equal_to(size.value, [self.kernel] if self.kernel else [])
+        names = [name for name in names if not self._is_local(name) and self.can_write(name, place)]
+        return names[0] if len(names) == 1 else None
 
     def can_write(self, code: str, place: Node) -> bool:
         """Whether code that holds at the launch may also stand at `place`."""
@@ -87,7 +92,8 @@ class LaunchText:
 
     def _as_passed(self, code: str) -> str:
         """Code of the kernel's with the launch's arguments for its parameters, or "" if the host cannot say it."""
-        given = dict(zip(parameter_names(self.kernel), self.node.all("argument"), strict=False)) if self.kernel else {}
+        arguments = map(_before_copying, self.node.all("argument"))
+        given = dict(zip(parameter_names(self.kernel), arguments, strict=False)) if self.kernel else {}
         for name in _NAME.findall(code):
             is_constant = name not in given and is_known_at(self.document, name, self.document.root.children[-1])
             if not (is_constant or name in given):
@@ -98,17 +104,24 @@ class LaunchText:
             return given[code].text
         return _NAME.sub(lambda name: operand(given[name[0]]) if name[0] in given else name[0], code)
 
-    def _names_of_numbers(self, value: int) -> list[str]:
-        """The variables and the macros that have this value at the launch."""
-        scope = self.node.enclosing("function")
-        uses = (
-            name
-            for name in self.document.root.walk("name")
-            if name.role in ("operand", "argument", "item", "size") and name.enclosing("function") in (scope, None)
-        )
-        by_text = {name.text: name for name in uses if name.start < self.node.end}
-        equal = [text for text, name in by_text.items() if value_of(self.document, name) == value]
+    def _about_arguments(self) -> list[Node]:
+        """The code that makes the launch's arguments: their definitions, and calls such as their `cudaMalloc`."""
+        arguments, scope = self.node.all("argument"), self.node.enclosing("function") or self.document.root
+        names = {name for argument in arguments for name in argument.names()}
+        calls = [call for call in scope.walk("call") if call.end <= self.node.start and call.names() & names]
+        return [*calls, *(each for node in (*arguments, *calls) for each in self.document.feeding(node))]
+
+    def _names_equal_to(self, value: int, code: Sequence[Node]) -> list[str]:
+        """The variables and the macros that some code reads, that have this value, and that the launch knows."""
+        names = (name for node in code for name in node.walk("name") if name.role not in ("name", "target", "field"))
+        equal = dict.fromkeys(name.text for name in names if value_of(self.document, name) == value)
         return [text for text in equal if is_known_at(self.document, text, self.node)]
+
+
+def _before_copying(argument: Node) -> Node:
+    """The `a` of `cuda.to_device(a)`, which has the same shape."""
+    copied = argument.child("argument") if called_name(argument) in ("to_device", "device_array_like") else None
+    return copied or argument
 
 
 def _launches(document: Document, like: Node) -> list[Node]:
@@ -125,5 +138,5 @@ def launch_text(documents: Documents, remedy: LaunchRemedy) -> LaunchText | None
     here = [node for node in launches if 0 <= line - document.line_of(node) <= node.text.count("\n")]
     node = next((each for each in here if called_name(each) == name), here[0] if len(here) == 1 else None)
     kernels = (function_named(each, name) for each in documents)
-    kernel = next((each for each in kernels if each and name_of(each) == name), None)
+    kernel = next(filter(None, kernels), None)
     return LaunchText(document, node, kernel) if node else None

@@ -115,7 +115,7 @@ def _upstream(document: Document, node: Node) -> Node | None:
         case "name", _:
             definition = definition_of(document, node)
             return _defined_value(definition, node.text) if definition else _argument_for(document, node)
-        case "member", [shape, field] if field.text in tuple(AXES):
+        case "member", [shape, *_, field] if field.text in tuple(AXES):
             return _side(document, shape, AXES.index(field.text))
         case "subscript", [shape, index] if index.text.isdigit():
             return _side(document, shape, int(index.text))

@@ -66,12 +66,13 @@ def _wrong_division(launch: LaunchText, axis: int, side: Node, cover: Cover, div
     is_enough = length is not None and -(-length // cover.piece) >= cover.needed
     if not division.rounds_up and (is_enough or is_named_so or (length is None and cover.is_rounded_down)):
         return ShortSide("rounded down", division.written.node, round_up(document, division), "", division)
-    if is_enough or is_named_so or not (right := launch.spelling_at(cover.length, side) or ""):
+    if is_enough or is_named_so or not (right := next(launch.spellings(cover.length), "")):
         return None
     place = next(_own_places(launch, side))
     if not (place.contains(size) and launch.can_write(right, place)):  # it serves another launch, or comes too early
-        code = right_side(launch, axis, cover, side) or str(cover.needed)
-        return ShortSide("wrong size", size, replace(side, code), right, division)
+        *_, last = _own_places(launch, side)
+        code = right_side(launch, axis, cover, last) or str(cover.needed)
+        return ShortSide("wrong size", size, replace(last, code), right, division)
     edit = replace(division.node, rounded_up(document, right, as_divisor(document, divisor)))
     if division.rounds_up and (right.isidentifier() or division.quotient is None):
         edit = replace(size, right)
@@ -83,9 +84,9 @@ def _own_places(launch: LaunchText, side: Node) -> Iterator[Node]:
     document, alike = launch.document, [each.node for each in launch.like_it()]
     others = (node for node in document.root.walk("launch") if node not in alike and node.child("setting"))
     their_sides = (each for node in others for each in launch.sides(node.all("setting")[0]))
-    shared = {node for each in their_sides for node in trail(document, each)}
+    shared = {node for each in their_sides for node in (each, *trail(document, each))}
     yield from (node for node in reversed(trail(document, side)[1:]) if node not in shared)
-    yield side
+    yield launch.grid if side in shared and launch.sides(launch.grid) == [side] else side
 
 
 def _piece(launch: LaunchText, axis: int, cover: Cover, place: Node) -> str:

@@ -69,22 +69,22 @@ def _round_grid_up(launch: LaunchText, _: RoundGridUp) -> list[Edit]:
 
 
 def _swap_grid_axes(launch: LaunchText, _: SwapGridAxes) -> list[Edit]:
-    """Swap the two sizes where each side divides by its own side of the block, and else the two sides."""
+    """Swap the two sizes where the divisors are in their places, and else the two sides."""
     x, y, *_ = *launch.sides(launch.grid), None
     if y is None:
         return []
     one, other = (division_in(launch.document, side) for side in (x, y))
-    if one and other and not _are_crossed(launch, x, y, one):
+    if one and other and not _are_crossed(launch, (x, y), one, other):
         return [replace(one.size, as_term(other.size)), replace(other.size, as_term(one.size))]
     return [replace(x, y.text), replace(y, x.text)]
 
 
-def _are_crossed(launch: LaunchText, x: Node, y: Node, first: Division) -> bool:
-    """Whether the sides are each right, and stand in the wrong order: by their names, or by the first's divisor."""
-    if x.kind == y.kind == "name" and (x.text.lower()[-1], y.text.lower()[-1]) == ("y", "x"):
+def _are_crossed(launch: LaunchText, sides: tuple[Node, Node], one: Division, other: Division) -> bool:
+    """Whether the sides are each right, and stand in the wrong order: by their names, or by their divisors."""
+    if [side.text.lower()[-1] for side in sides if side.kind == "name"] == ["y", "x"]:
         return True
-    divisor, own = (origin(launch.document, node) for node in (first.divisor, launch.sides(launch.block)[0]))
-    return any(origin(launch.document, side) is divisor for side in launch.sides(launch.block)) and divisor is not own
+    divisor, own = (origin(launch.document, node) for node in (one.divisor, launch.sides(launch.block)[0]))
+    return one.divisor.code != other.divisor.code and divisor is not own
 
 
 def _swap_grid_and_block(launch: LaunchText, _: SwapGridAndBlock) -> list[Edit]:
@@ -109,7 +109,10 @@ def _resize_block(launch: LaunchText, remedy: ResizeBlock) -> list[Edit]:
     document, sides = launch.document, launch.sides(launch.block)
 
     def sides_at(place: Node) -> list[str]:
-        return [(size.code and launch.spelling_at(size, place)) or str(size.value) for size in remedy.sides]
+        named = (
+            (launch.spelling_at(size, place) if size.code else launch.constant(size, place)) for size in remedy.sides
+        )
+        return [code or str(size.value) for code, size in zip(named, remedy.sides, strict=True)]
 
     if len(sides) < len(remedy.sides) or any(side > 1 for side in remedy.old[len(remedy.sides) :]):
         return [_reshape(launch, launch.block, sides_at)]

@@ -62,10 +62,16 @@ def _enough_trips(document: Document, loop: Node, remedy: CoverWithLoop) -> Edit
     if test and sides and sides[0].kind == "arithmetic" and sides[0].operator == "+":  # as in `k + TILE <= n`
         return replace(test.ungrouped, f"{sides[0].children[0].text} < {bound.text}")
     if whole is origin(document, bound):
-        return None
+        counts_trips = value_of(document, bound) in (cover.pieces, None) and _steps_by_one(loop)
+        return replace(bound, remedy.trips) if counts_trips and cover.length.code else None
     if test and sides and "=" in test.ungrouped.operator:  # as in `k <= n - TILE`
         return replace(test.ungrouped, f"{sides[0].text} < {whole.text}")
     return replace(origin(document, bound), whole.text)
+
+
+def _steps_by_one(loop: Node) -> bool:
+    step = loop.child("step")
+    return step.operator == "++" if step else len(_range_arguments(loop)) in (1, 2)
 
 
 def _range_arguments(loop: Node) -> list[Node]:

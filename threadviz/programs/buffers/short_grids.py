@@ -16,7 +16,7 @@ from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.holes import short_launch
 from threadviz.analysis.causes.unfinished import unfinished
 from threadviz.analysis.result import ArrayResult, Result
-from threadviz.model.finding import Finding
+from threadviz.model.finding import Finding, cause_of
 from threadviz.model.marks import Mark, has
 from threadviz.model.mask import Bools
 from threadviz.programs.buffers.byte_marks import BufferView, ByteMarks
@@ -137,6 +137,8 @@ def _is_short(stores: LaunchArray) -> bool:
     array, launch, written = stores.array, stores.result.launch, stores.array.count(Mark.WRITTEN)
     if stores.written.flat[-1]:
         return False
+    if stores.holes and (cause := cause_of(stores.holes)) and cause.kind == "missing-axis":
+        return True
     context = HintContext(stores.result.recording)
     if unfinished(context, array, stores.result.global_arrays):
         return True
