@@ -50,12 +50,11 @@ def does_the_work(before: Trial, after: Trial, effects: Collection[Effect]) -> b
     pairs = list(_pairs(before, after))
     if "redirects" in effects:
         return sum(new.count(Mark.WRITTEN) - old.count(Mark.WRITTEN) for old, new in pairs) >= 0
-    for old, new in pairs:
-        is_trimmed = "trims" in effects and _leaves_only_a_border(new)
-        if _has_fewer(Mark.WRITTEN, old, new) and not is_trimmed:
-            return False
-        if _has_fewer(Mark.READ, old, new) and not old.stored:
-            return False
+    if shrunk := [new for old, new in pairs if _has_fewer(Mark.WRITTEN, old, new)]:
+        # What only a stencil's border needed, such as the corners of its input, is then no longer read.
+        return "trims" in effects and all(map(_leaves_only_a_border, shrunk))
+    if any(_has_fewer(Mark.READ, old, new) and not old.stored for old, new in pairs):
+        return False
     if "narrows" not in effects:
         return True
     # Spare threads miss an output too. An index that misses only an input, and skips part of it, is itself the slip.

@@ -99,7 +99,7 @@ def test_guard_on_the_wrong_index():
                 out[k] += tile[lane - back]
 
     said = hint(trailing, 2, 8, (zeros(16),))
-    assert "The guard tests `k`" in said
+    assert "tests the wrong variable: `k`" in said
     assert "`lane >= back`" in said
 
 
@@ -126,12 +126,12 @@ __global__ void wide(float *out, long long n) {
     ("name", "grid", "block", "args", "said"),
     [
         ("unguarded", 3, 8, (zeros(20), 20, 20), "Guard `i < n`."),
-        ("unguarded", 3, 8, (zeros(20), 5, 20), "Guard `i < 20`."),  # `v` has that value by chance
+        ("unguarded", 3, 8, (zeros(20), 5, 20), "No parameter says where `out` ends"),  # `v` has that value by chance
         ("early", 1, 8, (zeros(5), 5), "Write `>=` for `>`."),
         ("quads", 1, 8, (zeros(10), 10), "Guard `at + 3 < n`"),
         ("by_grid", 8, 3, (zeros(24),), "`gridDim.x` counts blocks"),
         ("stride", (2, 3), (4, 4), (zeros(60), 10, 6), "Multiply `r` by `cols`."),
-        ("wide", 3, 8, (zeros(20), 20), "Guard `i > 0`."),  # signed 64-bit sums are done in `uint64`
+        ("wide", 3, 8, (zeros(20), 20), "no lower bound for `i`"),  # signed 64-bit sums are done in `uint64`
     ],
 )
 def test_cuda_c(name, grid, block, args, said):

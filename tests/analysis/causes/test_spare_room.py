@@ -62,7 +62,7 @@ SHORT = {
     "stencil": ("if (i < n) out[i] = a[i] + (i + 1 < n ? a[i + 1] : 0);", 3, 8, (25, 25), 25, 0, "rounded down"),
     "padding": ("if (i < m) out[i] = i < n ? a[i] : 0;", 2, 8, (13, 29), 13, 29, "too small"),
     "upsampling": ("out[i] = a[i / 2];", 2, 8, (16, 32), 0, 0, "too small"),
-    "tight guard": ("if (i < n - 1) out[i] = a[i];", 2, 8, (13, 13), 13, 0, "stops `i` at 11"),
+    "tight guard": ("if (i < n - 1) out[i] = a[i];", 2, 8, (13, 13), 13, 0, "Write `i < n`."),
     "subtotals": (f"if (i < n) s = a[i]; {BY_BLOCK}", 3, 8, (29, 4), 29, 0, "rounded down"),
     "spare subtotals": (f"if (i < n) s = a[i]; {BY_BLOCK}", 3, 8, (29, 29), 29, 0, "= 4 blocks"),
     "rows": (f"for (int k = t; k < n; k += 4) s += a[b * n + k]; {BY_BLOCK}", 3, 4, (25, 5), 5, 0, ""),

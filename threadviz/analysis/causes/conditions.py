@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from threadviz.analysis.causes.polynomials import Polynomial, Uses
-from threadviz.model.source import Span
+from threadviz.model.source import Columns, Span
 
 
 class WrittenComparison(NamedTuple):
@@ -15,6 +15,8 @@ class WrittenComparison(NamedTuple):
     right: Polynomial
     sides: tuple[Span, Span]
     """Where its left and its right operand stand."""
+    columns: Columns | None
+    """Those of the left one. Spans on one line are equal, and two comparisons there are not."""
 
 
 class Choice(NamedTuple):
@@ -72,9 +74,11 @@ def comparison(left: Polynomial, operator: str, right: Polynomial, span: Span, s
         equal = Condition(both_ways, (unequal,), difference.uses)
         return equal if operator == "==" else equal.negated
 
+    written = WrittenComparison(left, operator, right, sides, sides[0].columns)
+
     def below_zero(value: Polynomial, *, inclusive: bool) -> Guard:
         excess = value if inclusive else value + Polynomial(1)
-        return Guard(excess, span, written=WrittenComparison(left, operator, right, sides), inclusive=inclusive)
+        return Guard(excess, span, written=written, inclusive=inclusive)
 
     lesser_minus_greater = difference if operator in ("<", "<=") else -difference
     inclusive = operator in ("<=", ">=")

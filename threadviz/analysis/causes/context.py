@@ -164,7 +164,7 @@ class HintContext:
             return self.builtin(f"{term.kind}Idx", term.axis)
         return "cuda.grid(1)" if self.python and term.axis == 0 else self.full_index(term.axis)
 
-    def _sizes_equal_to(self, number: int) -> dict[Atom, str]:
+    def sizes_equal_to(self, number: int) -> dict[Atom, str]:
         """The names of the integer arguments of this value, but for those that only go into stored values."""
         arguments = zip(self.scalar_names, self.recording.scalars, strict=False)
         return {
@@ -187,7 +187,7 @@ class HintContext:
         array, extent = access.array, access.extents[axis]
         if array.space != Space.GLOBAL or access.site.span.listing != self.kernel.listings[0]:
             return str(extent)  # the kernel's parameters say nothing of it, or are out of reach
-        sizes = list(self._sizes_equal_to(extent).values())
+        sizes = list(self.sizes_equal_to(extent).values())
         if len(sizes) == 1 and access.extents.count(extent) == 1:
             return sizes[0]
         if self.python and re.search(rf"\b{re.escape(array.name)}\b", access.site.text):
@@ -201,6 +201,6 @@ class HintContext:
         if term.stride == 1:
             return self.extent_name(access, axis)
         # This is the number of rows. Of two equal arguments, the one that the index multiplies by is their width.
-        sizes = self._sizes_equal_to(term.room) if access.array.space == Space.GLOBAL else {}
+        sizes = self.sizes_equal_to(term.room) if access.array.space == Space.GLOBAL else {}
         names = [name for atom, name in sizes.items() if atom not in access.uses] or list(sizes.values())
         return names[0] if len(names) == 1 else str(term.room)

@@ -12,7 +12,7 @@ from threadviz.analysis.causes.offsets import block_offset, grid_for_block, swap
 from threadviz.analysis.causes.polynomials import AXES
 from threadviz.analysis.causes.rows import spill, swapped, wrong_stride
 from threadviz.analysis.causes.sizes import size_named
-from threadviz.analysis.causes.tight_guards import too_tight
+from threadviz.analysis.causes.tight_guards import tight_guard, too_tight
 from threadviz.analysis.causes.tiled_outputs import whole_tiles_left
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.cause import Cause, Remedy
@@ -140,6 +140,8 @@ def unreached(context: HintContext, view: PlacedArray, reached: int, *ops: Opera
     """The cause of an array of which these operations reached only `reached` elements."""
     accesses = context.used(view, *ops)
     if cause := first_cause(grid_for_block(context, access) or spill(context, access) for access in accesses):
+        return cause
+    if cause := tight_guard(context, accesses):
         return cause
     for access, terms in _explaining_accesses(context, view, reached, *ops):
         if cause := swapped(context, access):

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.conditions import Guard
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.guards import needed_guard, off_by_one
+from threadviz.analysis.causes.guards import faulty_guard
 from threadviz.analysis.causes.index_terms import IndexTerm, nested_terms, plainly_guarded, split
 from threadviz.analysis.causes.polynomials import Polynomial, Uses
 from threadviz.analysis.wording import words
@@ -134,11 +134,4 @@ def spill(context: HintContext, access: SymbolicAccess, threads: Iterable[int] =
     witnessed = any(_is_past_its_row(launch, thread, term) for thread in threads for term in terms)
     if not (witnessed or (terms and plainly_guarded(access, nested_terms(access, launch)))):
         return None
-    if cause := swapped(context, access) or off_by_one(context, access):
-        return cause
-    needed = needed_guard(context, access)
-    if not needed or needed.leaving[0].ceiling:
-        return None
-    name = context.term_name(access, needed.leaving[0])
-    statement = f"A thread whose `{name}` is past the end of its row lands in a later row."
-    return Cause("missing-guard", (access.site.span,), statement, f"Guard `{needed.code}`.")
+    return swapped(context, access) or faulty_guard(context, access)

@@ -1,0 +1,247 @@
+"""The coordinates of all of a kernel's accesses, and the questions that the rules for guards ask of them."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from threadviz.analysis.causes.accesses import SymbolicAccess
+from threadviz.analysis.causes.bounds.coordinates import (
+    Coordinate,
+    Spread,
+    coordinates_of,
+    spread_of,
+)
+from threadviz.analysis.causes.bounds.ranges import Ranges
+from threadviz.analysis.causes.conditions import Guard
+from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.causes.flow import flow_of
+from threadviz.analysis.causes.polynomials import Polynomial
+from threadviz.model.marks import Mark
+from threadviz.model.remedies.guarding import Comparison
+
+
+class End(NamedTuple):
+    """One end of a coordinate's room."""
+
+    coordinate: Coordinate
+    above: bool
+
+    @property
+    def excess(self) -> Polynomial:
+        """What a guard on this end would keep at or below 0."""
+        coordinate = self.coordinate
+        return coordinate.value - Polynomial(coordinate.room - 1) if self.above else -coordinate.value
+
+    @property
+    def overshoot(self) -> float:
+        """By how much the coordinate passes this end. It is negative where it stops short."""
+        coordinate = self.coordinate
+        if self.above:
+            return coordinate.high + coordinate.shift - (coordinate.room - 1)
+        return -(coordinate.low + coordinate.shift)
+
+    @property
+    def is_passed(self) -> bool:
+        return 0 < self.overshoot < math.inf
+
+    @property
+    def leans(self) -> bool:
+        """Whether the shift is towards this end, as that of `a[i + 1]` is towards the upper."""
+        return self.coordinate.shift > 0 if self.above else self.coordinate.shift < 0
+
+    @property
+    def guard(self) -> Guard | None:
+        """The tightest guard on just this unit and this side, and of two alike the nearer."""
+        guards = (each for each in reversed(self.coordinate.access.guards) if each.excess.terms == self.excess.terms)
+        return max(guards, key=lambda guard: guard.excess.constant, default=None)
+
+
+def ends_of(coordinates: Iterable[Coordinate]) -> list[End]:
+    return [End(coordinate, above) for coordinate in coordinates for above in (False, True)]
+
+
+class Survey:
+    """It takes an access apart when first asked about it."""
+
+    def __init__(self, context: HintContext) -> None:
+        self.context = context
+        self._coordinates: dict[SymbolicAccess, list[Coordinate]] = {}
+
+    def coordinates(self, access: SymbolicAccess) -> list[Coordinate]:
+        if access not in self._coordinates:
+            self._coordinates[access] = coordinates_of(self.context, access)
+        return self._coordinates[access]
+
+    @cached_property
+    def accesses(self) -> list[SymbolicAccess]:
+        return [access for access in self.context.kernel_accesses.accesses if access.view]
+
+    @cached_property
+    def all_coordinates(self) -> list[Coordinate]:
+        return [each for access in self.accesses for each in self.coordinates(access)]
+
+    @cached_property
+    def strays(self) -> list[SymbolicAccess]:
+        """The accesses that missed their arrays in the run."""
+        recording = self.context.recording
+        sites = {
+            (view, event.site)
+            for view in recording.views.values()
+            for event in recording.invalid_accesses(view) + recording.negative_indices(view)
+        }
+        return [access for access in self.accesses if (access.view, access.site) in sites]
+
+    @property
+    def cooperates(self) -> bool:
+        return flow_of(self.context.kernel).cooperates
+
+    def breaches(self, access: SymbolicAccess) -> list[End]:
+        """The ends that an access passes."""
+        return [end for end in ends_of(self.coordinates(access)) if end.is_passed]
+
+    def ranges(self, guards: Iterable[Guard]) -> Ranges:
+        return Ranges(self.context, guards)
+
+    def overshoot(self, end: End, *, without: Guard | None = None, adding: Iterable[Guard] = ()) -> float:
+        """What an end's `overshoot` would be under other guards."""
+        kept = (guard for guard in end.coordinate.access.guards if guard != without)
+        return self.ranges((*kept, *adding)).highest(end.excess)
+
+    def spread(self, coordinate: Coordinate) -> Spread:
+        return spread_of(self.context, coordinate.unit, self.ranges(coordinate.access.guards))
+
+    def under(self, guard: Guard) -> list[SymbolicAccess]:
+        return [access for access in self.context.kernel_accesses.accesses if guard in access.guards]
+
+    def with_unit(self, unit: Polynomial, guard: Guard | None = None) -> list[Coordinate]:
+        """The coordinates that count by a unit: all of them, or those under a guard."""
+        return [each for each in self.all_coordinates if each.unit == unit and guard in (None, *each.access.guards)]
+
+    def along(self, coordinate: Coordinate) -> list[Coordinate]:
+        """The coordinates that run through its array as it does, itself among them."""
+        return [each for each in self.all_coordinates if each.is_along(coordinate)]
+
+    # Whether an index is sound, so that only its guard can be at fault
+
+    def is_covered(self, access: SymbolicAccess) -> bool:
+        """Whether the run touched every element of a global array."""
+        assert access.view is not None
+        records = self.context.recording.records(access.view)
+        return records.count(Mark.READ | Mark.WRITTEN) == access.view.size
+
+    def is_sound(self, coordinate: Coordinate) -> bool:
+        """Whether a coordinate goes over all of its room. One that skips some has a slip, which a guard would hide."""
+        spread, along = self.spread(coordinate), self.along(coordinate)
+        if spread.repeats and coordinate.stores and coordinate.is_global and coordinate.access.site.op == "write":
+            return False
+        if spread.has_gaps and not (coordinate.is_global and self.is_covered(coordinate.access)):
+            return False
+        reaches = (any(End(each, above).overshoot >= -self.border(each) for each in along) for above in (False, True))
+        return all(reaches)
+
+    def border(self, coordinate: Coordinate) -> float:
+        """How many places at each end of an output a stencil leaves out, as far as its loads reach."""
+        if not (coordinate.is_global and coordinate.is_fixed and coordinate.stores):
+            return 0
+        loads = (self.by_thread(end).coordinate for end in ends_of(self.all_coordinates) if not end.coordinate.stores)
+        shifts = {each.shift for each in loads if each.unit == coordinate.unit and each.is_global}
+        return max(map(abs, shifts)) if len(shifts) > 1 and not self.has_neighbours(coordinate) else 0
+
+    def has_neighbours(self, coordinate: Coordinate) -> bool:
+        """Whether its array is also used a little way from it, as a stencil's is."""
+        shifts = {self.by_thread(end).coordinate.shift for end in ends_of(self.along(coordinate))}
+        return len(shifts) > 1
+
+    # Stencils
+
+    def by_thread(self, end: End) -> End:
+        """The end of a window such as `i + k` as that of `i`, shifted by the farthest `k`. Any other stays as it is."""
+        coordinate = end.coordinate
+        own = coordinate.unit.where(lambda product, _: product[0].kind in ("thread", "block"))
+        window = coordinate.unit - own
+        if not (window.terms and any(atom.kind == "thread" for atom in own.atoms) and self.spread(coordinate).repeats):
+            return end
+        ranges = self.ranges(each for each in coordinate.access.guards if each.excess.terms != end.excess.terms)
+        reach = ranges.highest(window) if end.above else ranges.lowest(window)
+        if math.isinf(reach):
+            return end
+        low, high, shift = ranges.lowest(own), ranges.highest(own), coordinate.shift + int(reach)
+        return End(replace(coordinate, unit=own, shift=shift, low=low, high=high, is_fixed=True), end.above)
+
+    def as_the_kernel_guards(self, end: End) -> End:
+        """A window's end by its thread, in a kernel that keeps whole threads from the edges and not single loads."""
+        has_own_guard = any(End(end.coordinate, above).guard for above in (False, True))
+        return self.by_thread(end) if self.leaves_a_border and not has_own_guard else end
+
+    @cached_property
+    def outputs(self) -> list[Coordinate]:
+        """The coordinates of the stores to global arrays."""
+        return [each for each in self.all_coordinates if each.stores and each.is_global]
+
+    @cached_property
+    def leaves_a_border(self) -> bool:
+        """Whether a guard already keeps threads from some edge of an output."""
+        ends = ends_of(each for each in self.outputs if each.is_fixed)
+        return any(end.overshoot < 0 and end.guard and end.guard.written for end in ends)
+
+    @cached_property
+    def _guards_single_loads(self) -> bool:
+        """Whether some load of a neighbour has a guard that no store has."""
+        loads = (each for each in self.all_coordinates if each.is_global and not each.stores and each.shift)
+        guards = (guard for each in loads for guard in each.access.guards if guard.excess.atoms == each.unit.atoms)
+        return any(not any(guard in output.access.guards for output in self.outputs) for guard in guards)
+
+    def may_trim(self, coordinate: Coordinate) -> bool:
+        """Whether a thread that lacks this neighbour should do nothing. If not, it should do without the neighbour."""
+        shifts = {each.shift for each in self.outputs if each.unit == coordinate.unit}
+        is_plain_stencil = not (self.cooperates or self._guards_single_loads) and self.has_neighbours(coordinate)
+        return len(shifts) == 1 and coordinate.shift not in shifts and (self.leaves_a_border or is_plain_stencil)
+
+    # Code
+
+    def room_name(self, coordinate: Coordinate) -> str | None:
+        """The code for a coordinate's room. A shared array borrows that of a global one which the unit runs along."""
+        listing = coordinate.access.site.span.listing
+        alike = (each for each in (coordinate, *self.with_unit(coordinate.unit)) if each.room == coordinate.room)
+        named = [each for each in alike if each.access.site.span.listing == listing and each.room_name]
+        return min(named, key=lambda each: not each.is_global, default=coordinate).room_name
+
+    def unit_name(self, coordinate: Coordinate) -> str | None:
+        return coordinate.formula.code(coordinate.unit)
+
+    def limit_name(self, coordinate: Coordinate, less: int) -> str | None:
+        """The code for the room, less some number."""
+        room = self.room_name(coordinate)
+        if not less:
+            return room
+        if exact := next(iter(self.context.sizes_equal_to(coordinate.room - less).values()), None):
+            return exact if room is None or ".size" in room or ".shape" in room else _less(coordinate, room, less)
+        return room and _less(coordinate, room, less)
+
+    def on_unit(self, end: End, *, offset: int = 0) -> Comparison | None:
+        """The comparison for an end, as in `i < n - 1`. Its left side is the unit plus `offset`."""
+        coordinate, margin = end.coordinate, end.coordinate.shift - offset
+        name = coordinate.formula.code(coordinate.unit + Polynomial(offset))
+        if not name:
+            return None
+        if end.above:
+            limit = self.limit_name(coordinate, margin)
+            return Comparison(name, "<", limit) if limit else None
+        if margin == -1:
+            return Comparison(name, ">", "0")
+        return Comparison(name, ">=", coordinate.formula.number(-margin) if margin < 0 else str(-margin))
+
+    def on_value(self, end: End) -> Comparison | None:
+        """The comparison for an end, as in `i + 1 < n`. It is `i > 0` and not `i - 1 >= 0`, which may be unsigned."""
+        coordinate = end.coordinate
+        name = coordinate.formula.code(coordinate.value)
+        is_fixed = coordinate.is_fixed
+        if name and (end.above or name.isidentifier() or not is_fixed):
+            return self.on_unit(end, offset=coordinate.shift) or self.on_unit(end)
+        return self.on_unit(end) or self.on_unit(end, offset=coordinate.shift)
+
+
+def _less(coordinate: Coordinate, code: str, less: int) -> str:
+    return f"{code} {'-' if less > 0 else '+'} {coordinate.formula.number(abs(less))}"
