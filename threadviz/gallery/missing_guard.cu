@@ -1,4 +1,4 @@
-__global__ void squares(int *out)
+__global__ void squares(int *out, int n)
 {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
     out[i] = i * i;

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
+from threadviz.analysis.checks.unwritten import form_a_border
 from threadviz.analysis.result import ArrayResult
-from threadviz.analysis.wording import regions
 from threadviz.model.marks import Mark
 from threadviz.patching.edits import Effect
 from threadviz.patching.trial import Trial
@@ -28,8 +28,7 @@ def _values_prove_it(after: Trial) -> bool:
 
 
 def _leaves_only_a_border(array: ArrayResult) -> bool:
-    holes = ~array.where(Mark.WRITTEN)
-    return bool(regions.border_width(holes) or regions.border_width(regions.as_drawn(holes, array.width)))
+    return form_a_border(array, ~array.where(Mark.WRITTEN))
 
 
 def _is_covered(array: ArrayResult) -> bool:

@@ -6,11 +6,12 @@ from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.survey import End, Survey, ends_of
 from threadviz.analysis.causes.bounds.written import as_it_holds, guard_words, quoted
 from threadviz.analysis.causes.bounds.wrong_guards import farthest, wrong_limit
-from threadviz.analysis.causes.context import HintContext, first_cause
+from threadviz.analysis.causes.context import HintContext, first_cause, ruling
 from threadviz.analysis.causes.guards import faulty_guard, survey_of
 from threadviz.analysis.causes.index_terms import IndexTerm
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.cause import Cause
-from threadviz.model.kernel import Space
+from threadviz.model.kernel import Operation, Space
 from threadviz.model.remedies.guarding import CorrectTests
 
 
@@ -24,6 +25,28 @@ def tight_guard(context: HintContext, accesses: Sequence[SymbolicAccess]) -> Cau
     ends = ends_of(each for access in (*accesses, *loads) for each in survey.coordinates(access))
     short = (end for end in ends if _falls_short(survey, end))
     return first_cause(wrong_limit(survey, end) or _skips_the_first(survey, end) for end in short)
+
+
+@ruling
+def certainly_tight(context: HintContext, view: PlacedArray, *ops: Operation) -> Cause | None:
+    """A wrong extent that the kernel itself contradicts. What it leaves out is then no padding, and no spare room."""
+    survey = survey_of(context)
+    ends = (End(each, above=True) for access in context.used(view, *ops) for each in survey.coordinates(access))
+    short = (end for end in ends if end.overshoot < -1 and _is_contradicted(survey, end) and _falls_short(survey, end))
+    return first_cause(wrong_limit(survey, end) for end in short)
+
+
+def _is_contradicted(survey: Survey, end: End) -> bool:
+    guard, access = end.guard, end.coordinate.access
+    if not (guard and access.view):
+        return False
+    limit, sizes = 1 - guard.excess.constant, survey.context.kernel_accesses.sizes
+    sources = [atom for atom in guard.excess.uses if sizes.get(atom) == limit]
+    is_other_axis = limit in access.extents and any(atom.text.startswith("extent") for atom in sources)
+    is_tested_elsewhere = any(each.excess == end.excess for other in survey.accesses for each in other.guards)
+    loops = (each for each in access.guards if each != guard and each.excess.atoms & end.excess.atoms)
+    is_looped_over = any(sizes.get(atom) == end.coordinate.room for each in loops for atom in each.excess.uses)
+    return bool(sources) and (is_other_axis or is_tested_elsewhere or is_looped_over)
 
 
 def _falls_short(survey: Survey, end: End) -> bool:

@@ -18,6 +18,7 @@ from threadviz.analysis.causes.remainders import dropped_remainder
 from threadviz.analysis.causes.rows import wrong_stride
 from threadviz.analysis.causes.short_launches import shortfall_cause, shortfalls
 from threadviz.analysis.causes.sizes import size_named
+from threadviz.analysis.causes.tight_guards import certainly_tight
 from threadviz.analysis.result import ArrayResult
 from threadviz.model.cause import Cause
 from threadviz.model.marks import Mark
@@ -38,6 +39,7 @@ def unread_by_slip(context: HintContext, array: ArrayResult) -> Cause | None:
         overflow_leaves(reads)
         or first_cause(rule(reads, reach) for rule in rules for reach in regular)
         or first_cause(_height_for_width(reads, reach) for reach in reads.reaches)
+        or certainly_tight(context, array.view, "read")
         or _too_few_threads(reads)
         or first_cause(_unguarded_grid(reads, reach) for reach in regular if reach.is_plainly_guarded)
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from threadviz.analysis.causes.holes import unreached
 from threadviz.analysis.causes.spare_room import spare_room
+from threadviz.analysis.causes.tight_guards import certainly_tight
 from threadviz.analysis.causes.unfinished import has_too_few_threads, unfinished
 from threadviz.analysis.checks.building import about_elements, elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
@@ -52,13 +53,20 @@ def _excuse(evidence: Evidence, array: ArrayResult, holes: Mask) -> str:
         return "Only atomics update this array, so that may be meant."
     if array.count(Mark.READ | Mark.WRITTEN) == array.size:
         return "All of them were read, so they may be inputs."
-    if regions.border_width(holes) or regions.border_width(regions.as_drawn(holes, array.width or _row_width(array))):
+    if form_a_border(array, holes):
         return "They form an equal border, as a stencil leaves."
     if _are_spare_members(array):
         return "They are the same members of every struct, and the others are updated in place."
     if array.dtype == RNG_STATE:
         return "These random states were not used."
-    return spare_room(evidence.context, array, evidence.global_arrays) or ""
+    excuse = spare_room(evidence.context, array, evidence.global_arrays)
+    return excuse if excuse and not certainly_tight(evidence.context, array.view, "write") else ""
+
+
+def form_a_border(array: ArrayResult, holes: Mask) -> bool:
+    """Whether an array's holes are an equal border, as a stencil leaves."""
+    in_rows = regions.as_drawn(holes, array.width or _row_width(array))
+    return bool(regions.border_width(holes) or regions.border_width(in_rows))
 
 
 def _row_width(array: ArrayResult) -> int | None:

@@ -109,7 +109,8 @@ def _without_a_length(survey: Survey, ends: Sequence[End]) -> str:
 def _with_those_that_fit_by_luck(survey: Survey, ends: Sequence[End]) -> list[End]:
     """The ends, and the upper ones of their accesses that only this launch keeps inside. Rows come after columns."""
     found = list(ends)
-    for access in dict.fromkeys(end.coordinate.access for end in ends if end.above and not end.leans):
+    spare = (end for end in ends if end.above and not end.leans and survey.by_thread(end) == end)
+    for access in dict.fromkeys(end.coordinate.access for end in spare):
         for coordinate in survey.coordinates(access):
             end = End(coordinate, above=True)
             has_threads = {"thread", "block"} <= {atom.kind for atom in coordinate.unit.atoms}
