@@ -92,3 +92,24 @@ def test_a_block_over_the_launch_bound_is_made_to_fit():
     problem = tv.Problem(kernels["fill"], 2, 256, lambda: (np.zeros(512, np.int32),))
     (fix,) = fixes.fixes_for_refused(problem, 2, 256)
     assert fix.description == "Use a smaller block: 8 blocks of 64 threads."
+
+
+def test_a_launch_that_hides_a_fault_is_left_out_or_says_so():
+    assert tv.examples["forgotten-offset"].trace().fixes() == []
+    (exact,) = tv.examples["missing-guard"].trace().fixes()
+    assert fixes.hides_a_fault(exact)
+    assert exact.description.startswith("Avoid it for this size only")
+    assert not fixes.hides_a_fault(tv.examples["grid-rounded-down"].trace().fixes()[0])
+
+
+def test_a_square_block_that_is_too_large_becomes_the_usual_one():
+    (fix,) = fixes.fixes_for_refused(tv.examples["index-2d"], (1, 2), (33, 33))
+    assert fix.block == (16, 16, 1)
+
+
+def test_a_larger_block_has_whole_warps_where_a_guard_allows():
+    def fill(a):
+        if cuda.threadIdx.x < a.size:
+            a[cuda.threadIdx.x] = 1
+
+    assert tv.trace(fill, 1, 32, (np.zeros(50),)).fixes()[0].block.x == 64

@@ -113,7 +113,7 @@ def _refused_grid(launch: LaunchText, cause: Cause, effect: str) -> Cause | None
     if not (empty or divisions):
         return None
     names = " or ".join(f"`{size.text}`" for size in empty[:1] or sizes)
-    value = f"{value_of(document, empty[0]):g}" if empty else "0 or less"
+    number = f"{value_of(document, empty[0]):g}" if empty else "0 or less"
     no_size = replace(cause, kind="empty-size", advice=SKIP_THE_LAUNCH, remedies=())
-    told = f"{names} is {value}, so {NO_BLOCKS}"
+    told = f"{names} is {number}, so {NO_BLOCKS}"
     return _told_at(launch, no_size, launch.node, "The launch on {line} fails because of its size: ", told)

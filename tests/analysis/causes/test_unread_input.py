@@ -78,7 +78,7 @@ SLIPS = {
     "local index in a stencil": ("out[i] = a[t] + a[t + 1] + a[t + 2];", 3, 8, (26, 24), 0, 0, "Every block"),
     "few tiles": (
         f"for (int k = 0; k < gridDim.x; k++)\nif (k * 8 + t < n) s += a[k * 8 + t]; {SUM}",
-        *(2, 8, (45, 1), 45, 0, "It takes 6 tiles"),
+        *(2, 8, (45, 1), 45, 0, "It takes `(n + 7) / 8` = 6 tiles"),
     ),
     "unrolled": (
         "for (int k = 0; k < n / 2; k++) s += a[i * n + 2 * k] + a[i * n + 2 * k + 1]; out[i] = s;",

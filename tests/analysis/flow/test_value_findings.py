@@ -90,10 +90,6 @@ RIGHT = {
         "if (t % 2 == 0 && i < 6) out[i / 2] = pair;",
         {"grid": 2, "block": 4, "outputs": 3},
     ),
-    "a maximum": (
-        HALVING.replace("+= s[t + h]", "= fmaxf(s[t], s[t + h])") % 0,
-        {"block": 6, "inputs": 6, "outputs": 1},
-    ),
     "an infinity that no result gets": ("out[t] = 1 / (1 + expf(100 * a[t]));", {}),
     "an infinity that is written down": ("out[t] = t ? a[t] : -INFINITY;", {}),
     "a NaN that was given": ("out[t] = 2 * a[t] - a[0];", {"inputs": [math.inf, math.nan, *range(6)]}),
@@ -237,7 +233,7 @@ def test_an_input_that_a_sum_drops_is_lost(name):
 
 
 def test_only_a_block_that_is_no_power_of_two_is_told_so():
-    assert "not a power of two" in run(HALVING % 0, block=6, inputs=6, outputs=1).findings[0].hint
+    assert "needs a power of two" in run(HALVING % 0, block=6, inputs=6, outputs=1).findings[0].hint
     assert "power" not in run(HALVING % 1, outputs=1).findings[0].hint
 
 
@@ -283,7 +279,7 @@ def test_compiled_code_finds_the_same(backend, monkeypatch):
 
 def test_a_launch_over_the_budget_says_that_its_values_were_not_followed(monkeypatch):
     monkeypatch.setattr(tv.limits, "followed_accesses", 4)
-    t = run(HALVING % 0, block=6, inputs=6, outputs=1)
+    t = run(HALVING.replace("blockDim.x / 2", "2") % 0, outputs=1)
     assert t.ok
     assert "Values were not followed" in repr(t)
     assert "followed_accesses" in repr(t)

@@ -77,10 +77,14 @@ def _tile_cause(context: HintContext, reach: Reach, limit: Limit, tiling: _Tilin
     covered = f"{limit.count * tile:,} of {length:,}"
     tiles = f"it covers {words.counted(limit.count, 'tile')} of {tile:,}, which is {covered}"
     places, looser = (limit.guard.span,), reach.looser_limit(limit)
-    cover = Cover(size_named(context, reach.access, length, (looser or limit).guard), tile, limit.count)
+    size = size_named(context, reach.access, length, limit.guard)
+    if looser and not size.code:  # the loop was counted from something else
+        size = size_named(context, reach.access, length, looser.guard)
+    cover = Cover(size, tile, limit.count)
     trips = rounded_up(context, cover, constant_named(context, reach.access, tile).code)
     remedies = (CoverWithLoop(limit.guard.span, cover, trips),) if limit.outermost.kind == "loop" else ()
-    if not cover.is_rounded_down or not limit.guard.excess.uses.isdisjoint(GRID_SIZES):
+    counts_blocks = limit.guard.excess.uses & GRID_SIZES and not limit.guard.excess.follows("parameter")
+    if not cover.is_rounded_down or counts_blocks:
         advice = f"It takes `{trips}` = {cover.needed:,} tiles to cover them all."
         return Cause("short-loop", places, f"{subject} stops early: {tiles}.", advice, remedies)
     has_inner_loop = reach.access.loops[-1:] != places or len(reach.access.loops) > 1

@@ -9,11 +9,11 @@ from collections.abc import Iterator, Sequence
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.context import HintContext, advice, first_cause
 from threadviz.analysis.causes.flow import flow_of
-from threadviz.analysis.causes.index_terms import IndexTerm, guarded
+from threadviz.analysis.causes.index_terms import nested_terms
 from threadviz.analysis.causes.launch_causes import is_transposed, launch_cause, swapped_grid_and_block
 from threadviz.analysis.causes.launches import looks_like_a_block, spelled
-from threadviz.analysis.causes.polynomials import AXES, Polynomial, built_in_atom
-from threadviz.analysis.causes.reach import BLOCKS, THREADS, Coverage, Reach
+from threadviz.analysis.causes.polynomials import AXES, built_in_atom
+from threadviz.analysis.causes.reach import BLOCKS, GRID_SIZES, THREADS, Coverage, Reach
 from threadviz.analysis.causes.sizes import constant_named
 from threadviz.analysis.causes.tiled_outputs import block_terms, tile_covers, too_few_tiles
 from threadviz.analysis.result import ArrayResult
@@ -55,7 +55,7 @@ def _block_for_grid(context: HintContext, store: SymbolicAccess) -> Cause | None
     grid, block, terms = context.launch.grid, context.launch.block, block_terms(context, store)
     if list(terms) != [0] or rank(grid) > 1 or rank(block) > 1 or not looks_like_a_block(grid.x):
         return None
-    if not grid.x != terms[0].room == block.x > 1 or looks_like_a_block(block.x):
+    if not grid.x != terms[0].room == block.x > 1 or looks_like_a_block(block.x) or store.uses & GRID_SIZES:
         return None
     name = context.term_name(store, terms[0])
     return swapped_grid_and_block(context, f"`{name}` stops at {grid.x - 1:,}, and should stop at {block.x - 1:,}")
@@ -77,25 +77,22 @@ def _tile_stores(context: HintContext) -> Iterator[SymbolicAccess]:
     for view in context.recording.views.values():
         is_tile = view.array.space == Space.SHARED and view.array.shape is not None
         stores = context.used(view, "write") if is_tile else []
-        if stores and all(_is_own_cell(store) for store in stores):
-            yield from (store for store in stores[:1] if not _limits_threads(store))
+        if stores and all(_own_cell(context, store) for store in stores):
+            yield stores[0]
 
 
-def _is_own_cell(store: SymbolicAccess) -> bool:
-    own = [index for index in store.subscripts if index in map(Polynomial.of, THREADS)]
-    return bool(own) and len(own) == len(store.subscripts) == len({atom for index in own for atom in index.atoms})
-
-
-def _limits_threads(store: SymbolicAccess) -> bool:
-    """Whether only a block's first threads make the store, by a guard that does not depend on the data's size."""
-    ceilings = (guarded(IndexTerm(index, 1), store.guards).ceiling for index in store.subscripts)
-    return any(ceilings) or any(each.excess.follows("thread") and not each.understood for each in store.guards)
+def _own_cell(context: HintContext, store: SymbolicAccess) -> dict[int, int]:
+    """The cells along each of the block's axes, if every thread stores to that of its own `threadIdx`."""
+    terms = nested_terms(store, context.launch)
+    is_plain = all(term.kind == "thread" and not (term.shift or term.ceiling) for term in terms)
+    is_plain &= bool(terms) and terms[0].stride == 1
+    picks_threads = any(guard.excess.follows("thread") and not guard.understood for guard in store.guards)
+    return {term.axis: term.room for term in terms} if is_plain and not picks_threads else {}
 
 
 def _other_tile(context: HintContext, store: SymbolicAccess, faults: list[Finding]) -> Cause | None:
     block = context.launch.block
-    axes = [THREADS.index(atom) for index in store.subscripts for atom in index.atoms]
-    cells = dict(zip(axes, store.extents, strict=True))
+    cells = _own_cell(context, store)
     steps = {axis: _constant_step(context, axis, extent) for axis, extent in cells.items()}
     sides = {axis: steps[axis] or extent - extent % 2 * _PADDING for axis, extent in cells.items()}
     wanted = Dim3(*(sides.get(axis, side) for axis, side in enumerate(block)))

@@ -127,7 +127,7 @@ def _by_helper(document: Document, call: Node) -> Division | None:
     result = result_of(helper) if helper and not helper.contains(call) else None
     inner = division_in(document, result) if result else None
     if not (helper and inner):
-        return Division(call, *arguments[:2], rounds_up=True) if len(arguments) == 2 else None  # type: ignore[misc]
+        return Division(call, arguments[0], arguments[1], rounds_up=True) if len(arguments) == 2 else None
     given = dict(zip(parameter_names(helper), arguments, strict=False))
 
     def outside(node: Node) -> Node:

@@ -70,9 +70,9 @@ def _round_grid_up(launch: LaunchText, _: RoundGridUp) -> list[Edit]:
 
 def _swap_grid_axes(launch: LaunchText, _: SwapGridAxes) -> list[Edit]:
     """Swap the two sizes where the divisors are in their places, and else the two sides."""
-    x, y, *_ = *launch.sides(launch.grid), None
-    if y is None:
+    if len(sides := launch.sides(launch.grid)) < 2:
         return []
+    x, y = sides[:2]
     one, other = (division_in(launch.document, side) for side in (x, y))
     if one and other and not _are_crossed(launch, (x, y), one, other):
         return [replace(one.size, as_term(other.size)), replace(other.size, as_term(one.size))]

@@ -1,0 +1,109 @@
+"""Slips in where a loop starts and stops, with their patches."""
+
+import numpy as np
+import pytest
+from numba import cuda
+
+import threadviz as tv
+from threadviz.gallery.twins import c_twin
+from threadviz.model.finding import cause_of
+
+ADD, LARGER = "s[t] += s[t + h]", "s[t] = fmaxf(s[t], s[t + h])"
+HALVING = "h = blockDim.x / 2; h > 0; h /= 2"
+
+
+def reduced(header, combine=ADD, block=8, guard="t < h", after=""):
+    kernels = tv.cuda_c(f"""__global__ void k(float *out, const float *a) {{
+    __shared__ float s[8]; int t = threadIdx.x;
+    s[t] = a[blockIdx.x * blockDim.x + t]; __syncthreads();
+    for (int {header}) {{
+        if ({guard}) {combine};
+        __syncthreads();
+    }}
+    if (t == 0) out[blockIdx.x] = s[0]{after};
+}}""")
+    return tv.trace(kernels["k"], 2, block, (np.zeros(2, "f"), np.arange(2 * block, dtype="f")))
+
+
+@pytest.mark.parametrize(
+    ("slip", "kind", "patched", "values"),
+    [
+        ({"header": HALVING, "block": 6}, "not-a-power-of-two", "t < h && t + h < blockDim.x", [15, 51]),
+        ({"header": HALVING, "block": 6, "combine": LARGER}, "not-a-power-of-two", "h = 512", [5, 11]),
+        ({"header": "h = 4; h > 1; h >>= 1"}, "early-end", "h > 0", [28, 92]),
+        ({"header": "h = 4; h > 1; h >>= 1", "combine": LARGER}, "early-end", "h > 0", [7, 15]),
+        ({"header": "h = 2; h > 0; h /= 2"}, "late-start", HALVING, [28, 92]),
+        (
+            {"header": "h = 1; h < blockDim.x / 2; h *= 2", "guard": "t % (2 * h) == 0"},
+            *("early-end", "h < blockDim.x;", [28, 92]),
+        ),
+    ],
+)
+def test_a_slip_in_the_strides(slip, kind, patched, values):
+    t = reduced(**slip)
+    cause = cause_of(t.findings[0])
+    assert (t.findings[0].kind, cause.kind, cause.places[0].line) == ("lost-value", kind, 4)
+    patch = t.patches()[0]
+    assert patched in patch.source
+    assert patch.problem.trace()["out"].values.tolist() == values
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        {"header": HALVING, "combine": LARGER},
+        {"header": "h = 4; h > 1; h /= 2", "after": " + s[1]"},
+        {"header": HALVING, "block": 6, "after": " + s[2]"},
+        {"header": HALVING, "block": 6, "combine": "s[t] += s[t + h] + (h == 1 ? s[2] : 0)"},
+    ],
+)
+def test_a_loop_whose_rest_is_seen_to_is_right(right):
+    assert reduced(**right).ok
+
+
+@pytest.mark.parametrize("twin", [lambda problem: problem, c_twin], ids=["python", "c"])
+def test_the_gallerys_dropped_term_is_patched(twin):
+    problem = twin(tv.examples["dropped-term"])
+    patched, fixed = problem.trace().patches()[0].problem, problem.variants["fixed"]
+    assert np.array_equal(patched.trace()["sums"].values, fixed.trace()["sums"].values)
+
+
+def short_scan(out):
+    s, t = cuda.shared.array(8, np.float32), cuda.threadIdx.x
+    s[t] = 1
+    step = 1
+    while step < cuda.blockDim.x // 2:
+        cuda.syncthreads()
+        earlier = s[t - step] if t >= step else 0
+        cuda.syncthreads()
+        s[t] += earlier
+        step *= 2
+    out[t] = s[t]
+
+
+def test_a_short_scan_is_a_moving_sum_unless_its_values_are_wrong():
+    assert tv.trace(short_scan, 1, 8, (np.zeros(8),)).ok
+    t = tv.trace(short_scan, 1, 8, (np.zeros(8),), expect={"out": np.arange(1, 9)})
+    assert "stops a step early" in t.findings[0].hint
+    assert "while step < cuda.blockDim.x:" in t.patches()[0].source
+
+
+@pytest.mark.parametrize(
+    ("header", "start", "patched"),
+    [
+        ("p = 0; p < n / 4; p++", "p * 4", "p < (n + 3) / 4"),
+        ("p = 0; p < (n + 3) / 4 - 1; p++", "p * 4", "p < (n + 3) / 4;"),
+        ("p = 0; p + 4 <= n; p += 4", "p", "p < n;"),
+        ("p = 0; p <= n - 4; p += 4", "p", "p < n;"),
+    ],
+)
+def test_a_tile_loop_takes_its_last_tile(header, start, patched):
+    kernels = tv.cuda_c(f"""__global__ void k(float *out, const float *a, int n) {{
+    float sum = 0;
+    for (int {header})
+        if ({start} + threadIdx.x < n) sum += a[{start} + threadIdx.x];
+    atomicAdd(out, sum);
+}}""")
+    patch = tv.trace(kernels["k"], 1, 4, (np.zeros(1, "f"), np.ones(10, "f"), 10)).patches()[0]
+    assert patched in patch.source
+    assert patch.problem.trace()["out"].values[0] == 10
