@@ -44,8 +44,14 @@ def _missing_copy(untaken: Untaken, taker: Span | None) -> Cause:
     launch, position = untaken.by.call, untaken.by.position_of(untaken.name)
     remedies = () if position is None else (CopyBack(launch, position, untaken.allocation, taker),)
     if taker:
-        statement = f"Line {taker.place} takes the input of the {untaken.by}, and not its results in `{untaken.name}`."
-        return Cause("wrong-buffer", (taker, *launch.places), statement, "Copy the results back instead.", remedies)
+        statement = f"Line {taker.place} takes the input of the {untaken.by}, and no copy takes its results."
+        return Cause(
+            "wrong-buffer",
+            (taker, *launch.places),
+            statement,
+            f"Copy back the array that the kernel gets as `{untaken.name}`.",
+            remedies,
+        )
     statement = f"The copy back is missing: the results of the {untaken.by} stay on the device, in `{untaken.name}`."
     return Cause("missing-copy-back", launch.places, statement, _ADVICE[launch.language], remedies)
 

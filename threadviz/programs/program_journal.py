@@ -68,6 +68,7 @@ class ProgramJournal(Journal):
         self._name, self.backend = name, backend
         self.listings: tuple[Listing, ...] = ()
         """The program's text, once whatever runs it has read that."""
+        self.modules: tuple[Listing, ...] = ()
         self._invocation: Invocation | None = None
         self._summaries: list[dict[str, Any]] = []
         self._timeline = Timeline()
@@ -208,6 +209,7 @@ class ProgramJournal(Journal):
             error=str(error or ""),
             error_span=self._span_of(error) if error else None,
             listings=self.listings,
+            modules=self.modules,
             invocation=self._invocation,
         )
         return FinishedRun(report)

@@ -125,6 +125,8 @@ class ProgramReport:
     error_span: Span | None = None
     listings: tuple[Listing, ...] = ()
     """The program's own file, and then the headers that it read."""
+    modules: tuple[Listing, ...] = ()
+    """The modules beside a script that it has imported."""
     invocation: Invocation | None = None
     """None for a script, and for a C program whose text could not be read."""
 
@@ -180,4 +182,4 @@ class ProgramReport:
 
 
 Rerun = Callable[[Sequence[str]], ProgramReport]
-"""Runs a program again, with these texts for its `listings`."""
+"""Runs a program again, with these texts for its `listings` and then its `modules`. It shows and changes nothing."""

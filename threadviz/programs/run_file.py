@@ -12,6 +12,7 @@ from threadviz.backends.choice import choose
 from threadviz.frontends.cuda_c.source import CELL
 from threadviz.model.errors import KernelError, LaunchError, ThreadvizError
 from threadviz.model.limits import require_within
+from threadviz.programs.emulate.rehearsal import Start, rehearsing, writes_unseen
 from threadviz.programs.emulate.script import run_script
 from threadviz.programs.program_journal import ProgramJournal, StoppedProgramError
 from threadviz.programs.report import Invocation, ProgramReport
@@ -128,11 +129,20 @@ def _with_rerun(outcome: RunOutcome) -> RunOutcome:
 
 
 def _follow_script(path: Path, argv: Sequence[str], backend: str, allow: Allowed) -> RunOutcome:
-    def follow(text: str | None) -> RunOutcome:
-        return _follow(path.name, lambda journal: run_script(path, argv, journal, text), backend, allow)
+    def follow(texts: Mapping[str, str] | None) -> RunOutcome:
+        return _follow(path.name, lambda journal: run_script(path, argv, journal, texts), backend, allow)
 
+    start, script = Start.now(), str(path.absolute())
     outcome = follow(None)
-    return outcome._replace(run=FinishedRun(outcome.run.report, lambda texts: follow(texts[0]).run.report))
+    report = outcome.run.report
+    files = [script, *(module.file or "" for module in report.modules)]
+
+    def rerun(texts: Sequence[str]) -> ProgramReport:
+        with rehearsing(start, files):
+            return follow(dict(zip(files, texts, strict=True))).run.report
+
+    is_safe = not any(writes_unseen(each.text) for each in (*report.listings, *report.modules))
+    return outcome._replace(run=FinishedRun(report, rerun if is_safe else None))
 
 
 def follow_file(

@@ -7,6 +7,7 @@ from functools import lru_cache
 from threadviz.model.host_call import LAUNCH, HostCall
 from threadviz.model.source import Language, Listing, Span
 from threadviz.patching.document import Document, Documents
+from threadviz.patching.style import line_start
 from threadviz.patching.syntax.node import Node
 
 _TEXTS_KEPT = 8
@@ -82,7 +83,10 @@ class Code:
             or definitions[0].operator not in ("", "=")
         ):
             return None
-        value = definitions[0].child("value")
+        value, target = definitions[0].child("value"), definitions[0].child("target")
+        if value and target and target.kind == "tuple":
+            pairs = zip(target.all("item"), value.all("item"), strict=False)
+            value = next((item for name, item in pairs if name.text == self.node.text), None)
         return self.at(value) if value and not value.contains(self.node) else None
 
 
@@ -135,10 +139,10 @@ def code_of(call: HostCall, documents: Documents | None = None) -> Code | None:
             return node.kind == "launch"
         return node.kind == "call" and called(node) == call.name.rpartition(".")[2]
 
-    found = [node for node in statement.walk() if is_it(node) and node.statement is statement]
-    on_line = [node for node in document.on_line(call.span.line) if is_it(node)]
-    if not call.span.columns and on_line:  # nothing tells several on one line apart
-        found = on_line
+    found = [node for node in document.on_line(call.span.line) if is_it(node)]
+    if len(found) > 1 and (columns := call.span.columns):
+        found = [node for node in found if node.start - line_start(node) >= columns.start][:1]
+    found = found or [node for node in statement.walk() if is_it(node) and node.statement is statement]
     if len(found) != 1:
         return None
     return Code(document, found[0], code_of(call.caller, documents) if call.caller else None)

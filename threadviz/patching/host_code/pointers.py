@@ -29,6 +29,15 @@ def bytes_of(type_name: str) -> int | None:
     return _SIZES.get(" ".join(word for word in words if word != "int")) if type_name else None
 
 
+def is_struct(type_name: str, text: str) -> bool:
+    """Whether a type is one of CUDA's vectors, or a struct that `text` defines."""
+    name = re.escape(type_name.removeprefix("struct "))
+    return bool(
+        re.fullmatch(r"u?(char|short|int|long|float|double)[234]", type_name)
+        or re.search(rf"\bstruct\s+{name}\s*{{|}}\s*{name}\s*;", text)
+    )
+
+
 def variable_in(pointer: Node) -> Node:
     """The `a` of `a`, `&a`, `(void **)&a`, `a.data()` and `&a[0]`. Any other pointer is given back bare."""
     node = bare(pointer)

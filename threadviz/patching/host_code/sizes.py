@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from threadviz.patching.host_code.calls import Code, bare, called, calls_in, mentions, name_of
 from threadviz.patching.host_code.pointers import (
     allocated_name,
+    assigned_name,
     bytes_of,
     declaration_of,
     element_type,
@@ -56,7 +57,8 @@ def sized_calls(beside: Code) -> list[Code]:
 def element_of(call: Code) -> str:
     """The type of the elements that a call allocates, copies or clears. It is "" if that is not known."""
     if "alloc" in called(call.node).lower():
-        pointers = [allocated_name(call)]
+        returned = (each.at(name) for each in call.outwards() if (name := assigned_name(each.node)))
+        pointers = [allocated_name(call), *returned]
     else:
         pointers = [call.argument(0), call.argument(1) if "cpy" in called(call.node) else None]
     return next(filter(None, (element_type(pointer) for pointer in pointers if pointer)), "")
@@ -168,11 +170,15 @@ class Measure:
     """The one `sizeof` in a size."""
 
     code: Code
-    is_alone: bool
-    """Whether nothing multiplies it."""
+    factors: int
+    """How many things multiply it."""
     is_of_pointer: bool
     nbytes: int | None
     """None for an array, and for a type of the user's own."""
+
+    @property
+    def is_alone(self) -> bool:
+        return not self.factors
 
 
 def measure_in(size: Code) -> Measure | None:
@@ -186,4 +192,4 @@ def measure_in(size: Code) -> Measure | None:
     declared = declaration_of(names[0]) if names else None
     is_pointer = bool(stars(declared)) and not is_array(declared) if declared else measured.endswith("*")
     nbytes = bytes_of("*") if is_pointer else None if declared else bytes_of(measured)
-    return Measure(sizeof, len(parts) == 1, is_pointer, nbytes)
+    return Measure(sizeof, len(parts) - 1, is_pointer, nbytes)

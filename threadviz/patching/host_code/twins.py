@@ -141,6 +141,13 @@ def is_bound(name: str, scope: Node) -> bool:
     )
 
 
+def takes_turns(name: Code) -> bool:
+    """Whether a variable stands for one buffer and then for another, as those of a ping-pong loop do."""
+    own = [each for each in name.definitions if not re.search(r"=\s*(0|NULL|nullptr)$", each.text)]
+    is_swapped = any(mentions(swap, name.node.text) for swap in calls_in(name.function, "swap"))
+    return is_swapped or len(own) > 1 or any(each.enclosing("loop") and not any(each.walk("call")) for each in own)
+
+
 def holds_data(name: str, at: Code) -> bool:
     """Whether a host variable has been given values, other than the zeros of fresh memory, before some code."""
     scope = at.document.root

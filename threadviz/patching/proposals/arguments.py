@@ -33,7 +33,11 @@ def _swap(documents: Documents, remedy: SwapArguments) -> Iterator[Proposal]:
     if one and other:
         edits = replace(one.node, other.node.text), replace(other.node, one.node.text)
         yield Proposal(
-            "Swap the arguments", f"Swap `{one.text}` and `{other.text}` on {one.where}.", one.document, edits
+            "Swap the arguments",
+            f"Swap `{one.text}` and `{other.text}` on {one.where}.",
+            one.document,
+            edits,
+            "redirects",
         )
 
 

@@ -110,12 +110,12 @@ def _threads(launch: Code) -> str:
     block = launch.at(launch.node.all("setting")[1])
     value = (block.origin or block).node
     sides = value.all("item") or (value.all("argument") if called(value) == "dim3" else [])
-    if len(sides) == 1 or block.node is value:
+    if block.node is value:
         return " * ".join(map(_factor, sides or [value]))
     if block.document.python:
         return " * ".join(f"{block.text}[{axis}]" for axis in range(len(sides))) or block.text
     is_dim3 = bool(re.search(rf"\bdim3\b[^;]*\b{re.escape(block.text)}\b", block.document.text))
-    return " * ".join(f"{block.text}.{axis}" for axis in "xyz"[: len(sides) or is_dim3]) or block.text
+    return " * ".join(f"{block.text}.{axis}" for axis in "xyz"[: max(len(sides), 1) if is_dim3 else 0]) or block.text
 
 
 def _constants(launch: Code) -> dict[str, int]:

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from threadviz.model.remedies.host_calls import CopyBack, FillBuffer, KeepCopy, WaitForDevice
+from threadviz.model.source import Span
 from threadviz.patching.document import Documents
 from threadviz.patching.edits import Edit, Effect, Proposal
 from threadviz.patching.host_code.calls import Code, called, calls_in, code_of, mentions
 from threadviz.patching.host_code.placing import after_its_check, checked_call, in_one_function, side_by_side
 from threadviz.patching.host_code.pointers import allocated_name, assigned_name
 from threadviz.patching.host_code.sizes import size_for
-from threadviz.patching.host_code.twins import copies_in, is_bound, pointer_to, target_for, uses_of
+from threadviz.patching.host_code.twins import copies_in, is_bound, pointer_to, takes_turns, target_for, uses_of
 from threadviz.patching.proposals.arguments import with_arguments
 from threadviz.patching.proposals.proposer import Writers
 from threadviz.patching.syntax.node import Node
@@ -106,14 +107,12 @@ def _copy_back(documents: Documents, remedy: CopyBack) -> Iterator[Proposal]:
         launch, results = launch.caller, origin
     if not (launch and results) or results.node.kind != "name":
         return
-    if remedy.instead_of:
-        yield from _take_results(launch, results.text, remedy)
+    if takes_turns(results):
         return
     device, host = results.text, target_for(results.text, allocation, launch)
-    is_swapped = len(results.definitions) > 1 or any(
-        mentions(swap, device) for swap in calls_in(launch.function, "swap")
-    )
-    if host is None or (is_swapped and not launch.document.python):
+    if host is None and remedy.instead_of:
+        yield from _take_results(launch, device, remedy.instead_of)
+    if host is None:
         return
     use = next((use for use in uses_of(host, launch.function) if use.start > launch.node.end), None)
     backwards = [
@@ -121,15 +120,14 @@ def _copy_back(documents: Documents, remedy: CopyBack) -> Iterator[Proposal]:
     ]
     if backwards:
         yield from _reversed(launch.at(backwards[0].call))
-    elif not is_swapped and (line := _fetching(launch, allocation, device, host)):
+    elif line := _fetching(launch, allocation, device, host):
         yield _added("Copy the results back", launch.at(_after_the_wait(launch, use)), line)
 
 
-def _take_results(launch: Code, device: str, remedy: CopyBack) -> Iterator[Proposal]:
+def _take_results(launch: Code, device: str, line: Span) -> Iterator[Proposal]:
     """Copy the results back, where a line takes one of the launch's inputs."""
-    assert remedy.instead_of is not None
     statement, given = (
-        launch.document.statement_at(remedy.instead_of),
+        launch.document.statement_at(line),
         {each.code for each in launch.node.all("argument")},
     )
     for copy in copies_in(statement) if statement and launch.function.contains(statement) else ():
@@ -140,7 +138,10 @@ def _take_results(launch: Code, device: str, remedy: CopyBack) -> Iterator[Propo
 
 def _reversed(copy: Code) -> Iterator[Proposal]:
     target, source = copy.argument(0), copy.argument(1)
-    if called(copy.node).startswith("cudaMemcpy") and target and source:
+    if (function := copy.node.child("function")) and called(copy.node) == "copy_to_device":
+        edit = Edit(function.end - len("device"), function.end, "host")
+        yield Proposal("Correct the copy", f"Write `copy_to_host` on {copy.where}.", copy.document, (edit,))
+    elif called(copy.node).startswith("cudaMemcpy") and target and source:
         yield from with_arguments(copy, {0: source.text, 1: target.text, 3: "cudaMemcpyDeviceToHost"})
 
 

@@ -12,7 +12,7 @@ from threadviz.model.marks import Mark
 from threadviz.model.remedies.host_calls import PassArguments, SwapArguments
 from threadviz.patching.host_code.calls import code_of
 from threadviz.patching.host_code.pointers import variable_in
-from threadviz.patching.host_code.twins import are_namesakes, copies_in, device_twin
+from threadviz.patching.host_code.twins import are_namesakes, copies_in, device_twin, takes_turns
 from threadviz.programs.causes.scene import Scene, capital, position_of, rule
 
 
@@ -61,12 +61,12 @@ def swapped_buffers(scene: Scene) -> Cause | None:
     if len(empty) != 1 or len(filled) != 1 or scene.code is None:
         return None
     later = {copy.source for copy in copies_in(scene.code.function) if copy.call.start > scene.code.node.start}
-    is_fetched = [
-        bool((argument := scene.argument(name)) and argument.node.code in later) for name in (*empty, *filled)
-    ]
-    if is_fetched != [True, False]:
+    read, stored = scene.argument(empty[0]), scene.argument(filled[0])
+    if not (read and stored) or read.node.code not in later or stored.node.code in later or takes_turns(read):
         return None
-    return _swapped(scene, empty[0], filled[0], " So the kernel reads the empty buffer, and overwrites the data.")
+    cause = _swapped(scene, empty[0], filled[0], " So the kernel reads the empty buffer, and overwrites the data.")
+    scene.buffers[empty[0]].slips |= {"uninitialized-read": cause} if cause else {}
+    return cause
 
 
 @rule

@@ -20,7 +20,8 @@ from threadviz.programs.causes.unset import why_unset
 Causes = Mapping[tuple[Kind, str | None], Cause]
 """By the kind and the array of the findings that they are for."""
 
-_OF_BUFFERS = ("out-of-bounds", "uninitialized-read", "unwritten", "unread")
+_FOUND_LATE = ("out-of-bounds", "unwritten", "unread")  # what comes after a read cannot be why that was of unset memory
+_OF_BUFFERS = (*_FOUND_LATE, "uninitialized-read")
 
 
 def program_causes(scene: Scene) -> Causes:
@@ -65,7 +66,7 @@ class LateCauses:
 
     def add(self, result: Result, memory: Mapping[str, NDArray[Any]]) -> None:
         for finding in result.findings:
-            is_of_buffer = finding.kind in _OF_BUFFERS and finding.array in memory
+            is_of_buffer = finding.kind in _FOUND_LATE and finding.array in memory
             buffer: DeviceBuffer | None = buffer_of(memory[finding.array or ""]) if is_of_buffer else None
             if buffer:
                 self._slips.setdefault(_place(finding), buffer.slips)

@@ -125,9 +125,12 @@ def _passed_steps(scene: Scene, steps: list[_Step]) -> Remedy | None:
 
 
 def _in_kernel(scene: Scene, step: _Step) -> Iterator[Remedy]:
-    """The code to write in a kernel that is given the pitch."""
-    pitch = _pitch_name(step.buffer)
-    given = [name for name in scene.integers if (argument := scene.argument(name)) and argument.text == pitch]
-    for name, unit in _parameters_in(scene, step).items() if given else ():
-        new = _in_units(scene, step, given[0], unit)
-        yield Substitute(step.access.site.span, name, new if unit == 1 else f"({new})")
+    """The code to write in a kernel that is given the pitch, in bytes or in elements."""
+    assert step.buffer.row_bytes is not None
+    pitch = step.buffer.row_bytes[1]
+    for name, unit in _parameters_in(scene, step).items():
+        for given, value in scene.integers.items():
+            if value * unit == pitch:
+                yield Substitute(step.access.site.span, name, given)
+            elif value == pitch:
+                yield Substitute(step.access.site.span, name, f"({_in_units(scene, step, given, unit)})")

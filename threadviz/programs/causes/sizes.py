@@ -14,9 +14,10 @@ from threadviz.model.finding import Finding
 from threadviz.model.host_call import HostCall
 from threadviz.model.marks import Mark
 from threadviz.model.remedies.host_calls import CountBytes, MatchSize, SizeSharedMemory
-from threadviz.patching.host_code.calls import code_of
-from threadviz.patching.host_code.pointers import bytes_of, c_type
+from threadviz.patching.host_code.calls import Code, code_of
+from threadviz.patching.host_code.pointers import bytes_of, c_type, is_struct
 from threadviz.patching.host_code.sizes import (
+    Measure,
     counts_elements_elsewhere,
     element_of,
     lacks_sizeof,
@@ -38,42 +39,61 @@ class Elements(NamedTuple):
     """Numbers that evidently count them."""
 
 
+class _Size(NamedTuple):
+    """The size that a call is given."""
+
+    call: HostCall
+    code: Code
+    nbytes: int
+    element: str
+    """The type that it is for, or "" if that is not known."""
+
+    def cause(self, kind: str, slip: str, advice: str, remedy: Remedy | None) -> Cause:
+        """`slip` goes on from the words that quote the size. Calls that share their size share their cause."""
+        source = size_source(self.code)
+        given = f"{capital(self.call)} is given `{self.code.text}`"
+        if source.node is not self.code.node:
+            given += f", which is `{source.text}` ({source.where})"
+        places = tuple(dict.fromkeys((source.span, *self.call.places)))
+        return Cause(kind, places, given + slip, advice, (remedy,) if remedy else (), source.node.code)
+
+
 @rule
 def wrong_size(call: HostCall, nbytes: int, elements: Elements, model: HostCall | None = None) -> Cause | None:
     """The slip that shows in the text of a call's size, which came to `nbytes`. `model` has the size that is needed."""
     code = code_of(call) if call.language == "c" else None
-    size = size_of(code) if code else None
-    if not (code and size):
+    written = size_of(code) if code else None
+    if not (code and written):
         return None
     element = element_of(code) or (c_type(elements.dtype) if elements.dtype else "")
-    itemsize, source = bytes_of(element), size_source(size)
-    given = f"{capital(call)} is given `{size.text}`"
-    if source.node is not size.node:
-        given += f", which is `{source.text}` ({source.where})"
+    size, itemsize = _Size(call, written, nbytes, element), bytes_of(element)
+    if measure := measure_in(written):
+        return _wrong_measure(size, measure, elements, MatchSize(call, model) if model else None)
+    if not element or itemsize == 1 or not lacks_sizeof(written, itemsize or 0):
+        return None
+    if nbytes not in elements.counts and not counts_elements_elsewhere(written):
+        return None
+    slip, advice = ", with no `sizeof`. The size is in bytes, not elements.", f"Multiply it by `sizeof({element})`."
+    return size.cause("size-in-elements", slip, advice, CountBytes(call, element))
 
-    def cause(kind: str, statement: str, advice: str, remedy: Remedy | None) -> Cause:
-        places = tuple(dict.fromkeys((source.span, *call.places)))
-        return Cause(kind, places, statement, advice, (remedy,) if remedy else (), source.node.code)
 
-    if measure := measure_in(size):
-        measured, whole = measure.code.text, MatchSize(call, model) if model else None
-        if measure.is_of_pointer and (measure.is_alone or itemsize != measure.nbytes):
-            statement = f"{given}. `{measured}` is the size of a pointer, 8 bytes, and not of what it points to."
-            advice = f"Write the number of elements times `sizeof({element})`." if element else ""
-            remedy = whole if measure.is_alone else CountBytes(call, element) if element else None
-            return cause("sizeof-pointer", statement, advice, remedy)
-        if itemsize and measure.nbytes and itemsize != measure.nbytes:
-            statement = f"{given}, but each element is a `{element}`, of {counted(itemsize, 'byte')}."
-            return cause("wrong-sizeof", statement, f"Write `sizeof({element})`.", CountBytes(call, element))
-        if measure.is_alone and measure.nbytes and (model or "alloc" in call.name.lower()):
-            return cause("one-element", f"{given}. That is one element.", "Multiply it by their number.", whole)
-        return None
-    if not element or itemsize == 1 or not lacks_sizeof(size, itemsize or 0):
-        return None
-    if nbytes not in elements.counts and not counts_elements_elsewhere(size):
-        return None
-    statement = f"{given}, with no `sizeof`. The size is in bytes, not elements."
-    return cause("size-in-elements", statement, f"Multiply it by `sizeof({element})`.", CountBytes(call, element))
+def _wrong_measure(size: _Size, measure: Measure, elements: Elements, whole: MatchSize | None) -> Cause | None:
+    element, itemsize = size.element, bytes_of(size.element)
+    mended, advice = CountBytes(size.call, element) if element else None, f"Write `sizeof({element})`."
+    if measure.is_of_pointer and (measure.is_alone or itemsize != measure.nbytes):
+        slip = f". `{measure.code.text}` is the size of a pointer, 8 bytes, and not of what it points to."
+        advice = f"Write the number of elements times `sizeof({element})`." if element else ""
+        return size.cause("sizeof-pointer", slip, advice, whole if measure.is_alone else mended)
+    if itemsize and measure.nbytes and itemsize != measure.nbytes:
+        slip = f", but each element is a `{element}`, of {counted(itemsize, 'byte')}."
+        return size.cause("wrong-sizeof", slip, advice, mended)
+    if measure.nbytes and measure.factors == 1 and is_struct(element, size.code.document.text):
+        may_count_structs = not elements.counts or size.nbytes // measure.nbytes in elements.counts
+        slip = f", but each element is a whole `{element}`."
+        return size.cause("wrong-sizeof", slip, advice, mended) if may_count_structs else None
+    if whole and measure.is_alone and (measure.nbytes or measure.code.node.code == f"sizeof({element})"):
+        return size.cause("one-element", ". That is one element.", "Multiply it by their number.", whole)
+    return None
 
 
 @rule

@@ -9,7 +9,15 @@ import numpy as np
 
 from threadviz.model.cause import Cause
 from threadviz.programs.buffers.device_buffers import buffer_of, filled
-from threadviz.programs.causes.copies import TO_DEVICE, TO_HOST, End, misdirected, overrun, short_copy_back
+from threadviz.programs.causes.copies import (
+    TO_DEVICE,
+    TO_HOST,
+    End,
+    misdirected,
+    overrun,
+    short_copy_back,
+    stray_ampersand,
+)
 from threadviz.programs.contained.allocations import symbol
 from threadviz.programs.contained.errors import INVALID_DIRECTION, INVALID_PITCH, INVALID_VALUE, CudaError, cuda_serves
 from threadviz.programs.contained.footprint import Footprint
@@ -106,6 +114,7 @@ def _side(
     if allocation is None or allocation.space not in (ON_DEVICE if on_device else ON_DEVICE + ON_HOST):
         if allocation is None or allocation.space == "symbol":
             hint = "Use `cudaMemcpyToSymbol`, `cudaMemcpyFromSymbol` or `cudaGetSymbolAddress`." if allocation else ""
+        cause = stray_ampersand(process.host_call) or cause
         process.found("invalid-pointer", f"{process.subject} fails: {points}", hint, cause=cause)
         raise CudaError(INVALID_VALUE)
     return _CopySide(pointer, allocation, offset, pitch, position, called_host=on_device is False)

@@ -5,7 +5,7 @@ import importlib
 import inspect
 import linecache
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
@@ -18,34 +18,56 @@ _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 _EXTENSIONS = tuple(EXTENSION_SUFFIXES)
 
 
-def compile_afresh(filename: str) -> CodeType:
+def _compile_afresh(filename: str) -> CodeType:
     """Compile a file past Python's caches. They go by its size and time, which a quick edit can leave as they were."""
     linecache.cache.pop(filename, None)
     linecache.getlines(filename)  # kernels are read from these, even if the file changes later
     return compile(Path(filename).read_bytes(), filename, "exec", dont_inherit=True)
 
 
-def compile_in_place_of(filename: str, text: str) -> CodeType:
-    """Compile a text as if a file held it. Kernels are read from it until it is taken out of `linecache`."""
-    linecache.cache[filename] = len(text), None, [f"{line}\n" for line in text.split("\n")], filename
-    return compile(text, filename, "exec", dont_inherit=True)
+class Sources:
+    """The texts of a script and of its own modules. Those `given`, by absolute path, stand in for their files."""
+
+    def __init__(self, given: Mapping[str, str] | None = None) -> None:
+        self.given = given or {}
+        self.compiled: dict[str, str] = {}
+        """The text of each file that has been compiled."""
+
+    def compile(self, filename: str) -> CodeType:
+        if filename not in self.given:
+            code = _compile_afresh(filename)
+            self.compiled[filename] = "".join(linecache.getlines(filename))
+            return code
+        text = self.compiled[filename] = self.given[filename]
+        # With no time, `linecache` never holds an entry against its file.
+        linecache.cache[filename] = len(text), None, [f"{line}\n" for line in text.split("\n")], filename
+        return compile(text, filename, "exec", dont_inherit=True)
+
+    def forget(self) -> None:
+        """Let kernels be read from the real files again."""
+        for filename in self.given:
+            linecache.cache.pop(filename, None)
 
 
 class _FreshLoader(SourceFileLoader):
+    def __init__(self, fullname: str, path: str, sources: Sources) -> None:
+        super().__init__(fullname, path)
+        self._sources = sources
+
     def get_code(self, fullname: str) -> CodeType:
-        return compile_afresh(self.path)
+        return self._sources.compile(self.path)
 
 
 class _FreshFinder:
     """Finds what Python's own finder does, and has it compiled from its source unless it is a library's."""
 
-    def __init__(self, is_own: Callable[[ModuleSpec], bool]) -> None:
-        self._is_own = is_own
+    def __init__(self, is_own: Callable[[ModuleSpec], bool], sources: Sources) -> None:
+        self._is_own, self._sources = is_own, sources
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(name, path, target)
         if spec and type(spec.loader) is SourceFileLoader and self._is_own(spec):
-            spec.loader = _FreshLoader(name, spec.loader.path)
+            spec.loader = _FreshLoader(name, spec.loader.path, self._sources)
         return spec
 
 
@@ -105,14 +127,14 @@ def _spec_of(module: object) -> ModuleSpec | None:
 
 
 @contextmanager
-def own_modules(folder: Path) -> Iterator[None]:
+def own_modules(folder: Path, sources: Sources) -> Iterator[None]:
     """Put `folder` first on the path and set the caller's own modules aside. Afterwards, forget the script's."""
     importlib.invalidate_caches()
     owners = _ModuleOwners(folder)
     callers = owners.replaceable()
     files = [spec.origin for spec in map(_spec_of, callers.values()) if spec and spec.origin in linecache.cache]
     remembered = {file: linecache.cache[file] for file in files if file}
-    finder, path = _FreshFinder(owners.is_own), sys.path
+    finder, path = _FreshFinder(owners.is_own, sources), sys.path
     for name in callers:
         del sys.modules[name]
     sys.path = [str(folder), *path]
@@ -123,6 +145,7 @@ def own_modules(folder: Path) -> Iterator[None]:
         for name in owners.replaceable():
             del sys.modules[name]
         sys.modules.update(callers)
+        sources.forget()
         linecache.cache.update(remembered)
         sys.path = path
         sys.meta_path[:] = [each for each in sys.meta_path if each is not finder]

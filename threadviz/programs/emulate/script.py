@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from threadviz.backends import progress
 from threadviz.frontends.python.files import explained, require_decodable
 from threadviz.model.errors import KernelError, LaunchError, LimitError, ThreadvizError
 from threadviz.model.finding import Finding
@@ -25,7 +26,7 @@ from threadviz.programs.emulate.callers import may_be_timed
 from threadviz.programs.emulate.configuration import Configuration
 from threadviz.programs.emulate.emulation import begin, end
 from threadviz.programs.emulate.host_reads import HostReads
-from threadviz.programs.emulate.modules import compile_afresh, compile_in_place_of, own_modules
+from threadviz.programs.emulate.modules import Sources, own_modules
 from threadviz.programs.emulate.sessions import Session
 from threadviz.programs.emulate.standard_streams import as_in_a_terminal, redirected
 from threadviz.programs.journal import CopyDirection
@@ -44,11 +45,12 @@ class _ScriptSession(Session):
     journal: ProgramJournal
     nests = follows_script = True
 
-    def __init__(self, path: Path, journal: ProgramJournal, catch_up: Callable[[], None], text: str | None) -> None:
-        """`catch_up` gives the journal what the script has printed so far. `text` is as in `run_script`."""
+    def __init__(self, path: Path, journal: ProgramJournal, catch_up: Callable[[], None], sources: Sources) -> None:
+        """`catch_up` gives the journal what the script has printed so far."""
         super().__init__(journal)
         self.backend, self._filename, self._catch_up = journal.backend, str(path.absolute()), catch_up
-        self._listing = Listing(path.name, text or "".join(linecache.updatecache(self._filename)), file=str(path))
+        text = sources.given.get(self._filename) or "".join(linecache.updatecache(self._filename))
+        self._listing, self._sources = Listing(path.name, text, file=str(path)), sources
         journal.listings = (self._listing,)
         self.idle_since = time.monotonic()
         """When the last launch ended. It is infinite during a launch, whose time does not count."""
@@ -58,6 +60,9 @@ class _ScriptSession(Session):
     def finish(self) -> None:
         for array in self._host_reads.stale_arrays():
             self.journal.lost_results.add_stale(array)
+        folder, texts = Path(self._filename).resolve().parent, self._sources.compiled
+        beside = [file for file in texts if file != self._filename and Path(file).is_relative_to(folder)]
+        self.journal.modules = tuple(Listing(Path(file).name, texts[file], file=file) for file in beside)
 
     def current_span(self) -> Span | None:
         return next((Span(self._listing, frame.f_lineno) for frame in self._own_frames()), None)
@@ -101,23 +106,37 @@ class _ScriptSession(Session):
 
 
 @contextmanager
-def _time_limit(session: _ScriptSession) -> Iterator[None]:
-    """Raise `_OutOfTimeError` in this thread if the script's own code goes on for too long between two launches."""
+def _time_limit(session: _ScriptSession, watcher: Callable[[float], None] | None) -> Iterator[None]:
+    """Raise `_OutOfTimeError` in this thread if the script's own code goes on for too long between two launches.
+
+    It is stopped in the same way if `watcher` raises in the meantime, and that exception is then raised in its place.
+    """
     done, script = threading.Event(), ctypes.c_ulong(threading.get_ident())
+    stops: list[BaseException] = []
 
     def watch() -> None:
         while not done.wait(_WATCH_INTERVAL):
-            if time.monotonic() - session.idle_since > limits.script_seconds:
+            idle = time.monotonic() - session.idle_since
+            try:
+                if watcher and idle > _WATCH_INTERVAL:
+                    watcher(0.0)
+            except BaseException as stop:
+                stops.append(stop)
+            if idle > (_WATCH_INTERVAL if stops else limits.script_seconds):
                 session.idle_since = time.monotonic()
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(script, ctypes.py_object(_OutOfTimeError))
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
+    thread = threading.Thread(target=watch, daemon=True)
+    thread.start()
     try:
         yield
     finally:
         done.set()
-        watcher.join()
+        try:
+            thread.join()
+        finally:
+            if stops:
+                raise stops[0]
 
 
 class ScriptEnd(NamedTuple):
@@ -127,29 +146,25 @@ class ScriptEnd(NamedTuple):
 
 
 @contextmanager
-def as_main(path: Path, argv: Sequence[str] = (), text: str | None = None) -> Iterator[Callable[[], ScriptEnd]]:
-    """The surroundings of `python path`, with no standard input.
-
-    Gives the function that runs the script, or `text` in its place.
-    """
-    main = ModuleType("__main__")
+def as_main(path: Path, argv: Sequence[str] = (), sources: Sources | None = None) -> Iterator[Callable[[], ScriptEnd]]:
+    """The surroundings of `python path`, with no standard input. Gives the function that runs the script."""
+    main, texts = ModuleType("__main__"), sources or Sources()
     main.__file__ = str(path.absolute())
     saved = sys.argv, sys.modules["__main__"]
-    with own_modules(path.resolve().parent), as_in_a_terminal():
+    with own_modules(path.resolve().parent, texts), as_in_a_terminal():
         sys.argv, sys.modules["__main__"] = [str(path), *argv], main
         try:
-            yield lambda: ScriptEnd(vars(main), _execute(path, vars(main), text))
+            yield lambda: ScriptEnd(vars(main), _execute(path, vars(main), texts))
         finally:
             sys.argv, sys.modules["__main__"] = saved
-            if text is not None:
-                linecache.cache.pop(main.__file__, None)
 
 
-def _execute(path: Path, variables: dict[str, Any], text: str | None) -> int:
+def _execute(path: Path, variables: dict[str, Any], sources: Sources) -> int:
     filename = variables["__file__"]
-    require_decodable(path)
+    if filename not in sources.given:
+        require_decodable(path)
     try:
-        exec(compile_afresh(filename) if text is None else compile_in_place_of(filename, text), variables)
+        exec(sources.compile(filename), variables)
     except SystemExit as error:
         if not isinstance(error.code, int | None):
             print(error.code, file=sys.stderr)
@@ -179,13 +194,18 @@ def _failure(path: Path, error: BaseException, line: int | None) -> ThreadvizErr
     return KernelError(f"{path} failed{place}: {type(error).__name__}: {cause}", line=line)
 
 
-def run_script(path: Path, argv: Sequence[str], journal: ProgramJournal, text: str | None = None) -> int:
-    """Run the script at `path`, or `text` as if that file held it, and give its exit status."""
-    with redirected("stdout", journal.write) as catch_up, as_main(path, argv, text) as run:
-        session = _ScriptSession(path, journal, catch_up, text)
+def run_script(path: Path, argv: Sequence[str], journal: ProgramJournal, texts: Mapping[str, str] | None = None) -> int:
+    """Run the script at `path`, and give its exit status.
+
+    `texts` stand in for the script's file and for its modules', by their absolute paths. Such a run is a trial, which
+    whoever watches it can stop in host code too.
+    """
+    sources = Sources(texts)
+    with redirected("stdout", journal.write) as catch_up, as_main(path, argv, sources) as run:
+        session = _ScriptSession(path, journal, catch_up, sources)
         begin(session)
         try:
-            with _time_limit(session):
+            with _time_limit(session, progress.watcher() if texts else None):
                 return run().status
         except LaunchError as error:
             session.ended_with(error)

@@ -145,10 +145,10 @@ class ProgramState(State):
         assert invocation is not None
         self._run_whole(lambda: follow_edited(invocation, texts).run if texts else self._first_run)
 
-    def run_script(self, text: str | None) -> None:
-        """Run a text in the place of a script, and show what it does. None gives the first run, and runs nothing."""
+    def run_script(self, texts: Sequence[str] | None) -> None:
+        """Run texts in the place of a script and its modules, and show what they do. None gives the first run."""
         rerun = self._first_run.rerun
-        self._run_whole(lambda: FinishedRun(rerun([text]), rerun) if text and rerun else self._first_run)
+        self._run_whole(lambda: FinishedRun(rerun(texts), rerun) if texts and rerun else self._first_run)
 
     def _run_whole(self, run: Callable[[], FinishedRun]) -> None:
         from threadviz.programs.run_file import ProgramInterrupt
@@ -247,9 +247,9 @@ class _ProgramDrafts(Drafts):
         if self._state.file is None:
             super().apply_patch(patch)
             return
-        files = [listing.file for listing in self._state.report.listings]
-        self._state.set_file(files.index(patch.file))
-        self._run_patched(patch.source)
+        position = [listing.file for listing in self._state.report.listings].index(patch.file)
+        self._state.set_file(position)
+        self._run_patched(_texts_after(patch)[position])
 
     def run_text(self, text: str) -> None:
         if self._state.file is None:
@@ -274,7 +274,7 @@ class _ScriptDrafts(Drafts):
 
     def apply_patch(self, patch: "Patch") -> None:
         if patch.problem is None:
-            self._state.run_script(patch.source)
+            self._state.run_script(_texts_after(patch))
         else:
             super().apply_patch(patch)
 
@@ -283,6 +283,13 @@ class _ScriptDrafts(Drafts):
             super().undo_patch()
         elif self._is_script_patched:
             self._state.run_script(None)
+
+
+def _texts_after(patch: "Patch") -> list[str]:
+    """The program's texts with a patch. Unlike its `source`, they have plain line ends, as an editor does."""
+    from threadviz.patching.patch import texts_of  # slow to import, and loaded by now
+
+    return list(texts_of(patch).values())
 
 
 def _find_patches(report: ProgramReport, rerun: Rerun, seconds: float) -> "Patches":
