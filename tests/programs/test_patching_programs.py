@@ -164,7 +164,7 @@ def test_a_cell_is_patched_in_its_header(tmp_path, monkeypatch):
     Path("room.cuh").write_text(header)
     cell = """#include "room.cuh"
 __global__ void fill(int *a, int n) { a[threadIdx.x] = n; }
-int main() { fill<<<1, 4>>>(room(4), 4); return 1; }"""
+int main() { fill<<<1, 4>>>(room(4), 4); }"""
     (patch, *_) = follow_c(None, cell).run.patches()
     assert os.path.samefile(patch.file, "room.cuh")  # noqa: PTH121 - both are text
     assert (patch.source, Path("room.cuh").read_text()) == (header.replace("d, n", "d, n * sizeof(int)"), header)

@@ -161,7 +161,7 @@ def _takes_bytes(parameter: Code) -> bool:
     position = [name_of(each) for each in function.all("parameter")].index(parameter.node.text)
     calls = [Code(parameter.document, call) for call in calls_in(parameter.document.root, name_of(function))]
     given = filter(None, (call.argument(position) for call in calls))
-    is_typed = any(stars(each) and "void" not in each.text for each in function.all("parameter"))
+    is_typed = bool(re.search(r"\b(?!void\b)\w+\s*\*", function.text.partition("{")[0]))
     return "byte" in parameter.text.lower() or not is_typed or any(not lacks_sizeof(each, 0) for each in given)
 
 

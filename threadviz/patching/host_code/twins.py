@@ -1,7 +1,7 @@
 """Pairs an array on the device with the host's array that it stands for, by their names and by the copies between."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from threadviz.patching.host_code.calls import Code, bare, called, calls_in, mentions, name_of
@@ -187,7 +187,7 @@ def is_sized_like(name: str, allocation: Code) -> bool:
     own = declaration_of(device) if device else None
     if not (size and variable and own) or declared_element(variable) != declared_element(own):
         return False
-    if name in size_source(size).node.names():
+    if re.search(rf"\bsizeof\W*{name}\b|\b{name}\.size\(", size_source(size).text):
         return True
     wanted = _counted(size_source(size).node)
     return any(_counted(length) == wanted for length in _lengths(name, variable, allocation))
@@ -221,26 +221,45 @@ def _counted(size: Node) -> list[str]:
     return [] if size.kind == "sizeof" else [size.code]
 
 
-def sources_for(allocation: Code, launch: Code, parameter: str) -> list[str]:
-    """The host variables whose data may belong in some device memory, which a launch passes for `parameter`."""
-    device = allocated_name(allocation)
-    hosts, copies = host_variables(launch), copies_in(launch.function)
-    if device and (named := namesake(device.node.code, hosts)):
-        return [named] if holds_data(named, launch) and _is_data(named, launch) else []
+class Sources(NamedTuple):
+    """The host variables whose data may belong in some device memory, by the evidence for them."""
+
+    named: Sequence[str] = ()
+    """They are called as the memory is."""
+    fetched: Sequence[str] = ()
+    """The memory is later copied back into them."""
+    sized: Sequence[str] = ()
+    """They merely have its size, as the results that the host works out for comparison may have."""
+    has_blank_target: bool = False
+    """Whether the memory is copied back into an array that holds nothing before."""
+
+
+def sources_for(allocation: Code, launch: Code, parameter: str) -> Sources:
+    """The variables that may be meant for the memory of an allocation, which a launch passes for `parameter`."""
+    name = allocated_name(allocation)
+    device, hosts, copies = name.node.code if name else "", host_variables(launch), copies_in(launch.function)
+    targets = {copy.target for copy in copies if copy.source == device}
+    with_data = [host for host in hosts if holds_data(host, launch) and (host in targets or _is_data(host, launch))]
     sent = {copy.source for copy in copies if copy.call.start < launch.node.start}
-    spoken_for = {namesake(other, hosts) for other in device_variables(launch.at(launch.function))}
-    waiting = [host for host in hosts if host not in sent | spoken_for]
-    waiting = [host for host in waiting if holds_data(host, launch) and _is_data(host, launch)]
-    fetched = {copy.target for copy in copies if device and copy.source == device.node.code}
-    return [host for host in waiting if host in fetched or are_namesakes(parameter, host)] or [
-        host for host in waiting if is_sized_like(host, allocation)
-    ]
+    spoken_for = {namesake(other, hosts) for other in device_variables(launch.at(launch.function)) - {device}}
+    waiting = [host for host in with_data if host not in sent | spoken_for]
+    own = namesake(device, hosts)
+    named = [host for host in with_data if host == own] if own else [h for h in waiting if are_namesakes(parameter, h)]
+    return Sources(
+        named,
+        [host for host in (*waiting, *named) if host in targets][:1],
+        [] if own else [host for host in waiting if is_sized_like(host, allocation)],
+        bool(targets - set(with_data)),
+    )
 
 
 def _is_data(name: str, at: Code) -> bool:
-    """Whether a variable can be copied to the device. A Python number cannot."""
-    values = (each.child("value") for each in at.document.definitions(name, at.node))
-    return not (at.document.python and any(value and value.kind in ("number", "tuple") for value in values))
+    """Whether a variable can be copied to the device. A number that the host uses for something else is none."""
+    if at.document.python:
+        values = (each.child("value") for each in at.document.definitions(name, at.node))
+        return not any(value and value.kind in ("number", "tuple") for value in values)
+    is_scalar = pointer_to(name, at) == f"&{name}"
+    return not (is_scalar and any(use.start < at.node.end for use in uses_of(name, at.function)))
 
 
 def target_for(device: str, allocation: Code | None, launch: Code) -> str | None:

@@ -15,7 +15,7 @@ from threadviz.model.remedies.host_calls import FillBuffer
 from threadviz.patching.host_code.calls import code_of
 from threadviz.patching.host_code.placing import in_one_function
 from threadviz.patching.host_code.pointers import allocated_name
-from threadviz.patching.host_code.twins import copies_in, sources_for
+from threadviz.patching.host_code.twins import Sources, copies_in, sources_for
 from threadviz.programs.buffers.device_buffers import DeviceBuffer, Fill, PartialStore
 from threadviz.programs.causes.scene import Scene, capital, rule
 from threadviz.programs.causes.sizes import short_fill
@@ -103,13 +103,21 @@ def _source_of(copy: HostCall) -> str | None:
 def _never_set(scene: Scene, array: ArrayResult, buffer: DeviceBuffer, *, is_updated: bool) -> Cause:
     start, origin, python = _comes_from(array, buffer), buffer.origin, scene.launch.language == "python"
     allocation, launch = in_one_function(code_of(origin), scene.code) or (None, None)
-    sources = sources_for(allocation, launch, array.name) if allocation and launch else []
-    if len(sources) == 1 and allocation and (device := allocated_name(allocation)) and not buffer.is_managed:
-        statement = f"`{sources[0]}` is never copied to `{device.text}`. {capital(origin)} leaves that memory unset."
-        remedy = FillBuffer(origin, scene.launch, sources[0])
+    sources = sources_for(allocation, launch, array.name) if allocation and launch else Sources()
+    # An output starts from zero, unless the host has evidently put something else aside for it.
+    if not is_updated:
+        meant = sources.named or sources.fetched or sources.sized
+    elif array.count(Mark.ATOMIC) and _only_adds(scene, array):
+        meant = sources.fetched
+    else:
+        meant = sources.fetched or sources.named
+    if len(meant) == 1 and allocation and (device := allocated_name(allocation)) and not buffer.is_managed:
+        statement = f"`{meant[0]}` is never copied to `{device.text}`. {capital(origin)} leaves that memory unset."
+        remedy = FillBuffer(origin, scene.launch, meant[0])
         return _cause("missing-copy", origin, array, statement, _how_to_copy(python=python), remedy)
     if is_updated:
-        remedies = [FillBuffer(origin, scene.launch, None)] if not sources and _only_adds(scene, array) else []
+        is_output = not meant and (array.count(Mark.ATOMIC) or sources.has_blank_target or not sources.sized)
+        remedies = [FillBuffer(origin, scene.launch, None)] if is_output and _only_adds(scene, array) else []
         statement = f"{start}, and the kernel updates what is there."
         return _cause("missing-clear", origin, array, statement, _how_to_clear(buffer), *remedies)
     if buffer.is_managed:
