@@ -13,6 +13,7 @@ from threadviz.patching.style import compound, if_statement, indent_of
 from threadviz.patching.syntax.node import Node
 from threadviz.patching.writing import delete, lines_of, replace, rewrite
 
+JUMPS = ("continue", "break")
 _WAIT = re.compile(r"(^|[._:])(syncthreads|syncwarp|shfl|sync$)")
 
 
@@ -60,8 +61,8 @@ def _common_length(one: str, other: str) -> int:
 def with_branches_split(document: Document, branches: Sequence[Span]) -> Document:
     """The document with no barrier left in these branches. The innermost comes first, so no later one has moved."""
     for span in branches:
-        node = header_at(document, span, "continue", "if")
-        branch = node.enclosing("if") if node and node.kind == "continue" else node
+        node = header_at(document, span, *JUMPS, "if")
+        branch = node.enclosing("if") if node and node.kind in JUMPS else node
         if branch is None or (document.python and branch.role == "else"):
             raise NoPatchError
         document = after_edits(document, [_split(document, branch)])
@@ -70,19 +71,14 @@ def with_branches_split(document: Document, branches: Sequence[Span]) -> Documen
 
 def _split(document: Document, branch: Node) -> Edit:
     (test,), then, otherwise = branch.all("condition"), statements_of(branch, "then"), statements_of(branch, "else")
-    if [each.kind for each in then] == ["continue"] and branch.parent and not otherwise:
+    if len(then) == 1 and then[0].kind in JUMPS and branch.parent and not otherwise:
         rest = branch.parent.children[branch.parent.children.index(branch) + 1 :]
         return rewrite(document, branch, rest[-1], _Splitter(document, test, negation(document, test), rest).lines())
-    if (
-        not otherwise
-        and len(then) > 1
-        and [each for each in then if waits(document, each)] == then[-1:]
-        and _is_barrier(document, then[-1])
-    ):
-        rest = edited(branch.text, [_within(branch, delete(document, then[-1]))]).rstrip().split("\n")
-        return rewrite(
-            document, branch, branch, [*(line.removeprefix(indent_of(branch)) for line in rest), then[-1].text]
-        )
+    waiting = [each for each in then if waits(document, each)]
+    if not otherwise and len(then) > 1 and waiting == then[-1:] and _is_barrier(document, then[-1]):
+        kept = edited(branch.text, [_within(branch, delete(document, then[-1]))]).rstrip().split("\n")
+        lines = [line.removeprefix(indent_of(branch)) for line in kept]
+        return rewrite(document, branch, branch, [*lines, then[-1].text])
     if not otherwise:
         return rewrite(document, branch, branch, _Splitter(document, test, test.text, then).lines())
     return rewrite(document, branch, branch, _split_both_sides(document, test, then, otherwise))

@@ -103,7 +103,8 @@ def delete(document: Document, statement: Node) -> Edit:
         return replace(statement, "pass" if document.python else "{}")
     if starts_its_line(statement) and ends_its_line(statement):
         return Edit(line_start(statement), min(line_end(statement) + 1, len(document.text)), "")
-    return replace(statement, "")
+    start = statement.start if starts_its_line(statement) else len(document.text[: statement.start].rstrip(" "))
+    return Edit(start, statement.end, "")
 
 
 def enclose(document: Document, first: Node, last: Node, condition: str) -> Edit:

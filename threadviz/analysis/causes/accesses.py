@@ -59,6 +59,13 @@ class SymbolicAccess:
         return self.view.array
 
     @property
+    def address(self) -> Polynomial:
+        """The `offset` that the subscripts give where none is negative, which is followed further than `offset` is."""
+        if self.view is None or len(self.subscripts) != len(self.view.strides):
+            return self.offset
+        return sum(map(Polynomial.times, self.subscripts, self.view.strides), Polynomial())
+
+    @property
     def extents(self) -> tuple[int, ...]:
         """The length that each subscript must stay below."""
         assert self.view is not None

@@ -1,15 +1,18 @@
 """Races in global memory that no barrier can mend, since they are between blocks, or would be in a larger launch."""
 
+from collections import defaultdict
+
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.index_terms import split
 from threadviz.analysis.causes.outline import Outline, outline_of
 from threadviz.analysis.causes.polynomials import Polynomial
 from threadviz.analysis.wording import words
+from threadviz.backends.placed_array import Index
 from threadviz.model import ir
-from threadviz.model.cause import Cause
+from threadviz.model.cause import Cause, Remedy
 from threadviz.model.kernel import Space
-from threadviz.model.remedies.updates import UseOtherArray
+from threadviz.model.remedies.updates import ReadFromCopy, UseOtherArray
 
 
 def may_cross_blocks(context: HintContext, write: SymbolicAccess, other: SymbolicAccess) -> bool:
@@ -30,7 +33,7 @@ def _picks_one_of_all(*accesses: SymbolicAccess) -> bool:
 
 def _runs_over_grid(context: HintContext, access: SymbolicAccess) -> bool:
     """Whether an index comes from a thread's place in the grid, and not from a part that its block has to itself."""
-    counters, index = context.kernel_accesses.counters, access.offset
+    counters, index = context.kernel_accesses.counters, access.address
     first_trip = Polynomial()
     for (atom,), factor in index.terms.items():
         first_trip += (counters[atom].start if atom in counters else Polynomial.of(atom)).times(factor)
@@ -86,10 +89,29 @@ def _in_place(context: HintContext, write: SymbolicAccess, read: SymbolicAccess)
     if read.array is not write.array:
         statement += f": `{read.array.name}` is the same memory in this launch"
     cure = "Write the result to a second array, since no barrier orders different blocks."
-    remedy = _other_array(context, write, read) if read.array is write.array else None
-    if remedy:
-        cure += f" The kernel has one: `{remedy.text}` should use `{remedy.name}`."
-    return Cause("in-place", (write.site.span,), words.sentence(statement), cure, (remedy,) if remedy else ())
+    remedies: tuple[Remedy, ...] = ()
+    if read.array is write.array and (other := _other_array(context, write, read)):
+        cure += f" The kernel has one: `{other.text}` should use `{other.name}`."
+        remedies = (other,)
+    elif read.array is write.array and _is_lone_stencil(context, write):
+        remedies = (ReadFromCopy(write.site.span, name),)
+    return Cause("in-place", (write.site.span,), words.sentence(statement), cure, remedies)
+
+
+def _is_lone_stencil(context: HintContext, write: SymbolicAccess) -> bool:
+    """Whether threads read on both sides of what they store. A recurrence reads on one, and wants the new values."""
+    outline, view = outline_of(context.kernel), write.view
+    assert view is not None
+    is_unused = (not outline.accesses(each) for each in context.kernel.arrays if each.space == Space.GLOBAL)
+    if outline.barriers or any(is_unused) or len(outline.accesses(view.array, ir.Store)) > 1:
+        return False
+    read: dict[int, list[Index]] = defaultdict(list)
+    for access in context.recording.replay.accesses(context.recording.threads_of(0), view=view):
+        if access.site.op == "read":
+            read[access.thread].append(access.landed_index)
+        elif (earlier := read.pop(access.thread, None)) and min(earlier) < access.landed_index < max(earlier):
+            return True
+    return False
 
 
 def _other_array(context: HintContext, write: SymbolicAccess, read: SymbolicAccess) -> UseOtherArray | None:

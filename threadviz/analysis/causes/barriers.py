@@ -5,6 +5,7 @@ import re
 from threadviz.analysis.causes.context import HintContext, advice
 from threadviz.analysis.causes.neutral_values import fate_of_cell, fate_of_result
 from threadviz.analysis.causes.outline import Outline, outline_of
+from threadviz.analysis.causes.transposes import moves_flipped_tiles
 from threadviz.analysis.wording import words
 from threadviz.model import ir
 from threadviz.model.cause import Cause, Remedy
@@ -15,12 +16,13 @@ from threadviz.model.remedies.barriers import KeepSpareThreads, SplitBranches, W
 @advice
 def way_round(context: HintContext) -> Cause | None:
     """The cause of a run's divergence at a barrier, where it is plain which branch or jump keeps threads from it."""
-    divergences = context.recording.divergences()
-    if not divergences or divergences[0].event.site.op != "barrier":
+    places = (site for each in context.recording.divergences() for site in (each.other_site, each.event.site))
+    sites = [site for site in places if site and site.op == "barrier"]
+    if not sites:
         return None
-    outline, (event, other_site, _) = outline_of(context.kernel), divergences[0]
+    outline = outline_of(context.kernel)
     suspects: dict[int, int] = {}  # for each, a barrier that it keeps threads from
-    for barrier in (outline.position(site) for site in (other_site, event.site) if site):
+    for barrier in sorted(map(outline.position, sites), reverse=True):
         jumps = [jump for loop in outline.loops(barrier) for jump in outline.uneven_jumps(loop)]
         suspects |= dict.fromkeys(outline.uneven_branches(barrier) + jumps, barrier)
     branches = sorted((each for each in suspects if isinstance(outline.statements[each], ir.Branch)), reverse=True)
@@ -29,8 +31,8 @@ def way_round(context: HintContext) -> Cause | None:
     if len(suspects) != 1:
         return None
     ((jump, barrier),) = suspects.items()
-    if isinstance(outline.statements[jump], ir.Continue):
-        return _skipped_by_continue(outline, barrier, jump)
+    if isinstance(outline.statements[jump], ir.Continue) or _ends_only_idle_trips(outline, jump):
+        return _skipped_by_jump(outline, barrier, jump)
     return _in_uneven_loop(outline, barrier, jump)
 
 
@@ -58,12 +60,24 @@ def _keeps_spare_threads_out(outline: Outline, branch: int) -> bool:
     return fills and outline.follows(outline.operands(branch), "block")
 
 
-def _skipped_by_continue(outline: Outline, barrier: int, jump: int) -> Cause:
+def _ends_only_idle_trips(outline: Outline, jump: int) -> bool:
+    """Whether a jump is a `break` for an index that has passed its limit, in a loop that has an end of its own."""
+    if not isinstance(outline.statements[jump], ir.Break):
+        return False
+    loop, test = outline.left_by(jump), outline.operands(outline.uneven_branches(jump)[0])
+    breaks = [each for each in outline.positions(ir.Break) if outline.left_by(each) == loop]
+    has_own_end = isinstance(outline.statements[loop], ir.ForRange) or jump != breaks[0]
+    is_limit = isinstance(test[0], ir.Compare) and test[0].op not in ("==", "!=")
+    return has_own_end and is_limit and outline.feeding(test).isdisjoint(outline.sites)
+
+
+def _skipped_by_jump(outline: Outline, barrier: int, jump: int) -> Cause:
+    word = "continue" if isinstance(outline.statements[jump], ir.Continue) else "break"
     is_for_edge = outline.follows(outline.operands(outline.uneven_branches(jump)[0]), "block")
     return Cause(
-        "barrier-after-continue",
+        "barrier-after-jump",
         (outline.span(jump), outline.span(barrier)),
-        f"The `continue` on {outline.where(jump)} takes some threads past the barrier on {outline.where(barrier)}.",
+        f"The `{word}` on {outline.where(jump)} takes some threads past the barrier on {outline.where(barrier)}.",
         f"Put their work under an `if` instead, and keep {words.barrier_call(outline.kernel)} outside that.",
         (keep_spare_threads(outline, jump) if is_for_edge else SplitBranches((outline.span(jump),)),),
     )
@@ -91,28 +105,52 @@ def _in_uneven_loop(outline: Outline, barrier: int, jump: int) -> Cause:
 
 @advice
 def early_return(context: HintContext) -> Cause | None:
-    """The cause of a fault in a run where threads return, and the others then wait for work that those skip."""
-    outline = outline_of(context.kernel)
-    waits = [outline.position(each.event.site) for each in context.recording.skipped_barriers() if each.returned]
-    exits = [each for each in outline.positions(ir.Exit) if outline.uneven_branches(each)]
-    if not (waits and exits):
-        return None
+    """The cause of an unset value in a run where threads return, and the others then wait for work that those skip."""
+    outline, (jump, last_wait) = outline_of(context.kernel), _return_and_wait(context)
     shares = sorted(outline.accesses(Space.SHARED, ir.Store) + outline.positions(ir.Shuffle))
-    share = next((each for each in shares if exits[0] < each <= max(waits)), None)
+    share = next((each for each in shares if jump < each <= last_wait), None)
     if share is None:
         return None
     if share in outline.arrays:
         work = f"they store their cells of `{outline.arrays[share].name}` on {outline.where(share)}"
     else:
         work = f"the shuffle on {outline.where(share)} reads from them"
+    return _returned(outline, jump, share, f"{work}, and the rest of the block needs those values")
+
+
+@advice
+def skipped_share(context: HintContext) -> Cause | None:
+    """The cause of a wrong or missing result, where threads return before they hand in cells that others filled.
+
+    That is so where a block merges its own table into one for all, and where it stores a tile that it has flipped.
+    """
+    outline, (jump, last_wait) = outline_of(context.kernel), _return_and_wait(context)
+    for store in outline.accesses(Space.GLOBAL, ir.Store, ir.Atomic) if jump < last_wait else ():
+        address, is_atomic = outline.address(store), isinstance(outline.statements[store], ir.Atomic)
+        merges = is_atomic and outline.follows(address, "thread") and not outline.follows(address, "block")
+        if store > jump and outline.loads_in(store, Space.SHARED) and (merges or moves_flipped_tiles(context)):
+            work = f"they hand in their share of the block's results on {outline.where(store)}"
+            return _returned(outline, jump, store, work)
+    return None
+
+
+def _return_and_wait(context: HintContext) -> tuple[int, int]:
+    """The first `return` that only some threads take, and the last wait that went on without them; or else (0, 0)."""
+    outline = outline_of(context.kernel)
+    waits = [outline.position(each.event.site) for each in context.recording.skipped_barriers() if each.returned]
+    exits = [each for each in outline.positions(ir.Exit) if outline.uneven_branches(each)]
+    return (exits[0], max(waits)) if exits and waits else (0, 0)
+
+
+def _returned(outline: Outline, jump: int, share: int, work: str) -> Cause:
     return Cause(
         "early-return",
-        (outline.span(exits[0]), outline.span(share)),
-        f"The early return on {outline.where(exits[0])} ends some threads before {work}, and the rest of the block "
-        "needs those values.",
+        (outline.span(jump), outline.span(share)),
+        f"The early return on {outline.where(jump)} ends some threads before {work}.",
         "Take the `return` out, so that every thread does its share. Guard the loads instead, with a neutral value "
         "past the edge, and guard the store of the result.",
-        (keep_spare_threads(outline, exits[0]),),
+        (keep_spare_threads(outline, jump),),
+        subject=outline.span(jump),
     )
 
 

@@ -22,6 +22,11 @@ def missing_barrier(context: HintContext, witness: Witness) -> Cause | None:
     return _Race(context, witness).cause()
 
 
+def missing_between_steps(context: HintContext, witness: Witness) -> Cause | None:
+    """The cause where two threads update one element in different trips of a reduction or a scan."""
+    return _Race(context, witness).between_steps()
+
+
 class _Race:
     """`first` and `second` are the positions of the two accesses, in the order of the text."""
 
@@ -39,17 +44,30 @@ class _Race:
     def cause(self) -> Cause | None:
         outline, first, second = self._outline, self._first, self._second
         loops = [each for each in outline.loops(first) if each in self._around]
-        if self._are_alternatives() or any(map(outline.uneven_jumps, loops)):
+        if any(map(outline.uneven_jumps, loops)):
             return None  # no barrier can stand between them
         open_loop = next((loop for loop in loops if not self._waits_round(loop)), None)
-        if any(first < wait < second for wait in self._waits):
-            return None if open_loop is None else self._between_trips(open_loop)
+        if self._are_alternatives() or any(first < wait < second for wait in self._waits):
+            return None if open_loop is None else self._between_trips(open_loop, first, second)
         reads_first = outline.sites[first].op == "read" and outline.loops(first) == outline.loops(second)
         if open_loop is not None and reads_first and self._witness.writer.trips != self._witness.other.trips:
-            return self._between_trips(open_loop)
+            return self._between_trips(open_loop, first, second)
+        if (own_loop := self._loop_of_steps()) is not None:
+            return self._between_trips(own_loop, outline.neighbours_read(first)[0], first)
         if self._one_warp is not None and not loops and (steps := self._steps(outline.extent(self._one_warp))):
             return self._in_lockstep(steps)
         return self._in_place() if first in outline.neighbours_read(second) else self._between_accesses()
+
+    def between_steps(self) -> Cause | None:
+        outline, store = self._outline, self._outline.position(self._witness.writer.site)
+        loops = outline.loops(store)
+        if (
+            not (loops and outline.neighbours_read(store))
+            or self._waits_round(loops[0])
+            or any(map(outline.uneven_jumps, loops))
+        ):
+            return None
+        return self._between_trips(loops[0], outline.neighbours_read(store)[0], store)
 
     # Where the two accesses stand
 
@@ -57,6 +75,14 @@ class _Race:
         """Whether they are on the two sides of one branch."""
         blocks = self._outline.blocks[self._around[0]] if self._around else []
         return any((self._first in block) != (self._second in block) for block in blocks)
+
+    def _loop_of_steps(self) -> int | None:
+        """The loop with no barrier in which the first access is a step of a reduction, if the second comes after it."""
+        outline = self._outline
+        loop = next((each for each in outline.loops(self._first) if each not in self._around), None)
+        if loop is None or any(wait in outline.extent(loop) for wait in self._waits) or outline.uneven_jumps(loop):
+            return None
+        return loop if self._steps([self._first]) else None
 
     def _waits_round(self, loop: int) -> bool:
         """Whether threads wait on the way from the second access to the first, in the next trip of a loop."""
@@ -126,8 +152,9 @@ class _Race:
 
     # The causes
 
-    def _between_trips(self, loop: int) -> Cause:
-        outline, first, second = self._outline, self._first, self._second
+    def _between_trips(self, loop: int, first: int, second: int) -> Cause:
+        """The cause where one trip's `second` access races with the next trip's `first`."""
+        outline = self._outline
         inside = outline.extent(loop)
         lasts = [each for each in self._like(second) if each in inside and each in outline.stretch(second)]
         if outline.sites[first].op == "read":

@@ -77,7 +77,7 @@ def fate_of_variable(outline: Outline, name: str, start: int) -> Fate:
             break
         if isinstance(statement, ir.Assignment):
             carried[statement.target.name] = stage
-        elif stage == "copy" and position in outline.accesses(Space.SHARED, ir.Store):
+        elif stage == "copy" and position in outline.arrays and outline.arrays[position].space != Space.GLOBAL:
             return fate_of_cell(outline, position)
     return last
 
@@ -97,15 +97,22 @@ def _stage_at(outline: Outline, position: int, carried: dict[str, Stage]) -> Sta
     if isinstance(statement, ir.Note) or carried.keys().isdisjoint(variables_in(*outline.operands(position))):
         return None
     match statement:
-        case ir.Branch(condition=condition, then=then):
-            kept = [each.value for each in ir.statements(then) if isinstance(each, ir.Let | ir.Store)]
-            return _extreme(outline, condition, kept, carried)
+        case ir.Branch(condition=condition):
+            return _extreme(outline, condition, _kept_by(statement), carried)
+        case ir.Let(value=ir.Compare() as test):  # the last operand of an `and`, ahead of its branch
+            later = (each for each in outline.statements[position:] if isinstance(each, ir.Branch))
+            branch = next((each for each in later if each.condition == statement.target), None)
+            return _extreme(outline, test, _kept_by(branch), carried) if branch else "unknown"
         case ir.Atomic(op=op, value=value) if stage := _stage(outline, value, carried):
             return _AFTER.get(op, {}).get(stage, "unknown")
         case ir.Let(value=value) | ir.Store(value=value) | ir.Shuffle(value=value):
             stage = _stage(outline, value, carried) or "unknown"
             return _ACCUMULATED.get(stage, stage) if _updates_itself(outline, position) else stage
     return "unknown"
+
+
+def _kept_by(branch: ir.Branch) -> list[ir.Expr]:
+    return [each.value for each in ir.statements(branch.then) if isinstance(each, ir.Let | ir.Store)]
 
 
 def _updates_itself(outline: Outline, position: int) -> bool:
@@ -135,6 +142,9 @@ def _stage(outline: Outline, node: ir.Node, carried: dict[str, Stage]) -> Stage 
 def _extreme(outline: Outline, condition: ir.Expr, kept: list[ir.Expr], carried: dict[str, Stage]) -> Stage:
     """What `if a > b: b = a` and its like make of a value. `kept` are the values that are taken if the test holds."""
     test = _uncast(condition)
+    if isinstance(test, ir.Logical) and test.op == "and":
+        side = test.right if carried.keys() & variables_in(test.right) else test.left
+        return _extreme(outline, side, kept, carried)
     if not (isinstance(test, ir.Compare) and test.op in ("<", "<=", ">", ">=")):
         return "unknown"
     sides = (test.left, test.right) if test.op.startswith(">") else (test.right, test.left)

@@ -7,12 +7,12 @@ from threadviz.analysis.causes.across_blocks import between_blocks, may_cross_bl
 from threadviz.analysis.causes.barriers import way_round
 from threadviz.analysis.causes.context import HintContext, advice
 from threadviz.analysis.causes.index_terms import nested_terms
-from threadviz.analysis.causes.missing_barriers import missing_barrier
+from threadviz.analysis.causes.missing_barriers import missing_barrier, missing_between_steps
 from threadviz.analysis.causes.offsets import block_offset, loop_stride, swapped_launch
 from threadviz.analysis.causes.outline import outline_of
 from threadviz.analysis.causes.polynomials import AXES, Atom, AtomKind, built_in_atom
 from threadviz.analysis.causes.rows import spill
-from threadviz.analysis.causes.updates import one_element, plain_update
+from threadviz.analysis.causes.updates import one_element, plain_merge, plain_update
 from threadviz.analysis.reruns.witness import Witness
 from threadviz.model.cause import Cause
 from threadviz.model.kernel import Space
@@ -34,6 +34,8 @@ def raced(context: HintContext, witness: Witness) -> Cause | None:
         return _same_store(context, write, witness, updates=other.position < write.position)
     if _in_different_blocks(differences) or may_cross_blocks(context, write, other):
         return between_blocks(context, write, other)
+    if write.view and context.recording.invalid_accesses(write.view):
+        return None  # an index that leaves the array may as well be what makes the two meet
     if write.site.op == other.site.op and not _is_cleared_first(context, write, other):
         return None  # a barrier would only pick the winner
     return way_round(context) or missing_barrier(context, witness)
@@ -116,7 +118,8 @@ def _same_store(context: HintContext, access: SymbolicAccess, witness: Witness, 
     across_blocks = access.array.space == Space.GLOBAL and _in_different_blocks(differences)
     offset = block_offset(context, access) if across_blocks else None
     if not updates:
-        return offset or one_element(context, access, differences, agree=not witness.conflicting)
+        merge = plain_merge(context, access) if across_blocks else None
+        return merge or offset or one_element(context, access, differences, agree=not witness.conflicting)
     # Blocks may mean to add into one table. They do not if it has room for more than one block's threads.
     by_thread_alone = _index_follows(access, "thread") and not _index_follows(access, "block", "data")
     roomy = any(term.kind == "thread" and term.wanted > term.launched for term in nested_terms(access, context.launch))
@@ -128,4 +131,7 @@ def _same_store(context: HintContext, access: SymbolicAccess, witness: Witness, 
     if cause and across_blocks and by_thread_alone and not merges:
         doubt = "If instead each thread should have its own element, the index lacks the block's offset."
         return replace(cause, advice=f"{cause.advice} {doubt}")
+    is_later_trip = witness.writer.trips != witness.other.trips and not _in_different_blocks(differences)
+    if not cause and is_later_trip and access.array.space == Space.SHARED:
+        return way_round(context) or missing_between_steps(context, witness)
     return cause or offset

@@ -11,17 +11,17 @@ from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import Index, PlacedArray
 from threadviz.model import ir
 from threadviz.model.cause import Cause
-from threadviz.model.kernel import Array, Site, Space
+from threadviz.model.kernel import Array, Space
 from threadviz.model.remedies.starting_values import ClearShared, LoadHalo, Padding, PadTiles
 
 
 @advice
-def unset_cell(context: HintContext, view: PlacedArray, site: Site, index: Index) -> Cause | None:
-    """The cause where `site` reads the element at `index` before anything has written it."""
+def unset_cell(context: HintContext, view: PlacedArray, index: Index) -> Cause | None:
+    """The cause where the element at `index` is read before anything has written it."""
     return (
         way_round(context)
         or early_return(context)
-        or _not_cleared(context, view.array, site)
+        or _not_cleared(context, view.array)
         or _no_thread_for_cell(context, view, index)
         or _edge(context, view.array)
     )
@@ -33,11 +33,11 @@ def left_over_cell(context: HintContext, view: PlacedArray) -> Cause | None:
     return way_round(context) or early_return(context) or _edge(context, view.array)
 
 
-def _not_cleared(context: HintContext, array: Array, site: Site) -> Cause | None:
+def _not_cleared(context: HintContext, array: Array) -> Cause | None:
     """The cause where an array is updated, and nothing sets it first, or only one cell for each thread."""
     outline, launch = outline_of(context.kernel), context.launch
-    read = outline.position(site)
-    stores = outline.accesses(array, ir.Store)
+    read = min(outline.accesses(array, ir.Load, ir.Atomic))
+    site, stores = outline.sites[read], outline.accesses(array, ir.Store)
     is_updated = any(each > read and outline.sites[each].text == site.text for each in stores)
     clearing = [each for each in stores if each < read]
     if not (site.op == "atomic" or is_updated) or len(clearing) > 1:
@@ -85,6 +85,9 @@ def _no_thread_for_cell(context: HintContext, view: PlacedArray, index: Index) -
             return None
         fills = f"`{store.site.text}` on {context.kernel.where(store.site.span)} fills one cell for each thread"
         if all(term.shift > 0 for term in terms):
+            loaders = (outline.position(each.site) for each in filling if each is not store)
+            if any(_skipping_guards(outline, each) for each in loaders):
+                return None  # the halo is loaded, but not where it lies past the data's edge
             return _halo(context, store, fills, is_only_store=len(filling) == 1)
         if len(filling) == 1:
             statement = f"{fills}, and nothing fills the others: `{view.array.name}` has more cells than that."
@@ -120,30 +123,76 @@ def _edge(context: HintContext, array: Array) -> Cause | None:
     """The cause where a guard keeps threads from storing their cell of a tile."""
     outline = outline_of(context.kernel)
     own = [store for store in outline.accesses(array, ir.Store) if _skipping_guards(outline, store)]
-    if not own or fate_of_cell(outline, own[0]).stage == "copy":
-        return None  # where cells are only copied out, it is the copying that goes too far
+    if not own:
+        return None
     for store in own:
         if cause := _guard_for_another_load(outline, store):
             return cause
     # The other tiles that are loaded with it have the same slip, whether or not this run shows that.
     together = (each for each in outline.accesses(Space.SHARED, ir.Store) if each in outline.stretch(own[0]))
     stores = [each for each in together if each in own or _moves_with_tile(outline, each)]
-    neutrals = [fate_of_cell(outline, store).neutral(outline.arrays[store].dtype) for store in stores]
+    fates = [fate_of_cell(outline, store) for store in stores]
+    if all(fate.stage == "copy" for fate in fates):
+        return None  # where cells are only copied out, it is the copying that goes too far
+    if any(fate.stage in ("maximum", "minimum") for fate in fates):  # what goes with a value that never wins may be 0
+        fates = [fate._replace(stage="sum") if fate.stage == "copy" else fate for fate in fates]
+    neutrals = [fate.neutral(outline.arrays[store].dtype) for store, fate in zip(stores, fates, strict=True)]
     paddings = tuple(
         Padding(tuple(map(outline.span, _skipping_guards(outline, store))), outline.span(store), neutral)
         for store, neutral in zip(stores, neutrals, strict=True)
         if neutral
     )
     guards = list(dict.fromkeys(outline.span(_skipping_guards(outline, store)[0]) for store in stores))
+    lines = " or ".join(map(context.kernel.where, guards))
     names = words.joined([f"`{name}`" for name in dict.fromkeys(outline.arrays[store].name for store in stores)])
+    if not all(_padding_is_enough(outline, store) for store in stores):
+        return Cause(
+            "edge-is-read",
+            tuple(guards),
+            f"Cells past the data's edge are read: threads that fail the guard on {lines} store nothing in {names}.",
+            "Stop the reading at the edge, or mask what comes of those cells. Padding alone would change the result.",
+        )
     return Cause(
         "edge-not-padded",
         tuple(guards),
-        f"The tile's edge is not padded: threads that fail the guard on "
-        f"{' or '.join(map(context.kernel.where, guards))} store nothing in {names}, and their cells are still read.",
+        f"The tile's edge is not padded: threads that fail the guard on {lines} store nothing in {names}, and their "
+        "cells are still read.",
         f"Where the guard fails, store {in_words(neutrals[0])} in the cell, in an `else`.",
         (PadTiles(paddings),) if len(paddings) == len(stores) else (),
     )
+
+
+def _padding_is_enough(outline: Outline, store: int) -> bool:
+    """False where each row's sum goes through a function or a test with no mask, as a score does in attention."""
+    stage, total = fate_of_cell(outline, store)
+    loops = outline.loops(total)
+    if stage != "sum" or not loops:
+        return True
+    end = outline.extent(loops[-1]).stop
+    results = {total, *(each for each in outline.accesses(Space.LOCAL, ir.Load) if total < each < end)}
+    for position in range(total + 1, end):
+        nodes = outline.operands(position)
+        if isinstance(outline.statements[position], ir.Note):
+            continue
+        tests = [node.condition for node in ir.walk(*nodes) if isinstance(node, ir.Select)]
+        if _is_sized(outline, nodes if isinstance(outline.statements[position], ir.Branch) else [*tests]):
+            return True
+        bent = [node for node in ir.walk(*nodes) if _bends(node)]
+        if not results.isdisjoint(outline.feeding(bent)):
+            return False
+    return True
+
+
+def _bends(node: ir.Node) -> bool:
+    """Whether a node is a function of real numbers, or a comparison, which makes something of 0."""
+    is_function = isinstance(node, ir.Intrinsic) and node.type.kind == "f" and node.name not in ("fma", "to_float")
+    return is_function or isinstance(node, ir.Compare)
+
+
+def _is_sized(outline: Outline, test: list[ir.Node]) -> bool:
+    """Whether a test of indices involves one of the kernel's sizes."""
+    has_size = any(isinstance(node, ir.ScalarArgument | ir.ArrayProperty) for node in outline.inputs(test))
+    return has_size and outline.feeding(test).isdisjoint(outline.accesses(Space.SHARED))
 
 
 def _skipping_guards(outline: Outline, store: int) -> list[int]:
@@ -152,13 +201,8 @@ def _skipping_guards(outline: Outline, store: int) -> list[int]:
     others = [each for each in outline.accesses(array, ir.Store) if each != store and each in outline.stretch(store)]
     if outline.loads_in(store, array) or any(outline.sites[each].text == outline.sites[store].text for each in others):
         return []
-
-    def tests_size(branch: int) -> bool:
-        test = outline.operands(branch)
-        is_sized = any(isinstance(node, ir.ScalarArgument | ir.ArrayProperty) for node in outline.inputs(test))
-        return is_sized or _moves(outline, branch)
-
-    return [branch for branch in outline.uneven_branches(store) if tests_size(branch)]
+    branches = outline.uneven_branches(store)
+    return [each for each in branches if _is_sized(outline, outline.operands(each)) or _moves(outline, each)]
 
 
 def _moves(outline: Outline, branch: int) -> bool:

@@ -5,26 +5,31 @@ from typing import Literal
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.causes.neutral_values import fate_of_cell, fate_of_result
 from threadviz.analysis.causes.outline import Outline, outline_of
 from threadviz.analysis.causes.polynomials import AXES, DATA, Atom
 from threadviz.analysis.wording import words
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.model import ir
 from threadviz.model.cause import Cause
 from threadviz.model.kernel import Site, Space
 from threadviz.model.launch import WARP_SIZE
+from threadviz.model.marks import Mark
+from threadviz.model.remedies.substitution import Substitute
 from threadviz.model.remedies.updates import LetOneStore, MakeAtomic
 
 _LONGEST_QUOTE = 60  # characters of code that a hint can show on its line
 _NARROWEST_ATOMIC = 4  # bytes
 
 _Holder = Literal["first", "last", "first lane"]
+_HOLDERS: dict[_Holder, str] = {"first": "thread 0", "last": "the last thread", "first lane": "lane 0"}
 
 
 def plain_update(context: HintContext, access: SymbolicAccess, differences: list[Atom]) -> Cause | None:
     """The cause where threads read an element and write it back. They differ in the indices `differences`."""
     outline = outline_of(context.kernel)
     store = outline.position(access.site)
-    if cause := _result_of_block(context, access, differences):
+    if cause := _result_of_block(context, access, differences, updates=True):
         return cause
     if not _means_to_share(context, access, differences):
         return None
@@ -50,17 +55,28 @@ def _means_to_share(context: HintContext, access: SymbolicAccess, differences: l
         return True
     if access.uses.intersection(differences):  # only an index such as `i % bins` folds threads together on purpose
         atoms = {atom for index in access.subscripts for atom in index.atoms}
-        is_folded = (
-            len(atoms) == 1 and min(atoms).kind == "unknown" and min(atoms) not in context.kernel_accesses.counters
-        )
+        unknowns = [atom for atom in atoms if atom.kind == "unknown"]
+        is_folded = len(unknowns) == 1 and atoms.isdisjoint([*differences, *context.kernel_accesses.counters])
         return is_folded and access.view is not None and access.view.size < context.launch.threads
+    assert access.view is not None
+    if (
+        access.array.space == Space.GLOBAL
+        and access.offset.follows("thread")
+        and not _is_mostly_written(context, access.view)
+    ):
+        return False
     outline = outline_of(context.kernel)
     store = outline.position(access.site)
     if not set(outline.loads_in(store, Space.GLOBAL)) - set(outline.accesses(access.array)):
         return True
     tests = [test for branch in outline.enclosing(store, ir.Branch) for test in outline.operands(branch)]
-    brought = outline.indices(outline.value(store) + tests)
+    tested = [address for source in outline.feeding(tests) for address in outline.address(source)]
+    brought = outline.indices(outline.value(store) + tested)
     return any((atom.kind, AXES.index(atom.axis)) in brought for atom in differences)
+
+
+def _is_mostly_written(context: HintContext, view: PlacedArray) -> bool:
+    return 2 * context.recording.records(view).count(Mark.WRITTEN) > view.size
 
 
 def _atomic_form(context: HintContext, site: Site) -> str | None:
@@ -85,7 +101,9 @@ def _atomic_form(context: HintContext, site: Site) -> str | None:
 
 def one_element(context: HintContext, access: SymbolicAccess, differences: list[Atom], *, agree: bool) -> Cause | None:
     """The cause where threads only store to one element. They `agree` if they store one value."""
-    if cause := _result_of_block(context, access, differences):
+    if cause := _result_of_block(context, access, differences, updates=False):
+        return cause
+    if not agree and (cause := _blocks_overwrite(context, access, differences)):
         return cause
     if not access.subscripts or access.uses.intersection(differences) or DATA in access.uses:
         return None
@@ -95,14 +113,77 @@ def one_element(context: HintContext, access: SymbolicAccess, differences: list[
         ignored = " or ".join(f"`{context.builtin(f'{atom.kind}Idx', AXES.index(atom.axis))}`" for atom in differences)
         statement = f"The index of {store} does not depend on {ignored}, which is all that tells these threads apart."
         return Cause("index-ignores-axis", (access.site.span,), statement)
-    who = "all threads of a block" if access.offset.terms or access.array.space == Space.SHARED else "every thread"
+    who = "all threads of a block" if access.address.terms or access.array.space == Space.SHARED else "every thread"
     remedy = _first_of_equals(context, access) if agree else None
+    has_room = access.view is not None and not access.address.terms and access.view.size >= context.launch.block_threads
     return Cause(
         "one-element",
         (access.site.span,),
         f"The index of {store} is the same for {who}.",
-        f"Let only one thread store there{combine}.",
+        "" if has_room else f"Let only one thread store there{combine}.",  # or else the index may be the slip
         (remedy,) if remedy else (),
+    )
+
+
+def _blocks_overwrite(context: HintContext, access: SymbolicAccess, differences: list[Atom]) -> Cause | None:
+    """The cause where one thread of each block stores the block's result, and all of them in one place."""
+    outline, site = outline_of(context.kernel), access.site
+    store = outline.position(site)
+    if (
+        access.address.terms
+        or not outline.uneven_branches(store)
+        or not all(each.kind == "block" for each in differences)
+    ):
+        return None
+    sources = [outline.arrays[load] for load in outline.loads_in(store, Space.SHARED)]
+    shuffles = [each for each in sorted(outline.feeding(outline.value(store))) if each in outline.positions(ir.Shuffle)]
+    fills = [each for array in sources for each in outline.accesses(array, ir.Store)]
+    if not (shuffles or fills) or access.view is None:
+        return None
+    statement = (
+        f"Each block stores its own result in `{site.text}` on {outline.where(store)}, so they overwrite each other."
+    )
+    if access.view.size == context.launch.grid[0] == context.launch.blocks:
+        own = f"{access.array.name}[{context.builtin('blockIdx', 0)}]"
+        return Cause(
+            "blocks-overwrite",
+            (site.span,),
+            statement,
+            f"Store it in `{own}`.",
+            (Substitute(site.span, site.text, own),),
+        )
+    fate = fate_of_result(outline, shuffles[0]) if shuffles else fate_of_cell(outline, fills[0])
+    if access.view.size == 1 and fate.stage == "sum":
+        cure = f"Add the results up with {words.atomic_call(context.kernel)}."
+        return Cause("blocks-overwrite", (site.span,), statement, cure, (MakeAtomic(site.span, site.text, adds=True),))
+    return Cause(
+        "blocks-overwrite", (site.span,), statement, "Give each block a place, or combine them with an atomic."
+    )
+
+
+def plain_merge(context: HintContext, access: SymbolicAccess) -> Cause | None:
+    """The cause where each block counts in a table of its own, and then stores that over the others'."""
+    outline, site = outline_of(context.kernel), access.site
+    store = outline.position(site)
+    counts = [
+        each
+        for load in outline.loads_in(store, Space.SHARED)
+        for each in outline.accesses(outline.arrays[load], ir.Atomic)
+    ]
+    if (
+        not (counts and access.view)
+        or access.offset.follows("block")
+        or fate_of_result(outline, counts[0]).stage != "sum"
+    ):
+        return None
+    if not _is_mostly_written(context, access.view):
+        return None  # there is room for a table for each block
+    return Cause(
+        "blocks-overwrite",
+        (site.span,),
+        f"Each block stores its own counts in `{site.text}` on {outline.where(store)}, so they overwrite each other.",
+        f"Add them up with {words.atomic_call(context.kernel)}.",
+        (MakeAtomic(site.span, site.text, adds=True),),
     )
 
 
@@ -130,25 +211,32 @@ def _first_of_equals(context: HintContext, access: SymbolicAccess) -> LetOneStor
     return LetOneStore(access.site.span, indices)
 
 
-def _result_of_block(context: HintContext, access: SymbolicAccess, differences: list[Atom]) -> Cause | None:
+def _result_of_block(
+    context: HintContext, access: SymbolicAccess, differences: list[Atom], *, updates: bool
+) -> Cause | None:
     """The cause where all threads store, or add, what they have worked out together."""
     outline = outline_of(context.kernel)
     store = outline.position(access.site)
     if DATA in access.uses or outline.uneven_branches(store) or not any(each.kind == "thread" for each in differences):
         return None
     holder = _holder(context, outline, store)
-    if holder is None or any(atom.kind == "thread" for atom in access.offset.atoms):
+    if holder is None or any(atom.kind == "thread" for atom in access.address.atoms):
         return None
     if access.offset.follows("thread") and holder != "first lane":
         return None
-    group, one = ("warp", "lane 0") if holder == "first lane" else ("block", "thread 0")
+    group, one = "warp" if holder == "first lane" else "block", _HOLDERS[holder]
+    is_shared_out = holder == "first lane" and not access.offset.follows("thread")
+    is_shared_out |= (
+        context.launch.blocks > 1 and not access.offset.follows("block") and access.array.space == Space.GLOBAL
+    )
+    atomic = MakeAtomic(access.site.span, access.site.text) if updates and is_shared_out else None
     return Cause(
         "every-thread-stores",
         (access.site.span,),
         f"Every thread of the {group} stores to `{access.site.text}` on {outline.where(store)}, but the {group} has "
         "only one result.",
-        f"Let only {'the last thread' if holder == 'last' else one} store it.",
-        (LetOneStore(access.site.span, _indices("threadIdx", context.launch.block), holder),),
+        f"Let only {one} {'update it, with an atomic' if atomic else 'store it'}.",
+        (LetOneStore(access.site.span, _indices("threadIdx", context.launch.block), holder, atomic),),
     )
 
 
@@ -168,7 +256,7 @@ def _holder(context: HintContext, outline: Outline, store: int) -> _Holder | Non
     for step in outline.accesses(array, ir.Store):
         for load in outline.loads_in(step, array):
             stored, read = (context.access(outline.sites[each]) for each in (step, load))
-            if stored and read and (away := read.offset - stored.offset) and not _has_thread(away.atoms):
+            if stored and read and (away := read.address - stored.address) and not _has_thread(away.atoms):
                 return "first" if sum(factor for _, factor in away.all_terms) > 0 else "last"
     return None
 

@@ -49,7 +49,7 @@ def _finding(evidence: Evidence, view: PlacedArray, tally: Tally) -> Finding:
     finding = Finding(
         KIND, "error", array.name, count, site.span.line, message, _HINT, Example(site.span, index, (thread,))
     )
-    return with_cause(finding, _race_for_it(evidence, view, tally) or unset_cell(evidence.context, view, site, index))
+    return with_cause(finding, _race_for_it(evidence, view, tally) or unset_cell(evidence.context, view, index))
 
 
 def _race_for_it(evidence: Evidence, view: PlacedArray, tally: Tally) -> Cause | None:

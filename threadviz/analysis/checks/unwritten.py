@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from threadviz.analysis.causes.barriers import skipped_share
 from threadviz.analysis.causes.holes import unreached
 from threadviz.analysis.causes.spare_room import spare_room
 from threadviz.analysis.causes.tight_guards import certainly_tight
@@ -89,7 +90,7 @@ def _are_spare_members(array: ArrayResult) -> bool:
 def _why_unwritten(evidence: Evidence, array: ArrayResult) -> Cause | None:
     context, written = evidence.context, array.count(Mark.WRITTEN)
     slip = unfinished(context, array, evidence.global_arrays)
-    return slip or unreached(context, array.view, written, "write", "atomic")
+    return slip or unreached(context, array.view, written, "write", "atomic") or skipped_share(context)
 
 
 CHECK = Check(KIND, find)

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from threadviz.analysis.causes.barriers import skipped_share
 from threadviz.analysis.causes.context import first_cause
 from threadviz.analysis.causes.holes import misread, short_launch, unreached
 from threadviz.analysis.causes.reductions import wrong_strides
+from threadviz.analysis.causes.transposes import unmoved_tile
 from threadviz.analysis.checks.building import about_elements, elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.result import ArrayResult
@@ -58,10 +60,12 @@ def _why_wrong(evidence: Evidence, array: ArrayResult, flat: int) -> Cause | Non
     context = evidence.context
     if not array.has(flat, Mark.WRITTEN):
         return unreached(context, array.view, array.count(Mark.WRITTEN), "write", "atomic")
-    if cause := misread(context) or wrong_strides(context, loses_inputs=False):
+    if cause := misread(context) or wrong_strides(context, loses_inputs=False) or unmoved_tile(context):
         return cause
     if not evidence.recording.used_sites(array.view, "atomic"):
         return None
+    if cause := skipped_share(context):
+        return cause
     # What atomics combine comes out wrong if the launch leaves some of an input unread.
     inputs = (other for other in evidence.global_arrays if not other.stored)
     causes = (short_launch(context, other.view, other.count(Mark.READ), "read") for other in inputs)

@@ -60,7 +60,7 @@ class KeepSpareThreads(Remedy):
     """
 
     at: Span
-    """The `return` or `continue` that they take, the branch that they skip, or the loop that they leave early."""
+    """The jump that they take, the branch that they skip, or the loop that they leave early."""
     shared: frozenset[str]
     """The names by which the kernel reaches shared memory."""
     outside: frozenset[str]

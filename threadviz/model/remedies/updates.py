@@ -13,6 +13,8 @@ class MakeAtomic(Remedy):
 
     at: Span
     target: str
+    adds: bool = False
+    """Whether the store is a plain assignment, whose value should be added instead."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class LetOneStore(Remedy):
     indices: tuple[str, ...]
     """The built-in variables that tell it from the others, such as `threadIdx.x`."""
     which: Literal["first", "last", "first lane"] = "first"
+    atomic: MakeAtomic | None = None
+    """What is needed as well, where other blocks or warps update the same element."""
 
 
 @dataclass(frozen=True)
@@ -31,4 +35,19 @@ class UseOtherArray(Remedy):
 
     at: Span
     text: str
+    name: str
+
+
+@dataclass(frozen=True)
+class SwapBlockOffsets(Remedy):
+    """In the store at `at` and in its guards, use the block's offset along y for that along x, and the reverse."""
+
+    at: Span
+
+
+@dataclass(frozen=True)
+class ReadFromCopy(Remedy):
+    """Copy the argument `name`, which `store` updates in place, before each launch, and read only the copy."""
+
+    store: Span
     name: str

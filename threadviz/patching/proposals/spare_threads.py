@@ -27,7 +27,7 @@ from threadviz.patching.statements import (
 )
 from threadviz.patching.style import all_of, cuda_name
 from threadviz.patching.syntax.node import Node
-from threadviz.patching.waits import NoPatchError, after_edits, difference, header_at, waits
+from threadviz.patching.waits import JUMPS, NoPatchError, after_edits, difference, header_at, waits
 from threadviz.patching.writing import delete, enclose, lines_of, operand, replace, rewrite
 
 _PLACE_IN_LAUNCH = re.compile(r"threadIdx|blockIdx|\bgrid\(")
@@ -37,29 +37,29 @@ _SHAPES = ("shape", "size", "ndim", "dtype")
 class _Limit(NamedTuple):
     """Something that holds for the threads that have an element."""
 
-    index: str
+    subject: str
     """What it limits, with no blanks: the `i` of `i < n`."""
     code: str
 
 
 def _keep(documents: Documents, remedy: KeepSpareThreads) -> Iterator[Proposal]:
     document = documents.of(remedy.at)
-    node = header_at(document, remedy.at, "return", "continue", "if", "loop") if document else None
+    node = header_at(document, remedy.at, "return", *JUMPS, "if", "loop") if document else None
     if not (document and node):
         return
     with suppress(NoPatchError):
         if node.kind == "loop":
             change, edits = "Give all threads the same trips of the loop", _even_loop(document, node, remedy)
-        elif node.kind == "if" and not any(each.kind in ("return", "continue") for each in statements_of(node, "then")):
+        elif node.kind == "if" and not any(each.kind in ("return", *JUMPS) for each in statements_of(node, "then")):
             change, edits = "Let all threads into the branch", _opened_branch(document, node, remedy)
         else:
             jump = node if node.kind != "if" else statements_of(node, "then")[-1]
             change, edits = f"Take out the `{jump.kind}`", _without_jump(document, jump, remedy)
         description = f"{change} on {document.where(node)}, and guard the accesses to global memory instead."
-        yield Proposal("Keep all threads", description, document, tuple(edits))
+        yield Proposal("Keep all threads", description, document, edits)
 
 
-def _without_jump(document: Document, jump: Node, remedy: KeepSpareThreads) -> list[Edit]:
+def _without_jump(document: Document, jump: Node, remedy: KeepSpareThreads) -> tuple[Edit, ...]:
     branch = jump.enclosing("if")
     if not (branch and branch.parent) or statements_of(branch, "then") != [jump] or branch.child("else"):
         raise NoPatchError
@@ -72,7 +72,7 @@ def _without_jump(document: Document, jump: Node, remedy: KeepSpareThreads) -> l
         raise NoPatchError
     limits = _limits(document, branch.all("condition")[0], negated=True)
     rest = block.children[block.children.index(branch) + 1 :]
-    return [delete(document, branch), *_Guarding(document, remedy, rest).edits(limits)]
+    return delete(document, branch), *_Guarding(document, remedy, rest).edits(limits)
 
 
 def _opened_branch(document: Document, branch: Node, remedy: KeepSpareThreads) -> tuple[Edit, ...]:
@@ -85,7 +85,7 @@ def _opened_branch(document: Document, branch: Node, remedy: KeepSpareThreads) -
     return difference(document, after_edits(guarded, [rewrite(guarded, same, same, lines_of(inside[0], inside[-1]))]))
 
 
-def _even_loop(document: Document, loop: Node, remedy: KeepSpareThreads) -> list[Edit]:
+def _even_loop(document: Document, loop: Node, remedy: KeepSpareThreads) -> tuple[Edit, ...]:
     """A loop that starts at a thread's own place goes on for as long as the block's first thread has work."""
     thread, body = cuda_name(document, "threadIdx.x"), statements_of(loop, "body")
     bounds = [each for call in loop.all("range") for each in call.all("argument")]
@@ -101,7 +101,7 @@ def _even_loop(document: Document, loop: Node, remedy: KeepSpareThreads) -> list
     sources = "".join(_defining_code(each) for each in document.feeding(index))
     if not re.search(r"\+(\w+\.)?threadIdx\.x|threadIdx\.x(\+|,|$)|grid\(1\)", sources):
         raise NoPatchError
-    return [edit, *_Guarding(document, remedy, body).edits(limits)]
+    return edit, *_Guarding(document, remedy, body).edits(limits)
 
 
 def _defining_code(definition: Node) -> str:
@@ -147,7 +147,7 @@ class _Guarding:
             needs.append((statement, self._statement(statement, limits)))
             if statement.kind == "if" and [each.kind for each in statements_of(statement, "then")] == ["return"]:
                 limits = self._untested(limits, statement.all("condition")[0])
-            limits = [each for each in limits if each.index not in assigned_names(statement)]
+            limits = [each for each in limits if each.subject not in assigned_names(statement)]
         for needed, group in groupby(needs, key=lambda pair: pair[1]):
             run = [statement for statement, _ in group]
             if needed:
@@ -160,7 +160,7 @@ class _Guarding:
     def _untested(limits: list[_Limit], test: Node) -> list[_Limit]:
         """The limits on indices that a condition of the user's own does not look after."""
         tested = {side.ungrouped.code for each in test.walk("comparison") for side in each.all("operand")}
-        return [each for each in limits if each.index not in tested]
+        return [each for each in limits if each.subject not in tested]
 
     def _statement(self, statement: Node, limits: list[_Limit]) -> list[_Limit]:
         """Edit within a statement, or else give the limits that all of it must stand under."""
@@ -246,6 +246,10 @@ class _Guarding:
             return
         if neutral is None:
             raise NoPatchError
+        test, instead = value.child("condition"), value.child("else")
+        if test and instead and not instead.names() and test.operator not in ("||", "or"):  # it pads already
+            self._edits.append(replace(test, all_of(self._document, [self._code(limits), test.text])))
+            return
         otherwise = neutral_code(self._document, neutral)
         self._edits.append(replace(value, choice(self._document, self._code(limits), value, otherwise)))
 
@@ -314,7 +318,7 @@ class _Guarding:
             is_test = any(test.contains(part) for each in node.walk("conditional") for test in each.all("condition"))
             if is_test or (in_tile and not any(map(self._goes_outside, part.ancestors("subscript")))):
                 continue
-            if part.code == limit.index:
+            if part.code == limit.subject:
                 if shifted or not self._is_shifted(part):
                     return True
             elif part.kind == "name":

@@ -38,7 +38,8 @@ def _counting(document: Document, name: str, stop: str, start: str = "", step: s
 
 def _filling(document: Document, name: str, sizes: Sequence[str], value: str, *shares: str) -> list[str]:
     """The loops that give every element a value. With `shares`, the outermost has that start and step."""
-    counters = [unused_name(document, letter) for letter in "klmnopqr"[: len(sizes)]]
+    names = sorted((unused_name(document, letter) for letter in "ijklpqrs"), key=len)
+    counters = names[: len(sizes)]
     subscript = f"[{(', ' if document.python else '][').join(counters)}]" if counters else ""
     lines = [statement(document, f"{name}{subscript} = {value}")]
     for axis in reversed(range(len(sizes))):

@@ -18,7 +18,7 @@ def _substitute(documents: Documents, remedy: Substitute) -> Iterator[Proposal]:
     upstream = (node for definition in document.feeding(statement) for node in definition.walk())
     nodes = [*document.find(remedy.at, remedy.old), *(node for node in upstream if node.code == code)]
     for node in dict.fromkeys(nodes):
-        if node.role not in ("name", "target", "field"):
+        if node.kind != "name" or node.role not in ("name", "target", "field"):
             description = f"Write `{remedy.new}` for `{node.text}` on {document.where(node)}."
             yield Proposal("Correct the line", description, document, (replace(node, remedy.new),))
 

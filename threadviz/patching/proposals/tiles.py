@@ -1,10 +1,12 @@
 """Fills the cells of a tile that no thread fills: those past the data's edge, and the halo."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 
 from threadviz.analysis.wording.words import joined
 from threadviz.model.remedies.starting_values import LoadHalo, Padding, PadTiles
+from threadviz.model.remedies.updates import SwapBlockOffsets
 from threadviz.patching.document import Document, Documents
 from threadviz.patching.edits import Edit, Proposal
 from threadviz.patching.proposals.proposer import Writers
@@ -22,8 +24,10 @@ from threadviz.patching.style import (
     starts_its_line,
 )
 from threadviz.patching.syntax.node import Node
-from threadviz.patching.waits import header_at
-from threadviz.patching.writing import insert_after, insert_before
+from threadviz.patching.waits import header_at, waits
+from threadviz.patching.writing import insert_after, insert_before, replace
+
+_SET = ("name", "target", "item")  # the roles of a name that is being given a value
 
 
 def _pad(documents: Documents, remedy: PadTiles) -> Iterator[Proposal]:
@@ -118,4 +122,34 @@ def _load_halo(documents: Documents, remedy: LoadHalo) -> Iterator[Proposal]:
     yield Proposal("Load the halo", description, document, (edit,))
 
 
-WRITERS: Writers = {PadTiles: _pad, LoadHalo: _load_halo}
+def _block_axis(document: Document, node: Node) -> str:
+    """The "x" or "y" of a node that is `blockIdx.x` or the like, or a variable made of just that one; or else ""."""
+    code = node.code if node.kind == "member" else ""
+    definitions = document.definitions(node.text, node) if node.kind == "name" and node.role != "field" else []
+    for definition in definitions if len(definitions) == 1 else ():
+        names = [item.text for each in definition.all("target") for item in each.all("item")]
+        for value in definition.all("value"):
+            code = value.all("item")[names.index(node.text)].code if names and value.kind == "tuple" else value.code
+    axes = re.findall(r"blockIdx\.(\w)", code)
+    return axes[0] if len(axes) == 1 and "threadIdx" not in code else ""
+
+
+def _swap_offsets(documents: Documents, remedy: SwapBlockOffsets) -> Iterator[Proposal]:
+    document = documents.of(remedy.at)
+    store = header_at(document, remedy.at, "evaluation") if document else None
+    function = store.enclosing("function") if store else None
+    if not (document and store and function):
+        return
+    barriers = [call for call in function.walk("call") if call.end < store.start and waits(document, call)]
+    parts = [store, *(test for branch in store.ancestors("if") for test in branch.all("condition"))]
+    parts += [each for part in parts for each in document.feeding(part) if barriers and barriers[-1].end < each.start]
+    nodes = dict.fromkeys(each for part in parts for each in part.walk("name", "member") if each.role not in _SET)
+    offsets = {axis: [each for each in nodes if _block_axis(document, each) == axis] for axis in "xy"}
+    if all(len({each.code for each in found}) == 1 for found in offsets.values()):
+        x, y = offsets["x"], offsets["y"]
+        edits = (*(replace(each, y[0].text) for each in x), *(replace(each, x[0].text) for each in y))
+        description = f"Swap `{x[0].text}` and `{y[0].text}` for the store on {document.where(store)}."
+        yield Proposal("Move the tile", description, document, edits)
+
+
+WRITERS: Writers = {SwapBlockOffsets: _swap_offsets, PadTiles: _pad, LoadHalo: _load_halo}

@@ -11,7 +11,7 @@ from threadviz.patching.proposals.proposer import Writers
 from threadviz.patching.statements import statement, statements_of, targets_in
 from threadviz.patching.style import all_of, cuda_name, unused_name
 from threadviz.patching.syntax.node import Node
-from threadviz.patching.waits import header_at
+from threadviz.patching.waits import after_edits, difference, header_at
 from threadviz.patching.writing import delete, enclose, insert_before, operand, replace
 
 _OPERATIONS = {"+": "add", "-": "sub", "|": "or", "&": "and", "^": "xor"}
@@ -49,6 +49,11 @@ def _update_by(assignment: Node, old: set[str]) -> _Update | None:
     if value is None:
         return None
     value = value.ungrouped
+    if value.kind == "conditional":
+        kept, dropped = (value.all(role)[0].ungrouped for role in ("then", "else"))
+        extreme = _extreme(value.all("condition")[0].ungrouped, kept, dropped)
+        new = [each for each in (kept, dropped) if each.code not in old]
+        return _Update(extreme, new[0]) if extreme and len(new) == 1 else None
     parts = value.all("operand") + value.all("argument")
     function = next((each.text.rpartition(".")[2] for each in value.all("function")), "")
     operation = _OPERATIONS.get(value.operator) if value.kind == "arithmetic" else _FUNCTIONS.get(function)
@@ -59,16 +64,22 @@ def _update_by(assignment: Node, old: set[str]) -> _Update | None:
     return _Update(operation, parts[0]) if parts[1].code in old and operation != "sub" else None
 
 
+def _extreme(test: Node, kept: Node, dropped: Node) -> str:
+    """The "max" or "min" that comes of taking `kept` for `dropped` where a test holds, or else ""."""
+    sides = [each.ungrouped.code for each in test.all("operand")]
+    if sorted(sides) != sorted([kept.code, dropped.code]) or test.operator not in ("<", "<=", ">", ">="):
+        return ""
+    return "max" if test.operator.startswith(">") == (sides[0] == kept.code) else "min"
+
+
 def _tested_extreme(assignment: Node, target: Node) -> tuple[Node, _Update] | None:
     """The branch and the update of `if (x > best) best = x;`."""
     branch, value = assignment.enclosing("if"), assignment.child("value")
     if not (branch and value) or statements_of(branch, "then") != [assignment.statement] or branch.child("else"):
         return None
     for test in branch.all("condition")[0].walk("comparison"):
-        sides = [each.ungrouped.code for each in test.all("operand")]
-        if sorted(sides) == sorted([target.code, value.code]) and test.operator in ("<", "<=", ">", ">="):
-            is_greater = test.operator.startswith(">") == (sides[0] == value.code)
-            return test, _Update("max" if is_greater else "min", value)
+        if extreme := _extreme(test, value, target):
+            return test, _Update(extreme, value)
     return None
 
 
@@ -121,17 +132,23 @@ def _taking_old_value(document: Document, read: Node, update: Node, call: str) -
     return [insert_before(document, reader, [f"{name} = {call}"]), replace(read, name), delete(document, update)]
 
 
+def _atomic(document: Document, remedy: MakeAtomic) -> tuple[str, list[Edit]]:
+    """The call that a remedy asks for, and the edits that put it in."""
+    for target in document.find(remedy.at, remedy.target):
+        whole = next((each for each in (target, *target.ancestors("group")) if each.role == "target"), None)
+        assignment = whole.parent if whole and whole.ungrouped is target else None
+        if assignment and remedy.adds:
+            call = _atomic_call(document, target, _Update("add", assignment.child("value")))
+            return call, [replace(assignment, call)]
+        if assignment:
+            return _atomic_edits(document, assignment, target)
+    return "", []
+
+
 def _make_atomic(documents: Documents, remedy: MakeAtomic) -> Iterator[Proposal]:
-    document = documents.of(remedy.at)
-    for target in document.find(remedy.at, remedy.target) if document else ():
-        while target.parent and target.parent.kind == "group":
-            target = target.parent
-        if document and target.role == "target" and target.parent:
-            call, edits = _atomic_edits(document, target.parent, target.ungrouped)
-            if edits:
-                description = f"Use `{call}` on {document.where(target)}."
-                yield Proposal("Make it atomic", description, document, tuple(edits))
-            return
+    if document := documents.of(remedy.at):
+        call, edits = _atomic(document, remedy)
+        yield Proposal("Make it atomic", f"Use `{call}` on line {remedy.at.place}.", document, tuple(edits))
 
 
 def _spelled(document: Document, built_in: str, use: Node) -> str:
@@ -157,7 +174,12 @@ def _let_one_store(documents: Documents, remedy: LetOneStore) -> Iterator[Propos
     }[remedy.which]
     condition = all_of(document, [f"{_spelled(document, index, store)} {test}" for index in remedy.indices])
     description = f"Make the store on {document.where(store)} only if `{condition}`."
-    yield Proposal("Let one thread store", description, document, (enclose(document, store, store, condition),))
+    call, edits = _atomic(document, remedy.atomic) if remedy.atomic else ("", [])
+    changed = after_edits(document, edits)
+    if same := header_at(changed, remedy.at, "evaluation"):
+        guarded = after_edits(changed, [enclose(changed, same, same, condition)])
+        description += f" Use `{call}` for it." if edits else ""
+        yield Proposal("Let one thread store", description, document, difference(document, guarded))
 
 
 def _use_other_array(documents: Documents, remedy: UseOtherArray) -> Iterator[Proposal]:
