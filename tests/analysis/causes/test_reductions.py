@@ -107,3 +107,25 @@ def test_a_tile_loop_takes_its_last_tile(header, start, patched):
     patch = tv.trace(kernels["k"], 1, 4, (np.zeros(1, "f"), np.ones(10, "f"), 10)).patches()[0]
     assert patched in patch.source
     assert patch.problem.trace()["out"].values[0] == 10
+
+
+def test_the_last_tile_of_a_row_ends_with_the_row():
+    kernels = tv.cuda_c("""__global__ void k(float *out, const float *a, int n) {
+    float sum = 0;
+    for (int p = 0; p < n / 4; p++) for (int j = 0; j < 4; j++) sum += a[threadIdx.x * n + p * 4 + j];
+    out[threadIdx.x] = sum;
+}""")
+    a = np.arange(30, dtype="f").reshape(3, 10)
+    patch = tv.trace(kernels["k"], 1, 3, (np.zeros(3, "f"), a, 10)).patches()[0]
+    assert np.array_equal(patch.problem.trace()["out"].values, a.sum(axis=1))
+
+
+def test_a_share_is_rounded_up():
+    def double(out, a):
+        share = a.size // cuda.gridsize(1)
+        start = cuda.grid(1) * share
+        for k in range(start, min(start + share, a.size)):
+            out[k] = 2 * a[k]
+
+    patch = tv.trace(double, 2, 2, (np.zeros(11), np.ones(11))).patches()[0]
+    assert "share = (a.size + cuda.gridsize(1) - 1) // cuda.gridsize(1)" in patch.source

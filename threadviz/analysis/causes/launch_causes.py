@@ -49,6 +49,8 @@ def swapped_grid_and_block(context: HintContext, effect: str) -> Cause:
 def small_block(context: HintContext, axis: int, wanted: Size, effect: str) -> Cause:
     """A block whose own threads are all that index an axis, and that has fewer than `wanted` along it."""
     block = context.launch.block
+    if cause := small_final_pass(context, Cover(wanted, block[axis], 1), effect):
+        return cause
     sides = [Size(side) for side in block[: max(rank(block), axis + 1)]]
     sides[axis] = wanted
     if math.prod(side.value for side in sides) > MAX_BLOCK_THREADS:
@@ -63,8 +65,8 @@ def short_grid(context: HintContext, covers: Covers, effect: str, *, needs_guard
     """A grid that falls short along some axis. `needs_guard` is whether enough blocks would have spare threads."""
     launch, kernel = context.launch, context.kernel.name
     short = [cover for cover in covers if cover and cover.is_short]
-    if _is_final_pass(context, short[0]):
-        return _small_final_pass(context, short[0], effect)
+    if cause := small_final_pass(context, short[0], effect):
+        return cause
     enough = Dim3(*(cover.needed if cover else side for side, cover in zip_longest(launch.grid, covers)))
     blocks, enlarge = spelled(enough, max(launch.block, launch.grid, key=rank)), EnlargeGrid(kernel, covers)
     if len(short) == 1 and is_transposed(covers):
@@ -117,8 +119,10 @@ def _is_final_pass(context: HintContext, cover: Cover) -> bool:
     return not has_place_for_each and not any(store.uses.intersection(THREADS) for store in stores)
 
 
-def _small_final_pass(context: HintContext, cover: Cover, effect: str) -> Cause:
-    """More blocks would leave several results again, or race for the one."""
+def small_final_pass(context: HintContext, cover: Cover, effect: str) -> Cause | None:
+    """One block that must combine more values than it has threads. More blocks would leave several results again."""
+    if not _is_final_pass(context, cover):
+        return None
     block = context.launch.block
     enough = 1 << (cover.needed * block.x - 1).bit_length()
     loop = "each thread first loop over the input, in steps of the block's size"

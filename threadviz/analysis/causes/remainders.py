@@ -14,7 +14,7 @@ from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause
 from threadviz.model.marks import Mark
 from threadviz.model.remedies.launches import Cover
-from threadviz.model.remedies.loops import CoverWithLoop
+from threadviz.model.remedies.loops import CoverWithLoop, RoundShareUp
 
 _PAIR = 2  # a kernel that swaps or sorts pairs rightly leaves an odd element where it is
 
@@ -111,15 +111,20 @@ def _uneven_shares(coverage: Coverage, reach: Reach) -> Cause | None:
             sizes.add(reach.room(limit))  # the host did the division
         for size in sizes:
             if 0 < size - limit.length < takers and size <= reach.room(limit) and coverage.ends_at(reach, limit):
-                taker = "block" if atoms <= set(BLOCKS) else "thread"
-                return Cause(
-                    "uneven-shares",
-                    (reach.access.site.span,),
-                    f"Each {taker}'s share is rounded down: {words.counted(takers, taker)} take {share:,} each, which "
-                    f"is {limit.length:,} of {size:,}.",
-                    f"Round it up, and stop at the end of `{coverage.array.name}`.",
+                return _share_cause(
+                    coverage.context, reach, "block" if atoms <= set(BLOCKS) else "thread", takers, size
                 )
     return None
+
+
+def _share_cause(context: HintContext, reach: Reach, taker: str, takers: int, size: int) -> Cause:
+    span, share = next(iter(reach.access.loops), reach.access.site.span), size // takers
+    statement = (
+        f"Each {taker}'s share is rounded down ({context.kernel.where(span)}): {words.counted(takers, taker)} take "
+        f"{share:,} each, which is {takers * share:,} of {size:,}."
+    )
+    advice = "Round it up, and stop at the end of the data."
+    return Cause("uneven-shares", (span,), statement, advice, (RoundShareUp(reach.access.site.span),))
 
 
 def _divides_by_launch(reach: Reach, limit: Limit) -> bool:

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.holes import too_small_launch
 from threadviz.analysis.causes.index_terms import IndexTerm, global_index, guarded
-from threadviz.analysis.causes.launch_causes import along, launch_cause, short_grid
+from threadviz.analysis.causes.launch_causes import along, launch_cause, short_grid, small_final_pass
 from threadviz.analysis.causes.polynomials import AXES
 from threadviz.analysis.causes.reach import BLOCKS, GRID_SIZES, Coverage, Limit, Reach, factor_of
 from threadviz.analysis.causes.sizes import size_named
 from threadviz.model.cause import Cause
-from threadviz.model.remedies.launches import Cover
+from threadviz.model.remedies.launches import Cover, Size
 
 
 class Shortfall(NamedTuple):
@@ -73,6 +73,8 @@ def _cause(context: HintContext, shortfall: Shortfall, size: int) -> Cause:
     if atom in BLOCKS:
         length = size_named(context, reach.access, wanted, limit.guard)
         return short_grid(context, along(context, axis, Cover(length, step, launched.count)), gets)
+    if cause := small_final_pass(context, Cover(Size(wanted), launched.count * step, 1), gets):
+        return cause
     if BLOCKS[axis] in reach.access.uses:
         advice = "Let each thread loop, in steps of the block's size."
     else:

@@ -17,12 +17,12 @@ from threadviz.analysis.causes.reach import BLOCKS, GRID_SIZES, THREADS, Coverag
 from threadviz.analysis.causes.sizes import constant_named
 from threadviz.analysis.causes.tiled_outputs import block_terms, tile_covers, too_few_tiles
 from threadviz.analysis.result import ArrayResult
-from threadviz.model.cause import Cause
+from threadviz.model.cause import Cause, Remedy
 from threadviz.model.finding import Finding, with_cause
 from threadviz.model.kernel import Space
 from threadviz.model.launch import MAX_BLOCK_THREADS, Dim3, rank, volume
 from threadviz.model.marks import Mark
-from threadviz.model.remedies.launches import FlattenBlock, ResizeBlock
+from threadviz.model.remedies.launches import FitArrayToBlock, FlattenBlock, ResizeBlock
 
 _CAUSED_KINDS = ("out-of-bounds", "race", "uninitialized-read", "unwritten", "unread", "lost-value", "wrong-value")
 _OF_ROWS = {built_in_atom(name, letter) for name in ("threadIdx", "blockDim") for letter in "yz"}
@@ -78,7 +78,8 @@ def _tile_stores(context: HintContext) -> Iterator[SymbolicAccess]:
         is_tile = view.array.space == Space.SHARED and view.array.shape is not None
         stores = context.used(view, "write") if is_tile else []
         if stores and all(_own_cell(context, store) for store in stores):
-            yield stores[0]
+            picks_threads = any(guard.excess.follows("thread") and not guard.understood for guard in stores[0].guards)
+            yield from () if picks_threads else stores[:1]
 
 
 def _own_cell(context: HintContext, store: SymbolicAccess) -> dict[int, int]:
@@ -86,8 +87,7 @@ def _own_cell(context: HintContext, store: SymbolicAccess) -> dict[int, int]:
     terms = nested_terms(store, context.launch)
     is_plain = all(term.kind == "thread" and not (term.shift or term.ceiling) for term in terms)
     is_plain &= bool(terms) and terms[0].stride == 1
-    picks_threads = any(guard.excess.follows("thread") and not guard.understood for guard in store.guards)
-    return {term.axis: term.room for term in terms} if is_plain and not picks_threads else {}
+    return {term.axis: term.room for term in terms} if is_plain else {}
 
 
 def _other_tile(context: HintContext, store: SymbolicAccess, faults: list[Finding]) -> Cause | None:
@@ -105,13 +105,15 @@ def _other_tile(context: HintContext, store: SymbolicAccess, faults: list[Findin
     if not (is_shown_by_index or is_larger or is_smaller):
         return None
     named = tuple(constant_named(context, store, side) for side in wanted[: rank(wanted)])
-    remedy = ResizeBlock(context.kernel.name, block, named)
+    remedies: list[Remedy] = [ResizeBlock(context.kernel.name, block, named)]
+    if is_larger and not is_shown_by_index and rank(block) == 1:
+        remedies.insert(0, FitArrayToBlock(context.kernel.name, store.array.name, wanted.x, block.x))
     effect = (
         f"it has {spelled(block, wanted)} threads, and {context.kernel.where(store.site.span)} gives each one cell "
         f"of `{store.array.name}`, which is made for {spelled(wanted, block)}"
     )
     cure = "Size the block and the tile by the same constant."
-    return launch_cause(context, "block-not-tile", "The block does not match the tile", effect, cure, remedy)
+    return launch_cause(context, "block-not-tile", "The block does not match the tile", effect, cure, *remedies)
 
 
 def _constant_step(context: HintContext, axis: int, extent: int) -> int | None:

@@ -88,6 +88,15 @@ class ResizeBlock(LaunchRemedy):
 
 
 @dataclass(frozen=True)
+class FitArrayToBlock(LaunchRemedy):
+    """Give a shared array of `cells` elements one for each of a block's `threads`, if the block is what was meant."""
+
+    array: str
+    cells: int
+    threads: int
+
+
+@dataclass(frozen=True)
 class RetuneBlock(LaunchRemedy):
     """Change the number that the block is sized by, and all that follows from it, so that the launch reaches as far."""
 

@@ -18,6 +18,13 @@ class CoverWithLoop(Remedy):
 
 
 @dataclass(frozen=True)
+class RoundShareUp(Remedy):
+    """Round up the division that gives each thread, or each block, its share of the access at `at`."""
+
+    at: Span
+
+
+@dataclass(frozen=True)
 class HalveAnyBlock(Remedy):
     """Start these halving loops at a power of two, and let only those threads combine that have a partner."""
 

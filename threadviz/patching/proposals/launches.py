@@ -8,6 +8,7 @@ from threadviz.model.remedies.launches import (
     AddAxes,
     ConstructDim3,
     EnlargeGrid,
+    FitArrayToBlock,
     FlattenBlock,
     LaunchRemedy,
     ResizeBlock,
@@ -125,6 +126,22 @@ def _resize_block(launch: LaunchText, remedy: ResizeBlock) -> list[Edit]:
     return [_reshape(launch, launch.block, sides_at)] if are_at_odds else edits
 
 
+def _fit_array_to_block(launch: LaunchText, remedy: FitArrayToBlock) -> list[Edit]:
+    """The block was meant if the grid is counted in such blocks, and the array's size is a bare number used once."""
+    document, kernel, side = launch.document, launch.kernel, launch.sides(launch.block)[0]
+    division = division_in(document, launch.sides(launch.grid)[0])
+    if not (kernel and kernel.source == document.text) or (
+        division and value_of(document, division.divisor) != remedy.threads
+    ):
+        return []
+    numbers = [number for number in kernel.walk("number") if value_of(document, number) == remedy.cells]
+    definition = numbers[0].enclosing("variable", "assignment") if len(numbers) == 1 else None
+    if not definition or name_of(definition) != remedy.array:
+        return []
+    is_constant = side.kind == "name" and side.text.isupper() and launch.can_write(side.text, numbers[0])
+    return [replace(numbers[0], side.text if is_constant else str(remedy.threads))]
+
+
 def _retune_block(launch: LaunchText, remedy: RetuneBlock) -> list[Edit]:
     document, edits = launch.document, []
     grid = launch.sides(launch.grid)
@@ -141,7 +158,7 @@ def _retune_block(launch: LaunchText, remedy: RetuneBlock) -> list[Edit]:
         if division and value_of(document, division.divisor) == old:
             if origin(document, division.divisor) is not origin(document, side):
                 edits.append(replace(division.node, rounded_up(document, as_term(division.size), str(new))))
-        elif new < old:
+        elif new < old and not _follows(document, launch.grid, number or side):
             reach = str(old) if number else side.text
             if axis < len(grid) and value_of(document, grid[axis]) != 1:
                 reach = f"{operand(grid[axis])} * {old if number else operand(side)}"
@@ -153,6 +170,11 @@ def _retune_block(launch: LaunchText, remedy: RetuneBlock) -> list[Edit]:
     kept = dict(enumerate(side.text for side in grid))
     sides = [(kept | more_blocks).get(axis, "1") for axis in range(max(kept | more_blocks) + 1)]
     return [*edits, _reshape(launch, launch.grid, lambda _: sides)]
+
+
+def _follows(document: Document, count: Node, number: Node) -> bool:
+    """Whether a count is worked out from a number, in whatever way."""
+    return any(definition.contains(number) for definition in document.feeding(count))
 
 
 def _flatten_block(launch: LaunchText, _: FlattenBlock) -> list[Edit]:
@@ -237,6 +259,7 @@ WRITERS: Writers = {
     AddAxes: _writer("Launch with all of the kernel's axes", _add_axes),
     ConstructDim3: _construct_dim3,
     EnlargeGrid: _writer("Give the grid enough blocks", _enlarge_grid),
+    FitArrayToBlock: _writer("Give each thread a cell", _fit_array_to_block),
     FlattenBlock: _writer("Put the block's threads along x", _flatten_block),
     ResizeBlock: _writer("Resize the block", _resize_block),
     RetuneBlock: _writer("Resize the block", _retune_block),

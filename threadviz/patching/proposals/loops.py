@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from threadviz.model.launch import MAX_BLOCK_THREADS
-from threadviz.model.remedies.loops import CoverWithLoop, HalveAnyBlock, MoveFirstStride, MoveLastStride
+from threadviz.model.remedies.loops import CoverWithLoop, HalveAnyBlock, MoveFirstStride, MoveLastStride, RoundShareUp
 from threadviz.model.source import Span
 from threadviz.patching.counts.divisions import as_divisor, division_in, round_up, rounded_up
 from threadviz.patching.counts.origins import called_name, name_of, origin
@@ -42,14 +42,42 @@ def _ordered(test: Node | None) -> tuple[Node, Node] | None:
 def _cover_with_loop(documents: Documents, remedy: CoverWithLoop) -> Iterator[Proposal]:
     if document := documents.of(remedy.loop):
         loops = (node for node in document.on_line(remedy.loop.line) if node.kind == "loop")
-        if edit := next(filter(None, (_enough_trips(document, loop, remedy) for loop in loops)), None):
-            yield _proposal("Take the last tile too", document, [edit])
+        for loop in loops:
+            if edit := _enough_trips(document, loop, remedy):
+                yield _proposal("Take the last tile too", document, [edit, *_shorter_last_tile(document, loop, remedy)])
+                return
+
+
+def _shorter_last_tile(document: Document, loop: Node, remedy: CoverWithLoop) -> Iterator[Edit]:
+    """End the inner loop with the data, where it has no guard and walks the tile in memory, as `a[p * 4 + j]` does."""
+    body, outer, (length, tile, _) = loop.child("body"), _counter(loop), remedy.cover
+    if not (body and outer and length.code and _steps_by_one(loop)) or any(body.walk("if", "conditional")):
+        return
+    for inner in body.walk("loop"):
+        bound, counter = _bound(inner), _counter(inner)
+        is_in_memory = any({outer, counter} <= access.names() for access in inner.walk("subscript"))
+        if bound and is_in_memory and value_of(document, bound) == tile and _steps_by_one(inner):
+            start = f"{outer} * {operand(bound)}"
+            if document.python:
+                yield replace(bound, f"min({bound.text}, {length.code} - {start})")
+            else:
+                yield replace(bound, all_of(document, [bound.text, f"{start} + {counter} < {length.code}"]))
+
+
+def _counter(loop: Node) -> str:
+    step = loop.child("step")
+    return name_of(step or loop)
+
+
+def _bound(loop: Node) -> Node | None:
+    """What a loop's counter stays below."""
+    sides, arguments = _ordered(loop.child("condition")), _range_arguments(loop)
+    return sides[1] if sides else arguments[min(len(arguments), 2) - 1] if arguments else None
 
 
 def _enough_trips(document: Document, loop: Node, remedy: CoverWithLoop) -> Edit | None:
-    cover, test, arguments = remedy.cover, loop.child("condition"), _range_arguments(loop)
+    cover, test, bound = remedy.cover, loop.child("condition"), _bound(loop)
     sides = _ordered(test)
-    bound = sides[1] if sides else arguments[min(len(arguments), 2) - 1] if arguments else None
     if bound is None:
         return None
     if division := division_in(document, bound):
@@ -85,6 +113,22 @@ def _less_subtracted(bound: Node) -> Node:
     if node.kind == "arithmetic" and node.operator == "+" and node.children[-1].text == "1":
         node = node.children[0]
     return node.children[0] if node.kind == "arithmetic" and node.operator == "-" else bound
+
+
+def _round_share_up(documents: Documents, remedy: RoundShareUp) -> Iterator[Proposal]:
+    """There must be just one division among all that goes into the access and its loops."""
+    document = documents.of(remedy.at)
+    if not (document and (statement := document.statement_at(remedy.at))):
+        return
+    users = [
+        statement,
+        *(part for loop in statement.ancestors("loop") for part in loop.children if part.role != "body"),
+    ]
+    values = (definition.child("value") for user in users for definition in document.feeding(user))
+    divisions = (division_in(document, value) for value in values if value)
+    edits = {round_up(document, each) for each in divisions if each and not each.rounds_up}
+    if len(edits) == 1:
+        yield _proposal("Round the share up", document, list(edits))
 
 
 # Loops whose stride halves or doubles
@@ -156,6 +200,8 @@ def _halve_any_block(loop: _StrideLoop, _: HalveAnyBlock) -> list[Edit]:
 
 def _move_last_stride(loop: _StrideLoop, remedy: MoveLastStride) -> list[Edit]:
     document, test = loop.document, loop.node.child("condition")
+    if test and test.ungrouped.operator == "!=" and remedy.stride == 1 and not loop.updates_first:
+        return [replace(test.ungrouped, f"{loop.stride} != 0")]
     if not (test and (sides := _ordered(test))):
         return []
     if sides[1].text == loop.stride:  # it halves
@@ -178,4 +224,5 @@ WRITERS: Writers = {
     HalveAnyBlock: _for_each_loop("Let the loop halve any block", _halve_any_block),
     MoveFirstStride: _for_each_loop("Start the loop a step earlier", _move_first_stride),
     MoveLastStride: _for_each_loop("Let the loop run to its end", _move_last_stride),
+    RoundShareUp: _round_share_up,
 }
