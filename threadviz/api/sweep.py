@@ -143,7 +143,7 @@ def _judge(problem: Problem, backend: str, case: Mapping[str, Any]) -> _CaseVerd
         grid, block = launch_for(problem, case.get("grid"), case.get("block"), sizes)
         result = run_problem(problem, grid, block, backend, sizes)
     except LaunchError as error:
-        return _CaseVerdict(invalid_launch(error, grid, block, {**problem.sizes, **sizes}), [])
+        return _CaseVerdict(invalid_launch(error, grid, block, {**(problem.sizes or {}), **sizes}), [])
     except ThreadvizError as error:
         error.add_note(f"The sweep was at {_spelled(case) or 'the defaults'}.")
         raise
