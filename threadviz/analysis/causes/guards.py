@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary, proxy
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds import wrong_guards
+from threadviz.analysis.causes.bounds.clamps import missing_clamp
 from threadviz.analysis.causes.bounds.missing_guards import missing_guards, needs_a_guard, sends_the_thread_away
 from threadviz.analysis.causes.bounds.small_tiles import no_halo, too_many_threads
 from threadviz.analysis.causes.bounds.survey import End, Survey
@@ -13,9 +14,10 @@ from threadviz.analysis.causes.polynomials import AXES
 from threadviz.model.cause import Cause
 
 # The first that applies wins, so those that name the smaller slip come first.
-_RULES_FOR_GUARDS_THAT_ARE_THERE = (
+_RULES_BEFORE_A_NEW_GUARD = (
     wrong_guards.wrongly_joined,
     wrong_guards.off_by_one,
+    missing_clamp,
     wrong_guards.too_loose,
     wrong_guards.wrong_limit,
     wrong_guards.wrong_variable,
@@ -35,7 +37,7 @@ class _Judge:
 
     def _wrong_guard(self, end: End) -> Cause | None:
         if end not in self._wrong:
-            self._wrong[end] = first_cause(rule(self.survey, end) for rule in _RULES_FOR_GUARDS_THAT_ARE_THERE)
+            self._wrong[end] = first_cause(rule(self.survey, end) for rule in _RULES_BEFORE_A_NEW_GUARD)
         return self._wrong[end]
 
     def _unguarded(self, access: SymbolicAccess) -> list[End]:

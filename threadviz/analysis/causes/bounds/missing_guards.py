@@ -42,7 +42,13 @@ def _is_guarded_elsewhere(survey: Survey, end: End) -> bool:
 
 
 def _is_the_short_one(survey: Survey, coordinate: Coordinate) -> bool:
-    """Whether the same threads go further through another array, with no guard of its own."""
+    """Whether the launch is sized for a longer argument, or its threads go further through another array."""
+    sizes = (int(value) for value in survey.context.recording.scalars if value.dtype.kind in "iu")
+    step, launched = survey.spread(coordinate).longest_step, coordinate.high + 1
+    if not survey.room_name(coordinate) and any(
+        max(coordinate.room, launched - step) < each <= launched for each in sizes
+    ):
+        return True
     others = (each for each in survey.with_unit(coordinate.unit) if each.is_global)
     alike = [each for each in others if each.access.guards == coordinate.access.guards]
     limits = [min(each.room - max(each.shift, 0) for each in alike if each.is_along(one)) for one in alike]
@@ -62,10 +68,16 @@ def missing_guards(survey: Survey, ends: Sequence[End]) -> Cause | None:
     if not guards:
         advice = _without_a_length(survey, farthest)
         return Cause(KIND, places, statement, advice, subject=whole) if advice else None
-    loss: Loss = "trims" if whole and any(end.leans for end in farthest) else "narrows"
+    loss: Loss = "trims" if whole and any(_cuts_an_output(survey, end) for end in farthest) else "narrows"
     conditions = dict.fromkeys(survey.context.all_of(map(str, guard.comparisons)) for guard in guards)
     advice = f"Guard {words.joined([f'`{condition}`' for condition in conditions])}."
     return Cause(KIND, places, statement, advice, (AddGuards(tuple(guards), tile_names(survey), loss),), whole)
+
+
+def _cuts_an_output(survey: Survey, end: End) -> bool:
+    """Whether an end's guard keeps threads from elements that they could store, as a stencil's does."""
+    outputs = (End(each, end.above) for each in survey.outputs if each.unit == end.coordinate.unit)
+    return end.leans and all(each.excess.constant < end.excess.constant for each in outputs)
 
 
 def sends_the_thread_away(survey: Survey, end: End) -> bool:
