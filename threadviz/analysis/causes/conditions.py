@@ -43,8 +43,8 @@ class Guard:
     """Whether the guard comes from the head of a loop."""
     choice: Choice | None = None
     """For one that is not understood: the guards of which one holds."""
-    nonzero: Polynomial | None = None
-    """For one that is not understood: the difference of two numbers that are not equal."""
+    unequal: WrittenComparison | None = None
+    """For one that is not understood: the `==` or `!=` whose two sides differ."""
 
 
 @dataclass(frozen=True)
@@ -67,14 +67,12 @@ def vague_guard(uses: Uses, span: Span) -> Guard:
 
 def comparison(left: Polynomial, operator: str, right: Polynomial, span: Span, sides: tuple[Span, Span]) -> Condition:
     """The condition `left operator right`, for integers. The operator is one of Python's six."""
-    difference = left - right
+    difference, written = left - right, WrittenComparison(left, operator, right, sides, sides[0].columns)
     if operator in ("==", "!="):
         both_ways = Guard(difference, span), Guard(-difference, span)
-        unequal = replace(vague_guard(difference.uses, span), nonzero=difference)
+        unequal = replace(vague_guard(difference.uses, span), unequal=written)
         equal = Condition(both_ways, (unequal,), difference.uses)
         return equal if operator == "==" else equal.negated
-
-    written = WrittenComparison(left, operator, right, sides, sides[0].columns)
 
     def below_zero(value: Polynomial, *, inclusive: bool) -> Guard:
         excess = value if inclusive else value + Polynomial(1)

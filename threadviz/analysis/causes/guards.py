@@ -93,6 +93,21 @@ def faulty_guard(context: HintContext, access: SymbolicAccess) -> Cause | None:
     return _judge(context).cause(access)
 
 
+def contradicted_limit(context: HintContext, access: SymbolicAccess) -> Cause | None:
+    """A wrong limit, where another guard of the kernel has the right one. That rules out a slip in the index."""
+    survey = survey_of(context)
+    ends = (end for end in survey.breaches(access) if survey.is_tested(end))
+    return first_cause(wrong_guards.wrong_limit(survey, end) for end in ends)
+
+
+def half_guarded_value(context: HintContext, access: SymbolicAccess, axis: int, *, above: bool) -> Cause | None:
+    """The slip in the test of an index that has no known range, such as a bin, and was seen to pass one end."""
+    survey = survey_of(context)
+    ends = [End(each, above) for each in survey.coordinates(access) if each.axis == axis]
+    rules = wrong_guards.wrongly_joined, wrong_guards.incomplete
+    return first_cause(rule(survey, end) for end in ends if len(ends) == 1 for rule in rules)
+
+
 def spare_thread(context: HintContext, access: SymbolicAccess, thread: int) -> Cause | None:
     """The guard that should have sent away the first thread that missed, whatever its index there is made of."""
     return _judge(context).cause_of_spare_thread(access, thread)

@@ -4,7 +4,14 @@ from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.look_backs import look_back
 from threadviz.analysis.causes.bounds.wrong_guards import last_step_too_far
 from threadviz.analysis.causes.context import HintContext, advice, first_cause
-from threadviz.analysis.causes.guards import faulty_guard, spare_thread, survey_of, vector_tail
+from threadviz.analysis.causes.guards import (
+    contradicted_limit,
+    faulty_guard,
+    half_guarded_value,
+    spare_thread,
+    survey_of,
+    vector_tail,
+)
 from threadviz.analysis.causes.index_terms import split
 from threadviz.analysis.causes.offsets import grid_for_block
 from threadviz.analysis.causes.overflow import overflowed
@@ -18,7 +25,7 @@ from threadviz.model.cause import Cause
 _UNSIGNED_WRAP = 2**31  # in C, an index this large is most likely an unsigned one that went below zero
 
 # The rules about an index itself. They come before any about guards, since a guard would hide such a slip.
-_RULES_PAST_THE_END = (grid_for_block, wrong_stride, swapped, vector_tail)
+_RULES_PAST_THE_END = (contradicted_limit, grid_for_block, wrong_stride, swapped, vector_tail)
 
 
 def _fixed_index(context: HintContext, access: SymbolicAccess, axis: int, value: int) -> Cause | None:
@@ -47,6 +54,8 @@ def _unexplained_index(context: HintContext, access: SymbolicAccess, axis: int, 
     if value == extent and len(access.subscripts) == 1 and (cause := last_step_too_far(survey_of(context), access)):
         return cause
     if index.follows("data"):
+        if cause := half_guarded_value(context, access, axis, above=value >= 0):
+            return cause
         statement = f"The index of `{access.site.text}` on {where} comes from values in memory."
         return Cause("index-from-data", places, statement, "Check those, or test the index before using it.")
     if value < 0 or (not context.python and value >= _UNSIGNED_WRAP > extent):

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.conditions import Guard
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.guards import faulty_guard
+from threadviz.analysis.causes.guards import contradicted_limit, faulty_guard
 from threadviz.analysis.causes.index_terms import IndexTerm, nested_terms, plainly_guarded, split
 from threadviz.analysis.causes.polynomials import Polynomial, Uses
 from threadviz.analysis.wording import words
@@ -128,7 +128,7 @@ def spill(context: HintContext, access: SymbolicAccess, threads: Iterable[int] =
 
     The guards must prove that it does, or else one of `threads`, which are known to have made the access.
     """
-    if cause := wrong_stride(context, access):
+    if cause := contradicted_limit(context, access) or wrong_stride(context, access):
         return cause
     launch, terms = context.launch, spilling(context, access)
     witnessed = any(_is_past_its_row(launch, thread, term) for thread in threads for term in terms)

@@ -43,10 +43,9 @@ def _is_contradicted(survey: Survey, end: End) -> bool:
     limit, sizes = 1 - guard.excess.constant, survey.context.kernel_accesses.sizes
     sources = [atom for atom in guard.excess.uses if sizes.get(atom) == limit]
     is_other_axis = limit in access.extents and any(atom.text.startswith("extent") for atom in sources)
-    is_tested_elsewhere = any(each.excess == end.excess for other in survey.accesses for each in other.guards)
     loops = (each for each in access.guards if each != guard and each.excess.atoms & end.excess.atoms)
     is_looped_over = any(sizes.get(atom) == end.coordinate.room for each in loops for atom in each.excess.uses)
-    return bool(sources) and (is_other_axis or is_tested_elsewhere or is_looped_over)
+    return bool(sources) and (is_other_axis or survey.is_tested(end) or is_looped_over)
 
 
 def _falls_short(survey: Survey, end: End) -> bool:

@@ -16,7 +16,7 @@ Loss = Literal["changes", "narrows", "trims"]
 
 
 class Comparison(NamedTuple):
-    """An inequality, such as `i < n`."""
+    """Such as `i < n`. Only an inequality can be turned into another."""
 
     left: str
     operator: str
@@ -67,11 +67,21 @@ class NewGuard(NamedTuple):
     """Whether a thread for which it fails has other work to do there, as one that only lacks a neighbour has."""
 
 
+class Tiles(NamedTuple):
+    """The names by which a kernel stores to its own arrays. A guard must leave no hole in those."""
+
+    shared: frozenset[str]
+    local: frozenset[str]
+
+    @property
+    def names(self) -> frozenset[str]:
+        return self.shared | self.local
+
+
 @dataclass(frozen=True)
 class AddGuards(Remedy):
     guards: tuple[NewGuard, ...]
-    tiles: frozenset[str]
-    """The names by which the kernel stores to shared and local arrays. A guard must leave no hole in those."""
+    tiles: Tiles
     loss: Loss
 
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Literal
 
 from threadviz.model import ir
+from threadviz.model.remedies.guarding import Tiles
 from threadviz.patching.document import Document
 from threadviz.patching.proposals.stretches import COOPERATION, array_of, called, cooperates, set_by
 from threadviz.patching.syntax.node import Node
@@ -17,20 +18,18 @@ _SUM = re.compile(r"(?i)add|sum|fma")
 _BY_UPDATE: dict[str, Combination | None] = {"=": None, "+=": "sum", "-=": "sum", "*=": "product"}
 
 
-def neutral_value(
-    document: Document, load: Node, dtype: ir.Type, tiles: Collection[str], limits: set[str]
-) -> str | None:
+def neutral_value(document: Document, load: Node, dtype: ir.Type, tiles: Tiles, limits: set[str]) -> str | None:
     """The code for it, judged by how the loaded value is first combined with others. None where nothing would do.
 
     `limits` are the names of the sizes that the load passes.
     """
-    uses = list(_uses(document, load, tiles))
+    uses = list(_uses(document, load, tiles.names))
     combinations = [combination for _, combination in uses if combination]
     first = next((each for each in combinations if each != "other"), "sum")
     # What a softmax makes of the lowest number is 0, so that suits its sum as well as its maximum.
     suited = {first, "other"} if first == "max" and dtype.kind == "f" else {first}
     is_spoiled = not suited.issuperset(combinations) and not _is_masked_later(load, limits)
-    if is_spoiled and _is_shared([use for use, _ in uses], load, tiles):
+    if is_spoiled and _is_shared([use for use, _ in uses], load, tiles.shared):
         return None
     if first in ("max", "min"):
         return _extreme(document, dtype, lowest=first == "max")
@@ -72,8 +71,17 @@ def _uses(document: Document, load: Node, tiles: Collection[str]) -> Iterator[tu
         combination = _combination(document, use)
         yield use, combination
         is_combined |= combination is not None
-        if not combination:
-            holders |= _receiving(use, tiles)
+        receivers = _receiving(use, tiles)
+        holders |= {each for each in receivers if not combination or _starts_anew(document, each, use, load)}
+
+
+def _starts_anew(document: Document, variable: str, use: Node, load: Node) -> bool:
+    """Whether a running result is one of many that a later loop makes, so that one may be all padding."""
+    starts = (
+        each for each in document.definitions(variable, use) if each.operator in ("", "=") and not each.contains(use)
+    )
+    loops = (each.enclosing("loop") for each in starts if load.end < each.start < use.start)
+    return any(loop and loop.contains(use) and not loop.contains(load) for loop in loops)
 
 
 def _combination(document: Document, use: Node) -> Combination | None:

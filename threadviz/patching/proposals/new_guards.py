@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from threadviz.model.remedies.guarding import Access, AddGuards, NewGuard
+from threadviz.model.remedies.guarding import Access, AddGuards, NewGuard, Tiles
 from threadviz.patching.document import Document, Documents
 from threadviz.patching.edits import Edit, Proposal
 from threadviz.patching.proposals.neutral_values import neutral_value
@@ -59,7 +59,7 @@ def _add_guards(documents: Documents, remedy: AddGuards) -> Iterator[Proposal]:
 class _Writer:
     """Writes one condition."""
 
-    def __init__(self, documents: Documents, document: Document, guard: NewGuard, tiles: frozenset[str]) -> None:
+    def __init__(self, documents: Documents, document: Document, guard: NewGuard, tiles: Tiles) -> None:
         self._document, self._guard, self._tiles = document, guard, tiles
         self._condition = all_of(document, [str(each) for each in guard.comparisons])
         self._accesses: dict[Node, Access] = {}
@@ -85,7 +85,7 @@ class _Writer:
         if not nodes:
             return []
         stretch = [] if self._guard.for_accesses_alone else whole_work(self._document, nodes, self._condition)
-        if stretch and can_enclose(self._document, stretch, self._tiles, nodes):
+        if stretch and can_enclose(self._document, stretch, self._tiles.names, nodes):
             return [self._returning(stretch) or self._enclosing(stretch)]
         stretches: list[list[Node]] = []
         changes = []
@@ -134,7 +134,7 @@ class _Writer:
         """The statements that a thread can leave out with these accesses, or none if it needs a value for them."""
         if any(self._accesses[node].stores for node in within):
             stretch = with_its_users(statement)
-            if can_enclose(self._document, stretch, self._tiles, self._accesses):
+            if can_enclose(self._document, stretch, self._tiles.names, self._accesses):
                 return stretch
             raise _NoSafeGuardError
         arrays = {array_of(node) for node in within}
@@ -144,7 +144,7 @@ class _Writer:
         stretch = [statement] if _is_update(statement) or self._guard.for_accesses_alone else with_its_users(statement)
         if not _is_update(statement) and (self._guard.for_accesses_alone or any(map(self._stores_a_result, stretch))):
             return []
-        return stretch if can_enclose(self._document, stretch, self._tiles, self._accesses) else []
+        return stretch if can_enclose(self._document, stretch, self._tiles.names, self._accesses) else []
 
     def _stores_a_result(self, statement: Node) -> bool:
         """Whether a statement sets an element that is there for every thread."""

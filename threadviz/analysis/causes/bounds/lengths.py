@@ -31,8 +31,8 @@ def _c_constants(text: str) -> dict[str, Polynomial]:
 
 def array_code(access: SymbolicAccess) -> str:
     """What the access's own line calls the array."""
-    found = re.search(r"[A-Za-z_]\w*", access.site.text)
-    return found[0] if found else access.array.name
+    found = re.search(r"(?:atomic[\w.]*\(\W*)?([A-Za-z_]\w*)", access.site.text.removeprefix("cuda."))
+    return found[1] if found else access.array.name
 
 
 def arguments_equal_to(context: HintContext, length: int) -> list[str]:

@@ -10,15 +10,18 @@ from threadviz.analysis.causes.polynomials import Polynomial
 from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause
 from threadviz.model.kernel import Space
-from threadviz.model.remedies.guarding import Access, AddGuards, Loss, NewGuard
+from threadviz.model.remedies.guarding import Access, AddGuards, Loss, NewGuard, Tiles
 
 KIND = "missing-guard"
+_OWN = (Space.SHARED, Space.LOCAL)
 
 
 def needs_a_guard(survey: Survey, end: End) -> bool:
     """Whether a new guard on this end would keep all the work, and so hide no other slip."""
     coordinate = end.coordinate
     if end.guard and not (end.leans and end.overshoot <= abs(coordinate.shift)):
+        return False
+    if end.leans and survey.stores_edges_apart(coordinate):
         return False
     if not coordinate.is_global:
         return _is_guarded_elsewhere(survey, end)
@@ -43,15 +46,16 @@ def _is_guarded_elsewhere(survey: Survey, end: End) -> bool:
 
 def _is_the_short_one(survey: Survey, coordinate: Coordinate) -> bool:
     """Whether the launch is sized for a longer argument, or its threads go further through another array."""
+    upper = End(coordinate, above=True).excess
+    alike_ends = (survey.as_the_kernel_guards(end) for end in ends_of(survey.all_coordinates))
+    is_named = any(end.excess == upper and survey.room_name(end.coordinate) for end in alike_ends)
     sizes = (int(value) for value in survey.context.recording.scalars if value.dtype.kind in "iu")
     step, launched = survey.spread(coordinate).longest_step, coordinate.high + 1
-    if not survey.room_name(coordinate) and any(
-        max(coordinate.room, launched - step) < each <= launched for each in sizes
-    ):
+    if not is_named and any(max(coordinate.room, launched - step) < each <= launched for each in sizes):
         return True
     others = (each for each in survey.with_unit(coordinate.unit) if each.is_global)
     alike = [each for each in others if each.access.guards == coordinate.access.guards]
-    limits = [min(each.room - max(each.shift, 0) for each in alike if each.is_along(one)) for one in alike]
+    limits = [min(each.room - max(each.shift, 0) for each in survey.along(one)) for one in alike]
     return any(limit > coordinate.room - min(coordinate.shift, 0) for limit in limits)
 
 
@@ -134,9 +138,11 @@ def _with_those_that_fit_by_luck(survey: Survey, ends: Sequence[End]) -> list[En
 def _in_order(survey: Survey, ends: Sequence[End]) -> list[End]:
     """The farthest of each unit and side, as the units were defined, and each one's lower end first."""
     farthest: dict[Polynomial, End] = {}
-    for end in sorted(
-        ends, key=lambda end: (end.excess.constant, end.coordinate.stores, bool(survey.unit_name(end.coordinate)))
-    ):
+
+    def rank(end: End) -> tuple[float, bool, bool]:
+        return float(end.excess.constant), bool(survey.on_value(end)), end.coordinate.stores
+
+    for end in sorted(ends, key=rank):
         farthest[end.excess.varying] = end
     defined = [site.detail for site in survey.context.kernel.sites if site.op == "assign"]
 
@@ -175,6 +181,6 @@ def quoted_access(access: SymbolicAccess) -> Access:
     return Access(access.site.span, access.site.text, access.site.op != "read", access.array.dtype)
 
 
-def tile_names(survey: Survey) -> frozenset[str]:
-    stores = (access for access in survey.accesses if access.site.op == "write")
-    return frozenset(array_code(access) for access in stores if access.array.space != Space.GLOBAL)
+def tile_names(survey: Survey) -> Tiles:
+    stores = [access for access in survey.accesses if access.site.op == "write"]
+    return Tiles(*(frozenset(array_code(each) for each in stores if each.array.space == space) for space in _OWN))

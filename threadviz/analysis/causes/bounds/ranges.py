@@ -24,8 +24,8 @@ class Ranges:
         guards = tuple(guards)
         self._excesses = [guard.excess for guard in guards if guard.understood and guard.excess.terms]
         for guard in guards:
-            if guard.nonzero:
-                self._exclude(guard.nonzero)
+            if guard.unequal:
+                self._exclude(guard.unequal.left - guard.unequal.right)
 
     def _exclude(self, difference: Polynomial) -> None:
         """Take in `difference != 0`, which narrows a range only where 0 is one of its ends."""

@@ -18,9 +18,10 @@ def _halo_cells(survey: Survey, coordinate: Coordinate) -> int:
     cells = {(each.low + each.shift, each.high + each.shift) for each in stores}
     first, last = min(low for low, _ in cells), max(high for _, high in cells)
     last_read = max((each.high + each.shift for each in along if not each.stores), default=-1)
-    return (
-        int(last + 1 - coordinate.room) if len(cells) > 1 and first == 0 and last == last_read >= coordinate.room else 0
-    )
+    loads = (each for each in survey.all_coordinates if each.is_global and not each.stores and each.is_fixed)
+    blocks_overlap = any(survey.spread(each).repeats for each in loads)  # threads of their own load the halo
+    has_halo = len(cells) > 1 or (blocks_overlap and survey.has_neighbours(coordinate))
+    return int(last + 1 - coordinate.room) if has_halo and first == 0 and last == last_read >= coordinate.room else 0
 
 
 def no_halo(survey: Survey, end: End) -> Cause | None:

@@ -1,6 +1,7 @@
 """The coordinates of all of a kernel's accesses, and the questions that the rules for guards ask of them."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
@@ -115,6 +116,10 @@ class Survey:
     def under(self, guard: Guard) -> list[SymbolicAccess]:
         return [access for access in self.context.kernel_accesses.accesses if guard in access.guards]
 
+    def is_tested(self, end: End) -> bool:
+        """Whether some guard of the kernel has just the limit that this end needs."""
+        return any(guard.excess == end.excess for access in self.accesses for guard in access.guards)
+
     def with_unit(self, unit: Polynomial, guard: Guard | None = None) -> list[Coordinate]:
         """The coordinates that count by a unit: all of them, or those under a guard."""
         return [each for each in self.all_coordinates if each.unit == unit and guard in (None, *each.access.guards)]
@@ -173,7 +178,10 @@ class Survey:
     def as_the_kernel_guards(self, end: End) -> End:
         """A window's end by its thread, in a kernel that keeps whole threads from the edges and not single loads."""
         has_own_guard = any(End(end.coordinate, above).guard for above in (False, True))
-        return self.by_thread(end) if self.leaves_a_border and not has_own_guard else end
+        if has_own_guard or (whole := self.by_thread(end)) == end:
+            return end
+        ends_with_output = any(End(each, above=True).excess == whole.excess for each in self.outputs)
+        return whole if self.leaves_a_border or ends_with_output else end
 
     @cached_property
     def outputs(self) -> list[Coordinate]:
@@ -192,6 +200,12 @@ class Survey:
         loads = (each for each in self.all_coordinates if each.is_global and not each.stores and each.shift)
         guards = (guard for each in loads for guard in each.access.guards if guard.excess.atoms == each.unit.atoms)
         return any(not any(guard in output.access.guards for output in self.outputs) for guard in guards)
+
+    def stores_edges_apart(self, coordinate: Coordinate, guard: Guard | None = None) -> bool:
+        """Whether an output is stored to in several branches, as where a stencil's edge is copied."""
+        stores = [each for each in self.with_unit(coordinate.unit, guard) if each in self.outputs]
+        places = {(each.access.view, each.access.guards) for each in stores if not each.access.loops}
+        return len(places) > len({view for view, _ in places}) and len({each.shift for each in stores}) == 1
 
     def may_trim(self, coordinate: Coordinate) -> bool:
         """Whether a thread that lacks this neighbour should do nothing. If not, it should do without the neighbour."""
@@ -244,4 +258,9 @@ class Survey:
 
 
 def _less(coordinate: Coordinate, code: str, less: int) -> str:
+    """The code for some length less a number, which may be the last step of a window that has a named width."""
+    headers = " ".join(loop.listing.line_text(loop.line) for loop in coordinate.access.loops)
+    for name, (value, _) in coordinate.access.names.items():
+        if less > 1 and value == Polynomial(less + 1) and re.search(rf"(< *|range\(){re.escape(name)} *[;)]", headers):
+            return f"{code} - {name} + 1"
     return f"{code} {'-' if less > 0 else '+'} {coordinate.formula.number(abs(less))}"

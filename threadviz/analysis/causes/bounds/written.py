@@ -23,14 +23,14 @@ def guard_words(context: HintContext, access: SymbolicAccess, guard: Guard) -> s
 
 def quoted(context: HintContext, guard: Guard) -> Test | None:
     """The comparison that a guard comes from, unless it has no text of its own, as within a macro."""
-    if not guard.written:
+    if not (written := guard.written or guard.unequal):
         return None
-    left, right = (code_at(context.kernel, side) for side in guard.written.sides)
+    left, right = (code_at(context.kernel, side) for side in written.sides)
     if not (left and right) or left == right:
         return None
-    difference = guard.written.left - guard.written.right
-    holds = (guard.excess.terms == difference.terms) == guard.written.operator.startswith("<")
-    return Test(guard.written.sides[0], Comparison(left, guard.written.operator, right), holds)
+    is_left_less = guard.excess.terms == (written.left - written.right).terms
+    holds = written.operator == "!=" if guard.unequal else is_left_less == written.operator.startswith("<")
+    return Test(written.sides[0], Comparison(left, written.operator, right), holds)
 
 
 def tested(guard: Guard) -> Polynomial | None:

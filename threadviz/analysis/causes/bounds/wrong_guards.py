@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
+from threadviz.analysis.causes.bounds.coordinates import spread_of
 from threadviz.analysis.causes.bounds.lengths import is_given
 from threadviz.analysis.causes.bounds.survey import End, Survey, ends_of
 from threadviz.analysis.causes.bounds.written import (
@@ -44,7 +45,7 @@ def wrongly_joined(survey: Survey, end: End) -> Cause | None:
         if not guard.choice or survey.overshoot(end, adding=guard.choice.options) > 0:
             continue
         together = survey.ranges((*access.guards, *guard.choice.options))
-        units = [option.excess.varying for option in guard.choice.options]
+        units = [option.excess.varying for option in guard.choice.options if option.understood]
         test = quoted(context, guard.choice.options[0])
         if not test or any(together.lowest(unit) > together.highest(unit) for unit in units):
             continue
@@ -66,7 +67,14 @@ def _is_one_too_loose(survey: Survey, guard: Guard, end: End) -> bool:
     if not (guard.inclusive and guard.excess.atoms & end.excess.atoms):
         return False
     strict = replace(guard, excess=guard.excess + Polynomial(1))
-    return survey.overshoot(end, without=guard, adding=[strict]) == 0
+    if survey.overshoot(end, without=guard, adding=[strict]) != 0:
+        return False
+    coordinate = end.coordinate
+    if not coordinate.is_global:  # where other accesses pass that end too, it is the array that is too small
+        others = (each for each in survey.along(coordinate) if guard not in each.access.guards)
+        return not any(End(each, end.above).is_passed for each in others)
+    then = spread_of(survey.context, coordinate.unit, survey.ranges((*coordinate.access.guards, strict)))
+    return survey.spread(coordinate).has_gaps or not then.has_gaps
 
 
 def off_by_one(survey: Survey, end: End) -> Cause | None:
@@ -133,8 +141,10 @@ def farthest(survey: Survey, guard: Guard, end: End) -> End:
     alike = [each for each in as_guarded if each.excess.terms == end.excess.terms and each.guard == guard]
     mentioned = re.findall(r"\w+", limit_code(survey.context, guard) or "")
 
-    def rank(each: End) -> tuple[float, bool, bool]:
-        return float(each.excess.constant), each.coordinate.access.array.name in mentioned, each.coordinate.stores
+    def rank(each: End) -> tuple[float, ...]:
+        coordinate = each.coordinate
+        is_mentioned = coordinate.access.array.name in mentioned
+        return float(each.excess.constant), bool(survey.room_name(coordinate)), is_mentioned, coordinate.stores
 
     return max(alike, key=rank, default=end)
 
@@ -150,7 +160,8 @@ def too_loose(survey: Survey, end: End) -> Cause | None:
     fits_the_centre = 0 < worst.overshoot <= abs(coordinate.shift)
     if not (fits_the_centre and survey.has_neighbours(coordinate) and survey.is_sound(coordinate)):
         return None
-    if not (coordinate.is_global and (is_its_own or survey.may_trim(coordinate))):
+    may_trim = survey.may_trim(coordinate) and not survey.stores_edges_apart(coordinate, guard)
+    if not (coordinate.is_global and (is_its_own or may_trim)):
         return None
     if not (change := _relimited(survey, guard, worst, _loss(survey, guard, end))):
         return None
@@ -202,8 +213,7 @@ def _is_wrong_extent(survey: Survey, guard: Guard, end: End) -> bool:
     if 0 < end.overshoot <= coordinate.shift:
         return False  # it is right for the unit itself
     lengths = coordinate.room, coordinate.room - coordinate.shift
-    is_told = end.overshoot > 0 and any(is_given(survey.context, length) for length in lengths)
-    return is_told or _is_another_length(survey, guard, end)
+    return any(is_given(survey.context, length) for length in lengths) or _is_another_length(survey, guard, end)
 
 
 def _suits_another_array(survey: Survey, guard: Guard, end: End) -> bool:
@@ -281,8 +291,10 @@ def wrong_variable(survey: Survey, end: End) -> Cause | None:
     if end.guard or not (end.above and survey.is_sound(coordinate)):
         return None
     for guard, test in _tests_around(survey, end):
-        side, old = tested(guard), as_it_holds(test, guard)
-        if side is None or old.operator != "<" or side.constant + 1 - guard.excess.constant != coordinate.room:
+        if (side := tested(guard)) is None:
+            continue
+        old = as_it_holds(test, guard)
+        if old.operator != "<" or side.constant + 1 - guard.excess.constant != coordinate.room:
             continue
         name = coordinate.formula.code(coordinate.value)
         if name and not _serves_an_access(survey, guard):
@@ -299,14 +311,18 @@ def wrong_variable(survey: Survey, end: End) -> Cause | None:
 def _home(survey: Survey, end: End) -> Guard | None:
     """The guard in whose condition the test for an end belongs, since that tests the access's other ends."""
     coordinate = end.coordinate
-    if end.guard or not (coordinate.is_global and survey.is_sound(coordinate)):
+    picks_edges = end.leans and survey.stores_edges_apart(coordinate)
+    if (end.guard and not picks_edges) or not (coordinate.is_global and survey.is_sound(coordinate)):
         return None
     others = ends_of(survey.coordinates(coordinate.access))
     if survey.leaves_a_border:
         others += map(survey.by_thread, list(others))
     for guard, _ in _tests_around(survey, end):
-        if not any(other.excess.terms == guard.excess.terms for other in others):
+        subject = guard.unequal.left - guard.unequal.right if guard.unequal and picks_edges else guard.excess
+        if not any(other.excess.terms == subject.terms for other in others) or guard == end.guard:
             continue
+        if picks_edges and survey.stores_edges_apart(coordinate, guard):
+            return None
         ends = (each for each in ends_of(survey.with_unit(coordinate.unit, guard)) if each.above == end.above)
         if survey.may_trim(coordinate) or not end.leans or all(each.leans for each in ends):
             return guard if _is_only_for(survey, guard, end) else None
