@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from threadviz.analysis.array_flow import ArrayFlow
 from threadviz.analysis.causes.context import HintContext
+from threadviz.analysis.causes.mistaken_index import with_mistaken_index
 from threadviz.analysis.causes.unsuited_launch import with_launch_blamed
 from threadviz.analysis.checks import run_checks, without_symptoms
 from threadviz.analysis.checks.check import Evidence
@@ -76,6 +77,7 @@ def _with_findings(result: Result, *, brief: bool) -> Result:
     found = list(run_checks(Evidence(recording, result.arrays, options, context, result.followed)))
     found = with_launch_blamed(context, found, result.global_arrays)
     judged = without_symptoms([options.judged(finding) for finding in found])
+    judged = with_mistaken_index(context, judged) or judged
     return replace(result, findings=with_symptoms_explained(judged, ArrayFlow(recording)))
 
 

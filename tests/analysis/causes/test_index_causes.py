@@ -51,7 +51,7 @@ def test_launch_that_does_not_suit_the_data(kernel, grid, block, shape, said, ba
         ("border-fill", "Guard `x < cols and y < rows`."),
         ("missing-guard", "Guard `i < out.size`."),
         ("grid-rounded-down", "`(out.size + 7) // 8` = 3 blocks"),
-        ("swapped-xy", "Index with `[y, x]`"),
+        ("swapped-xy", "Write `image[y, x]`"),
         ("comma-dim3", "Give the block 10 threads along y."),
     ],
 )
@@ -69,8 +69,8 @@ def test_stride_and_off_by_one_are_told_apart():
     def said(pitch, last):
         return hint(flat, (2, 3), (4, 4), (zeros(60), 10, 6, pitch, last))
 
-    assert "Multiply `r` by `6`" in said(10, 5)
-    assert "Multiply `r` by `6`" in said(4, 5)
+    assert "Multiply `r` by `width`" in said(10, 5)
+    assert "Multiply `r` by `width`" in said(4, 5)
     assert "Off by one: `c <= last`" in said(6, 6)
     assert "stops `c` at 4" in said(6, 4)
 
@@ -129,7 +129,7 @@ __global__ void wide(float *out, long long n) {
         ("unguarded", 3, 8, (zeros(20), 5, 20), "No parameter says where `out` ends"),  # `v` has that value by chance
         ("early", 1, 8, (zeros(5), 5), "Write `>=` for `>`."),
         ("quads", 1, 8, (zeros(10), 10), "Guard `at + 3 < n`"),
-        ("by_grid", 8, 3, (zeros(24),), "`gridDim.x` counts blocks"),
+        ("by_grid", 3, 8, (zeros(24),), "`gridDim.x` counts blocks"),
         ("stride", (2, 3), (4, 4), (zeros(60), 10, 6), "Multiply `r` by `cols`."),
         ("wide", 3, 8, (zeros(20), 20), "no lower bound for `i`"),  # signed 64-bit sums are done in `uint64`
     ],
@@ -175,8 +175,8 @@ def test_of_two_swaps_the_one_that_suits_the_launch_is_advised():
         if x < image.shape[0] and y < image.shape[1]:
             image[y, x] = 1
 
-    assert "Swap the guard's limits." in hint(crossed, (3, 2), (4, 4), (zeros(7, 11),))
-    assert "Index with `[x, y]`." in hint(crossed, (2, 3), (4, 4), (zeros(7, 11),))
+    assert "Swap `image.shape[0]` and `image.shape[1]`." in hint(crossed, (3, 2), (4, 4), (zeros(7, 11),))
+    assert "Write `image[x, y]`." in hint(crossed, (2, 3), (4, 4), (zeros(7, 11),))
 
 
 def test_holes_of_a_flat_image_are_described_in_rows():

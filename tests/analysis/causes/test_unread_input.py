@@ -73,9 +73,12 @@ SLIPS = {
         "if (i < n && y < m) out[y * n + i] = a[y * m + i] + a[min(y + 1, m - 1) * m + max(i - 1, 0)];",
         *((2, 1), (4, 4), (28, 28), 7, 4, "stride"),
     ),
-    "stride from a flat index": ("if (i < n * m) out[i] = a[i / n * m + i % n];", 4, 8, (28, 28), 7, 4, "the height"),
-    "no stride for channels": ("out[i] = a[i] + a[i + 1] + a[i + 2];", 2, 4, (24, 8), 0, 0, "Multiply it by 3"),
-    "local index in a stencil": ("out[i] = a[t] + a[t + 1] + a[t + 2];", 3, 8, (26, 24), 0, 0, "Every block"),
+    "stride from a flat index": (
+        "if (i < n * m) out[i] = a[i / n * m + i % n];",
+        *(4, 8, (28, 28), 7, 4, "instead of `n`"),
+    ),
+    "no stride for channels": ("out[i] = a[i] + a[i + 1] + a[i + 2];", 2, 4, (24, 8), 0, 0, "Multiply `i` by `3`"),
+    "local index in a stencil": ("out[i] = a[t] + a[t + 1] + a[t + 2];", 3, 8, (26, 24), 0, 0, "in every block"),
     "few tiles": (
         f"for (int k = 0; k < gridDim.x; k++)\nif (k * 8 + t < n) s += a[k * 8 + t]; {SUM}",
         *(2, 8, (45, 1), 45, 0, "It takes `(n + 7) / 8` = 6 tiles"),
@@ -103,12 +106,15 @@ SLIPS = {
         *(3, 4, (33, 3), 11, 0, "thread's share is rounded down"),
     ),
     "local index": (f"if (i < n) s = a[t]; {BY_BLOCK}", 4, 8, (29, 4), 29, 0, "Use the global index, `i`"),
-    "local index in a map": ("out[i] = a[t];", 4, 8, (32, 32), 0, 0, "Every block reads the same"),
+    "local index in a map": ("out[i] = a[t];", 4, 8, (32, 32), 0, 0, "Use the global index, `i`"),
     "local start": (
         f"for (int k = t; k < n; k += gridDim.x * blockDim.x) s += a[k]; {SUM}",
-        *(3, 4, (50, 1), 50, 0, "Every block"),
+        *(3, 4, (50, 1), 50, 0, "in every block"),
     ),
-    "same tile": (f"for (int k = 0; k < n / 8; k++) s += a[b * n + t]; {BY_BLOCK}", 2, 8, (48, 2), 24, 0, "same tile"),
+    "same tile": (
+        f"for (int k = 0; k < n / 8; k++) s += a[b * n + t]; {BY_BLOCK}",
+        *(2, 8, (48, 2), 24, 0, "tile's offset"),
+    ),
     "same row": ("for (int k = 0; k < n; k++) s += a[k]; out[i] = s;", 2, 4, (40, 8), 5, 0, "offset of the row"),
     "same row for blocks": (
         f"for (int k = t; k < n; k += 4) s += a[k]; {BY_BLOCK}",

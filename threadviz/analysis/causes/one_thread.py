@@ -265,7 +265,7 @@ class ThreadWalk:
             return self._variables.get(node.name)
         if (given := self._given(node)) is not None:
             return Number(given, _held_by(ir.INT64, given) if node.type == ir.UINT64 else given)
-        name = _function_of(node)
+        name = function_of(node)
         if name not in _FUNCTIONS or node.type.kind not in "biuf":
             return None
         operands = [self._value(child) for child in ir.children(node) if isinstance(child, ir.Expr)]
@@ -290,7 +290,8 @@ class ThreadWalk:
         return None
 
 
-def _function_of(node: ir.Expr) -> str:
+def function_of(node: ir.Expr) -> str:
+    """The name of the operator or the intrinsic that a node applies."""
     match node:
         case ir.BinaryOp() | ir.Compare() | ir.Logical():
             return node.op

@@ -4,13 +4,13 @@ from functools import lru_cache
 
 from threadviz.analysis.causes.context import HintContext, advice
 from threadviz.analysis.causes.one_thread import Overflow, ThreadWalk, element_at
+from threadviz.analysis.causes.quoting import code_at
 from threadviz.analysis.causes.reach import Coverage
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import SiteEvent
 from threadviz.model import ir
 from threadviz.model.cause import Cause
 from threadviz.model.kernel import Kernel
-from threadviz.model.source import Listing, Span
 
 _STEPS_TO_A_FAULT = 2000
 _STEPS_OF_A_PROBE = 100  # a launch with no fault may be probed, so these are few
@@ -66,33 +66,13 @@ def _largest_factor(kernel: Kernel) -> int:
     return max((abs(value) for value in constants if isinstance(value, int)), default=0)
 
 
-def _code(kernel: Kernel, span: Span) -> str | None:
-    """The user's text for an expression that stands on one line."""
-    if not span.columns or span.columns.end_line != span.line:
-        return None
-    indent = _lost_indent(kernel, span.listing) if kernel.language == "python" else 0
-    if indent is None:
-        return None
-    return span.listing.line_text(span.line)[span.columns.start - indent : span.columns.end - indent]
-
-
-def _lost_indent(kernel: Kernel, listing: Listing) -> int | None:
-    """How much further right a nested function stands in its file than in its listing, if one of its sites shows it."""
-    for site in kernel.sites:
-        line, columns = listing.line_text(site.span.line), site.span.columns
-        is_whole = columns is not None and columns.end - columns.start == len(site.text)
-        if columns and is_whole and site.span.listing == listing and line.count(site.text) == 1:
-            return columns.start - line.index(site.text)
-    return None
-
-
 def _cause(context: HintContext, overflow: Overflow, whose: str) -> Cause:
     node, signed = overflow.node, overflow.node.type == ir.INT32
     if context.python:
         narrow, wide = f"`{node.type}`", "`int64`"
     else:
         narrow, wide = ("`int`", "`long long`") if signed else ("`unsigned int`", "`unsigned long long`")
-    code, where = _code(context.kernel, node.span), context.kernel.where(node.span)
+    code, where = code_at(context.kernel, node.span), context.kernel.where(node.span)
     subject = f"`{code}` on {where}" if code else f"a value on {where}"
     result = f"{overflow.exact:,}"
     if isinstance(node, ir.BinaryOp):

@@ -23,7 +23,7 @@ def code_at(kernel: Kernel, span: Span) -> str | None:
 @lru_cache(maxsize=32)
 def _lost_indent(kernel: Kernel, listing: Listing) -> int | None:
     """How much further right a nested function stands in its file than in its listing, if one of its sites shows it."""
-    for site in kernel.sites:
+    for site in sorted(kernel.sites, key=lambda site: site.op not in ("read", "write")):  # these are quoted as written
         line, columns = listing.line_text(site.span.line), site.span.columns
         is_whole = columns is not None and columns.end - columns.start == len(site.text)
         if columns and is_whole and site.span.listing == listing and line.count(site.text) == 1:
