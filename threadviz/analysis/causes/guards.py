@@ -1,6 +1,5 @@
 """Guards that are missing or too loose: this puts the rules of `bounds/` in order."""
 
-from functools import cached_property
 from weakref import WeakKeyDictionary, proxy
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
@@ -8,7 +7,7 @@ from threadviz.analysis.causes.bounds import wrong_guards
 from threadviz.analysis.causes.bounds.clamps import missing_clamp
 from threadviz.analysis.causes.bounds.missing_guards import missing_guards, needs_a_guard, sends_the_thread_away
 from threadviz.analysis.causes.bounds.small_tiles import no_halo, too_many_threads
-from threadviz.analysis.causes.bounds.survey import End, Survey
+from threadviz.analysis.causes.bounds.survey import End, Survey, remembered
 from threadviz.analysis.causes.context import HintContext, first_cause
 from threadviz.analysis.causes.polynomials import AXES
 from threadviz.model.cause import Cause
@@ -25,72 +24,58 @@ _RULES_BEFORE_A_NEW_GUARD = (
 )
 
 
-class _Judge:
-    """Judges each access once, since the cause of one finding takes in the other accesses that share its slip."""
-
-    def __init__(self, context: HintContext) -> None:
-        self.survey = Survey(context)
-        self._wrong: dict[End, Cause | None] = {}
-
-    def _ends(self, access: SymbolicAccess) -> list[End]:
-        return [self.survey.as_the_kernel_guards(end) for end in self.survey.breaches(access)]
-
-    def _wrong_guard(self, end: End) -> Cause | None:
-        if end not in self._wrong:
-            self._wrong[end] = first_cause(rule(self.survey, end) for rule in _RULES_BEFORE_A_NEW_GUARD)
-        return self._wrong[end]
-
-    def _unguarded(self, access: SymbolicAccess) -> list[End]:
-        return [end for end in self._ends(access) if not self._wrong_guard(end) and needs_a_guard(self.survey, end)]
-
-    @cached_property
-    def _all_unguarded(self) -> list[End]:
-        return [end for access in self.survey.strays for end in self._unguarded(access)]
-
-    def cause(self, access: SymbolicAccess) -> Cause | None:
-        survey, ends = self.survey, self._ends(access)
-        if cause := first_cause(no_halo(survey, end) or self._wrong_guard(end) for end in ends):
-            return cause
-        if unguarded := self._unguarded(access):
-            whole = any(sends_the_thread_away(survey, end) for end in unguarded)
-            every = self._all_unguarded + ([] if access in survey.strays else unguarded)
-            return missing_guards(survey, [end for end in every if sends_the_thread_away(survey, end) == whole])
-        return first_cause(too_many_threads(survey, end) for end in ends)
-
-    def cause_of_spare_thread(self, access: SymbolicAccess, thread: int) -> Cause | None:
-        """The cause of another access, if that shows that this thread should not have got here at all."""
-        block_index, thread_index = self.survey.context.launch.locate(thread)
-        places = {"block": block_index, "thread": thread_index}
-
-        def is_spare(end: End) -> bool:
-            if end.leans or not (end.coordinate.is_global and all(atom.kind in places for atom in end.excess.atoms)):
-                return False
-            terms = end.excess.terms.items()
-            return end.excess.constant + sum(by * places[at.kind][AXES.index(at.axis)] for (at,), by in terms) > 0
-
-        around = (other for other in self.survey.strays if set(other.guards) <= set(access.guards))
-        stores_first = sorted(around, key=lambda other: other.site.op == "read")
-        return first_cause(
-            self.cause(other) for other in stores_first if any(map(is_spare, self.survey.breaches(other)))
-        )
-
-
-_judges: WeakKeyDictionary[HintContext, _Judge] = WeakKeyDictionary()
-
-
-def _judge(context: HintContext) -> _Judge:
-    if context not in _judges:
-        _judges[context] = _Judge(proxy(context))  # or else the judge would keep its own key alive
-    return _judges[context]
+_surveys: WeakKeyDictionary[HintContext, Survey] = WeakKeyDictionary()
 
 
 def survey_of(context: HintContext) -> Survey:
-    return _judge(context).survey
+    """One survey serves all the findings of a run, since the cause of each takes in the other accesses."""
+    if context not in _surveys:
+        _surveys[context] = Survey(proxy(context))  # or else the survey would keep its own key alive
+    return _surveys[context]
+
+
+def _ends(survey: Survey, access: SymbolicAccess) -> list[End]:
+    return [survey.as_the_kernel_guards(end) for end in survey.breaches(access)]
+
+
+@remembered
+def _wrong_guard(survey: Survey, end: End) -> Cause | None:
+    return first_cause(rule(survey, end) for rule in _RULES_BEFORE_A_NEW_GUARD)
+
+
+@remembered
+def _unguarded(survey: Survey, access: SymbolicAccess) -> list[End]:
+    return [end for end in _ends(survey, access) if not _wrong_guard(survey, end) and needs_a_guard(survey, end)]
 
 
 def faulty_guard(context: HintContext, access: SymbolicAccess) -> Cause | None:
     """The guard that is missing or wrong, for an access that leaves its array or its row."""
-    return _judge(context).cause(access)
+    survey = survey_of(context)
+    ends = _ends(survey, access)
+    if cause := first_cause(no_halo(survey, end) or _wrong_guard(survey, end) for end in ends):
+        return cause
+    if unguarded := _unguarded(survey, access):
+        whole = any(sends_the_thread_away(survey, end) for end in unguarded)
+        every = (end for each in dict.fromkeys([*survey.strays, access]) for end in _unguarded(survey, each))
+        return missing_guards(survey, tuple(end for end in every if sends_the_thread_away(survey, end) == whole))
+    return first_cause(too_many_threads(survey, end) for end in ends)
+
+
+def spare_thread(context: HintContext, access: SymbolicAccess, thread: int) -> Cause | None:
+    """The cause of another access, if that shows that the first thread to miss should not have got here at all."""
+    survey, places = survey_of(context), dict(zip(("block", "thread"), context.launch.locate(thread), strict=True))
+
+    def is_spare(end: End) -> bool:
+        if end.leans or not (end.coordinate.is_global and all(atom.kind in places for atom in end.excess.atoms)):
+            return False
+        steps = (factor * places[atom.kind][AXES.index(atom.axis)] for (atom,), factor in end.excess.terms.items())
+        return end.excess.constant + sum(steps) > 0
+
+    around = (other for other in survey.strays if all(guard in access.guards for guard in other.guards))
+    stores_first = sorted(around, key=lambda other: other.site.op == "read")
+    return first_cause(
+        faulty_guard(context, each) for each in stores_first if any(map(is_spare, survey.breaches(each)))
+    )
 
 
 def contradicted_limit(context: HintContext, access: SymbolicAccess) -> Cause | None:
@@ -106,11 +91,6 @@ def half_guarded_value(context: HintContext, access: SymbolicAccess, axis: int, 
     ends = [End(each, above) for each in survey.coordinates(access) if each.axis == axis]
     rules = wrong_guards.wrongly_joined, wrong_guards.incomplete
     return first_cause(rule(survey, end) for end in ends if len(ends) == 1 for rule in rules)
-
-
-def spare_thread(context: HintContext, access: SymbolicAccess, thread: int) -> Cause | None:
-    """The guard that should have sent away the first thread that missed, whatever its index there is made of."""
-    return _judge(context).cause_of_spare_thread(access, thread)
 
 
 def vector_tail(context: HintContext, access: SymbolicAccess) -> Cause | None:

@@ -139,10 +139,12 @@ def _by_choice(comparison: Node) -> Combination:
 
 
 def _is_shared(uses: Collection[Node], load: Node, tiles: Collection[str]) -> bool:
-    """Whether a value may reach another thread, or a sum of this one. If not, nothing will be made of it."""
+    """Whether a value may reach another thread. If not, a spare thread makes nothing of it."""
     function = load.enclosing("function")
-    has_warp_calls = bool(function and re.search(r"shfl|(?i:warp)\w*\(|atomic", function.text))
-    return has_warp_calls or any(_receiving(each, tiles) & set(tiles) for each in (load, *uses))
+    has_warp_calls = bool(function and re.search(r"shfl|ballot|syncthreads_|(?i:warp)\w*\(|atomic", function.text))
+    branches = (use.statement for use in uses if use.statement and use.statement.kind == "if")
+    decides_a_store = any(array_of(node) in tiles for each in branches for node in each.walk() if node.role == "target")
+    return has_warp_calls or decides_a_store or any(_receiving(use, tiles) & set(tiles) for use in uses)
 
 
 def _is_masked_later(load: Node, limits: set[str]) -> bool:

@@ -63,14 +63,12 @@ class _Writer:
         self._document, self._guard, self._tiles = document, guard, tiles
         self._condition = all_of(document, [str(each) for each in guard.comparisons])
         self._accesses: dict[Node, Access] = {}
-        for access in (each for each in guard.accesses if documents.of(each.at) is document):
+        own = (each for each in guard.accesses if documents.of(each.at) is document)
+        for access in sorted(
+            own, key=lambda each: each.stores
+        ):  # `a[i] += 1` is a load and a store, and counts as this
             for node in document.find(access.at, access.text):
-                is_store = node.role == "target" or not any(
-                    each.text == access.text for each in guard.accesses if not each.stores
-                )
-                self._accesses.update(
-                    dict.fromkeys(self._in_reach(node), access._replace(stores=access.stores and is_store))
-                )
+                self._accesses.update(dict.fromkeys(self._in_reach(node), access))
 
     def _in_reach(self, node: Node, depth: int = 3) -> list[Node]:
         """An access; or the calls that lead to it, if the condition's variables are not known in its function."""
@@ -88,7 +86,7 @@ class _Writer:
         if stretch and can_enclose(self._document, stretch, self._tiles.names, nodes):
             return [self._returning(stretch) or self._enclosing(stretch)]
         stretches: list[list[Node]] = []
-        changes = []
+        changes: list[_Change] = []
         for statement in dict.fromkeys(filter(None, (node.statement for node in nodes))):
             within = [node for node in nodes if node.statement is statement]
             if any(each.contains(statement) for stretch in stretches for each in stretch):
@@ -114,9 +112,9 @@ class _Writer:
         """An early return, where the author writes those, or where the stretch is long."""
         document, block = self._document, stretch[0].parent
         function = block.parent if block else None
-        if not (function and function.kind == "function") or any(
-            each.child("value") for each in function.walk("return")
-        ):
+        if not (function and function.kind == "function"):
+            return None
+        if any(each.child("value") for each in function.walk("return")):
             return None
         bare = [each for each in document.root.walk("return") if not each.child("value") and each.enclosing("if")]
         if not bare and document.text.count("\n", stretch[0].start, stretch[-1].end) < _MOST_ENCLOSED_LINES:
@@ -141,10 +139,12 @@ class _Writer:
         loads = (node for node in statement.walk("subscript") if node.role != "array" and array_of(node) in arrays)
         if any(node not in self._accesses for node in loads):
             return []
-        stretch = [statement] if _is_update(statement) or self._guard.for_accesses_alone else with_its_users(statement)
-        if not _is_update(statement) and (self._guard.for_accesses_alone or any(map(self._stores_a_result, stretch))):
+        if _is_update(statement) or _replaces_a_default(statement):
+            stretch = [statement, *_its_count(statement, arrays)]
+        elif self._guard.for_accesses_alone or any(map(self._stores_a_result, stretch := with_its_users(statement))):
             return []
-        return stretch if can_enclose(self._document, stretch, self._tiles.names, self._accesses) else []
+        tiles = () if _replaces_a_default(statement) else self._tiles.names
+        return stretch if can_enclose(self._document, stretch, tiles, self._accesses) else []
 
     def _stores_a_result(self, statement: Node) -> bool:
         """Whether a statement sets an element that is there for every thread."""
@@ -153,25 +153,16 @@ class _Writer:
 
     def _padded(self, statement: Node, loads: Sequence[Node]) -> Iterator[_Change]:
         """Give a thread for which the condition fails a neutral value: for all that is assigned, or for each load."""
-        document, value = self._document, _assigned_value(loads[0])
-        others = (
-            node for node in (value.walk("subscript") if value else ()) if node.role != "array" and node not in loads
-        )
-        is_whole = value and all(map(value.contains, loads)) and not any(others) and not self._guard.for_accesses_alone
+        document, whole = self._document, None if self._guard.for_accesses_alone else _value_made_of(loads)
         limits = variables_in(" ".join(each.right for each in self._guard.comparisons))
-        for node in [value] if value and is_whole else loads:
-            load = loads[0] if is_whole else node
-            neutral = _as_its_neighbours(load) or neutral_value(
-                document, node, self._accesses[load].dtype, self._tiles, limits
-            )
+        for load in loads[:1] if whole else loads:
+            node, dtype = whole or load, self._accesses[load].dtype
+            neutral = _as_its_neighbours(load) or neutral_value(document, node, dtype, self._tiles, limits)
             if not neutral:
                 raise _NoSafeGuardError
             kept = f"({node.text})" if node.kind == "conditional" else node.text
-            code = (
-                f"{kept} if {self._condition} else {neutral}"
-                if document.python
-                else f"{self._condition} ? {kept} : {neutral}"
-            )
+            form = "{kept} if {condition} else {neutral}" if document.python else "{condition} ? {kept} : {neutral}"
+            code = form.format(kept=kept, condition=self._condition, neutral=neutral)
             sentence = f"Load on {document.where(statement)} only if `{self._condition}`, and else use `{neutral}`."
             yield _Change(replace(node, code if node.role in ("value", "argument") else f"({code})"), sentence)
 
@@ -190,23 +181,62 @@ def _is_update(statement: Node) -> bool:
     return value.operator != "=" or bool(target and new and any(each.code == target.code for each in new.walk()))
 
 
-def _assigned_value(load: Node) -> Node | None:
-    """The whole value of the plain assignment or the declaration that a load is in."""
-    owner = load.enclosing("assignment", "variable")
-    return owner.child("value") if owner and owner.operator in ("", "=") else None
+def _assignment(statement: Node) -> Node | None:
+    """The plain assignment that a statement is, or that is all of its block."""
+    only = statement.children[0] if statement.kind == "block" and len(statement.children) == 1 else statement
+    value = only.child("value") if only.kind == "evaluation" else None
+    return value if value and value.kind == "assignment" and value.operator == "=" else None
+
+
+def _replaces_a_default(statement: Node) -> bool:
+    """Whether an earlier statement of its block has set what a statement assigns to, as `tile[t] = 0` has."""
+    target = found.child("target") if (found := _assignment(statement)) else None
+    block = siblings(statement)
+    earlier = (each for other in block[: block.index(statement)] for each in other.children if each.child("value"))
+    return bool(target) and any(
+        target and set_to.code == target.code for each in earlier for set_to in each.all("target") + each.all("name")
+    )
+
+
+def _its_count(statement: Node, arrays: set[str]) -> list[Node]:
+    """A `count += 1` just after a statement, if the author guards one such together with another of these loads."""
+    function, block = statement.enclosing("function"), siblings(statement)
+    after = block[block.index(statement) + 1 :][:1]
+    branches = (each for each in (function.walk("if") if function else ()) if not each.contains(statement))
+    guarded = {node.code for each in branches if each.names() & arrays for node in each.walk("evaluation")}
+    return [each for each in after if each.code in guarded and _is_update(each)]
+
+
+def _value_made_of(loads: Sequence[Node]) -> Node | None:
+    """The whole value that is assigned, if it means nothing without these loads, as a sum with other loads would."""
+    owner = loads[0].enclosing("assignment", "variable")
+    value = owner.child("value") if owner and owner.operator in ("", "=") else None
+    if not (value and all(map(value.contains, loads))):
+        return None
+    others = (node for node in value.walk("subscript") if node.role != "array" and node not in loads)
+    return None if value.operator in ("+", "-") and any(others) else value
 
 
 def _as_its_neighbours(load: Node) -> str | None:
-    """What the author uses where another load from this array fails its guard, if that is the same for any edge."""
+    """What the author uses where another load from this array fails its guard: a number, a name or the centre."""
     function, array = load.enclosing("function"), array_of(load)
-    for choice in function.walk("conditional") if function else ():
-        arms = [arm.ungrouped for arm in (choice.child("then"), choice.child("else")) if arm]
-        if any(arm.kind == "subscript" and array_of(arm) == array for arm in arms):
-            plain = (arm for arm in arms if not any(arm.walk("arithmetic")) and not re.search(r"\[\d+\]", arm.code))
-            # Of two elements, the one with no offset is the centre.
-            fallbacks = sorted(plain, key=lambda arm: arm.kind == "subscript")
-            return fallbacks[0].text if fallbacks and fallbacks[0].code != load.code else None
+    for choice in function.walk("conditional", "if") if function else ():
+        arms = [_value_of(arm) for arm in choice.all("then") + choice.all("else")]
+        values = [arm for arm in arms if arm]
+        if len(values) == 2 and any(arm.kind == "subscript" and array_of(arm) == array for arm in values):
+            plain = (arm for arm in values if not any(arm.walk("arithmetic")) and not re.search(r"\[\d+\]", arm.code))
+            fallback = min(plain, key=lambda arm: arm.kind == "subscript", default=load)
+            if fallback.code == load.code:
+                raise _NoSafeGuardError  # each edge has a value of its own
+            return fallback.text
     return None
+
+
+def _value_of(arm: Node) -> Node | None:
+    """What one side of a choice gives, or assigns."""
+    if arm.parent and arm.parent.kind == "conditional":
+        return arm.ungrouped
+    return found.child("value") if (found := _assignment(arm)) else None
 
 
 WRITERS: Writers = {AddGuards: _add_guards}

@@ -75,9 +75,22 @@ def can_enclose(document: Document, stretch: Sequence[Node], tiles: Collection[s
         if target and target.kind != "name" and target.kind != "tuple":
             if array_of(target) in later & set(tiles) and node.operator == "=" and target not in guarded:
                 return False
-        elif any(_is_needed_later(document, node, name, stretch) for name in set_by(node)):
+        elif any(_is_needed_later(document, node, name, stretch) for name in set_by(node)) or (
+            node.operator not in ("", "=")
+            and any(_counts_trips(document, node, name, stretch) for name in set_by(node))
+        ):
             return False
     return True
+
+
+def _counts_trips(document: Document, update: Node, name: str, stretch: Sequence[Node]) -> bool:
+    """Whether a variable such as the `k` of `weights[k++]` must move on in every trip of a loop around a stretch."""
+    loop = stretch[0].enclosing("loop")
+    starts = (each for each in document.definitions(name, update) if each.operator in ("", "="))
+    if not loop or any(stretch[0].start <= each.start < update.start for each in starts):
+        return False
+    places = (node for node in loop.walk() if node.role in ("index", "array") or node is loop.child("condition"))
+    return any(name in node.names() for node in places)
 
 
 def _is_needed_later(document: Document, definition: Node, name: str, stretch: Sequence[Node]) -> bool:

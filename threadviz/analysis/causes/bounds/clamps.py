@@ -9,7 +9,6 @@ from threadviz.model.cause import Cause
 from threadviz.model.remedies.substitution import Substitute
 
 _Way = Literal["clamps", "wraps", "adjusts"]
-_VERBS: dict[_Way, str] = {"clamps": "clamps", "wraps": "wraps round", "adjusts": "corrects"}
 
 
 def _way(survey: Survey, coordinate: Coordinate) -> _Way | None:
@@ -40,11 +39,12 @@ def missing_clamp(survey: Survey, end: End) -> Cause | None:
         return None
     statement = (
         f"`{code}` on {survey.context.kernel.where(access.site.span)} goes over the edge of `{access.array.name}`. "
-        f"The kernel {_VERBS[way]} its other indices there, but has no bound for this one."
+        f"The kernel {way} its other indices there, but has no bound for this one."
     )
     if way == "adjusts" or not room:
         return Cause("missing-clamp", (access.site.span,), statement, subject=coordinate.value)
-    new = f"({code} + {room}) % {room}" if way == "wraps" else _clamped(coordinate, code, room)
+    raised = f"{code} + {room}" if End(coordinate, above=False).is_passed else code
+    new = f"({raised}) % {room}" if way == "wraps" else _clamped(coordinate, code, room)
     remedy = Substitute(access.site.span, code, new)
     return Cause("missing-clamp", (access.site.span,), statement, f"Use `{new}`.", (remedy,), coordinate.value)
 

@@ -6,6 +6,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -44,6 +45,11 @@ class Coordinate:
     @property
     def value(self) -> Polynomial:
         return self.unit + Polynomial(self.shift)
+
+    @cached_property
+    def excesses(self) -> tuple[Polynomial, Polynomial]:
+        """By how much it is below 0, and by how much it is past the last place."""
+        return -self.value, self.value - Polynomial(self.room - 1)
 
     @property
     def stores(self) -> bool:
@@ -85,9 +91,9 @@ def spread_of(context: HintContext, unit: Polynomial, ranges: Ranges) -> Spread:
     steps = []
     for (atom,), factor in unit.terms.items():
         (low, high), counter = ranges.of_atom(atom), context.kernel_accesses.counters.get(atom)
-        step = counter.step.constant if counter and not counter.start.terms else 1
+        step = int(counter.step.constant) if counter and not counter.start.terms else 1
         if high > low:
-            steps.append((abs(factor) * step, abs(factor) * (high - low)))
+            steps.append((abs(int(factor)) * step, abs(int(factor)) * (high - low)))
     has_gaps, repeats, span = False, False, 1.0
     for step, distance in sorted(steps):
         has_gaps, repeats, span = has_gaps or step > span, repeats or step < span, span + distance
@@ -123,7 +129,7 @@ class _Reader:
         units = dict.fromkeys(each.varying for each in (*self._formula.parts, *named, *(term.unit for term in terms)))
         parts = []
         for unit in units:
-            stride = index.where(lambda product, _, unit=unit: product in unit.terms).multiple_of(unit)  # type: ignore[misc]
+            stride = Polynomial(0, {each: index.terms.get(each, 0) for each in unit.terms}).multiple_of(unit)
             touched = (term.unit.atoms for term in terms if term.unit.atoms & unit.atoms)
             if stride > 0 and all(atoms <= unit.atoms for atoms in touched):
                 parts.append(_Part(stride, unit))
@@ -132,7 +138,7 @@ class _Reader:
     def _placed(self, axis: int, parts: list[_Part]) -> list[Coordinate]:
         """Coordinates for parts that nest, with the index's constant shared out among them."""
         extent, unshared = self._access.extents[axis], int(self._access.subscripts[axis].constant)
-        placed = []
+        placed: list[Coordinate] = []
         for (stride, unit), outer_stride in zip(parts, [*(part.stride for part in parts[1:]), extent], strict=True):
             room, steps = outer_stride // stride, unshared // stride
             if len(placed) == len(parts) - 1:

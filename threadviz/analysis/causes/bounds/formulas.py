@@ -21,9 +21,10 @@ _NONLINEAR = {ast.Div: ("quotient", "//"), ast.FloorDiv: ("//",), ast.Mod: ("rem
 def parsed(code: str) -> ast.expr | None:
     """The tree of some integer arithmetic. Once its casts are gone, C's reads as Python's does."""
     try:
-        return ast.parse(f"({_NOT_PYTHON.sub('', code)},)", mode="eval").body.elts[0]  # type: ignore[attr-defined]
+        items = ast.parse(f"({_NOT_PYTHON.sub('', code)},)", mode="eval").body  # in a tuple, `*p` is allowed
     except (SyntaxError, ValueError):
         return None
+    return items.elts[0] if isinstance(items, ast.Tuple) else None
 
 
 def evaluated(

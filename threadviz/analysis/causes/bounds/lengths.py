@@ -131,7 +131,7 @@ def _constants(context: HintContext, access: SymbolicAccess, formula: Formula, l
 
 def _products(context: HintContext, length: int) -> Iterator[str]:
     arguments = zip(context.scalar_names, context.recording.scalars, strict=False)
-    sizes = {name: int(value) for name, value in arguments if value.dtype.kind in "iu" and 1 < value < length}
+    sizes = {name: int(value) for name, value in arguments if value.dtype.kind in "iu" and 1 < int(value) < length}
     for names in (*combinations(sizes, 2), *combinations(sizes, 3)):
         if prod(sizes[name] for name in names) == length:
             yield " * ".join(names)

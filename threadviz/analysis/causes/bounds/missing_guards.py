@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.coordinates import Coordinate
 from threadviz.analysis.causes.bounds.lengths import array_code
-from threadviz.analysis.causes.bounds.survey import End, Survey, ends_of
+from threadviz.analysis.causes.bounds.survey import End, Survey, ends_of, remembered
 from threadviz.analysis.causes.polynomials import Polynomial
 from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause
@@ -16,6 +16,7 @@ KIND = "missing-guard"
 _OWN = (Space.SHARED, Space.LOCAL)
 
 
+@remembered
 def needs_a_guard(survey: Survey, end: End) -> bool:
     """Whether a new guard on this end would keep all the work, and so hide no other slip."""
     coordinate = end.coordinate
@@ -55,11 +56,11 @@ def _is_the_short_one(survey: Survey, coordinate: Coordinate) -> bool:
         return True
     others = (each for each in survey.with_unit(coordinate.unit) if each.is_global)
     alike = [each for each in others if each.access.guards == coordinate.access.guards]
-    limits = [min(each.room - max(each.shift, 0) for each in survey.along(one)) for one in alike]
-    return any(limit > coordinate.room - min(coordinate.shift, 0) for limit in limits)
+    return any(survey.steps_along(each) > coordinate.room - min(coordinate.shift, 0) for each in alike)
 
 
-def missing_guards(survey: Survey, ends: Sequence[End]) -> Cause | None:
+@remembered
+def missing_guards(survey: Survey, ends: tuple[End, ...]) -> Cause | None:
     """The cause for ends that need a guard, given in the kernel's order. All send the thread away, or none does."""
     whole = sends_the_thread_away(survey, ends[0])
     named = [end for end in ends if survey.unit_name(end.coordinate) or survey.on_value(end)]
@@ -84,6 +85,7 @@ def _cuts_an_output(survey: Survey, end: End) -> bool:
     return end.leans and all(each.excess.constant < end.excess.constant for each in outputs)
 
 
+@remembered
 def sends_the_thread_away(survey: Survey, end: End) -> bool:
     """Whether a thread that passes this end has nothing to do, for itself or for its block."""
     coordinate = end.coordinate

@@ -90,7 +90,7 @@ class Ranges:
         low, high = self._ends(value)
         for excess in self._excesses:
             if excess.terms == value.terms:
-                high = min(high, value.constant - excess.constant)
+                high = min(high, int(value.constant - excess.constant))
         return low, high
 
 

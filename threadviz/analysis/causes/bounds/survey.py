@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, wraps
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.coordinates import (
@@ -22,6 +22,9 @@ from threadviz.analysis.causes.polynomials import Polynomial
 from threadviz.model.marks import Mark
 from threadviz.model.remedies.guarding import Comparison
 
+_Arguments = ParamSpec("_Arguments")
+_Answer = TypeVar("_Answer")
+
 
 class End(NamedTuple):
     """One end of a coordinate's room."""
@@ -32,8 +35,7 @@ class End(NamedTuple):
     @property
     def excess(self) -> Polynomial:
         """What a guard on this end would keep at or below 0."""
-        coordinate = self.coordinate
-        return coordinate.value - Polynomial(coordinate.room - 1) if self.above else -coordinate.value
+        return self.coordinate.excesses[self.above]
 
     @property
     def overshoot(self) -> float:
@@ -63,17 +65,31 @@ def ends_of(coordinates: Iterable[Coordinate]) -> list[End]:
     return [End(coordinate, above) for coordinate in coordinates for above in (False, True)]
 
 
+def remembered(
+    question: Callable[Concatenate["Survey", _Arguments], _Answer],
+) -> Callable[Concatenate["Survey", _Arguments], _Answer]:
+    """Keep the answers in the survey. Rules ask about all accesses for each, which is slow for an unrolled stencil."""
+
+    @wraps(question)
+    def ask(survey: "Survey", /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Answer:
+        key = question, args, *kwargs.items()
+        if key not in survey.answers:
+            survey.answers[key] = question(survey, *args, **kwargs)
+        return cast("_Answer", survey.answers[key])
+
+    return ask
+
+
 class Survey:
     """It takes an access apart when first asked about it."""
 
     def __init__(self, context: HintContext) -> None:
         self.context = context
-        self._coordinates: dict[SymbolicAccess, list[Coordinate]] = {}
+        self.answers: dict[Hashable, Any] = {}
 
+    @remembered
     def coordinates(self, access: SymbolicAccess) -> list[Coordinate]:
-        if access not in self._coordinates:
-            self._coordinates[access] = coordinates_of(self.context, access)
-        return self._coordinates[access]
+        return coordinates_of(self.context, access)
 
     @cached_property
     def accesses(self) -> list[SymbolicAccess]:
@@ -98,6 +114,7 @@ class Survey:
     def cooperates(self) -> bool:
         return flow_of(self.context.kernel).cooperates
 
+    @remembered
     def breaches(self, access: SymbolicAccess) -> list[End]:
         """The ends that an access passes."""
         return [end for end in ends_of(self.coordinates(access)) if end.is_passed]
@@ -110,9 +127,11 @@ class Survey:
         kept = (guard for guard in end.coordinate.access.guards if guard != without)
         return self.ranges((*kept, *adding)).highest(end.excess)
 
+    @remembered
     def spread(self, coordinate: Coordinate) -> Spread:
         return spread_of(self.context, coordinate.unit, self.ranges(coordinate.access.guards))
 
+    @remembered
     def under(self, guard: Guard) -> list[SymbolicAccess]:
         return [access for access in self.context.kernel_accesses.accesses if guard in access.guards]
 
@@ -120,22 +139,31 @@ class Survey:
         """Whether some guard of the kernel has just the limit that this end needs."""
         return any(guard.excess == end.excess for access in self.accesses for guard in access.guards)
 
+    @remembered
     def with_unit(self, unit: Polynomial, guard: Guard | None = None) -> list[Coordinate]:
         """The coordinates that count by a unit: all of them, or those under a guard."""
         return [each for each in self.all_coordinates if each.unit == unit and guard in (None, *each.access.guards)]
 
+    @remembered
     def along(self, coordinate: Coordinate) -> list[Coordinate]:
         """The coordinates that run through its array as it does, itself among them."""
         return [each for each in self.all_coordinates if each.is_along(coordinate)]
 
+    @remembered
+    def steps_along(self, coordinate: Coordinate) -> int:
+        """How many values a unit can have before some access passes the end of this coordinate's array."""
+        return min(each.room - max(each.shift, 0) for each in self.along(coordinate))
+
     # Whether an index is sound, so that only its guard can be at fault
 
+    @remembered
     def is_covered(self, access: SymbolicAccess) -> bool:
         """Whether the run touched every element of a global array."""
         assert access.view is not None
         records = self.context.recording.records(access.view)
         return records.count(Mark.READ | Mark.WRITTEN) == access.view.size
 
+    @remembered
     def is_sound(self, coordinate: Coordinate) -> bool:
         """Whether a coordinate goes over all of its room. One that skips some has a slip, which a guard would hide."""
         spread, along = self.spread(coordinate), self.along(coordinate)
@@ -146,6 +174,7 @@ class Survey:
         reaches = (any(End(each, above).overshoot >= -self.border(each) for each in along) for above in (False, True))
         return all(reaches)
 
+    @remembered
     def border(self, coordinate: Coordinate) -> float:
         """How many places at each end of an output a stencil leaves out, as far as its loads reach."""
         if not (coordinate.is_global and coordinate.is_fixed and coordinate.stores):
@@ -154,6 +183,7 @@ class Survey:
         shifts = {each.shift for each in loads if each.unit == coordinate.unit and each.is_global}
         return max(map(abs, shifts)) if len(shifts) > 1 and not self.has_neighbours(coordinate) else 0
 
+    @remembered
     def has_neighbours(self, coordinate: Coordinate) -> bool:
         """Whether its array is also used a little way from it, as a stencil's is."""
         shifts = {self.by_thread(end).coordinate.shift for end in ends_of(self.along(coordinate))}
@@ -161,6 +191,7 @@ class Survey:
 
     # Stencils
 
+    @remembered
     def by_thread(self, end: End) -> End:
         """The end of a window such as `i + k` as that of `i`, shifted by the farthest `k`. Any other stays as it is."""
         coordinate = end.coordinate
@@ -175,6 +206,7 @@ class Survey:
         low, high, shift = ranges.lowest(own), ranges.highest(own), coordinate.shift + int(reach)
         return End(replace(coordinate, unit=own, shift=shift, low=low, high=high, is_fixed=True), end.above)
 
+    @remembered
     def as_the_kernel_guards(self, end: End) -> End:
         """A window's end by its thread, in a kernel that keeps whole threads from the edges and not single loads."""
         has_own_guard = any(End(end.coordinate, above).guard for above in (False, True))
@@ -201,12 +233,14 @@ class Survey:
         guards = (guard for each in loads for guard in each.access.guards if guard.excess.atoms == each.unit.atoms)
         return any(not any(guard in output.access.guards for output in self.outputs) for guard in guards)
 
+    @remembered
     def stores_edges_apart(self, coordinate: Coordinate, guard: Guard | None = None) -> bool:
         """Whether an output is stored to in several branches, as where a stencil's edge is copied."""
         stores = [each for each in self.with_unit(coordinate.unit, guard) if each in self.outputs]
         places = {(each.access.view, each.access.guards) for each in stores if not each.access.loops}
         return len(places) > len({view for view, _ in places}) and len({each.shift for each in stores}) == 1
 
+    @remembered
     def may_trim(self, coordinate: Coordinate) -> bool:
         """Whether a thread that lacks this neighbour should do nothing. If not, it should do without the neighbour."""
         shifts = {each.shift for each in self.outputs if each.unit == coordinate.unit}
@@ -215,6 +249,7 @@ class Survey:
 
     # Code
 
+    @remembered
     def room_name(self, coordinate: Coordinate) -> str | None:
         """The code for a coordinate's room. A shared array borrows that of a global one which the unit runs along."""
         listing = coordinate.access.site.span.listing

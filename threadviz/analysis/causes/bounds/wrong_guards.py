@@ -8,7 +8,7 @@ from dataclasses import replace
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.coordinates import spread_of
 from threadviz.analysis.causes.bounds.lengths import is_given
-from threadviz.analysis.causes.bounds.survey import End, Survey, ends_of
+from threadviz.analysis.causes.bounds.survey import End, Survey, ends_of, remembered
 from threadviz.analysis.causes.bounds.written import (
     as_it_holds,
     as_written,
@@ -28,8 +28,8 @@ from threadviz.model.remedies.guarding import CorrectTests, EndRange, ExtendGuar
 
 
 def _stray_ends(survey: Survey, guard: Guard, end: End) -> list[End]:
-    """This end, and the others that are passed under a guard, in the kernel's order."""
-    accesses = [each for each in survey.under(guard) if each in survey.strays or each is end.coordinate.access]
+    """This end, and the others that are passed under a guard."""
+    accesses = dict.fromkeys([*(each for each in survey.strays if guard in each.guards), end.coordinate.access])
     return [each for access in accesses for each in survey.breaches(access)]
 
 
@@ -73,8 +73,22 @@ def _is_one_too_loose(survey: Survey, guard: Guard, end: End) -> bool:
     if not coordinate.is_global:  # where other accesses pass that end too, it is the array that is too small
         others = (each for each in survey.along(coordinate) if guard not in each.access.guards)
         return not any(End(each, end.above).is_passed for each in others)
+    if _is_meant_as_it_is(survey, guard, end):
+        return False
     then = spread_of(survey.context, coordinate.unit, survey.ranges((*coordinate.access.guards, strict)))
     return survey.spread(coordinate).has_gaps or not then.has_gaps
+
+
+def _is_meant_as_it_is(survey: Survey, guard: Guard, end: End) -> bool:
+    """Whether `<` would take a neighbour from every window, or an element from an output that wants no border."""
+    if survey.by_thread(end) != end and is_of_loop(end.coordinate.access, guard):
+        counter = guard.excess.varying
+        ranges = survey.ranges(end.coordinate.access.guards)
+        others = (each for each in _stray_ends(survey, guard, end) if each.excess.terms == counter.terms)
+        return ranges.highest(counter) - 1 != -ranges.lowest(counter) and not any(others)
+    outputs = (each for each in ends_of(survey.outputs) if each.guard == guard)
+    may_trim = survey.leaves_a_border or survey.may_trim(end.coordinate)
+    return not may_trim and any(each.overshoot == 0 for each in outputs)
 
 
 def off_by_one(survey: Survey, end: End) -> Cause | None:
@@ -135,8 +149,7 @@ def _relimited(survey: Survey, guard: Guard, end: End, loss: Loss) -> tuple[str,
 
 def farthest(survey: Survey, guard: Guard, end: End) -> End:
     """Of the ends that a guard on a unit protects, the one that needs it tightest."""
-    accesses = survey.under(guard)
-    ends = (each for each in ends_of(survey.all_coordinates) if each.coordinate.access in accesses)
+    ends = ends_of(each for access in survey.under(guard) if access.view for each in survey.coordinates(access))
     as_guarded = map(survey.as_the_kernel_guards, ends)
     alike = [each for each in as_guarded if each.excess.terms == end.excess.terms and each.guard == guard]
     mentioned = re.findall(r"\w+", limit_code(survey.context, guard) or "")
@@ -223,7 +236,7 @@ def _suits_another_array(survey: Survey, guard: Guard, end: End) -> bool:
     if any(each.room != coordinate.room and each.room == 1 - guard.excess.constant for each in others):
         return True
     under = (each for each in others if End(each, above=True).guard == guard)
-    return any(min(one.room - max(one.shift, 0) for one in survey.along(each)) > coordinate.room for each in under)
+    return any(survey.steps_along(each) > coordinate.room for each in under)
 
 
 def _would_go_over_all(survey: Survey, guard: Guard, end: End) -> bool:
@@ -308,6 +321,7 @@ def wrong_variable(survey: Survey, end: End) -> Cause | None:
     return None
 
 
+@remembered
 def _home(survey: Survey, end: End) -> Guard | None:
     """The guard in whose condition the test for an end belongs, since that tests the access's other ends."""
     coordinate = end.coordinate
