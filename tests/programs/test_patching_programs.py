@@ -52,6 +52,7 @@ def test_a_trial_changes_no_file_and_reads_back_what_it_wrote(tmp_path, monkeypa
     writing = """import os, pathlib, tempfile
 os.makedirs('out', exist_ok=True)
 np.save('out/hits.npy', hits)
+np.savetxt('hits.txt', hits)
 pathlib.Path(__file__).with_name('note.txt').write_text('written')
 with open('log.txt', 'a') as log:
     log.write('more')
@@ -60,11 +61,11 @@ with tempfile.TemporaryDirectory() as scratch:
 assert np.load('out/hits.npy')[0] == 4
 """
     run = _run(tmp_path, KERNEL + HOST + writing)
-    files = [tmp_path / name for name in ("out/hits.npy", "note.txt", "log.txt")]
+    files = [tmp_path / name for name in ("out/hits.npy", "note.txt", "log.txt", "hits.txt")]
     for file in files:
         file.write_text("mine")
     assert CLEARED in run.patches()[0].source
-    assert [file.read_text() for file in files] == ["mine"] * 3
+    assert [file.read_text() for file in files] == ["mine"] * 4
 
 
 @pytest.mark.parametrize("change", ["os.remove('kept')", "os.rename('kept', 'moved')", "os.system('rm kept')"])

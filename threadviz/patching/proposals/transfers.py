@@ -86,7 +86,7 @@ def _filling(allocation: Code, launch: Code, device: str, source: str | None) ->
 def _allocate_filled(allocation: Code, source: str | None) -> Iterator[Proposal]:
     """`to_device` in place of Numba's `device_array`."""
     call, function = allocation.node, allocation.node.child("function")
-    numpy = re.search(r"^\s*import numpy(?: as (\w+))?\s*$", allocation.document.text, re.MULTILINE)
+    numpy = re.search(r"^\s*import (?:.*, *)?numpy(?: as (\w+))?(?![.\w])", allocation.document.text, re.MULTILINE)
     if function is None or not called(call).startswith("device_array") or not (source or numpy):
         return
     if source is None and numpy:

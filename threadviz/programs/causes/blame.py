@@ -6,8 +6,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from threadviz.analysis.array_flow import ArrayFlow
 from threadviz.analysis.result import Result
-from threadviz.analysis.symptoms import is_symptom
+from threadviz.analysis.symptoms import is_symptom, with_symptoms_explained
 from threadviz.model.cause import Cause
 from threadviz.model.finding import Finding, Kind, cause_of, example_of, with_cause
 from threadviz.programs.buffers.device_buffers import DeviceBuffer, buffer_of
@@ -55,7 +56,8 @@ def with_causes(result: Result, causes: Causes) -> Result:
     if not causes:
         return result
     findings = (with_cause(each, causes.get((each.kind, each.array))) for each in result.findings)
-    return replace(result, findings=tuple(map(result.request.options.judged, findings)))
+    judged = map(result.request.options.judged, findings)
+    return replace(result, findings=with_symptoms_explained(judged, ArrayFlow(result.recording)))
 
 
 class LateCauses:

@@ -16,7 +16,7 @@ import shutil
 import sys
 import tempfile
 import traceback
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, chdir, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -71,15 +71,23 @@ class _Files:
         self._temporary = [scratch.resolve()]
 
     def open(self, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
-        if isinstance(file, str | bytes | os.PathLike) and not kwargs.get("opener") and self._is_scripts_doing():
-            path = Path(os.fsdecode(file)).resolve()
-            if set(mode) & set("wax+") and path not in self._stand_ins and not self._is_free(path):
-                self._stand_ins[path] = self._scratch / f"{len(self._stand_ins)}{path.suffix}"
-                if path.is_file() and mode[0] in "ra":
-                    with self._open(path, "rb") as old, self._open(self._stand_ins[path], "wb") as new:
-                        shutil.copyfileobj(old, new)
-            file = self._stand_ins.get(path, file)
-        return self._open(file, mode, *args, **kwargs)
+        return self._open(file if kwargs.get("opener") else self._in_place_of(file, mode), mode, *args, **kwargs)
+
+    def diverted(self, function: Callable[..., Any], mode: str) -> Callable[..., Any]:
+        """A function of NumPy's that takes a file first, and opens that with a reference of its own to `open`."""
+        return lambda fname, *args, **kwargs: function(self._in_place_of(fname, mode), *args, **kwargs)
+
+    def _in_place_of(self, file: Any, mode: str) -> Any:
+        # A library that was imported during the rehearsal may keep `open` for longer.
+        if not (self in _guarded and isinstance(file, str | bytes | os.PathLike) and self._is_scripts_doing()):
+            return file
+        path = Path(os.fsdecode(file)).resolve()
+        if set(mode) & set("wax+") and path not in self._stand_ins and not self._is_free(path):
+            stand_in = self._scratch / f"{len(self._stand_ins)}{path.suffix}"
+            if path.is_file() and mode[0] in "ra":
+                shutil.copyfile(path, stand_in)
+            self._stand_ins[path] = stand_in
+        return self._stand_ins.get(path, file)
 
     def audit(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event in _TEMPORARY:
@@ -165,6 +173,8 @@ def rehearsing(start: Start, own_code: Collection[str]) -> Iterator[None]:
         stack.enter_context(_without_figures())
         for module in (builtins, io):
             stack.enter_context(_replaced(module, "open", files.open))
+        for name, mode in (("savetxt", "w"), ("loadtxt", "r")):
+            stack.enter_context(_replaced(np, name, files.diverted(getattr(np, name), mode)))
         _guarded.append(files)
         stack.callback(_guarded.remove, files)
         yield
