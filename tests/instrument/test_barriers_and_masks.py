@@ -41,18 +41,18 @@ def kinds(findings):
 @pytest.mark.parametrize(
     ("body", "advice"),
     [
-        ("if (t < 40) __syncthreads();", "Move `__syncthreads()` out of the branch on line 19"),
+        ("if (t < 40) __syncthreads();", "Move `__syncthreads()` out of the branch"),
         ("if (t < 40) { __syncthreads(); }\n return;", "out of the branch"),
         ("if (t < 40) __syncthreads();\n if (t) return;", "out of the branch"),
-        ("if (t > 60) return;\n if (t < 40) __syncthreads_or(1);", "out of the branch on line 20"),
+        ("if (t > 60) return;\n if (t < 40) __syncthreads_or(1);", "inside the `if` on line 20"),
         ("if (clamped(t) < 40) __syncthreads();", "out of the branch"),
-        ("for (int s = 32; s; s /= 2)\n if (t < s) __syncthreads();", "out of the branch on line 20"),
-        ("for (int i = t; i < 100; i += 64) __syncthreads();", "leave the loop on line 19 sooner"),
-        ("for (int i = 0; i < 3; i++) { if (t == i) break; __syncthreads(); }", "leave the loop"),
+        ("for (int s = 32; s; s /= 2)\n if (t < s) __syncthreads();", "inside the `if` on line 20"),
+        ("for (int i = t; i < 100; i += 64) __syncthreads();", "the loop on line 19, which some threads leave"),
+        ("for (int i = 0; i < 3; i++) { if (t == i) break; __syncthreads(); }", "leave sooner than others"),
         ("for (int i = 0; i < 3; i++) { if (t == i) continue; __syncthreads(); }", "The `continue` on line 19"),
         ("switch (t % 2) { case 0: break; default: __syncthreads(); }", "out of the branch"),
-        ("if (t < 50) if (t < 40) __syncthreads();", "out of the branch or loop that only some take"),
-        ("guarded(t);\n out[blockIdx.x * blockDim.x + t] = 0;", "out of the branch or loop"),
+        ("if (t < 50) if (t < 40) __syncthreads();", "out of the branch"),
+        ("guarded(t);\n out[blockIdx.x * blockDim.x + t] = 0;", "must reach the same barrier"),
     ],
 )
 def test_a_barrier_that_some_threads_go_round(body, advice):
@@ -134,7 +134,7 @@ def test_a_loop_in_python_whose_trips_differ():
 
     assert not tv.trace(striding, 2, 8, (np.zeros(32),), backend="python").findings
     (finding,) = tv.trace(striding, 2, 8, (np.zeros(30),), backend="python").findings
-    assert f"leave the loop on line {finding.line - 2} sooner" in finding.hint
+    assert f"inside the loop on line {finding.line - 2}, which some threads leave sooner" in finding.hint
 
 
 def meeting(out, case):

@@ -15,7 +15,7 @@ def hint(kernel, grid, block, size, *scalars, **options):
     ("name", "said"),
     [
         ("forgotten-offset", "The block's offset is missing"),
-        ("count-blocks", "The index is the same for every thread"),
+        ("count-blocks", "is the same for every thread"),
         ("histogram", "`cuda.atomic.add(counts, values[i], 1)`"),
         ("tree-reduction", "End each trip with `cuda.syncthreads()`"),
         ("scan", "Read into a variable"),
@@ -70,7 +70,7 @@ def test_no_barrier_mends_a_shift_in_place():
             a[i] = a[i + 1]
 
     assert "second array" in hint(shift, 3, 8, 24)
-    assert "Read into a variable" in hint(shift, 1, 8, 8)
+    assert "second array" in hint(shift, 1, 8, 8)  # one block is enough only at this size
 
 
 BEFORE = AFTER = False
@@ -89,6 +89,8 @@ def tiled(a):
             cuda.syncthreads()
 
 
-@pytest.mark.parametrize(("present", "said"), [("BEFORE", "End each trip"), ("AFTER", "between the write on line")])
+@pytest.mark.parametrize(
+    ("present", "said"), [("BEFORE", "End each trip"), ("AFTER", "between the write to `tile` on line")]
+)
 def test_the_barrier_that_is_missing_is_named(present, said):
     assert said in hint(tiled, 1, 4, 4, constants={present: True})

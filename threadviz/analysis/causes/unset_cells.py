@@ -208,12 +208,10 @@ def _skipping_guards(outline: Outline, store: int) -> list[int]:
 def _moves(outline: Outline, branch: int) -> bool:
     """Whether a branch tests something that changes from block to block, or from trip to trip."""
     test = outline.operands(branch)
-    counters = (
-        source
+    return outline.follows(test, "block") or any(
+        isinstance(outline.statements[source], ir.ForRange) or source in outline.feeding(outline.operands(source))
         for source in outline.feeding(test)
-        if isinstance(outline.statements[source], ir.ForRange) or source in outline.feeding(outline.operands(source))
     )
-    return outline.follows(test, "block") or any(True for _ in counters)
 
 
 def _moves_with_tile(outline: Outline, store: int) -> bool:
