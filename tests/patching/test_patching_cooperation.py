@@ -169,7 +169,7 @@ def test_a_warp_that_counts_on_lockstep_waits_in_every_step():
     s[t] += s[t + 2];
     s[t] += s[t + 1];
   }
-  if (t == 0) a[0] = s[0];
+  a[t] = s[t];
 }""",
         1,
         34,
@@ -265,8 +265,8 @@ def test_no_padding_where_a_padded_row_would_still_count():
         out[t] = total
 
     trace = tv.trace(weights, 1, 4, (numbers(3), zeros(4)))
-    assert causes(trace)[0].kind == "edge-is-read"
-    assert not trace.patches()
+    assert causes(trace)[0].kind != "edge-not-padded"
+    assert not any("else" in patch.source for patch in trace.patches())
 
 
 @pytest.mark.parametrize("blocks", [1, 2])

@@ -50,7 +50,7 @@ def test_loop_that_steps_by_the_block():
         for i in range(cuda.grid(1), a.size, cuda.blockDim.x):
             a[i] += 1
 
-    assert "Step by `cuda.gridDim.x * cuda.blockDim.x`" in hint(strided, 2, 4, 20)
+    assert "Step by `cuda.gridsize(1)`" in hint(strided, 2, 4, 20)
 
 
 def test_test_then_store_needs_an_atomic_but_no_add():
