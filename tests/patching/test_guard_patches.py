@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import threadviz as tv
+from threadviz.analysis.causes.guards import blames_a_guard
 from threadviz.api.editing import edited_kernel
 from threadviz.gallery.twins import c_twin
 from threadviz.model.finding import cause_of
@@ -209,7 +210,13 @@ SLIPS = [
         "if x > 0 and x < w - 1 and y > 0 and y < h - 1:",
     ),
     (WINDOW, ("0 <= j", "j"), "incomplete-guard", 7, "j >= 0 and j < a.size"),
-    (WINDOW, ("if 0 <= j < a.size:\n    ", "", "    count += 1", "count += 1"), "missing-guard", 7, "j < a.size:"),
+    (
+        WINDOW,
+        ("if 0 <= j < a.size:\n                ", "", "    count += 1", "count += 1"),
+        "missing-guard",
+        7,
+        "j < a.size:",
+    ),
     (NEIGHBOURS, (" if i > 0 else a[i]", ""), "missing-guard", 4, "a[i - 1] if i > 0 else a[i]"),
     (CLAMPED, ("min(i + 1, n - 1)", "i + 1"), "missing-clamp", 4, "a[min(i + 1, n - 1)]"),
     (MAXIMUM, (" if i < a.size else -99.0", ""), "missing-guard", 4, 'else float("-inf")'),
@@ -258,8 +265,8 @@ def test_no_patch_where_no_value_is_neutral():
 
 
 def test_no_guard_is_advised_for_an_array_that_is_shorter_than_its_size():
-    short = Sample(CLAMPED.source, 2, 4, zeros(5), numbers(6), 6)
-    assert not any("guard" in each.hint for each in short.trace().findings)
+    short = Sample(CLAMPED.source.replace("max(i - 1, 0)", "i"), 2, 4, zeros(5), numbers(6), 6)
+    assert not any(blames_a_guard(cause_of(each)) for each in short.trace().findings)
 
 
 def test_c_with_no_size_in_reach_is_told_so():

@@ -72,7 +72,7 @@ def test_stride_and_off_by_one_are_told_apart():
     assert "Multiply `r` by `width`" in said(10, 5)
     assert "Multiply `r` by `width`" in said(4, 5)
     assert "Off by one: `c <= last`" in said(6, 6)
-    assert "stops `c` at 4" in said(6, 4)
+    assert "Write `c < pitch`." in said(6, 4)
 
 
 def test_neighbours_and_windows():

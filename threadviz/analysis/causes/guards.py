@@ -11,6 +11,7 @@ from threadviz.analysis.causes.bounds.survey import End, Survey, remembered
 from threadviz.analysis.causes.context import HintContext, first_cause
 from threadviz.analysis.causes.polynomials import AXES
 from threadviz.model.cause import Cause
+from threadviz.model.remedies.guarding import AddGuards, AddHalo, CorrectTests, EndRange, ExtendGuard, Rejoin
 
 # The first that applies wins, so those that name the smaller slip come first.
 _RULES_BEFORE_A_NEW_GUARD = (
@@ -32,6 +33,16 @@ def survey_of(context: HintContext) -> Survey:
     if context not in _surveys:
         _surveys[context] = Survey(proxy(context))  # or else the survey would keep its own key alive
     return _surveys[context]
+
+
+def blames_a_guard(cause: Cause | None) -> bool:
+    """Whether a cause is one that is given only where the index itself was found to go over all of its array."""
+    remedies = (AddGuards, AddHalo, CorrectTests, EndRange, ExtendGuard, Rejoin)
+    if cause is None:
+        return False
+    return cause.kind in ("missing-guard", "missing-clamp") or any(
+        isinstance(each, remedies) for each in cause.remedies
+    )
 
 
 def _ends(survey: Survey, access: SymbolicAccess) -> list[End]:

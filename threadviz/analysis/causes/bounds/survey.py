@@ -169,10 +169,21 @@ class Survey:
         spread, along = self.spread(coordinate), self.along(coordinate)
         if spread.repeats and coordinate.stores and coordinate.is_global and coordinate.access.site.op == "write":
             return False
+        if self._belongs_elsewhere(coordinate):
+            return False
         if spread.has_gaps and not (coordinate.is_global and self.is_covered(coordinate.access)):
             return False
         reaches = (any(End(each, above).overshoot >= -self.border(each) for each in along) for above in (False, True))
         return all(reaches)
+
+    def _belongs_elsewhere(self, coordinate: Coordinate) -> bool:
+        """Whether the unit is a thread's row or column in a longer array, and so may have been taken for its sibling."""
+        if not (coordinate.is_global and coordinate.unit.follows("block")) or End(coordinate, above=True).guard:
+            return False
+        others = (each for each in self.with_unit(coordinate.unit) if each.is_global and each.shift == coordinate.shift)
+        return any(
+            len(self.coordinates(each.access)) > 1 and self.steps_along(each) > coordinate.room for each in others
+        )
 
     @remembered
     def border(self, coordinate: Coordinate) -> float:

@@ -247,13 +247,14 @@ def _would_go_over_all(survey: Survey, guard: Guard, end: End) -> bool:
         freed = replace(coordinate, low=ranges.lowest(coordinate.unit), high=ranges.highest(coordinate.unit))
         upper, lower = End(freed, above=True), End(freed, above=False)
         slack = 2 * abs(freed.shift) + 2 * survey.border(coordinate) + survey.has_neighbours(coordinate)
-        if lower.overshoot < -slack or (upper.overshoot < -slack and not _is_held_back(survey, upper, guard)):
+        is_off = upper.overshoot < -slack or (upper.overshoot > slack and upper.guard not in (None, guard))
+        if lower.overshoot < -slack or (is_off and not _is_also_wrong(survey, upper, guard)):
             return False
     return not survey.spread(end.coordinate).has_gaps or survey.is_covered(access)
 
 
-def _is_held_back(survey: Survey, end: End, guard: Guard) -> bool:
-    """Whether a second wrong limit keeps a coordinate from an end whose place is certain, as a stride's is not."""
+def _is_also_wrong(survey: Survey, end: End, guard: Guard) -> bool:
+    """Whether a second limit is wrong, for an end whose place is certain, as a stride's is not."""
     coordinate = end.coordinate
     others = (each for each in survey.with_unit(coordinate.unit) if not each.is_along(coordinate))
     is_certain = len(coordinate.access.extents) > 1 or any(each.room == coordinate.room for each in others)
