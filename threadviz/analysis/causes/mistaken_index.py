@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from threadviz.analysis.causes.context import HintContext, advice
+from threadviz.analysis.causes.guards import blames_a_guard
 from threadviz.model.cause import Cause
 from threadviz.model.finding import Finding, cause_of, with_cause
 from threadviz.model.remedies.launches import FlattenBlock, ResizeBlock, SwapGridAndBlock, SwapGridAxes
@@ -26,10 +27,13 @@ _WRONG_VALUE = "wrong-value"
 def with_mistaken_index(context: HintContext, findings: Sequence[Finding]) -> list[Finding] | None:
     """The findings with the slip as their cause, if one small change makes all accesses fit their arrays.
 
-    A block of the wrong shape is left as the cause, though some change of the kernel may suit that shape.
+    A block of the wrong shape is left as the cause, though some change of the kernel may suit that shape. So is a
+    faulty guard on a sound index, though some other index may happen to stay within that guard.
     """
     faults = [each for each in findings if each.severity != "note" and each.kind in (*_CLASHES, *_GAPS, _WRONG_VALUE)]
     if not faults or any(_has_remedy(cause_of(each), FlattenBlock, ResizeBlock, SwapGridAndBlock) for each in faults):
+        return None
+    if any(blames_a_guard(cause_of(each)) for each in faults):
         return None
     from threadviz.analysis.causes.what_if import choice, naming, search  # a right kernel does without these
 
