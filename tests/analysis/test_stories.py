@@ -5,11 +5,11 @@ from numba import cuda
 
 import threadviz as tv
 from threadviz.analysis.stories import stories
-from threadviz.analysis.symptoms import explained_by, is_symptom
+from threadviz.analysis.symptoms import explained_by
 from threadviz.analysis.wording.stories import told
 from threadviz.export.document import finding_entry
 from threadviz.model.cause import Cause
-from threadviz.model.finding import Example, Finding, cause_of, with_cause
+from threadviz.model.finding import Example, Finding, cause_of, is_symptom, with_cause
 from threadviz.model.source import Listing, Span
 
 TEXT = Listing("kernel", "\n" * 20)

@@ -181,3 +181,23 @@ def test_an_explorer_that_is_shown_elsewhere_stays(notebook):
         assert len(painted(notebook.pixels(), ORANGE)) > 100
     finally:
         notebook.page.evaluate("jupyterapp.shell.currentWidget.content.model.sharedModel.deleteCell(1)")
+
+
+def test_a_patch_fits_over_the_map_and_moves_nothing(notebook):
+    notebook.run("explorer = tv.explore(tv.examples['missing-guard']); explorer")
+    page, parts = notebook.page, (".tv-explorer", ".tv-launch", ".tv-source", ".tv-array-map")
+    before, editor = boxes(notebook, *parts), page.get_by_label("Kernel source")
+    original = editor.input_value()
+    page.locator(".tv-fix").click()
+    assert "if i < out.size" in page.locator(".tv-diff").inner_text()
+    assert boxes(notebook, *parts) == before
+    page.get_by_role("button", name="Apply").click()
+    page.locator(".tv-patch-side .tv-ok").wait_for()
+    notebook.settle()
+    assert "if i < out.size" in page.locator(".tv-patched").first.inner_text()
+    assert boxes(notebook, *parts) == before
+    page.get_by_role("button", name="Undo", exact=True).click()
+    page.locator(".tv-fix").wait_for()
+    assert editor.input_value() == original
+    editor.press_sequentially(" ")
+    assert not page.locator(".tv-fix").is_visible()

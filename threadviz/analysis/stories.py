@@ -3,9 +3,8 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 
-from threadviz.analysis.symptoms import is_symptom
 from threadviz.model.cause import Cause
-from threadviz.model.finding import Finding, Severity, cause_of, example_of
+from threadviz.model.finding import Finding, Severity, cause_of, example_of, is_symptom
 from threadviz.model.source import Span
 
 

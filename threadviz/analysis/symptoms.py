@@ -1,12 +1,12 @@
 """Tells which findings with no cause of their own may be downstream of another, and gives them its cause."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from threadviz.analysis.array_flow import ArrayFlow
 from threadviz.analysis.checks import worst_first
-from threadviz.model.cause import Cause
-from threadviz.model.finding import SEVERITIES, Finding, Kind, cause_of, example_of
+from threadviz.model.cause import InheritedCause
+from threadviz.model.finding import SEVERITIES, Finding, Kind, cause_of, example_of, is_symptom
 
 SPOILS_VALUES = (
     "invalid-warp-operation",
@@ -33,16 +33,6 @@ _POINTED_TO = {
 }
 
 
-@dataclass(frozen=True)
-class _Inherited(Cause):
-    """The cause of another finding. It has no remedies: those are tried once, for that finding."""
-
-
-def is_symptom(finding: Finding) -> bool:
-    """Whether a finding has its cause only from another."""
-    return isinstance(cause_of(finding), _Inherited)
-
-
 def causes_first(finding: Finding) -> tuple[int, ...]:
     """The key that sorts findings: errors first, and within a severity the symptoms last."""
     return SEVERITIES.index(finding.severity), is_symptom(finding), *worst_first(finding)
@@ -62,7 +52,7 @@ def explained_by(finding: Finding, leads: Iterable[Finding]) -> Finding:
         finding = replace(finding, hint="", _cause=None)
     if cause_of(finding) or not (cause := next(filter(None, map(cause_of, leads)), None)):
         return finding
-    inherited = _Inherited(cause.kind, cause.places, cause.statement, cause.advice, subject=cause.subject)
+    inherited = InheritedCause(cause.kind, cause.places, cause.statement, cause.advice, subject=cause.subject)
     return replace(finding, hint=f"This may follow from another fault. {cause}", _cause=inherited)
 
 

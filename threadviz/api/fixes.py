@@ -14,10 +14,9 @@ from threadviz.analysis.causes.launch_causes import LaunchCause
 from threadviz.analysis.causes.launches import Candidate, spelled
 from threadviz.analysis.causes.rows import spilling
 from threadviz.analysis.result import Result
-from threadviz.analysis.symptoms import is_symptom
 from threadviz.api.problem_spec import ProblemSpec, run_problem, spec_of
 from threadviz.model.errors import LaunchError, LimitError
-from threadviz.model.finding import Finding, cause_of
+from threadviz.model.finding import Finding, cause_of, is_symptom
 from threadviz.model.launch import MAX_BLOCK_THREADS, Dim3, Launch, rank, volume
 from threadviz.model.marks import Mark, has
 from threadviz.model.resources import most_block_threads

@@ -26,7 +26,7 @@ class Row(NamedTuple):
     """One line of a diff."""
 
     sign: str
-    """ "-" for a line that goes, "+" for one that comes, and " " for one that stays."""
+    """A minus for a line that goes, a plus for one that comes, and a space for one that stays."""
     number: int
     """In the old text for a line that goes, and otherwise in the new."""
     pieces: Sequence[Piece]
@@ -63,15 +63,16 @@ def _hunks(old: Listing, new: str) -> Iterator[list[Row]]:
 
 
 def _rows(sign: str, first_number: int, lines: Sequence[str], others: Sequence[str]) -> list[Row]:
-    return [Row(sign, number, _pieces(line, others)) for number, line in enumerate(lines, first_number)]
+    """`others` are the lines on the other side of the change. If they are as many, each is a line's counterpart."""
+    pieces = map(_pieces, lines, others if len(others) == len(lines) else lines)
+    return [Row(sign, number, each) for number, each in enumerate(pieces, first_number)]
 
 
-def _pieces(line: str, others: Sequence[str]) -> list[Piece]:
-    """A line, with marks on what tells it from the most similar of the lines on the other side of the change."""
+def _pieces(line: str, other: str) -> list[Piece]:
+    """A line, with marks on what tells it from another, if they are alike."""
     tokens = _TOKEN.findall(line)
-    matchers = (SequenceMatcher(None, tokens, _TOKEN.findall(other), autojunk=False) for other in others)
-    nearest = max(matchers, key=SequenceMatcher.ratio, default=None)
-    if nearest is None or nearest.ratio() < _ALIKE:
+    matcher = SequenceMatcher(None, tokens, _TOKEN.findall(other), autojunk=False)
+    if matcher.ratio() < _ALIKE:
         return [Piece(line)]
-    stretches = (("".join(tokens[start:end]), tag) for tag, start, end, _, _ in nearest.get_opcodes())
+    stretches = (("".join(tokens[start:end]), tag) for tag, start, end, _, _ in matcher.get_opcodes())
     return [Piece(text, tag != "equal" and not text.isspace()) for text, tag in stretches if text]

@@ -14,7 +14,6 @@ from pygments.token import Comment, Keyword, Name, Number, String, is_token_subt
 
 from threadviz.analysis.reruns.writers import WriterTable
 from threadviz.analysis.result import ArrayResult, Result
-from threadviz.analysis.stories import stories
 from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.export.planes import PlaneEntry, Planes
 from threadviz.export.subject import ExportedRun, Look, Slider, sentences
@@ -60,7 +59,11 @@ class Payload:
         self._patterns: set[Pattern] = set()
 
     def add(self, run: ExportedRun) -> None:
-        said = [sentence._asdict() for sentence in sentences(run)]
+        to_say = sentences(run)
+        said: list[Json] = [
+            {"tone": each.tone, "message": each.message, "hint": each.hint, "continues": each.continues}
+            for each in to_say
+        ]
         entry: Json = {"story": run.story or "", "sentences": said}
         self.launches.append(entry)
         result = run.result
@@ -69,9 +72,9 @@ class Payload:
             return
         maps = {name: self._maps(result, array) for name, array in result.arrays.items()}
         entry |= self._launch(result, maps)
-        about_findings = said[1:] if result.ok else said  # a run that is ok has its verdict first
-        for sentence, story in zip(about_findings, stories(result.findings), strict=True):
-            sentence |= self._example(result, story.lead, maps.get(story.lead.array or ""))
+        for sentence, each in zip(said, to_say, strict=True):
+            if each.finding:
+                sentence |= self._example(result, each.finding, maps.get(each.finding.array or ""))
 
     def data(self, name: str | None, sliders: Sequence[Slider]) -> Json:
         """All but the planes, for the launches that were added."""

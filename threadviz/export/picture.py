@@ -67,7 +67,11 @@ def picture(run: ExportedRun, look: Look, name: str | None, ratio: int) -> Drawi
         page.height += 7
     _band(page, said[0])
     for sentence in said[1:_MOST_SENTENCES]:
-        _band(page, sentence._replace(hint=""))
+        if sentence.continues:
+            _paragraph(page, prose(sentence.message, MUTED), _BODY, indent=_BAND_INDENT)
+            page.height += _BAND_GAP
+        else:
+            _band(page, sentence._replace(hint=""))
     if len(said) > _MOST_SENTENCES:
         _paragraph(page, prose(f"And {counted(len(said) - _MOST_SENTENCES, 'more finding')}.", MUTED), _SMALL)
     if result and (cells := look.cells(result)):

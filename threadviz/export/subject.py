@@ -8,7 +8,7 @@ from threadviz.analysis.result import Result
 from threadviz.analysis.stories import Story, stories
 from threadviz.analysis.wording.stories import told
 from threadviz.model.errors import ThreadvizError
-from threadviz.model.finding import Severity, example_of
+from threadviz.model.finding import Finding, Severity, example_of
 from threadviz.model.limits import require_within
 from threadviz.model.marks import Mark
 from threadviz.render.array_cells import ArrayCells
@@ -91,6 +91,10 @@ class Sentence(NamedTuple):
     tone: Severity | Literal["ok"]
     message: str
     hint: str = ""
+    finding: Finding | None = None
+    """The one whose example shows it."""
+    continues: bool = False
+    """Whether it is further evidence for the story above it, and so gets no box of its own."""
 
 
 def sentences(run: ExportedRun) -> list[Sentence]:
@@ -98,13 +102,14 @@ def sentences(run: ExportedRun) -> list[Sentence]:
     result = run.result
     if result is None:
         return [Sentence("error", run.error)]
-    found = list(map(_sentence, stories(result.findings)))
+    found = [sentence for story in stories(result.findings) for sentence in _told(story)]
     return [Sentence("ok", result.verdict), *found] if result.ok else found
 
 
-def _sentence(story: Story) -> Sentence:
+def _told(story: Story) -> list[Sentence]:
     telling = told(story)
-    return Sentence(story.severity, telling.opening, telling.rest)
+    further = (Sentence(finding.severity, text, finding=finding, continues=True) for finding, text in telling.further)
+    return [Sentence(story.severity, telling.opening, telling.rest, story.lead), *further]
 
 
 def element_count(result: Result) -> int:

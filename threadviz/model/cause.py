@@ -35,3 +35,8 @@ class Cause:
 
     def __str__(self) -> str:
         return f"{self.statement} {self.advice}".rstrip()
+
+
+@dataclass(frozen=True)
+class InheritedCause(Cause):
+    """The cause of another finding, as its symptom has it. It has no remedies: those are tried once, for that other."""

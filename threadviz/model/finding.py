@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, get_args
 
-from threadviz.model.cause import Cause
+from threadviz.model.cause import Cause, InheritedCause
 from threadviz.model.source import Span
 
 Severity = Literal["error", "warning", "note"]
@@ -75,6 +75,11 @@ def example_of(finding: Finding) -> Example:
 def cause_of(finding: Finding) -> Cause | None:
     """The slip that a finding is evidence of, where that is known."""
     return finding._cause  # noqa: SLF001 - a `Cause` is not public
+
+
+def is_symptom(finding: Finding) -> bool:
+    """Whether a finding has its cause only from another, which it may follow from."""
+    return isinstance(cause_of(finding), InheritedCause)
 
 
 def misses_of(finding: Finding) -> Misses | None:

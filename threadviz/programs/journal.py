@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
-from weakref import WeakSet, ref
+from weakref import WeakKeyDictionary, WeakSet
 
 from numpy.typing import NDArray
 
@@ -57,6 +57,8 @@ class Journal:
         self._stored_last: WeakSet[History] = WeakSet()
         """The buffers that the last launch stored to."""
         self._late_causes = LateCauses()
+        self._buffer_keys: WeakKeyDictionary[History, object] = WeakKeyDictionary()
+        """What stands for each buffer in the kept traces, which outlive it."""
         self._copied_bytes: CopiedBytes = {}
         self._output: list[str] = []
         self._printed = 0
@@ -189,7 +191,7 @@ class Journal:
         self._stored_last.clear()
         for name, memory in launched.buffers.items():
             history = self._histories.of(memory)
-            kept.buffers[name] = ref(history)
+            kept.buffers[name] = self._buffer_keys.setdefault(history, object())
             used = LaunchArray(launch.label, launched.result, launched.result.arrays[name], history.view_of(memory))
             history.add_launch(used, kept.widths.get(name) if used.holes else None)
             by_buffer.setdefault(history, []).append(used)

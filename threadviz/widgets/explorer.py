@@ -9,12 +9,12 @@ from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.controls.fix_button import FixButton
 from threadviz.widgets.controls.launch_controls import LaunchControls
+from threadviz.widgets.controls.patch_view import PatchView
 from threadviz.widgets.controls.problem_picker import ProblemPicker, StoryView
 from threadviz.widgets.controls.save_menu import SaveMenu
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.tabs.registry import TABS
 from threadviz.widgets.tabs.tab_stack import Tab
-from threadviz.widgets.text.patch_view import PatchView
 from threadviz.widgets.text.verdict import VerdictView
 from threadviz.widgets.workspace import Workspace
 

@@ -11,7 +11,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 
 from threadviz.analysis.stories import Story
-from threadviz.analysis.wording.stories import told
+from threadviz.analysis.wording.stories import Passage, told
 from threadviz.model.source import Language, Listing, need_titles
 from threadviz.render.fault_styles import LegendKey, swatch
 from threadviz.render.images import to_png
@@ -46,7 +46,7 @@ def message(severity: str, text: str, hint: str = "") -> str:
 
 
 def story_message(story: Story, preface: str = "", remark: str = "") -> str:
-    """A story as one message: its cause in bold, the advice, and the evidence in a paler ink.
+    """A story as one message: its cause in bold, the advice, and its first evidence in a paler ink.
 
     `preface` goes before all that, and `remark` after it.
     """
@@ -54,8 +54,14 @@ def story_message(story: Story, preface: str = "", remark: str = "") -> str:
     rest = f"{telling.rest} {remark}".strip()
     if story.cause is None:
         return message(story.severity, preface + telling.headline, rest)
-    parts = prose(preface) + span("tv-cause", telling.headline), prose(telling.advice), span("tv-hint", rest)
+    cause = prose(preface) + span("tv-cause", telling.headline)
+    parts = cause, prose(telling.advice), span("tv-hint tv-evidence", rest)
     return _behind_symbol(story.severity, " ".join(filter(None, parts)))
+
+
+def passage_message(passage: Passage) -> str:
+    """Further evidence, to go under its story's message. It has no box of its own."""
+    return f'<div class="tv-further">{message(passage.finding.severity, passage.text)}</div>'
 
 
 def _behind_symbol(severity: str, body: str) -> str:

@@ -8,7 +8,7 @@ from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
-from threadviz.programs.run import FinishedRun, Run, report_of
+from threadviz.programs.run import FinishedRun, Run
 from threadviz.widgets.controls.language_switch import BilingualState
 from threadviz.widgets.explorer import Explorer
 from threadviz.widgets.state.explorer_state import State
@@ -29,11 +29,10 @@ def explore(
     4
     >>> explorer.close()
     """
-    report = report_of(kernel) if isinstance(kernel, Run) else None
-    if report and not report.traces:
+    if isinstance(kernel, FinishedRun) and not kernel.report.traces:
         from threadviz.widgets.text.program_timeline import ProgramTimeline  # only a program needs it
 
-        return ProgramTimeline(report)
+        return ProgramTimeline(kernel)
     problems = _problems(kernel)
     if problems is None:
         if grid is None or block is None:

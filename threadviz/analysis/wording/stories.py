@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from threadviz.analysis.stories import Story
-from threadviz.analysis.symptoms import is_symptom
 from threadviz.analysis.wording.words import counted, joined
-from threadviz.model.finding import Finding, Misses, example_of, misses_of
+from threadviz.model.finding import Finding, Misses, example_of, is_symptom, misses_of
 
 _MOST_NAMED = 6  # arrays or lines in one list
 
@@ -34,8 +33,13 @@ class Telling(NamedTuple):
 
     @property
     def rest(self) -> str:
-        """What follows the `opening`."""
-        return " ".join(passage.text for passage in self.evidence) or self.advice
+        """What follows the `opening` in its paragraph: the first of the evidence, or else the hint."""
+        return self.evidence[0].text if self.evidence else self.advice
+
+    @property
+    def further(self) -> tuple[Passage, ...]:
+        """The evidence of other kinds, for paragraphs of their own."""
+        return self.evidence[1:]
 
 
 def told(story: Story) -> Telling:

@@ -170,14 +170,14 @@ function canColor(array, color) {
 }
 
 // What follows a message's first line is quoted as it is.
-function messageElement({ tone, message, hint }) {
+function messageElement({ tone, message, hint, continues }) {
   const [first, ...quoted] = message.split("\n");
   const symbol = element("span", "symbol", SYMBOLS[tone]);
   symbol.setAttribute("role", "img");
   symbol.setAttribute("aria-label", tone);
   const body = element("div", "", ...prose(first), " ", element("span", "hint muted", ...prose(hint ?? "")));
   if (quoted.length) body.append(element("pre", "", quoted.join("\n")));
-  return element("div", `message ${tone}`, symbol, body);
+  return element("div", `message ${tone}${continues ? " continues muted" : ""}`, symbol, body);
 }
 
 function sliderElement({ name, values, start }, slideTo) {

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.array_flow import ArrayFlow
 from threadviz.analysis.result import Result
-from threadviz.analysis.symptoms import is_symptom, with_symptoms_explained
+from threadviz.analysis.symptoms import with_symptoms_explained
 from threadviz.model.cause import Cause
-from threadviz.model.finding import Finding, Kind, cause_of, example_of, with_cause
+from threadviz.model.finding import Finding, Kind, cause_of, example_of, is_symptom, with_cause
 from threadviz.programs.buffers.device_buffers import DeviceBuffer, buffer_of
 from threadviz.programs.causes.arguments import crossed_arguments, swapped_buffers
 from threadviz.programs.causes.pitch import wrong_row_step

@@ -48,15 +48,16 @@ class VerdictPrinter:
         pattern = FaultPattern.of(kernel, faults)
         self._seen[pattern] += 1
         if self._seen[pattern] <= REPEATS:
-            print(f"threadviz: {heading}", *map(_on_one_line, stories(faults)), sep="\n  ", file=sys.stderr)
+            print(f"threadviz: {heading}", *map(_in_words, stories(faults)), sep="\n  ", file=sys.stderr)
         elif self._seen[pattern] == REPEATS + 1:
             launches = f"launches of {kernel}" if kernel else "launches"
             print(f"threadviz: more {launches} have the same faults, and are not printed.", file=sys.stderr)
 
 
-def _on_one_line(story: Story) -> str:
+def _in_words(story: Story) -> str:
     telling = told(story)
-    return f"{story.severity}: {telling.opening} {telling.rest}".rstrip()
+    first = f"{story.severity}: {telling.opening} {telling.rest}".rstrip()
+    return "\n    ".join([first, *(passage.text for passage in telling.further)])
 
 
 def ipython_shell() -> Any:

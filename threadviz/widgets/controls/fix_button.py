@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from threadviz.api.fixes import Fix
 from threadviz.api.progress_bar import in_notebook
 from threadviz.model.limits import limits
+from threadviz.widgets.controls.patch_view import PatchView
 from threadviz.widgets.markup import span
 from threadviz.widgets.panel import button, html, show, toggle_class
 from threadviz.widgets.state.explorer_state import State
-from threadviz.widgets.state.fix_search import BackgroundSearch, FixSearch, Found
+from threadviz.widgets.state.fix_search import LOOKING, BackgroundSearch, FixSearch, Found
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
-from threadviz.widgets.text.patch_view import PatchView
 
 if TYPE_CHECKING:
     from threadviz.patching.patch import Patch
@@ -85,20 +85,15 @@ class FixButton(StateView):
             self._was_asked = asked
             seconds = limits.patch_seconds if asked else min(_UNASKED_SECONDS, limits.patch_seconds)
             self._background.start(self._search, seconds)
-            self._display("Looking for a fix\N{HORIZONTAL ELLIPSIS}", searches=True)
+            self._display(LOOKING, searches=True)
 
     def _stop_search(self) -> None:
         self._background.stop()
         self._display(asks=self._search and not self._offer)
 
     def _found(self, found: Found) -> None:
-        self._offer, is_unfinished = found.offer, found.is_cut_short or found.error
-        if found.offer or not self._was_asked:
-            self._display(asks=is_unfinished and not found.offer)
-        else:
-            self._display(
-                found.error or ("Time ran out." if is_unfinished else "No fix was found."), asks=is_unfinished
-            )
+        self._offer = found.offer
+        self._display(found.absence if self._was_asked and not found.offer else "", asks=found.is_unfinished)
 
     def _display(self, remark: str = "", *, asks: object = False, searches: bool = False) -> None:
         if offer := self._offer:

@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from difflib import SequenceMatcher
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from threadviz.api.editing import edited_kernel, language_of
 from threadviz.api.running import read_kernel
@@ -17,9 +18,18 @@ if TYPE_CHECKING:
     from threadviz.patching.patch import Patch
 
 
-class PatchedText(NamedTuple):
+@dataclass(frozen=True)
+class PatchedText:
+    """A draft's text on either side of a patch."""
+
     before: str
     after: str
+
+    @cached_property
+    def new_lines(self) -> list[int]:
+        """The positions, from 0, of the lines that the patch has written."""
+        changes = SequenceMatcher(None, self.before.split("\n"), self.after.split("\n"), autojunk=False).get_opcodes()
+        return [line for tag, _, _, start, end in changes if tag != "equal" for line in range(start, end)]
 
 
 @dataclass
@@ -36,7 +46,7 @@ class Draft:
     note: str = ""
     """What was guessed for the text that ran."""
     patched: PatchedText | None = None
-    """What the last patch did. It can be undone for as long as its text is the one that ran."""
+    """What the last patch did."""
 
     @property
     def original(self) -> str:
@@ -51,6 +61,11 @@ class Draft:
     def listing(self) -> Listing:
         """The text that ran, with its lines numbered as its findings have them."""
         return Listing(self.source.name, self.ran, first_line(self.ran, self.source))
+
+    @property
+    def patch_in_force(self) -> PatchedText | None:
+        """The last patch, for as long as its text is the one that ran."""
+        return self.patched if self.patched and self.patched.after == self.ran else None
 
     @property
     def edited(self) -> bool:
@@ -111,8 +126,13 @@ class Drafts:
         return any(draft.text != draft.ran for draft in self._on_show())
 
     @property
+    def holds_patch(self) -> bool:
+        """Whether the draft on show has just been patched."""
+        return any(draft.patch_in_force for draft in self._on_show())
+
+    @property
     def can_undo_patch(self) -> bool:
-        return any(draft.patched and draft.patched.after == draft.ran for draft in self._on_show())
+        return self.holds_patch
 
     def _on_show(self) -> list[Draft]:
         """The draft on show, if one has been made."""
@@ -128,9 +148,9 @@ class Drafts:
     def undo_patch(self) -> None:
         """Run the text that was there before the patch. What has been typed since is set aside."""
         draft = self.current
-        if draft.patched and self.can_undo_patch:
+        if patched := draft.patch_in_force:
             draft.set_aside = draft.text if self.has_text_to_run else draft.set_aside
-            self.run(draft.patched.before)
+            self.run(patched.before)
 
     def _run_patched(self, text: str) -> None:
         self.current.patched = PatchedText(self.current.ran, text)

@@ -236,9 +236,9 @@ class State(Launcher):
             self._turn_to_finding(result, fault)
 
     def _take_words(self, result: Result) -> None:
-        finds_first_fault = self.drawn is not None and self.drawn.ok and not result.ok
+        has_new_worst = self.drawn is not None and _worst_fault(result) not in (None, _worst_fault(self.drawn))
         super()._take_words(result)
-        if finds_first_fault and self._is_opening:
+        if has_new_worst and self._is_opening:
             self._turn_to_worst(result)
             self._tell("view")
         if self.queries:
@@ -254,6 +254,11 @@ class State(Launcher):
         self.array, self.show = array.name, "reads" if read_outside else None
         if threads and array.space == Space.SHARED:
             self.shared_block = threads[0] // result.launch.block_threads
+
+
+def _worst_fault(result: Result) -> tuple[str, str | None] | None:
+    """The kind and the array of a run's first error or warning."""
+    return None if result.ok else (result.findings[0].kind, result.findings[0].array)
 
 
 def _find_patches(result: Result, problem: Problem, sizes: Mapping[str, int], seconds: float) -> "Patches":

@@ -18,8 +18,11 @@ from threadviz.widgets.state.worker import StoppedError, Worker
 
 if TYPE_CHECKING:
     from threadviz.patching.patch import Patch, Patches
+    from threadviz.programs.report import ProgramReport, Rerun
 
 _MOST_UNASKED = 2**21  # threads and elements; a larger launch is searched only on a click
+
+LOOKING = "Looking for a fix\N{HORIZONTAL ELLIPSIS}"
 
 
 class Found(NamedTuple):
@@ -29,6 +32,16 @@ class Found(NamedTuple):
     is_cut_short: bool = False
     """Whether a longer search might find something."""
     error: str = ""
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether it has nothing to offer, but may have on another try."""
+        return not self.offer and (self.is_cut_short or bool(self.error))
+
+    @property
+    def absence(self) -> str:
+        """A sentence for when it has no offer."""
+        return self.error or ("Time ran out." if self.is_cut_short else "No fix was found.")
 
 
 Finder = Callable[[float], Found]
@@ -81,6 +94,17 @@ def patch_finder(find: "Callable[[float], Patches]") -> Finder:
         return Found(patches[0] if patches else None, patches.ran_out_of_time)
 
     return finder
+
+
+def program_finder(report: "ProgramReport", rerun: "Rerun") -> Finder:
+    """Offers the best patch of a whole program."""
+
+    def find(seconds: float) -> "Patches":
+        from threadviz.programs.patches import find_program_patches  # slow, so it is left to the search's thread
+
+        return find_program_patches(report, rerun, seconds)
+
+    return patch_finder(find)
 
 
 class BackgroundSearch:

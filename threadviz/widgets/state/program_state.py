@@ -1,8 +1,7 @@
 """The state of a whole program's explorer: its report, its launches, and the texts that it is run with."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from threadviz.analysis.stories import Story
@@ -12,15 +11,15 @@ from threadviz.model.errors import KernelError, ThreadvizError
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
 from threadviz.model.source import Listing
-from threadviz.programs.report import ProgramReport, ProgramStep, Rerun, is_same_file
+from threadviz.programs.report import ProgramReport, ProgramStep, is_same_file
 from threadviz.programs.run import FinishedRun
 from threadviz.widgets.state.drafts import Draft, Drafts, UnreadableKernel
 from threadviz.widgets.state.explorer_state import State
-from threadviz.widgets.state.fix_search import FixSearch, are_small, patch_finder
+from threadviz.widgets.state.fix_search import FixSearch, are_small, program_finder
 from threadviz.widgets.state.launcher import kernel_name
 
 if TYPE_CHECKING:
-    from threadviz.patching.patch import Patch, Patches
+    from threadviz.patching.patch import Patch
 
 _EDITS_IN_C = "An edit runs the whole program again."
 _EDITS_IN_A_SCRIPT = "Host lines cannot be edited here: change the script, and run it again."
@@ -83,9 +82,8 @@ class ProgramState(State):
         findings = self.current.findings if self.current else ()
         if not self.is_as_launched:
             return findings
-        own = (each.finding for each in self.report.faults if each.launch == self.launch_number)
-        known = {_place(finding): finding for finding in own}
-        return tuple(sorted((known.get(_place(finding), finding) for finding in findings), key=causes_first))
+        known = [each.finding for each in self.report.reported if each.launch == self.launch_number]
+        return tuple(sorted((_in_program(finding, known) for finding in findings), key=causes_first))
 
     @property
     def is_as_launched(self) -> bool:
@@ -121,7 +119,7 @@ class ProgramState(State):
         report, rerun, for_launch = self.report, self._run_on_show.rerun, super().fix_search()
         if not (self._shows_program and report.faults and rerun):
             return for_launch
-        finders = [patch_finder(partial(_find_patches, report, rerun)), *(for_launch.finders if for_launch else ())]
+        finders = [program_finder(report, rerun), *(for_launch.finders if for_launch else ())]
         results = report.results.values()
         is_quick = (
             not report.error and all(each.complete for each in results) and are_small(*results, times=report.launches)
@@ -270,7 +268,7 @@ class _ScriptDrafts(Drafts):
 
     @property
     def can_undo_patch(self) -> bool:
-        return super().can_undo_patch or self._is_script_patched
+        return self.holds_patch or self._is_script_patched
 
     def apply_patch(self, patch: "Patch") -> None:
         if patch.problem is None:
@@ -279,7 +277,7 @@ class _ScriptDrafts(Drafts):
             super().apply_patch(patch)
 
     def undo_patch(self) -> None:
-        if super().can_undo_patch:
+        if self.holds_patch:
             super().undo_patch()
         elif self._is_script_patched:
             self._state.run_script(None)
@@ -292,16 +290,13 @@ def _texts_after(patch: "Patch") -> list[str]:
     return list(texts_of(patch).values())
 
 
-def _find_patches(report: ProgramReport, rerun: Rerun, seconds: float) -> "Patches":
-    from threadviz.programs.patches import (
-        find_program_patches,
-    )  # slow to import, so that is left to the search's thread
-
-    return find_program_patches(report, rerun, seconds)
-
-
-def _place(finding: Finding) -> Hashable:
-    return finding.kind, finding.severity, finding.array, finding.line
+def _in_program(finding: Finding, known: Iterable[Finding]) -> Finding:
+    """A launch's finding as the program has it. One with no line in the kernel has the host's there."""
+    for other in known:
+        is_alike = (other.kind, other.severity, other.array) == (finding.kind, finding.severity, finding.array)
+        if is_alike and finding.line in (None, other.line):
+            return other
+    return finding
 
 
 def _worst_launch(report: ProgramReport) -> int:

@@ -9,7 +9,7 @@ const GUTTER_PADDING = 6;
 const LEAST_GUTTER = 24;
 const LINES_ABOVE_MARK = 2; // that are brought into view with it
 // What to bring into view, most wanted first.
-const MARKS = [".tv-focus", ".tv-error", ".tv-warning", ".tv-start"];
+const MARKS = [".tv-focus", ".tv-error", ".tv-warning", ".tv-patched", ".tv-start"];
 
 function addElement(tag, className, parent, properties = {}) {
   const made = Object.assign(document.createElement(tag), { className }, properties);

@@ -53,6 +53,8 @@ class SourceEditor(anywidget.AnyWidget):
         """Bring the editor up to date, with the marks of a run's listings. What has not changed is not sent."""
         listing, name = draft.listing, kernel_name(self._state.original)
         marks, others = split_marks(marked, listing)
+        if patched := draft.patch_in_force:
+            marks = {listing.first_line + at: "tv-patched" for at in patched.new_lines} | marks
         error = self._error(draft)
         if error:
             marks = {error["line"]: "tv-error"}

@@ -10,8 +10,11 @@ from threadviz.analysis.wording.stories import told
 from threadviz.analysis.wording.words import counted
 from threadviz.model.source import Listing
 from threadviz.programs.report import ProgramReport, ProgramStep
-from threadviz.widgets.markup import listings, message, prose, span, story_message
+from threadviz.programs.run import FinishedRun
+from threadviz.widgets.markup import listings, message, passage_message, prose, span, story_message
 from threadviz.widgets.panel import Panel, box, button, html, style_sheet, toggle_class
+from threadviz.widgets.state.fix_search import FixSearch, program_finder
+from threadviz.widgets.text.program_patch import ProgramPatch
 
 OpenLaunch = Callable[[int], None]
 
@@ -40,7 +43,9 @@ def _summary(report: ProgramReport) -> str:
     """The program's faults as HTML, or its verdict if it has none."""
     messages = [message("error", report.error)] if report.error else []
     found = report.faulty_stories
-    messages += [story_message(story, remark=lead.remark(report.launches)) for story, lead in found[:_MOST_STORIES]]
+    for story, lead in found[:_MOST_STORIES]:
+        messages.append(story_message(story, remark=lead.remark(report.launches)))
+        messages += map(passage_message, told(story).further)
     if len(found) > _MOST_STORIES:
         messages.append(span("tv-remarks", f"{len(found) - _MOST_STORIES:,} more are in `run.findings`."))
     return "".join(messages) or headline(report)
@@ -102,4 +107,10 @@ class ProgramPanel(Panel):
 class ProgramTimeline(ProgramPanel):
     """The panel as a cell's whole output, for a run that has no launch to explore."""
 
+    children: tuple[Any, ...]
     _stands_alone = True
+
+    def __init__(self, run: FinishedRun) -> None:
+        super().__init__(run.report)
+        if run.report.faults and run.rerun:
+            self.children += (ProgramPatch(FixSearch([program_finder(run.report, run.rerun)], may_run_unasked=False)),)

@@ -5,8 +5,9 @@ from dataclasses import replace
 import ipywidgets as widgets
 
 from threadviz.analysis.stories import Story, stories
-from threadviz.model.finding import example_of
-from threadviz.programs.report import ProgramReport, ReportedStory, at_span
+from threadviz.model.finding import Finding, example_of
+from threadviz.model.source import Listing
+from threadviz.programs.report import ProgramReport, ReportedStory, at_span, is_same_file
 from threadviz.widgets.controls.problem_picker import ProblemPicker
 from threadviz.widgets.markup import message
 from threadviz.widgets.panel import (
@@ -126,17 +127,16 @@ class ProgramVerdict(VerdictView):
         has_faults = any(story.severity != "note" for story in self._stories())
         return "" if has_faults and not (state.error and state.report.error) else super()._summary()
 
-    def _focus(self, row: int) -> None:
-        state, faults = self._state, self._program_faults()
-        if row >= len(faults):
-            super()._focus(row)
-            return
-        lead = faults[row].lead
-        if lead.launch is not None and lead.launch in state.report.traces:
-            state.open_launch(lead.launch)
-            state.set_focus(lead.finding)
+    def _focus(self, finding: Finding) -> None:
+        state = self._state
+        reported = next((each for each in state.report.reported if each.finding is finding), None)
+        if reported is None or not self._stands_for_program():
+            super()._focus(finding)
+        elif reported.launch is not None and reported.launch in state.report.traces:
+            state.open_launch(reported.launch)
+            state.set_focus(finding)
         else:  # its array is none of the launch on show
-            state.set_focus(at_span(replace(lead.finding, array=None), example_of(lead.finding).span))
+            state.set_focus(at_span(replace(finding, array=None), example_of(finding).span))
 
 
 class ProgramSource(SourceView):
@@ -156,13 +156,23 @@ class ProgramSource(SourceView):
         with editor.hold_sync():
             super()._refresh(event)
             if position is not None and editor.shown is not before:
-                marks = line_marks(state.report, state.first_report.listings[position], host_only=True)
+                listing = state.first_report.listings[position]
+                marks = self._causes_in(listing) | line_marks(state.report, listing, host_only=True)
                 on_host = {str(line): css_class for line, css_class in marks.items()}
                 editor.shown = editor.shown | {"marks": on_host | editor.shown["marks"]}
         if event in ("ran", "view"):
             files = [(listing.name, at) for at, listing in enumerate(state.first_report.listings)]
             offer(self._files, files, position or 0)
             show(self._files, when=position is not None and len(files) > 1)
+
+    def _causes_in(self, listing: Listing) -> dict[int, str]:
+        """Marks for the lines of a file, such as an allocation, that are to blame for the launch's faults."""
+        faults = (story for story in reversed(stories(self._state.findings_in_program())) if story.severity != "note")
+        return {
+            story.span.line: f"tv-{story.severity}"
+            for story in faults
+            if story.span and is_same_file(story.span.listing, listing)
+        }
 
 
 class LaunchPicker(ProblemPicker):

@@ -77,10 +77,12 @@ class PatchView(StateView):
         else:
             action = button("Apply", _APPLY_TIP, self._act(self._apply, launches=True), "tv-button tv-patch-apply")
         close = button("Close", "Go back to the map", self._act(self._dismiss), "tv-button tv-patch-close")
+        body = html("tv-patch-body", patch_card("", words.change, words.checked, texts_of(patch)))
+        show(body, when=not (comparison and self._state.drafts.holds_patch))  # the editor then shows the change
         self._fill(
             style_sheet("patch.css"),
             html("tv-patch-title", prose(f"Applied: {words.title}" if comparison else words.title)),
-            html("tv-patch-body", patch_card("", words.change, words.checked, texts_of(patch))),
+            body,
             *filter(None, [comparison]),
             box("tv-patch-foot", html("tv-patch-note", span("tv-hint", note)), action, close),
         )
