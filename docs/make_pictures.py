@@ -49,9 +49,10 @@ explorer.selection = {"array": "c", "index": (5, 6)}
 explorer
 """
 
-# By name: the code, what to wait for, and a tab to open.
+# By name: the code, what to wait for, and a button to press, such as a tab.
 SCREENSHOTS = {
     "explorer": (EXPLORER, ".tv-fix"),
+    "patch": ('tv.explore(tv.examples["border-fill"])', ".tv-patch-apply", "Add the guard"),
     "threads": (THREADS,),
     "flow": ('tv.explore(tv.examples["dropped-term"])', ".tv-formula code"),
     "flow-product": (FLOW_PRODUCT, ".tv-formula code", "Flow"),
@@ -64,11 +65,11 @@ def write(image, path):
     print(path)
 
 
-def screenshot(notebook, code, awaited=".tv", tab=None):
+def screenshot(notebook, code, awaited=".tv", button=None):
     notebook.run(f"from pathlib import Path\nimport threadviz as tv\n{code}")
     page, widget = notebook.page, notebook.page.locator(".tv-root").first
-    if tab:
-        page.get_by_role("button", name=tab, exact=True).click()
+    if button:
+        page.get_by_text(button, exact=True).click()
         page.mouse.move(0, 0)
         notebook.settle()
     page.locator(awaited).first.wait_for()
