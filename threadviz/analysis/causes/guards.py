@@ -38,11 +38,10 @@ def survey_of(context: HintContext) -> Survey:
 def blames_a_guard(cause: Cause | None) -> bool:
     """Whether a cause is one that is given only where the index itself was found to go over all of its array."""
     remedies = (AddGuards, AddHalo, CorrectTests, EndRange, ExtendGuard, Rejoin)
+    kinds = ("missing-guard", "missing-clamp", "wrong-variable-in-guard")
     if cause is None:
         return False
-    return cause.kind in ("missing-guard", "missing-clamp") or any(
-        isinstance(each, remedies) for each in cause.remedies
-    )
+    return cause.kind in kinds or any(isinstance(each, remedies) for each in cause.remedies)
 
 
 def _ends(survey: Survey, access: SymbolicAccess) -> list[End]:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from threadviz.analysis.causes.context import HintContext, advice
+from threadviz.analysis.causes.context import HintContext, advice, first_cause
 from threadviz.analysis.causes.guards import blames_a_guard
 from threadviz.model.cause import Cause
 from threadviz.model.finding import Finding, cause_of, with_cause
@@ -33,7 +33,7 @@ def with_mistaken_index(context: HintContext, findings: Sequence[Finding]) -> li
     faults = [each for each in findings if each.severity != "note" and each.kind in (*_CLASHES, *_GAPS, _WRONG_VALUE)]
     if not faults or any(_has_remedy(cause_of(each), FlattenBlock, ResizeBlock, SwapGridAndBlock) for each in faults):
         return None
-    if any(blames_a_guard(cause_of(each)) for each in faults):
+    if blames_a_guard(first_cause(map(cause_of, faults))):
         return None
     from threadviz.analysis.causes.what_if import choice, naming, search  # a right kernel does without these
 

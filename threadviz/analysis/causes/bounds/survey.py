@@ -177,7 +177,7 @@ class Survey:
         return all(reaches)
 
     def _belongs_elsewhere(self, coordinate: Coordinate) -> bool:
-        """Whether the unit is a thread's row or column in a longer array, and so may have been taken for its sibling."""
+        """Whether the unit is a thread's row or column in a longer array, and may have been taken for its sibling."""
         if not (coordinate.is_global and coordinate.unit.follows("block")) or End(coordinate, above=True).guard:
             return False
         others = (each for each in self.with_unit(coordinate.unit) if each.is_global and each.shift == coordinate.shift)
@@ -289,7 +289,7 @@ class Survey:
         if end.above:
             limit = self.limit_name(coordinate, margin)
             return Comparison(name, "<", limit) if limit else None
-        if margin == -1:
+        if margin == -1 and coordinate.formula.number(1) == "1":
             return Comparison(name, ">", "0")
         return Comparison(name, ">=", coordinate.formula.number(-margin) if margin < 0 else str(-margin))
 
