@@ -1,5 +1,6 @@
 """Reads CUDA C with tree-sitter, which needs no headers and keeps macros as they are written."""
 
+import re
 from collections.abc import Iterator
 from itertools import accumulate
 
@@ -56,10 +57,13 @@ _BY_OPERATOR: dict[str, NodeKind] = {
     **dict.fromkeys(("<", "<=", ">", ">=", "==", "!="), "comparison"),
 }
 
+# `i < n && j > -1` would be read as a template. Nodes take their text from the original, so `>` can stand in.
+_LIKE_A_TEMPLATE = re.compile(r"(?<!<)<(?![<=])(?=[^<>;]*(?:&&|\|\|)[^;>]*>\s*[-(])")
+
 
 def read_c(text: str) -> Node:
     """The tree of a whole file. What cannot be read becomes nodes of the kind "other"."""
-    return _Reader(text, text).node(_parsed(text))
+    return _Reader(text, text).node(_parsed(_LIKE_A_TEMPLATE.sub(">", text)))
 
 
 def read_macro_value(value: Node) -> Node | None:
