@@ -193,14 +193,3 @@ class HintContext:
         if self.python and re.search(rf"\b{re.escape(array.name)}\b", access.site.text):
             return f"{array.name}.shape[{axis}]" if len(access.extents) > 1 else f"{array.name}.size"
         return str(extent)
-
-    def room_name(self, access: SymbolicAccess, axis: int, term: IndexTerm) -> str:
-        """The code for the `room` of a term of the subscript on this axis."""
-        if term.room * term.stride < access.extents[axis]:
-            return self.stride_name(access, term.room)
-        if term.stride == 1:
-            return self.extent_name(access, axis)
-        # This is the number of rows. Of two equal arguments, the one that the index multiplies by is their width.
-        sizes = self.sizes_equal_to(term.room) if access.array.space == Space.GLOBAL else {}
-        names = [name for atom, name in sizes.items() if atom not in access.uses] or list(sizes.values())
-        return names[0] if len(names) == 1 else str(term.room)

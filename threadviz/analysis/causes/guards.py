@@ -104,7 +104,7 @@ def half_guarded_value(context: HintContext, access: SymbolicAccess, axis: int, 
 
 
 def vector_tail(context: HintContext, access: SymbolicAccess) -> Cause | None:
-    """The hint for an access to several elements at once, such as a `float4`, whose last piece passes the end."""
+    """An access to several elements at once, such as a `float4`, whose last piece passes the end."""
     if len(access.subscripts) > 1:
         return None
     site, index, extent = access.site, access.subscripts[0], access.extents[0]
@@ -122,6 +122,7 @@ def vector_tail(context: HintContext, access: SymbolicAccess) -> Cause | None:
     return Cause(
         "vector-tail",
         (site.span,),
-        f"`{site.text}` takes {width} elements at once, and {extent:,} is no multiple of {width}.",
+        f"`{site.text}` on {context.kernel.where(site.span)} takes {width} elements at once, "
+        f"and {extent:,} is no multiple of {width}.",
         f"{guard}, and do the rest one by one.",
     )

@@ -69,7 +69,7 @@ def _skips_the_first(survey: Survey, end: End) -> Cause | None:
 
 
 def too_tight(context: HintContext, access: SymbolicAccess, terms: list[IndexTerm]) -> Cause | None:
-    """A guard that keeps threads from one end of the array."""
+    """A guard that keeps threads from one end of the array, where nothing tells what its limit should be."""
     survey = survey_of(context)
     if any(map(survey.border, survey.coordinates(access))):
         return None
