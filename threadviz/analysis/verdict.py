@@ -8,6 +8,7 @@ from threadviz.analysis.causes.mistaken_index import with_mistaken_index
 from threadviz.analysis.causes.unsuited_launch import with_launch_blamed
 from threadviz.analysis.checks import run_checks, without_symptoms
 from threadviz.analysis.checks.check import Evidence
+from threadviz.analysis.flow.makings import with_makings
 from threadviz.analysis.following.followed_values import FollowedValues, follow_values
 from threadviz.analysis.options import Following, Options, TraceRequest, expected_values
 from threadviz.analysis.result import ArrayResult, Result
@@ -78,7 +79,8 @@ def _with_findings(result: Result, *, brief: bool) -> Result:
     found = with_launch_blamed(context, found, result.global_arrays)
     judged = without_symptoms([options.judged(finding) for finding in found])
     judged = with_mistaken_index(context, judged) or judged
-    return replace(result, findings=with_symptoms_explained(judged, ArrayFlow(recording)))
+    result = replace(result, findings=with_symptoms_explained(judged, ArrayFlow(recording)))
+    return result if brief else with_makings(result)
 
 
 def _refuse_narrow_accesses(recording: Recording) -> None:

@@ -21,7 +21,11 @@ int i = blockIdx.x * blockDim.x + threadIdx.x; unsigned u = i;
 @pytest.mark.parametrize(
     ("body", "kind", "said"),
     [
-        ("out[i] = a[i * n / m];", "out-of-bounds", "`i * n` on line 4 comes to 11 * 200,000,000 = 2,200,000,000"),
+        (
+            "out[i] = a[i * n / m];",
+            "out-of-bounds",
+            "`i * n` on line 4 overflows 32 bits: it comes to 11 * 200,000,000 = 2,200,000,000",
+        ),
         ("int p = i * n;\nint j = p / m;\nout[i] = a[j];", "out-of-bounds", "`i * n` on line 4"),
         ("out[i] = a[scaled(i, n) / m];", "out-of-bounds", "`v * by` on line 1"),
         ("long long p = i * n; out[i] = a[p / m];", "out-of-bounds", "cast the first operand to `long long`"),
@@ -78,4 +82,4 @@ def test_a_cast_to_int32_in_numba(backend):
 
     finding = tv.trace(resample, 4, 8, (np.ones(32), np.ones(32), BIG), backend=backend).findings[0]
     assert finding.kind == "negative-index"
-    assert "overflows 32 bits: `int32(i * n)` on line" in finding.hint
+    assert "`int32(i * n)` on line" in finding.hint

@@ -5,12 +5,12 @@ and is the cause of the findings about every array that it spoils, before any gu
 """
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from threadviz.analysis.causes.context import HintContext, advice, first_cause
+from threadviz.analysis.causes.context import HintContext, advice, first_cause, ruling
 from threadviz.analysis.causes.guards import blames_a_guard
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.cause import Cause
 from threadviz.model.finding import Finding, cause_of, with_cause
 from threadviz.model.remedies.launches import FlattenBlock, ResizeBlock, SwapGridAndBlock, SwapGridAxes
@@ -37,17 +37,36 @@ def with_mistaken_index(context: HintContext, findings: Sequence[Finding]) -> li
         return None
     from threadviz.analysis.causes.what_if import choice, naming, search  # a right kernel does without these
 
-    with suppress(RecursionError):
-        model = search.model_of(context.recording, context.scalar_names)
-        if model and any(_arrays_behind(model, fault) for fault in faults):
-            groups = choice.rivals(model)
-            cause = naming.cause_of_rivals(model, groups)
-            mended = {view.array.name for view in model.fits if cause and model.is_mended(view, groups[0][0])}
-            explained = [each for each in findings if _arrays_behind(model, each) & mended]
-            if cause and any(fault in explained for fault in faults):
-                cause = _with_launch(cause, explained)
-                return [_explained(each, cause) if each in explained else each for each in findings]
-    return None
+    model = search.model_of(context.recording, context.scalar_names)
+    telling = [fault for fault in faults if model and _arrays_behind(model, fault)]
+    if not (model and telling and (cause := naming.cause_of_rivals(model, groups := choice.rivals(model)))):
+        return None
+    outcome = groups[0][0]
+    mended = {view.array.name for view in model.fits if model.is_mended(view, outcome)}
+    if not all(_arrays_behind(model, fault) & mended for fault in telling):
+        return None
+    # The footprints do not show which block leaves a cell of a tile unset.
+    reached = {each.view.array.name for each in outcome.footprints.values()}
+    explained = [each for each in findings if _arrays_behind(model, each) & mended]
+    explained += [each for each in faults if each.kind == "uninitialized-read" and each.array in reached]
+    cause = _with_launch(cause, explained)
+    return [_explained(each, cause) if each in explained else each for each in findings]
+
+
+@ruling
+def overlapping_stride(context: HintContext, view: PlacedArray) -> Cause | None:
+    """The cause of an input that a loop reads in overlapping rows, if another stride would read all of it evenly."""
+    reads = context.used(view, "read")
+    if len(context.kernel_accesses.sizes) < 2 or not any(each.loops and len(each.subscripts) <= 1 for each in reads):
+        return None
+    from threadviz.analysis.causes.what_if import choice, naming, search
+
+    model = search.model_of(context.recording, context.scalar_names)
+    if not (model and model.reads_enough(view) and (groups := choice.rivals(model))):
+        return None
+    cause = naming.cause_of_rivals(model, groups)
+    is_stride = cause is not None and cause.kind in ("wrong-stride", "missing-stride")
+    return cause if is_stride and groups[0][0].is_even(view) else None
 
 
 def _has_remedy(cause: Cause | None, *kinds: type) -> bool:

@@ -1,5 +1,6 @@
 """Indices that do not give each block, or each trip of a loop, its own elements.
 
+These look at one access, and take no longer in a large launch. `mistaken_index.py` says more, where it can.
 Each rule gives its cause, or None where it does not apply.
 """
 
@@ -13,6 +14,7 @@ from threadviz.analysis.causes.launch_causes import swapped_grid_and_block
 from threadviz.analysis.causes.polynomials import AXES, Polynomial, built_in_atom
 from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause
+from threadviz.model.remedies.substitution import Substitute
 
 
 class _LocalIndex(NamedTuple):
@@ -23,6 +25,10 @@ class _LocalIndex(NamedTuple):
     thread: IndexTerm
     block: IndexTerm | None
     """The same axis's `blockIdx`, if the subscript has that too."""
+
+
+def _where(context: HintContext, access: SymbolicAccess) -> str:
+    return context.kernel.where(access.site.span)
 
 
 def _local_indices(context: HintContext, access: SymbolicAccess) -> Iterator[_LocalIndex]:
@@ -41,11 +47,13 @@ def grid_for_block(context: HintContext, access: SymbolicAccess) -> Cause | None
         grid_size, block_size = built_in_atom("gridDim", AXES[axis]), built_in_atom("blockDim", AXES[axis])
         steps_by_grid = block and block.stride == thread.stride * context.launch.grid[axis]
         if steps_by_grid and grid_size in subscript.uses and block_size not in subscript.uses:
+            blocks = context.builtin("gridDim", axis)
             return Cause(
-                "wrong-block-size",
+                "wrong-offset",
                 (access.site.span,),
-                f"`{context.builtin('gridDim', axis)}` counts blocks, not a block's threads.",
+                f"`{blocks}` counts blocks, not a block's threads, so the index on {_where(context, access)} is wrong.",
                 f"Use `{context.full_index(axis)}`.",
+                (Substitute(access.site.span, blocks, context.builtin("blockDim", axis)),),
             )
     return None
 
@@ -63,7 +71,7 @@ def _overlap(context: HintContext, access: SymbolicAccess, local: _LocalIndex) -
         cure = f"Guard `{context.term_name(access, thread)} < {context.stride_name(access, step)}`"
     else:
         cure = f"Use `{context.full_index(thread.axis)}`"
-    statement = f"A block has {threads}, but each block moves the index on by only {step:,}."
+    statement = f"A block has {threads}, but each block moves the index on {_where(context, access)} by only {step:,}."
     return Cause("overlapping-blocks", (access.site.span,), statement, f"{cure}.")
 
 
@@ -77,7 +85,7 @@ def _forgotten_offset(context: HintContext, access: SymbolicAccess, local: _Loca
     if local.extent <= launch.block[axis] * local.thread.stride:
         cure += ", and make the array large enough for that"
     name = context.term_name(access, local.thread)
-    statement = f"The block's offset is missing: `{name}` starts from 0 in every block."
+    statement = f"The block's offset is missing on {_where(context, access)}: `{name}` starts from 0 in every block."
     return Cause("missing-offset", (access.site.span,), statement, f"{cure}.")
 
 
@@ -117,8 +125,8 @@ def loop_stride(context: HintContext, access: SymbolicAccess) -> Cause | None:
                 return Cause(
                     "wrong-step",
                     access.loops[-1:],
-                    f"The loop steps by {step.constant:,}, but the grid has {threads:,} threads along {letter}, "
-                    f"so they repeat each other's work.",
+                    f"The loop on {context.kernel.where(access.loops[-1])} steps by {step.constant:,}, but the grid "
+                    f"has {threads:,} threads along {letter}, so they repeat each other's work.",
                     f"Step by `{size}`.",
                 )
     return None

@@ -11,6 +11,7 @@ from threadviz.backends.recording import SiteEvent
 from threadviz.model import ir
 from threadviz.model.cause import Cause
 from threadviz.model.kernel import Kernel
+from threadviz.model.remedies.substitution import Widen
 
 _STEPS_TO_A_FAULT = 2000
 _STEPS_OF_A_PROBE = 100  # a launch with no fault may be probed, so these are few
@@ -73,7 +74,7 @@ def _cause(context: HintContext, overflow: Overflow, whose: str) -> Cause:
     else:
         narrow, wide = ("`int`", "`long long`") if signed else ("`unsigned int`", "`unsigned long long`")
     code, where = code_at(context.kernel, node.span), context.kernel.where(node.span)
-    subject = f"`{code}` on {where}" if code else f"a value on {where}"
+    subject = f"`{code}` on {where}" if code else f"A value on {where}"
     result = f"{overflow.exact:,}"
     if isinstance(node, ir.BinaryOp):
         left, right = overflow.operands
@@ -81,10 +82,8 @@ def _cause(context: HintContext, overflow: Overflow, whose: str) -> Cause:
         cure = f"Work it out in 64 bits: cast the first operand to {wide}, and keep the result in that type."
     else:
         cure = f"Keep it in 64 bits, as {wide}."
-    return Cause(
-        "index-overflow",
-        (node.span,),
-        f"The index overflows 32 bits: {whose}{subject} comes to {result}, which does not fit in {narrow}, and "
-        f"wraps round to {overflow.wrapped:,}.",
-        cure,
+    statement = (
+        f"{subject} overflows 32 bits: {whose}it comes to {result}, which does not fit in {narrow}, and wraps round "
+        f"to {overflow.wrapped:,}."
     )
+    return Cause("index-overflow", (node.span,), statement, cure, (Widen(node.span, code),) if code else ())

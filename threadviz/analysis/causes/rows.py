@@ -1,5 +1,6 @@
 """Rows and columns that are mixed up: a wrong stride, x and y swapped, or a spill into the next row.
 
+These look at one access, and take no longer in a large launch. `mistaken_index.py` says more, where it can.
 Each rule gives its cause, or None where it does not apply.
 """
 
@@ -15,6 +16,7 @@ from threadviz.analysis.causes.polynomials import Polynomial, Uses
 from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause
 from threadviz.model.launch import Launch
+from threadviz.model.remedies.substitution import Substitute
 
 
 def _with_value(name: str, value: int) -> str:
@@ -53,20 +55,21 @@ def wrong_stride(context: HintContext, access: SymbolicAccess) -> Cause | None:
     if crossed and len(shape) > 1 and math.prod(shape[1:]) == row.stride:
         return swapped(context, access)
     right = _limit_name(context, access, column) if column.stride == 1 else str(width)
-    step = context.stride_name(access, row.stride)
+    step, where = context.stride_name(access, row.stride), context.kernel.where(access.site.span)
     if crossed and len(shape) == 1 and row.axis < column.axis:
         return Cause(
             "wrong-stride",
             (access.site.span,),
-            f"`{row_name}` is multiplied by its own limit, `{step}`.",
+            f"On {where}, `{row_name}` is multiplied by its own limit, `{step}`.",
             f"Swap `{row_name}` and `{column_name}` in the index, or multiply `{row_name}` by `{right}`.",
         )
     return Cause(
         "wrong-stride",
         (access.site.span,),
-        f"The row stride is wrong: a row has {_with_value(right, width)} elements, but each step of `{row_name}` "
-        f"moves the index by {_with_value(step, row.stride)}.",
+        f"The row stride is wrong on {where}: a row has {_with_value(right, width)} elements, but each step of "
+        f"`{row_name}` moves the index by {_with_value(step, row.stride)}.",
         f"Multiply `{row_name}` by `{right}`.",
+        () if right.isdigit() else (Substitute(access.site.span, f"{row_name} * {step}", f"{row_name} * {right}"),),
     )
 
 
@@ -91,10 +94,10 @@ def swapped(context: HintContext, access: SymbolicAccess) -> Cause | None:
         }
         cures = [cure for cure, suits in suits_launch.items() if suits] or list(suits_launch)
         return Cause(
-            "swapped-axes",
+            "swapped-indices",
             (access.site.span,),
-            f"`{row_name}` and `{column_name}` are swapped: `{row_name}` picks the row, and the guard lets it go up to "
-            f"{row.allowed - 1:,}, but {shape}.",
+            f"`{row_name}` and `{column_name}` are swapped on {context.kernel.where(access.site.span)}: `{row_name}` "
+            f"picks the row, and the guard lets it go up to {row.allowed - 1:,}, but {shape}.",
             words.sentence(", or ".join(cures)),
         )
 
@@ -104,7 +107,7 @@ def swapped(context: HintContext, access: SymbolicAccess) -> Cause | None:
     falls_short = any(term.launched < term.room for term in terms)
     if falls_short and launched_for(column, row.room) and launched_for(row, column.room):
         return Cause(
-            "swapped-axes",
+            "swapped-indices",
             (access.site.span,),
             f"x and y are swapped: `{row_name}` picks the row and goes up to {row.high:,}, but {shape}.",
             "Swap them in the launch or in the index, and guard both.",

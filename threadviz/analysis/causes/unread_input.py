@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from threadviz.analysis.causes.context import HintContext, first_cause, ruling
 from threadviz.analysis.causes.index_terms import global_index
 from threadviz.analysis.causes.launch_causes import along, short_grid
+from threadviz.analysis.causes.mistaken_index import overlapping_stride
 from threadviz.analysis.causes.offsets import block_offset, grid_for_block
 from threadviz.analysis.causes.overflow import overflow_leaves
 from threadviz.analysis.causes.polynomials import AXES, Uses, built_in_atom
@@ -42,6 +43,7 @@ def unread_by_slip(context: HintContext, array: ArrayResult) -> Cause | None:
         or certainly_tight(context, array.view, "read")
         or _too_few_threads(reads)
         or first_cause(_unguarded_grid(reads, reach) for reach in regular if reach.is_plainly_guarded)
+        or overlapping_stride(context, array.view)
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from threadviz.analysis.causes.barriers import skipped_share
 from threadviz.analysis.causes.context import first_cause
 from threadviz.analysis.causes.holes import misread, short_launch, unreached
+from threadviz.analysis.causes.overwritten_sum import overwritten_sum
 from threadviz.analysis.causes.reductions import wrong_strides
 from threadviz.analysis.causes.transposes import unmoved_tile
 from threadviz.analysis.checks.building import about_elements, elements_sentence
@@ -60,7 +61,12 @@ def _why_wrong(evidence: Evidence, array: ArrayResult, flat: int) -> Cause | Non
     context = evidence.context
     if not array.has(flat, Mark.WRITTEN):
         return unreached(context, array.view, array.count(Mark.WRITTEN), "write", "atomic")
-    if cause := misread(context) or wrong_strides(context, loses_inputs=False) or unmoved_tile(context):
+    if (
+        cause := misread(context)
+        or wrong_strides(context, loses_inputs=False)
+        or overwritten_sum(context)
+        or unmoved_tile(context)
+    ):
         return cause
     if not evidence.recording.used_sites(array.view, "atomic"):
         return None

@@ -11,6 +11,7 @@ from threadviz.patching.proposals import (
     barriers,
     byte_sizes,
     conditions,
+    guessing,
     launches,
     loops,
     new_guards,
@@ -21,6 +22,7 @@ from threadviz.patching.proposals import (
     tiles,
     transfers,
     updates,
+    widening,
 )
 from threadviz.patching.proposals.proposer import Guesser, Writers
 from threadviz.patching.trial import Trial
@@ -37,11 +39,12 @@ _WRITERS: Writers = {
     **spare_threads.WRITERS,
     **starting_values.WRITERS,
     **substitution.WRITERS,
+    **widening.WRITERS,
     **tiles.WRITERS,
     **transfers.WRITERS,
     **updates.WRITERS,
 }
-_GUESSERS: tuple[Guesser, ...] = ()
+_GUESSERS: tuple[Guesser, ...] = (guessing.guess,)
 
 
 def for_causes(trial: Trial) -> Iterator[tuple[Finding, list[Proposal]]]:

@@ -25,7 +25,7 @@ def _substitute(documents: Documents, remedy: Substitute) -> Iterator[Proposal]:
     for node in dict.fromkeys(nodes):
         if node.kind != "name" or node.role not in ("name", "target", "field"):
             description = f"Write `{remedy.new}` for `{node.text}` on {document.where(node)}."
-            yield Proposal("Correct the line", description, document, (replace(node, remedy.new),))
+            yield Proposal("Correct the line", description, document, (_fitted(node, remedy.new),))
 
 
 def _reword(documents: Documents, remedy: Reword) -> Iterator[Proposal]:

@@ -19,7 +19,7 @@ from threadviz.analysis.causes.what_if.formulas import (
     sources_of,
 )
 from threadviz.analysis.causes.what_if.layouts import likelier
-from threadviz.analysis.causes.what_if.rewrites import Form, global_axis, has_launch_size, text_of
+from threadviz.analysis.causes.what_if.rewrites import Form, global_axis, has_launch_size, is_compound, text_of
 from threadviz.analysis.causes.what_if.search import Model, Outcome
 from threadviz.model import ir
 from threadviz.model.kernel import Space
@@ -36,6 +36,10 @@ def rivals(model: Model) -> list[list[Outcome]]:
         exchanges.sort(key=lambda outcome: outcome.rewrite.form)
         return _grouped(model, exchanges if flow_of(model.recording.kernel).cooperates else exchanges[:1])
     groups = _grouped(model, sorted(mends, key=lambda outcome: awkwardness(model, outcome)))
+    if any(_is_another_size(group[0]) for group in groups):  # of all the terms that are tried, one may fit by chance
+        groups = [
+            group for group in groups if group[0].rewrite.form != Form.TERM or is_compound(group[0].rewrite.use.mention)
+        ]
     for merit in (_moves_with_loops, _steps_by_rows, _keeps_variables_in_use, _keeps_to_one_axis):
         best = _best(model, [outcome for group in groups for outcome in group], merit)
         groups = [group for group in groups if any(outcome in best for outcome in group)]
@@ -46,11 +50,24 @@ def rivals(model: Model) -> list[list[Outcome]]:
     return [group for group in groups if group[0] not in beaten]
 
 
+def plausible(model: Model) -> list[Outcome]:
+    """One outcome for each other thing that a rewrite can make the kernel do without harm, the likeliest first."""
+    merits = (_grades, _moves_with_loops, _keeps_variables_in_use)
+    outcomes = sorted(model.outcomes(list(model.footprints)), key=lambda outcome: awkwardness(model, outcome))
+    outcomes.sort(key=lambda outcome: [-merit(model, outcome) for merit in merits])
+    unchanged = tuple(each.signature for each in model.footprints.values())
+    return [group[0] for group in _grouped(model, outcomes) if model.signature(group[0]) != unchanged]
+
+
 def _grouped(model: Model, outcomes: Sequence[Outcome]) -> list[list[Outcome]]:
     groups: dict[Hashable, list[Outcome]] = {}
     for outcome in outcomes:
         groups.setdefault(model.signature(outcome), []).append(outcome)
     return list(groups.values())
+
+
+def _is_another_size(outcome: Outcome) -> bool:
+    return outcome.rewrite.form == Form.SIBLING and not outcome.rewrite.meant.varies
 
 
 def _best(model: Model, outcomes: Sequence[Outcome], merit: Callable[[Model, Outcome], int]) -> list[Outcome]:
@@ -92,9 +109,7 @@ def _keeps_to_one_axis(_: Model, outcome: Outcome) -> int:
     meant = outcome.rewrite.meant
     if outcome.rewrite.form != Form.TERM or not (threads := registers_in(meant, "thread")):
         return 0
-    is_whole = (
-        not outcome.rewrite.use.mention.token.text.isidentifier() and "+" in outcome.rewrite.use.mention.token.text
-    )
+    is_whole = is_compound(outcome.rewrite.use.mention)
     return (is_whole and global_axis(meant) is not None) - (not registers_in(meant, "block") <= threads)
 
 
@@ -112,7 +127,9 @@ def awkwardness(model: Model, outcome: Outcome) -> tuple[int, ...]:
         not mention.varies and _family(meant) != _family(mention),
         rewrite.form,
         len(rewrite.changes),
+        rewrite.use.role == "limit",
         -_affinity(model, outcome, size),
+        rewrite.new[0][-1].isdigit(),
         sum(
             text_of(code).isidentifier() != (mention.varies or token.text.isidentifier())
             for token, code in rewrite.changes.items()

@@ -115,7 +115,7 @@ class Footprint:
         rivals = THREAD_AXES if space == Space.SHARED else LAUNCH_AXES
         made = self._made(shape) & ~self._outside
         sizes = (*launch.grid, *launch.block)
-        if any(shape[axis] < sizes[axis] for axis in rivals):
+        if any(shape[axis] == 1 < sizes[axis] for axis in rivals):
             return bool(made.any())
         if space == Space.GLOBAL and self._meet(made, BLOCK_AXES, apart=()):
             return True

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from threadviz.analysis.causes.flow import flow_of
 from threadviz.analysis.causes.polynomials import AXES
 from threadviz.analysis.causes.what_if.choice import COMPARISONS
 from threadviz.analysis.causes.what_if.formulas import (
@@ -119,7 +120,8 @@ class _Slip:
         return found or self._sibling("wrong-size", "Correct the size")
 
     def _sibling(self, kind: str, title: str) -> _Wording:
-        statement = f"{self._subject} has `{self.old}` instead of `{self.new}`{self.consequence}."
+        verb = "tests" if self._use.role == "limit" and self._written.varies else "has"
+        statement = f"{self._subject} {verb} `{self.old}` instead of `{self.new}`{self.consequence}."
         return _Wording(kind, statement, self._write, title)
 
     # Two names that have changed places
@@ -145,6 +147,12 @@ class _Slip:
         spans = sorted({span for _, span in self._rewrite.definitions}, key=lambda span: span.line)
         lines = words.joined([self._kernel.where(span) for span in spans] or [self.where])
         one, other = (AXES[min(launch_axes(each))] for each in (self._written, self._meant))
+        if registers_in(self._written, "thread") and flow_of(self._kernel).cooperates:  # no other launch would do
+            statement = (
+                f"{min(one, other)} and {max(one, other)} are swapped in the definitions of `{self.old}` and "
+                f"`{self.new}` ({lines}){self.consequence}."
+            )
+            return _Wording("swapped-definitions", statement, "Swap their values.", "Swap the axes")
         statement = (
             f"{min(one, other)} and {max(one, other)} are swapped: the kernel takes `{self.old}` along {one} and "
             f"`{self.new}` along {other} ({lines}), and the launch is sized the other way round."
@@ -158,7 +166,11 @@ class _Slip:
 
     def _global_into_shared(self) -> _Wording | None:
         shared = [view.array.name for view in self._mended if view.array.space == Space.SHARED]
-        if not (shared and registers_in(self._written, "block")) or registers_in(self._meant, "block"):
+        if (
+            not (shared and registers_in(self._written, "block"))
+            or self._use.role == "limit"
+            or registers_in(self._meant, "block")
+        ):
             return None
         statement = f"Each block has its own `{shared[0]}`, but {self.where} uses the global index `{self.old}` in it."
         return _Wording("global-index-into-shared", statement, f"Use the local index, {self._all_new()}.")
@@ -214,7 +226,7 @@ class _Slip:
         loop = next((each.trip for each in counters if self._written.token in each.step.inputs), None)
         if loop is None or (self._use.factors and not _launch_size(self._meant)):
             return None
-        if self._use.factors:
+        if self._use.factors or (self._rewrite.form == Form.TERM and not _launch_size(self._meant)):
             return self._sibling("wrong-step", "Correct the step")
         defined = "" if loop.span == self._written.token.span else f" ({self.where})"
         statement = (

@@ -163,18 +163,11 @@ def global_axis(formula: Formula) -> int | None:
     return axes.pop() if names == [["block", "block_dim"], ["thread"]] and len(axes) == 1 else None
 
 
-def _above_suspicion(accesses: Sequence[Access]) -> set[Token]:
-    """The tokens of an index that is as the books have it, and those of a count that is rounded down.
-
-    Another number might make up for a missing guard or a dropped remainder there, but only at this size.
-    """
-    tokens: set[Token] = set()
-    for formula in all_in(accesses):
-        if isinstance(formula, Applied):
-            is_division = formula.name in _DIVISIONS and not formula.varies
-            if global_axis(formula) is not None or (is_division and not isinstance(bare(formula.operands[0]), Applied)):
-                tokens.update(mention.token for mention in _own_mentions(formula))
-    return tokens
+def _rounded_down(accesses: Sequence[Access]) -> set[Token]:
+    """The tokens of a count such as `n / TILE`. Another size might make up for its remainder, but only by luck."""
+    counts = (each for each in all_in(accesses) if isinstance(each, Applied) and each.name in _DIVISIONS)
+    plain = (each for each in counts if not (each.varies or isinstance(bare(each.operands[0]), Applied)))
+    return {mention.token for count in plain for mention in _own_mentions(count)}
 
 
 class Rewrites:
@@ -186,8 +179,8 @@ class Rewrites:
         self._axes = sorted({register.axis for register in kernel.registers})
 
     def __iter__(self) -> Iterator[Rewrite]:
-        trusted = _above_suspicion(self._accesses)
-        suspects = [use for token, use in self._uses.items() if token not in trusted]
+        counts = _rounded_down(self._accesses)
+        suspects = [use for token, use in self._uses.items() if token not in counts]
         suspects.sort(key=lambda use: (use.mention.token.span.line, use.mention.token.column))
         singles = list(
             {frozenset(each.changes.items()): each for use in suspects for each in self._singles(use)}.values()
@@ -255,6 +248,8 @@ class Rewrites:
                 yield ((name,),)
         for axis in self._axes if use.role == "step" else ():
             yield ((self._built_in("blockDim", axis), self._built_in("gridDim", axis)),)
+        if use.role == "step" and not has_launch_size(mention):  # a pointer that should move on by whole rows
+            yield from (((old, name),) for name, each in names.items() if not (each.varies or has_launch_size(each)))
         if isinstance(parent, Applied) and parent.name == "-" and parent.varies and parent.operands[0] is mention:
             yield (old,), ("-1",)  # a mirrored index
 
@@ -283,19 +278,21 @@ class Rewrites:
             return
         sizes = [name for name, each in names.items() if not each.varies and not registers_in(each, "grid_dim")]
         sizes += {each.mention.token.text: None for each in self._all_uses.values() if _is_literal_factor(each)}
+        sizes = [size for size in sizes if "/" not in size or size.endswith(")")]  # a factor before it would split it
         tiles = [size for size in sizes if is_tile_size(formula_of(((size,),), names))]
         if use.factors or _is_a_term(use):
             yield from (((old, size),) for size in (*sizes, *_USUAL_FACTORS))
         if not registers_in(mention, "thread") and not loops_in(mention):
             return
-        has_offset = registers_in(use.parent if use.parent and _is_a_term(use) else mention, "block")
+        beside = use.parent if use.parent and _is_a_term(use) else mention
+        has_offset = registers_in(beside, "block")
         for axis in (each for each in self._axes if each not in has_offset and not registers_in(mention, "block")):
             block = _alias(names, self._built_in("blockIdx", axis))
             yield from (((block, size), (old,)) for size in tiles)
         is_outermost = not use.factors and any(mention in _own_mentions(each.indices[-1]) for each in self._accesses)
         for name, formula in names.items():
             is_counter = isinstance(bare(formula), Counter)
-            is_new = formula.varies and not sources_of(formula) & sources_of(mention)
+            is_new = formula.varies and not sources_of(formula) & sources_of(beside)
             if is_new and (is_counter or (is_outermost and name.isidentifier())):
                 yield from (((name, size), (old,)) for size in (sizes if is_outermost else tiles))
                 yield (name,), (old,)

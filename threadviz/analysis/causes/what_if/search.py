@@ -27,6 +27,7 @@ from threadviz.model.kernel import Space
 from threadviz.model.marks import Mark
 
 _REGISTERS = [ir.SpecialRegister(name, axis) for name in ("block", "thread") for axis in range(3)]  # type: ignore[arg-type]
+_MOST_UNSAMPLED_BLOCKS = 32
 _EFFORT = 150_000_000  # elements, which take about half a second
 
 
@@ -40,6 +41,9 @@ class Outcome:
     fits: Mapping[PlacedArray, Fit]
     """Those of all arrays."""
 
+    def is_even(self, view: PlacedArray) -> bool:
+        return self.fits[view].grade == Grade.EVEN
+
 
 class Model:
     """The footprints of one launch, as far as they agree with what its run recorded."""
@@ -47,6 +51,7 @@ class Model:
     def __init__(self, recording: Recording, formulas: KernelFormulas) -> None:
         self.recording, self.formulas = recording, formulas
         self._values = Values(recording, Effort(_EFFORT))
+        self._sample = Values(recording, self._values.effort, is_sample=True)
         self._loops = list(dict.fromkeys(loop for access in formulas.accesses for loop in access.loops))
         self.footprints: dict[Access, Footprint] = {}
         self._by_view: dict[PlacedArray, list[Access]] = defaultdict(list)
@@ -106,6 +111,11 @@ class Model:
         found = [each for each in self.outcomes(suspects) if any(self.is_mended(view, each) for view in wanting)]
         return [] if self._values.effort.is_spent else found
 
+    def reads_enough(self, view: PlacedArray) -> bool:
+        """Whether some access goes to as many places as an array has, though it comes to fewer elements."""
+        footprints = (self.footprints[access] for access in self._by_view.get(view, ()))
+        return view in self.wanting and any(each.elements.size >= view.size for each in footprints)
+
     def is_mended(self, view: PlacedArray, outcome: Outcome) -> bool:
         before, after = self.fits[view].grade, outcome.fits[view].grade
         if view.array.space != Space.GLOBAL and any(_is_faulty(self.footprints[each]) for each in self._by_view[view]):
@@ -125,7 +135,7 @@ class Model:
         """Those of the rewrites of some accesses that leave nothing broken, and no array worse off."""
         for rewrite in Rewrites(self.recording.kernel, self.formulas, suspects):
             outcome = None
-            with suppress(TooLargeError), np.errstate(all="ignore"):
+            with suppress(TooLargeError, RecursionError), np.errstate(all="ignore"):
                 outcome = self._outcome(rewrite)
             if outcome:
                 yield outcome
@@ -136,6 +146,8 @@ class Model:
         codes = [formula_of(code, rewrite.use.mention.scope) for code in rewrite.changes.values()]
         if not rewrite.is_swap and any(each.varies and self._values.of(each).size == 1 for each in codes):
             return None  # the index of an axis along which there is only one thread
+        if self.recording.launch.blocks > _MOST_UNSAMPLED_BLOCKS and self._fails_in_sample(rewrite):
+            return None
         values = self._values.variant(rewrite.replacements, self._loops)
         footprints, fits = dict[Access, Footprint](), dict(self.fits)
         for view in sorted(self.fits, key=self.fits.__getitem__):  # most rewrites fail on the worst
@@ -152,15 +164,22 @@ class Model:
         outcome = Outcome(rewrite, footprints, fits)
         return None if self._has_idle_axis(outcome) else outcome
 
+    def _fails_in_sample(self, rewrite: Rewrite) -> bool:
+        """Most rewrites still miss or collide in the first or the last blocks, and those are quick to work out."""
+        values = self._sample.variant(rewrite.replacements, self._loops)
+        reached = (each for each in self.footprints.values() if not each.access.inputs.isdisjoint(values.changed))
+        return any(_is_faulty(Footprint(values, each.access, each.view)) for each in reached)
+
     def _shirks(self, rewrite: Rewrite, after: Footprint) -> bool:
-        """Whether an access fits only because it does less than it did, or does its work twice."""
-        before = self.footprints[after.access]
+        """Whether an access fits only because it does less than it did, or does some of its work twice."""
+        before, use = self.footprints[after.access], rewrite.use
         if len(after.ignored_loops) > len(before.ignored_loops) or not after.elements.size:
             return bool(before.elements.size or before.misses)
-        if after.view.array.space == Space.SHARED and after.blocks < before.blocks:
-            return True
-        was_sound = not _is_faulty(before) and after.view.array.space == Space.GLOBAL
-        return (was_sound or rewrite.use.role == "step") and before.is_level and not after.is_level
+        overlaps = before.is_level and not after.is_level
+        if after.view.array.space == Space.GLOBAL:  # some blocks may be spare, but not half of them
+            return overlaps or (not before.misses and 2 * after.blocks <= before.blocks)
+        hides_the_halo = before.misses and use.role == "limit" and use.mention.varies
+        return hides_the_halo or after.blocks < before.blocks or (overlaps and use.role == "step")
 
     def _is_no_worse(self, view: PlacedArray, after: Fit) -> bool:
         """An array may only lose a border, and that only to a stencil which overran."""
@@ -186,6 +205,6 @@ def _is_faulty(footprint: Footprint) -> bool:
 def model_of(recording: Recording, scalar_names: Sequence[str]) -> Model | None:
     """None for a kernel or a launch that is too large."""
     formulas = formulas_of(recording.kernel, tuple(scalar_names))
-    with suppress(TooLargeError):
+    with suppress(TooLargeError, RecursionError):
         return Model(recording, formulas) if formulas else None
     return None

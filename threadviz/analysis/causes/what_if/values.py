@@ -107,8 +107,9 @@ class Effort:
 class Values:
     """The formulas' values in one launch. Those of a variant that its changes do not reach are its parent's."""
 
-    def __init__(self, recording: Recording, effort: Effort) -> None:
-        self.recording, self.effort = recording, effort
+    def __init__(self, recording: Recording, effort: Effort, *, is_sample: bool = False) -> None:
+        """A sample has only the first and the last two blocks along each axis."""
+        self.recording, self.effort, self._is_sample = recording, effort, is_sample
         self.changed: frozenset[object] = frozenset()
         """The tokens and loops in which it differs from its parent."""
         self._parent: Values | None = None
@@ -122,7 +123,7 @@ class Values:
         return self._child(frozenset(changed), replacements)
 
     def _child(self, changed: frozenset[object], replacements: Replacements) -> "Values":
-        child = Values(self.recording, self.effort)
+        child = Values(self.recording, self.effort, is_sample=self._is_sample)
         child._parent, child.changed, child._replacements = self, changed, replacements
         return child
 
@@ -158,7 +159,9 @@ class Values:
                 axes, sizes = (THREAD_AXES, launch.block) if node.name == "thread" else (BLOCK_AXES, launch.grid)
                 if sizes[node.axis] > MOST_POINTS:
                     raise TooLargeError
-                return along(axes[node.axis], np.arange(sizes[node.axis]))
+                places = np.arange(sizes[node.axis])
+                is_sampled = self._is_sample and node.name == "block"
+                return along(axes[node.axis], np.union1d(places[:2], places[-2:]) if is_sampled else places)
             case ir.SpecialRegister():
                 return _single((launch.block if node.name == "block_dim" else launch.grid)[node.axis])
             case ir.ArrayProperty(handle=ir.Immediate(value=handle)):
