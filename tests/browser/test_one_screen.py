@@ -186,7 +186,7 @@ def test_an_explorer_that_is_shown_elsewhere_stays(notebook):
 def test_a_patch_fits_over_the_map_and_moves_nothing(notebook):
     notebook.run("explorer = tv.explore(tv.examples['missing-guard']); explorer")
     page, parts = notebook.page, (".tv-explorer", ".tv-launch", ".tv-source", ".tv-array-map")
-    before, editor = boxes(notebook, *parts), page.get_by_label("Kernel source")
+    before, editor = boxes(notebook, *parts), page.locator(".tv-edit-text")
     original = editor.input_value()
     page.locator(".tv-fix").click()
     assert "if i < out.size" in page.locator(".tv-diff").inner_text()
