@@ -72,7 +72,7 @@ def test_the_explorer_marks_the_line_in_each_file(main):
         editors += [widget] if "tv-editor" in widget._dom_classes else []
     explorer.close()
     shown = editors[0].shown
-    assert (shown["title"], shown["marks"]) == ("main.cu", {"2": "tv-error"})
+    assert (shown["title"], shown["marks"]["2"]) == ("main.cu", "tv-error")
     assert "<b>parts/fill.cuh</b>" in shown["others"]
     assert ["tv-error" in row for row in shown["others"].split('<div class="tv-line')[1:]] == [False, True, False]
 

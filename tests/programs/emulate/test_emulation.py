@@ -39,7 +39,7 @@ def test_an_ordinary_program_runs_and_is_traced(run, capsys):
     assert (run.findings[0].kind, run.findings[0].array, run.findings[0].count) == ("unwritten", "result", 232)
     printed = capsys.readouterr()
     assert printed.out == ""
-    assert printed.err == f"threadviz: double[3, 256]\n  {run.findings[0]}\n"
+    assert printed.err == f"threadviz: double[3, 256]\n  warning: {run.findings[0].hint} {run.findings[0].message}\n"
 
 
 def test_only_public_host_names_change_and_all_come_back():

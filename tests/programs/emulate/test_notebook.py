@@ -37,7 +37,9 @@ def test_holes_are_printed_as_their_array_is_freed(capsys):
     cuda.jit(fill)[3, 32](out, 0)
     assert capsys.readouterr().err == ""
     del out
-    assert capsys.readouterr().err.startswith("threadviz: fill[3, 32]\n  warning: 4 of the 100 elements")
+    printed = capsys.readouterr().err
+    assert printed.startswith("threadviz: fill[3, 32]\n  warning: The grid is rounded down")
+    assert "4 of the 100 elements" in printed
 
 
 def test_holes_that_are_filled_later_leave_the_findings(run):
@@ -96,7 +98,8 @@ out = cuda.device_array(10)
 fill[1, 8](out)
 """)
     printed = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True).stderr
-    assert printed.startswith("threadviz: fill[1, 8]\n  warning: 2 of the 10 elements")
+    assert printed.startswith("threadviz: fill[1, 8]\n  warning: The grid is rounded down")
+    assert "2 of the 10 elements" in printed
     assert printed.count("\n") == 2
 
 
