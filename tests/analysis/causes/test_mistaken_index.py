@@ -237,4 +237,4 @@ def test_a_narrow_conversion_is_widened():
         i = cuda.grid(1)
         out[i] = a[int32(i * n) // n]
 
-    assert "a[int(i * n) // n]" in tv.trace(pick, 1, 4, (counting(4), counting(4), 2**30)).patches()[0].source
+    assert "a[int(i * n) // n]" in tv.trace(pick, 1, 4, (counting(4), counting(4), 1_500_000_000)).patches()[0].source

@@ -121,7 +121,7 @@ def awkwardness(model: Model, outcome: Outcome) -> tuple[int, ...]:
     rewrite = outcome.rewrite
     mention, meant, text = rewrite.use.mention, rewrite.meant, text_of(rewrite.new)
     mended = [view.array.name for view in model.fits if model.is_mended(view, outcome)]
-    size = meant if not meant.varies else next((each for each in _factors(meant) if not each.varies), meant)
+    size = next((each for each in _factors(meant) if not each.varies), meant) if rewrite.form == Form.TERM else meant
     return (
         rewrite.use.role == "limit" and mention.varies,
         not mention.varies and _family(meant) != _family(mention),

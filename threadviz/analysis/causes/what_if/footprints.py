@@ -83,7 +83,7 @@ class Footprint:
         idle = tuple(axis for axis, length in enumerate(shape) if length == 1)
         own = [mask for mask in self._masks if all(mask.shape[axis] == 1 for axis in idle)]
         groups = _sharing_axes([mask for mask in self._masks if any(mask.shape[axis] > 1 for axis in idle)], idle)
-        reduced = [self._values.all_of(group).any(axis=idle, keepdims=True) for group in groups]
+        reduced = [np.asarray(self._values.all_of(group).any(axis=idle, keepdims=True)) for group in groups]
         return np.broadcast_to(self._values.all_of(own + reduced), shape)
 
     @cached_property

@@ -213,7 +213,7 @@ class Rewrites:
             by_array[access.handle] += indices
             if use.mention.varies:
                 places.append(indices + [each for guard in access.guards for each in _own_mentions(guard)])
-        groups = [(token,)]
+        groups: list[tuple[Token, ...]] = [(token,)]
         for mentions in (*places, *by_array.values()):
             alike = {each.token for each in mentions if each.token.text == token.text and bare(each) is value}
             if token in alike:

@@ -26,7 +26,7 @@ from threadviz.model import ir
 from threadviz.model.kernel import Space
 from threadviz.model.marks import Mark
 
-_REGISTERS = [ir.SpecialRegister(name, axis) for name in ("block", "thread") for axis in range(3)]  # type: ignore[arg-type]
+_REGISTERS = [ir.SpecialRegister(name, axis) for name in ("block", "thread") for axis in range(3)]
 _MOST_UNSAMPLED_BLOCKS = 32
 _EFFORT = 150_000_000  # elements, which take about half a second
 

@@ -32,7 +32,7 @@ _PROBED_TRIPS = np.array([0, *(2**power for power in range(18))])
 
 def _quotient(dividend: Array, divisor: Array) -> Array:
     """C's division, which rounds towards 0."""
-    return (dividend - np.fmod(dividend, divisor)) // divisor
+    return np.asarray((dividend - np.fmod(dividend, divisor)) // divisor)
 
 
 def _power(base: Array | int, exponent: Array) -> Array:
