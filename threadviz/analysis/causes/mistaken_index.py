@@ -28,12 +28,13 @@ def with_mistaken_index(context: HintContext, findings: Sequence[Finding]) -> li
     """The findings with the slip as their cause, if one small change makes all accesses fit their arrays.
 
     A block of the wrong shape is left as the cause, though some change of the kernel may suit that shape. So is a
-    faulty guard on a sound index, though some other index may happen to stay within that guard.
+    faulty guard on a sound index, though some other index may happen to stay within that guard; but a
+    sound index leaves no gaps.
     """
     faults = [each for each in findings if each.severity != "note" and each.kind in (*_CLASHES, *_GAPS, _WRONG_VALUE)]
     if not faults or any(_has_remedy(cause_of(each), FlattenBlock, ResizeBlock, SwapGridAndBlock) for each in faults):
         return None
-    if blames_a_guard(first_cause(map(cause_of, faults))):
+    if blames_a_guard(first_cause(map(cause_of, faults))) and not any(each.kind in _GAPS for each in faults):
         return None
     from threadviz.analysis.causes.what_if import choice, naming, search  # a right kernel does without these
 

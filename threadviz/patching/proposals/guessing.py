@@ -11,7 +11,7 @@ from threadviz.analysis.causes.what_if.search import model_of
 from threadviz.analysis.result import Result
 from threadviz.model.marks import Mark
 from threadviz.patching.document import Document, Documents
-from threadviz.patching.edits import Edit, Proposal
+from threadviz.patching.edits import Proposal
 from threadviz.patching.proposals import substitution
 from threadviz.patching.syntax.node import Node
 from threadviz.patching.trial import Trial
@@ -26,12 +26,9 @@ def guess(trial: Trial) -> Iterator[Proposal]:
     for result in trial.launches.values() if trial.expected else ():
         functions = [(document, function) for document in trial.documents for function in _run(document, result)]
         leaves_input = any(0 < array.count(Mark.READ) < array.size for array in result.global_arrays)
-        in_text = [_sums, _transposed_cells, _loop_bounds] if leaves_input else [_sums, _transposed_cells]
-        for rule in in_text:
+        for rule in (_sums, _shortened_loops, _transposed_cells, *([_longer_loops] if leaves_input else [])):
             yield from (each for document, function in functions for each in rule(document, function))
         yield from _in_indices(trial.documents, result)
-        if not leaves_input:
-            yield from (each for document, function in functions for each in _loop_bounds(document, function))
 
 
 def _run(document: Document, result: Result) -> list[Node]:
@@ -88,21 +85,30 @@ def _transposed_cells(document: Document, function: Node) -> Iterator[Proposal]:
             yield Proposal("Swap them", description, document, (replace(one, other.text), replace(other, one.text)))
 
 
-def _loop_bounds(document: Document, function: Node) -> Iterator[Proposal]:
-    """A loop with one more trip, at its start or at its end."""
-    for loop in function.walk("loop"):
-        call, start, test = loop.child("range"), loop.child("start"), loop.child("condition")
-        bounds = call.all("argument") if call else []
-        first = bounds[0] if len(bounds) > 1 else next(start.walk("number"), None) if start else None
-        last = bounds[min(1, len(bounds) - 1)] if bounds else test.children[-1] if test and test.children else None
-        if first and first.text == "1":
-            yield _written(document, first, "0")
-        if last and last.operator == "-" and last.children[-1].text == "1":
-            yield _written(document, last, last.children[0].text)
-        elif test and (operator := test.child("operator")) and operator.text in _LOOSER:
+def _bounds(loop: Node) -> tuple[Node | None, Node | None]:
+    """Where a loop starts and where it stops, as far as its header says."""
+    if call := loop.child("range"):
+        arguments = call.all("argument")
+        return (arguments[0], arguments[1]) if len(arguments) > 1 else (None, next(iter(arguments), None))
+    start, test = loop.child("start"), loop.child("condition")
+    values = [each for each in start.walk() if each.role == "value"] if start else []
+    return next(iter(values), None), test.all("operand")[-1] if test and test.kind == "comparison" else None
+
+
+def _shortened_loops(document: Document, function: Node) -> Iterator[Proposal]:
+    """0 for a start of 1, and `n` for an end of `n - 1`."""
+    for start, stop in map(_bounds, function.walk("loop")):
+        if start and start.text == "1":
+            yield _written(document, start, "0")
+        if stop and stop.kind == "arithmetic" and stop.operator == "-" and stop.children[-1].text == "1":
+            yield _written(document, stop, stop.children[0].text)
+
+
+def _longer_loops(document: Document, function: Node) -> Iterator[Proposal]:
+    """One more trip at the end."""
+    for _, stop in map(_bounds, function.walk("loop")):
+        operator = stop.parent.child("operator") if stop and stop.parent else None
+        if operator and operator.text in _LOOSER:
             yield _written(document, operator, _LOOSER[operator.text])
-        elif last and call:
-            edit = Edit(last.end, last.end, " + 1")
-            yield Proposal(
-                _TITLE, f"Write `{last.text} + 1` for `{last.text}` on {document.where(last)}.", document, (edit,)
-            )
+        elif stop and not operator:
+            yield _written(document, stop, f"{stop.text} + 1")

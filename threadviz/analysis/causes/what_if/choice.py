@@ -31,10 +31,12 @@ _MOST_RIVALS = 6
 def rivals(model: Model) -> list[list[Outcome]]:
     """The likeliest mends, grouped by what they make the kernel do. The best of a group comes first."""
     mends = _best(model, model.mends, _grades)
-    if exchanges := [each for each in mends if each.rewrite.form >= Form.DEFINITIONS]:
+    exchanges = [each for each in mends if each.rewrite.form >= Form.DEFINITIONS]
+    if exchanges and not any(map(_is_another_size, mends)):
         # The kernel agrees with itself, and only not with its launch. Which thread does what matters only if they meet.
         exchanges.sort(key=lambda outcome: outcome.rewrite.form)
         return _grouped(model, exchanges if flow_of(model.recording.kernel).cooperates else exchanges[:1])
+    mends = [each for each in mends if each not in exchanges]
     groups = _grouped(model, sorted(mends, key=lambda outcome: awkwardness(model, outcome)))
     if any(_is_another_size(group[0]) for group in groups):  # of all the terms that are tried, one may fit by chance
         groups = [
