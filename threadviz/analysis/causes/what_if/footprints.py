@@ -143,10 +143,10 @@ class Footprint:
     @cached_property
     def coordinates(self) -> list[int | Trip]:
         """The axes of the launch and the loops that move it, from the shortest stride to the longest."""
-        strides = self.strides
-        moving = [
-            axis for axis in range(RANK) if strides[axis] and not (axis in BLOCK_AXES and strides[THREAD_AXES[axis]])
-        ]
+        strides, block = self.strides, self._values.recording.launch.block
+        # A `blockIdx` that goes on where its `threadIdx` ends is one coordinate with that.
+        joined = [axis for axis in BLOCK_AXES if strides[axis] == strides[THREAD_AXES[axis]] * block[axis]]
+        moving = [axis for axis in range(RANK) if strides[axis] and axis not in joined]
         moving.sort(key=lambda axis: abs(strides[axis]))
         return [axis if axis in LAUNCH_AXES else self.access.loops[axis - len(LAUNCH_AXES)] for axis in moving]
 

@@ -26,7 +26,6 @@ _NAME = re.compile(r"[\w.]+(\.shape\[\d\])?|len\(\w+\)|[\w.]*\bgrid(size)?\(1\)"
 _CONSTANT_PRODUCT = re.compile(r"\(?\w+( ?[*/]+ ?\w+)+\)?")  # the front ends fold these into one number
 _BUILT_IN = r"[( ]*[\w.]*(Idx|Dim)\.[xyz][) ]*"
 _OF_BUILT_INS = re.compile(rf"{_BUILT_IN}([+*]{_BUILT_IN})+")  # an index or a step, which may be wrong as a whole
-_C_CAST = re.compile(r"\([a-z][\w ]*\) ?(?=\w)")
 _CALL = re.compile(r"(?!(min|max|range)\b)\w+\(.*,.*\)")
 _PLAIN_ARGUMENT = re.compile(r"(?<=[(,]) *([A-Za-z_]\w*) *(?=[,)])")
 _C_FUNCTION = re.compile(r"(?P<kind>__global__|__device__)[^;{]*?(?P<name>\w+)\s*\([^;{]*\{")
@@ -112,8 +111,6 @@ class Mentions:
         text, columns, leaf = code_at(self._kernel, node.span), columns_of(self._kernel, node.span), uncast(node)
         if not (text and columns) or node.type.kind not in "iu":
             return value
-        if isinstance(leaf, Leaf | ir.Local) and (cast := _C_CAST.match(text)):
-            text, columns = text[cast.end() :], (columns[0] + cast.end(), columns[1])
         token, scope = self._token(node.span, columns[0], text), self._scope(node.span, variables)
         if _OF_BUILT_INS.fullmatch(text) and ("threadIdx" in text) == ("blockIdx" in text):
             return Mention(token, value, scope)

@@ -164,10 +164,16 @@ def global_axis(formula: Formula) -> int | None:
 
 
 def _rounded_down(accesses: Sequence[Access]) -> set[Token]:
-    """The tokens of a count such as `n / TILE`. Another size might make up for its remainder, but only by luck."""
-    counts = (each for each in all_in(accesses) if isinstance(each, Applied) and each.name in _DIVISIONS)
-    plain = (each for each in counts if not (each.varies or isinstance(bare(each.operands[0]), Applied)))
-    return {mention.token for count in plain for mention in _own_mentions(count)}
+    """The tokens of a count such as `n / TILE`, and all but the length of one such as `(n + 1) / TILE`.
+
+    Another size there might make up for a remainder that is dropped, but only by luck.
+    """
+    tokens: set[Token] = set()
+    for count in all_in(accesses):
+        if isinstance(count, Applied) and count.name in _DIVISIONS and not count.varies:
+            mentions = [mention.token for mention in _own_mentions(count)]
+            tokens.update(mentions[1:] if isinstance(bare(count.operands[0]), Applied) else mentions)
+    return tokens
 
 
 class Rewrites:
@@ -368,8 +374,8 @@ def has_launch_size(formula: Formula) -> bool:
 
 
 def _is_a_term(use: Use) -> bool:
-    """Whether a mention is added to something."""
-    return isinstance(use.parent, Applied) and use.parent.name == "+"
+    """Whether a mention is added to a number or to a pointer."""
+    return isinstance(use.parent, Applied) and use.parent.name in ("+", "advance")
 
 
 def is_tile_size(formula: Formula) -> bool:
