@@ -72,7 +72,7 @@ SHORT = {
         *(1, 8, (21, 7), 3, 0, "stops `i` at 2"),
     ),
     "gaps": ("out[2 * i] = a[i];", 2, 4, (8, 16), 0, 0, "moves the index by 2"),
-    "local index": ("out[t] = a[i];", 2, 4, (8, 8), 0, 0, "offset is missing"),
+    "local index": ("out[t] = a[i];", 2, 4, (8, 8), 0, 0, "Use the global index, `i`"),
 }  # fmt: skip
 
 
