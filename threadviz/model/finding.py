@@ -51,12 +51,6 @@ class Finding:
     _cause: Cause | None = field(default=None, repr=False, compare=False)
     _misses: Misses | None = field(default=None, repr=False, compare=False)
 
-    def __post_init__(self) -> None:  # TRANSITION
-        hint: object = self.hint
-        if isinstance(hint, Cause):
-            object.__setattr__(self, "_cause", hint)
-        object.__setattr__(self, "hint", str(hint or ""))
-
     @property
     def file(self) -> str | None:
         """The path of the file that `line` counts in, or None for a cell or a string."""

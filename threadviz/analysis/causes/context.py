@@ -70,10 +70,6 @@ def advice(
     return if_wanted
 
 
-def first_hint(hints: Iterable[str]) -> str:  # TRANSITION
-    return next(filter(None, hints), "")
-
-
 def first_cause(causes: Iterable[Cause | None]) -> Cause | None:
     """The answer of the first rule that has one."""
     return next(filter(None, causes), None)
