@@ -287,3 +287,18 @@ def test_the_gallery_gets_its_fixed_values(name, language):
     patched, fixed = faulty.patches()[0].problem.trace(), problem.variants["fixed"].trace()
     array = faulty.findings[0].array
     assert np.array_equal(patched[array].values, fixed[array].values)
+
+
+def test_a_size_is_found_among_the_constants_of_one_declaration():
+    pytest.importorskip("clang")
+    source = """const int COLS = 3, ROWS = 5;
+    __global__ void k(float *m, int cols) {
+        int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+        m[y * cols + x] = x;
+    }"""
+
+    def hint(text):
+        return tv.trace(tv.cuda_c(text)["k"], (1, 2), (4, 4), (np.zeros(15, "f"), 3)).findings[0].hint
+
+    assert "Guard `x < cols && y < ROWS`." in hint(source)
+    assert "No parameter says how many rows `m` has" in hint(source.replace("ROWS = 5", "OTHER = 2"))

@@ -14,7 +14,7 @@ from threadviz.model.kernel import Space
 
 _C_CONSTANT = re.compile(
     r"^[ \t]*#[ \t]*define[ \t]+(\w+)[ \t]+(.+?)[ \t]*(?://.*|/\*.*)?$"
-    r"|^(?:static )?const(?:expr)? [\w ]*?(\w+) *= *(.+?);",
+    r"|^(?:static )?const(?:expr)? ([^;]+);",
     re.MULTILINE,
 )
 
@@ -23,9 +23,10 @@ _C_CONSTANT = re.compile(
 def _c_constants(text: str) -> dict[str, Polynomial]:
     """The whole numbers that a file names outside its functions. A kernel need not mention one to have it in reach."""
     values: dict[str, Polynomial] = {}
-    for macro, body, constant, initial in _C_CONSTANT.findall(text):
-        if (tree := parsed(body or initial)) and (value := evaluated(tree, values.get)):
-            values[macro or constant] = value
+    for macro, body, declaration in _C_CONSTANT.findall(text):
+        for name, code in [(macro, body)] if macro else re.findall(r"(\w+) *= *([^,]+)", declaration):
+            if (tree := parsed(code)) and (value := evaluated(tree, values.get)):
+                values[name] = value
     return values
 
 

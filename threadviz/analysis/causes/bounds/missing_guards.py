@@ -116,11 +116,12 @@ def _reason(survey: Survey, ends: Sequence[End]) -> str:
 def _without_a_length(survey: Survey, ends: Sequence[End]) -> str:
     """The advice where C gives a kernel no way to tell where its array ends."""
     for coordinate in (end.coordinate for end in ends if not survey.room_name(end.coordinate)):
-        if coordinate.is_fixed and coordinate.stride == 1 and not coordinate.shift:
-            return (
-                f"No parameter says where `{coordinate.access.array.name}` ends. "
-                f"Pass the kernel that size, and test `{survey.unit_name(coordinate)}` against it."
-            )
+        is_flat, array = coordinate.stride == 1, coordinate.access.array.name
+        has_rows = len(survey.coordinates(coordinate.access)) > 1
+        if coordinate.is_fixed and (is_flat or has_rows) and not coordinate.shift:
+            length = f"where `{array}` ends" if is_flat else f"how many rows `{array}` has"
+            name = survey.unit_name(coordinate)
+            return f"No parameter says {length}. Pass the kernel that size, and test `{name}` against it."
     return ""
 
 
