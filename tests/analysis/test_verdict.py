@@ -16,5 +16,8 @@ def test_a_brief_result_has_the_same_faults_and_takes_one_run(slug, monkeypatch)
     monkeypatch.setattr(Runner, "run", lambda runner, **options: runs.append(options) or run(runner, **options))
     brief = run_problem(tv.examples[slug], brief=True)
     assert len(runs) == 1
-    assert outline(brief) == [each for each in outline(full) if each[0] != "lost-value"]  # which takes the values
+    assert outline(brief) == outline(explained(brief))
+    # Following the values finds more that are lost, and tells which inputs they are.
+    in_brief, in_full = ([each for each in outline(result) if each[0] != "lost-value"] for result in (brief, full))
+    assert in_brief == in_full
     assert with_values_followed(explained(brief)).findings == full.findings

@@ -157,5 +157,5 @@ def test_the_three_ways_agree(tmp_path, capsys, steps, faults):
     assert [t.ok for t in emulation.traces] == [t.ok for t in script.traces] == [t.ok for t in c_program.traces]
     assert faults or all(t.ok for t in emulation.traces)
     printable = [found for found in emulation.findings if found.severity != "note" and found.kind != "invalid-launch"]
-    assert [verdicts.count(str(found)) for found in printable] == [1] * len(printable)
+    assert [verdicts.count(found.message) for found in printable] == [1] * len(printable)
     assert bool(verdicts) == bool(printable)

@@ -48,6 +48,11 @@ def test_an_update_may_leave_a_member_of_every_struct(tmp_path, operator, kinds)
     assert faults(tmp_path, f"__global__ void k(float4 *a) {{ {stores} }}", "(float4 *)a", 16) == kinds
 
 
+def test_a_member_may_be_updated_in_only_some_structs(tmp_path):
+    kernel = "__global__ void k(float4 *a) { a[threadIdx.x].x += 1; if (threadIdx.x % 3) a[threadIdx.x].w += 1; }"
+    assert faults(tmp_path, kernel, "(float4 *)a", 16) == []
+
+
 @pytest.mark.parametrize(("lane", "kinds"), [(0, []), (1, ["uninitialized-read"])])
 def test_one_lane_may_set_a_variable_for_all(tmp_path, lane, kinds):
     kernel = f"""__global__ void k(float *a, float *b) {{

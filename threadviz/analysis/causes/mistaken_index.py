@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from threadviz.analysis.causes.context import HintContext, advice, first_cause, ruling
 from threadviz.analysis.causes.guards import blames_a_guard
+from threadviz.analysis.causes.shared_bytes import SharedBytesCause
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.cause import Cause
 from threadviz.model.finding import Finding, cause_of, with_cause
@@ -32,7 +33,7 @@ def with_mistaken_index(context: HintContext, findings: Sequence[Finding]) -> li
     sound index leaves no gaps.
     """
     faults = [each for each in findings if each.severity != "note" and each.kind in (*_CLASHES, *_GAPS, _WRONG_VALUE)]
-    if not faults or any(_has_remedy(cause_of(each), FlattenBlock, ResizeBlock, SwapGridAndBlock) for each in faults):
+    if not faults or any(_blames_the_block(cause_of(each)) for each in faults):
         return None
     if blames_a_guard(first_cause(map(cause_of, faults))) and not any(each.kind in _GAPS for each in faults):
         return None
@@ -74,6 +75,11 @@ def _has_remedy(cause: Cause | None, *kinds: type) -> bool:
     return cause is not None and any(isinstance(remedy, kinds) for remedy in cause.remedies)
 
 
+def _blames_the_block(cause: Cause | None) -> bool:
+    """Whether the launch gives a block the wrong shape, or too little shared memory."""
+    return isinstance(cause, SharedBytesCause) or _has_remedy(cause, FlattenBlock, ResizeBlock, SwapGridAndBlock)
+
+
 def _arrays_behind(model: "Model", finding: Finding) -> set[str]:
     """The names of the arrays whose footprints may account for a finding."""
     if finding.kind == _WRONG_VALUE:
@@ -85,7 +91,7 @@ def _arrays_behind(model: "Model", finding: Finding) -> set[str]:
 def _with_launch(cause: Cause, findings: Sequence[Finding]) -> Cause:
     """Axes that are swapped between the kernel and its launch can be mended in either. The launch is tried first."""
     for known in filter(None, map(cause_of, findings)):
-        if cause.kind == "swapped-axes" and _has_remedy(known, SwapGridAxes):
+        if cause.kind in ("swapped-axes", "wrong-index") and _has_remedy(known, SwapGridAxes):
             return replace(known, remedies=known.remedies + cause.remedies)
     return cause
 

@@ -61,7 +61,7 @@ def shortfall_cause(coverage: Coverage, shortfall: Shortfall) -> Cause | None:
     return simple or _cause(context, shortfall, coverage.array.size)
 
 
-def _cause(context: HintContext, shortfall: Shortfall, size: int) -> Cause:
+def _cause(context: HintContext, shortfall: Shortfall, size: int) -> Cause | None:
     reach, launched, limit = shortfall
     atom, axis = launched.outermost, shortfall.axis
     step = factor_of(limit.unit, atom)
@@ -71,8 +71,8 @@ def _cause(context: HintContext, shortfall: Shortfall, size: int) -> Cause:
     else:
         gets = f"it reaches only {launched.count * step:,} of the {wanted:,} places that the guard allows"
     if atom in BLOCKS:
-        length = size_named(context, reach.access, wanted, limit.guard)
-        return short_grid(context, along(context, axis, Cover(length, step, launched.count)), gets)
+        cover = Cover(size_named(context, reach.access, wanted, limit.guard), step, launched.count)
+        return short_grid(context, along(context, axis, cover), gets) if cover.is_short else None
     if cause := small_final_pass(context, Cover(Size(wanted), launched.count * step, 1), gets):
         return cause
     if BLOCKS[axis] in reach.access.uses:

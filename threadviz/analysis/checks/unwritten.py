@@ -57,7 +57,7 @@ def _excuse(evidence: Evidence, array: ArrayResult, holes: Mask) -> str:
     if form_a_border(array, holes):
         return "They form an equal border, as a stencil leaves."
     if _are_spare_members(array):
-        return "They are the same members of every struct, and the others are updated in place."
+        return "They are members of structs whose other members are updated in place."
     if array.dtype == RNG_STATE:
         return "These random states were not used."
     excuse = spare_room(evidence.context, array, evidence.global_arrays)
@@ -84,7 +84,7 @@ def _are_spare_members(array: ArrayResult) -> bool:
     if members < 2 or array.size % members or not array.count(Mark.READ):
         return False
     written = has(array.marks, Mark.WRITTEN).reshape(-1, members)
-    return bool(written[0].any() and (written == written[0]).all())
+    return bool(written.any(axis=1).all())
 
 
 def _why_unwritten(evidence: Evidence, array: ArrayResult) -> Cause | None:
