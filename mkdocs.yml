@@ -12,6 +12,7 @@ nav:
       - your-kernel.md
       - explorer.md
       - findings.md
+      - patches.md
       - explaining.md
       - values.md
       - sweep.md
