@@ -50,10 +50,18 @@ def explained_by(finding: Finding, leads: Iterable[Finding]) -> Finding:
     """
     if is_symptom(finding):
         finding = replace(finding, hint="", _cause=None)
-    if cause_of(finding) or not (cause := next(filter(None, map(cause_of, leads)), None)):
+    if (cause_of(finding) and not _blames_its_data(finding)) or not (
+        cause := next(filter(None, map(cause_of, leads)), None)
+    ):
         return finding
     inherited = InheritedCause(cause.kind, cause.places, cause.statement, cause.advice, subject=cause.subject)
     return replace(finding, hint=f"This may follow from another fault. {cause}", _cause=inherited)
+
+
+def _blames_its_data(finding: Finding) -> bool:
+    """Whether all that its cause says is that an index comes from memory, where another fault may have spoiled it."""
+    cause = cause_of(finding)
+    return cause is not None and cause.kind == "index-from-data"
 
 
 def with_symptoms_explained(findings: Iterable[Finding], flow: ArrayFlow) -> tuple[Finding, ...]:
@@ -98,6 +106,12 @@ def _makes_not_a_number(symptom: Finding, lead: Finding, flow: ArrayFlow) -> boo
     return lead.kind in SPOILS_VALUES and _is_upstream(lead, symptom, flow)
 
 
+def _spoils_index(symptom: Finding, lead: Finding, flow: ArrayFlow) -> bool:
+    is_from_data = _blames_its_data(symptom) or is_symptom(symptom)
+    is_other = lead.array != symptom.array and not _blames_its_data(lead)
+    return is_from_data and is_other and lead.kind in SPOILS_VALUES and flow.reaches(lead.array, symptom.array)
+
+
 def _leaves_holes(symptom: Finding, lead: Finding, _: ArrayFlow) -> bool:
     """Each store that went astray is missing where it belongs. Those of spare threads belong nowhere."""
     return lead.kind in _MISPLACES and _is_same_access(symptom, lead) and lead.count == symptom.count
@@ -122,6 +136,7 @@ def _makes_race(symptom: Finding, lead: Finding, _: ArrayFlow) -> bool:
 _RULES: Mapping[Kind, Callable[[Finding, Finding, ArrayFlow], bool]] = {
     "wrong-value": _makes_wrong,
     "not-a-number": _makes_not_a_number,
+    "out-of-bounds": _spoils_index,
     "unwritten": _leaves_holes,
     "unread": _leaves_unread,
     "uninitialized-read": _leaves_unset,

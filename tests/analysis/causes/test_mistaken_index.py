@@ -71,6 +71,32 @@ __global__ void k(float *out, const float *in, int rows, int cols) {
 }""",
     *(3, 2, (15, 15), (3, 5)),
 )
+ROWS = Right(
+    """__global__ void k(float *out, const float *in, const float *gain, int cols) {
+    int base = blockIdx.x * cols;
+    float *y = out + blockIdx.x * cols;
+    for (int c = threadIdx.x; c < cols; c += blockDim.x) y[c] = in[base + c] * gain[c];
+    for (int j = threadIdx.x; j < cols; j += blockDim.x) y[j] /= 2;
+}""",
+    *(3, 2, (15, 15, 5), (5,)),
+)
+HALO = Right(
+    """#define RADIUS 1
+__global__ void k(float *out, const float *in, int w, int h) {
+    __shared__ float tile[4][4];
+    int tx = threadIdx.x, ty = threadIdx.y;
+    int col = blockIdx.x * 2 + tx - RADIUS;
+    int row = blockIdx.y * 2 + ty - RADIUS;
+    tile[ty][tx] = row >= 0 && row < h && col >= 0 && col < w ? in[row * w + col] : 0;
+    __syncthreads();
+    if (tx < 1 || tx > 2 || ty < 1 || ty > 2 || row >= h || col >= w) return;
+    float s = 0;
+    for (int i = 0; i < 3; i++)
+        for (int j = 0; j < 3; j++) s += tile[ty - RADIUS + i][tx - RADIUS + j];
+    out[row * w + col] = s;
+}""",
+    *((4, 2), (4, 4), (28, 28), (7, 4)),
+)
 
 
 def first_cause(trace):
@@ -93,6 +119,12 @@ def first_cause(trace):
         (POINTERS, "r * cols", "r * rows", "wrong-stride", 9),
         (POINTERS, "AT(r, c, cols)", "AT(r, c, rows)", "wrong-stride", 11),
         (POINTERS, "c += blockDim.x", "c += gridDim.x", "wrong-step", 11),
+        (ROWS, "gain[c]", "gain[base + c]", "surplus-offset", 4),
+        (ROWS, "gain[c]", "gain[c + blockIdx.x * cols]", "surplus-offset", 4),
+        (ROWS, "out + blockIdx.x * cols", "out", "missing-offset", 4),
+        (ROWS, "y[j]", "out[j]", "missing-offset", 5),
+        (PRODUCT, "As[ty][j]", "As[ty][t * T + j]", "surplus-offset", 13),
+        (HALO, "ty - RADIUS + i][tx - RADIUS + j", "row + i][col + j", "global-index-into-shared", 12),
     ],
 )
 def test_a_slip_is_named_and_undone(right, old, new, kind, line):
@@ -100,6 +132,28 @@ def test_a_slip_is_named_and_undone(right, old, new, kind, line):
     cause = first_cause(trace)
     assert (cause.kind, cause.places[0].line) == (kind, line)
     assert trace.patches()[0].source == right.source
+
+
+def test_an_only_input_that_is_too_small_keeps_its_offset():
+    trace = ROWS._replace(sizes=(15, 5, 5)).trace()
+    assert all(cause.kind != "surplus-offset" for cause in map(cause_of, trace.findings) if cause)
+
+
+def test_a_grid_of_tiles_with_a_halo_is_sized_by_their_outputs():
+    cause = first_cause(HALO._replace(grid=(3, 2)).trace())
+    assert cause.kind == "grid-rounded-down"
+    assert [(cover.length.code, cover.piece) for cover in cause.remedies[0].covers] == [("w", 2), ("h", 2)]
+
+
+def test_an_index_that_another_overrun_has_spoiled_is_part_of_its_story():
+    source = """__global__ void k(float *out, const float *in, int n) {
+    int best = 0;
+    for (int c = 0; c <= n; c++) if (in[c] < 1) best = c;
+    atomicAdd(&out[best], 1);
+}"""
+    findings = [each for each in Right(source, 1, 2, (3, 3), (3,)).trace().findings if each.severity == "error"]
+    assert [each.array for each in findings] == ["in", "out"]
+    assert len({cause_of(each).identity for each in findings}) == 1
 
 
 def test_all_findings_of_one_slip_have_one_cause():

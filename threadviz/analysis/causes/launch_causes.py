@@ -96,7 +96,7 @@ def along(context: HintContext, axis: int, cover: Cover) -> Covers:
         reach = Reach(context, access)
         for limit in reach.guard_limits():
             if limit.outermost in BLOCKS and (other := BLOCKS.index(limit.outermost)) not in covers:
-                length = size_named(context, access, limit.count, limit.guard)
+                length = size_named(context, access, reach.places(limit), limit.guard)
                 covers[other] = Cover(length, factor_of(limit.unit, limit.outermost), context.launch.grid[other])
     return tuple(covers.get(each) for each in range(max(covers) + 1))
 

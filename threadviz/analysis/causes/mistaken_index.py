@@ -30,16 +30,17 @@ def with_mistaken_index(context: HintContext, findings: Sequence[Finding]) -> li
 
     A block of the wrong shape is left as the cause, though some change of the kernel may suit that shape. So is a
     faulty guard on a sound index, though some other index may happen to stay within that guard; but a
-    sound index leaves no gaps.
+    sound index leaves no gaps. An input that fits exactly without its offset needs no guard either.
     """
     faults = [each for each in findings if each.severity != "note" and each.kind in (*_CLASHES, *_GAPS, _WRONG_VALUE)]
     if not faults or any(_blames_the_block(cause_of(each)) for each in faults):
         return None
-    if blames_a_guard(first_cause(map(cause_of, faults))) and not any(each.kind in _GAPS for each in faults):
+    is_sound = blames_a_guard(first_cause(map(cause_of, faults))) and not any(each.kind in _GAPS for each in faults)
+    if is_sound and not _only_inputs_clash(context, faults):
         return None
     from threadviz.analysis.causes.what_if import choice, naming, search  # a right kernel does without these
 
-    model = search.model_of(context.recording, context.scalar_names)
+    model = search.model_of(context.recording, context.scalar_names, only_drops=is_sound)
     telling = [fault for fault in faults if model and _arrays_behind(model, fault)]
     if not (model and telling and (cause := naming.cause_of_rivals(model, groups := choice.rivals(model)))):
         return None
@@ -69,6 +70,12 @@ def overlapping_stride(context: HintContext, view: PlacedArray) -> Cause | None:
     cause = naming.cause_of_rivals(model, groups)
     is_stride = cause is not None and cause.kind in ("wrong-stride", "missing-stride")
     return cause if is_stride and groups[0][0].is_even(view) else None
+
+
+def _only_inputs_clash(context: HintContext, faults: Sequence[Finding]) -> bool:
+    names, recording = {each.array for each in faults if each.kind in _CLASHES}, context.recording
+    views = (view for view in recording.views.values() if view.array.name in names)
+    return not any(recording.used_sites(view, "write", "atomic") for view in views)
 
 
 def _has_remedy(cause: Cause | None, *kinds: type) -> bool:

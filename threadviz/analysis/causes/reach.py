@@ -190,6 +190,22 @@ class Reach:
             if (stride := part.multiple_of(unit)) > 0:
                 yield Limit(unit, int(-guard.excess.constant // least) + 1, stride, guard)
 
+    def halo(self, limit: Limit) -> Point:
+        """Where blocks overlap: the first thread along a limit's axis that does more than load the halo."""
+        if limit.outermost not in BLOCKS:
+            return {}
+        axis = BLOCKS.index(limit.outermost)
+        thread, threads = THREADS[axis], self._context.launch.block[axis]
+        if not 0 < self.stride(limit.outermost) < self.stride(thread) * threads:
+            return {}
+        guards = [guard for guard in self._known_guards if guard.excess.atoms == {thread}]
+        passing = (at for at in range(threads) if all(value_at(each.excess, {thread: at}) <= 0 for each in guards))
+        return {thread: next(passing, 0)}
+
+    def places(self, limit: Limit) -> int:
+        """How many of the values that a limit allows lie past the halo."""
+        return limit.count - value_at(limit.unit, self.halo(limit))
+
     def looser_limit(self, limit: Limit) -> Limit | None:
         """The tightest guard that limits the same direction, if that is ready for more than `limit` gives."""
         same = (each for each in self.guard_limits() if each.outermost == limit.outermost and each != limit)
@@ -235,7 +251,7 @@ class Coverage:
 
     def left_out(self, reach: Reach, limit: Limit) -> int | None:
         """The element just past a limit, if nothing but that limit kept the launch from touching it."""
-        point = limit.beyond(self.origin)
+        point = {**limit.beyond(self.origin), **reach.halo(limit)}
         element = reach.element(point)
         if element is None or any(guard is not limit.guard for guard in reach.failing(point)) or self.has(element):
             return None

@@ -65,8 +65,8 @@ def _cause(context: HintContext, shortfall: Shortfall, size: int) -> Cause | Non
     reach, launched, limit = shortfall
     atom, axis = launched.outermost, shortfall.axis
     step = factor_of(limit.unit, atom)
-    wanted = min(limit.count, -(-size // limit.stride))
-    if name := reach.name(limit.unit):
+    wanted = min(reach.places(limit), -(-size // limit.stride))
+    if reach.places(limit) == limit.count and (name := reach.name(limit.unit)):
         gets = f"`{name}` stops at {launched.count * step - 1:,}, and should reach {wanted - 1:,}"
     else:
         gets = f"it reaches only {launched.count * step:,} of the {wanted:,} places that the guard allows"

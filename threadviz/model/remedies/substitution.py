@@ -24,6 +24,7 @@ class Change(NamedTuple):
     """Counted from the first character of the line that is no blank."""
     old: str
     new: str
+    """With "", the term of a sum that `old` is, or is a factor of, is left out."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Reword(Remedy):
     changes: tuple[Change, ...]
     leaves_border: bool = False
     """Whether the edge of an array is then left out, as by a stencil."""
+    offset: str = ""
+    """The code that each change adds to an index, if they do no more. A pointer may take it instead."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from threadviz.model.remedies.substitution import Change, Reword, Substitute, Sw
 from threadviz.model.source import Span
 from threadviz.patching.document import Document, Documents
 from threadviz.patching.edits import Edit, Proposal
+from threadviz.patching.proposals.offsets import with_pointer_moved, without_terms
 from threadviz.patching.proposals.proposer import Writers
 from threadviz.patching.style import indent_of, line_start
 from threadviz.patching.syntax.node import Node
@@ -35,6 +36,12 @@ def _reword(documents: Documents, remedy: Reword) -> Iterator[Proposal]:
     found = [_changed_node(document, change) for change in remedy.changes]
     nodes = [node for node in found if node]
     if len(nodes) < len(found):
+        return
+    if not remedy.changes[0].new:
+        yield from without_terms(document, remedy.title, nodes)
+        return
+    if remedy.offset and (moved := with_pointer_moved(document, remedy.title, nodes, remedy.offset)):
+        yield moved
         return
     edits = tuple(_fitted(node, change.new) for node, change in zip(nodes, remedy.changes, strict=True))
     first, lines = remedy.changes[0], joined(list(dict.fromkeys(map(document.where, nodes))))

@@ -31,6 +31,9 @@ _MOST_RIVALS = 6
 def rivals(model: Model) -> list[list[Outcome]]:
     """The likeliest mends, grouped by what they make the kernel do. The best of a group comes first."""
     mends = _best(model, model.mends, _grades)
+    mends = [
+        each for each in mends if each.rewrite.form != Form.DROP
+    ] or mends  # its author wrote the term for a reason
     exchanges = [each for each in mends if each.rewrite.form >= Form.DEFINITIONS]
     if exchanges and not any(map(_is_another_size, mends)):
         # The kernel agrees with itself, and only not with its launch. Which thread does what matters only if they meet.
@@ -131,7 +134,7 @@ def awkwardness(model: Model, outcome: Outcome) -> tuple[int, ...]:
         len(rewrite.changes),
         rewrite.use.role == "limit",
         -_affinity(model, outcome, size),
-        rewrite.new[0][-1].isdigit(),
+        any(product[-1].lstrip("-").isdigit() for product in rewrite.new),
         sum(
             text_of(code).isidentifier() != (mention.varies or token.text.isidentifier())
             for token, code in rewrite.changes.items()

@@ -65,7 +65,7 @@ def cause_of_rivals(model: Model, groups: Sequence[Sequence[Outcome]]) -> Cause 
         return Cause(kind, places, statement, advice)
     other = _Slip(model, groups[1][0])
     other_kind, _, other_advice, _ = other.wording()
-    if len(groups) > 2 or other.where != slip.where or other_advice == advice:
+    if len(groups) > 2 or rewrite.form == Form.DROP or other.where != slip.where or other_advice == advice:
         return None
     statement = f"The index on {slip.where} is wrong"
     if (kind, other_kind) == ("wrong-stride", "swapped-indices"):
@@ -80,7 +80,7 @@ def remedy_for(model: Model, outcome: Outcome) -> Remedy:
         return SwapDefinitions(*rewrite.definitions)
     changes = tuple(Change(*token, text_of(code)) for token, code in rewrite.changes.items())
     leaves_border = any(outcome.fits[view].touched < fit.touched for view, fit in model.fits.items())
-    return Reword(_Slip(model, outcome).wording().title, changes, leaves_border)
+    return Reword(_Slip(model, outcome).wording().title, changes, leaves_border, rewrite.offset)
 
 
 class _Slip:
@@ -113,6 +113,8 @@ class _Slip:
     def wording(self) -> _Wording:
         if self._rewrite.is_swap:
             return self._swap() if self._rewrite.form == Form.SWAP else self._swapped_axes()
+        if self._rewrite.form == Form.DROP:
+            return self._surplus_offset()
         if self._meant.varies:
             found = self._global_into_shared() or self._wrong_place() or self._offset() or self._missing_factor()
             return found or self._sibling("wrong-variable", "Correct the index")
@@ -161,6 +163,17 @@ class _Slip:
 
     # A value that differs between threads or trips
 
+    def _surplus_offset(self) -> _Wording:
+        factors = (each.token for each in (self._written, *self._use.factors) if isinstance(each, Mention))
+        term = " * ".join(token.text for token in sorted(factors, key=lambda token: token.column))
+        view = next(iter(self._outcome.footprints.values())).view
+        name = view.array.name
+        reason = f"`{name}` has only {words.counted(view.size, 'element')}, which all blocks use"
+        if view.array.space == Space.SHARED:
+            reason = f"`{name}` holds only one tile"
+        statement = f"The index on {self.where} has an offset too many: `{term}` is added, but {reason}."
+        return _Wording("surplus-offset", statement, f"Leave out `{term}`.", "Drop the offset")
+
     def _all_new(self) -> str:
         return words.joined([f"`{new}`" for new in self._pairs.values()])
 
@@ -188,7 +201,8 @@ class _Slip:
             return None
         if len(self._rewrite.new) > 1 and not self._adds_a_tile():
             statement = f"An offset is missing on {self.where}: the index ignores `{self._rewrite.new[0][0]}`."
-            return _Wording("missing-offset", statement, self._write, "Add the offset")
+            advice = f"Add `{self._rewrite.offset}`." if len(self._pairs) > 1 and self._rewrite.offset else self._write
+            return _Wording("missing-offset", statement, advice, "Add the offset")
         if registers_in(meant, "block") and not registers_in(written, "block"):
             if self.new.isidentifier():
                 statement = f"{self._subject} uses the local index `{old}`, which starts from 0 in every block."

@@ -15,6 +15,7 @@ from threadviz.analysis.causes.what_if.formulas import (
     Applied,
     Counter,
     Formula,
+    Given,
     KernelFormulas,
     Mention,
     Token,
@@ -30,7 +31,7 @@ from threadviz.analysis.causes.what_if.formulas import (
 )
 from threadviz.analysis.causes.what_if.mentions import built_in_prefix
 from threadviz.analysis.causes.what_if.values import Replacements, is_followed
-from threadviz.model.kernel import Kernel
+from threadviz.model.kernel import Kernel, Space
 from threadviz.model.source import Span
 
 Role = Literal["step", "start", "index", "limit"]
@@ -40,7 +41,7 @@ _DIVISIONS = ("//", "quotient", ">>", "shift_right")
 _USUAL_FACTORS = ("2", "3", "4")  # elements for each thread, or channels for each pixel
 
 Sum = tuple[tuple[str, ...], ...]
-"""New code, as a sum of products of names and numbers."""
+"""New code, as a sum of products of names and numbers. A "-" may stand before either. The empty sum drops a term."""
 
 
 class Form(IntEnum):
@@ -52,9 +53,11 @@ class Form(IntEnum):
     """Two names change places."""
     TERM = 2
     """It adds an offset or a factor."""
-    DEFINITIONS = 3
+    DROP = 3
+    """It takes an offset away."""
+    DEFINITIONS = 4
     """Two variables change values."""
-    AXES = 4
+    AXES = 5
     """Two axes of `blockIdx` change places throughout."""
 
 
@@ -92,7 +95,13 @@ class Rewrite:
 
     @property
     def is_swap(self) -> bool:
-        return self.form not in (Form.SIBLING, Form.TERM)
+        return self.form not in (Form.SIBLING, Form.TERM, Form.DROP)
+
+    @property
+    def offset(self) -> str:
+        """The code that it adds to each of its tokens, if that is all that it does."""
+        adds = all(code[1:] == ((token.text,),) for token, code in self.changes.items())
+        return text_of(self.new[:1]) if adds else ""
 
     @cached_property
     def meant(self) -> Formula:
@@ -109,9 +118,11 @@ def formula_of(code: Sum, scope: Mapping[str, Formula]) -> Formula:
         return reduce(lambda left, right: Applied(name, (left, right)), operands)
 
     def named(name: str) -> Formula:
-        return number(int(name)) if name.lstrip("-").isdigit() else scope.get(name, UNKNOWN)
+        if name.startswith("-"):
+            return Applied("unary -", (named(name[1:]),))
+        return number(int(name)) if name.isdigit() else scope.get(name, UNKNOWN)
 
-    return folded("+", [folded("*", [named(name) for name in product]) for product in code])
+    return folded("+", [folded("*", [named(name) for name in product]) for product in code] or [number(0)])
 
 
 def text_of(code: Sum) -> str:
@@ -180,7 +191,7 @@ class Rewrites:
     """The rewrites of the tokens that go into some of a kernel's accesses."""
 
     def __init__(self, kernel: Kernel, formulas: KernelFormulas, accesses: Sequence[Access]) -> None:
-        self._formulas, self._accesses, self._prefix = formulas, accesses, built_in_prefix(kernel)
+        self._kernel, self._formulas, self._accesses, self._prefix = kernel, formulas, accesses, built_in_prefix(kernel)
         self._uses, self._all_uses = uses_in(accesses), uses_in(formulas.accesses)
         self._axes = sorted({register.axis for register in kernel.registers})
 
@@ -195,6 +206,32 @@ class Rewrites:
         yield from _on_two_axes(singles)
         yield from _swaps(suspects)
         yield from self._exchanges()
+        yield from self._in_tiles()
+        yield from self.drops()
+
+    def drops(self) -> Iterator[Rewrite]:
+        """Those that take the offset of a block, a row or a tile out of an index."""
+        for use in self._uses.values():
+            is_offset = registers_in(use.mention, "block") or not registers_in(use.mention, "thread")
+            if use.role == "index" and use.mention.varies and is_offset and (use.factors or _is_a_term(use)):
+                for group in dict.fromkeys(self._groups(use)):
+                    yield Rewrite(Form.DROP, dict.fromkeys(group, ()), use)
+
+    def _in_tiles(self) -> Iterator[Rewrite]:
+        """Those that write a thread's place in a tile with a halo, such as `ty - R`, for its place in the grid."""
+        for access in (each for each in self._accesses if self._kernel.array(each.handle).space == Space.SHARED):
+            mentions = (each for index in access.indices for each in _own_mentions(index))
+            uses = [self._uses[each.token] for each in mentions if _is_global(each) and each.token in self._uses]
+            if not uses:
+                continue
+            names = self._names(uses[0].mention)
+            widths = ["1", *(name for name, each in names.items() if name.isidentifier() and is_constant(each))]
+            for shift in (*widths, *(f"-{width}" for width in widths)):
+                changes: dict[Token, Sum] = {}
+                for use in uses:
+                    local = _alias(names, self._built_in("threadIdx", min(launch_axes(use.mention))))
+                    changes |= dict.fromkeys(self._groups(use)[-1], ((local,), (shift,)))
+                yield Rewrite(Form.TERM, changes, uses[0])
 
     def _singles(self, use: Use) -> Iterator[Rewrite]:
         """Those that write one piece of code for one name."""
@@ -206,6 +243,20 @@ class Rewrites:
         for code in codes:
             form = Form.SIBLING if len(code) == len(code[0]) == 1 else Form.TERM
             yield from (Rewrite(form, dict.fromkeys(group, code), use) for group in groups)
+            if code[1:] == ((use.mention.token.text,),) and (alike := self._lacking_block(use)):
+                yield Rewrite(form, {token: (code[0], (token.text,)) for token in alike}, use)
+
+    def _lacking_block(self, use: Use) -> list[Token]:
+        """One token of each index of an array that no `blockIdx` goes into, if the first of several is that of `use`.
+
+        A pointer that lacks its row's offset spoils them all, though each may be in a loop of its own.
+        """
+        by_array: dict[int, dict[Token, None]] = defaultdict(dict)
+        for access in (each for each in self._accesses if not registers_in(each.offset, "block")):
+            mentions = (each for each in _own_mentions(access.indices[-1]) if each.varies and each.token in self._uses)
+            if term := next((each for each in mentions if _counts_elements(self._uses[each.token])), None):
+                by_array[access.handle][term.token] = None
+        return next(([*each] for each in by_array.values() if len(each) > 1 and [*each][0] == use.mention.token), [])
 
     def _groups(self, use: Use) -> list[tuple[Token, ...]]:
         """The token alone, and with those like it: on its line, in one access, or in the indices of one array."""
@@ -292,10 +343,12 @@ class Rewrites:
             return
         beside = use.parent if use.parent and _is_a_term(use) else mention
         has_offset = registers_in(beside, "block")
+        is_outermost = _counts_elements(use) and any(
+            mention in _own_mentions(each.indices[-1]) for each in self._accesses
+        )
         for axis in (each for each in self._axes if each not in has_offset and not registers_in(mention, "block")):
             block = _alias(names, self._built_in("blockIdx", axis))
-            yield from (((block, size), (old,)) for size in tiles)
-        is_outermost = not use.factors and any(mention in _own_mentions(each.indices[-1]) for each in self._accesses)
+            yield from (((block, size), (old,)) for size in (sizes if is_outermost else tiles))
         for name, formula in names.items():
             is_counter = isinstance(bare(formula), Counter)
             is_new = formula.varies and not sources_of(formula) & sources_of(beside)
@@ -359,6 +412,17 @@ def _swaps(suspects: Sequence[Use]) -> Iterator[Rewrite]:
 def is_compound(mention: Mention) -> bool:
     """Whether a token is a whole sum or product of built-in variables."""
     return not is_constant(mention) and bool(set("+*") & set(mention.token.text))
+
+
+def _is_global(mention: Mention) -> bool:
+    """Whether a value is a thread's place in the grid, along one axis."""
+    threads = registers_in(mention, "thread")
+    return len(threads) == 1 and threads == registers_in(mention, "block")
+
+
+def _counts_elements(use: Use) -> bool:
+    """Whether a mention has no factor, but for the size of an element, which C's pointers add unseen."""
+    return all(isinstance(factor, Given) and is_constant(factor) for factor in use.factors)
 
 
 def _is_literal_factor(use: Use) -> bool:

@@ -13,6 +13,7 @@ from threadviz.analysis.causes.what_if.formulas import Access, KernelFormulas
 from threadviz.analysis.causes.what_if.reader import formulas_of
 from threadviz.analysis.causes.what_if.rewrites import Form, Rewrite, Rewrites, formula_of
 from threadviz.analysis.causes.what_if.values import (
+    BLOCK_AXES,
     LAUNCH_AXES,
     MOST_POINTS,
     Effort,
@@ -48,8 +49,9 @@ class Outcome:
 class Model:
     """The footprints of one launch, as far as they agree with what its run recorded."""
 
-    def __init__(self, recording: Recording, formulas: KernelFormulas) -> None:
-        self.recording, self.formulas = recording, formulas
+    def __init__(self, recording: Recording, formulas: KernelFormulas, *, only_drops: bool = False) -> None:
+        """With `only_drops`, no rewrite is tried but those that take an offset away."""
+        self.recording, self.formulas, self._only_drops = recording, formulas, only_drops
         self._values = Values(recording, Effort(_EFFORT))
         self._sample = Values(recording, self._values.effort, is_sample=True)
         self._loops = list(dict.fromkeys(loop for access in formulas.accesses for loop in access.loops))
@@ -133,7 +135,8 @@ class Model:
 
     def outcomes(self, suspects: list[Access]) -> Iterator[Outcome]:
         """Those of the rewrites of some accesses that leave nothing broken, and no array worse off."""
-        for rewrite in Rewrites(self.recording.kernel, self.formulas, suspects):
+        rewrites = Rewrites(self.recording.kernel, self.formulas, suspects)
+        for rewrite in rewrites.drops() if self._only_drops else rewrites:
             outcome = None
             with suppress(TooLargeError, RecursionError), np.errstate(all="ignore"):
                 outcome = self._outcome(rewrite)
@@ -162,7 +165,23 @@ class Model:
             if not self._is_no_worse(view, fits[view]):
                 return None
         outcome = Outcome(rewrite, footprints, fits)
-        return None if self._has_idle_axis(outcome) else outcome
+        if self._has_idle_axis(outcome) or (rewrite.form == Form.DROP and not self._was_surplus(outcome)):
+            return None
+        return outcome
+
+    def _was_surplus(self, outcome: Outcome) -> bool:
+        """Whether each access that loses an offset overran with it, and its array fits exactly without it.
+
+        If the blocks would then all have the same inputs, it is more likely that the array is too small.
+        """
+        changed = outcome.footprints.values()
+        if not all(
+            self.footprints[each.access].misses and outcome.is_even(each.view) and any(each.strides) for each in changed
+        ):
+            return False
+        reads = (each for each in self.footprints_in(outcome) if each.access.site.op == "read")
+        inputs = (each for each in reads if each.view.array.space == Space.GLOBAL)
+        return any(each.strides[axis] for each in inputs for axis in BLOCK_AXES)
 
     def _fails_in_sample(self, rewrite: Rewrite) -> bool:
         """Most rewrites still miss or collide in the first or the last blocks, and those are quick to work out."""
@@ -202,9 +221,9 @@ def _is_faulty(footprint: Footprint) -> bool:
     return footprint.misses or footprint.collides
 
 
-def model_of(recording: Recording, scalar_names: Sequence[str]) -> Model | None:
+def model_of(recording: Recording, scalar_names: Sequence[str], *, only_drops: bool = False) -> Model | None:
     """None for a kernel or a launch that is too large."""
     formulas = formulas_of(recording.kernel, tuple(scalar_names))
     with suppress(TooLargeError, RecursionError):
-        return Model(recording, formulas) if formulas else None
+        return Model(recording, formulas, only_drops=only_drops) if formulas else None
     return None
