@@ -20,7 +20,7 @@ SPOILS_VALUES = (
 )
 """The kinds of finding after which an array may hold any value."""
 
-_LEAVES_WORK_OUT = ("unwritten", "unread", "lost-value", "unused-array")
+_MISCOUNTS = ("unwritten", "unread", "lost-value", "counted-twice", "unused-array")
 _MISPLACES = ("out-of-bounds", "negative-index")
 _BREAKS_A_BARRIER = ("barrier-divergence", "barrier-skipped")
 
@@ -99,7 +99,7 @@ def _is_same_access(symptom: Finding, lead: Finding) -> bool:
 
 
 def _makes_wrong(symptom: Finding, lead: Finding, flow: ArrayFlow) -> bool:
-    return lead.kind in (*SPOILS_VALUES, *_LEAVES_WORK_OUT, "wrong-value") and _is_upstream(lead, symptom, flow)
+    return lead.kind in (*SPOILS_VALUES, *_MISCOUNTS, "wrong-value") and _is_upstream(lead, symptom, flow)
 
 
 def _makes_not_a_number(symptom: Finding, lead: Finding, flow: ArrayFlow) -> bool:

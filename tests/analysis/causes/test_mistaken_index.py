@@ -74,7 +74,7 @@ __global__ void k(float *out, const float *in, int rows, int cols) {
 ROWS = Right(
     """__global__ void k(float *out, const float *in, const float *gain, int cols) {
     int base = blockIdx.x * cols;
-    float *y = out + blockIdx.x * cols;
+    float *y = out + base;
     for (int c = threadIdx.x; c < cols; c += blockDim.x) y[c] = in[base + c] * gain[c];
     for (int j = threadIdx.x; j < cols; j += blockDim.x) y[j] /= 2;
 }""",
@@ -121,7 +121,7 @@ def first_cause(trace):
         (POINTERS, "c += blockDim.x", "c += gridDim.x", "wrong-step", 11),
         (ROWS, "gain[c]", "gain[base + c]", "surplus-offset", 4),
         (ROWS, "gain[c]", "gain[c + blockIdx.x * cols]", "surplus-offset", 4),
-        (ROWS, "out + blockIdx.x * cols", "out", "missing-offset", 4),
+        (ROWS, "out + base", "out", "missing-offset", 4),
         (ROWS, "y[j]", "out[j]", "missing-offset", 5),
         (PRODUCT, "As[ty][j]", "As[ty][t * T + j]", "surplus-offset", 13),
         (HALO, "ty - RADIUS + i][tx - RADIUS + j", "row + i][col + j", "global-index-into-shared", 12),

@@ -105,7 +105,8 @@ def _uneven_shares(coverage: Coverage, reach: Reach) -> Cause | None:
         if limit.outermost in BLOCKS and reach.stride(THREADS[axis]) > 1:
             takers, atoms = takers * coverage.context.launch.block[axis], {limit.outermost, THREADS[axis]}
         share, sizes = limit.length // takers, reach.sizes(reach.index.uses)
-        if share <= 1 or (not _divides_by_launch(reach, limit) and coverage.is_sized_by_output(atoms)):
+        is_tile = not reach.access.loops and atoms <= set(BLOCKS)  # a size may give that share by chance
+        if share <= 1 or (not _divides_by_launch(reach, limit) and (is_tile or coverage.is_sized_by_output(atoms))):
             continue
         if share in sizes and reach.access.loops and not coverage.is_an_argument(reach, limit):
             sizes.add(reach.room(limit))  # the host did the division

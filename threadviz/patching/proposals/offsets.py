@@ -36,10 +36,12 @@ def with_pointer_moved(document: Document, title: str, indices: Sequence[Node], 
     function = indices[0].enclosing("function")
     if not function or len(pointers) < len(indices) or len({each.text for each in pointers}) > 1:
         return None
-    name, code = pointers[0].text, "".join(offset.split())
+    name, values = pointers[0].text, (each.child("value") for each in document.definitions(offset, pointers[0]))
+    codes = ["".join(offset.split()), *(value.code for value in values if value)]
+    moved = [form for code in codes for form in (f"{name}+{code}", f"&{name}[{code}]")]
     for variable in function.walk("variable"):
         other, value = variable.child("name"), variable.child("value")
-        has_offset = value is not None and value.code in (f"{name}+{code}", f"&{name}[{code}]")
+        has_offset = value is not None and value.code in moved
         if other and has_offset and all(_is_set_only_by(document, variable, other.text, each) for each in pointers):
             lines = joined(list(dict.fromkeys(map(document.where, pointers))))
             edits = tuple(replace(each, other.text) for each in pointers)

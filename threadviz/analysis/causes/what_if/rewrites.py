@@ -256,7 +256,8 @@ class Rewrites:
             mentions = (each for each in _own_mentions(access.indices[-1]) if each.varies and each.token in self._uses)
             if term := next((each for each in mentions if _counts_elements(self._uses[each.token])), None):
                 by_array[access.handle][term.token] = None
-        return next(([*each] for each in by_array.values() if len(each) > 1 and [*each][0] == use.mention.token), [])
+        groups = map(list, by_array.values())
+        return next((group for group in groups if len(group) > 1 and group[0] == use.mention.token), [])
 
     def _groups(self, use: Use) -> list[tuple[Token, ...]]:
         """The token alone, and with those like it: on its line, in one access, or in the indices of one array."""

@@ -147,7 +147,8 @@ class Model:
 
     def _outcome(self, rewrite: Rewrite) -> Outcome | None:
         codes = [formula_of(code, rewrite.use.mention.scope) for code in rewrite.changes.values()]
-        if not rewrite.is_swap and any(each.varies and self._values.of(each).size == 1 for each in codes):
+        indices = (each for each in codes if each.varies and each.is_known)  # another token may have other names
+        if not rewrite.is_swap and any(self._values.of(each).size == 1 for each in indices):
             return None  # the index of an axis along which there is only one thread
         if self.recording.launch.blocks > _MOST_UNSAMPLED_BLOCKS and self._fails_in_sample(rewrite):
             return None
@@ -179,7 +180,7 @@ class Model:
             self.footprints[each.access].misses and outcome.is_even(each.view) and any(each.strides) for each in changed
         ):
             return False
-        reads = (each for each in self.footprints_in(outcome) if each.access.site.op == "read")
+        reads = (each for each in self.footprints_in(outcome) if self._by_view[each.view][0].site.op == "read")
         inputs = (each for each in reads if each.view.array.space == Space.GLOBAL)
         return any(each.strides[axis] for each in inputs for axis in BLOCK_AXES)
 
@@ -192,7 +193,9 @@ class Model:
     def _shirks(self, rewrite: Rewrite, after: Footprint) -> bool:
         """Whether an access fits only because it does less than it did, or does some of its work twice."""
         before, use = self.footprints[after.access], rewrite.use
-        if len(after.ignored_loops) > len(before.ignored_loops) or not after.elements.size:
+        is_tile = rewrite.form == Form.DROP and after.view.array.space == Space.SHARED
+        ignored = [loop for loop in after.ignored_loops if not (is_tile and loop.waits)]  # each trip fills it anew
+        if len(ignored) > len(before.ignored_loops) or not after.elements.size:
             return bool(before.elements.size or before.misses)
         overlaps = before.is_level and not after.is_level
         if after.view.array.space == Space.GLOBAL:  # some blocks may be spare, but not half of them
