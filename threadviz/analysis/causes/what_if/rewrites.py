@@ -344,12 +344,12 @@ class Rewrites:
             return
         beside = use.parent if use.parent and _is_a_term(use) else mention
         has_offset = registers_in(beside, "block")
-        is_outermost = _counts_elements(use) and any(
-            mention in _own_mentions(each.indices[-1]) for each in self._accesses
-        )
+        own = [each for each in self._accesses if mention in _own_mentions(each.indices[-1])]
+        lacks_row = _counts_elements(use) and any(not registers_in(each.offset, "block") for each in own)
+        is_outermost = lacks_row or (bool(own) and not use.factors)
         for axis in (each for each in self._axes if each not in has_offset and not registers_in(mention, "block")):
             block = _alias(names, self._built_in("blockIdx", axis))
-            yield from (((block, size), (old,)) for size in (sizes if is_outermost else tiles))
+            yield from (((block, size), (old,)) for size in (sizes if lacks_row else tiles))
         for name, formula in names.items():
             is_counter = isinstance(bare(formula), Counter)
             is_new = formula.varies and not sources_of(formula) & sources_of(beside)
