@@ -115,10 +115,10 @@ SLIPS = {
         f"for (int k = 0; k < n / 8; k++) s += a[b * n + t]; {BY_BLOCK}",
         *(2, 8, (48, 2), 24, 0, "tile's offset"),
     ),
-    "same row": ("for (int k = 0; k < n; k++) s += a[k]; out[i] = s;", 2, 4, (40, 8), 5, 0, "offset of the row"),
+    "same row": ("for (int k = 0; k < n; k++) s += a[k]; out[i] = s;", 2, 4, (40, 8), 5, 0, "`i * n + k`"),
     "same row for blocks": (
         f"for (int k = t; k < n; k += 4) s += a[k]; {BY_BLOCK}",
-        *(3, 4, (30, 3), 10, 0, "offset of the row"),
+        *(3, 4, (30, 3), 10, 0, "`b * n + k`"),
     ),
     "no block size": (f"if (b + t < n) s = a[b + t]; {SUM}", 4, 8, (29, 1), 29, 0, "blockDim.x"),
     "grid for block": (f"int j = b * gridDim.x + t; if (j < n) s = a[j]; {SUM}", 4, 8, (29, 1), 29, 0, "counts blocks"),
