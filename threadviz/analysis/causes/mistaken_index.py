@@ -35,6 +35,8 @@ def with_mistaken_index(context: HintContext, findings: Sequence[Finding]) -> li
     faults = [each for each in findings if each.severity != "note" and each.kind in (*_CLASHES, *_GAPS, _WRONG_VALUE)]
     if not faults or any(_blames_the_block(cause_of(each)) for each in faults):
         return None
+    if all((known := cause_of(each)) and known.kind == "grid-rounded-down" for each in faults):
+        return None  # its holes are exactly the last, partial block's, so there is nothing left to search for
     is_sound = blames_a_guard(first_cause(map(cause_of, faults))) and not any(each.kind in _GAPS for each in faults)
     if is_sound and not _only_inputs_clash(context, faults):
         return None
