@@ -190,6 +190,94 @@ HISTOGRAM = Sample(
     *(np.zeros(8, np.int32), numbers(11).astype(np.int32), 11),
 )
 
+SCALED_ROWS = Sample(
+    """def k(out, a, scale, w):
+    base = cuda.blockIdx.x * w
+    for h in range(cuda.threadIdx.x, w, 2):
+        out[base + h] = a[base + h] * scale[h]
+""",
+    2,
+    2,
+    *(zeros(10), numbers(10), numbers(5), 5),
+)
+
+ROW_PER_THREAD = Sample(
+    """__global__ void k(float *out, const float *a, int rows, int cols) {
+    int r = blockIdx.x * blockDim.x + threadIdx.x;
+    if (r < rows) {
+        float first = a[r * cols];
+        for (int j = 0; j < cols; j++) out[r * cols + j] = a[r * cols + j] - first;
+    }
+}""",
+    2,
+    4,
+    *(zeros(35), numbers(35), 5, 7),
+)
+
+PICKS = Sample(
+    """def k(out, a, length, picks):
+    i = cuda.grid(1)
+    if i >= picks: return
+    at = i * length // picks
+    cuda.atomic.add(out, 0, a[at])
+""",
+    2,
+    4,
+    *(zeros(1), numbers(23), 23, 6),
+)
+
+PIXELS = Sample(
+    """def k(out, c, n):
+    i = cuda.grid(1)
+    if i < n:
+        out[i] = c[3 * i] + c[3 * i + 1] + c[3 * i + 2]
+""",
+    2,
+    4,
+    *(zeros(7), numbers(21), 7),
+)
+
+TREE = Sample(
+    """def k(out, a):
+    s = cuda.shared.array(8, np.float32)
+    t = cuda.threadIdx.x
+    s[t] = a[cuda.grid(1)]
+    cuda.syncthreads()
+    h = cuda.blockDim.x // 2
+    while h > 0:
+        if t < h:
+            s[t] += s[t + h]
+        cuda.syncthreads()
+        h //= 2
+    if t == 0:
+        out[cuda.blockIdx.x] = s[0]
+""",
+    2,
+    4,
+    *(zeros(2), numbers(8)),
+)
+
+ALL_PAIRS = Sample(
+    """def k(out, a, n):
+    tile = cuda.shared.array(4, np.float32)
+    t, me = cuda.threadIdx.x, cuda.grid(1)
+    total = 0.0
+    for start in range(0, n, 4):
+        other = start + t
+        if other < n:
+            tile[t] = a[other]
+        cuda.syncthreads()
+        for j in range(min(4, n - start)):
+            total += tile[j] * me
+        cuda.syncthreads()
+    if me < n:
+        out[me] = total
+""",
+    2,
+    4,
+    *(zeros(6), numbers(6), 6),
+)
+
 # The sample, the slip as old and new text, the cause's kind and line, and what the patch writes.
 SLIPS = [
     (PRODUCT, (LOAD_GUARD, ""), "missing-guard", 8, "p * 2 + tx < a.shape[1] else 0.0"),
@@ -228,6 +316,16 @@ SLIPS = [
     (BLUR, ("    if (i >= N) return;\n", ""), "missing-guard", 10, "if (i < N) {"),
     (HISTOGRAM, ("if (i < n) ", ""), "missing-guard", 6, "if (i < n)\n        atomicAdd"),
 ]
+SLIPS_WITH_ONE_STORY = [
+    (ROW_PER_THREAD, ("r < rows", "r < cols"), "wrong-extent", 3, "if (r < rows) {"),
+    (ROW_PER_THREAD, ("if (r < rows) ", ""), "missing-guard", 4, "if (r < rows)"),
+    (PICKS, ("    if i >= picks: return\n", ""), "missing-guard", 4, "if i < picks:"),
+    (PIXELS, ("i + 2", "i + 3"), "off-by-one", 4, "c[3 * i + 2]"),
+    (TREE, ("t < h", "t <= h"), "off-by-one", 8, "if t < h:"),
+    (TREE, ("t < h", "t <= h", "array(8", "array(4"), "off-by-one", 8, "if t < h:"),
+    (ALL_PAIRS, ("other < n", "me < n"), "wrong-variable-in-guard", 7, "if other < n:"),
+]
+SLIPS += SLIPS_WITH_ONE_STORY
 
 
 @pytest.mark.parametrize(("sample", "slip", "kind", "line", "written"), SLIPS, ids=[each[2] for each in SLIPS])
@@ -242,9 +340,17 @@ def test_a_slip_is_named_and_patched(sample, slip, kind, line, written):
     assert np.array_equal(patch.problem.trace()[output].values, sample.trace()[output].values)
 
 
+@pytest.mark.parametrize(("sample", "slip"), [each[:2] for each in SLIPS_WITH_ONE_STORY])
+def test_all_findings_of_a_slip_have_one_cause(sample, slip):
+    causes = [cause_of(each) for each in faults(sample.trace(*slip))]
+    assert len({(each.identity, each.statement) for each in causes}) == 1
+
+
 @pytest.mark.parametrize(
     ("sample", "slip"),
     [
+        (SCALED_ROWS, ("scale[h]", "scale[base + h]")),
+        (PIXELS, ("i + 1]", "i + 4]")),
         (CLAMPED, ("a[max(i - 1, 0)] + a[min(i + 1, n - 1)]", "a[i + 1]")),
         (CLAMPED, ("out[i]", "out[2 * i]")),
         (STENCIL, ("y * w", "y * (w + 2)")),

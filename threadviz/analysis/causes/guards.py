@@ -1,17 +1,22 @@
 """Guards that are missing or too loose: this puts the rules of `bounds/` in order."""
 
+from itertools import product
 from weakref import WeakKeyDictionary, proxy
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds import wrong_guards
 from threadviz.analysis.causes.bounds.clamps import missing_clamp
+from threadviz.analysis.causes.bounds.counts import past_the_count
 from threadviz.analysis.causes.bounds.missing_guards import missing_guards, needs_a_guard, sends_the_thread_away
 from threadviz.analysis.causes.bounds.small_tiles import no_halo, too_many_threads
 from threadviz.analysis.causes.bounds.survey import End, Survey, remembered
+from threadviz.analysis.causes.conditions import Guard
 from threadviz.analysis.causes.context import HintContext, first_cause
 from threadviz.analysis.causes.polynomials import AXES
+from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.cause import Cause
 from threadviz.model.remedies.guarding import AddGuards, AddHalo, CorrectTests, EndRange, ExtendGuard, Rejoin
+from threadviz.model.source import Span
 
 # The first that applies wins, so those that name the smaller slip come first.
 _RULES_BEFORE_A_NEW_GUARD = (
@@ -54,8 +59,28 @@ def _wrong_guard(survey: Survey, end: End) -> Cause | None:
 
 
 @remembered
+def _wrong_guards(survey: Survey) -> list[tuple[End, Cause]]:
+    ends = (end for access in survey.strays for end in _ends(survey, access))
+    return [(end, cause) for end in ends if (cause := _wrong_guard(survey, end))]
+
+
+@remembered
+def _wrong_guard_around(survey: Survey, end: End) -> Cause | None:
+    """A wrong guard that another access shows, and that would keep this one inside too if it were right."""
+    spans = {guard.span for guard in end.coordinate.access.guards}
+    return first_cause(
+        cause
+        for other, cause in _wrong_guards(survey)
+        if cause.places[0] in spans and survey.overshoot(end, adding=[Guard(other.excess, cause.places[0])]) <= 0
+    )
+
+
+@remembered
 def _unguarded(survey: Survey, access: SymbolicAccess) -> list[End]:
-    return [end for end in _ends(survey, access) if not _wrong_guard(survey, end) and needs_a_guard(survey, end)]
+    if counted := past_the_count(survey, access):
+        return [counted]
+    ends = (end for end in _ends(survey, access) if not (_wrong_guard(survey, end) or _wrong_guard_around(survey, end)))
+    return [end for end in ends if needs_a_guard(survey, end)]
 
 
 def faulty_guard(context: HintContext, access: SymbolicAccess) -> Cause | None:
@@ -63,6 +88,8 @@ def faulty_guard(context: HintContext, access: SymbolicAccess) -> Cause | None:
     survey = survey_of(context)
     ends = _ends(survey, access)
     if cause := first_cause(no_halo(survey, end) or _wrong_guard(survey, end) for end in ends):
+        return cause
+    if cause := first_cause(_wrong_guard_around(survey, end) for end in ends):
         return cause
     if unguarded := _unguarded(survey, access):
         whole = any(sends_the_thread_away(survey, end) for end in unguarded)
@@ -93,6 +120,23 @@ def contradicted_limit(context: HintContext, access: SymbolicAccess) -> Cause | 
     survey = survey_of(context)
     ends = (end for end in survey.breaches(access) if survey.is_tested(end))
     return first_cause(wrong_guards.wrong_limit(survey, end) for end in ends)
+
+
+def overlapping_halves(context: HintContext, write: SymbolicAccess, read: SymbolicAccess) -> Cause | None:
+    """The guard that lets one thread too many into a step of a reduction, for a store and a load that race."""
+    return wrong_guards.halves_overlap(survey_of(context), write, read)
+
+
+def halves_overlap_in(context: HintContext, view: PlacedArray) -> Cause | None:
+    """The same slip, for an array that is read one cell past those that were filled."""
+    pairs = product(context.used(view, "write"), context.used(view, "read"))
+    return first_cause(overlapping_halves(context, write, read) for write, read in pairs)
+
+
+def wrong_variable_at(context: HintContext, guard: Span) -> Cause | None:
+    """The cause of the accesses that miss under a guard, if it is that the guard tests the wrong variable."""
+    causes = (cause for _, cause in _wrong_guards(survey_of(context)))
+    return first_cause(each for each in causes if each.kind == "wrong-variable-in-guard" and guard in each.places)
 
 
 def half_guarded_value(context: HintContext, access: SymbolicAccess, axis: int, *, above: bool) -> Cause | None:

@@ -2,6 +2,7 @@
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.look_backs import look_back
+from threadviz.analysis.causes.bounds.records import wrong_field
 from threadviz.analysis.causes.bounds.wrong_guards import last_step_too_far
 from threadviz.analysis.causes.context import HintContext, advice, first_cause
 from threadviz.analysis.causes.guards import (
@@ -87,6 +88,7 @@ def missed(context: HintContext, view: PlacedArray, event: SiteEvent) -> Cause |
         first_cause(rule(context, access) for rule in rules)
         or spare_thread(context, access, event.thread)
         or faulty_guard(context, access)
+        or wrong_field(survey_of(context), access)
         or _unexplained_index(context, access, axis, values[axis])
     )
 

@@ -6,6 +6,7 @@ from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.across_blocks import between_blocks, may_cross_blocks
 from threadviz.analysis.causes.barriers import way_round
 from threadviz.analysis.causes.context import HintContext, advice
+from threadviz.analysis.causes.guards import overlapping_halves
 from threadviz.analysis.causes.index_terms import nested_terms
 from threadviz.analysis.causes.missing_barriers import missing_barrier, missing_between_steps
 from threadviz.analysis.causes.offsets import block_offset, loop_stride, swapped_launch
@@ -26,7 +27,7 @@ def raced(context: HintContext, witness: Witness) -> Cause | None:
     if not (write and other):
         return None
     differences = _differences(context, witness)
-    if cause := _idle_axis(context, write, differences):
+    if cause := _idle_axis(context, write, differences) or overlapping_halves(context, write, other):
         return cause
     if write is other or (witness.updates and write.site.span == other.site.span and _same_index(write, other)):
         return _same_store(context, write, witness, updates=witness.updates or _follows_own_read(context, write))

@@ -3,6 +3,7 @@
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.barriers import early_return, keep_spare_threads, way_round
 from threadviz.analysis.causes.context import HintContext, advice
+from threadviz.analysis.causes.guards import halves_overlap_in, wrong_variable_at
 from threadviz.analysis.causes.index_terms import global_index, nested_terms
 from threadviz.analysis.causes.neutral_values import fate_of_cell, fate_of_result, in_words
 from threadviz.analysis.causes.outline import Outline, outline_of
@@ -91,7 +92,7 @@ def _no_thread_for_cell(context: HintContext, view: PlacedArray, index: Index) -
             return _halo(context, store, fills, is_only_store=len(filling) == 1)
         if len(filling) == 1:
             statement = f"{fills}, and nothing fills the others: `{view.array.name}` has more cells than that."
-            return Cause("cells-without-thread", (store.site.span,), statement)
+            return halves_overlap_in(context, view) or Cause("cells-without-thread", (store.site.span,), statement)
     return None
 
 
@@ -127,7 +128,7 @@ def _edge(context: HintContext, array: Array) -> Cause | None:
         return None
     for store in own:
         if cause := _guard_for_another_load(outline, store):
-            return cause
+            return wrong_variable_at(context, cause.places[0]) or cause
     # The other tiles that are loaded with it have the same slip, whether or not this run shows that.
     together = (each for each in outline.accesses(Space.SHARED, ir.Store) if each in outline.stretch(own[0]))
     stores = [each for each in together if each in own or _moves_with_tile(outline, each)]

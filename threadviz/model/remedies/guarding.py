@@ -12,7 +12,7 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _STRICT_OR_NOT = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
 
 Loss = Literal["changes", "narrows", "trims"]
-"""What a guard does to the work: it lets other threads in, it keeps out only strays, or it also gives up a border."""
+"""What a guard does to the work: it lets in as many threads as a size says, keeps out strays, or also a border."""
 
 
 class Comparison(NamedTuple):

@@ -160,10 +160,16 @@ class _Reader:
         return min(fitting, key=abs, default=steps - round(steps / room) * room)
 
     def _oddness(self, coordinates: list[Coordinate]) -> tuple[int, ...]:
-        """What ranks the readings of an index: rows and columns kept apart, then names for them, then detail."""
+        """What ranks the readings of an index: rows and columns kept apart, then names for them, then detail.
+
+        What is left is `r * n` against `r` in steps of `n`. It is the one that a guard tests, or else the latter.
+        """
         unnamed = sum(not (each.room_name and self._formula.code(each.unit)) for each in coordinates)
         ends_unknown = any(math.isinf(each.high - each.low) for each in coordinates)
-        return sum(map(self._mixes_axes, coordinates)), ends_unknown, unnamed, -len(coordinates)
+        first = coordinates[0]
+        is_tested = any(guard.excess.terms == first.unit.terms for guard in self._access.guards)
+        mixed = sum(map(self._mixes_axes, coordinates))
+        return mixed, ends_unknown, unnamed, -len(coordinates), not is_tested, -first.stride
 
     def _mixes_axes(self, coordinate: Coordinate) -> bool:
         axes = {atom.axis for atom in coordinate.unit.atoms if atom.kind == "thread"}

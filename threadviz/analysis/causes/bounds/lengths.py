@@ -79,13 +79,13 @@ def _unpacked_shapes(access: SymbolicAccess, axis: int, length: int) -> Iterator
                 yield name
 
 
-def _is_in_kernel(context: HintContext, access: SymbolicAccess) -> bool:
+def is_in_kernel(context: HintContext, access: SymbolicAccess) -> bool:
     return access.site.span.listing == context.kernel.listings[0]
 
 
 def _arguments(context: HintContext, access: SymbolicAccess, formula: Formula, length: int) -> list[str]:
     """Of two equal arguments, the one that an index multiplies by is a width, and the other counts the rows."""
-    if not _is_in_kernel(context, access) or access.extents.count(length) > 1:
+    if not is_in_kernel(context, access) or access.extents.count(length) > 1:
         return []
 
     def is_a_factor(name: str) -> bool:
@@ -107,7 +107,7 @@ def _variables(access: SymbolicAccess, formula: Formula, length: int) -> list[st
 
 def _shape(context: HintContext, access: SymbolicAccess, formula: Formula, axis: int, stride: int) -> Iterator[str]:
     array = array_code(access)
-    is_whole_array = array == access.array.name or not _is_in_kernel(context, access)
+    is_whole_array = array == access.array.name or not is_in_kernel(context, access)
     if not (context.python and is_whole_array):
         return
     if len(access.extents) > 1:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.coordinates import Coordinate
+from threadviz.analysis.causes.bounds.counts import past_the_count
 from threadviz.analysis.causes.bounds.lengths import array_code
 from threadviz.analysis.causes.bounds.survey import End, Survey, ends_of, remembered
 from threadviz.analysis.causes.polynomials import Polynomial
@@ -73,10 +74,17 @@ def missing_guards(survey: Survey, ends: tuple[End, ...]) -> Cause | None:
     if not guards:
         advice = _without_a_length(survey, farthest)
         return Cause(KIND, places, statement, advice, subject=whole) if advice else None
-    loss: Loss = "trims" if whole and any(_cuts_an_output(survey, end) for end in farthest) else "narrows"
+    loss = _loss(survey, farthest, whole=whole)
     conditions = dict.fromkeys(survey.context.all_of(map(str, guard.comparisons)) for guard in guards)
     advice = f"Guard {words.joined([f'`{condition}`' for condition in conditions])}."
     return Cause(KIND, places, statement, advice, (AddGuards(tuple(guards), tile_names(survey), loss),), whole)
+
+
+def _loss(survey: Survey, ends: Sequence[End], *, whole: bool) -> Loss:
+    """A guard at the count that the launch is sized for needs no proof that the input is still read in full."""
+    if all(end == past_the_count(survey, end.coordinate.access) for end in ends):
+        return "changes"
+    return "trims" if whole and any(_cuts_an_output(survey, end) for end in ends) else "narrows"
 
 
 def _cuts_an_output(survey: Survey, end: End) -> bool:

@@ -19,6 +19,8 @@ from threadviz.analysis.causes.conditions import Guard
 from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.flow import flow_of
 from threadviz.analysis.causes.polynomials import Polynomial
+from threadviz.backends.placed_array import PlacedArray
+from threadviz.model.kernel import Site
 from threadviz.model.marks import Mark
 from threadviz.model.remedies.guarding import Comparison
 
@@ -100,15 +102,19 @@ class Survey:
         return [each for access in self.accesses for each in self.coordinates(access)]
 
     @cached_property
+    def first_to_miss(self) -> dict[tuple[PlacedArray | None, Site], int]:
+        """The lowest thread that missed an array at a site, for each where one did."""
+        recording = self.context.recording
+        first: dict[tuple[PlacedArray | None, Site], int] = {}
+        for view in recording.views.values():
+            for event in recording.invalid_accesses(view) + recording.negative_indices(view):
+                first[view, event.site] = min(event.thread, first.get((view, event.site), event.thread))
+        return first
+
+    @cached_property
     def strays(self) -> list[SymbolicAccess]:
         """The accesses that missed their arrays in the run."""
-        recording = self.context.recording
-        sites = {
-            (view, event.site)
-            for view in recording.views.values()
-            for event in recording.invalid_accesses(view) + recording.negative_indices(view)
-        }
-        return [access for access in self.accesses if (access.view, access.site) in sites]
+        return [access for access in self.accesses if (access.view, access.site) in self.first_to_miss]
 
     @property
     def cooperates(self) -> bool:
@@ -169,7 +175,9 @@ class Survey:
         spread, along = self.spread(coordinate), self.along(coordinate)
         if spread.repeats and coordinate.stores and coordinate.is_global and coordinate.access.site.op == "write":
             return False
-        if self._belongs_elsewhere(coordinate):
+        if self._belongs_elsewhere(coordinate) or self.is_past_its_record(coordinate):
+            return False
+        if self._spans_a_longer_array(coordinate) or self._fails_working_blocks(coordinate):
             return False
         if spread.has_gaps and not (coordinate.is_global and self.is_covered(coordinate.access)):
             return False
@@ -184,6 +192,48 @@ class Survey:
         return any(
             len(self.coordinates(each.access)) > 1 and self.steps_along(each) > coordinate.room for each in others
         )
+
+    def is_past_its_record(self, coordinate: Coordinate) -> bool:
+        """Whether it is like `c[3 * i + 3]`, which is more likely a wrong field of `i` than a field of `i + 1`."""
+        is_innermost = coordinate is self.coordinates(coordinate.access)[0] and len(coordinate.access.subscripts) == 1
+        if not (is_innermost and coordinate.stride > 1 and coordinate.shift):
+            return False
+        return coordinate.value not in coordinate.formula.parts and len(self.fields(coordinate)) <= coordinate.stride
+
+    def fields(self, coordinate: Coordinate) -> set[int]:
+        """The numbers that are added to the flat indices which run along it."""
+        return {int(each.access.subscripts[0].constant) for each in self.along(coordinate)}
+
+    def _spans_a_longer_array(self, coordinate: Coordinate) -> bool:
+        """Whether the unit is the row and the column of a longer array together, as in `x[at] * weights[at]`."""
+        access = coordinate.access
+        if not coordinate.is_global or End(coordinate, above=True).guard:
+            return False
+        return any(
+            each.is_global and each.stride > 1 and each.access.extents[0] > coordinate.room
+            for each in self.all_coordinates
+            if each.access.subscripts == (coordinate.value,) and each.access.guards == access.guards
+        )
+
+    def _fails_working_blocks(self, coordinate: Coordinate) -> bool:
+        """Whether all of some block is past the end here, though it has elements of its own in another array."""
+        access = coordinate.access
+        fits = Guard(coordinate.unit - Polynomial(coordinate.room - 1 - min(coordinate.shift, 0)), access.site.span)
+        for block in (Polynomial.of(atom) for atom in coordinate.unit.atoms if atom.kind == "block"):
+            last = self.ranges((*access.guards, fits)).highest(block)
+            if 0 <= last < self.ranges(access.guards).highest(block):
+                beyond = Guard(Polynomial(int(last) + 1) - block, access.site.span)
+                others = (each for each in self.all_coordinates if each.is_global and each.access.view != access.view)
+                if any(self._has_elements(each, beyond) for each in others if block.atoms <= each.unit.atoms):
+                    return True
+        return False
+
+    def _has_elements(self, coordinate: Coordinate, blocks: Guard) -> bool:
+        """Whether some blocks are within a coordinate's room. One cell for each block, as for its sum, is no work."""
+        is_per_block = all(atom.kind == "block" for index in coordinate.access.subscripts for atom in index.atoms)
+        ranges = self.ranges((*coordinate.access.guards, blocks))
+        first, last = ranges.lowest(coordinate.value), ranges.highest(coordinate.value)
+        return not is_per_block and 0 <= first <= min(last, coordinate.room - 1)
 
     @remembered
     def border(self, coordinate: Coordinate) -> float:

@@ -115,6 +115,19 @@ def last_step_too_far(survey: Survey, access: SymbolicAccess) -> Cause | None:
     return None
 
 
+def halves_overlap(survey: Survey, write: SymbolicAccess, read: SymbolicAccess) -> Cause | None:
+    """The `<=` in `if t <= h: s[t] += s[t + h]`, by which the half that is stored to reaches into the other."""
+    if not (write.view is read.view and len(write.subscripts) == len(read.subscripts)):
+        return None
+    for stored, loaded in zip(write.subscripts, read.subscripts, strict=True):
+        for guard in (each for each in write.guards if each.inclusive and each in read.guards):
+            own = guard.excess + loaded - stored  # the `t`, if the guard's limit is the distance between the two
+            is_a_place = not own.constant and {atom.kind for atom in own.atoms} in ({"thread"}, {"thread", "block"})
+            if is_a_place and own.terms.items() <= stored.terms.items() and own.added == own:
+                return _loose_by_one(survey, [guard], "narrows")
+    return None
+
+
 def _loose_by_one(survey: Survey, guards: Sequence[Guard], loss: Loss) -> Cause | None:
     context, guard = survey.context, guards[0]
     tests = [test for each in guards if (test := quoted(context, each))]
@@ -313,9 +326,10 @@ def wrong_variable(survey: Survey, end: End) -> Cause | None:
         name = coordinate.formula.code(coordinate.value)
         if name and not _serves_an_access(survey, guard):
             new = as_written(test, guard, old._replace(left=name))
+            first = next(iter(survey.with_unit(coordinate.unit, guard)), coordinate).access
             statement = (
                 f"The {guard_words(context, coordinate.access, guard)} tests the wrong variable: `{old.left}`, "
-                f"though it is `{name}` that indexes `{coordinate.access.array.name}`."
+                f"though it is `{name}` that indexes `{first.array.name}`."
             )
             remedy = CorrectTests(((test, new),), "narrows")
             return Cause("wrong-variable-in-guard", (guard.span,), statement, f"Write `{new}`.", (remedy,))
