@@ -350,6 +350,7 @@ def test_all_findings_of_a_slip_have_one_cause(sample, slip):
     ("sample", "slip"),
     [
         (SCALED_ROWS, ("scale[h]", "scale[base + h]")),
+        (PIXELS, ("if i < n:", "if True:", "c[3 * i] + c[3 * i + 1] + c[3 * i + 2]", "c[7 * i]", "out[i]", "out[0]")),
         (PIXELS, ("i + 1]", "i + 4]")),
         (CLAMPED, ("a[max(i - 1, 0)] + a[min(i + 1, n - 1)]", "a[i + 1]")),
         (CLAMPED, ("out[i]", "out[2 * i]")),

@@ -14,6 +14,7 @@ from threadviz.analysis.causes.bounds.coordinates import (
     coordinates_of,
     spread_of,
 )
+from threadviz.analysis.causes.bounds.lengths import is_given
 from threadviz.analysis.causes.bounds.ranges import Ranges
 from threadviz.analysis.causes.conditions import Guard
 from threadviz.analysis.causes.context import HintContext
@@ -179,10 +180,15 @@ class Survey:
             return False
         if self._spans_a_longer_array(coordinate) or self._fails_working_blocks(coordinate):
             return False
-        if spread.has_gaps and not (coordinate.is_global and self.is_covered(coordinate.access)):
+        if self.has_gaps(coordinate) and not (coordinate.is_global and self.is_covered(coordinate.access)):
             return False
         reaches = (any(End(each, above).overshoot >= -self.border(each) for each in along) for above in (False, True))
         return all(reaches)
+
+    def has_gaps(self, coordinate: Coordinate) -> bool:
+        """Whether it skips elements. `a[2 * i]` does, unless a size of the kernel counts those pairs."""
+        is_strided = coordinate.stride > 1 and coordinate is self.coordinates(coordinate.access)[0]
+        return self.spread(coordinate).has_gaps or (is_strided and not is_given(self.context, coordinate.room))
 
     def _belongs_elsewhere(self, coordinate: Coordinate) -> bool:
         """Whether the unit is a thread's row or column in a longer array, and may have been taken for its sibling."""

@@ -263,7 +263,7 @@ def _would_go_over_all(survey: Survey, guard: Guard, end: End) -> bool:
         is_off = upper.overshoot < -slack or (upper.overshoot > slack and upper.guard not in (None, guard))
         if lower.overshoot < -slack or (is_off and not _is_also_wrong(survey, upper, guard)):
             return False
-    return not survey.spread(end.coordinate).has_gaps or survey.is_covered(access)
+    return not survey.has_gaps(end.coordinate) or survey.is_covered(access)
 
 
 def _is_also_wrong(survey: Survey, end: End, guard: Guard) -> bool:
