@@ -285,7 +285,7 @@ SLIPS = [
     (PRODUCT, ("p * 2 + tx < a", "tx < a"), "wrong-variable-in-guard", 8, "p * 2 + tx < a.shape[1]"),
     (PRODUCT, ("[0] and x < out", "[0] or x < out"), "wrongly-joined-guard", 14, "and x < out"),
     (PRODUCT, ("x < out.shape[1]", "x < out.shape[0]"), "wrong-extent", 14, "x < out.shape[1]"),
-    (PRODUCT, ("y < out.shape[0]", "y < out.shape[1]"), "wrong-limit", 14, "y < out.shape[0]"),
+    (PRODUCT, ("y < out.shape[0]", "y < out.shape[1]"), "wrong-extent", 14, "y < out.shape[0]"),
     (PRODUCT, ("range(2)", "range(2 + 1)"), "off-by-one", 11, "range(2)"),
     (STENCIL, ("y >= h - 1", "y >= h"), "loose-guard", 3, "y >= h - 1"),
     (STENCIL, ("y >= h - 1", "y > h - 1"), "off-by-one", 3, "y >= h - 1"),

@@ -54,7 +54,7 @@ def with_mistaken_index(context: HintContext, findings: Sequence[Finding]) -> li
     reached = {each.view.array.name for each in outcome.footprints.values()}
     explained = [each for each in findings if _arrays_behind(model, each) & mended]
     explained += [each for each in faults if each.kind == "uninitialized-read" and each.array in reached]
-    cause = _with_launch(cause, explained)
+    cause = _known_extent(cause, explained) or _with_launch(cause, explained)
     return [_explained(each, cause) if each in explained else each for each in findings]
 
 
@@ -95,6 +95,12 @@ def _arrays_behind(model: "Model", finding: Finding) -> set[str]:
         return {view.array.name for view in model.wanting}
     views = model.broken if finding.kind in _CLASHES else model.wanting if finding.kind in _GAPS else []
     return {view.array.name for view in views if view.array.name == finding.array}
+
+
+def _known_extent(cause: Cause, findings: Sequence[Finding]) -> Cause | None:
+    """The guards' own cause for a wrong limit. Of several equal sizes, that names the one of the guarded array."""
+    known = (each for each in map(cause_of, findings) if each and each.kind == "wrong-extent")
+    return first_cause(each for each in known if cause.kind == "wrong-limit" and each.places == cause.places)
 
 
 def _with_launch(cause: Cause, findings: Sequence[Finding]) -> Cause:
