@@ -134,6 +134,12 @@ def test_a_slip_is_named_and_undone(right, old, new, kind, line):
     assert trace.patches()[0].source == right.source
 
 
+def test_an_offset_is_dropped_from_all_the_arrays_that_it_overruns():
+    source = ROWS.source.replace("int cols", "const float *bias, int cols").replace("gain[c]", "gain[c] + bias[c]")
+    trace = ROWS._replace(source=source, sizes=(15, 15, 5, 5)).trace("[c] + bias[c]", "[base + c] + bias[base + c]")
+    assert trace.patches()[0].source == source
+
+
 def test_an_only_input_that_is_too_small_keeps_its_offset():
     trace = ROWS._replace(sizes=(15, 5, 5)).trace()
     assert all(cause.kind != "surplus-offset" for cause in map(cause_of, trace.findings) if cause)

@@ -210,11 +210,15 @@ class Rewrites:
         yield from self.drops()
 
     def drops(self) -> Iterator[Rewrite]:
-        """Those that take the offset of a block, a row or a tile out of an index."""
+        """Those that take the offset of a block, a row or a tile out of an index, or out of all that have it."""
+        mentions = [each for access in self._accesses for index in access.indices for each in _own_mentions(index)]
         for use in self._uses.values():
             is_offset = registers_in(use.mention, "block") or not registers_in(use.mention, "thread")
             if use.role == "index" and use.mention.varies and is_offset and (use.factors or _is_a_term(use)):
-                for group in dict.fromkeys(self._groups(use)):
+                alike = tuple(each.token for each in mentions if _is_alike(each, use.mention))
+                for group in dict.fromkeys(
+                    group for group in (*self._groups(use), alike) if use.mention.token in group
+                ):
                     yield Rewrite(Form.DROP, dict.fromkeys(group, ()), use)
 
     def _in_tiles(self) -> Iterator[Rewrite]:
@@ -261,7 +265,7 @@ class Rewrites:
 
     def _groups(self, use: Use) -> list[tuple[Token, ...]]:
         """The token alone, and with those like it: on its line, in one access, or in the indices of one array."""
-        token, value = use.mention.token, bare(use.mention)
+        token = use.mention.token
         if token.text[0].isdigit():
             return [(token,)]
         places = [[each.mention for each in self._all_uses.values() if each.mention.token.span == token.span]]
@@ -273,7 +277,7 @@ class Rewrites:
                 places.append(indices + [each for guard in access.guards for each in _own_mentions(guard)])
         groups: list[tuple[Token, ...]] = [(token,)]
         for mentions in (*places, *by_array.values()):
-            alike = {each.token for each in mentions if each.token.text == token.text and bare(each) is value}
+            alike = {each.token for each in mentions if _is_alike(each, use.mention)}
             if token in alike:
                 groups.append(tuple(sorted(alike, key=lambda each: (each.span.line, each.column))))
         return groups
@@ -413,6 +417,10 @@ def _swaps(suspects: Sequence[Use]) -> Iterator[Rewrite]:
 def is_compound(mention: Mention) -> bool:
     """Whether a token is a whole sum or product of built-in variables."""
     return not is_constant(mention) and bool(set("+*") & set(mention.token.text))
+
+
+def _is_alike(one: Mention, other: Mention) -> bool:
+    return one.token.text == other.token.text and bare(one) is bare(other)
 
 
 def _is_global(mention: Mention) -> bool:
