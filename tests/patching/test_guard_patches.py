@@ -323,6 +323,7 @@ SLIPS_WITH_ONE_STORY = [
     (PIXELS, ("i + 2", "i + 3"), "off-by-one", 4, "c[3 * i + 2]"),
     (TREE, ("t < h", "t <= h"), "off-by-one", 8, "if t < h:"),
     (TREE, ("t < h", "t <= h", "array(8", "array(4"), "off-by-one", 8, "if t < h:"),
+    (TREE, ("t < h", "t <= h and s[t + h] > 0", "array(8", "array(4"), "off-by-one", 8, "if t < h and"),
     (ALL_PAIRS, ("other < n", "me < n"), "wrong-variable-in-guard", 7, "if other < n:"),
 ]
 SLIPS += SLIPS_WITH_ONE_STORY

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
-from threadviz.analysis.causes.conditions import Condition, Guard, vague_guard
+from threadviz.analysis.causes.conditions import Condition, Guard, conjunction, disjunction, vague_guard
 from threadviz.analysis.causes.evaluation import OFFSET, Evaluator, Nonlinear, SymbolicValue
 from threadviz.analysis.causes.flow import ANY_THREAD, flow_of
 from threadviz.analysis.causes.polynomials import DATA, Atom, Polynomial, Uses
@@ -232,7 +232,7 @@ class KernelAccesses:
                 self._evaluator.variables, self._names = only.variables, only.names
                 self._guards = guards + only.entry_guards + only.later_guards
             case [one, other]:
-                self._evaluator.variables = self._merged_variables(one, other, condition)
+                self._evaluator.variables = self._merged_variables(one, other, condition, branch.span)
                 self._names = _unchanged_names(names, ends)
                 self._guards = guards
                 if lost := one.later_guards + other.later_guards:  # some threads have left, on one side or the other
@@ -240,12 +240,15 @@ class KernelAccesses:
                     self._guards += (vague_guard(uses, branch.span),)
         return bool(ends)
 
-    def _merged_variables(self, one: _BranchEnd, other: _BranchEnd, condition: Condition) -> dict[str, SymbolicValue]:
+    def _merged_variables(
+        self, one: _BranchEnd, other: _BranchEnd, condition: Condition, span: Span
+    ) -> dict[str, SymbolicValue]:
         """The variables where two sides meet. One that they have set differently becomes an unknown."""
         merged = one.variables | other.variables
         for name, mine in one.variables.items():
             if (its := merged[name]) is not mine:
-                merged[name] = self._evaluator.unknown(mine.uses | its.uses | condition.uses)
+                joined = _short_circuit(other, its, mine, span) or _short_circuit(one, mine, its, span)
+                merged[name] = joined or self._evaluator.unknown(mine.uses | its.uses | condition.uses)
         return merged
 
     # Loops, and blocks that run once
@@ -314,6 +317,18 @@ class KernelAccesses:
                 uses[name] = grown
         variables.update({name: self._evaluator.unknown(uses[name]) for name in flow.assignments})
         self._names = {text: named for text, named in self._names.items() if text not in flow.user_variables}
+
+
+def _short_circuit(side: _BranchEnd, left: SymbolicValue, right: SymbolicValue, span: Span) -> Condition | None:
+    """`left and right`, or `left or right`, if `left` decided a branch and was kept on this side of it.
+
+    A condition such as `i < n and a[i] > 0` is such a branch, since its load is made only if the first part holds.
+    """
+    if not (isinstance(left, Condition) and isinstance(right, Condition)):
+        return None
+    if side.entry_guards == left.if_false:
+        return conjunction(left, right, span)
+    return disjunction(left, right, span) if side.entry_guards == left.if_true else None
 
 
 def _unchanged_names(before: Mapping[str, NamedValue], ends: list[_BranchEnd]) -> dict[str, NamedValue]:
