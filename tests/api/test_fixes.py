@@ -3,7 +3,7 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
-from threadviz.analysis.causes.refusals import invalid_launch
+from threadviz.analysis.causes.launch.refusals import invalid_launch
 from threadviz.api import fixes
 
 

@@ -7,7 +7,7 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
-from threadviz.analysis.causes.refusals import invalid_launch
+from threadviz.analysis.causes.launch.refusals import invalid_launch
 from threadviz.api.running import read_kernel
 from threadviz.backends.arguments import read_arguments
 from threadviz.model.launch import Launch

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from threadviz.analysis.array_flow import ArrayFlow
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.mistaken_index import with_mistaken_index
-from threadviz.analysis.causes.unsuited_launch import with_launch_blamed
+from threadviz.analysis.causes.indexing.mistaken_index import with_mistaken_index
+from threadviz.analysis.causes.launch.unsuited_launch import with_launch_blamed
 from threadviz.analysis.checks import run_checks, without_symptoms
 from threadviz.analysis.checks.check import Evidence
 from threadviz.analysis.flow.makings import with_makings

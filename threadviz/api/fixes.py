@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from threadviz.analysis.causes import launches
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.launch_causes import LaunchCause
-from threadviz.analysis.causes.launches import Candidate, spelled
-from threadviz.analysis.causes.rows import spilling
+from threadviz.analysis.causes.indexing.rows import spilling
+from threadviz.analysis.causes.launch import launches
+from threadviz.analysis.causes.launch.launch_causes import LaunchCause
+from threadviz.analysis.causes.launch.launches import Candidate, spelled
 from threadviz.analysis.result import Result
 from threadviz.api.problem_spec import ProblemSpec, run_problem, spec_of
 from threadviz.model.errors import LaunchError, LimitError

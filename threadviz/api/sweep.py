@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from threadviz.analysis.causes.refusals import invalid_launch
+from threadviz.analysis.causes.launch.refusals import invalid_launch
 from threadviz.analysis.tolerance import within
 from threadviz.analysis.wording import words
 from threadviz.analysis.wording.report import printable

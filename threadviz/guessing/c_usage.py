@@ -7,7 +7,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from threadviz.analysis.causes.polynomials import AXES, BUILT_INS, Atom, Polynomial, built_in, parameter
+from threadviz.analysis.causes.symbolic.polynomials import AXES, BUILT_INS, Atom, Polynomial, built_in, parameter
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import INT, ArrayOf, CType, Number, Pointer, Record, numbers_in
 from threadviz.guessing.operations import UNKNOWN, constant, operate

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from threadviz.analysis.causes.polynomials import AXES, Polynomial, built_in
+from threadviz.analysis.causes.symbolic.polynomials import AXES, Polynomial, built_in
 from threadviz.guessing.launches import GuessedBlock, covered_by_block, grid_formula, guess_block
 from threadviz.guessing.operations import operate
 from threadviz.guessing.proposal import (

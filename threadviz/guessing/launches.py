@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-from threadviz.analysis.causes.polynomials import AXES, Polynomial, built_in
+from threadviz.analysis.causes.symbolic.polynomials import AXES, Polynomial, built_in
 from threadviz.guessing.operations import operate
 from threadviz.guessing.shapes import LaunchAxis, Shapes
 from threadviz.guessing.usage import ArrayUsage, Usage

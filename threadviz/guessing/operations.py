@@ -4,7 +4,7 @@ from collections.abc import Callable
 from fractions import Fraction
 from operator import add, mul, sub
 
-from threadviz.analysis.causes.polynomials import DATA, Atom, Polynomial
+from threadviz.analysis.causes.symbolic.polynomials import DATA, Atom, Polynomial
 
 UNKNOWN = Polynomial.of(DATA)
 """Any value that is not followed. The guesser treats it as data, of which it knows nothing either."""

@@ -6,7 +6,7 @@ it has and whether it holds integers. So the text is walked three times, each ti
 
 import numpy as np
 
-from threadviz.analysis.causes.polynomials import Atom
+from threadviz.analysis.causes.symbolic.polynomials import Atom
 from threadviz.frontends.python.dtypes import dtype_of, element_dtype
 from threadviz.frontends.python.kernel import PythonSource
 from threadviz.frontends.python.signatures import declared_signatures

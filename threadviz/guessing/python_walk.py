@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from threadviz.analysis.causes.polynomials import AXES, BUILT_INS, Atom, Polynomial, built_in, parameter
+from threadviz.analysis.causes.symbolic.polynomials import AXES, BUILT_INS, Atom, Polynomial, built_in, parameter
 from threadviz.frontends.python.definition import python_function, read_definition
 from threadviz.frontends.python.kernel import PythonSource
 from threadviz.guessing.operations import UNKNOWN, constant, operate

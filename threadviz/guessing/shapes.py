@@ -7,7 +7,15 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
-from threadviz.analysis.causes.polynomials import AXES, Atom, Coefficient, Polynomial, Product, built_in, parameter
+from threadviz.analysis.causes.symbolic.polynomials import (
+    AXES,
+    Atom,
+    Coefficient,
+    Polynomial,
+    Product,
+    built_in,
+    parameter,
+)
 from threadviz.guessing.operations import operate
 from threadviz.guessing.roles import is_called
 from threadviz.guessing.usage import Usage

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from threadviz.analysis.causes.polynomials import Atom, Polynomial
+from threadviz.analysis.causes.symbolic.polynomials import Atom, Polynomial
 from threadviz.model.launch import MAX_BLOCK_THREADS
 
 MOST_CALLS = 200

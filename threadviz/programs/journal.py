@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary, WeakSet
 
 from numpy.typing import NDArray
 
-from threadviz.analysis.causes.refusals import invalid_launch
+from threadviz.analysis.causes.launch.refusals import invalid_launch
 from threadviz.analysis.options import Allowed, Options
 from threadviz.model.errors import LaunchError
 from threadviz.model.finding import Finding

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from threadviz.analysis.causes.context import note_failure
-from threadviz.analysis.causes.launch_causes import LaunchCause
-from threadviz.analysis.causes.refusals import NO_BLOCKS, SKIP_THE_LAUNCH
+from threadviz.analysis.causes.launch.launch_causes import LaunchCause
+from threadviz.analysis.causes.launch.refusals import NO_BLOCKS, SKIP_THE_LAUNCH
 from threadviz.model.cause import Cause
 from threadviz.model.remedies.launches import EnlargeGrid, LaunchRemedy, RoundGridUp, SwapGridAndBlock, SwapGridAxes
 from threadviz.model.source import Language, Listing, Span

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import NDArray
 
-from threadviz.analysis.causes.launch_causes import LaunchCause
+from threadviz.analysis.causes.launch.launch_causes import LaunchCause
 from threadviz.analysis.options import Allowed
 from threadviz.analysis.summary import launch_summary
 from threadviz.analysis.wording.launches import launch_code, launch_sum

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import threadviz as tv
-from threadviz.analysis.causes.refusals import invalid_launch
+from threadviz.analysis.causes.launch.refusals import invalid_launch
 from threadviz.model.finding import cause_of
 from threadviz.model.launch import Launch
 

@@ -3,7 +3,7 @@ from fractions import Fraction
 from hypothesis import given
 from hypothesis import strategies as st
 
-from threadviz.analysis.causes.polynomials import Atom, Polynomial, built_in, parameter
+from threadviz.analysis.causes.symbolic.polynomials import Atom, Polynomial, built_in, parameter
 
 THREAD, WIDTH, HEIGHT = built_in("threadIdx", "x"), parameter("width"), parameter("height")
 VALUES = {"width": 7, "height": 11, "i": 13}

@@ -10,11 +10,11 @@ from functools import cached_property, wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-from threadviz.analysis.causes.accesses import KernelAccesses, NamedValue, SymbolicAccess
-from threadviz.analysis.causes.evaluation import scalar_atom
-from threadviz.analysis.causes.flow import flow_of
-from threadviz.analysis.causes.index_terms import IndexTerm
-from threadviz.analysis.causes.polynomials import AXES, Atom, Polynomial, Uses, built_in_atom
+from threadviz.analysis.causes.symbolic.accesses import KernelAccesses, NamedValue, SymbolicAccess
+from threadviz.analysis.causes.symbolic.evaluation import scalar_atom
+from threadviz.analysis.causes.symbolic.flow import flow_of
+from threadviz.analysis.causes.symbolic.index_terms import IndexTerm
+from threadviz.analysis.causes.symbolic.polynomials import AXES, Atom, Polynomial, Uses, built_in_atom
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Recording
 from threadviz.model.cause import Cause

@@ -3,16 +3,16 @@
 from itertools import product
 from weakref import WeakKeyDictionary, proxy
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds import wrong_guards
 from threadviz.analysis.causes.bounds.clamps import missing_clamp
 from threadviz.analysis.causes.bounds.counts import past_the_count
 from threadviz.analysis.causes.bounds.missing_guards import missing_guards, needs_a_guard, sends_the_thread_away
 from threadviz.analysis.causes.bounds.small_tiles import no_halo, too_many_threads
 from threadviz.analysis.causes.bounds.survey import End, Survey, remembered
-from threadviz.analysis.causes.conditions import Guard
 from threadviz.analysis.causes.context import HintContext, first_cause
-from threadviz.analysis.causes.polynomials import AXES
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.conditions import Guard
+from threadviz.analysis.causes.symbolic.polynomials import AXES
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.cause import Cause
 from threadviz.model.remedies.guarding import AddGuards, AddHalo, CorrectTests, EndRange, ExtendGuard, Rejoin

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from threadviz.analysis.causes.context import HintContext, advice
-from threadviz.analysis.causes.flow import flow_of
+from threadviz.analysis.causes.symbolic.flow import flow_of
 from threadviz.model import ir
 from threadviz.model.cause import Cause
 from threadviz.model.kernel import Kernel

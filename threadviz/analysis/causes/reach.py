@@ -11,11 +11,11 @@ from functools import cached_property
 
 import numpy as np
 
-from threadviz.analysis.causes.accesses import NamedValue, SymbolicAccess
-from threadviz.analysis.causes.conditions import Guard
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.evaluation import OFFSET
-from threadviz.analysis.causes.polynomials import AXES, Atom, Polynomial, Uses, built_in_atom
+from threadviz.analysis.causes.symbolic.accesses import NamedValue, SymbolicAccess
+from threadviz.analysis.causes.symbolic.conditions import Guard
+from threadviz.analysis.causes.symbolic.evaluation import OFFSET
+from threadviz.analysis.causes.symbolic.polynomials import AXES, Atom, Polynomial, Uses, built_in_atom
 from threadviz.analysis.result import ArrayResult
 from threadviz.model.kernel import Operation
 from threadviz.model.marks import Mark

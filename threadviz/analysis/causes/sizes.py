@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import combinations
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
-from threadviz.analysis.causes.conditions import Guard
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.evaluation import scalar_atom
-from threadviz.analysis.causes.polynomials import Atom, Polynomial
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.conditions import Guard
+from threadviz.analysis.causes.symbolic.evaluation import scalar_atom
+from threadviz.analysis.causes.symbolic.polynomials import Atom, Polynomial
 from threadviz.model.kernel import Space
 from threadviz.model.remedies.launches import Size
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.survey import End, Survey, ends_of
 from threadviz.analysis.causes.bounds.written import as_it_holds, guard_words, quoted
 from threadviz.analysis.causes.bounds.wrong_guards import farthest, wrong_limit
 from threadviz.analysis.causes.context import HintContext, first_cause, ruling
 from threadviz.analysis.causes.guards import faulty_guard, survey_of
-from threadviz.analysis.causes.index_terms import IndexTerm
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.index_terms import IndexTerm
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.cause import Cause
 from threadviz.model.kernel import Operation, Space

@@ -30,7 +30,7 @@ from threadviz.model.finding import SEVERITIES, Finding
 
 # Causes come before their symptoms: of two findings with one severity, that of the earlier kind is shown first.
 CHECKS: tuple[Check, ...] = (
-    Check("invalid-launch", None),  # a launch that CUDA refuses leaves no recording: see causes/refusals.py
+    Check("invalid-launch", None),  # a launch that CUDA refuses leaves no recording: see causes/launch/refusals.py
     runaway_loop.CHECK,
     assertion.CHECK,
     invalid_warp_operation.CHECK,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from threadviz.analysis.causes.barriers import way_round
+from threadviz.analysis.causes.cooperation.barriers import way_round
 from threadviz.analysis.checks.building import total
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.backends.recording import Divergence

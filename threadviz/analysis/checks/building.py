@@ -5,7 +5,7 @@ from itertools import groupby
 
 import numpy as np
 
-from threadviz.analysis.causes.holes import row_width
+from threadviz.analysis.causes.coverage.holes import row_width
 from threadviz.analysis.checks.check import Evidence
 from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording import regions, words

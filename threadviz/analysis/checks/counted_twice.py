@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from threadviz.analysis.causes.short_steps import recounted
+from threadviz.analysis.causes.indexing.short_steps import recounted
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.model.finding import Example, Finding, with_cause
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from threadviz.analysis.causes.reductions import DroppedCells, dropped_cells, wrong_strides
+from threadviz.analysis.causes.coverage.reductions import DroppedCells, dropped_cells, wrong_strides
 from threadviz.analysis.checks.building import elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.following.lost_inputs import Loss

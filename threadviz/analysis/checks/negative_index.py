@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from threadviz.analysis.causes.indices import missed
+from threadviz.analysis.causes.indexing.indices import missed
 from threadviz.analysis.checks.building import total
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.wording import words

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from threadviz.analysis.causes.indices import missed, side_missed
-from threadviz.analysis.causes.overflow import overflowed
+from threadviz.analysis.causes.indexing.indices import missed, side_missed
+from threadviz.analysis.causes.indexing.overflow import overflowed
 from threadviz.analysis.checks.building import about_events, by_line, total
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.checks.invalid_pointer import is_misplaced_atomic

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from threadviz.analysis.causes import sharing
+from threadviz.analysis.causes.cooperation import sharing
 from threadviz.analysis.checks.building import shared_memories, sites_of_memory
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.reruns.witness import Party, Witness, find_witness

@@ -5,9 +5,9 @@ from itertools import groupby
 
 import numpy as np
 
-from threadviz.analysis.causes.barriers import early_return
-from threadviz.analysis.causes.unset_cells import left_over_cell
-from threadviz.analysis.causes.unset_locals import returned_array, unset_local_array, unset_variable
+from threadviz.analysis.causes.cooperation.barriers import early_return
+from threadviz.analysis.causes.cooperation.unset_cells import left_over_cell
+from threadviz.analysis.causes.cooperation.unset_locals import returned_array, unset_local_array, unset_variable
 from threadviz.analysis.checks import unset_shared
 from threadviz.analysis.checks.building import elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence

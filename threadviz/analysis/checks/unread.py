@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from threadviz.analysis.causes.holes import short_launch
-from threadviz.analysis.causes.unread_input import unread_by_slip
+from threadviz.analysis.causes.coverage.holes import short_launch
+from threadviz.analysis.causes.coverage.unread_input import unread_by_slip
 from threadviz.analysis.checks.building import about_elements, elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.checks.unwritten import has_faulty_holes

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from threadviz.analysis.causes import sharing
-from threadviz.analysis.causes.unset_cells import unset_cell
+from threadviz.analysis.causes.cooperation import sharing
+from threadviz.analysis.causes.cooperation.unset_cells import unset_cell
 from threadviz.analysis.checks.building import shared_memories, sites_of_memory
 from threadviz.analysis.checks.check import Evidence
 from threadviz.analysis.reruns.witness import find_witness

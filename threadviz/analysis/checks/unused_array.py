@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from threadviz.analysis.causes.context import HintContext, ruling
-from threadviz.analysis.causes.polynomials import DATA
+from threadviz.analysis.causes.symbolic.polynomials import DATA
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import Space

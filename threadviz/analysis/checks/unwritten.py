@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from threadviz.analysis.causes.barriers import skipped_share
-from threadviz.analysis.causes.holes import unreached
-from threadviz.analysis.causes.spare_room import spare_room
+from threadviz.analysis.causes.cooperation.barriers import skipped_share
+from threadviz.analysis.causes.coverage.holes import unreached
+from threadviz.analysis.causes.coverage.spare_room import spare_room
+from threadviz.analysis.causes.coverage.unfinished import has_too_few_threads, unfinished
 from threadviz.analysis.causes.tight_guards import certainly_tight
-from threadviz.analysis.causes.unfinished import has_too_few_threads, unfinished
 from threadviz.analysis.checks.building import about_elements, elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.result import ArrayResult

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from threadviz.analysis.causes.barriers import skipped_share
 from threadviz.analysis.causes.context import first_cause
-from threadviz.analysis.causes.holes import misread, short_launch, unreached
+from threadviz.analysis.causes.cooperation.barriers import skipped_share
+from threadviz.analysis.causes.cooperation.transposes import unmoved_tile
+from threadviz.analysis.causes.coverage.holes import misread, short_launch, unreached
+from threadviz.analysis.causes.coverage.reductions import wrong_strides
 from threadviz.analysis.causes.overwritten_sum import overwritten_sum
-from threadviz.analysis.causes.reductions import wrong_strides
-from threadviz.analysis.causes.transposes import unmoved_tile
 from threadviz.analysis.checks.building import about_elements, elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.result import ArrayResult

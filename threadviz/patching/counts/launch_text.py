@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from threadviz.analysis.causes.polynomials import AXES
+from threadviz.analysis.causes.symbolic.polynomials import AXES
 from threadviz.model.remedies.launches import LaunchRemedy, Size
 from threadviz.patching.counts.origins import (
     called_name,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 
-from threadviz.analysis.causes.polynomials import AXES
+from threadviz.analysis.causes.symbolic.polynomials import AXES
 from threadviz.patching.document import Document
 from threadviz.patching.syntax.node import Node
 

@@ -13,8 +13,8 @@ from functools import cached_property
 import numpy as np
 
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.holes import short_launch
-from threadviz.analysis.causes.unfinished import unfinished
+from threadviz.analysis.causes.coverage.holes import short_launch
+from threadviz.analysis.causes.coverage.unfinished import unfinished
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.model.finding import Finding, cause_of
 from threadviz.model.marks import Mark, has

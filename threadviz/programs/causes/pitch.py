@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
-from threadviz.analysis.causes.evaluation import scalar_atom
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.evaluation import scalar_atom
 from threadviz.analysis.wording.words import joined
 from threadviz.model.cause import Cause, Remedy
 from threadviz.model.remedies.host_calls import PassArguments

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
-from threadviz.analysis.causes.shared_bytes import SharedBytesCause
+from threadviz.analysis.causes.launch.shared_bytes import SharedBytesCause
 from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording.words import counted
 from threadviz.model.cause import Cause, Remedy

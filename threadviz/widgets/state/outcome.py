@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from threadviz.analysis.causes.refusals import invalid_launch
+from threadviz.analysis.causes.launch.refusals import invalid_launch
 from threadviz.analysis.result import Result
 from threadviz.analysis.verdict import explained, with_values_followed
 from threadviz.api.problem import Problem, trace_of_problem

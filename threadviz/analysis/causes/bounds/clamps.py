@@ -4,7 +4,7 @@ from typing import Literal
 
 from threadviz.analysis.causes.bounds.coordinates import Coordinate
 from threadviz.analysis.causes.bounds.survey import End, Survey
-from threadviz.analysis.causes.polynomials import Polynomial
+from threadviz.analysis.causes.symbolic.polynomials import Polynomial
 from threadviz.model.cause import Cause
 from threadviz.model.remedies.substitution import Substitute
 

@@ -10,13 +10,13 @@ from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.formulas import Formula
 from threadviz.analysis.causes.bounds.lengths import outer_length, row_length
 from threadviz.analysis.causes.bounds.ranges import Ranges
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.index_terms import split
-from threadviz.analysis.causes.polynomials import Polynomial
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.index_terms import split
+from threadviz.analysis.causes.symbolic.polynomials import Polynomial
 from threadviz.model.kernel import Space
 
 _PLACES = ("thread", "block")

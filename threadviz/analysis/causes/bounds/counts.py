@@ -1,11 +1,11 @@
 """An index such as `i * length / count`, which is worked out from a thread's own. Its guard belongs on that."""
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.coordinates import Coordinate
 from threadviz.analysis.causes.bounds.formulas import Formula
 from threadviz.analysis.causes.bounds.lengths import arguments_equal_to, is_in_kernel
 from threadviz.analysis.causes.bounds.survey import End, Survey, remembered
-from threadviz.analysis.causes.index_terms import global_index
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.index_terms import global_index
 from threadviz.model.launch import rank
 
 

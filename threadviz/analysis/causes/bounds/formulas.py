@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.evaluation import Nonlinear
-from threadviz.analysis.causes.polynomials import AXES, Polynomial, built_in
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.evaluation import Nonlinear
+from threadviz.analysis.causes.symbolic.polynomials import AXES, Polynomial, built_in
 
 _MOST_ADDENDS = 6  # every choice among them is a part
 _NOT_PYTHON = re.compile(r"\((?:\s*(?:unsigned|int|long|size_t|u?int\d+_t))+\s*\)|(?<=\d)[uUlL]+\b")

@@ -6,10 +6,10 @@ from functools import lru_cache
 from itertools import combinations
 from math import prod
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.formulas import Formula, evaluated, parsed
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.polynomials import Polynomial
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.polynomials import Polynomial
 from threadviz.model.kernel import Space
 
 _C_CONSTANT = re.compile(

@@ -1,11 +1,11 @@
 """Loads such as `tile[t - d]` that go below 0, where no range is known for them, or the array is a block's own."""
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.missing_guards import KIND, quoted_access, tile_names
 from threadviz.analysis.causes.bounds.survey import Survey
 from threadviz.analysis.causes.bounds.written import as_written, guard_words, quoted, tested
-from threadviz.analysis.causes.conditions import Guard
-from threadviz.analysis.causes.polynomials import Polynomial
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.conditions import Guard
+from threadviz.analysis.causes.symbolic.polynomials import Polynomial
 from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause
 from threadviz.model.kernel import Space

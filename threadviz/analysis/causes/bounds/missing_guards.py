@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.coordinates import Coordinate
 from threadviz.analysis.causes.bounds.counts import past_the_count
 from threadviz.analysis.causes.bounds.lengths import array_code
 from threadviz.analysis.causes.bounds.survey import End, Survey, ends_of, remembered
-from threadviz.analysis.causes.polynomials import Polynomial
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.polynomials import Polynomial
 from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause
 from threadviz.model.kernel import Space

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterable
 from fractions import Fraction
 
-from threadviz.analysis.causes.conditions import Guard
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.polynomials import AXES, Atom, Polynomial
+from threadviz.analysis.causes.symbolic.conditions import Guard
+from threadviz.analysis.causes.symbolic.polynomials import AXES, Atom, Polynomial
 
 _MOST_COMBINED = 3  # guards on several atoms, for one bound
 _ANYTHING = -math.inf, math.inf

@@ -2,8 +2,8 @@
 
 import re
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.survey import Survey
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
 from threadviz.model.cause import Cause
 from threadviz.model.remedies.substitution import Substitute
 

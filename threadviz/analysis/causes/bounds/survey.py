@@ -7,7 +7,6 @@ from dataclasses import replace
 from functools import cached_property, wraps
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, cast
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.coordinates import (
     Coordinate,
     Spread,
@@ -16,10 +15,11 @@ from threadviz.analysis.causes.bounds.coordinates import (
 )
 from threadviz.analysis.causes.bounds.lengths import is_given
 from threadviz.analysis.causes.bounds.ranges import Ranges
-from threadviz.analysis.causes.conditions import Guard
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.flow import flow_of
-from threadviz.analysis.causes.polynomials import Polynomial
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.conditions import Guard
+from threadviz.analysis.causes.symbolic.flow import flow_of
+from threadviz.analysis.causes.symbolic.polynomials import Polynomial
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.kernel import Site
 from threadviz.model.marks import Mark

@@ -3,12 +3,12 @@
 import ast
 import re
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.formulas import parsed
-from threadviz.analysis.causes.conditions import Guard
 from threadviz.analysis.causes.context import HintContext
-from threadviz.analysis.causes.polynomials import Polynomial
 from threadviz.analysis.causes.quoting import code_at
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.conditions import Guard
+from threadviz.analysis.causes.symbolic.polynomials import Polynomial
 from threadviz.model.remedies.guarding import Comparison, Test
 
 

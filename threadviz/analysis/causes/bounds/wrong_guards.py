@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from threadviz.analysis.causes.accesses import SymbolicAccess
 from threadviz.analysis.causes.bounds.coordinates import spread_of
 from threadviz.analysis.causes.bounds.lengths import is_given
 from threadviz.analysis.causes.bounds.survey import End, Survey, ends_of, remembered
@@ -19,8 +18,9 @@ from threadviz.analysis.causes.bounds.written import (
     quoted,
     tested,
 )
-from threadviz.analysis.causes.conditions import Guard
-from threadviz.analysis.causes.polynomials import Polynomial
+from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
+from threadviz.analysis.causes.symbolic.conditions import Guard
+from threadviz.analysis.causes.symbolic.polynomials import Polynomial
 from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause, Remedy
 from threadviz.model.kernel import Space

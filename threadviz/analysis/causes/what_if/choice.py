@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Hashable, Sequence
 from itertools import combinations
 
-from threadviz.analysis.causes.flow import flow_of
+from threadviz.analysis.causes.symbolic.flow import flow_of
 from threadviz.analysis.causes.what_if.formulas import (
     Applied,
     Formula,

@@ -5,8 +5,8 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from threadviz.analysis.causes.polynomials import AXES
 from threadviz.analysis.causes.quoting import code_at, columns_of
+from threadviz.analysis.causes.symbolic.polynomials import AXES
 from threadviz.analysis.causes.what_if.formulas import (
     UNKNOWN,
     Applied,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from threadviz.analysis.causes.flow import flow_of
-from threadviz.analysis.causes.polynomials import AXES
+from threadviz.analysis.causes.symbolic.flow import flow_of
+from threadviz.analysis.causes.symbolic.polynomials import AXES
 from threadviz.analysis.causes.what_if.choice import COMPARISONS
 from threadviz.analysis.causes.what_if.formulas import (
     Applied,

@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from contextlib import suppress
 from functools import lru_cache
 
-from threadviz.analysis.causes.flow import flow_of
-from threadviz.analysis.causes.one_thread import function_of
+from threadviz.analysis.causes.symbolic.flow import flow_of
+from threadviz.analysis.causes.symbolic.one_thread import function_of
 from threadviz.analysis.causes.what_if.formulas import (
     UNKNOWN,
     Access,

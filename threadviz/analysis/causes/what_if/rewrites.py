@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 from itertools import combinations
 from typing import Literal, NamedTuple
 
-from threadviz.analysis.causes.polynomials import AXES
+from threadviz.analysis.causes.symbolic.polynomials import AXES
 from threadviz.analysis.causes.what_if.formulas import (
     UNKNOWN,
     Access,

@@ -1,0 +1,1 @@
+"""Slips in how threads work together: barriers, races, and cells that nothing has set."""

@@ -1,0 +1,1 @@
+"""Slips that leave an output unwritten, an input unread or a value out of a result."""

@@ -1,0 +1,1 @@
+"""Slips that send an access to the wrong element, or outside its array."""

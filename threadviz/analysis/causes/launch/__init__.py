@@ -1,0 +1,1 @@
+"""Slips in a grid, a block or the shared bytes of a launch."""

@@ -1,0 +1,1 @@
+"""A kernel's indices, guards and loops as formulas. The rules read these, and nothing here names a cause."""
