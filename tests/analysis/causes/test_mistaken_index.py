@@ -265,6 +265,18 @@ def test_a_wrong_value_with_no_cause_says_what_it_is_made_from():
     assert finding.hint.startswith("`out[0]` is made from 3 elements from `a[0, 0]` to `a[0, 2]`. No thread reads")
 
 
+def test_a_missing_stride_is_the_one_that_the_kernel_uses_elsewhere():
+    source = """#define DEPTH 4
+    #define ROWS 4
+    __global__ void k(float *out, const float *in) {
+        int t = threadIdx.x / 3, col = threadIdx.x % 3;
+        float kept[ROWS];
+        for (int r = 0; r < ROWS; r++) kept[r] = DEPTH * in[(t * ROWS + r) * 3 + col];
+        for (int r = 0; r < ROWS; r++) { int row = t * ROWS + r; out[row * 3 + col] = kept[r]; }
+    }"""
+    assert Right(source, 1, 6, (24, 24), ()).trace("row = t * ROWS", "row = t").patches()[0].source == source
+
+
 def test_a_sum_that_is_overwritten():
     def sums(out, a):
         s = 0.0

@@ -49,6 +49,7 @@ d_out.copy_to_host(out)
 print(out)
 """
 ADD = "y = np.ones(8)\nd_y = cuda.to_device(y)\nadd[1, 8](d_x, d_y)\nprint(d_y.copy_to_host())\n"
+BOTH = ADD.replace("cuda.to_device(y)", "cuda.device_array(8)\nd_y.copy_to_device(y)")
 TOTAL = "d_sum = cuda.to_device(np.zeros(8))\nadd[1, 8](d_x, d_sum)\nprint(d_sum.copy_to_host())\n"
 COUNT = """hits_cpu = np.bincount([0] * 8, minlength=8)
 d_hits = cuda.to_device(np.zeros(8))
@@ -75,6 +76,7 @@ def _run(folder, text):
     [
         ("missing-copy", TWICE, "cuda.to_device(x)", "cuda.device_array_like(x)"),
         ("missing-copy", ADD, "cuda.to_device(y)", "cuda.device_array(8)"),
+        ("wrong-copy-target", BOTH, "d_y.copy_to_device(y)", "d_x.copy_to_device(y)"),
         ("missing-clear", TOTAL, "cuda.to_device(np.zeros(8))", "cuda.device_array(8)"),
         ("missing-clear", COUNT, "cuda.to_device(np.zeros(8))", "cuda.device_array(8)"),
         ("missing-copy-back", TWICE, "d_out.copy_to_host(out)\n", ""),

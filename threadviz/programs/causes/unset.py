@@ -12,7 +12,8 @@ from threadviz.model.host_call import HostCall
 from threadviz.model.marks import Mark
 from threadviz.model.mask import HostMask
 from threadviz.model.remedies.host_calls import FillBuffer
-from threadviz.patching.host_code.calls import code_of
+from threadviz.model.remedies.substitution import Substitute
+from threadviz.patching.host_code.calls import Code, code_of
 from threadviz.patching.host_code.placing import in_one_function
 from threadviz.patching.host_code.pointers import allocated_name
 from threadviz.patching.host_code.twins import Sources, copies_in, sources_for
@@ -112,6 +113,8 @@ def _never_set(scene: Scene, array: ArrayResult, buffer: DeviceBuffer, *, is_upd
     else:
         meant = sources.fetched or sources.named
     if len(meant) == 1 and allocation and (device := allocated_name(allocation)) and not buffer.is_managed:
+        if launch and (cause := _copied_astray(meant[0], device.text, launch)):
+            return cause
         statement = f"`{meant[0]}` is never copied to `{device.text}`. {capital(origin)} leaves that memory unset."
         remedy = FillBuffer(origin, scene.launch, meant[0])
         return _cause("missing-copy", origin, array, statement, _how_to_copy(python=python), remedy)
@@ -125,6 +128,21 @@ def _never_set(scene: Scene, array: ArrayResult, buffer: DeviceBuffer, *, is_upd
         return _cause("never-filled", origin, array, statement, "Fill it on the host before the launch.")
     statement = f"{start}, and the data is never copied to it."
     return _cause("missing-copy", origin, array, statement, _how_to_copy(python=python))
+
+
+def _copied_astray(host: str, device: str, launch: Code) -> Cause | None:
+    """The data that is meant for `device` goes to a buffer which another copy fills too."""
+    copies = [copy for copy in copies_in(launch.function) if copy.call.start < launch.node.start]
+    for copy in (each for each in copies if each.source == host and each.target != device):
+        if other := next((each for each in copies if each.target == copy.target and each.source != host), None):
+            call = launch.at(copy.call)
+            statement = (
+                f"The copy on {call.where} sends `{host}` to `{copy.target}`, which is also given `{other.source}`. "
+                f"Nothing is copied to `{device}`."
+            )
+            remedy = Substitute(call.span, copy.target, device)
+            return Cause("wrong-copy-target", (call.span,), statement, f"Copy it to `{device}`.", (remedy,))
+    return None
 
 
 def _only_adds(scene: Scene, array: ArrayResult) -> bool:

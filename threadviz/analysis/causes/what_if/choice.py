@@ -1,8 +1,9 @@
 """Picks, of the rewrites after which everything fits, the one that the author meant."""
 
 import math
+import re
 from collections.abc import Callable, Hashable, Sequence
-from itertools import combinations
+from itertools import combinations, permutations
 
 from threadviz.analysis.causes.symbolic.flow import flow_of
 from threadviz.analysis.causes.what_if.formulas import (
@@ -45,7 +46,7 @@ def rivals(model: Model) -> list[list[Outcome]]:
         groups = [
             group for group in groups if group[0].rewrite.form != Form.TERM or is_compound(group[0].rewrite.use.mention)
         ]
-    for merit in (_moves_with_loops, _steps_by_rows, _keeps_variables_in_use, _keeps_to_one_axis):
+    for merit in (_moves_with_loops, _steps_by_rows, _keeps_variables_in_use, _keeps_to_one_axis, _repeats_a_product):
         best = _best(model, [outcome for group in groups for outcome in group], merit)
         groups = [group for group in groups if any(outcome in best for outcome in group)]
     if len(groups) > _MOST_RIVALS:
@@ -118,6 +119,16 @@ def _keeps_to_one_axis(_: Model, outcome: Outcome) -> int:
     return (is_whole and global_axis(meant) is not None) - (not registers_in(meant, "block") <= threads)
 
 
+def _repeats_a_product(_: Model, outcome: Outcome) -> bool:
+    """Whether a variable gets the tile's size by which the kernel multiplies it elsewhere, as in `row * TM`."""
+    rewrite, token = outcome.rewrite, outcome.rewrite.use.mention.token
+    if rewrite.form != Form.TERM or len(rewrite.new) > 1 or not token.text.isidentifier():
+        return False
+    orders = (r" *\* *".join(map(re.escape, factors)) for factors in permutations(rewrite.new[0]))
+    is_written = re.search(rf"\b({'|'.join(orders)})\b", token.span.listing.text) is not None
+    return is_written and any(map(is_constant, _factors(rewrite.meant)))
+
+
 # What sets apart rewrites that do the same in this launch, because two sizes happen to be equal
 
 
@@ -133,6 +144,7 @@ def awkwardness(model: Model, outcome: Outcome) -> tuple[int, ...]:
         rewrite.form,
         len(rewrite.changes),
         rewrite.use.role == "limit",
+        not _repeats_a_product(model, outcome),
         -_affinity(model, outcome, size),
         any(product[-1].lstrip("-").isdigit() for product in rewrite.new),
         sum(
