@@ -230,6 +230,15 @@ def test_the_last_tile_of_a_product(backend):
     assert not tv.trace(product, (2, 2), (4, 4), (*arrays, 3), backend=backend).findings
 
 
+def test_the_last_tile_where_a_flat_block_is_split_into_rows():
+    body = """int row = t / 4, col = t % 4, tiles = (n + %d) / 4;
+    for (int p = 0; p < tiles; p++) if (p * 4 + col < n) s += a[row * n + p * 4 + col];
+    out[t] = s;"""
+    faulty, right = (trace_c(body.replace("%d", spare), 1, 16, (40, 16), 10) for spare in "03")
+    assert (unread(faulty).severity, right.findings) == ("warning", [])
+    assert "Round it up, to `(n + 3) / 4` = 3" in unread(faulty).hint
+
+
 def total(a, out):
     i = cuda.grid(1)
     if i < a.size:

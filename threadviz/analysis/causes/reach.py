@@ -37,11 +37,6 @@ def value_at(value: Polynomial, point: Point) -> int:
     return int(value.constant + sum(factor * point.get(atom, 0) for (atom,), factor in value.terms.items()))
 
 
-def is_known(value: Polynomial) -> bool:
-    """Whether a point is all that it takes to work out the value."""
-    return all(atom.kind in _POINT_KINDS for atom in value.atoms)
-
-
 @dataclass(frozen=True)
 class Limit:
     """What keeps an access from going further in one direction: the size of the grid or of a block, or a guard."""
@@ -75,10 +70,13 @@ class Limit:
 
 
 class Reach:
-    """An access to a global array, with each loop's counters put in terms of its trip."""
+    """An access to a global array, with each loop's counters put in terms of its trip.
 
-    def __init__(self, context: HintContext, access: SymbolicAccess) -> None:
-        self.access, self._context = access, context
+    `further_axes` are values that a point holds too, such as the row and the column of a thread in a flat block.
+    """
+
+    def __init__(self, context: HintContext, access: SymbolicAccess, further_axes: Uses = frozenset()) -> None:
+        self.access, self._context, self._further_axes = access, context, further_axes
         self.subscripts = [self._by_trips(index) for index in access.subscripts] or self._from_offset()
         self._axis_strides = [math.prod(access.extents[axis + 1 :]) for axis in range(len(self.subscripts))]
         self.index = sum(map(Polynomial.times, self.subscripts, self._axis_strides), Polynomial())
@@ -102,23 +100,27 @@ class Reach:
                 value += (in_trip - Polynomial(0, {(atom,): 1})).times(factor)
         return value
 
+    def _is_known(self, value: Polynomial) -> bool:
+        """Whether a point is all that it takes to work out the value."""
+        return all(atom.kind in _POINT_KINDS or atom in self._further_axes for atom in value.atoms)
+
     @cached_property
     def guards(self) -> list[Guard]:
         return [replace(guard, excess=self._by_trips(guard.excess)) for guard in self.access.guards]
 
     @cached_property
     def _known_guards(self) -> list[Guard]:
-        return [guard for guard in self.guards if guard.understood and is_known(guard.excess)]
+        return [guard for guard in self.guards if guard.understood and self._is_known(guard.excess)]
 
     @property
     def is_linear(self) -> bool:
         """Whether a point decides the element."""
-        return bool(self.subscripts) and all(map(is_known, self.subscripts))
+        return bool(self.subscripts) and all(map(self._is_known, self.subscripts))
 
     @property
     def is_plainly_guarded(self) -> bool:
         """Whether a point decides if the access is made, but for conditions that are the same for all threads."""
-        unknown = (guard for guard in self.guards if not (guard.understood and is_known(guard.excess)))
+        unknown = (guard for guard in self.guards if not (guard.understood and self._is_known(guard.excess)))
         return not any(guard.excess.follows("thread", "block", "data") for guard in unknown)
 
     @property

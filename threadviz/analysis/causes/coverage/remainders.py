@@ -9,13 +9,14 @@ from threadviz.analysis.causes.context import HintContext
 from threadviz.analysis.causes.launch.launch_causes import rounded_up
 from threadviz.analysis.causes.reach import BLOCKS, GRID_SIZES, THREADS, Coverage, Limit, Reach
 from threadviz.analysis.causes.sizes import constant_named, size_named
-from threadviz.analysis.causes.symbolic.polynomials import AXES, built_in_atom
+from threadviz.analysis.causes.symbolic.polynomials import AXES, Polynomial, built_in_atom
 from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause
 from threadviz.model.marks import Mark
 from threadviz.model.remedies.launches import Cover
 from threadviz.model.remedies.loops import CoverWithLoop, RoundShareUp
 
+_SPLITS = ("//", "quotient", "%", "remainder_of", ">>", "shift_right", "&")
 _PAIR = 2  # a kernel that swaps or sorts pairs rightly leaves an odd element where it is
 
 
@@ -29,6 +30,19 @@ class _Tiling(NamedTuple):
 def dropped_remainder(coverage: Coverage, reach: Reach) -> Cause | None:
     """The cause of either sort of remainder."""
     return _partial_tile(coverage, reach) or _uneven_shares(coverage, reach)
+
+
+def partial_tile_of_flat_block(coverage: Coverage, reach: Reach) -> Cause | None:
+    """The same for tiles whose rows and columns are `threadIdx.x / side` and `threadIdx.x % side`."""
+    context, thread = coverage.context, Polynomial.of(THREADS[0])
+    operations = context.kernel_accesses.operations.items()
+    sides = frozenset(
+        atom for atom, (op, left, right) in operations if op in _SPLITS and left == thread and not right.terms
+    )
+    if not sides & reach.index.atoms or coverage.origin[THREADS[0]]:  # a point takes them to be 0, as in thread 0
+        return None
+    flat = Reach(context, reach.access, sides)
+    return _partial_tile(coverage, flat) if flat.is_regular else None
 
 
 def _partial_tile(coverage: Coverage, reach: Reach) -> Cause | None:
@@ -88,7 +102,7 @@ def _tile_cause(context: HintContext, reach: Reach, limit: Limit, tiling: _Tilin
         advice = f"It takes `{trips}` = {cover.needed:,} tiles to cover them all."
         return Cause("short-loop", places, f"{subject} stops early: {tiles}.", advice, remedies)
     has_inner_loop = reach.access.loops[-1:] != places or len(reach.access.loops) > 1
-    if not (_is_tile_of_threads(context, reach, limit) or (remedies and has_inner_loop)):
+    if not (_is_tile_of_threads(context, reach, limit) or (remedies and (has_inner_loop or looser))):
         statement = f"{subject} is rounded down: it takes {tile:,} at a time, and covers {covered}."
         return Cause("short-loop", places, statement, "Do the rest one by one.")
     guard = "" if looser else ", and add a guard"

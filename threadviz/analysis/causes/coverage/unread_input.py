@@ -8,7 +8,7 @@ import math
 from collections.abc import Iterator
 
 from threadviz.analysis.causes.context import HintContext, first_cause, ruling
-from threadviz.analysis.causes.coverage.remainders import dropped_remainder
+from threadviz.analysis.causes.coverage.remainders import dropped_remainder, partial_tile_of_flat_block
 from threadviz.analysis.causes.coverage.short_launches import shortfall_cause, shortfalls
 from threadviz.analysis.causes.indexing.mistaken_index import overlapping_stride
 from threadviz.analysis.causes.indexing.offsets import block_offset, grid_for_block
@@ -39,6 +39,7 @@ def unread_by_slip(context: HintContext, array: ArrayResult) -> Cause | None:
     return (
         overflow_leaves(reads)
         or first_cause(rule(reads, reach) for rule in rules for reach in regular)
+        or first_cause(partial_tile_of_flat_block(reads, reach) for reach in reads.reaches)
         or first_cause(_height_for_width(reads, reach) for reach in reads.reaches)
         or certainly_tight(context, array.view, "read")
         or _too_few_threads(reads)

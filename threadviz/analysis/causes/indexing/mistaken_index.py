@@ -15,6 +15,7 @@ from threadviz.backends.placed_array import PlacedArray
 from threadviz.model.cause import Cause
 from threadviz.model.finding import Finding, cause_of, with_cause
 from threadviz.model.remedies.launches import FlattenBlock, ResizeBlock, SwapGridAndBlock, SwapGridAxes
+from threadviz.model.remedies.loops import CoverWithLoop
 
 if TYPE_CHECKING:
     from threadviz.analysis.causes.what_if.search import Model
@@ -35,9 +36,10 @@ def with_mistaken_index(context: HintContext, findings: Sequence[Finding]) -> li
     faults = [each for each in findings if each.severity != "note" and each.kind in (*_CLASHES, *_GAPS, _WRONG_VALUE)]
     if not faults or any(_blames_the_block(cause_of(each)) for each in faults):
         return None
-    if all((known := cause_of(each)) and known.kind == "grid-rounded-down" for each in faults):
-        return None  # its holes are exactly the last, partial block's, so there is nothing left to search for
-    is_sound = blames_a_guard(first_cause(map(cause_of, faults))) and not any(each.kind in _GAPS for each in faults)
+    known = first_cause(map(cause_of, faults))
+    if _is_rounding(known) and all(_is_rounding(cause_of(each)) for each in faults if each.kind != _WRONG_VALUE):
+        return None  # the gaps are exactly the last, partial block's or tile's, so there is nothing to search for
+    is_sound = blames_a_guard(known) and not any(each.kind in _GAPS for each in faults)
     if is_sound and not _only_inputs_clash(context, faults):
         return None
     from threadviz.analysis.causes.what_if import choice, naming, search  # a right kernel does without these
@@ -82,6 +84,14 @@ def _only_inputs_clash(context: HintContext, faults: Sequence[Finding]) -> bool:
 
 def _has_remedy(cause: Cause | None, *kinds: type) -> bool:
     return cause is not None and any(isinstance(remedy, kinds) for remedy in cause.remedies)
+
+
+def _is_rounding(cause: Cause | None) -> bool:
+    """Whether the count of blocks, or of a loop's tiles, is rounded down."""
+    if cause is None:
+        return False
+    loops = (each for each in cause.remedies if isinstance(each, CoverWithLoop))
+    return cause.kind == "grid-rounded-down" or any(each.cover.is_rounded_down for each in loops)
 
 
 def _blames_the_block(cause: Cause | None) -> bool:
