@@ -20,6 +20,8 @@ def is_defined_at(document: Document, code: str, place: Node) -> bool:
     """Whether all the variables in some code have their values at a place. A name that is defined nowhere is global."""
     function = place.enclosing("function")
     parameters = {name for each in (function.all("parameter") if function else []) for name in each.names()}
+    if function and (around := function.parent) and around.kind == "other" and around.text.startswith("template"):
+        parameters |= variables_in(document.text[around.start : function.start])
     everywhere = document.root.walk("variable", "parameter", "assignment", "loop")
     local = {name for node in everywhere if node.enclosing("function") for name in set_by(node)}
     return all(

@@ -159,17 +159,18 @@ class _Reader:
         fitting = [shift for shift in written if (steps - shift) % room == 0]
         return min(fitting, key=abs, default=steps - round(steps / room) * room)
 
-    def _oddness(self, coordinates: list[Coordinate]) -> tuple[int, ...]:
+    def _oddness(self, coordinates: list[Coordinate]) -> tuple[float, ...]:
         """What ranks the readings of an index: rows and columns kept apart, then names for them, then detail.
 
         What is left is `r * n` against `r` in steps of `n`. It is the one that a guard tests, or else the latter.
+        Last, the narrowest column wins, since a wider one has taken in part of the row.
         """
         unnamed = sum(not (each.room_name and self._formula.code(each.unit)) for each in coordinates)
         ends_unknown = any(math.isinf(each.high - each.low) for each in coordinates)
         first = coordinates[0]
         is_tested = any(guard.excess.terms == first.unit.terms for guard in self._access.guards)
         mixed = sum(map(self._mixes_axes, coordinates))
-        return mixed, ends_unknown, unnamed, -len(coordinates), not is_tested, -first.stride
+        return mixed, ends_unknown, unnamed, -len(coordinates), not is_tested, -first.stride, first.high - first.low
 
     def _mixes_axes(self, coordinate: Coordinate) -> bool:
         axes = {atom.axis for atom in coordinate.unit.atoms if atom.kind == "thread"}
@@ -177,14 +178,15 @@ class _Reader:
 
 
 def _covers(rest: Polynomial, parts: list[_Part]) -> Iterator[list[_Part]]:
-    """The choices of parts that hold each atom of `rest` once."""
+    """The choices of parts that hold each atom of `rest` once, no two with the same stride."""
     if not rest.terms:
         yield []
         return
     first = next(iter(rest.terms))
     for part in parts:
         if first in part.unit.terms and part.unit.atoms <= rest.atoms:
-            yield from ([part, *others] for others in _covers(rest - part.unit.times(part.stride), parts))
+            unlike = [each for each in parts if each.stride != part.stride]
+            yield from ([part, *others] for others in _covers(rest - part.unit.times(part.stride), unlike))
 
 
 def _nest(parts: list[_Part], extent: int) -> bool:

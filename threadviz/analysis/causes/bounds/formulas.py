@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Callable, Iterator
-from itertools import combinations
+from itertools import combinations, product
 from typing import NamedTuple
 
 from threadviz.analysis.causes.context import HintContext
@@ -83,6 +83,17 @@ def _part_sums(node: ast.expr) -> Iterator[ast.expr]:
                 yield total
 
 
+def _pointer_moves(access: SymbolicAccess) -> list[str]:
+    """The code that C's `p += ...`, `p = a + ...` and `p = &a[...]` add to the pointer of an access.
+
+    It only suggests parts: each is worked out anew at the access, and counts only if the index holds it.
+    """
+    if not (pointer := re.match(r"(?:atomic\w+\(\W*)?(\w+)\[", access.site.text)):
+        return []
+    move = rf"\b{pointer[1]}\s*(?:\+=|=\s*\w+\s*\+)([^;]+);|\b{pointer[1]}\s*=\s*&\w+\[([^;]+)\];"
+    return [added or subscript for added, subscript in re.findall(move, access.site.span.listing.text)]
+
+
 class Formula:
     """The text of an access, with the definitions of the variables in it."""
 
@@ -93,9 +104,9 @@ class Formula:
         """The code for each value in it that varies. That nearest to the access is kept."""
         self.constants: dict[str, int] = {}
         """The names in it that stand for one number, such as `cols` and `RADIUS`."""
-        texts = [access.site.text]
-        for text in texts:
-            texts += [each for each in self._read(text) if each not in texts]
+        self._read_with_definitions([access.site.text])
+        if not context.python and len(access.subscripts) == 1 and (moves := _pointer_moves(access)):
+            self._add_moves(moves)
 
     def code(self, value: Polynomial) -> str | None:
         """The code for a value that varies. A variable is better than a formula."""
@@ -115,6 +126,23 @@ class Formula:
         if not any(each.start == Polynomial(-value) for each in self._context.kernel_accesses.counters.values()):
             return []
         return [name for loop in self._access.loops for name in _RADIUS.findall(loop.listing.line_text(loop.line))]
+
+    def _read_with_definitions(self, texts: list[str]) -> None:
+        for text in texts:
+            texts += [each for each in self._read(text) if each not in texts]
+
+    def _add_moves(self, moves: list[str]) -> None:
+        """Take in what was added to the pointer. After `c += top * n`, the row of `c[r * n + x]` is `top + r`."""
+        index, own = self._access.subscripts[0], dict(self.parts)
+        counters = [Polynomial.of(atom) for atom in index.atoms & self._context.kernel_accesses.counters.keys()]
+        self._read_with_definitions([*moves, *filter(None, map(self.code, counters))])
+        in_subscript = {atom for value in own for atom in value.atoms}
+        starts = {value: code for value, code in self.parts.items() if in_subscript.isdisjoint(value.atoms)}
+        for (start, start_code), (step, step_code) in product(starts.items(), own.items()):
+            total, left, right = start + step, parsed(start_code), parsed(step_code)
+            held = Polynomial(0, {each: index.terms.get(each, 0) for each in total.terms})
+            if left and right and held.multiple_of(total.varying) > 0:
+                self.parts.setdefault(total, ast.unparse(ast.BinOp(left, ast.Add(), right)))
 
     def _read(self, text: str) -> Iterator[str]:
         """Take in the parts of some code, and give the definitions of its variables."""
@@ -144,8 +172,20 @@ class Formula:
 
     def _named(self, name: str) -> Polynomial | None:
         if not (found := _BUILT_IN.fullmatch(name)):
-            return self._access.names[name].value if name in self._access.names else None
+            return self._access.names[name].value if name in self._access.names else self._constant(name)
         launch, (register, letter) = self._context.launch, found.groups()
         if register.endswith("Idx"):
             return built_in(register, letter)
         return Polynomial((launch.block if register == "blockDim" else launch.grid)[AXES.index(letter)])
+
+    def _constant(self, name: str) -> Polynomial | None:
+        """The value of a macro or a template's parameter that was seen only on the way to other accesses."""
+        if (
+            self._context.python
+            or not name.isupper()
+            or any(each.detail == name for each in self._context.kernel.sites)
+        ):
+            return None
+        seen = (each.names[name] for each in self._context.kernel_accesses.accesses if name in each.names)
+        values = {value for value, span in seen if span.listing == self._access.site.span.listing}
+        return values.pop() if len(values) == 1 and not any(each.terms or each.uses for each in values) else None

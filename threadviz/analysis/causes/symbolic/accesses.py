@@ -208,8 +208,21 @@ class KernelAccesses:
             return tuple(map(self._evaluator.number, ref.subscripts))
         if self._recording.kernel.language != "c":
             return ()
+        for (atom,), factor in offset.terms.items():
+            if factor % view.itemsize and (moved := self._by_named_counter(atom)):
+                offset += (moved - Polynomial.of(atom)).times(factor)
         index = offset.over(Polynomial(view.itemsize))
         return (index,) if index.times(view.itemsize) == offset else ()
+
+    def _by_named_counter(self, atom: Atom) -> Polynomial | None:
+        """The offset of a pointer that each trip moves, as `a += TILE` does, in terms of the loop's own counter."""
+        named = [each.value for each in self._names.values()]
+        for other, counter in self.counters.items():
+            if self.trips[other] == self.trips.get(atom) and Polynomial.of(other) in named:
+                start, step = self.counters[atom]
+                if step.constant % counter.step.constant == 0:
+                    return start + (Polynomial.of(other) - counter.start).times(step.constant // counter.step.constant)
+        return None
 
     def _adds_to_old_value(self, stored: Polynomial, site: Site, view: PlacedArray | None) -> bool:
         loads = (self._loads.get(atom) for (atom,), factor in stored.terms.items() if factor == 1)
