@@ -139,6 +139,8 @@ class _Writer:
         loads = (node for node in statement.walk("subscript") if node.role != "array" and array_of(node) in arrays)
         if any(node not in self._accesses for node in loads):
             return []
+        if self._guard.for_accesses_alone and _is_only_store(statement, self._tiles):
+            return []  # a thread that left it out would seem to have lost its work
         if _is_update(statement) or _replaces_a_default(statement):
             stretch = [statement, *_its_count(statement, arrays)]
         elif self._guard.for_accesses_alone or any(map(self._stores_a_result, stretch := with_its_users(statement))):
@@ -179,6 +181,15 @@ def _is_update(statement: Node) -> bool:
         return bool(value and re.search("atomic", called(value)))
     target, new = value.child("target"), value.child("value")
     return value.operator != "=" or bool(target and new and any(each.code == target.code for each in new.walk()))
+
+
+def _is_only_store(statement: Node, tiles: Tiles) -> bool:
+    """Whether a statement makes its function's one store to some global array."""
+    function = statement.enclosing("function")
+    targets = (each.child("target") for each in (function.walk("assignment") if function else ()))
+    stores = [each for each in targets if each and each.kind == "subscript" and array_of(each) not in tiles.names]
+    arrays = [array_of(each) for each in stores]
+    return any(statement.contains(each) and arrays.count(array_of(each)) == 1 for each in stores)
 
 
 def _assignment(statement: Node) -> Node | None:

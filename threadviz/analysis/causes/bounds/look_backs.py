@@ -5,7 +5,7 @@ from threadviz.analysis.causes.bounds.survey import Survey
 from threadviz.analysis.causes.bounds.written import as_written, guard_words, quoted, tested
 from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
 from threadviz.analysis.causes.symbolic.conditions import Guard
-from threadviz.analysis.causes.symbolic.polynomials import Polynomial
+from threadviz.analysis.causes.symbolic.polynomials import Polynomial, built_in
 from threadviz.analysis.wording import words
 from threadviz.model.cause import Cause
 from threadviz.model.kernel import Space
@@ -14,6 +14,8 @@ from threadviz.model.remedies.guarding import AddGuards, Comparison, CorrectTest
 
 def look_back(survey: Survey, access: SymbolicAccess, index: Polynomial) -> Cause | None:
     """The cause for a negative index `t - d`. Its guard is put as `t >= d`, which suits unsigned numbers too."""
+    if cause := _block_before(survey, access, index):
+        return cause
     context, own = survey.context, Polynomial(max(index.constant, 0), index.added.terms)
     minuend, subtrahend = context.name(access, own), context.name(access, own - index)
     if not (minuend and subtrahend and own.terms and access.view and access.site.op == "read"):
@@ -33,6 +35,34 @@ def look_back(survey: Survey, access: SymbolicAccess, index: Polynomial) -> Caus
         return Cause(KIND, places, statement, f"Guard `{needed}`, or load a halo.")
     guards = (NewGuard((needed,), (quoted_access(access),), for_accesses_alone=True),)
     return Cause(KIND, places, statement, f"Guard `{needed}`.", (AddGuards(guards, tile_names(survey), "narrows"),))
+
+
+def _block_before(survey: Survey, access: SymbolicAccess, index: Polynomial) -> Cause | None:
+    """A load of `totals[blockIdx.x - 1]`, from an array with a place for each block, that block 0 makes too."""
+    context, block = survey.context, built_in("blockIdx", "x")
+    if index != block - Polynomial(1) or access.site.op != "read" or access.array.space != Space.GLOBAL:
+        return None
+    if access.extents != (context.launch.grid[0],) or any(each.excess.atoms == block.atoms for each in access.guards):
+        return None
+    name = context.name(access, block) or context.builtin("blockIdx", 0)
+    needed = Comparison(name, ">", "0")
+    statement = words.sentence(
+        f"{context.kernel.where(access.site.span)} has no guard for the first block: block 0 has no block before it, "
+        f"so the index of `{access.site.text}` is -1"
+    )
+    if _starts_with_zero(survey, access):  # as an exclusive scan does, in which each block wants its own place
+        advice = f"Guard `{needed}`, or index with `{name}` if each block's own place holds what it needs."
+        return Cause(KIND, (access.site.span,), statement, advice)
+    guards = (NewGuard((needed,), (quoted_access(access),), for_accesses_alone=True),)
+    remedy = AddGuards(guards, tile_names(survey), "changes")  # the last place rightly stays unread
+    return Cause(KIND, (access.site.span,), statement, f"Guard `{needed}`.", (remedy,))
+
+
+def _starts_with_zero(survey: Survey, access: SymbolicAccess) -> bool:
+    """Whether block 1 finds 0 in the first element."""
+    recording = survey.context.recording
+    made = recording.replay.accesses(recording.threads_of(1), view=access.view) if access.extents[0] > 1 else ()
+    return all(each.value == 0 for each in made if each.site == access.site)
 
 
 def _on_the_global_index(
