@@ -94,3 +94,25 @@ def tiled(a):
 )
 def test_the_barrier_that_is_missing_is_named(present, said):
     assert said in hint(tiled, 1, 4, 4, constants={present: True})
+
+
+def test_swaps_that_overlap_are_told_no_barrier_and_no_second_array():
+    def in_global(a):
+        i = cuda.grid(1)
+        if i + 1 < a.size:
+            left, right = a[i], a[i + 1]
+            a[i] = right + 1
+            a[i + 1] = left + 1
+
+    def in_shared(a):
+        s, t = cuda.shared.array(5, float32), cuda.threadIdx.x
+        s[t] = -t
+        cuda.syncthreads()
+        if t < 4 and s[t] > s[t + 1]:
+            left = s[t]
+            s[t] = s[t + 1]
+            s[t + 1] = left
+        cuda.syncthreads()
+        a[t] = s[t]
+
+    assert hint(in_global, 1, 5, 5) == hint(in_shared, 1, 5, 5) == ""

@@ -33,6 +33,8 @@ def raced(context: HintContext, witness: Witness) -> Cause | None:
         return _same_store(context, write, witness, updates=witness.updates or _follows_own_read(context, write))
     if _is_own_element(context, write, other):  # so the fault is that two threads have one index
         return _same_store(context, write, witness, updates=other.position < write.position)
+    if _both_would_store(context, write, other, witness):
+        return None  # neither a barrier nor a second array would keep the two stores apart
     if _in_different_blocks(differences) or may_cross_blocks(context, write, other):
         return between_blocks(context, write, other)
     if write.view and context.recording.invalid_accesses(write.view):
@@ -78,6 +80,18 @@ def _is_own_element(context: HintContext, write: SymbolicAccess, read: SymbolicA
         return False
     unshared = [guard for guard in write.guards + read.guards if guard not in write.guards or guard not in read.guards]
     return _same_index(write, read) and all(guard.of_loop or guard.excess.follows("data") for guard in unshared)
+
+
+def _both_would_store(context: HintContext, write: SymbolicAccess, read: SymbolicAccess, witness: Witness) -> bool:
+    """Whether the thread that reads the element has a store to it in the same step, as where two swaps overlap."""
+    if read.site.op != "read" or read.position > write.position:
+        return False
+    barriers = context.kernel_accesses.barriers
+    if write.loops and witness.writer.trips != witness.other.trips and all(b.loops != write.loops for b in barriers):
+        return False  # they meet in different trips, which a barrier would keep apart
+    stores = (each for each in context.kernel_accesses.accesses if each.view is write.view and each.site.op == "write")
+    beside = (each for each in stores if each.guards == write.guards and each.subscripts != write.subscripts)
+    return any(each.position > read.position and each.subscripts == read.subscripts for each in beside)
 
 
 def _follows_own_read(context: HintContext, write: SymbolicAccess) -> bool:
