@@ -23,7 +23,7 @@ def propose(monkeypatch):
 
     def set_proposals(*changes, guesses=()):
         monkeypatch.setattr(proposals, "for_causes", lambda trial: [(trial.faults[0], list(written(trial, changes)))])
-        monkeypatch.setattr(proposals, "guesses", lambda trial: written(trial, guesses))
+        monkeypatch.setattr(proposals, "guesses", lambda trial: list(written(trial, guesses)))
 
     return set_proposals
 

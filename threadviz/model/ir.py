@@ -499,3 +499,10 @@ def located(node: AnyNode, span: Span) -> AnyNode:
     if node.span is not NOWHERE:
         return node
     return with_children(node, lambda child: located(child, span), span=span)
+
+
+def uncast(node: Expr) -> Expr:
+    """An expression without the conversions around it."""
+    while isinstance(node, Cast):
+        node = node.value
+    return node

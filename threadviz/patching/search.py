@@ -3,18 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 from threadviz.model.finding import Finding
 from threadviz.patching import proposals
 from threadviz.patching.budget import Budget, OutOfTimeError
 from threadviz.patching.edits import Proposal, edited
 from threadviz.patching.trial import OtherSize, Subject, Trial
-from threadviz.patching.work import does_the_work, give_the_same, touches_everything
+from threadviz.patching.work import does_the_work
 
 _MOST_MENDS = 3
 _MOST_STEPS = 5  # proposals in one patch
-_MOST_GUESSES = 32  # with more to choose from, those that were not tried might have been as good
+_MOST_GUESSES = 33  # each takes a run
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,6 @@ class _Search:
     def __init__(self, subject: Subject, budget: Budget) -> None:
         self._subject, self._budget = subject, budget
         self._tried = {subject.original.texts}
-        self._broken_off = 0
 
     def from_attempt(self, attempt: _Attempt) -> list[Mend]:
         """Follow the causes first. Only where that leads nowhere, guess."""
@@ -64,17 +62,13 @@ class _Search:
         return self._guessed(attempt)
 
     def _guessed(self, attempt: _Attempt) -> list[Mend]:
-        """A guess has no cause to speak for it. So `expect` must, or else no other guess may give other values."""
-        guesses, broken_off = list(islice(proposals.guesses(attempt.trial), _MOST_GUESSES + 1)), self._broken_off
-        if attempt.trial.expected:
-            outcomes = (each for guess in guesses for each in self._outcomes(attempt, [guess]))
-            return list(islice((each for each in outcomes if isinstance(each, Mend)), 1))
-        if len(guesses) > _MOST_GUESSES:
+        """The first guess that holds. No cause speaks for a guess, so the values in `expect` must."""
+        if not attempt.trial.expected:
             return []
-        mends = [each for each in self._outcomes(attempt, guesses) if isinstance(each, Mend)]
-        mends = [mend for mend in mends if touches_everything(mend.trial)]
-        agree = all(give_the_same(mends[0].trial, other.trial) for other in mends[1:])
-        return mends[:1] if agree and self._broken_off == broken_off else []
+        for guess in proposals.guesses(attempt.trial)[:_MOST_GUESSES]:
+            if mends := [each for each in self._outcomes(attempt, [guess]) if isinstance(each, Mend)]:
+                return mends
+        return []
 
     def _outcomes(self, attempt: _Attempt, proposed: Iterable[Proposal]) -> list[Mend | _Attempt]:
         """What comes of each proposal, leaving out those that cannot be run or that throw work away."""
@@ -87,7 +81,6 @@ class _Search:
             try:
                 outcome = self._outcome((*attempt.steps, proposal), texts)
             except OutOfTimeError:
-                self._broken_off += 1
                 continue
             if outcome:
                 outcomes.append(outcome)

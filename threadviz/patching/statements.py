@@ -6,6 +6,7 @@ import numpy as np
 
 from threadviz.model.remedies.starting_values import Neutral
 from threadviz.patching.document import Document
+from threadviz.patching.style import all_of
 from threadviz.patching.syntax.node import Node
 
 _OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
@@ -65,7 +66,7 @@ def conjuncts(document: Document, test: Node, *, negated: bool = False) -> list[
 def negation(document: Document, test: Node) -> str:
     """The code for the opposite of a test on integers."""
     if parts := conjuncts(document, test, negated=True):
-        return (" and " if document.python else " && ").join(code for _, code in parts)
+        return all_of(document, [code for _, code in parts])
     return f"not ({test.text})" if document.python else f"!({test.text})"
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Iterator
 
-import numpy as np
-
 from threadviz.analysis.checks.unwritten import form_a_border
 from threadviz.analysis.result import ArrayResult
 from threadviz.model.marks import Mark
@@ -58,17 +56,3 @@ def does_the_work(before: Trial, after: Trial, effects: Collection[Effect]) -> b
         return True
     # Spare threads miss an output too. An index that misses only an input, and skips part of it, is itself the slip.
     return any(old.oob_writes for old, _ in pairs) or all(_is_covered(new) for old, new in pairs if old.oob_reads)
-
-
-def touches_everything(trial: Trial) -> bool:
-    """Whether no launch leaves an element of any of its arrays alone."""
-    return all(_is_covered(array) for result in trial.launches.values() for array in result.global_arrays)
-
-
-def give_the_same(one: Trial, other: Trial) -> bool:
-    """Whether two trials print the same and store the same."""
-    return one.output == other.output and all(
-        np.array_equal(mine.records.values(), its.records.values(), equal_nan=mine.dtype.kind in "fc")
-        for mine, its in _pairs(one, other)
-        if mine.stored
-    )

@@ -24,7 +24,7 @@ from threadviz.patching.proposals import (
     updates,
     widening,
 )
-from threadviz.patching.proposals.proposer import Guesser, Writers
+from threadviz.patching.proposals.proposer import Writers
 from threadviz.patching.trial import Trial
 
 _WRITERS: Writers = {
@@ -44,7 +44,6 @@ _WRITERS: Writers = {
     **transfers.WRITERS,
     **updates.WRITERS,
 }
-_GUESSERS: tuple[Guesser, ...] = (guessing.guess,)
 
 
 def for_causes(trial: Trial) -> Iterator[tuple[Finding, list[Proposal]]]:
@@ -55,9 +54,9 @@ def for_causes(trial: Trial) -> Iterator[tuple[Finding, list[Proposal]]]:
             yield fault, [proposal for writer in writers for proposal in _safely(writer)]
 
 
-def guesses(trial: Trial) -> Iterator[Proposal]:
-    for guesser in _GUESSERS:
-        yield from _safely(partial(guesser, trial))
+def guesses(trial: Trial) -> list[Proposal]:
+    """Small edits that might mend a trial's faults, where no cause says which is right."""
+    return _safely(partial(guessing.guess, trial))
 
 
 def _safely(propose: Callable[[], Iterable[Proposal]]) -> list[Proposal]:

@@ -23,7 +23,7 @@ _LOOSER = {"<": "<=", ">": ">="}
 
 def guess(trial: Trial) -> Iterator[Proposal]:
     """The likeliest come first."""
-    for result in trial.launches.values() if trial.expected else ():
+    for result in trial.launches.values():
         functions = [(document, function) for document in trial.documents for function in _run(document, result)]
         leaves_input = any(0 < array.count(Mark.READ) < array.size for array in result.global_arrays)
         for rule in (_sums, _shortened_loops, _transposed_cells, *([_longer_loops] if leaves_input else [])):

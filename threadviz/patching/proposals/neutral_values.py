@@ -7,7 +7,8 @@ from typing import Literal
 from threadviz.model import ir
 from threadviz.model.remedies.guarding import Tiles
 from threadviz.patching.document import Document
-from threadviz.patching.proposals.stretches import COOPERATION, array_of, called, cooperates, set_by
+from threadviz.patching.proposals.stretches import COOPERATION, called, cooperates, set_by
+from threadviz.patching.statements import root_name
 from threadviz.patching.syntax.node import Node
 
 Combination = Literal["sum", "product", "max", "min", "other"]
@@ -50,7 +51,7 @@ def _receiving(node: Node, tiles: Collection[str]) -> set[str]:
     """The variable or the tile that a node's value goes into."""
     receiver = _receiver(node)
     target = receiver.child("target") if receiver else None
-    return (set_by(receiver) if receiver else set()) | ({array_of(target)} & set(tiles) if target else set())
+    return (set_by(receiver) if receiver else set()) | ({root_name(target)} & set(tiles) if target else set())
 
 
 def _uses(document: Document, load: Node, tiles: Collection[str]) -> Iterator[tuple[Node, Combination | None]]:
@@ -143,7 +144,9 @@ def _is_shared(uses: Collection[Node], load: Node, tiles: Collection[str]) -> bo
     function = load.enclosing("function")
     has_warp_calls = bool(function and re.search(r"shfl|ballot|syncthreads_|(?i:warp)\w*\(|atomic", function.text))
     branches = (use.statement for use in uses if use.statement and use.statement.kind == "if")
-    decides_a_store = any(array_of(node) in tiles for each in branches for node in each.walk() if node.role == "target")
+    decides_a_store = any(
+        root_name(node) in tiles for each in branches for node in each.walk() if node.role == "target"
+    )
     return has_warp_calls or decides_a_store or any(_receiving(use, tiles) & set(tiles) for use in uses)
 
 

@@ -10,7 +10,6 @@ from threadviz.patching.edits import Edit, Proposal
 from threadviz.patching.proposals.neutral_values import neutral_value
 from threadviz.patching.proposals.proposer import Writers
 from threadviz.patching.proposals.stretches import (
-    array_of,
     called,
     can_enclose,
     is_defined_at,
@@ -20,6 +19,7 @@ from threadviz.patching.proposals.stretches import (
     whole_work,
     with_its_users,
 )
+from threadviz.patching.statements import root_name
 from threadviz.patching.style import all_of, c_header, if_statement
 from threadviz.patching.syntax.node import Node
 from threadviz.patching.writing import enclose, insert_before, replace
@@ -135,8 +135,8 @@ class _Writer:
             if can_enclose(self._document, stretch, self._tiles.names, self._accesses):
                 return stretch
             raise _NoSafeGuardError
-        arrays = {array_of(node) for node in within}
-        loads = (node for node in statement.walk("subscript") if node.role != "array" and array_of(node) in arrays)
+        arrays = {root_name(node) for node in within}
+        loads = (node for node in statement.walk("subscript") if node.role != "array" and root_name(node) in arrays)
         if any(node not in self._accesses for node in loads):
             return []
         if self._guard.for_accesses_alone and _is_only_store(statement, self._tiles):
@@ -187,9 +187,9 @@ def _is_only_store(statement: Node, tiles: Tiles) -> bool:
     """Whether a statement makes its function's one store to some global array."""
     function = statement.enclosing("function")
     targets = (each.child("target") for each in (function.walk("assignment") if function else ()))
-    stores = [each for each in targets if each and each.kind == "subscript" and array_of(each) not in tiles.names]
-    arrays = [array_of(each) for each in stores]
-    return any(statement.contains(each) and arrays.count(array_of(each)) == 1 for each in stores)
+    stores = [each for each in targets if each and each.kind == "subscript" and root_name(each) not in tiles.names]
+    arrays = [root_name(each) for each in stores]
+    return any(statement.contains(each) and arrays.count(root_name(each)) == 1 for each in stores)
 
 
 def _assignment(statement: Node) -> Node | None:
@@ -230,11 +230,11 @@ def _value_made_of(loads: Sequence[Node]) -> Node | None:
 
 def _as_its_neighbours(load: Node) -> str | None:
     """What the author uses where another load from this array fails its guard: a number, a name or the centre."""
-    function, array = load.enclosing("function"), array_of(load)
+    function, array = load.enclosing("function"), root_name(load)
     for choice in function.walk("conditional", "if") if function else ():
         arms = [_value_of(arm) for arm in choice.all("then") + choice.all("else")]
         values = [arm for arm in arms if arm]
-        if len(values) == 2 and any(arm.kind == "subscript" and array_of(arm) == array for arm in values):
+        if len(values) == 2 and any(arm.kind == "subscript" and root_name(arm) == array for arm in values):
             plain = (arm for arm in values if not any(arm.walk("arithmetic")) and not re.search(r"\[\d+\]", arm.code))
             fallback = min(plain, key=lambda arm: arm.kind == "subscript", default=load)
             if fallback.code == load.code:

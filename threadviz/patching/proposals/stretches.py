@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from threadviz.patching.document import Document
+from threadviz.patching.statements import root_name
 from threadviz.patching.syntax.node import Node
 
 COOPERATION = re.compile(r"syncthreads|syncwarp|shfl|_sync\b|\bsync\b|ballot|activemask")
@@ -38,11 +39,6 @@ def set_by(node: Node) -> set[str]:
     return {item.text for target in targets for item in target.all("item") or [target] if item.kind == "name"}
 
 
-def array_of(node: Node) -> str:
-    """The name at the root of `a[i][j]` or of `a[i].x`."""
-    return next((each.text for each in node.walk("name")), "")
-
-
 def called(call: Node) -> str:
     function = call.child("function")
     return function.text if function else ""
@@ -75,7 +71,7 @@ def can_enclose(document: Document, stretch: Sequence[Node], tiles: Collection[s
     for node in (each for statement in stretch for each in statement.walk("variable", "assignment")):
         target = node.child("target")
         if target and target.kind != "name" and target.kind != "tuple":
-            if array_of(target) in later & set(tiles) and node.operator == "=" and target not in guarded:
+            if root_name(target) in later & set(tiles) and node.operator == "=" and target not in guarded:
                 return False
         elif any(_is_needed_later(document, node, name, stretch) for name in set_by(node)) or (
             node.operator not in ("", "=")

@@ -141,7 +141,7 @@ def _stage(outline: Outline, node: ir.Node, carried: dict[str, Stage]) -> Stage 
 
 def _extreme(outline: Outline, condition: ir.Expr, kept: list[ir.Expr], carried: dict[str, Stage]) -> Stage:
     """What `if a > b: b = a` and its like make of a value. `kept` are the values that are taken if the test holds."""
-    test = _uncast(condition)
+    test = ir.uncast(condition)
     if isinstance(test, ir.Logical) and test.op == "and":
         side = test.right if carried.keys() & variables_in(test.right) else test.left
         return _extreme(outline, side, kept, carried)
@@ -155,13 +155,9 @@ def _extreme(outline: Outline, condition: ir.Expr, kept: list[ir.Expr], carried:
     return "maximum" if greater else "minimum"
 
 
-def _uncast(node: ir.Expr) -> ir.Expr:
-    return _uncast(node.value) if isinstance(node, ir.Cast) else node
-
-
 def _origin(outline: Outline, node: ir.Expr) -> ir.Expr | str:
     """What is equal for two mentions of one value: the text of an element that is read, or else the expression."""
-    node = _uncast(node)
+    node = ir.uncast(node)
     if not isinstance(node, ir.Local):
         return node
     loads = [each for each in outline.assignments.get(node.name, ()) if each in outline.sites]

@@ -181,12 +181,6 @@ class KernelFormulas:
     """The line on which a variable of the user's is given each value."""
 
 
-def uncast(node: ir.Expr) -> ir.Expr:
-    while isinstance(node, ir.Cast):
-        node = node.value
-    return node
-
-
 def number(value: int) -> Given:
     return Given(ir.integer(value))
 

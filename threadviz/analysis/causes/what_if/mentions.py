@@ -16,7 +16,6 @@ from threadviz.analysis.causes.what_if.formulas import (
     Mention,
     Token,
     bare,
-    uncast,
 )
 from threadviz.model import ir
 from threadviz.model.kernel import Kernel
@@ -108,7 +107,7 @@ class Mentions:
 
     def around(self, node: ir.Expr, value: Formula, variables: Mapping[str, Formula]) -> Formula:
         """A node's value, inside a mention if its text is a token. `variables` are those of its own function."""
-        text, columns, leaf = code_at(self._kernel, node.span), columns_of(self._kernel, node.span), uncast(node)
+        text, columns, leaf = code_at(self._kernel, node.span), columns_of(self._kernel, node.span), ir.uncast(node)
         if not (text and columns) or node.type.kind not in "iu":
             return value
         token, scope = self._token(node.span, columns[0], text), self._scope(node.span, variables)

@@ -18,7 +18,6 @@ from threadviz.analysis.causes.what_if.formulas import (
     Trip,
     bare,
     number,
-    uncast,
 )
 from threadviz.analysis.causes.what_if.mentions import Mentions
 from threadviz.analysis.causes.what_if.values import CONDITIONS, FUNCTIONS, PROGRESSIONS
@@ -89,7 +88,7 @@ class _Reader:
     def _block(self, body: ir.Body) -> bool:
         """Read the statements, and say whether any thread may get to their end."""
         for statement in body:
-            self._in_prologue &= isinstance(statement, ir.Let) and isinstance(uncast(statement.value), Leaf)
+            self._in_prologue &= isinstance(statement, ir.Let) and isinstance(ir.uncast(statement.value), Leaf)
             match statement:
                 case ir.Exit() | ir.Fail() | ir.Break() | ir.Continue():
                     return False
@@ -135,7 +134,7 @@ class _Reader:
     def _let(self, let: ir.Let) -> None:
         value = UNKNOWN if let.declares else self._formula(let.value)
         for name, note in self._notes:
-            if note.span == let.span and uncast(note.result) == uncast(let.value):
+            if note.span == let.span and ir.uncast(note.result) == ir.uncast(let.value):
                 self._notes.remove((name, note))
                 self._hold(name, let.span, let.target.name)
                 self._definitions[value] = let.span
@@ -154,7 +153,7 @@ class _Reader:
         offset, array = self._formula(ref.offset), int(handle.node.value.real)
         if self._kernel.language == "python" and array and self._kernel.array(array).space == Space.GLOBAL:
             self._mentions.learn_shape(handle.node, len(subscripts))
-        copies = isinstance(statement, ir.Store) and uncast(statement.value) in self._loaded
+        copies = isinstance(statement, ir.Store) and ir.uncast(statement.value) in self._loaded
         self._accesses.append(
             Access(site, array, ref.dtype.itemsize, offset, subscripts, self._guards, self._loops, copies)
         )
