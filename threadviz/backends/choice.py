@@ -13,6 +13,14 @@ from threadviz.model.errors import BackendError
 
 _OLDEST_GPU = (7, 0)  # before it, a warp's threads cannot wait at different places
 
+_only_interpreter = False
+
+
+def interpret_everything() -> None:
+    """From now on, "auto" and "cpu" mean the interpreter. This is for a browser, which has no Numba."""
+    global _only_interpreter
+    _only_interpreter = True
+
 
 @cache
 def _gpu() -> tuple[Device | None, str]:
@@ -61,7 +69,7 @@ def choose(backend: str) -> tuple[Device, str]:
     """The backend to run on, with the GPU's name or the reason for the CPU."""
     if backend not in ("auto", "cpu", "cuda", "python"):
         raise BackendError(f'backend is "auto", "cpu", "cuda" or "python", not {backend!r}.')
-    if backend == "python":
+    if backend == "python" or (_only_interpreter and backend != "cuda"):
         return Interpreter(), "the interpreter was asked for"
     import numba  # only the interpreter does without it
 

@@ -48,7 +48,7 @@ _CUDA_REFUSALS = {
     "cg.this_grid": _GRID_SYNC,
     "fp16": ("`cuda.fp16`", "Ordinary operators work on float16 elements."),
 }
-_CUDA_PATHS = {
+CUDA_PATHS = {
     prefix for path in (*_CUDA_NUMBERS, *CUDA_CALLS, *_CUDA_REFUSALS) for prefix in (path, path.partition(".")[0])
 }
 
@@ -61,7 +61,7 @@ def _cuda_modules() -> list[ModuleType]:
 def _paths_in(module: ModuleType) -> dict[int, str]:
     """The kernel-side names by identity, for those who import them one by one. The simulator has none."""
     found = {}
-    for path in _CUDA_PATHS:
+    for path in CUDA_PATHS:
         with suppress(AttributeError):
             found[id(operator.attrgetter(path)(module))] = path
     return found
@@ -75,14 +75,14 @@ def _advice(name: str) -> str:
     """Numba's spelling of an unknown name that lacks `cuda.`, is CUDA C's, or differs only in case and underscores."""
     if name == "cuda":
         return "Import it: `from numba import cuda`."
-    paths = [path for path in sorted(_CUDA_PATHS - _CUDA_REFUSALS.keys()) if _letters(path) == _letters(name)]
+    paths = [path for path in sorted(CUDA_PATHS - _CUDA_REFUSALS.keys()) if _letters(path) == _letters(name)]
     return f"In Numba, write `cuda.{paths[0]}`." if paths else ""
 
 
 def _cuda_value(lowering: Lowering, path: str) -> Value:
     if path in _CUDA_REFUSALS:
         raise lowering.refusal(*_CUDA_REFUSALS[path])
-    if path not in _CUDA_PATHS:
+    if path not in CUDA_PATHS:
         raise lowering.error(f"There is no `cuda.{path}`. {_advice(path)}".strip())
     return _CUDA_NUMBERS.get(path, Const(CudaName(path)))
 
@@ -146,7 +146,7 @@ def lower_attribute(lowering: Lowering, node: ast.Attribute) -> Value:
             value = _of_number(lowering, owner, name)
         case Const(CudaName(path)):
             value = _cuda_value(lowering, f"{path}.{name}")
-        case Const(ModuleType() as module) if name in _CUDA_PATHS and module in _cuda_modules():
+        case Const(ModuleType() as module) if name in CUDA_PATHS and module in _cuda_modules():
             value = _cuda_value(lowering, name)
         case Const(ModuleType() | type() | np.dtype() as known):
             thing = lowering.outside.attribute(known, name)

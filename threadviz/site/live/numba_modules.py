@@ -1,0 +1,77 @@
+"""Takes the place of Numba, which has no build for the browser.
+
+The front end reads a kernel's text, and knows `cuda.grid` and its like only by their identity. So they need only exist.
+"""
+
+import sys
+from functools import cache
+from types import ModuleType
+from typing import Any, NoReturn
+
+from threadviz.api.jit import Jitted, stand_in_for_jit
+from threadviz.frontends.python.names import CUDA_PATHS
+from threadviz.model.errors import UnsupportedError
+from threadviz.site.live import numba_types
+
+_HOST_CALLS = (
+    *("to_device", "device_array", "device_array_like", "managed_array", "mapped_array", "pinned_array", "pinned"),
+    *("synchronize", "stream", "event", "reduce", "is_available", "detect", "get_current_device", "select_device"),
+)
+
+
+def _refuse(what: str) -> NoReturn:
+    raise UnsupportedError(f"{what} needs Numba, which a page does not have. Give the kernel NumPy arrays.")
+
+
+class _Name:
+    """A name that means something only inside a kernel."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+
+    def __call__(self, *_: Any, **__: Any) -> NoReturn:
+        _refuse(f"Outside a kernel, `{self._path}`")
+
+
+class _Function(Jitted):
+    """What a `jit` decorator gives. Outside a kernel it is the plain function."""
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.py_func(*arguments, **keywords)
+
+    def __getitem__(self, launch: Any) -> NoReturn:
+        _refuse(f"A launch of `{self.py_func.__name__}` by the code itself")
+
+
+def _module(name: str, **members: Any) -> ModuleType:
+    module = sys.modules[name] = ModuleType(name)
+    vars(module).update(members, __path__=[])
+    return module
+
+
+def _library(name: str) -> ModuleType:
+    """A module that has a function of any name. The front end refuses those that it does not know."""
+
+    @cache
+    def function(wanted: str) -> _Name:
+        if wanted.startswith("_"):
+            raise AttributeError(wanted)
+        return _Name(wanted)
+
+    return _module(name, __getattr__=function)
+
+
+def _cuda(jit: Any) -> ModuleType:
+    cuda = _module("numba.cuda", jit=jit, **{name: _library(f"numba.cuda.{name}") for name in ("random", "libdevice")})
+    for path in (*sorted(CUDA_PATHS), *_HOST_CALLS):  # an owner sorts before its attributes
+        owner, _, name = path.rpartition(".")
+        setattr(getattr(cuda, owner) if owner else cuda, name, _Name(f"cuda.{path}"))
+    return cuda
+
+
+def install() -> None:
+    """From now on, `import numba` gives the stand-in."""
+    jit, named = stand_in_for_jit(_Function), numba_types.named_types()
+    classes = {name: getattr(numba_types, name) for name in ("Array", "Tuple", "UniTuple")}
+    types = _module("numba.types", **named, **classes)
+    _module("numba", **named, types=types, cuda=_cuda(jit), jit=jit, njit=jit)
