@@ -22,6 +22,8 @@ _GROWTH = ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sqrt", "cbr
 _ROUNDING = ("floor", "ceil", "trunc")
 _OF_TWO = ("hypot", "copysign", "fmod", "nextafter")
 
+_FAST = ("sin", "cos", "tan", "exp", "exp10", "log", "log2", "log10", "pow")
+
 
 def _pair(name: str, lowering: Lowering, call: CallArguments) -> Value:
     return pair_of(lowering.hold(intrinsic(name, *take_numbers(lowering, call, "x"))))
@@ -63,11 +65,12 @@ def libdevice_calls(module: ModuleType) -> dict[object, Handler]:
     counts = dict.fromkeys((*_CIRCULAR, *_INVERSE, *_GROWTH, *_ROUNDING, "erf", "erfc", "tgamma", "lgamma"), 1)
     counts |= dict.fromkeys(("rsqrt", "rcbrt", "exp10", "sinpi", "cospi", "normcdf", "rint", "nearbyint", "logb"), 1)
     counts |= dict.fromkeys((*_OF_TWO, "atan2", "pow", "remainder", "fmin", "fmax", "fdim"), 2) | {"fma": 3}
+    forms = (("{}", ir.FLOAT64, counts), ("{}f", ir.FLOAT32, counts), ("fast_{}f", ir.FLOAT32, _FAST))
     return {
-        getattr(module, spelled): partial(_typed, name, count, real)
-        for name, count in counts.items()
-        for spelled, real in ((name, ir.FLOAT64), (f"{name}f", ir.FLOAT32), (f"fast_{name}f", ir.FLOAT32))
-        if hasattr(module, spelled)
+        getattr(module, spelled): partial(_typed, name, counts[name], real)
+        for form, real, names in forms
+        for name in names
+        if hasattr(module, spelled := form.format(name))
     }
 
 

@@ -13,10 +13,22 @@ from threadviz.frontends.python.names import CUDA_PATHS
 from threadviz.model.errors import UnsupportedError
 from threadviz.site.live import numba_types
 
+# Numba has these too. Their use is refused, and without them it would be taken for a slip of the pen.
 _HOST_CALLS = (
     *("to_device", "device_array", "device_array_like", "managed_array", "mapped_array", "pinned_array", "pinned"),
     *("synchronize", "stream", "event", "reduce", "is_available", "detect", "get_current_device", "select_device"),
+    *("mapped", "mapped_array_like", "pinned_array_like", "as_cuda_array", "default_stream", "event_elapsed_time"),
+    *("close", "current_context", "gpus", "list_devices", "profile_start", "profile_stop", "declare_device"),
 )
+_VECTOR_PREFIXES = (
+    *(f"{sign}{name}" for sign in ("", "u") for name in ("char", "short", "int", "long", "longlong")),
+    *(f"{sign}int{bits}x" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    *("float", "double", "float32x", "float64x"),
+)
+_UNTRACED = ("match_all_sync", "match_any_sync", *(f"{each}{n}" for each in _VECTOR_PREFIXES for n in range(1, 5)))
+_OUTSIDE_CUDA = ("vectorize", "guvectorize", "stencil", "cfunc", "prange", "literal_unroll", "typeof", "from_dtype")
+_ONLY_IN_TYPES = ("float16", "f2")
+_WARNINGS = ("NumbaWarning", "NumbaPerformanceWarning", "NumbaDeprecationWarning", "NumbaPendingDeprecationWarning")
 
 
 def _refuse(what: str) -> NoReturn:
@@ -31,6 +43,8 @@ class _Name:
 
     def __call__(self, *_: Any, **__: Any) -> NoReturn:
         _refuse(f"Outside a kernel, `{self._path}`")
+
+    __getitem__ = __call__
 
 
 class _Function(Jitted):
@@ -63,7 +77,7 @@ def _library(name: str) -> ModuleType:
 
 def _cuda(jit: Any) -> ModuleType:
     cuda = _module("numba.cuda", jit=jit, **{name: _library(f"numba.cuda.{name}") for name in ("random", "libdevice")})
-    for path in (*sorted(CUDA_PATHS), *_HOST_CALLS):  # an owner sorts before its attributes
+    for path in (*sorted(CUDA_PATHS), *_HOST_CALLS, *_UNTRACED):  # an owner sorts before its attributes
         owner, _, name = path.rpartition(".")
         setattr(getattr(cuda, owner) if owner else cuda, name, _Name(f"cuda.{path}"))
     return cuda
@@ -72,6 +86,14 @@ def _cuda(jit: Any) -> ModuleType:
 def install() -> None:
     """From now on, `import numba` gives the stand-in."""
     jit, named = stand_in_for_jit(_Function), numba_types.named_types()
-    classes = {name: getattr(numba_types, name) for name in ("Array", "Tuple", "UniTuple")}
+    classes = {name: getattr(numba_types, name) for name in ("Array", "Tuple", "UniTuple", "CPointer")}
     types = _module("numba.types", **named, **classes)
-    _module("numba", **named, types=types, cuda=_cuda(jit), jit=jit, njit=jit)
+    sys.modules["numba.core.types"] = types
+    # Much code begins by silencing a warning, with a filter or with a setting.
+    warnings = {name: type(name, (Warning,), {}) for name in _WARNINGS}
+    errors, config = _module("numba.core.errors", **warnings), _module("numba.core.config")
+    core = _module("numba.core", types=types, errors=errors, config=config)
+    modules = {"core": core, "types": types, "errors": errors, "config": config, "cuda": _cuda(jit)}
+    exported = {name: each for name, each in named.items() if name not in _ONLY_IN_TYPES}
+    others = {name: _Name(f"numba.{name}") for name in _OUTSIDE_CUDA}
+    _module("numba", **modules, **exported, **warnings, **others, jit=jit, njit=jit)

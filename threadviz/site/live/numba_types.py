@@ -18,7 +18,7 @@ _ALIASES = {
     "uint16": ("ushort", "u2"),
     "uint32": ("uintc", "u4"),
     "uint64": ("uintp", "uint", "ulong", "ulonglong", "size_t", "u8"),
-    "float16": (),
+    "float16": ("f2",),
     "float32": ("f4",),
     "float64": ("double", "f8"),
     "complex64": ("c8",),
@@ -55,7 +55,7 @@ class Type:
 
 
 class Array(Type):
-    def __init__(self, dtype: Type, ndim: int, layout: str) -> None:
+    def __init__(self, dtype: Type, ndim: int, layout: str, **_: bool) -> None:
         super().__init__(f"array({dtype}, {ndim}d, {layout})")
         self.dtype, self.ndim, self.layout = dtype, ndim, layout
 
@@ -69,6 +69,11 @@ class Tuple(Type):
 class UniTuple(Tuple):
     def __init__(self, dtype: Type, count: int) -> None:
         super().__init__((dtype,) * count)
+
+
+class CPointer(Type):
+    def __init__(self, dtype: Type) -> None:
+        super().__init__(f"{dtype}*")
 
 
 class NoneType(Type): ...
@@ -87,7 +92,7 @@ class Complex(Type): ...
 
 
 def named_types() -> dict[str, Type]:
-    """The types that both `numba` and `numba.types` have, by name."""
+    """The types of numbers, and `void`, by their names in `numba.types`."""
     kinds = {"b": Boolean, "i": Integer, "u": Integer, "f": Float, "c": Complex}
     found: dict[str, Type] = dict.fromkeys(("void", "none"), NoneType("none"))
     for name, aliases in _ALIASES.items():
