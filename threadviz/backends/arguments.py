@@ -148,7 +148,7 @@ def _read(name: str, value: Any, arrays: list[ArrayArgument], scalars: list[Numb
     if isinstance(value, tuple):
         return TupleType(tuple(_read(f"{name}[{n}]", item, arrays, scalars) for n, item in enumerate(value)))
     if isinstance(value, NUMBERS):
-        number = np.asarray(value)
+        number = _as_number(value)
         if number.dtype == object:
             raise KernelError(f"`{name}` is too large for a 64-bit integer.")
         check_dtype(name, number.dtype)
@@ -161,6 +161,12 @@ def _read(name: str, value: Any, arrays: list[ArrayArgument], scalars: list[Numb
     check_dtype(name, array.dtype)
     arrays.append(array)
     return _array_type(array)
+
+
+def _as_number(value: Any) -> NDArray[Any]:
+    """Python's integer is an `int64` wherever it fits one. On a 32-bit machine, NumPy would make it narrower."""
+    number = np.asarray(value)
+    return number.astype(np.int64) if isinstance(value, int) and number.dtype.kind == "i" else number
 
 
 def convert_scalar(name: str, value: np.generic, dtype: np.dtype[Any]) -> np.generic:

@@ -67,7 +67,7 @@ class Marks:
             search.RUNS: np.column_stack([columns[starts], lengths]).ravel(),
         }
         words = uploaded(self.device, np.concatenate(list(lists.values()), dtype=np.int64))
-        offsets = np.cumsum([0, *map(len, lists.values())]) * layout.WORD + words.address
+        offsets = np.cumsum([0, *map(len, lists.values())], dtype=np.int64) * layout.WORD + words.address
         height, width = len(row_bands) - 1, len(column_bands) - 1
         output = self.device.allocate(height * width, zeroed=False)
         fields = {search.OUTPUT: output.address, search.WIDTH: width, search.ELEMENTS: math.prod(self.shape)}

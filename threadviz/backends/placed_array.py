@@ -49,7 +49,7 @@ class PlacedArray:
 
     def index_at(self, offset: int) -> Index:
         """The index of the element at a byte offset, as `indices_at` gives it."""
-        return tuple(self.indices_at(np.array([offset]))[0].tolist())
+        return tuple(self.indices_at(np.array([offset], np.int64))[0].tolist())
 
     def indices_at(self, offsets: NDArray[np.int64]) -> Indices:
         """The elements at these byte offsets. Before the start and past the end, the slowest axis carries on."""

@@ -47,7 +47,9 @@ class SiteEvent:
     def landed_index(self, view: PlacedArray) -> Index:
         """Where an access to `view` went, once Numba has counted negative subscripts from the end."""
         index = self.written_index(view)
-        return tuple(view.wrapped(np.array([index]))[0].tolist()) if view.has_subscripts_at(self.site) else index
+        return (
+            tuple(view.wrapped(np.array([index], np.int64))[0].tolist()) if view.has_subscripts_at(self.site) else index
+        )
 
 
 class Divergence(NamedTuple):

@@ -72,7 +72,7 @@ class Setting:
             return np.full(shape, self.fill == ONES, dtype)
         values: NDArray[Any]
         if self.fill == INDICES:
-            values = random.permutation(size) % max(evaluate(self.below, known, what)[0], 1)
+            values = random.permutation(size).astype(np.int64) % max(evaluate(self.below, known, what)[0], 1)
         elif self.fill == RANDOM and dtype.kind in "fc":
             values = random.random(size)
         elif self.fill == RANDOM:

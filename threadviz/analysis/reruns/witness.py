@@ -93,7 +93,7 @@ class _ElementHistory:
             group = np.unique(keys, return_inverse=True)[1]
             # A plain store races with any access, and an atomic with any that is not atomic.
             for stores, partners in ((self._plain, np.ones(count, bool)), (self._atomic, ~self._safe_beside_atomics)):
-                lowest, highest = np.full(count, np.iinfo(np.int64).max), np.full(count, -1)
+                lowest, highest = np.full(count, np.iinfo(np.int64).max), np.full(count, -1, np.int64)
                 np.minimum.at(lowest, group[partners], owner[partners])
                 np.maximum.at(highest, group[partners], owner[partners])
                 racing |= stores & ((lowest[group] < owner) | (highest[group] > owner))

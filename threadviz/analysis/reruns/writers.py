@@ -123,7 +123,7 @@ class WriterSearch:
 
 def _tabled(places: Ints, threads: Ints) -> WriterTable:
     """The table of some writes, each of which has a place and a thread."""
-    pairs = np.sort(places << 32 | threads)
+    pairs = np.sort(places.astype(np.int64) << 32 | threads)
     pairs = pairs[np.diff(pairs, prepend=-1) != 0]
     distinct, first, totals = np.unique(pairs >> 32, return_index=True, return_counts=True)
     ranks = np.tile(np.arange(NAMED), (len(distinct), 1))

@@ -10,6 +10,12 @@ from threadviz.model.ir import RNG_STATE
 _NAMES = ("bool", "float16", "float32", "float64", "complex64", "complex128")
 NUMERIC = {np.dtype(name) for name in (*_NAMES, *(f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)))}
 
+AS_WIDE_AS_A_POINTER = {
+    **dict.fromkeys(("int", "int_", "intp"), np.int64),
+    **dict.fromkeys(("uint", "uintp"), np.uint64),
+}
+"""By NumPy's names for them. A GPU's pointers have 64 bits, though those of the machine that traces may have 32."""
+
 
 def numba_class(thing: object) -> str:
     """The name of its class if that is Numba's. Each flavour has classes of its own, with the same names."""
@@ -20,7 +26,9 @@ def dtype_of(thing: Any) -> np.dtype[Any] | None:
     """The numeric type that `thing` names, if it does."""
     if numba_class(thing) in ("Integer", "Float", "Complex", "Boolean"):
         thing = thing.name
-    python_type = any(thing is each for each in (bool, int, float, complex))
+    if thing is int or isinstance(thing, str):
+        thing = AS_WIDE_AS_A_POINTER.get("int" if thing is int else thing, thing)
+    python_type = any(thing is each for each in (bool, float, complex))
     if python_type or isinstance(thing, str | np.dtype) or (isinstance(thing, type) and issubclass(thing, np.generic)):
         with suppress(TypeError, ValueError, SyntaxError):
             dtype: np.dtype[Any] = np.dtype(thing)

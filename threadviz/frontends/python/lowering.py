@@ -317,5 +317,6 @@ def _immediate(number: Any) -> ir.Expr:
         return ir.Cast(_immediate(float(number)), type=ir.FLOAT16)
     if isinstance(number, np.generic):
         return ir.Immediate(number.item(), type=number.dtype)
-    needs_top_bit = isinstance(number, int) and number >= 2**63
-    return ir.Immediate(number, type=ir.UINT64 if needs_top_bit else np.dtype(type(number)))
+    if isinstance(number, int) and not isinstance(number, bool):
+        return ir.Immediate(number, type=ir.UINT64 if number >= 2**63 else ir.INT64)
+    return ir.Immediate(number, type=np.dtype(type(number)))

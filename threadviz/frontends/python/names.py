@@ -14,7 +14,7 @@ import numpy as np
 
 from threadviz.frontends.python import arrays
 from threadviz.frontends.python.cuda_calls import CUDA_CALLS, INDICES
-from threadviz.frontends.python.dtypes import NUMERIC
+from threadviz.frontends.python.dtypes import AS_WIDE_AS_A_POINTER, NUMERIC
 from threadviz.frontends.python.lowering import Lowering
 from threadviz.frontends.python.methods import ARRAY_METHODS, NUMBER_METHODS
 from threadviz.frontends.python.outside import MISSING, array_contents
@@ -148,6 +148,8 @@ def lower_attribute(lowering: Lowering, node: ast.Attribute) -> Value:
             value = _cuda_value(lowering, f"{path}.{name}")
         case Const(ModuleType() as module) if name in CUDA_PATHS and module in _cuda_modules():
             value = _cuda_value(lowering, name)
+        case Const(ModuleType() as module) if module is np and name in AS_WIDE_AS_A_POINTER and hasattr(np, name):
+            value = Const(AS_WIDE_AS_A_POINTER[name])
         case Const(ModuleType() | type() | np.dtype() as known):
             thing = lowering.outside.attribute(known, name)
             if thing is MISSING:

@@ -252,7 +252,7 @@ def either(left: Code, right: Code) -> Code:
 def steps_between(start: Code, stop: Code, step: Code) -> Code:
     """The length of a range, whose step is not 0."""
     if isinstance(start, int) and isinstance(stop, int) and isinstance(step, int):
-        return len(range(start, stop, step))
+        return max(-((start - stop) // step), 0)
     if step == 1:
         return intrinsic("greater", binary("-", stop, start), 0)
     return intrinsic("greater", ir.UnaryOp("-", binary("//", binary("-", start, stop), step)), 0)

@@ -73,8 +73,8 @@ class PanelCells(Cells):
 def _pooled(join: np.ufunc, plane: Pixels, columns: Ints, rows: Ints) -> Pixels:
     """The bytes of each patch of a plane, joined into one."""
     window = plane[rows[0] : rows[-1], columns[0] : columns[-1]]
-    by_column = join.reduceat(window, columns[:-1] - columns[0], axis=1)
-    return np.asarray(join.reduceat(by_column, rows[:-1] - rows[0], axis=0))
+    by_column = join.reduceat(window, (columns[:-1] - columns[0]).astype(np.intp), axis=1)
+    return np.asarray(join.reduceat(by_column, (rows[:-1] - rows[0]).astype(np.intp), axis=0))
 
 
 def _describe(panel: Panel, at: int, launch: Launch) -> list[str]:

@@ -27,7 +27,7 @@ _DEEPEST_LOOP = 6
 RANK = len(LAUNCH_AXES) + _DEEPEST_LOOP
 MOST_POINTS = 2**21
 """The most elements of one value."""
-_PROBED_TRIPS = np.array([0, *(2**power for power in range(18))])
+_PROBED_TRIPS = np.array([0, *(2**power for power in range(18))], np.int64)
 
 
 def _quotient(dividend: Array, divisor: Array) -> Array:
@@ -75,11 +75,11 @@ def along(axis: int, values: Array) -> Array:
     return values.reshape([-1 if each == axis else 1 for each in range(RANK)])
 
 
-def _single(value: float) -> Array:
-    return np.full((1,) * RANK, value)
+def _single(value: int) -> Array:
+    return np.full((1,) * RANK, value, np.int64)
 
 
-_TRUE = _single(value=True)
+_TRUE = np.ones((1,) * RANK, bool)
 
 
 class Effort:
@@ -145,7 +145,7 @@ class Values:
             case Given():
                 return self._given(formula.node)
             case Trip() if formula.depth < _DEEPEST_LOOP and formula.test.is_known:
-                return along(len(LAUNCH_AXES) + formula.depth, np.arange(self._trips(formula)))
+                return along(len(LAUNCH_AXES) + formula.depth, np.arange(self._trips(formula), dtype=np.int64))
         raise TooLargeError
 
     def _apply(self, function: Callable[..., Any], *operands: Array) -> Array:
@@ -159,7 +159,7 @@ class Values:
                 axes, sizes = (THREAD_AXES, launch.block) if node.name == "thread" else (BLOCK_AXES, launch.grid)
                 if sizes[node.axis] > MOST_POINTS:
                     raise TooLargeError
-                places = np.arange(sizes[node.axis])
+                places = np.arange(sizes[node.axis], dtype=np.int64)
                 is_sampled = self._is_sample and node.name == "block"
                 return along(axes[node.axis], np.union1d(places[:2], places[-2:]) if is_sampled else places)
             case ir.SpecialRegister():
@@ -177,7 +177,7 @@ class Values:
     def _trips(self, loop: Trip) -> int:
         """The most trips that any thread makes, and at least 1."""
         length = _PROBED_TRIPS[self._first_idle(loop, _PROBED_TRIPS)]
-        return max(self._first_idle(loop, np.arange(length + 1)), 1)
+        return max(self._first_idle(loop, np.arange(length + 1, dtype=np.int64)), 1)
 
     def _first_idle(self, loop: Trip, trips: Array) -> int:
         """The position of the first of these trips that no thread makes."""
