@@ -6,8 +6,8 @@ from string import Formatter
 import pytest
 
 pytest.importorskip("PIL")
-from threadviz.export.page import viewer_script
 from threadviz.export.payload import Payload
+from threadviz.export.scripts import bundled
 from threadviz.export.subject import Look
 
 MODULES = [file.read_text("utf-8") for file in (files("threadviz.export") / "static").iterdir() if ".js" in file.name]
@@ -17,13 +17,16 @@ TOP_LEVEL_NAME = re.compile(r"^(?:export )?(?:async )?(?:function|class|const|le
 def test_the_viewers_modules_can_share_one_scope():
     names = Counter(name for module in MODULES for name in TOP_LEVEL_NAME.findall(module))
     assert [name for name, count in names.items() if count > 1] == []
-    assert set(names) <= set(TOP_LEVEL_NAME.findall(viewer_script()))
-    assert not re.search(r"^(import|export) ", viewer_script(), re.MULTILINE)
+    assert set(names) <= set(TOP_LEVEL_NAME.findall(bundled("export/static/viewer.js")))
+    assert not re.search(r"^(import|export) ", bundled("export/static/viewer.js"), re.MULTILINE)
 
 
 def test_the_viewer_is_given_every_phrase_that_it_uses():
     phrases = Payload(Look()).data(None, ())["phrases"]
-    shared, by_access = (set(re.findall(rf"\b{name}\.(\w+)", viewer_script())) for name in ("phrases", "accessPhrases"))
+    shared, by_access = (
+        set(re.findall(rf"\b{name}\.(\w+)", bundled("export/static/viewer.js")))
+        for name in ("phrases", "accessPhrases")
+    )
     assert {"ZOOM_IN", "SHOW_EXAMPLE"} <= shared <= set(phrases)
     assert {"untouched"} <= by_access <= set(phrases["ACCESSES"]["reads"])
 

@@ -11,7 +11,8 @@ import threadviz as tv
 
 Image = pytest.importorskip("PIL.Image")
 pytest.importorskip("jinja2")
-from threadviz.export.drawing import length, prose, wrapped  # noqa: E402 - it needs Pillow and Jinja
+from threadviz.export.drawing import length, wrapped  # noqa: E402 - it needs Pillow and Jinja
+from threadviz.export.spans import prose  # noqa: E402
 
 RED, ORANGE, FIRST_BLOCK, WHITE = (0xD9, 0x2B, 0x3A), (0xF5, 0x9A, 0x23), (0x7F, 0xB2, 0xF0), (255, 255, 255)
 

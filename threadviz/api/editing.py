@@ -58,6 +58,12 @@ def language_of(text: str, default: Language) -> Language:
     return "c" if "__global__" in text else default
 
 
+def cleaned(text: str) -> str:
+    """A text with plain line ends and no byte order mark. One that is too long is refused."""
+    require_within("source_bytes", len(text.encode(errors="replace")), "The source has {} bytes")
+    return re.sub(r"\r\n?", "\n", text).replace("\ufeff", "")
+
+
 def edited_kernel(text: str, original: Any) -> KernelSource:
     """The kernel in `text`, which is Python or CUDA C.
 
@@ -66,12 +72,19 @@ def edited_kernel(text: str, original: Any) -> KernelSource:
     name is taken, or else the last.
     """
     source = read_kernel(original)
-    require_within("source_bytes", len(text.encode(errors="replace")), "The source has {} bytes")
-    text = re.sub(r"\r\n?", "\n", text).removeprefix("\ufeff")
+    text = cleaned(text)
     if language_of(text, source.language) == "python":
         found = python_kernels(text, _surroundings(source), source.listing.first_line)
         return read_kernel(found.get(source.name) or list(found.values())[-1])
     return _c_kernel(text, source)
+
+
+def edited_function(text: str, name: str, kernel: Any) -> Any:
+    """The function of this name in a Python text, or else its last. The text sees the globals of `kernel`."""
+    _, functions = _run_text(cleaned(text), _surroundings(read_kernel(kernel)), first_line=1)
+    if not functions:
+        raise KernelError(f"The text has no function. Write one with `def {name}`.")
+    return functions.get(name) or list(functions.values())[-1]
 
 
 def _c_kernel(text: str, source: KernelSource) -> KernelSource:
@@ -118,6 +131,17 @@ def _is_device_function(value: object) -> bool:
 
 def python_kernels(text: str, surroundings: Mapping[str, Any], first_line: int = 1) -> dict[str, Any]:
     """Run `text` among a copy of `surroundings`, and give the functions in it that are not device functions."""
+    module, functions = _run_text(text, surroundings, first_line)
+    called = {ast.unparse(node.func) for node in ast.walk(module) if isinstance(node, ast.Call)}
+    kernels = [name for name, function in functions.items() if not _is_device_function(function)]
+    if not kernels:
+        raise KernelError("The text has no kernel. Write one with `def`, or in CUDA C with `__global__`.")
+    uncalled = [name for name in kernels if name not in called]  # a helper may lack `device=True`
+    return {name: functions[name] for name in uncalled or kernels}
+
+
+def _run_text(text: str, surroundings: Mapping[str, Any], first_line: int) -> tuple[ast.Module, dict[str, Any]]:
+    """The tree of a text, and the functions that it has defined, by name."""
     from numba import cuda
 
     remembered = _RememberedSource("\n" * (first_line - 1) + textwrap.dedent(text))
@@ -148,9 +172,4 @@ def python_kernels(text: str, surroundings: Mapping[str, Any], first_line: int =
         raise KernelError(f"Line {lines[-1]} failed. {cause}", line=lines[-1]) from None
 
     defined = [node.name for node in module.body if isinstance(node, ast.FunctionDef) and node.name in names]
-    called = {ast.unparse(node.func) for node in ast.walk(module) if isinstance(node, ast.Call)}
-    kernels = [name for name in defined if not _is_device_function(names[name])]
-    if not kernels:
-        raise KernelError("The text has no kernel. Write one with `def`, or in CUDA C with `__global__`.")
-    uncalled = [name for name in kernels if name not in called]  # a helper may lack `device=True`
-    return {name: names[name] for name in uncalled or kernels}
+    return module, {name: names[name] for name in defined}

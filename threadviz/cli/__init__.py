@@ -2,7 +2,7 @@
 
 import typer
 
-from threadviz.cli import check, doctor, export, lab, links
+from threadviz.cli import check, doctor, export, lab, links, site
 
 __all__ = ["app"]
 
@@ -12,3 +12,4 @@ app.command()(doctor.doctor)
 app.command()(links.links)
 app.command()(check.check)
 app.command()(export.export)
+app.command()(site.site)

@@ -24,6 +24,8 @@ from threadviz.model.kernel import KernelSource
 from threadviz.model.launch import Dim3, as_dim3, rank
 from threadviz.model.limits import require_within
 
+_LANGUAGES = "Python or CUDA C"
+
 Judge = Callable[[Result], bool]
 """Whether a run meets all that the exercise asks of one."""
 
@@ -35,8 +37,8 @@ class Answer(ABC):
         self.problem = problem
 
     @abstractmethod
-    def instructions(self) -> str:
-        """The form of an answer, in a sentence."""
+    def instructions(self, languages: str = _LANGUAGES) -> str:
+        """The form of an answer, in a sentence. `languages` are those that a kernel may be in."""
 
     @abstractmethod
     def read(self, answer: Any) -> Any:
@@ -51,7 +53,7 @@ class Answer(ABC):
 
 
 class LaunchAnswer(Answer):
-    def instructions(self) -> str:
+    def instructions(self, languages: str = _LANGUAGES) -> str:
         return f"Answer with a function `launch({', '.join(self.problem.sizes or ())})` that returns `grid, block`."
 
     def read(self, answer: Any) -> Any:
@@ -80,11 +82,11 @@ class LaunchAnswer(Answer):
 
 
 class KernelAnswer(Answer):
-    def instructions(self) -> str:
+    def instructions(self, languages: str = _LANGUAGES) -> str:
         parameters = ", ".join(read_kernel(self.problem.kernel).parameters)
         arguments = Case.of(self.problem, dict(self.problem.sizes or {})).problem.args
         types = " and ".join(sorted({f"`{each.dtype}`" for each in arguments if getattr(each, "ndim", 0)}))
-        return f"Answer with a kernel, in Python or CUDA C, that takes `({parameters})`. The arrays hold {types}."
+        return f"Answer with a kernel, in {languages}, that takes `({parameters})`. The arrays hold {types}."
 
     def read(self, answer: Any) -> Any:
         if isinstance(answer, str) and "global" not in answer:
@@ -131,23 +133,24 @@ class IndexAnswer(KernelAnswer):
         super().__init__(problem)
         function = python_function(problem.kernel)
         if function is None:
-            self._starter = None
+            self.starter = None
+            """The function `index` that the kernel calls. A kernel in C has none."""
             found = re.search(r"\bINDEX\b", read_kernel(problem.kernel).listing.text) is not None
         else:
             outside = inspect.getclosurevars(function)
-            self._starter = python_function({**outside.globals, **outside.nonlocals}.get("index"))
-            found = self._starter is not None
+            self.starter = python_function({**outside.globals, **outside.nonlocals}.get("index"))
+            found = self.starter is not None
         if not found:
             raise KernelError("To ask for an index, the kernel must call a function `index`, or use a macro `INDEX`.")
 
-    def instructions(self) -> str:
-        if self._starter is None:
+    def instructions(self, languages: str = _LANGUAGES) -> str:
+        if self.starter is None:
             return "Answer with an expression for `INDEX`, as text."
         return f"Answer with a function `index({self._parameters})` that returns the thread's place in the array."
 
     @property
     def _parameters(self) -> str:
-        return ", ".join(inspect.signature(self._starter).parameters) if self._starter else ""
+        return ", ".join(inspect.signature(self.starter).parameters) if self.starter else ""
 
     def read(self, answer: Any) -> Any:
         if isinstance(answer, KernelSource | Module) or (isinstance(answer, str) and "{" in answer):
@@ -155,10 +158,10 @@ class IndexAnswer(KernelAnswer):
         if isinstance(answer, str):
             require_within("source_bytes", len(answer), "The index has {} characters")
             text = " ".join(answer.split()).removesuffix(";")
-            if self._starter is None:
+            if self.starter is None:
                 return {"INDEX": f"({text})"}
             answer = _as_function(text, self._parameters)
-        if self._starter is None or (function := python_function(answer)) is None:
+        if self.starter is None or (function := python_function(answer)) is None:
             raise KernelError(f"This exercise asks for an index. {self.instructions()}")
         if not any(isinstance(node, ast.Return) for node in ast.walk(read_definition(function).tree)):
             raise KernelError(f"`{function.__name__}` has no `return`.")  # else `out[None]` would fill the array

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from itertools import islice, product
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from threadviz.analysis.reruns.activity import thread_stats
 from threadviz.analysis.result import Result
@@ -110,6 +110,18 @@ class Exercise:
 
     def __repr__(self) -> str:
         return repr(Shown([self._problem.name or "Exercise", self._problem.story, self._answer.instructions()]))
+
+
+class ExerciseParts(NamedTuple):
+    """What another front end needs of an exercise, and users do not."""
+
+    answer: Answer
+    cases: Sequence[dict[str, int]]
+    hints: Sequence[str]
+
+
+def parts_of(exercise: Exercise) -> ExerciseParts:
+    return ExerciseParts(exercise._answer, exercise._cases, exercise._hints)  # noqa: SLF001 - see above
 
 
 def _is_empty(expect: Any) -> bool:

@@ -16,11 +16,12 @@ from threadviz.api.running import read_kernel
 from threadviz.api.trace import Trace
 from threadviz.course.answers import Answer, KernelAnswer
 from threadviz.course.case import Case
-from threadviz.model.finding import Finding, Severity, example_of
+from threadviz.model.finding import Severity, example_of
 from threadviz.model.launch import Launch, rank
 
 if TYPE_CHECKING:
     from threadviz.render.cells import Cells
+    from threadviz.render.values import ValueCells
 
 _MOST_FINDINGS = _MOST_INPUTS = 3
 
@@ -91,7 +92,7 @@ class Grade:
         result = self._result
         if result is None or result.ok:
             return repr(Shown([self._headline, self._fault or ""]))
-        return repr(Shown([self._headline, report(replace(result, findings=_without_hints(result.findings)))]))
+        return repr(Shown([self._headline, report(without_hints(result))]))
 
     @property
     def _headline(self) -> str:
@@ -110,7 +111,7 @@ class Grade:
 
         case, result = self._case, self._result
         ran = f"{_spelled(case)}: {_launched(result.launch)}." if case and result else ""
-        maps = _comparison(result) if result else [_target(case)] if case else []
+        maps: Sequence[Cells] = _comparison(result) if result else [_target(case)] if case else []
         if self._fault is None:
             return card(sentences=[Sentence("ok", self._headline)], maps=maps[1:], footer=f"Shown for {ran}")
         found = [Sentence(tone, text) for tone, text in (_faults(result) if result else ())]
@@ -120,6 +121,16 @@ class Grade:
         return card(title=self._headline, sentences=found or [Sentence("error", self._fault)], maps=maps, footer=footer)
 
 
+def verdict_of(grade: Grade) -> tuple[str, str]:
+    """A grade's headline, and what is wrong, if anything is."""
+    return grade._headline, grade._fault or ""  # noqa: SLF001 - users have its text and its card
+
+
+def task_maps(case: Case) -> list["ValueCells"]:
+    """What is given in a case, and last its target."""
+    return [*_inputs(case)[:_MOST_INPUTS], _target(case)]
+
+
 def task_page(problem: Problem, answer: Answer) -> str:
     from threadviz.export.exercise import card
 
@@ -127,7 +138,7 @@ def task_page(problem: Problem, answer: Answer) -> str:
     return card(
         title=problem.name or "Exercise",
         lines=[problem.story],
-        maps=[*_inputs(case)[:_MOST_INPUTS], _target(case)],
+        maps=task_maps(case),
         # A kernel that is to be fixed gets copied to a cell, where its lines count from 1.
         listing=replace(listing, first_line=1) if type(answer) is KernelAnswer else listing,
         footer=f"The target is for {_spelled(case)}, and other sizes are checked too. {answer.instructions()}",
@@ -145,9 +156,9 @@ def _launched(launch: Launch) -> str:
     return f"grid {grid}, block {block}"
 
 
-def _without_hints(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+def without_hints(result: Result) -> Result:
     """A hint knows nothing of the task: it would give the answer away, or advise a launch that the task rules out."""
-    return tuple(replace(finding, hint="", _cause=None) for finding in findings)
+    return replace(result, findings=tuple(replace(finding, hint="", _cause=None) for finding in result.findings))
 
 
 def _faults(result: Result) -> list[tuple[Severity, str]]:
@@ -165,7 +176,7 @@ def _arguments(problem: Problem) -> dict[str, Any]:
     return dict(zip(read_kernel(problem.kernel).parameters, problem.args, strict=False))
 
 
-def _inputs(case: Case) -> list["Cells"]:
+def _inputs(case: Case) -> list["ValueCells"]:
     """The arrays that start out with data in them."""
     from threadviz.render.values import ValueCells
 
@@ -176,7 +187,7 @@ def _inputs(case: Case) -> list["Cells"]:
     ]
 
 
-def _target(case: Case) -> "Cells":
+def _target(case: Case) -> "ValueCells":
     """Nothing is run for this, since a starter need not compile."""
     from threadviz.render.values import ValueCells
 

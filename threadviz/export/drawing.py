@@ -12,27 +12,17 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from threadviz.analysis.wording.report import printable
+from threadviz.export.spans import Face, TextSpan
 from threadviz.render import images
 from threadviz.render.palette import Pixels
 
-INK, MUTED = "#1f2430", "#5d6472"
 BASELINE = 0.36  # of the font size, below the middle of a line
-
-Face = Literal["plain", "bold", "code", "bold-code"]
 
 _FONT_FILES = {"plain": "Sans", "bold": "Sans-Bold", "code": "SansMono", "bold-code": "SansMono-Bold"}
 _MEASURING_SIZE = 200  # so large that rounding to pixels does not show in a length
 _POINTS_PER_INCH = 96
 _PALETTE_SIZE = 256  # the most colours that an indexed PNG can have
 _SIX_BITS = 0xFC
-
-
-class TextSpan(NamedTuple):
-    """Some text in one face and one colour."""
-
-    text: str
-    face: Face = "plain"
-    color: str = INK
 
 
 class TextLine(NamedTuple):
@@ -103,13 +93,6 @@ def _font(face: Face, size: float) -> ImageFont.FreeTypeFont:
 def length(spans: tuple[TextSpan, ...], size: float) -> float:
     """How wide some text is, at a font size."""
     return sum(_font(span.face, _MEASURING_SIZE).getlength(span.text) for span in spans) * size / _MEASURING_SIZE
-
-
-def prose(text: str, color: str = INK, *, bold: bool = False) -> tuple[TextSpan, ...]:
-    """The spans of a text in which code is in backticks."""
-    faces: tuple[Face, Face] = ("bold", "bold-code") if bold else ("plain", "code")
-    pieces = re.split("`([^`]*)`", printable(text).expandtabs(4))  # prose and code by turns
-    return tuple(TextSpan(piece, faces[at % 2], color) for at, piece in enumerate(pieces) if piece)
 
 
 def wrapped(spans: tuple[TextSpan, ...], size: float, width: float, most_lines: int) -> list[tuple[TextSpan, ...]]:

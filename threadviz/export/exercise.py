@@ -4,8 +4,9 @@ from base64 import b64encode
 from collections.abc import Sequence
 
 from threadviz.export import templates
-from threadviz.export.drawing import prose, to_png
+from threadviz.export.drawing import to_png
 from threadviz.export.picture import map_picture
+from threadviz.export.spans import prose
 from threadviz.export.subject import Sentence
 from threadviz.model.source import Listing
 from threadviz.render.cells import Cells

@@ -6,7 +6,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from threadviz.export import templates
-from threadviz.export.drawing import prose
+from threadviz.export.spans import prose
 from threadviz.model.source import Listing
 
 _CONTEXT_LINES = 2

@@ -4,6 +4,7 @@ Every word that the viewer shows is here: as a finished text, or as a phrase wit
 """
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import count
 from typing import Any, get_args
 
@@ -18,7 +19,7 @@ from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.export.planes import PlaneEntry, Planes
 from threadviz.export.subject import ExportedRun, Look, Slider, sentences
 from threadviz.model.finding import Finding, example_of
-from threadviz.model.marks import Mark
+from threadviz.model.marks import Mark, Strays
 from threadviz.model.source import Language, Listing, need_titles
 from threadviz.render import palette, phrases, viewport
 from threadviz.render.array_cells import ArrayCells, default_show
@@ -28,6 +29,7 @@ from threadviz.render.faults import seen_through
 from threadviz.render.phrases import Show
 from threadviz.render.sheet import Sheet
 from threadviz.render.strays import DrawnStrays
+from threadviz.render.values import ValueCells
 
 _MOST_VALUE_BYTES = 16_000  # of one array, packed. Noise does not pack, and the map is about threads.
 _MOST_VALUE_TEXTS = 4096  # of an array of records or complex numbers
@@ -50,10 +52,10 @@ Maps = dict[Show, ArrayCells]
 class Payload:
     """Takes one launch at a time. What launches have in common is kept once, and referred to by number."""
 
-    def __init__(self, look: Look) -> None:
+    def __init__(self, look: Look, most_value_bytes: int | None = _MOST_VALUE_BYTES) -> None:
         self.launches: list[Json] = []
         self.planes = Planes()
-        self._look = look
+        self._look, self._most_value_bytes = look, most_value_bytes
         self._listings: list[Json] = []
         self._listing_numbers: dict[Listing, int] = {}
         self._patterns: set[Pattern] = set()
@@ -70,11 +72,23 @@ class Payload:
         if result is None:
             entry |= {"sum": phrases.DID_NOT_RUN, "noMap": phrases.NOTHING_RAN, "arrays": [], "listings": []}
             return
-        maps = {name: self._maps(result, array) for name, array in result.arrays.items()}
+        maps = {name: self._maps(result, array, run.stray_reads.get(name)) for name, array in result.arrays.items()}
         entry |= self._launch(result, maps)
         for sentence, each in zip(said, to_say, strict=True):
             if each.finding:
                 sentence |= self._example(result, each.finding, maps.get(each.finding.array or ""))
+
+    def add_values(self, cells: ValueCells) -> Json:
+        """A map of values that no run has made, such as an exercise's target."""
+        x_title, y_title = cells.axis_titles()
+        return {
+            "name": cells.name,
+            "title": cells.title,
+            "shape": cells.sheet.shape,
+            "values": self._values(cells.values),
+            "axisTitles": {"x": x_title, "y": y_title},
+            "sheet": _sheet(cells.sheet),
+        }
 
     def data(self, name: str | None, sliders: Sequence[Slider]) -> Json:
         """All but the planes, for the launches that were added."""
@@ -95,9 +109,12 @@ class Payload:
             "margins": {"left": viewport.LEFT, "top": viewport.TOP, "right": viewport.RIGHT, "bottom": viewport.BOTTOM},
         }
 
-    def _maps(self, result: Result, array: ArrayResult) -> Maps:
+    def _maps(self, result: Result, array: ArrayResult, stray_reads: Strays | None) -> Maps:
         width = self._look.width if array.name == self._look.array else None
-        return {show: ArrayCells(result, array, "block", show, width) for show in get_args(Show)}
+        return {
+            "writes": ArrayCells(result, array, "block", "writes", width),
+            "reads": ArrayCells(result, array, "block", "reads", width, stray_reads),
+        }
 
     def _launch(self, result: Result, maps: dict[str, Maps]) -> Json:
         kernel, launch = result.kernel, result.launch
@@ -114,7 +131,7 @@ class Payload:
             "noMap": phrases.NO_ARRAYS,
             "complete": result.complete,
             "output": output,
-            "listings": [self._listing(listing, kernel.language) for listing in kernel.listings],
+            "listings": [self.add_listing(listing, kernel.language) for listing in kernel.listings],
             "titled": need_titles(kernel.listings),
             "array": look.array_in(result),
             "arrays": [self._array(array, maps[name]) for name, array in result.arrays.items()],
@@ -124,19 +141,22 @@ class Payload:
         """Where a finding's example is: its array and cell, and its listing and line."""
         example = example_of(finding)
         listing, line = (example.span.listing, example.span.line) if example.span else (None, finding.line)
-        cell = maps["writes"].cell_of(example.index) if maps and example.index is not None else None
+        read_outside = maps and finding.kind == "out-of-bounds" and not maps["reads"].array.oob_writes
+        show: Show | None = "reads" if read_outside else None
+        cell = maps[show or "writes"].cell_of(example.index) if maps and example.index is not None else None
         return {
             "array": finding.array if maps else None,
+            "show": show,
             "cell": dict(zip("xy", cell, strict=True)) if cell else None,
-            "listing": self._listing(listing or result.kernel.listings[0], result.kernel.language),
+            "listing": self.add_listing(listing or result.kernel.listings[0], result.kernel.language),
             "line": line,
         }
 
-    def _listing(self, listing: Listing, language: Language) -> int:
+    def add_listing(self, listing: Listing, language: Language) -> int:
         """The number of a listing, which is added if it is new."""
         if listing not in self._listing_numbers:
             self._listing_numbers[listing] = len(self._listings)
-            lines = _highlighted(listing.text, language)
+            lines = highlighted(listing.text, language)
             self._listings.append({"title": listing.title, "first": listing.first_line, "lines": lines})
         return self._listing_numbers[listing]
 
@@ -217,15 +237,17 @@ class Payload:
             return {"texts": [str(value) for value in values.flat]} if values.size <= _MOST_VALUE_TEXTS else None
         if values.dtype.kind == "f" and values.itemsize not in (4, 8):
             values = values.astype(np.float32 if values.itemsize < 4 else np.float64)
-        return self.planes.add(values, _MOST_VALUE_BYTES)
+        return self.planes.add(values, self._most_value_bytes)
 
 
+@cache
 def _phrases() -> Json:
     shared = {name: phrase for name, phrase in vars(phrases).items() if name.isupper()}
     accesses = {show: of_access._asdict() for show, of_access in phrases.ACCESSES.items()}
     return {**shared, "ACCESSES": accesses, **_VIEWER_PHRASES}
 
 
+@cache
 def _palette() -> Json:
     """The table of colours, with the index that stands for each of its roles."""
     every = np.arange(len(palette.RGBA), dtype=np.uint8)
@@ -248,12 +270,14 @@ def _palette() -> Json:
     }
 
 
+@cache
 def _least_with_exponent(dtype: str) -> float:
     """The least power of ten that NumPy prints with an exponent, which depends on its version."""
     powers = (10.0**power for power in count())
     return next(number for number in powers if "e" in str(np.dtype(dtype).type(number)))
 
 
+@cache
 def _tile(pattern: Pattern, ratio: int) -> list[list[int]]:
     """The rows of one repeat of a pattern, with 1 for ink."""
     side = PATTERN_PERIOD * ratio
@@ -277,7 +301,7 @@ def _sheet(sheet: Sheet) -> Json:
     }
 
 
-def _highlighted(source: str, language: Language) -> list[list[tuple[str, str]]]:
+def highlighted(source: str, language: Language) -> list[list[tuple[str, str]]]:
     """Each line of `source` as its tokens: the CSS class of each, or "" for none, and its text."""
     lexer = get_lexer_by_name("python" if language == "python" else "cuda", stripnl=False)
     lines: list[list[tuple[str, str]]] = [[]]

@@ -8,7 +8,8 @@ from threadviz.analysis.result import Result
 from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.analysis.wording.report import printable
 from threadviz.analysis.wording.words import counted
-from threadviz.export.drawing import INK, MUTED, Bitmap, Box, Drawing, TextLine, TextSpan, length, prose, wrapped
+from threadviz.export.drawing import Bitmap, Box, Drawing, TextLine, length, wrapped
+from threadviz.export.spans import INK, MUTED, TextSpan, prose
 from threadviz.export.subject import ExportedRun, Look, Sentence, sentences
 from threadviz.render import palette
 from threadviz.render.cells import Cells

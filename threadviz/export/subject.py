@@ -10,7 +10,7 @@ from threadviz.analysis.wording.stories import told
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding, Severity, example_of
 from threadviz.model.limits import require_within
-from threadviz.model.marks import Mark
+from threadviz.model.marks import Mark, Strays
 from threadviz.render.array_cells import ArrayCells
 from threadviz.render.coloring import COLORS, Color
 from threadviz.render.phrases import Show
@@ -59,6 +59,8 @@ class ExportedRun:
     sizes: dict[str, Any] = field(default_factory=dict)
     chosen: dict[str, Any] = field(default_factory=dict)
     """The value of each slider, by name."""
+    stray_reads: Mapping[str, Strays | None] = field(default_factory=dict)
+    """Where the reads outside each array went, as far as that has been looked up."""
 
 
 def exported_run(result: Result, shared_blocks: Mapping[str, int] | None = None, **facts: Any) -> ExportedRun:

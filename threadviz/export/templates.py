@@ -26,3 +26,8 @@ _ENVIRONMENT = jinja2.Environment(
 
 def render(name: str, **values: Any) -> str:
     return printable(_ENVIRONMENT.get_template(name).render(values))
+
+
+def render_text(template: str, **values: Any) -> str:
+    """The same for a template from another package. It can include those here."""
+    return printable(_ENVIRONMENT.from_string(template).render(values))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from threadviz.api.editing import language_of, python_kernels
+from threadviz.api.editing import cleaned, language_of, python_kernels
 from threadviz.api.running import read_kernel
 from threadviz.frontends.cuda_c import cuda_c
 from threadviz.frontends.cuda_c.kernel import CKernel
@@ -18,7 +18,6 @@ from threadviz.guessing.guess import propose
 from threadviz.guessing.proposal import Proposal
 from threadviz.guessing.python_usage import python_usage
 from threadviz.model.errors import KernelError, LimitError, ThreadvizError
-from threadviz.model.limits import require_within
 
 # What the name of an undefined macro, or of a template's number, says about its value.
 _SMALL_COUNT = re.compile(r"RADIUS|CHANNELS|MASK|KERNEL|FILTER|^R$")
@@ -28,11 +27,10 @@ _UNEVEN_SIDE = 10  # ends inside a block. A kernel with shared tiles may rely on
 
 def proposals_in(text: str, names: Mapping[str, Any]) -> dict[str, Proposal | ThreadvizError]:
     """For each kernel in a cell, its proposal or why it has none. Python sees `names`, and lines count as in `text`."""
-    require_within("source_bytes", len(text.encode(errors="replace")), "The source has {} bytes")
-    text = re.sub(r"\r\n?", "\n", text).replace("\ufeff", "")
+    text = cleaned(text)
     makers: dict[str, Callable[[], Proposal]]
     if language_of(text, "c") == "python":
-        kernels = python_kernels(_without_host_code(textwrap.dedent(text)), names)
+        kernels = kernels_in_cell(text, names)
         makers = {name: partial(proposal_for, kernel) for name, kernel in kernels.items()}
     elif re.search(r"global|[{;]", text):
         module = cuda_c(text)
@@ -46,6 +44,11 @@ def proposals_in(text: str, names: Mapping[str, Any]) -> dict[str, Proposal | Th
         except ThreadvizError as error:
             found[name] = error
     return found
+
+
+def kernels_in_cell(text: str, names: Mapping[str, Any]) -> dict[str, Any]:
+    """The kernels in a cell of Python. Only the statements that they need are run."""
+    return python_kernels(_without_host_code(textwrap.dedent(text)), names)
 
 
 def _without_host_code(text: str) -> str:

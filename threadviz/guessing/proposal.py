@@ -18,6 +18,8 @@ from threadviz.model.limits import require_within
 
 ZEROS, ONES, COUNT, RANDOM, INDICES = FILLS = "zeros", "ones", "0, 1, 2, ...", "random", "shuffled indices"
 """What an array can hold at the start, as the user sees the choices."""
+DTYPES = ("float32", "float64", "int32", "int64", "uint8", "uint32", "uint64", "bool", "complex64", "complex128")
+"""The types that the user can choose for an argument of a Python kernel."""
 SHARED = "shared memory"
 """The name of the setting for the bytes of dynamic shared memory."""
 

@@ -18,27 +18,27 @@ class ValueCells(Cells):
     """Values that no run has made. `role` says what they are, such as "Target"."""
 
     def __init__(self, role: str, name: str, values: NDArray[Any], width: int | None) -> None:
-        self._name, self._values = name, values.ravel()
+        self.name, self.values = name, values.ravel()
         self.title = f"{role}: `{name}`"
         self.sheet = Sheet.of(values.shape, width)
-        numbers = coloring.as_numbers(self._values)
+        numbers = coloring.as_numbers(self.values)
         numbers = numbers[np.isfinite(numbers)]
         self.range = (float(numbers.min()), float(numbers.max())) if len(numbers) else (0.0, 0.0)
 
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
-        if not self._values.size:
+        if not self.values.size:
             return Shading(np.zeros(flat.shape, np.uint8), ())
-        return coloring.by_number(coloring.as_numbers(self._values[np.maximum(flat, 0)]), *self.range, phrases.VALUE)
+        return coloring.by_number(coloring.as_numbers(self.values[np.maximum(flat, 0)]), *self.range, phrases.VALUE)
 
     def labels(self, x: Ints, y: Ints) -> Labels:
-        texts = [coloring.value_text(self._values[at]) if at >= 0 else "" for at in self.sheet.flat_at(x, y)]
+        texts = [coloring.value_text(self.values[at]) if at >= 0 else "" for at in self.sheet.flat_at(x, y)]
         return Labels(texts, phrases.VALUE_MEANING)
 
     def describe(self, x: int, y: int) -> list[str]:
         return [text for text in self.labels(np.array([x]), np.array([y])).main if text]
 
     def slice_title(self, index: tuple[int, ...]) -> str:
-        return subscripted(self._name, index)
+        return subscripted(self.name, index)
 
 
 class ResultCells(ArrayCells):

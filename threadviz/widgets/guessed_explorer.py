@@ -9,7 +9,7 @@ import ipywidgets as widgets
 from threadviz.analysis.result import Result
 from threadviz.analysis.stories import Story
 from threadviz.analysis.wording.words import counted
-from threadviz.guessing.proposal import FILLS, SHARED, Proposal
+from threadviz.guessing.proposal import DTYPES, FILLS, SHARED, Proposal
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.controls.fix_button import FixButton
 from threadviz.widgets.controls.launch_controls import LaunchControls
@@ -20,8 +20,6 @@ from threadviz.widgets.state.guessed_state import GuessedState
 from threadviz.widgets.state.launcher import LEVELS, StateChange
 from threadviz.widgets.state_view import StateView
 from threadviz.widgets.text.verdict import VerdictView
-
-_DTYPES = ("float32", "float64", "int32", "int64", "uint8", "uint32", "uint64", "bool", "complex64", "complex128")
 
 
 @dataclass(frozen=True)
@@ -103,7 +101,7 @@ class _ArgumentControls(StateView):
         meaning = "shape" if setting.fill else number
         add(widgets.Text(setting.formula, continuous_update=False), "formula", meaning)
         if proposal.kernel.language == "python" and name != SHARED:  # in C, the signature says
-            add(widgets.Dropdown(options=sorted({*_DTYPES, setting.dtype}), value=setting.dtype), "dtype", "type")
+            add(widgets.Dropdown(options=sorted({*DTYPES, setting.dtype}), value=setting.dtype), "dtype", "type")
         if setting.fill:
             add(widgets.Dropdown(options=FILLS, value=setting.fill), "fill", "contents")
         self._tags[name] = html("tv-guess-tag")

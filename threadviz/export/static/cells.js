@@ -50,6 +50,19 @@ export class ArrayCells {
     return this.records.flags[(y - top) * width + x - left];
   }
 
+  // The subscripts that are drawn in a cell, inside the array or out, or null.
+  indexAt(cell) {
+    const flat = flatAt(this.sheet, cell.x, cell.y);
+    return flat < 0 ? (this.#strayAt(cell)?.index.map(Number) ?? null) : unravel(flat, this.array.shape);
+  }
+
+  // Gives this map of values and another one colour scale, which holds the values of both.
+  shareScale(other) {
+    const [mine, theirs] = [this, other].map((cells) => cells.#rangeOf(cells.records.values, Number.isFinite));
+    this.#range = { low: Math.min(mine.low, theirs.low), high: Math.max(mine.high, theirs.high) };
+    other.#range = this.#range;
+  }
+
   // An element or a slice as it is written in Python.
   subscripted(index) {
     return `${this.array.name}[${index.join(", ") || "()"}]`;

@@ -18,6 +18,7 @@ const ZOOM_STEP = 2;
 const WHEEL_PIXELS = 200; // for one step
 const WHEEL_LINES = 6; // for one step, where the wheel counts lines
 const PAN_STEP = 48;
+const CLICK_SLACK = 5; // a pointer that has moved further since it was pressed is dragging
 const ZOOM_KEYS = { "+": ZOOM_STEP, "=": ZOOM_STEP, "-": 1 / ZOOM_STEP };
 const PAN_KEYS = {
   ArrowLeft: { x: -PAN_STEP, y: 0 },
@@ -40,19 +41,27 @@ export class MapView {
   #view = null; // as it was last drawn
   #zoom = null; // a `center` and a `scale`, or null for the whole map
   #pointer = null;
-  #spot = null; // the cell of a finding's example
+  #pressedAt = null;
+  #spot = null; // the cell that is ringed
   #pendingFrame = 0;
   #frames = 0;
+  // Is given a cell that is clicked, or null for a click beside the cells.
+  onPick = () => {};
+  // Is given the canvas's pen, the cells and the view, to draw over each frame. It returns entries for the legend.
+  overlay = () => [];
 
   // `ownsWheel` is false where the map is part of a longer page, which the wheel should go on scrolling.
-  constructor(root, { ownsWheel }) {
+  // `tallest` gives the height that the picture may have.
+  constructor(root, { ownsWheel, tallest = () => TALLEST_MAP }) {
     this.root = root;
+    this.tallest = tallest;
     this.ownsWheel = ownsWheel;
     this.canvas = this.#find(".plot canvas");
     this.#find(".in").onclick = () => this.#zoomBy(ZOOM_STEP);
     this.#find(".out").onclick = () => this.#zoomBy(1 / ZOOM_STEP);
     this.#find(".whole").onclick = () => this.#setZoom(null);
     this.canvas.onpointerdown = (event) => this.#onPress(event);
+    this.canvas.onpointerup = (event) => this.#onRelease(event);
     this.canvas.onpointermove = (event) => this.#onMove(event);
     this.canvas.onpointerleave = (event) => this.#onLeave(event);
     this.canvas.ondblclick = (event) => this.#zoomBy(ZOOM_STEP, placeOf(event));
@@ -60,6 +69,10 @@ export class MapView {
     this.canvas.addEventListener("wheel", (event) => this.#onWheel(event), { passive: false });
     this.canvas.ontransitionend = () => this.#drawSoon(); // its colour, which some texts take, follows the theme
     new ResizeObserver(() => this.#onResize()).observe(root);
+  }
+
+  get cells() {
+    return this.#cells;
   }
 
   // The zoom stays if the cells lie as the last ones did.
@@ -85,6 +98,12 @@ export class MapView {
     this.#setZoom(this.#fittedView().scale >= FINDABLE_CELL ? null : { center, scale: READABLE_CELL });
   }
 
+  // Rings a cell, or with null none, and draws the map again.
+  ring(cell) {
+    this.#spot = cell;
+    this.#drawSoon();
+  }
+
   #find(selector) {
     return this.root.querySelector(selector);
   }
@@ -100,7 +119,15 @@ export class MapView {
   #onPress(event) {
     this.canvas.setPointerCapture(event.pointerId);
     this.#pointer = placeOf(event);
+    this.#pressedAt = this.#pointer;
     this.#showPointer();
+  }
+
+  #onRelease(event) {
+    const [from, to] = [this.#pressedAt, placeOf(event)];
+    this.#pressedAt = null;
+    if (!from || Math.hypot(to.x - from.x, to.y - from.y) > CLICK_SLACK) return;
+    this.onPick(this.#view.covers(to) ? this.#cells.pick(this.#view, to) : null);
   }
 
   #onMove(event) {
@@ -133,7 +160,8 @@ export class MapView {
   }
 
   #onResize() {
-    if (this.#cells && this.#width() !== this.#view?.width) this.#drawSoon();
+    const fitted = this.#cells && this.#fittedView();
+    if (fitted && (fitted.width !== this.#view?.width || fitted.height !== this.#view?.height)) this.#drawSoon();
   }
 
   #width() {
@@ -141,7 +169,7 @@ export class MapView {
   }
 
   #fittedView() {
-    return Viewport.fit(this.#cells.data.margins, this.#cells.sheet.bounds, this.#width(), TALLEST_MAP);
+    return Viewport.fit(this.#cells.data.margins, this.#cells.sheet.bounds, this.#width(), this.tallest());
   }
 
   #wantedView() {
@@ -187,7 +215,8 @@ export class MapView {
       this.canvas.style.height = `${this.#view.height}px`;
       this.canvas.classList.toggle("zoomed", this.#zoom !== null);
       putFrame(this.canvas, cells.data.palette, frame);
-      this.#find(".legend").replaceChildren(...legendElements(cells.data, frame.legend));
+      const keys = this.overlay(this.canvas.getContext("2d"), cells, this.#view);
+      this.#find(".legend").replaceChildren(...keys, ...legendElements(cells.data, frame.legend));
       this.#showPointer();
     }
     this.#frames++;

@@ -1,17 +1,10 @@
-// One export: its sliders, its verdict, and the controls of its map.
+// One export: its sliders, and the launch that they stand at.
 // `data` is what export/payload.py made, and every word that is shown comes from it or from fragment.html.
 
-import { ArrayCells } from "./cells.js";
-import { MapView } from "./map.js";
+import { fillSwitch, followTheme, pressSwitch } from "./controls.js";
 import { inflated } from "./planes.js";
-import { listingElements } from "./source.js";
-import { button, element, prose } from "./text.js";
-
-const SYMBOLS = { error: "\u2715", warning: "!", note: "i", ok: "\u2713" };
-
-// A map gets the page's whole width if it has more columns than this, and is so many times as wide as it is high.
-const MOST_NARROW_COLUMNS = 7;
-const WIDE_ASPECT = 3;
+import { RunView } from "./run_view.js";
+import { element, prose } from "./text.js";
 
 // Starts the viewer of one export. A shadow root keeps its style and its names to itself.
 export async function mount(host) {
@@ -34,12 +27,6 @@ export async function mount(host) {
   }
 }
 
-// A page of our own is light or dark as its address says, or else as the system is.
-function followTheme() {
-  const theme = new URLSearchParams(location.search).get("theme");
-  document.documentElement.style.colorScheme = theme === "light" || theme === "dark" ? theme : "light dark";
-}
-
 // Removes some elements, and returns them.
 function takeOut(parent, selector) {
   const found = [...parent.querySelectorAll(selector)];
@@ -48,44 +35,22 @@ function takeOut(parent, selector) {
 }
 
 class Viewer {
-  #run = null;
-  #requests = 0;
-  #laidOutFor = null;
-
-  constructor(root, data, planes, { ownsWheel }) {
+  constructor(root, data, planes, mapOptions) {
     this.root = root;
     this.data = data;
     this.planes = planes;
-    this.look = { ...data.look };
     this.sliderPlaces = data.sliders.map(({ start }) => start);
-    this.map = new MapView(this.#find(".map"), { ownsWheel });
-    this.#find(".name").append(...prose(data.name ?? ""));
+    this.view = new RunView(root, data.look, mapOptions);
+    root.querySelector(".name").append(...prose(data.name ?? ""));
     for (const [number, slider] of data.sliders.entries()) this.#addSlider(slider, number);
-    this.#find(".array").onchange = ({ target }) => this.#setLook({ array: target.value, show: null });
-    this.#find(".color").onchange = ({ target }) => this.#setLook({ color: target.value });
-    fillSwitch(this.#find(".show"), data.shows, (at) => this.#setLook({ show: data.shows[at] }));
   }
 
   // Shows the launch that the sliders stand at. The last slider varies fastest.
   showLaunch() {
     const { sliders, launches } = this.data;
     const number = sliders.reduce((before, { values }, at) => before * values.length + this.sliderPlaces[at], 0);
-    const run = launches[number];
-    this.#run = run;
-    pressSwitch(this.#find(".variants"), this.sliderPlaces[0]);
-    this.#find(".story").replaceChildren(...prose(run.story));
-    this.#find(".backend").textContent = run.ranOn ?? "";
-    this.#find(".launch-line code").textContent = run.code ?? "";
-    this.#find(".sum").textContent = run.sum;
-    this.#find(".output").hidden = !run.output;
-    this.#find(".output pre").textContent = run.output ?? "";
-    this.#find(".verdict").replaceChildren(...run.sentences.map((sentence) => this.#findingElement(sentence)));
-    this.#showSource(null);
-    return this.#setLook({});
-  }
-
-  #find(selector) {
-    return this.root.querySelector(selector);
+    pressSwitch(this.root.querySelector(".variants"), this.sliderPlaces[0]);
+    return this.view.show(this.data, this.planes, launches[number]);
   }
 
   #addSlider(slider, number) {
@@ -93,91 +58,9 @@ class Viewer {
       this.sliderPlaces[number] = place;
       this.showLaunch();
     };
-    if (slider.group === "variant") fillSwitch(this.#find(".variants"), slider.values, slideTo);
-    else this.#find(".sliders").append(sliderElement(slider, slideTo));
+    if (slider.group === "variant") fillSwitch(this.root.querySelector(".variants"), slider.values, slideTo);
+    else this.root.querySelector(".sliders").append(sliderElement(slider, slideTo));
   }
-
-  #findingElement(sentence) {
-    const finding = element("div", "finding", messageElement(sentence));
-    if (sentence.array || sentence.line) {
-      finding.append(button(this.data.phrases.SHOW_EXAMPLE, () => this.#showExample(sentence)));
-    }
-    return finding;
-  }
-
-  #showSource(chosen) {
-    const source = this.#find(".source");
-    source.replaceChildren(...listingElements(this.data, this.#run, chosen));
-    const marked = source.querySelector(".chosen") ?? source.querySelector(".error, .warning");
-    if (marked) source.scrollTop = marked.offsetTop - source.clientHeight / 2;
-  }
-
-  async #showExample(sentence) {
-    for (const [at, row] of [...this.#find(".verdict").children].entries()) {
-      row.classList.toggle("chosen", this.#run.sentences[at] === sentence);
-    }
-    this.#showSource(sentence);
-    if (!sentence.array) return;
-    const shown = await this.#setLook({ array: sentence.array, show: null });
-    if (shown && sentence.cell) this.map.goTo(sentence.cell);
-  }
-
-  // Returns whether the map is as asked: a later request may have overtaken this one.
-  async #setLook(changes) {
-    Object.assign(this.look, changes);
-    this.#requests++;
-    const request = this.#requests;
-    const run = this.#run;
-    const named = (wanted) => run.arrays.find(({ name }) => name === wanted);
-    const array = named(this.look.array) ?? named(run.array);
-    this.#find(".view").hidden = !array;
-    if (!array) {
-      this.map.showNone(run.noMap);
-      return true;
-    }
-    this.look.array ??= array.name;
-    const show = this.look.show ?? array.show;
-    const color = canColor(array, this.look.color) ? this.look.color : "block";
-    this.#showControls(array, show, color);
-
-    const cells = await ArrayCells.load(this.data, this.planes, { run, array, show, color });
-    if (request !== this.#requests) return false;
-    this.#layOut(cells);
-    this.map.show(cells);
-    return true;
-  }
-
-  #showControls(array, show, color) {
-    const arrays = this.#run.arrays.map(({ name, menuName }) => [name, menuName]);
-    const colorings = Object.entries(this.data.colorings[show]).filter(([key]) => canColor(array, key));
-    fillMenu(this.#find(".array"), arrays, array.name);
-    fillMenu(this.#find(".color"), colorings, color);
-    pressSwitch(this.#find(".show"), this.data.shows.indexOf(show));
-  }
-
-  // Once for each array, and not at each move of a slider, or the page would jump.
-  #layOut({ array, sheet }) {
-    if (this.#laidOutFor === array.name) return;
-    this.#laidOutFor = array.name;
-    const { width, height } = sheet.bounds;
-    this.#find(".map").classList.toggle("wide", width > Math.max(MOST_NARROW_COLUMNS, WIDE_ASPECT * height));
-  }
-}
-
-// Values that were left out, or that came as texts, give no colours.
-function canColor(array, color) {
-  return color !== "value" || Boolean(array.values?.type);
-}
-
-// What follows a message's first line is quoted as it is.
-function messageElement({ tone, message, hint, continues }) {
-  const [first, ...quoted] = message.split("\n");
-  const symbol = element("span", "symbol", SYMBOLS[tone]);
-  symbol.setAttribute("role", "img");
-  symbol.setAttribute("aria-label", tone);
-  const body = element("div", "", ...prose(first), " ", element("span", "hint muted", ...prose(hint ?? "")));
-  if (quoted.length) body.append(element("pre", "", quoted.join("\n")));
-  return element("div", `message ${tone}${continues ? " continues muted" : ""}`, symbol, body);
 }
 
 function sliderElement({ name, values, start }, slideTo) {
@@ -197,17 +80,4 @@ function sliderElement({ name, values, start }, slideTo) {
   };
   showValue();
   return element("label", "", element("span", "", name), input, output);
-}
-
-// `choices` are pairs of a key and its label.
-function fillMenu(select, choices, chosen) {
-  select.replaceChildren(...choices.map(([key, label]) => new Option(label, key, false, key === chosen)));
-}
-
-function fillSwitch(box, labels, choose) {
-  box.replaceChildren(...labels.map((label, at) => button(label, () => choose(at))));
-}
-
-function pressSwitch(box, chosen) {
-  for (const [at, choice] of [...box.children].entries()) choice.setAttribute("aria-pressed", at === chosen);
 }

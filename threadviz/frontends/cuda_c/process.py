@@ -6,6 +6,7 @@ A process can be ended, and the notebook lives on.
 
 import pickle
 import subprocess
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, cast
 
@@ -17,11 +18,19 @@ _TIMEOUT = 60.0  # seconds; the child keeps its own, much shorter, count of proc
 _PYTHON_FAILED = 1  # the exit status after an exception that nothing caught
 _UNITS_KEPT, _PROGRAMS_KEPT = 64, 8  # a unit is asked for with each value of a macro, and a program's tree is larger
 
+_other_reader: Callable[[KernelRequest], Unit] | None = None
+
 
 @lru_cache(maxsize=_UNITS_KEPT)
 def read(request: KernelRequest) -> Unit:
     """The kernels of a source. The answer is shared, so an error in it must be copied before it is raised."""
-    return cast("Unit", _ask(request))
+    return cast("Unit", (_other_reader or _ask)(request))
+
+
+def read_kernels_with(reader: Callable[[KernelRequest], Unit]) -> None:
+    """From now on, `reader` answers in place of a child. A browser has no libclang, only what was read beforehand."""
+    global _other_reader
+    _other_reader = reader
 
 
 @lru_cache(maxsize=_PROGRAMS_KEPT)

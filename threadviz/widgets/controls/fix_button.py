@@ -11,7 +11,7 @@ from threadviz.widgets.controls.patch_view import PatchView
 from threadviz.widgets.markup import span
 from threadviz.widgets.panel import button, html, show, toggle_class
 from threadviz.widgets.state.explorer_state import State
-from threadviz.widgets.state.fix_search import LOOKING, BackgroundSearch, FixSearch, Found
+from threadviz.widgets.state.fix_search import LOOKING, BackgroundSearch, FixSearch, Found, label_of
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 
@@ -98,7 +98,7 @@ class FixButton(StateView):
     def _display(self, remark: str = "", *, asks: object = False, searches: bool = False) -> None:
         if offer := self._offer:
             is_launch = isinstance(offer, Fix)
-            self._button.description, self._button.tooltip = _label(offer), _LAUNCH_TIP if is_launch else _PATCH_TIP
+            self._button.description, self._button.tooltip = label_of(offer), _LAUNCH_TIP if is_launch else _PATCH_TIP
             toggle_class(self._button, "tv-opens", on=not is_launch)
         self._remark.value = span("tv-hint", remark) if remark else ""
         show(self._button, when=offer)
@@ -114,11 +114,3 @@ class FixButton(StateView):
             self._state.set_run(self._offer.grid, self._offer.block)
         elif self._offer:
             self._patch_view.toggle(self._offer)
-
-
-def _label(offer: "Fix | Patch") -> str:
-    if isinstance(offer, Fix):
-        return offer.description.rstrip(".")
-    from threadviz.patching.patch import words_of  # an explorer opens without the search for patches
-
-    return words_of(offer).title.replace("`", "")

@@ -1,28 +1,22 @@
 """The sliders for a problem's sizes and for the grid and the block, and the launch as code."""
 
-import math
 import re
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 
 from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.analysis.wording.words import counted
 from threadviz.api.problem import Problem
-from threadviz.api.problem_spec import block_for, grid_for
 from threadviz.model.kernel import Space
-from threadviz.model.launch import Dim3, as_dim3, whole_number
+from threadviz.model.launch import Dim3
 from threadviz.widgets.controls.number_slider import NumberSlider
 from threadviz.widgets.markup import prose, span
 from threadviz.widgets.panel import box, button, close_all, html, show
 from threadviz.widgets.state.explorer_state import State
-from threadviz.widgets.state.fitting import block_reach, grid_reach
+from threadviz.widgets.state.fitting import launch_reach, sides_in, size_values, typeable
 from threadviz.widgets.state.launcher import LEVELS, Level, StateChange
 from threadviz.widgets.state_view import StateView
 
-_MOST_STEPS = 1000  # of a slider whose values are listed, since each is sent to the browser
-_SIZE_REACH, _LEAST_SIZE_REACH = 4, 32  # a size with no range goes up to so many times its default, or to the least
-_MOST_TYPED = 2**53  # a browser holds no larger whole number
 _AXES = "xyz"
 _HEADINGS = {
     "sizes": "The sizes of the data",
@@ -72,7 +66,7 @@ class LaunchControls(StateView):
         return lambda control: self._on_change(control, changed, launches=True)
 
     def _set_axis(self, level: Level, axis: int, value: float) -> None:
-        sides = _sides(getattr(self._state, level))
+        sides = sides_in(getattr(self._state, level))
         sides[axis], self._in_hand = value, self._axes[level][axis]
         self._state.set_launch(level, tuple(sides))
 
@@ -100,18 +94,13 @@ class LaunchControls(StateView):
 
     def _refresh_axes(self) -> None:
         state = self._state
-        own_grid = own_block = block = Dim3(1)
-        with suppress(Exception):  # the run has reported it
-            block = own_block = as_dim3(block_for(state.problem, None, state.sizes), "block")
-            block = state.block if isinstance(state.block, Dim3) else own_block
-            own_grid = as_dim3(grid_for(state.problem, None, block, state.sizes), "grid")
-        reach = {"grid": grid_reach(own_grid, block, state.drawn), "block": block_reach(own_block, state.drawn)}
+        reach = launch_reach(state.problem, state.sizes, state.block, state.drawn)
         if self._entry is not state.entry:
             self._entry, self._axes_in_use = state.entry, 1
         read = [register.axis + 1 for register in state.drawn.kernel.registers] if state.drawn else []
         self._axes_in_use = max(self._axes_in_use, 1 if self._unfolded else _axes_launched(state), *read)
         for level, sliders in self._axes.items():
-            sides = _sides(getattr(state, level))
+            sides = sides_in(getattr(state, level))
             for slider, side, most in zip(sliders, sides, reach[level], strict=True):
                 slider.update(side, range(1, most + 1), in_hand=slider is self._in_hand)
         self._show_axes()
@@ -127,7 +116,7 @@ class LaunchControls(StateView):
         show(self._fold, when=unused)
 
     def _refresh_sizes(self, problem: Problem) -> None:
-        offered = {name: _offered(problem, name) for name in self._state.sizes}
+        offered = {name: size_values(problem, name) for name in self._state.sizes}
         if problem is not self._sizes_of:
             old, self._sizes, self._sizes_of = self._sizes, {}, problem
             for name, values in offered.items():
@@ -142,7 +131,7 @@ class LaunchControls(StateView):
         for name, value in self._state.sizes.items():
             slider, values = self._sizes[name], offered[name]
             ends = values if isinstance(values, range) else range(1)
-            slider.update(_typeable(value), ends, in_hand=slider is self._in_hand)
+            slider.update(typeable(value), ends, in_hand=slider is self._in_hand)
 
 
 def _row(name: str, sliders: Any) -> Any:
@@ -152,31 +141,8 @@ def _row(name: str, sliders: Any) -> Any:
 
 def _axes_launched(state: State) -> int:
     """How many axes, from x on, it takes to show every side of the grid and the block that is not 1."""
-    launch = (_sides(getattr(state, level)) for level in LEVELS)
+    launch = (sides_in(getattr(state, level)) for level in LEVELS)
     return max((axis + 1 for sides in launch for axis, side in enumerate(sides) if side != 1), default=1)
-
-
-def _offered(problem: Problem, name: str) -> Sequence[int]:
-    """The values on the slider of one size."""
-    values = (problem.ranges or {}).get(name)
-    if values is None or not len(values):
-        default = int(_typeable((problem.sizes or {})[name]))
-        return range(min(1, default), max(_SIZE_REACH * default, _LEAST_SIZE_REACH) + 1)
-    if isinstance(values, range) and values.step == 1:
-        return values
-    return sorted(map(int, values[:: 1 + len(values) // _MOST_STEPS]))
-
-
-def _typeable(value: Any) -> float:
-    """The nearest number that a box can hold, or 1 for what is no number."""
-    number = value if isinstance(value, float) and math.isfinite(value) else whole_number(value)
-    return 1 if number is None else min(max(number, -_MOST_TYPED), _MOST_TYPED)
-
-
-def _sides(size: Any) -> list[float]:
-    """The x, y and z of a grid or a block, as near as boxes can come to them."""
-    given = list(size) if isinstance(size, tuple | list) else [size]
-    return [_typeable(side) for side in [*given, 1, 1, 1][:3]]
 
 
 def _launch_line(state: State) -> str:

@@ -1,16 +1,13 @@
 """What an explorer shows, as plain Python. The widgets follow it, and change it only through its methods."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from threadviz.analysis.result import Result
 from threadviz.analysis.stories import Story, stories
-from threadviz.api.fixes import find_fixes, fixes_for_refused
 from threadviz.api.problem import ExerciseProblem, Problem, problem_of
-from threadviz.api.problem_spec import as_launched
 from threadviz.api.trace import Trace
 from threadviz.export.subject import Look
 from threadviz.model.errors import ThreadvizError
@@ -23,13 +20,10 @@ from threadviz.render.highlight import Highlight
 from threadviz.render.phrases import Show
 from threadviz.widgets.state.drafts import Drafts
 from threadviz.widgets.state.explanation import Explanation, explain_element, explain_threads
-from threadviz.widgets.state.fix_search import FixSearch, are_small, launch_finder, patch_finder
+from threadviz.widgets.state.fix_search import FixSearch, are_small, refused_launch_finder, search_after
 from threadviz.widgets.state.launcher import Launcher, StateChange
 from threadviz.widgets.state.queries import RunQueries
 from threadviz.widgets.state.selection import Element, Scope, Selection, Threads, example_selection
-
-if TYPE_CHECKING:
-    from threadviz.patching.patch import Patches
 
 _MOST_THREADS_TO_KEEP_SELECTION = 2**18  # a selection that stays costs more runs at each move of a slider
 
@@ -176,17 +170,10 @@ class State(Launcher):
     def fix_search(self) -> FixSearch | None:
         """Where to look for a fix of the run on the sliders. None if it needs none, or if there can be none."""
         if self.refused:
-            find = partial(fixes_for_refused, self.problem, self.grid, self.block, self.sizes, self.backend)
-            return FixSearch([launch_finder(find)], self.drawn is None or are_small(self.drawn))
-        result, story = self.current, self.worst_story()
-        if result is None or result.ok or story is None:
-            return None
-        finders = [launch_finder(partial(find_fixes, result))] if result.complete else []
-        if self._takes_patches():
-            is_in_kernel = story.cause and story.cause.places
-            patches = partial(_find_patches, result, self.problem, self.sizes)
-            finders.insert(0 if is_in_kernel else len(finders), patch_finder(patches))
-        return FixSearch(finders, result.complete and are_small(result)) if finders else None
+            finder = refused_launch_finder(self.problem, self.grid, self.block, self.sizes, self.backend)
+            return FixSearch([finder], self.drawn is None or are_small(self.drawn))
+        result = self.current
+        return search_after(result, self.problem if self._takes_patches() else None, self.sizes) if result else None
 
     def _takes_patches(self) -> bool:
         """Whether a patch of the kernel on show may be offered."""
@@ -259,12 +246,6 @@ class State(Launcher):
 def _worst_fault(result: Result) -> tuple[str, str | None] | None:
     """The kind and the array of a run's first error or warning."""
     return None if result.ok else (result.findings[0].kind, result.findings[0].array)
-
-
-def _find_patches(result: Result, problem: Problem, sizes: Mapping[str, int], seconds: float) -> "Patches":
-    from threadviz.api.patches import find_patches  # slow to import, so that is left to the search's own thread
-
-    return find_patches(result, as_launched(problem, result.launch, sizes), seconds)
 
 
 def state_of(subject: State | Problem | Trace) -> State:

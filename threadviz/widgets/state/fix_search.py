@@ -1,15 +1,18 @@
 """The search for something that mends the run on the sliders: a patch, or another launch."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextvars import Context
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from threadviz.analysis.result import Result
-from threadviz.api.fixes import Fix, hides_a_fault
+from threadviz.analysis.stories import stories
+from threadviz.api.fixes import Fix, find_fixes, fixes_for_refused, hides_a_fault
+from threadviz.api.problem import Problem
+from threadviz.api.problem_spec import as_launched
 from threadviz.backends.progress import watching, watching_launches
 from threadviz.export.subject import element_count
 from threadviz.model.errors import ThreadvizError
@@ -42,6 +45,15 @@ class Found(NamedTuple):
     def absence(self) -> str:
         """A sentence for when it has no offer."""
         return self.error or ("Time ran out." if self.is_cut_short else "No fix was found.")
+
+
+def label_of(offer: "Fix | Patch") -> str:
+    """A few words for the button that offers a fix."""
+    if isinstance(offer, Fix):
+        return offer.description.rstrip(".")
+    from threadviz.patching.patch import words_of  # an explorer opens without the search for patches
+
+    return words_of(offer).title.replace("`", "")
 
 
 Finder = Callable[[float], Found]
@@ -94,6 +106,29 @@ def patch_finder(find: "Callable[[float], Patches]") -> Finder:
         return Found(patches[0] if patches else None, patches.ran_out_of_time)
 
     return finder
+
+
+def refused_launch_finder(problem: Problem, grid: Any, block: Any, sizes: Mapping[str, int], backend: str) -> Finder:
+    """Offers a launch in place of one that CUDA refuses."""
+    return launch_finder(partial(fixes_for_refused, problem, grid, block, sizes, backend))
+
+
+def search_after(result: Result, problem: Problem | None, sizes: Mapping[str, int]) -> FixSearch | None:
+    """Where to look for the fix of a run, if it needs one. Its kernel is patched only if its `problem` is given."""
+    if result.ok:
+        return None
+    finders = [launch_finder(partial(find_fixes, result))] if result.complete else []
+    if problem:
+        cause = stories(result.findings)[0].cause
+        patches = partial(_find_patches, result, problem, sizes)
+        finders.insert(0 if cause and cause.places else len(finders), patch_finder(patches))
+    return FixSearch(finders, result.complete and are_small(result)) if finders else None
+
+
+def _find_patches(result: Result, problem: Problem, sizes: Mapping[str, int], seconds: float) -> "Patches":
+    from threadviz.api.patches import find_patches  # slow to import, so that is left to the search's own thread
+
+    return find_patches(result, as_launched(problem, result.launch, sizes), seconds)
 
 
 def program_finder(report: "ProgramReport", rerun: "Rerun") -> Finder:

@@ -77,7 +77,8 @@ function makeRow({ number, classes, pieces, error }) {
   return row;
 }
 
-class Editor {
+// `model` is a widget's, or in a live page one that has the same methods.
+export class Editor {
   #kernel = -1; // the number of the kernel whose text this is
   #tabLeaves = false; // after Escape, Tab moves on, so that the keyboard is never trapped
   #drawn = []; // what each row shows, so that a keystroke makes only the rows that it changes

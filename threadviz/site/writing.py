@@ -1,0 +1,151 @@
+"""What `threadviz site` does: writes a page for each entry, and the files that they share."""
+
+import gzip
+import hashlib
+import multiprocessing
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from dataclasses import astuple
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from threadviz.export import templates
+from threadviz.export.files import write_whole
+from threadviz.export.planes import packed
+from threadviz.export.scripts import bundled
+from threadviz.model.errors import ThreadvizError
+from threadviz.programs.emulate.emulation import emulate
+from threadviz.site import downloads
+from threadviz.site.live import start
+from threadviz.site.live.catalog import Catalog, Entry
+from threadviz.site.live.session import Session
+from threadviz.site.rehearsal import Readings, Rehearsed, rehearse
+from threadviz.site.runtime import runtime_parts, zipped
+from threadviz.site.sources import INDEX, entries_for
+
+SHARED_FOLDER = "threadviz-files"
+_MARK = '<meta name="generator" content="threadviz site">'
+_STYLES = (
+    "export/static/viewer.css",
+    "widgets/static/explorer.css",
+    "widgets/static/editor.css",
+    "site/static/site.css",
+)
+
+
+def write_site(folder: Path, sources: Sequence[str], tell: Callable[[str], None]) -> None:
+    """Write the site of some sources. `tell` is given a line for each thing that the user should know of."""
+    folder, entries = folder.expanduser().absolute(), entries_for(sources)
+    _require_free(folder, [INDEX, *(entry.slug for entry in entries)])
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        rehearsal = fresh.submit(rehearse, [astuple(entry) for entry in entries])
+        parts = _compressed(runtime_parts(*(downloads.contents(each, tell) for each in downloads.RUNTIME)))
+        try:
+            rehearsed, readings = rehearsal.result()
+        except BrokenProcessPool:
+            raise ThreadvizError("A source ended the process that was loading it.") from None
+    for entry, each in zip(entries, rehearsed, strict=True):
+        _save_large_launches(entry, each)
+        if entry.script:
+            published = (str(file.relative_to(Path(entry.script).parent)) for file in sorted(each.files))
+            tell(f"{entry.slug}.html publishes {', '.join(published)}")
+    parts |= _compressed({"course": _course(entries, rehearsed, readings)})
+    shared = _SharedFiles()
+    around = {
+        "parts": {name: {"url": shared.add(name, ".bin", data), "bytes": len(data)} for name, data in parts.items()},
+        "worker": _text("site/static/worker.js"),
+        "sandbox": _text("site/static/sandbox.html"),
+        "entries": [each.about for each in rehearsed],
+    }
+    links = {
+        "script": shared.add("page", ".js", f'"use strict";\n{bundled("site/static/site.js")}'.encode()),
+        "style": shared.add("page", ".css", "\n".join(map(_text, _STYLES)).encode()),
+    }
+    pages = {f"{each.about['slug']}.html": _page(each, around, links) for each in rehearsed}
+    unhashed = {f"{SHARED_FOLDER}/{name}": _text(f"site/static/{name}").encode() for name in ("embed.js", "NOTICE.txt")}
+    _write(folder, shared.files | unhashed | pages | {f"{INDEX}.html": next(iter(pages.values()))})
+    tell(f"Wrote {len(pages) + 1} pages in {folder}. Each loads {sum(map(len, parts.values())) / 1e6:.1f} MB to run.")
+
+
+class _SharedFiles:
+    """Names each file after its contents, so that no browser keeps a stale one, and older pages keep theirs."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, bytes] = {}
+
+    def add(self, stem: str, suffix: str, data: bytes) -> str:
+        name = f"{SHARED_FOLDER}/{stem}-{hashlib.sha256(data).hexdigest()[:12]}{suffix}"
+        self.files[name] = data
+        return name
+
+
+def _require_free(folder: Path, slugs: Sequence[str]) -> None:
+    """Refuse, before any work, to write over a file that is not a page of an earlier site."""
+    if folder.exists() and not folder.is_dir():
+        raise ThreadvizError(f"{folder} is a file. Name a folder for the site first, and then any sources.")
+    for path in (folder / f"{slug}.html" for slug in slugs):
+        if path.exists() and not (path.is_file() and _MARK.encode() in path.read_bytes()):
+            raise ThreadvizError(f"{path} was not made by `threadviz site`, so it is kept. Choose another folder.")
+
+
+def _compressed(parts: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The page unpacks them itself, since a plain server compresses nothing."""
+    with ThreadPoolExecutor() as pool:
+        return dict(zip(parts, pool.map(lambda data: gzip.compress(data, mtime=0), parts.values()), strict=True))
+
+
+def _save_large_launches(entry: Entry, rehearsed: Rehearsed) -> None:
+    """Run, as compiled code, the launches that a page opens with but cannot run."""
+    if not rehearsed.too_large:
+        return
+    catalog = Catalog([entry])
+    try:
+        with emulate():  # or a kernel with a signature would want a GPU
+            catalog.open(entry.slug)
+        session = Session(catalog, backend="cpu")
+        for choice in rehearsed.too_large:
+            rehearsed.saved.append({"choice": choice.as_json(), "answer": session.judge(choice), "isTooLarge": True})
+    finally:
+        catalog.leave()
+
+
+def _course(entries: Sequence[Entry], rehearsed: Sequence[Rehearsed], readings: Readings) -> bytes:
+    """The folder that `start.serve` reads. Each folder of scripts is in it under a number."""
+    contents, listed = {start.READINGS: pickle.dumps(readings)}, []
+    numbers: dict[Path, int] = {}
+    for entry, each in zip(entries, rehearsed, strict=True):
+        script = None
+        if entry.script:
+            own = Path(entry.script).parent
+            number = numbers.setdefault(own, len(numbers))
+            contents |= {f"{number}/{file.relative_to(own).as_posix()}": file.read_bytes() for file in each.files}
+            script = f"{number}/{Path(entry.script).name}"
+        listed.append((entry.slug, entry.name, script))
+    return zipped(contents | {start.ENTRIES: start.to_json(listed).encode()})
+
+
+def _page(rehearsed: Rehearsed, around: Mapping[str, Any], links: Mapping[str, str]) -> bytes:
+    data = {**around, "slug": rehearsed.about["slug"], "saved": rehearsed.saved}
+    return templates.render_text(
+        _text("site/static/page.html"),
+        title=rehearsed.about["name"].replace("`", ""),
+        sentences=rehearsed.saved[0]["answer"]["data"]["launches"][0]["sentences"],
+        data=packed(start.to_json(data).encode()),
+        **links,
+    ).encode()
+
+
+def _text(path: str) -> str:
+    return (files("threadviz") / path).read_text(encoding="utf-8")
+
+
+def _write(folder: Path, contents: Mapping[str, bytes]) -> None:
+    try:
+        (folder / SHARED_FOLDER).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ThreadvizError(f"Cannot make the folder {folder}: {error.strerror}.") from None
+    for name, data in contents.items():
+        write_whole(folder / name, data)
