@@ -19,7 +19,7 @@ from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.export.planes import PlaneEntry, Planes
 from threadviz.export.subject import ExportedRun, Look, Slider, sentences
 from threadviz.model.finding import Finding, example_of
-from threadviz.model.marks import Mark, Strays
+from threadviz.model.marks import Mark
 from threadviz.model.source import Language, Listing, need_titles
 from threadviz.render import palette, phrases, viewport
 from threadviz.render.array_cells import ArrayCells, default_show
@@ -29,7 +29,7 @@ from threadviz.render.faults import seen_through
 from threadviz.render.phrases import Show
 from threadviz.render.sheet import Sheet
 from threadviz.render.strays import DrawnStrays
-from threadviz.render.values import ValueCells
+from threadviz.render.values import ResultCells, ValueCells
 
 _MOST_VALUE_BYTES = 16_000  # of one array, packed. Noise does not pack, and the map is about threads.
 _MOST_VALUE_TEXTS = 4096  # of an array of records or complex numbers
@@ -72,7 +72,7 @@ class Payload:
         if result is None:
             entry |= {"sum": phrases.DID_NOT_RUN, "noMap": phrases.NOTHING_RAN, "arrays": [], "listings": []}
             return
-        maps = {name: self._maps(result, array, run.stray_reads.get(name)) for name, array in result.arrays.items()}
+        maps = {name: self._maps(result, array, run) for name, array in result.arrays.items()}
         entry |= self._launch(result, maps)
         for sentence, each in zip(said, to_say, strict=True):
             if each.finding:
@@ -109,11 +109,15 @@ class Payload:
             "margins": {"left": viewport.LEFT, "top": viewport.TOP, "right": viewport.RIGHT, "bottom": viewport.BOTTOM},
         }
 
-    def _maps(self, result: Result, array: ArrayResult, stray_reads: Strays | None) -> Maps:
+    def _maps(self, result: Result, array: ArrayResult, run: ExportedRun) -> Maps:
         width = self._look.width if array.name == self._look.array else None
+        if array.name == run.compared and array.expected is not None:
+            writes: ArrayCells = ResultCells(result, array, ValueCells("", array.name, array.expected, array.width))
+        else:
+            writes = ArrayCells(result, array, "block", "writes", width)
         return {
-            "writes": ArrayCells(result, array, "block", "writes", width),
-            "reads": ArrayCells(result, array, "block", "reads", width, stray_reads),
+            "writes": writes,
+            "reads": ArrayCells(result, array, "block", "reads", width, run.stray_reads.get(array.name)),
         }
 
     def _launch(self, result: Result, maps: dict[str, Maps]) -> Json:
@@ -168,6 +172,7 @@ class Payload:
             "shape": array.shape,
             "block": array.block,
             "stored": array.stored,
+            "isCompared": isinstance(maps["writes"], ResultCells),
             "show": default_show(array),
             "values": self._values(array.records.values()),
             "expected": self._expected(array),
@@ -194,7 +199,10 @@ class Payload:
             "counts": self.planes.add(array.records.counts(writes=writes).astype(np.uint32)),
             "touched": array.count(Mark.WRITTEN if writes else Mark.READ),
             "flags": None if cells.flags is None else self.planes.add(cells.flags),
-            "styles": [self._style(style, of_strays=bit == cells.stray_bit) for bit, style in enumerate(cells.styles)],
+            "styles": [
+                self._style(style, covers=isinstance(cells, ResultCells) or bit == cells.stray_bit)
+                for bit, style in enumerate(cells.styles)
+            ],
             "strays": self._strays(cells.strays) if cells.strays else None,
             "remarks": cells.stray_remarks(),
             "axisTitles": {"x": x_title, "y": y_title},
@@ -216,10 +224,10 @@ class Payload:
             return None
         return {name: self.planes.add(column.T.astype(np.int32)) for name, column in table._asdict().items()}
 
-    def _style(self, style: FaultStyle, *, of_strays: bool) -> Json:
-        """A fault style, with its body and ink under each colouring. A stray has no colour to let through."""
+    def _style(self, style: FaultStyle, *, covers: bool) -> Json:
+        """A fault style, with its body and ink under each colouring, which shows through unless it `covers`."""
         self._patterns.add(style.pattern)
-        by_color = {color: style if of_strays else seen_through(style, color) for color in COLORS}
+        by_color = {color: style if covers else seen_through(style, color) for color in COLORS}
         return {
             "label": style.label,
             "remark": style.remark,

@@ -61,6 +61,8 @@ class ExportedRun:
     """The value of each slider, by name."""
     stray_reads: Mapping[str, Strays | None] = field(default_factory=dict)
     """Where the reads outside each array went, as far as that has been looked up."""
+    compared: str | None = None
+    """The array that is drawn beside its target, in the target's colours."""
 
 
 def exported_run(result: Result, shared_blocks: Mapping[str, int] | None = None, **facts: Any) -> ExportedRun:

@@ -75,7 +75,7 @@ def npm_settings() -> dict[str, str]:
     from_environment = {
         name[len(prefix) :].lower(): value for name, value in os.environ.items() if name.lower().startswith(prefix)
     }
-    settings = {}
+    settings: dict[str, str] = {}
     for path in Path(from_environment.get("userconfig") or "~/.npmrc").expanduser(), Path(".npmrc"):
         if path.is_file():
             text = path.read_text(encoding="utf-8-sig", errors="replace")

@@ -9,8 +9,7 @@ from collections.abc import Iterator, Mapping
 from importlib import metadata
 from pathlib import Path
 
-import threadviz
-
+PACKAGE_FOLDER = Path(__file__).parents[1]
 PACKAGES = ("numpy", "threadviz", "jinja2", "markupsafe", "pygments")
 """All that a page can import, beside the standard library."""
 
@@ -63,7 +62,7 @@ def _unzipped(data: bytes) -> dict[str, bytes]:
 
 def _packages() -> Iterator[tuple[str, bytes]]:
     """The packages that are plain Python, as they are installed here, with their licences."""
-    root = Path(threadviz.__file__).parent
+    root = PACKAGE_FOLDER
     paths = {path.relative_to(root.parent).as_posix(): path for path in root.rglob("*") if path.is_file()}
     for package in PACKAGES[2:]:
         files = metadata.files(package) or ()

@@ -27,7 +27,7 @@ def entries_for(sources: Sequence[str]) -> list[Entry]:
 
 def _entry(source: str) -> Entry:
     if source in examples or source in exercises:
-        return Entry(source, source)
+        return Entry(source)
     named = re.fullmatch(r"(.+\.py)(?::(\w+))?", source)
     if not named:
         raise ThreadvizError(

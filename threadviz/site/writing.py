@@ -2,12 +2,9 @@
 
 import gzip
 import hashlib
-import multiprocessing
 import pickle
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
-from dataclasses import astuple
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -19,7 +16,7 @@ from threadviz.export.scripts import bundled
 from threadviz.model.errors import ThreadvizError
 from threadviz.programs.emulate.emulation import emulate
 from threadviz.site import downloads
-from threadviz.site.live import start
+from threadviz.site.live import bounds, start
 from threadviz.site.live.catalog import Catalog, Entry
 from threadviz.site.live.session import Session
 from threadviz.site.rehearsal import Readings, Rehearsed, rehearse
@@ -40,13 +37,11 @@ def write_site(folder: Path, sources: Sequence[str], tell: Callable[[str], None]
     """Write the site of some sources. `tell` is given a line for each thing that the user should know of."""
     folder, entries = folder.expanduser().absolute(), entries_for(sources)
     _require_free(folder, [INDEX, *(entry.slug for entry in entries)])
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        rehearsal = fresh.submit(rehearse, [astuple(entry) for entry in entries])
-        parts = _compressed(runtime_parts(*(downloads.contents(each, tell) for each in downloads.RUNTIME)))
-        try:
-            rehearsed, readings = rehearsal.result()
-        except BrokenProcessPool:
-            raise ThreadvizError("A source ended the process that was loading it.") from None
+    with ThreadPoolExecutor(1) as meanwhile:
+        runtime = [downloads.contents(each, tell) for each in downloads.RUNTIME]
+        packing = meanwhile.submit(lambda: _compressed(runtime_parts(*runtime)))
+        rehearsed, readings = rehearse(entries)
+        parts = packing.result()
     for entry, each in zip(entries, rehearsed, strict=True):
         _save_large_launches(entry, each)
         if entry.script:
@@ -93,8 +88,7 @@ def _require_free(folder: Path, slugs: Sequence[str]) -> None:
 
 def _compressed(parts: Mapping[str, bytes]) -> dict[str, bytes]:
     """The page unpacks them itself, since a plain server compresses nothing."""
-    with ThreadPoolExecutor() as pool:
-        return dict(zip(parts, pool.map(lambda data: gzip.compress(data, mtime=0), parts.values()), strict=True))
+    return {name: gzip.compress(data, mtime=0) for name, data in parts.items()}
 
 
 def _save_large_launches(entry: Entry, rehearsed: Rehearsed) -> None:
@@ -106,8 +100,10 @@ def _save_large_launches(entry: Entry, rehearsed: Rehearsed) -> None:
         with emulate():  # or a kernel with a signature would want a GPU
             catalog.open(entry.slug)
         session = Session(catalog, backend="cpu")
-        for choice in rehearsed.too_large:
-            rehearsed.saved.append({"choice": choice.as_json(), "answer": session.judge(choice), "isTooLarge": True})
+        remark = f"This result is a saved one, since the launch is too large to run here. {bounds.IN_WORDS}"
+        for choice, smaller in rehearsed.too_large:
+            answer = session.judge(choice)
+            rehearsed.saved.append({"choice": choice.as_json(), "answer": answer, "remark": remark, "smaller": smaller})
     finally:
         catalog.leave()
 

@@ -56,11 +56,9 @@ export class ArrayCells {
     return flat < 0 ? (this.#strayAt(cell)?.index.map(Number) ?? null) : unravel(flat, this.array.shape);
   }
 
-  // Gives this map of values and another one colour scale, which holds the values of both.
-  shareScale(other) {
-    const [mine, theirs] = [this, other].map((cells) => cells.#rangeOf(cells.records.values, Number.isFinite));
-    this.#range = { low: Math.min(mine.low, theirs.low), high: Math.max(mine.high, theirs.high) };
-    other.#range = this.#range;
+  // Has this map of values use the colour scale of another.
+  takeScaleOf(other) {
+    this.#range = other.#rangeOf(other.records.values, Number.isFinite);
   }
 
   // An element or a slice as it is written in Python.

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import threadviz
 from threadviz.api.problem import Problem, problem_of
 from threadviz.api.trace import Trace
 from threadviz.course.exercise import Exercise
@@ -20,9 +19,9 @@ from threadviz.model.errors import ThreadvizError
 @dataclass(frozen=True)
 class Entry:
     slug: str
-    """The name of its page, without the suffix."""
-    name: str | None
-    """The name of an example or an exercise, or of a variable of the `script`. None is the script's last."""
+    """The name of its page, without the suffix. With no `script`, it names an example or an exercise."""
+    name: str | None = None
+    """The name of a variable of the `script`. None is its last."""
     script: str | None = None
     """The path of a Python file."""
 
@@ -40,8 +39,7 @@ class Catalog:
         """What an entry is about. Its functions run later, and may import or read what lies beside its script."""
         entry = self._entries[slug]
         if entry.script is None:
-            name = entry.name or slug
-            return threadviz.examples[name] if name in threadviz.examples else threadviz.exercises[name]
+            return _built_in(slug)
         script = Path(entry.script)
         self._enter(script.parent)
         if entry.script not in self._variables:
@@ -63,6 +61,17 @@ class Catalog:
             self._folder = folder
             sys.path.insert(0, str(folder))
             os.chdir(folder)
+
+
+def _built_in(name: str) -> Problem | Exercise:
+    """Each of the two lists takes a browser a moment to import."""
+    from threadviz.gallery import examples
+
+    if name in examples:
+        return examples[name]
+    from threadviz.course.builtin import exercises
+
+    return exercises[name]
 
 
 def lies_in(folder: Path, module: str) -> bool:

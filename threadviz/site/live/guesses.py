@@ -70,7 +70,7 @@ def _as_json(proposal: Proposal) -> Json:
 
 
 def _from_json(fields: Json, kernel: KernelSource) -> Proposal:
-    parts = {
+    parts: Json = {
         "settings": {name: Setting(**each) for name, each in fields["settings"].items()},
         "types": {name: each and ParameterType(**each) for name, each in fields["types"].items()},
     }

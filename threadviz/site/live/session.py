@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threadviz.api.fixes import Fix
 from threadviz.api.problem import Problem
@@ -22,6 +22,9 @@ from threadviz.site.live.subjects import ExerciseAnswer, Sizes, Subject, subject
 from threadviz.widgets.state.outcome import Outcome, as_size, followed, launched, worded
 from threadviz.widgets.state.queries import RunQueries
 from threadviz.widgets.state.selection import Element
+
+if TYPE_CHECKING:
+    from threadviz.patching.patch import Patch
 
 _KEPT_SUBJECTS = 8
 
@@ -154,7 +157,7 @@ class Session:
         outcome = launched(problem, self._backend, sizes, pinned, outcome)
         if outcome.error and not outcome.error_hint and not showing.are_few(on_sliders):
             outcome = replace(outcome, error_hint=bounds.IN_WORDS)
-        return _Launched(choice, subject, outcome, problem, sizes, outcome.result and RunQueries(outcome.result))
+        return _Launched(choice, subject, outcome, problem, sizes, _queries_of(outcome))
 
     def _judged(self, choice: Choice) -> _Launched:
         last = self._launched(choice)
@@ -162,8 +165,12 @@ class Session:
             outcome = worded(last.outcome)
             complete = followed(outcome)
             last.outcome = complete if complete.result else outcome  # whose verdict says that they were not followed
-            last.queries = last.outcome.result and RunQueries(last.outcome.result)
+            last.queries = _queries_of(last.outcome)
         return last
+
+
+def _queries_of(outcome: Outcome) -> RunQueries | None:
+    return RunQueries(outcome.result) if outcome.result else None
 
 
 def _unlaunched(problem: Problem, sizes: Sizes, pinned: dict[str, Any]) -> Outcome:
@@ -174,7 +181,7 @@ def _unlaunched(problem: Problem, sizes: Sizes, pinned: dict[str, Any]) -> Outco
         return Outcome(pinned.get("grid", Dim3(1)), pinned.get("block", Dim3(1)))
 
 
-def _patch(patch: Any, subject: Subject) -> Json:
+def _patch(patch: "Patch", subject: Subject) -> Json:
     """A patch's card, and the editor's text with the patch in it."""
     from threadviz.export.patch_card import patch_card
     from threadviz.patching.patch import texts_of, words_of

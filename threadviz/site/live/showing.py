@@ -33,7 +33,8 @@ def shown(subject: Subject, choice: Choice, outcome: Outcome, queries: RunQuerie
     """All that the page needs to draw a launch. Until the outcome has a trace or an error, it has no verdict."""
     problem = sliders_problem(subject)
     sizes = sizes_on_sliders(problem, choice)
-    payload, run = Payload(Look(), most_value_bytes=None), _exported(subject, outcome, queries)
+    run = _exported(subject, outcome, queries)
+    payload = Payload(Look(run.compared), most_value_bytes=None)
     payload.add(run)
     (launch,) = payload.launches
     is_judged = bool(outcome.trace or outcome.error)
@@ -85,7 +86,7 @@ def _exported(subject: Subject, outcome: Outcome, queries: RunQueries | None) ->
     with suppress(ThreadvizError):  # the legend counts what is not drawn
         for name, array in run.result.arrays.items():
             stray_reads[name] = queries.stray_reads(array, None)
-    return replace(run, stray_reads=stray_reads)
+    return replace(run, stray_reads=stray_reads, compared=subject.compared(run.result))
 
 
 def for_a_page(subject: Subject, result: Result) -> Result:

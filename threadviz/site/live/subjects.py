@@ -95,6 +95,10 @@ class Subject:
         """Values to show beside the run."""
         return []
 
+    def compared(self, result: Result) -> str | None:
+        """The name of the array whose target is the last of `given_maps`."""
+        return None
+
     def guess_controls(self) -> Json | None:
         return None
 
@@ -211,6 +215,9 @@ class ExerciseAnswer(Subject):
 
     def given_maps(self, sizes: Sizes) -> list[ValueCells]:
         return task_maps(Case.of(self.original, dict(sizes)))
+
+    def compared(self, result: Result) -> str | None:
+        return next(iter(result.request.options.expect))
 
 
 def _launch_function(problem: Problem) -> str:

@@ -19,11 +19,6 @@ const HELD = {
   message: "This code came from a link, and has not run. Read it, and then press Run.",
   hint: "It runs apart from this page, with no network.",
 };
-const TOO_LARGE = {
-  tone: "note",
-  message: "This launch is too large for a page, so its result is a saved one.",
-  hint: "Smaller launches run here.",
-};
 
 // A choice, and how far the work on it has come.
 class Attempt {
@@ -31,6 +26,7 @@ class Attempt {
   hasVerdict = false;
   isSaved = false; // whether what is on show ran when the site was made
   isTooLarge = false;
+  smaller = null;
   mayBeFixed = false;
   wantsFix = false;
   wantsFit = false;
@@ -164,11 +160,11 @@ export class Explorer {
     const saved = this.#saved.find(({ choice }) => isSameChoice(choice, attempt.choice));
     if (attempt.isHeld) this.screen.showInstead(HELD, "Nothing has run, so there is no map.");
     else if (saved) {
-      Object.assign(attempt, { isSaved: true, isTooLarge: Boolean(saved.isTooLarge) });
+      Object.assign(attempt, { isSaved: true, isTooLarge: Boolean(saved.remark), smaller: saved.smaller });
       this.#show(attempt, saved.answer);
     }
     this.screen.tell(".grade", attempt.grade);
-    this.screen.tell(".aside", attempt.isTooLarge ? TOO_LARGE : null);
+    this.screen.tell(".aside", saved?.remark && { tone: "note", message: saved.remark });
     this.onChoice();
     this.selection.select(null); // which has the agenda reviewed
   }
@@ -333,6 +329,7 @@ export class Explorer {
     }
     this.fixes.show({
       found: attempt.fix,
+      smaller: attempt.smaller,
       isSearching: engine.state === "ready" && (next === "fix" || (attempt.wantsFix && !attempt.fix)),
       canSearch: attempt.mayBeFixed && !attempt.isTooLarge && !attempt.wantsFix && engine.state !== "failed",
       canUndo: Boolean(attempt.beforePatch),

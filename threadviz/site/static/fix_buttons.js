@@ -9,6 +9,7 @@ export class FixButtons {
   constructor(root, actions) {
     this.root = root;
     this.#find(".ask").onclick = actions.search;
+    this.#find(".smaller").onclick = () => actions.launch(this.smaller);
     this.#find(".undo").onclick = actions.undo;
     this.#find(".offer").onclick = () => {
       if (this.found.launch) actions.launch(this.found.launch);
@@ -20,10 +21,11 @@ export class FixButtons {
     };
   }
 
-  // `found` is the worker's answer, if it has been asked.
-  show({ found, isSearching, canSearch, canUndo }) {
+  // `found` is the worker's answer, if it has been asked. `smaller` is a launch in place of one that is too large.
+  show({ found, smaller, isSearching, canSearch, canUndo }) {
     if (found !== this.found) this.#showPatch(false);
-    this.found = found;
+    Object.assign(this, { found, smaller });
+    this.#find(".smaller").hidden = !smaller;
     this.#find(".offer").hidden = !found?.label;
     this.#find(".offer .label").textContent = found?.label ?? "";
     this.#find(".ask").hidden = !canSearch || isSearching || Boolean(found);

@@ -6,6 +6,7 @@ import { MapView } from "../../export/static/map.js";
 import { unpack } from "../../export/static/planes.js";
 
 const ONE = { x: 1, y: 1, z: 1 };
+const STACKED_ASPECT = 3; // a map that is so many times as wide as it is high is larger above the other than beside it
 
 // Values that no thread has touched.
 class GivenCells extends ArrayCells {
@@ -27,12 +28,12 @@ export class GivenMaps {
   #answer = null;
   #maps = []; // the target first
   #chosen = 0;
-  #beside = null;
   #requests = 0;
 
-  constructor(root, mapOptions) {
-    this.root = root;
-    this.map = new MapView(root.querySelector(".map"), mapOptions);
+  // `box` holds the map, and `buttons` the switch between several.
+  constructor(box, buttons, mapOptions) {
+    Object.assign(this, { box, buttons });
+    this.map = new MapView(box.querySelector(".map"), mapOptions);
   }
 
   // Takes the maps of one of the worker's answers. `draw` shows one.
@@ -41,27 +42,31 @@ export class GivenMaps {
     const titles = (each) => each.map(({ title }) => title.replaceAll("`", ""));
     if (String(titles(maps)) !== String(titles(this.#maps))) {
       this.#chosen = 0;
-      fillSwitch(this.root.querySelector(".switch"), maps.length > 1 ? titles(maps) : [], (at) => {
+      fillSwitch(this.buttons, maps.length > 1 ? titles(maps) : [], (at) => {
         this.#chosen = at;
-        this.draw(this.#beside);
+        this.draw(null);
       });
     }
     this.#answer = answer;
     this.#maps = maps;
-    this.root.hidden = !maps.length;
+    this.box.hidden = !maps.length;
   }
 
-  // `beside` are the cells of the run's map, if it has one. The target and its result get one colour scale.
+  // Whether the target has so many rows that it is better beside the run's map than above it.
+  get isTall() {
+    const { width, height } = this.#maps[0]?.sheet.bounds ?? {};
+    return width <= STACKED_ASPECT * height;
+  }
+
+  // `beside` are the cells of the run's map, if those are about to be drawn. A result gets its target's colours.
   async draw(beside) {
-    this.#beside = beside;
     this.#requests++;
     const request = this.#requests;
-    const given = this.#maps[this.#chosen];
-    if (!given) return;
-    const cells = await GivenCells.of(this.#answer.data, this.#answer.planes, given);
-    if (request !== this.#requests) return;
-    if (!this.#chosen && beside?.color === "value" && beside.array.stored) cells.shareScale(beside);
-    pressSwitch(this.root.querySelector(".switch"), this.#chosen);
-    this.map.show(cells);
+    const { data, planes } = this.#answer;
+    const cells = await Promise.all(this.#maps.map((given) => GivenCells.of(data, planes, given)));
+    if (!cells.length || request !== this.#requests) return;
+    if (beside?.color === "value" && beside.array.isCompared) beside.takeScaleOf(cells[0]);
+    pressSwitch(this.buttons, this.#chosen);
+    this.map.show(cells[this.#chosen]);
   }
 }

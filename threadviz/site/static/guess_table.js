@@ -35,7 +35,14 @@ export class GuessTable {
       choices.length
         ? guessMenu(`${label} of ${name}`, choices, setting[field], (value) => this.onChange(name, { [field]: value }))
         : "";
-    return element("div", "row", title, formula, menu("type", "dtype", dtype), menu("contents", "fill", fill));
+    return element(
+      "div",
+      "row",
+      title,
+      element("label", "", formula),
+      menu("type", "dtype", dtype),
+      menu("contents", "fill", fill),
+    );
   }
 }
 

@@ -23,8 +23,8 @@ export class PageScreen {
   constructor(root) {
     this.root = root;
     const optionsFor = (box) => ({ ownsWheel: false, tallest: () => roomIn(box.querySelector(".map")) });
-    this.view = new RunView(root, {}, optionsFor(root));
-    this.given = new GivenMaps(this.#find(".given"), optionsFor(this.#find(".given")));
+    this.view = new RunView(root, {}, optionsFor(this.#find(".ran")));
+    this.given = new GivenMaps(this.#find(".given"), this.#find(".given-switch"), optionsFor(this.#find(".given")));
     this.view.beforeDrawing = async (cells) => {
       await this.given.draw(cells);
       requestAnimationFrame(() => this.onDrawn(this.view.map.cells));
@@ -40,6 +40,7 @@ export class PageScreen {
     this.answer = answer;
     const [run] = answer.data.launches;
     this.given.take(answer);
+    this.#find(".pair").classList.toggle("abreast", this.given.isTall);
     if (!run.arrays.length) this.given.draw(null);
     this.#find(".remark").replaceChildren(...prose(answer.editor.remark));
     return this.view.show(answer.data, answer.planes, { ...run, ranOn: "" });

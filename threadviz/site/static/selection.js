@@ -4,6 +4,7 @@ import { flatAt, originOf } from "../../export/static/sheet.js";
 import { button, element, prose } from "../../export/static/text.js";
 import { plainNodes } from "./markup.js";
 
+const FADING = 0.65; // of the cells that are not outlined
 const OUTLINE_STROKES = [
   { color: "#fff", width: 5 },
   { color: "#1f2430", width: 2.5 },
@@ -91,7 +92,13 @@ export class SelectionView {
     pen.beginPath();
     pen.rect(left - slack, top - slack, right - left + 2 * slack, bottom - top + 2 * slack);
     pen.clip();
-    const edges = edgesAround(new Set(set.flats), cells.sheet, view);
+    const { inside, edges } = pathsOf(new Set(set.flats), cells.sheet, view);
+    const { bounds } = cells.sheet;
+    const corner = view.toPage({ x: bounds.left, y: bounds.top });
+    inside.rect(corner.x, corner.y, bounds.width * view.scaleX, bounds.height * view.scaleY);
+    Object.assign(pen, { globalCompositeOperation: "destination-out", globalAlpha: FADING });
+    pen.fill(inside, "evenodd");
+    Object.assign(pen, { globalCompositeOperation: "source-over", globalAlpha: 1 });
     for (const { color, width } of OUTLINE_STROKES) {
       Object.assign(pen, { strokeStyle: color, lineWidth: width, lineCap: "square" });
       pen.stroke(edges);
@@ -101,23 +108,25 @@ export class SelectionView {
   }
 }
 
-// The path of the sides between the elements with these C-order indices and all other cells.
-function edgesAround(flats, sheet, view) {
-  const path = new Path2D();
+// The cells of the elements with these C-order indices, and the edges between those and all other cells.
+function pathsOf(flats, sheet, view) {
+  const [inside, edges] = [new Path2D(), new Path2D()];
   const addSide = (from, to) => {
     const [start, end] = [view.toPage(from), view.toPage(to)];
-    path.moveTo(start.x, start.y);
-    path.lineTo(end.x, end.y);
+    edges.moveTo(start.x, start.y);
+    edges.lineTo(end.x, end.y);
   };
   for (const flat of flats) {
     const row = Math.floor(flat / sheet.columns);
     const origin = originOf(sheet, Math.floor(row / sheet.rows));
     const [x, y] = [origin.x + (flat % sheet.columns), origin.y + (row % sheet.rows)];
+    const corner = view.toPage({ x, y });
+    inside.rect(corner.x, corner.y, view.scaleX, view.scaleY);
     for (const side of [0, 1]) {
       const beyond = 2 * side - 1;
       if (!flats.has(flatAt(sheet, x + beyond, y))) addSide({ x: x + side, y }, { x: x + side, y: y + 1 });
       if (!flats.has(flatAt(sheet, x, y + beyond))) addSide({ x, y: y + side }, { x: x + 1, y: y + side });
     }
   }
-  return path;
+  return { inside, edges };
 }

@@ -4,7 +4,7 @@ const INDENT = "    ";
 const LEADING_INDENT = /^( {1,4}|\t)/gm;
 const START_OF_TEXT_LINE = /^(?=.)/gm;
 const OPENS_BLOCK = /[:{]\s*$/;
-const DIGIT_WIDTH = 6.5; // pixels
+const GUTTER_DIGIT = 6.5; // pixels
 const GUTTER_PADDING = 6;
 const LEAST_GUTTER = 24;
 const LINES_ABOVE_MARK = 2; // that are brought into view with it
@@ -176,7 +176,7 @@ export class Editor {
     }
     for (const element of elements.slice(rows.length)) element.remove();
     this.#drawn = drawn;
-    const gutter = String(first + rows.length - 1).length * DIGIT_WIDTH + GUTTER_PADDING;
+    const gutter = String(first + rows.length - 1).length * GUTTER_DIGIT + GUTTER_PADDING;
     this.frame.style.setProperty("--tv-gutter", `${Math.max(gutter, LEAST_GUTTER)}px`);
   }
 
