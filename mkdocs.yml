@@ -23,6 +23,7 @@ nav:
       - troubleshooting.md
   - In a course:
       - teaching.md
+      - site.md
       - embedding.md
       - hosting.md
   - Reference:
@@ -57,6 +58,8 @@ markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: { permalink: true }
+
+hooks: [docs/live_pages.py]
 
 plugins:
   - search
