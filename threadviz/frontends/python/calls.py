@@ -65,7 +65,7 @@ def _handler(lowering: Lowering, callee: Value, name: str) -> Handler:
 def _library_handler(thing: Any) -> Handler | None:
     tables = [BUILTIN_CALLS, MATH_CALLS]
     # These take long to import, and a kernel that uses them has done so.
-    for module, calls in ("numba.cuda.random", _random_calls), ("numba.cuda.libdevice", _libdevice_calls):
+    for module, calls in ("numba.cuda.random", random_calls), ("numba.cuda.libdevice", _libdevice_calls):
         if module in sys.modules:
             tables.append(calls(sys.modules[module]))
     if isinstance(thing, Hashable) and (found := [table[thing] for table in tables if thing in table]):
@@ -81,7 +81,7 @@ _libdevice_calls = cache(libdevice_calls)
 
 
 @cache
-def _random_calls(module: ModuleType) -> dict[object, Handler]:
+def random_calls(module: ModuleType) -> dict[object, Handler]:
     ours = {name: function for name, function in vars(prelude).items() if name.startswith("xoroshiro128p_")}
     return {getattr(module, name): partial(_random, function) for name, function in ours.items()}
 

@@ -4,11 +4,13 @@ The front end reads a kernel's text, and knows `cuda.grid` and its like only by 
 """
 
 import sys
-from functools import cache
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NoReturn
 
 from threadviz.api.jit import Jitted, stand_in_for_jit
+from threadviz.frontends.python.calls import random_calls
+from threadviz.frontends.python.mathematics import libdevice_calls
 from threadviz.frontends.python.names import CUDA_PATHS
 from threadviz.model.errors import UnsupportedError
 from threadviz.site.live import numba_types
@@ -27,7 +29,7 @@ _VECTOR_PREFIXES = (
 )
 _UNTRACED = ("match_all_sync", "match_any_sync", *(f"{each}{n}" for each in _VECTOR_PREFIXES for n in range(1, 5)))
 _OUTSIDE_CUDA = ("vectorize", "guvectorize", "stencil", "cfunc", "prange", "literal_unroll", "typeof", "from_dtype")
-_ONLY_IN_TYPES = ("float16", "f2")
+_ONLY_IN_TYPES = ("float16", "f2", "voidptr")
 _WARNINGS = ("NumbaWarning", "NumbaPerformanceWarning", "NumbaDeprecationWarning", "NumbaPendingDeprecationWarning")
 
 
@@ -63,20 +65,22 @@ def _module(name: str, **members: Any) -> ModuleType:
     return module
 
 
-def _library(name: str) -> ModuleType:
-    """A module that has a function of any name. The front end refuses those that it does not know."""
+def _library(name: str, calls: Callable[[ModuleType], object]) -> ModuleType:
+    """A module that has a function of any name. The front end refuses those that are not among its `calls`."""
 
-    @cache
-    def function(wanted: str) -> _Name:
+    def function(wanted: str) -> object:
         if wanted.startswith("_"):
             raise AttributeError(wanted)
-        return _Name(wanted)
+        return vars(module).setdefault(wanted, _Name(wanted))
 
-    return _module(name, __getattr__=function)
+    module = _module(name, __getattr__=function)
+    calls(module)  # it looks each of them up, so that `import *` finds them
+    return module
 
 
 def _cuda(jit: Any) -> ModuleType:
-    cuda = _module("numba.cuda", jit=jit, **{name: _library(f"numba.cuda.{name}") for name in ("random", "libdevice")})
+    random, libdevice = _library("numba.cuda.random", random_calls), _library("numba.cuda.libdevice", libdevice_calls)
+    cuda = _module("numba.cuda", jit=jit, random=random, libdevice=libdevice)
     for path in (*sorted(CUDA_PATHS), *_HOST_CALLS, *_UNTRACED):  # an owner sorts before its attributes
         owner, _, name = path.rpartition(".")
         setattr(getattr(cuda, owner) if owner else cuda, name, _Name(f"cuda.{path}"))

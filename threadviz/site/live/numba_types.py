@@ -76,6 +76,9 @@ class CPointer(Type):
         super().__init__(f"{dtype}*")
 
 
+class RawPointer(Type): ...
+
+
 class NoneType(Type): ...
 
 
@@ -92,9 +95,10 @@ class Complex(Type): ...
 
 
 def named_types() -> dict[str, Type]:
-    """The types of numbers, and `void`, by their names in `numba.types`."""
+    """The types that need no arguments, by their names in `numba.types`."""
     kinds = {"b": Boolean, "i": Integer, "u": Integer, "f": Float, "c": Complex}
     found: dict[str, Type] = dict.fromkeys(("void", "none"), NoneType("none"))
+    found["voidptr"] = RawPointer("void*")
     for name, aliases in _ALIASES.items():
         found |= dict.fromkeys((name, *aliases), kinds[np.dtype(name).kind](name))
     return found
