@@ -26,8 +26,9 @@ def dtype_of(thing: Any) -> np.dtype[Any] | None:
     """The numeric type that `thing` names, if it does."""
     if numba_class(thing) in ("Integer", "Float", "Complex", "Boolean"):
         thing = thing.name
-    if thing is int or isinstance(thing, str):
-        thing = AS_WIDE_AS_A_POINTER.get("int" if thing is int else thing, thing)
+    name = "int" if thing is int else thing
+    if isinstance(name, str) and name in AS_WIDE_AS_A_POINTER:
+        return np.dtype(AS_WIDE_AS_A_POINTER[name])
     python_type = any(thing is each for each in (bool, float, complex))
     if python_type or isinstance(thing, str | np.dtype) or (isinstance(thing, type) and issubclass(thing, np.generic)):
         with suppress(TypeError, ValueError, SyntaxError):
