@@ -13,6 +13,7 @@ GROUPS = (
     "browser",
     "edits",
     "start_up",
+    "site",
     "gpu",
     "against_ncu",
 )

@@ -17,7 +17,10 @@ DOCS = Path(__file__).resolve().parent
 sys.path[:0] = [str(DOCS.parent / "tests"), str(DOCS.parent / "tests" / "browser")]
 
 from jupyter_lab import LAPTOP, open_notebook  # noqa: E402
+from live_site import LivePage, chromium, serving  # noqa: E402
 from manual_pages import examples_of, run_examples  # noqa: E402
+
+from threadviz.site.writing import write_site  # noqa: E402
 
 # On these pages, a picture right after an example shows its widget, its check's `result`, or else its trace `t`.
 PAGES = ("docs/findings.md", "docs/your-kernel.md", "docs/teaching.md", "docs/explaining.md")
@@ -114,6 +117,20 @@ def drag(notebook):
     print("images/drag.gif")
 
 
+def live_page(folder):
+    """An element of a product, with the row that it comes from."""
+    write_site(folder, ["tiled-matmul", "round-up"], print)
+    with serving(folder) as (url, _), chromium() as browser:
+        live = LivePage(browser, url, device_scale_factor=SCALE, viewport={**LAPTOP, "width": 1100})
+        live.press("fixed")
+        live.page.get_by_label("Array").select_option("c")
+        live.settle()
+        live.click_map()
+        live.press("12 elements of a")
+        live.page.mouse.move(0, 0)
+        return Image.open(BytesIO(live.page.screenshot())).convert("RGB")
+
+
 def card(notebook, html):
     """As JupyterLab shows it. The explorer is there because `run` waits for one."""
     notebook.run(f"import IPython, threadviz as tv\ndisplay(IPython.display.HTML({html!r}))\ntv.explore()")
@@ -143,6 +160,8 @@ def main(names):
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory()))
         stack.enter_context(chdir(folder))  # an example may write files
+        if wanted("site"):
+            write(live_page(folder / "site"), "images/site.png")
         notebook = cache(lambda: stack.enter_context(open_notebook(folder, scale=SCALE)))
         for page in PAGES:
             if not any(wanted(example.picture) for example in examples_of(page)):

@@ -48,6 +48,7 @@ in_c = tv.Problem(
     fill, 1, 4, lambda: (np.zeros(8, np.int32),), sizes={"step": 1}, ranges={"step": range(1, 4)},
     constants=lambda step: {"STEP": step},
 )
+wraps = tv.Problem(shift, 1, 4, lambda: args(np.dtype(int).itemsize))
 
 if __name__ == "__main__":
     import matplotlib
@@ -80,7 +81,7 @@ def folder(live_site, tmp_path_factory):
     (own / "lesson.py").write_text(LESSON)
     (own / "shapes.py").write_text("import numpy as np\ndef ramp(n):\n    return np.arange(n, dtype=np.int32)\n")
     (own / "fill.cu").write_text("__global__ void fill(int *out) { out[threadIdx.x * STEP] = 1; }")
-    sources = [*tv.examples, *tv.exercises, f"{own}/lesson.py:exercise", f"{own}/lesson.py:in_c"]
+    sources = [*tv.examples, *tv.exercises, *(f"{own}/lesson.py:{name}" for name in ("exercise", "in_c", "wraps"))]
     result = CliRunner().invoke(app, ["site", str(folder), *sources])
     assert result.exit_code == 0, result.output
     return folder
@@ -157,7 +158,7 @@ def test_every_gallery_launch_that_fits_gives_the_notebooks_figures(live, slug):
     entry = tv.examples[slug]
     live.turn_to(slug)
     for twin, (at, variant) in product((False, True), enumerate([None, *entry.variants])):
-        live.page.locator(".languages button").nth(twin).click()
+        live.page.locator(".languages button").nth(int(twin)).click()
         if entry.variants:
             live.page.locator(".variants button").nth(at).click()
         answer = live.page.wait_for_function(JUDGED, arg=[slug, variant, twin]).json_value()["answer"]
@@ -213,8 +214,12 @@ def test_a_patch_is_shown_applied_and_undone(live):
     assert "+ if i <" in live.text(".patch")
     assert "No faults found" in live.press("Apply")
     assert "if i <" in live.editor.input_value()
+    typed = live.editor.input_value() + "  # mine"
+    live.editor.fill(typed)
     assert "past the end" in live.press("Undo the patch")
     assert live.editor.input_value() == original
+    live.press("Back to my edit")
+    assert live.editor.input_value() == typed
 
 
 def test_a_clicked_element_shows_its_arithmetic_and_its_origins(live):
@@ -256,6 +261,13 @@ def test_a_pasted_kernel_gets_guesses_that_can_be_changed(live):
     assert live.editor.input_value() == ADD
 
 
+def test_integers_have_64_bits_where_numpys_default_has_32(live):
+    live.pick("comma-dim3")
+    numbers = "cuda.clz(n), cuda.popc(-1), len(range(2**40)), (n * 1103515245 + 12345) % 2**31, np.intp(3e12)"
+    live.run(f"def wide(out):\n    n = out.size // out.size\n    if cuda.grid(1) == 0:\n        print({numbers})")
+    assert live.page.locator(".output pre").text_content() == f"63 64 {2**40} 1103527590 {3 * 10**12}\n"
+
+
 def test_c_has_live_sliders_and_says_that_editing_needs_the_notebook(live):
     assert "elements of out are never written" in live.pick("in_c")
     assert live.editor.is_hidden()
@@ -265,12 +277,13 @@ def test_c_has_live_sliders_and_says_that_editing_needs_the_notebook(live):
 
 
 def test_an_exercise_fails_at_its_smallest_failing_size_and_then_passes(live):
-    live.pick("round-up")
+    assert live.pick("round-up").startswith("i Not checked yet.")
     assert live.text(".given .title") == "Target: out"
     assert "fails for n = 9" in live.run("def launch(n):\n    return n // 8, 8")
     assert live.page.get_by_role("spinbutton", name="n, as").input_value() == "9"
     assert "blocks to spare" in live.run("def launch(n):\n    return n, 8")
     assert "Right, in all" in live.run("def launch(n):\n    return (n + 7) // 8, 8")
+    assert "is the one on the sliders" in live.type_number("grid x", 1)
     assert live.page.locator(".fixes button:visible").count() == 0
 
 
@@ -287,6 +300,10 @@ def test_a_teachers_exercise_runs_with_its_module_and_its_name_stays_text(live):
     live.press("Hint")
     assert live.text(".hints") == "Hint 1 of 1: Add 2."
     assert "Right, in all 2 cases" in live.run(live.editor.input_value().replace("+ 1", "+ 2"))
+
+
+def test_a_result_that_differs_from_its_authors_says_so(live):
+    assert "differs from the one on its author's computer" in live.pick("wraps")
 
 
 def test_a_launch_that_is_too_large_names_the_limit(live):
@@ -341,9 +358,14 @@ def test_an_endless_loop_is_stopped_and_the_page_recovers(live):
     assert "The loop on line 3 does not seem to end" in live.run(spinning)
     live.send(spinning + "\n")
     assert "The run was stopped." in live.press("Stop")
+    assert "Running" not in live.text(".tv-edit-tools")
     assert "ran for 10 s outside a kernel" in live.run(f"{original}\nwhile True:\n    pass")
     assert live.page.locator(".ran .plot").is_hidden()
     assert live.page.locator("iframe").count() == 1
+    assert "Python stopped" in live.run("def deep(out):\n    out[0] = " + "+".join(["out[1]"] * 3000))
+    assert live.page.locator(".ran .plot").is_hidden()
+    assert "fatal error" in live.errors[0]  # Pyodide's stack has overflowed
+    live.errors.clear()
     assert "does not seem to end" not in live.run(original)
     assert live.page.locator(".ran .plot").is_visible()
 

@@ -69,7 +69,9 @@ def choose(backend: str) -> tuple[Device, str]:
     """The backend to run on, with the GPU's name or the reason for the CPU."""
     if backend not in ("auto", "cpu", "cuda", "python"):
         raise BackendError(f'backend is "auto", "cpu", "cuda" or "python", not {backend!r}.')
-    if backend == "python" or (_only_interpreter and backend != "cuda"):
+    if _only_interpreter and backend == "cuda":
+        raise BackendError("A page has no GPU.")
+    if _only_interpreter or backend == "python":
         return Interpreter(), "the interpreter was asked for"
     import numba  # only the interpreter does without it
 

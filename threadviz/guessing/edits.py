@@ -53,6 +53,25 @@ def note_on(guessed: Mapping[str, Setting | None], converted: Mapping[str, str])
 
 def adapted(problem: Problem, kernel: KernelSource) -> Adaptation:
     """Arguments for `kernel`, which is an edit of the problem's own. Where none can be guessed, its run says why."""
+    dropped = _without_unused_constants(problem, kernel)
+    fields, note = _adapted_arguments(replace(problem, **dropped), kernel)
+    return Adaptation({**dropped, **fields}, note)
+
+
+def _without_unused_constants(problem: Problem, kernel: KernelSource) -> dict[str, Any]:
+    """The field `constants` without those that an edit has taken out of the text. Nothing, if it has taken out none."""
+    before, after = (set(re.findall(r"\w+", each.listing.text)) for each in (read_kernel(problem.kernel), kernel))
+    if problem.constants is None or not (gone := before - after):
+        return {}
+
+    def constants(block: Dim3, **sizes: int) -> dict[str, Any]:
+        given = evaluate_field(problem, "constants", {**sizes, "block": block}) or {}
+        return {name: value for name, value in given.items() if name not in gone}
+
+    return {"constants": constants}
+
+
+def _adapted_arguments(problem: Problem, kernel: KernelSource) -> Adaptation:
     old = read_kernel(problem.kernel)
     try:
         fresh = proposal_for(kernel)

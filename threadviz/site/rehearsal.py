@@ -47,6 +47,7 @@ do_without_numba()
 from threadviz.site.rehearsal import answer_in
 answer_in(sys.argv[1])
 """
+_MOST_REHEARSED_VALUES = 128  # of one slider
 _QUICK_WEIGHT = 10_000  # threads, or elements, of a launch that is offered in place of one that is too large
 
 
@@ -171,6 +172,18 @@ def _read_c(problem: Problem) -> None:
                 Case.unchecked(problem, sizes).lowered_arrays()
 
 
+def _make_arguments(problem: Problem) -> None:
+    """Have an author's functions open their files, for each value of each slider that a page can run."""
+    own = dict(problem.sizes or {})
+    for name in own:
+        values = size_values(problem, name)
+        for value in values[:_MOST_REHEARSED_VALUES]:
+            if not _fits(problem, own | {name: value}):
+                break
+            with suppress(ThreadvizError):  # the page says so, for this value
+                Case.unchecked(problem, own | {name: value})
+
+
 def _rehearse(entry: Entry) -> Rehearsed:
     catalog = Catalog([entry])
     opened, session = catalog.open(entry.slug), Session(catalog)
@@ -179,7 +192,7 @@ def _rehearse(entry: Entry) -> Rehearsed:
     has_twin = entry.script is None and has_c_twin(problem)
     about = {
         "slug": entry.slug,
-        "name": problem.name or read_kernel(problem.kernel).name,
+        "name": problem.name or entry.slug,
         "variants": variants,
         "hasTwin": has_twin,
         "hints": parts_of(opened).hints if isinstance(opened, Exercise) else None,
@@ -192,6 +205,8 @@ def _rehearse(entry: Entry) -> Rehearsed:
         choice = Choice(entry.slug, variant, twin)
         own = session.subject(choice).original
         _read_c(own)
+        if entry.script:
+            _make_arguments(own)
         if not _fits(own, dict(own.sizes or {})):
             rehearsed.too_large.append((choice, _smaller_launch(own)))
     if _fits(problem, dict(problem.sizes or {})):

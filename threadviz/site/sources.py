@@ -12,6 +12,7 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.site.live.catalog import Entry
 
 INDEX = "index"
+_SCRIPT = re.compile(r"(.+\.py)(?::(\w+))?")
 
 
 def entries_for(sources: Sequence[str]) -> list[Entry]:
@@ -25,10 +26,14 @@ def entries_for(sources: Sequence[str]) -> list[Entry]:
     return entries
 
 
+def looks_like_a_source(name: str) -> bool:
+    return name in examples or name in exercises or bool(_SCRIPT.fullmatch(name))
+
+
 def _entry(source: str) -> Entry:
     if source in examples or source in exercises:
         return Entry(source)
-    named = re.fullmatch(r"(.+\.py)(?::(\w+))?", source)
+    named = _SCRIPT.fullmatch(source)
     if not named:
         raise ThreadvizError(
             f"{source!r} is neither a .py file, an example nor an exercise.\nThe examples: {', '.join(examples)}.\n"

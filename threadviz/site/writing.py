@@ -21,7 +21,7 @@ from threadviz.site.live.catalog import Catalog, Entry
 from threadviz.site.live.session import Session
 from threadviz.site.rehearsal import Readings, Rehearsed, rehearse
 from threadviz.site.runtime import runtime_parts, zipped
-from threadviz.site.sources import INDEX, entries_for
+from threadviz.site.sources import INDEX, entries_for, looks_like_a_source
 
 SHARED_FOLDER = "threadviz-files"
 _MARK = '<meta name="generator" content="threadviz site">'
@@ -35,8 +35,8 @@ _STYLES = (
 
 def write_site(folder: Path, sources: Sequence[str], tell: Callable[[str], None]) -> None:
     """Write the site of some sources. `tell` is given a line for each thing that the user should know of."""
-    folder, entries = folder.expanduser().absolute(), entries_for(sources)
-    _require_free(folder, [INDEX, *(entry.slug for entry in entries)])
+    named, folder, entries = str(folder), folder.expanduser().absolute(), entries_for(sources)
+    _require_free(folder, named, [INDEX, *(entry.slug for entry in entries)])
     with ThreadPoolExecutor(1) as meanwhile:
         runtime = [downloads.contents(each, tell) for each in downloads.RUNTIME]
         packing = meanwhile.submit(lambda: _compressed(runtime_parts(*runtime)))
@@ -45,8 +45,7 @@ def write_site(folder: Path, sources: Sequence[str], tell: Callable[[str], None]
     for entry, each in zip(entries, rehearsed, strict=True):
         _save_large_launches(entry, each)
         if entry.script:
-            published = (str(file.relative_to(Path(entry.script).parent)) for file in sorted(each.files))
-            tell(f"{entry.slug}.html publishes {', '.join(published)}")
+            _tell_of_script(entry.slug, Path(entry.script).parent, each, tell)
     parts |= _compressed({"course": _course(entries, rehearsed, readings)})
     shared = _SharedFiles()
     around = {
@@ -65,6 +64,13 @@ def write_site(folder: Path, sources: Sequence[str], tell: Callable[[str], None]
     tell(f"Wrote {len(pages) + 1} pages in {folder}. Each loads {sum(map(len, parts.values())) / 1e6:.1f} MB to run.")
 
 
+def _tell_of_script(slug: str, folder: Path, rehearsed: Rehearsed, tell: Callable[[str], None]) -> None:
+    published = (str(file.relative_to(folder)) for file in sorted(rehearsed.files))
+    tell(f"{slug}.html publishes {', '.join(published)}")
+    if "code" not in (opening := _opening(rehearsed)):
+        tell(f"Warning: {slug}.html opens on a launch that does not run. {opening['sentences'][0]['message']}")
+
+
 class _SharedFiles:
     """Names each file after its contents, so that no browser keeps a stale one, and older pages keep theirs."""
 
@@ -77,10 +83,10 @@ class _SharedFiles:
         return name
 
 
-def _require_free(folder: Path, slugs: Sequence[str]) -> None:
+def _require_free(folder: Path, named: str, slugs: Sequence[str]) -> None:
     """Refuse, before any work, to write over a file that is not a page of an earlier site."""
-    if folder.exists() and not folder.is_dir():
-        raise ThreadvizError(f"{folder} is a file. Name a folder for the site first, and then any sources.")
+    if not folder.is_dir() and (folder.exists() or looks_like_a_source(named)):
+        raise ThreadvizError(f"{named} is no folder. Name a folder for the site first, and then any sources.")
     for path in (folder / f"{slug}.html" for slug in slugs):
         if path.exists() and not (path.is_file() and _MARK.encode() in path.read_bytes()):
             raise ThreadvizError(f"{path} was not made by `threadviz site`, so it is kept. Choose another folder.")
@@ -123,12 +129,17 @@ def _course(entries: Sequence[Entry], rehearsed: Sequence[Rehearsed], readings: 
     return zipped(contents | {start.ENTRIES: start.to_json(listed).encode()})
 
 
+def _opening(rehearsed: Rehearsed) -> Any:
+    """The payload of the launch that a page opens on."""
+    return rehearsed.saved[0]["answer"]["data"]["launches"][0]
+
+
 def _page(rehearsed: Rehearsed, around: Mapping[str, Any], links: Mapping[str, str]) -> bytes:
     data = {**around, "slug": rehearsed.about["slug"], "saved": rehearsed.saved}
     return templates.render_text(
         _text("site/static/page.html"),
         title=rehearsed.about["name"].replace("`", ""),
-        sentences=rehearsed.saved[0]["answer"]["data"]["launches"][0]["sentences"],
+        sentences=_opening(rehearsed)["sentences"],
         data=packed(start.to_json(data).encode()),
         **links,
     ).encode()

@@ -1,8 +1,13 @@
 """Guessed arguments for a pasted kernel, as JSON. A link then holds the very guess that its maker saw.
 
-A guess has the kernel's `name`, a `proposal` if one could be made, and the names of the settings that were `typed`.
+A guess has the kernel's `name`, a `proposal` if one could be made, the names of the settings that were `typed`, and a
+checksum of what stands `around` the kernel.
 """
 
+import ast
+import re
+import textwrap
+import zlib
 from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
@@ -23,24 +28,47 @@ _USUAL_TYPES = ("float32", "float64", "int32", "int64", "uint8", "uint32", "uint
 
 
 def pasted_kernels(text: str) -> dict[str, Any]:
-    return kernels_in_cell(cleaned(text), {name: getattr(numba, name) for name in _USUAL_TYPES})
+    return kernels_in_cell(_python_in(text), {name: getattr(numba, name) for name in _USUAL_TYPES})
 
 
 def guess_for(text: str, before: Json | None, wanted: str | None) -> Json:
     """The guess for the `wanted` kernel of a text, or for the same as `before`, or else for its last.
 
-    An edit keeps the guess from before, so that a slip is not made up for. Where there is none, a run says why.
+    An edit of the functions keeps the guess from before, so that a slip is not made up for. A change to what stands
+    around them, such as `N = 100`, does not. Where there is no guess, a run says why.
     """
-    guess = before or {"name": "", "proposal": None, "typed": []}
+    guess = before or {"name": "", "proposal": None, "typed": [], "around": None}
     with suppress(ThreadvizError):
         kernels = pasted_kernels(text)
         name = next(each for each in (wanted, guess["name"], list(kernels)[-1]) if each in kernels)
-        kernel = read_kernel(kernels[name])
-        if name == guess["name"] and guess["proposal"]:
+        kernel, around = read_kernel(kernels[name]), _assignments(text)
+        if (name, around) == (guess["name"], guess["around"]) and guess["proposal"]:
             return guess | {"proposal": _as_json(revised(proposal_in(guess, kernels), kernel).proposal)}
-        guess = {"name": name, "proposal": None, "typed": []}
+        guess = {"name": name, "proposal": None, "typed": [], "around": around}
         return guess | {"proposal": _as_json(proposal_for(kernel))}
     return guess
+
+
+def launch_line(text: str, name: str) -> int | None:
+    """The line on which a text that can be read launches its kernel of this name, if it does."""
+    calls = (node for node in ast.walk(_tree(text)) if isinstance(node, ast.Call))
+    subscripts = (call.func for call in calls if isinstance(call.func, ast.Subscript))
+    return min((each.lineno for each in subscripts if ast.unparse(each.value) == name), default=None)
+
+
+def _python_in(text: str) -> str:
+    """A pasted cell without a notebook's commands."""
+    return textwrap.dedent(re.sub(r"(?m)^[!%].*", "", cleaned(text)))
+
+
+def _tree(text: str) -> ast.Module:
+    return ast.parse(_python_in(text))
+
+
+def _assignments(text: str) -> int:
+    """A checksum of the assignments outside the functions of a text that can be read."""
+    statements = (each for each in _tree(text).body if isinstance(each, ast.Assign | ast.AnnAssign))
+    return zlib.crc32("\n".join(map(ast.unparse, statements)).encode())
 
 
 def proposal_in(guess: Json, kernels: dict[str, Any]) -> Proposal:

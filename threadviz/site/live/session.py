@@ -12,8 +12,8 @@ from threadviz.api.problem import Problem
 from threadviz.api.problem_spec import launch_for, run_problem
 from threadviz.course.grade import Grade, verdict_of
 from threadviz.export.subject import ExportedRun, sentences
-from threadviz.model.errors import LaunchError, ThreadvizError
-from threadviz.model.launch import Dim3, Launch
+from threadviz.model.errors import KernelError, LaunchError, ThreadvizError
+from threadviz.model.launch import Dim3, Launch, whole_number
 from threadviz.model.limits import limits
 from threadviz.site.live import bounds, showing
 from threadviz.site.live.catalog import Catalog
@@ -25,6 +25,7 @@ from threadviz.widgets.state.selection import Element
 
 if TYPE_CHECKING:
     from threadviz.patching.patch import Patch
+    from threadviz.widgets.state.fix_search import Found
 
 _KEPT_SUBJECTS = 8
 
@@ -127,7 +128,7 @@ class Session:
             search = search_after(outcome.result, last.problem if last.subject.takes_patches else None, sizes)
         found = search.run(limits.patch_seconds) if search else Found()
         if found.offer is None:
-            return {"remark": found.absence}
+            return {"remark": _absence(found, last.subject)}
         if isinstance(found.offer, Fix):
             return {"label": label_of(found.offer), "launch": {"grid": found.offer.grid, "block": found.offer.block}}
         return {"label": label_of(found.offer), "patch": _patch(found.offer, last.subject)}
@@ -148,6 +149,9 @@ class Session:
         on_sliders = showing.sizes_on_sliders(own, choice)
         outcome = _unlaunched(own, on_sliders, pinned)
         try:
+            for name, size in on_sliders.items():
+                if name in choice.sizes and whole_number(size) is None:
+                    raise KernelError(f"`{name}` must be a whole number, not {size}.")
             if self._backend == "python":  # before the arguments are made
                 with suppress(LaunchError):
                     bounds.require_small(Launch.checked(outcome.grid, outcome.block))
@@ -167,6 +171,12 @@ class Session:
             last.outcome = complete if complete.result else outcome  # whose verdict says that they were not followed
             last.queries = _queries_of(last.outcome)
         return last
+
+
+def _absence(found: "Found", subject: Subject) -> str:
+    if found.is_cut_short:
+        return "The search for a fix ran out of time."
+    return found.absence if subject.starter else "No other launch mends it. Patches for CUDA C need the notebook."
 
 
 def _queries_of(outcome: Outcome) -> RunQueries | None:

@@ -14,7 +14,6 @@ from threadviz.export.subject import ExportedRun, Look, exported_run, sentences
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.launch import Dim3, as_dim3
 from threadviz.model.marks import Strays
-from threadviz.model.source import Listing
 from threadviz.site.live import bounds
 from threadviz.site.live.choice import Choice, Json
 from threadviz.site.live.subjects import Sizes, Subject
@@ -42,7 +41,8 @@ def shown(subject: Subject, choice: Choice, outcome: Outcome, queries: RunQuerie
         launch["sentences"][0]["hint"] = outcome.error_hint
     elif is_judged:
         for said, sentence in zip(launch["sentences"], sentences(run), strict=True):
-            said["message"] = subject.reworded(sentence, run.result, choice)
+            tone, message, hint, *_ = subject.reworded(sentence, run.result, choice)
+            said |= {"tone": tone, "message": message, "hint": hint}
     else:
         launch["sentences"] = None
     editor = _editor(subject, outcome, payload)
@@ -102,10 +102,9 @@ def _editor(subject: Subject, outcome: Outcome, payload: Payload) -> Json:
     """The editor's text. The launch is left with the listings that lie outside it."""
     (launch,), draft, starter = payload.launches, subject.draft, subject.starter
     kernel = outcome.result.kernel if outcome.result else None
-    unedited = [] if starter == subject.kernel.listing else [subject.kernel.listing]
-    listings: Sequence[Listing] = kernel.listings if kernel else unedited
-    language = kernel.language if kernel else subject.kernel.language
-    numbers = {listing: payload.add_listing(listing, language) for listing in listings}
+    languages = dict.fromkeys(kernel.listings, kernel.language) if kernel else {}
+    languages |= dict.fromkeys(subject.other_listings, subject.kernel.language)
+    numbers = {listing: payload.add_listing(listing, language) for listing, language in languages.items()}
     within = [number for listing, number in numbers.items() if draft and lies_within(listing, draft)]
     launch["listings"] = [number for number in numbers.values() if number not in within]
     if draft is None or starter is None:

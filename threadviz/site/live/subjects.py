@@ -16,7 +16,7 @@ from threadviz.course.case import Case
 from threadviz.course.exercise import Exercise, parts_of
 from threadviz.course.grade import task_maps, without_hints
 from threadviz.export.subject import Sentence
-from threadviz.model.errors import ThreadvizError, UnsupportedError
+from threadviz.model.errors import KernelError, ThreadvizError, UnsupportedError
 from threadviz.model.launch import as_dim3, rank
 from threadviz.model.source import Listing
 from threadviz.render.values import ValueCells
@@ -88,8 +88,13 @@ class Subject:
         """A result, with what may be said of it."""
         return result
 
-    def reworded(self, sentence: Sentence, result: Result, choice: Choice) -> str:
-        return sentence.message
+    def reworded(self, sentence: Sentence, result: Result, choice: Choice) -> Sentence:
+        return sentence
+
+    @property
+    def other_listings(self) -> list[Listing]:
+        """What to show under the editor, whether or not it has run."""
+        return [] if self.starter == self.kernel.listing else [self.kernel.listing]
 
     def given_maps(self, sizes: Sizes) -> list[ValueCells]:
         """Values to show beside the run."""
@@ -123,12 +128,16 @@ class PastedKernel(Subject):
 
     @property
     def story(self) -> str:
-        return "This is your own kernel. Its arguments and its launch are guessed from its text: change what differs."
+        story = "This is your own kernel. Its arguments and its launch are guessed from its text: change what differs."
+        several = f" Only `{self._guess['name']}` is checked, and Guesses has a menu of the others."
+        return story + several if len(self._names) > 1 else story
 
     @cached_property
     def _proposal(self) -> "Proposal":
         from threadviz.site.live.guesses import pasted_kernels, proposal_in
 
+        if "def" not in self._python_text:
+            raise KernelError("The text has no kernel. Write one with `def`.")
         kernels = pasted_kernels(self._python_text)
         self._names = list(kernels)
         return proposal_in(self._guess, kernels)
@@ -137,19 +146,26 @@ class PastedKernel(Subject):
     def problem(self) -> Problem:
         return self._proposal.problem()
 
-    def reworded(self, sentence: Sentence, result: Result, choice: Choice) -> str:
+    def reworded(self, sentence: Sentence, result: Result, choice: Choice) -> Sentence:
         """A fault says which guess it may come from, and a clean verdict what a guess may hide."""
         from threadviz.guessing.blame import Guessed, preface
+        from threadviz.site.live.guesses import launch_line
 
         proposal = self._proposal
+        if sentence.tone == "ok":
+            said = " ".join([sentence.message, *proposal.remarks])
+            if line := launch_line(self._python_text, self._guess["name"]):
+                skipped = f"Your own launch, on line {line}, was not run: put its numbers on the sliders to check it."
+                return Sentence("note", f"{skipped} With the guessed launch:", said)
+            return sentence._replace(message=said)
         if sentence.finding is None or sentence.continues:
-            return " ".join([sentence.message, *(proposal.remarks if sentence.tone == "ok" else ())])
+            return sentence
         guessed = Guessed(
             proposal.settings.keys() - set(self._guess["typed"]),
             proposal.sizes.keys() - choice.sizes.keys(),
             {"grid", "block"} - choice.pinned.keys(),
         )
-        return preface(sentence.finding, result, proposal, guessed) + sentence.message
+        return sentence._replace(message=preface(sentence.finding, result, proposal, guessed) + sentence.message)
 
     def guess_controls(self) -> Json | None:
         from threadviz.site.live.guesses import guess_rows
@@ -197,6 +213,8 @@ class ExerciseAnswer(Subject):
     def answer(self) -> Any:
         """What `Exercise.check` takes."""
         text = self.starter.text if self.text is None else self._python_text
+        if isinstance(self._kind, IndexAnswer) and not re.search(r"\bdef\b", text):
+            return text  # an expression
         if isinstance(self._kind, LaunchAnswer | IndexAnswer) or self.kernel.language == "c":
             return edited_function(text, self.starter.name, self.kernel)
         return edited_kernel(text, self.kernel)
@@ -212,6 +230,10 @@ class ExerciseAnswer(Subject):
 
     def judged(self, result: Result) -> Result:
         return without_hints(result)
+
+    def reworded(self, sentence: Sentence, result: Result, choice: Choice) -> Sentence:
+        """One clean launch is not a right answer, and must not look like one."""
+        return Sentence("note", "The launch on show gives its target.") if sentence.tone == "ok" else sentence
 
     def given_maps(self, sizes: Sizes) -> list[ValueCells]:
         return task_maps(Case.of(self.original, dict(sizes)))
@@ -243,13 +265,15 @@ def subject_of(opened: Problem | Exercise, choice: Choice) -> Subject:
 
 
 def with_text(subject: Subject, choice: Choice, text: str, kernel: str | None) -> Choice:
-    """The choice after a text is run. It is an edit if it defines a function of the original's name.
+    """The choice after a text is run. It is an edit if it has the original's name, and half of its parameters.
 
     Otherwise it is a pasted kernel: the one called `kernel`, if it has several. Another kernel starts from its own
     launch.
     """
     starter, guess = subject.starter, None
-    is_edit = starter is None or re.search(rf"\bdef\s+{re.escape(subject.kernel.name)}\s*\(", text)
+    header = re.search(rf"\bdef\s+{re.escape(subject.kernel.name)}\s*\(([^)]*)", text)
+    own = set(subject.kernel.parameters)
+    is_edit = starter is None or (header and 2 * len(own.intersection(re.findall(r"\w+", header[1]))) >= len(own))
     if not (is_edit or isinstance(subject, ExerciseAnswer)):
         from threadviz.site.live.guesses import guess_for
 

@@ -1,6 +1,7 @@
 // What a reader has chosen for one entry, what is known of that so far, and what to ask the worker next.
 
 import { Agenda } from "./agenda.js";
+import { Attempt, HELD } from "./attempt.js";
 import { Engine } from "./engine.js";
 import { FixButtons } from "./fix_buttons.js";
 import { GuessTable } from "./guess_table.js";
@@ -14,35 +15,12 @@ import { SelectionView } from "./selection.js";
 const VERDICT_REST = 50;
 const FIX_REST = 500;
 
-const HELD = {
-  tone: "warning",
-  message: "This code came from a link, and has not run. Read it, and then press Run.",
-  hint: "It runs apart from this page, with no network.",
-};
-
-// A choice, and how far the work on it has come.
-class Attempt {
-  hasMap = false;
-  hasVerdict = false;
-  isSaved = false; // whether what is on show ran when the site was made
-  isTooLarge = false;
-  smaller = null;
-  mayBeFixed = false;
-  wantsFix = false;
-  wantsFit = false;
-  fix = null;
-
-  // One that `isHeld` has code from a link. `beforePatch` is the choice to go back to.
-  constructor(choice, { isHeld = false, beforePatch = null, grade = null } = {}) {
-    Object.assign(this, { choice, isHeld, beforePatch, grade });
-  }
-}
-
 export class Explorer {
   #attempt = null;
   #reading = null; // the `text` that is to run, and the `kernel` in it
   #explained = { arithmetic: null, flow: null }; // the selections that these have been shown for
   #saved = [];
+  #isExercise = false;
   #kept = new Map(); // for each kernel that has been on show, its attempt and its editor's texts
 
   // `onChoice` is told of each change to `choice`.
@@ -94,6 +72,8 @@ export class Explorer {
   // Turns to an entry's page: to the `linked` choice, or else to where the reader left it.
   open({ slug, saved }, { isExercise, linked }) {
     this.#saved = saved;
+    this.#isExercise = isExercise;
+    this.root.classList.toggle("exercise", isExercise);
     this.#leave();
     this.screen.forgetLook({ color: isExercise ? "value" : "block" });
     const opening = openingChoice(slug);
@@ -106,6 +86,12 @@ export class Explorer {
     } else {
       this.#return(opening);
     }
+  }
+
+  // Says something of the launch on show, until that changes.
+  remark(sentence) {
+    this.#attempt.remark = sentence;
+    this.#showProgress();
   }
 
   // Turns to another variant or language. The sizes stay, to compare. A variant brings its own launch.
@@ -157,14 +143,9 @@ export class Explorer {
 
   #begin(attempt) {
     this.#attempt = attempt;
-    const saved = this.#saved.find(({ choice }) => isSameChoice(choice, attempt.choice));
-    if (attempt.isHeld) this.screen.showInstead(HELD, "Nothing has run, so there is no map.");
-    else if (saved) {
-      Object.assign(attempt, { isSaved: true, isTooLarge: Boolean(saved.remark), smaller: saved.smaller });
-      this.#show(attempt, saved.answer);
-    }
-    this.screen.tell(".grade", attempt.grade);
-    this.screen.tell(".aside", saved?.remark && { tone: "note", message: saved.remark });
+    attempt.saved = this.#saved.find(({ choice }) => isSameChoice(choice, attempt.choice)) ?? null;
+    if (attempt.isHeld) this.#showInstead(HELD, "Nothing has run, so there is no map.");
+    else if (attempt.saved) this.#show(attempt, attempt.saved.answer);
     this.onChoice();
     this.selection.select(null); // which has the agenda reviewed
   }
@@ -173,7 +154,7 @@ export class Explorer {
   #runText(text) {
     const { isHeld, choice } = this.#attempt;
     const isAsLinked = isHeld && text === choice.text.replace(/\r\n?/g, "\n");
-    if (isAsLinked && this.screen.answer.given.length === 0) this.#begin(new Attempt({ ...choice, text }));
+    if (isAsLinked) this.#begin(new Attempt({ ...choice, text }));
     else this.#read({ text });
   }
 
@@ -185,17 +166,14 @@ export class Explorer {
   #applyPatch(text) {
     if (this.editor.hasTextToRun) return false;
     this.editor.type(text);
-    this.#read({
-      text,
-      beforePatch: { choice: this.choice, text: this.choice.text ?? this.screen.answer.editor.original },
-    });
+    this.#read({ text, beforePatch: { text: this.choice.text, guess: this.choice.guess } });
     return true;
   }
 
   #undoPatch() {
-    const { choice, text } = this.#attempt.beforePatch;
-    if (!this.editor.hasTextToRun) this.editor.type(text);
-    this.#begin(new Attempt({ ...this.choice, text: choice.text, guess: choice.guess }));
+    const { beforePatch } = this.#attempt;
+    this.editor.goBackTo(beforePatch.text);
+    this.#begin(new Attempt({ ...this.choice, ...beforePatch }));
   }
 
   #showExample(sentence) {
@@ -217,10 +195,16 @@ export class Explorer {
   }
 
   #fail(attempt, message) {
-    Object.assign(attempt, { hasMap: true, hasVerdict: true, isSaved: false, mayBeFixed: false, wantsFit: false });
+    Object.assign(attempt, { hasMap: true, hasVerdict: true, saved: null, mayBeFixed: false, wantsFit: false });
     if (attempt !== this.#attempt) return;
     this.selection.select(null);
-    this.screen.showInstead({ tone: "error", message }, "Nothing ran to its end, so there is no map.");
+    this.editor.showUnfinished(attempt.isHeld ? null : attempt.choice.text);
+    this.#showInstead({ tone: "error", message }, "Nothing ran to its end, so there is no map.");
+  }
+
+  // An example's story is not about a reader's own text.
+  #showInstead(sentence, noMap) {
+    this.screen.showInstead(sentence, noMap, { keepsStory: this.#isExercise || this.choice.text === null });
   }
 
   #nextTask() {
@@ -230,7 +214,7 @@ export class Explorer {
     if (attempt.wantsFit) return this.#fittingTask(attempt);
     if (!attempt.hasMap) return this.#launchTask(attempt, "run");
     if (!attempt.hasVerdict) return { ...this.#launchTask(attempt, "judge"), rest: VERDICT_REST };
-    if (attempt.isSaved && !attempt.isTooLarge) return this.#launchTask(attempt, "judge");
+    if (attempt.saved && !attempt.isTooLarge) return this.#launchTask(attempt, "judge");
     return this.#selectionTask(attempt) ?? this.#fixTask(attempt);
   }
 
@@ -238,7 +222,7 @@ export class Explorer {
     const done = (answer) => {
       const { choice } = this;
       const isDragged = !this.#attempt.hasMap && isSameChoice({ ...attempt.choice, ...launchOf(choice) }, choice);
-      attempt.isSaved = false;
+      attempt.confirm(answer);
       return attempt === this.#attempt || isDragged ? this.#show(attempt, answer) : null;
     };
     return { request: { action, choice: attempt.choice }, done, failed: (message) => this.#fail(attempt, message) };
@@ -254,20 +238,13 @@ export class Explorer {
         this.sliders.forget();
         this.screen.forgetLook();
       }
-      const { entry, variant, twin } = attempt.choice;
-      this.#begin(
-        new Attempt(
-          { ...choice, entry, variant, twin, text: choice.text === null ? null : text },
-          { grade, beforePatch },
-        ),
-      );
+      const read = { guess: choice.guess, text: choice.text === null ? null : text, ...launchOf(choice) };
+      this.#begin(new Attempt({ ...attempt.choice, ...read }, { grade, beforePatch }));
     };
     const failed = (message) => {
       if (this.#reading !== reading) return;
       this.#reading = null;
-      this.editor.refuse();
       this.#attempt.grade = null;
-      this.screen.tell(".grade", null);
       this.#fail(this.#attempt, message);
     };
     return { request: { action: "read", choice: attempt.choice, text, kernel }, done, failed };
@@ -278,7 +255,7 @@ export class Explorer {
       attempt.wantsFit = false;
       if (attempt !== this.#attempt) return;
       if (grid) this.#change({ grid });
-      if (remark) this.screen.tell(".aside", { tone: "note", message: remark });
+      if (remark) this.remark({ tone: "note", message: remark });
     };
     const failed = (message) => done({ grid: null, remark: message });
     return { request: { action: "fit", choice: attempt.choice }, done, failed };
@@ -308,7 +285,7 @@ export class Explorer {
     const isWanted = attempt.wantsFix || (this.engine.canGiveUp && !attempt.isTooLarge);
     if (!attempt.mayBeFixed || attempt.fix || !isWanted) return null;
     const done = (found) => {
-      attempt.fix = found;
+      attempt.fix = found.label || attempt.wantsFix ? found : {}; // nobody is told of a failure that they did not ask for
     };
     const rest = attempt.wantsFix ? 0 : FIX_REST;
     return { request: { action: "fix", choice: attempt.choice }, rest, done, failed: (remark) => done({ remark }) };
@@ -323,18 +300,19 @@ export class Explorer {
       map: isOld && (!attempt.hasMap || Boolean(this.#reading)),
       verdict: isOld && (!attempt.hasVerdict || Boolean(this.#reading)),
     });
-    screen.showStatus(engine, { isSaved: attempt.isSaved, isBusy: this.agenda.action !== null });
-    if (engine.state === "failed") {
-      screen.tell(".aside", { tone: "warning", message: "This page cannot run kernels.", hint: engine.failure });
-    }
+    screen.showStatus(engine, { isSaved: Boolean(attempt.saved), isBusy: this.agenda.action !== null });
+    const { aside, grade } = attempt.sentences(this.#isExercise);
+    const failure = { tone: "warning", message: "This page cannot run kernels.", hint: engine.failure };
+    screen.tell(".aside", engine.state === "failed" ? failure : aside);
+    screen.tell(".grade", grade);
     this.fixes.show({
       found: attempt.fix,
-      smaller: attempt.smaller,
+      smaller: attempt.saved?.smaller,
       isSearching: engine.state === "ready" && (next === "fix" || (attempt.wantsFix && !attempt.fix)),
       canSearch: attempt.mayBeFixed && !attempt.isTooLarge && !attempt.wantsFix && engine.state !== "failed",
       canUndo: Boolean(attempt.beforePatch),
     });
-    this.root.querySelector(".launch").inert = attempt.isHeld;
+    this.root.querySelector(".launch").hidden = attempt.isHeld;
     this.root.querySelector(".reset").disabled = isSameChoice(attempt.choice, {
       ...attempt.choice,
       ...launchOf(openingChoice("")),

@@ -39,6 +39,7 @@ export class PageEditor {
   restore({ text = null, aside = null } = {}) {
     this.#aside = aside;
     this.#described = null;
+    this.root.inert = true; // it still has the last kernel's text
     this.#renumber(text);
   }
 
@@ -48,8 +49,17 @@ export class PageEditor {
     this.save_changes();
   }
 
-  // Says that the text which was sent has not run after all.
-  refuse() {
+  // Puts in an earlier text, or with null the original. What has been typed since the last run is set aside.
+  goBackTo(text) {
+    if (this.hasTextToRun) this.#aside = this.text;
+    this.type(text ?? this.#fields.texts.original);
+  }
+
+  // Says that no run is under way, though none has ended. `ran` is the text that the sliders would run.
+  showUnfinished(ran) {
+    if (!this.#described) return;
+    this.#fields.texts.ran = ran ?? this.#fields.texts.original;
+    this.#fields.shown.marks = {};
     this.#renumber(this.text);
     this.#refresh();
   }
@@ -59,6 +69,7 @@ export class PageEditor {
     this.root.hidden = described.original === undefined;
     if (this.root.hidden) return;
     this.#described = described;
+    this.root.inert = false;
     const { draft, texts } = this.#fields;
     const { original, first, lines } = described;
     draft.text ??= ran ?? original;

@@ -15,6 +15,7 @@ function roomIn(map) {
 }
 
 export class PageScreen {
+  #told = new Map();
   // The last answer that was shown.
   answer = null;
   // Is given the cells of the run's map, once they are drawn.
@@ -47,15 +48,19 @@ export class PageScreen {
   }
 
   // Shows a sentence in place of the verdict, and no map.
-  showInstead(sentence, noMap) {
+  showInstead(sentence, noMap, { keepsStory }) {
     const { data, planes } = this.answer;
     const [{ story, listings }] = data.launches;
-    this.view.show(data, planes, { story, listings, sentences: [sentence], sum: "", noMap, arrays: [] });
+    const run = { story: keepsStory ? story : "", listings, sentences: [sentence], sum: "", noMap, arrays: [] };
+    this.view.show(data, planes, run);
     this.given.draw(null);
   }
 
-  // A sentence, or null, in the box of this class.
+  // A sentence, or null, in the box of this class. One that is there already is not read out again.
   tell(selector, sentence) {
+    const told = JSON.stringify(sentence);
+    if (this.#told.get(selector) === told) return;
+    this.#told.set(selector, told);
     this.#find(selector).replaceChildren(...(sentence ? [messageElement(sentence)] : []));
   }
 

@@ -9,7 +9,7 @@ import { choiceInAddress, linkTo } from "./links.js";
 const ADDRESS_REST = 400; // milliseconds; a browser allows only so many changes of the address in a second
 const DAMAGED_LINK = {
   tone: "warning",
-  message: "The link is damaged, or is for another version of this page, so the page's own launch is shown.",
+  message: "The link is damaged, or is for another version of this page, so it was ignored.",
   hint: "Was all of it copied?",
 };
 
@@ -84,7 +84,7 @@ class LivePage {
       isDamaged = true;
     }
     this.#open(this.page, linked);
-    if (isDamaged) this.explorer.screen.tell(".aside", DAMAGED_LINK);
+    if (isDamaged) this.explorer.remark(DAMAGED_LINK);
   }
 
   #open(page, linked) {
