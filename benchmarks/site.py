@@ -18,6 +18,7 @@ from threadviz.site.writing import write_site
 
 LATENCY = Path(__file__).with_name("site_latency.js").read_text()
 SMALL = 1024
+SEARCHING = 800  # milliseconds after a verdict, by when the search has begun
 MOVES = (-1, -1, 1, -1, 1, -1, 1)  # never back to the saved launch
 
 
@@ -43,6 +44,17 @@ def moving(live, slug):
     return statistics.median(times)
 
 
+def interrupting(live):
+    """The median milliseconds for a move that must first break off the search for a patch."""
+    live.pick("tiled-matmul")
+    slider, times = live.page.get_by_role("slider").first, []
+    for steps in MOVES:
+        times.append(slider.evaluate(LATENCY, steps))
+        live.page.get_by_text("Looking for a fix").wait_for()
+        live.page.wait_for_timeout(SEARCHING)
+    return statistics.median(times[1:])
+
+
 def main():
     sys.path.append(str(ROOT / "tests/browser"))
     from live_site import LivePage, chromium, serving
@@ -56,6 +68,7 @@ def main():
         print(f"the saved map after {drawn:.2f} s; alive after {alive:.1f} s")
         live = LivePage(browser, url)
         times = {slug: moving(live, slug) for slug in threads if threads[slug] <= MOST_THREADS}
+        print(f"a move of tiled-matmul during the search for its patch: {interrupting(live):.0f} ms")
     for slug, milliseconds in times.items():
         print(f"{slug:20} {threads[slug]:6,} threads {milliseconds:5.0f} ms")
     small = [milliseconds for slug, milliseconds in times.items() if threads[slug] <= SMALL]

@@ -4,7 +4,7 @@ Every word that the viewer shows is here: as a finished text, or as a phrase wit
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 from typing import Any, get_args
 
@@ -309,6 +309,7 @@ def _sheet(sheet: Sheet) -> Json:
     }
 
 
+@lru_cache(maxsize=16)
 def highlighted(source: str, language: Language) -> list[list[tuple[str, str]]]:
     """Each line of `source` as its tokens: the CSS class of each, or "" for none, and its text."""
     lexer = get_lexer_by_name("python" if language == "python" else "cuda", stripnl=False)

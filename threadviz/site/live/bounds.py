@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from threadviz.backends import progress
 from threadviz.backends.progress import Running, Stage, watching, watching_launches
 from threadviz.model.errors import LimitError
 from threadviz.model.launch import Launch
@@ -15,6 +16,8 @@ MOST_SECONDS = 20
 """For one launch, or for one question about it."""
 BLOCK_SECONDS = 5
 """After which a block is taken to be in an endless loop."""
+HEED_SECONDS = 0.02
+"""Between two reports of a run. Only then can a slider be heard."""
 IN_WORDS = f"A page runs at most {MOST_THREADS:,} threads on {MOST_ELEMENTS:,} elements."
 
 _WAY_OUT = "Use a smaller launch, or run threadviz in a notebook."
@@ -33,6 +36,7 @@ def lower_limits() -> None:
     limits.patch_seconds = MOST_SECONDS
     limits.recorded_bytes = 256 << 20
     limits.flow_nodes = 2**19
+    progress.INTERVAL = HEED_SECONDS
 
 
 def require_small(launch: Launch, elements: int = 0) -> None:
@@ -53,6 +57,7 @@ def within_bounds(heed: Heed) -> Iterator[None]:
         if stage == Stage.PREPARING:
             require_small(running.launch, sum(map(math.prod, running.shapes.values())))
             began = time.monotonic()
+        if stage != Stage.DONE:
             heed(0.0)
 
     def on_progress(fraction: float) -> None:

@@ -1,5 +1,6 @@
 """Sets a process up as a page's worker."""
 
+import gc
 import json
 import math
 import pickle
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 ENTRIES, READINGS = "entries.json", "cuda_c.pickle"
 """The files in a site's course folder, beside those of its authors."""
 
-_UNHEEDED_SECONDS = 0.15  # a request that is done sooner is never given up, so that a drag is drawn as it goes
-_HEED_SECONDS = 0.05
+_UNHEEDED_SECONDS = 0.3  # a launch that is done sooner is never given up, so that a drag is drawn as it goes
+_OBJECTS_PER_COLLECTION = 50_000  # Python's own 2,000 has the collector run several times in each launch
 
 
 class _GivenUp(BaseException):
@@ -49,8 +50,8 @@ class _Listener:
     def __init__(self, tell: Callable[[float], Any]) -> None:
         self._tell, self._due = tell, math.inf
 
-    def begin(self) -> None:
-        self._due = time.monotonic() + _UNHEEDED_SECONDS
+    def begin(self, action: str) -> None:
+        self._due = time.monotonic() + (_UNHEEDED_SECONDS if action == "run" else bounds.HEED_SECONDS)
 
     def heed(self, fraction: float) -> None:
         if time.monotonic() > self._due:
@@ -58,7 +59,7 @@ class _Listener:
 
             if (promise := self._tell(fraction)) and run_sync(promise):
                 raise _GivenUp
-            self._due = time.monotonic() + _HEED_SECONDS
+            self._due = time.monotonic() + bounds.HEED_SECONDS
 
     def find_spec(self, name: str, path: object, target: object = None) -> None:
         """To import the search for patches takes seconds, in which a slider must still be heard."""
@@ -68,6 +69,7 @@ class _Listener:
 
 def serve(course: str, tell: Callable[[float], Any]) -> Callable[[str], str]:
     """The function that answers a request, both in JSON. The answer to one that was given up is `null`."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     do_without_numba()
     from threadviz.site.live.catalog import Catalog, Entry
     from threadviz.site.live.session import Session
@@ -79,10 +81,11 @@ def serve(course: str, tell: Callable[[float], Any]) -> Callable[[str], str]:
     session = Session(Catalog(Entry(slug, name, script and str(folder / script)) for slug, name, script in entries))
 
     def answer(request: str) -> str:
-        listener.begin()
+        asked = json.loads(request)
+        listener.begin(asked["action"])
         try:
             with bounds.within_bounds(listener.heed):
-                return to_json(session.answer(**json.loads(request)))
+                return to_json(session.answer(**asked))
         except _GivenUp:
             return "null"
         except ThreadvizError as error:

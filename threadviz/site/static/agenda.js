@@ -6,7 +6,7 @@ export class Agenda {
   #changedAt = 0;
 
   // `next` gives the most urgent task, or null. A task has a `request`, and is `done` with the answer or has `failed`
-  // with a message. It begins when nothing has changed for its `rest` in milliseconds, and is given up for another
+  // with a message. It begins when nothing has happened for its `rest` in milliseconds, and is given up for another
   // task once it is no longer the most urgent. `onChange` is told whenever a task begins or ends.
   constructor(engine, next, onChange) {
     Object.assign(this, { engine, next, onChange });
@@ -51,6 +51,7 @@ export class Agenda {
       task.failed(error.message);
     }
     this.#current = null;
+    this.#changedAt = performance.now();
     this.resume();
   }
 }
