@@ -163,7 +163,7 @@ def test_every_gallery_launch_that_fits_gives_the_notebooks_figures(live, slug):
             live.page.locator(".variants button").nth(at).click()
         answer = live.page.wait_for_function(JUDGED, arg=[slug, variant, twin]).json_value()["answer"]
         problem = entry.variants[variant] if variant else entry
-        notebooks = Payload(Look(), most_value_bytes=None)
+        notebooks = Payload(Look(), most_value_bytes=2**20)
         notebooks.add(
             exported_run(run_problem(c_twin(problem) if twin else problem, backend="cpu", following="always"))
         )

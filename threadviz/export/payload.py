@@ -52,7 +52,7 @@ Maps = dict[Show, ArrayCells]
 class Payload:
     """Takes one launch at a time. What launches have in common is kept once, and referred to by number."""
 
-    def __init__(self, look: Look, most_value_bytes: int | None = _MOST_VALUE_BYTES) -> None:
+    def __init__(self, look: Look, most_value_bytes: int = _MOST_VALUE_BYTES) -> None:
         self.launches: list[Json] = []
         self.planes = Planes()
         self._look, self._most_value_bytes = look, most_value_bytes

@@ -94,9 +94,9 @@ def _from_npm(file: str) -> bytes:
         with urllib.request.urlopen(request, timeout=_TIMEOUT_SECONDS) as response:
             return bytes(response.read())
     except (OSError, ValueError, HTTPException) as error:
-        shown = re.sub(r"//[^/]*@", "//", registry)  # without any password
         reason = str(error if hasattr(error, "code") else getattr(error, "reason", error)).rstrip(".")
-        raise _FetchError(f"The npm registry is {shown}, and asking it failed: {reason}.") from None
+        said = f"The npm registry is {registry}, and asking it failed: {reason}."
+        raise _FetchError(re.sub(r"[^/'\s]*@", "", said)) from None  # without any password
 
 
 def _from_pypi(file: str) -> bytes:

@@ -12,7 +12,7 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.site.live.catalog import Entry
 
 INDEX = "index"
-_SCRIPT = re.compile(r"(.+\.py)(?::(\w+))?")
+_SCRIPT = re.compile(r"(.+\.py)(?::(\w+))?", re.IGNORECASE)
 
 
 def entries_for(sources: Sequence[str]) -> list[Entry]:

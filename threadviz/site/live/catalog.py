@@ -87,7 +87,8 @@ def _run_script(script: Path) -> dict[str, Any]:
     try:
         return runpy.run_path(str(script), run_name="lesson")
     except SyntaxError as error:
-        raise ThreadvizError(f"{script.name}, line {error.lineno}: {explained(error)}") from None
+        where = f", line {error.lineno}" if error.lineno else ""
+        raise ThreadvizError(f"{script.name}{where}: {explained(error)}") from None
     except (Exception, SystemExit) as error:  # the author's own statements
         frames = traceback.extract_tb(error.__traceback__)
         where = "".join([f", line {frame.lineno}" for frame in frames if frame.filename == str(script)][:1])

@@ -22,6 +22,7 @@ from threadviz.widgets.state.outcome import Outcome
 from threadviz.widgets.state.patched_text import lies_within
 from threadviz.widgets.state.queries import RunQueries
 
+_MOST_VALUE_BYTES = 16 * bounds.MOST_ELEMENTS  # so only a saved launch that is too large to run can lack its values
 _LOOP_HINT = (
     f"Check that the loop's condition can become false. A page's limit is {bounds.BLOCK_SECONDS} s for a block, so a "
     "loop that is just long needs the notebook."
@@ -33,7 +34,7 @@ def shown(subject: Subject, choice: Choice, outcome: Outcome, queries: RunQuerie
     problem = sliders_problem(subject)
     sizes = sizes_on_sliders(problem, choice)
     run = _exported(subject, outcome, queries)
-    payload = Payload(Look(run.compared), most_value_bytes=None)
+    payload = Payload(Look(run.compared), _MOST_VALUE_BYTES)
     payload.add(run)
     (launch,) = payload.launches
     is_judged = bool(outcome.trace or outcome.error)
