@@ -207,8 +207,6 @@ def test_sliders_run_launches_and_the_offered_launch_mends_one(live):
 
 def test_a_patch_is_shown_applied_and_undone(live):
     live.pick("missing-guard")
-    live.press("Python")
-    live.press("faulty")
     original = live.editor.input_value()
     live.press("Checked: Add the guard")
     assert "+ if i <" in live.text(".patch")
@@ -223,7 +221,7 @@ def test_a_patch_is_shown_applied_and_undone(live):
 
 
 def test_a_clicked_element_shows_its_arithmetic_and_its_origins(live):
-    live.pick("tiled-matmul")
+    live.turn_to("tiled-matmul")
     live.press("fixed")
     live.page.get_by_label("Array").select_option("c")
     live.settle()
@@ -315,8 +313,8 @@ def test_a_launch_that_is_too_large_names_the_limit(live):
 
 
 def test_a_link_holds_the_kernel_and_the_launch_and_its_code_waits_for_a_click(live, opened):
-    live.pick("swapped-xy")
-    live.run(ADD.replace("i < n", "i <= n") + "# caf\xe9")
+    live.pick("array-of-structs")
+    live.run(ADD + "# caf\xe9")
     verdict = live.type_number("n", 11)
     other = opened(live.link(), loads=True)
     assert "came from a link" in other.settle()
@@ -324,7 +322,7 @@ def test_a_link_holds_the_kernel_and_the_launch_and_its_code_waits_for_a_click(l
     assert other.page.locator(".ran .plot").is_hidden()
     other.page.get_by_role("button", name="Run", exact=True).click()
     assert other.settle() == verdict
-    assert "a has 11 elements" in verdict
+    assert (other.text(".launch-line"), other.text(".ran .title")) == ("add[2, 8]", "out: 11 elements")
     assert "The link is damaged" in opened(live.link()[:-9]).page.locator(".aside .message").inner_text()
 
 
@@ -351,8 +349,7 @@ def test_a_readers_code_has_no_page_no_storage_and_no_network_and_its_html_stays
 
 
 def test_an_endless_loop_is_stopped_and_the_page_recovers(live):
-    live.pick("forgotten-offset")
-    live.press("Python")
+    live.pick("coalesced-copy")  # it has no fault, so no search for a patch is waited for
     original = live.editor.input_value()
     spinning = "@cuda.jit\ndef spin(out):\n    while out[0] < 1:\n        out[1] = 0\n"
     assert "The loop on line 3 does not seem to end" in live.run(spinning)
