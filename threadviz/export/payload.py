@@ -22,7 +22,7 @@ from threadviz.model.finding import Finding, example_of
 from threadviz.model.marks import Mark
 from threadviz.model.source import Language, Listing, need_titles
 from threadviz.render import palette, phrases, viewport
-from threadviz.render.array_cells import ArrayCells, default_show
+from threadviz.render.array_cells import ArrayCells, default_show, show_for
 from threadviz.render.coloring import COLORS
 from threadviz.render.fault_styles import PATTERN_PERIOD, FaultStyle, Pattern, stencil
 from threadviz.render.faults import seen_through
@@ -145,8 +145,7 @@ class Payload:
         """Where a finding's example is: its array and cell, and its listing and line."""
         example = example_of(finding)
         listing, line = (example.span.listing, example.span.line) if example.span else (None, finding.line)
-        read_outside = maps and finding.kind == "out-of-bounds" and not maps["reads"].array.oob_writes
-        show: Show | None = "reads" if read_outside else None
+        show = show_for(finding, maps["writes"].array) if maps else None
         cell = maps[show or "writes"].cell_of(example.index) if maps and example.index is not None else None
         return {
             "array": finding.array if maps else None,

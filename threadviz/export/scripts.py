@@ -3,7 +3,8 @@
 import posixpath
 import re
 from functools import cache
-from importlib.resources import files
+
+from threadviz.export.templates import package_text
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "(?P<module>[\w./]+)";$', re.MULTILINE)
 _EXPORT = re.compile(r"^export (default .*)?", re.MULTILINE)
@@ -21,7 +22,7 @@ def bundled(first_module: str) -> str:
     sources: dict[str, str] = {}
 
     def add_after_its_imports(module: str) -> None:
-        source = (files("threadviz") / module).read_text(encoding="utf-8")
+        source = package_text(module)
         for relative in _IMPORT.findall(source):
             imported = posixpath.normpath(posixpath.join(posixpath.dirname(module), relative))
             if imported not in sources:

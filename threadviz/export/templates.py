@@ -10,8 +10,13 @@ from threadviz.analysis.wording.report import printable
 
 
 @cache
+def package_text(path: str) -> str:
+    """A file, by its path in the package `threadviz`."""
+    return (files("threadviz") / path).read_text(encoding="utf-8")
+
+
 def static(name: str) -> str:
-    return (files(__package__) / "static" / name).read_text(encoding="utf-8")
+    return package_text(f"export/static/{name}")
 
 
 _ENVIRONMENT = jinja2.Environment(

@@ -18,11 +18,10 @@ from threadviz.model.limits import require_within
 
 ZEROS, ONES, COUNT, RANDOM, INDICES = FILLS = "zeros", "ones", "0, 1, 2, ...", "random", "shuffled indices"
 """What an array can hold at the start, as the user sees the choices."""
-DTYPES = ("float32", "float64", "int32", "int64", "uint8", "uint32", "uint64", "bool", "complex64", "complex128")
-"""The types that the user can choose for an argument of a Python kernel."""
 SHARED = "shared memory"
 """The name of the setting for the bytes of dynamic shared memory."""
 
+_DTYPES = ("float32", "float64", "int32", "int64", "uint8", "uint32", "uint64", "bool", "complex64", "complex128")
 _INDEX_BYTES = 8  # contents are first made as 64-bit numbers, and then converted
 _BYTE_VALUES = 256  # random integers stay below this, as pixels do
 
@@ -43,6 +42,17 @@ class Setting:
     def is_integer(self) -> bool:
         """Whether it is one whole number, which other formulas can use."""
         return self.fill is None and "int" in self.dtype
+
+    @property
+    def dtypes(self) -> list[str]:
+        """The types that the user can choose from, in a Python kernel."""
+        return sorted({*_DTYPES, self.dtype})
+
+    def meaning(self, name: str) -> str:
+        """A word for what the formula gives, in the setting of this name."""
+        if self.fill:
+            return "shape"
+        return "bytes" if name == SHARED else "value"
 
     def described(self, name: str) -> str:
         """A clause that says what the argument of this name is."""

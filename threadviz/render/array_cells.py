@@ -11,6 +11,7 @@ from threadviz.analysis.reruns.writers import Writers, WriterSearch
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.wording.words import counted
 from threadviz.backends.records import Sample
+from threadviz.model.finding import Finding
 from threadviz.model.launch import WARP_SIZE, Launch, rank
 from threadviz.model.marks import Mark, Strays, has
 from threadviz.render import coloring, palette, phrases
@@ -345,6 +346,11 @@ class ArrayCells(Cells):
 def default_show(array: ArrayResult) -> Show:
     """The reads of an array that was only read, and else the writes."""
     return "writes" if array.stored or not (array.count(Mark.READ) or array.oob_reads) else "reads"
+
+
+def show_for(finding: Finding, array: ArrayResult) -> Show | None:
+    """The reads, for a finding that only they show. None leaves it to `default_show`."""
+    return "reads" if finding.kind == "out-of-bounds" and not array.oob_writes else None
 
 
 def natural_width(array: ArrayResult, launch: Launch) -> int:

@@ -5,14 +5,13 @@ import hashlib
 import pickle
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from threadviz.export import templates
 from threadviz.export.files import write_whole
 from threadviz.export.planes import packed
 from threadviz.export.scripts import bundled
+from threadviz.export.templates import package_text, render_text
 from threadviz.model.errors import ThreadvizError
 from threadviz.programs.emulate.emulation import emulate
 from threadviz.site import downloads
@@ -50,16 +49,18 @@ def write_site(folder: Path, sources: Sequence[str], tell: Callable[[str], None]
     shared = _SharedFiles()
     around = {
         "parts": {name: {"url": shared.add(name, ".bin", data), "bytes": len(data)} for name, data in parts.items()},
-        "worker": _text("site/static/worker.js"),
-        "sandbox": _text("site/static/sandbox.html"),
+        "worker": package_text("site/static/worker.js"),
+        "sandbox": package_text("site/static/sandbox.html"),
         "entries": [each.about for each in rehearsed],
     }
     links = {
         "script": shared.add("page", ".js", f'"use strict";\n{bundled("site/static/site.js")}'.encode()),
-        "style": shared.add("page", ".css", "\n".join(map(_text, _STYLES)).encode()),
+        "style": shared.add("page", ".css", "\n".join(map(package_text, _STYLES)).encode()),
     }
     pages = {f"{each.about['slug']}.html": _page(each, around, links) for each in rehearsed}
-    unhashed = {f"{SHARED_FOLDER}/{name}": _text(f"site/static/{name}").encode() for name in ("embed.js", "NOTICE.txt")}
+    unhashed = {
+        f"{SHARED_FOLDER}/{name}": package_text(f"site/static/{name}").encode() for name in ("embed.js", "NOTICE.txt")
+    }
     _write(folder, shared.files | unhashed | pages | {f"{INDEX}.html": next(iter(pages.values()))})
     tell(f"Wrote {len(pages) + 1} pages in {folder}. Each loads {sum(map(len, parts.values())) / 1e6:.1f} MB to run.")
 
@@ -136,17 +137,13 @@ def _opening(rehearsed: Rehearsed) -> Any:
 
 def _page(rehearsed: Rehearsed, around: Mapping[str, Any], links: Mapping[str, str]) -> bytes:
     data = {**around, "slug": rehearsed.about["slug"], "saved": rehearsed.saved}
-    return templates.render_text(
-        _text("site/static/page.html"),
+    return render_text(
+        package_text("site/static/page.html"),
         title=rehearsed.about["name"].replace("`", ""),
         sentences=_opening(rehearsed)["sentences"],
         data=packed(start.to_json(data).encode()),
         **links,
     ).encode()
-
-
-def _text(path: str) -> str:
-    return (files("threadviz") / path).read_text(encoding="utf-8")
 
 
 def _write(folder: Path, contents: Mapping[str, bytes]) -> None:

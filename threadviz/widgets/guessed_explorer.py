@@ -9,7 +9,7 @@ import ipywidgets as widgets
 from threadviz.analysis.result import Result
 from threadviz.analysis.stories import Story
 from threadviz.analysis.wording.words import counted
-from threadviz.guessing.proposal import DTYPES, FILLS, SHARED, Proposal
+from threadviz.guessing.proposal import FILLS, SHARED, Proposal
 from threadviz.model.errors import ThreadvizError
 from threadviz.widgets.controls.fix_button import FixButton
 from threadviz.widgets.controls.launch_controls import LaunchControls
@@ -97,11 +97,10 @@ class _ArgumentControls(StateView):
             self._on_change(control, lambda value: self._state.change(name, **{field: value}), launches=True)
             controls.append(styled(control, "tv-unlabelled", f"tv-guess-{field}"))
 
-        number = "bytes" if name == SHARED else "value"
-        meaning = "shape" if setting.fill else number
+        meaning = setting.meaning(name)
         add(widgets.Text(setting.formula, continuous_update=False), "formula", meaning)
         if proposal.kernel.language == "python" and name != SHARED:  # in C, the signature says
-            add(widgets.Dropdown(options=sorted({*DTYPES, setting.dtype}), value=setting.dtype), "dtype", "type")
+            add(widgets.Dropdown(options=setting.dtypes, value=setting.dtype), "dtype", "type")
         if setting.fill:
             add(widgets.Dropdown(options=FILLS, value=setting.fill), "fill", "contents")
         self._tags[name] = html("tv-guess-tag")

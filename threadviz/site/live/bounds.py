@@ -26,10 +26,6 @@ Heed = Callable[[float], None]
 """Is told, many times a second, how much of a run is done. It may raise, to end the work."""
 
 
-class TooLargeError(LimitError):
-    """A launch is more than a page runs."""
-
-
 def lower_limits() -> None:
     """Fit `threadviz.limits` to a browser, where memory that is reserved is taken at once, and never given back."""
     limits.python_seconds = BLOCK_SECONDS
@@ -42,7 +38,7 @@ def lower_limits() -> None:
 def require_small(launch: Launch, elements: int = 0) -> None:
     for count, most, what in (launch.threads, MOST_THREADS, "threads"), (elements, MOST_ELEMENTS, "elements"):
         if count > most:
-            raise TooLargeError(
+            raise LimitError(
                 f"This launch is too large for a page: it has {count:,} {what}, and the limit is {most:,}. {_WAY_OUT}"
             )
 
@@ -63,7 +59,7 @@ def within_bounds(heed: Heed) -> Iterator[None]:
     def on_progress(fraction: float) -> None:
         heed(fraction)
         if time.monotonic() - began > MOST_SECONDS:
-            raise TooLargeError(f"This launch is too large for a page: the limit is {MOST_SECONDS} s. {_WAY_OUT}")
+            raise LimitError(f"This launch is too large for a page: the limit is {MOST_SECONDS} s. {_WAY_OUT}")
 
     with watching(on_progress), watching_launches(on_stage):
         yield

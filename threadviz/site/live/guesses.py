@@ -18,7 +18,7 @@ from threadviz.api.editing import cleaned
 from threadviz.api.running import read_kernel
 from threadviz.guessing.cells import kernels_in_cell, proposal_for
 from threadviz.guessing.edits import revised
-from threadviz.guessing.proposal import DTYPES, FILLS, SHARED, ParameterType, Proposal, Setting
+from threadviz.guessing.proposal import FILLS, SHARED, ParameterType, Proposal, Setting
 from threadviz.model.errors import KernelError, ThreadvizError
 from threadviz.model.kernel import KernelSource
 from threadviz.site.live.choice import Json
@@ -83,8 +83,8 @@ def guess_rows(proposal: Proposal) -> list[Json]:
     return [
         {
             "name": name,
-            "meaning": "shape" if setting.fill else "bytes" if name == SHARED else "value",
-            "dtype": [] if name == SHARED else sorted({*DTYPES, setting.dtype}),
+            "meaning": setting.meaning(name),
+            "dtype": [] if name == SHARED else setting.dtypes,
             "fill": FILLS if setting.fill else [],
         }
         for name, setting in proposal.settings.items()

@@ -56,7 +56,7 @@ class Session:
         return method(Choice(**choice), **details)
 
     def subject(self, choice: Choice) -> Subject:
-        self._catalog.open(choice.entry)
+        self._catalog.open(choice.entry)  # even a subject that is kept must run in its script's folder
         return self._subject_for(json.dumps(choice.with_own_launch().as_json()))
 
     def read(self, choice: Choice, text: str, kernel: str | None = None) -> Json:
@@ -161,7 +161,8 @@ class Session:
         outcome = launched(problem, self._backend, sizes, pinned, outcome)
         if outcome.error and not outcome.error_hint and not showing.are_few(on_sliders):
             outcome = replace(outcome, error_hint=bounds.IN_WORDS)
-        return _Launched(choice, subject, outcome, problem, sizes, _queries_of(outcome))
+        queries = RunQueries(outcome.result) if outcome.result else None
+        return _Launched(choice, subject, outcome, problem, sizes, queries)
 
     def _judged(self, choice: Choice) -> _Launched:
         last = self._launched(choice)
@@ -169,7 +170,10 @@ class Session:
             outcome = worded(last.outcome)
             complete = followed(outcome)
             last.outcome = complete if complete.result else outcome  # whose verdict says that they were not followed
-            last.queries = _queries_of(last.outcome)
+            if last.outcome.result:
+                last.queries.result = last.outcome.result  # the second runs that were made for the map still hold
+            else:
+                last.queries = None
         return last
 
 
@@ -177,10 +181,6 @@ def _absence(found: "Found", subject: Subject) -> str:
     if found.is_cut_short:
         return "The search for a fix ran out of time."
     return found.absence if subject.starter else "No other launch mends it. Patches for CUDA C need the notebook."
-
-
-def _queries_of(outcome: Outcome) -> RunQueries | None:
-    return RunQueries(outcome.result) if outcome.result else None
 
 
 def _unlaunched(problem: Problem, sizes: Sizes, pinned: dict[str, Any]) -> Outcome:

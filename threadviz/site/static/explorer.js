@@ -55,7 +55,7 @@ export class Explorer {
     find(".fit").onclick = () => this.#want("wantsFit");
     find(".reset").onclick = () => this.#change({ sizes: {}, grid: null, block: null });
     find(".stop").onclick = () => this.agenda.stop();
-    this.screen.onDrawn = (cells) => this.selection.ringOn(cells);
+    this.screen.onDrawn = (cells) => this.selection.selected && this.selection.ringOn(cells);
     this.screen.view.map.onPick = (cell) => this.#attempt.hasMap && this.selection.select(cell);
     this.screen.view.onExample = (sentence) => this.#showExample(sentence);
   }

@@ -27,6 +27,7 @@ export class SelectionView {
   select(cell, sentence = null) {
     const { cells } = this.runView.map;
     const index = cell && cells.indexAt(cell);
+    const changesMap = Boolean(index || this.selected);
     this.selected = index && { array: cells.array.name, index, block: cells.array.block, sentence };
     this.#cell = index && cell;
     this.#sets = [];
@@ -36,11 +37,11 @@ export class SelectionView {
       this.#find(".element").textContent = cells.subscripted(index);
       this.say("Working it out\u2026");
     }
-    this.ringOn(cells);
+    if (changesMap) this.ringOn(cells);
     this.onChange();
   }
 
-  // Rings the selected element, if these cells are of its array.
+  // Rings the selected element, if these cells are of its array. The map is drawn again for that.
   ringOn(cells) {
     this.runView.map.ring(this.selected && cells?.array.name === this.selected.array ? this.#cell : null);
   }

@@ -14,7 +14,7 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.kernel import Space
 from threadviz.model.launch import linear
-from threadviz.render.array_cells import ArrayCells, default_show
+from threadviz.render.array_cells import ArrayCells, default_show, show_for
 from threadviz.render.coloring import COLORS, Color
 from threadviz.render.highlight import Highlight
 from threadviz.render.phrases import Show
@@ -237,8 +237,7 @@ class State(Launcher):
 
     def _turn_to_finding(self, result: Result, finding: Finding) -> None:
         array, threads = result.arrays[finding.array or ""], example_of(finding).threads
-        read_outside = finding.kind == "out-of-bounds" and not array.oob_writes
-        self.array, self.show = array.name, "reads" if read_outside else None
+        self.array, self.show = array.name, show_for(finding, array)
         if threads and array.space == Space.SHARED:
             self.shared_block = threads[0] // result.launch.block_threads
 

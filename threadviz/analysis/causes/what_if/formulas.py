@@ -51,7 +51,9 @@ class Formula:
 
 
 @dataclass(eq=False)
-class _Unknown(Formula):
+class _Opaque(Formula):
+    """A value that varies, and is made of no other."""
+
     @cached_property
     def inputs(self) -> frozenset[object]:
         return frozenset([self])
@@ -61,7 +63,7 @@ class _Unknown(Formula):
         return True
 
 
-UNKNOWN: Formula = _Unknown()
+UNKNOWN: Formula = _Opaque()
 """A value from memory or from another thread, or one that is not followed."""
 
 Leaf = ir.Immediate | ir.SpecialRegister | ir.ScalarArgument | ir.ArrayProperty
@@ -113,7 +115,7 @@ class Mention(Formula):
 
 
 @dataclass(eq=False)
-class Trip(Formula):
+class Trip(_Opaque):
     """The number, from 0, of a trip of one loop. It also stands for that loop."""
 
     span: Span
@@ -123,14 +125,6 @@ class Trip(Formula):
     """What holds in each trip that is made. It depends on the trip itself, so it is not among its `parts`."""
     waits: bool = False
     """Whether a barrier keeps one trip from the next."""
-
-    @cached_property
-    def inputs(self) -> frozenset[object]:
-        return frozenset([self])
-
-    @cached_property
-    def varies(self) -> bool:
-        return True
 
 
 @dataclass(eq=False)
