@@ -11,13 +11,13 @@ from threadviz.model.errors import ThreadvizError
 SUFFIXES = (".png", ".svg", ".html", ".json")
 
 
-def checked_path(path: Any) -> Path:
+def checked_path(path: Any, suffixes: tuple[str, ...] = SUFFIXES) -> Path:
     """`path`, if it can be saved to. Ask this first, so that a typing mistake does not cost a long export."""
     if not isinstance(path, str | os.PathLike):
         raise ThreadvizError(f'save takes a file name, such as "map.png", not {type(path).__name__}.')
     target = Path(os.fsdecode(path))
-    if target.suffix.lower() not in SUFFIXES:
-        kinds = f"{', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]}"
+    if target.suffix.lower() not in suffixes:
+        kinds = f"{', '.join(suffixes[:-1])} or {suffixes[-1]}"
         raise ThreadvizError(f"Cannot save {str(target)!r}: the name must end in {kinds}, which chooses the format.")
     try:
         target = target.expanduser()

@@ -6,7 +6,7 @@ from typing import Any
 
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.report import report
-from threadviz.export.drawing import to_png
+from threadviz.export.drawing import Drawing, to_png
 from threadviz.export.picture import picture
 from threadviz.export.subject import ExportedRun, Look, element_count, exported_run
 from threadviz.model.limits import limits
@@ -14,7 +14,7 @@ from threadviz.model.limits import limits
 Bundle = tuple[dict[str, Any], dict[str, Any]]
 """A notebook output's data and metadata, each by MIME type."""
 
-_SCREEN_RATIO = 2  # pixels to a point
+SCREEN_RATIO = 2  # pixels to a point
 
 
 def static_mode() -> str:
@@ -27,12 +27,17 @@ def static_mode() -> str:
 
 def bundle(run: ExportedRun, look: Look, name: str | None = None) -> Bundle:
     """A picture that reads with no kernel and no script behind it. In the static mode "html", the viewer too."""
-    drawing = picture(run, look, name, _SCREEN_RATIO)
-    data = {"image/png": b64encode(to_png(drawing, small=True)).decode()}
+    data, metadata = picture_bundle(picture(run, look, name, SCREEN_RATIO))
     if static_mode() == "html" and run.result and element_count(run.result) <= limits.exported_elements:
         from threadviz.export.page import to_html  # only this format needs Jinja2
 
         data["text/html"] = to_html([run], (), look, name, fragment=True).decode()
+    return data, metadata
+
+
+def picture_bundle(drawing: Drawing) -> Bundle:
+    """A drawing as a PNG, at its own width."""
+    data = {"image/png": b64encode(to_png(drawing, small=True)).decode()}
     return data, {"image/png": {"width": drawing.width, "alt": drawing.description}}
 
 

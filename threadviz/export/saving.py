@@ -4,21 +4,26 @@ Each format is imported when it is chosen: JSON needs no library but NumPy, a pa
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from threadviz.analysis.result import Result
 from threadviz.export.document import to_json
 from threadviz.export.files import checked_path, write_whole
 from threadviz.export.subject import ExportedRun, Look, Slider, element_count, exported_run, require_room
 
+if TYPE_CHECKING:
+    from threadviz.export.drawing import Drawing
+
 PICTURE_SUFFIXES = (".png", ".svg")
-_PRINT_RATIO = 4  # pixels to a point
+PRINT_RATIO = 4  # pixels to a point
 
 
 def exported(run: ExportedRun, suffix: str, look: Look, name: str | None = None) -> bytes:
     """One launch, in the format that a suffix such as ".png" names."""
     if suffix in PICTURE_SUFFIXES:
-        return _picture_file(run, suffix, look, name)
+        from threadviz.export.picture import picture
+
+        return picture_file(picture(run, look, name, PRINT_RATIO), suffix)
     if run.result:
         look.array_in(run.result)  # refuses a name that is no array's
         require_room(suffix, element_count(run.result), "The arrays hold {} elements")
@@ -42,11 +47,10 @@ def save_result(result: Result, path: Any, **look: Any) -> None:
     write_whole(target, exported(exported_run(result), target.suffix.lower(), Look(**look)))
 
 
-def _picture_file(run: ExportedRun, suffix: str, look: Look, name: str | None) -> bytes:
+def picture_file(drawing: "Drawing", suffix: str) -> bytes:
+    """A drawing as ".png" or as ".svg"."""
     from threadviz.export.drawing import to_png
-    from threadviz.export.picture import picture
 
-    drawing = picture(run, look, name, _PRINT_RATIO)
     if suffix == ".png":
         return to_png(drawing)
     from threadviz.export.svg import to_svg
