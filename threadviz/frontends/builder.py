@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from threadviz.model import ir
 from threadviz.model.errors import LimitError
 from threadviz.model.finding import Finding
-from threadviz.model.kernel import Array, Kernel, Operation, Site, Space, make_handle
+from threadviz.model.kernel import Array, Kernel, Operation, SharedPointer, Site, Space, make_handle
 from threadviz.model.source import Language, Listing, Span
 
 # Device functions are inlined, so a short source can grow without bound, and Numba's compile time with it.
@@ -36,6 +36,7 @@ class Builder:
         self.arrays: list[Array] = []
         self.scalars: list[ir.Type] = []
         self.variable_names: dict[str, str] = {}
+        self.shared_pointers: list[SharedPointer] = []
         self._block: list[ir.Stmt] = []
         self._emitted = 0
         self._numbers = itertools.count()
@@ -139,6 +140,10 @@ class Builder:
         self.arrays.append(Array(free, handle, space, dtype, shape, data, struct_elements))
         return self.arrays[-1]
 
+    def is_dynamic_shared(self, handle: object) -> bool:
+        """Whether this is the handle of an array in dynamic shared memory."""
+        return any(each.handle == handle and each.space == Space.SHARED and each.shape is None for each in self.arrays)
+
     def finish(
         self, name: str, language: Language, listings: tuple[Listing, ...], warnings: tuple[Finding, ...] = ()
     ) -> Kernel:
@@ -160,6 +165,7 @@ class Builder:
             scalars=tuple(self.scalars),
             warnings=warnings,
             variable_names=self.variable_names,
+            shared_pointers=tuple(self.shared_pointers),
         )
 
 

@@ -75,6 +75,22 @@ class Array:
     """For a C argument that points to structs: how many of its elements make one."""
 
 
+@dataclass(frozen=True)
+class SharedPointer:
+    """A variable of the user's that points into dynamic shared memory, or that holds a slice of it.
+
+    Its expressions are constants, or variables of the body whose first value is the one that is meant.
+    """
+
+    name: str
+    offset: ir.Expr
+    """In bytes."""
+    dtype: np.dtype[Any] | None
+    """Of its elements. None if it can name none: it is moved later, is a parameter, or points to rows or structs."""
+    length: ir.Expr | None = None
+    """In elements. A C pointer has none."""
+
+
 def make_handle(number: int, space: Space) -> int:
     """The handle of the `number`-th array, from 1. It holds the space, so that compilers can fold tests of it."""
     return number << 2 | space
@@ -137,6 +153,8 @@ class Kernel:
     """The most bytes of dynamic shared memory, where `cudaFuncSetAttribute` has set that."""
     variable_names: Mapping[str, str] = field(default_factory=dict)
     """The user's names for those variables of the body that may be read before they are set."""
+    shared_pointers: tuple[SharedPointer, ...] = ()
+    """The names that the kernel gives to parts of dynamic shared memory."""
 
     @cached_property
     def registers(self) -> tuple[ir.SpecialRegister, ...]:

@@ -25,6 +25,7 @@ from threadviz.frontends.python.values import (
     own_axes,
 )
 from threadviz.model import ir
+from threadviz.model.kernel import SharedPointer
 
 Variables = dict[str, Value | None]
 
@@ -142,10 +143,19 @@ def bind(lowering: Lowering, name: str, value: Value) -> None:
         raise lowering.refusal("Keeping an iterator in a variable", "Write it in the `for` statement itself.")
     needs_cell = _PARTLY_SET in lowering.traits.get((frame.definition, name), ())
     if frame.definition.assignments[name] == 1 and not needs_cell:
-        frame.variables[name] = _named(lowering.freeze(value))
+        frame.variables[name] = frozen = _named(lowering.freeze(value))
+        if isinstance(frozen, ArrayRef):
+            _note_shared_slice(lowering, name, frozen)
     else:
         value = value if is_number(value) else lowering.freeze(value)
         fill(lowering, *_cell_for(lowering, name, value), value)
+
+
+def _note_shared_slice(lowering: Lowering, name: str, view: ArrayRef) -> None:
+    """Keep the name of a view, if that is a stretch of dynamic shared memory."""
+    if view.strides == (view.dtype.itemsize,) and lowering.builder.is_dynamic_shared(view.handle):
+        pointer = SharedPointer(name, as_node(view.offset), view.dtype, as_node(view.shape[0]))
+        lowering.builder.shared_pointers.append(pointer)
 
 
 def bind_parameter(lowering: Lowering, name: str, value: Value) -> None:

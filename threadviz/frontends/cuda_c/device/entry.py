@@ -44,6 +44,8 @@ def lower_kernel(
         target = DeviceTarget(emitter, this_pass, variables)
         with emitter.bounded_recursion("trace"):
             _lower_function(CLowering(emitter, target, this_pass, HANDLERS), target.memory, function, arguments)
+        if any(map(emitter.builder.is_dynamic_shared, this_pass.known.roaming)):
+            emitter.builder.shared_pointers.clear()  # a pointer that is not followed may have a part of its own
         return emitter.builder, target
 
     builder, target = until_settled(run)

@@ -13,6 +13,7 @@ from threadviz.frontends.cuda_c.lowering.passes import LoweringPass
 from threadviz.frontends.cuda_c.lowering.places import InMemory, InRegisters, Place
 from threadviz.frontends.cuda_c.lowering.pointers import packed
 from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Slot, Value
+from threadviz.model.kernel import SharedPointer
 
 _MOST_COPIED = 256  # scalars in one struct that is copied, each of which takes a statement
 
@@ -65,7 +66,14 @@ class Storage:
 
     def new_variable(self, key: Hashable, variable: tree.Variable, value: Value | None) -> Place:
         """The object of a declared variable or a parameter."""
-        return self.new_object(key, variable.name, variable.type, value, variable.at)
+        place = self.new_object(key, variable.name, variable.type, value, variable.at)
+        builder, ctype = self._emitter.builder, variable.type
+        is_shared = isinstance(value, Address) and builder.is_dynamic_shared(value.handle.literal)
+        if is_shared and isinstance(place, InRegisters) and isinstance(ctype, Pointer):
+            names_elements = variable.initial is not None and (key, Slot(0)) not in self._known.varying
+            dtype = values.dtype_of(ctype.to) if names_elements and isinstance(ctype.to, Number) else None
+            builder.shared_pointers.append(SharedPointer(variable.name, place.cells[Slot(0)].node, dtype))
+        return place
 
     def unset_variable(self, key: Hashable, variable: tree.Variable) -> Place:
         """The object of a variable that is declared with no value. Its pointers are null, and its numbers garbage."""
