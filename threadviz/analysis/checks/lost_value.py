@@ -8,6 +8,7 @@ from threadviz.analysis.checks.building import elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.following.lost_inputs import Loss
 from threadviz.analysis.result import ArrayResult
+from threadviz.analysis.shared_regions import element_name
 from threadviz.analysis.wording import values, words
 from threadviz.backends.flow.slicing import Step
 from threadviz.backends.placed_array import Index
@@ -27,10 +28,12 @@ def find(evidence: Evidence) -> Iterator[Finding]:
 
 def _about_cells(evidence: Evidence, dropped: DroppedCells) -> Finding:
     array, span, count = dropped.read.array, dropped.read.site.span, len(dropped.cells)
+    view = evidence.recording.views[array.handle]
+    used, first = (element_name(evidence.recording, view, (cell,)) for cell in (0, dropped.cells[0]))
     message = (
         f"In each block, {words.counted(count, 'value')} of shared `{array.name}` never "
-        f"{'gets' if count == 1 else 'get'} to {words.element(array, (0,))}, which is the only one that is used "
-        f"({evidence.kernel.where(span)}). The first is {words.element(array, (dropped.cells[0],))}."
+        f"{'gets' if count == 1 else 'get'} to {used}, which is the only one that is used "
+        f"({evidence.kernel.where(span)}). The first is {first}."
     )
     example = Example(span, (dropped.cells[0],), (0,))
     return with_cause(Finding(KIND, "warning", array.name, count, span.line, message, "", example), dropped.cause)
@@ -66,7 +69,7 @@ def _last_step(evidence: Evidence, array: ArrayResult, index: Index) -> Step | N
 def _fate(evidence: Evidence, last: Step) -> str:
     if last.view and last.kind != "input":
         space = "shared " if last.kind == "shared" else ""
-        return f"gets as far as {space}{words.element(last.view.array, last.view.index_at(last.offset))}"
+        return f"gets as far as {space}{element_name(evidence.recording, last.view, last.view.index_at(last.offset))}"
     return f"gets as far as a variable of {evidence.launch.describe(last.thread)}"
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from threadviz.analysis.causes.indexing.indices import missed
 from threadviz.analysis.checks.building import total
 from threadviz.analysis.checks.check import Check, Evidence
+from threadviz.analysis.shared_regions import element_name
 from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import SiteEvent
@@ -29,7 +30,7 @@ def _finding(evidence: Evidence, view: PlacedArray, events: list[SiteEvent]) -> 
     message = (
         f"{words.counted(count, 'access')} to {target} {'has' if count == 1 else 'have'} a negative "
         f"index ({evidence.kernel.where(span)}). For {evidence.launch.describe(event.thread)}, "
-        f"{asked} wraps round to {words.element(array, landed)}."
+        f"{asked} wraps round to {element_name(evidence.recording, view, landed)}."
     )
     example = Example(span, landed, (event.thread,))
     finding = Finding(KIND, "warning", array.name, count, span.line, message, _REMARK, example)

@@ -8,6 +8,7 @@ from threadviz.analysis.causes.indexing.overflow import overflowed
 from threadviz.analysis.checks.building import about_events, by_line, total
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.checks.invalid_pointer import is_misplaced_atomic
+from threadviz.analysis.shared_regions import element_name
 from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import FARTHEST_OFFSET, Index, PlacedArray
 from threadviz.backends.recording import SiteEvent
@@ -71,10 +72,13 @@ def _explained(evidence: Evidence, view: PlacedArray, event: SiteEvent) -> _Expl
         index = event.written_index(view)
         if in_c and array.space == Space.GLOBAL:  # a pointer has one subscript, whatever its shape
             index, extent = (event.offset // view.itemsize,), length
+        plain, spot = words.element(array, index), element_name(evidence.recording, view, index, event.site)
+        if spot != plain:
+            spot += f", which is {plain}"
         return _Explanation(
-            f"{who} uses {words.element(array, index)}, and `{array.name}` {extent}",
+            f"{who} uses {spot}, and `{array.name}` {extent}",
             missed(evidence.context, view, event),
-            _on_hardware(view, landed),
+            _on_hardware(evidence, view, landed),
         )
     if in_c:
         return _Explanation(
@@ -85,7 +89,7 @@ def _explained(evidence: Evidence, view: PlacedArray, event: SiteEvent) -> _Expl
     return _Explanation(
         f"for {who}, `{text}` is outside the part of `{array.name}` that it indexes",
         None,
-        f"Check the index against the length of the row or slice. {_on_hardware(view, landed)}",
+        f"Check the index against the length of the row or slice. {_on_hardware(evidence, view, landed)}",
     )
 
 
@@ -108,13 +112,13 @@ def _subject(events: list[SiteEvent]) -> str:
     return words.counted(writes or reads, "store" if writes else "read", "lands", "land")
 
 
-def _on_hardware(view: PlacedArray, index: Index) -> str:
+def _on_hardware(evidence: Evidence, view: PlacedArray, index: Index) -> str:
     """A sentence on what a GPU, which checks no bounds, would do with this index."""
     offset = view.offset_of(index)
     if abs(offset) < FARTHEST_OFFSET:
         hit = view.index_at(offset)
         if view.contains(hit) and view.offset_of(hit) == offset:
-            return f"A GPU would silently use {words.element(view.array, hit)} instead."
+            return f"A GPU would silently use {element_name(evidence.recording, view, hit)} instead."
     whose = "another array's memory" if view.array.space == Space.GLOBAL else "whatever lies beside the array"
     return f"A GPU would silently use {whose}, or crash."
 

@@ -8,6 +8,7 @@ from threadviz.analysis.checks.building import shared_memories, sites_of_memory
 from threadviz.analysis.checks.check import Check, Evidence
 from threadviz.analysis.reruns.witness import Party, Witness, find_witness
 from threadviz.analysis.result import ArrayResult
+from threadviz.analysis.shared_regions import element_name
 from threadviz.analysis.wording import regions, words
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Recording, Tally
@@ -69,7 +70,7 @@ def _finding(evidence: Evidence, raced: _Raced) -> Finding:
     recording, view, tally = evidence.recording, raced.view, raced.tally
     array, index = view.array, view.index_at(tally.offset)
     witness = None if evidence.brief else find_witness(recording, view, tally.offset, tally.block)
-    spot = words.element(array, index)
+    spot = element_name(recording, view, index)
     threads: tuple[int, ...]
     if witness:
         site, threads = witness.writer.site, (witness.writer.thread, witness.other.thread)

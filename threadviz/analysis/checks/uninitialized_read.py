@@ -11,6 +11,7 @@ from threadviz.analysis.causes.cooperation.unset_locals import returned_array, u
 from threadviz.analysis.checks import unset_shared
 from threadviz.analysis.checks.building import elements_sentence
 from threadviz.analysis.checks.check import Check, Evidence
+from threadviz.analysis.shared_regions import element_name
 from threadviz.analysis.wording import values, words
 from threadviz.backends.flow.checking import Source, ValueFault
 from threadviz.model.finding import Example, Finding, Severity, with_cause
@@ -107,7 +108,8 @@ def _absent_lane(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
 def _left_over(evidence: Evidence, fault: ValueFault, reads: int) -> Finding:
     who = evidence.launch.describe(fault.thread)
     assert fault.element is not None
-    instance = f"{who} reads {values.element(fault.element)} a second time, and the value {values.arrival(fault)}"
+    spot = element_name(evidence.recording, fault.element.view, fault.element.index)
+    instance = f"{who} reads {spot} a second time, and the value {values.arrival(fault)}"
     message = (
         f"Cells of shared `{_subject(fault)}` that are left from an earlier tile are added in again "
         f"({_where(evidence, fault)}). {words.sentence(instance)}"

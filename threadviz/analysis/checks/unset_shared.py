@@ -7,6 +7,7 @@ from threadviz.analysis.causes.cooperation.unset_cells import unset_cell
 from threadviz.analysis.checks.building import shared_memories, sites_of_memory
 from threadviz.analysis.checks.check import Evidence
 from threadviz.analysis.reruns.witness import find_witness
+from threadviz.analysis.shared_regions import element_name
 from threadviz.analysis.wording import words
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import Tally
@@ -40,7 +41,8 @@ def _first_read(evidence: Evidence, view: PlacedArray, tally: Tally) -> tuple[in
 def _finding(evidence: Evidence, view: PlacedArray, tally: Tally) -> Finding:
     array, count, index = view.array, tally.elements, view.index_at(tally.offset)
     thread, site = _first_read(evidence, view, tally)
-    instance = words.sentence(f"{evidence.launch.describe(thread)} reads {words.element(array, index)}")
+    spot = element_name(evidence.recording, view, index)
+    instance = words.sentence(f"{evidence.launch.describe(thread)} reads {spot}")
     elements = words.elements(count, array) + words.over_blocks(count, array, evidence.launch.blocks)
     message = (
         f"{elements} {'is' if count == 1 else 'are'} read before any thread has written "

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from threadviz.analysis.shared_regions import element_name
 from threadviz.analysis.wording import words
 from threadviz.backends.logs import LoggedAccess
 from threadviz.backends.recording import Recording
@@ -64,9 +65,10 @@ def _note(site: Site, result: Any, operands: Sequence[Any]) -> ArithmeticStep:
     return ArithmeticStep(site.op, site.span, text, uses, site.detail)
 
 
-def _access(access: LoggedAccess) -> ArithmeticStep:
+def _access(recording: Recording, access: LoggedAccess) -> ArithmeticStep:
     site, array, index = access.site, access.view.array, access.landed_index
-    spot, value = words.element(array, index).strip("`"), words.number(access.value)
+    spot = element_name(recording, access.view, index, None if access.in_bounds else site).strip("`")
+    value = words.number(access.value)
     if not access.in_bounds:
         text = f"{'reads' if site.op == 'read' else 'writes'} {spot}, which is out of bounds"
     elif site.op == "read":
@@ -82,7 +84,7 @@ def _access(access: LoggedAccess) -> ArithmeticStep:
 def thread_steps(recording: Recording, thread: int) -> ThreadSteps:
     """All that a thread did, in order. For a large launch, the first call compiles."""
     log = recording.replay.thread_log(thread)
-    steps = [_access(step) if isinstance(step, LoggedAccess) else _note(*step) for step in log.steps]
+    steps = [_access(recording, step) if isinstance(step, LoggedAccess) else _note(*step) for step in log.steps]
     return ThreadSteps(steps, complete=not log.truncated)
 
 

@@ -189,7 +189,7 @@ class ThreadWalk:
                 case ir.Load() | ir.Store() | ir.Atomic():
                     yield from self._access(statement)
                 case ir.Let(target=target, value=value) if target.name in self._steering:
-                    self._variables[target.name] = self._value(value)
+                    self._variables[target.name] = self.value(value)
                 case ir.Assignment(target=target):
                     self._variables[target.name] = None
             self._spend(1)
@@ -205,7 +205,7 @@ class ThreadWalk:
         return bool(condition.exact if self._exactly else condition.actual)
 
     def _branch(self, branch: ir.Branch) -> Iterator[Visit]:
-        if condition := self._value(branch.condition):
+        if condition := self.value(branch.condition):
             yield from self._block(branch.then if self._holds(condition) else branch.otherwise)
             return
         for statement in ir.statements((branch,)):  # step over it, if that leads to the same place either way
@@ -229,7 +229,7 @@ class ThreadWalk:
         if not isinstance(block, ir.ForRange):
             while True:  # a `Once` ends in a `Break`
                 yield
-        counter, stop, step = map(self._value, (block.start, block.stop, block.step or ir.integer(1)))
+        counter, stop, step = map(self.value, (block.start, block.stop, block.step or ir.integer(1)))
         if not (counter and stop and step):
             raise _LeaveError(None)
         while self._holds(_applied(ir.TRUE, "<" if step.actual > 0 else ">", [counter, stop])):
@@ -238,7 +238,7 @@ class ThreadWalk:
             counter = _applied(block.counter, "+", [counter, step])
 
     def _access(self, statement: ir.Load | ir.Store | ir.Atomic) -> Iterator[Visit]:
-        handle, offset = self._value(statement.ref.handle), self._value(statement.ref.offset)
+        handle, offset = self.value(statement.ref.handle), self.value(statement.ref.offset)
         view = self._recording.views.get(handle.actual) if handle else None
         if isinstance(statement, ir.Assignment):
             self._variables[statement.target.name] = None
@@ -260,7 +260,8 @@ class ThreadWalk:
         value = recording.records(view).sample(np.array([flat])).values[0].item()
         return Number(value, value)
 
-    def _value(self, node: ir.Expr) -> Number | None:
+    def value(self, node: ir.Expr) -> Number | None:
+        """What an expression gives at this point of the walk, if that is known."""
         if isinstance(node, ir.Local):
             return self._variables.get(node.name)
         if (given := self._given(node)) is not None:
@@ -268,7 +269,7 @@ class ThreadWalk:
         name = function_of(node)
         if name not in _FUNCTIONS or node.type.kind not in "biuf":
             return None
-        operands = [self._value(child) for child in ir.children(node) if isinstance(child, ir.Expr)]
+        operands = [self.value(child) for child in ir.children(node) if isinstance(child, ir.Expr)]
         known = [each for each in operands if each]
         try:
             return _applied(node, name, known) if len(known) == len(operands) else None
@@ -284,7 +285,7 @@ class ThreadWalk:
                 return int(self._registers[node.name][node.axis])
             case ir.ScalarArgument():
                 return self._recording.scalars[node.number].item()
-            case ir.ArrayProperty() if node.name != "nbytes" and (handle := self._value(node.handle)):
+            case ir.ArrayProperty() if node.name != "nbytes" and (handle := self.value(node.handle)):
                 view = self._recording.views[handle.actual]
                 return (view.shape if node.name == "extent" else view.strides)[node.axis]
         return None
