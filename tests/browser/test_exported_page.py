@@ -234,6 +234,29 @@ def test_writers_meet_in_shared_memory_as_in_the_explorer(opened):
         assert export.hover_cell(cells, *cell) == cells.describe(*cell)
 
 
+@pytest.mark.parametrize(("name", "ratio"), [("out", 1), ("sram", 2)])
+def test_tiles_and_regions_are_the_explorers_own(opened, name, ratio):
+    def tiles(out):
+        sram, (x, y) = cuda.shared.array(0, np.float32), cuda.grid(2)
+        t = cuda.threadIdx.y * 8 + cuda.threadIdx.x
+        keys, values = sram[:256], sram[256:512]
+        for at in range(4):
+            keys[t * 4 + at] = values[at * 64 + t] = at
+            out[2 * y + at // 2, 2 * x + at % 2 - (x == 8 and y == 4)] = at
+        sram[520 + t] = 1
+
+    t = tv.trace(tiles, (5, 2), (8, 8), (np.zeros((32, 80), np.int8),), shared_bytes=4 * 560, backend="python")
+    export, cells = opened(t, array=name), cells_of(t, name)
+    view = export.view(cells)
+    export.assert_shows(frame := draw(cells, view, ratio))
+    assert any(key.line for key in frame.legend) or name == "sram"
+    cell = cells.cell_of((300,) if name == "sram" else (3, 3))
+    assert export.hover_cell(cells, *cell) == cells.describe(*cell)
+    for steps in (1, 2):
+        export.click("Zoom in")
+        export.assert_shows(draw(cells, zoomed_in(view, cells.sheet.bounds, steps), ratio))
+
+
 @pytest.mark.parametrize("size", [60, 300_000])
 def test_one_wrong_cell_fails_the_comparison(opened, size):
     t = tv.trace(scatter, size // 20, 20, (np.zeros(size), np.arange(size), np.zeros(size)))

@@ -15,6 +15,7 @@ from pygments.token import Comment, Keyword, Name, Number, String, is_token_subt
 
 from threadviz.analysis.reruns.writers import WriterTable
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.shared_regions import Region
 from threadviz.analysis.wording.launches import launch_code, launch_sum
 from threadviz.export.planes import PlaneEntry, Planes
 from threadviz.export.subject import ExportedRun, Look, Slider, sentences
@@ -26,6 +27,8 @@ from threadviz.render.array_cells import ArrayCells, default_show, show_for
 from threadviz.render.coloring import COLORS
 from threadviz.render.fault_styles import PATTERN_PERIOD, FaultStyle, Pattern, stencil
 from threadviz.render.faults import seen_through
+from threadviz.render.lines import TILE_LINES
+from threadviz.render.parted_sheet import PartedSheet, SheetPart
 from threadviz.render.phrases import Show
 from threadviz.render.sheet import Sheet
 from threadviz.render.strays import DrawnStrays
@@ -171,6 +174,7 @@ class Payload:
             "shape": array.shape,
             "block": array.block,
             "stored": array.stored,
+            "regions": [_region(region, array) for region in maps["writes"].regions],
             "isCompared": isinstance(maps["writes"], ResultCells),
             "show": default_show(array),
             "values": self._values(array.records.values()),
@@ -272,6 +276,7 @@ def _palette() -> Json:
         "edge": palette.EDGE,
         "outline": palette.OUTLINE,
         "others": palette.OTHERS,
+        "tileLines": {cells: [line._asdict() for line in lines] for cells, lines in TILE_LINES.items()},
         "pageInk": palette.PAGE_INK,
         "notANumber": palette.NOT_A_NUMBER,
     }
@@ -292,9 +297,26 @@ def _tile(pattern: Pattern, ratio: int) -> list[list[int]]:
     return rows
 
 
+def _region(region: Region, array: ArrayResult) -> Json:
+    """A region of dynamic shared memory. Its ends and the sizes are in bytes."""
+    return {
+        "name": region.name,
+        "start": region.start,
+        "stop": region.stop,
+        "elementSize": region.dtype.itemsize,
+        "cellSize": array.dtype.itemsize,
+        "hasValues": region.dtype == array.dtype,
+    }
+
+
+def _part(part: SheetPart) -> Json:
+    return {"captions": part.captions, "start": part.start, "x": part.x, "y": part.y, "sheet": _sheet(part.sheet)}
+
+
 def _sheet(sheet: Sheet) -> Json:
     bounds = sheet.bounds
     return {
+        "parts": list(map(_part, sheet.parts)) if isinstance(sheet, PartedSheet) else None,
         "size": sheet.size,
         "rows": sheet.rows,
         "columns": sheet.columns,

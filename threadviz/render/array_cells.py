@@ -9,23 +9,24 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.reruns.writers import Writers, WriterSearch
 from threadviz.analysis.result import ArrayResult, Result
-from threadviz.analysis.wording.words import counted
+from threadviz.analysis.shared_regions import element_name, shared_regions
+from threadviz.analysis.wording.words import counted, joined
 from threadviz.backends.records import Sample
 from threadviz.model.finding import Finding
-from threadviz.model.launch import WARP_SIZE, Launch, rank
+from threadviz.model.launch import WARP_SIZE, Launch
 from threadviz.model.marks import Mark, Strays, has
 from threadviz.render import coloring, palette, phrases
-from threadviz.render.cells import Cells, Labels, Shading, Splits, subscripted
+from threadviz.render.array_sheets import sheet_of
+from threadviz.render.cells import Cells, Labels, Owners, Shading, Splits, subscripted
 from threadviz.render.coloring import Color
 from threadviz.render.fault_styles import FaultStyle, LegendKey
 from threadviz.render.faults import layers, severity_of, stays_remote, unsure_marks
 from threadviz.render.meetings import split_between
 from threadviz.render.phrases import Show
-from threadviz.render.sheet import Ints, Sheet, default_width
+from threadviz.render.sheet import Ints
 from threadviz.render.strays import DrawnStrays
 
 _OVERVIEW = 20_000  # elements that settle a colour scale, so that it holds still while the user pans
-_WIDEST_NATURAL_ROW = 16_384  # elements; the search for a second row goes no further
 
 
 class ArrayCells(Cells):
@@ -45,13 +46,16 @@ class ArrayCells(Cells):
     ) -> None:
         self.launch, self.array, self.color = result.launch, array, color
         self.show: Show = show or default_show(array)
-        self.sheet = Sheet.of(array.shape, width or natural_width(array, result.launch))
+        self.sheet = sheet_of(result, array, width)
         self.unsure = unsure_marks(result)
+        self.regions = shared_regions(result.recording, array.view.array)
         self.title = _title(array, result.launch, self.unsure)
+        if self.regions:
+            self.title += f", as {joined([f'`{region.name}`' for region in self.regions])}"
         self.writers = WriterSearch(result, array)
         self._phrases = phrases.ACCESSES[self.show]
-        self._complete = result.complete
-        self._remote = stays_remote(array)
+        self._complete, self._recording = result.complete, result.recording
+        self._remote = stays_remote(array) and not self.regions
 
         self._layer_bits: NDArray[np.uint8] | None = None
         """A bit for each layer, shaped like a layer's `where`."""
@@ -114,8 +118,7 @@ class ArrayCells(Cells):
             if touched < self.sheet.size and not untouched_are_holes:
                 keys += (LegendKey(self._phrases.untouched, (palette.EMPTY,)),)
         keys += (LegendKey(phrases.OTHER_WRITERS, (palette.OTHERS,)),)
-        blocks = ids // self.launch.block_threads if min(step) > 1 else None  # cells of a pixel get no outlines
-        return Shading(colors, (*keys, *remarks), blocks)
+        return Shading(colors, (*keys, *remarks), self._owners(ids))
 
     def labels(self, x: Ints, y: Ints) -> Labels:
         flat = self.sheet.flat_at(x, y)
@@ -144,11 +147,16 @@ class ArrayCells(Cells):
             return self._describe_stray(x, y)
         array, sample = self.array, self.array.sample(np.array([flat]))
         index = np.unravel_index(flat, array.shape)
-        name, value = subscripted(array.name, index), str(sample.values[0])
-        if has(sample.marks, self.unsure)[0]:
+        name = element_name(self._recording, array.view, array.view.unravel(flat)).strip("`")
+        value, offset = str(sample.values[0]), flat * array.dtype.itemsize
+        if any(each.start <= offset < each.stop and each.dtype != array.dtype for each in self.regions):
+            lines = [name]  # the array's values are not those of a region of another type
+        elif has(sample.marks, self.unsure)[0]:
             lines = [f"{name} = {phrases.UNSURE.format(value=value)}", phrases.RACED_VALUE]
         else:
             lines = [f"{name} = {value}"]
+        if name != (plain := subscripted(array.name, index)):
+            lines.append(phrases.IN_REGION.format(element=plain))
         lines += self._describe_accesses(sample, flat)
         if array.wrong is not None and array.expected is not None and array.wrong[index]:
             lines.append(phrases.EXPECTED.format(value=str(np.broadcast_to(array.expected, array.shape)[index])))
@@ -245,6 +253,10 @@ class ArrayCells(Cells):
         if not self.styles[self.stray_bit].is_fault:
             seen &= (columns[across] == strays.x) & (rows[down] == strays.y)
         flags[down[seen], across[seen]] |= np.uint8(1 << self.stray_bit)
+
+    def _owners(self, ids: Ints) -> Owners:
+        """An element has a lowest reader, but may have many, so only writers have tiles."""
+        return Owners(ids, self.launch.block_threads, may_have_tiles=self.show == "writes")
 
     def _shade_all(self, sample: Sample, ids: Ints, step: tuple[float, float]) -> Shading:
         """Colours for the sampled elements, as if some thread had touched each."""
@@ -351,21 +363,6 @@ def default_show(array: ArrayResult) -> Show:
 def show_for(finding: Finding, array: ArrayResult) -> Show | None:
     """The reads, for a finding that only they show. None leaves it to `default_show`."""
     return "reads" if finding.kind == "out-of-bounds" and not array.oob_writes else None
-
-
-def natural_width(array: ArrayResult, launch: Launch) -> int:
-    """Where to wrap a flat array: as its author says, else where a 2D launch starts its second row."""
-    size = math.prod(array.shape)
-    if array.width:
-        return array.width
-    if len(array.shape) == 1 and size > 2 and max(rank(launch.grid), rank(launch.block)) > 1:
-        sample = array.sample(np.arange(min(size // 2, _WIDEST_NATURAL_ROW) + 1))
-        ids = sample.writer if array.stored else sample.reader
-        below = launch.block.x if launch.block.y > 1 else launch.grid.x * launch.block_threads  # the thread at (0, 1)
-        found = np.flatnonzero(ids == below)
-        if len(found) and found[0] > 1 and size % found[0] == 0:
-            return int(found[0])
-    return default_width(size)
 
 
 def _title(array: ArrayResult, launch: Launch, unsure: Mark) -> str:

@@ -1,6 +1,7 @@
 """The numbers along a map's edges, and the captions of its slices. Lengths are in points."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from typing import Literal, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 
 from threadviz.render import palette
 from threadviz.render.cells import Cells
+from threadviz.render.parted_sheet import PartedSheet
 from threadviz.render.viewport import BOTTOM, LEFT, RIGHT, TOP, Viewport
 
 _FONT = 11.0
@@ -76,6 +78,8 @@ def axes(cells: Cells, view: Viewport) -> tuple[AxisTexts, AxisTexts]:
     sheet, bounds = cells.sheet, cells.sheet.bounds
     if not sheet.size:
         return AxisTexts(), AxisTexts(align="end")
+    if isinstance(sheet, PartedSheet):
+        return AxisTexts(tuple(_part_captions(sheet, view))), AxisTexts(align="end")
     left, top = view.to_page(bounds.left, bounds.top)
     right, _ = view.to_page(bounds.right, 0)
     left, top, right = max(left, LEFT), max(top, TOP), min(right, view.width - RIGHT)
@@ -103,6 +107,19 @@ def axes(cells: Cells, view: Viewport) -> tuple[AxisTexts, AxisTexts]:
             _, y = view.to_page(0, tick.cell + 0.5)
             beside.append(AxisText(left - _TICKS_BESIDE, y, cells.tick(1, tick.number)))
     return AxisTexts((*above, *_captions(cells, view))), AxisTexts(tuple(beside), align="end")
+
+
+def _part_captions(sheet: PartedSheet, view: Viewport) -> Iterator[AxisText]:
+    """The name of each part in view, above it, if there is room."""
+    for part in sheet.parts:
+        bounds = part.bounds
+        (left, top), (right, bottom) = view.to_page(bounds.left, bounds.top), view.to_page(bounds.right, bounds.bottom)
+        left, right = max(left, LEFT), min(right, view.width - RIGHT)
+        is_seen = left < right and bottom > TOP and top < view.height - BOTTOM
+        if is_seen and (bounds.top == 0 or sheet.gap * view.scale_y >= _FONT):
+            room = right - left + sheet.gap * view.scale_x
+            if text := next((text for text in part.captions if len(text) * 2 * _HALF_LETTER <= room), None):
+                yield AxisText((left + right) / 2, max(top, TOP) - _CAPTION_BELOW, text)
 
 
 def _captions(cells: Cells, view: Viewport) -> list[AxisText]:

@@ -18,14 +18,22 @@ _POINTER_REACH = 5  # points from a pointer to a small fault that it may mean
 _SAMPLED_ROWS = 16  # of a picture, to judge how often its blocks change
 
 
+class Owners(NamedTuple):
+    """The thread of each cell in view, or a negative number. Lines are drawn between blocks."""
+
+    ids: Ints
+    block_threads: int
+    may_have_tiles: bool = False
+    """Whether neighbours of one thread are its tile. Lines are then drawn between warps and threads too."""
+
+
 @dataclass(frozen=True)
 class Shading:
     """The colours of the cells in view, before any fault is marked on them."""
 
     colors: Pixels
     keys: tuple[LegendKey, ...]
-    blocks: Ints | None = None
-    """The block of each cell, or a negative number. Lines are drawn between blocks."""
+    owners: Owners | None = None
 
 
 @dataclass(frozen=True)
@@ -161,9 +169,14 @@ class Neighbours(NamedTuple):
     """Which of those have two different blocks."""
 
 
+def sampled_rows(grid: Ints) -> Ints:
+    """A few evenly spread rows of a grid."""
+    return grid[:: max(1, len(grid) // _SAMPLED_ROWS)]
+
+
 def neighbours_in_rows(blocks: Ints) -> Neighbours:
     """The neighbours in a few evenly spread rows of a grid. A negative number is no block."""
-    rows = blocks[:: max(1, len(blocks) // _SAMPLED_ROWS)]
+    rows = sampled_rows(blocks)
     left, right = rows[:, :-1], rows[:, 1:]
     both = (left >= 0) & (right >= 0)
     return Neighbours(left, right, int(np.count_nonzero(both)), both & (left != right))

@@ -52,8 +52,7 @@ def find_rings(cells: Cells, flags: NDArray[np.uint8], grid: PixelGrid) -> tuple
 
 def fill_faults(colors: Pixels, cells: Cells, flags: NDArray[np.uint8], grid: PixelGrid) -> NDArray[np.int8]:
     """Give each marked cell in `colors` its style's fill. Returns the bit of the pattern that each cell is to get."""
-    if grid.view.scale < TINY_CELL and cells.fault_bits:
-        flags = flags | grown(flags & np.uint8(cells.fault_bits))
+    flags = _as_painted(cells, flags, grid)
     patterns = np.full(flags.shape, _NO_PATTERN, np.int8)
     for bit, style in enumerate(cells.styles):
         marked = flags & np.uint8(1 << bit) != 0
@@ -63,6 +62,11 @@ def fill_faults(colors: Pixels, cells: Cells, flags: NDArray[np.uint8], grid: Pi
             rim = _rim(marked)
             colors[rim], patterns[rim] = palette.STRONG[style.severity], _NO_PATTERN
     return patterns
+
+
+def faulty_cells(cells: Cells, flags: NDArray[np.uint8], grid: PixelGrid) -> NDArray[np.bool_]:
+    """The cells that are painted as faults."""
+    return np.asarray(_as_painted(cells, flags, grid) & np.uint8(cells.fault_bits) != 0)
 
 
 def draw_patterns(picture: Pixels, cells: Cells, patterns: NDArray[np.int8], grid: PixelGrid) -> None:
@@ -85,6 +89,12 @@ def outline_hollow_faults(picture: Pixels, cells: Cells, patterns: NDArray[np.in
             marked = grid.enlarged(patterns == bit)
             near_edge = grown(np.pad(~marked, 1, constant_values=True), grid.ratio)[1:-1, 1:-1]
             picture[marked & near_edge] = style.ink
+
+
+def _as_painted(cells: Cells, flags: NDArray[np.uint8], grid: PixelGrid) -> NDArray[np.uint8]:
+    """The flags, with the faults of tiny cells spread to their neighbours."""
+    is_spread = grid.view.scale < TINY_CELL and cells.fault_bits
+    return flags | grown(flags & np.uint8(cells.fault_bits)) if is_spread else flags
 
 
 def _lone(places: Ints) -> Ints:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,6 +78,12 @@ class FaultStyle:
         return palette.STRONG[self.severity] if self.body == "solid" else self.ink
 
 
+class Line(NamedTuple):
+    color: int
+    width: int
+    """In points."""
+
+
 @dataclass(frozen=True)
 class LegendKey:
     """An entry of the legend: colours side by side, a fault style, or with neither, a remark."""
@@ -87,6 +93,8 @@ class LegendKey:
     style: FaultStyle | None = None
     outline: Outline | None = None
     """Drawn around its one colour."""
+    line: Line | None = None
+    """Drawn across its one colour."""
     on_paper: str | None = None
     """The label for a picture that cannot be zoomed, where `label` speaks of zooming. An empty one is left out."""
     series: str = ""
@@ -115,6 +123,11 @@ def swatch_width(key: LegendKey) -> int:
 def swatch(key: LegendKey, ratio: int = 2) -> Pixels:
     """The little picture of a legend entry that is no remark, with `ratio` pixels to the point."""
     side = _SWATCH_SIDE * ratio
+    if key.line:
+        start = (_SWATCH_SIDE - key.line.width) // 2 * ratio
+        pixels, across = np.full((side, side), key.colors[0], np.uint8), slice(start, start + key.line.width * ratio)
+        pixels[across] = pixels[:, across] = key.line.color
+        return pixels
     if key.outline:
         inset = OUTLINE_WIDTH * ratio
         line = np.ones((side, side), np.bool_)

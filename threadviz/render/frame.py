@@ -12,12 +12,19 @@ import numpy as np
 from threadviz.render import palette, phrases
 from threadviz.render.axes import AxisTexts, axes
 from threadviz.render.cells import Cells
-from threadviz.render.fault_painting import Ring, draw_patterns, fill_faults, find_rings, outline_hollow_faults
+from threadviz.render.fault_painting import (
+    Ring,
+    draw_patterns,
+    faulty_cells,
+    fill_faults,
+    find_rings,
+    outline_hollow_faults,
+)
 from threadviz.render.fault_styles import LegendKey
 from threadviz.render.highlight import Lighting
 from threadviz.render.labels import place_labels
 from threadviz.render.legend import in_order
-from threadviz.render.lines import draw_array_edge, draw_block_lines, draw_gaps
+from threadviz.render.lines import draw_array_edge, draw_block_lines, draw_gaps, draw_tile_lines, have_tiles
 from threadviz.render.palette import Pixels
 from threadviz.render.pixel_grid import PixelGrid
 from threadviz.render.splits import PlacedSplits, place_splits
@@ -96,18 +103,21 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     draw_panes(picture, text_windows(labels, grounds, cells.styles, patterns, grid) + splits.panes, grid)
     draw_gaps(picture, grid)
     outline_hollow_faults(picture, cells, patterns, grid)
+    owners = shading.owners
+    if splits.panes and owners:  # a split cell is no one thread's
+        owners = owners._replace(ids=np.where(splits.where, -1, owners.ids))
+    tile_keys = []
+    if owners and have_tiles(owners):
+        tile_keys = draw_tile_lines(picture, owners, faulty_cells(cells, flags, grid), grid)
     picture = lighting.dimmed_picture(picture)
-    blocks = shading.blocks
-    if splits.panes and blocks is not None:  # a split cell is no one block's
-        blocks = np.where(splits.where, -1, blocks)
-    has_block_lines = draw_block_lines(picture, blocks, colors, grid)
+    has_block_lines = owners and not tile_keys and draw_block_lines(picture, owners, colors, grid)
     lighting.draw_outlines(picture)
     pixels[grid.y.pixels, grid.x.pixels] = picture
     draw_array_edge(pixels, inside, grid)
 
     keys = [LegendKey(style.label, style=style) for style in reversed(cells.styles)]
     keys += _keys_in_view(shading.keys, colors, splits)
-    keys += [highlight.key for highlight in cells.highlights]
+    keys += [highlight.key for highlight in cells.highlights] + tile_keys
     keys += _zoom_remarks(cells, view, labels.meaning or splits.meaning, rings)
     if has_block_lines:
         keys.append(LegendKey(phrases.BLOCK_LINES, optional=True))

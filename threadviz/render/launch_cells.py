@@ -14,7 +14,7 @@ from threadviz.model.finding import SEVERITIES, Kind, Severity
 from threadviz.model.launch import WARP_SIZE, Dim3, Launch, rank
 from threadviz.model.marks import Deed, has
 from threadviz.render import coloring, palette, phrases
-from threadviz.render.cells import Cells, Labels, Shading
+from threadviz.render.cells import Cells, Labels, Owners, Shading
 from threadviz.render.coloring import Color
 from threadviz.render.fault_styles import FaultStyle, LegendKey
 from threadviz.render.sheet import Ints, Sheet, default_width
@@ -102,7 +102,7 @@ class LaunchCells(Cells):
             keys.append(LegendKey(f"idle ({idle:,})", (palette.EMPTY,)))
         if self._remark:
             keys.append(LegendKey(self._remark))
-        return Shading(colors, tuple(keys), ids // self.launch.block_threads)
+        return Shading(colors, tuple(keys), Owners(ids, self.launch.block_threads))
 
     def labels(self, x: Ints, y: Ints) -> Labels:
         labels = coloring.thread_labels(self._ids(self.sheet.flat_at(x, y)), self.color, self.launch)

@@ -57,9 +57,10 @@ WASH = dict(zip(("error", "warning", "note"), _add("#d92b3a2e", "#f59a231f", "#8
 ACCENT, HALO, LIT = _add("#1f63e8", "#ffffff", "#1f63e840")
 REPEATED = _add("#f07fdc")[0]  # an input that is counted more than once, which need not be a fault
 OTHERS = TINT["note"]  # the part of a split cell for the writers that have no part of their own
-_FAULTS = (*STRONG.values(), *TINT.values(), *WASH.values())
-_DIMMED_FAULTS = (
-    *_add(*(_colors[color] + _PALE_ALPHA for color in (*STRONG.values(), *TINT.values()))),
+DARK_LINE, GREY_LINE, WHITE_LINE = _TILE_INKS = _add("#222d42", "#5f7191", "#f4f8fd")  # between tiles
+_MARKINGS = (*_TILE_INKS, *STRONG.values(), *TINT.values(), *WASH.values())
+_DIMMED_MARKINGS = (
+    *_add(*(_colors[color] + _PALE_ALPHA for color in (*_TILE_INKS, *STRONG.values(), *TINT.values()))),
     *_add(*(_colors[color][: len("#rrggbb")] + _PALE_WASH_ALPHA for color in WASH.values())),
 )
 
@@ -92,9 +93,9 @@ def faded(colors: Pixels) -> Pixels:
 
 
 def dimmed(colors: Pixels) -> Pixels:
-    """Paler versions of the colours of categories, of the ramp and of faults."""
+    """Paler versions of the colours of categories, of the ramp, of faults and of the lines around tiles."""
     table = faded(np.arange(len(_colors), dtype=np.uint8))
-    table[list(_FAULTS)] = _DIMMED_FAULTS
+    table[list(_MARKINGS)] = _DIMMED_MARKINGS
     return table[colors]
 
 

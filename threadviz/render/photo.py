@@ -14,7 +14,7 @@ from threadviz.model.kernel import Space
 from threadviz.model.launch import rank
 from threadviz.model.marks import Mark, has
 from threadviz.render import palette
-from threadviz.render.array_cells import natural_width
+from threadviz.render.array_sheets import natural_width
 from threadviz.render.coloring import number_text
 from threadviz.render.fault_styles import FaultStyle, LegendKey, stencil
 from threadviz.render.faults import Layer, hole_style, severity_of

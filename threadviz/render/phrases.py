@@ -85,6 +85,9 @@ ONLY_NUMBER = "{what} {number}"
 NUMBER_RANGE = "{what} {low} to {high}"
 NOT_FINITE = "NaN or infinite"
 
+# The lines between tiles, the heaviest first.
+TILE_LINES = ("between blocks", "between warps", "between threads")
+
 # What the texts in the cells mean.
 IN_EACH_CELL = "In each cell: {meaning}."
 THREAD_INDEX_MEANING = "`threadIdx`"
@@ -102,6 +105,7 @@ RINGS = "Rings point out small faults."
 
 # About the cell under the pointer.
 THREAD = "thread {thread} of block {block}: warp {warp}, global ID {id}"
+IN_REGION = "It lies at {element}"
 ONCE = "once"
 TWICE = "twice"
 TIMES = "{count} times"

@@ -9,7 +9,7 @@ from threadviz.analysis.wording.words import counted
 from threadviz.model.kernel import Space
 from threadviz.model.marks import has
 from threadviz.render import palette, phrases
-from threadviz.render.array_cells import natural_width
+from threadviz.render.array_sheets import drawn_width
 from threadviz.render.cells import Cells, Labels, Shading, subscripted
 from threadviz.render.coloring import value_text
 from threadviz.render.fault_styles import LegendKey
@@ -65,7 +65,7 @@ class StepCells(Cells):
         if self.stacked:
             self.sheet = Sheet.of((steps, array.shape[0]))
         else:
-            self.sheet = Sheet.of(array.shape, width or natural_width(array, result.launch))
+            self.sheet = Sheet.of(array.shape, width or drawn_width(result, array))
         where = "shared" if shared else "global"
         self.title = f"`{name}` in {where} memory"
 

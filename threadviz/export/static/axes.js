@@ -22,6 +22,7 @@ export function axisTexts(cells, view) {
   const { sheet } = cells;
   const { area } = view;
   if (!sheet.size) return [];
+  if (sheet.parts) return [...partCaptions(sheet, view)];
   const corner = view.toPage({ x: sheet.bounds.left, y: sheet.bounds.top });
   const edges = {
     left: Math.max(corner.x, area.left),
@@ -82,6 +83,21 @@ function* ticks({ numbered, pitch, length, scale }, first, last, room) {
     const lowest = Math.max(0, Math.ceil((first - start - 0.5) / step)) * step;
     const end = Math.min(numbered, Math.floor(last - start + 0.5));
     for (let number = lowest; number < end; number += step) yield { cell: start + number, number };
+  }
+}
+
+// The name of each part in view, above it, if there is room.
+function* partCaptions({ parts, gap }, view) {
+  const { area } = view;
+  for (const { captions, x, y, sheet } of parts) {
+    const { bounds } = sheet;
+    const start = view.toPage({ x: x + bounds.left, y: y + bounds.top });
+    const end = view.toPage({ x: x + bounds.right, y: y + bounds.bottom });
+    const [left, right] = [Math.max(start.x, area.left), Math.min(end.x, area.right)];
+    const isSeen = left < right && end.y > area.top && start.y < area.bottom;
+    if (!isSeen || (y + bounds.top !== 0 && gap * view.scaleY < AXIS_FONT)) continue;
+    const text = captions.find(({ length }) => length * 2 * HALF_LETTER <= right - left + gap * view.scaleX);
+    if (text) yield { text, x: (left + right) / 2, y: Math.max(start.y, area.top) - CAPTION_BELOW, align: "center" };
   }
 }
 

@@ -66,6 +66,13 @@ export class ArrayCells {
     return `${this.array.name}[${index.join(", ") || "()"}]`;
   }
 
+  // The same, but by its region if it lies in one of dynamic shared memory.
+  nameOf(index) {
+    const region = index[0] < this.sheet.size && this.#regionOf(index[0]);
+    if (!region) return this.subscripted(index);
+    return `${region.name}[${Math.floor((index[0] * region.cellSize - region.start) / region.elementSize)}]`;
+  }
+
   // Gives `paint`, from an element's C-order index to an index into the palette, and the legend's `keys`.
   // A map that is coloured by thread also has `paintThread`, from an ID.
   shading(borders) {
@@ -136,7 +143,11 @@ export class ArrayCells {
   describe(cell) {
     const flat = flatAt(this.sheet, cell.x, cell.y);
     if (flat < 0) return this.#describeStray(cell);
-    const lines = [...this.#describeValue(flat), ...this.#describeWrites(cell, flat), ...this.#describeReads(flat)];
+    const index = unravel(flat, this.array.shape);
+    const [name, element] = [this.nameOf(index), this.subscripted(index)];
+    const lines = this.#describeValue(name, flat);
+    if (name !== element) lines.push(say(this.data.phrases.IN_REGION, { element }));
+    lines.push(...this.#describeWrites(cell, flat), ...this.#describeReads(flat));
     if (this.#has(flat, "WRONG")) {
       const { EXPECTED, WRONG_VALUE } = this.data.phrases;
       lines.push(this.records.expected ? say(EXPECTED, { value: this.#valueText("expected", flat) }) : WRONG_VALUE);
@@ -165,6 +176,10 @@ export class ArrayCells {
       }
     }
     return nearest;
+  }
+
+  #regionOf(flat) {
+    return this.array.regions?.find(({ start, stop, cellSize }) => start <= flat * cellSize && flat * cellSize < stop);
   }
 
   #has(flat, mark) {
@@ -243,10 +258,9 @@ export class ArrayCells {
     return valueText(this.records[plane][flat], this.array[plane].type, this.data.exponentFrom);
   }
 
-  #describeValue(flat) {
+  #describeValue(name, flat) {
     const { phrases } = this.data;
-    const name = this.subscripted(unravel(flat, this.array.shape));
-    if (!this.records.values) return [name];
+    if (!this.records.values || this.#regionOf(flat)?.hasValues === false) return [name];
     const value = this.#valueText("values", flat);
     if (!this.#isUnsure(flat)) return [`${name} = ${value}`];
     return [`${name} = ${say(phrases.UNSURE, { value })}`, phrases.RACED_VALUE];

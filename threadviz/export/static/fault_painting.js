@@ -101,6 +101,11 @@ export function fillFaults(colors, cells, ownFlags, grid) {
   return patterns;
 }
 
+// For each cell, whether it is painted as a fault.
+export function faultyCells({ faultBits }, flags, grid) {
+  return spreadFaults(flags, faultBits, grid).map((bits) => bits & faultBits);
+}
+
 // Where cells are tiny, their faults mark their neighbours too.
 function spreadFaults(flags, faultBits, grid) {
   if (grid.view.scale >= TINY_CELL || !faultBits) return flags;

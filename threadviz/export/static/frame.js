@@ -2,9 +2,16 @@
 // render/frame.py takes the same steps in the notebook, and a test holds the two to the same pixels.
 
 import { axisTexts } from "./axes.js";
-import { drawPatterns, fillFaults, findRings, flagsInView, outlineHollowFaults } from "./fault_painting.js";
+import {
+  drawPatterns,
+  faultyCells,
+  fillFaults,
+  findRings,
+  flagsInView,
+  outlineHollowFaults,
+} from "./fault_painting.js";
 import { placeLabels } from "./labels.js";
-import { drawArrayEdge, drawBlockLines, drawGaps } from "./lines.js";
+import { drawArrayEdge, drawBlockLines, drawGaps, drawTileLines, haveTiles } from "./lines.js";
 import { BlockBorders, PixelGrid } from "./pixel_grid.js";
 import { flatAt } from "./sheet.js";
 import { placeSplits } from "./splits.js";
@@ -21,8 +28,9 @@ export function drawFrame(cells, view, ratio) {
 
   // A colour for each cell in view.
   const flats = elementsInView(cells.sheet, grid);
-  const blocks = flats.map((flat) => (flat < 0 ? -1 : cells.launch.blockOf(cells.threads[flat])));
-  const borders = new BlockBorders(blocks, grid);
+  const ids = flats.map((flat) => (flat < 0 ? -1 : cells.threads[flat]));
+  const blockOf = (id) => cells.launch.blockOf(id);
+  const borders = new BlockBorders(ids.map(blockOf), grid);
   const shading = cells.shading(borders);
   const colors = new Uint8Array(flats.length).map((_, at) =>
     flats[at] < 0 ? palette.clear : shading.paint(flats[at]),
@@ -42,8 +50,11 @@ export function drawFrame(cells, view, ratio) {
   drawPanes(picture, [...textWindows(labels, grounds, cells.styles, patterns, grid), ...splits.panes], grid);
   drawGaps(picture, palette, grid);
   outlineHollowFaults(picture, cells, patterns, grid);
-  for (const at of splits.where) blocks[at] = -1; // a split cell is no one block's
-  const hasBlockLines = drawBlockLines(picture, palette, { blocks, colors }, grid);
+  for (const at of splits.where) ids[at] = -1; // a split cell is no one thread's
+  const isTiled = cells.show === "writes" && haveTiles(ids, grid);
+  const tileKeys = isTiled ? drawTileLines(picture, cells, { ids, faulty: faultyCells(cells, flags, grid) }, grid) : [];
+  const hasBlockLines =
+    !tileKeys.length && drawBlockLines(picture, palette, { blocks: ids.map(blockOf), colors }, grid);
   const pixels = inViewport(picture, grid);
   drawArrayEdge(pixels, palette, flats, grid);
 
@@ -56,6 +67,7 @@ export function drawFrame(cells, view, ratio) {
     ...styleKeys.filter(({ style }) => style.isFault),
     ...styleKeys.filter(({ style }) => !style.isFault),
     ...keysInView(shading.keys, colors, splits.panes, palette),
+    ...tileKeys,
     ...remarks.map((label) => ({ label })),
   ];
   const texts = [...labels.texts, ...splits.texts];

@@ -16,10 +16,12 @@ export function legendElements(data, keys) {
   return [...keys.filter((key) => !isRemark(key)).map(entry), element("span", "muted", ...prose(remarks.join(" ")))];
 }
 
-function swatch({ palette, tiles }, { colors, style }) {
+function swatch({ palette, tiles }, { colors, style, line }) {
   const width = SWATCH_SIDE * Math.min(WIDEST_SWATCH, colors?.length ?? 1);
 
   function colorAt(x, y) {
+    if (line && [x, y].some((at) => Math.abs(at + 0.5 - SWATCH_SIDE / 2) < (line.width * SWATCH_RATIO) / 2))
+      return line.color;
     if (colors) return colors[Math.floor((x * colors.length) / width)];
     const inked = isInked(tiles[SWATCH_RATIO][style.pattern], x, y);
     return inked ? style.ink : fillOf(palette, style, palette.categories[0]);

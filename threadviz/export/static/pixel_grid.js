@@ -114,5 +114,5 @@ function bordersAlong(blockAt, lines, lineLength, scale) {
       if (before !== after) borders.push({ before, after });
     }
   }
-  return { points: pairs * Math.max(scale, 1), borders };
+  return { pairs, points: pairs * Math.max(scale, 1), borders };
 }

@@ -2,6 +2,7 @@
 
 // The C-order index of the element in a cell, or -1.
 export function flatAt(sheet, x, y) {
+  if (sheet.parts) return flatInParts(sheet.parts, x, y);
   if (x < 0 || y < 0) return -1;
   const column = x % sheet.pitch.x;
   const row = y % sheet.pitch.y;
@@ -11,6 +12,23 @@ export function flatAt(sheet, x, y) {
   const panel = down * sheet.across + across;
   const flat = (panel * sheet.rows + row) * sheet.columns + column;
   return flat < sheet.size ? flat : -1;
+}
+
+function flatInParts(parts, x, y) {
+  for (const part of parts) {
+    const flat = flatAt(part.sheet, x - part.x, y - part.y);
+    if (flat >= 0) return part.start + flat;
+  }
+  return -1;
+}
+
+// The cell of the element with this C-order index.
+export function cellOf(sheet, flat) {
+  const part = sheet.parts?.findLast(({ start }) => start <= flat);
+  const [own, place] = part ? [part.sheet, flat - part.start] : [sheet, flat];
+  const row = Math.floor(place / own.columns);
+  const origin = part ?? originOf(sheet, Math.floor(row / sheet.rows));
+  return { x: origin.x + (place % own.columns), y: origin.y + (row % own.rows) };
 }
 
 // The first cell of a slice.

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.flow.element_flow import ElementFlow, Stop
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.widths import indexed_width
 from threadviz.backends.placed_array import Index
 from threadviz.model.finding import Severity
 from threadviz.model.launch import rank
 from threadviz.model.marks import ValueMark, has
 from threadviz.render import palette
-from threadviz.render.array_cells import natural_width
+from threadviz.render.array_sheets import natural_width
 from threadviz.render.fault_styles import FaultStyle, LegendKey
 from threadviz.render.faults import severity_of, severity_of_any, value_style
 from threadviz.render.flow.route import Route, Spot, Stage, input_stage, result_stage
@@ -326,7 +327,8 @@ def _matrix_width(result: Result, array: ArrayResult) -> int | None:
     """The row width of a flat array that a 2D launch works on."""
     if len(array.shape) != 1 or not _has_rows_of_threads(result):
         return None
-    width = natural_width(array, result.launch) if array.block is None else result.launch.block.x
+    by_launch = natural_width(array, result.launch) if array.block is None else result.launch.block.x
+    width = array.width or indexed_width(result, array) or by_launch
     return width if 1 < width < array.size else None
 
 

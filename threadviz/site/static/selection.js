@@ -1,6 +1,6 @@
 // The clicked element: its arithmetic, and where its value comes from or goes. Those elements are outlined on the map.
 
-import { flatAt, originOf } from "../../export/static/sheet.js";
+import { cellOf, flatAt } from "../../export/static/sheet.js";
 import { button, element, prose } from "../../export/static/text.js";
 import { plainNodes } from "./markup.js";
 
@@ -34,7 +34,7 @@ export class SelectionView {
     this.#outlined = null;
     this.root.hidden = !index;
     if (index) {
-      this.#find(".element").textContent = cells.subscripted(index);
+      this.#find(".element").textContent = cells.nameOf(index);
       this.say("Working it out\u2026");
     }
     if (changesMap) this.ringOn(cells);
@@ -118,9 +118,7 @@ function pathsOf(flats, sheet, view) {
     edges.lineTo(end.x, end.y);
   };
   for (const flat of flats) {
-    const row = Math.floor(flat / sheet.columns);
-    const origin = originOf(sheet, Math.floor(row / sheet.rows));
-    const [x, y] = [origin.x + (flat % sheet.columns), origin.y + (row % sheet.rows)];
+    const { x, y } = cellOf(sheet, flat);
     const corner = view.toPage({ x, y });
     inside.rect(corner.x, corner.y, view.scaleX, view.scaleY);
     for (const side of [0, 1]) {

@@ -7,9 +7,11 @@ import ipywidgets as widgets
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.kernel import Space
-from threadviz.render.array_cells import ArrayCells, default_show, natural_width
+from threadviz.render.array_cells import ArrayCells, default_show
+from threadviz.render.array_sheets import sheet_of
 from threadviz.render.cells import Cells
 from threadviz.render.coloring import COLORS
+from threadviz.render.parted_sheet import PartedSheet
 from threadviz.widgets.map.map_view import MapView
 from threadviz.widgets.panel import box, hide, make_control, offer, show, style_sheet, toggle_class
 from threadviz.widgets.state.explorer_state import COUNTS, State
@@ -81,7 +83,8 @@ class ViewControls(StateView):
         flat = len(array.shape) == 1 and array.shape[0] > 1
         show(self._width, when=flat)
         if flat:
-            self._width.value = min(state.width or natural_width(array, result.launch), array.shape[0])
+            sheet = sheet_of(result, array, state.width)
+            self._width.value = 0 if isinstance(sheet, PartedSheet) else sheet.columns
 
 
 class RunMap(StateView):

@@ -62,7 +62,10 @@ class LaunchMap(RunMap):
             by_name, complete = queries.touches(selected, self._state.shared_block)
         except ThreadvizError:  # the explanation says why
             return ()
-        found, what = by_name[selected.array], f"`{selected.name}`" + ("" if complete else " (not all were kept)")
+        found, what = (
+            by_name[selected.array],
+            f"`{selected.name_in(queries.result)}`" + ("" if complete else " (not all were kept)"),
+        )
         readers, writers = (cells.cells_of(found.thread[rows]) for rows in (found.op == "read", found.op != "read"))
         both = Highlight(f"reads {what}", "dashed", *readers), Highlight(f"writes {what}", "solid", *writers)
         lit = tuple(highlight for highlight in both if len(highlight.x))

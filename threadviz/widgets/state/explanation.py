@@ -74,7 +74,7 @@ def explain_element(queries: RunQueries, element: Element, block: int, finding: 
         summary += f" {_TOO_LONG}"
     if not explained and inside and (near := _nearest_touched(queries, element, block)):
         beside = explain_element(queries, near, block, None).threads[:1]
-        return Explanation(f"{summary} To compare, here is how `{near.name}` was reached.", beside)
+        return Explanation(f"{summary} To compare, here is how `{near.name_in(queries.result)}` was reached.", beside)
     return Explanation(summary, tuple(explained))
 
 

@@ -9,7 +9,7 @@ from threadviz.analysis.result import Result
 from threadviz.api.problem import Problem
 from threadviz.api.problem_spec import block_for, grid_for
 from threadviz.model.launch import MAX_BLOCK, MAX_GRID, Dim3, as_dim3, rank, whole_number
-from threadviz.render.array_cells import natural_width
+from threadviz.render.array_sheets import natural_width
 
 _MOST_STEPS = 1000  # of a slider whose values are listed, since each is sent to the browser
 _SIZE_REACH, _LEAST_SIZE_REACH = 4, 32  # a size with no range goes up to so many times its default, or to the least

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from threadviz.analysis.result import Result
+from threadviz.analysis.shared_regions import element_name
 from threadviz.api.accesses import linear_index
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding, example_of
@@ -37,6 +38,10 @@ class Element:
     @property
     def name(self) -> str:
         return f"{self.array}[{', '.join(map(str, self.index)) or '()'}]"
+
+    def name_in(self, result: Result) -> str:
+        """Its name, by its region if it lies in one of dynamic shared memory."""
+        return element_name(result.recording, result.arrays[self.array].view, self.index).strip("`")
 
     def is_inside(self, result: Result) -> bool:
         """Whether the run has this array, and the index lies within it."""

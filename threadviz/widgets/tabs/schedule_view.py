@@ -11,7 +11,7 @@ from threadviz.analysis.wording.words import counted
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Severity
 from threadviz.model.launch import whole_number
-from threadviz.render.array_cells import natural_width
+from threadviz.render.array_sheets import drawn_width
 from threadviz.render.fault_styles import FaultStyle
 from threadviz.render.outcome_cells import Comparison, OutcomeCells, unequal
 from threadviz.widgets import markup
@@ -88,7 +88,7 @@ class ScheduleView(RedrawnView):
 
         style = FaultStyle(f"differs between these schedules ({comparison.count:,})", severity, "crossed", "over")
         drawn = range(len(comparison.outcomes) if comparison.differs.size > _MOST_COLUMNS else 0)
-        width = natural_width(array, result.launch)
+        width = drawn_width(result, array)
         self._maps.display([OutcomeCells(comparison, which, width, style) for which in drawn])
         keys = [key for view in self._maps.shown if view.frame for key in view.frame.legend]
         self._legend.value = markup.legend(dict.fromkeys(keys)) if keys else ""

@@ -25,8 +25,8 @@ class ArithmeticView(StateView):
         if event == "slow":
             toggle_class(self, "tv-busy", on=state.selection)
         elif event in ("ran", "selection"):
-            if isinstance(selected, Element):
-                self._name.value = prose(f"`{selected.name}`")
+            if isinstance(selected, Element) and state.drawn:
+                self._name.value = prose(f"`{selected.name_in(state.drawn)}`")
             elif selected and state.drawn:
                 self._name.value = f"<b>{selected.name(state.drawn.launch).capitalize()}</b>"
             else:
