@@ -3,7 +3,7 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
-from threadviz.analysis.costs import warp_requests
+from threadviz.analysis.costs.profile import warp_requests
 from threadviz.api.unwrapping import result_of
 
 

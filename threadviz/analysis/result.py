@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.analysis.costs import Profile, profile
+from threadviz.analysis.costs.profile import Profile, profile
+from threadviz.analysis.costs.totals import Cost, total_cost
 from threadviz.analysis.following.followed_values import NOT_FOLLOWED, FollowedValues
 from threadviz.analysis.options import TraceRequest
 from threadviz.analysis.tolerance import within
@@ -136,6 +137,11 @@ class Result:
     def profile(self) -> Profile:
         """What each access and each line costs. This runs the kernel again, on the CPU."""
         return profile(self.recording)
+
+    @cached_property
+    def cost(self) -> Cost:
+        """The totals of `profile`."""
+        return total_cost(self.recording, self.profile)
 
     @property
     def kernel(self) -> Kernel:

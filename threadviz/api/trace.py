@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.analysis.costs import LineStat, WarpStat
+from threadviz.analysis.costs.profile import LineStat, WarpStat
+from threadviz.analysis.costs.totals import Cost
 from threadviz.analysis.reruns.activity import ThreadStats, thread_stats
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.report import report
@@ -147,6 +148,16 @@ class Trace:
         {'out': array([ True, False])}
         """
         return find_destinations(self._result, array, index)
+
+    def cost(self) -> Cost:
+        """The launch's totals: sectors, wavefronts, operations and more. This runs the kernel again, on the CPU.
+
+        >>> import threadviz as tv
+        >>> cost = tv.examples["array-of-structs"].trace().cost()
+        >>> cost.sectors, cost.bytes_moved, cost.bytes_wanted
+        (35, 1120, 448)
+        """
+        return self._result.cost
 
     def warp_stats(self) -> list[WarpStat]:
         """What each access in the source costs, in sectors or wavefronts. This runs the kernel again, on the CPU.

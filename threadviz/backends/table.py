@@ -54,7 +54,7 @@ class Probe:
     raced: Mapping[Buffer, Memory] = field(default_factory=dict)
     """For `activity`: the `Deed` bits that writing each element earns."""
     profile: Memory | None = None
-    """For a profiled build: the memory that instrument/requests.py works in."""
+    """For a profiled build: the memory that instrument/counting/requests.py works in."""
     order: Interleaving = _LOCK_STEP
     """For an interleaved build: the order of its threads."""
 

@@ -3,13 +3,13 @@
 from typing import Any
 
 from threadviz.instrument import layout, scheduler
+from threadviz.instrument.counting.pricing import price_block
 from threadviz.instrument.flow.passes import finish_block
 from threadviz.instrument.jitable import rare_jitable
 from threadviz.instrument.primitives.frames import frame_bytes, park, resume
 from threadviz.instrument.primitives.integers import mailbox
 from threadviz.instrument.primitives.memory import add, fixed, get_signal, put
 from threadviz.instrument.reductions import tally_block
-from threadviz.instrument.requests import price_block
 from threadviz.instrument.scheduler import may_run, outcome, settle_block, settle_warp, starting_thread
 from threadviz.model.launch import MAX_BLOCK_THREADS, WARP_SIZE
 

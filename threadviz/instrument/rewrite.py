@@ -7,9 +7,11 @@ from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Literal
 
-from threadviz.instrument import access, events, halves, layout, requests, scheduler
+from threadviz.instrument import access, events, halves, layout, scheduler
 from threadviz.instrument.atomics import atomic_dtypes
 from threadviz.instrument.control_flow import ControlFlow
+from threadviz.instrument.counting import requests
+from threadviz.instrument.counting.statements import CountFlops, CountRequest, with_counting
 from threadviz.instrument.flow.calls import FLOW_NAMES, FlowCall
 from threadviz.instrument.handoffs import fence_number, handoffs_by_site, mark_handoff
 from threadviz.instrument.primitives import integers, memory
@@ -31,6 +33,7 @@ RECORDER_NAMES: dict[str, object] = {
     **{name: value for module in (memory, integers, events, access, scheduler) for name, value in vars(module).items()},
     **FLOW_NAMES,
     "join": requests.join,
+    "count_flops": requests.count_flops,
     "mark_handoff": mark_handoff,
     "to_half": halves.to_half,
     "from_half": halves.from_half,
@@ -63,6 +66,14 @@ _WARP_VOTES = {
 def _word(text: str) -> ir.Expr:
     """A node that prints as `text`, which gives an `int64` or a truth value."""
     return ir.Local(text, type=ir.INT64)
+
+
+def _with_trips(place: int, loops: Sequence[int]) -> str:
+    """The text of a hash of a place in the function, and of the trips that these loops around it have made."""
+    text = str(place)
+    for loop in loops:
+        text = call("mix", call("mix", text, 0), f"trips{loop}")
+    return call("mix", text, 0)
 
 
 def _may_spin(statement: ir.Stmt) -> bool:
@@ -99,7 +110,7 @@ class ThreadWriter(FunctionWriter):
         self._seeds = seed_sites(kernel) if build == "plain" else frozenset()  # no other build's records are read
         self._handoffs = handoffs_by_site(kernel) if build == "plain" else {}
         self._fences = 0
-        kernel = self.adapted(kernel)
+        kernel = self.adapted(with_counting(kernel) if build == "profiled" else kernel)
         self.kernel, self._wait, self._build = kernel, wait, build
         flow = ControlFlow(kernel)
         statements = flow.statements
@@ -137,6 +148,8 @@ class ThreadWriter(FunctionWriter):
             ir.Print: self._print,
             ir.Note: self._note,
             FlowCall: self._flow_call,
+            CountRequest: self._count_request,
+            CountFlops: lambda node: self.call("count_flops", "t", self.exact(node.count)),
         }
         self.prologue()
         self.block(kernel.body)
@@ -240,15 +253,19 @@ class ThreadWriter(FunctionWriter):
             self._counted_line = None
         if statement.span != self._counted_line and id(statement) not in self._set_up:
             self._counted_line = statement.span
-            self._join(self._number(statement.span), 0, 0, 0, 0)
+            self._join(self._number(statement.span), 0, 0, 0, tuple_of(*[0] * 5))
+
+    def _count_request(self, node: CountRequest) -> None:
+        is_load = self.kernel.sites[node.site].op == "read"
+        address = map(self.exact, (node.handle, node.offset, node.status))
+        stretch = _with_trips(node.stretch, self.open_loops[: node.rolled_loops])
+        traits = tuple_of(node.size, int(is_load), node.padding, node.unit, stretch)
+        self._join(self._number(node.site), *address, traits)
 
     def _join(self, site: int, *access: object) -> None:
         """Join the lanes that come to this place of the function on the same trips of the loops around it."""
         self._places += 1
-        place = str(self._places)
-        for loop in self.open_loops:
-            place = call("mix", call("mix", place, 0), f"trips{loop}")
-        self.call("join", "t", call("mix", place, 0), site, *access)
+        self.call("join", "t", _with_trips(self._places, self.open_loops), site, *access)
 
     # Memory
 
@@ -259,8 +276,6 @@ class ThreadWriter(FunctionWriter):
             return self._unrecorded_access(ref, *operands)
         if self._build == "interleaved":
             self._wait_for_round(site, scheduler.PAUSED)
-        elif self._build == "profiled":
-            self._join(site, self.exact(ref.handle), self.exact(ref.offset), self.exact(ref.status), ref.dtype.itemsize)
         if handoffs := self._handoffs.get(self.sites[site]):
             element = *map(self.exact, (ref.handle, ref.offset, ref.status)), ref.dtype.itemsize
             self.call("mark_handoff", "t", *element, handoffs)

@@ -130,6 +130,10 @@ class Site:
     """For a note: where in `text` each of its operands stands, as (start, end)."""
     format: Callable[[Sequence[Any]], str] | None = None
     """For a `print`: the text, newline included, given the values."""
+    alignment: int = 1
+    """For an access to a member of a struct: that of the struct, or of one around it, up to `WIDEST_ACCESS`."""
+    padding: int = 0
+    """The unused bytes after that member, where the struct is copied whole."""
 
 
 @dataclass(frozen=True, eq=False)

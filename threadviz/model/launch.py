@@ -11,6 +11,7 @@ from threadviz.model.errors import LaunchError
 
 WARP_SIZE = 32
 SECTOR_BYTES = 32  # global memory moves in whole sectors
+WIDEST_ACCESS = 16  # bytes that a thread moves in one piece
 BANKS, BANK_BYTES = 32, 4  # shared memory serves one word of each bank at a time
 MAX_BLOCK_THREADS = 1024
 _SIZE_BITS = 64  # no type of CUDA's holds a larger size

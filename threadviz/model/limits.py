@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from threadviz.model import tesla_t4
 from threadviz.model.errors import LimitError
 
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
@@ -80,12 +81,10 @@ class Limits:
 
 limits = Limits()
 
-_TESLA_T4_SHARED_BYTES = 64 << 10
-
 
 def most_shared_bytes() -> int:
     """The shared memory that a block can have if its kernel opts in, which is all that a multiprocessor has."""
-    return max(_TESLA_T4_SHARED_BYTES, int(limits.shared_bytes))
+    return max(tesla_t4.SHARED_BYTES, int(limits.shared_bytes))
 
 
 def require_within(name: str, amount: int, what: str) -> None:

@@ -2,9 +2,10 @@
 
 import math
 
+from threadviz.model import tesla_t4
 from threadviz.model.errors import LaunchError
 from threadviz.model.kernel import Kernel, Space
-from threadviz.model.launch import MAX_BLOCK_THREADS, Launch
+from threadviz.model.launch import MAX_BLOCK_THREADS, WARP_SIZE, Launch
 from threadviz.model.limits import limits, most_shared_bytes
 
 _ATTRIBUTE = "cudaFuncAttributeMaxDynamicSharedMemorySize"
@@ -27,6 +28,20 @@ def static_bytes(kernel: Kernel, space: Space) -> int:
 def most_block_threads(kernel: Kernel) -> int:
     """CUDA's limit, or the kernel's launch bound where that is lower."""
     return min(kernel.launch_bound or MAX_BLOCK_THREADS, MAX_BLOCK_THREADS)
+
+
+def warps_in(threads: int) -> int:
+    return -(-threads // WARP_SIZE)
+
+
+def resident_blocks(threads: int, shared_bytes: int) -> int:
+    """How many such blocks a multiprocessor holds at once, if they have registers enough."""
+    granules = -(-shared_bytes // tesla_t4.SHARED_GRANULE)
+    return min(
+        tesla_t4.BLOCKS_PER_MULTIPROCESSOR,
+        warps_in(tesla_t4.THREADS_PER_MULTIPROCESSOR) // warps_in(threads),
+        most_shared_bytes() // tesla_t4.SHARED_GRANULE // max(granules, 1),
+    )
 
 
 def require_resources(kernel: Kernel, launch: Launch) -> None:

@@ -6,7 +6,7 @@ SVG's own units.
 
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +61,7 @@ def warp_picture(request: WarpRequest, threads: int) -> WarpPicture:
     """Draw a request. `threads` is how many lanes have a thread: the last warp of a block may be short."""
     offsets = {lane: int(request.offsets[lane]) for lane in np.flatnonzero(request.lanes).tolist()}
     shared = request.array is not None and request.array.space == Space.SHARED
-    memory = _banks(offsets, request.size) if shared else _sectors(offsets, request.size)
+    memory = _banks(offsets, request.size, request.together) if shared else _sectors(offsets, request.size)
     shapes = [*memory.shapes, _row_title(_LANE_BASELINE, "lane")]
     for lane in range(WARP_SIZE):
         kind = "tv-w-on" if lane in offsets else "tv-w-idle" if lane < threads else "tv-w-absent"
@@ -103,13 +103,23 @@ def _sectors(offsets: dict[int, int], size: int) -> _MemoryDrawing:
     return _MemoryDrawing(shapes, len(sectors), _SECTORS_BOTTOM, has_gaps=bool(after_gaps))
 
 
-def _banks(offsets: dict[int, int], size: int) -> _MemoryDrawing:
+def _wavefronts(offsets: dict[int, int], size: int, together: int) -> list[dict[int, list[int]]]:
+    """For each wavefront, the lanes that each bank serves in it. Groups of `together` lanes take their turns apart."""
+    wavefronts: list[dict[int, list[int]]] = []
+    for _, group in groupby(offsets, key=lambda lane: lane // together):
+        lanes_by_word: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for lane in group:
+            for word in _pieces(offsets[lane], size, BANK_BYTES):
+                lanes_by_word[word % BANKS][word].append(lane)
+        for turn in zip_longest(*(words.values() for words in lanes_by_word.values())):
+            wavefronts.append({bank: lanes for bank, lanes in zip(lanes_by_word, turn, strict=True) if lanes})
+    return wavefronts
+
+
+def _banks(offsets: dict[int, int], size: int, together: int) -> _MemoryDrawing:
     """The banks of shared memory. A bank serves one word in a wavefront, so its words are stacked, a row for each."""
-    lanes_by_word: dict[int, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for lane, offset in offsets.items():
-        for word in _pieces(offset, size, BANK_BYTES):
-            lanes_by_word[word % BANKS][word].append(lane)
-    wavefronts = max(map(len, lanes_by_word.values()), default=0)
+    turns = _wavefronts(offsets, size, together)
+    wavefronts = len(turns)
     row_height = _TALL_ROW if wavefronts <= _MOST_TALL_ROWS else _LOW_ROW
     height = max(wavefronts, 1) * row_height
 
@@ -124,10 +134,12 @@ def _banks(offsets: dict[int, int], size: int) -> _MemoryDrawing:
     for bank in range(BANKS):
         x = _middle_of(bank)
         shapes += [_text(x, _BANK_BASELINE, str(bank)), _box(bank, _BANKS_TOP, height, "tv-w-bank")]
-        for row, (lowest, *others) in enumerate(lanes_by_word[bank].values()):
+    for row, turn in enumerate(turns):
+        for bank, (lowest, *others) in turn.items():
             served = f"{lowest}+" if others else str(lowest)
             shapes.append(_box(bank, _BANKS_TOP + row * row_height, row_height, "tv-w-used"))
-            shapes.append(_text(x, middle_of_row(row) + _SMALL_TEXT_DROP, served, "tv-w-on-text tv-w-small"))
+            baseline = middle_of_row(row) + _SMALL_TEXT_DROP
+            shapes.append(_text(_middle_of(bank), baseline, served, "tv-w-on-text tv-w-small"))
     return _MemoryDrawing(shapes, wavefronts, _BANKS_TOP + height + _BELOW_BANKS)
 
 

@@ -3,8 +3,8 @@
 It is a Tesla T4 with fewer multiprocessors.
 """
 
+from threadviz.model import tesla_t4
 from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, MAX_GRID, WARP_SIZE
-from threadviz.programs import tesla_t4
 
 _MULTIPROCESSORS = 8  # so that the grids which notebooks size from it trace quickly
 

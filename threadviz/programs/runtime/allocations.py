@@ -1,7 +1,7 @@
 """CUDA's calls that allocate and free memory, and that find a device variable."""
 
+from threadviz.model import tesla_t4
 from threadviz.model.pointers import HIGHEST_OFFSET
-from threadviz.programs import tesla_t4
 from threadviz.programs.buffers.device_buffers import allocated, buffer_of
 from threadviz.programs.runtime.errors import (
     INVALID_SYMBOL,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from threadviz.model import tesla_t4
 from threadviz.model.launch import MAX_BLOCK, MAX_BLOCK_THREADS, MAX_GRID, WARP_SIZE
 from threadviz.model.limits import limits, most_shared_bytes
-from threadviz.programs import tesla_t4
 from threadviz.programs.runtime.errors import INVALID_DEVICE, CudaError, answer, cuda_serves
 from threadviz.programs.runtime.process import Process
 from threadviz.programs.runtime.structs import fill_struct

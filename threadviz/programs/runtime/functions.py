@@ -1,10 +1,9 @@
 """CUDA's calls that set a kernel's attributes, or ask for them and for its occupancy."""
 
+from threadviz.model import tesla_t4
 from threadviz.model.kernel import Kernel, Space
-from threadviz.model.launch import WARP_SIZE
 from threadviz.model.limits import limits, most_shared_bytes
-from threadviz.model.resources import most_block_threads, static_bytes
-from threadviz.programs import tesla_t4
+from threadviz.model.resources import most_block_threads, resident_blocks, static_bytes
 from threadviz.programs.runtime.errors import (
     INVALID_FUNCTION,
     INVALID_HANDLE,
@@ -20,7 +19,6 @@ _MOST_DYNAMIC_SHARED, _CARVEOUT = 8, 9  # of `cudaFuncAttribute`
 _NO_PREFERENCE = -1
 _CARVEOUTS = range(_NO_PREFERENCE, 101)  # per cent
 _CACHE_CONFIGS = range(4)
-_SHARED_GRANULE = 256  # bytes; a block's shared memory is a multiple of it
 _REGISTERS = 32  # only nvcc knows; this many is usual, and never limits the occupancy
 
 
@@ -92,11 +90,7 @@ def _resident_blocks(kernel: Kernel, threads: int, dynamic: int) -> int:
     static = static_bytes(kernel, Space.SHARED)
     if static + dynamic > max(limits.shared_bytes, static + _most_dynamic_bytes(kernel)):
         return 0
-    warps, granules = -(-threads // WARP_SIZE), -(-(static + dynamic) // _SHARED_GRANULE)
-    by_threads = tesla_t4.THREADS_PER_MULTIPROCESSOR // WARP_SIZE // warps
-    return min(
-        tesla_t4.BLOCKS_PER_MULTIPROCESSOR, by_threads, most_shared_bytes() // _SHARED_GRANULE // max(granules, 1)
-    )
+    return resident_blocks(threads, static + dynamic)
 
 
 @cuda_serves("cudaOccupancyMaxActiveBlocksPerMultiprocessor", "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags")
@@ -112,5 +106,5 @@ def _spare_shared(process: Process, out: int, pointer: int, blocks: int, threads
     kernel = process.kernels.lowered(_name_of(process, pointer, 1))
     if threads < 1 or not 1 <= blocks <= _resident_blocks(kernel, threads, 0):
         raise CudaError(INVALID_VALUE)
-    share = most_shared_bytes() // _SHARED_GRANULE // blocks * _SHARED_GRANULE
+    share = most_shared_bytes() // tesla_t4.SHARED_GRANULE // blocks * tesla_t4.SHARED_GRANULE
     answer(process, out, min(share - static_bytes(kernel, Space.SHARED), _most_dynamic_bytes(kernel)))

@@ -6,7 +6,7 @@ from html import escape
 import ipywidgets as widgets
 import numpy as np
 
-from threadviz.analysis.costs import LineStat, WarpStat, span_of, warp_requests
+from threadviz.analysis.costs.profile import LineStat, WarpStat, span_of, warp_requests
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
 from threadviz.backends.profiling import WarpRequest

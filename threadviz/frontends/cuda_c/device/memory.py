@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from threadviz.frontends.cuda_c.ctype import BOOL, CHAR, LONG, ArrayOf, CType, Number, Record, numbers_in
+from threadviz.frontends.cuda_c.ctype import BOOL, CHAR, LONG, ArrayOf, CType, Number, Record, leaves, numbers_in
 from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
 from threadviz.frontends.cuda_c.lowering.passes import LoweringPass
@@ -21,7 +21,6 @@ from threadviz.model.kernel import OUTSIDE, Array, Operation, Space
 from threadviz.model.source import Span
 
 _MOST_LOCAL = 512 * 1024  # bytes, as in CUDA
-_WIDEST_ACCESS = 16  # bytes that a GPU moves in one piece
 
 
 def element_of(ctype: CType) -> Number:
@@ -45,6 +44,13 @@ def require_room(name: str, ctype: CType, most: int, where: str, span: Span) -> 
         raise LimitError(
             f"`{name}` (line {span.place}) takes {ctype.size:,} bytes, and {where} holds {most:,}.", line=span.line
         )
+
+
+def _padding_after(ctype: CType, end: int) -> int:
+    """The unused bytes of a struct that follow a member which ends at `end`."""
+    if not isinstance(ctype, Record):
+        return 0
+    return max(min((at for at, _ in leaves(ctype) if at >= end), default=ctype.size) - end, 0)
 
 
 class DeviceMemory:
@@ -125,7 +131,8 @@ class DeviceMemory:
         known_handle = None if handle.literal is None else int(handle.literal)
         so_far = self._narrowest.get(known_handle, number)
         self._narrowest[known_handle] = min(so_far, number, key=lambda each: each.size)
-        site = self._emitter.site(op, place.at, dtype=dtype_of(number))
+        padding = _padding_after(place.type, offset + number.size)
+        site = self._emitter.site(op, place.at, dtype=dtype_of(number), alignment=place.alignment, padding=padding)
         if op != "read":
             self._object_if_constant(known_handle)
         status = values.intrinsic("pointer_status", handle, address.offset, literal(number.size))
@@ -140,7 +147,7 @@ class DeviceMemory:
         """
         if not isinstance(place.type, Record):
             return place, None
-        alignment = min(place.type.alignment, _WIDEST_ACCESS)
+        alignment = place.own_alignment
         beyond_members = alignment > max((number.size for number in numbers_in(place.type)), default=alignment)
         place = replace(place, address=self._emitter.repeatable(place.address))
         offset = place.address.offset

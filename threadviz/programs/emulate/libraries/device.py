@@ -1,8 +1,8 @@
 """What CuPy and PyCUDA ask of the device. It is the one that Numba is shown."""
 
+from threadviz.model import tesla_t4
 from threadviz.model.errors import BackendError
 from threadviz.model.limits import limits
-from threadviz.programs import tesla_t4
 from threadviz.programs.buffers.device_buffers import allocation_sizes
 from threadviz.programs.emulate.device_attributes import ATTRIBUTES
 from threadviz.programs.emulate.exceptions import both

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.checks import copy_overrun, invalid_pointer
+from threadviz.model import tesla_t4
 from threadviz.model.cause import Cause
 from threadviz.model.errors import KernelError
 from threadviz.model.finding import Finding
 from threadviz.model.host_call import HostCall
-from threadviz.programs import tesla_t4
 from threadviz.programs.buffers.byte_marks import whole_buffer
 from threadviz.programs.buffers.device_buffers import buffer_of
 from threadviz.programs.causes.scene import capital

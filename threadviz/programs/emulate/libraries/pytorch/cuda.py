@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 
 import torch
 
+from threadviz.model import tesla_t4
 from threadviz.model.errors import UnsupportedError
 from threadviz.model.launch import WARP_SIZE
 from threadviz.model.limits import limits, most_shared_bytes
-from threadviz.programs import tesla_t4
 from threadviz.programs.emulate import device, sessions, streams
 from threadviz.programs.emulate.adapters import not_covered, replace_attribute
 from threadviz.programs.emulate.callers import caller_is

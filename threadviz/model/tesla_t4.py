@@ -1,4 +1,4 @@
-"""The figures of the card that programs are shown, in C and in Python: a Tesla T4, which is Colab's free GPU.
+"""The figures of the card that programs are shown, and that occupancy is for: a Tesla T4, which is Colab's free GPU.
 
 The limits on a launch are the same on every card, and are in `model.launch`.
 """
@@ -9,6 +9,8 @@ MULTIPROCESSORS = 40
 THREADS_PER_MULTIPROCESSOR = 1024
 BLOCKS_PER_MULTIPROCESSOR = 16
 REGISTERS = 1 << 16  # of a multiprocessor, and one block may have them all
+SHARED_BYTES = 64 << 10  # likewise
+SHARED_GRANULE = 256  # bytes; a block's shared memory is a multiple of it
 
 GLOBAL_BYTES = 15 << 30
 CONSTANT_BYTES = 64 << 10

@@ -4,7 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Literal, cast
 
-from threadviz.backends.profiling import SiteCost, WarpRequest
+from threadviz.analysis.costs.small_launches import why_too_small
+from threadviz.backends.profiling import SiteCost, WarpCounts, WarpRequest
 from threadviz.backends.recording import Recording
 from threadviz.backends.replay import Replay
 from threadviz.model.errors import LimitError
@@ -30,6 +31,8 @@ class WarpStat:
     """The sectors or wavefronts that the same data would need, laid out at best."""
     note: str
     """A remark on a poor pattern, or nothing."""
+    width: int
+    """The bytes that a lane moves in one request. Where a compiler merges accesses, they count as their first."""
     _span: Span = field(repr=False, compare=False)
 
 
@@ -51,6 +54,14 @@ class Profile:
 
     accesses: list[WarpStat]
     lines: list[LineStat]
+    too_small: str
+    """A sentence if the launch is too small to judge, and else nothing."""
+    counts: WarpCounts
+
+    @property
+    def worst(self) -> WarpStat | None:
+        """The access with the most sectors or wavefronts to spare. One with a remark comes before any without."""
+        return max(self.accesses, key=lambda stat: (bool(stat.note), units_of(stat) - stat.fewest), default=None)
 
 
 def profile(recording: Recording) -> Profile:
@@ -65,12 +76,24 @@ def profile(recording: Recording) -> Profile:
         for site, threads, warps, divergent_warps in counts.lines
     ]
     lines.sort(key=lambda stat: (span_of(stat).listing != recording.kernel.listings[0], stat.function, stat.line))
-    return Profile([_warp_stat(costs) for costs in by_access.values()], lines)
+    reason = why_too_small(recording, counts)
+    accesses = [_warp_stat(costs, reason) for costs in by_access.values()]
+    return Profile(accesses, lines, reason and f"This launch is too small to judge: {reason}.", counts)
 
 
 def warp_requests(recording: Recording, block: int, warp: int) -> list[WarpRequest]:
     """All that one warp does, in the order in which a first lane came to each."""
     return _replay(recording).warp_requests(block, warp)
+
+
+def units_of(stat: WarpStat) -> int:
+    """An access's cost: sectors for global memory, and wavefronts for shared."""
+    return stat.sectors or stat.wavefronts or 0
+
+
+def remark_on(stat: WarpStat) -> str:
+    """An access's note, after words that name the access."""
+    return f"The {stat.op} `{stat.text}`, line {span_of(stat).place}. {stat.note.replace(': ', ': on average, ', 1)}"
 
 
 def span_of(stat: WarpStat | LineStat) -> Span:
@@ -84,7 +107,7 @@ def _replay(recording: Recording) -> Replay:
     return recording.replay
 
 
-def _warp_stat(costs: list[SiteCost]) -> WarpStat:
+def _warp_stat(costs: list[SiteCost], too_small: str) -> WarpStat:
     """The sum over the sites of one access in the source."""
     site, array = costs[0].site, costs[0].array
     requests = sum(cost.requests for cost in costs)
@@ -98,14 +121,17 @@ def _warp_stat(costs: list[SiteCost]) -> WarpStat:
         sectors=None if array.space == Space.SHARED else units,
         wavefronts=units if array.space == Space.SHARED else None,
         fewest=fewest,
-        note=_note(array, requests, units, fewest),
+        note=_note(array, requests, units, fewest, too_small),
+        width=max(cost.widest for cost in costs),
         _span=site.span,
     )
 
 
-def _note(array: Array, requests: int, units: int, fewest: int) -> str:
+def _note(array: Array, requests: int, units: int, fewest: int, too_small: str) -> str:
     if units < _POOR * fewest:
         return ""
+    if too_small:
+        return f"Too small to judge: {too_small}."
     each, best = f"{units / requests:.3g}", f"{fewest / requests:.3g}"
     if array.space == Space.SHARED:
         return f"Bank conflicts: a request takes {each} wavefronts, where {best} would do."

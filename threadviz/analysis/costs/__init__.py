@@ -1,0 +1,1 @@
+"""What a launch costs: by access and by line, and in total."""
