@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from threadviz.analysis.causes.symbolic.one_thread import ThreadWalk
+from threadviz.analysis.thread_values import ThreadValues
 from threadviz.backends.code_cache import KEPT_PROGRAMS
 from threadviz.backends.recording import Recording
 from threadviz.model import ir
@@ -104,10 +104,10 @@ class LaunchValues:
     """Works out expressions that are the same for all threads of one launch."""
 
     def __init__(self, recording: Recording) -> None:
-        self._walk = ThreadWalk(recording, thread=0, steps=0)
+        self._values = ThreadValues(recording, thread=0)
 
     def of(self, node: ir.Expr) -> int | None:
-        number = self._walk.value(node) if _is_fixed(node) else None
+        number = self._values.of(node) if _is_fixed(node) else None
         return int(number.exact) if number and isinstance(number.exact, int) else None
 
     def start(self, address: Address) -> int | None:

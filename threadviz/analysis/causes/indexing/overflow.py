@@ -5,7 +5,8 @@ from functools import lru_cache
 from threadviz.analysis.causes.context import HintContext, advice
 from threadviz.analysis.causes.quoting import code_at
 from threadviz.analysis.causes.reach import Coverage
-from threadviz.analysis.causes.symbolic.one_thread import Overflow, ThreadWalk, element_at
+from threadviz.analysis.causes.symbolic.one_thread import ThreadWalk, element_at
+from threadviz.analysis.thread_values import Overflow
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.recording import SiteEvent
 from threadviz.model import ir

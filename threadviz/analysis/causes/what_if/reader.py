@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import lru_cache
 
 from threadviz.analysis.causes.symbolic.flow import flow_of
-from threadviz.analysis.causes.symbolic.one_thread import function_of
 from threadviz.analysis.causes.what_if.formulas import (
     UNKNOWN,
     Access,
@@ -21,6 +20,7 @@ from threadviz.analysis.causes.what_if.formulas import (
 )
 from threadviz.analysis.causes.what_if.mentions import Mentions
 from threadviz.analysis.causes.what_if.values import CONDITIONS, FUNCTIONS, PROGRESSIONS
+from threadviz.analysis.thread_values import function_of
 from threadviz.model import ir
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.source import Span
