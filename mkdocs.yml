@@ -17,6 +17,7 @@ nav:
       - values.md
       - sweep.md
       - costs.md
+      - compare.md
       - gallery.md
       - emulate.md
       - programs.md

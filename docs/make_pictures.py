@@ -22,8 +22,9 @@ from manual_pages import examples_of, run_examples  # noqa: E402
 
 from threadviz.site.writing import write_site  # noqa: E402
 
-# On these pages, a picture right after an example shows its widget, its check's `result`, or else its trace `t`.
-PAGES = ("docs/findings.md", "docs/your-kernel.md", "docs/teaching.md", "docs/explaining.md")
+# On these pages, a picture right after an example shows its widget, its check's `result`, its `comparison`,
+# or else its trace `t`.
+PAGES = ("docs/findings.md", "docs/your-kernel.md", "docs/teaching.md", "docs/explaining.md", "docs/compare.md")
 
 # A 2D launch that is one row of blocks short.
 EXPLORER = """
@@ -138,10 +139,10 @@ def card(notebook, html):
     return ImageOps.expand(Image.open(BytesIO(shot)).convert("RGB"), 20, "white")
 
 
-def saved(trace, folder):
+def saved(subject, folder, **look):
     """Half the size of a picture for print is still sharp on a screen."""
-    trace.save(folder / "trace.png", array=trace.findings[0].array if trace.findings else None)
-    return Image.open(folder / "trace.png").convert("RGB").reduce(2)
+    subject.save(folder / "saved.png", **look)
+    return Image.open(folder / "saved.png").convert("RGB").reduce(2)
 
 
 def picture_of(example, variables, notebook, folder):
@@ -150,7 +151,10 @@ def picture_of(example, variables, notebook, folder):
         return screenshot(notebook(), example.code)
     if ".check(" in example.code:
         return card(notebook(), variables["result"]._repr_html_())
-    return saved(variables["t"], folder)
+    if "tv.compare(" in example.code:
+        return saved(variables["comparison"], folder)
+    trace = variables["t"]
+    return saved(trace, folder, array=trace.findings[0].array if trace.findings else None)
 
 
 def main(names):

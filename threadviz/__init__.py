@@ -26,6 +26,7 @@ with making_lasting_objects():
     from threadviz.sweeps import Sweep, sweep
 
 if TYPE_CHECKING:
+    from threadviz.api.comparison import Comparison, compare
     from threadviz.course.builtin import exercises
     from threadviz.course.exercise import Exercise
     from threadviz.gallery import examples
@@ -41,6 +42,7 @@ __all__ = [
     "Access",
     "ArrayTrace",
     "BackendError",
+    "Comparison",
     "Dim3",
     "Exercise",
     "Finding",
@@ -56,6 +58,7 @@ __all__ = [
     "ThreadvizError",
     "Trace",
     "UnsupportedError",
+    "compare",
     "cuda_c",
     "emulate",
     "example_programs",
@@ -70,9 +73,11 @@ __all__ = [
 
 # Imported on first use, so that tracing needs only NumPy and Numba.
 _LAZY = {
+    "Comparison": "api.comparison",
     "Exercise": "course.exercise",
     "Patch": "patching.patch",
     "Run": "programs.run",
+    "compare": "api.comparison",
     "cuda_c": "programs.c_module",
     "emulate": "programs.emulate.emulation",
     "example_programs": "gallery.programs",

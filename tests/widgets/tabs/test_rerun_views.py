@@ -1,6 +1,8 @@
 """The views of time, schedules, edits and sweeps: alone, and as tabs of an explorer."""
 
 import re
+import threading
+import time
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ import ipywidgets
 from threadviz.gallery.twins import c_twin
 from threadviz.widgets import EditView, ScheduleView, SweepView, TimeView
 from threadviz.widgets.sweep_explorer import SweepMap, sweep_bundle
+from threadviz.widgets.text import comparison_panel
 
 EVIL = "<img src=x onerror=alert(1)>"
 PLAIN, ATOMIC = "counts[values[i]] += 1", "cuda.atomic.add(counts, values[i], 1)"
@@ -101,13 +104,36 @@ def test_schedules_that_agree_do_not_clear_a_race(explore):
     assert "still has a race" in text(view, "tv-answer")
 
 
+def compared(view):
+    """The words of the comparison, once it is up to date."""
+    deadline = time.monotonic() + 60
+    while "tv-busy" in find(view, "tv-comparison")._dom_classes or "Still" in text(view, "tv-comparison-table"):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return text(view, "tv-comparison-table")
+
+
+def test_a_slider_does_not_wait_for_the_comparison_and_a_stale_one_is_never_shown(explore, monkeypatch):
+    began, go_on, count = threading.Event(), threading.Event(), comparison_panel.counted
+    monkeypatch.setattr(comparison_panel, "counted", lambda run: began.set() or (go_on.wait(60) and count(run)))
+    explorer = explore(tv.examples["index-1d"])
+    view = tab(explorer, "edit")
+    view.text = view.text.replace("] = i", "] = i + (i == 3)")
+    find(view, "tv-compare").value = True
+    assert began.wait(60)
+    explorer.block, explorer.grid = 32, 1
+    go_on.set()
+    assert "out[3] is 4, against 3" in compared(view)
+    assert "1 block of 32" in compared(view)
+
+
 def test_an_edit_runs_and_is_compared_with_the_original(closing):
     view = closing(EditView(tv.examples["histogram"]))
     view.text = view.text.replace(PLAIN, ATOMIC)
     find(view, "tv-compare").value = True
     assert view.trace.ok
-    assert "tv-error" in find(view, "tv-verdict-before").value
-    assert "No faults" in text(view, "tv-verdict-after")
+    assert "before: The update of counts[values[i]] on line 12 is not atomic" in compared(view)
+    assert "no faults found" in compared(view)
     labels = [[style.label for style in find(view, f"tv-map-{side}").cells.styles] for side in ("before", "after")]
     assert [any(label.startswith("race") for label in side) for side in labels] == [True, False]
 
@@ -238,4 +264,4 @@ def test_the_users_text_stays_text(explore):
     view.text = f"raise ValueError({EVIL!r})"
     pages = "".join(part.value for part in everything(explorer) if isinstance(part, ipywidgets.HTML))
     assert "<img src=x" not in pages
-    assert EVIL in text(view, "tv-verdict-after")
+    assert EVIL in compared(view)

@@ -13,6 +13,8 @@ class Measure(NamedTuple):
     spec: str
     """How to format the value."""
     better: Literal["fewer", "more", ""]
+    unit: Literal["bytes", "share", ""] = ""
+    """The bars of rows with one unit have one scale, and that of a share ends at 1."""
 
     def value(self, cost: object) -> float | None:
         value: float | None = getattr(cost, self.attribute)
@@ -26,11 +28,11 @@ class Measure(NamedTuple):
 MEASURES = (
     Measure("Global requests", "requests", ",", "fewer"),
     Measure("Sectors", "sectors", ",", "fewer"),
-    Measure("Bytes moved", "bytes_moved", ",", "fewer"),
-    Measure("Bytes wanted", "bytes_wanted", ",", ""),
+    Measure("Bytes moved", "bytes_moved", ",", "fewer", "bytes"),
+    Measure("Bytes wanted", "bytes_wanted", ",", "", "bytes"),
     Measure("Shared wavefronts", "wavefronts", ",", "fewer"),
     Measure("Float operations", "flops", ",", ""),
     Measure("Operations per byte", "flops_per_byte", ",.2f", "more"),
-    Measure("Active lanes", "active_lanes", ".0%", "more"),
-    Measure("Occupancy, at most", "occupancy", ".0%", "more"),
+    Measure("Active lanes", "active_lanes", ".0%", "more", "share"),
+    Measure("Occupancy, at most", "occupancy", ".0%", "more", "share"),
 )

@@ -15,14 +15,18 @@ class Occupancy(NamedTuple):
     note: str
 
 
+def card() -> str:
+    """The GPU that an occupancy is of, as it stands in the middle of a sentence."""
+    if most_shared_bytes() == tesla_t4.SHARED_BYTES:
+        return "a Tesla T4"
+    return f"a Tesla T4, if it had {most_shared_bytes():,} bytes of shared memory,"
+
+
 def occupancy_of(kernel: Kernel, launch: Launch) -> Occupancy:
     threads, shared = launch.block_threads, static_bytes(kernel, Space.SHARED) + launch.shared_bytes
     blocks = resident_blocks(threads, shared)
     warps, most = blocks * warps_in(threads), warps_in(tesla_t4.THREADS_PER_MULTIPROCESSOR)
-    card = "a Tesla T4"
-    if most_shared_bytes() != tesla_t4.SHARED_BYTES:
-        card += f", if it had {most_shared_bytes():,} bytes of shared memory,"
-    note = f"A multiprocessor of {card} holds {counted(blocks, 'such block')}: {warps} of its {most} warps."
+    note = f"A multiprocessor of {card()} holds {counted(blocks, 'such block')}: {warps} of its {most} warps."
     if blocks < resident_blocks(threads, 0):
         note += f" The limit is shared memory, of which a block takes {shared:,} bytes."
     elif warps < most:

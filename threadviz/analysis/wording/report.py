@@ -8,13 +8,11 @@ from threadviz.analysis.stories import Story, stories
 from threadviz.analysis.wording import words
 from threadviz.analysis.wording.stories import told
 from threadviz.model.finding import Finding
-from threadviz.model.launch import rank
 
 
 def report(result: Result) -> str:
     """The launch on one line, and then each story: its cause, its line of source, the advice and the evidence."""
-    launch = result.launch
-    grid, block = (" x ".join(map(str, size[: rank(size)])) for size in (launch.grid, launch.block))
+    grid, block = words.sides(result.launch.grid), words.sides(result.launch.block)
     place = "GPU" if result.backend == "cuda" else "CPU"
     lines = [
         f"`{result.kernel.name}`, grid {grid}, block {block}: {words.counted(result.threads, 'thread')} on the {place}."

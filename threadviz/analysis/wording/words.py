@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from threadviz.model.kernel import Array, Kernel, Space
+from threadviz.model.launch import Dim3, rank
 
 
 def counted(count: int, noun: str, singular: str = "", plural: str = "") -> str:
@@ -20,6 +21,11 @@ def joined(words: Sequence[str]) -> str:
     """One or more words as a list in a sentence: "a, b and c"."""
     *others, last = words
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def sides(size: Dim3) -> str:
+    """A grid or a block, such as "16 x 16"."""
+    return " x ".join(map(str, size[: rank(size)]))
 
 
 def elements(count: int, array: Array, singular: str = "", plural: str = "") -> str:

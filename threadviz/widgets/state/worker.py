@@ -19,7 +19,7 @@ from threadviz.widgets.state.widget_thread import LendableLock, WidgetThread, pr
 T = TypeVar("T")
 
 _LONG_SECONDS = 0.3  # after which a run shows its progress, and its caller stops waiting
-_MOST_COMPUTATIONS = 4  # at once: a launch, its values, a search for a fix, and an earlier search that is giving way
+_MOST_COMPUTATIONS = 5  # at once: a launch, its values, a comparison, a search for a fix, and one that is giving way
 
 
 class StoppedError(ThreadvizError):

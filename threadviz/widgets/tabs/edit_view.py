@@ -1,10 +1,9 @@
-"""A wide editor, which compares the edited kernel's result with the original's."""
+"""A wide editor, which compares the edited kernel with the original, as `tv.compare` does."""
 
 import ipywidgets as widgets
 
+from threadviz.analysis.comparing.table import verdict
 from threadviz.analysis.result import Result
-from threadviz.analysis.stories import stories
-from threadviz.analysis.wording.stories import told
 from threadviz.api.problem_spec import run_problem
 from threadviz.api.trace import Trace
 from threadviz.model.errors import ThreadvizError
@@ -16,8 +15,11 @@ from threadviz.widgets.panel import box, html, make_control, show, styled, toggl
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.tabs.rerun_view import RerunView, Subject
+from threadviz.widgets.text.comparison_panel import ComparisonPanel
 from threadviz.widgets.text.editor import SourceEditor
 from threadviz.widgets.text.source_marks import marks_of, split_marks
+
+_PAGES = ("totals", "maps", "sources")  # of a comparison; a laptop's screen holds one at a time
 
 
 class EditView(RerunView):
@@ -38,20 +40,23 @@ class EditView(RerunView):
         self._compare = make_control(
             widgets.Checkbox, "tv-compare", description="Compare before and after", indent=False
         )
-        self._on_change(self._compare, lambda _: self._follow("view"))
+        self._page = make_control(widgets.ToggleButtons, "tv-switch tv-compared", options=_PAGES)
+        for control in (self._compare, self._page):
+            self._on_change(control, lambda _: self._follow("view"))
         self._original = html("tv-code")
-        self._verdicts = html("tv-verdict-before"), html("tv-verdict-after")
-        self._maps = styled(MapView(400), "tv-map-before"), styled(MapView(400), "tv-map-after")
+        self._verdict, self._comparison = html("tv-verdict-after"), ComparisonPanel(state.worker)
+        self._maps = styled(MapView(), "tv-map-before"), styled(MapView(), "tv-map-after")
         self._grid = box(
             "tv-edit-grid",
             html("tv-head-before", "<b>Before</b> the edit"),
             html("tv-head-after", "<b>After</b> the edit, with the same launch"),
             box("tv-listed tv-text-before", self._original),
             self._editor,
-            *self._verdicts,
+            self._verdict,
+            self._comparison,
             *self._maps,
         )
-        top = box("tv-row tv-edit-top", ViewControls(state), box("tv-tools", self._compare))
+        top = box("tv-row tv-edit-top", ViewControls(state), box("tv-tools", self._page, self._compare))
         self._failure = html("tv-notes")
         super().__init__(state, "tv-edit", top, self._grid, self._failure, alone=self._alone)
 
@@ -75,6 +80,8 @@ class EditView(RerunView):
         state = self._state
         if event == "slow":
             self._maps[1].mark_stale(RUNNING, busy=True)
+        if event == "running" and self._compare.value:
+            self._comparison.mark_stale()
         if event not in ("ran", "followed", "view"):
             return
         try:
@@ -86,8 +93,10 @@ class EditView(RerunView):
             return
         self._editor.show(draft, marks_of(state.current))
         comparing = self._compare.value
-        toggle_class(self._grid, "tv-comparing", on=comparing)
-        self._verdicts[1].value = _verdict(_outcome(state)) if comparing or self._alone else ""
+        show(self._page, when=comparing)
+        for page in _PAGES:
+            toggle_class(self._grid, f"tv-on-{page}", on=comparing and page == self._page.value)
+        self._verdict.value = _verdict(_outcome(state)) if self._alone and not comparing else ""
         self._show_map(self._maps[1], state.drawn)
         self._maps[1].mark_stale(STALE if self._maps[1].cells and state.error else "")
         if comparing:
@@ -95,11 +104,20 @@ class EditView(RerunView):
             listing, result = draft.source.listing, before if isinstance(before, Result) else None
             marks, _ = split_marks(marks_of(result), listing)
             self._original.value = markup.listing(listing, draft.source.language, marks)
-            self._verdicts[0].value = _verdict(before)
+            self._show_comparison(before, _outcome(state))
             self._show_map(self._maps[0], result)
         else:
             self._before = None, ""
+            self._comparison.say()
             self._maps[0].display_cells(None)
+
+    def _show_comparison(self, before: Result | str, after: Result | str) -> None:
+        if isinstance(after, str):
+            self._comparison.say(markup.message("error", after))
+        elif isinstance(before, str):
+            self._comparison.say(markup.message("error", f"The original does not run with this launch. {before}"))
+        else:
+            self._comparison.compare({"before": before, "after": after})
 
     def _run_original(self) -> Result | str:
         state = self._state
@@ -141,9 +159,4 @@ def _outcome(state: State) -> Result | str:
 
 
 def _verdict(run: Result | str) -> str:
-    if isinstance(run, str):
-        return markup.message("error", run)
-    if run.ok:
-        return markup.message("ok", run.verdict)
-    first, *others = (story for story in stories(run.findings) if story.severity != "note")
-    return markup.message(first.severity, told(first).headline, f"And {len(others)} more." if others else "")
+    return markup.message("error", run) if isinstance(run, str) else markup.message(*verdict(run))

@@ -1,0 +1,132 @@
+"""Finds which array of one version is which of another, where their names, order, shapes or types differ."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from threadviz.analysis.comparing.versions import Operand, Version
+
+_ROUNDINGS = 4  # by which an input may be off, if it was worked out in a narrower type
+
+Pair = tuple[Operand, Operand]
+_Test = Callable[[Operand, Operand], bool]
+
+
+class Matching(NamedTuple):
+    """Arrays of two versions in pairs, and those of either that are left over."""
+
+    pairs: list[Pair]
+    left: list[Operand]
+    right: list[Operand]
+
+
+def match_outputs(one: Version, other: Version) -> Matching:
+    """Pair the arrays that were written. One that only one version writes is paired too, if the other was given it."""
+    written = _paired(
+        *([operand for operand in version.operands if operand.is_written] for version in (one, other)),
+        (_same_name,),
+        (_similar_name, fit),
+        (fit, _same_end),
+        (fit, _same_sort),
+        (fit,),
+    )
+    return _with_others(written, one, other, lambda operand: not operand.is_written)
+
+
+def match_inputs(one: Version, other: Version) -> Matching:
+    """Pair the arrays that were read with those that started with the same values."""
+    read = _paired(
+        *([operand for operand in version.operands if operand.is_read] for version in (one, other)),
+        (_similar_name, _same_start),
+        (_same_start,),
+    )
+    return _with_others(read, one, other, lambda operand: not operand.is_read, _same_start)
+
+
+def match_by_role(left: Iterable[Operand], right: Iterable[Operand]) -> Matching:
+    """Pair arrays that hold different values, but seem meant to be the same: by name, then by size, then in order."""
+    return _paired(left, right, (_similar_name,), (fit,), ())
+
+
+def counterparts(versions: Sequence[Version], name: str) -> list[str | None]:
+    """What each version calls the array that some version calls `name`, or None where it has no such array."""
+    owner = next(version for version in versions if name in version.result.arrays)
+
+    def name_in(version: Version) -> str | None:
+        if name in version.result.arrays:
+            return name
+        pairs = (pair for match in (match_outputs, match_inputs) for pair in match(owner, version).pairs)
+        return next((theirs.name for ours, theirs in pairs if ours.name == name), None)
+
+    return [name_in(version) for version in versions]
+
+
+def fit(one: Operand, other: Operand) -> bool:
+    """Whether two arrays can be compared element by element: one's shape is the other's, or that with axes joined."""
+    first, second = one.array, other.array
+    if first.size != second.size or (first.dtype != second.dtype and "V" in first.dtype.kind + second.dtype.kind):
+        return False
+    coarse, fine = sorted(({1, *np.cumprod(array.shape).tolist()} for array in (first, second)), key=len)
+    return coarse <= fine
+
+
+def starts_transposed(one: Operand, other: Operand) -> bool:
+    """Whether one array started as the other's transpose. A flat one may have rows of any length."""
+    size = one.array.size
+    if size != other.array.size or one.start.dtype != other.start.dtype or size < 2:
+        return False
+    widths = np.flatnonzero(one.start[2:] == other.start[1]) + 2  # where the second row may start
+    return any(same_values(one.start.reshape(-1, width).T.ravel(), other.start) for width in widths[size % widths == 0])
+
+
+def _paired(left: Iterable[Operand], right: Iterable[Operand], *rounds: tuple[_Test, ...]) -> Matching:
+    """In each round, pair those arrays that are still free and that pass all of its tests, in their order."""
+    found = Matching([], list(left), list(right))
+    for tests in rounds:
+        for ours in list(found.left):
+            if theirs := next((each for each in found.right if all(test(ours, each) for test in tests)), None):
+                found.pairs.append((ours, theirs))
+                found.left.remove(ours)
+                found.right.remove(theirs)
+    return found
+
+
+def _with_others(
+    found: Matching, one: Version, other: Version, is_free: Callable[[Operand], bool], *tests: _Test
+) -> Matching:
+    """A matching in which what was left over is also paired with the arrays that took no part in it."""
+    rounds = (_similar_name, fit, *tests), (_same_start,)
+    ours = _paired(found.left, filter(is_free, other.operands), *rounds)
+    theirs = _paired(filter(is_free, one.operands), found.right, *rounds)
+    return Matching(found.pairs + ours.pairs + theirs.pairs, ours.left, theirs.right)
+
+
+def _same_name(one: Operand, other: Operand) -> bool:
+    return one.name == other.name
+
+
+def _similar_name(one: Operand, other: Operand) -> bool:
+    return one.name.lower() == other.name.lower()
+
+
+def _same_sort(one: Operand, other: Operand) -> bool:
+    return one.array.dtype.kind == other.array.dtype.kind
+
+
+def _same_start(one: Operand, other: Operand) -> bool:
+    return fit(one, other) and same_values(one.start, other.start)
+
+
+def _same_end(one: Operand, other: Operand) -> bool:
+    return same_values(one.end, other.end)
+
+
+def same_values(one: NDArray[Any], other: NDArray[Any]) -> bool:
+    """Whether two flat arrays hold the same numbers, as nearly as the narrower of two types can hold them."""
+    floats = [np.finfo(array.dtype) for array in (one, other) if array.dtype.kind in "fc"]
+    if one.dtype == other.dtype or len(floats) < 2:
+        return np.array_equal(one, other, equal_nan=bool(floats))
+    narrow = min(floats, key=lambda info: info.bits)
+    return np.allclose(one, other, _ROUNDINGS * float(narrow.eps), float(narrow.smallest_subnormal), equal_nan=True)

@@ -1,0 +1,53 @@
+"""The maps of a comparison: one array in each version, wrapped alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+
+from threadviz.analysis.comparing.matching import counterparts
+from threadviz.analysis.comparing.versions import Version
+from threadviz.analysis.result import ArrayResult, Result
+from threadviz.export.subject import Look, exported_run
+from threadviz.render.array_cells import ArrayCells
+from threadviz.render.array_sheets import drawn_width
+from threadviz.render.axes import AxisTexts
+from threadviz.render.fault_styles import LegendKey
+from threadviz.render.frame import Frame, draw
+from threadviz.render.sheet import default_width
+from threadviz.render.viewport import BOTTOM, LEFT, RIGHT, TOP, Viewport
+
+
+def maps_of(versions: Sequence[Version], look: Look) -> list[ArrayCells | None]:
+    """Each version's map of the array that `look` names, under whichever name it has there. None if it has none."""
+    runs = [exported_run(version.result).result or version.result for version in versions]
+    names = counterparts(versions, look.array) if look.array else [look.array_in(run) for run in runs]
+    arrays = {run: run.arrays[name] for run, name in zip(runs, names, strict=True) if name}
+    return [
+        ArrayCells(run, arrays[run], look.color, look.show, _common_width(arrays, arrays[run]))
+        if run in arrays
+        else None
+        for run in runs
+    ]
+
+
+def _common_width(arrays: Mapping[Result, ArrayResult], own: ArrayResult) -> int | None:
+    """Where to wrap a global array, so that it lies like the others of its size: as the first that has rows does."""
+    alike = {run: array for run, array in arrays.items() if array.size == own.size and array.block is None}
+    stated = (array.shape[-1] if len(array.shape) > 1 else array.width for array in alike.values())
+    found = (drawn_width(run, array) for run, array in alike.items())
+    widths = chain(stated, (width for width in found if width != default_width(own.size)))
+    return next(filter(None, widths), None) if own.block is None else None
+
+
+def thumbnail(cells: ArrayCells, width: int, height: int, ratio: int) -> Frame:
+    """A map without axes, whose cells start at the viewport's `LEFT` and `TOP` and take at most this room."""
+    bounds = cells.sheet.bounds
+    view = Viewport.fit(bounds, width + LEFT + RIGHT, height + TOP + BOTTOM)
+    view = replace(view, left=bounds.left - LEFT / view.scale_x, top=bounds.top - TOP / view.scale_y)
+    return replace(draw(cells, view, ratio), top_axis=AxisTexts(), left_axis=AxisTexts())
+
+
+def shared_keys(frames: Sequence[Frame]) -> list[LegendKey]:
+    """The keys that need saying only once: those that all the maps have, those of lines, and the remarks."""
+    keys = dict.fromkeys(key for frame in frames for key in frame.legend)
+    return [key for key in keys if key.is_remark or key.line or all(key in frame.legend for frame in frames)]
