@@ -133,7 +133,7 @@ def test_matrices_of_other_shapes_cannot_be_compared():
 def test_another_layout_or_tuning_does_not_hide_that_results_agree():
     structs = tv.examples["array-of-structs"]
     agree, text = said(structs.trace(), structs.variants["struct of arrays"].trace())
-    assert (agree, "transposes" in text) == (True, True)
+    assert (agree, "is transposed" in text) == (True, True)
 
 
 def test_an_output_that_only_one_has_is_named_and_one_that_only_one_writes_differs():
@@ -144,6 +144,15 @@ def test_an_output_that_only_one_has_is_named_and_one_that_only_one_writes_diffe
     assert "of `a`, which only `q` writes" in text
     assert text.endswith("It agrees in `out`.")
     assert tv.compare(plain(), plain(kernel=spoils_input), outputs="out").agree is True
+
+
+def test_an_output_that_could_be_either_of_two_must_be_named():
+    two, one = run(with_extra, np.zeros(12), X, Y, 0.1, np.zeros(12)), run(in_place, X, Y, 0.1)
+    assert said(two, one) == (
+        None,
+        "The results cannot be compared. `p` writes `out` and `extra`, and any of them may stand for `a`.",
+    )
+    assert tv.compare(two, one, outputs="extra").agree is True
 
 
 def test_elements_that_neither_wrote_do_not_count():

@@ -12,7 +12,6 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
-from threadviz.export.comparison_maps import maps_of
 
 EVIL = "<script>\x1b[2J"
 A = np.arange(256, dtype=np.float32)
@@ -92,10 +91,18 @@ def test_a_cheap_wrong_version_shows_its_verdict_and_a_stopped_one_why_it_has_no
 def test_the_maps_show_one_array_under_either_name_and_wrap_it_alike(good, poor):
     def drawn(**look):
         both = tv.compare(good, poor, **look)
-        return [(cells.array.name, cells.sheet.columns) for cells in maps_of(both._versions, both._look)]
+        return [(cells.array.name, cells.sheet.columns) for cells in both._maps(both._look)]
 
     assert drawn() == [("out", 8), ("doubled", 8)]
     assert drawn(array="source") == [("a", 8), ("source", 8)]
+
+
+def test_an_update_in_place_is_drawn_beside_the_other_s_output(good):
+    def in_place(a):
+        a[cuda.grid(1)] *= 2
+
+    both = tv.compare(run(in_place, A), good)
+    assert (both.agree, [cells.array.name for cells in both._maps(both._look)]) == (True, ["a", "out"])
 
 
 def test_five_versions_fit_a_laptop_and_save_with_their_labels_as_text(good, poor, tmp_path):

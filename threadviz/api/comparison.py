@@ -6,17 +6,19 @@ from functools import cached_property
 from os import PathLike
 from typing import Any
 
-from threadviz.analysis.comparing.agreement import Outputs, agreement
-from threadviz.analysis.comparing.matching import counterparts
+from threadviz.analysis.comparing.agreement import agreement
+from threadviz.analysis.comparing.matching import Outputs, output_counterparts
 from threadviz.analysis.comparing.table import Table, counted, plain_text, table
 from threadviz.analysis.comparing.versions import Version, labelled
 from threadviz.analysis.costs.totals import Cost
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
 from threadviz.api.unwrapping import result_of
+from threadviz.export.comparison_maps import maps_of
 from threadviz.export.files import checked_path, write_whole
 from threadviz.export.subject import Look
 from threadviz.model.errors import ThreadvizError
+from threadviz.render.array_cells import ArrayCells
 
 _MOST_VERSIONS = 16
 
@@ -28,7 +30,7 @@ class Comparison:
 
     def __init__(self, versions: Sequence[Version], outputs: Outputs | None, look: Look) -> None:
         self._versions, self._agreement = versions, agreement(versions, outputs)
-        self._look = self._checked(replace(look, array=self._agreement.array) if look.array is None else look)
+        self._look = self._checked(look)
 
     @property
     def agree(self) -> bool | None:
@@ -56,7 +58,7 @@ class Comparison:
         target, given = checked_path(path, SUFFIXES), {"array": array, "color": color, "show": show}
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         look = self._checked(replace(self._look, **changes))
-        write_whole(target, comparison_file(self._table, self._versions, look, target.suffix.lower()))
+        write_whole(target, comparison_file(self._table, self._maps(look), target.suffix.lower()))
 
     def __repr__(self) -> str:
         return plain_text(self._table)
@@ -65,13 +67,16 @@ class Comparison:
         try:
             from threadviz.export.comparison import comparison_bundle
 
-            return comparison_bundle(self._table, self._versions, self._look)
+            return comparison_bundle(self._table, self._maps(self._look))
         except ImportError:  # with only NumPy and Numba, the table stands alone
             return {"text/plain": repr(self)}
 
     @cached_property
     def _table(self) -> Table:
         return table(self._agreement, {version: counted(version.result) for version in self._versions})
+
+    def _maps(self, look: Look) -> list[ArrayCells | None]:
+        return maps_of(self._versions, look, self._agreement.array)
 
     def _checked(self, look: Look) -> Look:
         if look.array is not None:
@@ -146,10 +151,10 @@ def _traced(version: Launched) -> Trace:
 def _outputs(versions: Sequence[Version], given: Any) -> Outputs:
     """What each version calls the arrays that the user has named."""
     names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    written = [array.name for version in versions for array in version.result.global_arrays if array.stored]
+    written = [name for version in versions for name in version.written]
     for name in names:
         _require_among(name, written, "writes")
-    found = [counterparts(versions, name) for name in names]
+    found = [output_counterparts(versions, name) for name in names]
     return {version: [each[at] for each in found] for at, version in enumerate(versions)}
 
 

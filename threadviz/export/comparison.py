@@ -3,19 +3,17 @@
 from collections.abc import Sequence
 
 from threadviz.analysis.comparing.table import Table, plain_text
-from threadviz.analysis.comparing.versions import Version
-from threadviz.export.comparison_maps import maps_of
 from threadviz.export.comparison_picture import comparison_picture
 from threadviz.export.notebook import SCREEN_RATIO, Bundle, picture_bundle
 from threadviz.export.saving import PICTURE_SUFFIXES, PRINT_RATIO, picture_file
-from threadviz.export.subject import Look
+from threadviz.render.array_cells import ArrayCells
 
 SUFFIXES = (*PICTURE_SUFFIXES, ".html")
 
 
-def comparison_file(table: Table, versions: Sequence[Version], look: Look, suffix: str) -> bytes:
+def comparison_file(table: Table, maps: Sequence[ArrayCells | None], suffix: str) -> bytes:
     """A comparison in the format that one of the `SUFFIXES` names. A page is the SVG picture, with a title."""
-    drawing = comparison_picture(table, maps_of(versions, look), PRINT_RATIO)
+    drawing = comparison_picture(table, maps, PRINT_RATIO)
     if suffix in PICTURE_SUFFIXES:
         return picture_file(drawing, suffix)
     from threadviz.export import templates  # a PNG needs no Jinja2
@@ -23,7 +21,7 @@ def comparison_file(table: Table, versions: Sequence[Version], look: Look, suffi
     return templates.render("picture.html", title=drawing.title, svg=picture_file(drawing, ".svg").decode()).encode()
 
 
-def comparison_bundle(table: Table, versions: Sequence[Version], look: Look) -> Bundle:
+def comparison_bundle(table: Table, maps: Sequence[ArrayCells | None]) -> Bundle:
     """How a `Comparison` shows itself in a notebook."""
-    data, metadata = picture_bundle(comparison_picture(table, maps_of(versions, look), SCREEN_RATIO))
+    data, metadata = picture_bundle(comparison_picture(table, maps, SCREEN_RATIO))
     return {**data, "text/plain": plain_text(table)}, metadata

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
-from threadviz.analysis.comparing.matching import counterparts
+from threadviz.analysis.comparing.matching import counterparts, output_counterparts
 from threadviz.analysis.comparing.versions import Version
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.export.subject import Look, exported_run
@@ -17,10 +17,17 @@ from threadviz.render.sheet import default_width
 from threadviz.render.viewport import BOTTOM, LEFT, RIGHT, TOP, Viewport
 
 
-def maps_of(versions: Sequence[Version], look: Look) -> list[ArrayCells | None]:
-    """Each version's map of the array that `look` names, under whichever name it has there. None if it has none."""
+def maps_of(versions: Sequence[Version], look: Look, output: str | None) -> list[ArrayCells | None]:
+    """Each version's map of the array that `look` names, under whichever name it has there, or None if it has none.
+
+    If `look` names none, it is the `output`, or else the array that the version would show alone.
+    """
     runs = [exported_run(version.result).result or version.result for version in versions]
-    names = counterparts(versions, look.array) if look.array else [look.array_in(run) for run in runs]
+    if look.array is not None:
+        names = counterparts(versions, look.array)
+    else:
+        outputs = output_counterparts(versions, output) if output else [None] * len(runs)
+        names = [name or look.array_in(run) for name, run in zip(outputs, runs, strict=True)]
     arrays = {run: run.arrays[name] for run, name in zip(runs, names, strict=True) if name}
     return [
         ArrayCells(run, arrays[run], look.color, look.show, _common_width(arrays, arrays[run]))

@@ -1,15 +1,24 @@
 """Whether the versions' results agree, differ, or cannot be compared; and the sentences that say so."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from threadviz.analysis.checks import race, uninitialized_read
 from threadviz.analysis.comparing.inputs import mismatches, unequal_sizes
-from threadviz.analysis.comparing.matching import Matching, Pair, fit, match_by_role, match_outputs
+from threadviz.analysis.comparing.matching import (
+    Matching,
+    Outputs,
+    Pair,
+    fit,
+    match_by_role,
+    match_outputs,
+    similar_name,
+)
 from threadviz.analysis.comparing.versions import Version
 from threadviz.analysis.tolerance import tolerance_for, within, wrong_values
 from threadviz.analysis.wording import words
@@ -18,9 +27,6 @@ from threadviz.model.marks import Mark, has
 _MOST_DETAILS = 3  # sentences after the first
 # The errors after which a GPU may give other values than this run did.
 _UNSETTLING = {race.KIND: "has a race", uninitialized_read.KIND: "reads what nothing has set"}
-
-Outputs = Mapping[Version, Collection[str | None]]
-"""The names of the arrays to compare, in each version."""
 
 
 @dataclass(frozen=True)
@@ -58,21 +64,21 @@ def agreement(versions: Sequence[Version], outputs: Outputs | None = None) -> Ag
     answers = {outcome.agree for outcome in outcomes.values()}
     agree = next(answer for answer in (False, None, True) if answer in answers)
 
-    # What all have against the reference need not be said again of each pair.
-    telling = [outcome for (one, _), outcome in outcomes.items() if one is reference and outcome.agree is agree]
+    # What versions have against the reference need not be said again of each pair of them.
+    to_reference = {other: outcomes[reference, other] for other in ordered[1:]}
+    telling = [outcome for outcome in to_reference.values() if outcome.agree is agree]
     telling = telling or [next(outcome for outcome in outcomes.values() if outcome.agree is agree)]
     clauses = [clause for outcome in telling for clause in outcome.clauses]
     if agree is False:
-        clauses += [
-            outcome.clauses[0] for outcome in list(outcomes.values())[: len(ordered) - 1] if outcome.agree is None
-        ]
-    names = list(dict.fromkeys(ours.name for outcome in telling for ours, _ in outcome.pairs))
+        unknown = ((other, outcome) for other, outcome in to_reference.items() if outcome.agree is None)
+        clauses += [f"{other} cannot be compared, since {outcome.clauses[0]}" for other, outcome in unknown]
+    names = list(dict.fromkeys(_written_name(pair) for outcome in telling for pair in outcome.pairs))
     if agree:
         tolerances = [tolerance for outcome in outcomes.values() for tolerance in outcome.tolerances]
         headline = f"The results agree in {_listed(names)}{within(tolerances)}."
     else:
         headline = "The results cannot be compared." if agree is None else "The results differ."
-    differing = (other for (one, other), outcome in outcomes.items() if one is reference and outcome.agree is False)
+    differing = (other for other, outcome in to_reference.items() if outcome.agree is False)
     return Agreement(agree, headline, _sentences(clauses), reference, frozenset(differing), next(iter(names), None))
 
 
@@ -83,7 +89,7 @@ def _compared(one: Version, other: Version, outputs: Outputs | None) -> _Outcome
     unlike = mismatches(one, other)
     if unlike and not unlike[0].may_be_meant:
         return _Outcome(None, [f"the inputs differ: {unlike[0].text}"])
-    matching = _only(outputs, one, other, match_outputs(one, other))
+    matching = match_outputs(one, other, outputs)
     if obstacle := _obstacle(one, other, matching):
         return _Outcome(None, [obstacle])
 
@@ -91,7 +97,7 @@ def _compared(one: Version, other: Version, outputs: Outputs | None) -> _Outcome
     if not outcome.agree:
         return _Outcome(None, [f"the outputs differ, but so do the inputs: {unlike[0].text}"]) if unlike else outcome
     if unsettled := _unsettled(one) or _unsettled(other):
-        return _Outcome(None, [unsettled], outcome.pairs)
+        return _Outcome(None, [f"the values match in this run, but {unsettled}"], outcome.pairs)
     remarks = [f"the inputs are not quite the same: {mismatch.text}" for mismatch in unlike[:1]]
     for version, extra in ((one, matching.left), (other, matching.right)):
         if extra:
@@ -99,22 +105,15 @@ def _compared(one: Version, other: Version, outputs: Outputs | None) -> _Outcome
     return outcome._replace(clauses=[*outcome.clauses, *remarks])
 
 
-def _only(outputs: Outputs | None, one: Version, other: Version, matching: Matching) -> Matching:
-    """A matching of only the outputs that were asked for."""
-    if outputs is None:
-        return matching
-    return Matching(
-        [pair for pair in matching.pairs if pair[0].name in outputs[one] or pair[1].name in outputs[other]],
-        [operand for operand in matching.left if operand.name in outputs[one]],
-        [operand for operand in matching.right if operand.name in outputs[other]],
-    )
-
-
 def _obstacle(one: Version, other: Version, matching: Matching) -> str:
     """Why the outputs cannot be laid side by side, if they cannot."""
     for pair in (*matching.pairs, *match_by_role(matching.left, matching.right).pairs):
         if not fit(*pair):
             return unequal_sizes(one, other, pair)
+    for pair in matching.pairs:
+        for version, own, twin, extra in ((one, *pair, matching.left), (other, *pair[::-1], matching.right)):
+            if not similar_name(*pair) and (rivals := [each.name for each in extra if fit(each, twin)]):
+                return f"{version} writes {_listed([own.name, *rivals])}, and any of them may stand for `{twin.name}`"
     if not any(operand.array.count(Mark.WRITTEN) for pair in matching.pairs for operand in pair):
         return f"{one} and {other} write to no array that both have"
     return ""
@@ -164,13 +163,17 @@ def _difference(one: Version, other: Version, pair: Pair, tolerance: float | Non
     at = int(wrong.argmax())
     element = words.element(theirs.array.view.array, theirs.array.view.unravel(at))
     got, wanted = (words.number(operand.end[at].item()) for operand in (theirs, ours))
-    count = f"{np.count_nonzero(wrong):,} of {words.counted(wrong.size, 'element')} of `{theirs.name}`"
+    if got == wanted:  # they differ in later digits
+        got, wanted = str(theirs.end[at]), str(ours.end[at])
+    count = f"`{theirs.name}`"
+    if wrong.size > 1:
+        count = f"{np.count_nonzero(wrong):,} of {wrong.size:,} elements of {count}"
     if not (ours.is_written and theirs.is_written):
         count += f", which only {one if ours.is_written else other} writes"
     return f"{other} differs from {one} in {count}: {element} is {got}, against {wanted}"
 
 
-def _is_blank(values: np.typing.NDArray[np.generic]) -> bool:
+def _is_blank(values: NDArray[Any]) -> bool:
     return values.dtype.kind != "V" and values.size > 1 and not np.any(values[values == values])
 
 
@@ -178,7 +181,11 @@ def _unsettled(version: Version) -> str:
     """Why a version's values are only those of this run, if they are."""
     errors = (finding.kind for finding in version.result.findings if finding.severity == "error")
     fault = next((_UNSETTLING[kind] for kind in errors if kind in _UNSETTLING), "")
-    return fault and f"they match in this run, but {version} {fault}, and may give others on a GPU"
+    return fault and f"{version} {fault}, and may give others on a GPU"
+
+
+def _written_name(pair: Pair) -> str:
+    return next(operand.name for operand in pair if operand.is_written)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -25,7 +25,7 @@ def mismatches(one: Version, other: Version) -> list[Mismatch]:
     return sorted(found, key=lambda mismatch: mismatch.may_be_meant)
 
 
-def in_both(one: Version, other: Version, pair: Pair) -> str:
+def _in_both(one: Version, other: Version, pair: Pair) -> str:
     """Words such as "`out` in `naive` and `c` in `tiled`"."""
     return f"`{pair[0].name}` in {one} and `{pair[1].name}` in {other}"
 
@@ -35,7 +35,7 @@ def unequal_sizes(one: Version, other: Version, pair: Pair) -> str:
     ours, theirs = (" x ".join(f"{side:,}" for side in operand.array.shape or (1,)) for operand in pair)
     if pair[0].name == pair[1].name:
         return f"the size of `{pair[0].name}` is {ours} in {one}, and {theirs} in {other}"
-    return f"the sizes of {in_both(one, other, pair)} are {ours} and {theirs}"
+    return f"the sizes of {_in_both(one, other, pair)} are {ours} and {theirs}"
 
 
 def _of_arrays(one: Version, other: Version) -> Iterator[Mismatch]:
@@ -48,11 +48,12 @@ def _of_arrays(one: Version, other: Version) -> Iterator[Mismatch]:
     unequal = match_by_role(filter(_is_only_read, same.left), filter(_is_only_read, same.right))
     # An array that is also written may be set before it is read, and so its start may not matter.
     updated = match_by_role(
-        *([each for each in side if each.is_written] + rest for side, rest in zip(same[1:], unequal[1:], strict=True))
+        [each for each in same.left if each.is_written] + unequal.left,
+        [each for each in same.right if each.is_written] + unequal.right,
     )
     for pair in unequal.pairs:
         if starts_transposed(*pair):
-            yield Mismatch(f"{in_both(one, other, pair)} are each other's transposes", may_be_meant=True)
+            yield Mismatch(f"`{pair[1].name}` in {other} is transposed", may_be_meant=True)
         else:
             yield Mismatch(_unequal(one, other, pair), may_be_meant=False)
     yield from (Mismatch(_unequal(one, other, pair), may_be_meant=True) for pair in updated.pairs)
@@ -71,7 +72,7 @@ def _unequal(one: Version, other: Version, pair: Pair) -> str:
         return unequal_sizes(one, other, pair)
     if pair[0].name == pair[1].name:
         return f"`{pair[0].name}` starts with different values in {one} and {other}"
-    return f"{in_both(one, other, pair)} start with different values"
+    return f"{_in_both(one, other, pair)} start with different values"
 
 
 def _of_numbers(one: Version, other: Version) -> Iterator[str]:
@@ -89,7 +90,7 @@ def _own_numbers(version: Version, other: Version) -> list[NumberArgument]:
     """The numbers that only this version has, but for those that may only give the shape of an array."""
 
     def is_a_side(value: np.generic) -> bool:
-        return isinstance(value, np.integer) and value > 0 and any(size % int(value) == 0 for size in sizes)
+        return isinstance(value, np.integer) and int(value) > 0 and any(size % int(value) == 0 for size in sizes)
 
     sizes, others = [operand.array.size for operand in version.operands], other.result.request.scalars
     return [

@@ -1,16 +1,20 @@
 """Finds which array of one version is which of another, where their names, order, shapes or types differ."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.comparing.versions import Operand, Version
+from threadviz.analysis.tolerance import wrong_values
 
 _ROUNDINGS = 4  # by which an input may be off, if it was worked out in a narrower type
+_SIMILAR = 1e-2  # relatively; enough to tell which of several outputs is meant
 
 Pair = tuple[Operand, Operand]
+Outputs = Mapping[Version, Collection[str | None]]
+"""The names of the arrays to compare. Of a version that is left out, all that it writes."""
 _Test = Callable[[Operand, Operand], bool]
 
 
@@ -22,45 +26,48 @@ class Matching(NamedTuple):
     right: list[Operand]
 
 
-def match_outputs(one: Version, other: Version) -> Matching:
+def match_outputs(one: Version, other: Version, outputs: Outputs | None = None) -> Matching:
     """Pair the arrays that were written. One that only one version writes is paired too, if the other was given it."""
-    written = _paired(
-        *([operand for operand in version.operands if operand.is_written] for version in (one, other)),
-        (_same_name,),
-        (_similar_name, fit),
-        (fit, _same_end),
-        (fit, _same_sort),
-        (fit,),
-    )
-    return _with_others(written, one, other, lambda operand: not operand.is_written)
+
+    def written(version: Version) -> list[Operand]:
+        wanted = (outputs or {}).get(version)
+        return [each for each in version.operands if each.is_written and (wanted is None or each.name in wanted)]
+
+    rounds = (_same_name,), (similar_name, fit), (fit, _same_end), (fit, _similar_end), (fit, _same_sort), (fit,)
+    return _with_others(_paired(written(one), written(other), *rounds), one, other, lambda each: not each.is_written)
 
 
 def match_inputs(one: Version, other: Version) -> Matching:
     """Pair the arrays that were read with those that started with the same values."""
-    read = _paired(
-        *([operand for operand in version.operands if operand.is_read] for version in (one, other)),
-        (_similar_name, _same_start),
-        (_same_start,),
-    )
+    ours, theirs = ([operand for operand in version.operands if operand.is_read] for version in (one, other))
+    read = _paired(ours, theirs, (similar_name, _same_start), (_same_start,))
     return _with_others(read, one, other, lambda operand: not operand.is_read, _same_start)
 
 
 def match_by_role(left: Iterable[Operand], right: Iterable[Operand]) -> Matching:
     """Pair arrays that hold different values, but seem meant to be the same: by name, then by size, then in order."""
-    return _paired(left, right, (_similar_name,), (fit,), ())
+    return _paired(left, right, (similar_name,), (fit,), ())
 
 
 def counterparts(versions: Sequence[Version], name: str) -> list[str | None]:
-    """What each version calls the array that some version calls `name`, or None where it has no such array."""
+    """Each version's array of this name, or else what it calls that array. None where it has no such array."""
     owner = next(version for version in versions if name in version.result.arrays)
+    return [
+        name
+        if name in version.result.arrays
+        else _twin(name, match_outputs(owner, version)) or _twin(name, match_inputs(owner, version))
+        for version in versions
+    ]
 
-    def name_in(version: Version) -> str | None:
-        if name in version.result.arrays:
-            return name
-        pairs = (pair for match in (match_outputs, match_inputs) for pair in match(owner, version).pairs)
-        return next((theirs.name for ours, theirs in pairs if ours.name == name), None)
 
-    return [name_in(version) for version in versions]
+def output_counterparts(versions: Sequence[Version], name: str) -> list[str | None]:
+    """What each version calls an array that some version writes. An input of the same name may not be the one."""
+    owner = next(version for version in versions if name in version.written)
+    return [_twin(name, match_outputs(owner, version, {owner: [name]})) for version in versions]
+
+
+def _twin(name: str, matching: Matching) -> str | None:
+    return next((theirs.name for ours, theirs in matching.pairs if ours.name == name), None)
 
 
 def fit(one: Operand, other: Operand) -> bool:
@@ -97,7 +104,7 @@ def _with_others(
     found: Matching, one: Version, other: Version, is_free: Callable[[Operand], bool], *tests: _Test
 ) -> Matching:
     """A matching in which what was left over is also paired with the arrays that took no part in it."""
-    rounds = (_similar_name, fit, *tests), (_same_start,)
+    rounds = (similar_name, fit, *tests), (_same_start,)
     ours = _paired(found.left, filter(is_free, other.operands), *rounds)
     theirs = _paired(filter(is_free, one.operands), found.right, *rounds)
     return Matching(found.pairs + ours.pairs + theirs.pairs, ours.left, theirs.right)
@@ -107,7 +114,7 @@ def _same_name(one: Operand, other: Operand) -> bool:
     return one.name == other.name
 
 
-def _similar_name(one: Operand, other: Operand) -> bool:
+def similar_name(one: Operand, other: Operand) -> bool:
     return one.name.lower() == other.name.lower()
 
 
@@ -121,6 +128,10 @@ def _same_start(one: Operand, other: Operand) -> bool:
 
 def _same_end(one: Operand, other: Operand) -> bool:
     return same_values(one.end, other.end)
+
+
+def _similar_end(one: Operand, other: Operand) -> bool:
+    return one.end.dtype.kind in "fc" and not wrong_values(one.end, other.end, _SIMILAR).any()
 
 
 def same_values(one: NDArray[Any], other: NDArray[Any]) -> bool:

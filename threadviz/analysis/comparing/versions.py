@@ -55,6 +55,11 @@ class Version:
         """The label as it stands in a sentence."""
         return f"`{self.label}`"
 
+    @property
+    def written(self) -> list[str]:
+        """The names of the global arrays that it writes."""
+        return [array.name for array in self.result.global_arrays if array.stored]
+
     @cached_property
     def operands(self) -> list[Operand]:
         """Its global arrays, in the order of the parameters."""
