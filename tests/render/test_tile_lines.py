@@ -11,7 +11,7 @@ from threadviz.render.array_cells import ArrayCells
 from threadviz.render.frame import draw
 from threadviz.render.viewport import LEFT, TOP, Viewport
 
-EVERY_LINE = ["between blocks", "between warps", "between threads"]
+EVERY_LINE = ["block edge", "warp edge", "thread edge"]
 
 
 def tiled(out, side, hole):

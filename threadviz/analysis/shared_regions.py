@@ -60,6 +60,12 @@ def element_name(recording: Recording, view: PlacedArray, index: Sequence[int], 
     return words.element(view.array, index)
 
 
+def holds_other_type(recording: Recording, view: PlacedArray, flat: int) -> bool:
+    """Whether an element lies in a region of another type than its array's, so that its value there means nothing."""
+    offset, regions = flat * view.itemsize, shared_regions(recording, view.array)
+    return any(each.start <= offset < each.stop and each.dtype != view.array.dtype for each in regions)
+
+
 def _regions(recording: Recording, array: Array) -> list[Region]:
     kernel = recording.kernel
     accesses = [

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, cast
 
+from threadviz.analysis.selected_threads import Threads
 from threadviz.backends.logs import LoggedAccess
 from threadviz.backends.placed_array import Index, PlacedArray
 from threadviz.backends.recording import Recording
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import Space
-from threadviz.model.launch import Dim3, Launch, linear, volume, whole_number
+from threadviz.model.launch import WARP_SIZE, Dim3, Launch, linear, position, volume, whole_number
 
 
 @dataclass(frozen=True)
@@ -53,13 +54,30 @@ def linear_index(value: Any, size: Dim3, name: str) -> int:
     raise KernelError(f"The launch has no {name} {value!r}: they run from 0, and there are {tuple(size)}.")
 
 
+def selected_threads(launch: Launch, thread: Any = None, warp: Any = None, block: Any = None) -> Threads:
+    """The thread, the warp or the block that a user names. With no `block`, an int `thread` is a thread ID."""
+    if thread is not None and warp is not None:
+        raise KernelError("Give a `thread` or a `warp`, not both.")
+    if block is None and whole_number(thread) is not None:
+        return Threads(*launch.locate(linear_index(thread, Dim3(launch.threads), "thread ID")))
+    owner = position(linear_index(0 if block is None else block, launch.grid, "block"), launch.grid)
+    if thread is not None:
+        return Threads(owner, position(linear_index(thread, launch.block, "thread"), launch.block))
+    if warp is None:
+        return Threads(owner, position(0, launch.block), "block")
+    warps = -(-launch.block_threads // WARP_SIZE)
+    if (number := whole_number(warp)) is None or not 0 <= number < warps:
+        raise KernelError(f"A block has no warp {warp!r}: they run from 0 to {warps - 1}.")
+    return Threads(owner, position(WARP_SIZE * number, launch.block), "warp")
+
+
 def element_index(view: PlacedArray, index: Any) -> Index:
     """An index as a tuple. A flat one may lie outside the array, where it carries on along the first axis."""
     if (flat := whole_number(index)) is not None:
         rest, place = flat, []
         for length in reversed(view.shape[1:]):
-            rest, position = divmod(rest, max(length, 1))
-            place.append(position)
+            rest, along = divmod(rest, max(length, 1))
+            place.append(along)
         return (rest, *reversed(place))[: len(view.shape)]
     element = _whole_numbers(index, "index")
     if len(element) != len(view.shape):

@@ -13,7 +13,7 @@ from threadviz.analysis.costs.totals import Cost
 from threadviz.analysis.reruns.activity import ThreadStats, thread_stats
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.report import report
-from threadviz.api.accesses import Accesses, find_accesses, find_view, linear_index
+from threadviz.api.accesses import Accesses, find_accesses, find_view, linear_index, selected_threads
 from threadviz.api.array_trace import ArrayTrace
 from threadviz.api.fixes import Fix, find_fixes
 from threadviz.api.origins import find_destinations, find_origins
@@ -202,8 +202,16 @@ class Trace:
 
         return find_patches(self._result, self._problem()) if self._problem else []
 
-    def save(
-        self, path: str | PathLike[str], *, array: str | None = None, color: str = "block", show: str | None = None
+    def save(  # noqa: PLR0913 - all but the path are keywords
+        self,
+        path: str | PathLike[str],
+        *,
+        array: str | None = None,
+        color: str = "block",
+        show: str | None = None,
+        thread: int | tuple[int, ...] | None = None,
+        warp: int | None = None,
+        block: int | tuple[int, ...] | None = None,
     ) -> None:
         """Write a `.png`, `.svg`, `.html` or `.json` file, by its suffix. A save that fails leaves an old file whole.
 
@@ -212,6 +220,10 @@ class Trace:
             array: The array to draw. By default, the one with the worst fault, or else one that was written.
             color: `"block"`, `"thread"`, `"warp"`, `"global"`, `"count"` or `"value"`.
             show: `"writes"` or `"reads"`. By default, the writes of an array that has any.
+            thread: A thread, as in `accesses`. A picture then shows what it reads and writes in all arrays, side by
+                side; or in `array`, if that is given. This runs the kernel again.
+            warp: The same for a warp, by its number in its block.
+            block: The block of that thread or warp, by default the first. Alone, it is the same for a whole block.
 
         >>> import tempfile, threadviz as tv
         >>> with tempfile.TemporaryDirectory() as folder:
@@ -219,7 +231,9 @@ class Trace:
         """
         from threadviz.export.saving import save_result  # tracing needs none of the libraries that draw
 
-        save_result(self._result, path, array=array, color=color, show=show)
+        is_selection = any(each is not None for each in (thread, warp, block))
+        selected = selected_threads(self._result.launch, thread, warp, block) if is_selection else None
+        save_result(self._result, path, selected, array=array, color=color, show=show)
 
     def assert_ok(self) -> None:
         """Raise `AssertionError`, with the report, unless the run is `ok`."""

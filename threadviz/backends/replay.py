@@ -51,6 +51,13 @@ class ThreadLog(NamedTuple):
     """Whether it did more than `limits.log_length` keeps."""
 
 
+class Reached(NamedTuple):
+    """The C-order indices of the elements of an array that some threads read, and of those that they wrote."""
+
+    reads: Ints
+    writes: Ints
+
+
 class FinalValues(NamedTuple):
     """What a run left in the global arrays that the kernel may store to."""
 
@@ -130,6 +137,11 @@ class Replay:
         reached = np.where(log.in_bounds & (log.op != "read"), end - first, 0)
         within = np.arange(reached.sum()) - np.repeat(np.cumsum(reached) - reached, reached)
         return flat[order][np.repeat(first, reached) + within], np.repeat(log.thread, reached)
+
+    def reached(self, threads: range) -> dict[PlacedArray, Reached]:
+        """The elements that some threads touch in each global and shared array. Unlike a log, it has no limit."""
+        views = [self._plan.views[handle] for handle in self._all_recorded_memory()]
+        return ask(self._runner, partial(_reached, views=views, threads=threads))
 
     def thread_log(self, thread: int) -> ThreadLog:
         """One thread's accesses, with its assignments, conditions and subscripts between them."""
@@ -230,6 +242,21 @@ def _activity(runner: Runner, earned: Mapping[Buffer, NDArray[np.uint8]]) -> Act
     counts = data.view(np.uint32)
     reads, writes = (counts[:, offset // counts.itemsize] for offset in (layout.THREAD_READS, layout.THREAD_WRITES))
     return Activity(reads, writes, data[:, layout.DEEDS])
+
+
+def _reached(runner: Runner, views: list[PlacedArray], threads: range) -> dict[PlacedArray, Reached]:
+    device, buffers = runner.device, runner.plan.buffer_of
+    sizes = {view: buffers[view].units + layout.WORD for view in views}  # a GPU sets a byte through its whole word
+    device.require_room(sum(sizes.values()) + runner.plan.nbytes)
+    marks = {view: device.allocate(size) for view, size in sizes.items()}
+    runner.run(probe=Probe(threads=threads, reached=marks))
+    found = {}
+    for view, memory in marks.items():
+        unit, data = buffers[view].unit, device.download(memory, 0, sizes[view])
+        bits = np.ndarray(view.shape, np.uint8, data, view.offset // unit, [stride // unit for stride in view.strides])
+        reads, writes = (np.flatnonzero(bits & bit).astype(np.int64) for bit in (layout.WAS_READ, layout.WAS_WRITTEN))
+        found[view] = Reached(reads, writes)
+    return found
 
 
 def _final_values(runner: Runner, probe: Probe) -> FinalValues:

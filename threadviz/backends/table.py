@@ -53,6 +53,8 @@ class Probe:
     """Room for what each thread did."""
     raced: Mapping[Buffer, Memory] = field(default_factory=dict)
     """For `activity`: the `Deed` bits that writing each element earns."""
+    reached: Mapping[PlacedArray, Memory] = field(default_factory=dict)
+    """For each array: a byte for each element of its buffer, to mark those that the `threads` read and write."""
     profile: Memory | None = None
     """For a profiled build: the memory that instrument/counting/requests.py works in."""
     order: Interleaving = _LOCK_STEP
@@ -192,4 +194,6 @@ def _probe_row(plan: Plan, view: PlacedArray, probe: Probe) -> Fields:
     row = {layout.PROBE_START: logged.start, layout.PROBE_END: logged.end}
     if raced := probe.raced.get(buffer):
         row[layout.RACED] = raced.address + view.offset // buffer.unit
+    if reached := probe.reached.get(view):
+        row[layout.REACHED] = reached.address + view.offset // buffer.unit
     return row

@@ -174,6 +174,7 @@ class Payload:
             "shape": array.shape,
             "block": array.block,
             "stored": array.stored,
+            "valueRemarks": maps["writes"].value_remarks(),
             "regions": [_region(region, array) for region in maps["writes"].regions],
             "isCompared": isinstance(maps["writes"], ResultCells),
             "show": default_show(array),

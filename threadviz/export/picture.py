@@ -12,10 +12,12 @@ from threadviz.export.drawing import Bitmap, Box, Drawing, TextLine, length, wra
 from threadviz.export.spans import INK, MUTED, TextSpan, prose
 from threadviz.export.subject import ExportedRun, Look, Sentence, sentences
 from threadviz.render import palette
+from threadviz.render.array_cells import ArrayCells
 from threadviz.render.cells import Cells
 from threadviz.render.fault_painting import RING_RADIUS
 from threadviz.render.fault_styles import LegendKey, swatch
 from threadviz.render.frame import Frame, draw
+from threadviz.render.side_by_side import draw_panels, height_of, laid_out, title_of
 from threadviz.render.viewport import Viewport
 
 WIDTH = 720
@@ -23,6 +25,7 @@ WIDTH = 720
 MARGIN = 16
 _ROOM = WIDTH - 2 * MARGIN
 _MAP_HEIGHT = 520  # at most, on a page of the full width
+_ALL_MAPS_HEIGHT = 480  # at most
 _MOST_SENTENCES = 4
 _LEADING = 1.45  # from one line to the next, in font sizes
 _EDGE = MARGIN - 4  # above and below the page, where a line's own leading makes up the margin
@@ -75,7 +78,9 @@ def picture(run: ExportedRun, look: Look, name: str | None, ratio: int) -> Drawi
             add_band(page, sentence._replace(hint=""))
     if len(said) > _MOST_SENTENCES:
         add_paragraph(page, prose(f"And {counted(len(said) - _MOST_SENTENCES, 'more finding')}.", MUTED), _SMALL)
-    if result and (cells := look.cells(result)):
+    if result and look.all_arrays:
+        _all_maps(page, title_of(result, look.footprint), look.maps(result))
+    elif result and (cells := look.cells(result)):
         _map(page, cells)
     page.height += _EDGE
     return page
@@ -141,6 +146,17 @@ def _map(page: Drawing, cells: Cells) -> None:
     frame = draw(cells, Viewport.fit(cells.sheet.bounds, page.width - 2 * MARGIN, most_height), page.ratio)
     place_frame(page, frame, MARGIN, page.height)
     page.height += frame.view.height
+    add_legend(page, frame.legend)
+
+
+def _all_maps(page: Drawing, title: str, maps: list[ArrayCells]) -> None:
+    """Add several maps side by side, with one title above and one legend below."""
+    page.height += 8
+    add_paragraph(page, prose(title, bold=True), _HEADING, most_lines=2)
+    panels = laid_out(maps, _ROOM, _ALL_MAPS_HEIGHT)
+    frame = draw_panels(panels, _ROOM, height_of(panels), page.ratio)
+    place_frame(page, frame, MARGIN, page.height)
+    page.height += frame.view.height + 8
     add_legend(page, frame.legend)
 
 

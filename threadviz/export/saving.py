@@ -4,12 +4,16 @@ Each format is imported when it is chosen: JSON needs no library but NumPy, a pa
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from threadviz.analysis.reruns.footprint import footprint
 from threadviz.analysis.result import Result
+from threadviz.analysis.selected_threads import Threads
 from threadviz.export.document import to_json
 from threadviz.export.files import checked_path, write_whole
 from threadviz.export.subject import ExportedRun, Look, Slider, element_count, exported_run, require_room
+from threadviz.model.errors import ThreadvizError
 
 if TYPE_CHECKING:
     from threadviz.export.drawing import Drawing
@@ -41,10 +45,17 @@ def page_or_document(
     return to_html(runs, sliders, look, name)
 
 
-def save_result(result: Result, path: Any, **look: Any) -> None:
-    """What `Trace.save` does. `look` has the fields of a `Look`."""
-    target = checked_path(path)
-    write_whole(target, exported(exported_run(result), target.suffix.lower(), Look(**look)))
+def save_result(result: Result, path: Any, selected: Threads | None = None, **fields: Any) -> None:
+    """What `Trace.save` does. `fields` are those of a `Look`."""
+    target, look, blocks = checked_path(path), Look(**fields), {}
+    suffix = target.suffix.lower()
+    if selected:
+        if suffix not in PICTURE_SUFFIXES:
+            raise ThreadvizError(f"Only a .png or an .svg can show a thread, a warp or a block, and not a {suffix}.")
+        found = footprint(result, selected)
+        look = replace(look, footprint=found, all_arrays=look.array is None and len(result.arrays) > 1)
+        blocks = dict.fromkeys(result.arrays, found.block)
+    write_whole(target, exported(exported_run(result, blocks), suffix, look))
 
 
 def picture_file(drawing: "Drawing", suffix: str) -> bytes:

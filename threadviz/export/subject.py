@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
+from threadviz.analysis.reruns.footprint import Footprint
 from threadviz.analysis.result import Result
 from threadviz.analysis.stories import Story, stories
 from threadviz.analysis.wording.stories import told
@@ -13,7 +14,9 @@ from threadviz.model.limits import require_within
 from threadviz.model.marks import Mark, Strays
 from threadviz.render.array_cells import ArrayCells
 from threadviz.render.coloring import COLORS, Color
+from threadviz.render.footprint_cells import FootprintCells, outlines
 from threadviz.render.phrases import Show
+from threadviz.render.side_by_side import arrays_to_draw
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Look:
     color: Color = "block"
     show: Show | None = None
     width: int | None = None
+    footprint: Footprint | None = None
+    """That of the selected threads. Only a picture shows it."""
+    all_arrays: bool = False
+    """Whether a picture has all arrays side by side."""
 
     def __post_init__(self) -> None:
         if self.color not in tuple(COLORS):
@@ -45,7 +52,19 @@ class Look:
     def cells(self, result: Result) -> ArrayCells | None:
         """The map of a run in this look, or None if its kernel has no arrays."""
         name = self.array_in(result)
-        return None if name is None else ArrayCells(result, result.arrays[name], self.color, self.show, self.width)
+        if name is None:
+            return None
+        cells = ArrayCells(result, result.arrays[name], self.color, self.show, self.width)
+        cells.highlights = outlines(cells, self.footprint) if self.footprint else ()
+        return cells
+
+    def maps(self, result: Result) -> list[ArrayCells]:
+        """The maps of a run's arrays, to stand side by side."""
+        widths = {self.array: self.width}
+        arrays = [result.arrays[name] for name in arrays_to_draw(result, self.footprint)]
+        if self.footprint:
+            return [FootprintCells(result, array, self.footprint, widths.get(array.name)) for array in arrays]
+        return [ArrayCells(result, array, self.color, width=widths.get(array.name)) for array in arrays]
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,11 @@ def _unusual(  # noqa: C901 - each further jitable function adds to the wait for
         activities = fixed(t.table + layout.ACTIVITY)
         if activities:
             _count_activity(activities + t.id * layout.ACTIVITY_BYTES, row, space, offset, status, kind)
+        reached = fixed(row + layout.REACHED)
+        if reached and inside and is_probed(t):
+            shift = fixed(row + layout.UNIT_SHIFT)
+            for unit in range(offset >> shift, ((offset + size - 1) >> shift) + 1):
+                raise_flags(reached + unit, layout.WAS_READ if kind == READ else layout.WAS_WRITTEN)
         logged = _probe(t, cell, row, offset, size)
         if logged and kind == READ and inside:
             bits = (get_bytes(address, size), get_bytes(address + WORD, WORD) if size > WORD else 0)

@@ -58,7 +58,9 @@ DATA, WRITES, READS, FLAGS, ORDER, UNIT_SHIFT, NBYTES, THREAD_STRIDE, CELLS = _w
 PROBE_START, PROBE_END, FOLD_UNITS, TALLIES, RACED, ORIGIN = _words(6, 9 * WORD)  # ORIGIN: bytes into its buffer
 SHAPE = 15 * WORD
 STRIDES = SHAPE + MAX_AXES * WORD
-REWRITES, REREADS, HANDOFFS = _words(3, STRIDES + MAX_AXES * WORD)
+REWRITES, REREADS, HANDOFFS, REACHED = _words(4, STRIDES + MAX_AXES * WORD)
+# If a probe asks, REACHED has a byte for each element, with these bits for what the probed threads did to it.
+WAS_READ, WAS_WRITTEN = 1, 2
 
 # The records of one element, in 32-bit fields. A thread ID is kept as ID_CEILING - id, so that zero is "none" and an
 # atomic maximum finds the lowest. Accesses after an element's first are counted apart, in memory that a kernel which

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.reruns.writers import Writers, WriterSearch
 from threadviz.analysis.result import ArrayResult, Result
-from threadviz.analysis.shared_regions import element_name, shared_regions
+from threadviz.analysis.shared_regions import element_name, holds_other_type, shared_regions
 from threadviz.analysis.wording.words import counted, joined
 from threadviz.backends.records import Sample
 from threadviz.model.finding import Finding
@@ -99,7 +99,7 @@ class ArrayCells(Cells):
         return flags
 
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:
-        remarks = map(LegendKey, self.stray_remarks())
+        remarks = map(LegendKey, self.stray_remarks() + (self.value_remarks() if self.color == "value" else []))
         if not self.sheet.size:
             empty = LegendKey(phrases.NO_ELEMENTS.format(name=self.array.name))
             return Shading(np.zeros(flat.shape, np.uint8), (empty, *remarks))
@@ -147,10 +147,9 @@ class ArrayCells(Cells):
             return self._describe_stray(x, y)
         array, sample = self.array, self.array.sample(np.array([flat]))
         index = np.unravel_index(flat, array.shape)
-        name = element_name(self._recording, array.view, array.view.unravel(flat)).strip("`")
-        value, offset = str(sample.values[0]), flat * array.dtype.itemsize
-        if any(each.start <= offset < each.stop and each.dtype != array.dtype for each in self.regions):
-            lines = [name]  # the array's values are not those of a region of another type
+        name, value = self.name_at(flat), str(sample.values[0])
+        if holds_other_type(self._recording, array.view, flat):
+            lines = [name]
         elif has(sample.marks, self.unsure)[0]:
             lines = [f"{name} = {phrases.UNSURE.format(value=value)}", phrases.RACED_VALUE]
         else:
@@ -162,6 +161,20 @@ class ArrayCells(Cells):
             lines.append(phrases.EXPECTED.format(value=str(np.broadcast_to(array.expected, array.shape)[index])))
         bits = int(self.flags_in(np.array([x, x + 1]), np.array([y, y + 1]))[0, 0])
         return lines + [style.remark for bit, style in enumerate(self.styles) if style.remark and bits >> bit & 1]
+
+    def name_at(self, flat: int) -> str:
+        """The element with this C-order index, as code."""
+        return element_name(self._recording, self.array.view, self.array.view.unravel(flat)).strip("`")
+
+    def threads_in(self, x: Ints, y: Ints) -> Ints:
+        """For each cell, its lowest writer, or else its lowest reader, or else -1."""
+        flat = self.sheet.flat_at(x, y)
+        threads, sample = np.full(len(flat), -1, np.int64), self.array.sample(flat[flat >= 0])
+        threads[flat >= 0] = np.where(sample.writer < 0, sample.reader, sample.writer)
+        for at in np.flatnonzero(flat < 0):
+            if self.strays and (row := self.strays.row_at(x[at], y[at])) is not None:
+                threads[at] = self.strays.places.writer[row]
+        return threads
 
     def slice_title(self, index: tuple[int, ...]) -> str:
         return subscripted(self.array.name, index)
@@ -204,6 +217,11 @@ class ArrayCells(Cells):
         if self.array.oob_reads and self.show == "writes":
             remarks.append(self._not_drawn(self.array.oob_reads, self.array.oob_reads, "read"))
         return remarks
+
+    def value_remarks(self) -> list[str]:
+        """What the legend says of the values, where they colour the map."""
+        others = [f"`{region.name}`" for region in self.regions if region.dtype != self.array.dtype]
+        return [phrases.OTHER_TYPE.format(regions=joined(others), dtype=self.array.dtype)] if others else []
 
     @property
     def _counts_other_blocks(self) -> bool:

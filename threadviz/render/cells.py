@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.render.fault_styles import FaultStyle, LegendKey
-from threadviz.render.highlight import Highlight
+from threadviz.render.highlight import Fill, Highlight
 from threadviz.render.palette import Pixels
 from threadviz.render.sheet import Ints, Sheet
 from threadviz.render.viewport import SMALL_CELL, Viewport
@@ -76,6 +76,8 @@ class Cells(ABC):
     flags: NDArray[np.uint8] | None = None
     """A plane from `Sheet.spread`, whose bit `i` says that `styles[i]` applies to the cell."""
     highlights: tuple[Highlight, ...] = ()
+    fills: tuple[Fill, ...] = ()
+    """Drawn over the shading, and under the faults. A map that has any does not grow pale around its highlights."""
 
     @abstractmethod
     def shade(self, flat: Ints, step: tuple[float, float]) -> Shading:

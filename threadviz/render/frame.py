@@ -21,7 +21,7 @@ from threadviz.render.fault_painting import (
     outline_hollow_faults,
 )
 from threadviz.render.fault_styles import LegendKey
-from threadviz.render.highlight import Lighting
+from threadviz.render.highlight import Lighting, fill_edges, paint_fills
 from threadviz.render.labels import place_labels
 from threadviz.render.legend import in_order
 from threadviz.render.lines import draw_array_edge, draw_block_lines, draw_gaps, draw_tile_lines, have_tiles
@@ -86,9 +86,10 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     shading = cells.shade(flat, grid.step)
     colors = shading.colors.astype(np.uint8)
     colors[~inside] = palette.CLEAR
+    fill_keys = paint_fills(colors, cells.fills, grid)
     flags = cells.flags_in(grid.x.edges, grid.y.edges)
     patterns = fill_faults(colors, cells, flags, grid)
-    lighting = Lighting(cells.highlights, grid)
+    lighting = Lighting(cells.highlights, grid, dims=not cells.fills)
     lighting.fill_empty_cells(colors)
 
     # What is written and drawn over the pixels, at any resolution.
@@ -108,7 +109,8 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
         owners = owners._replace(ids=np.where(splits.where, -1, owners.ids))
     tile_keys = []
     if owners and have_tiles(owners):
-        tile_keys = draw_tile_lines(picture, owners, faulty_cells(cells, flags, grid), grid)
+        spared = faulty_cells(cells, flags, grid) | fill_edges(colors, cells.fills, grid)
+        tile_keys = draw_tile_lines(picture, owners, spared, grid)
     picture = lighting.dimmed_picture(picture)
     has_block_lines = owners and not tile_keys and draw_block_lines(picture, owners, colors, grid)
     lighting.draw_outlines(picture)
@@ -116,7 +118,7 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     draw_array_edge(pixels, inside, grid)
 
     keys = [LegendKey(style.label, style=style) for style in reversed(cells.styles)]
-    keys += _keys_in_view(shading.keys, colors, splits)
+    keys += fill_keys + _keys_in_view(shading.keys, colors, splits)
     keys += [highlight.key for highlight in cells.highlights] + tile_keys
     keys += _zoom_remarks(cells, view, labels.meaning or splits.meaning, rings)
     if has_block_lines:

@@ -52,12 +52,12 @@ def have_tiles(owners: Owners) -> bool:
     return any(np.count_nonzero(each.differ) < _MOST_CHANGES * each.pairs for each in along)
 
 
-def draw_tile_lines(picture: Pixels, owners: Owners, faulty: NDArray[np.bool_], grid: PixelGrid) -> list[LegendKey]:
+def draw_tile_lines(picture: Pixels, owners: Owners, spared: NDArray[np.bool_], grid: PixelGrid) -> list[LegendKey]:
     """Draw nested lines between the tiles of blocks, warps and threads. Returns a key for each sort.
 
-    A sort is left out if its tiles are too small to see, and no line covers a `faulty` cell.
+    A sort is left out if its tiles are too small to see, and no line covers a `spared` cell, such as a faulty one.
     """
-    keys, free, groupings = [], ~grid.enlarged(faulty), _groupings(owners.block_threads)
+    keys, free, groupings = [], ~grid.enlarged(spared), _groupings(owners.block_threads)
     sorts = TILE_LINES["spaced" if grid.view.scale >= _SPACED_CELL else "close"]
     for group, line, least, label in zip(groupings, sorts, _OUTLINED_TILES, phrases.TILE_LINES, strict=True):
         if _spacing(owners.ids, group, grid) < least:

@@ -55,6 +55,7 @@ TINT = dict(zip(("error", "warning", "note"), _add("#f08a94", "#ffe3b8", "#e2e4e
 WASH = dict(zip(("error", "warning", "note"), _add("#d92b3a2e", "#f59a231f", "#8890a014"), strict=True))
 # A selection's outline, its lining, and the fill of a selected cell that has no colour.
 ACCENT, HALO, LIT = _add("#1f63e8", "#ffffff", "#1f63e840")
+READ, WRITTEN, READ_AND_WRITTEN = _add("#27a872", "#2f74e0", "#9256dc")  # by the selected threads
 REPEATED = _add("#f07fdc")[0]  # an input that is counted more than once, which need not be a fault
 OTHERS = TINT["note"]  # the part of a split cell for the writers that have no part of their own
 DARK_LINE, GREY_LINE, WHITE_LINE = _TILE_INKS = _add("#222d42", "#5f7191", "#f4f8fd")  # between tiles

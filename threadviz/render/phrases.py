@@ -86,7 +86,7 @@ NUMBER_RANGE = "{what} {low} to {high}"
 NOT_FINITE = "NaN or infinite"
 
 # The lines between tiles, the heaviest first.
-TILE_LINES = ("between blocks", "between warps", "between threads")
+TILE_LINES = ("block edge", "warp edge", "thread edge")
 
 # What the texts in the cells mean.
 IN_EACH_CELL = "In each cell: {meaning}."
@@ -98,6 +98,7 @@ SEVERAL_READS_MEANING = "{meaning} (with \N{HORIZONTAL ELLIPSIS}, the lowest of 
 
 # Other remarks under the legend.
 NO_ELEMENTS = "`{name}` has no elements."
+OTHER_TYPE = "The bits of {regions} are shown as {dtype}, which is not their type."
 BLOCK_LINES = "Dark lines separate blocks."
 ZOOM_IN = "Zoom in for numbers."
 ZOOMED_OUT = "A spot is marked if any of its cells is."

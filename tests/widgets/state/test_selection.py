@@ -3,6 +3,8 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
+from threadviz.widgets.controls.save_menu import download
+from threadviz.widgets.map.array_map import ArrayMap
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.selection import Element, from_dict
 
@@ -140,3 +142,26 @@ def test_a_runaway_is_not_run_again(monkeypatch):
     monkeypatch.setattr(tv.limits, "loop_steps", 100)
     state = selected(tv.Problem(spin, 1, 1, (np.zeros(1),)), "cpu", {"thread": 0})
     assert "does not end" in state.explanation().summary
+
+
+def test_selected_threads_turn_the_map_to_all_arrays_where_a_click_selects_others():
+    state = selected("tiled-matmul", "python", {"block": (1, 2), "warp": 0})
+    view = ArrayMap(state)
+    board = view.all_maps
+    assert [panel.cells.array.name for panel in board.panels] == list(state.drawn.arrays)
+    assert b"warp 0 of block (1,2) touches" in download(state, "svg")[1]
+
+    panel = next(panel for panel in board.panels if panel.cells.array.name == "c")
+    board._on_message({"click": np.add(panel.origin, panel.view.to_page(9.5, 0.5)).tolist()})
+    assert state.selection.name(state.drawn.launch) == "warp 0 of block (2,0)"
+    board._on_message({"key": "ArrowDown"})
+    assert state.selection.name(state.drawn.launch) == "warp 0 of block (2,1)"
+    board._on_message({"click": [panel.left + 2, panel.top + 2]})
+    assert (state.shows_all_arrays, state.array, len(view.map.cells.highlights)) == (False, "c", 1)
+
+    state.select(None)
+    state.show_all_arrays()
+    assert len(board.maps) == len(state.drawn.arrays)
+    state.select(Element("a", (0, 0)))
+    assert not board.maps
+    view.close()

@@ -33,6 +33,7 @@ export class ArrayCells {
   constructor(data, { run, array, show, color }, records) {
     const { sheet, axisTitles, touched, remarks, styles } = array[show];
     Object.assign(this, { data, run, array, show, color, records, sheet, axisTitles, touched, remarks });
+    if (color === "value") this.remarks = [...remarks, ...(array.valueRemarks ?? [])];
     this.launch = new Launch(run);
     this.accessPhrases = data.phrases.ACCESSES[show];
     // For each element, the lowest thread and the number of the accesses that are shown.

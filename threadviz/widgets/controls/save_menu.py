@@ -99,8 +99,12 @@ def _exported_run(state: State) -> ExportedRun:
     facts: dict[str, Any] = {"story": state.problem.story, "variant": state.variant, "sizes": state.sizes}
     if state.current is None:
         return ExportedRun(None, state.error or "", **facts)
-    return exported_run(state.current, {state.array or "": state.shared_block}, **facts)
+    if not state.shows_all_arrays:
+        return exported_run(state.current, {state.array or "": state.shared_block}, **facts)
+    footprint = state.footprint()
+    block = footprint.block if footprint else state.shared_block
+    return exported_run(state.current, dict.fromkeys(state.current.arrays, block), **facts)
 
 
 def _look(state: State) -> Look:
-    return Look(state.array, state.color, state.show, state.width)
+    return Look(state.array, state.color, state.show, state.width, state.footprint(), state.shows_all_arrays)

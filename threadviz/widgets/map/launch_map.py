@@ -1,25 +1,15 @@
-"""The map of the launch, and small maps of the other arrays that the selected threads touch."""
-
-from contextlib import suppress
-from functools import partial
-from itertools import zip_longest
+"""The map of the launch."""
 
 import numpy as np
 
+from threadviz.analysis.selected_threads import Threads
 from threadviz.model.errors import ThreadvizError
 from threadviz.render.highlight import Highlight
 from threadviz.render.launch_cells import LaunchCells
-from threadviz.widgets.map.array_map import RunMap, select_cell
-from threadviz.widgets.map.map_view import MapView
-from threadviz.widgets.panel import box, show
+from threadviz.widgets.map.array_map import RunMap
 from threadviz.widgets.state.explorer_state import State
-from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state.queries import RunQueries
-from threadviz.widgets.state.selection import Element, Threads
-from threadviz.widgets.state_view import StateView
-
-_SMALL_HEIGHT = 190  # points
-_MOST_OTHERS = 8  # small maps, each of which is drawn at every selection
+from threadviz.widgets.state.selection import Element
 
 
 class LaunchMap(RunMap):
@@ -96,36 +86,3 @@ class LaunchMap(RunMap):
             if thread is not None and thread not in selected.ids(cells.launch):
                 self._clicked(*cell)
                 return
-
-
-class OtherArrays(StateView):
-    """Small maps of the arrays that the selected threads touch, apart from the one on the large map."""
-
-    def __init__(self, state: State) -> None:
-        self._maps: list[MapView] = []  # kept and refilled, so that selecting makes no widgets
-        self._row = box("tv-small-maps")
-        super().__init__(state, "tv-others", self._row)
-
-    def _refresh(self, event: StateChange) -> None:
-        state = self._state
-        self._dim_while_slow(event)
-        if event not in ("ran", "view"):
-            return
-        touched = []
-        if isinstance(state.selection, Threads) and state.trace and state.queries:
-            with suppress(ThreadvizError):  # the explanation says why
-                by_name = state.queries.touches(state.selection).by_name
-                names = [name for name, found in by_name.items() if len(found.op) and name != state.array]
-                touched = [cells for name in names[:_MOST_OTHERS] if (cells := state.cells(name))]
-        while len(self._maps) < len(touched):
-            self._maps.append(MapView(_SMALL_HEIGHT, on_click=self._act(partial(self._clicked, len(self._maps)))))
-        self._row.children = self._maps
-        for view, cells in zip_longest(self._maps, touched):
-            if cells:
-                cells.highlights = state.highlights(cells)
-            view.display_cells(cells)
-            show(view, when=cells)
-        show(self, when=touched)
-
-    def _clicked(self, at: int, x: int, y: int) -> None:
-        select_cell(self._state, self._maps[at], x, y)

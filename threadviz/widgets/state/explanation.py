@@ -10,8 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.reruns.arithmetic import ArithmeticStep, derivation, explain_access, explain_thread
+from threadviz.analysis.reruns.footprint import Footprint
 from threadviz.analysis.reruns.touches import Touches, TouchesByArray
 from threadviz.analysis.result import ArrayResult
+from threadviz.analysis.selected_threads import Threads
+from threadviz.analysis.shared_regions import holds_other_type
 from threadviz.analysis.wording.words import counted, joined, number, sentence
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.launch import Launch
@@ -19,7 +22,7 @@ from threadviz.model.marks import Mark, has
 from threadviz.model.source import Span
 from threadviz.render.faults import RACED, unsure_marks
 from threadviz.widgets.state.queries import RunQueries
-from threadviz.widgets.state.selection import Element, Threads
+from threadviz.widgets.state.selection import Element
 
 _TOO_LONG = "Only a thread's first steps are kept: raise `threadviz.limits.log_length` for more."
 
@@ -55,7 +58,8 @@ def explain_element(queries: RunQueries, element: Element, block: int, finding: 
     if inside:
         flat = int(np.ravel_multi_index(element.index, array.shape)) if array.shape else 0
         raced = array.has(flat, RACED)
-        on_value = _on_value(array, flat, unsure_marks(queries.result))
+        has_value = not holds_other_type(queries.result.recording, array.view, flat)
+        on_value = _on_value(array, flat, unsure_marks(queries.result)) if has_value else []
         summary = " ".join([_who_touches(found, complete=complete, is_output=array.stored), *on_value])
     else:
         summary = f"It is outside the array. {_who_touches(found, complete=complete, is_output=False)}"
@@ -105,6 +109,8 @@ def explain_threads(queries: RunQueries, selected: Threads, array: str | None, f
     first = explained[0]
     if selected.scope == "thread" and not finding and (guard := _guard_that_idles(first, touched)):
         summary = f"It is idle: after the condition on line {guard.span.place}, it has nothing left to do."
+    elif not touched.complete:
+        summary = _elements_in_words(queries.footprint(selected))
     else:
         summary = _what_threads_touch(selected, launch, touched)
     if not first.complete:
@@ -149,13 +155,22 @@ def _what_threads_touch(selected: Threads, launch: Launch, touched: TouchesByArr
     if not _touches_something(touched):
         return "It touches no array."
     accesses = _accesses_in_words(touched.by_name)
-    if not touched.complete:
-        return f"It {accesses}, and more than could be kept."
     size = len(selected.ids(launch))
     idle = size - len(np.unique(np.concatenate([found.thread for found in touched.by_name.values()])))
     if not idle:
         return f"It {accesses}."
     return f"It {accesses}. Of its {size} threads, {idle} {'is' if idle == 1 else 'are'} idle."
+
+
+def _elements_in_words(footprint: Footprint) -> str:
+    """A sentence on the elements that some threads touch, where their accesses are too many to count."""
+    reads = {name: each.reads for name, each in footprint.by_name.items()}
+    writes = {name: each.writes for name, each in footprint.by_name.items()}
+    clauses = []
+    for verb, by_name in (("reads", reads), ("writes", writes)):
+        if arrays := [f"{counted(len(flat), 'element')} of `{name}`" for name, flat in by_name.items() if len(flat)]:
+            clauses.append(f"{verb} {joined(arrays)}")
+    return f"It {'; it '.join(clauses) or 'touches no element'}."
 
 
 def _with_read(steps: Sequence[ArithmeticStep], chosen: list[ArithmeticStep]) -> list[ArithmeticStep]:

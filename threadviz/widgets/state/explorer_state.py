@@ -5,7 +5,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from threadviz.analysis.result import Result
+from threadviz.analysis.reruns.footprint import Footprint
+from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.selected_threads import Scope, Threads
 from threadviz.analysis.stories import Story, stories
 from threadviz.api.problem import ExerciseProblem, Problem, problem_of
 from threadviz.api.trace import Trace
@@ -14,16 +16,19 @@ from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.kernel import Space
 from threadviz.model.launch import linear
+from threadviz.model.marks import Strays
 from threadviz.render.array_cells import ArrayCells, default_show, show_for
 from threadviz.render.coloring import COLORS, Color
+from threadviz.render.footprint_cells import FootprintCells, outlines
 from threadviz.render.highlight import Highlight
 from threadviz.render.phrases import Show
+from threadviz.render.side_by_side import arrays_to_draw
 from threadviz.widgets.state.drafts import Drafts
 from threadviz.widgets.state.explanation import Explanation, explain_element, explain_threads
 from threadviz.widgets.state.fix_search import FixSearch, are_small, refused_launch_finder, search_after
 from threadviz.widgets.state.launcher import Launcher, StateChange
 from threadviz.widgets.state.queries import RunQueries
-from threadviz.widgets.state.selection import Element, Scope, Selection, Threads, example_selection
+from threadviz.widgets.state.selection import Element, Selection, example_selection
 
 _MOST_THREADS_TO_KEEP_SELECTION = 2**18  # a selection that stays costs more runs at each move of a slider
 
@@ -51,6 +56,8 @@ class State(Launcher):
         """What a click on a thread selects."""
         self.drafts = Drafts(self)
         self._widths: dict[str, int] = {}
+        self._wants_all_arrays: bool | None = None
+        """What the user has chosen in the menu of arrays. None leaves it to the selection."""
         self._is_opening = False
         """Whether the array on show was chosen for the user, from findings to which the values may yet add."""
         super().__init__(problems, backend, grid, block)
@@ -60,12 +67,26 @@ class State(Launcher):
         """The row width that the user has asked for the array on show, if any."""
         return self._widths.get(self.array or "") or None
 
+    @property
+    def shows_all_arrays(self) -> bool:
+        """Whether all arrays stand side by side, in place of the map of one. Selecting threads turns to that."""
+        if self.drawn is None or len(self.drawn.arrays) <= 1:
+            return False
+        if self._wants_all_arrays is None:
+            return isinstance(self.selection, Threads) and not self.focus
+        return self._wants_all_arrays
+
+    def show_all_arrays(self) -> None:
+        with self._viewing():
+            self._wants_all_arrays = True
+
     def set_array(self, name: str) -> None:
         with self._viewing():
             names = list(self.drawn.arrays) if self.drawn else []
             if name not in names:
                 known = ", ".join(f"`{known}`" for known in names) or "none"
                 raise ThreadvizError(f"There is no array called `{name}`. This run has: {known}.")
+            self._wants_all_arrays = False
             self._turn_to_array(name)
 
     def set_color(self, color: str) -> None:
@@ -95,7 +116,7 @@ class State(Launcher):
     def set_focus(self, finding: Finding) -> None:
         """Turn to a finding's example, and select it."""
         with self._selecting("focus"):
-            self.focus, self.scope = finding, "thread"
+            self.focus, self.scope, self._wants_all_arrays = finding, "thread", None
             if self.drawn:
                 self.selection = example_selection(self.drawn, finding)
                 if finding.array in self.drawn.arrays:
@@ -104,6 +125,9 @@ class State(Launcher):
     def select(self, selection: Selection | None, block: int | None = None) -> None:
         """Select something, and turn to it. `block` owns the copy of a shared element."""
         with self._selecting():
+            is_first = not isinstance(self.selection, Threads)
+            if isinstance(selection, Element) or (is_first and not self._wants_all_arrays):
+                self._wants_all_arrays = None
             self.selection, self.focus = selection, None
             if isinstance(selection, Element):
                 self._turn_to_array(selection.array)
@@ -124,32 +148,33 @@ class State(Launcher):
             return None
         array = self.queries.array(name, self.shared_block)
         show = (self.show if name == self.array else None) or default_show(array)
-        reads = None
-        with suppress(ThreadvizError):  # the legend counts what is not drawn
-            reads = self.queries.stray_reads(array, self.selection) if show == "reads" else None
-        return ArrayCells(self.queries.result, array, self.color, show, self._widths.get(name) or None, reads)
+        return ArrayCells(self.queries.result, array, self.color, show, *self._layout(array, show))
+
+    def maps(self) -> list[ArrayCells]:
+        """The maps of all arrays, to stand side by side. They show the footprint of the selected threads, if any."""
+        if self.drawn is None or self.queries is None:
+            return []
+        result, footprint, maps = self.queries.result, self.footprint(), []
+        for name in arrays_to_draw(result, footprint):
+            array = self.queries.array(name, footprint.block if footprint else self.shared_block)
+            layout = self._layout(array, default_show(array))
+            if footprint:
+                maps.append(FootprintCells(result, array, footprint, *layout))
+            else:
+                maps.append(ArrayCells(result, array, self.color, None, *layout))
+        return maps
+
+    def footprint(self) -> Footprint | None:
+        """What the selected threads touch. Where that cannot be found, the explanation says why."""
+        if isinstance(self.selection, Threads) and self.queries:
+            with suppress(ThreadvizError):
+                return self.queries.footprint(self.selection)
+        return None
 
     def highlights(self, cells: ArrayCells) -> tuple[Highlight, ...]:
-        """Outlines for what the selected threads read and write in this array. If that is nothing, all grows pale."""
-        selected, array = self.selection, cells.array
-        if not (isinstance(selected, Threads) and self.queries):
-            return ()
-        try:
-            by_name, complete = self.queries.touches(selected)
-        except ThreadvizError:  # the explanation says why
-            return ()
-        found, who = by_name[array.name], selected.name(cells.launch)
-        if not complete:
-            who += " (not all were kept)"
-        is_their_copy = array.block in (None, linear(selected.block, cells.launch.grid))
-        reads = cells.cells_of(found.index[(found.op == "read") & is_their_copy])
-        writes = cells.cells_of(found.index[(found.op != "read") & is_their_copy])
-        both = Highlight(f"read by {who}", "dashed", *reads), Highlight(f"written by {who}", "solid", *writes)
-        if lit := tuple(highlight for highlight in both if len(highlight.x)):
-            return lit
-        if len(found.op) or not complete:
-            return (Highlight(f"The accesses of {who} are not drawn.", "solid", *reads),)
-        return (Highlight(f"Nothing here is touched by {who}.", "solid", *reads),)
+        """Outlines for what the selected threads read and write on the map of one array."""
+        footprint = self.footprint()
+        return outlines(cells, footprint) if footprint else ()
 
     def explanation(self) -> Explanation | None:
         """The selection in words. It takes another run of the kernel, so views ask only when told to "explain"."""
@@ -175,6 +200,13 @@ class State(Launcher):
         result = self.current
         return search_after(result, self.problem if self._takes_patches() else None, self.sizes) if result else None
 
+    def _layout(self, array: ArrayResult, show: Show) -> tuple[int | None, Strays | None]:
+        """The width that the user has given an array, and where the reads outside it went if they are to be drawn."""
+        reads = None
+        with suppress(ThreadvizError):  # the legend counts what is not drawn
+            reads = self.queries.stray_reads(array, self.selection) if self.queries and show == "reads" else None
+        return self._widths.get(array.name) or None, reads
+
     def _takes_patches(self) -> bool:
         """Whether a patch of the kernel on show may be offered."""
         return not isinstance(self.problem, ExerciseProblem)
@@ -199,7 +231,7 @@ class State(Launcher):
 
     def _forget_view(self) -> None:
         self._widths = {}
-        self.array = self.show = self.selection = self.focus = self.queries = None
+        self.array = self.show = self.selection = self.focus = self.queries = self._wants_all_arrays = None
 
     def _settle_view(self, result: Result) -> None:
         self.queries = RunQueries(result)

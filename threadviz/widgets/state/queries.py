@@ -3,13 +3,16 @@
 from collections.abc import Callable, Hashable
 from functools import cached_property, lru_cache
 from typing import TypeVar, cast
+from weakref import ref
 
 import numpy as np
 
 from threadviz.analysis.reruns.activity import thread_activity
 from threadviz.analysis.reruns.arithmetic import ThreadSteps, thread_steps
+from threadviz.analysis.reruns.footprint import Footprint, footprint
 from threadviz.analysis.reruns.touches import TouchesByArray, touches
 from threadviz.analysis.result import ArrayResult, Result
+from threadviz.analysis.selected_threads import Threads
 from threadviz.backends.logs import Printed
 from threadviz.backends.replay import Activity
 from threadviz.model.errors import LimitError, ThreadvizError
@@ -53,6 +56,10 @@ class RunQueries:
         shared = self.result.arrays[selection.array].space == Space.SHARED
         threads = recording.threads_of(block) if shared else range(recording.launch.threads)
         return self._rerun(_touches, threads, (selection.array, selection.index))
+
+    def footprint(self, selected: Threads) -> Footprint:
+        """The elements that the selected threads touch."""
+        return self._rerun(_footprint, ref(self), selected)
 
     def steps(self, thread: int) -> ThreadSteps:
         """All that one thread did, with its numbers."""
@@ -111,6 +118,12 @@ class RunQueries:
 
 def _touches(result: Result, threads: range, element: tuple[str, tuple[int, ...]] | None) -> TouchesByArray:
     return touches(result.recording, threads, element)
+
+
+def _footprint(result: Result, asker: "ref[RunQueries]", selected: Threads) -> Footprint:
+    """The `asker` has the log. A strong reference, in its own cache, would keep the run's memory until a collection."""
+    queries = asker()
+    return footprint(result, selected, queries.touches(selected) if queries else None)
 
 
 def _steps(result: Result, thread: int) -> ThreadSteps:

@@ -2,19 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from threadviz.analysis.result import Result
+from threadviz.analysis.selected_threads import Scope, Threads
 from threadviz.analysis.shared_regions import element_name
-from threadviz.api.accesses import linear_index
+from threadviz.api.accesses import linear_index, selected_threads
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.kernel import Space
-from threadviz.model.launch import WARP_SIZE, Dim3, Launch, linear, position, whole_number
-
-Scope = Literal["thread", "warp", "block"]
+from threadviz.model.launch import WARP_SIZE, linear, position, whole_number
 
 _FARTHEST = 2**31  # an index may lie outside its array, as a faulty access does, but its offset must fit 64 bits
 # The keys that a selection may have as a dict.
@@ -51,42 +50,6 @@ class Element:
         return all(0 <= along < extent for along, extent in zip(self.index, array.shape, strict=True))
 
 
-@dataclass(frozen=True)
-class Threads:
-    """One thread, alone or with its warp or its block.
-
-    It is held as `blockIdx` and `threadIdx`, which keep their meaning when the launch changes, as an ID does not.
-    """
-
-    block: Dim3
-    thread: Dim3
-    scope: Scope = "thread"
-
-    def is_inside(self, result: Result) -> bool:
-        """Whether the run's launch has this thread."""
-        sizes = (*result.launch.grid, *result.launch.block)
-        return all(place < size for place, size in zip((*self.block, *self.thread), sizes, strict=True))
-
-    def anchor(self, launch: Launch) -> int:
-        """The ID of the thread that was pointed at."""
-        return linear(self.block, launch.grid) * launch.block_threads + linear(self.thread, launch.block)
-
-    def ids(self, launch: Launch) -> range:
-        """The IDs of all the selected threads. A block's last warp may be short."""
-        block_start = linear(self.block, launch.grid) * launch.block_threads
-        size = {"thread": 1, "warp": WARP_SIZE, "block": launch.block_threads}[self.scope]
-        first = linear(self.thread, launch.block) // size * size
-        return range(block_start + first, block_start + min(first + size, launch.block_threads))
-
-    def name(self, launch: Launch) -> str:
-        block, rank = divmod(self.anchor(launch), launch.block_threads)
-        if self.scope == "thread":
-            return launch.describe(self.anchor(launch))
-        if self.scope == "warp":
-            return f"warp {rank // WARP_SIZE} of block {launch.block_label(block)}"
-        return f"block {launch.block_label(block)}"
-
-
 Selection = Element | Threads
 
 
@@ -112,22 +75,15 @@ def as_dict(selection: Selection, result: Result, shared_block: int) -> dict[str
 
 def from_dict(given: Any, result: Result) -> tuple[Selection, int | None]:
     """The inverse of `as_dict`, with the number of the block that was named, if one was."""
-    if not isinstance(given, Mapping) or set(given) not in _FORMS:
+    if not isinstance(given, Mapping) or set(given) not in _FORMS or any(value is None for value in given.values()):
         raise ThreadvizError(
             'A selection is None, or a dict such as {"array": "m", "index": 7}, {"block": 0, "thread": (3, 1)}, '
             f'{{"block": 0, "warp": 1}} or {{"block": 0}}, not {given!r}.'
         )
-    launch = result.launch
-    block = linear_index(given["block"], launch.grid, "block") if "block" in given else None
+    block = linear_index(given["block"], result.launch.grid, "block") if "block" in given else None
     if "array" in given:
         return _element(result, given["array"], given["index"]), block
-    if block is None and whole_number(given["thread"]) is not None:
-        return Threads(*launch.locate(linear_index(given["thread"], Dim3(launch.threads), "thread ID"))), None
-    scope: Scope = "thread" if "thread" in given else "warp" if "warp" in given else "block"
-    rank = linear_index(given.get("thread", 0), launch.block, "thread")
-    warps = -(-launch.block_threads // WARP_SIZE)
-    rank += WARP_SIZE * linear_index(given.get("warp", 0), Dim3(warps), "warp")
-    return Threads(position(block or 0, launch.grid), position(rank, launch.block), scope), block
+    return selected_threads(result.launch, **given), block
 
 
 def _element(result: Result, name: Any, index: Any) -> Element:

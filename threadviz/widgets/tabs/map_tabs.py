@@ -1,7 +1,6 @@
 """The two tabs that are made of maps: Array and Threads."""
 
-from threadviz.widgets.map.launch_map import LaunchMap, OtherArrays
-from threadviz.widgets.panel import box
+from threadviz.widgets.map.launch_map import LaunchMap
 from threadviz.widgets.tabs.tab_stack import Tab
 
 ARRAY = Tab(
@@ -13,7 +12,7 @@ ARRAY = Tab(
 )
 THREADS = Tab(
     "Threads",
-    "The launch beside the array: select a thread to see what it touched",
-    lambda state: box("tv-both", LaunchMap(state), OtherArrays(state)),
+    "The launch beside the arrays: select a thread, a warp or a block to see what it touched",
+    LaunchMap,
     ("map", "source"),
 )

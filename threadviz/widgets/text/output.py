@@ -2,13 +2,13 @@
 
 from html import escape
 
+from threadviz.analysis.selected_threads import Threads
 from threadviz.backends.logs import Printed
 from threadviz.model.launch import Launch
 from threadviz.widgets.markup import span
 from threadviz.widgets.panel import html, show
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange
-from threadviz.widgets.state.selection import Threads
 from threadviz.widgets.state_view import StateView
 
 _MOST_PRINTS = 300  # rows, which are sent at every move of a slider
