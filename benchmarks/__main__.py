@@ -16,6 +16,7 @@ GROUPS = (
     "site",
     "gpu",
     "against_ncu",
+    "products",
 )
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

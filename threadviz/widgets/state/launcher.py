@@ -19,6 +19,7 @@ from threadviz.render.faults import value_layers
 from threadviz.widgets.state.following import ValueFollower
 from threadviz.widgets.state.grid_search import fit_grid
 from threadviz.widgets.state.outcome import Outcome, as_size, followed, launched, worded
+from threadviz.widgets.state.realistic import NONE_FOUND, realistic_launch
 from threadviz.widgets.state.worker import StoppedError, Worker
 
 StateChange = Literal["running", "slow", "picture", "ran", "followed", "view", "focus", "selection", "explain"]
@@ -67,7 +68,7 @@ class Launcher:
         self.drawn: Result | None = None
         """The last run of this problem that worked. It is out of date while `outcome` has no result."""
         self.fit_remark = ""
-        """Why `fit_grid` did not cover the data. It lasts until the launch is changed again."""
+        """Why `fit_grid` or `make_realistic` found nothing. It lasts until the launch is changed again."""
         self._sizes: dict[str, Any] = {}
         self._pinned = {"grid": as_size(grid), "block": as_size(block)}  # None or absent until the user sets them
         self._edits: dict[Problem, Problem] = {}
@@ -211,6 +212,16 @@ class Launcher:
                 grid, self.fit_remark = fit_grid(self.block, known, lambda grid: self._traced(grid, self.block))
                 if grid:
                     self._pinned["grid"] = grid
+
+    def make_realistic(self) -> None:
+        """Set sizes and a launch by which costs can be judged, or say in `fit_remark` that none was found."""
+        with self._launching(), self._telling_if_slow():
+            if small := self.current:
+                found = self.worker.compute(partial(realistic_launch, self.problem, self.sizes, small, self.backend))
+                if found:
+                    self._sizes, self._pinned = found.sizes, {"grid": found.grid, "block": found.block}
+                else:
+                    self.fit_remark = NONE_FOUND
 
     def reset(self) -> None:
         with self._launching():

@@ -6,7 +6,9 @@ from html import escape
 import ipywidgets as widgets
 import numpy as np
 
-from threadviz.analysis.costs.profile import LineStat, WarpStat, span_of, warp_requests
+from threadviz.analysis.costs.measures import MEASURES, NOT_TIMES
+from threadviz.analysis.costs.profile import LineStat, Profile, WarpStat, remark_on, span_of, units_of, warp_requests
+from threadviz.analysis.costs.totals import Cost
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
 from threadviz.backends.profiling import WarpRequest
@@ -15,15 +17,18 @@ from threadviz.model.launch import SECTOR_BYTES, WARP_SIZE
 from threadviz.model.source import Span
 from threadviz.render.warp_picture import warp_picture
 from threadviz.widgets import markup
-from threadviz.widgets.panel import box, hide, html, make_control, offer, show, style_sheet
+from threadviz.widgets.panel import box, button, hide, html, make_control, offer, show, style_sheet
 from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.realistic import NONE_FOUND
 from threadviz.widgets.tabs.rerun_view import RedrawnView
 
 _WORKING = "Following the warps\N{HORIZONTAL ELLIPSIS} A large launch is compiled again the first time."
 _TERMS = (
     "A warp is 32 threads of a block, its lanes. Each time it runs an access it makes one request. Global memory "
-    "moves in sectors of 32 bytes; shared memory answers in turns, called wavefronts. These counts leave out caches."
+    "moves in sectors of 32 bytes; shared memory answers in turns, called wavefronts. "
+    "Accesses that a compiler merges into one wider request are listed as their first."
 )
+_REALISTIC_TIP = "Try the usual blocks on larger data, and keep the first that adds no fault. Reset goes back."
 _SECTORS = "Each outlined box is a sector, and is moved whole. Blue is what the lanes want of it."
 _BANKS = (
     "A bank serves one 4-byte word in a wavefront. Each blue cell is a word, with the lane that wants it; "
@@ -43,19 +48,23 @@ class WarpView(RedrawnView):
         for control in controls:
             self._on_change(control, lambda _: self._follow("ran"))
         self._controls = box("tv-row", *controls)
-        self._answer, self._costs = html("tv-answer"), html("tv-costs")
+        self._answer, self._totals, self._costs = html("tv-answer"), html("tv-totals"), html("tv-costs")
+        enlarge = self._act(state.make_realistic, launches=True)
+        self._realistic = button("Use a realistic launch", _REALISTIC_TIP, enlarge, "tv-button tv-fix tv-realistic")
         self._picture, self._lines = html("tv-warp-picture"), html("tv-divergence")
         self._requests: list[WarpRequest] = []
         self._accesses: Sequence[object] = []
         self._loaded: tuple[object, ...] = ()
         top = style_sheet("warps.css"), html("tv-working", markup.prose(_WORKING))
-        parts = self._answer, self._costs, self._controls, self._picture, self._lines
+        answer = box("tv-row tv-warp-answer", self._answer, self._realistic)
+        parts = answer, self._costs, self._controls, self._picture, self._totals, self._lines
         super().__init__(state, "tv-warps", *top, *parts)
 
     def _show_failure(self, error: ThreadvizError) -> None:
         self._requests, self._loaded = [], ()
         self._answer.value = markup.message("note", f"There are no warps to show. {error}")
-        self._costs.value = self._picture.value = self._lines.value = ""
+        self._totals.value = self._costs.value = self._picture.value = self._lines.value = ""
+        hide(self._realistic)
         hide(self._controls)
 
     def _show_run(self, result: Result) -> None:
@@ -67,19 +76,22 @@ class WarpView(RedrawnView):
             self._loaded = result, block, warp
         threads = min(WARP_SIZE, launch.block_threads - warp * WARP_SIZE)
         name = f"warp {warp} of block {launch.block_label(block)}"
-        self._answer.value = _answer(stats)
+        self._answer.value = _answer(result.profile, self._state.fit_remark)
+        show(self._realistic, when=result.profile.too_small and stats and self._state.fit_remark != NONE_FOUND)
+        self._totals.value = _totals(result.cost)
         self._lines.value = _divergence(result.profile.lines, self._requests, threads, name)
         show(self._controls)
         show(self._access, when=stats)
         show(self._request, when=stats)
-        if not stats:
+        worst = result.profile.worst
+        if worst is None:
             self._costs.value = self._picture.value = ""
             return
         options = [
             (f"{stat.op} {stat.text}, line {span_of(stat).place}".replace("`", ""), at) for at, stat in enumerate(stats)
         ]
         accesses = [(stat.op, stat.text) for stat in stats]  # without their lines, so that a variant keeps the choice
-        kept = self._access.value if accesses == self._accesses else stats.index(_worst(stats))
+        kept = self._access.value if accesses == self._accesses else stats.index(worst)
         self._accesses = accesses
         offer(self._access, options, kept)
         made = [request for request in self._requests if _belongs(request, stats[kept])]
@@ -92,30 +104,26 @@ class WarpView(RedrawnView):
             self._picture.value = markup.prose(f"No lane of {name} makes this access. Try another warp or block.")
 
 
-def _units(stat: WarpStat) -> int:
-    """An access's cost: sectors for global memory, and wavefronts for shared."""
-    return stat.sectors or stat.wavefronts or 0
-
-
-def _worst(stats: list[WarpStat]) -> WarpStat:
-    return max(stats, key=lambda stat: (bool(stat.note), _units(stat) - stat.fewest))
-
-
 def _belongs(request: WarpRequest, stat: WarpStat) -> bool:
     site, name = request.site, request.array and request.array.name
     return (name, site.span, site.op, site.text) == (stat.array, span_of(stat), stat.op, stat.text)
 
 
-def _answer(stats: list[WarpStat]) -> str:
-    if not stats:
+def _answer(profile: Profile, remark: str) -> str:
+    if profile.worst is None:
         return markup.message("note", "No thread touches an element of global or shared memory.")
-    worst = _worst(stats)
-    if not worst.note:
+    if profile.too_small:
+        return markup.message("note", profile.too_small, remark if remark == NONE_FOUND else "")
+    if not profile.worst.note:
         return markup.message("note", "Every access takes less than twice the fewest sectors or wavefronts.")
-    text = (
-        f"The {worst.op} `{worst.text}`, line {span_of(worst).place}. {worst.note.replace(': ', ': on average, ', 1)}"
+    return markup.message("note", remark_on(profile.worst), "This can cost time. It does not change the result.")
+
+
+def _totals(cost: Cost) -> str:
+    figures = "".join(f"<div><dt>{measure.label}</dt><dd>{measure.text(cost)}</dd></div>" for measure in MEASURES)
+    return (
+        f"<b>The whole launch.</b><dl>{figures}</dl>{markup.span('tv-remarks', f'{cost.occupancy_note} {NOT_TIMES}')}"
     )
-    return markup.message("note", text, "This can cost time. It does not change the result.")
 
 
 def _grid(heads: tuple[str, ...], rows: list[str]) -> str:
@@ -132,15 +140,16 @@ def _table(stats: list[WarpStat], chosen: int) -> str:
         _row(
             markup.prose(span_of(stat).place),
             f"{stat.op} <code>{escape(stat.text)}</code>",
+            str(stat.width),
             f"{stat.requests:,}",
-            counted(_units(stat), "wavefront" if stat.sectors is None else "sector"),
+            counted(units_of(stat), "wavefront" if stat.sectors is None else "sector"),
             f"{stat.fewest:,}",
             markup.span("tv-hint", stat.note.partition(":")[0]),
             css_class="tv-chosen" if at == chosen else "",
         )
         for at, stat in enumerate(stats)
     ]
-    heads = "Line", "Access", "Requests", "Cost, whole launch", "Fewest possible", ""
+    heads = "Line", "Access", "Bytes a lane", "Requests", "Cost, whole launch", "Fewest possible", ""
     return _grid(heads, rows) + markup.span("tv-remarks", _TERMS)
 
 
@@ -150,6 +159,8 @@ def _picture(result: Result, request: WarpRequest, threads: int, name: str) -> s
     text = f"One request of {name}: {counted(active, 'active lane')}, "
     if array and array.block is not None:
         text, key = f"{text}{counted(picture.units, 'wavefront')}.", _BANKS
+        if request.together < WARP_SIZE:
+            key += f" With {request.size} bytes a lane, each {request.together} lanes take their turns apart."
     else:
         moved = f"{picture.units * SECTOR_BYTES:,} bytes moved, {picture.used_bytes:,} wanted."
         text, key = f"{text}{counted(picture.units, 'sector')}. {moved}", _SECTORS
