@@ -134,6 +134,7 @@ class Site:
     """For an access to a member of a struct: that of the struct, or of one around it, up to `WIDEST_ACCESS`."""
     padding: int = 0
     """The unused bytes after that member, where the struct is copied whole."""
+    is_volatile: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@ import pytest
 from widget_tree import find, text
 
 import threadviz as tv
+from threadviz.guessing.cells import proposal_for
 
 pytest.importorskip("bqplot")
 
@@ -45,3 +46,46 @@ def test_source_stays_text_and_each_trip_of_a_loop_is_a_request(explore):
     assert find(view, "tv-warp-request").max == 2
     find(view, "tv-warp-number").value = 1
     assert "No lane of warp 1" in text(view, "tv-warp-picture")
+
+
+def test_a_wide_request_is_drawn_a_quarter_warp_to_a_wavefront(explore):
+    source = "__global__ void k() { __shared__ float4 s[32]; s[threadIdx.x] = make_float4(1, 2, 3, 4); }"
+    view = warps(explore(tv.Problem(tv.cuda_c(source)["k"], 1, 32)))
+    assert "32 active lanes, 4 wavefronts." in text(view, "tv-warp-picture")
+    assert "each 8 lanes take their turns apart" in text(view, "tv-warp-picture")
+    assert find(view, "tv-warp-picture").value.count("tv-w-used") == 128
+    assert "Shared wavefronts4" in text(view, "tv-totals")
+
+
+COPY = """__global__ void copy(float *out, const float *a, int rows, int cols) {
+    int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y + threadIdx.y;
+    if (x < cols && y < rows) out[INDEX] = a[INDEX];
+}"""
+
+
+@pytest.mark.parametrize(("index", "words"), [("y * cols + x", "Every access"), ("x * rows + y", "Not coalesced")])
+def test_one_click_makes_a_guessed_launch_realistic(explore, index, words):
+    explorer = explore(proposal_for(tv.cuda_c(COPY.replace("INDEX", index))["copy"]).problem())
+    view = warps(explorer)
+    assert "too small to judge" in text(view, "tv-answer")
+    assert "Not coalesced" not in text(view, "tv-costs")
+    find(view, "tv-realistic").click()
+    assert (explorer.block, explorer.sizes) == ((32, 8, 1), {"rows": 64, "cols": 64})
+    assert explorer.trace.ok
+    assert words in text(view, "tv-answer")
+
+
+def test_a_tile_takes_its_block_along_to_a_realistic_launch(explore):
+    explorer = explore(tv.examples["tiled-transpose"].variants["fixed"])
+    find(warps(explorer), "tv-realistic").click()
+    assert explorer.block == (32, 32, 1)
+    assert explorer.trace.ok
+
+
+def test_a_kernel_that_suits_no_larger_launch_keeps_its_own(explore):
+    kernel = tv.cuda_c("__global__ void k(int *out) { out[threadIdx.x] = 1; }")["k"]
+    explorer = explore(tv.Problem(kernel, 1, 8, (np.zeros(8, np.int32),)))
+    view = warps(explorer)
+    find(view, "tv-realistic").click()
+    assert explorer.block == (8, 1, 1)
+    assert "No larger launch" in text(view, "tv-answer")

@@ -106,11 +106,13 @@ class Member(Expression):
 class Index(Expression):
     pointer: Expression
     subscript: Expression
+    is_volatile: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Dereference(Expression):
     pointer: Expression
+    is_volatile: bool = False
 
 
 @dataclass(frozen=True, eq=False)

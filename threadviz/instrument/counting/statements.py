@@ -114,7 +114,7 @@ class _Inserter:
         if space == Space.SHARED:
             unit = max(unit, min(1 << self._bits.of(ref.offset).known, WIDEST_ACCESS))
             stretch, rolled = place.shared_stretch, place.rolled_loops
-        if isinstance(access, ir.Atomic):
+        if isinstance(access, ir.Atomic) or site.is_volatile:
             unit = size
         offsets = (
             ir.BinaryOp("+", ref.offset, ir.integer(at), type=ir.INT64) for at in range(0, ref.dtype.itemsize, size)

@@ -37,9 +37,7 @@ def realistic_launch(problem: Problem, sizes: Sizes, small: Result, backend: str
     """The first of the usual launches that was run, can be judged, and has no sort of fault that `small` lacks."""
     for candidate in _candidates(problem, sizes, small):
         with suppress(ThreadvizError):
-            result = run_problem(
-                problem, candidate.grid, candidate.block, backend, candidate.sizes, brief=True
-            )
+            result = run_problem(problem, candidate.grid, candidate.block, backend, candidate.sizes, brief=True)
             if _faults(result) <= _faults(small) and not result.profile.too_small:
                 return candidate
     return None

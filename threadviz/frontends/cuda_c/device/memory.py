@@ -132,7 +132,14 @@ class DeviceMemory:
         so_far = self._narrowest.get(known_handle, number)
         self._narrowest[known_handle] = min(so_far, number, key=lambda each: each.size)
         padding = _padding_after(place.type, offset + number.size)
-        site = self._emitter.site(op, place.at, dtype=dtype_of(number), alignment=place.alignment, padding=padding)
+        site = self._emitter.site(
+            op,
+            place.at,
+            dtype=dtype_of(number),
+            alignment=place.alignment,
+            padding=padding,
+            is_volatile=place.is_volatile,
+        )
         if op != "read":
             self._object_if_constant(known_handle)
         status = values.intrinsic("pointer_status", handle, address.offset, literal(number.size))

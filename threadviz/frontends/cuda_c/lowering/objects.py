@@ -51,11 +51,11 @@ def lower_index(lowering: CLowering, node: tree.Index, _need: Need) -> Place:
     has_arithmetic = bool(operands) and operands[-1].at != subscript.at
     if has_arithmetic and not subscript.changes_variables:
         lowering.notes.emit("index", subscript.at, count, operands, lowering.emitter.text(node.pointer.at))
-    return InMemory(node.type, advanced(start, count, node.type.size), node.at)
+    return InMemory(node.type, advanced(start, count, node.type.size), node.at, is_volatile=node.is_volatile)
 
 
 def lower_dereference(lowering: CLowering, node: tree.Dereference, _need: Need) -> Place:
-    return InMemory(node.type, lowering.pointer(node.pointer), node.at)
+    return InMemory(node.type, lowering.pointer(node.pointer), node.at, is_volatile=node.is_volatile)
 
 
 def lower_address(lowering: CLowering, node: tree.AddressOf, _need: Need) -> Address:

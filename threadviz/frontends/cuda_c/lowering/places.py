@@ -31,6 +31,7 @@ class InMemory:
     """The text that names it, which is how an access to it is shown."""
     outer_alignment: int = 1
     """For a member: the strictest alignment of the structs around it."""
+    is_volatile: bool = False
 
     @property
     def own_alignment(self) -> int:
@@ -49,4 +50,6 @@ def member_of(place: Place, offset: int, ctype: CType, at: tree.Extent | None) -
     """The member or the element that starts `offset` bytes into an object."""
     if isinstance(place, InRegisters):
         return replace(place, type=ctype, offset=place.offset + offset)
-    return InMemory(ctype, advanced(place.address, literal(offset), 1), at or place.at, place.alignment)
+    return InMemory(
+        ctype, advanced(place.address, literal(offset), 1), at or place.at, place.alignment, place.is_volatile
+    )

@@ -116,13 +116,17 @@ def read_member(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expres
     return tree.Member(reader.types.read(field.type), at, base, record.type.get_offset(field.spelling) // 8)
 
 
+def _is_volatile(cursor: Cursor) -> bool:
+    return bool(cursor.type.get_canonical().is_volatile_qualified())
+
+
 def read_subscript(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
     pointer, subscript = map(reader.expression, operands(cursor))
     if isinstance(subscript.type, Pointer):
         pointer, subscript = subscript, pointer
     if not isinstance(pointer.type, Pointer):
         reader.refuse("this kind of subscript")
-    return tree.Index(pointer.type.to, at, pointer, subscript)
+    return tree.Index(pointer.type.to, at, pointer, subscript, _is_volatile(cursor))
 
 
 def read_unary(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
@@ -131,7 +135,8 @@ def read_unary(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Express
     if op in _INCREMENTS:
         return tree.Increment(node.type, at, "+" if "+" in op else "-", node, postfix=op.startswith("x"))
     if op == "*":
-        return replace(_dereferenced(node), at=at)
+        target = replace(_dereferenced(node), at=at)
+        return replace(target, is_volatile=_is_volatile(cursor)) if isinstance(target, tree.Dereference) else target
     if op == "&":
         reader.types.read_stored(operand.type)  # refuses a type that cannot lie in memory
         return tree.AddressOf(Pointer(node.type), at, node)
