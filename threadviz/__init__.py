@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from threadviz.model.collector import making_lasting_objects
+from threadviz.model.halves import bfloat16
 
 with making_lasting_objects():
     from threadviz.api.accesses import Access
@@ -58,6 +59,7 @@ __all__ = [
     "ThreadvizError",
     "Trace",
     "UnsupportedError",
+    "bfloat16",
     "compare",
     "cuda_c",
     "emulate",

@@ -44,7 +44,9 @@ def assert_same_arrays(traces, *, nans_too=False):
 
 def test_atomics(tmp_path):
     """Each has an array of its own, which starts as `x`. Python has no exchange of floats, so C makes that."""
-    updates = [(op, code_of(dtype), code_of(dtype)) for op in OPERATIONS for dtype in atomic_dtypes(op)]
+    updates = [
+        (op, code_of(dtype), code_of(dtype)) for op in OPERATIONS for dtype in atomic_dtypes(op) if dtype.itemsize > 2
+    ]
     updates = [(op, code, given) for op, code, given in updates if not (op == "exch" and code[0] == "f")]
     updates += [("add", "i4", "f8"), ("max", "f4", "u8"), ("cas", "u4", "i8"), ("sub", "u8", "i1")]
     arrays, lines = {}, ["i = cuda.grid(1)"]

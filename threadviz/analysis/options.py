@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from threadviz.backends.arguments import NumberArgument
 from threadviz.model.errors import KernelError
 from threadviz.model.finding import Finding
+from threadviz.model.halves import as_array, as_numbers
 from threadviz.model.kernel import ArgumentType, KernelSource
 
 AllowRule = str | tuple[str, str]
@@ -57,7 +58,7 @@ class TraceRequest:
 def expected_values(name: str, given: Any, shape: tuple[int, ...]) -> NDArray[Any]:
     """The right result in the array's shape. It may be given flat, or as one number for every element."""
     try:
-        wanted = np.array(given)
+        wanted = np.array(as_numbers(as_array(given)))
     except (TypeError, ValueError) as error:
         raise KernelError(f"expect[{name!r}] cannot be read as an array: {error}") from None
     if wanted.dtype.kind not in "biufc":

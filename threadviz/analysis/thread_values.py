@@ -9,6 +9,7 @@ import numpy as np
 
 from threadviz.backends.recording import Recording
 from threadviz.model import ir
+from threadviz.model.halves import as_numbers, bfloat16
 
 _NARROW = (ir.INT32, ir.UINT32)
 _GROWING = ("*", "+", "<<")
@@ -68,6 +69,8 @@ def _held_by(dtype: ir.Type, value: Any) -> Any:
     """The value as a variable of this type has it."""
     if dtype.kind == "b":
         return bool(value)
+    if dtype == ir.BFLOAT16:
+        return as_numbers(bfloat16(float(value))).item()
     if dtype.kind == "f":
         with np.errstate(over="ignore"):
             return float(dtype.type(value))

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.model import ir
+from threadviz.model.halves import dtype_name
 from threadviz.model.kernel import Kernel
 
 # Adding in another order moves a sum of ten million `float64` terms by about 1e-10. At 1e-9 that passes, while one
 # term that is missing from such a sum does not.
-_DEFAULTS = {"float16": 1e-2, "float32": 1e-4, "complex64": 1e-4, "float64": 1e-9, "complex128": 1e-9}
+_DEFAULTS = {"bfloat16": 5e-2, "float16": 1e-2, "float32": 1e-4, "complex64": 1e-4, "float64": 1e-9, "complex128": 1e-9}
 
 
 def tolerance_for(kernel: Kernel, dtype: np.dtype[Any], wanted: NDArray[Any], given: float | None) -> float | None:
@@ -21,11 +22,11 @@ def tolerance_for(kernel: Kernel, dtype: np.dtype[Any], wanted: NDArray[Any], gi
 
     By default it is that of the narrowest float in the kernel, or in `wanted`, which is no more exact than its type.
     """
-    if dtype.kind not in "fc":
+    if ir.value_type(dtype).kind not in "fc":
         return None
     if given is not None:
         return float(given)
-    return max(_DEFAULTS.get(name, 0.0) for name in (dtype.name, wanted.dtype.name, *_types_in(kernel)))
+    return max(_DEFAULTS.get(name, 0.0) for name in (dtype_name(dtype), wanted.dtype.name, *_types_in(kernel)))
 
 
 def wrong_values(values: NDArray[Any], wanted: NDArray[Any], tolerance: float | None) -> NDArray[np.bool_]:
@@ -60,7 +61,7 @@ def _types_in(kernel: Kernel) -> frozenset[str]:
             found.add(ir.FLOAT32)
         elif isinstance(node, ir.Expr):
             found.add(node.type)
-    return frozenset(each.name for each in found)
+    return frozenset(map(dtype_name, found))
 
 
 def _is_rounded_float32(value: float) -> bool:

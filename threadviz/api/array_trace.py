@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.result import ArrayResult
+from threadviz.model.halves import dtype_name
 from threadviz.model.marks import Mark, has
 
 
@@ -73,4 +74,4 @@ class ArrayTrace:
         return self._array.oob_reads
 
     def __repr__(self) -> str:
-        return f"<ArrayTrace {self._array.name!r}: {self._array.dtype}, shape {self._array.shape}>"
+        return f"<ArrayTrace {self._array.name!r}: {dtype_name(self._array.dtype)}, shape {self._array.shape}>"

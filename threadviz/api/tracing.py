@@ -35,7 +35,7 @@ def trace(  # noqa: PLR0913 - a released signature
         constants: Values, by name, for Python globals, C macros and `__constant__` variables.
         expect: The right result, by array name.
         tolerance: How far a float may be from `expect`, relatively. The default follows the narrowest float that the
-            kernel touches: 1e-9 for `float64`, 1e-4 for `float32` and 1e-2 for `float16`.
+            kernel touches: 1e-9 for `float64`, 1e-4 for `float32`, 1e-2 for `float16` and 5e-2 for `bfloat16`.
         allow: Kinds of finding, or `(kind, array)` pairs, that are intended. They become notes.
         unset: The names of arrays that start as memory which nothing has set, like that from `cudaMalloc`.
         backend: `"auto"`, `"cpu"` or `"cuda"`; or `"python"`, which only interprets, and needs no Numba.

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.model.errors import KernelError, UnsupportedError
-from threadviz.model.ir import RNG_STATE
+from threadviz.model.halves import as_array, as_numbers, dtype_name
+from threadviz.model.ir import BFLOAT16, RNG_STATE
 from threadviz.model.kernel import MAX_AXES, ArgumentType, ArrayType, ScalarType, TupleType
 
 NUMBERS = int | float | complex | np.number | np.bool_
@@ -91,12 +92,13 @@ def _array(name: str, value: Any) -> ArrayArgument | None:
         shape = tuple(interface["shape"])
         known = getattr(value, "dtype", None)  # the interface has no name for a record type
         dtype = known if isinstance(known, np.dtype) else np.dtype(interface["typestr"])
+        dtype = BFLOAT16 if dtype_name(dtype) == dtype_name(BFLOAT16) else dtype
         strides = tuple(interface.get("strides") or c_strides(shape, dtype.itemsize))
         return ArrayArgument(name, int(interface["data"][0] or 0), shape, strides, dtype, on_gpu=True, owner=value)
     if not hasattr(value, "__array__"):
         return None
     try:
-        return host_array(name, np.asarray(value))
+        return host_array(name, as_array(value))
     except TypeError as error:
         raise KernelError(f"`{name}` cannot be read as an array: {error}") from None
 
@@ -112,7 +114,7 @@ def check_dtype(name: str, dtype: np.dtype[Any]) -> None:
             f"Convert it on the host first, with `.astype(np.{native})`."
         )
     numeric = dtype.kind in "biufc" and dtype.itemsize <= (16 if dtype.kind == "c" else 8)
-    if not (numeric or dtype == RNG_STATE):
+    if not (numeric or dtype in (RNG_STATE, BFLOAT16)):
         raise KernelError(f"`{name}` has the dtype {dtype}. A kernel takes booleans, integers, floats and complexes.")
 
 
@@ -147,6 +149,8 @@ def _read(name: str, value: Any, arrays: list[ArrayArgument], scalars: list[Numb
     """The type of one argument. The arrays and numbers in it are added to those lists."""
     if isinstance(value, tuple):
         return TupleType(tuple(_read(f"{name}[{n}]", item, arrays, scalars) for n, item in enumerate(value)))
+    if isinstance(value, np.generic) and as_array(value).dtype == BFLOAT16:
+        value = as_numbers(as_array(value))[()]
     if isinstance(value, NUMBERS):
         number = _as_number(value)
         if number.dtype == object:

@@ -11,6 +11,7 @@ from threadviz.backends.placed_array import Index, Indices, PlacedArray
 from threadviz.backends.plan import Plan
 from threadviz.backends.runner import RawLog
 from threadviz.instrument import layout
+from threadviz.model.halves import as_numbers
 from threadviz.model.kernel import INDEX_AXES, OUTSIDE, Site
 
 Ints = NDArray[np.int64]
@@ -139,7 +140,7 @@ class AccessLog:
     def values(self, dtype: np.dtype[Any]) -> NDArray[Any]:
         """What each access read or stored, or its operand, taken as a `dtype`."""
         bits = np.stack([self._entries["low"], self._entries["high"]], axis=1)
-        return np.ndarray(len(self), dtype, bits, 0, (2 * bits.itemsize,))
+        return as_numbers(np.ndarray(len(self), dtype, bits, 0, (2 * bits.itemsize,)))
 
     def byte_ranges(self) -> tuple[Ints, Ints]:
         """Where each access starts and ends, in the memory that its array may share with others."""
@@ -216,4 +217,4 @@ def _values_from(entries: _Entries, start: int) -> list[Any]:
 
 def _from_bits(low: int, high: int, dtype: np.dtype[Any]) -> Any:
     """The Python value of logged bits."""
-    return np.frombuffer(np.array([low, high], np.int64).tobytes(), dtype, count=1)[0].item()
+    return as_numbers(np.frombuffer(np.array([low, high], np.int64).tobytes(), dtype, count=1))[0].item()

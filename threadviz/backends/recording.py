@@ -22,6 +22,7 @@ from threadviz.backends.runner import RawRun, Runner
 from threadviz.instrument import layout, scheduler
 from threadviz.instrument.handoffs import IN_LAUNCH, IN_PHASE, may_hand_over
 from threadviz.instrument.seeds import seed_sites
+from threadviz.model.halves import as_numbers
 from threadviz.model.kernel import Kernel, Operation, Site
 from threadviz.model.launch import Launch
 
@@ -159,6 +160,10 @@ class Recording:
     def input_arrays(self) -> list[NDArray[Any]]:
         """Copies of the global arrays as they were before the run, in the order of `views`. Overlaps are kept."""
         return self._runner.input_arrays()
+
+    def input_values(self) -> list[NDArray[Any]]:
+        """The same, as numbers that NumPy computes with."""
+        return list(map(as_numbers, self.input_arrays()))
 
     def aliases(self, view: PlacedArray) -> list[PlacedArray]:
         """The arrays in the same memory as `view`, itself included."""

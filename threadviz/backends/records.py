@@ -15,6 +15,7 @@ from threadviz.backends.marks import ALL_MARKS, Ints, Marks
 from threadviz.backends.placed_array import PlacedArray
 from threadviz.backends.runner import RawRun
 from threadviz.instrument import layout, reductions
+from threadviz.model.halves import as_numbers
 from threadviz.model.kernel import Space
 from threadviz.model.marks import Mark, has
 
@@ -108,7 +109,11 @@ class ArrayRecords:
         return self.marks.count(has(ALL_MARKS, wanted))
 
     def values(self) -> NDArray[Any]:
-        """The contents after the run. They are for reading only, since they may be the run's own memory."""
+        """The contents after the run, as numbers. They are for reading only, since they may be the run's own memory."""
+        return as_numbers(self.contents())
+
+    def contents(self) -> NDArray[Any]:
+        """The same in the array's own type, which for `bfloat16` is not one that NumPy computes with."""
         at = self._at
         return self.view.within(at.device.download(at.data, at.data_start, at.buffer.nbytes))
 
@@ -150,7 +155,7 @@ class Sample:
     def values(self) -> NDArray[Any]:
         at = self._at
         address = at.data.address + at.data_start + at.view.offset
-        return self._gather(address, at.buffer.unit, at.view.array.dtype, at.geometry)
+        return as_numbers(self._gather(address, at.buffer.unit, at.view.array.dtype, at.geometry))
 
     @cached_property
     def marks(self) -> NDArray[np.uint8]:

@@ -12,6 +12,7 @@ from threadviz.analysis.summary import array_counts, launch_summary
 from threadviz.export.subject import ExportedRun
 from threadviz.model.cause import Cause
 from threadviz.model.finding import Finding, cause_of
+from threadviz.model.halves import dtype_name
 from threadviz.model.marks import Mark, ValueMark, has
 
 VERSION = 1
@@ -91,7 +92,7 @@ def _array(array: ArrayResult) -> dict[str, Any]:
         outside = [{"index": index, "writer": writer, "writes": writes} for index, writer, writes in places]
     return {
         "shape": array.shape,
-        "dtype": array.dtype.name,
+        "dtype": dtype_name(array.dtype),
         **array_counts(array),
         "values": records.values().flatten(),
         "writes": records.counts(writes=True).ravel(),

@@ -7,15 +7,19 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from threadviz.analysis.causes.symbolic.polynomials import AXES, BUILT_INS, Atom, Polynomial, built_in, parameter
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import INT, ArrayOf, CType, Number, Pointer, Record, numbers_in
 from threadviz.guessing.operations import UNKNOWN, constant, operate
 from threadviz.guessing.usage import MOST_CALLS, ArrayUsage, KernelUsage, Usage
+from threadviz.model.halves import dtype_name
 from threadviz.model.launch import WARP_SIZE
 
 _MOST_ITEMS = 64  # of an array inside a struct argument, each of which gets a box to type in
-_WARP_FUNCTIONS = ("__shfl", "__ballot", "__any", "__all", "__syncwarp")  # how their names start
+# How their names start.
+_WARP_FUNCTIONS = ("__shfl", "__tv_shfl", "__ballot", "__any", "__all", "__match", "__syncwarp")
 _FAILED_ASSERTION = "__threadviz_fail"
 _FUNCTION_OPERATORS = {"__mul24": "*", "__umul24": "*", "min": "min", "max": "max"}
 # With these on its right, each operator splits a thread's index into its warp and its lane.
@@ -42,7 +46,7 @@ def c_usage(function: tree.Function) -> KernelUsage:
 
 def _dtype(ctype: CType) -> str:
     """The dtype of the first number in a type. What a `void *` points to is taken for floats."""
-    return next((number.name.rstrip("_") for number in numbers_in(ctype)), "float32")
+    return next((dtype_name(np.dtype(number.name)) for number in numbers_in(ctype)), "float32")
 
 
 def _member(node: tree.Expression) -> _VariableMember | None:
@@ -287,6 +291,10 @@ class _CWalk:
         if call.function.body and self._calls < MOST_CALLS:
             return self._inlined_call(call)
         values = [self.value(argument) for argument in call.arguments]
+        if name in ("memcpy", "memset") and not call.function.at:
+            nbytes = int(values[2].number or 1)
+            self._access(values[0], nbytes, read=False)
+            return self._access(values[1], nbytes, read=True)
         if values and isinstance(pointer := call.arguments[0].type, Pointer):
             return self._access(values[0], pointer.to.size, read=not name.startswith("atomic"))
         if len(values) == 1:  # such as `abs(i)` or `ceil(n / 2.0)`, which are roughly their argument

@@ -22,6 +22,8 @@ def usual_fill(usage: Usage, name: str) -> str:
         return INDICES if "int" in array.dtype else RANDOM
     if name in usage.divisors:
         return RANDOM if "float" in array.dtype else ONES
+    if array.dtype.endswith("float16"):  # counts would soon be rounded, and their sums overflow
+        return RANDOM
     return RANDOM if usage.exponentials and "float" in array.dtype else COUNT  # `exp(100)` is too large for a float
 
 

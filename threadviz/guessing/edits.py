@@ -18,6 +18,7 @@ from threadviz.guessing.formulas import names_in, split_formula, substituted
 from threadviz.guessing.host.values import HostLaunch
 from threadviz.guessing.proposal import ParameterType, Proposal, Setting, flattened, sides_of
 from threadviz.model.errors import ThreadvizError
+from threadviz.model.halves import as_dtype, dtype_name, dtype_named
 from threadviz.model.kernel import KernelSource
 from threadviz.model.launch import Dim3, as_dim3
 
@@ -106,7 +107,7 @@ def _adapted_arguments(problem: Problem, kernel: KernelSource) -> Adaptation:
             continue
         if not _has_form(value, wanted, kernel):
             del kept[name]
-        elif wanted.axes and wanted.overrules(value.dtype.name):
+        elif wanted.axes and wanted.overrules(dtype_name(value.dtype)):
             converted[name] = wanted.dtype
     return _adaptation(problem, fresh, kernel, given, kept, converted)
 
@@ -157,7 +158,7 @@ def _adaptation(
         old = dict(zip(old_names, arguments_for(problem, block, sizes), strict=True))
         values = {name: old[old_name] for name, old_name in kept.items()}
         with np.errstate(all="ignore"):
-            values |= {name: values[name].astype(dtype) for name, dtype in converted.items()}
+            values |= {name: as_dtype(values[name], dtype_named(dtype)) for name, dtype in converted.items()}
         grid = as_dim3(grid_for(problem, None, block, sizes), "grid")
         known = sizes | sides_of("blockDim", block) | sides_of("gridDim", grid) | _numbers_in(values)
         for name, setting in guessed.items():

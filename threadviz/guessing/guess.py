@@ -4,8 +4,6 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 
-import numpy as np
-
 from threadviz.analysis.causes.symbolic.polynomials import AXES, Polynomial, built_in, parameter
 from threadviz.guessing.contents import usual_fill, with_index_limits
 from threadviz.guessing.dense import with_dense_shapes
@@ -19,6 +17,7 @@ from threadviz.guessing.shapes import Shape, Shapes
 from threadviz.guessing.sizes import element_count, guess_sizes
 from threadviz.guessing.usage import KernelUsage, Usage
 from threadviz.model.errors import KernelError
+from threadviz.model.halves import dtype_named
 from threadviz.model.kernel import KernelSource
 from threadviz.model.launch import MAX_BLOCK_THREADS, Dim3
 
@@ -157,7 +156,7 @@ def _shared_bytes_formula(usage: Usage, shapes: Shapes) -> str:
     dynamic = [array for array in usage.shared.values() if array.shape is None]
     if not dynamic:
         return ""
-    item = max(np.dtype(array.dtype).itemsize for array in dynamic)
+    item = max(dtype_named(array.dtype).itemsize for array in dynamic)
     threads = " * ".join(f"blockDim.{axis}" for axis in shapes.used_axes)
     subscripts = [subscript for array in dynamic for subscript in array.subscripts]
     limits = sorted({name for each in subscripts for name in (usage.bound(each.varying) or each).names("parameter")})

@@ -5,8 +5,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from threadviz.analysis.causes.symbolic.polynomials import AXES
 from threadviz.guessing.dense import count_of, probe_sizes
 from threadviz.guessing.formulas import names_in, number_of, split_formula, substituted
@@ -18,6 +16,7 @@ from threadviz.guessing.roles import is_called, macro_value, usual_integer
 from threadviz.guessing.shapes import Shapes
 from threadviz.guessing.usage import Usage
 from threadviz.model.errors import KernelError
+from threadviz.model.halves import dtype_named
 from threadviz.model.launch import WARP_SIZE
 
 _SQUARE_SIDE = 16
@@ -88,7 +87,7 @@ class _Merger:
     def _host_shape(self, name: str) -> list[str]:
         buffer = self._buffers[name]
         if buffer.nbytes:
-            return [_divided(buffer.nbytes, np.dtype(self._usage.arrays[name].dtype).itemsize)]
+            return [_divided(buffer.nbytes, dtype_named(self._usage.arrays[name].dtype).itemsize)]
         if buffer.layout.is_whole:
             return list(buffer.layout.sides.values())
         return [buffer.layout.count] if buffer.layout.count and self._usage.arrays[name].axes == 1 else []

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from threadviz.api.problem import Problem
 from threadviz.guessing.formulas import evaluate
 from threadviz.model.errors import KernelError
+from threadviz.model.halves import as_dtype, dtype_named
+from threadviz.model.ir import value_type
 from threadviz.model.kernel import MAX_AXES, KernelSource
 from threadviz.model.launch import MAX_GRID, Dim3
 from threadviz.model.limits import require_within
@@ -83,25 +85,25 @@ class Setting:
 
     def _array(self, name: str, known: Mapping[str, int]) -> NDArray[Any]:
         what = f"The shape of `{name}`"
-        shape, dtype = evaluate(self.formula, known, what), np.dtype(self.dtype)
+        shape, dtype = evaluate(self.formula, known, what), dtype_named(self.dtype)
         if not (0 < len(shape) <= MAX_AXES and all(isinstance(side, int) and side >= 0 for side in shape)):
             raise KernelError(f"{what} must be 1 to {MAX_AXES} whole numbers, none negative, and it is {shape}.")
         size, random = math.prod(shape), np.random.default_rng(0)
         require_within("recorded_bytes", size * (_INDEX_BYTES + dtype.itemsize), f"To make `{name}` takes {{}} bytes")
         if self.fill in (ZEROS, ONES):
-            return np.full(shape, self.fill == ONES, dtype)
+            return np.full(shape, as_dtype(self.fill == ONES, dtype))
         if self.fill == LOWEST:
-            return np.full(shape, np.iinfo(dtype).min if dtype.kind in "iu" else -np.inf, dtype)
+            return np.full(shape, as_dtype(np.iinfo(dtype).min if dtype.kind in "iu" else -np.inf, dtype))
         values: NDArray[Any]
         if self.fill == INDICES:
             values = random.permutation(size).astype(np.int64) % max(evaluate(self.below, known, what)[0], 1)
-        elif self.fill == RANDOM and dtype.kind in "fc":
+        elif self.fill == RANDOM and value_type(dtype).kind in "fc":
             values = random.random(size)
         elif self.fill == RANDOM:
             values = random.integers(2 if dtype.kind == "b" else _BYTE_VALUES, size=size)
         else:
             values = np.arange(size)
-        return values.astype(dtype).reshape(shape)
+        return as_dtype(values, dtype).reshape(shape)
 
 
 @dataclass(frozen=True)
@@ -261,7 +263,7 @@ class Proposal:
         """The elements of an array that the copy to it leaves out."""
         setting = self.settings[name]
         shape, (nbytes,) = evaluate(setting.formula, known, "A shape"), evaluate(self.copied_in[name], known, "A copy")
-        copied: int = nbytes // np.dtype(setting.dtype).itemsize
+        copied: int = nbytes // dtype_named(setting.dtype).itemsize
         return (np.arange(math.prod(shape)) >= copied).reshape(shape)
 
     def _known(self, block: Dim3, sizes: Mapping[str, int]) -> dict[str, int]:

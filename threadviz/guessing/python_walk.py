@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from threadviz.analysis.causes.symbolic.polynomials import AXES, BUILT_INS, Atom, Polynomial, built_in, parameter
+from threadviz.frontends.python.cuda_calls import CACHED_LOADS, CACHED_STORES
 from threadviz.frontends.python.definition import python_function, read_definition
 from threadviz.frontends.python.kernel import PythonSource
 from threadviz.guessing.operations import UNKNOWN, constant, operate
@@ -209,6 +210,8 @@ class PythonWalk:
                 element = self._item(array, Polynomial() if name == "compare_and_swap" else index)
                 self._as_number(element, read=False)
                 return self._library_call(name, operands)
+            case [_Reference() as array, index, *_] if name in (*CACHED_LOADS, *CACHED_STORES):
+                return self._as_number(self._item(array, index), read=name in CACHED_LOADS)
             case [_Reference() as array, *_] if name == "len":
                 return self._length(array, 0)
         function = python_function(self._globals.get(path))

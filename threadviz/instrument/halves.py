@@ -1,4 +1,7 @@
-"""Conversions to and from `float16`, which Numba's CPU target lacks. A kernel computes with it as a `float32`."""
+"""Conversions to and from the floats of 16 bits, which Numba's CPU target lacks.
+
+`fraction` tells the two types apart: it is how many of their bits lie below the exponent.
+"""
 
 import math
 
@@ -6,12 +9,12 @@ import numpy as np
 
 from threadviz.instrument.jitable import jitable
 from threadviz.instrument.primitives.values import number_in, word_of
+from threadviz.model import ir
+from threadviz.model.halves import HALF_NAN
 
-# The bits of the fraction, and the bias of the exponent, of a float16 and a float64.
-_HALF_FRACTION, _HALF_BIAS = 10, 15
+FRACTIONS = {ir.FLOAT16: 10, ir.BFLOAT16: 7}
 _DOUBLE_FRACTION, _DOUBLE_BIAS = 52, 1023
-_HALF_SIGN, _HALF_INFINITY, _HALF_NAN = 0x8000, 0x7C00, 0x7E00
-_HALF_OVERFLOW = 65520.0  # halfway from the largest float16 to the next power of two
+_SIGN, _MAGNITUDE = 0x8000, 0x7FFF
 
 
 @jitable
@@ -21,25 +24,47 @@ def _power_of_two(exponent: int) -> float:
 
 
 @jitable
-def to_half(x: float) -> int:
-    """The bits of the float16 that is nearest to `x`."""
+def to_half(x: float, fraction: int) -> int:
+    """The bits of the number that is nearest to `x`."""
     if x != x:
-        return _HALF_NAN
-    sign = _HALF_SIGN if word_of(x, np.float64) < 0 else 0
-    if abs(x) >= _HALF_OVERFLOW:
-        return sign | _HALF_INFINITY
-    exponent: int = max((word_of(abs(x), np.float64) >> _DOUBLE_FRACTION) - _DOUBLE_BIAS, 1 - _HALF_BIAS)
-    significand = round(abs(x) * _power_of_two(_HALF_FRACTION - exponent))  # its leading 1 carries into the exponent
-    return sign | (((exponent + _HALF_BIAS - 1) << _HALF_FRACTION) + significand)
+        return HALF_NAN
+    bias, infinity = _MAGNITUDE >> (fraction + 1), _MAGNITUDE >> fraction << fraction
+    sign = _SIGN if word_of(x, np.float64) < 0 else 0
+    exponent: int = max((word_of(abs(x), np.float64) >> _DOUBLE_FRACTION) - _DOUBLE_BIAS, 1 - bias)
+    if exponent > bias:
+        return sign | infinity
+    # Its leading 1 carries into the exponent, and from the largest number on to infinity.
+    significand = round(abs(x) * _power_of_two(fraction - exponent))
+    return sign | (((exponent + bias - 1) << fraction) + significand)
 
 
 @jitable
-def from_half(bits: int) -> float:
-    """The value of the float16 with these bits."""
-    exponent, fraction = (bits & _HALF_INFINITY) >> _HALF_FRACTION, bits & ((1 << _HALF_FRACTION) - 1)
-    if bits & _HALF_INFINITY == _HALF_INFINITY:
-        magnitude = math.nan if fraction else math.inf
+def from_half(bits: int, fraction: int) -> float:
+    """The value of the number with these bits."""
+    bias, highest = _MAGNITUDE >> (fraction + 1), _MAGNITUDE >> fraction
+    exponent, digits = (bits & _MAGNITUDE) >> fraction, bits & ((1 << fraction) - 1)
+    if exponent == highest:
+        magnitude = math.nan if digits else math.inf
     else:
-        significand = fraction + (1 << _HALF_FRACTION) if exponent else fraction
-        magnitude = significand * _power_of_two(max(exponent, 1) - _HALF_BIAS - _HALF_FRACTION)
-    return -magnitude if bits & _HALF_SIGN else magnitude
+        significand = digits + (1 << fraction) if exponent else digits
+        magnitude = significand * _power_of_two(max(exponent, 1) - bias - fraction)
+    return -magnitude if bits & _SIGN else magnitude
+
+
+@jitable
+def fused_half(x: int, y: int, z: int, fraction: int) -> int:
+    """The bits of `x * y + z`, rounded once.
+
+    The product fits a double. Where the sum does not, it goes to its neighbour with an odd last bit, which is no tie.
+    """
+    product, addend = from_half(x, fraction) * from_half(y, fraction), from_half(z, fraction)
+    total = product + addend
+    taken = total - product
+    lost = (product - (total - taken)) + (addend - taken)  # Knuth's two-sum
+    word = word_of(total, np.float64)
+    if abs(lost) > 0 and word & 1 == 0:
+        total = number_in(word + (1 if (lost > 0) == (total > 0) else -1), np.float64)
+    return to_half(total, fraction)
+
+
+HALF_FUNCTIONS = {each.__name__: each for each in (to_half, from_half, fused_half)}

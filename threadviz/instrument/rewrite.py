@@ -5,14 +5,17 @@ In that function `t` is the running `layout.Thread`, and `steps` counts the loop
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
-from threadviz.instrument import access, events, halves, layout, scheduler
+from threadviz.instrument import access, events, layout, scheduler
 from threadviz.instrument.atomics import atomic_dtypes
 from threadviz.instrument.control_flow import ControlFlow
 from threadviz.instrument.counting import requests
 from threadviz.instrument.counting.statements import CountFlops, CountRequest, with_counting
 from threadviz.instrument.flow.calls import FLOW_NAMES, FlowCall
+from threadviz.instrument.half_bits import with_halves_as_bits
+from threadviz.instrument.halves import HALF_FUNCTIONS
 from threadviz.instrument.handoffs import fence_number, handoffs_by_site, mark_handoff
 from threadviz.instrument.primitives import integers, memory
 from threadviz.instrument.returns import early_returns
@@ -32,11 +35,10 @@ A profiled one gathers each warp's lanes into requests. A followed one records n
 RECORDER_NAMES: dict[str, object] = {
     **{name: value for module in (memory, integers, events, access, scheduler) for name, value in vars(module).items()},
     **FLOW_NAMES,
+    **HALF_FUNCTIONS,
     "join": requests.join,
     "count_flops": requests.count_flops,
     "mark_handoff": mark_handoff,
-    "to_half": halves.to_half,
-    "from_half": halves.from_half,
 }
 """What the function may call of the recorder and the scheduler."""
 
@@ -56,7 +58,7 @@ _BARRIER_VOTES = {
 # A warp operation's result holds the lanes that voted yes in its low half, and all that took part in its high half.
 _AYES, _VOTERS = f"(warp_result(t) & {2**32 - 1})", f"(warp_result(t) >> 32 & {2**32 - 1})"
 _WARP_VOTES = {
-    "ballot": _AYES,
+    **dict.fromkeys(("ballot", "match"), _AYES),
     "any": f"({_AYES} != 0)",
     "all": f"({_AYES} == {_VOTERS})",
     "eq": f"(({_AYES} == 0) | ({_AYES} == {_VOTERS}))",
@@ -110,7 +112,10 @@ class ThreadWriter(FunctionWriter):
         self._seeds = seed_sites(kernel) if build == "plain" else frozenset()  # no other build's records are read
         self._handoffs = handoffs_by_site(kernel) if build == "plain" else {}
         self._fences = 0
-        kernel = self.adapted(with_counting(kernel) if build == "profiled" else kernel)
+        kernel = with_counting(kernel) if build == "profiled" else kernel
+        if (body := with_halves_as_bits(kernel.body)) is not kernel.body:
+            kernel = replace(kernel, body=body)
+        kernel = self.adapted(kernel)
         self.kernel, self._wait, self._build = kernel, wait, build
         flow = ControlFlow(kernel)
         statements = flow.statements
@@ -349,10 +354,11 @@ class ThreadWriter(FunctionWriter):
         self.assign(node.target.name, self.exact(ir.Bitcast(_word("warp_result(t)"), type=node.value.type)))
 
     def _vote(self, node: ir.Vote) -> None:
-        self._wait_for_round(
-            self._number(node.site), scheduler.VOTE, self.exact(node.mask), f"{self.exact(node.predicate)} != 0"
-        )
-        self._assign_word(node.target.name, _WARP_VOTES[node.op], ir.UINT32 if node.op == "ballot" else ir.BOOL)
+        state, value = scheduler.VOTE, f"{self.exact(node.predicate)} != 0"
+        if node.op == "match":
+            state, value = scheduler.MATCH, f"{self.bits(node.predicate)}[0]"
+        self._wait_for_round(self._number(node.site), state, self.exact(node.mask), value)
+        self._assign_word(node.target.name, _WARP_VOTES[node.op], node.target.type)
 
     # Reports
 
@@ -380,5 +386,5 @@ class ThreadWriter(FunctionWriter):
         self.assign("entry", call("reserve", "t.table", log, wanted, len(logged)))
         for position, value in enumerate(logged):
             entry = f"entry + (entry != 0) * {position * layout.ENTRY_BYTES}"  # a full log reserves address 0
-            contents = position, len(values), ord(ir.value_type(value.type).char), self.bits(value)
+            contents = position, len(values), ord(value.type.char), self.bits(value)
             self.call("write_entry", "t", entry, self._number(site), *contents, "steps", "NO_INDEX")

@@ -17,8 +17,8 @@ from threadviz.instrument.races import MAX_EPOCH
 from threadviz.model.launch import WARP_SIZE
 
 # What a thread waits for. PAUSED lets the others run while it spins on an atomic.
-RUNNING, EXITED, PAUSED, BARRIER, ACTIVE_MASK, SYNC_WARP, VOTE = range(7)
-SHUFFLES = {"idx": 7, "up": 8, "down": 9, "xor": 10}
+RUNNING, EXITED, PAUSED, BARRIER, ACTIVE_MASK, SYNC_WARP, MATCH, VOTE = range(8)
+SHUFFLES = {"idx": 8, "up": 9, "down": 10, "xor": 11}
 _INDEX, _UP, _DOWN, _XOR = SHUFFLES.values()
 
 # How a round ends. While it is MOVED, threads at the barrier stay there.
@@ -139,6 +139,15 @@ def warp_result(t: Thread) -> int:
     return get(mailbox(t.slot, t.rank) + RESULT)
 
 
+@rare_jitable
+def _matching(boxes: int, lanes: int, group: int, value: int) -> int:
+    """The lanes of a group that have posted this value."""
+    found = 0
+    for lane in range(lanes):
+        found |= (get(boxes + lane * BOX_BYTES + VALUE) == value) << lane
+    return found & group
+
+
 @jitable
 def _release(boxes: int, lanes: int, group: int, state: int, ayes: int, orders: bool) -> None:
     """Give each lane of a group its result, and let it run. An operation that `orders` them begins a new epoch."""
@@ -148,6 +157,8 @@ def _release(boxes: int, lanes: int, group: int, state: int, ayes: int, orders: 
             result, source = group << WARP_SIZE | ayes, get(box + SOURCE)
             if state > VOTE:  # a shuffle, to which a lane that takes no part has no defined value to give
                 result = get(boxes + source * BOX_BYTES + VALUE) if group >> source & 1 else 0
+            elif state == MATCH:
+                result = _matching(boxes, lanes, group, get(box + VALUE))
             put(box + RESULT, result)
             put(box + EPOCH, get(box + EPOCH) + orders)
             put(box + STATE, RUNNING)

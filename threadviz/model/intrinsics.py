@@ -97,6 +97,11 @@ def _power(base: Type, exponent: Type) -> Overload | None:
     return _real()(base, base if narrow else exponent)
 
 
+def _fused(*given: Type) -> Overload | None:
+    """`fma` is the one function of the `HALVES`, since to round its result from a wider type would round it twice."""
+    return Overload(given, given[0]) if given[0] in ir.HALVES and len(set(given)) == 1 else _real()(*given)
+
+
 def _ldexp(x: Type, exponent: Type) -> Overload | None:
     return Overload((_precision(x), INT32), _precision(x)) if _all_of(_REAL_KINDS, x, exponent) else None
 
@@ -141,6 +146,7 @@ RULES: dict[str, Rule] = {
     # Real numbers. `round_away` is C's `round`, and `round` is Python's with a number of digits.
     **dict.fromkeys((*C_FUNCTIONS, *_OTHER_REAL_FUNCTIONS, "to_float"), _real()),
     **dict.fromkeys((*_TESTS, "signbit"), _real(lambda _: BOOL)),
+    "fma": _fused,
     "pow": _power,
     "ldexp": _ldexp,
     "frexp": _real(lambda real: ir.tuple_type([real, INT32])),

@@ -23,6 +23,10 @@ Type = np.dtype[Any]
 BOOL, INT32, UINT32, INT64, UINT64 = (np.dtype(name) for name in ("bool", "int32", "uint32", "int64", "uint64"))
 FLOAT16, FLOAT32, FLOAT64 = (np.dtype(name) for name in ("float16", "float32", "float64"))
 COMPLEX64, COMPLEX128 = np.dtype("complex64"), np.dtype("complex128")
+BFLOAT16 = np.dtype("V2")
+"""NumPy lacks this type, so it is two plain bytes, as in a CUDA array interface. `model/halves.py` reads them."""
+HALVES = (FLOAT16, BFLOAT16)
+"""The floats of 16 bits. They are moved and converted, and `fma` takes them; all other arithmetic is in `float32`."""
 RNG_STATE = np.dtype([("s0", np.uint64), ("s1", np.uint64)], align=True)
 """An element of the states of `numba.cuda.random`."""
 UNTYPED = np.dtype("V0")
@@ -34,8 +38,8 @@ def tuple_type(items: Iterable[Type]) -> Type:
 
 
 def value_type(stored: Type) -> Type:
-    """The type that a kernel computes with, for one that lies in memory. Only `float16` differs."""
-    return FLOAT32 if stored == FLOAT16 else stored
+    """The type that a kernel computes with, for one that lies in memory. Only the `HALVES` differ."""
+    return FLOAT32 if stored in HALVES else stored
 
 
 @dataclass(frozen=True)
@@ -316,7 +320,10 @@ class Shuffle(Assignment):
 
 @dataclass(frozen=True)
 class Vote(Assignment):
-    """`all`, `any` and `eq` give a `bool`, and `ballot` a `uint32`."""
+    """`all`, `any` and `eq` give a `bool`, and `ballot` a `uint32`.
+
+    So does `match`, whose `predicate` is any real number: it gives the lanes that have the same bits there.
+    """
 
     site: int
     op: str

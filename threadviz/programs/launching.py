@@ -97,7 +97,7 @@ def _write_back(arrays: Sequence[ArrayArgument], result: Result) -> None:
         if not array.on_gpu and not array.owner.flags.writeable:
             raise KernelError(f"The kernel stores to `{array.name}`, which is a read-only array.")
     for array in arrays:
-        values = result.arrays[array.name].records.values()
+        values = result.arrays[array.name].records.contents()
         if array.on_gpu:
             _copy_to_gpu(array.owner, values.copy(order="C"))
         else:

@@ -10,6 +10,9 @@ import threadviz as tv
 from threadviz.api.unwrapping import result_of
 from threadviz.backends.gpu import kernels
 from threadviz.instrument import reductions, search
+from threadviz.instrument.atomics import atomic_update
+from threadviz.instrument.compiled.forms import for_numba
+from threadviz.instrument.halves import fused_half
 from threadviz.instrument.program import instrument
 
 
@@ -64,3 +67,18 @@ def test_seeds_handoffs_and_early_returns():
     code = instrument(result_of(trace).kernel, kernels.WAIT).code
     assert all(f"{name}(" in code.source for name in ("load_seed", "mark_handoff", "leave"))
     assert ".entry" in to_ptx(kernels.launch_kernel(code), 2)
+
+
+ADD_BFLOAT16 = atomic_update("add_bfloat16", np.dtype(np.uint16))
+
+
+def test_floats_of_16_bits_and_matches():
+    def matched(a):
+        a[0] = cuda.fp16.hadd(a[1], cuda.match_any_sync(1, a[0]))
+
+    def only_in_c(address):
+        ADD_BFLOAT16(address, fused_half(address, 2, 3, 7), 0)
+
+    trace = tv.trace(matched, 1, 1, (np.ones(2, np.float16),), backend="python")
+    assert ".entry" in to_ptx(kernels.launch_kernel(instrument(result_of(trace).kernel, kernels.WAIT).code), 2)
+    assert "atom.cas.b16" in to_ptx(for_numba(only_in_c), 1)

@@ -11,7 +11,13 @@ UNSUPPORTED = {
     "inline PTX": 'asm volatile("mov.u32 %0, %%laneid;" : "=r"(out[0]));',
     "textures": "out[0] = tex2D<int>(0, 1, 2);",
     "tensor cores": "wmma::fragment<wmma::accumulator, 16, 16, 16, float> c;",
-    "half precision": "half h = out[0];",
+    "floats of under 16 bits .`__nv_fp8_e4m3`": "__nv_fp8_e4m3 small;",
+    "tensor cores .`matrix_a`": "fragment<matrix_a, 16, 16, 16, half, row_major> a;",
+    "asynchronous copies .`wait`": "cooperative_groups::wait(cooperative_groups::this_thread_block());",
+    "a tile of more than one warp": "cooperative_groups::tiled_partition<64>(cooperative_groups::this_thread_block());",
+    "mathematical function .`j1`": "out[0] = j1(2.0);",
+    "parts of a word .`__vadd4`": "out[0] = __vadd4(1, 2);",
+    "standard library .`std::array`": "std::array<int, 2> two;",
     "grid sync": "cooperative_groups::this_grid().sync();",
     "dynamic parallelism": "other<<<1, 1>>>();",
     "Thrust": "thrust::sort(thrust::seq, out, out + 4);",
@@ -33,6 +39,14 @@ def test_what_cannot_be_traced_is_refused_by_name_and_line(lower):
         with pytest.raises(tv.UnsupportedError, match=f"Line {n + 2} uses .*{name}") as caught:
             lower("__global__ void other() {}\n" + kernels, name=f"k{n}")
         assert caught.value.line == n + 2
+
+
+def test_a_slip_that_looks_like_one_of_cudas_names_stays_the_users_error():
+    slips = ["y0 + 1", "texture[1]", "cub * 2", "__half2flaot(1)", "__vadd3(1, 2)", "std::aray<int, 2>()"]
+    kernels = tv.cuda_c("".join(f"__global__ void k{n}(int *o) {{ *o = {slip}; }}\n" for n, slip in enumerate(slips)))
+    for n in range(len(slips)):
+        with pytest.raises(tv.KernelError, match=f"kernel.cu:{n + 1}:"):
+            kernels[f"k{n}"]
 
 
 def test_an_error_reads_as_clangs():

@@ -32,10 +32,8 @@ def kernel_with(tmp_path):
 
 UNSUPPORTED = {
     "cuda.cg.this_grid().sync()": "Grid sync",
-    "cuda.match_any_sync(1, n)": "`cuda.match_any_sync`",
-    "cuda.match_all_sync(1, n)": "`cuda.match_all_sync`",
     "x = cuda.float32x2(1, 2)": "`cuda.float32x2`",
-    "cuda.fp16.hadd(n, n)": "`cuda.fp16`",
+    "cuda.fp16.htanh_approx(n)": "`cuda.fp16.htanh_approx`",
     "x = foreign(n)": "`foreign`",
     "x = [1, 2]": "A list",
     "x = sum(i for i in range(n))": "A generator expression",

@@ -228,12 +228,17 @@ def test_host_code_computes_with_pytorch(run, extension, capsys):
         (lambda add, x: add(x, x, 1, 2000), RuntimeError, "CUDA error: invalid argument"),
         (lambda add, x: add(x, x, 1.0), TypeError, "`blocks` does not take this float"),
         (lambda add, x: add(x, 1), TypeError, "`b` does not take this int"),
-        (lambda add, x: add(x.half(), x.half()), tv.UnsupportedError, "half precision"),
+        (lambda add, x: add(x.bfloat16(), x.bfloat16()), NotImplementedError, "not implemented for 'BFloat16'"),
     ],
 )
 def test_a_call_raises_what_pytorch_would(run, extension, call, error, said):
     with pytest.raises(error, match=said):
         call(extension.add, numbers(8))
+
+
+def test_a_dispatch_serves_half(run, extension):
+    x = numbers(8).half() / 3
+    assert torch.equal(extension.add(x, x), x + 10 * x)
 
 
 def test_a_short_grid_is_printed_although_pytorch_reads_the_holes(run, extension, capsys):

@@ -13,6 +13,7 @@ from threadviz.analysis.options import Following, Unset
 from threadviz.backends.flow.checking import CheckRequest, Source, ValueCheck, ValueFault
 from threadviz.backends.recording import Recording
 from threadviz.backends.records import ArrayRecords
+from threadviz.model import ir
 from threadviz.model.errors import LimitError
 from threadviz.model.kernel import Space
 from threadviz.model.limits import limits
@@ -62,13 +63,15 @@ def follow_values(recording: Recording, arrays: Arrays, unset: Unset, following:
         return too_large
     tagged, stored = recording.replay.values.tagged, [each for each in arrays if each.count(Mark.WRITTEN)]
     follows_inputs = tagged.adds_inputs and (tagged.exchanges or _may_reduce(arrays, stored))
-    watches_floats = not all(_is_finite(each.values()) for each in stored if each.view.array.dtype.kind in "fc")
+    watches_floats = not all(
+        _is_finite(each.values()) for each in stored if ir.value_type(each.view.array.dtype).kind in "fc"
+    )
     has_garbage = reads_unset or tagged.has_own_garbage or _reads_unset_shared(recording)
     if not (has_garbage or follows_inputs or watches_floats):
         return FollowedValues()
     if not reads_unset and _accesses(arrays) > budget:
         return too_large
-    inputs_finite = watches_floats and all(map(_is_finite, (*recording.input_arrays(), *recording.scalars)))
+    inputs_finite = watches_floats and all(map(_is_finite, (*recording.input_values(), *recording.scalars)))
     request = CheckRequest(unset, follows_inputs, watches_floats, inputs_finite, _scratch(stored))
     try:
         return _judged(recording.replay.values.check(request))

@@ -10,10 +10,13 @@ class Number:
 
     kind: str
     size: int
+    is_bfloat: bool = False
 
     @property
     def name(self) -> str:
-        """The name that NumPy has for this type."""
+        """The name that NumPy has for this type. It knows a `bfloat16` only as two bytes."""
+        if self.is_bfloat:
+            return "V2"
         return "bool_" if self.kind == "b" else {"i": "int", "u": "uint", "f": "float"}[self.kind] + str(8 * self.size)
 
 
@@ -69,11 +72,15 @@ VOID = Void()
 BOOL, CHAR = Number("b", 1), Number("i", 1)
 INT, UINT, LONG, ULONG = Number("i", 4), Number("u", 4), Number("i", 8), Number("u", 8)
 FLOAT, DOUBLE = Number("f", 4), Number("f", 8)
+HALF, BFLOAT16 = Number("f", 2), Number("f", 2, is_bfloat=True)
+HALVES = (HALF, BFLOAT16)
+FUNCTION_POINTER = ULONG
+"""In device code, a pointer to a function is the number that lowering has given that function."""
 
 
 def promoted(number: Number) -> Number:
     """The type that C computes with for a number of this type."""
-    return INT if number.size < INT.size else number
+    return INT if number.size < INT.size and number.kind != "f" else number
 
 
 def common_type(left: Number, right: Number) -> Number:

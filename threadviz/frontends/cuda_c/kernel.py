@@ -16,12 +16,14 @@ from threadviz.frontends.cuda_c.process import read
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import KernelRequest, ParsedKernel, Unit
 from threadviz.model.errors import KernelError
+from threadviz.model.halves import as_array, dtype_name
 from threadviz.model.kernel import ArgumentType, Kernel, KernelSource, TupleType
 
 _FORMS_KEPT = 32  # lowered forms of one kernel; a slider over a macro makes one for each of its values
 _LONGEST_MACRO = 1000  # letters of a macro that is given as text
 C_NAMES = {
     **{"bool": "bool", "float32": "float", "float64": "double", "int8": "signed char", "uint8": "unsigned char"},
+    **{"float16": "__half", "bfloat16": "__nv_bfloat16"},
     **{"int16": "short", "int32": "int", "int64": "long long"},
     **{"uint16": "unsigned short", "uint32": "unsigned", "uint64": "unsigned long long"},
 }
@@ -53,7 +55,7 @@ class _ConstantsKey:
 
 def _contents(value: Any) -> Hashable:
     try:
-        array = np.asarray(value)
+        array = as_array(value)
     except ValueError:  # ragged, which lowering refuses
         return None
     return array.dtype.str, array.shape, array.tobytes()
@@ -124,7 +126,7 @@ class CKernel(KernelSource):
         """The name of the template's instance for these arguments, as a launch would deduce it."""
         self._check_count(len(self.parameters), arguments)
         deciding = [arguments[position] for position in self._deciding_parameters()]
-        names = [None if isinstance(each, TupleType) else C_NAMES.get(each.dtype.name) for each in deciding]
+        names = [None if isinstance(each, TupleType) else C_NAMES.get(dtype_name(each.dtype)) for each in deciding]
         if not all(names):
             raise KernelError(
                 f'These arguments do not tell the types of `{self.name}`. Ask for `["{self.name}<...>"]`.'

@@ -16,8 +16,12 @@ _TOOLKIT = """builtin_types cooperative_groups cuComplex cublasLt cublas_v2 cubl
     cuda_occupancy cuda_pipeline cuda_profiler_api cuda_runtime cuda_runtime_api cufft curand curand_kernel cusolverDn
     cusparse device_atomic_functions device_functions device_launch_parameters device_types driver_types helper_cuda
     helper_math math_constants math_functions mma npp nvrtc vector_functions vector_types driver_functions host_defines
-    nvToolsExt cuda_device_runtime_api sm_20_atomic_functions sm_60_atomic_functions texture_fetch_functions"""
-_TOOLKIT_FOLDERS = ("cooperative_groups/", "cub/", "cuda/", "nvtx3/", "thrust/")
+    nvToolsExt cuda_device_runtime_api sm_20_atomic_functions sm_60_atomic_functions texture_fetch_functions
+    channel_descriptor common_functions cuda_awbarrier cuda_awbarrier_primitives cuda_fp4 cuda_fp6
+    cuda_pipeline_primitives cuda_stdint cudaTypedefs curand_normal curand_philox4x32_x curand_uniform
+    device_double_functions library_types sm_20_intrinsics sm_30_intrinsics sm_32_atomic_functions sm_32_intrinsics
+    sm_35_atomic_functions sm_35_intrinsics sm_61_intrinsics surface_types texture_types"""
+_TOOLKIT_FOLDERS = ("cooperative_groups/", "cub/", "cuda/", "nv/", "nvtx3/", "thrust/")
 
 _OF_COMPILER = {
     *(f"{name}.h" for name in f"{_C} {_SYSTEM}".split()),

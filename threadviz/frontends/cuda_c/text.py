@@ -23,10 +23,18 @@ _COMPLEX_HEADERS = {
     "cuComplex.h": "__TV_CU_COMPLEX",
 }
 """The headers that `complex.h` stands for, each with the macro that brings its names."""
-_FOR_CONSTANTS = {  # likewise, but for kernels too
+_ON_DEMAND_IN_KERNELS = {  # likewise, but for kernels too
     "traits.h": r"<(?:type_traits|concepts)>|std::(?:is_|make_\w*signed|remove_|decay|integral|floating_point)",
     "numbers.h": r"std::(?:gcd|lcm|numbers)\b",
+    "seldom.h": r"_r[nzdu]\b|__(?:double2|hiloint|tanhf|is(?:nan|inf)f|u?r?hadd\b|u?mul64|funnel|byte_perm|dp4a)"
+    r"|CUDART_\w+_F|\b(?:scalbn|llrint|llround|sincospi|rhypot|r?norm3d|nan|u?llm(?:in|ax))f?\s*\(",
 }
+_OF_HALVES = re.compile(  # the headers that bring them, and their names
+    r"\b(?:cuda_(?:fp|bf)16|cuda_fp8|cublas\w*|mma)\.h|CUDART_\w+16|\b__half|half2\b|nv_(?:half|bfloat16)|2(?:half|bfloat16)"
+    r"|\bhalf\b(?:\s*(?:[*&,>;)(]|[A-Za-z_])|$)",
+    re.MULTILINE,
+)
+_OWN_HALF = r"(?:\b(?:struct|class|using|define|int|unsigned|size_t|float|double|short)|\})\s+{}\b"
 _OF_CPP20 = re.compile(r"\bconcept\s+\w+\s*=|>\s*requires\b|\bconst(?:eval|init)\s|<=>|<concepts>|<\s*202002")
 _FOR_TORCH = ("iostream.h", "vector.h", "algorithm.h", "torch.h")
 _DIRECTIVE = r"^[^\S\n]*#[^\S\n]*"
@@ -120,19 +128,40 @@ def _headers(*names: str) -> str:
     return "".join((HEADERS / name).read_text(encoding="utf-8") for name in names)
 
 
+def _halves_prelude(source: Source, more_text: str) -> str:
+    """The floats of 16 bits, if the source may use them. A pasted kernel has often lost its `#include`."""
+    code = f"{without_comments(source.unit_text)}\n{more_text}"
+    has_own_type = re.search(_OWN_HALF.replace("{}", "__half"), code)
+    if has_own_type or not (is_torch_extension(source) or _OF_HALVES.search(code)):
+        return ""
+    is_included = re.search(r"cuda_fp16\.h", code)
+    has_own_name = not is_included and re.search(_OWN_HALF.replace("{}", "half"), code)
+    if has_own_name and not (is_torch_extension(source) or _OF_HALVES.search(re.sub(r"\bhalf\b", "", code))):
+        return ""
+    macros = "#define __TV_OWN_HALF\n" if has_own_name else ""
+    if not (is_torch_extension(source) or re.search("bfloat16|bf16|BF16", code)):  # `hexp(1.0f)` would be ambiguous
+        macros += "#define __TV_NO_BFLOAT16\n"
+    return macros + _headers("halves.h", "device_halves.h")
+
+
 def prepare(
-    source: Source, macros: dict[str, str], more_headers: str = "", arranged: Callable[[str], str] = str
+    source: Source,
+    macros: dict[str, str],
+    more_headers: str = "",
+    arranged: Callable[[str], str] = str,
+    instance: str = "",
 ) -> PreparedText:
     """What clang is given for a source's first unit, with the caller's macros set.
 
     Macros are defined after all of our headers, whose own names they must not change. `arranged` may change the text
-    within its lines.
+    within its lines. `instance` is the name of a template's instance that will be asked for.
     """
     text, defined = _override(arranged(respelt(source.text)), macros)
     of_unit = dict(source.units[0].macros)
     macros = of_unit | {name: value for name, value in macros.items() if name in of_unit or name not in defined}
     prelude = _headers(*_ALWAYS)
-    prelude += _headers(*(name for name, words in _FOR_CONSTANTS.items() if re.search(words, source.unit_text)))
+    prelude += _headers(*(name for name, words in _ON_DEMAND_IN_KERNELS.items() if re.search(words, source.unit_text)))
+    prelude += _halves_prelude(source, "\n".join([instance, *macros.values()]))
     if _lacks(source, "helper_math.h"):
         prelude += _headers("helper_math.h")
     if flavours := [macro for name, macro in _COMPLEX_HEADERS.items() if _lacks(source, name)]:

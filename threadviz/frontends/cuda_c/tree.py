@@ -59,7 +59,7 @@ class Expression:
     @cached_property
     def changes_variables(self) -> bool:
         """Whether evaluating it may assign to a variable that another operand of the expression around it reads."""
-        if isinstance(self, Assign | Increment | Construct):
+        if isinstance(self, Assign | Increment | Construct | IndirectCall):
             return True
         if isinstance(self, Call) and (self.this or any(p.reference == "mutable" for p in self.function.parameters)):
             return True
@@ -176,6 +176,21 @@ class Call(Expression):
     function: Function
     arguments: tuple[Expression, ...]
     this: Expression | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class FunctionName(Expression):
+    """A function that is named and not called, which gives a pointer to it."""
+
+    function: Function
+
+
+@dataclass(frozen=True, eq=False)
+class IndirectCall(Expression):
+    """A call through a pointer to a function."""
+
+    pointer: Expression
+    arguments: tuple[Expression, ...]
 
 
 @dataclass(frozen=True, eq=False)

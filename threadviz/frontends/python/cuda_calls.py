@@ -10,6 +10,7 @@ import numpy as np
 from threadviz.frontends.python import arrays
 from threadviz.frontends.python.arguments import Handler, pure, take, take_numbers
 from threadviz.frontends.python.dtypes import dtype_of
+from threadviz.frontends.python.half_calls import HALF_CALLS
 from threadviz.frontends.python.lowering import CallArguments, Lowering
 from threadviz.frontends.python.subscripts import index_values
 from threadviz.frontends.python.values import (
@@ -23,6 +24,7 @@ from threadviz.frontends.python.values import (
     Value,
     binary,
     cast,
+    compare,
     describe,
     known_integer,
 )
@@ -31,6 +33,8 @@ from threadviz.model.kernel import MAX_AXES, Operation, Space
 
 _FULL_MASK = Const(0xFFFFFFFF)
 _WARP_SIZE = 32
+
+CACHED_LOADS, CACHED_STORES = ("ldca", "ldcg", "ldcs", "ldlu", "ldcv"), ("stcg", "stcs", "stwb", "stwt")
 
 _UNSIGNED = ("uint32", "uint64")
 _INTEGERS = ("int32", "int64", *_UNSIGNED)
@@ -130,6 +134,33 @@ def _constant_like(lowering: Lowering, call: CallArguments) -> Value:
     return array
 
 
+def _element(
+    lowering: Lowering, call: CallArguments, array: Value, index: Value, *, is_spelled: bool = True
+) -> ArrayRef:
+    """The element that a call names by an array and an index. The index `is_spelled` if it is the second argument."""
+    if not isinstance(array, ArrayRef):
+        raise lowering.error(f"`{call.name}` needs an array and then an index, but first comes {describe(array)}.")
+    nodes = call.node.args
+    spelled = len(nodes) > 1 and is_spelled and not any(isinstance(n, ast.Starred) for n in nodes)
+    subscripts = index_values(lowering, nodes[1] if spelled else None, index, lowering.text(nodes[0]) if nodes else "")
+    element = arrays.narrow(lowering, array, subscripts, lowering.text(call.node))
+    if element.ndim:
+        raise lowering.error(f"`{call.name}` needs one index for each axis of a {array.ndim}D array, in a tuple.")
+    return element
+
+
+def _cached_load(lowering: Lowering, call: CallArguments) -> Value:
+    """No cache is modelled, so a hint about one changes nothing."""
+    element = _element(lowering, call, *take(lowering, call, "array", "i"))
+    return lowering.leaf(call.node, arrays.load(lowering, element, lowering.text(call.node)))
+
+
+def _cached_store(lowering: Lowering, call: CallArguments) -> Value:
+    array, index, value = take(lowering, call, "array", "i", "value")
+    arrays.store(lowering, _element(lowering, call, array, index), value, lowering.text(call.node))
+    return NONE
+
+
 def _atomic(name: str, lowering: Lowering, call: CallArguments) -> Value:
     if name == "compare_and_swap":
         array, expected, value = take(lowering, call, "ary", "old", "val")
@@ -140,19 +171,12 @@ def _atomic(name: str, lowering: Lowering, call: CallArguments) -> Value:
         operands = [value, expected]
     else:
         array, index, *operands = take(lowering, call, "ary", "idx", "val")
-    if not isinstance(array, ArrayRef):
-        raise lowering.error(f"`{call.name}` needs an array and then an index, but first comes {describe(array)}.")
-    if array.dtype not in map(np.dtype, _ATOMIC_TYPES[name]):
+    if isinstance(array, ArrayRef) and array.dtype not in map(np.dtype, _ATOMIC_TYPES[name]):
         raise lowering.error(f"`{call.name}` works on {', '.join(_ATOMIC_TYPES[name])}, but not on {array.dtype}.")
-    text, nodes = lowering.text(call.node), call.node.args
-    spelled = len(nodes) > 1 and name != "compare_and_swap" and not any(isinstance(n, ast.Starred) for n in nodes)
-    subscripts = index_values(lowering, nodes[1] if spelled else None, index, lowering.text(nodes[0]) if nodes else "")
-    element = arrays.narrow(lowering, array, subscripts, text)
-    if element.ndim:
-        raise lowering.error(f"`{call.name}` needs one index for each axis of a {array.ndim}D array, in a tuple.")
+    element = _element(lowering, call, array, index, is_spelled=name != "compare_and_swap")
     op = "cas" if name == "compare_and_swap" else name.rstrip("_")
     codes = [lowering.code(operand, f"an argument of `{call.name}`") for operand in operands]
-    ref = arrays.access(lowering, "atomic", element, text)
+    ref = arrays.access(lowering, "atomic", element, lowering.text(call.node))
     return _result(lowering, call, lambda target: ir.Atomic(target, ref, op, *codes))
 
 
@@ -207,6 +231,24 @@ def _vote(op: str, lowering: Lowering, call: CallArguments) -> Value:
     return lowering.leaf(call.node, Scalar(cast(result, ir.INT32) if op == "ballot" else result))  # Numba's is signed
 
 
+def _matching(lowering: Lowering, call: CallArguments, mask: ir.Expr, value: ir.Expr) -> ir.Expr:
+    """The lanes that have the same value. Numba's masks are signed."""
+    site = _site(lowering, call, "warp")
+    return cast(lowering.hold_result(lambda target: ir.Vote(target, site, "match", mask, value)), ir.INT32)
+
+
+def _match_any(lowering: Lowering, call: CallArguments) -> Value:
+    mask, value = take_numbers(lowering, call, "mask", "value")
+    return lowering.leaf(call.node, Scalar(_matching(lowering, call, cast(mask, ir.UINT32), value)))
+
+
+def _match_all(lowering: Lowering, call: CallArguments) -> Value:
+    given, value = take_numbers(lowering, call, "mask", "value")
+    mask = lowering.atom(cast(given, ir.UINT32))
+    all_match = lowering.atom(compare("==", *(_matching(lowering, call, mask, each) for each in (value, ir.TRUE))))
+    return Items((Scalar(cast(ir.Select(all_match, mask, ir.integer(0)), ir.INT32)), Scalar(all_match)))
+
+
 def _fence(lowering: Lowering, call: CallArguments) -> Value:
     take(lowering, call)
     lowering.builder.emit(ir.Fence())
@@ -240,6 +282,11 @@ CUDA_CALLS: dict[str, Handler] = {
     "shfl_xor_sync": partial(_shuffle, "xor", "lane_mask"),
     **{f"{op}_sync": partial(_vote, op) for op in ("all", "any", "eq", "ballot")},
     **dict.fromkeys(("threadfence", "threadfence_block", "threadfence_system"), _fence),
+    "match_any_sync": _match_any,
+    "match_all_sync": _match_all,
+    **dict.fromkeys(CACHED_LOADS, _cached_load),
+    **dict.fromkeys(CACHED_STORES, _cached_store),
+    **{f"fp16.{name}": handler for name, handler in HALF_CALLS.items()},
     "nanosleep": _nanosleep,
     "selp": _select,
     "fma": pure("fma", 3),

@@ -133,7 +133,7 @@ class _Inference:
         known = (self._scope or {}).get(node.name, self._latest.get(node.name))
         if known is None:
             raise MisfitError("a variable is used before it is given a value")
-        return replace(node, type=known)
+        return promoted(replace(node, type=known), ir.value_type(known))
 
     # Statements
 

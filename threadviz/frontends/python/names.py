@@ -46,7 +46,7 @@ _GRID_SYNC = "Grid sync (`cuda.cg`)", "Split the kernel into two launches."
 _CUDA_REFUSALS = {
     "cg": _GRID_SYNC,
     "cg.this_grid": _GRID_SYNC,
-    "fp16": ("`cuda.fp16`", "Ordinary operators work on float16 elements."),
+    "bf16": ("`cuda.bf16`", "A kernel in CUDA C may use bfloat16."),
 }
 CUDA_PATHS = {
     prefix for path in (*_CUDA_NUMBERS, *CUDA_CALLS, *_CUDA_REFUSALS) for prefix in (path, path.partition(".")[0])
@@ -82,6 +82,8 @@ def _advice(name: str) -> str:
 def _cuda_value(lowering: Lowering, path: str) -> Value:
     if path in _CUDA_REFUSALS:
         raise lowering.refusal(*_CUDA_REFUSALS[path])
+    if re.fullmatch(r"fp16\.(__\w+|atomicAdd|htanh_approx)", path):  # numba-cuda passes on these names of C's
+        raise lowering.refusal(f"`cuda.{path}`", "A kernel in CUDA C may use it.")
     if path not in CUDA_PATHS:
         raise lowering.error(f"There is no `cuda.{path}`. {_advice(path)}".strip())
     return _CUDA_NUMBERS.get(path, Const(CudaName(path)))

@@ -122,8 +122,8 @@ def result_type(node: ir.Assignment) -> Type:
         case ir.Let(value=value) | ir.Shuffle(value=value):
             return value.type
         case ir.Load(ref=ref) | ir.Atomic(ref=ref):
-            return ir.value_type(ref.dtype)
-        case ir.ActiveMask() | ir.Vote(op="ballot"):
+            return ref.dtype
+        case ir.ActiveMask() | ir.Vote(op="ballot" | "match"):
             return ir.UINT32
         case ir.VotingBarrier():
             return ir.INT32
@@ -137,6 +137,8 @@ def statement_misfit(node: ir.Stmt) -> str | None:
             return _conversion_misfit(value, ref.dtype) or _conversion_misfit(expected, ref.dtype)
         case ir.Store(ref, value) | ir.Atomic(_, ref, _, value):
             return _conversion_misfit(value, ref.dtype)
+        case ir.Vote(op="match", predicate=value) if value.type.kind == "c":
+            return f"only integers and floats can be matched, not a {value.type}"
         case ir.Shuffle(value=value) if value.type.kind == "c":
             return f"only integers and floats can be shuffled, not a {value.type}"
     return None

@@ -136,6 +136,12 @@ def raise_flags(builder: Any, address: Any, flags: Any) -> None:
         _update(builder, "or", word, builder.trunc(builder.shl(flags, builder.mul(byte, I64(8))), I32))
 
 
+def _plain_swap(builder: Any, pointer: Any, expected: Any, value: Any) -> Any:
+    old = builder.load(pointer)
+    builder.store(builder.select(builder.icmp_unsigned("==", old, expected), value, old), pointer)
+    return old
+
+
 @instruction
 def swap_if(builder: Any, address: Any, size: Any, expected: Any, value: Any) -> Any:
     def emit(width: Any) -> Any:
@@ -143,11 +149,17 @@ def swap_if(builder: Any, address: Any, size: Any, expected: Any, value: Any) ->
         wanted, new = builder.trunc(expected, width), builder.trunc(value, width)
         if on_gpu(builder):
             return builder.extract_value(builder.cmpxchg(pointer, wanted, new, "monotonic", "monotonic"), 0)
-        old = builder.load(pointer)
-        builder.store(builder.select(builder.icmp_unsigned("==", old, wanted), new, old), pointer)
-        return old
+        return _plain_swap(builder, pointer, wanted, new)
 
     return _by_size(builder, size, (I32, I64), emit)
+
+
+@instruction
+def swap_short_if(builder: Any, address: Any, expected: Any, value: Any) -> Any:
+    wanted, new = builder.trunc(expected, I16), builder.trunc(value, I16)
+    if on_gpu(builder):  # NVVM has no `cmpxchg` of this width
+        return builder.zext(ptx(builder, "atom.cas.b16 $0, [$1], $2, $3;", I16, "=h,l,h,h", address, wanted, new), I64)
+    return builder.zext(_plain_swap(builder, _pointer(builder, address, I16), wanted, new), I64)
 
 
 @instruction

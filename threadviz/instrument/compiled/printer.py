@@ -56,15 +56,11 @@ def converted(node: ir.Expr, dtype: ir.Type) -> str:
 
 def to_bits(node: ir.Expr, dtype: ir.Type) -> str:
     """The text of the two words that hold `node` in memory, as an element of `dtype`."""
-    if dtype == ir.FLOAT16:  # Numba's CPU target lacks this type
-        return tuple_of(call("to_half", converted(node, ir.FLOAT64)), 0)
     return call("to_bits", exact(node) if dtype == ir.RNG_STATE else converted(node, dtype))
 
 
 def from_bits(words: str, dtype: ir.Type) -> str:
     """The text of the value of an element of `dtype`, given that of its two words."""
-    if dtype == ir.FLOAT16:
-        return cast(call("from_half", f"{words}[0]"), ir.FLOAT32)
     return call("bitcast", words, type_name(dtype))
 
 
@@ -123,8 +119,6 @@ def _array_property(node: ir.ArrayProperty) -> _Text:
 
 
 def _cast(node: ir.Cast) -> _Text:
-    if node.type == ir.FLOAT16:
-        return _Text(from_bits(to_bits(node.value, node.type), node.type))
     if not (_is_integer(node.type) and _keeps_low_bits(node.value.type, node.type)):
         return _Text(converted(node.value, node.type))
     if type(node.value) is ir.Cast and node.value.value.type == node.type:  # there and back, with no bit lost

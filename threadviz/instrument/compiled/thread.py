@@ -1,14 +1,12 @@
 """A thread's function as source for Numba. Writing it needs no Numba."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
-
-import numpy as np
+from dataclasses import dataclass, field
 
 from threadviz.instrument.compiled import printer
 from threadviz.instrument.compiled.accessors import Accessor, accessor_for
 from threadviz.instrument.compiled.pinning import pinned
-from threadviz.instrument.compiled.printer import cast, exact
+from threadviz.instrument.compiled.printer import exact
 from threadviz.instrument.rewrite import Build, ThreadWriter
 from threadviz.instrument.text import call, tuple_of, type_name
 from threadviz.model import ir
@@ -19,8 +17,6 @@ FILE_NAME = "<threadviz kernel>"
 # The most accesses of one kernel at which the recorder is inlined. Each runs several times as fast as a call, but takes
 # LLVM about 50 ms, and more the more there are.
 _INLINED_ACCESSES = 32
-
-_HALF_BITS = np.dtype(np.uint16)  # Numba's CPU target has no float16, so its bits are moved as this
 
 
 @dataclass(frozen=True)
@@ -92,16 +88,9 @@ class NumbaWriter(ThreadWriter):
         return call("range", start, stop, call("safe_step", start, stop, step))
 
     def access(self, operation: str, site: int, ref: ir.MemoryRef, *operands: ir.Expr) -> str:
-        if ref.dtype != ir.FLOAT16:
-            return self._accessor_call(operation, site, ref, *map(exact, operands))
-        halves = (call("to_half", printer.converted(operand, ir.FLOAT64)) for operand in operands)
-        text = self._accessor_call(operation, site, replace(ref, dtype=_HALF_BITS), *halves)
-        return cast(call("from_half", text), ir.FLOAT32) if operation == "load" else text
-
-    def _accessor_call(self, operation: str, site: int, ref: ir.MemoryRef, *operands: str) -> str:
         inline = len(self.open_loops) >= self._inlining_depth
         accessor, arguments = accessor_for(operation, ref, ordered=self.ordered, inline=inline)
-        return call(self._accessor_name(accessor), "t", "steps", site, *map(exact, arguments), *operands)
+        return call(self._accessor_name(accessor), "t", "steps", site, *map(exact, (*arguments, *operands)))
 
     def _accessor_name(self, accessor: Accessor) -> str:
         """The function's name for an accessor. Above its first call, a comment says what a shared one works out."""

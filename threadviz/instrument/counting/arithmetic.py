@@ -21,7 +21,7 @@ def flops_of(statement: ir.Stmt) -> ir.Expr | None:
     if isinstance(statement, _REPORTS):
         return None
     counts = [_count(node) for node in operands(statement) if isinstance(node, ir.Expr)]
-    if isinstance(statement, ir.Atomic) and statement.op in ("add", "sub") and statement.ref.dtype.kind == "f":
+    if isinstance(statement, ir.Atomic) and statement.op in ("add", "sub") and _is_float(statement.ref.dtype):
         counts.append(ir.integer(1))
     total = _sum(counts)
     return None if total == ir.integer(0) else total
@@ -36,13 +36,17 @@ def _count(node: ir.Expr) -> ir.Expr:
 
 
 def _own_count(node: ir.Expr) -> int:
-    if node.type.kind not in "fc" or not isinstance(node, ir.BinaryOp | ir.Intrinsic) or _is_constant(node):
+    if not _is_float(node.type) or not isinstance(node, ir.BinaryOp | ir.Intrinsic) or _is_constant(node):
         return 0
     if isinstance(node, ir.BinaryOp):
         return _OF_COMPLEX.get(node.op, 1) if node.type.kind == "c" else 1
     if node.name in _FREE_FUNCTIONS:
         return 0
     return 2 if node.name == "fma" else 1
+
+
+def _is_float(dtype: ir.Type) -> bool:
+    return ir.value_type(dtype).kind in "fc"
 
 
 def _is_constant(node: ir.Expr) -> bool:

@@ -109,7 +109,8 @@ class _Inserter:
         ref, site, space = access.ref, self._kernel.sites[access.ref.site], self._space_of(access.ref)
         if space in (Space.LOCAL, Space.CONSTANT):
             return []
-        size = ref.dtype.alignment  # all of a real number, and each part of a complex one
+        # All of a real number, and each part of a complex one. NumPy does not know that a `bfloat16` is aligned.
+        size = ref.dtype.itemsize if ref.dtype == ir.BFLOAT16 else ref.dtype.alignment
         unit, stretch, rolled = max(site.alignment, size), place.global_stretch, place.loops
         if space == Space.SHARED:
             unit = max(unit, min(1 << self._bits.of(ref.offset).known, WIDEST_ACCESS))

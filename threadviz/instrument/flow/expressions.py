@@ -10,6 +10,7 @@ from threadviz.instrument.flow import graph, operations
 from threadviz.instrument.flow.calls import FlowCall
 from threadviz.instrument.flow.variables import may_overflow
 from threadviz.model import intrinsics, ir
+from threadviz.model.halves import dtype_name
 from threadviz.model.kernel import Kernel
 from threadviz.model.source import NOWHERE, Span
 
@@ -196,7 +197,7 @@ class Expressions:
             x, y, z = operands
             product = ir.BinaryOp("*", _as_float(x.value), _as_float(y.value), type=ir.FLOAT64)
             return self._node("+", [Tagged(product, self._node("*", [x, y], span)), z], span)
-        is_plain = len(operands) <= 2 and all(each.value.type.kind in "biuf" for each in operands)
+        is_plain = len(operands) <= 2 and all(ir.value_type(each.value.type).kind in "biuf" for each in operands)
         site = self.site(name, len(operands) if is_plain else 0, span)
         kind = _KINDS.get(name, graph.OTHER) if len(operands) == 2 else graph.OTHER
         left, *others = operands
@@ -218,5 +219,5 @@ def _name_of(node: ir.Expr) -> str:
         case ir.BinaryOp(op) | ir.Compare(op) | ir.UnaryOp(op) | ir.Intrinsic(op):
             return op
         case ir.Cast():
-            return node.type.name
+            return dtype_name(node.type)
     return "bits" if isinstance(node, ir.Bitcast) else "tuple"

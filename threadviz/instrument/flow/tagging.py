@@ -167,7 +167,9 @@ class _Tagger:
             return operand.tag
         name, new, dtype = _ATOMIC_OPERATORS.get(op, op), old.value, old.value.type
         if op in ("add", "sub"):  # only these can overflow, so only their results are looked at
-            new = ir.BinaryOp(name, old.value, ir.Cast(operand.value, type=dtype), type=dtype)
+            wide = ir.value_type(dtype)
+            terms = (ir.Cast(each.value, type=wide) for each in (old, operand))
+            new = ir.Cast(ir.BinaryOp(name, *terms, type=wide), type=dtype)
         return self._out.combined(name, [old, operand], new)
 
     def _lifetime(self, node: ir.Lifetime) -> None:

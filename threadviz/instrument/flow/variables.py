@@ -67,11 +67,15 @@ def is_constant_memory(ref: ir.MemoryRef) -> bool:
     return isinstance(ref.handle, ir.Immediate) and int(ref.handle.value.real) & layout.SPACE_MASK == Space.CONSTANT
 
 
+def _has_range_for(real: ir.Type, source: ir.Type) -> bool:
+    return real not in ir.HALVES and (source.kind in "biu" or source.itemsize <= real.itemsize)
+
+
 def may_overflow(node: ir.Node) -> bool:
     """Whether an operation may make a NaN or an infinity that nobody wrote down as a constant."""
-    if not isinstance(node, ir.BinaryOp | ir.Intrinsic | ir.Cast) or node.type.kind not in "fc":
+    if not isinstance(node, ir.BinaryOp | ir.Intrinsic | ir.Cast) or ir.value_type(node.type).kind not in "fc":
         return False
-    if isinstance(node, ir.Cast) and (node.value.type.kind in "biu" or node.value.type.itemsize <= node.type.itemsize):
+    if isinstance(node, ir.Cast) and _has_range_for(node.type, node.value.type):
         return False
     return any(isinstance(leaf, ir.Local | ir.SpecialRegister | ir.ScalarArgument) for leaf in ir.walk(node))
 

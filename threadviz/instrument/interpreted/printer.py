@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from threadviz.instrument.halves import HALF_FUNCTIONS
 from threadviz.instrument.interpreted import library, operators
 from threadviz.instrument.interpreted.conversions import conversion
 from threadviz.instrument.primitives.values import decoder, encoder, single, wrapper
@@ -22,7 +23,7 @@ from threadviz.model import ir
 
 _KEEPING_LOW_BITS = ("+", "-", "*", "&", "|", "^", "<<")
 _STAYING_IN_RANGE = ("&", "|", "^", ">>")
-_OF_THE_RECORDER = ("wrapped", "axis_status")
+_OF_THE_RECORDER = ("wrapped", "axis_status", *HALF_FUNCTIONS)
 _HOLDERS = {"f": "float", "c": "complex"}  # Python's types for the kinds of number that are not integers
 
 
@@ -84,15 +85,11 @@ class Printer:
 
     def to_bits(self, node: ir.Expr, dtype: ir.Type) -> str:
         """The text of the two words that hold `node` in memory, as an element of `dtype`."""
-        if dtype == ir.FLOAT16:
-            return tuple_of(call("to_half", self._converted(node, ir.FLOAT64)), 0)
         value = self.exact(node) if dtype == ir.RNG_STATE else self._converted(node, dtype)
         return self.call(encoder, "bits_of", [dtype], value)
 
     def from_bits(self, words: str, dtype: ir.Type) -> str:
         """The text of the value of an element of `dtype`, given that of its two words."""
-        if dtype == ir.FLOAT16:
-            return call("from_half", f"({words}[0] & 0xFFFF)")
         return self.call(decoder, "bits_as", [dtype], words)
 
     def _local(self, node: ir.Local) -> str:
@@ -100,12 +97,10 @@ class Printer:
         return call(_HOLDERS[node.type.kind], node.name) if is_widened else node.name
 
     def _cast(self, node: ir.Cast) -> str:
-        if node.type == ir.FLOAT16:
-            return self.from_bits(self.to_bits(node.value, node.type), node.type)
         return self._converted(node.value, node.type)
 
     def _converted(self, node: ir.Expr, dtype: ir.Type) -> str:
-        source = ir.value_type(node.type)
+        source = node.type
         if isinstance(node, ir.Cast) and node.value.type == dtype and _has_same_bits(source, dtype):
             return self.exact(node.value)  # there and back
         if source == dtype or (source.kind in "biu" and _is_integer(dtype) and np.can_cast(source, dtype)):
@@ -113,7 +108,7 @@ class Printer:
         return self.call(conversion, "convert", [source, dtype], self.exact(node))
 
     def _bitcast(self, node: ir.Bitcast) -> str:
-        return self.from_bits(self.to_bits(node.value, ir.value_type(node.value.type)), node.type)
+        return self.from_bits(self.to_bits(node.value, node.value.type), node.type)
 
     def _wrapped(self, text: str, dtype: ir.Type) -> str:
         return self.call(wrapper, "wrap", [dtype], text)

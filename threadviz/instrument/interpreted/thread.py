@@ -36,7 +36,7 @@ class PythonWriter(ThreadWriter):
         return self._printer.exact(node)
 
     def bits(self, node: ir.Expr) -> str:
-        return self._printer.to_bits(node, ir.value_type(node.type))
+        return self._printer.to_bits(node, node.type)
 
     def to_bits(self, node: ir.Expr, dtype: ir.Type) -> str:
         return self._printer.to_bits(node, dtype)

@@ -160,5 +160,10 @@ def swap_if(address: int, size: int, expected: int, value: int) -> int:
     return old
 
 
+def swap_short_if(address: int, expected: int, value: int) -> int:
+    """The same for 2 bytes, which a GPU has from compute capability 7.0."""
+    return swap_if(address, 2, expected, value)
+
+
 def fence() -> None:
     """A memory fence for the whole grid. The CPU, which runs one thread at a time, needs none."""

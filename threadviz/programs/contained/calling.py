@@ -14,6 +14,8 @@ from threadviz.frontends.cuda_c.process import read_main
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import MainRequest
 from threadviz.model.errors import KernelError, UnsupportedError
+from threadviz.model.halves import converting_call, dtype_name
+from threadviz.model.ir import value_type
 from threadviz.model.kernel import ArgumentType, ArrayType, ScalarType, TupleType
 from threadviz.programs.contained.execution import Execution
 from threadviz.programs.program_journal import ProgramJournal
@@ -82,7 +84,7 @@ class _Passing:
     def words(self, name: str, ctype: CType, given: ArgumentType) -> Iterator[int | float]:
         match ctype, given:
             case Number(), ScalarType():
-                yield convert_scalar(name, next(self._scalars).value, np.dtype(ctype.name)).item()
+                yield convert_scalar(name, next(self._scalars).value, value_type(np.dtype(ctype.name))).item()
             case Number(), _:
                 raise KernelError(f"`{name}` takes a number.")
             case Pointer(), _:
@@ -102,14 +104,14 @@ class _Passing:
         if holds_pointers(pointer.to):
             raise UnsupportedError(f"`{name}` points to pointers, which `call` cannot pass.")
         allowed = [np.dtype(number.name) for number in element_types(pointer)]
-        wanted = f"an array of {' or '.join(map(str, allowed))}" if allowed else "an array"
+        wanted = f"an array of {' or '.join(map(dtype_name, allowed))}" if allowed else "an array"
         if not isinstance(given, ArrayType):
             raise KernelError(
                 f"`{name}` takes {wanted}, or None for a null pointer. One value is an array of length 1."
             )
         if allowed and given.dtype not in allowed:
             raise KernelError(
-                f"`{name}` takes {wanted}, but it was given an array of {given.dtype}. "
-                f"Convert it with `.astype(np.{allowed[0].type.__name__})`."
+                f"`{name}` takes {wanted}, but it was given an array of {dtype_name(given.dtype)}. "
+                f"Convert it with `{converting_call(allowed[0])}`."
             )
         return self._heap.add(Allocation("device", next(self._arrays), f"the argument `{name}`"))

@@ -13,6 +13,8 @@ from numba import types
 
 from threadviz.instrument.compiled import library, values
 from threadviz.instrument.compiled.cache import compile_cached
+from threadviz.instrument.compiled.forms import jitable_form
+from threadviz.instrument.halves import HALF_FUNCTIONS
 from threadviz.instrument.writer import define
 from threadviz.programs.contained import instructions
 
@@ -23,6 +25,7 @@ _NAMES: dict[str, Any] = {
     **{name: getattr(types, name) for name in ("bool_", "float32", "float64")},
     **{f"{sign}int{bits}": getattr(types, f"{sign}int{bits}") for sign in ("", "u") for bits in (8, 16, 32, 64)},
     **{"cast": values.cast, "bitcast": values.bitcast, "__name__": __name__},
+    **{name: jitable_form(function) for name, function in HALF_FUNCTIONS.items()},
     **instructions.NAMES,
 }
 

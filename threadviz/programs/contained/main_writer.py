@@ -2,6 +2,7 @@
 
 from threadviz.frontends.cuda_c.host.code import AskRuntime, CountTrip, HostCode, HostLoad, HostStore, NextRandom
 from threadviz.instrument.compiled.printer import cast, exact, inexact
+from threadviz.instrument.half_bits import with_halves_as_bits
 from threadviz.instrument.text import call, tuple_of, type_name
 from threadviz.instrument.writer import FunctionWriter
 from threadviz.model import ir
@@ -11,7 +12,7 @@ _STATE = "m"  # the parameter that holds the address of the machine's state
 
 def main_source(code: HostCode) -> str:
     writer = _MainWriter()
-    writer.block(code.body)
+    writer.block(with_halves_as_bits(code.body))
     return writer.source
 
 

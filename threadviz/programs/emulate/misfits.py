@@ -11,7 +11,9 @@ from threadviz.analysis.checks import KINDS
 from threadviz.analysis.checks.invalid_pointer import KIND
 from threadviz.model.cause import Cause
 from threadviz.model.finding import Finding, Kind, Severity, cause_of, with_cause
+from threadviz.model.halves import dtype_name
 from threadviz.model.host_call import HostCall
+from threadviz.model.ir import BFLOAT16, FLOAT16
 from threadviz.model.marks import Mark
 from threadviz.programs.buffers.byte_marks import extent_of, whole_buffer
 from threadviz.programs.buffers.device_buffers import buffer_of
@@ -42,6 +44,8 @@ def is_read_alike(given: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
     if given.names or wanted.names:
         return True
     one, other = (np.dtype(f"f{each.itemsize // 2}") if each.kind == "c" else each for each in (given, wanted))
+    if BFLOAT16 in (one, other):  # for want of a dtype, integers of 16 bits often hold it
+        return one.itemsize == other.itemsize and FLOAT16 not in (one, other)
     return one.itemsize == other.itemsize and (one.kind == "f") == (other.kind == "f")
 
 
@@ -49,6 +53,10 @@ def wrong_dtype(call: HostCall, name: str, given: np.dtype[Any], wanted: np.dtyp
     """The finding for a call that passes elements of dtype `given` for the pointer `name`, if that is a fault."""
     if is_read_alike(given, wanted):
         return None
+    return _wrong_dtype(call, name, dtype_name(given), dtype_name(wanted))
+
+
+def _wrong_dtype(call: HostCall, name: str, given: str, wanted: str) -> Finding:
     statement = f"{capital(call)} passes an array of dtype {given} for `{name}`, which points to {wanted}."
     advice = f"Make the array with the dtype {wanted}, or change the parameter's type."
     message = (

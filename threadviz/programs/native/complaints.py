@@ -78,7 +78,7 @@ def _in_our_words(message: str, span: Span | None) -> ThreadvizError | None:
         return error_at(KernelError, span, f"{predicate} Give its folder with `-I DIR`, or leave it out.")
     name = _first(undeclared) if (undeclared := _UNDECLARED.search(message)) else ""
     has_wrong_capitals = f"did you mean '{name.lower()}'" in message.lower()
-    if name and not has_wrong_capitals and (feature := lacking_feature(name)):
+    if name and not has_wrong_capitals and (feature := lacking_feature(name, span.listing.text)):
         return refusal(f"{feature} (`{name}`)", span)
     return None
 

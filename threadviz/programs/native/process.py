@@ -10,6 +10,7 @@ from threadviz.frontends.cuda_c.kernel import CKernel, parameter_types
 from threadviz.frontends.cuda_c.refusal import refusal
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import KernelName
+from threadviz.model.halves import as_numbers
 from threadviz.programs.native.channel import Channel, Kind
 from threadviz.programs.native.heap import NativeHeap
 from threadviz.programs.native.lines import Lines
@@ -75,7 +76,7 @@ class NativeProcess(Process):
 
 def _words(ctype: CType, data: bytes) -> Iterator[int | float]:
     for offset, leaf in leaves(ctype):
-        yield np.frombuffer(data, leaf.name if isinstance(leaf, Number) else "int64", 1, offset).item()
+        yield as_numbers(np.frombuffer(data, leaf.name if isinstance(leaf, Number) else "int64", 1, offset)).item()
 
 
 def kernel_arguments(

@@ -11,13 +11,14 @@ from threadviz.frontends.cuda_c.kernel import CKernel, parameter_types
 from threadviz.frontends.cuda_c.module import Module
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import KernelName
+from threadviz.model.ir import value_type
 from threadviz.model.kernel import Kernel, KernelSource
 
 
 def _any_value(ctype: CType) -> Any:
     match ctype:
         case Number():
-            return np.dtype(ctype.name).type(0)
+            return value_type(np.dtype(ctype.name)).type(0)
         case Pointer():
             return np.zeros(0, next(iter(element_types(ctype)), CHAR).name)
         case ArrayOf(item, count):

@@ -14,6 +14,7 @@ from threadviz.backends.arguments import read_arguments
 from threadviz.frontends.cuda_c.ctype import CHAR, ArrayOf, CType, Number, Pointer, Record, element_types
 from threadviz.frontends.cuda_c.refusal import refusal
 from threadviz.model.errors import LaunchError, UnsupportedError
+from threadviz.model.ir import value_type
 from threadviz.model.kernel import NULL_POINTER, Array, KernelSource, Space
 from threadviz.model.launch import Launch
 from threadviz.model.marks import Mark, has
@@ -60,7 +61,7 @@ class _LaunchArguments:
     def _value(self, ctype: CType, words: Iterator[Any]) -> Any:
         match ctype:
             case Number():
-                return np.dtype(ctype.name).type(next(words))
+                return value_type(np.dtype(ctype.name)).type(next(words))
             case Pointer():
                 return self._array(ctype, next(words))
             case ArrayOf(item, count):

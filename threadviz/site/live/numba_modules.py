@@ -27,7 +27,7 @@ _VECTOR_PREFIXES = (
     *(f"{sign}int{bits}x" for sign in ("", "u") for bits in (8, 16, 32, 64)),
     *("float", "double", "float32x", "float64x"),
 )
-_UNTRACED = ("match_all_sync", "match_any_sync", *(f"{each}{n}" for each in _VECTOR_PREFIXES for n in range(1, 5)))
+_UNTRACED = tuple(f"{each}{n}" for each in _VECTOR_PREFIXES for n in range(1, 5))
 _OUTSIDE_CUDA = ("vectorize", "guvectorize", "stencil", "cfunc", "prange", "literal_unroll", "typeof", "from_dtype")
 _ONLY_IN_TYPES = ("float16", "f2", "voidptr")
 _WARNINGS = ("NumbaWarning", "NumbaPerformanceWarning", "NumbaDeprecationWarning", "NumbaPendingDeprecationWarning")

@@ -58,7 +58,7 @@ def telling_element(result: Result) -> Element | None:
 
 def starting_values(result: Result) -> dict[str, NDArray[Any]]:
     """The global arrays as they were before the run."""
-    return dict(zip((array.name for array in result.global_arrays), result.recording.input_arrays(), strict=False))
+    return dict(zip((array.name for array in result.global_arrays), result.recording.input_values(), strict=False))
 
 
 def answered(result: Result, question: FlowQuestion, starting: dict[str, NDArray[Any]]) -> FlowScene:

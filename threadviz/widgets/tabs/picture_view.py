@@ -113,7 +113,7 @@ def _figures(result: Result, array: ArrayResult, layout: PhotoFormat) -> list[st
     if not array.count(Mark.READ):
         return [after]
     names = [each.name for each in result.global_arrays]
-    before = result.recording.input_arrays()[names.index(array.name)]
+    before = result.recording.input_values()[names.index(array.name)]
     return [_figure(f"`{array.name}` before the run", photo(result, array, layout, before)), after]
 
 

@@ -93,6 +93,11 @@ class DeviceMemory:
         self.strings[handle] = text
         return values.start_of(handle)
 
+    def element_at(self, address: Address) -> Number:
+        """The type of the elements that a `void *` points to; bytes, if its array is known only at run time."""
+        arrays = (each for each in self._builder.arrays if each.handle == address.handle.literal)
+        return next((values.number_of(each.dtype) for each in arrays if each.dtype.kind != "c"), CHAR)
+
     def roams(self, handle: CScalar) -> None:
         if handle.literal:
             self._pass.learnt.roaming.add(int(handle.literal))

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from threadviz.frontends.cuda_c.ctype import (
+    BFLOAT16,
+    DOUBLE,
     LONG,
     ArrayOf,
     CType,
@@ -18,6 +20,7 @@ from threadviz.frontends.cuda_c.lowering.pointers import advanced
 from threadviz.frontends.cuda_c.lowering.state import CLowering
 from threadviz.frontends.cuda_c.lowering.values import Address, Composite, CScalar, Value, dtype_of
 from threadviz.model.errors import KernelError
+from threadviz.model.halves import converting_call, dtype_name
 from threadviz.model.kernel import NULL_POINTER, ArgumentType, ArrayType, ScalarType, Space, TupleType
 
 _LONGEST_QUOTE = 200  # letters of the line under a message
@@ -35,7 +38,8 @@ def parameter_value(lowering: CLowering, memory: DeviceMemory, name: str, ctype:
     if isinstance(ctype, Number):
         if not isinstance(given, ScalarType) or given.dtype.kind not in "biuf":
             raise _mismatch(lowering, name, "a real number", given)
-        return CScalar(lowering.builder.scalar(dtype_of(ctype)))
+        passed = DOUBLE if ctype == BFLOAT16 else ctype  # NumPy has no such scalar
+        return values.convert(CScalar(lowering.builder.scalar(dtype_of(passed))), ctype)
     if isinstance(ctype, Pointer):
         return _pointer(lowering, memory, name, ctype, given)
     assert isinstance(ctype, ArrayOf | Record)
@@ -69,11 +73,11 @@ def _pointer(lowering: CLowering, memory: DeviceMemory, name: str, pointer: Poin
             start = _pointer(lowering, memory, name, pointer, array)
             return advanced(start, CScalar(lowering.builder.scalar(dtype_of(LONG))), array.dtype.itemsize)
     allowed = [dtype_of(number) for number in element_types(pointer)]
-    wanted = f"an array of {' or '.join(map(str, allowed))}" if allowed else "an array"
+    wanted = f"an array of {' or '.join(map(dtype_name, allowed))}" if allowed else "an array"
     if not isinstance(given, ArrayType):
         raise _mismatch(lowering, name, wanted, given, "For one value, pass an array of length 1.")
     if allowed and given.dtype not in allowed:
-        raise _mismatch(lowering, name, wanted, given, f"Convert it with `.astype(np.{allowed[0].type.__name__})`.")
+        raise _mismatch(lowering, name, wanted, given, f"Convert it with `{converting_call(allowed[0])}`.")
     if given.layout != "C":
         advice = "Its elements do not lie row by row without gaps, as C expects: use `np.ascontiguousarray`."
         raise _mismatch(lowering, name, "a C-contiguous array", given, advice)
@@ -90,4 +94,4 @@ def _mismatch(lowering: CLowering, name: str, wanted: str, given: ArgumentType, 
 def _described(given: ArgumentType) -> str:
     if isinstance(given, TupleType):
         return f"a tuple of {len(given.items)}"
-    return f"an array of {given.dtype}" if isinstance(given, ArrayType) else f"a number ({given.dtype})"
+    return f"an array of {dtype_name(given.dtype)}" if isinstance(given, ArrayType) else f"a number ({given.dtype})"

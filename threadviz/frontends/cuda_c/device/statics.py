@@ -18,6 +18,7 @@ from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Slot, d
 from threadviz.model import ir
 from threadviz.model.errors import KernelError
 from threadviz.model.finding import Example, Finding
+from threadviz.model.halves import as_array, as_dtype
 from threadviz.model.kernel import Space
 from threadviz.model.limits import require_within
 from threadviz.model.source import Span
@@ -95,22 +96,22 @@ def _initialize(lowering: CLowering, data: NDArray[Any], initial: tree.Expressio
             if number.literal is None:
                 lowering.refuse(f"an initializer of `{name}` that is more than numbers in braces")
             start = offset + at
-            raw[start : start + number.type.size] = np.array([number.literal], dtype_of(number.type)).view(np.uint8)
+            raw[start : start + number.type.size] = np.frombuffer(values.bytes_of(number), np.uint8)
     lowering.builder.span = span
 
 
 def _copy_given(data: NDArray[Any], given: Any, name: str) -> None:
     """Fill an array from its start, as `cudaMemcpyToSymbol` does."""
     try:
-        source = np.asarray(given).reshape(-1)
+        source = as_array(given).reshape(-1)
     except ValueError:  # ragged
         source = np.array([None])
-    kinds, wanted = ("biuf", "numbers") if data.dtype.kind == "f" else ("biu", "whole numbers")
-    if source.dtype.kind not in kinds:
+    kinds, wanted = ("biuf", "numbers") if ir.value_type(data.dtype).kind == "f" else ("biu", "whole numbers")
+    if ir.value_type(source.dtype).kind not in kinds:
         raise KernelError(f"`constants` must give `{name}` {wanted}.")
     if source.size > data.size:
         raise KernelError(f"`{name}` holds {data.size:,} numbers, and `constants` gives it {source.size:,}.")
-    data.reshape(-1)[: source.size] = source
+    data.reshape(-1)[: source.size] = source if source.dtype == data.dtype else as_dtype(source, data.dtype)
 
 
 def _left_as_zeros(name: str, span: Span) -> Finding:

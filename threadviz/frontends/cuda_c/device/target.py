@@ -35,8 +35,8 @@ class DeviceTarget:
         """The array is made even if nothing names it, since it takes up room all the same."""
         self._statics.place(lowering, variable)
 
-    def call_built_in(self, lowering: CLowering, node: tree.Call) -> Value:
-        return built_ins.call(lowering, self.memory, node)
+    def call_built_in(self, lowering: CLowering, node: tree.Call, need: Need) -> Value:
+        return built_ins.call(lowering, self.memory, node, need)
 
     def start_trip(self) -> None:
         """The instrumenter counts a kernel's trips itself."""

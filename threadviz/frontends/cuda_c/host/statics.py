@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import BOOL, CType
 from threadviz.frontends.cuda_c.host.memory import HostMemory
@@ -78,4 +76,4 @@ def _as_data(lowering: CLowering, node: tree.Expression, offset: int) -> dict[in
     numbers = lowering.storage.as_numbers(value)
     if statements or any(number.literal is None for number in numbers.values()):
         return None
-    return {offset + at: np.array(each.literal, values.dtype_of(each.type)).tobytes() for at, each in numbers.items()}
+    return {offset + at: values.bytes_of(each) for at, each in numbers.items()}

@@ -21,7 +21,7 @@ from threadviz.frontends.cuda_c.lowering.emitter import Emitter
 from threadviz.frontends.cuda_c.lowering.mathematics import pure_call
 from threadviz.frontends.cuda_c.lowering.places import Place
 from threadviz.frontends.cuda_c.lowering.pointers import as_number
-from threadviz.frontends.cuda_c.lowering.state import CLowering
+from threadviz.frontends.cuda_c.lowering.state import CLowering, Need
 from threadviz.frontends.cuda_c.lowering.values import NOTHING, CScalar, Value
 from threadviz.frontends.cuda_c.unit import Residence
 from threadviz.model import ir
@@ -68,7 +68,7 @@ class HostTarget:
         else:
             self.ask(self._result_service, INT, [_Passed(node.value.type, "", lowering.value(node.value))], node.at)
 
-    def call_built_in(self, lowering: CLowering, node: tree.Call) -> Value:
+    def call_built_in(self, lowering: CLowering, node: tree.Call, _need: Need) -> Value:
         name, nodes = node.function.name, list(node.arguments)
         for position, parameter in enumerate(node.function.parameters):
             if parameter.reference:
@@ -102,7 +102,7 @@ class HostTarget:
         """Call a function that Python serves. Only the numbers that are not known yet are sent as it runs."""
         arguments, sent = [], []
         for each in passed:
-            numbers = [as_number(leaf) for leaf in values.leaves_of(each.value).values()]
+            numbers = [values.widened(as_number(leaf)) for leaf in values.leaves_of(each.value).values()]
             arguments.append(Argument(each.type, each.text, tuple(map(_word, numbers))))
             sent += [number.node for number in numbers if number.literal is None]
         if len(sent) > MOST_WORDS:

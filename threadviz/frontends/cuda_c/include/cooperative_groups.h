@@ -39,13 +39,15 @@ template <unsigned Size, class Parent = void> struct thread_block_tile {
     static constexpr unsigned size() { return Size; }
     __device__ unsigned meta_group_rank() const { return thread_block::thread_rank() % parent_size / Size; }
     __device__ unsigned meta_group_size() const { return (parent_size + Size - 1) / Size; }
-    template <class T> static __device__ T shfl(T x, int lane) { return __shfl_sync(mask(), x, lane, Size); }
-    template <class T> static __device__ T shfl_up(T x, unsigned by) { return __shfl_up_sync(mask(), x, by, Size); }
-    template <class T> static __device__ T shfl_down(T x, unsigned by) { return __shfl_down_sync(mask(), x, by, Size); }
-    template <class T> static __device__ T shfl_xor(T x, unsigned bits) { return __shfl_xor_sync(mask(), x, bits, Size); }
+    template <class T> static __device__ T shfl(T x, int lane) { return __tv_shfl_sync(mask(), x, lane, Size); }
+    template <class T> static __device__ T shfl_up(T x, unsigned by) { return __tv_shfl_up_sync(mask(), x, by, Size); }
+    template <class T> static __device__ T shfl_down(T x, unsigned by) { return __tv_shfl_down_sync(mask(), x, by, Size); }
+    template <class T> static __device__ T shfl_xor(T x, unsigned bits) { return __tv_shfl_xor_sync(mask(), x, bits, Size); }
     static __device__ int any(int vote) { return __any_sync(mask(), vote); }
     static __device__ int all(int vote) { return __all_sync(mask(), vote); }
     static __device__ unsigned ballot(int vote) { return (__ballot_sync(mask(), vote) & mask()) >> __tv_first(Size); }
+    template <class T> static __device__ unsigned match_any(T x) { return __match_any_sync(mask(), x) >> __tv_first(Size); }
+    template <class T> static __device__ unsigned match_all(T x, int &all) { return __match_all_sync(mask(), x, &all) >> __tv_first(Size); }
 };
 template <unsigned Size, class Parent> __device__ thread_block_tile<Size> tiled_partition(const Parent &parent) {
     return {parent.size()};

@@ -25,6 +25,13 @@ constexpr long __tv_bound(long threads, long = 0, long = 0) { return threads > 0
 #endif
 #define __maxnreg__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
+#define __builtin_align__(bytes) __align__(bytes)
+#define __builtin_assume(...) ((void)0)
+#define __assume(...) ((void)0)
+#define __builtin_assume_aligned(pointer, ...) ((void *)(pointer))
+#define __builtin_unreachable() __threadviz_fail("__builtin_unreachable()")
+#define __builtin_memcpy memcpy
+#define __builtin_memset memset
 #define __TV_BOTH __host__ __device__
 
 #define NULL __null
@@ -114,6 +121,7 @@ template <class A, class B> struct conditional<false, A, B> { using type = B; };
 template <bool C, class A, class B> using conditional_t = typename conditional<C, A, B>::type;
 
 template <class T> struct numeric_limits {
+    static_assert(__is_arithmetic(T), "threadviz cannot trace `std::numeric_limits` of a type that is no plain number");
     static constexpr bool real = __is_floating_point(T), single = __is_same(T, float);
     static constexpr int digits = real ? (single ? 24 : 53) : __is_same(T, bool) ? 1 : 8 * sizeof(T) - __is_signed(T);
     static constexpr T max() { return real ? T(single ? FLT_MAX : DBL_MAX) : T(~0ULL >> (64 - 8 * sizeof(T) + __is_signed(T))); }

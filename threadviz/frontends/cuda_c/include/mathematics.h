@@ -112,15 +112,6 @@ __TV_INLINE float __fmaf_rn(float x, float y, float z) { return fmaf(x, y, z); }
 __TV_INLINE float __frcp_rn(float x) { return 1 / x; }
 __TV_INLINE float __fsqrt_rn(float x) { return sqrtf(x); }
 __TV_INLINE float __frsqrt_rn(float x) { return rsqrtf(x); }
-__TV_INLINE int __float2int_rn(float x) { return rintf(x); }
-__TV_INLINE int __float2int_rz(float x) { return x; }
-__TV_INLINE int __float2int_rd(float x) { return floorf(x); }
-__TV_INLINE int __float2int_ru(float x) { return ceilf(x); }
-__TV_INLINE unsigned __float2uint_rn(float x) { return rintf(x); }
-__TV_INLINE unsigned __float2uint_rz(float x) { return x; }
-__TV_INLINE int __double2int_rn(double x) { return rint(x); }
-__TV_INLINE float __int2float_rn(int x) { return x; }
-__TV_INLINE float __uint2float_rn(unsigned x) { return x; }
 __TV_INLINE int __mul24(int x, int y) { return (x << 8 >> 8) * (y << 8 >> 8); }
 __TV_INLINE unsigned __umul24(unsigned x, unsigned y) { return (x & 0xffffff) * (y & 0xffffff); }
 __TV_INLINE int __mulhi(int x, int y) { return (long long)x * y >> 32; }

@@ -109,6 +109,7 @@ inline const char *toString(ScalarType type) { return str(type).c_str(); }
 template <class T> struct CppTypeToScalarType;
 template <class T> struct CppTypeToScalarType<const T> : CppTypeToScalarType<T> {};
 #define __TV_ELEMENT(T, type) template <> struct CppTypeToScalarType<T> { static constexpr ScalarType value = type; };
+__TV_ELEMENT(Half, kHalf) __TV_ELEMENT(BFloat16, kBFloat16)
 __TV_ELEMENT(unsigned char, kByte) __TV_ELEMENT(signed char, kChar) __TV_ELEMENT(short, kShort) __TV_ELEMENT(int, kInt)
 __TV_ELEMENT(long, kLong) __TV_ELEMENT(float, kFloat) __TV_ELEMENT(double, kDouble) __TV_ELEMENT(bool, kBool)
 
@@ -330,24 +331,32 @@ inline void __tv_check_cuda(cudaError_t error) { TORCH_CHECK(!error, "CUDA error
 #define AT_CUDA_CHECK C10_CUDA_CHECK
 #define C10_CUDA_KERNEL_LAUNCH_CHECK() C10_CUDA_CHECK(cudaGetLastError())
 
-// Dispatch on a dtype. The further types that an `_AND` form names are mostly half precision, which is refused.
+// Dispatch on a dtype. Of the further types that an `_AND` form names, only the floats of 16 bits are served.
 
 #define __TV_CASE(T, ...) if (__tv_type == at::CppTypeToScalarType<T>::value) { using scalar_t = T; __VA_ARGS__(); } else
 #define __TV_FLOATING(...) __TV_CASE(float, __VA_ARGS__) __TV_CASE(double, __VA_ARGS__)
 #define __TV_INTEGRAL(...) __TV_CASE(unsigned char, __VA_ARGS__) __TV_CASE(signed char, __VA_ARGS__) \
     __TV_CASE(short, __VA_ARGS__) __TV_CASE(int, __VA_ARGS__) __TV_CASE(long, __VA_ARGS__)
 #define __TV_ALL(...) __TV_FLOATING(__VA_ARGS__) __TV_INTEGRAL(__VA_ARGS__)
-#define __TV_DISPATCH(CASES, further, type, name, ...) do { \
+#define __TV_DISPATCH(CASES, type, name, ...) do { \
     const at::ScalarType __tv_type = type; \
-    CASES(__VA_ARGS__) __tv_ask<bool>("not_dispatched", name, __tv_type, further); } while (0)
-#define AT_DISPATCH_FLOATING_TYPES(...) __TV_DISPATCH(__TV_FLOATING, false, __VA_ARGS__)
-#define AT_DISPATCH_INTEGRAL_TYPES(...) __TV_DISPATCH(__TV_INTEGRAL, false, __VA_ARGS__)
-#define AT_DISPATCH_ALL_TYPES(...) __TV_DISPATCH(__TV_ALL, false, __VA_ARGS__)
+    CASES(__VA_ARGS__) __tv_ask<bool>("not_dispatched", name, __tv_type, false); } while (0)
+// The body may not compile for a type that is not named, so that case is given `float`, and is never taken.
+#define __TV_IF_NAMED(T, a, b, ...) \
+    if ((a == at::k##T || b == at::k##T) && __tv_type == at::k##T) \
+    { using scalar_t = std::conditional_t<a == at::k##T || b == at::k##T, at::T, float>; __VA_ARGS__(); } else
+#define __TV_DISPATCH_AND(CASES, a, b, type, name, ...) do { \
+    const at::ScalarType __tv_type = type; \
+    CASES(__VA_ARGS__) __TV_IF_NAMED(Half, a, b, __VA_ARGS__) __TV_IF_NAMED(BFloat16, a, b, __VA_ARGS__) \
+    __tv_ask<bool>("not_dispatched", name, __tv_type, __tv_type == a || __tv_type == b); } while (0)
+#define AT_DISPATCH_FLOATING_TYPES(...) __TV_DISPATCH(__TV_FLOATING, __VA_ARGS__)
+#define AT_DISPATCH_INTEGRAL_TYPES(...) __TV_DISPATCH(__TV_INTEGRAL, __VA_ARGS__)
+#define AT_DISPATCH_ALL_TYPES(...) __TV_DISPATCH(__TV_ALL, __VA_ARGS__)
 #define AT_DISPATCH_FLOATING_TYPES_AND_HALF(...) AT_DISPATCH_FLOATING_TYPES_AND(at::kHalf, __VA_ARGS__)
 #define AT_DISPATCH_FLOATING_TYPES_AND(a, ...) AT_DISPATCH_FLOATING_TYPES_AND2(a, a, __VA_ARGS__)
-#define AT_DISPATCH_FLOATING_TYPES_AND2(a, b, ...) __TV_DISPATCH(__TV_FLOATING, __tv_type == a || __tv_type == b, __VA_ARGS__)
+#define AT_DISPATCH_FLOATING_TYPES_AND2(a, b, ...) __TV_DISPATCH_AND(__TV_FLOATING, a, b, __VA_ARGS__)
 #define AT_DISPATCH_ALL_TYPES_AND(a, ...) AT_DISPATCH_ALL_TYPES_AND2(a, a, __VA_ARGS__)
-#define AT_DISPATCH_ALL_TYPES_AND2(a, b, ...) __TV_DISPATCH(__TV_ALL, __tv_type == a || __tv_type == b, __VA_ARGS__)
+#define AT_DISPATCH_ALL_TYPES_AND2(a, b, ...) __TV_DISPATCH_AND(__TV_ALL, a, b, __VA_ARGS__)
 
 // A module's bindings are read, and never run. `def` passes on the text of its arguments, with their macros expanded.
 

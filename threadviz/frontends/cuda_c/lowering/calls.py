@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from threadviz.frontends.cuda_c import tree
-from threadviz.frontends.cuda_c.ctype import CHAR, CType, Pointer, Record
+from threadviz.frontends.cuda_c.ctype import CHAR, FUNCTION_POINTER, CType, Pointer, Record
 from threadviz.frontends.cuda_c.lowering import jumps
 from threadviz.frontends.cuda_c.lowering.places import InMemory, InRegisters, Place
 from threadviz.frontends.cuda_c.lowering.state import CFrame, CLowering, InlinedCall, JumpScope, Need
@@ -21,9 +22,9 @@ class _Closure(CScalar):
     captured: CFrame
 
 
-def lower_call(lowering: CLowering, node: tree.Call, _need: Need) -> Value | Place:
+def lower_call(lowering: CLowering, node: tree.Call, need: Need) -> Value | Place:
     if node.function.body is None:
-        return lowering.target.call_built_in(lowering, node)
+        return lowering.target.call_built_in(lowering, node, need)
     frame = CFrame((*lowering.frame.path, node))
     if node.this:
         frame.this = lowering.storage.pinned(lowering.place(node.this))
@@ -31,6 +32,27 @@ def lower_call(lowering: CLowering, node: tree.Call, _need: Need) -> Value | Pla
             captured = _captured(lowering, frame.this)
             frame.variables, frame.this = dict(captured.variables), captured.this
     return _inline(lowering, node.function, node, frame)
+
+
+def lower_function_name(lowering: CLowering, node: tree.FunctionName, _need: Need) -> Value:
+    known = (number for number, function in lowering.pointed_to.items() if function is node.function)
+    number = next(known, len(lowering.pointed_to) + 1)
+    lowering.pointed_to[number] = node.function
+    return literal(number, FUNCTION_POINTER)
+
+
+def lower_indirect_call(lowering: CLowering, node: tree.IndirectCall, need: Need) -> Value | Place:
+    """Inline the function that a pointer leads to, which must be the same in every thread and on every path."""
+    function = lowering.pointed_to.get(int(lowering.scalar(node.pointer).literal or 0))
+    if function is None:
+        lowering.refuse("a pointer to a function that is chosen as the kernel runs")
+    return lower_call(lowering, _direct_call(node, function), need)
+
+
+@lru_cache(maxsize=_MOST_CALLS)
+def _direct_call(node: tree.IndirectCall, function: tree.Function) -> tree.Call:
+    """A call's variables are known by its node, which must therefore be the same one in every pass."""
+    return tree.Call(node.type, node.at, function, node.arguments)
 
 
 def lower_construction(lowering: CLowering, node: tree.Construct, _need: Need) -> Value:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from threadviz.frontends.cuda_c.ctype import CType, Number
-from threadviz.frontends.cuda_c.lowering.values import CScalar, Value, convert, dtype_of, intrinsic
-from threadviz.model import intrinsics, ir
+from threadviz.frontends.cuda_c.lowering.values import CScalar, Value, convert, intrinsic, reinterpreted, widened
+from threadviz.model import intrinsics
 
 # Each table has the intrinsic for a name of C. A real function also has a name with an `f`, for single precision.
 _REAL = {
@@ -21,7 +21,7 @@ _IN_RESULT_TYPE = {
 # These take their arguments as they are.
 _IN_OWN_TYPES = {
     **{name: name for name in ("isnan", "isinf", "isfinite", "signbit")},
-    **{"ldexp": "ldexp", "ldexpf": "ldexp"},
+    **{"ldexp": "ldexp", "ldexpf": "ldexp", "__hfma": "fma"},
     **{f"__{name}{suffix}": name for name in ("popc", "clz", "ffs", "brev") for suffix in ("", "ll")},
 }
 
@@ -35,9 +35,9 @@ def pure_call(name: str, result: CType, arguments: Sequence[Value]) -> Value | N
     numbers = [each for each in arguments if isinstance(each, CScalar)]
     if name in _IN_RESULT_TYPE:
         function = "fabs" if name == "abs" and result.kind == "f" else _IN_RESULT_TYPE[name]
-        return convert(intrinsic(function, *(convert(each, result) for each in numbers)), result)
+        return convert(intrinsic(function, *(widened(convert(each, result)) for each in numbers)), result)
     if name in _IN_OWN_TYPES:
         return convert(intrinsic(_IN_OWN_TYPES[name], *numbers), result)
     if "_as_" in name:  # such as `__float_as_int`
-        return CScalar(ir.Bitcast(numbers[0].node, type=dtype_of(result)))
+        return reinterpreted(numbers[0], result)
     return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.lowering.emitter import Emitter
-from threadviz.frontends.cuda_c.lowering.values import CScalar, Value
+from threadviz.frontends.cuda_c.lowering.values import CScalar, Value, widened
 from threadviz.model import ir
 from threadviz.model.kernel import Operation
 
@@ -150,4 +150,4 @@ class Notes:
         builder, shown = self._emitter.builder, formula.operands[:_MOST_OPERANDS]
         self._emitter.move_to(at)
         site = builder.site(op, formula.text, detail=detail, operands=tuple((each.start, each.end) for each in shown))
-        builder.emit(ir.Note(site, result.node, tuple(each.value.node for each in shown)))
+        builder.emit(ir.Note(site, widened(result).node, tuple(widened(each.value).node for each in shown)))

@@ -10,7 +10,7 @@ from threadviz.frontends.cuda_c.lowering import values
 from threadviz.frontends.cuda_c.lowering.places import InMemory, Place, member_of
 from threadviz.frontends.cuda_c.lowering.pointers import advanced
 from threadviz.frontends.cuda_c.lowering.state import CLowering, Need
-from threadviz.frontends.cuda_c.lowering.values import Address, Composite, CScalar, Value, literal
+from threadviz.frontends.cuda_c.lowering.values import Address, CScalar, Value, literal
 from threadviz.model import ir
 
 
@@ -71,11 +71,11 @@ def initial_items(node: tree.Expression, offset: int = 0) -> Iterator[tuple[int,
         yield offset, node
 
 
-def lower_aggregate(lowering: CLowering, node: tree.Aggregate, _need: Need) -> Composite:
+def lower_aggregate(lowering: CLowering, node: tree.Aggregate, _need: Need) -> Value:
     leaves, items = dict(values.leaves_of(lowering.storage.zero(node.type))), dict(initial_items(node))
     for offset, value in zip(items, lowering.values_of(list(items.values())), strict=True):
         leaves |= values.leaves_of(value, offset)
-    return Composite(leaves)
+    return values.from_leaves(leaves, node.type)
 
 
 def lower_declaration(lowering: CLowering, node: tree.Declare) -> None:

@@ -45,7 +45,7 @@ class Target(Protocol):
     def declare_static(self, lowering: "CLowering", variable: tree.Variable) -> None:
         """Lower the declaration of such a variable."""
 
-    def call_built_in(self, lowering: "CLowering", node: tree.Call) -> Value:
+    def call_built_in(self, lowering: "CLowering", node: tree.Call, need: Need, /) -> Value:
         """Call a function that our headers declare and do not define."""
 
     def start_trip(self) -> None:
@@ -118,6 +118,8 @@ class CLowering:
         self.calls: list[InlinedCall] = []
         """Those that are being inlined, the outermost first."""
         self.call_count = 0
+        self.pointed_to: dict[int, tree.Function] = {}
+        """The functions that pointers lead to, by the values of those pointers."""
         self._handlers = handlers
 
     def refuse(self, what: str) -> NoReturn:

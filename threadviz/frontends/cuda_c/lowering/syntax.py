@@ -22,6 +22,8 @@ HANDLERS = Handlers(
         tree.Increment: operators.lower_assignment,
         tree.Conditional: branches.lower_conditional,
         tree.Call: calls.lower_call,
+        tree.FunctionName: calls.lower_function_name,
+        tree.IndirectCall: calls.lower_indirect_call,
         tree.Construct: calls.lower_construction,
         tree.Lambda: calls.lower_lambda,
     },

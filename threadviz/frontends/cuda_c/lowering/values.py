@@ -8,8 +8,21 @@ from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from threadviz.frontends.cuda_c.ctype import BOOL, INT, LONG, ULONG, CType, Number, Pointer
+from threadviz.frontends.cuda_c.ctype import (
+    BFLOAT16,
+    BOOL,
+    DOUBLE,
+    FLOAT,
+    HALVES,
+    INT,
+    LONG,
+    ULONG,
+    CType,
+    Number,
+    Pointer,
+)
 from threadviz.model import intrinsics, ir
+from threadviz.model.halves import as_numbers, bfloat16
 
 _COMPARISONS = {
     **{"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge},
@@ -17,6 +30,7 @@ _COMPARISONS = {
 }
 _PLAIN_SHIFT_COUNTS = range(64)  # those that `ir.BinaryOp` takes
 _SAFE_TO_TRUNCATE = 2**31  # a float from 0 up to here gives the same integer on every machine
+_EXACT_IN_DOUBLE, _BEYOND_DOUBLE = 2**53, 2**11 - 1  # the second has the bits of a `long` that a `double` may lose
 
 
 @dataclass(frozen=True)
@@ -27,7 +41,7 @@ class CScalar:
 
     @property
     def type(self) -> Number:
-        return Number(self.node.type.kind, self.node.type.itemsize)
+        return number_of(self.node.type)
 
     @property
     def literal(self) -> int | float | None:
@@ -77,6 +91,10 @@ def dtype_of(number: Number) -> ir.Type:
     return np.dtype(number.name)
 
 
+def number_of(dtype: ir.Type) -> Number:
+    return BFLOAT16 if dtype == ir.BFLOAT16 else Number(dtype.kind, dtype.itemsize)
+
+
 def literal(value: int | float, ctype: Number = LONG) -> CScalar:
     """The constant that `value` becomes in this type: rounded for a float, and wrapped round for an integer."""
     dtype = dtype_of(ctype)
@@ -84,12 +102,19 @@ def literal(value: int | float, ctype: Number = LONG) -> CScalar:
         value = bool(value)
     elif ctype.kind == "f":
         with np.errstate(over="ignore"):
-            value = float(dtype.type(value))
+            value = as_numbers(bfloat16(value)).item() if ctype == BFLOAT16 else float(dtype.type(value))
     else:
         count = 1 << 8 * ctype.size
         lowest = -count // 2 if ctype.kind == "i" else 0
         value = (int(value) - lowest) % count + lowest
     return CScalar(ir.Immediate(value, type=dtype))
+
+
+def bytes_of(constant: CScalar) -> bytes:
+    """A constant as it lies in memory."""
+    assert constant.literal is not None
+    dtype = constant.node.type
+    return (bfloat16(constant.literal) if dtype == ir.BFLOAT16 else np.array(constant.literal, dtype)).tobytes()
 
 
 def start_of(handle: int) -> Address:
@@ -162,6 +187,10 @@ def convert(value: CScalar, target: Number) -> CScalar:
     source, known = value.type, value.literal
     if source == target:
         return value
+    if source in HALVES and target != FLOAT:
+        return _from_half(value, target)
+    if target == BFLOAT16 and source in (LONG, ULONG):
+        return convert(_rounded_to_odd(value), target)
     truncates = source.kind == "f" and target.kind in "iu"
     if known is not None and (not truncates or 0 <= known < _SAFE_TO_TRUNCATE):
         return literal(known, target)
@@ -172,12 +201,50 @@ def convert(value: CScalar, target: Number) -> CScalar:
     return CScalar(ir.Cast(value.node, type=dtype_of(target)))
 
 
+def reinterpreted(value: CScalar, target: Number) -> CScalar:
+    """The same bits, as another type of that size."""
+    if value.type == target or (value.type.kind in "iu" and target.kind in "iu"):
+        return convert(value, target)
+    if value.literal is not None:
+        number = as_numbers(np.frombuffer(bytes_of(value), dtype_of(target))).item()
+        if number == number and value.literal == value.literal:  # a constant does not keep the bits of a NaN
+            return literal(number, target)
+    return CScalar(ir.Bitcast(value.node, type=dtype_of(target)))
+
+
+def widened(value: CScalar) -> CScalar:
+    """A float of 16 bits as a `float`, in which all arithmetic on it is done. Any other number stays as it is."""
+    return convert(value, FLOAT) if value.type in HALVES else value
+
+
+def _from_half(value: CScalar, target: Number) -> CScalar:
+    """Unlike a `float`, it saturates at the ends of even the narrowest integers."""
+    value = widened(value)
+    if target.kind in "iu" and target.size < INT.size:
+        limits = np.iinfo(dtype_of(target))
+        value = intrinsic("lesser", convert(value, INT), literal(limits.max, INT))
+        value = intrinsic("greater", value, literal(limits.min, INT))
+    return convert(value, target)
+
+
+def _rounded_to_odd(integer: CScalar) -> CScalar:
+    """An integer of 64 bits as a `double`, in such a way that a second rounding gives what a single one would."""
+    if integer.literal is not None and abs(integer.literal) < _EXACT_IN_DOUBLE:
+        return convert(integer, DOUBLE)
+    beyond = literal(_BEYOND_DOUBLE, integer.type)
+    sticky = binary("|", integer, binary("+", binary("&", integer, beyond), beyond))
+    is_exact = binary("<", intrinsic("fabs", convert(integer, DOUBLE)), literal(_EXACT_IN_DOUBLE, DOUBLE))
+    return convert(select(is_exact, integer, binary("&", sticky, unary("~", beyond))), DOUBLE)
+
+
 def unary(op: str, value: CScalar) -> CScalar:
     """`+`, `-` or `~` of a promoted number, or `!` of a `bool`."""
     if op == "+":
         return value
     if op == "!":
         return negation(value) if value.literal is None else literal(not value.literal, BOOL)
+    if value.type in HALVES:
+        return convert(unary(op, widened(value)), value.type)
     if value.type.kind == "f":
         return CScalar(ir.UnaryOp("-", value.node, type=value.node.type))
     return binary("-", literal(0, value.type), value) if op == "-" else binary("^", value, literal(-1, value.type))
@@ -189,6 +256,9 @@ def negation(condition: CScalar) -> CScalar:
 
 def binary(op: str, left: CScalar, right: CScalar) -> CScalar:
     """The operands have one type, except in a shift. Whoever divides integers checks the divisor first."""
+    if left.type in HALVES:  # a `float` has over twice the digits, so to round its result again does no harm
+        result = binary(op, widened(left), widened(right))
+        return result if op in _COMPARISONS else convert(result, left.type)
     if op in _COMPARISONS:
         if left.literal is not None and right.literal is not None:
             return literal(_COMPARISONS[op](left.literal, right.literal), BOOL)

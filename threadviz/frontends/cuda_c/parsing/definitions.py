@@ -49,8 +49,10 @@ def _initialize(reader: TreeReader, variable: tree.Variable, value: Cursor) -> N
     if isinstance(variable.initial.type, Pointer):
         variable.type = decayed(variable.type)
     is_empty = isinstance(variable.initial, tree.Aggregate) and not variable.initial.items
-    if is_empty and kind(value) == Kind.CALL and not list(value.get_children()):  # `float4 a[8];` sets nothing
-        variable.initial = None
+    if is_empty and kind(value) == Kind.CALL and not list(value.get_children()):
+        at = reader.linker.locator.extent(value)
+        if not (at and reader.text.endswith(b"}", at.start, at.end)):  # `half a[8];` sets nothing, and `half a{};` 0
+            variable.initial = None
 
 
 def read_function(reader: TreeReader, cursor: Cursor) -> tree.Function:
@@ -84,7 +86,8 @@ def _member_initializers(reader: TreeReader, constructor: Cursor, at: Extent | N
     """What a constructor does before its body, as assignments to the members in their order."""
     owner = constructor.semantic_parent.type
     record = reader.types.read(owner)
-    assert isinstance(record, Record)
+    if not isinstance(record, Record):  # a float of 16 bits
+        return []
 
     def assignment(target: tree.Expression, value: tree.Expression) -> Statement:
         return tree.Evaluate(at, tree.Assign(target.type, None, "", target, value))

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from threadviz.frontends.cuda_c.features import KERNEL_FEATURES
+from threadviz.frontends.cuda_c.features import KERNEL_FEATURES, feature_of
 from threadviz.frontends.cuda_c.parsing import libclang
 from threadviz.frontends.cuda_c.parsing.files import Files, with_own_names
 from threadviz.frontends.cuda_c.parsing.libclang import Locator
@@ -55,14 +55,6 @@ class Diagnostic:
         return any(at.start <= offset <= at.end for at in extents for offset in offsets)
 
 
-def named_feature(error: Diagnostic, features: dict[str, str]) -> str | None:
-    """What to refuse, if the error is about a name that one of the features has."""
-    for feature, names in features.items():
-        if found := re.search(f"{_UNKNOWN}({names})'", error.message):
-            return f"{feature} (`{found[1]}`)"
-    return None
-
-
 class Diagnostics:
     """All that clang said in one parse. Making it raises if the source has asked for a header that is refused."""
 
@@ -75,7 +67,7 @@ class Diagnostics:
             if each.line and (refused := refused_header(source, each.message, each.line)):
                 raise refused
         self._missing = missing_headers(files, libclang.inclusions(unit, locator))
-        code = code_only(source.unit_text)
+        self._code = code = code_only(source.unit_text)
         self._unbalanced = code.count("{") != code.count("}")
 
     def _read(self, raw: Any) -> Diagnostic:
@@ -146,8 +138,8 @@ class Diagnostics:
         for error in errors:
             if re.search("nesting level exceeded|exceeded maximum depth", error.message):
                 return self._error(LimitError, self._render(error, "error"), [error])
-            if what := self.feature(error):
-                return refusal(what, self._span(error))
+            if what := self.feature(error):  # one in our own headers has a note that leads back to the user's line
+                return refusal(what, next(filter(None, map(self._span, (error, *error.notes))), None))
         return self._error(KernelError, self._in_clangs_words(errors), errors)
 
     def missing_headers_for(self, errors: list[Diagnostic]) -> list[MissingHeader]:
@@ -206,7 +198,19 @@ class Diagnostics:
             return "a launch inside a kernel (dynamic parallelism)"
         if re.search(r"\b(?:asm|__asm__)\b", code):
             return "inline PTX (`asm`)"
-        return named_feature(error, KERNEL_FEATURES)
+        if ours := re.search("^static assertion failed.*: threadviz cannot trace (.*)", error.message):
+            return ours[1]
+        if "__cluster_dims__" in code:  # clang takes it for the function's name
+            return "clusters (`__cluster_dims__`)"
+        return self.named_feature(error, KERNEL_FEATURES)
+
+    def named_feature(self, error: Diagnostic, features: dict[str, str]) -> str | None:
+        """What to refuse, if the error is about a name that one of the features has."""
+        if not (found := re.search(_UNKNOWN + r"(\w+)'(?: in (?:namespace )?'(?:const )?([\w:]+))?", error.message)):
+            return None
+        name, scope = found[1], found[2] or ""
+        feature = feature_of(name, features, self._code, scope)
+        return feature and f"{feature} (`{'std::' if scope == 'std' else ''}{name}`)"
 
     def _render(self, diagnostic: Diagnostic, label: str) -> str:
         """A diagnostic as clang prints it, with its line and a caret."""

@@ -5,12 +5,12 @@ import re
 from dataclasses import replace
 
 from threadviz.frontends.cuda_c import tree
-from threadviz.frontends.cuda_c.ctype import VOID, ArrayOf, CType, Number, Pointer, Record
-from threadviz.frontends.cuda_c.parsing import initializers, libclang
+from threadviz.frontends.cuda_c.ctype import FUNCTION_POINTER, HALVES, VOID, ArrayOf, CType, Number, Pointer, Record
+from threadviz.frontends.cuda_c.parsing import initializers, libclang, spellings
 from threadviz.frontends.cuda_c.parsing.initializers import converted, initial
 from threadviz.frontends.cuda_c.parsing.libclang import CASTS, Cursor, Kind, identity, kind, operands
 from threadviz.frontends.cuda_c.parsing.reader import TreeReader
-from threadviz.frontends.cuda_c.parsing.types import Form, decayed, form_of
+from threadviz.frontends.cuda_c.parsing.types import Form, decayed, form_of, statements_of
 from threadviz.frontends.cuda_c.tree import Expression, Extent
 
 _OBJECT_NAMES = (tree.Name, tree.Member, tree.Index, tree.Dereference, tree.Self)
@@ -87,11 +87,17 @@ def read_name(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expressi
     if constant := reader.folded(cursor, at):
         return constant
     declaration = cursor.referenced
+    if declaration is not None and _is_plain_function(declaration):
+        return tree.FunctionName(FUNCTION_POINTER, at, reader.function(declaration))
     if declaration is None or kind(declaration) not in (Kind.VARIABLE, Kind.PARAMETER):
         reader.types.read(cursor.type)  # the refusal of its type, if there is one, says more
         reader.refuse(f"this use of `{cursor.spelling}`")
     variable = reader.variable(declaration)
     return tree.Name(variable.type, at, variable)
+
+
+def _is_plain_function(declaration: Cursor) -> bool:
+    return kind(declaration) == Kind.FUNCTION or (kind(declaration) == Kind.METHOD and declaration.is_static_method())
 
 
 def _owner(reader: TreeReader, member: Cursor, at: Extent | None) -> Expression:
@@ -137,6 +143,8 @@ def read_unary(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Express
     if op == "*":
         target = replace(_dereferenced(node), at=at)
         return replace(target, is_volatile=_is_volatile(cursor)) if isinstance(target, tree.Dereference) else target
+    if op == "&" and isinstance(node, tree.FunctionName):
+        return node
     if op == "&":
         reader.types.read_stored(operand.type)  # refuses a type that cannot lie in memory
         return tree.AddressOf(Pointer(node.type), at, node)
@@ -167,10 +175,10 @@ def read_conditional(reader: TreeReader, cursor: Cursor, at: Extent | None) -> E
 
 def read_call(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
     callee, given = cursor.referenced or _template_argument(cursor), list(cursor.get_arguments())
-    if callee is None and len(given) == 1 and isinstance(reader.types.read(cursor.type), Record):  # an elided copy
+    if callee is None and len(given) == 1 and len(operands(cursor)) == 1:  # an elided copy
         return reader.expression(given[0])
     if callee is None or kind(callee) not in libclang.FUNCTIONS:
-        reader.refuse("a call through a pointer to a function")
+        return _indirect_call(reader, cursor, at)
     if kind(callee) == Kind.CONSTRUCTOR:
         return replace(_construction(reader, callee, reader.types.read(cursor.type), given), at=at)
     if callee.spelling.startswith("__builtin_") and (constant := reader.folded(cursor, at)):
@@ -183,10 +191,20 @@ def read_call(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expressi
             return tree.Assign(this.type, at, "", this, reader.expression(given[0]))
     function = reader.function(callee)
     arguments = initializers.arguments(reader, callee, function.parameters, given)
+    given_operands = [*filter(None, [this]), *arguments]
+    if not function.body and (spelt := spellings.as_operator(function.name, function.result, at, given_operands)):
+        return spelt
     call = tree.Call(function.result, at, function, arguments, this)
     if isinstance(call.type, Number) and (declared := reader.types.read(cursor.type)) != call.type:
         return converted(call, declared)  # another unit defines the function with another type of integer
     return call if this else _or_folded(reader, cursor, call, *arguments)  # only a `constexpr` function folds
+
+
+def _indirect_call(reader: TreeReader, cursor: Cursor, at: Extent | None) -> Expression:
+    pointer, *arguments = map(reader.expression, operands(cursor))
+    if pointer.type != FUNCTION_POINTER:
+        reader.refuse("a call through a pointer to a function")
+    return tree.IndirectCall(reader.types.read(cursor.type), at, pointer, tuple(arguments))
 
 
 def _template_argument(call: Cursor) -> Cursor | None:
@@ -200,6 +218,8 @@ def _template_argument(call: Cursor) -> Cursor | None:
 def _construction(reader: TreeReader, constructor: Cursor, ctype: CType, given: list[Cursor]) -> Expression:
     if isinstance(ctype, ArrayOf):
         return tree.Aggregate(ctype, None, tuple(initializers.defaults(reader, ctype)))
+    if ctype in HALVES and not statements_of(constructor):
+        return tree.Convert(ctype, None, reader.expression(given[0])) if given else tree.Aggregate(ctype, None, ())
     if not constructor.is_default_method():
         return initializers.construct(reader, constructor, ctype, given)
     assert isinstance(ctype, Record)

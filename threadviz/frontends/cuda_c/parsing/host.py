@@ -21,6 +21,8 @@ _VECTOR, _INITIALIZER_LIST = "std::vector<", "std::initializer_list<"  # each st
 class HostTypeReader(TypeReader):
     """Reads the types of host code."""
 
+    function_pointer = Pointer(VOID)
+
     def read(self, declared: Type) -> CType:
         """A pointer to a function is taken for a plain one. Only a kernel can be pointed to."""
         return VOID if libclang.type_kind(declared) == TypeKind.FUNCTION else super().read(declared)

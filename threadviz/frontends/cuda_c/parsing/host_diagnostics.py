@@ -3,7 +3,7 @@
 import re
 
 from threadviz.frontends.cuda_c.features import KERNEL_FEATURES, LACKING_FEATURES, NATIVE_FEATURES
-from threadviz.frontends.cuda_c.parsing.diagnostics import Diagnostic, Diagnostics, named_feature
+from threadviz.frontends.cuda_c.parsing.diagnostics import Diagnostic, Diagnostics
 from threadviz.frontends.cuda_c.refusal import NATIVE, LinkError, naming_native
 from threadviz.frontends.cuda_c.text import is_plain_c, is_torch_extension
 from threadviz.model.errors import KernelError, ThreadvizError
@@ -28,7 +28,7 @@ class HostDiagnostics(Diagnostics):
 
     def feature(self, error: Diagnostic) -> str | None:
         for features in (NATIVE_FEATURES, LACKING_FEATURES, KERNEL_FEATURES):
-            if feature := named_feature(error, features):
+            if feature := self.named_feature(error, features):
                 return feature
         if found := re.search(r"named '(\w+)' in (?:namespace )?'(std\b[\w:]*)", error.message):
             return f"this part of the standard library (`{found[2]}::{found[1]}`)"
@@ -37,7 +37,7 @@ class HostDiagnostics(Diagnostics):
         return "a structured binding" if "decomposes into" in error.message else None
 
     def explain(self, errors: list[Diagnostic]) -> ThreadvizError:
-        if lacking := [each for each in errors if named_feature(each, LACKING_FEATURES)]:
+        if lacking := [each for each in errors if self.named_feature(each, LACKING_FEATURES)]:
             return super().explain(lacking)  # whatever else is refused, `native` would stop here too
         error = super().explain(errors)
         if not self._is_program or self.pasted_wrapping() or self.missing_headers_for(errors):

@@ -56,7 +56,9 @@ class _DeviceParse:
 
     def __init__(self, request: KernelRequest, before_prelude: str = "") -> None:
         def prepared(unit: Source) -> PreparedText:
-            text, prelude = prepare(unit, dict(request.macros), arranged=without_loose_lines)
+            text, prelude = prepare(
+                unit, dict(request.macros), arranged=without_loose_lines, instance=request.kernel or ""
+            )
             return PreparedText(text, before_prelude + prelude)
 
         self._request, ending = request, naming_instance(request.kernel)

@@ -2,7 +2,20 @@
 
 from enum import Enum, auto
 
-from threadviz.frontends.cuda_c.ctype import CHAR, DOUBLE, VOID, ArrayOf, CType, Number, Pointer, Record, RecordField
+from threadviz.frontends.cuda_c.ctype import (
+    BFLOAT16,
+    CHAR,
+    DOUBLE,
+    FUNCTION_POINTER,
+    HALF,
+    VOID,
+    ArrayOf,
+    CType,
+    Number,
+    Pointer,
+    Record,
+    RecordField,
+)
 from threadviz.frontends.cuda_c.parsing import libclang
 from threadviz.frontends.cuda_c.parsing.bookmark import Bookmark
 from threadviz.frontends.cuda_c.parsing.libclang import Cursor, Kind, Type, TypeKind, identity, kind, type_kind
@@ -15,7 +28,7 @@ _NUMBER_KINDS: dict[int, str] = {
     **dict.fromkeys((TypeKind.FLOAT, TypeKind.DOUBLE, TypeKind.LONG_DOUBLE), "f"),
 }
 _REFERENCES = (TypeKind.LVALUE_REFERENCE, TypeKind.RVALUE_REFERENCE)
-_HALVES = (TypeKind.HALF, TypeKind.FLOAT16, TypeKind.BFLOAT16)
+_HALF_MEMBERS = {"__tv_float16": HALF, "__tv_bfloat16": BFLOAT16}
 
 
 class Form(Enum):
@@ -73,6 +86,13 @@ def _members(declaration: Cursor) -> list[Cursor]:
     return list(template.get_children()) if template else found
 
 
+def _half_in(record: Type) -> Number | None:
+    """The number that a struct of halves.h stands for, which the name of its one member tells."""
+    if record.get_size() != HALF.size:
+        return None
+    return next((_HALF_MEMBERS.get(member.spelling) for member in record.get_fields()), None)
+
+
 def _has_data(declaration: Cursor) -> bool:
     return any(
         kind(member) == Kind.FIELD or (kind(member) == Kind.BASE and _has_data(member.type.get_declaration()))
@@ -82,6 +102,8 @@ def _has_data(declaration: Cursor) -> bool:
 
 class TypeReader:
     """Reads the types of device code, and each struct only once."""
+
+    function_pointer: CType = FUNCTION_POINTER
 
     def __init__(self, bookmark: Bookmark) -> None:
         self._bookmark = bookmark
@@ -108,6 +130,8 @@ class TypeReader:
         """A type that is made of others."""
         canonical = declared.get_canonical()
         match type_kind(declared):
+            case TypeKind.POINTER if type_kind(canonical.get_pointee()) == TypeKind.FUNCTION:
+                return self.function_pointer
             case TypeKind.POINTER:
                 return Pointer(self.read_stored(canonical.get_pointee()))
             case TypeKind.LVALUE_REFERENCE | TypeKind.RVALUE_REFERENCE:
@@ -117,11 +141,10 @@ class TypeReader:
             case TypeKind.OPEN_ARRAY:
                 return ArrayOf(self.read_stored(canonical.get_array_element_type()), None)
             case TypeKind.RECORD:
-                return self._record(canonical)
-            case TypeKind.FUNCTION | TypeKind.FUNCTION_WITHOUT_PROTOTYPE:
-                self._bookmark.refuse("a pointer to a function")
-        what = "half precision" if type_kind(declared) in _HALVES else "an unusual type"
-        return self._bookmark.refuse(f"{what} (`{declared.spelling}`)")
+                return _half_in(canonical) or self._record(canonical)
+            case TypeKind.FUNCTION:
+                return self.function_pointer
+        return self._bookmark.refuse(f"an unusual type (`{declared.spelling}`)")
 
     def read_stored(self, declared: Type) -> CType:
         """A type whose layout in memory matters. The host's `long double` is wider than the `double` that we use."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from threadviz.frontends.cuda_c.kernel import C_NAMES
 from threadviz.model.errors import UnsupportedError
 from threadviz.model.host_call import LAUNCH
+from threadviz.model.ir import HALVES
 from threadviz.model.launch import Launch
 from threadviz.programs.emulate.libraries.compiled import CompiledModule
 from threadviz.programs.emulate.sessions import host_call
@@ -31,7 +32,7 @@ def c_name(dtype: Any) -> str:
     dtype = np.dtype(dtype)
     if dtype.kind == "c":
         return f"complex<{c_name(np.finfo(dtype).dtype)}>"
-    if dtype.name not in C_NAMES:
+    if dtype.name not in C_NAMES or dtype in HALVES:  # the libraries compute with those otherwise than C does
         raise UnsupportedError(f"A kernel that is made from an expression cannot take the dtype {dtype}.")
     return C_NAMES[dtype.name]
 

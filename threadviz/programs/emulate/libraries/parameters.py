@@ -11,6 +11,7 @@ from threadviz.frontends.cuda_c import ctype as c
 from threadviz.model.cause import Cause
 from threadviz.model.errors import LaunchError, UnsupportedError
 from threadviz.model.finding import Finding, cause_of, with_cause
+from threadviz.model.halves import as_numbers
 from threadviz.model.host_call import HostCall
 from threadviz.model.kernel import NULL_POINTER
 from threadviz.model.remedies.host_calls import PassArguments
@@ -140,7 +141,7 @@ def _pointer(name: str, argument: Argument) -> Any:
 def _from_bytes(name: str, ctype: c.CType, data: bytes) -> Any:
     match ctype:
         case c.Number():
-            return np.frombuffer(data, ctype.name, 1)[0]
+            return as_numbers(np.frombuffer(data, ctype.name, 1))[0]
         case c.ArrayOf(item, count):
             return tuple(_from_bytes(name, item, data[at * item.size :]) for at in range(count or 0))
         case c.Record(union=False):
@@ -154,6 +155,8 @@ def _arrives(held: Any, ctype: c.CType, value: Any) -> bool:
         return bool(held.nbytes >= ctype.size and (held.dtype.kind != "c" or held.nbytes == ctype.size))
     if held.size != 1 or held.dtype.kind not in "biuf":
         return False
+    if ctype == c.BFLOAT16:  # NumPy has no such scalar, so its bits are passed as an integer
+        return bool(held.dtype.kind in "iu" and held.nbytes == ctype.size)
     meant = held.item()
     if held.dtype.kind in "iu" and ctype.kind in "iu" and held.nbytes >= ctype.size:
         return bool(-(256**ctype.size) // 2 <= meant < 256**ctype.size)

@@ -16,6 +16,7 @@ from threadviz.frontends.cuda_c.parsing.nvcc.context import (
     is_lambda,
     side_of,
 )
+from threadviz.frontends.cuda_c.parsing.spellings import CACHED_LOADS, CACHED_STORES
 
 _LONGEST_ARGUMENT = 40  # letters to quote in a mended call
 _REALS = ("float", "double")
@@ -23,11 +24,11 @@ _REALS = ("float", "double")
 _FAMILIES = (("int", "unsigned int"), ("long", "unsigned long"), ("long long", "unsigned long long"), _REALS)
 _PROMOTED = [name for family in _FAMILIES for name in family]
 _NOT_IN_CPP = ("exp10", "sinpi", "cospi", "rsqrt", "rcbrt", "normcdf")
-_CACHED_LOADS = ("__ldg", "__ldcg", "__ldcs")
 _LOADABLE = re.compile(
     r"(unsigned |signed )?(char|short|int|long|long long)|float|double"
-    r"|(u?(char|short|int)|float)[24]|(u?longlong|double)2"
+    r"|(u?(char|short|int)|float)[24]|(u?longlong|double)2|__(half|nv_bfloat16)2?|at::(Half|BFloat16)"
 )
+_HALF = re.compile(r"__half|__nv_bfloat16|at::(Half|BFloat16)")
 _LIMITS = {
     "float": {"max": "FLT_MAX", "min": "FLT_MIN", "lowest": "-FLT_MAX", "epsilon": "FLT_EPSILON"},
     "double": {"max": "DBL_MAX", "min": "DBL_MIN", "lowest": "-DBL_MAX", "epsilon": "DBL_EPSILON"},
@@ -74,11 +75,11 @@ def _check_library(call: Occurrence, line: int, text: SourceText) -> Objection |
         return Objection(Reason.NOT_IN_STD, line, name)
     if template is None or callee.semantic_parent.spelling in ("at", "Tensor"):  # PyTorch has its own `min` and `pow`
         return None
-    if name in _CACHED_LOADS:
-        loaded = _spelt(callee.result_type)
-        return None if _LOADABLE.fullmatch(loaded) else Objection(Reason.NO_OVERLOAD, line, signature)
+    if name in (*CACHED_LOADS, *CACHED_STORES):
+        moved = _spelt(next(callee.get_arguments()).type.get_canonical().get_pointee())
+        return None if _LOADABLE.fullmatch(moved) else Objection(Reason.NO_OVERLOAD, line, signature)
     if name in ("min", "max"):
-        if _family(types[0]) == _family(types[1]):
+        if _family(types[0]) == _family(types[1]) or any(map(_HALF.fullmatch, types)):
             return None
         return Objection(Reason.AMBIGUOUS, line, signature, _with_casts(cursor, _spelt(callee.result_type), text))
     if not template.result_type.spelling.startswith("__tv_double") or _device_takes(cursor, types):

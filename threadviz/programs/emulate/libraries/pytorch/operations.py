@@ -101,8 +101,7 @@ def _check_axes(tensor: torch.Tensor, axes: int) -> bool:
 
 def _not_dispatched(name: str, dtype: torch.dtype, is_listed: int) -> NoReturn:
     if is_listed:
-        what = "half precision" if dtype.is_floating_point else "this further type"
-        raise UnsupportedError(f"threadviz's emulation does not cover {what} (`{dtype}`) in the dispatch of {name!r}.")
+        raise UnsupportedError(f"threadviz's emulation does not cover `{dtype}` in the dispatch of {name!r}.")
     raise NotImplementedError(f'"{name}" not implemented for {text(dtype)!r}')
 
 

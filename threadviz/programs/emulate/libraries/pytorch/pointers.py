@@ -69,7 +69,7 @@ class Pointers:
         if dtype is not None and dtype != tensor.dtype:
             raise RuntimeError(f"expected scalar type {text(dtype)} but found {text(tensor.dtype)}")
         memory, on_device = memory_of(tensor), is_on_device(tensor)
-        if memory.dtype.kind == "V":
+        if memory.dtype.kind == "V" and tensor.dtype != torch.bfloat16:
             raise UnsupportedError(not_covered(str(tensor.dtype)))
         if not memory.size:
             return 0
@@ -130,7 +130,7 @@ def _miscast(launch: HostCall, name: str, dtype: np.dtype[Any], pointer: Pointer
     wanted = [np.dtype(each.name) for each in element_types(pointer)]
     if len(numbers_in(pointer.to)) != 1 or _BYTE in wanted or dtype == _BYTE:
         return None
-    is_mover = isinstance(pointer.to, Record) and wanted[0].kind != "f"
+    is_mover = isinstance(pointer.to, Record) and wanted[0].kind in "iu"
     return None if is_mover else wrong_dtype(launch, name, dtype, wanted[0])
 
 
