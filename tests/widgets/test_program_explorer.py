@@ -69,6 +69,7 @@ def test_an_edit_of_a_host_line_runs_the_program_again_and_can_be_undone(explore
     assert (text(explorer, "tv-printed"), explorer.grid.x, explorer.trace["out"].values[0]) == ("Outputgot 6", 2, 6)
     find(explorer, "tv-tab-edit").click()
     find(explorer, "tv-compare").value = True
+    find(explorer, "tv-compared").value = "maps"
     assert find(explorer, "tv-map-before").cells.array.records.values()[0] == 5
     find(explorer, "tv-tab-array").click()
     for position in (1, 0):

@@ -134,6 +134,9 @@ def test_an_edit_runs_and_is_compared_with_the_original(closing):
     assert view.trace.ok
     assert "before: The update of counts[values[i]] on line 12 is not atomic" in compared(view)
     assert "no faults found" in compared(view)
+    find(view, "tv-compared").value = "sources"
+    assert PLAIN in text(find(view, "tv-text-before"), "tv-code")
+    find(view, "tv-compared").value = "maps"
     labels = [[style.label for style in find(view, f"tv-map-{side}").cells.styles] for side in ("before", "after")]
     assert [any(label.startswith("race") for label in side) for side in labels] == [True, False]
 

@@ -94,7 +94,7 @@ def table(agreed: Agreement, costs: Mapping[Version, Counted]) -> Table:
         Column(version.label, _launch(version.result), _status(version, agreed), _worst(cost))
         for version, cost in costs.items()
     ]
-    occupancy = f"Occupancy is what {card()} allows the block and its shared memory. Registers are unknown."
+    occupancy = f"Occupancy is what {card()} allows. Registers are unknown."
     return Table(statements, columns, list(_rows(list(costs.values()))), [NOT_TIMES, occupancy])
 
 

@@ -80,7 +80,7 @@ class EditView(RerunView):
         state = self._state
         if event == "slow":
             self._maps[1].mark_stale(RUNNING, busy=True)
-        if event == "running" and self._compare.value:
+        if event == "running" and self._compare.value and self._page.value == "totals":
             self._comparison.mark_stale()
         if event not in ("ran", "followed", "view"):
             return
@@ -93,23 +93,26 @@ class EditView(RerunView):
             return
         self._editor.show(draft, marks_of(state.current))
         comparing = self._compare.value
+        page = self._page.value if comparing else None
         show(self._page, when=comparing)
-        for page in _PAGES:
-            toggle_class(self._grid, f"tv-on-{page}", on=comparing and page == self._page.value)
+        for each in _PAGES:
+            toggle_class(self._grid, f"tv-on-{each}", on=each == page)
         self._verdict.value = _verdict(_outcome(state)) if self._alone and not comparing else ""
-        self._show_map(self._maps[1], state.drawn)
+        # Only the page on show is drawn, since a slider waits for that.
+        before = self._run_original() if comparing else ""
+        original = before if isinstance(before, Result) else None
+        self._show_map(self._maps[0], original if page == "maps" else None)
+        self._show_map(self._maps[1], state.drawn if page in (None, "maps") else None)
         self._maps[1].mark_stale(STALE if self._maps[1].cells and state.error else "")
-        if comparing:
-            before = self._run_original()
-            listing, result = draft.source.listing, before if isinstance(before, Result) else None
-            marks, _ = split_marks(marks_of(result), listing)
-            self._original.value = markup.listing(listing, draft.source.language, marks)
+        if page == "totals":
             self._show_comparison(before, _outcome(state))
-            self._show_map(self._maps[0], result)
         else:
-            self._before = None, ""
             self._comparison.say()
-            self._maps[0].display_cells(None)
+        if page == "sources":
+            marks, _ = split_marks(marks_of(original), draft.source.listing)
+            self._original.value = markup.listing(draft.source.listing, draft.source.language, marks)
+        if not comparing:
+            self._before = None, ""
 
     def _show_comparison(self, before: Result | str, after: Result | str) -> None:
         if isinstance(after, str):
