@@ -95,9 +95,18 @@ def test_a_difference_has_its_array_its_count_and_an_example():
     )
 
 
-def test_the_reference_is_a_version_without_faults():
+def test_the_reference_is_a_version_without_faults_or_of_the_majority():
     wrong = plain(kernel=slips, expect={"out": 0.1 * (X - Y)})
     assert "`p` differs from `q`" in said(wrong, plain())[1]
+    assert said(plain(kernel=slips), plain(), plain())[1].count("`p` differs from `q`") == 1
+
+
+def test_bfloat16_is_compared_as_numbers():
+    pytest.importorskip("clang")
+    source = "__global__ void twice(__nv_bfloat16 *x) { x[threadIdx.x] += x[threadIdx.x]; }"
+    narrow, other = (run(tv.cuda_c(source)["twice"], tv.bfloat16(each)) for each in (X, Y))
+    assert said(narrow, plain(X, np.zeros(12), 2))[0] is True
+    assert said(narrow, other)[0] is None
 
 
 def test_a_trace_s_own_tolerance_counts():

@@ -27,6 +27,7 @@ _SYMBOL_ROOM, _SYMBOL_ROW = 22, 20
 _LOWEST_MAP, _HIGHEST_MAP, _UNDER_MAPS = 128, 256, 64
 _NAME, _BODY, _SMALL = 13, 11.5, 10.5  # font sizes
 _LEADING = 1.25  # from one line to the next, in font sizes
+_JOINTS = re.compile(r"(?<=[_,\[\]])|(?=[A-Z][a-z])")
 
 Spans = tuple[TextSpan, ...]
 
@@ -66,7 +67,7 @@ class _Grid:
 
     def add_heads(self, columns: Sequence[Column]) -> None:
         page = self._page
-        self._add_cells([_breakable(column.label) for column in columns], _NAME, most_lines=3)
+        self._add_cells([prose(column.label, bold=True) for column in columns], _NAME, most_lines=3)
         self._add_cells([prose(column.launch, MUTED) for column in columns], _SMALL, most_lines=2)
         if any(column.status.tone != "ok" for column in columns):
             top = page.height + 2
@@ -146,11 +147,11 @@ class _Grid:
 
     def _write(self, spans: Spans, left: int, top: int, width: int, size: float, most_lines: int = 1) -> int:
         """Write a text in a box, and give its height."""
-        step, lines = round(size * _LEADING), wrapped(spans, size, width, most_lines) if spans else []
+        step, lines = round(size * _LEADING), wrapped(_breakable(spans), size, width, most_lines) if spans else []
         self._page.lines += [TextLine(left, top + (at + 0.5) * step, line, size) for at, line in enumerate(lines)]
         return len(lines) * step
 
 
-def _breakable(label: str) -> Spans:
-    """A label in pieces, so that a long name is broken after an underscore or a comma, or before a capital."""
-    return tuple(TextSpan(piece, "bold") for piece in re.split("(?<=[_,])|(?=[A-Z][a-z])", label) if piece)
+def _breakable(spans: Spans) -> Spans:
+    """Text in pieces, so that a word too long for its column is broken where its parts meet."""
+    return tuple(span._replace(text=piece) for span in spans for piece in _JOINTS.split(span.text) if piece)

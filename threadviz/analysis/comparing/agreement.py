@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -37,10 +38,8 @@ class Agreement:
     """None where they cannot be compared."""
     headline: str
     details: str
-    reference: Version
-    """The first version without faults, or else the first."""
     differing: frozenset[Version] = frozenset()
-    """Those whose result is not the reference's."""
+    """Those whose result is not that of the version most likely to be right."""
     array: str | None = None
     """The output that shows most: one that differs, if any does."""
 
@@ -57,15 +56,24 @@ class _Outcome(NamedTuple):
 
 
 def agreement(versions: Sequence[Version], outputs: Outputs | None = None) -> Agreement:
-    """Compare each version with each other, in the `outputs` or else in every array that was written."""
-    reference = next((version for version in versions if version.result.ok), versions[0])
-    ordered = sorted(versions, key=lambda version: version is not reference)
-    outcomes = {(one, other): _compared(one, other, outputs) for one, other in combinations(ordered, 2)}
+    """Compare each version with each other, in the `outputs` or else in every array that was written.
+
+    Differences are told against a reference: a version without faults, whose values `expect` has checked, and with
+    which most others agree, as far as there is one.
+    """
+    compared = cache(partial(_compared, outputs=outputs))
+    outcomes = {pair: compared(*pair) for pair in combinations(versions, 2)}
+
+    def standing(version: Version) -> tuple[bool, bool, int]:
+        allies = sum(version in pair and outcome.agree is True for pair, outcome in outcomes.items())
+        return version.result.ok, version.result.ok and bool(version.result.tolerances), allies
+
+    reference = max(versions, key=standing)
     answers = {outcome.agree for outcome in outcomes.values()}
     agree = next(answer for answer in (False, None, True) if answer in answers)
 
     # What versions have against the reference need not be said again of each pair of them.
-    to_reference = {other: outcomes[reference, other] for other in ordered[1:]}
+    to_reference = {other: compared(reference, other) for other in versions if other is not reference}
     telling = [outcome for outcome in to_reference.values() if outcome.agree is agree]
     telling = telling or [next(outcome for outcome in outcomes.values() if outcome.agree is agree)]
     clauses = [clause for outcome in telling for clause in outcome.clauses]
@@ -79,7 +87,7 @@ def agreement(versions: Sequence[Version], outputs: Outputs | None = None) -> Ag
     else:
         headline = "The results cannot be compared." if agree is None else "The results differ."
     differing = (other for other, outcome in to_reference.items() if outcome.agree is False)
-    return Agreement(agree, headline, _sentences(clauses), reference, frozenset(differing), next(iter(names), None))
+    return Agreement(agree, headline, _sentences(clauses), frozenset(differing), next(iter(names), None))
 
 
 def _compared(one: Version, other: Version, outputs: Outputs | None) -> _Outcome:

@@ -103,7 +103,7 @@ def _own_numbers(version: Version, other: Version) -> list[NumberArgument]:
 
 
 def _same_number(one: NumberArgument, other: NumberArgument) -> bool:
-    return same_values(np.array([one.value]), np.array([other.value]))
+    return same_values(np.array([one.value]), np.array([other.value]), (one.value.dtype, other.value.dtype))
 
 
 def _shown(number: NumberArgument) -> str:

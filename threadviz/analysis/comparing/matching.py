@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.comparing.versions import Operand, Version
 from threadviz.analysis.tolerance import wrong_values
+from threadviz.model.ir import BFLOAT16, RNG_STATE
 
 _ROUNDINGS = 4  # by which an input may be off, if it was worked out in a narrower type
+_BFLOAT16_STEP = 2.0**-7  # from 1 to the next number
 _SIMILAR = 1e-2  # relatively; enough to tell which of several outputs is meant
 
 Pair = tuple[Operand, Operand]
@@ -73,7 +75,7 @@ def _twin(name: str, matching: Matching) -> str | None:
 def fit(one: Operand, other: Operand) -> bool:
     """Whether two arrays can be compared element by element: one's shape is the other's, or that with axes joined."""
     first, second = one.array, other.array
-    if first.size != second.size or (first.dtype != second.dtype and "V" in first.dtype.kind + second.dtype.kind):
+    if first.size != second.size or (first.dtype == RNG_STATE) != (second.dtype == RNG_STATE):
         return False
     coarse, fine = sorted(({1, *np.cumprod(array.shape).tolist()} for array in (first, second)), key=len)
     return coarse <= fine
@@ -119,11 +121,11 @@ def similar_name(one: Operand, other: Operand) -> bool:
 
 
 def _same_sort(one: Operand, other: Operand) -> bool:
-    return one.array.dtype.kind == other.array.dtype.kind
+    return one.start.dtype.kind == other.start.dtype.kind
 
 
 def _same_start(one: Operand, other: Operand) -> bool:
-    return fit(one, other) and same_values(one.start, other.start)
+    return fit(one, other) and same_values(one.start, other.start, (one.array.dtype, other.array.dtype))
 
 
 def _same_end(one: Operand, other: Operand) -> bool:
@@ -134,10 +136,11 @@ def _similar_end(one: Operand, other: Operand) -> bool:
     return one.end.dtype.kind in "fc" and not wrong_values(one.end, other.end, _SIMILAR).any()
 
 
-def same_values(one: NDArray[Any], other: NDArray[Any]) -> bool:
-    """Whether two flat arrays hold the same numbers, as nearly as the narrower of two types can hold them."""
-    floats = [np.finfo(array.dtype) for array in (one, other) if array.dtype.kind in "fc"]
-    if one.dtype == other.dtype or len(floats) < 2:
-        return np.array_equal(one, other, equal_nan=bool(floats))
-    narrow = min(floats, key=lambda info: info.bits)
-    return np.allclose(one, other, _ROUNDINGS * float(narrow.eps), float(narrow.smallest_subnormal), equal_nan=True)
+def same_values(one: NDArray[Any], other: NDArray[Any], types: Collection[np.dtype[Any]] = ()) -> bool:
+    """Whether two flat arrays hold the same numbers. If they were kept in two `types`, as nearly as those allow."""
+    are_floats = [array.dtype.kind in "fc" for array in (one, other)]
+    if len(set(types)) < 2 or not all(are_floats):
+        return np.array_equal(one, other, equal_nan=any(are_floats))
+    step = max(_BFLOAT16_STEP if dtype == BFLOAT16 else float(np.finfo(dtype).eps) for dtype in types)
+    least = max(float(np.finfo(array.dtype).smallest_subnormal) for array in (one, other))
+    return np.allclose(one, other, _ROUNDINGS * step, least, equal_nan=True)

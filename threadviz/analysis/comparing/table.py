@@ -84,7 +84,9 @@ def table(agreed: Agreement, costs: Mapping[Version, Counted]) -> Table:
     """The table of the versions that `costs` has, in its order."""
     faulty = not all(version.result.ok for version in costs)
     tone: Tone = "warning" if agreed.agree is False else "ok" if agreed.agree and not faulty else "note"
-    statements = [Statement(tone, agreed.headline, f"{agreed.details} {'' if faulty else 'No faults found.'}".strip())]
+    statements = [
+        Statement(tone, agreed.headline, f"{agreed.details} {'No faults found.' if tone == 'ok' else ''}".strip())
+    ]
     for said, whose in _by_answer({version: verdict(version.result) for version in costs}):
         if said.tone != "ok":
             statements.append(said._replace(text=f"{whose}: {said.text}"))

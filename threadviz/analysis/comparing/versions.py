@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.wording.report import printable
 from threadviz.analysis.wording.words import sides
+from threadviz.model.halves import as_numbers
 
 # What may tell two runs of kernels with one name apart, the most telling first.
 _TRAITS: tuple[Callable[[Result], str], ...] = (
@@ -65,7 +66,7 @@ class Version:
         """Its global arrays, in the order of the parameters."""
         recording = self.result.recording
         return [
-            Operand(array, start.ravel(), is_read=bool(recording.used_sites(array.view, "read", "atomic")))
+            Operand(array, as_numbers(start).ravel(), is_read=bool(recording.used_sites(array.view, "read", "atomic")))
             for array, start in zip(self.result.global_arrays, recording.input_arrays(), strict=True)
         ]
 
