@@ -52,7 +52,7 @@ def test_a_wide_request_is_drawn_a_quarter_warp_to_a_wavefront(explore):
     source = "__global__ void k() { __shared__ float4 s[32]; s[threadIdx.x] = make_float4(1, 2, 3, 4); }"
     view = warps(explore(tv.Problem(tv.cuda_c(source)["k"], 1, 32)))
     assert "32 active lanes, 4 wavefronts." in text(view, "tv-warp-picture")
-    assert "each 8 lanes take their turns apart" in text(view, "tv-warp-picture")
+    assert "8 lanes at a time" in text(view, "tv-warp-picture")
     assert find(view, "tv-warp-picture").value.count("tv-w-used") == 128
     assert "Shared wavefronts4" in text(view, "tv-totals")
 

@@ -50,7 +50,7 @@ class WarpView(RedrawnView):
         self._controls = box("tv-row", *controls)
         self._answer, self._totals, self._costs = html("tv-answer"), html("tv-totals"), html("tv-costs")
         enlarge = self._act(state.make_realistic, launches=True)
-        self._realistic = button("Use a realistic launch", _REALISTIC_TIP, enlarge, "tv-button tv-fix tv-realistic")
+        self._realistic = button("Use a realistic launch", _REALISTIC_TIP, enlarge, "tv-button tv-realistic")
         self._picture, self._lines = html("tv-warp-picture"), html("tv-divergence")
         self._requests: list[WarpRequest] = []
         self._accesses: Sequence[object] = []
@@ -121,9 +121,8 @@ def _answer(profile: Profile, remark: str) -> str:
 
 def _totals(cost: Cost) -> str:
     figures = "".join(f"<div><dt>{measure.label}</dt><dd>{measure.text(cost)}</dd></div>" for measure in MEASURES)
-    return (
-        f"<b>The whole launch.</b><dl>{figures}</dl>{markup.span('tv-remarks', f'{cost.occupancy_note} {NOT_TIMES}')}"
-    )
+    remarks = markup.span("tv-remarks", f"{_TERMS} {cost.occupancy_note} {NOT_TIMES}")
+    return f"<b>The whole launch</b><dl>{figures}</dl>{remarks}"
 
 
 def _grid(heads: tuple[str, ...], rows: list[str]) -> str:
@@ -150,7 +149,7 @@ def _table(stats: list[WarpStat], chosen: int) -> str:
         for at, stat in enumerate(stats)
     ]
     heads = "Line", "Access", "Bytes a lane", "Requests", "Cost, whole launch", "Fewest possible", ""
-    return _grid(heads, rows) + markup.span("tv-remarks", _TERMS)
+    return _grid(heads, rows)
 
 
 def _picture(result: Result, request: WarpRequest, threads: int, name: str) -> str:
@@ -160,7 +159,7 @@ def _picture(result: Result, request: WarpRequest, threads: int, name: str) -> s
     if array and array.block is not None:
         text, key = f"{text}{counted(picture.units, 'wavefront')}.", _BANKS
         if request.together < WARP_SIZE:
-            key += f" With {request.size} bytes a lane, each {request.together} lanes take their turns apart."
+            key += f" With {request.size} bytes a lane, the warp is served {request.together} lanes at a time."
     else:
         moved = f"{picture.units * SECTOR_BYTES:,} bytes moved, {picture.used_bytes:,} wanted."
         text, key = f"{text}{counted(picture.units, 'sector')}. {moved}", _SECTORS
