@@ -13,7 +13,7 @@ from threadviz.backends import choice, handover
 from threadviz.backends.cpu import background
 from threadviz.backends.flow import runs
 
-ON_BOTH_ENGINES = ("frontends", "instrument", "backends", "analysis/reruns", "analysis/test_costs.py", "safety")
+ON_BOTH_ENGINES = ("frontends", "instrument", "backends", "analysis/reruns", "analysis/costs/test_costs.py", "safety")
 
 
 def pytest_addoption(parser):
