@@ -1,5 +1,6 @@
 """What holds for every test, the doctests in `threadviz/` included."""
 
+import gc
 import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +13,7 @@ _HINT_FAILURES = pytest.StashKey[Path]()
 
 
 def pytest_configure(config):
+    gc.set_threshold(20_000, 20, 20)  # Numba's compiler makes so many objects that collecting took a tenth of the time
     folder = TemporaryDirectory(prefix="threadviz-hints-")
     config.add_cleanup(folder.cleanup)
     config.stash[_HINT_FAILURES] = path = Path(folder.name, "failures.txt")
