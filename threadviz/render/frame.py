@@ -21,7 +21,7 @@ from threadviz.render.fault_painting import (
     outline_hollow_faults,
 )
 from threadviz.render.fault_styles import LegendKey
-from threadviz.render.highlight import Lighting, fill_edges, paint_fills
+from threadviz.render.highlight import Lighting, dim_lines_around_fills, fill_edges, paint_fills
 from threadviz.render.labels import place_labels
 from threadviz.render.legend import in_order
 from threadviz.render.lines import draw_array_edge, draw_block_lines, draw_gaps, draw_tile_lines, have_tiles
@@ -111,6 +111,7 @@ def draw(cells: Cells, view: Viewport, ratio: int = 1) -> Frame:
     if owners and have_tiles(owners):
         spared = faulty_cells(cells, flags, grid) | fill_edges(colors, cells.fills, grid)
         tile_keys = draw_tile_lines(picture, owners, spared, grid)
+        dim_lines_around_fills(picture, colors, cells.fills, grid)
     picture = lighting.dimmed_picture(picture)
     has_block_lines = owners and not tile_keys and draw_block_lines(picture, owners, colors, grid)
     lighting.draw_outlines(picture)

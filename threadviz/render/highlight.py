@@ -109,6 +109,13 @@ def fill_edges(colors: Pixels, fills: tuple[Fill, ...], grid: PixelGrid) -> NDAr
     return np.asarray(filled & grown(np.pad(~filled, 1, constant_values=True))[1:-1, 1:-1])
 
 
+def dim_lines_around_fills(picture: Pixels, colors: Pixels, fills: tuple[Fill, ...], grid: PixelGrid) -> None:
+    """Make the dark lines between tiles paler where they cross no fill, or they would catch the eye first."""
+    if fills:
+        around = grid.enlarged(~np.isin(colors, [fill.color for fill in fills])) & (picture == palette.DARK_LINE)
+        picture[around] = palette.dimmed(picture[around])
+
+
 def _thickened(filled: NDArray[np.bool_], grid: PixelGrid) -> NDArray[np.bool_]:
     """Some cells and their neighbours, along the axes on which cells are tiny."""
     thick = filled.copy()

@@ -139,7 +139,7 @@ def draw_panels(panels: Sequence[ArrayPanel], width: int, height: int, ratio: in
             texts.append(replace(each, items=items))
         texts += _heading(panel)
         rings += [ring._replace(x=ring.x + left, y=ring.y + top) for ring in frame.rings]
-        legends[panel.cells.array.name] = frame.legend
+        legends[panel.cells] = frame.legend
     view, none = Viewport(0, 0, 1, 1, width, height), AxisTexts()
     return Frame(view, pixels, none, none, none, none, tuple(rings), _joined(legends), other_texts=tuple(texts))
 
@@ -185,12 +185,15 @@ def _heading(panel: ArrayPanel) -> Iterator[AxisTexts]:
         yield AxisTexts((AxisText(panel.left, panel.top + (line + 0.5) * _LINE, text, ink),), size, "start")
 
 
-def _joined(legends: dict[str, Legend]) -> Legend:
-    """The keys of all maps, each once. One that counts an array's marked cells says which array's."""
+def _joined(legends: dict[ArrayCells, Legend]) -> Legend:
+    """The keys of all maps, each once. One that counts cells or accesses says of which array."""
     keys: dict[object, LegendKey] = {}
-    for name, legend in legends.items():
+    for cells, legend in legends.items():
         for key in legend:
             if key.label != phrases.ZOOM_IN:
-                own = replace(key, label=f"`{name}`: {key.label}") if key.style else key
+                is_a_count = key.style or key.label in cells.stray_remarks()
+                own = replace(key, label=f"`{cells.array.name}`: {key.label}") if is_a_count else key
                 keys.setdefault((own.label, own.colors, own.line and own.line.color), own)
-    return in_order(sorted(keys.values(), key=lambda key: (key.line is not None, _KEY_ORDER.get(key.colors, 0))))
+    return in_order(
+        sorted(keys.values(), key=lambda key: (bool(key.line or key.outline), _KEY_ORDER.get(key.colors, 0)))
+    )
