@@ -19,9 +19,9 @@ _LONGEST_SHIFT = 31
 
 
 class Term(NamedTuple):
-    """One part of an address: `index` times a number of bytes, which is negative if the part is subtracted."""
+    """One part of an address: `value` times a number of bytes, which is negative if the part is subtracted."""
 
-    index: ir.Expr
+    value: ir.Expr
     unit: int
 
 
@@ -126,12 +126,12 @@ def address_of(offset: ir.Expr) -> Address:
     for outer in _terms(offset, 1):
         scaled = _scaled_index(outer)
         for term in _terms(*scaled) if scaled else [outer]:
-            if _is_fixed(term.index):
+            if _is_fixed(term.value):
                 fixed.append(term)
                 continue
             is_fixed = False
             if scaled:
-                steps.append(Step(_fixed_factors(term.index), abs(term.unit)))
+                steps.append(Step(_fixed_factors(term.value), abs(term.unit)))
     return Address(tuple(fixed), tuple(steps), is_fixed)
 
 
@@ -162,8 +162,8 @@ def _terms(node: ir.Expr, unit: int) -> Iterator[Term]:
 
 def _scaled_index(term: Term) -> Term | None:
     """The subscript that a term multiplies by the size of an element."""
-    match term.index:
-        case _ if _is_fixed(term.index):
+    match term.value:
+        case _ if _is_fixed(term.value):
             return None
         case ir.BinaryOp("*", index, ir.Immediate(value=int(size))):
             return Term(index, size * term.unit)

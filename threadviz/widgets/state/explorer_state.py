@@ -154,7 +154,7 @@ class State(Launcher):
         """The maps of all arrays, to stand side by side. They show the footprint of the selected threads, if any."""
         if self.drawn is None or self.queries is None:
             return []
-        result, footprint, maps = self.queries.result, self.footprint(), []
+        result, footprint, maps = self.queries.result, self.footprint(), list[ArrayCells]()
         for name in arrays_to_draw(result, footprint):
             array = self.queries.array(name, footprint.block if footprint else self.shared_block)
             layout = self._layout(array, default_show(array))

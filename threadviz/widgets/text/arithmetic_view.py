@@ -1,5 +1,6 @@
 """The selection in words, and its threads' arithmetic with the real numbers."""
 
+from threadviz.analysis.selected_threads import Threads
 from threadviz.widgets.markup import prose, span
 from threadviz.widgets.panel import box, button, html, show, toggle_class
 from threadviz.widgets.state.explorer_state import State
@@ -27,7 +28,7 @@ class ArithmeticView(StateView):
         elif event in ("ran", "selection"):
             if isinstance(selected, Element) and state.drawn:
                 self._name.value = prose(f"`{selected.name_in(state.drawn)}`")
-            elif selected and state.drawn:
+            elif isinstance(selected, Threads) and state.drawn:
                 self._name.value = f"<b>{selected.name(state.drawn.launch).capitalize()}</b>"
             else:
                 self._name.value = span("tv-hint", "Click a cell to see its arithmetic." if state.trace else "")
