@@ -53,11 +53,18 @@ explorer.selection = {"array": "c", "index": (5, 6)}
 explorer
 """
 
+FOOTPRINT = """
+explorer = tv.explore(tv.examples["tiled-matmul"].variants["fixed"])
+explorer.selection = {"block": (1, 2)}
+explorer
+"""
+
 # By name: the code, what to wait for, and a button to press, such as a tab.
 SCREENSHOTS = {
     "explorer": (EXPLORER, ".tv-fix"),
     "patch": ('tv.explore(tv.examples["border-fill"])', ".tv-patch-apply", "Add the guard"),
     "threads": (THREADS,),
+    "footprint": (FOOTPRINT, ".tv-all-arrays"),
     "flow": ('tv.explore(tv.examples["dropped-term"])', ".tv-formula code"),
     "flow-product": (FLOW_PRODUCT, ".tv-formula code", "Flow"),
 }
