@@ -8,6 +8,7 @@ import threadviz as tv
 from threadviz.analysis.shared_regions import element_name, shared_regions
 from threadviz.analysis.widths import indexed_width
 from threadviz.api.unwrapping import result_of
+from threadviz.render.array_sheets import sheet_of
 
 KERNELS = tv.cuda_c("""
 __device__ void put(float *to, int at) { to[at + 1] = 1; }
@@ -102,6 +103,7 @@ def test_regions_of_bytes_count_in_their_own_types():
     result = result_of(t)
     names = [element_name(result.recording, result.arrays["raw"].view, (at,)) for at in (3, 9)]
     assert names == ["`sums[1]`", "`counts[1]`"]
+    assert [part.captions[0] for part in sheet_of(result, result.arrays["raw"]).parts] == ["sums: 4", "counts: 8"]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from threadviz.analysis.result import ArrayResult, Result
-from threadviz.analysis.shared_regions import shared_regions
+from threadviz.analysis.shared_regions import Region, shared_regions
 from threadviz.analysis.widths import indexed_width
 from threadviz.model.launch import Launch, rank
 from threadviz.render.parted_sheet import PartedSheet, SheetPart
@@ -44,15 +44,18 @@ def natural_width(array: ArrayResult, launch: Launch) -> int:
 
 def _parts(result: Result, array: ArrayResult) -> list[SheetPart]:
     """A part for each region, and one for each stretch that is in none."""
-    names: dict[int, str] = {}
+    starting: dict[int, Region | None] = {}
     for region in shared_regions(result.recording, array.view.array):
         start, stop = (-(-edge // array.dtype.itemsize) for edge in (region.start, region.stop))
-        names |= {start: region.name, stop: ""}
-    if not names:
+        starting |= {start: region, stop: None}
+    if not starting:
         return []
-    starts = [start for start in sorted({0, *names}) if start < array.size]
+    starts = [start for start in sorted({0, *starting}) if start < array.size]
     parts = []
     for start, stop in zip(starts, [*starts[1:], array.size], strict=False):
         sheet = Sheet.of((stop - start,), indexed_width(result, array, range(start, stop)))
-        parts.append(SheetPart(names.get(start) or f"{array.name}[{start}:]", start, sheet))
+        if own := starting.get(start):
+            parts.append(SheetPart(own.name, start, sheet, max(own.dtype.itemsize // array.dtype.itemsize, 1)))
+        else:
+            parts.append(SheetPart(f"{array.name}[{start}:]", start, sheet))
     return parts

@@ -21,6 +21,8 @@ class SheetPart(NamedTuple):
     name: str
     start: int
     sheet: Sheet
+    element_cells: int = 1
+    """How many cells one of its own elements takes, where the array's are narrower."""
     x: int = 0
     y: int = 0
 
@@ -32,9 +34,10 @@ class SheetPart(NamedTuple):
     @property
     def captions(self) -> tuple[str, str]:
         """Ways to name it, the longest first."""
-        sheet = self.sheet
-        is_matrix = sheet.rows > 1 and sheet.rows * sheet.columns == sheet.size
-        shape = f"{sheet.rows:,} \N{MULTIPLICATION SIGN} {sheet.columns:,}" if is_matrix else f"{sheet.size:,}"
+        sheet, cells = self.sheet, self.element_cells
+        rows, columns, size = sheet.rows, sheet.columns // cells, sheet.size // cells
+        is_matrix = rows > 1 and rows * columns == size
+        shape = f"{rows:,} \N{MULTIPLICATION SIGN} {columns:,}" if is_matrix else f"{size:,}"
         return f"{self.name}: {shape}", self.name
 
 
