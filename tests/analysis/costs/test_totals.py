@@ -88,7 +88,7 @@ def copy(out, a):
 @pytest.mark.parametrize(
     ("grid", "block", "shape", "reason"),
     [
-        ((3, 2), (4, 4), (6, 10), "16 threads does not fill a warp"),
+        ((3, 2), (4, 4), (6, 10), "only 16 of a warp's 32 lanes"),
         ((3, 1), (4, 8), (8, 10), "12 threads wide"),
         (1, (32, 8), (6, 10), "too little data"),
         (1, (32, 2), (2, 32), ""),

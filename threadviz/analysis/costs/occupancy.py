@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from threadviz.analysis.wording.words import counted
 from threadviz.model import tesla_t4
 from threadviz.model.kernel import Kernel, Space
 from threadviz.model.launch import Launch
@@ -26,9 +25,9 @@ def occupancy_of(kernel: Kernel, launch: Launch) -> Occupancy:
     threads, shared = launch.block_threads, static_bytes(kernel, Space.SHARED) + launch.shared_bytes
     blocks = resident_blocks(threads, shared)
     warps, most = blocks * warps_in(threads), warps_in(tesla_t4.THREADS_PER_MULTIPROCESSOR)
-    note = f"A multiprocessor of {card()} holds {counted(blocks, 'such block')}: {warps} of its {most} warps."
+    note = f"A multiprocessor of {card()} holds {blocks} of these blocks, which fill {warps} of its {most} warps."
     if blocks < resident_blocks(threads, 0):
         note += f" The limit is shared memory, of which a block takes {shared:,} bytes."
     elif warps < most:
-        note += f" The limit is the block's size, {counted(threads, 'thread')}."
+        note += f" The limit is the block's size, {threads}."
     return Occupancy(warps / most, f"{note} Registers are unknown, and may allow fewer.")

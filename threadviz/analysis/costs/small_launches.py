@@ -4,7 +4,6 @@ A launch that is small enough to read cell by cell may put several short rows in
 few sectors. Its counts are true, but they may rank two kernels the other way round from any real launch.
 """
 
-from threadviz.analysis.wording.words import counted
 from threadviz.backends.profiling import WarpCounts
 from threadviz.backends.recording import Recording
 from threadviz.model.kernel import Space
@@ -18,7 +17,7 @@ def why_too_small(recording: Recording, counts: WarpCounts) -> str:
     """A clause that gives the reason, or nothing if the launch can be judged."""
     grid, block, threads = recording.launch.grid, recording.launch.block, recording.launch.block_threads
     if threads < WARP_SIZE:
-        return f"a block of {counted(threads, 'thread')} does not fill a warp of {WARP_SIZE}"
+        return f"a block fills only {threads} of a warp's {WARP_SIZE} lanes"
     used = {cost.array for cost in counts.costs if cost.array.space == Space.GLOBAL}
     largest = max(
         (view.size * view.array.dtype.itemsize for view in recording.views.values() if view.array in used), default=0
