@@ -32,3 +32,18 @@ def test_too_few_bytes_are_the_cause(second, shared_bytes, words):
 def test_an_index_that_is_one_too_large_or_that_leaves_gaps_is_not_blamed_on_the_bytes(second, step):
     cause = _cause(second, step, 32)
     assert cause is None or cause.kind != "shared-bytes"
+
+
+REGIONS = """__global__ void k(float *out) {
+    extern __shared__ float s[];
+    float *first = s, *second = s + blockDim.x;
+    first[threadIdx.x] = second[threadIdx.x] = 1;
+    out[threadIdx.x] = first[threadIdx.x] + second[threadIdx.x];
+}"""
+
+
+def test_a_second_region_is_not_taken_for_a_halo_where_the_log_is_too_short_to_tell(monkeypatch):
+    monkeypatch.setattr(tv.limits, "log_length", 8)
+    t = tv.trace(tv.cuda_c(REGIONS)["k"], 1, 8, (np.zeros(8, np.float32),), shared_bytes=48)
+    assert t.findings[0].kind == "out-of-bounds"
+    assert "halo" not in str(t)

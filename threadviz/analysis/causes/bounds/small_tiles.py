@@ -29,6 +29,8 @@ def no_halo(survey: Survey, end: End) -> Cause | None:
     access = end.coordinate.access
     if access.array.space != Space.SHARED or not (end.above and _halo_cells(survey, end.coordinate)):
         return None
+    if access.array.shape is None and len(survey.context.kernel.shared_pointers) > 1:  # regions lie side by side
+        return None
     coordinates = survey.coordinates(access)
     extras = {each.axis: _cells_code(survey, each, _halo_cells(survey, each)) for each in coordinates}
     needed = end.coordinate.room + _halo_cells(survey, end.coordinate)
