@@ -1,4 +1,6 @@
 // Access patterns to count with threadviz and with Nsight Compute. Each runs as <<<dim3(4, 4), dim3(32, 32)>>>.
+#include <cuda_fp16.h>
+
 #define N 128
 #define INDICES int tx = threadIdx.x, ty = threadIdx.y, x = blockIdx.x * 32 + tx, y = blockIdx.y * 32 + ty, i = y * N + x
 
@@ -131,3 +133,9 @@ __global__ void four_neighbours(float *out, const float *in)
         sum += row[ty][4 * tx + k];
     out[i] = sum;
 }
+
+// Half precision
+
+__global__ void halves(half *out, const half *in) { through_tile<0>(out, in); }
+
+__global__ void pairs_of_halves(half2 *out, const half2 *in) { through_row(out, in, 2 * LANE, 2 * LANE); }

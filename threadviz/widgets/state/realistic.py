@@ -59,9 +59,13 @@ def _candidates(problem: Problem, sizes: Sizes, small: Result) -> Iterator[Reali
     for block in _USUAL_BLOCKS[max(rank(launch.grid), rank(launch.block))]:
         if callable(problem.grid):
             yield Realistic(larger, None, block)
-        else:
-            yield Realistic(sizes, covering(extent, block), block)
+        else:  # only a kernel that loops over the data can take more of it
+            yield from (Realistic(each, covering(extent, block), block) for each in _distinct(larger, sizes))
     yield Realistic(larger, None, None)
+
+
+def _distinct(first: Sizes, second: Sizes) -> list[Sizes]:
+    return [first] if first == second else [first, second]
 
 
 def _larger_data(problem: Problem, sizes: Sizes, block: Dim3, tiles: set[str]) -> Sizes:
