@@ -65,6 +65,17 @@ def test_a_pasted_kernel_gets_arrays_of_its_types_and_a_variable_may_be_called_h
     assert proposal.problem().trace(backend="python").ok
 
 
+@pytest.mark.parametrize("own", ["const long half = 3;", "enum { half = 3 };\nint half2;", "#define half 3"])
+def test_a_source_may_have_its_own_half(lower, own):
+    lower(own + "\n__global__ void k(int *o) { *o = half * 2; }")
+
+
+def test_a_plain_sum_is_told_to_use_an_atomic():
+    kernel = tv.cuda_c("__global__ void k(nv_bfloat16 *o, nv_bfloat16 *x) {\n    o[0] += x[threadIdx.x];\n}")["k"]
+    (race,) = tv.trace(kernel, 1, 4, (tv.bfloat16([0]), tv.bfloat16([1, 2, 3, 4])), backend="python").findings
+    assert "`atomicAdd(&o[0], x[threadIdx.x])`" in race.hint
+
+
 def test_bfloat16_rounds_to_the_nearest_even_and_ends_in_infinity():
     given = [257, 259, 257 + 2**-40, -(2.0**-133) * 1.5, 3.4e38, np.nan]
     np.testing.assert_array_equal(as_numbers(tv.bfloat16(given)), [256, 260, 258, -(2.0**-132), np.inf, np.nan])

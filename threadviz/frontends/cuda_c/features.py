@@ -52,7 +52,7 @@ KERNEL_FEATURES = {
     "this constant": r"CUDART_[A-Z\d_]+",
     "this intrinsic": r"__fns|__nv_bswap(?:16|32|64)|syncthreads_(?:count|and|or)",
     "this part of the standard library": r"std::(?:array|pair|make_pair|tuple|tie|bit_cast|move|forward|swap|declval"
-    r"|integral_constant|(?:true|false)_type|(?:make_)?index_sequence|common_type(?:_t)?|complex|byte|nullptr_t)",
+    r"|(?:make_)?index_sequence|common_type(?:_t)?|complex|byte|nullptr_t)",
 }
 
 _CUDA_FEATURES = {

@@ -24,17 +24,19 @@ _COMPLEX_HEADERS = {
 }
 """The headers that `complex.h` stands for, each with the macro that brings its names."""
 _ON_DEMAND_IN_KERNELS = {  # likewise, but for kernels too
-    "traits.h": r"<(?:type_traits|concepts)>|std::(?:is_|make_\w*signed|remove_|decay|integral|floating_point)",
+    "traits.h": r"<(?:type_traits|concepts)>|std::(?:is_|make_\w*signed|remove_|decay|integral|floating_point)"
+    r"|std::(?:bool_constant|true_type|false_type)",
     "numbers.h": r"std::(?:gcd|lcm|numbers)\b",
     "seldom.h": r"_r[nzdu]\b|__(?:double2|hiloint|tanhf|is(?:nan|inf)f|u?r?hadd\b|u?mul64|funnel|byte_perm|dp4a)"
     r"|CUDART_\w+_F|\b(?:scalbn|llrint|llround|sincospi|rhypot|r?norm3d|nan|u?llm(?:in|ax))f?\s*\(",
 }
-_OF_HALVES = re.compile(  # the headers that bring them, and their names
-    r"\b(?:cuda_(?:fp|bf)16|cuda_fp8|cublas\w*|mma)\.h|CUDART_\w+16|\b__half|half2\b|nv_(?:half|bfloat16)|2(?:half|bfloat16)"
-    r"|\bhalf\b(?:\s*(?:[*&,>;)(]|[A-Za-z_])|$)",
-    re.MULTILINE,
+_HALF_HEADER = re.compile(r"\b(?:cuda_(?:fp|bf)16|cuda_fp8|cublas\w*|mma)\.h")
+_HALF_WORD = re.compile(r"\b__half|nv_(?:half|bfloat16)|\b__\w+2(?:half|bfloat16)|\bCUDART_\w+16\b")
+_PLAIN_HALF = re.compile(r"\bhalf2?\b")
+_DECLARED = (  # a source's own variable, type, function or macro, with a pattern in the place of NAME
+    r"(?:\b(?!return|else|const\b|volatile)\w+|[})])\s+(?:NAME)\s*(?:[=;,\[{]|\(\s*\w+\s+\w)|define\s+(?:NAME)\b"
+    r"|\b(?:int|unsigned|long|size_t|float|double)[\s*&]+(?:NAME)\b|[{,]\s*(?:NAME)\s*="
 )
-_OWN_HALF = r"(?:\b(?:struct|class|using|define|int|unsigned|size_t|float|double|short)|\})\s+{}\b"
 _OF_CPP20 = re.compile(r"\bconcept\s+\w+\s*=|>\s*requires\b|\bconst(?:eval|init)\s|<=>|<concepts>|<\s*202002")
 _FOR_TORCH = ("iostream.h", "vector.h", "algorithm.h", "torch.h")
 _DIRECTIVE = r"^[^\S\n]*#[^\S\n]*"
@@ -131,14 +133,14 @@ def _headers(*names: str) -> str:
 def _halves_prelude(source: Source, more_text: str) -> str:
     """The floats of 16 bits, if the source may use them. A pasted kernel has often lost its `#include`."""
     code = f"{without_comments(source.unit_text)}\n{more_text}"
-    has_own_type = re.search(_OWN_HALF.replace("{}", "__half"), code)
-    if has_own_type or not (is_torch_extension(source) or _OF_HALVES.search(code)):
+    is_included = _HALF_HEADER.search(code)
+    if not is_included and re.search(_DECLARED.replace("NAME", "__half|(?:__)?nv_bfloat16"), code):
         return ""
-    is_included = re.search(r"cuda_fp16\.h", code)
-    has_own_name = not is_included and re.search(_OWN_HALF.replace("{}", "half"), code)
-    if has_own_name and not (is_torch_extension(source) or _OF_HALVES.search(re.sub(r"\bhalf\b", "", code))):
+    has_own_half = not is_included and re.search(_DECLARED.replace("NAME", "half2?"), code)
+    has_words = _HALF_WORD.search(code) or (_PLAIN_HALF.search(code) and not has_own_half)
+    if not (is_included or has_words or is_torch_extension(source)):
         return ""
-    macros = "#define __TV_OWN_HALF\n" if has_own_name else ""
+    macros = "#define __TV_OWN_HALF\n" if has_own_half else ""
     if not (is_torch_extension(source) or re.search("bfloat16|bf16|BF16", code)):  # `hexp(1.0f)` would be ambiguous
         macros += "#define __TV_NO_BFLOAT16\n"
     return macros + _headers("halves.h", "device_halves.h")

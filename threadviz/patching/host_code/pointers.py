@@ -9,11 +9,12 @@ POINTER_BYTES = 8
 _VECTOR = re.compile(r"(?:std::)?(?:vector|array)\s*<\s*([^,<>]+?)\s*[,>]")
 _SIZES = {
     **dict.fromkeys(("char", "bool", "int8_t", "uint8_t", "uchar"), 1),
-    **dict.fromkeys(("short", "int16_t", "uint16_t", "ushort"), 2),
+    **dict.fromkeys(("short", "int16_t", "uint16_t", "ushort", "half", "__half", "nv_bfloat16", "__nv_bfloat16"), 2),
     **dict.fromkeys(("", "int", "float", "int32_t", "uint32_t", "uint"), 4),
     **dict.fromkeys(("long", "long long", "double", "int64_t", "uint64_t", "size_t"), 8),
 }
 _C_TYPES = {"float32": "float", "float64": "double", "int32": "int", "int64": "long long", "int16": "short"}
+_C_TYPES |= {"float16": "__half", "bfloat16": "__nv_bfloat16"}
 
 
 def c_type(dtype: str) -> str:

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import combinations
 
-import numpy as np
-
 from threadviz.analysis.wording.words import joined
+from threadviz.model.halves import dtype_named
 from threadviz.model.remedies.host_calls import CountBytes, MatchSize, SizeSharedMemory
 from threadviz.patching.document import Documents
 from threadviz.patching.edits import Edit, Proposal
@@ -152,7 +151,7 @@ def _size_shared_memory(documents: Documents, remedy: SizeSharedMemory) -> Itera
     settings = launch.node.all("setting") if launch else []
     if launch is None or len(settings) < 2:
         return
-    python, size, itemsize = launch.document.python, size_of(launch), np.dtype(remedy.dtype).itemsize
+    python, size, itemsize = launch.document.python, size_of(launch), dtype_named(remedy.dtype).itemsize
     element, title = _shared_element(launch, remedy), "Correct the shared bytes"
 
     def in_bytes(count: str) -> str:

@@ -5,8 +5,10 @@ from collections.abc import Collection, Iterator
 from typing import Literal
 
 from threadviz.model import ir
+from threadviz.model.halves import dtype_name
 from threadviz.model.remedies.guarding import Tiles
 from threadviz.patching.document import Document
+from threadviz.patching.host_code.pointers import c_type
 from threadviz.patching.proposals.stretches import COOPERATION, called, cooperates, set_by
 from threadviz.patching.statements import root_name
 from threadviz.patching.syntax.node import Node
@@ -24,6 +26,9 @@ def neutral_value(document: Document, load: Node, dtype: ir.Type, tiles: Tiles, 
 
     `limits` are the names of the sizes that the load passes.
     """
+    if dtype in ir.HALVES and not document.python:  # in a `?:`, such a number and a `float` are ambiguous
+        value = neutral_value(document, load, ir.FLOAT32, tiles, limits)
+        return value and f"{c_type(dtype_name(dtype))}({value})"
     uses = list(_uses(document, load, tiles.names))
     combinations = [combination for _, combination in uses if combination]
     first = next((each for each in combinations if each != "other"), "sum")

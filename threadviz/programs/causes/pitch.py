@@ -7,6 +7,7 @@ from threadviz.analysis.causes.symbolic.accesses import SymbolicAccess
 from threadviz.analysis.causes.symbolic.evaluation import scalar_atom
 from threadviz.analysis.wording.words import joined
 from threadviz.model.cause import Cause, Remedy
+from threadviz.model.halves import dtype_name
 from threadviz.model.remedies.host_calls import PassArguments
 from threadviz.model.remedies.substitution import Substitute
 from threadviz.patching.host_code.calls import code_of
@@ -103,7 +104,7 @@ def _parameters_in(scene: Scene, step: _Step) -> dict[str, int]:
 
 def _in_units(scene: Scene, step: _Step, pitch: str, unit: int) -> str:
     code = code_of(step.buffer.origin)
-    element = (element_of(code) if code else "") or c_type(scene.result.arrays[step.array].dtype.name)
+    element = (element_of(code) if code else "") or c_type(dtype_name(scene.result.arrays[step.array].dtype))
     return pitch if unit == 1 else f"{pitch} / sizeof({element})"
 
 

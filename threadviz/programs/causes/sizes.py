@@ -11,6 +11,7 @@ from threadviz.analysis.result import ArrayResult
 from threadviz.analysis.wording.words import counted
 from threadviz.model.cause import Cause, Remedy
 from threadviz.model.finding import Finding
+from threadviz.model.halves import dtype_name
 from threadviz.model.host_call import HostCall
 from threadviz.model.marks import Mark
 from threadviz.model.remedies.host_calls import CountBytes, MatchSize, SizeSharedMemory
@@ -118,7 +119,7 @@ def _products(scene: Scene) -> set[int]:
 
 def _elements(scene: Scene, array: ArrayResult) -> Elements:
     launch = scene.result.launch
-    return Elements(array.dtype.name, {*_products(scene), launch.blocks, launch.blocks * launch.block_threads})
+    return Elements(dtype_name(array.dtype), {*_products(scene), launch.blocks, launch.blocks * launch.block_threads})
 
 
 def small_allocation(scene: Scene, finding: Finding, buffer: DeviceBuffer) -> Cause | None:
@@ -146,7 +147,7 @@ def small_shared_memory(scene: Scene, cause: Cause | None) -> Cause | None:
     """A kernel's complaint of too few shared bytes, with the launch's line and the ways to mend it."""
     if not isinstance(cause, SharedBytesCause) or scene.launch.span is None:
         return None
-    dtype, launch = scene.result.arrays[cause.array].dtype.name, scene.launch
+    dtype, launch = dtype_name(scene.result.arrays[cause.array].dtype), scene.launch
     positions = {name: position_of(scene.result, name) for name in scene.integers}
     integers = tuple((at, scene.integers[name]) for name, at in positions.items() if at is not None)
     remedy = SizeSharedMemory(launch, cause.array, dtype, cause.elements, scene.result.launch.block_threads, integers)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from threadviz.analysis.wording import words
 from threadviz.model.finding import Example, Finding, Kind, with_cause
+from threadviz.model.halves import dtype_name
 from threadviz.model.kernel import Site
 from threadviz.model.pointers import WILD_OFFSET, pointer_bits
 from threadviz.programs.causes.sizes import Elements, wrong_size
@@ -29,7 +30,7 @@ def first_fault(heap: Heap, site: Site, handle: int, offset: int) -> Finding:
     stray = finding("out-of-bounds", f"{verb} {element} {target}, which has {room}")
     if allocation.call is None or offset < 0:
         return stray
-    return with_cause(stray, wrong_size(allocation.call, allocation.data.size, Elements(site.dtype.name)))
+    return with_cause(stray, wrong_size(allocation.call, allocation.data.size, Elements(dtype_name(site.dtype))))
 
 
 def counted(finding: Finding, count: int) -> Finding:

@@ -40,6 +40,7 @@ class Fate(NamedTuple):
 
     def neutral(self, dtype: ir.Type) -> Neutral | None:
         combination = next((each for each in get_args(Combination) if each == self.stage), None)
+        dtype = ir.value_type(dtype)
         return Neutral(combination, dtype) if combination and dtype.kind in "iuf" else None
 
 

@@ -38,7 +38,8 @@ def plain_update(context: HintContext, access: SymbolicAccess, differences: list
         "and another thread can come between."
     )
     dtype, span = access.array.dtype, access.site.span
-    if dtype.itemsize < _NARROWEST_ATOMIC or dtype.kind == "c":
+    adds_halves = dtype in ir.HALVES and access.adds and not context.python
+    if (dtype.itemsize < _NARROWEST_ATOMIC and not adds_halves) or dtype.kind == "c":
         cure = "Atomics do both in one step, for types such as int32 and float32."
         return Cause("plain-update", (span,), statement, cure)
     if access.adds:

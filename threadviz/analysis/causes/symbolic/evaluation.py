@@ -133,6 +133,8 @@ class Evaluator:
     def _cast(self, node: ir.Cast) -> SymbolicValue | None:
         if node.type == ir.BOOL:
             return self.condition(node.value)
+        if node.type in ir.HALVES:  # like any float, it is taken to be exact
+            return self.number(node.value)
         if node.type not in _WIDE_TYPES:
             return None
         if node.type.kind != "f" and node.value.type.kind == "f" and (real := self._real(node.value)) is not None:

@@ -178,8 +178,8 @@ using nv_bfloat162 = __nv_bfloat162;
 
 #ifndef __TV_OWN_HALF
 using half = __half;
-#endif
 using half2 = __half2;
+#endif
 using nv_half = __half;
 using nv_half2 = __half2;
 using __nv_half = __half;

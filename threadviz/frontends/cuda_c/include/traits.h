@@ -1,6 +1,14 @@
 // The rest of <type_traits> and <concepts> that templates of kernels use. It all works at compile time.
 
 namespace std {
+template <class T, T given> struct integral_constant {
+    static constexpr T value = given;
+    constexpr operator T() const { return given; }
+};
+template <bool given> using bool_constant = integral_constant<bool, given>;
+using true_type = bool_constant<true>;
+using false_type = bool_constant<false>;
+
 #define __TV_ASKS(name) \
     template <class T> struct name { static constexpr bool value = __##name(T); }; \
     template <class T> constexpr bool name##_v = __##name(T);
