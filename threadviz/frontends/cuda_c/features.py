@@ -18,6 +18,7 @@ KERNEL_FEATURES = {
     r"|<(?:matrix_[ab]|accumulator)",
     "floats of under 16 bits": r"__nv_fp[468]\w*|__nv_cvt_\w+|__nv_saturation_t|__NV_(?:E\dM\d|SATFINITE|NOSAT)"
     r"|Float8_e\w+",
+    "the bits of PyTorch's floats": r"at::(?:Half|BFloat16)::(?:x|from_bits)",
     "floats of 128 bits": r"__nv_fp128_\w+",
     "grid sync and clusters": r"this_multi_grid|this_cluster|cluster_group|multi_grid_group|__cluster\w+"
     r"|__threadfence_cluster|__is(?:Cta|Cluster)Shared",

@@ -32,6 +32,7 @@ _ON_DEMAND_IN_KERNELS = {  # likewise, but for kernels too
 }
 _HALF_HEADER = re.compile(r"\b(?:cuda_(?:fp|bf)16|cuda_fp8|cublas\w*|mma)\.h")
 _HALF_WORD = re.compile(r"\b__half|nv_(?:half|bfloat16)|\b__\w+2(?:half|bfloat16)|\bCUDART_\w+16\b")
+_TORCH_HALF = re.compile(r"\b(?:at|c10|torch)::(?:Half|BFloat16)\b")
 _PLAIN_HALF = re.compile(r"\bhalf2?\b")
 _DECLARED = (  # a source's own variable, type, function or macro, with a pattern in the place of NAME
     r"(?:\b(?!return|else|const\b|volatile)\w+|[})])\s+(?:NAME)\s*(?:[=;,\[{]|\(\s*\w+\s+\w)|define\s+(?:NAME)\b"
@@ -130,18 +131,17 @@ def _headers(*names: str) -> str:
     return "".join((HEADERS / name).read_text(encoding="utf-8") for name in names)
 
 
-def _halves_prelude(source: Source, more_text: str) -> str:
-    """The floats of 16 bits, if the source may use them. A pasted kernel has often lost its `#include`."""
-    code = f"{without_comments(source.unit_text)}\n{more_text}"
+def _halves_prelude(code: str, *, has_torch_types: bool) -> str:
+    """The floats of 16 bits, if the code may use them. A pasted kernel has often lost its `#include`."""
     is_included = _HALF_HEADER.search(code)
     if not is_included and re.search(_DECLARED.replace("NAME", "__half|(?:__)?nv_bfloat16"), code):
         return ""
     has_own_half = not is_included and re.search(_DECLARED.replace("NAME", "half2?"), code)
     has_words = _HALF_WORD.search(code) or (_PLAIN_HALF.search(code) and not has_own_half)
-    if not (is_included or has_words or is_torch_extension(source)):
+    if not (is_included or has_words or has_torch_types):
         return ""
     macros = "#define __TV_OWN_HALF\n" if has_own_half else ""
-    if not (is_torch_extension(source) or re.search("bfloat16|bf16|BF16", code)):  # `hexp(1.0f)` would be ambiguous
+    if not (has_torch_types or re.search("bfloat16|bf16|BF16", code)):  # `hexp(1.0f)` would be ambiguous
         macros += "#define __TV_NO_BFLOAT16\n"
     return macros + _headers("halves.h", "device_halves.h")
 
@@ -163,12 +163,14 @@ def prepare(
     macros = of_unit | {name: value for name, value in macros.items() if name in of_unit or name not in defined}
     prelude = _headers(*_ALWAYS)
     prelude += _headers(*(name for name, words in _ON_DEMAND_IN_KERNELS.items() if re.search(words, source.unit_text)))
-    prelude += _halves_prelude(source, "\n".join([instance, *macros.values()]))
+    code = "\n".join([without_comments(source.unit_text), instance, *macros.values()])
+    has_torch_types = is_torch_extension(source) or bool(_TORCH_HALF.search(code))
+    prelude += _halves_prelude(code, has_torch_types=has_torch_types)
     if _lacks(source, "helper_math.h"):
         prelude += _headers("helper_math.h")
     if flavours := [macro for name, macro in _COMPLEX_HEADERS.items() if _lacks(source, name)]:
         prelude += "".join(f"#define {macro}\n" for macro in flavours) + _headers("complex.h")
-    if is_torch_extension(source):
+    if has_torch_types:
         prelude += _headers("torch_types.h")
     # Sources for NVRTC, which has no standard headers, often bring their own `uint64_t` and the like.
     own = set(re.findall(r"\btypedef\b[\w\s]{1,80}?\b(\w+)\s*;", code_only(source.unit_text)))

@@ -55,6 +55,10 @@ struct __nv_bfloat16;
 #define __TV_NATIVE_MEMBERS(...)
 #endif
 
+// From here on, numbers are cast before an operator gets them. Clang takes long to choose among so many conversions.
+#define __TV_IS(a, op, b) (float(a) op float(b))
+#define __TV_OF(H, a, op, b) H(float(a) op float(b))
+
 // Rounding in another direction than to the nearest: at most one step from the nearest.
 template <class H, class T> __TV_BOTH int __tv_excess(H nearest, T x) {
     double rounded = float(nearest), given = x;
@@ -95,12 +99,12 @@ template <class H, class T> __TV_BOTH int __tv_excess(H nearest, T x) {
 
 // Pairs. `x` is the low half.
 #define __TV_PAIR_OPERATOR(H, op)                                                                  \
-    friend __TV_BOTH H##2 operator op(const H##2 &a, const H##2 &b) { H##2 p = a, q = b; return {p.x op q.x, p.y op q.y}; } \
+    friend __TV_BOTH H##2 operator op(const H##2 &a, const H##2 &b) { H##2 p = a, q = b; return {__TV_OF(H, p.x, op, q.x), __TV_OF(H, p.y, op, q.y)}; } \
     friend __TV_BOTH H##2 &operator op##=(H##2 &a, const H##2 &b) { a = a op b; return a; }
 #define __TV_PAIR_STEP(H, op, by)                                                   \
     friend __TV_BOTH H##2 &operator op(H##2 &a) { return a += H##2(by, by); }       \
     friend __TV_BOTH H##2 operator op(H##2 &a, int) { H##2 old = a; a = old + H##2(by, by); return old; }
-#define __TV_PAIR_COMPARISON(H, op) friend __TV_BOTH bool operator op(H##2 a, H##2 b) { return a.x op b.x && a.y op b.y; }
+#define __TV_PAIR_COMPARISON(H, op) friend __TV_BOTH bool operator op(H##2 a, H##2 b) { return __TV_IS(a.x, op, b.x) && __TV_IS(a.y, op, b.y); }
 #define __TV_PAIR(H, name)                                                                                    \
     struct __align__(4) H##2_raw { unsigned short x, y; };                                                    \
     struct __align__(4) H##2 {                                                                                \
@@ -141,27 +145,28 @@ template <class H, class T> __TV_BOTH int __tv_excess(H nearest, T x) {
     __TV_BOTH inline H one(H a, H b) { return result; } \
     __TV_BOTH inline H##2 pair(H##2 a, H##2 b) { return {one(a.x, b.x), one(a.y, b.y)}; }
 #define __TV_BASIC(H, name, op)                                                             \
-    __TV_OF_TWO(H, __h##name, __h##name##2, a op b) __TV_OF_TWO(H, __h##name##_rn, __h##name##2_rn, a op b) \
-    __TV_OF_TWO(H, __h##name##_sat, __h##name##2_sat, __tv_saturated(a op b))
+    __TV_OF_TWO(H, __h##name, __h##name##2, __TV_OF(H, a, op, b))                           \
+    __TV_OF_TWO(H, __h##name##_rn, __h##name##2_rn, __TV_OF(H, a, op, b))                   \
+    __TV_OF_TWO(H, __h##name##_sat, __h##name##2_sat, __tv_saturated(__TV_OF(H, a, op, b)))
 #define __TV_TESTS(H, name, result)                                                                                   \
     __TV_BOTH inline bool __h##name(H a, H b) { return result; }                                                      \
     __TV_BOTH inline bool __hb##name##2(H##2 a, H##2 b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); }        \
     __TV_BOTH inline H##2 __h##name##2(H##2 a, H##2 b) { return {+__h##name(a.x, b.x), +__h##name(a.y, b.y)}; }       \
     __TV_BOTH inline unsigned __h##name##2_mask(H##2 a, H##2 b) { return __h##name(a.x, b.x) * 0xffffu | __h##name(a.y, b.y) * 0xffff0000u; }
-#define __TV_ORDER(H, name, op, opposite) __TV_TESTS(H, name, a op b) __TV_TESTS(H, name##u, !(a opposite b))
+#define __TV_ORDER(H, name, op, opposite) __TV_TESTS(H, name, __TV_IS(a, op, b)) __TV_TESTS(H, name##u, !__TV_IS(a, opposite, b))
 #define __TV_FUNCTIONS(H)                                                                                    \
-    __TV_BOTH inline bool __hisnan(H a) { return a != a; }                                                   \
+    __TV_BOTH inline bool __hisnan(H a) { return __TV_IS(a, !=, a); }                                        \
     __TV_BOTH inline H##2 __hisnan2(H##2 a) { return {+__hisnan(a.x), +__hisnan(a.y)}; }                     \
     __TV_BOTH inline int __hisinf(H a) { return (float(a) == INFINITY) - (float(a) == -INFINITY); }          \
     __TV_BOTH inline H __tv_saturated(H a) { return __tv_least(__tv_most(a, 0), 1); }                        \
-    __TV_BASIC(H, add, +) __TV_BASIC(H, sub, -) __TV_BASIC(H, mul, *) __TV_OF_TWO(H, __hdiv, __h2div, a / b) \
+    __TV_BASIC(H, add, +) __TV_BASIC(H, sub, -) __TV_BASIC(H, mul, *) __TV_OF_TWO(H, __hdiv, __h2div, __TV_OF(H, a, /, b)) \
     __TV_OF_ONE(H, __hneg, __hneg2, -a) __TV_OF_ONE(H, __habs, __habs2, fabsf(a))                            \
     __TV_OF_TWO(H, __hmax, __hmax2, __tv_most(a, b)) __TV_OF_TWO(H, __hmin, __hmin2, __tv_least(a, b))       \
-    __TV_OF_TWO(H, __hmax_nan, __hmax2_nan, a != a || b != b ? H(NAN) : __hmax(a, b))                        \
-    __TV_OF_TWO(H, __hmin_nan, __hmin2_nan, a != a || b != b ? H(NAN) : __hmin(a, b))                        \
+    __TV_OF_TWO(H, __hmax_nan, __hmax2_nan, __hisnan(a) || __hisnan(b) ? H(NAN) : __hmax(a, b))                        \
+    __TV_OF_TWO(H, __hmin_nan, __hmin2_nan, __hisnan(a) || __hisnan(b) ? H(NAN) : __hmin(a, b))                        \
     __TV_ORDER(H, lt, <, >=) __TV_ORDER(H, le, <=, >) __TV_ORDER(H, gt, >, <=) __TV_ORDER(H, ge, >=, <)      \
-    __TV_TESTS(H, eq, a == b) __TV_TESTS(H, equ, !(a < b || a > b))                                          \
-    __TV_TESTS(H, ne, a < b || a > b) __TV_TESTS(H, neu, a != b)
+    __TV_TESTS(H, eq, __TV_IS(a, ==, b)) __TV_TESTS(H, equ, !(__hlt(a, b) || __hgt(a, b)))                                          \
+    __TV_TESTS(H, ne, __hlt(a, b) || __hgt(a, b)) __TV_TESTS(H, neu, __TV_IS(a, !=, b))
 #ifndef __tv_most
 #define __tv_most fmaxf
 #define __tv_least fminf
