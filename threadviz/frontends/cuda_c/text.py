@@ -30,7 +30,8 @@ _ON_DEMAND_IN_KERNELS = {  # likewise, but for kernels too
     "seldom.h": r"_r[nzdu]\b|__(?:double2|hiloint|tanhf|is(?:nan|inf)f|u?r?hadd\b|u?mul64|funnel|byte_perm|dp4a)"
     r"|CUDART_\w+_F|\b(?:scalbn|llrint|llround|sincospi|rhypot|r?norm3d|nan|u?llm(?:in|ax))f?\s*\(",
 }
-_HALF_HEADER = re.compile(r"\b(?:cuda_(?:fp|bf)16|cuda_fp8|cublas\w*|mma)\.h")
+HALF_HEADER = re.compile(r"\b(?:cuda_(?:fp|bf)16|cuda_fp8|cublas\w*|mma)\.h")
+"""The toolkit's headers that bring the floats of 16 bits."""
 _HALF_WORD = re.compile(r"\b__half|nv_(?:half|bfloat16)|\b__\w+2(?:half|bfloat16)|\bCUDART_\w+16\b")
 _TORCH_HALF = re.compile(r"\b(?:at|c10|torch)::(?:Half|BFloat16)\b")
 _PLAIN_HALF = re.compile(r"\bhalf2?\b")
@@ -133,7 +134,7 @@ def _headers(*names: str) -> str:
 
 def _halves_prelude(code: str, *, has_torch_types: bool) -> str:
     """The floats of 16 bits, if the code may use them. A pasted kernel has often lost its `#include`."""
-    is_included = _HALF_HEADER.search(code)
+    is_included = HALF_HEADER.search(code)
     if not is_included and re.search(_DECLARED.replace("NAME", "__half|(?:__)?nv_bfloat16"), code):
         return ""
     has_own_half = not is_included and re.search(_DECLARED.replace("NAME", "half2?"), code)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.standard_headers import is_toolkit_header
-from threadviz.frontends.cuda_c.text import code_only
+from threadviz.frontends.cuda_c.text import HALF_HEADER, code_only
 from threadviz.model.source import Listing
 from threadviz.programs.native.complaints import WARNING_FLAGS, Places, compile_error, link_error, mattering_warnings
 from threadviz.programs.native.manifest import CompilerWarning, Habits, Manifest
@@ -166,9 +166,8 @@ class Builder:
         for header, _ in source.unit_headers:
             if is_toolkit_header(header.name) and not any((own / header.name).exists() for own in (_SAMPLES, _INCLUDE)):
                 (folder / header.name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / header.name).write_text(
-                    "#ifdef __cplusplus\n#include <cuda_runtime.h>\n#endif\n", encoding="ascii"
-                )
+                ours = "cuda_fp16.h" if HALF_HEADER.search(header.name) else "cuda_runtime.h"
+                (folder / header.name).write_text(f"#ifdef __cplusplus\n#include <{ours}>\n#endif\n", encoding="ascii")
         return folder
 
     def _mirrored(self, path: str) -> Path:
