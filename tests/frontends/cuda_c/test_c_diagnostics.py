@@ -17,7 +17,7 @@ UNSUPPORTED = {
     "a tile of more than one warp": "cooperative_groups::tiled_partition<64>(cooperative_groups::this_thread_block());",
     "mathematical function .`j1`": "out[0] = j1(2.0);",
     "parts of a word .`__vadd4`": "out[0] = __vadd4(1, 2);",
-    "standard library .`std::array`": "std::array<int, 2> two;",
+    "standard library .`array`": "std::array<int, 2> two;",
     "grid sync": "cooperative_groups::this_grid().sync();",
     "dynamic parallelism": "other<<<1, 1>>>();",
     "Thrust": "thrust::sort(thrust::seq, out, out + 4);",

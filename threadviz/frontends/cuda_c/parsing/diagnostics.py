@@ -208,9 +208,8 @@ class Diagnostics:
         """What to refuse, if the error is about a name that one of the features has."""
         if not (found := re.search(_UNKNOWN + r"(\w+)'(?: in (?:namespace )?'(?:const )?([\w:]+))?", error.message)):
             return None
-        name, scope = found[1], found[2] or ""
-        feature = feature_of(name, features, self._code, scope)
-        return feature and f"{feature} (`{'std::' if scope == 'std' else ''}{name}`)"
+        feature = feature_of(found[1], features, self._code, scope=found[2] or "")
+        return feature and f"{feature} (`{found[1]}`)"
 
     def _render(self, diagnostic: Diagnostic, label: str) -> str:
         """A diagnostic as clang prints it, with its line and a caret."""
