@@ -54,6 +54,10 @@ class FunctionCall:
 
     name: str
     arguments: Arguments
+    on_host: bool = False
+    """Whether the arrays are in host memory, for a function that copies them to the device itself."""
+    unset: frozenset[str] = frozenset()
+    """The names of the arrays in device memory that nothing has set."""
 
 
 @dataclass(eq=False)

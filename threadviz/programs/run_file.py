@@ -29,7 +29,11 @@ class ProgramInterrupt(KeyboardInterrupt):
 
 def _follow(name: str, program: Callable[[ProgramJournal], int], backend: str, allow: Allowed) -> RunOutcome:
     choose(backend)
-    journal = ProgramJournal(name, backend, allow_rules(allow))
+    return follow_program(name, program, ProgramJournal(name, backend, allow_rules(allow)))
+
+
+def follow_program(name: str, program: Callable[[ProgramJournal], int], journal: ProgramJournal) -> RunOutcome:
+    """Run a program that tells a journal what it does, and gives its exit status."""
     try:
         status = program(journal)
     except StoppedProgramError as stopped_early:  # this and the next have left their findings

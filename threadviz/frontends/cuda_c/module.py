@@ -38,6 +38,10 @@ class Module:
             raise self._missing(message, seems_there=bool(_LIKE_CODE.search(source.text)))
 
     @property
+    def source(self) -> Source:
+        return self._source
+
+    @property
     def signatures(self) -> Mapping[str, Signature]:
         """How each kernel is declared, by name."""
         return self._unit.signatures

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from threadviz.analysis.wording.words import counted
-from threadviz.backends.arguments import Arguments, ArrayArgument, convert_scalar, read_arguments, sharing_groups
+from threadviz.backends.arguments import ArrayArgument, convert_scalar, read_arguments, sharing_groups
 from threadviz.frontends.cuda_c import tree
 from threadviz.frontends.cuda_c.ctype import CType, Number, Pointer, Record, element_types, holds_pointers
 from threadviz.frontends.cuda_c.process import read_main
@@ -15,12 +15,14 @@ from threadviz.frontends.cuda_c.source import Source
 from threadviz.frontends.cuda_c.unit import MainRequest
 from threadviz.model.errors import KernelError, UnsupportedError
 from threadviz.model.halves import converting_call, dtype_name
+from threadviz.model.host_call import HostCall
 from threadviz.model.ir import value_type
 from threadviz.model.kernel import ArgumentType, ArrayType, ScalarType, TupleType
+from threadviz.programs.buffers.device_buffers import allocated
 from threadviz.programs.contained.execution import Execution
 from threadviz.programs.program_journal import ProgramJournal
 from threadviz.programs.report import FunctionCall
-from threadviz.programs.runtime.heap import Allocation, Bytes, Heap
+from threadviz.programs.runtime.heap import Allocation, Bytes, Heap, MemoryKind
 
 
 def function_call(source: Source, name: str, args: Sequence[Any]) -> FunctionCall:
@@ -49,7 +51,7 @@ def run_function(source: Source, call: FunctionCall, journal: ProgramJournal) ->
     if len(function.parameters) != len(given):
         wanted = counted(len(function.parameters), "argument")
         raise KernelError(f"`{call.name}` now takes {wanted}, and the call gives it {len(given)}.")
-    passing = _Passing(execution.process.heap, call.arguments)
+    passing = _Passing(execution.process.heap, call)
     parameters = zip(_parameter_names(function), function.parameters, given, strict=True)
     words = [word for name, parameter, each in parameters for word in passing.words(name, parameter.type, each)]
     status = execution.run(words)
@@ -77,9 +79,12 @@ def _copies(arrays: Sequence[ArrayArgument]) -> list[Bytes]:
 class _Passing:
     """Turns a call's arguments, in their order, into the numbers and pointers that the function takes."""
 
-    def __init__(self, heap: Heap, arguments: Arguments) -> None:
-        self.memory = _copies(arguments.arrays)
-        self._heap, self._arrays, self._scalars = heap, iter(self.memory), iter(arguments.scalars)
+    def __init__(self, heap: Heap, call: FunctionCall) -> None:
+        self.memory, self._call = _copies(call.arguments.arrays), call
+        self._heap, self._arrays, self._scalars = heap, iter(self.memory), iter(call.arguments.scalars)
+        for array, memory in zip(call.arguments.arrays, self.memory, strict=True):
+            if array.name in call.unset:
+                allocated(memory, HostCall("cudaMalloc", None, "c"))
 
     def words(self, name: str, ctype: CType, given: ArgumentType) -> Iterator[int | float]:
         match ctype, given:
@@ -114,4 +119,5 @@ class _Passing:
                 f"`{name}` takes {wanted}, but it was given an array of {dtype_name(given.dtype)}. "
                 f"Convert it with `{converting_call(allowed[0])}`."
             )
-        return self._heap.add(Allocation("device", next(self._arrays), f"the argument `{name}`"))
+        space: MemoryKind = "heap" if self._call.on_host else "device"
+        return self._heap.add(Allocation(space, next(self._arrays), f"the argument `{name}`"))

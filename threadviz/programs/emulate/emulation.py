@@ -5,6 +5,9 @@ from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
+from threadviz.api.jit import JitOptions
+from threadviz.frontends.python.launch_bounds import launch_bound
+from threadviz.frontends.python.signatures import declared_signatures
 from threadviz.model.finding import Finding
 from threadviz.programs.emulate import adapters, launches, sessions, stand_ins
 from threadviz.programs.emulate.callers import users_variables
@@ -109,6 +112,12 @@ def _retire(session: Session) -> None:
         stand_ins.restore()
         adapters.restore()
     session.finish()
+
+
+def emulated_twin(kernel: Any) -> Dispatcher:
+    """What the emulated `cuda.jit` would have made of a kernel that Numba's has made."""
+    signatures = tuple(each.parameters for each in declared_signatures(kernel))
+    return Dispatcher(kernel, JitOptions(signatures, launch_bounds=launch_bound(kernel)), _launch)
 
 
 def _launch(kernel: Dispatcher, configuration: Configuration, args: Sequence[Any]) -> None:
