@@ -4,8 +4,9 @@ import logging
 import os
 import re
 import traceback
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import cached_property, wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
@@ -28,6 +29,8 @@ The tests set it. Unlike a log handler, it also reaches the processes that they 
 
 _Arguments = ParamSpec("_Arguments")
 _Answer = TypeVar("_Answer")
+
+_is_advice_wanted = ContextVar("is_advice_wanted", default=True)
 
 
 def note_failure(what: str) -> None:
@@ -65,9 +68,19 @@ def advice(
 
     @wraps(rule)
     def if_wanted(context: "HintContext", /, *args: _Arguments.args, **kw: _Arguments.kwargs) -> _Answer | None:
-        return safely(context, *args, **kw) if context.advises else None
+        return safely(context, *args, **kw) if context.advises and _is_advice_wanted.get() else None
 
     return if_wanted
+
+
+@contextmanager
+def without_advice() -> Iterator[None]:
+    """Judge runs with no search for their causes, which may take seconds. Findings keep their kinds and severities."""
+    token = _is_advice_wanted.set(False)
+    try:
+        yield
+    finally:
+        _is_advice_wanted.reset(token)
 
 
 def first_cause(causes: Iterable[Cause | None]) -> Cause | None:
