@@ -5,18 +5,23 @@ import inspect
 import linecache
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
+from functools import partial
 from hashlib import sha256
-from typing import Any
+from os import PathLike
+from pathlib import Path
+from types import FunctionType
+from typing import Any, Literal
 
 from numba import cuda
 
 from threadviz.analysis.result import Result
+from threadviz.analysis.wording.words import sides
 from threadviz.api.problem import Problem
-from threadviz.api.problem_spec import evaluate, run_problem
+from threadviz.api.problem_spec import evaluate, run_problem, spec_of
 from threadviz.api.running import read_kernel
+from threadviz.course.attempt import OneLaunch, Reading
 from threadviz.course.case import Case
-from threadviz.frontends.cuda_c import cuda_c
 from threadviz.frontends.cuda_c.module import Module
 from threadviz.frontends.python.definition import python_function, read_definition
 from threadviz.model.errors import KernelError
@@ -24,7 +29,8 @@ from threadviz.model.kernel import KernelSource
 from threadviz.model.launch import Dim3, as_dim3, rank
 from threadviz.model.limits import require_within
 
-_LANGUAGES = "Python or CUDA C"
+LauncherRule = Literal["refused", "allowed", "required"]
+"""Whether a kernel may come with a host function that launches it."""
 
 Judge = Callable[[Result], bool]
 """Whether a run meets all that the exercise asks of one."""
@@ -33,12 +39,12 @@ Judge = Callable[[Result], bool]
 class Answer(ABC):
     """What an exercise asks for. Whatever is wrong with an answer is raised as a `ThreadvizError`."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = problem
+    def __init__(self, problem: Problem, launcher_rule: LauncherRule = "refused") -> None:
+        self.problem, self.launcher_rule = problem, launcher_rule
 
     @abstractmethod
-    def instructions(self, languages: str = _LANGUAGES) -> str:
-        """The form of an answer, in a sentence. `languages` are those that a kernel may be in."""
+    def instructions(self, *, in_browser: bool = False) -> str:
+        """The form of an answer, in a few sentences. A browser takes only Python, and no launcher."""
 
     @abstractmethod
     def read(self, answer: Any) -> Any:
@@ -47,16 +53,22 @@ class Answer(ABC):
     @abstractmethod
     def apply(self, answer: Any, case: Case) -> Case: ...
 
-    def objection(self, case: Case, result: Result, passes: Judge) -> str | None:
+    def readings(self, answer: Any, pictured: Case) -> list[Reading]:
+        """The ways to run whatever `Exercise.check` is given, the likeliest first. `pictured` is one of the cases."""
+        return [OneLaunch(partial(self.apply, self.read(answer)))]
+
+    def objection(self, result: Result, passes: Judge) -> str | None:
         """What is wrong with an answer whose run `passes`, as a clause that can follow "but"."""
         return None
 
 
 class LaunchAnswer(Answer):
-    def instructions(self, languages: str = _LANGUAGES) -> str:
+    def instructions(self, *, in_browser: bool = False) -> str:
         return f"Answer with a function `launch({', '.join(self.problem.sizes or ())})` that returns `grid, block`."
 
     def read(self, answer: Any) -> Any:
+        if isinstance(answer, PathLike):
+            answer = _function_in_file(Path(answer), "launch")
         if not isinstance(answer, tuple | list) and (not callable(answer) or hasattr(answer, "py_func")):
             raise KernelError(f"This exercise asks for a launch. {self.instructions()}")
         return answer
@@ -67,13 +79,13 @@ class LaunchAnswer(Answer):
             raise KernelError(f"A launch is a grid and a block, such as `3, 8` or `(3, 2), (4, 4)`, not `{launch!r}`.")
         return Case.of(case.exercise, case.sizes, (as_dim3(launch[0], "grid"), launch[1]))
 
-    def objection(self, case: Case, result: Result, passes: Judge) -> str | None:
+    def objection(self, result: Result, passes: Judge) -> str | None:
         """Why a launch is too large to be a right answer, or None.
 
         With a guard in the kernel, one huge grid would otherwise be right for every size.
         """
-        given = result.launch.grid
-        least = _least_grid(given, lambda grid: passes(run_problem(case.problem, grid, backend=result.backend)))
+        given, problem = result.launch.grid, spec_of(result, Problem)
+        least = _least_grid(given, lambda grid: passes(run_problem(problem, grid, backend=result.backend)))
         if least == given:
             return None
         axes = rank(given)
@@ -82,55 +94,51 @@ class LaunchAnswer(Answer):
 
 
 class KernelAnswer(Answer):
-    def instructions(self, languages: str = _LANGUAGES) -> str:
-        parameters = ", ".join(read_kernel(self.problem.kernel).parameters)
-        arguments = Case.of(self.problem, dict(self.problem.sizes or {})).problem.args
-        types = " and ".join(sorted({f"`{each.dtype}`" for each in arguments if getattr(each, "ndim", 0)}))
-        return f"Answer with a kernel, in {languages}, that takes `({parameters})`. The arrays hold {types}."
+    def instructions(self, *, in_browser: bool = False) -> str:
+        case = Case.of(self.problem, dict(self.problem.sizes or {}))
+        parameters, arrays = ", ".join(case.parameters), {name: case.values[name] for name in case.array_names}
+        said = [f"Answer with a kernel, in Python{'' if in_browser else ' or CUDA C'}, that takes `({parameters})`."]
+        if not in_browser and (spare := [name for name in case.sizes if name not in case.parameters]):
+            said.append(f"A pointer has no length, so in C it may add {_listed(spare)} after those.")
+        said.append(f"The arrays hold {_listed(sorted({str(each.dtype) for each in arrays.values()}))}.")
+        if case.problem.unset:
+            said.append(f"At the start, there is junk in {_listed(case.problem.unset)}.")
+        if not in_browser and self.launcher_rule == "allowed":
+            block = sides(case.block)
+            said.append(f"Its blocks are of {block} threads, unless you add a host function `launch({parameters})`.")
+        if self.launcher_rule == "required":
+            said.append(f"Add a host function `launch({parameters})` that launches it.")
+        return " ".join(said)
 
     def read(self, answer: Any) -> Any:
-        if isinstance(answer, str) and "global" not in answer:
-            raise KernelError("Text is read as CUDA C, and this has no `__global__`. Pass a Python kernel itself.")
-        answer = cuda_c(answer) if isinstance(answer, str) else answer
-        if isinstance(answer, Module):
-            names = list(answer)
-            answer = answer[names[0] if len(names) == 1 else read_kernel(self.problem.kernel).name]
         if not isinstance(answer, KernelSource) and python_function(answer) is None:
             raise KernelError(f"A value of type {type(answer).__name__} is no kernel. {self.instructions()}")
         return read_kernel(answer)
 
     def apply(self, answer: Any, case: Case) -> Case:
-        """Parameters match by position. Further ones are named after sizes, since a C pointer has no length."""
-        problem, own = case.problem, read_kernel(case.problem.kernel).parameters
-        further = answer.parameters[len(own) :]
-        if len(answer.parameters) < len(own) or not set(further) <= set(case.sizes):
-            spare = " or ".join(f"`{name}`" for name in case.sizes if name not in own)
-            wrong = f"`{answer.name}` takes ({', '.join(answer.parameters)}), and should take ({', '.join(own)})."
-            raise KernelError(f"{wrong} After those it may take {spare}." if spare else wrong)
-        words = set(re.findall(r"\w+", answer.listing.text))
-        answered = case.changed(
-            kernel=answer,
-            args=(*problem.args, *(case.sizes[name] for name in further)),
-            constants={name: value for name, value in (problem.constants or {}).items() if name in words},
-        )
-        # Arrays that are arguments match by position too, and the others by name.
-        arrays = list(answered.lowered_arrays())
-        names = {name: name for name in arrays} | dict(zip(case.argument_names(), arrays, strict=False))
-        return answered.changed(
-            allow=_renamed_rules(problem.allow, names),
-            # No entry of `expect` is dropped, so an answer that lacks the array fails.
-            expect={names.get(name, name): value for name, value in problem.expect.items()},
-            unset=_renamed(problem.unset, names),
-            widths=_renamed(problem.widths, names),
-            copied_bytes=_renamed(problem.copied_bytes, names),
-        )
+        return case.with_kernel(answer)
+
+    def readings(self, answer: Any, pictured: Case) -> list[Reading]:
+        if isinstance(answer, str) and "global" not in answer:
+            raise KernelError("Text is read as CUDA C, and this has no `__global__`. Pass a Python kernel itself.")
+        if _may_have_host_code(answer):
+            from threadviz.course.submissions.readings import readings_of  # a browser cannot import these
+            from threadviz.course.submissions.sources import submission_of
+
+            if submission := submission_of(answer):
+                chosen = answer if isinstance(answer, KernelSource) else None
+                return readings_of(submission, pictured, self.launcher_rule, chosen)
+        kernel = self.read(answer)
+        if self.launcher_rule == "required":
+            raise KernelError(f"This is only a kernel, and the exercise needs its launcher. {self.instructions()}")
+        return [OneLaunch(partial(self.apply, kernel), pictured.remark_on_order(kernel))]
 
 
 class IndexAnswer(KernelAnswer):
     """A whole kernel in C is taken too, since C text cannot be called from a kernel in Python."""
 
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(problem)
+    def __init__(self, problem: Problem, launcher_rule: LauncherRule = "refused") -> None:
+        super().__init__(problem, launcher_rule)
         function = python_function(problem.kernel)
         if function is None:
             self.starter = None
@@ -143,7 +151,7 @@ class IndexAnswer(KernelAnswer):
         if not found:
             raise KernelError("To ask for an index, the kernel must call a function `index`, or use a macro `INDEX`.")
 
-    def instructions(self, languages: str = _LANGUAGES) -> str:
+    def instructions(self, *, in_browser: bool = False) -> str:
         if self.starter is None:
             return "Answer with an expression for `INDEX`, as text."
         return f"Answer with a function `index({self._parameters})` that returns the thread's place in the array."
@@ -152,9 +160,16 @@ class IndexAnswer(KernelAnswer):
     def _parameters(self) -> str:
         return ", ".join(inspect.signature(self.starter).parameters) if self.starter else ""
 
+    def readings(self, answer: Any, pictured: Case) -> list[Reading]:
+        if isinstance(answer, PathLike) and Path(answer).suffix.lower() == ".py":
+            answer = _function_in_file(Path(answer), "index")
+        if isinstance(answer, KernelSource | Module | PathLike) or (isinstance(answer, str) and "{" in answer):
+            return super().readings(answer, pictured)
+        return Answer.readings(self, answer, pictured)
+
     def read(self, answer: Any) -> Any:
-        if isinstance(answer, KernelSource | Module) or (isinstance(answer, str) and "{" in answer):
-            return super().read(answer)
+        if isinstance(answer, KernelSource):
+            return answer
         if isinstance(answer, str):
             require_within("source_bytes", len(answer), "The index has {} characters")
             text = " ".join(answer.split()).removesuffix(";")
@@ -173,7 +188,31 @@ class IndexAnswer(KernelAnswer):
         return case.changed(constants={**(case.problem.constants or {}), **answer})
 
 
-ASKED: dict[str, Callable[[Problem], Answer]] = {"kernel": KernelAnswer, "launch": LaunchAnswer, "index": IndexAnswer}
+ASKED: dict[str, type[Answer]] = {"kernel": KernelAnswer, "launch": LaunchAnswer, "index": IndexAnswer}
+
+
+def _may_have_host_code(answer: Any) -> bool:
+    """Whether an answer is a text, a file, a kernel from a text with a launch, or a function that is not jitted."""
+    if isinstance(answer, KernelSource):
+        return answer.language == "c" and re.search(r"<<\s*<|cudaLaunch", answer.listing.text) is not None
+    return isinstance(answer, str | Module | PathLike | FunctionType)
+
+
+def _function_in_file(path: Path, name: str) -> Any:
+    """The function of this name in a Python file, or else its only one. A file in C has none."""
+    from threadviz.course.submissions.files import PythonFile, read_file  # a browser cannot import this
+
+    file = read_file(path)
+    names = file.names if isinstance(file, PythonFile) else {}
+    functions = {key: value for key, value in names.items() if python_function(value)}
+    if name not in functions and len(functions) != 1:
+        raise KernelError(f"The answer must be a Python file with a function `{name}`.")
+    return functions.get(name) or next(iter(functions.values()))
+
+
+def _listed(names: Iterable[str]) -> str:
+    *others, last = [f"`{name}`" for name in names] or ["nothing"]
+    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _least_grid(grid: Dim3, passes: Callable[[Dim3], bool]) -> Dim3:
@@ -189,17 +228,6 @@ def _least_grid(grid: Dim3, passes: Callable[[Dim3], bool]) -> Dim3:
                     failing = middle
             return _least_grid(grid._replace(**{axis: passing}), passes)
     return grid
-
-
-def _renamed(by_array: Mapping[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
-    """Entries for the starter's shared arrays are dropped, unless the answer has arrays of those names."""
-    return {names[name]: value for name, value in by_array.items() if name in names}
-
-
-def _renamed_rules(rules: Iterable[str | tuple[str, str]], names: Mapping[str, str]) -> list[str | tuple[str, str]]:
-    """The same for the rules of `allow`."""
-    kept = (rule for rule in rules if isinstance(rule, str) or rule[1] in names)
-    return [rule if isinstance(rule, str) else (rule[0], names[rule[1]]) for rule in kept]
 
 
 def _as_function(expression: str, parameters: str) -> Any:

@@ -1,20 +1,24 @@
 """A task with a check: a `Problem` that has something missing or wrong, and the values that it should give."""
 
+import inspect
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from itertools import islice, product
 from typing import Any, Literal, NamedTuple
 
-from threadviz.analysis.reruns.activity import thread_stats
-from threadviz.analysis.result import Result
-from threadviz.analysis.tolerance import within
-from threadviz.analysis.wording.words import counted
+import numpy as np
+
 from threadviz.api.problem import ExerciseProblem, Problem
-from threadviz.api.problem_spec import run_problem
-from threadviz.course.answers import ASKED, Answer
+from threadviz.backends.choice import choose
+from threadviz.course.answers import ASKED, Answer, LauncherRule
+from threadviz.course.attempt import Attempt, Reading
 from threadviz.course.case import Case
 from threadviz.course.grade import Grade, Shown, task_page
+from threadviz.course.marking import Marking
+from threadviz.course.requirements import Requirements
+from threadviz.course.slips import check_passable
 from threadviz.model.errors import BackendError, KernelError, LimitError, ThreadvizError
 from threadviz.model.launch import whole_number
 
@@ -30,9 +34,12 @@ class Exercise:
             that a Python kernel calls, or the macro `INDEX` of a C one.
         sizes: The values to check, by size, in every combination. By default, a few around each size's own.
         hints: What `hint` gives, one at a time.
-        most_reads: How often one thread may read global memory. By default, any number of times.
+        most_reads: How often one thread may read global memory: a number, or a function of the sizes and the `block`.
         most_writes: The same for writes. An atomic is a write.
-        unset: The arrays that start as memory which nothing has set. By default, the problem's own `unset`.
+        unset: The arrays that start as junk, like memory from `cudaMalloc`. By default, the problem's own `unset`.
+        require: What a right answer must also have: any of `"shared"` memory, `"coalescing"` and a `"launcher"`.
+        launchers: Whether a kernel may bring its own launcher. By default it may, unless the launch is part of the
+            task: one that is fixed, or that has a size which the arguments do not have.
 
     >>> import threadviz as tv
     >>> exercise = tv.Exercise(tv.examples["grid-rounded-down"], asks="launch", sizes={"n": [8, 20, 33]})
@@ -49,9 +56,11 @@ class Exercise:
         asks: Literal["kernel", "launch", "index"] = "kernel",
         sizes: Mapping[str, Iterable[int]] | None = None,
         hints: Sequence[str] = (),
-        most_reads: int | None = None,
-        most_writes: int | None = None,
+        most_reads: int | Callable[..., int] | None = None,
+        most_writes: int | Callable[..., int] | None = None,
         unset: Iterable[str] = (),
+        require: Iterable[str] = (),
+        launchers: bool | None = None,
     ) -> None:
         if not isinstance(problem, Problem):
             raise KernelError(f"An exercise is made from a Problem, not from a {type(problem).__name__}.")
@@ -62,14 +71,14 @@ class Exercise:
             expect = (problem.variants or {}).get("fixed", problem).expect
         if _is_empty(expect):
             raise KernelError("An exercise compares values, so its Problem needs an `expect`.")
-        self._caps = _caps({"read": most_reads, "write": most_writes})
-        rules = (f"A thread may make at most {counted(most, op)} of global memory." for op, most in self._caps.items())
-        story = " ".join(filter(None, (problem.story, *rules)))
+        self._requirements = Requirements.of(most_reads, most_writes, require)
         own = ExerciseProblem(**{field.name: getattr(problem, field.name) for field in fields(Problem)})
-        self._problem = replace(own, expect=expect, variants=None, story=story, unset=unset or problem.unset)
-        self._answer = ASKED[asks](self._problem)
-        self._cases = _cases(self._problem, sizes)
-        _check_cases(self._problem, self._cases)
+        own = replace(own, expect=expect, variants=None, unset=unset or problem.unset)
+        self._cases = _cases(own, sizes)
+        rules = self._checked_rules(own, launches=asks != "launch")
+        self._problem = replace(own, story=" ".join(filter(None, (problem.story, *rules))))
+        launcher_rule = _launcher_rule(own, asks, self._requirements, allowed=launchers)
+        self._answer = ASKED[asks](self._problem, launcher_rule)
         self._hints = [hints] if isinstance(hints, str) else list(hints)
         self._hints_given = 0
 
@@ -82,21 +91,52 @@ class Exercise:
         """Trace the answer at each size, from the smallest up, until it has an error, a warning or a wrong value.
 
         A launch is a function of the sizes that returns `(grid, block)`, with no block to spare. A kernel is a Python
-        one, one from `cuda_c`, or CUDA C as text. An index is a function, or an expression as text.
+        one, one from `cuda_c`, or CUDA C as text, which may have a launcher; or else a Python function that launches
+        one. An index is a function, or an expression as text. Any answer can also be the `Path` of a file.
         """
+        return self._graded(answer, partial(Case.of, self._problem), backend)
+
+    def _graded(self, answer: Any, case_for: Callable[[dict[str, int]], Case], backend: str) -> Grade:
+        choose(backend)  # neither this nor the next can fail through the answer
+        pictured = case_for(dict(self._problem.sizes or {}))
         try:
-            answer = self._answer.read(answer)
+            readings = self._answer.readings(answer, pictured)
+        except BackendError:
+            raise
         except ThreadvizError as error:
-            return Grade(str(error))
-        tolerances: list[float | None] = []
-        for passed, sizes in enumerate(self._cases):
-            case, result, fault = _attempt(self._answer, answer, Case.of(self._problem, sizes), self._caps, backend)
-            if fault or result is None:
-                return Grade(fault, case, result, passed, has_hints=self._hints_given < len(self._hints))
-            tolerances += result.tolerances
-            if sizes == self._problem.sizes:
-                shown = case, result
-        return Grade(None, *shown, len(self._cases), tolerances=tolerances)
+            return Grade(str(error), self._cases)
+        markings = []
+        for reading in readings:
+            of_all = partial(self._objection_to_all, reading, backend)
+            markings.append(Marking(reading, map(case_for, self._cases), backend, self._objection, of_all))
+            if not markings[-1].shown.fault:
+                break
+        best = max(markings, key=lambda marking: marking.passed_before)
+        return Grade(best, self._cases, has_hints=self._hints_given < len(self._hints))
+
+    def _objection(self, attempt: Attempt) -> str | None:
+        over_cap = partial(self._requirements.over_cap, attempt.case)
+        if (objection := over_cap(attempt.launches)) or attempt.result is None:
+            return objection
+        return self._answer.objection(attempt.result, lambda run: run.ok and not over_cap([run]))
+
+    def _objection_to_all(self, reading: Reading, backend: str, attempt: Attempt) -> str | None:
+        return reading.objection(attempt, backend) or self._requirements.unmet(attempt)
+
+    def _checked_rules(self, problem: Problem, *, launches: bool) -> list[str]:
+        """The requirements in words. Refuses what does not fit the problem's arrays, at any of the sizes."""
+        rules = []
+        for sizes in self._cases:
+            try:
+                case = Case.unchecked(problem, sizes)
+            except ThreadvizError:  # one of its functions fails, which `check` raises when it comes to these sizes
+                continue
+            check_passable(case := case.checked(), launches=launches)
+            said = self._requirements.rules(case)
+            rules = said if case.is_pictured else rules
+            if launches and sizes is self._cases[-1]:
+                self._requirements.check_judgeable(case)
+        return rules
 
     def hint(self) -> Shown:
         """The hints so far, and one more each time."""
@@ -118,66 +158,45 @@ class ExerciseParts(NamedTuple):
     answer: Answer
     cases: Sequence[dict[str, int]]
     hints: Sequence[str]
+    graded: Callable[[Any, Callable[[dict[str, int]], Case], str], Grade]
+    """`check`, with a function that gives the case for some sizes, and a backend."""
 
 
 def parts_of(exercise: Exercise) -> ExerciseParts:
-    return ExerciseParts(exercise._answer, exercise._cases, exercise._hints)  # noqa: SLF001 - see above
+    return ExerciseParts(exercise._answer, exercise._cases, exercise._hints, exercise._graded)  # noqa: SLF001 - see above
 
 
 def _is_empty(expect: Any) -> bool:
     return expect is None or (isinstance(expect, Mapping) and not expect)
 
 
-def _check_cases(problem: Problem, cases: Iterable[dict[str, int]]) -> None:
-    """Refuse a problem whose `expect` or other options do not fit its arrays, at any of the sizes."""
-    for sizes in cases:
-        try:
-            case = Case.unchecked(problem, sizes)
-        except ThreadvizError:  # one of its functions fails, which `check` raises when it comes to these sizes
-            continue
-        case.checked()
+def _launcher_rule(problem: Problem, asks: str, requirements: Requirements, *, allowed: bool | None) -> LauncherRule:
+    is_required = "launcher" in requirements.required
+    if (allowed or is_required) and (asks != "kernel" or allowed is False):
+        raise KernelError('A launcher comes only with `asks="kernel"`, and cannot be both required and refused.')
+    if is_required:
+        return "required"
+    return (
+        "allowed" if (asks == "kernel" and _leaves_launch_open(problem) if allowed is None else allowed) else "refused"
+    )
 
 
-def _attempt(
-    kind: Answer, answer: Any, case: Case, caps: Mapping[str, int], backend: str
-) -> tuple[Case, Result | None, str | None]:
-    """The case as the answer has it, its result if it ran, and what is wrong."""
-    try:
-        case = kind.apply(answer, case)
-        result = run_problem(case.problem, backend=backend, following="always")
-    except BackendError:  # no fault of the answer
-        raise
-    except ThreadvizError as error:
-        return case, None, str(error)
-    if not result.ok:
-        return case, result, result.findings[0].message
-    objection = _over_cap(result, caps) or kind.objection(case, result, lambda run: run.ok and not _over_cap(run, caps))
-    if objection:
-        return case, result, f"The values are right{within(result.tolerances)}, but {objection}."
-    return case, result, None
+def _leaves_launch_open(problem: Problem) -> bool:
+    """Whether an answer that launches itself still does the task.
+
+    It does not if the launch is fixed or has a size of its own, as in an exercise on grid-stride loops. Nor can a
+    launcher be given `constants` that hold data.
+    """
+    in_launch = _sizes_named(problem.grid) | _sizes_named(problem.block)
+    constants = problem.constants or {}
+    has_data = callable(constants) or any(map(np.ndim, constants.values()))
+    return bool(in_launch) and in_launch - {"block"} <= _sizes_named(problem.args, problem.sizes or ()) and not has_data
 
 
-def _caps(given: Mapping[str, Any]) -> dict[str, int]:
-    caps = {}
-    for op, value in given.items():
-        if value is not None:
-            most = whole_number(value)
-            if most is None or most < 0:
-                raise KernelError(f"most_{op}s must be a whole number from 0 up, not {value!r}.")
-            caps[op] = most
-    return caps
-
-
-def _over_cap(result: Result, caps: Mapping[str, int]) -> str | None:
-    if not caps:
-        return None
-    stats = thread_stats(result)
-    for op, most in caps.items():
-        counts = stats.reads if op == "read" else stats.writes
-        if counts.max() > most:
-            who, made = result.launch.describe(int(counts.argmax())), counted(int(counts.max()), op)
-            return f"{who} makes {made} of global memory, and the limit is {most}"
-    return None
+def _sizes_named(rule: Any, all_sizes: Iterable[str] = ()) -> set[str]:
+    """The sizes that a function of a problem takes. With `**sizes`, those are `all_sizes`."""
+    parameters = inspect.signature(rule).parameters.values() if callable(rule) else ()
+    return {name for each in parameters for name in (all_sizes if each.kind is each.VAR_KEYWORD else [each.name])}
 
 
 def _cases(problem: Problem, asked: Mapping[str, Iterable[int]] | None) -> list[dict[str, int]]:

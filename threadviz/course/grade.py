@@ -2,11 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
-from threadviz.analysis.options import expected_values
 from threadviz.analysis.result import Result
 from threadviz.analysis.tolerance import within
 from threadviz.analysis.wording.report import printable, report
@@ -15,7 +12,9 @@ from threadviz.api.problem import Problem
 from threadviz.api.running import read_kernel
 from threadviz.api.trace import Trace
 from threadviz.course.answers import Answer, KernelAnswer
+from threadviz.course.attempt import Attempt
 from threadviz.course.case import Case
+from threadviz.course.marking import CaseOutcome, Marking
 from threadviz.model.finding import Severity, example_of
 from threadviz.model.launch import Launch, rank
 
@@ -50,19 +49,13 @@ class Grade:
     (False, {'n': 9}, 'wrong-value')
     """
 
-    def __init__(
-        self,
-        fault: str | None,
-        case: Case | None = None,
-        result: Result | None = None,
-        passed: int = 0,
-        *,
-        has_hints: bool = False,
-        tolerances: Sequence[float | None] = (),
-    ) -> None:
-        self._fault, self._case, self._result, self._passed, self._has_hints = fault, case, result, passed, has_hints
-        self._tolerances = tolerances
-        self._trace = None if result is None else Trace(result)
+    def __init__(self, marking: Marking | str, cases: Sequence[dict[str, int]] = (), *, has_hints: bool = False):
+        """In place of a marking, an answer that cannot be read has the reason."""
+        self._marking = marking if isinstance(marking, Marking) else None
+        self._fault = marking.shown.fault if isinstance(marking, Marking) else marking
+        self._cases, self._has_hints = cases, has_hints
+        self._result = self._marking.shown.result if self._marking else None
+        self._trace = None if self._result is None else Trace(self._result)
 
     @property
     def ok(self) -> bool:
@@ -72,12 +65,24 @@ class Grade:
     @property
     def sizes(self) -> dict[str, int] | None:
         """The smallest failing case, or the problem's own sizes if none fails. None if the answer cannot be read."""
-        return dict(self._case.sizes) if self._case else None
+        return dict(self._marking.shown.case.sizes) if self._marking else None
 
     @property
     def trace(self) -> Trace | None:
-        """The answer's run at those sizes, or None if it could not run."""
+        """The answer's run at those sizes, or None if it could not run. Of several launches, the one that is shown."""
         return self._trace
+
+    @property
+    def cases(self) -> list[CaseOutcome]:
+        """The `sizes`, `ok` and `reason` of each case, smallest first. Those after the first failure are run now."""
+        if self._marking:
+            return list(self._marking.finish())
+        return [CaseOutcome(dict(sizes), ok=False, reason=self._fault or "") for sizes in self._cases]
+
+    @property
+    def passed(self) -> int:
+        """How many of the `cases` pass."""
+        return sum(outcome.ok for outcome in self.cases)
 
     def assert_ok(self) -> None:
         """Raise `AssertionError`, with the report, unless the answer is `ok`."""
@@ -90,35 +95,51 @@ class Grade:
 
     def __repr__(self) -> str:
         result = self._result
-        if result is None or result.ok:
-            return repr(Shown([self._headline, self._fault or ""]))
-        return repr(Shown([self._headline, report(without_hints(result))]))
+        told = report(without_hints(result)) if result and not result.ok else ""
+        return repr(Shown([self._headline, self._other_fault, told, self._note]))
 
     @property
     def _headline(self) -> str:
-        if self._case is None:
+        if self._marking is None:
             return "Not yet: the answer cannot be read."
-        sizes = _spelled(self._case)
+        passed, case = self._marking.passed_before, self._marking.shown.case
         if self.ok:
-            return f"Right, in all {self._passed} cases{within(self._tolerances)}."
-        if not self._passed:
-            return f"Not yet. It fails in the smallest case: {sizes}."
-        return f"Not yet. It passes {counted(self._passed, 'smaller case')}, and fails for {sizes}."
+            return f"Right, in all {passed} cases{within(self._marking.tolerances)}."
+        if passed:
+            return f"Not yet. It passes {counted(passed, 'smaller case')}, and fails for {case.spelled}."
+        if case.sizes == self._cases[0]:
+            return f"Not yet. It fails in the smallest case: {case.spelled}."
+        return "Not yet. It does not do all that the task asks."
+
+    @property
+    def _other_fault(self) -> str:
+        """What is wrong, unless the launch on show has that among its findings."""
+        result = self._result
+        is_told = result and not result.ok and any(each.message == self._fault for each in result.findings)
+        return "" if is_told else self._fault or ""
+
+    @property
+    def _note(self) -> str:
+        return self._marking.note if self._marking else ""
 
     def _repr_html_(self) -> str:
+        return self._card("Stuck? The exercise's `hint()` gives one hint at a time." if self._has_hints else "")
+
+    def _card(self, hint: str = "") -> str:
         from threadviz.export.exercise import card
         from threadviz.export.subject import Sentence
 
-        case, result = self._case, self._result
-        ran = f"{_spelled(case)}: {_launched(result.launch)}." if case and result else ""
-        maps: Sequence[Cells] = _comparison(result) if result else [_target(case)] if case else []
-        if self._fault is None:
-            return card(sentences=[Sentence("ok", self._headline)], maps=maps[1:], footer=f"Shown for {ran}")
-        found = [Sentence(tone, text) for tone, text in (_faults(result) if result else ())]
-        footer = f"With {ran} " if ran else ""
-        if self._has_hints:
-            footer += "Stuck? The exercise's `hint()` gives one hint at a time."
-        return card(title=self._headline, sentences=found or [Sentence("error", self._fault)], maps=maps, footer=footer)
+        attempt, result = self._marking.shown if self._marking else None, self._result
+        ran = f"{attempt.case.spelled}: {_launched(result.launch)}." if attempt and result else ""
+        maps = _comparison(attempt) if attempt else []
+        if self.ok:
+            footer = f"Shown for {ran} {self._note}" if ran else self._note
+            return card(sentences=[Sentence("ok", self._headline)], maps=maps[1:], footer=footer.strip())
+        found = [Sentence("error", self._other_fault)] if self._other_fault else []
+        found += [Sentence(tone, text) for tone, text in (_faults(result) if result else ())]
+        footer = " ".join(filter(None, [ran and f"With {ran}", self._note, hint]))
+        maps += _inputs(attempt.case) if attempt else []
+        return card(title=self._headline, sentences=found[:_MOST_FINDINGS], maps=maps, footer=footer)
 
 
 def verdict_of(grade: Grade) -> tuple[str, str]:
@@ -126,9 +147,32 @@ def verdict_of(grade: Grade) -> tuple[str, str]:
     return grade._headline, grade._fault or ""  # noqa: SLF001 - users have its text and its card
 
 
+class Summary(NamedTuple):
+    passed_before: int
+    """The cases that pass before the first that fails."""
+    reason: str
+    """That case, what is wrong in it, and how the answer was run."""
+    has_run: bool
+
+
+def summary_of(grade: Grade) -> Summary:
+    """What is known of a grade with no further run."""
+    marking, fault = grade._marking, grade._fault or ""  # noqa: SLF001 - as above
+    if marking is None:
+        return Summary(0, fault, has_run=False)
+    shown = marking.shown
+    reason = f"For {shown.case.spelled}: {fault} {marking.note}".rstrip() if fault else ""
+    return Summary(marking.passed_before, reason, has_run=bool(shown.launches or shown.outputs))
+
+
+def card_of(grade: Grade) -> str:
+    """A grade's card for a reader who has no notebook to ask for hints in."""
+    return grade._card()  # noqa: SLF001 - as above
+
+
 def task_maps(case: Case) -> list["ValueCells"]:
-    """What is given in a case, and last its target."""
-    return [*_inputs(case)[:_MOST_INPUTS], _target(case)]
+    """What is given in a case, and then its targets."""
+    return [*_inputs(case), *(_target(case, name) for name in case.problem.expect)]
 
 
 def task_page(problem: Problem, answer: Answer) -> str:
@@ -141,12 +185,8 @@ def task_page(problem: Problem, answer: Answer) -> str:
         maps=task_maps(case),
         # A kernel that is to be fixed gets copied to a cell, where its lines count from 1.
         listing=replace(listing, first_line=1) if type(answer) is KernelAnswer else listing,
-        footer=f"The target is for {_spelled(case)}, and other sizes are checked too. {answer.instructions()}",
+        footer=f"The target is for {case.spelled}, and other sizes are checked too. {answer.instructions()}",
     )
-
-
-def _spelled(case: Case) -> str:
-    return ", ".join(f"{name} = {size:,}" for name, size in case.sizes.items())
 
 
 def _launched(launch: Launch) -> str:
@@ -172,36 +212,34 @@ def _faults(result: Result) -> list[tuple[Severity, str]]:
     return faults[:_MOST_FINDINGS]
 
 
-def _arguments(problem: Problem) -> dict[str, Any]:
-    return dict(zip(read_kernel(problem.kernel).parameters, problem.args, strict=False))
-
-
 def _inputs(case: Case) -> list["ValueCells"]:
     """The arrays that start out with data in them."""
     from threadviz.render.values import ValueCells
 
-    return [
-        ValueCells("Given", name, given, (case.problem.widths or {}).get(name))
-        for name, given in _arguments(case.problem).items()
-        if isinstance(given, np.ndarray) and given.dtype.kind in "biufc" and len(np.unique(given)) > 1
-    ]
+    names = list(filter(case.is_input, case.values))[:_MOST_INPUTS]
+    return [ValueCells("Given", name, case.values[name], (case.problem.widths or {}).get(name)) for name in names]
 
 
-def _target(case: Case) -> "ValueCells":
-    """Nothing is run for this, since a starter need not compile."""
+def _target(case: Case, name: str) -> "ValueCells":
     from threadviz.render.values import ValueCells
 
-    problem = case.problem
-    name, wanted = next(iter(problem.expect.items()))
-    shape = tuple(getattr(_arguments(problem).get(name), "shape", np.shape(wanted)))
-    return ValueCells("Target", name, expected_values(name, wanted, shape), (problem.widths or {}).get(name))
+    return ValueCells("Target", name, case.expected(name), (case.problem.widths or {}).get(name))
 
 
-def _comparison(result: Result) -> list["Cells"]:
+def _comparison(attempt: Attempt) -> list["Cells"]:
     """The target and the result, for the checked array that the worst finding names, or else for the first."""
     from threadviz.render.values import ResultCells, ValueCells
 
-    checked = {name: array for name, array in result.arrays.items() if array.expected is not None}
+    result, case = attempt.result, attempt.case
+    checked = {name: array for name, array in result.arrays.items() if array.expected is not None} if result else {}
+    if result is None or not checked:  # it did not run, or a launcher's results are not what a launch left
+        maps: list[Cells] = []
+        for name in case.problem.expect:
+            maps.append(target := _target(case, name))
+            if name in attempt.outputs:
+                maps.append(yours := ValueCells("Yours", name, attempt.outputs[name], case.width(name)))
+                yours.range = target.range
+        return maps
     named = (checked[finding.array] for finding in result.findings if finding.array in checked)
     array = next(named, next(iter(checked.values())))
     assert array.expected is not None

@@ -53,7 +53,7 @@ def swap_pairs(out, a):
         out[i] = tile[t - 1]
 
 
-def _by_blocks(kernel, name, story, expect, length=lambda blocks: 4 * blocks):
+def _by_blocks(kernel, name, story, expect, output="out", length=lambda blocks: 4 * blocks):
     """Blocks of 4 threads, with an element of `a` for each thread."""
     return Problem(
         kernel,
@@ -61,7 +61,8 @@ def _by_blocks(kernel, name, story, expect, length=lambda blocks: 4 * blocks):
         4,
         lambda blocks: (blank(length(blocks)), digits(4 * blocks)),
         sizes={"blocks": 3},
-        expect=lambda blocks: expect(digits(4 * blocks).reshape(blocks, 4)),
+        expect=lambda blocks: {output: expect(digits(4 * blocks).reshape(blocks, 4))},
+        unset=[output],
         name=name,
         story=story,
     )
@@ -105,7 +106,7 @@ exercises = {
             reverse_blocks,
             "Reverse each block",
             "Each block of 4 threads reverses its 4 elements of `a`, by way of shared memory.",
-            lambda tiles: {"out": tiles[:, ::-1].ravel()},
+            lambda tiles: tiles[:, ::-1].ravel(),
         ),
         sizes={"blocks": [1, 2, 7]},
         hints=[
@@ -118,7 +119,8 @@ exercises = {
             add_blocks,
             "A total for each block",
             "Each block adds up its 4 elements of `a` in shared memory, and its first thread stores the total.",
-            lambda tiles: {"sums": tiles.sum(axis=1)},
+            lambda tiles: tiles.sum(axis=1),
+            output="sums",
             length=lambda blocks: blocks,
         ),
         sizes={"blocks": [2, 7]},
@@ -133,7 +135,7 @@ exercises = {
             swap_pairs,
             "Two barriers, or one?",
             "Neighbours swap their elements. Every thread comes to a barrier, and still a GPU may hang.",
-            lambda tiles: {"out": tiles.reshape(-1, 2)[:, ::-1].ravel()},
+            lambda tiles: tiles.reshape(-1, 2)[:, ::-1].ravel(),
         ),
         sizes={"blocks": [1, 2, 7]},
         hints=["The threads of a block must all wait at the same barrier.", "Move it out of the `if`."],

@@ -36,6 +36,7 @@ def _line(name, task, arranged, hints):
         lambda blocks, threads: (blank(blocks * threads),),
         sizes={"blocks": 3, "threads": 4},
         expect=lambda blocks, threads: {"out": arranged(_names(blocks, threads)).ravel()},
+        unset=["out"],
         name=name,
         story=f"{task} A cell shows who must write it: 21 is thread 1 of block 2.",
     )
@@ -51,6 +52,7 @@ def _image(name, task, arranged, hints):
         sizes={"across": 2, "down": 2},
         widths=lambda across: {"out": across * 3},
         expect=lambda across, down: {"out": arranged(_names(down * 2, across * 3)).ravel()},
+        unset=["out"],
         name=name,
         story=f"`out` is an image, stored row after row in a flat array, and exactly as large as the launch. {task} "
         "A cell shows who must write it: 21 is the thread at y = 2, x = 1.",

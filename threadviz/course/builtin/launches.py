@@ -47,6 +47,7 @@ def _line(name, story, kernel, grid, block, n, run):
         lambda n: (blank(n),),
         sizes={"n": n},
         expect=lambda n: {"out": np.arange(n) // run(n)},
+        unset=["out"],
         name=name,
         story=story,
     )
@@ -66,6 +67,7 @@ def _image(name, story, grid, block, tile, cols=10, rows=6):
         lambda cols, rows: (blank(rows, cols),),
         sizes={"cols": cols, "rows": rows},
         expect=expect,
+        unset=["image"],
         name=name,
         story=story,
     )
@@ -189,6 +191,7 @@ exercises = {
             lambda cols, rows, depth: (blank(depth, rows, cols),),
             sizes={"cols": 8, "rows": 2, "depth": 4},
             expect=_boxes,
+            unset=["volume"],
             name="Boxes",
             story="Cover the volume with blocks that are 4 threads wide, 2 high and 2 deep. The sizes always divide. "
             "A cell's three digits are `blockIdx.z`, `.y` and `.x`.",

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 Sizes = Mapping[str, int]
 
 _NAMES_A_TAB = re.compile(r"\b[A-Z][a-z]+ tab\b")
+_LAUNCH = re.compile(r"^[^#\n]*(?:\w\[.*\]|\.forall)\(", re.MULTILINE)
 _C_NEEDS_NOTEBOOK = "Editing CUDA C needs the notebook, since a page has no C compiler."
 
 
@@ -201,7 +202,7 @@ class ExerciseAnswer(Subject):
 
     @property
     def remark(self) -> str:
-        return self._kind.instructions(languages="Python")
+        return self._kind.instructions(in_browser=True)
 
     @property
     def problem(self) -> Problem:
@@ -213,8 +214,12 @@ class ExerciseAnswer(Subject):
         text = self.starter.text if self.text is None else self._python_text
         if isinstance(self._kind, IndexAnswer) and not re.search(r"\bdef\b", text):
             return text  # an expression
-        if isinstance(self._kind, LaunchAnswer | IndexAnswer) or self.kernel.language == "c":
+        if isinstance(self._kind, LaunchAnswer | IndexAnswer):
             return edited_function(text, self.starter.name, self.kernel)
+        if _LAUNCH.search(text):
+            raise UnsupportedError("This page launches the kernel itself, and cannot use your launch. Leave that out.")
+        if self.kernel.language == "c":
+            return read_kernel(edited_function(text, self.starter.name, self.kernel))
         return edited_kernel(text, self.kernel)
 
     def to_run(self, sizes: Sizes, pinned: Mapping[str, Any]) -> tuple[Problem, Sizes]:
@@ -237,7 +242,7 @@ class ExerciseAnswer(Subject):
         return task_maps(Case.of(self.original, dict(sizes)))
 
     def compared(self, result: Result) -> str | None:
-        return next(iter(result.request.options.expect))
+        return list(result.request.options.expect)[-1]
 
 
 def _launch_function(problem: Problem) -> str:
