@@ -14,6 +14,7 @@ GROUPS = (
     "edits",
     "start_up",
     "site",
+    "grading",
     "gpu",
     "against_ncu",
     "products",

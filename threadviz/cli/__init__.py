@@ -2,7 +2,7 @@
 
 import typer
 
-from threadviz.cli import check, doctor, export, lab, links, nvcc, site
+from threadviz.cli import check, doctor, export, grade, lab, links, nvcc, site
 
 __all__ = ["app"]
 
@@ -14,3 +14,4 @@ app.command(cls=check.CheckCommand)(check.check)
 app.command(cls=nvcc.NvccCommand, add_help_option=False)(nvcc.nvcc)
 app.command()(export.export)
 app.command()(site.site)
+app.command()(grade.grade)

@@ -1,7 +1,9 @@
-"""An exercise, a hint or the result of a check, as HTML that needs no script and no widget."""
+"""An exercise, a hint, the result of a check or a page of feedback, as HTML that needs no script and no widget."""
 
 from base64 import b64encode
 from collections.abc import Sequence
+
+from markupsafe import Markup
 
 from threadviz.export import templates
 from threadviz.export.drawing import to_png
@@ -38,4 +40,20 @@ def card(
         width=_WIDTH,
         listing=listing,
         footer=footer,
+    )
+
+
+def feedback_page(
+    submission: str, task: str, summary: str, verdict: str, cases: Sequence[tuple[str, str]], listing: Listing | None
+) -> str:
+    """A whole page about a student's file. `verdict` is a `card`, and each case has its sizes and what is wrong."""
+    return templates.render(
+        "feedback.html",
+        prose=prose,
+        submission=submission,
+        task=task,
+        summary=summary,
+        verdict=Markup(verdict),
+        cases=cases,
+        listing=listing,
     )
