@@ -91,6 +91,11 @@ def test_the_gallerys_dropped_term_is_patched(twin):
     assert np.array_equal(patched.trace()["sums"].values, fixed.trace()["sums"].values)
 
 
+@pytest.mark.parametrize("tile", [2, 8])
+def test_a_python_loop_that_counts_what_is_left_is_right_for_a_power_of_two(tile):
+    assert tv.examples["dropped-term"].variants["fixed"].trace(tile=tile).ok
+
+
 def short_scan(out):
     s, t = cuda.shared.array(8, np.float32), cuda.threadIdx.x
     s[t] = 1

@@ -145,6 +145,8 @@ class _Reader:
         for statement in statements:
             if isinstance(statement, ir.Load):
                 found.add(abs(int(evaluator.number(statement.ref.offset).constant)) // statement.ref.dtype.itemsize)
+                # Python's offset hides the index, which may wrap round from the end.
+                found.update(abs(int(evaluator.number(each).constant)) for each in statement.ref.subscripts)
             elif isinstance(statement, ir.Shuffle):
                 found.add(int(evaluator.number(statement.argument).constant))
             if isinstance(statement, ir.Assignment):
