@@ -71,6 +71,13 @@ def press(page, name):
     page.locator(".tv").get_by_role("button", name=name, exact=True).click()
 
 
+def test_each_total_of_the_warps_stands_under_its_label(notebook):
+    notebook.run('tv.explore(tv.examples["index-1d"])')
+    press(notebook.page, "Warps")
+    label, figure = (notebook.page.locator(f".tv-totals {tag}").first.bounding_box() for tag in ("dt", "dd"))
+    assert figure["y"] >= label["y"] + label["height"] - 1
+
+
 def test_stepping_and_playing_grow_a_reductions_tree(notebook, expect):
     page = notebook.page
     notebook.run("tv.explore(tv.examples['tree-reduction'].variants['fixed'])")

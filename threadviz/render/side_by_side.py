@@ -101,7 +101,7 @@ def arrays_to_draw(result: Result, footprint: Footprint | None) -> list[str]:
 
 
 def title_of(result: Result, footprint: Footprint | None) -> str:
-    title = f"The elements that {footprint.who} touches" if footprint else "All arrays"
+    title = f"What {footprint.who} touches" if footprint else "All arrays"
     return title + (f" (in {MOST_ARRAYS} of {len(result.arrays)} arrays)" if len(result.arrays) > MOST_ARRAYS else "")
 
 
