@@ -181,3 +181,11 @@ def test_a_scripts_numbers_keep_their_own_types():
 def test_a_launch_that_is_not_used_is_named():
     proposal = proposals_in(ADD + "add[1, 1](a, b, c)", {})["add"]
     assert proposal.remarks == ("The launch on line 6 was not run.",)
+
+
+def test_a_global_that_waits_for_the_devices_figure_is_not_taken_for_zero():
+    source = f"""int sms = 0;
+    __global__ void fill(float *a, int n) {{ {I} for (; i < n; i += gridDim.x * blockDim.x) a[i] = 1; }}
+    void set_up() {{ cudaDeviceProp p; cudaGetDeviceProperties(&p, 0); sms = p.multiProcessorCount; }}
+    void solve(float *a, int n) {{ fill<<<2 * sms, 4>>>(a, n); }}"""
+    assert faults(proposals_in(source, {})["fill"]) == []

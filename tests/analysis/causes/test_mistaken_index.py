@@ -310,3 +310,18 @@ def test_a_narrow_conversion_is_widened():
         out[i] = a[int32(i * n) // n]
 
     assert "a[int(i * n) // n]" in tv.trace(pick, 1, 4, (counting(4), counting(4), 1_500_000_000)).patches()[0].source
+
+
+UNPADDED = """__global__ void k(float *out, const float *x, int n) {
+    __shared__ float s[16];
+    int i = threadIdx.x;
+    if (i < n) s[i] = x[i];
+    __syncthreads();
+    for (int d = 8; d > 0; d /= 2) { if (i < d) s[i] += s[i + d]; __syncthreads(); }
+    if (i == 0) out[0] = s[0];
+}"""
+
+
+def test_an_unpadded_tile_is_not_mended_by_adding_a_cell_to_itself():
+    t = tv.trace(tv.cuda_c(UNPADDED)["k"], 1, 16, (np.zeros(1, np.float32), counting(10), 10))
+    assert "not padded" in cause_of(t.findings[0]).statement

@@ -63,6 +63,7 @@ class HostWalk:
         self._entered: list[Node] = []
         """The functions that the walk is in. It does not follow recursion."""
         functions = list(root.walk("function"))
+        self._assigned = {target.text for each in root.walk("assignment") for target in each.all("target")}
         on_device = [each for each in functions if self._is_on_device(each)]
         self._compiled_in = {name for each in on_device for name in _outer_names(each)}
         """The names that device code takes from outside. It is compiled with their values, so they get no slider."""
@@ -163,7 +164,7 @@ class HostWalk:
         type_text = _text(node.child("type"))
         for variable in node.all("variable"):
             name, given = last_name(variable), variable.child("value")
-            self._types[name], value = type_text, self.value(given)
+            self._types[name], value = type_text, None if self._is_placeholder(variable) else self.value(given)
             if variable.text.startswith("*") or variable.child("size"):
                 value = value if isinstance(value, Buffer) else Buffer()
             elif type_text == "dim3":
@@ -175,6 +176,11 @@ class HostWalk:
             else:
                 value = converted(value[0] if isinstance(value, tuple) and len(value) == 1 else value, type_text)
             self._variables[name] = self._named(name, value, given)
+
+    def _is_placeholder(self, variable: Node) -> bool:
+        """Whether it is a global that starts at 0 and gets its real value later, such as the number of SMs."""
+        is_global = not variable.enclosing("function")
+        return is_global and _text(variable.child("value")) == "0" and last_name(variable) in self._assigned
 
     def _named(self, name: str, value: Value, given: Node | None) -> Value:
         """A variable's new value. A number that is written out becomes a symbol, which may get a slider."""

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
@@ -166,9 +167,19 @@ class Model:
             if not self._is_no_worse(view, fits[view]):
                 return None
         outcome = Outcome(rewrite, footprints, fits)
-        if self._has_idle_axis(outcome) or (rewrite.form == Form.DROP and not self._was_surplus(outcome)):
+        if self._has_idle_axis(outcome) or self._merges_operands(outcome):
             return None
-        return outcome
+        return outcome if rewrite.form != Form.DROP or self._was_surplus(outcome) else None
+
+    def _merges_operands(self, outcome: Outcome) -> bool:
+        """Whether two reads of a tile on one line would become the same, as in `s[i + d] += s[i + d]`."""
+        reads = [each for each in self.footprints_in(outcome) if each.access.site.op == "read"]
+        return any(
+            first.signature == second.signature
+            and self.footprints[first.access].signature != self.footprints[second.access].signature
+            for first, second in combinations((each for each in reads if each.view.array.space == Space.SHARED), 2)
+            if (first.view, first.access.site.span) == (second.view, second.access.site.span)
+        )
 
     def _was_surplus(self, outcome: Outcome) -> bool:
         """Whether each access that loses an offset overran with it, and its array fits exactly without it.
