@@ -95,6 +95,10 @@ def hole_style(result: Result, array: ArrayResult) -> FaultStyle:
     return FaultStyle(label, severity_of(result, array, "unwritten"), "rising", "hollow")
 
 
+def wrong_value_style(severity: Severity) -> FaultStyle:
+    return FaultStyle("wrong value", severity, "checked", "solid")
+
+
 def stays_remote(array: ArrayResult) -> bool:
     """Whether an array is drawn without fetching its marks. What was worked out on the host needs them there."""
     on_host = array.wrong, array.copied_elements, array.value_marks
@@ -166,7 +170,7 @@ def _possible_layers(result: Result, array: ArrayResult, marks: NDArray[np.uint8
             written = has(marks, Mark.WRITTEN)
             yield Layer(FaultStyle("wrong value, never written", severity, "rising", "hollow"), wrong & ~written)
             wrong = wrong & written
-        yield Layer(FaultStyle("wrong value", severity, "checked", "solid"), wrong)
+        yield Layer(wrong_value_style(severity), wrong)
     yield from value_layers_of("error")
     if array.count(Mark.UNINITIALIZED):
         severity = severity_of(result, array, "uninitialized-read")

@@ -11,6 +11,7 @@ from threadviz.model.marks import Mark
 from threadviz.render import coloring, phrases
 from threadviz.render.array_cells import ArrayCells
 from threadviz.render.cells import Cells, Labels, Shading, subscripted
+from threadviz.render.faults import wrong_value_style
 from threadviz.render.sheet import Ints, Sheet
 
 
@@ -39,6 +40,18 @@ class ValueCells(Cells):
 
     def slice_title(self, index: tuple[int, ...]) -> str:
         return subscripted(self.name, index)
+
+
+class LeftCells(ValueCells):
+    """Values that host code has left, on the sheet and the colour scale of `target`, with the `wrong` ones marked."""
+
+    def __init__(self, values: NDArray[Any], wrong: NDArray[np.bool_], target: ValueCells) -> None:
+        super().__init__("Yours", target.name, values, None)
+        self.sheet, self.range = target.sheet, target.range
+        if count := np.count_nonzero(wrong):
+            style = wrong_value_style("error")
+            self.styles = (replace(style, label=f"{style.label} ({count:,})"),)
+            self.flags = self.sheet.spread(wrong.ravel().view(np.uint8))
 
 
 class ResultCells(ArrayCells):
