@@ -1,6 +1,8 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
+from numba import cuda
 
 import threadviz as tv
 from threadviz.course.solutions import solutions
@@ -78,3 +80,25 @@ def test_nor_is_a_fault_of_the_exercise():
 def test_a_badly_made_exercise_is_refused(problem, options, message):
     with pytest.raises(tv.ThreadvizError, match=message):
         tv.Exercise(problem, **options)
+
+
+def test_each_case_has_its_outcome():
+    result = tv.Exercise(ROUND_UP.problem, asks="launch", sizes={"n": [8, 9, 16]}).check(rounded_down)
+    assert [(case.sizes["n"], case.ok) for case in result.cases] == [(8, True), (9, False), (16, True), (20, False)]
+    assert "4 of the 20 elements" in result.cases[-1].reason
+    assert (result.passed, result.sizes) == (2, {"n": 9})
+    assert [case.ok for case in ROUND_UP.check(None).cases] == [False] * 7
+
+
+def test_an_unset_output_starts_as_junk():
+    def adds(out):
+        out[cuda.grid(1)] += 0
+
+    def idles(out):
+        cuda.atomic.add(out, 0, 0)
+
+    problem = tv.Problem(adds, 1, lambda n: n, lambda n: (np.zeros(n),), sizes={"n": 2}, expect={"out": 0})
+    assert tv.Exercise(problem).check(adds).ok
+    exercise = tv.Exercise(problem, unset=["out"])
+    assert exercise.check(adds).trace.findings[0].kind == "uninitialized-read"
+    assert "wrong-value" in [finding.kind for finding in exercise.check(idles).trace.findings]

@@ -68,3 +68,8 @@ def test_the_launch_for_the_pictured_case_is_not_enough(name):
 def test_a_cap_is_a_whole_number(cap):
     with pytest.raises(tv.KernelError, match="most_reads"):
         tv.Exercise(tv.examples["coalesced-copy"], most_reads=cap)
+
+
+def test_only_outputs_that_start_with_data_or_zeros_are_set():
+    kept = [name for name, exercise in tv.exercises.items() if not exercise.problem.unset]
+    assert kept == ["wrong-stride", "stride-2d", "row-sums", "best-score"]

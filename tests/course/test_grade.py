@@ -5,8 +5,10 @@ from io import BytesIO
 
 import numpy as np
 import pytest
+from numba import cuda
 
 import threadviz as tv
+from threadviz.course.solutions import solutions
 
 pytest.importorskip("jinja2")
 pytest.importorskip("matplotlib")
@@ -56,3 +58,23 @@ def test_text_stays_text():
     for shown in (exercise, exercise.hint(), exercise.check(lambda n: tag)):
         assert "<script>" not in shown._repr_html_()
         assert "&lt;script&gt;" in shown._repr_html_()
+
+
+def test_a_failed_check_shows_its_inputs():
+    exercise = tv.exercises["row-sums"]
+    shown = pictures(exercise.check(exercise.problem.kernel))
+    assert list(shown) == ["Target: `sums`", "Yours: `sums`", "Given: `table`"]
+
+
+def test_a_task_draws_every_target_and_says_what_c_may_add():
+    exercise = tv.Exercise(replace(tv.exercises["read-once"].problem, expect={"out": 1, "a": 2}))
+    assert list(pictures(exercise)) == ["Given: `a`", "Target: `out`", "Target: `a`"]
+    assert "in C it may add `blocks`" in repr(exercise)
+
+
+def test_what_a_launcher_leaves_on_the_host_is_drawn_with_its_faults():
+    def launch(out, a, n):
+        solutions["one-too-many"][n, 1](cuda.to_device(out), a, n)
+
+    shown = pictures(tv.exercises["one-too-many"].check(launch))
+    assert [name for name, picture in shown.items() if has_red(picture)] == ["Yours: `out`"]

@@ -133,6 +133,12 @@ def test_a_run_is_stopped_at_the_limit_of_time(monkeypatch):
     assert "the limit is 0 s" in verdict({"entry": "tiled-matmul", "sizes": {"n": 64}})
 
 
+def test_a_page_refuses_an_answers_launcher():
+    text = inspect.getsource(solutions["one-too-many"].py_func) + "def launch(out, a, n):\n    triple[1, 4](out, a, n)"
+    grade = ask("read", {"entry": "one-too-many"}, text=text)["grade"]
+    assert grade["tone"] == "error"
+
+
 @pytest.mark.parametrize("slug", tv.exercises)
 def test_each_exercise_opens_on_a_starter_that_does_not_pass(slug):
     answer = ask("judge", {"entry": slug})

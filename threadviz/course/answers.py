@@ -103,11 +103,10 @@ class KernelAnswer(Answer):
         said.append(f"The arrays hold {_listed(sorted({str(each.dtype) for each in arrays.values()}))}.")
         if case.problem.unset:
             said.append(f"At the start, there is junk in {_listed(case.problem.unset)}.")
-        if not in_browser and self.launcher_rule == "allowed":
-            block = sides(case.block)
-            said.append(f"Its blocks are of {block} threads, unless you add a host function `launch({parameters})`.")
         if self.launcher_rule == "required":
-            said.append(f"Add a host function `launch({parameters})` that launches it.")
+            said.append(f"Add a host function {case.launcher} that launches it.")
+        elif self.launcher_rule == "allowed" and not in_browser:
+            said.append(f"It is run in blocks of {sides(case.block)}, unless you add a host function {case.launcher}.")
         return " ".join(said)
 
     def read(self, answer: Any) -> Any:

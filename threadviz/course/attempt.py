@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from threadviz.analysis.result import Result
@@ -12,6 +13,12 @@ from threadviz.analysis.tolerance import within
 from threadviz.api.problem_spec import run_problem
 from threadviz.course.case import Case
 from threadviz.model.errors import BackendError, ThreadvizError
+
+
+class Output(NamedTuple):
+    values: NDArray[Any]
+    wrong: NDArray[np.bool_]
+    tolerance: float | None
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,7 @@ class Attempt:
     """The launch to show, if any ran."""
     launches: Sequence[Result] = ()
     tolerances: Sequence[float | None] = ()
-    outputs: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    outputs: Mapping[str, Output] = field(default_factory=dict)
     """What a launcher left in the expected arrays, by the exercise's names."""
 
     def objected(self, objection: str | None) -> "Attempt":

@@ -21,6 +21,9 @@ from threadviz.model.errors import KernelError, ThreadvizError
 from threadviz.model.kernel import Kernel, KernelSource, Space
 from threadviz.model.launch import Dim3, as_dim3
 
+LAUNCHER = "launch"
+"""A function of this name is an answer's launcher, whatever it does."""
+
 _INTEGER_JUNK, _FLOAT_JUNK = -1, -1e30  # the float is so large that it shows through any tolerance
 
 _DECLARATIONS = {
@@ -112,6 +115,11 @@ class Case:
         return arguments | {name: size for name, size in self.sizes.items() if name not in arguments}
 
     @property
+    def launcher(self) -> str:
+        """The signature that a task suggests for a launcher."""
+        return f"`{LAUNCHER}({', '.join(self.values)})`"
+
+    @property
     def array_names(self) -> list[str]:
         """The starter's parameters that are given an array."""
         return [name for name, value in self.values.items() if getattr(value, "ndim", 0)]
@@ -119,8 +127,9 @@ class Case:
     def is_input(self, name: str) -> bool:
         """Whether an argument is an array that starts out with data in it."""
         given = self.values.get(name)
-        has_numbers = isinstance(given, np.ndarray) and given.dtype.kind in "biufc"
-        return has_numbers and name not in self.problem.unset and len(np.unique(given)) > 1
+        if not isinstance(given, np.ndarray) or given.dtype.kind not in "biufc" or name in self.problem.unset:
+            return False
+        return len(np.unique(given)) > 1 if name in self.problem.expect else bool(given.any())
 
     def expected(self, name: str) -> NDArray[Any]:
         """An array's target, in the array's shape. Nothing is run for this, since a starter need not compile."""

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from threadviz.analysis.result import Result
 from threadviz.analysis.tolerance import within
 from threadviz.analysis.wording.report import printable, report
-from threadviz.analysis.wording.words import counted
+from threadviz.analysis.wording.words import counted, number
 from threadviz.api.problem import Problem
 from threadviz.api.running import read_kernel
 from threadviz.api.trace import Trace
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from threadviz.render.cells import Cells
     from threadviz.render.values import ValueCells
 
-_MOST_FINDINGS = _MOST_INPUTS = 3
+_MOST_FINDINGS, _MOST_INPUTS = 3, 6
 
 
 class Shown:
@@ -130,7 +132,7 @@ class Grade:
         from threadviz.export.subject import Sentence
 
         attempt, result = self._marking.shown if self._marking else None, self._result
-        ran = f"{attempt.case.spelled}: {_launched(result.launch)}." if attempt and result else ""
+        ran = f"{_numbers(attempt.case)}: {_launched(result.launch)}." if attempt and result else ""
         maps = _comparison(attempt) if attempt else []
         if self.ok:
             footer = f"Shown for {ran} {self._note}" if ran else self._note
@@ -185,7 +187,15 @@ def task_page(problem: Problem, answer: Answer) -> str:
         maps=task_maps(case),
         # A kernel that is to be fixed gets copied to a cell, where its lines count from 1.
         listing=replace(listing, first_line=1) if type(answer) is KernelAnswer else listing,
-        footer=f"The target is for {case.spelled}, and other sizes are checked too. {answer.instructions()}",
+        footer=f"The target is for {_numbers(case)}, and other sizes are checked too. {answer.instructions()}",
+    )
+
+
+def _numbers(case: Case) -> str:
+    """The sizes, and the arguments that are other numbers."""
+    others = {name: value for name, value in case.values.items() if name not in case.sizes and np.isscalar(value)}
+    return ", ".join(
+        [case.spelled, *(f"{name} = {number(np.asarray(value).item())}" for name, value in others.items())]
     )
 
 
@@ -228,7 +238,7 @@ def _target(case: Case, name: str) -> "ValueCells":
 
 def _comparison(attempt: Attempt) -> list["Cells"]:
     """The target and the result, for the checked array that the worst finding names, or else for the first."""
-    from threadviz.render.values import ResultCells, ValueCells
+    from threadviz.render.values import LeftCells, ResultCells, ValueCells
 
     result, case = attempt.result, attempt.case
     checked = {name: array for name, array in result.arrays.items() if array.expected is not None} if result else {}
@@ -236,9 +246,8 @@ def _comparison(attempt: Attempt) -> list["Cells"]:
         maps: list[Cells] = []
         for name in case.problem.expect:
             maps.append(target := _target(case, name))
-            if name in attempt.outputs:
-                maps.append(yours := ValueCells("Yours", name, attempt.outputs[name], case.width(name)))
-                yours.range = target.range
+            if output := attempt.outputs.get(name):
+                maps.append(LeftCells(output.values, output.wrong, target))
         return maps
     named = (checked[finding.array] for finding in result.findings if finding.array in checked)
     array = next(named, next(iter(checked.values())))

@@ -26,7 +26,7 @@ _RULES = {
     "launcher": "",  # the form of an answer says so
 }
 _MOST_BLOCKS = 64  # that are searched for a use of shared memory
-_SAMPLES = 3  # results whose way from the inputs is followed
+_SAMPLES = 8  # results whose way from the inputs is followed; those at the edges may rightly go another way
 # A warp that spans two rows of a matrix touches two sectors where one would do, and nobody calls that uncoalesced.
 _POOR_FACTOR, _SPARE_SECTORS = 2, 2
 

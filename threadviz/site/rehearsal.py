@@ -197,6 +197,8 @@ def _rehearse(entry: Entry) -> Rehearsed:
         "hasTwin": has_twin,
         "hints": parts_of(opened).hints if isinstance(opened, Exercise) else None,
     }
+    if isinstance(opened, Exercise) and parts_of(opened).answer.launcher_rule == "required":
+        raise ThreadvizError("It requires a launcher, and a page runs no host code.")
     for sizes in parts_of(opened).cases if isinstance(opened, Exercise) else ():
         if not _fits(problem, sizes):
             raise ThreadvizError(f"Its case {sizes} is too large to check. {bounds.IN_WORDS}")

@@ -14,8 +14,8 @@ from numba import cuda
 
 from threadviz.api.jit import Jitted, closure_values
 from threadviz.api.running import read_kernel
+from threadviz.course.case import LAUNCHER
 from threadviz.course.submissions.submission import (
-    LAUNCHER,
     Call,
     CallJournal,
     Launcher,
@@ -37,10 +37,8 @@ _COPIES = frozenset({"to_device", "copy_to_host", "copy_to_device"})
 class PythonSubmission(Submission):
     """`names` are what it defines, and `text` is that of its file, if it has one."""
 
-    language = "python"
-
     def __init__(self, names: Mapping[str, Any], text: str = "") -> None:
-        self._names, self._text = names, text
+        self._names, self.code = names, text
         plain = {name: value for name, value in names.items() if isinstance(value, FunctionType)}
         self.launchers = [_launcher(name, each) for name, each in plain.items() if name == LAUNCHER or launches(each)]
         self.has_launch = any(map(_is_launch, ast.walk(ast.parse(text))))
@@ -51,8 +49,8 @@ class PythonSubmission(Submission):
     def kernel(self, name: str, launch: HostLaunch | None) -> KernelSource:
         return read_kernel(self._names[name])
 
-    def written_launches(self) -> list[HostLaunch]:
-        return python_launches(self._text, {})
+    def _launches_in(self, code: str) -> list[HostLaunch]:
+        return python_launches(code, {})
 
     def memories(self, launcher: Launcher) -> list[bool]:
         return [True, False] if _COPIES & launcher.mentions else [False, True]

@@ -7,16 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from threadviz.analysis.causes.context import without_advice
 from threadviz.analysis.options import Options
 from threadviz.analysis.result import Result
 from threadviz.analysis.tolerance import tolerance_for, within, wrong_values
 from threadviz.analysis.verdict import judged_again
 from threadviz.analysis.wording.words import counted, number
-from threadviz.course.attempt import Attempt, Reading
+from threadviz.course.attempt import Attempt, Output, Reading
 from threadviz.course.case import Case, junk_for
 from threadviz.course.submissions.matching import Matching
 from threadviz.course.submissions.submission import Call, CallJournal, Launcher, Submission
 from threadviz.model.errors import BackendError, KernelError
+from threadviz.model.finding import Finding
+from threadviz.model.source import Span
 from threadviz.programs.launching import Launched
 from threadviz.programs.report import ProgramReport, Reported
 from threadviz.programs.run_file import follow_program
@@ -31,7 +34,7 @@ _SETTLED_BY_VALUES = ("unwritten", "unread", "unused-array", "partial-copy")
 class _SpoilingJournal(CallJournal):
     """Puts junk in place of whatever a launch has stored."""
 
-    def launched(self, launched: Launched, span: Any) -> Any:
+    def launched(self, launched: Launched, span: Span | None) -> list[Finding]:
         for name, memory in launched.buffers.items():
             if launched.result.arrays[name].stored:
                 memory[...] = junk_for(memory, memory)
@@ -59,8 +62,8 @@ class LauncherCall(Reading):
     def _run(self, case: Case, backend: str) -> Attempt:
         journal, report, outputs = self._called(case, backend, CallJournal)
         launches = [each.result for each in journal.results]
-        tolerances = {name: _tolerance(case, name, launches) for name in outputs}
-        wrong = [text for name in outputs if (text := _wrong_value(case, name, outputs[name], tolerances[name]))]
+        compared = {name: _compared(case, name, values, launches) for name, values in outputs.items()}
+        wrong = [_wrong_value(case, name, output) for name, output in compared.items() if output.wrong.any()]
         faults = [each for each in report.faults if not _is_excused(each, case, journal, values_are_right=not wrong)]
         reasons = [each.finding.message for each in faults]
         if report.status or not outputs:
@@ -71,15 +74,14 @@ class LauncherCall(Reading):
         if shown and not shown.ok and not reasons and wrong:
             reasons.append(shown.findings[0].message)
         fault = report.error or next(iter([*reasons, *wrong]), None)
-        return Attempt(case, fault, shown, launches, list(tolerances.values()), outputs)
+        return Attempt(case, fault, shown, launches, [each.tolerance for each in compared.values()], compared)
 
     def objection(self, attempt: Attempt, backend: str) -> str | None:
-        """Where no launch left the results as they are, they must at least depend on what the launches stored."""
-        case, outputs = attempt.case, attempt.outputs
+        """The results must depend on what the launches store."""
+        case, outputs = attempt.case, {name: output.values for name, output in attempt.outputs.items()}
         changed = {name: values for name, values in outputs.items() if not _equal(values, case.values[name])}
-        if changed.keys() <= {name for result in attempt.launches for name, _ in _holders(result, changed)}:
-            return None
-        spoilt = self._called(case, backend, _SpoilingJournal).outputs
+        with without_advice():
+            spoilt = self._called(case, backend, _SpoilingJournal).outputs
         if any(name in spoilt and _equal(spoilt[name], values) for name, values in changed.items()):
             return "host code computes them, and no kernel does"
         return None
@@ -132,21 +134,20 @@ def _equal(one: NDArray[Any], other: NDArray[Any]) -> bool:
     return one.size == other.size and one.dtype == other.dtype and one.tobytes() == other.tobytes()
 
 
-def _tolerance(case: Case, name: str, launches: Sequence[Result]) -> float | None:
-    dtype, wanted, given = case.values[name].dtype, case.expected(name), case.problem.tolerance
-    tolerances = [tolerance_for(result.kernel, dtype, wanted, given) for result in launches]
-    return max((each for each in tolerances if each is not None), default=None)
+def _compared(case: Case, name: str, values: NDArray[Any], launches: Sequence[Result]) -> Output:
+    wanted, given = case.expected(name), case.problem.tolerance
+    tolerances = [tolerance_for(result.kernel, case.values[name].dtype, wanted, given) for result in launches]
+    tolerance = max((each for each in tolerances if each is not None), default=None)
+    return Output(values, wrong_values(values, wanted, tolerance), tolerance)
 
 
-def _wrong_value(case: Case, name: str, values: NDArray[Any], tolerance: float | None) -> str | None:
-    wanted = case.expected(name)
-    wrong = np.argwhere(wrong_values(values, wanted, tolerance))
-    if not len(wrong):
-        return None
+def _wrong_value(case: Case, name: str, output: Output) -> str:
+    wrong = np.argwhere(output.wrong)
     index = tuple(wrong[0].tolist())
+    got, wanted = (number(values[index].item()) for values in (output.values, case.expected(name)))
     return (
         f"`{name}` has {counted(len(wrong), 'wrong value')} in the end. `{name}[{', '.join(map(str, index))}]` is "
-        f"{number(values[index].item())} and should be {number(wanted[index].item())}{within([tolerance])}."
+        f"{got} and should be {wanted}{within([output.tolerance])}."
     )
 
 

@@ -3,14 +3,18 @@
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from threadviz.course.attempt import OneLaunch, Reading
-from threadviz.course.case import Case
+from threadviz.course.case import LAUNCHER, Case
 from threadviz.course.submissions.launcher_calls import LauncherCall
 from threadviz.course.submissions.matching import Matching, exercise_name, matchings
-from threadviz.course.submissions.submission import LAUNCHER, Launcher, Parameter, Submission
+from threadviz.course.submissions.submission import Launcher, Parameter, Submission
 from threadviz.course.submissions.written_launches import follows_sizes, with_written_launch
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import KernelSource
+
+_MAKE_DATA = frozenset({"rand", "srand", "mt19937", "random", "randn", "default_rng", "arange", "linspace", "ones"})
 
 
 def readings_of(submission: Submission, case: Case, launcher_rule: str, chosen: KernelSource | None) -> list[Reading]:
@@ -22,14 +26,15 @@ def readings_of(submission: Submission, case: Case, launcher_rule: str, chosen: 
         raise KernelError(f"This exercise launches the kernel itself, so it cannot use {launchers[0]}. Leave that out.")
     if launchers:
         launcher = _the_launcher(launchers, case)
+        if launcher.name != LAUNCHER and case.kernel_name in submission.kernels.keys() - launcher.mentions:
+            raise KernelError(
+                f"`{launcher.name}` does not launch `{case.kernel_name}`, so either could be the answer. Delete the "
+                f"other, or launch your answer in {case.launcher}."
+            )
         return [LauncherCall(submission, launcher, matching) for matching in _usable(launcher, case)]
     if launcher_rule == "required":
-        raise KernelError(f"The answer has no launcher. Add a host function {signature(case)}.")
+        raise KernelError(f"The answer has no launcher. Add a host function {case.launcher}.")
     return _kernel_readings(submission, case, chosen, takes_launch=launcher_rule == "allowed")
-
-
-def signature(case: Case) -> str:
-    return f"`{LAUNCHER}({', '.join(case.parameters)})`"
 
 
 def _plain(kernel: str) -> str:
@@ -39,23 +44,22 @@ def _plain(kernel: str) -> str:
 
 def _is_offered(launcher: Launcher, case: Case) -> bool:
     """Whether a function is meant to be given the arrays. One that makes its own is the student's test."""
-    required = [each for each in launcher.parameters if not each.is_optional]
-    unknown = [each for each in required if each.kind == "unknown"]
-    has_arrays = any(each.kind == "array" for each in required)
-    has_arrays |= any(exercise_name(each.name, case) in case.array_names for each in unknown)
-    is_complete = len(unknown) >= len(case.array_names) and any(
-        exercise_name(each.name, case) is None for each in unknown
-    )
-    return launcher.name == LAUNCHER or has_arrays or is_complete
+    required = [each for each in launcher.parameters if not each.is_optional and each.kind != "number"]
+    names = [exercise_name(each.name, case) for each in required]
+    if launcher.name == LAUNCHER or any(name in case.array_names for name in names):
+        return True
+    may_be_arrays = any(each.kind == "array" for each in required) or names.count(None) >= len(case.array_names)
+    return may_be_arrays and not launcher.mentions & _MAKE_DATA
 
 
 def _usable(launcher: Launcher, case: Case) -> list[Matching]:
     """The matchings that give a launcher every array, but for outputs that it may return."""
-    needed = set(case.array_names)
+    needed = {name for name in case.parameters if name in case.array_names or isinstance(case.values[name], tuple)}
+    if not all(isinstance(case.values.get(name), np.ndarray) for name in (*needed, *case.problem.expect)):
+        return []
     if launcher.may_return_arrays:
         needed -= {name for name in case.problem.expect if not case.is_input(name)}
-    whole = [each for each in matchings(launcher.parameters, case) if needed <= set(each.values())]
-    return whole if case.problem.expect.keys() <= set(case.array_names) else []
+    return [each for each in matchings(launcher.parameters, case) if needed <= set(each.values())]
 
 
 def _the_launcher(launchers: Sequence[Launcher], case: Case) -> Launcher:
@@ -67,7 +71,7 @@ def _the_launcher(launchers: Sequence[Launcher], case: Case) -> Launcher:
     if not usable:
         raise KernelError(
             f"The exercise cannot call {(named or launchers)[0]}. A launcher takes the kernel's arguments, "
-            f"as in {signature(case)}."
+            f"as in {case.launcher}."
         )
     usable = list(filter(takes_all_arrays, usable)) or usable
     callers = [each for each in usable if not any(each.name in other.mentions for other in usable if other is not each)]
@@ -75,7 +79,7 @@ def _the_launcher(launchers: Sequence[Launcher], case: Case) -> Launcher:
     usable = [each for each in usable if case.kernel_name in each.mentions] or usable
     if len(usable) > 1:
         names = " and ".join(f"`{each.name}`" for each in usable)
-        raise KernelError(f"{names} each launch a kernel. Give the one that is your answer the name `{LAUNCHER}`.")
+        raise KernelError(f"{names} could each be the launcher. Name the right one `{LAUNCHER}`.")
     return usable[0]
 
 
@@ -94,7 +98,7 @@ def _kernel_readings(
     note = f"Of the kernels, `{name}` is checked. " if len(submission.kernels) > 1 else ""
     if submission.has_launch:
         note += "The exercise launches the kernel, and your own launch is not run"
-        note += f": it does not follow the sizes. To bring one, write {signature(case)}." if takes_launch else "."
+        note += f": it does not follow the sizes. To bring one, write {case.launcher}." if takes_launch else "."
     return [OneLaunch(lambda each: each.with_kernel(kernel), note.strip() or case.remark_on_order(kernel))]
 
 
@@ -108,5 +112,5 @@ def _the_kernel(submission: Submission, case: Case, launched: set[str]) -> str:
     names = [name for name in names if _plain(name) == case.kernel_name] or names
     if len(names) > 1:
         listed = " and ".join(f"`{name}`" for name in names)
-        raise KernelError(f"{listed} could each be the answer. Give the one that is the name `{case.kernel_name}`.")
+        raise KernelError(f"{listed} could each be the answer. Name the right one `{case.kernel_name}`.")
     return names[0]

@@ -1,5 +1,6 @@
 """What a student's text has in it, in either language."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -8,21 +9,23 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from threadviz.guessing.host.values import HostLaunch
+from threadviz.model.finding import Finding
 from threadviz.model.kernel import KernelSource
-from threadviz.model.source import Language
+from threadviz.model.source import Span
 from threadviz.programs.launching import Launched
 from threadviz.programs.program_journal import ProgramJournal
 
-LAUNCHER = "launch"
-"""The name that a task suggests for a launcher. A function of this name is one, whatever it does."""
+ParameterKind = Literal["array", "number", "unknown"]
 
 
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    kind: Literal["array", "number", "unknown"] = "unknown"
+    kind: ParameterKind = "unknown"
     is_optional: bool = False
     """Whether a call can do without a value from the exercise."""
+    default: int | None = None
+    """In C, what it is then given. None is a null pointer, such as the default stream."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ class CallJournal(ProgramJournal):
         """The memory of the array arguments after the call, in the order of the parameters."""
         self.returned: Sequence[NDArray[Any]] = ()
 
-    def launched(self, launched: Launched, span: Any) -> Any:
+    def launched(self, launched: Launched, span: Span | None) -> list[Finding]:
         self.results.append(launched)
         return super().launched(launched, span)
 
@@ -69,7 +72,7 @@ class CallJournal(ProgramJournal):
 
 
 class Submission(ABC):
-    language: Language
+    code: str
     kernels: Mapping[str, tuple[str, ...]]
     """The parameters of each kernel, by its name."""
     launchers: Sequence[Launcher]
@@ -80,9 +83,18 @@ class Submission(ABC):
     def kernel(self, name: str, launch: HostLaunch | None) -> KernelSource:
         """A template has the arguments that the launch gives it."""
 
-    @abstractmethod
     def written_launches(self) -> list[HostLaunch]:
-        """Its launches as formulas, as far as they can be read without a run."""
+        """Its launches as formulas, as far as they can be read without a run.
+
+        A call such as `test(1024)` leaves only numbers in them. So they are also read with such arguments left out.
+        """
+        bare = self.code
+        for launcher in self.launchers:
+            bare = re.sub(rf"\b({re.escape(launcher.name)})\([\d ,*<]+\)", r"\1()", bare)
+        return [launch for code in dict.fromkeys([self.code, bare]) for launch in self._launches_in(code)]
+
+    @abstractmethod
+    def _launches_in(self, code: str) -> list[HostLaunch]: ...
 
     @abstractmethod
     def memories(self, launcher: Launcher) -> Sequence[bool]:
