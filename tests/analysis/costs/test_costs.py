@@ -99,3 +99,29 @@ def test_a_branch_diverges_within_one_line(language, odd, divergent):
     kernel = branching_on_one_line if language == "python" else tv.cuda_c(BRANCHING_ON_ONE_LINE)["k"]
     t = tv.trace(kernel, 1, 64, (np.zeros(64, np.int32), odd))
     assert [(s.threads, s.warps, s.divergent_warps) for s in t.line_stats()[-3:]] == [(64, 2, divergent)] * 3
+
+
+def interleaved(out):
+    s, t = cuda.shared.array(64, np.float32), cuda.threadIdx.x
+    step = 1
+    while step < cuda.blockDim.x:
+        cuda.syncthreads()
+        if 2 * step * t < 64:
+            out[t] += s[2 * step * t] + s[2 * step * t + step]
+        step *= 2
+
+
+INTERLEAVED = """__global__ void k(float *out) {
+    __shared__ float s[64]; int t = threadIdx.x;
+    for (int step = 1; step < blockDim.x; step *= 2) {
+        __syncthreads();
+        if (2 * step * t < 64) out[t] += s[2 * step * t] + s[2 * step * t + step];
+    }
+}"""
+
+
+@pytest.mark.parametrize("language", ["python", "c"])
+def test_a_stride_that_changes_at_run_time_merges_no_reads(language):
+    kernel = interleaved if language == "python" else tv.cuda_c(INTERLEAVED)["k"]
+    stats = tv.trace(kernel, 1, 32, (np.zeros(32, np.float32),), backend="python").warp_stats()
+    assert [(stat.width, stat.requests) for stat in stats if stat.array == "s"] == [(4, 5), (4, 5)]

@@ -4,6 +4,7 @@
 offset lies. With an argument in place of the 16, it has none.
 """
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from threadviz.model import ir
@@ -32,10 +33,14 @@ def _product(left: LowBits, right: LowBits) -> LowBits:
 
 
 class KnownBits:
-    """The answers for one kernel. A variable has what holds for all that is ever assigned to it."""
+    """The answers for one kernel. A variable has what holds for all that is ever assigned to it.
 
-    def __init__(self, body: ir.Body) -> None:
+    `changing` names the variables that go from trip to trip of a loop that is not unrolled. Only their zeros are known.
+    """
+
+    def __init__(self, body: ir.Body, changing: Collection[str] = ()) -> None:
         self._variables: dict[str, LowBits] = {}
+        self._changing = changing
         statements, before = list(ir.statements(body)), None
         while before != self._variables:
             before = dict(self._variables)
@@ -76,4 +81,6 @@ class KnownBits:
             name, value = statement.target.name, self.of(statement.value) if isinstance(statement, ir.Let) else _UNKNOWN
         else:
             return
+        if name in self._changing:
+            value = LowBits(value.zeros, value.zeros)
         self._variables[name] = _either(self._variables.get(name, _ZERO), value)

@@ -9,6 +9,7 @@ a compiler would know of it: its alignment, and the *stretch* of code in which i
   loops, and a stretch goes on through those, as far as the next barrier.
 """
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import count
 
@@ -63,6 +64,9 @@ def with_counting(kernel: Kernel) -> Kernel:
 class _Inserter:
     def __init__(self, kernel: Kernel) -> None:
         self._kernel, self._bits, self._stretches = kernel, KnownBits(kernel.body), count(1)
+        loops = (each for each in ir.statements(kernel.body) if isinstance(each, ir.Repeat))
+        rolled = [loop for loop in loops if not (self._is_unrolled(loop) or self._has_fixed_length(loop))]
+        self._bits = KnownBits(kernel.body, {name for loop in rolled for name in _carried(loop, kernel.body)})
 
     def body(self) -> ir.Body:
         return self._block(self._kernel.body, self._new_place(loops=0))
@@ -99,8 +103,9 @@ class _Inserter:
         """A loop of a fixed length is, and an innermost one is a few trips at a time."""
         if _orders(loop):
             return False
-        if not any(isinstance(each, ir.Repeat) for each in ir.statements(loop.body)):
-            return True
+        return not _inner_loops(loop) or self._has_fixed_length(loop)
+
+    def _has_fixed_length(self, loop: ir.Repeat) -> bool:
         limits = [loop.start, loop.stop] if isinstance(loop, ir.ForRange) else []
         limits += [each.condition for each in loop.body if isinstance(each, ir.Branch) and _leaves(each)]
         return all(map(self._bits.is_constant, limits))
@@ -134,6 +139,21 @@ class _Inserter:
         if not isinstance(statement, ir.Store) or self._space_of(statement.ref) != Space.GLOBAL:
             return False
         return self._kernel.sites[statement.ref.site].alignment <= statement.ref.dtype.itemsize
+
+
+def _inner_loops(loop: ir.Repeat) -> ir.Body:
+    return tuple(each for each in ir.statements(loop.body) if isinstance(each, ir.Repeat))
+
+
+def _carried(loop: ir.Repeat, whole: ir.Body) -> set[str]:
+    """The variables that one trip hands to the next: its counter, and those that are set both in it and outside."""
+    inside, inner = _assignments(loop.body), _assignments(_inner_loops(loop))
+    carried = (inside.keys() & (_assignments(whole) - inside).keys()) - inner.keys()
+    return carried | {loop.counter.name} if isinstance(loop, ir.ForRange) else carried
+
+
+def _assignments(body: ir.Body) -> Counter[str]:
+    return Counter(each.target.name for each in ir.statements(body) if isinstance(each, ir.Assignment))
 
 
 def _orders(statement: ir.Stmt) -> bool:
