@@ -353,11 +353,35 @@ def test_a_browser_that_cannot_unpack_the_data_keeps_the_verdict_and_says_why(pa
         assert page.get_by_role("listitem").first.is_visible()
 
 
+def test_a_grid_slider_makes_holes_and_a_variant_goes_back_to_its_own_grid(page, tmp_path):
+    tv.examples["grid-rounded-down"].save(tmp_path / "export.html", grid=[1, None])
+    page.goto((tmp_path / "export.html").as_uri())
+    export = Export(page, page)
+    assert (export.text(".sliders output"), export.text(".launch-line code")) == ("auto", "double[2, 8]")
+    export.slide("grid x", "Home")
+    assert (export.text(".sliders output"), export.text(".launch-line code")) == ("1", "double[1, 8]")
+    export.click("fixed")
+    assert (export.text(".sliders output"), export.text(".launch-line code")) == ("auto", "double[3, 8]")
+
+
+def test_the_manuals_iframe_shows_all_of_a_page_on_a_phone(page, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/embedding.md").read_text()
+    (tmp_path / "course.html").write_text(re.search(r"```html\n(.*?)```", manual, re.DOTALL)[1])
+    BORDER.save(tmp_path / "border.html", cols=[6, 7])
+    page.set_viewport_size({"width": 375, "height": 667})
+    page.goto((tmp_path / "course.html").as_uri())
+    export = Export(page, page.frame_locator("iframe"))
+    page.wait_for_function("document.querySelector('iframe').height !== '900'")
+    page.frames[1].wait_for_function("document.documentElement.scrollHeight <= innerHeight")
+    box = export.canvas.bounding_box()
+    assert box["y"] + box["height"] <= 667
+
+
 def test_the_explorers_menu_downloads_a_page_that_opens_on_its_launch(notebook, page, tmp_path):
     notebook.run("saved = tv.explore(tv.examples['border-fill'])\nsaved.sizes = {'cols': 5, 'rows': 4}\nsaved")
     with notebook.page.expect_download() as download:
         notebook.page.get_by_label("Save as").last.select_option("sliders")
-    assert download.value.suggested_filename == "border-fill.html"
+    assert download.value.suggested_filename == "border-fill-faulty-sliders.html"
     download.value.save_as(tmp_path / "download.html")
     notebook.python("saved.close()")
     page.goto((tmp_path / "download.html").as_uri())

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import threadviz as tv
+
 testing = pytest.importorskip("typer.testing")
 from threadviz import cli  # noqa: E402 - it needs Typer
 
@@ -53,6 +55,22 @@ def test_ordinary_numba_code_gives_its_first_faulty_launch():
     assert launches("s.py")[0]["arrays"]["out"]["shape"] == [7]
 
 
+def test_a_program_is_saved_with_its_own_verdict_timeline_and_output():
+    host = "a = cuda.device_array(8)\nfor at in (0, 2):\n    fill[1, 2](a[at:])\nprint('done', a.copy_to_host().size)"
+    Path("s.py").write_text(SCRIPT + host)
+    launches("s.py")
+    program = json.loads(Path("data.json").read_text())["program"]
+    assert (program["ok"], program["output"], len(program["timeline"])) == (False, "done 8\n", 3)
+    assert [(each["kind"], each["count"]) for each in program["findings"]] == [("unwritten", 4)]
+
+
+def test_a_c_program_is_saved_too():
+    assert export(str(tv.example_programs["comma-dim3"]), "x.svg").exit_code == 0
+    picture = Path("x.svg").read_text()
+    assert all(f">{text}" in picture for text in ("comma-dim3.cu", "Timeline", "Launch 1: ", "Output"))
+    assert "No faults found" not in picture
+
+
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
@@ -61,6 +79,7 @@ def test_ordinary_numba_code_gives_its_first_faulty_launch():
         ("idle.py x.png", "launched no kernel"),
         ("idle.py:p x.png", "no Problem or trace called 'p'"),
         ("broken.py x.png", "broken.py failed at line 2: ZeroDivisionError"),
+        ("border-fill x.html --slide", "A slide is a .png or an .svg"),
         ("border-fill x.gif", "must end in"),
         ("border-fill x.html cols=a..b", "Cannot read 'cols=a..b'"),
         ("border-fill x.html cols=1 cols=2", "given twice"),

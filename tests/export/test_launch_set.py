@@ -40,12 +40,16 @@ def test_a_set_that_nobody_chose_opens_on_the_problem_and_is_small(slug):
         assert start == problem.sizes.get(name, start)
 
 
-def test_a_grid_that_was_set_is_not_forced_on_a_variant_that_fixes_the_grid():
-    problem = tv.examples["grid-rounded-down"]
-    assert {member.grid for member in LaunchSet.around(problem)} == {None}
-    launches = LaunchSet.around(problem, {"grid": (2, 1, 1)})
-    assert "variant" not in sliders(launches)
-    assert sliders(launches)["grid x"] == ((1, 2, 3), 2)
+def test_a_grid_with_a_rule_gets_a_slider_that_starts_on_the_rule():
+    launches = LaunchSet.around(tv.examples["index-1d"])
+    assert sliders(launches)["grid x"] == (((1,), (2,), None, (4,)), None)
+    assert sliders(LaunchSet.around(tv.examples["index-2d"]))["grid"] == (((1, 1), (3, 2), None, (5, 4)), None)
+
+
+def test_a_grid_that_was_set_keeps_the_variants_and_their_own_rules():
+    found = sliders(LaunchSet.around(tv.examples["grid-rounded-down"], {"grid": (1, 1, 1)}))
+    assert found["variant"] == (("faulty", "fixed"), "faulty")
+    assert found["grid x"] == (((1,), (2,), None), (1,))
 
 
 @pytest.mark.parametrize(

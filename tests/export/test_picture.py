@@ -43,6 +43,22 @@ def test_a_png_is_fit_for_print(border):
         assert min(share(image, RED), share(image, FIRST_BLOCK)) > 0.002
 
 
+@pytest.mark.parametrize(("slug", "options"), [("index-2d", {}), ("border-fill", {}), ("tiled-matmul", {"block": 1})])
+def test_a_slide_is_16_by_9_with_no_label_under_14_points(slug, options):
+    tv.examples[slug].trace().save("slide.svg", slide=True, **options)
+    root = ElementTree.parse("slide.svg").getroot()
+    _, _, width, height = map(float, root.get("viewBox").split())
+    texts = list(root.iterfind(".//{*}text"))
+    assert width / height == pytest.approx(16 / 9)
+    assert min(float(text.get("font-size")) for text in texts) * 960 / width >= 14
+    assert all(0 < float(text.get("x")) < width and 0 < float(text.get("y")) < height for text in texts)
+
+
+def test_a_picture_has_no_directions_to_controls():
+    story = "Each thread writes `drag[i]`. Drag the grid's x down. It is right. Open the Warps tab."
+    assert svg_lines(replace(tv.examples["index-1d"], story=story))[1] == "Each thread writes drag[i]. It is right."
+
+
 def test_the_look_can_be_chosen(border):
     assert "warps 0 to 7" in svg_lines(border, color="warp")
     assert "not read" in svg_lines(border, show="reads")

@@ -44,9 +44,17 @@ class Comparison:
         return {label: cost if isinstance(cost, Cost) else None for label, cost in costs.items()}
 
     def save(
-        self, path: str | PathLike[str], *, array: str | None = None, color: str | None = None, show: str | None = None
+        self,
+        path: str | PathLike[str],
+        *,
+        array: str | None = None,
+        color: str | None = None,
+        show: str | None = None,
+        slide: bool = False,
     ) -> None:
         """Write a `.png`, `.svg` or `.html` file, by its suffix. The keywords take the place of those of `compare`.
+
+        A `slide` is 16:9, with large labels, and has the statements and the totals.
 
         >>> import tempfile, threadviz as tv
         >>> p = tv.examples["index-1d"]
@@ -54,11 +62,13 @@ class Comparison:
         ...     tv.compare(p, p.trace(block=4)).save(f"{folder}/blocks.svg", color="thread")
         """
         from threadviz.export.comparison import SUFFIXES, comparison_file  # comparing needs no library that draws
+        from threadviz.export.saving import check_slide
 
         target, given = checked_path(path, SUFFIXES), {"array": array, "color": color, "show": show}
+        check_slide(target.suffix.lower(), slide)
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         look = self._checked(replace(self._look, **changes))
-        write_whole(target, comparison_file(self._table, self._maps(look), target.suffix.lower()))
+        write_whole(target, comparison_file(self._table, self._maps(look), target.suffix.lower(), slide=slide))
 
     def __repr__(self) -> str:
         return plain_text(self._table)

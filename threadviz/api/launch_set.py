@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from threadviz.analysis.result import Result
 from threadviz.api.problem_spec import ProblemSpec, arguments_for, launch_for, run_problem
 from threadviz.export.subject import Slider, require_room
 from threadviz.model.errors import KernelError, ThreadvizError
-from threadviz.model.launch import Launch, as_dim3, is_one_size, rank, spelled, whole_number
+from threadviz.model.launch import Dim3, Launch, as_dim3, is_one_size, rank, spelled, whole_number
 from threadviz.model.limits import limits, require_within
 
 _LAUNCH_NAMES = ("grid", "block")
@@ -66,7 +66,7 @@ class LaunchSet:
                 raise KernelError(
                     f"There is nothing called {name!r} to vary. There is: {', '.join([*sizes, *_LAUNCH_NAMES])}."
                 )
-        names = ["faulty" if "fixed" in (problem.variants or {}) else "original", *(problem.variants or {})]
+        names = version_names(problem)
         given = {name: _several(name, ranges[name]) for name in (*sizes, *_LAUNCH_NAMES) if name in ranges}
         counts = {name: _count(values) for name, values in {**given, "variants": names}.items()}
         factors = " x ".join(f"{count:,} of {name}" for name, count in counts.items() if count > 1)
@@ -79,7 +79,7 @@ class LaunchSet:
             self.sliders.append(Slider("variant", "variant", tuple(names), own.get("variant number", 0)))
         for name, values in self._values.items():
             if name in _LAUNCH_NAMES:
-                self._values[name], sliders = _launch_sliders(name, values, own.get(name))
+                self._values[name], sliders = _launch_sliders(name, values, own.get(name), is_set=name in (start or {}))
                 self.sliders += sliders
             elif len(values) > 1:
                 self.sliders.append(Slider(name, "sizes", tuple(values), _nearest(values, own[name])))
@@ -90,11 +90,11 @@ class LaunchSet:
     ) -> "LaunchSet":
         """A few values on each side of the problem's own launch, or of the sizes, grid and block in `pinned`."""
         pinned = dict(pinned or {})
-        if not all(_same_in_variants(problem, name) for name in _LAUNCH_NAMES if name in pinned):
-            shown = problem if variant is None else (problem.variants or {})[variant]
-            problem, variant = replace(shown, variants=None), None
-        start = {**pinned, "variant number": [None, *(problem.variants or {})].index(variant)}
+        shown = problem if variant is None else (problem.variants or {})[variant]
+        start = {**(shown.sizes or {}), **pinned, "variant number": [None, *(problem.variants or {})].index(variant)}
         ranges: dict[str, Any] = {name: [value] for name, value in pinned.items()}
+        ruled = [name for name in _LAUNCH_NAMES if _has_own_rule(problem, name)]
+        ranges |= {name: [pinned[name], None] for name in ruled if name in pinned and problem.variants}
         chosen = cls(problem, ranges, start)
         weights = [member.weight() for member in chosen]
         elements = max(1, sum(weight.elements for weight in weights))
@@ -103,9 +103,14 @@ class LaunchSet:
         room = min(_FEW_LAUNCHES // len(chosen), _FEW_ELEMENTS // elements, _FEW_THREADS // threads)
         if elements <= _FEW_ELEMENTS:
             room = max(room, _NEIGHBOURHOOD)
-        for name, values in _neighbours(problem, pinned):
-            if 1 < len(values) <= room:
-                ranges[name], room = values, room // len(values)
+        offers = list(_neighbours(shown, pinned, ruled))
+        for at, (name, choices) in enumerate(offers):
+            own_room = room * len(ranges.get(name, [None]))
+            # The fuller choice must leave room for the sliders that come after it.
+            later = math.prod(len(each[-1]) for _, each in offers[at + 1 :])
+            values = choices[0] if len(choices[0]) * later <= own_room else choices[-1]
+            if 1 < len(values) <= own_room:
+                ranges[name], room = values, own_room // len(values)
         return cls(problem, ranges, start)
 
     def __len__(self) -> int:
@@ -129,6 +134,11 @@ class LaunchSet:
             opening = f"The set has {len(self):,} launches. {which}" if len(self) > 1 else "The arrays"
             require_room(suffix, elements, f"{opening} hold {{}} elements")
             require_within("threads", threads, f"{opening} run {{}} threads")
+
+
+def version_names(problem: ProblemSpec) -> list[str]:
+    """What a switch calls a problem itself, and then each of its variants."""
+    return ["faulty" if "fixed" in (problem.variants or {}) else "original", *(problem.variants or {})]
 
 
 def _elements(argument: Any) -> int:
@@ -157,7 +167,12 @@ def _count(values: Any) -> int:
 
 
 def _value(name: str, value: Any) -> Any:
-    """A size as an int, and a grid or a block as a tuple of them, whether or not CUDA would take it."""
+    """A size as an int, and a grid or a block as a tuple of them, whether or not CUDA would take it.
+
+    A grid or a block of None follows the problem's rule.
+    """
+    if value is None and name in _LAUNCH_NAMES:
+        return None
     several = name in _LAUNCH_NAMES and isinstance(value, Iterable) and not isinstance(value, str)
     numbers = tuple(map(whole_number, value if several else [value]))
     if None in numbers or not 1 <= len(numbers) <= 3:
@@ -182,35 +197,69 @@ def _nearest(values: Sequence[int], wanted: Any) -> int:
     return min(range(len(values)), key=lambda at: abs(values[at] - (whole_number(wanted) or 0)))
 
 
-def _launch_sliders(name: Any, values: list[Any], own: Any) -> tuple[list[Any], list[Slider]]:
-    """A slider for each axis if the values are all combinations of their sides, else one for the whole list."""
-    sides = [tuple(dict.fromkeys(side)) for side in zip(*values, strict=True)]
-    if math.prod(map(len, sides)) > len(values):
-        axes = 3 if sides[2] != (1,) else 2
-        start = values.index(own) if own in values else 0
-        return values, [Slider(name, name, tuple(value[:axes] for value in values), start)]
+def _launch_sliders(name: Any, values: list[Any], own: Any, *, is_set: bool) -> tuple[list[Any], list[Slider]]:
+    """A slider for each axis if the values are all combinations of their sides, else one for the whole list.
+
+    They start at `own`; or, unless that `is_set` by the user, at None if that is among the values.
+    """
+    numbers = [value for value in values if value]
+    sides = [tuple(dict.fromkeys(side)) for side in zip(*numbers, strict=True)]
+    if not numbers:
+        return values, []
+    if math.prod(map(len, sides)) > len(values) or None in values:
+        axes = max(rank(Dim3(*value)) for value in numbers)
+        wanted = own if is_set or None not in values else None
+        start = values.index(wanted) if wanted in values else 0
+        labels = tuple(value and value[:axes] for value in values)
+        return values, [Slider(f"{name} x" if axes == 1 else name, name, labels, start)]
     starts = map(_nearest, sides, own or (1, 1, 1))
     sliders = [Slider(f"{name} {axis}", name, side, at) for axis, side, at in zip("xyz", sides, starts, strict=True)]
     return list(product(*sides)), [slider for slider in sliders if len(slider.values) > 1]
 
 
-def _same_in_variants(problem: ProblemSpec, name: str) -> bool:
-    """Whether all variants have one rule for the "grid" or the "block". If not, its slider would undo their fix."""
-    return all(getattr(variant, name) is getattr(problem, name) for variant in (problem.variants or {}).values())
+def _has_own_rule(problem: ProblemSpec, name: str) -> bool:
+    """Whether the "grid" or the "block" changes with the sizes or the variant, which numbers alone would undo."""
+    rule = getattr(problem, name)
+    return callable(rule) or any(getattr(variant, name) is not rule for variant in (problem.variants or {}).values())
 
 
-def _neighbours(problem: ProblemSpec, pinned: Mapping[str, Any]) -> Iterator[tuple[str, list[Any]]]:
-    """Values to offer, those that teach most first. A grid that follows a rule is left to it."""
-    own = _own_launch(problem, pinned)
-    for name in reversed(own):
-        if _same_in_variants(problem, name) and (name in pinned or not callable(getattr(problem, name))):
-            size, axes = own[name], rank(own[name])
-            near = [(n - 1, n, n + 1) if name == "grid" else (n // 2, n, n * 2) for n in size[:axes]]
-            yield name, list(product(*(tuple(n for n in side if n > 0) for side in near[:2]), *zip(size[2:axes])))
+def _near_launches(name: str, size: Dim3) -> list[list[Any]]:
+    """Grids or blocks around one, smallest first: with x and y each on its own, and with the two together."""
+    axes = min(rank(size), 2)
+    near = [(n - 1, n, n + 1) if name == "grid" else (n // 2, n, n * 2) for n in size[:axes]]
+    forms = product(*near), zip(*near, strict=True)
+    return [list(dict.fromkeys((*(max(n, 1) for n in each), *size[axes:]) for each in form)) for form in forms]
+
+
+def _with_rule(name: str, size: Dim3, rule: Dim3 | None, *, is_set: bool) -> list[list[Any]]:
+    """The same where there is a rule, which gives `rule` just now. None follows that, and stands in its place."""
+    few = _near_launches(name, size)[-1]
+    many = [(1, 1, 1), *few] if name == "grid" else few
+    forms = []
+    for values in (many, few):
+        numbers = [each for each in dict.fromkeys(values) if is_set or each != size]
+        place = sum(math.prod(each) <= math.prod(rule or size) for each in numbers)
+        forms.append([*numbers[:place], None, *numbers[place:]])
+    return forms
+
+
+def _neighbours(
+    problem: ProblemSpec, pinned: Mapping[str, Any], ruled: Sequence[str]
+) -> Iterator[tuple[str, list[list[Any]]]]:
+    """For each thing to vary, lists of values to offer, the fullest first. What teaches most comes first.
+
+    A block that is `ruled`, as one that matches a tile is, is left to its rule unless it is `pinned`.
+    """
+    for name, size in _own_launch(problem, pinned).items():
+        if name not in ruled:
+            yield name, _near_launches(name, size)
+        elif name == "grid" or name in pinned:
+            unpinned = {other: value for other, value in pinned.items() if other != name}
+            yield name, _with_rule(name, size, _own_launch(problem, unpinned).get(name), is_set=name in pinned)
     for name, default in (problem.sizes or {}).items():
         value = whole_number(pinned.get(name, default))
         if value is not None:
             offered = (problem.ranges or {}).get(name, range(min(1, value), value + 3))
             reach = 2 if len(problem.sizes or {}) == 1 else 1
             at = offered.index(value) if isinstance(offered, range | list | tuple) and value in offered else None
-            yield name, [value] if at is None else list(offered[max(0, at - reach) : at + reach + 1])
+            yield name, [[value] if at is None else list(offered[max(0, at - reach) : at + reach + 1])]

@@ -50,6 +50,7 @@ class Problem(ProblemSpec):
         array: str | None = None,
         color: str = "block",
         show: str | None = None,
+        slide: bool = False,
         backend: str = "auto",
         **ranges: Any,
     ) -> None:
@@ -57,7 +58,7 @@ class Problem(ProblemSpec):
 
         `ranges` gives lists or ranges of values for sizes, `grid` and `block`. Every combination is run, for each
         variant. With none, a page gets a few values around the defaults. A `.png` or `.svg` takes one launch.
-        `array`, `color` and `show` are as in `Trace.save`.
+        `array`, `color`, `show` and `slide` are as in `Trace.save`.
 
         >>> import tempfile, threadviz as tv
         >>> with tempfile.TemporaryDirectory() as folder:
@@ -65,7 +66,7 @@ class Problem(ProblemSpec):
         """
         from threadviz.api.saving import save_problem  # tracing needs none of the libraries that draw
 
-        save_problem(self, path, ranges, backend, array=array, color=color, show=show)
+        save_problem(self, path, ranges, backend, slide=slide, array=array, color=color, show=show)
 
 
 @dataclass(frozen=True, eq=False)

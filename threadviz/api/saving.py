@@ -10,32 +10,49 @@ from threadviz.api.problem_spec import ProblemSpec
 from threadviz.api.progress_bar import progress_bar
 from threadviz.backends import progress
 from threadviz.export.files import checked_path, write_whole
-from threadviz.export.saving import PICTURE_SUFFIXES, exported, page_or_document
+from threadviz.export.saving import PICTURE_SUFFIXES, check_slide, exported, page_or_document
 from threadviz.export.subject import ExportedRun, Look, exported_run
 from threadviz.model.errors import KernelError, LaunchError, LimitError, ThreadvizError, UnsupportedError
 
+Framing = Callable[[ExportedRun], ExportedRun]
+"""Adds to a launch of a set what only the caller knows, such as the program that it is a part of."""
 
-def save_problem(problem: ProblemSpec, path: Any, ranges: Mapping[str, Any], backend: str, **look: Any) -> None:
-    """What `Problem.save` does. `look` has the fields of a `Look`."""
-    target = checked_path(path)
+
+def _as_it_is(run: ExportedRun) -> ExportedRun:
+    return run
+
+
+def save_problem(
+    problem: ProblemSpec,
+    path: Any,
+    ranges: Mapping[str, Any],
+    backend: str,
+    *,
+    slide: bool = False,
+    framed: Framing = _as_it_is,
+    **fields: Any,
+) -> None:
+    """What `Problem.save` does. `fields` are those of a `Look`."""
+    target, look = checked_path(path), Look(**fields)
     suffix = target.suffix.lower()
-    if suffix in PICTURE_SUFFIXES:
-        problem = replace(problem, variants=None)
-    launches = LaunchSet.around(problem) if suffix == ".html" and not ranges else LaunchSet(problem, ranges)
-    write_whole(target, exported_set(launches, suffix, Look(**look), backend))
+    check_slide(suffix, slide)
+    if suffix not in PICTURE_SUFFIXES:
+        launches = LaunchSet.around(problem) if suffix == ".html" and not ranges else LaunchSet(problem, ranges)
+        write_whole(target, exported_set(launches, suffix, look, backend, framed))
+        return
+    only, *others = LaunchSet(replace(problem, variants=None), ranges)
+    if others:
+        raise ThreadvizError(f"A picture shows one launch, and this set has {len(others) + 1:,}. Save it as .html.")
+    run = framed(exported_run(only.run(backend), story=problem.story, sizes=only.sizes))
+    write_whole(target, exported(run, suffix, look, problem.name, slide=slide))
 
 
-def exported_set(launches: LaunchSet, suffix: str, look: Look, backend: str) -> bytes:
-    """All launches of a set, in the format that a suffix such as ".html" names."""
-    name = launches.problem.name
-    if suffix in PICTURE_SUFFIXES:
-        if len(launches) > 1:
-            raise ThreadvizError(f"A picture shows one launch, and this set has {len(launches):,}. Save it as .html.")
-        only = next(iter(launches))
-        return exported(exported_run(only.run(backend), story=only.problem.story, sizes=only.sizes), suffix, look, name)
+def exported_set(launches: LaunchSet, suffix: str, look: Look, backend: str, framed: Framing = _as_it_is) -> bytes:
+    """All launches of a set, as ".html" or as ".json"."""
     launches.require_room(suffix)
     with progress_bar("Exporting") as report:
-        return page_or_document(_runs(launches, look, backend, report), launches.sliders, suffix, look, name)
+        runs = map(framed, _runs(launches, look, backend, report))
+        return page_or_document(runs, launches.sliders, suffix, look, launches.problem.name)
 
 
 def _runs(launches: LaunchSet, look: Look, backend: str, report: Callable[[float], object]) -> Iterator[ExportedRun]:
@@ -47,7 +64,7 @@ def _runs(launches: LaunchSet, look: Look, backend: str, report: Callable[[float
         facts: dict[str, Any] = {"story": member.problem.story, "variant": member.variant, "sizes": member.sizes}
         try:
             with progress.watching(partial(_report_overall, report, done, len(launches))):
-                run = exported_run(member.run(backend), chosen=member.chosen, **facts)
+                run = exported_run(member.run(backend), look.shared_blocks, chosen=member.chosen, **facts)
         except (LaunchError, KernelError, UnsupportedError, LimitError) as error:  # not a stop, or a lost GPU
             errors.append(error)
             run = ExportedRun(None, str(error), chosen=member.chosen, **facts)

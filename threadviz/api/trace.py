@@ -212,6 +212,7 @@ class Trace:
         thread: int | tuple[int, ...] | None = None,
         warp: int | None = None,
         block: int | tuple[int, ...] | None = None,
+        slide: bool = False,
     ) -> None:
         """Write a `.png`, `.svg`, `.html` or `.json` file, by its suffix. A save that fails leaves an old file whole.
 
@@ -224,6 +225,7 @@ class Trace:
                 side; or in `array`, if that is given. This runs the kernel again.
             warp: The same for a warp, by its number in its block.
             block: The block of that thread or warp, by default the first. Alone, it is the same for a whole block.
+            slide: Make a 16:9 picture with few words, whose labels are at least 14 pt when it fills a slide.
 
         >>> import tempfile, threadviz as tv
         >>> with tempfile.TemporaryDirectory() as folder:
@@ -233,7 +235,7 @@ class Trace:
 
         is_selection = any(each is not None for each in (thread, warp, block))
         selected = selected_threads(self._result.launch, thread, warp, block) if is_selection else None
-        save_result(self._result, path, selected, array=array, color=color, show=show)
+        save_result(self._result, path, selected, slide=slide, array=array, color=color, show=show)
 
     def assert_ok(self) -> None:
         """Raise `AssertionError`, with the report, unless the run is `ok`."""

@@ -1,8 +1,10 @@
-"""What `threadviz export` does: finds the problem or trace that its arguments name, and saves it."""
+"""What `threadviz export` does: finds the problem, trace or program that its arguments name, and saves it."""
 
 import re
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,10 +15,15 @@ from threadviz.api.trace import Trace
 from threadviz.export.files import checked_path
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
-from threadviz.programs.emulate.emulation import emulate
+from threadviz.programs.build import SOURCE_SUFFIXES, is_script
 from threadviz.programs.emulate.script import as_main
+from threadviz.programs.exporting import in_program, telling_launch
+from threadviz.programs.run import FinishedRun
+from threadviz.programs.run_file import follow_file, follow_for_variables
 
 _NUMBER = r"-?\d{1,18}"  # so many digits fit in 64 bits
+
+Subject = Problem | Trace | FinishedRun
 
 
 def export_file(
@@ -25,15 +32,24 @@ def export_file(
     """Save what `source` names as `output`, and give the size of that file."""
     target, ranges = checked_path(output).absolute(), read_ranges(values)  # a script may change the folder
     with ExitStack() as stack:
-        subject = examples[source] if source in examples else _from_script(source, stack)
+        subject = examples[source] if source in examples else _from_file(source, backend, stack)
         _save(subject, target, ranges, variant, backend, **look)
     return target.stat().st_size
 
 
 def _save(
-    subject: Problem | Trace, target: Path, ranges: dict[str, Any], variant: str | None, backend: str, **look: Any
+    subject: Subject, target: Path, ranges: dict[str, Any], variant: str | None, backend: str, **look: Any
 ) -> None:
-    if isinstance(subject, Trace) and not ranges and variant is None and backend in ("auto", subject.backend):
+    is_whole = not ranges and variant is None
+    if isinstance(subject, FinishedRun):
+        report = subject.report
+        number = telling_launch(report)
+        if is_whole or number is None:
+            subject.save(target, **look)
+            return
+        subject = report.traces[number]
+        look["framed"] = partial(in_program, report=report, number=number, is_as_launched=False)
+    if isinstance(subject, Trace) and is_whole and backend in ("auto", subject.backend):
         subject.save(target, **look)
         return
     problem = problem_of(subject) if isinstance(subject, Trace) else subject
@@ -42,6 +58,7 @@ def _save(
         if variant not in variants:
             raise ThreadvizError(f"There is no variant {variant!r}. There is: {', '.join(variants) or 'none'}.")
         problem = variants[variant]
+        look["framed"] = partial(replace, version=variant)
     save_problem(problem, target, ranges, backend, **look)
 
 
@@ -66,31 +83,33 @@ def _values(text: str, word: str) -> Sequence[Any]:
     return [sides if len(sides) > 1 else sides[0]]
 
 
-def _from_script(source: str, stack: ExitStack) -> Problem | Trace:
-    """Run the script in `FILE.py` or `FILE.py:NAME`, and give what there is to save.
+def _from_file(source: str, backend: str, stack: ExitStack) -> Subject:
+    """Run the program in `FILE` or the script in `FILE.py:NAME`, and give what there is to save.
 
-    The script's surroundings last as long as `stack`, since a problem's setup runs later and may import.
+    A script's surroundings last as long as `stack`, since a problem's setup runs later and may import.
     """
-    named = re.fullmatch(r"(.+\.py)(?::(\w+))?", source)
-    if not named:
-        raise ThreadvizError(f"{source!r} is neither a .py file nor an example. The examples: {', '.join(examples)}.")
-    path, name = Path(named[1]).expanduser(), named[2]
+    named = re.fullmatch(r"(.+\.py):(\w+)", source)
+    path, name = Path(named[1] if named else source).expanduser(), named and named[2]
+    if not is_script(path) and path.suffix.lower() not in SOURCE_SUFFIXES:
+        raise ThreadvizError(
+            f"{source!r} is neither a .cu or .py file nor an example. The examples: {', '.join(examples)}."
+        )
     if not path.is_file():
         raise ThreadvizError(f"There is no file {str(path)!r}.")
-    run_script = stack.enter_context(as_main(path))
-    with emulate() as run:
-        variables, status = run_script()
-    if status:
-        raise ThreadvizError(f"{path} ended with status {status}.")
+    whole_path = path.absolute()  # a script may change the folder
+    (run, error), variables = (
+        follow_for_variables(path, backend) if is_script(path) else (follow_file(path, (), backend, ()), {})
+    )
+    if error:
+        raise error
     found = {key: value for key, value in variables.items() if isinstance(value, Problem | Trace)}
-    if name:
-        if name not in found:
-            raise ThreadvizError(
-                f"{path} has no Problem or trace called {name!r}. It has: {', '.join(found) or 'none'}."
-            )
-        return found[name]
+    if run.report.status and (found or not run.launches):
+        raise ThreadvizError(f"{path} ended with status {run.report.status}.")
+    if name and name not in found:
+        raise ThreadvizError(f"{path} has no Problem or trace called {name!r}. It has: {', '.join(found) or 'none'}.")
     if found:
-        return list(found.values())[-1]
-    if not run.traces:
+        stack.enter_context(as_main(whole_path))
+        return found[name] if name else list(found.values())[-1]
+    if not run.launches and not run.report.faults:
         raise ThreadvizError(f"{path} launched no kernel, and has no Problem or trace in a global variable.")
-    return next((traced for traced in run.traces if not traced.ok), run.traces[-1])
+    return run

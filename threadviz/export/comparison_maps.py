@@ -1,5 +1,6 @@
 """The maps of a comparison: one array in each version, wrapped alike."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -11,9 +12,10 @@ from threadviz.export.subject import Look, exported_run
 from threadviz.render.array_cells import ArrayCells
 from threadviz.render.array_sheets import drawn_width
 from threadviz.render.axes import AxisTexts
+from threadviz.render.cells import Cells
 from threadviz.render.fault_styles import LegendKey
 from threadviz.render.frame import Frame, draw
-from threadviz.render.sheet import default_width
+from threadviz.render.sheet import Bounds, default_width
 from threadviz.render.viewport import BOTTOM, LEFT, RIGHT, TOP, Viewport
 
 
@@ -46,10 +48,16 @@ def _common_width(arrays: Mapping[Result, ArrayResult], own: ArrayResult) -> int
     return next(filter(None, widths), None) if own.block is None else None
 
 
-def thumbnail(cells: ArrayCells, width: int, height: int, ratio: int) -> Frame:
-    """A map without axes, whose cells start at the viewport's `LEFT` and `TOP` and take at most this room."""
-    bounds = cells.sheet.bounds
+def thumbnail(cells: Cells, width: int, height: int, ratio: int, bounds: Bounds | None = None) -> Frame:
+    """A map without axes, whose cells start at the viewport's `LEFT` and `TOP` and take at most this room.
+
+    With `bounds`, it has only those cells.
+    """
+    part, bounds = bounds, bounds or cells.sheet.bounds
     view = Viewport.fit(bounds, width + LEFT + RIGHT, height + TOP + BOTTOM)
+    if part:
+        right, bottom = math.ceil(part.width * view.scale_x) + LEFT, math.ceil(part.height * view.scale_y) + TOP
+        view = replace(view, width=right + RIGHT, height=bottom + BOTTOM)
     view = replace(view, left=bounds.left - LEFT / view.scale_x, top=bounds.top - TOP / view.scale_y)
     return replace(draw(cells, view, ratio), top_axis=AxisTexts(), left_axis=AxisTexts())
 

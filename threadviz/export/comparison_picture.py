@@ -3,15 +3,18 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from threadviz.analysis.comparing.table import BETTER, WORST, Column, Row, Table, plain_text
 from threadviz.export.comparison_maps import shared_keys, thumbnail
 from threadviz.export.drawing import Bitmap, Box, Drawing, TextLine, wrapped
-from threadviz.export.picture import MARGIN, add_band, add_paragraph, place_frame, place_symbol
+from threadviz.export.parts import Part, Verdict
+from threadviz.export.placing import MARGIN, add_paragraph, place_frame, place_symbol
 from threadviz.export.spans import MUTED, TextSpan, prose
 from threadviz.export.subject import Sentence
 from threadviz.render.array_cells import ArrayCells
 from threadviz.render.fault_styles import LegendKey, swatch
+from threadviz.render.legend import Legend
 from threadviz.render.viewport import LEFT, TOP
 
 # What a laptop leaves a notebook. Maps shrink to keep within the height, and over five versions widen the page.
@@ -34,22 +37,43 @@ Spans = tuple[TextSpan, ...]
 
 def comparison_picture(table: Table, maps: Sequence[ArrayCells | None], ratio: int, width: int = _WIDTH) -> Drawing:
     """The page for a table, with a map or None for each version. With no `maps` it has no such row."""
-    count = len(table.columns)
-    width = max(width, 2 * MARGIN + _LABELS + count * _NARROWEST_COLUMN - _GUTTER)
-    title = " / ".join(column.label for column in table.columns)
-    page = Drawing(width, ratio, title, plain_text(table), height=_EDGE)
-    for statement in table.statements:
-        add_band(page, Sentence(*statement))
-    grid = _Grid(page, count)
-    grid.add_heads(table.columns)
-    for row in table.rows:
-        grid.add_bars(row, table.columns)
-    grid.add_worst(table.columns)
-    remarks = grid.add_maps(maps) if any(maps) else []
-    grid.add_rule()
-    add_paragraph(page, prose(" ".join(filter(None, table.remarks + remarks)), MUTED), _SMALL)
+    width = max(width, 2 * MARGIN + _LABELS + len(table.columns) * _NARROWEST_COLUMN - _GUTTER)
+    page = Drawing(width, ratio, title_of(table), plain_text(table), height=_EDGE)
+    for part in comparison_parts(table, maps):
+        part.add_to(page, _HEIGHT)
     page.height += _EDGE
     return page
+
+
+def title_of(table: Table) -> str:
+    return " / ".join(column.label for column in table.columns)
+
+
+def comparison_parts(table: Table, maps: Sequence[ArrayCells | None] = ()) -> list[Part]:
+    """A comparison's statements, and its columns."""
+    return [*(Verdict([Sentence(*statement)]) for statement in table.statements), _Columns(table, maps)]
+
+
+@dataclass(frozen=True)
+class _Columns(Part):
+    table: Table
+    maps: Sequence[ArrayCells | None]
+    has_worst: bool = True
+
+    def add_to(self, page: Drawing, height: int) -> Legend:
+        table, grid = self.table, _Grid(page, len(self.table.columns))
+        grid.add_heads(table.columns)
+        for row in table.rows:
+            grid.add_bars(row, table.columns)
+        if self.has_worst:
+            grid.add_worst(table.columns)
+        remarks = grid.add_maps(self.maps) if any(self.maps) else []
+        grid.add_rule()
+        add_paragraph(page, prose(" ".join(filter(None, table.remarks + remarks)), MUTED), _SMALL)
+        return ()
+
+    def in_brief(self) -> Part:
+        return replace(self, maps=(), has_worst=False)
 
 
 class _Grid:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.summary import array_counts, launch_summary
-from threadviz.export.subject import ExportedRun
+from threadviz.export.subject import ExportedProgram, ExportedRun
 from threadviz.model.cause import Cause
 from threadviz.model.finding import Finding, cause_of
 from threadviz.model.halves import dtype_name
@@ -35,16 +35,25 @@ _LISTED_OF_VALUES = {
 
 def to_json(runs: Iterable[ExportedRun], name: str | None) -> bytes:
     """The file for some runs, with every element of their arrays."""
-    launches, findings, output = [], [], ""
+    launches, findings, output, program = [], [], "", None
     for number, run in enumerate(runs):
         entry: dict[str, Any] = {"variant": run.variant, "sizes": run.sizes, "chosen": run.chosen}
+        program = run.program
         if run.result is None:
             launches.append({**entry, "error": run.error})
             continue
         launches.append({**entry, "error": None, **_launch(run.result)})
         findings += [finding_entry(finding, number) for finding in run.result.findings]
         output += run.result.output
-    document = {"format": "threadviz", "version": VERSION, "name": name, "output": output, "findings": findings}
+    document: dict[str, Any] = {
+        "format": "threadviz",
+        "version": VERSION,
+        "name": name,
+        "output": output,
+        "findings": findings,
+    }
+    if program:
+        document["program"] = _program(program)
     text = json.dumps({**document, "launches": launches}, separators=(",", ":"), allow_nan=False, default=_plain)
     return f"{text}\n".encode()
 
@@ -53,6 +62,16 @@ def finding_entry(finding: Finding, launch: int | None) -> dict[str, Any]:
     """A finding as the format has it. `launch` is the number of its launch, or None for one about host code."""
     keys = ("kind", "severity", "array", "count", "file", "line", "message", "hint")
     return {"launch": launch, **{key: getattr(finding, key) for key in keys}, "cause": _cause(cause_of(finding))}
+
+
+def _program(program: ExportedProgram) -> dict[str, Any]:
+    return {
+        "ok": all(sentence.tone in ("ok", "note") for sentence in program.sentences),
+        "verdict": program.summary,
+        "output": program.output,
+        "findings": [finding_entry(finding, launch) for finding, launch in program.findings],
+        "timeline": [step._asdict() for step in program.steps],
+    }
 
 
 def _cause(cause: Cause | None) -> dict[str, Any] | None:

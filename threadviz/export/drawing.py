@@ -1,7 +1,8 @@
 """Shapes and lines of text on a white page, and how to paint them as a PNG. Lengths are in points (CSS pixels)."""
 
+import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.util import find_spec
 from io import BytesIO
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+from PIL import Image, ImageColor, ImageDraw, ImageFont, PngImagePlugin
 
 from threadviz.analysis.wording.report import printable
 from threadviz.export.spans import Face, TextSpan
@@ -48,6 +49,15 @@ class Box(NamedTuple):
     thickness: float = 1
 
 
+class Stroke(NamedTuple):
+    """A line through some points. With a `width` of 0, it is the shape between them, filled."""
+
+    points: tuple[tuple[float, float], ...]
+    color: str
+    width: float
+    opacity: float = 1
+
+
 class Bitmap(NamedTuple):
     """A picture whose top left is at `x` and `y`."""
 
@@ -58,16 +68,51 @@ class Bitmap(NamedTuple):
 
 @dataclass
 class Drawing:
-    """A page. Its bitmaps, which have `ratio` pixels to the point, lie under its boxes, and those under its text."""
+    """A page. Its bitmaps, which have `ratio` pixels to the point, lie under its strokes, boxes and text."""
 
     width: int
     ratio: int
     title: str = ""
     description: str = ""
     height: int = 0
+    map_zoom: float = 1
+    """How many times its own size a map is drawn."""
+    points_per_inch: float = _POINTS_PER_INCH
     bitmaps: list[Bitmap] = field(default_factory=list)
+    strokes: list[Stroke] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     lines: list[TextLine] = field(default_factory=list)
+
+    @property
+    def map_ratio(self) -> int:
+        """The pixels to one of a map's own points."""
+        return round(self.ratio * self.map_zoom)
+
+    @property
+    def css_size(self) -> tuple[int, int]:
+        """The width and the height at which a browser is to show it."""
+        zoom = _POINTS_PER_INCH / self.points_per_inch
+        return round(self.width * zoom), round(self.height * zoom)
+
+    def blank(self) -> "Drawing":
+        """An empty page of the same kind, with no height yet."""
+        return replace(self, height=0, bitmaps=[], strokes=[], boxes=[], lines=[])
+
+    def paste(self, other: "Drawing", left: int, top: int) -> None:
+        """Put all that is on another page on this one, which grows down to hold it."""
+        self.bitmaps += [each._replace(x=each.x + left, y=each.y + top) for each in other.bitmaps]
+        self.strokes += [
+            each._replace(points=tuple((x + left, y + top) for x, y in each.points)) for each in other.strokes
+        ]
+        self.boxes += [each._replace(x=each.x + left, y=each.y + top) for each in other.boxes]
+        self.lines += [each._replace(x=each.x + left, y=each.y + top) for each in other.lines]
+        self.height = max(self.height, top + other.height)
+
+    def painted_areas(self) -> list[int]:
+        """For each bitmap, how many of its pixels are not clear. A layout that gives its maps more is the better."""
+        return [
+            np.count_nonzero(pixels) if pixels.ndim == 2 else math.prod(pixels.shape[:2]) for *_, pixels in self.bitmaps
+        ]
 
 
 @cache
@@ -144,6 +189,13 @@ def to_png(drawing: Drawing, *, small: bool = False) -> bytes:
         colored = images.to_image(bitmap.pixels).convert("RGBA")
         image.paste(colored, (bitmap.x * ratio, bitmap.y * ratio), colored)
     pen = ImageDraw.Draw(image, "RGBA")
+    for stroke in drawing.strokes:
+        points = [(x * ratio, y * ratio) for x, y in stroke.points]
+        color = (*ImageColor.getrgb(stroke.color)[:3], round(stroke.opacity * 255))
+        if stroke.width:
+            pen.line(points, color, max(round(stroke.width * ratio), 1))
+        else:
+            pen.polygon(points, color)
     for box in drawing.boxes:
         corners = [round(edge * ratio) for edge in (box.x, box.y, box.x + box.width, box.y + box.height)]
         pen.rounded_rectangle(corners, box.radius * ratio, box.fill, box.stroke, round(box.thickness * ratio))
@@ -159,7 +211,7 @@ def to_png(drawing: Drawing, *, small: bool = False) -> bytes:
     notes, file = PngImagePlugin.PngInfo(), BytesIO()
     notes.add_text("Title", printable(drawing.title))
     notes.add_text("Description", printable(drawing.description))
-    image.save(file, "png", dpi=(_POINTS_PER_INCH * ratio, _POINTS_PER_INCH * ratio), pnginfo=notes)
+    image.save(file, "png", dpi=(drawing.points_per_inch * ratio,) * 2, pnginfo=notes)
     return file.getvalue()
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.report import report
 from threadviz.export.drawing import Drawing, to_png
-from threadviz.export.picture import picture
+from threadviz.export.parts import View
+from threadviz.export.picture import figure
 from threadviz.export.subject import ExportedRun, Look, element_count, exported_run
 from threadviz.model.limits import limits
 
@@ -25,13 +26,18 @@ def static_mode() -> str:
     return "html" if setting == "html" else "picture"
 
 
-def bundle(run: ExportedRun, look: Look, name: str | None = None) -> Bundle:
-    """A picture that reads with no kernel and no script behind it. In the static mode "html", the viewer too."""
-    data, metadata = picture_bundle(picture(run, look, name, SCREEN_RATIO))
-    if static_mode() == "html" and run.result and element_count(run.result) <= limits.exported_elements:
+def bundle(
+    run: ExportedRun, look: Look, name: str | None = None, view: View | None = None, *, has_page: bool = True
+) -> Bundle:
+    """A picture that reads with no kernel and no script behind it. In the static mode "html", the viewer too.
+
+    `has_page` is False for a `view` that the viewer cannot show.
+    """
+    data, metadata = picture_bundle(figure(run, look, name, view).on_page(SCREEN_RATIO))
+    if has_page and static_mode() == "html" and run.result and element_count(run.result) <= limits.exported_elements:
         from threadviz.export.page import to_html  # only this format needs Jinja2
 
-        data["text/html"] = to_html([run], (), look, name, fragment=True).decode()
+        data["text/html"] = to_html([run], (), look, name and run.titled(name), fragment=True).decode()
     return data, metadata
 
 

@@ -3,11 +3,13 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from threadviz.export import templates
 from threadviz.export.payload import Payload
 from threadviz.export.planes import packed
 from threadviz.export.scripts import bundled
+from threadviz.export.stories import without_directions
 from threadviz.export.subject import ExportedRun, Look, Slider
 
 
@@ -15,9 +17,9 @@ def to_html(
     runs: Iterable[ExportedRun], sliders: Sequence[Slider], look: Look, name: str | None, *, fragment: bool = False
 ) -> bytes:
     """A whole page, or a `fragment` to put inside another."""
-    payload = Payload(look)
+    payload, has_sliders = Payload(look), any(slider.group != "variant" for slider in sliders)
     for run in runs:
-        payload.add(run)
+        payload.add(replace(run, story=without_directions(run.story or "", has_sliders=has_sliders)))
     start = 0
     for slider in sliders:
         start = start * len(slider.values) + slider.start

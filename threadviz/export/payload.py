@@ -36,7 +36,7 @@ from threadviz.render.values import ResultCells, ValueCells
 
 _MOST_VALUE_BYTES = 16_000  # of one array, packed. Noise does not pack, and the map is about threads.
 _MOST_VALUE_TEXTS = 4096  # of an array of records or complex numbers
-_MOST_OUTPUT = 10_000  # characters that the kernel printed
+_MOST_OUTPUT = 10_000  # characters that a kernel or a program printed
 _RATIOS = (1, 2, 3)  # the pixels to a point that the viewer may draw with
 _TOKENS = {Keyword: "keyword", Number: "number", String: "string", Comment: "comment", Name.Function: "function"}
 
@@ -69,7 +69,12 @@ class Payload:
             {"tone": each.tone, "message": each.message, "hint": each.hint, "continues": each.continues}
             for each in to_say
         ]
-        entry: Json = {"story": run.story or "", "sentences": said}
+        entry: Json = {"story": run.story or "", "sentences": said, "caveat": run.caveat}
+        if run.program:
+            entry["program"] = {
+                "steps": [step._asdict() for step in run.program.steps],
+                "output": _cut(run.program.output),
+            }
         self.launches.append(entry)
         result = run.result
         if result is None:
@@ -78,7 +83,7 @@ class Payload:
         maps = {name: self._maps(result, array, run) for name, array in result.arrays.items()}
         entry |= self._launch(result, maps)
         for sentence, each in zip(said, to_say, strict=True):
-            if each.finding:
+            if each.finding and _is_about(run, each.finding):
                 sentence |= self._example(result, each.finding, maps.get(each.finding.array or ""))
 
     def add_values(self, cells: ValueCells) -> Json:
@@ -99,7 +104,7 @@ class Payload:
         return {
             "name": name,
             "look": {"array": look.array, "color": look.color, "show": look.show},
-            "sliders": [{**slider._asdict(), "values": list(map(_slider_label, slider.values))} for slider in sliders],
+            "sliders": list(map(_slider, sliders)),
             "launches": self.launches,
             "listings": self._listings,
             "tiles": {ratio: {pattern: _tile(pattern, ratio) for pattern in patterns} for ratio in _RATIOS},
@@ -126,9 +131,6 @@ class Payload:
     def _launch(self, result: Result, maps: dict[str, Maps]) -> Json:
         kernel, launch = result.kernel, result.launch
         look = self._look if self._look.array in result.arrays else Look()
-        output = result.output
-        if len(output) > _MOST_OUTPUT:
-            output = output[:_MOST_OUTPUT] + "\N{HORIZONTAL ELLIPSIS}"
         return {
             "code": launch_code(kernel.name, kernel.language, launch),
             "sum": launch_sum(launch),
@@ -137,7 +139,7 @@ class Payload:
             "ranOn": phrases.RAN_ON[result.backend],
             "noMap": phrases.NO_ARRAYS,
             "complete": result.complete,
-            "output": output,
+            "output": _cut(result.output),
             "listings": [self.add_listing(listing, kernel.language) for listing in kernel.listings],
             "titled": need_titles(kernel.listings),
             "array": look.array_in(result),
@@ -252,6 +254,17 @@ class Payload:
         return self.planes.add(values, self._most_value_bytes)
 
 
+def _is_about(run: ExportedRun, finding: Finding) -> bool:
+    """Whether a finding's example is in this launch. One of a program may be in another, or in host code."""
+    own = run.result.findings if run.result else ()
+    key = finding.kind, finding.array, finding.line
+    return not run.is_as_launched or any((each.kind, each.array, each.line) == key for each in own)
+
+
+def _cut(output: str) -> str:
+    return output if len(output) <= _MOST_OUTPUT else output[:_MOST_OUTPUT] + "\N{HORIZONTAL ELLIPSIS}"
+
+
 @cache
 def _phrases() -> Json:
     shared = {name: phrase for name, phrase in vars(phrases).items() if name.isupper()}
@@ -344,5 +357,13 @@ def highlighted(source: str, language: Language) -> list[list[tuple[str, str]]]:
     return lines[:-1]  # the lexer ends the text with a line break
 
 
+def _slider(slider: Slider) -> Json:
+    """`auto` is the position that follows the problem's own rule, if there is one."""
+    auto = slider.values.index(None) if None in slider.values else None
+    return {**slider._asdict(), "values": list(map(_slider_label, slider.values)), "auto": auto}
+
+
 def _slider_label(value: Any) -> str:
+    if value is None:
+        return "auto"
     return " \N{MULTIPLICATION SIGN} ".join(map(str, value)) if isinstance(value, tuple) else str(value)

@@ -1,6 +1,6 @@
 """What an export shows: the runs, how their map is first drawn, and the words above it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -31,6 +31,8 @@ class Look:
     """That of the selected threads. Only a picture shows it."""
     all_arrays: bool = False
     """Whether a picture has all arrays side by side."""
+    shared_blocks: Mapping[str, int] = field(default_factory=dict)
+    """By a shared array's name, the block whose copy every launch of a set is to show."""
 
     def __post_init__(self) -> None:
         if self.color not in tuple(COLORS):
@@ -67,6 +69,39 @@ class Look:
         return [ArrayCells(result, array, self.color, width=widths.get(array.name)) for array in arrays]
 
 
+class Sentence(NamedTuple):
+    """A story or a verdict, to be shown in the colour of its `tone`. Its `hint` follows in a paler ink."""
+
+    tone: Severity | Literal["ok"]
+    message: str
+    hint: str = ""
+    finding: Finding | None = None
+    """The one whose example shows it."""
+    continues: bool = False
+    """Whether it is further evidence for the story above it, and so gets no box of its own."""
+
+
+class ExportedStep(NamedTuple):
+    """A launch or a copy in a program's timeline."""
+
+    place: str
+    title: str
+    detail: str
+    severity: Severity | None
+
+
+class ExportedProgram(NamedTuple):
+    """The whole program that a launch is a part of."""
+
+    summary: str
+    """Its launches and its verdict."""
+    sentences: Sequence[Sentence]
+    findings: Sequence[tuple[Finding, int | None]]
+    """Each with the number of its launch, if it has one."""
+    steps: Sequence[ExportedStep]
+    output: str
+
+
 @dataclass(frozen=True)
 class ExportedRun:
     """One launch of a set. It has a `result`, or the `error` that kept it from running."""
@@ -82,6 +117,19 @@ class ExportedRun:
     """Where the reads outside each array went, as far as that has been looked up."""
     compared: str | None = None
     """The array that is drawn beside its target, in the target's colours."""
+    version: str = ""
+    """What the switch between variants calls it, if there is one: "faulty", say, where `variant` is None."""
+    is_edited: bool = False
+    caveat: str = ""
+    """What a reader must know to take the verdict rightly. Unlike the story, it is never left out."""
+    program: ExportedProgram | None = None
+    is_as_launched: bool = False
+    """Whether this is just what the `program` does, so that the program's verdict stands for it."""
+
+    def titled(self, name: str) -> str:
+        """A problem's name, with which version of it this is."""
+        version = ", ".join(filter(None, [self.version, "edited" if self.is_edited else ""]))
+        return f"{name} ({version})" if version else name
 
 
 def exported_run(result: Result, shared_blocks: Mapping[str, int] | None = None, **facts: Any) -> ExportedRun:
@@ -93,7 +141,7 @@ def exported_run(result: Result, shared_blocks: Mapping[str, int] | None = None,
         finding.array: threads[0] // result.launch.block_threads
         for finding in reversed(result.findings)
         if finding.severity != "note" and (threads := example_of(finding).threads)
-    } | dict(shared_blocks or {})
+    } | {name: min(block, result.launch.blocks - 1) for name, block in (shared_blocks or {}).items()}
     arrays = {name: result.array_in_block(name, blocks.get(name, 0)) for name in result.arrays}
     return ExportedRun(replace(result, arrays=arrays), **facts)
 
@@ -105,31 +153,22 @@ class Slider(NamedTuple):
     group: Literal["variant", "sizes", "grid", "block"]
     values: tuple[Any, ...]
     start: int
-    """The position in `values` at which it opens."""
-
-
-class Sentence(NamedTuple):
-    """A story or a verdict, to be shown in the colour of its `tone`. Its `hint` follows in a paler ink."""
-
-    tone: Severity | Literal["ok"]
-    message: str
-    hint: str = ""
-    finding: Finding | None = None
-    """The one whose example shows it."""
-    continues: bool = False
-    """Whether it is further evidence for the story above it, and so gets no box of its own."""
+    """The position in `values` at which it opens. The value None follows the problem's own rule."""
 
 
 def sentences(run: ExportedRun) -> list[Sentence]:
     """What to say of a run: the verdict first, then the stories of its findings."""
     result = run.result
+    if run.program and run.is_as_launched:
+        return list(run.program.sentences)
     if result is None:
         return [Sentence("error", run.error)]
-    found = [sentence for story in stories(result.findings) for sentence in _told(story)]
+    found = [sentence for story in stories(result.findings) for sentence in story_sentences(story)]
     return [Sentence("ok", result.verdict), *found] if result.ok else found
 
 
-def _told(story: Story) -> list[Sentence]:
+def story_sentences(story: Story) -> list[Sentence]:
+    """A story's opening, and then its further evidence."""
     telling = told(story)
     further = (Sentence(finding.severity, text, finding=finding, continues=True) for finding, text in telling.further)
     return [Sentence(story.severity, telling.opening, telling.rest, story.lead), *further]

@@ -37,7 +37,7 @@ _arrays = replace(
     _structs,
     kernel=heights_from_arrays,
     args=lambda n: (np.zeros(n, np.int32), counting(n, 4).T.copy()),
-    story="All the x come first, then all the y, and so on. The values that a warp wants now lie side by side, and "
-    "the Warps tab counts a quarter of the sectors for them.",
+    story="All the x come first, then all the y, and so on. The values that a warp wants now lie side by side, in "
+    "a quarter of the sectors. The Warps tab counts them.",
 )
 problem = replace(_structs, variants={"struct of arrays": _arrays})

@@ -47,6 +47,6 @@ _padded = replace(
     _unpadded,
     kernel=transpose_padded,
     story="One unused word at the end of each row moves the next row on by one bank. A column now lies in 32 banks, "
-    "and the Warps tab shows it read in one wavefront.",
+    "and is read in one wavefront. The Warps tab shows that.",
 )
 problem = replace(_unpadded, variants={"padded": _padded})

@@ -1,6 +1,7 @@
 """`Run`: the public view of a program's report."""
 
 from collections import Counter
+from os import PathLike
 from typing import TYPE_CHECKING, NamedTuple
 
 from threadviz.api.trace import Trace
@@ -54,6 +55,29 @@ class Run:
         """
         faulty = next((trace for trace in self.traces if not trace.ok), None)
         return faulty.patches() if faulty else []
+
+    def save(
+        self,
+        path: str | PathLike[str],
+        *,
+        array: str | None = None,
+        color: str = "block",
+        show: str | None = None,
+        slide: bool = False,
+    ) -> None:
+        """Write the program's verdict, timeline and output, with the map of its first faulty launch, or of its last.
+
+        The formats and the keywords are those of `Trace.save`.
+
+        >>> import tempfile, threadviz as tv
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     tv.run(tv.example_programs["comma-dim3"]).save(f"{folder}/program.svg")
+        """
+        from threadviz.export.saving import save_run  # running needs none of the libraries that draw
+        from threadviz.programs.exporting import program_run
+
+        report = self._report()
+        save_run(program_run(report), path, report.name or None, slide=slide, array=array, color=color, show=show)
 
     def __repr__(self) -> str:
         found = Counter(finding.severity for finding in self.findings)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from threadviz.analysis.options import Allowed
 from threadviz.analysis.validation import allow_rules
@@ -130,6 +131,12 @@ def _with_rerun(outcome: RunOutcome) -> RunOutcome:
         return follow_edited(invocation, changed).run.report
 
     return outcome._replace(run=FinishedRun(report, rerun))
+
+
+def follow_for_variables(path: Path, backend: str) -> tuple[RunOutcome, dict[str, Any]]:
+    """Run a script once, and give its globals too."""
+    variables: dict[str, Any] = {}
+    return _follow(path.name, partial(run_script, path, (), variables=variables), backend, ()), variables
 
 
 def _follow_script(path: Path, argv: Sequence[str], backend: str, allow: Allowed) -> RunOutcome:

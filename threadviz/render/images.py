@@ -8,8 +8,10 @@ from threadviz.render.palette import RGBA, Pixels
 
 
 def to_image(pixels: Pixels) -> Image.Image:
+    """The image of indices into the palette, or of rows of RGB."""
     image = Image.fromarray(pixels)
-    image.putpalette(RGBA.tobytes(), "RGBA")
+    if pixels.ndim == 2:
+        image.putpalette(RGBA.tobytes(), "RGBA")
     return image
 
 

@@ -81,6 +81,13 @@ class Viewport:
         """Whether the middle of a cell is in view."""
         return self.covers(*self.to_page(x + 0.5, y + 0.5))
 
+    def cells_in_view(self, bounds: Bounds) -> Bounds:
+        """The part of `bounds` that is in view, if only in part."""
+        (left, top), (right, bottom) = self.to_sheet(LEFT, TOP), self.to_sheet(self.width - RIGHT, self.height - BOTTOM)
+        x, y = max(math.floor(left), bounds.left), max(math.floor(top), bounds.top)
+        width, height = min(math.ceil(right), bounds.right) - x, min(math.ceil(bottom), bounds.bottom) - y
+        return Bounds(x, y, max(width, 1), max(height, 1))
+
     def centered(self, x: float, y: float) -> "Viewport":
         middle_x, middle_y = self._middle
         return replace(self, left=x - middle_x / self.scale_x, top=y - middle_y / self.scale_y)

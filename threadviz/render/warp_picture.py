@@ -1,7 +1,7 @@
-"""One request of one warp as SVG: its 32 lanes, each joined to the sector or the bank that it touches.
+"""One request of one warp as shapes: its 32 lanes, each joined to the sector or the bank that it touches.
 
-Only numbers are drawn, so no text of the user's gets into it. Its colours come from a style sheet. Lengths are in the
-SVG's own units.
+Only numbers are drawn, so no text of the user's gets into its SVG. A style sheet gives each kind of shape its colours.
+Lengths are in the SVG's own units.
 """
 
 from collections import defaultdict
@@ -16,11 +16,12 @@ from threadviz.model.kernel import Space
 from threadviz.model.launch import BANK_BYTES, BANKS, SECTOR_BYTES, WARP_SIZE
 
 # The columns, of which each lane and each bank has one. The titles of the rows end to their left.
-_LEFT, _PITCH, _BOX_WIDTH = 84, 28, 24
+LEFT, _PITCH, _BOX_WIDTH = 84, 28, 24
 _SPAN = WARP_SIZE * _PITCH
-_TITLE_END = _LEFT - 8
+WIDTH = LEFT + _SPAN + 2
+_TITLE_END = LEFT - 8
 
-_LANE_HEIGHT, _LANE_BASELINE = 22, 16
+LANE_HEIGHT, _LANE_BASELINE = 22, 16
 _MEMORY_TOP = 92
 
 _SECTOR_HEIGHT = 30
@@ -38,20 +39,77 @@ _BELOW_BANKS = 4
 _SPARSE_NUMBERING = 4  # where there is no room to number every sector or wavefront
 
 
+class Rectangle(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+    kind: str
+
+    @property
+    def svg(self) -> str:
+        size = f'width="{self.width:.1f}" height="{self.height:.1f}"'
+        return f'<rect class="tv-w-{self.kind}" x="{self.x:.1f}" y="{self.y:.1f}" {size}/>'
+
+
+class Label(NamedTuple):
+    """A text whose baseline is at `y`."""
+
+    x: float
+    y: float
+    text: str
+    kind: str = "number"
+    room: tuple[float, float] | None = None
+    """The width and the height of the cell that it is written in, in a smaller font."""
+
+    @property
+    def svg(self) -> str:
+        classes = f"tv-w-{self.kind} tv-w-small" if self.room else f"tv-w-{self.kind}"
+        return f'<text class="{classes}" x="{self.x:.1f}" y="{self.y:.1f}">{self.text}</text>'
+
+
+class Wire(NamedTuple):
+    """A curve from a lane down to `x`, at the top of the memory."""
+
+    lane: int
+    x: float
+
+    @property
+    def points(self) -> tuple[tuple[float, float], ...]:
+        """Those of a cubic Bézier curve."""
+        start, bend = _middle_of(self.lane), (LANE_HEIGHT + _MEMORY_TOP) / 2
+        return (start, LANE_HEIGHT), (start, bend), (self.x, bend), (self.x, _MEMORY_TOP)
+
+    @property
+    def svg(self) -> str:
+        start, *others = (f"{x:.1f} {y:.1f}" for x, y in self.points)
+        return f'<path class="tv-w-wire" d="M{start}C{" ".join(others)}"/>'
+
+
+Shape = Rectangle | Label | Wire
+
+
 @dataclass(frozen=True)
 class WarpPicture:
-    svg: str
+    shapes: list[Shape]
+    height: int
+    description: str
     units: int
     """Sectors or wavefronts."""
     used_bytes: int
     has_gaps: bool
     """Whether a dash stands for sectors that are left out."""
 
+    @property
+    def svg(self) -> str:
+        shapes = "".join(shape.svg for shape in self.shapes)
+        return f'<svg viewBox="0 0 {WIDTH} {self.height}" role="img" aria-label="{self.description}">{shapes}</svg>'
+
 
 class _MemoryDrawing(NamedTuple):
     """All that lies below the lanes."""
 
-    shapes: list[str]
+    shapes: list[Shape]
     units: int
     bottom: int
     has_gaps: bool = False
@@ -62,15 +120,14 @@ def warp_picture(request: WarpRequest, threads: int) -> WarpPicture:
     offsets = {lane: int(request.offsets[lane]) for lane in np.flatnonzero(request.lanes).tolist()}
     shared = request.array is not None and request.array.space == Space.SHARED
     memory = _banks(offsets, request.size, request.together) if shared else _sectors(offsets, request.size)
-    shapes = [*memory.shapes, _row_title(_LANE_BASELINE, "lane")]
+    shapes: list[Shape] = [*memory.shapes, _row_title(_LANE_BASELINE, "lane")]
     for lane in range(WARP_SIZE):
-        kind = "tv-w-on" if lane in offsets else "tv-w-idle" if lane < threads else "tv-w-absent"
-        shapes.append(_box(lane, 1, _LANE_HEIGHT - 1, kind))
-        shapes.append(_text(_middle_of(lane), _LANE_BASELINE, str(lane), f"{kind}-text"))
+        kind = "on" if lane in offsets else "idle" if lane < threads else "absent"
+        shapes.append(_box(lane, 1, LANE_HEIGHT - 1, kind))
+        shapes.append(Label(_middle_of(lane), _LANE_BASELINE, str(lane), f"{kind}-text"))
     label = f"{len(offsets)} active lanes, {memory.units} {'wavefronts' if shared else 'sectors'}"
-    view_box = f"0 0 {_LEFT + _SPAN + 2} {memory.bottom}"
-    svg = f'<svg viewBox="{view_box}" role="img" aria-label="{label}">{"".join(shapes)}</svg>'
-    return WarpPicture(svg, memory.units, len(set(offsets.values())) * request.size, memory.has_gaps)
+    used_bytes = len(set(offsets.values())) * request.size
+    return WarpPicture(shapes, memory.bottom, label, memory.units, used_bytes, memory.has_gaps)
 
 
 def _pieces(offset: int, size: int, piece_size: int) -> range:
@@ -84,22 +141,22 @@ def _sectors(offsets: dict[int, int], size: int) -> _MemoryDrawing:
     after_gaps = {after for before, after in pairwise(sectors) if after > before + 1}
     places = np.cumsum([0, *(1 + _GAP if sector in after_gaps else 1 for sector in sectors[1:])])
     width = min(_WIDEST_SECTOR, _SPAN / (float(places[-1]) + 1))
-    lefts = {sector: _LEFT + float(place) * width for sector, place in zip(sectors, places, strict=False)}
+    lefts = {sector: LEFT + float(place) * width for sector, place in zip(sectors, places, strict=False)}
     byte_width = width / SECTOR_BYTES
 
-    shapes = [_row_title(_MEMORY_BASELINE, "memory"), _row_title(_SECTOR_BASELINE, "sector")]
+    shapes: list[Shape] = [_row_title(_MEMORY_BASELINE, "memory"), _row_title(_SECTOR_BASELINE, "sector")]
     for lane, offset in offsets.items():
         left = lefts[offset // SECTOR_BYTES] + offset % SECTOR_BYTES * byte_width
-        shapes.append(_wire(lane, left + size * byte_width / 2))
-        shapes.append(_rect(left, _MEMORY_TOP, size * byte_width, _SECTOR_HEIGHT, "tv-w-used"))
+        shapes.append(Wire(lane, left + size * byte_width / 2))
+        shapes.append(Rectangle(left, _MEMORY_TOP, size * byte_width, _SECTOR_HEIGHT, "used"))
     all_numbered = width >= _DIGIT_WIDTH * len(str(max(sectors, default=0)))
     for at, (sector, left) in enumerate(lefts.items()):
-        shapes.append(_rect(left, _MEMORY_TOP, width, _SECTOR_HEIGHT, "tv-w-sector"))
+        shapes.append(Rectangle(left, _MEMORY_TOP, width, _SECTOR_HEIGHT, "sector"))
         if all_numbered or at % _SPARSE_NUMBERING == 0:
-            shapes.append(_text(left + width / 2, _SECTOR_BASELINE, str(sector)))
+            shapes.append(Label(left + width / 2, _SECTOR_BASELINE, str(sector)))
         if sector in after_gaps:  # a dash in the middle half of the gap
             top = _MEMORY_TOP + (_SECTOR_HEIGHT - _DASH_HEIGHT) / 2
-            shapes.append(_rect(left - _GAP * width * 0.75, top, _GAP * width / 2, _DASH_HEIGHT, "tv-w-gap"))
+            shapes.append(Rectangle(left - _GAP * width * 0.75, top, _GAP * width / 2, _DASH_HEIGHT, "gap"))
     return _MemoryDrawing(shapes, len(sectors), _SECTORS_BOTTOM, has_gaps=bool(after_gaps))
 
 
@@ -126,44 +183,30 @@ def _banks(offsets: dict[int, int], size: int, together: int) -> _MemoryDrawing:
     def middle_of_row(row: int) -> float:
         return _BANKS_TOP + (row + 0.5) * row_height
 
-    shapes = [_wire(lane, _middle_of(offset // BANK_BYTES % BANKS)) for lane, offset in offsets.items()]
+    shapes: list[Shape] = [Wire(lane, _middle_of(offset // BANK_BYTES % BANKS)) for lane, offset in offsets.items()]
     shapes.append(_row_title(_BANK_BASELINE, "bank"))
     for row in range(wavefronts):
         if row_height == _TALL_ROW or row == 0 or (row + 1) % _SPARSE_NUMBERING == 0:
             shapes.append(_row_title(middle_of_row(row) + _TITLE_DROP, f"wavefront {row + 1}"))
     for bank in range(BANKS):
         x = _middle_of(bank)
-        shapes += [_text(x, _BANK_BASELINE, str(bank)), _box(bank, _BANKS_TOP, height, "tv-w-bank")]
+        shapes += [Label(x, _BANK_BASELINE, str(bank)), _box(bank, _BANKS_TOP, height, "bank")]
     for row, turn in enumerate(turns):
         for bank, (lowest, *others) in turn.items():
             served = f"{lowest}+" if others else str(lowest)
-            shapes.append(_box(bank, _BANKS_TOP + row * row_height, row_height, "tv-w-used"))
+            shapes.append(_box(bank, _BANKS_TOP + row * row_height, row_height, "used"))
             baseline = middle_of_row(row) + _SMALL_TEXT_DROP
-            shapes.append(_text(_middle_of(bank), baseline, served, "tv-w-on-text tv-w-small"))
+            shapes.append(Label(_middle_of(bank), baseline, served, "on-text", (_BOX_WIDTH, row_height)))
     return _MemoryDrawing(shapes, wavefronts, _BANKS_TOP + height + _BELOW_BANKS)
 
 
 def _middle_of(column: int) -> float:
-    return _LEFT + (column + 0.5) * _PITCH
+    return LEFT + (column + 0.5) * _PITCH
 
 
-def _wire(lane: int, x: float) -> str:
-    """A curve from a lane down to `x`, at the top of the memory."""
-    start, bend = _middle_of(lane), (_LANE_HEIGHT + _MEMORY_TOP) / 2
-    return f'<path class="tv-w-wire" d="M{start} {_LANE_HEIGHT}C{start} {bend} {x:.1f} {bend} {x:.1f} {_MEMORY_TOP}"/>'
+def _box(column: int, top: float, height: float, kind: str) -> Rectangle:
+    return Rectangle(_middle_of(column) - _BOX_WIDTH / 2, top, _BOX_WIDTH, height, kind)
 
 
-def _box(column: int, top: float, height: float, css_class: str) -> str:
-    return _rect(_middle_of(column) - _BOX_WIDTH / 2, top, _BOX_WIDTH, height, css_class)
-
-
-def _rect(x: float, y: float, width: float, height: float, css_class: str) -> str:
-    return f'<rect class="{css_class}" x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}"/>'
-
-
-def _row_title(baseline: float, text: str) -> str:
-    return _text(_TITLE_END, baseline, text, "tv-w-axis")
-
-
-def _text(x: float, y: float, text: str, css_class: str = "") -> str:
-    return f'<text class="{css_class}" x="{x:.1f}" y="{y:.1f}">{text}</text>'
+def _row_title(baseline: float, text: str) -> Label:
+    return Label(_TITLE_END, baseline, text, "axis")

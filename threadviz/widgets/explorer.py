@@ -26,7 +26,7 @@ class Explorer(Workspace):
         super().__init__(state, "tv-explorer", tabs)
 
     def _top_row(self) -> Sequence[Any]:
-        return ProblemPicker(self._state), SaveMenu(self._state)
+        return ProblemPicker(self._state), SaveMenu(self._state, self._open_tab)
 
     def _around(self) -> Sequence[Any]:
         controls, patch_view = self._launch_controls(), PatchView(self._state)

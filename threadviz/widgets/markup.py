@@ -12,6 +12,7 @@ from pygments.lexers import get_lexer_by_name
 
 from threadviz.analysis.stories import Story
 from threadviz.analysis.wording.stories import Passage, told
+from threadviz.export.subject import Sentence
 from threadviz.model.source import Language, Listing, need_titles
 from threadviz.render.fault_styles import LegendKey, swatch
 from threadviz.render.images import to_png
@@ -43,6 +44,10 @@ def message(severity: str, text: str, hint: str = "") -> str:
     if hint:
         body += " " + span("tv-hint", hint)
     return _behind_symbol(severity, body)
+
+
+def sentence_message(sentence: Sentence) -> str:
+    return message(sentence.tone, sentence.message, sentence.hint)
 
 
 def story_message(story: Story, preface: str = "", remark: str = "") -> str:

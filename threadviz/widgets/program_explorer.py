@@ -31,7 +31,7 @@ class ProgramExplorer(Explorer):
         super().__init__(state, _TABS)
 
     def _top_row(self) -> Sequence[Any]:
-        return LaunchPicker(self._state), SaveMenu(self._state)
+        return LaunchPicker(self._state), SaveMenu(self._state, self._open_tab)
 
     def _verdict_view(self, fix_button: FixButton) -> ProgramVerdict:
         return ProgramVerdict(self._state, fix_button)

@@ -6,6 +6,7 @@ from functools import partial
 from threading import get_ident
 from typing import Any
 
+from threadviz.export.parts import View
 from threadviz.widgets.panel import Panel, toggle_class
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange
@@ -51,6 +52,13 @@ class StateView(Panel):
         if self._following != on:
             self._following = on
             self._catch_up()
+
+    def saved_view(self) -> View | None:
+        """What a picture is to show of this view as it is now, or None if it has no place in one.
+
+        A `ThreadvizError` says why there is nothing to show yet.
+        """
+        return None
 
     def _close_widgets(self) -> None:
         self._state.unsubscribe(self._follow)

@@ -1,23 +1,22 @@
 """A sweep's views where they stand alone. A click on a case then opens a whole explorer under the map."""
 
-from base64 import b64encode
 from functools import partial
 from typing import Any
 
 from threadviz.api.sweep import SweepVerdicts
-from threadviz.export.drawing import to_png
-from threadviz.export.notebook import Bundle, static_mode
-from threadviz.export.picture import map_picture
+from threadviz.export.map_parts import Map
+from threadviz.export.notebook import SCREEN_RATIO, Bundle, picture_bundle, static_mode
+from threadviz.export.parts import Verdict
+from threadviz.export.picture import Figure
 from threadviz.render.case_cells import CaseCells
 from threadviz.widgets.controls.save_menu import widget_output
 from threadviz.widgets.explorer import Explorer
-from threadviz.widgets.map.case_map import CaseMap, SweptCase
+from threadviz.widgets.map.case_map import CaseMap, SweptCase, sweep_summary
 from threadviz.widgets.panel import box
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.tabs.sweep_view import SweepTab, turn_to_case
 
 _PICTURE_WIDTH = 640  # points
-_PIXELS_PER_POINT = 2  # to stay sharp on a dense screen
 
 
 class SweepMap(CaseMap):
@@ -66,8 +65,11 @@ class SweepView(SweepTab):
 def sweep_bundle(verdicts: SweepVerdicts) -> Bundle:
     """A sweep's output in a notebook: a picture that a saved notebook keeps and, outside the static mode, a widget."""
     summary = verdicts.summary()
-    drawing = map_picture(CaseCells(verdicts.axes, verdicts.findings), _PICTURE_WIDTH, _PIXELS_PER_POINT)
-    data: dict[str, Any] = {"text/plain": summary, "image/png": b64encode(to_png(drawing, small=True)).decode()}
+    parts = Verdict([sweep_summary(verdicts)]), Map(CaseCells(verdicts.axes, verdicts.findings))
+    data, metadata = picture_bundle(
+        Figure(parts, "Sweep", summary.partition("\n")[0], _PICTURE_WIDTH).on_page(SCREEN_RATIO)
+    )
+    data["text/plain"] = summary
     if not static_mode():
         data |= widget_output(SweepMap(verdicts).model_id)
-    return data, {"image/png": {"width": drawing.width, "alt": summary.partition("\n")[0]}}
+    return data, metadata

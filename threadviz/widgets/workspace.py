@@ -15,6 +15,7 @@ from threadviz.widgets.markup import message
 from threadviz.widgets.panel import box, html, style_sheet
 from threadviz.widgets.screen import ScreenAgent
 from threadviz.widgets.state.explorer_state import State, state_of
+from threadviz.widgets.state.saving import OpenTab
 from threadviz.widgets.state.selection import as_dict, from_dict
 from threadviz.widgets.tabs.map_tabs import ARRAY, THREADS
 from threadviz.widgets.tabs.tab_stack import Tab, TabStack
@@ -43,6 +44,10 @@ class Workspace(WithPicture, FreedOnRerun):
         around = box("tv-top", *self._top_row(), agent), *self._around(), ProgressBar(state.worker)
         array_map = box("tv-both", view_controls, ArrayMap(state))  # last, since the first map imports bqplot
         return style_sheet("screen.css"), TabStack(state, self._tabs, {"map": array_map, "source": side}, around)
+
+    def _open_tab(self) -> OpenTab:
+        stack = next((child for child in self.children if isinstance(child, TabStack)), None)
+        return stack.open_tab() if stack else OpenTab("", lambda: None)  # its views were freed, and are not made yet
 
     def _top_row(self) -> Sequence[Any]:
         """The widgets before the Enlarge button."""

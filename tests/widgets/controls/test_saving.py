@@ -1,6 +1,5 @@
-import json
-
 import pytest
+from widget_tree import find
 
 import threadviz as tv
 
@@ -33,15 +32,11 @@ def test_the_picture_of_a_launch_that_did_not_run_is_its_message(explore):
     assert metadata["image/png"]["alt"] == data["text/plain"] == explorer.error
 
 
-def test_a_download_is_what_is_on_show(explore):
-    from threadviz.widgets.controls.save_menu import download
-
-    explorer = explore(tv.examples["border-fill"])
-    explorer.problem, explorer.sizes, explorer.color = "fixed", {"cols": 5}, "warp"
-    name, content = download(explorer._state, "json")
-    (launch,) = json.loads(content)["launches"]
-    assert (name, launch["variant"], launch["sizes"]) == ("border-fill.json", "fixed", {"cols": 5, "rows": 17})
-    assert b">warps 0 to 7<" in download(explorer._state, "svg")[1]
-    explorer.block = 2000
-    with pytest.raises(tv.ThreadvizError, match="did not run"):
-        download(explorer._state, "png")
+def test_the_menu_forgets_a_refusal_once_the_launch_is_mended(explore):
+    explorer = explore(tv.examples["border-fill"], block=2000)
+    menu, sent = find(explorer, "tv-save"), []
+    menu._menu.send = lambda content, buffers=None: sent.append(content)
+    menu._answer({"kind": "png"})
+    explorer.block = 8
+    explorer.block = 4
+    assert sent == [{"kind": "png", "error": "Not saved. This launch did not run."}, {"forget": True}]

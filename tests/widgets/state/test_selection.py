@@ -3,9 +3,9 @@ import pytest
 from numba import cuda
 
 import threadviz as tv
-from threadviz.widgets.controls.save_menu import download
 from threadviz.widgets.map.array_map import ArrayMap
 from threadviz.widgets.state.explorer_state import State
+from threadviz.widgets.state.saving import OpenTab, download
 from threadviz.widgets.state.selection import Element, from_dict
 
 
@@ -149,7 +149,7 @@ def test_selected_threads_turn_the_map_to_all_arrays_where_a_click_selects_other
     view = ArrayMap(state)
     board = view.all_maps
     assert [panel.cells.array.name for panel in board.panels] == list(state.drawn.arrays)
-    assert b"warp 0 of block (1,2) touches" in download(state, "svg")[1]
+    assert b"warp 0 of block (1,2) touches" in download(state, "svg", OpenTab("", lambda: None)).content
 
     panel = next(panel for panel in board.panels if panel.cells.array.name == "c")
     board._on_message({"click": np.add(panel.origin, panel.view.to_page(9.5, 0.5)).tolist()})

@@ -51,10 +51,10 @@ export class MapView {
   overlay = () => [];
 
   // `ownsWheel` is false where the map is part of a longer page, which the wheel should go on scrolling.
-  // `tallest` gives the height that the picture may have.
-  constructor(root, { ownsWheel, tallest = () => TALLEST_MAP }) {
+  // `tallest` gives the height that the picture may have, or nothing for the usual one.
+  constructor(root, { ownsWheel, tallest = () => {} }) {
     this.root = root;
-    this.tallest = tallest;
+    this.tallest = () => tallest() ?? TALLEST_MAP;
     this.ownsWheel = ownsWheel;
     this.canvas = this.#find(".plot canvas");
     this.#find(".in").onclick = () => this.#zoomBy(ZOOM_STEP);

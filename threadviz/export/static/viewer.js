@@ -6,6 +6,9 @@ import { inflated } from "./planes.js";
 import { RunView } from "./run_view.js";
 import { element, prose } from "./text.js";
 
+const PHONE_WIDTH = 600; // as in viewer.css
+const TALLEST_PHONE_MAP = 360; // which leaves a phone's screen room for the sliders
+
 // Starts the viewer of one export. A shadow root keeps its style and its names to itself.
 export async function mount(host) {
   const template = host.querySelector("template");
@@ -18,6 +21,7 @@ export async function mount(host) {
   const [packedData, ...planes] = takeOut(content, "data").map(({ value }) => value);
   try {
     const data = await inflated(packedData).json();
+    if (alone && window.parent !== window) reportHeight();
     root.append(element("style", "", data.style), content);
     await new Viewer(root, data, planes, { ownsWheel: alone && window.top === window }).showLaunch();
   } catch (error) {
@@ -25,6 +29,13 @@ export async function mount(host) {
     root.replaceChildren(element("slot", ""), failure);
     throw error;
   }
+}
+
+// Tells the page around an iframe how high this one is, so that a script there can make the frame fit.
+function reportHeight() {
+  const page = document.documentElement;
+  const report = () => parent.postMessage({ threadvizHeight: Math.ceil(page.getBoundingClientRect().height) }, "*");
+  new ResizeObserver(report).observe(page);
 }
 
 // Removes some elements, and returns them.
@@ -40,7 +51,9 @@ class Viewer {
     this.data = data;
     this.planes = planes;
     this.sliderPlaces = data.sliders.map(({ start }) => start);
-    this.view = new RunView(root, data.look, mapOptions);
+    this.inputs = []; // by the numbers of their sliders
+    const tallest = () => (root.host.clientWidth <= PHONE_WIDTH ? TALLEST_PHONE_MAP : undefined);
+    this.view = new RunView(root, data.look, { ...mapOptions, tallest });
     root.querySelector(".name").append(...prose(data.name ?? ""));
     for (const [number, slider] of data.sliders.entries()) this.#addSlider(slider, number);
   }
@@ -50,34 +63,66 @@ class Viewer {
     const { sliders, launches } = this.data;
     const number = sliders.reduce((before, { values }, at) => before * values.length + this.sliderPlaces[at], 0);
     pressSwitch(this.root.querySelector(".variants"), this.sliderPlaces[0]);
+    this.#showProgram(launches[number]);
     return this.view.show(this.data, this.planes, launches[number]);
+  }
+
+  #showProgram({ caveat, program }) {
+    const find = (selector) => this.root.querySelector(selector);
+    find(".caveat").replaceChildren(...prose(caveat));
+    find(".program").hidden = !program;
+    if (!program) return;
+    find(".steps").replaceChildren(...program.steps.map(stepElement));
+    find(".printed").hidden = !program.output;
+    find(".printed pre").textContent = program.output;
+  }
+
+  // As in the explorer, another variant starts from its own grid and block, since those may be what it fixes.
+  #followRules() {
+    for (const [number, { auto }] of this.data.sliders.entries()) {
+      if (auto === null) continue;
+      this.sliderPlaces[number] = auto;
+      this.inputs[number].moveTo(auto);
+    }
   }
 
   #addSlider(slider, number) {
     const slideTo = (place) => {
+      if (slider.group === "variant" && place !== this.sliderPlaces[number]) this.#followRules();
       this.sliderPlaces[number] = place;
       this.showLaunch();
     };
-    if (slider.group === "variant") fillSwitch(this.root.querySelector(".variants"), slider.values, slideTo);
-    else this.root.querySelector(".sliders").append(sliderElement(slider, slideTo));
+    if (slider.group === "variant") {
+      fillSwitch(this.root.querySelector(".variants"), slider.values, slideTo);
+    } else {
+      this.inputs[number] = sliderControl(slider, slideTo);
+      this.root.querySelector(".sliders").append(this.inputs[number].label);
+    }
   }
 }
 
-function sliderElement({ name, values, start }, slideTo) {
+function stepElement({ place, title, detail, severity }) {
+  const parts = [element("span", "muted", place), element("span", "", ...prose(title))];
+  return element("div", `step ${severity ?? ""}`, ...parts, element("span", "muted", ...prose(detail)));
+}
+
+// A slider's `label`, which holds all of it, and a function that moves it without telling anyone.
+function sliderControl({ name, values, start }, slideTo) {
   const input = Object.assign(element("input", ""), { type: "range", min: 0, max: values.length - 1, value: start });
   input.setAttribute("aria-label", name);
   const output = element("output", "");
   output.style.minWidth = `${Math.max(...values.map((value) => value.length))}ch`;
 
-  function showValue() {
+  function moveTo(place) {
+    input.value = place;
     output.textContent = values[input.value];
     input.setAttribute("aria-valuetext", values[input.value]);
   }
 
   input.oninput = () => {
-    showValue();
+    moveTo(input.value);
     slideTo(Number(input.value));
   };
-  showValue();
-  return element("label", "", element("span", "", name), input, output);
+  moveTo(start);
+  return { label: element("label", "", element("span", "", name), input, output), moveTo };
 }

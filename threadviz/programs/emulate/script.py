@@ -194,8 +194,14 @@ def _failure(path: Path, error: BaseException, line: int | None) -> ThreadvizErr
     return KernelError(f"{path} failed{place}: {type(error).__name__}: {cause}", line=line)
 
 
-def run_script(path: Path, argv: Sequence[str], journal: ProgramJournal, texts: Mapping[str, str] | None = None) -> int:
-    """Run the script at `path`, and give its exit status.
+def run_script(
+    path: Path,
+    argv: Sequence[str],
+    journal: ProgramJournal,
+    texts: Mapping[str, str] | None = None,
+    variables: dict[str, Any] | None = None,
+) -> int:
+    """Run the script at `path`, and give its exit status. Its globals are put in `variables`.
 
     `texts` stand in for the script's file and for its modules', by their absolute paths. Such a run is a trial, which
     whoever watches it can stop in host code too.
@@ -206,9 +212,12 @@ def run_script(path: Path, argv: Sequence[str], journal: ProgramJournal, texts: 
         begin(session)
         try:
             with _time_limit(session, progress.watcher() if texts else None):
-                return run().status
+                ended = run()
         except LaunchError as error:
             session.ended_with(error)
             raise
         finally:
             end(session)
+    if variables is not None:
+        variables.update(ended.variables)
+    return ended.status

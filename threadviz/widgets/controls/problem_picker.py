@@ -2,6 +2,7 @@
 
 import ipywidgets as widgets
 
+from threadviz.api.launch_set import version_names
 from threadviz.widgets.controls.language_switch import language_switch
 from threadviz.widgets.markup import prose
 from threadviz.widgets.panel import html, make_control, offer, show
@@ -55,7 +56,7 @@ class ProblemPicker(StateView):
 
     def _offer_variants(self) -> None:
         names = list(self._state.entry.variants or {})
-        options = [(name, at) for at, name in enumerate(["faulty" if "fixed" in names else "original", *names])]
+        options = [(name, at) for at, name in enumerate(version_names(self._state.entry))]
         offer(self._variants, options, [None, *names].index(self._state.variant))
         show(self._variants, when=names)
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.selected_threads import Scope, Threads
+from threadviz.export.map_parts import AllArrays
+from threadviz.export.parts import View
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.kernel import Space
 from threadviz.render.array_cells import ArrayCells, default_show
@@ -123,6 +125,9 @@ class RunMap(StateView):
             self.remove_class("tv-ahead")
         super().set_following(on=on)
 
+    def saved_view(self) -> View | None:
+        return View(self.map.saved()) if self.map.cells else None
+
     def _refresh(self, event: StateChange) -> None:
         state = self._state
         if self._outdates_verdict(event):
@@ -179,6 +184,12 @@ class ArrayMap(RunMap):
         """Made when it is first needed."""
         self._entry = state.entry
         super().__init__(state, "tv-array-map")
+
+    def saved_view(self) -> View | None:
+        state = self._state
+        if self.all_maps and self.all_maps.maps and state.drawn:
+            return View([AllArrays(title_of(state.drawn, state.footprint()), self.all_maps.maps)])
+        return super().saved_view()
 
     def _display(self) -> None:
         state = self._state

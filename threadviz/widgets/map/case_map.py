@@ -5,6 +5,8 @@ from typing import Any
 
 from threadviz.analysis.wording.words import counted
 from threadviz.api.sweep import SweepVerdicts
+from threadviz.export.parts import Part, Verdict
+from threadviz.export.subject import Sentence
 from threadviz.render.case_cells import CaseCells, spelled
 from threadviz.widgets import markup
 from threadviz.widgets.map.map_view import MapView
@@ -28,6 +30,7 @@ class CaseMap(Panel):
     ) -> None:
         self._on_case = on_case
         self._spot: tuple[int, int] | None = None
+        self._said = Sentence("note", "")
         self._summary = html("tv-sentence")
         self._smallest = button("Open the smallest failing case", "", self._open_smallest, "tv-button tv-smallest")
         self._map = MapView(440, on_click=self._clicked, on_arrow=self._moved)
@@ -52,9 +55,14 @@ class CaseMap(Panel):
     def mark_out_of_date(self, reason: str) -> None:
         """Put a reason in the place of the sweep's result, and dim its map. With "", the result holds again."""
         if self._verdicts is not None:
-            self._summary.value = markup.message("note", reason) if reason else _summary(self._verdicts)
+            self._said = Sentence("note", reason) if reason else sweep_summary(self._verdicts)
+            self._summary.value = markup.sentence_message(self._said)
             show(self._smallest, when=not reason and any(self._verdicts.findings))
             self._map.mark_stale("Out of date" if reason else "")
+
+    def saved(self) -> list[Part]:
+        """The result and the map for a picture, or nothing before a sweep."""
+        return [] if self._verdicts is None else [Verdict([self._said]), *self._map.saved()]
 
     def clear_ring(self) -> None:
         self._spot = None
@@ -79,12 +87,12 @@ class CaseMap(Panel):
                 self._clicked(*cell)
 
 
-def _summary(verdicts: SweepVerdicts) -> str:
-    """How a sweep went, as HTML."""
+def sweep_summary(verdicts: SweepVerdicts) -> Sentence:
+    """How a sweep went."""
     failures, cases = verdicts.failures(), counted(len(verdicts.findings), "case")
     if not failures:
-        return markup.message("ok", verdicts.summary())
+        return Sentence("ok", verdicts.summary())
     worst = "error" if any(failure.finding.severity == "error" for failure in failures) else "warning"
     varied = {name: value for name, value in failures[0].items() if len(verdicts.axes[name]) > 1}
     text = f"{len(failures):,} of {cases} failed. The smallest is `{spelled(varied or failures[0])}`:"
-    return markup.message(worst, text, failures[0].finding.message)
+    return Sentence(worst, text, failures[0].finding.message)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from threadviz.export.map_parts import Map
 from threadviz.render.cells import Cells
 from threadviz.render.frame import Frame, draw
 from threadviz.render.sheet import Bounds
@@ -80,6 +81,14 @@ class MapView(PlotView):
             fitted = Viewport.fit(bounds, view.width, view.height)
             middle = bounds.left + bounds.width / 2, bounds.top + bounds.height / 2
             self._move(replace(fitted, height=view.height).centered(*middle))
+
+    def saved(self, prefix: str = "") -> list[Map]:
+        """The map for a picture, zoomed and ringed as it is, or nothing if there is none."""
+        if self.cells is None:
+            return []
+        view, whole = self._view() if self._zoomed else None, self.cells.sheet.bounds
+        seen = view.cells_in_view(whole) if view else whole
+        return [Map(self.cells, None if seen == whole else seen, self._spot, prefix)]
 
     def close(self) -> None:
         self.cells = None

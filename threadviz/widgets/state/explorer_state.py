@@ -11,7 +11,7 @@ from threadviz.analysis.selected_threads import Scope, Threads
 from threadviz.analysis.stories import Story, stories
 from threadviz.api.problem import ExerciseProblem, Problem, problem_of
 from threadviz.api.trace import Trace
-from threadviz.export.subject import Look
+from threadviz.export.subject import ExportedRun, Look
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.kernel import Space
@@ -199,6 +199,19 @@ class State(Launcher):
             return FixSearch([finder], self.drawn is None or are_small(self.drawn))
         result = self.current
         return search_after(result, self.problem if self._takes_patches() else None, self.sizes) if result else None
+
+    @property
+    def title(self) -> str | None:
+        """What a saved picture or page is called."""
+        return self.problem.name
+
+    def framed(self, run: ExportedRun, *, is_on_show: bool = False) -> ExportedRun:
+        """A run to be saved, with what a subclass says around it. `is_on_show` is true of the one on the sliders."""
+        return run
+
+    def in_words(self) -> str:
+        """The verdict, for a notebook's plain text."""
+        return self.error or repr(self.trace)
 
     def _layout(self, array: ArrayResult, show: Show) -> tuple[int | None, Strays | None]:
         """The width that the user has given an array, and where the reads outside it went if they are to be drawn."""

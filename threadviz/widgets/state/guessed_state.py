@@ -1,13 +1,15 @@
 """The state of an explorer whose arguments were guessed: the guesses, and the user's changes and edits on top."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NoReturn
 
 from threadviz.analysis.result import Result
+from threadviz.analysis.wording.words import joined
 from threadviz.api.problem import Problem
 from threadviz.api.running import read_kernel
+from threadviz.export.subject import ExportedRun
 from threadviz.guessing.blame import Guessed, preface
 from threadviz.guessing.edited_text import NO_CELL, Cell, kernel_text, launches_after_edit
 from threadviz.guessing.edits import Revision, note_on, revised
@@ -132,6 +134,19 @@ class GuessedState(State):
         if proposal is None or self.drawn is None or self._comes_from_sliders(finding, proposal):
             return ""
         return preface(finding, self.drawn, proposal, self.guessed)
+
+    def framed(self, run: ExportedRun, *, is_on_show: bool = False) -> ExportedRun:
+        guessed = self.guessed
+        names = [
+            *(f"the {level}" for level in guessed.levels),
+            *(f"`{n}`" for n in (*guessed.sizes, *guessed.settings)),
+        ]
+        if not names:
+            return run
+        blame = self.preface(run.result.findings[0]) if is_on_show and run.result and not run.result.ok else ""
+        return replace(
+            run, caveat=f"Guessed from the kernel's text: {joined(list(dict.fromkeys(names)))}. {blame}".strip()
+        )
 
     def _comes_from_sliders(self, finding: Finding, proposal: Proposal) -> bool:
         """Whether a finding came only with the user's own launch, in an array whose shape does not depend on that."""

@@ -114,7 +114,15 @@ class Launcher:
     @property
     def problem(self) -> Problem:
         """The problem that runs: `original`, with the kernel that `set_kernel` gave it, if any."""
-        return self._edits.get(self.original, self.original)
+        return self.as_run(self.original)
+
+    def as_run(self, original: Problem) -> Problem:
+        """An entry or a variant, with the kernel that `set_kernel` gave it, if any."""
+        return self._edits.get(original, original)
+
+    def is_edited(self, original: Problem) -> bool:
+        """Whether another text runs in the place of an entry's or a variant's."""
+        return self.as_run(original).kernel is not original.kernel
 
     @property
     def given_problem(self) -> Problem:

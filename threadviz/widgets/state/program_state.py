@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Any
 
 from threadviz.analysis.stories import Story
 from threadviz.analysis.symptoms import causes_first
+from threadviz.analysis.wording.report import printable
 from threadviz.api.problem import Problem, problem_of
+from threadviz.export.subject import ExportedRun
 from threadviz.model.errors import KernelError, ThreadvizError
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import ArgumentType, Kernel, KernelSource
 from threadviz.model.source import Listing
+from threadviz.programs.exporting import exported_program, in_program
 from threadviz.programs.report import ProgramReport, ProgramStep, is_same_file
 from threadviz.programs.run import FinishedRun
 from threadviz.widgets.state.drafts import Draft, Drafts, UnreadableKernel
@@ -125,6 +128,23 @@ class ProgramState(State):
             not report.error and all(each.complete for each in results) and are_small(*results, times=report.launches)
         )
         return FixSearch(finders, bool(report.invocation) and is_quick)
+
+    @property
+    def title(self) -> str | None:
+        return super().title if self.launch_number is None else self.report.name
+
+    def framed(self, run: ExportedRun, *, is_on_show: bool = False) -> ExportedRun:
+        if self.launch_number is None:
+            return run
+        run = replace(run, is_edited=run.is_edited or self.report is not self.first_report)
+        return in_program(run, self.report, self.launch_number, is_as_launched=is_on_show and self.is_as_launched)
+
+    def in_words(self) -> str:
+        if self.error or not self.is_as_launched:
+            return super().in_words()
+        program = exported_program(self.report)
+        said = (f"{each.tone}: {each.message} {each.hint}".rstrip() for each in program.sentences if each.tone != "ok")
+        return printable("\n".join([f"{self.report.name}: {program.summary}", *said, program.output]).rstrip())
 
     @property
     def _shows_program(self) -> bool:

@@ -3,6 +3,8 @@
 const KINDS = {
   png: "Picture (PNG)",
   svg: "Picture (SVG)",
+  "slide-png": "Slide, 16:9 (PNG)",
+  "slide-svg": "Slide, 16:9 (SVG)",
   html: "Web page of this launch",
   sliders: "Web page with sliders",
   json: "Data (JSON)",
@@ -40,15 +42,22 @@ function render({ model, el }) {
   }
 
   function onAnswer(answer, buffers) {
+    if (answer.forget) problem.textContent = "";
     if (answer.view !== view) return;
     heading.text = READY;
-    problem.textContent = answer.error ?? "";
+    problem.textContent = answer.error ?? answer.notice;
+    problem.classList.toggle("tv-failed", Boolean(answer.error));
     if (!answer.error) download(answer.name, buffers);
   }
 
   menu.onchange = ask;
+  const dismiss = () => problem.replaceChildren(); // it lies over the map
   model.on("msg:custom", onAnswer);
-  return () => model.off("msg:custom", onAnswer);
+  document.addEventListener("pointerdown", dismiss);
+  return () => {
+    model.off("msg:custom", onAnswer);
+    document.removeEventListener("pointerdown", dismiss);
+  };
 }
 
 export default { render };

@@ -1,12 +1,17 @@
 """A wide editor, which compares the edited kernel with the original, as `tv.compare` does."""
 
+from dataclasses import replace
+
 import ipywidgets as widgets
 
 from threadviz.analysis.comparing.table import verdict
 from threadviz.analysis.result import Result
 from threadviz.api.problem_spec import run_problem
 from threadviz.api.trace import Trace
+from threadviz.export.map_parts import Tiles
+from threadviz.export.parts import Paragraph, Part, Table, View, source
 from threadviz.model.errors import ThreadvizError
+from threadviz.model.source import Listing
 from threadviz.render.array_cells import ArrayCells
 from threadviz.widgets import markup
 from threadviz.widgets.map.array_map import RUNNING, STALE, ViewControls
@@ -15,7 +20,7 @@ from threadviz.widgets.panel import box, html, make_control, show, styled, toggl
 from threadviz.widgets.state.explorer_state import State, state_of
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.tabs.rerun_view import RerunView, Subject
-from threadviz.widgets.text.comparison_panel import ComparisonPanel
+from threadviz.widgets.text.comparison_panel import ComparisonPanel, comparison_parts
 from threadviz.widgets.text.editor import SourceEditor
 from threadviz.widgets.text.source_marks import marks_of, split_marks
 
@@ -75,6 +80,24 @@ class EditView(RerunView):
     def trace(self) -> Trace | None:
         """The run of the text that last ran, or None if it failed."""
         return self._state.complete_trace()
+
+    def saved_view(self) -> View:
+        state, draft = self._state, self._state.drafts.current
+        page = self._page.value if self._compare.value else None
+        typed = "What has been typed since the last run is left out." if draft.text != draft.ran else ""
+        parts: list[Part] = [Paragraph(typed, is_remark=True)]
+        after = _source(draft.listing, state.current)
+        if page is None:
+            return View([*parts, Tiles([after, *self._maps[1].saved()])])
+        before = self._run_original()
+        if isinstance(before, str) or state.current is None:
+            raise ThreadvizError(f"The original does not run with this launch. {before}")
+        if page == "totals":
+            return View([*parts, *comparison_parts({"before": before, "after": state.current})], is_of_launch=False)
+        if page == "maps":
+            return View([*parts, Tiles([*self._maps[0].saved("Before: "), *self._maps[1].saved("After: ")])])
+        sources = _source(draft.source.listing, before, "Before"), _source(draft.listing, state.current, "After")
+        return View([*parts, Tiles(sources)])
 
     def _refresh(self, event: StateChange) -> None:
         state = self._state
@@ -154,6 +177,13 @@ class EditView(RerunView):
             view.display_cells(ArrayCells(result, array, state.color, state.show, state.width))
         except ThreadvizError as error:  # shared memory and stray stores take a second run
             view.display_cells(None, f"The map could not be drawn. {error}")
+
+
+def _source(listing: Listing, result: Result | None, title: str = "") -> Table:
+    """A text for a picture, with the lines of a run's faults tinted."""
+    marks, _ = split_marks(marks_of(result), listing)
+    tones = {line: css_class.removeprefix("tv-") for line, css_class in marks.items()}
+    return replace(source(listing, tones), title=title)
 
 
 def _outcome(state: State) -> Result | str:

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from threadviz.analysis.result import Result
 from threadviz.backends.placed_array import Index
+from threadviz.export.flow_part import Flow
+from threadviz.export.parts import Heading, Paragraph, View
 from threadviz.model.errors import ThreadvizError
 from threadviz.render.flow import wording
 from threadviz.render.flow.route import Stage
@@ -49,6 +51,12 @@ class FlowView(RerunView):
         self._on_change(self._switch, self._turn)
         self.map = FlowMap(self._act(self._pick), self._act(lambda: state.select(None)), [self._switch])
         super().__init__(state, "tv-flow", style_sheet("flow.css"), self.map)
+
+    def saved_view(self) -> View:
+        scene = self.map.scene
+        if self._shown is None or scene is None:
+            raise ThreadvizError("No value has been followed yet.")
+        return View([Heading("", wording.headline(scene)), Paragraph(wording.second_line(scene)), Flow(scene)])
 
     def _pick(self, stage: Stage, index: Index) -> None:
         if self._state.current:

@@ -10,6 +10,9 @@ import ipywidgets as widgets
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
+from threadviz.export.map_parts import ArrayImage, Tiles
+from threadviz.export.parts import View
+from threadviz.model.errors import ThreadvizError
 from threadviz.model.marks import Mark
 from threadviz.render.photo import Photo, PhotoFormat, guess_format, photo
 from threadviz.widgets import markup
@@ -36,6 +39,12 @@ class PictureView(WithPicture, StateView):
         self._cards: dict[str, _Card] = {}
         self._entry: Problem | None = None
         super().__init__(state_of(subject), "tv-picture-view", style_sheet("pictures.css"), self._absent, self._row)
+
+    def saved_view(self) -> View:
+        pictures = [each for card in self._cards.values() for each in card.pictures]
+        if not images(self._state.current):
+            raise ThreadvizError("No array has the shape of an image.")
+        return View([Tiles(pictures)])
 
     def _refresh(self, event: StateChange) -> None:
         state = self._state
@@ -78,18 +87,19 @@ class _Card:
         self.channels = make_control(widgets.Dropdown, "tv-channels", description="Pixels", options=_CHANNELS)
         self._figures, self._complaint = html("tv-pictures"), html("tv-photo-complaint")
         self._controls = box("tv-photo-format", self.width, self.channels)
+        self.pictures: list[ArrayImage] = []
         self.widget = box("tv-photo-card", self._figures, self._controls, self._complaint)
 
     def display(self, result: Result, array: ArrayResult) -> None:
         layout, complaint = guess_format(array, result), ""
         if len(array.shape) == 1:
             layout, complaint = self._as_chosen(layout, array.size)
-        figures = _figures(result, array, layout)
-        self._figures.value = "".join(figures)
+        self.pictures = _pictures(result, array, layout)
+        self._figures.value = "".join(_figure(each.title, each.photo) for each in self.pictures)
         self._complaint.value = markup.prose(complaint)
         show(self._controls, when=len(array.shape) == 1)
         show(self._complaint, when=complaint)
-        toggle_class(self.widget, "tv-photo-pair", on=len(figures) > 1)
+        toggle_class(self.widget, "tv-photo-pair", on=len(self.pictures) > 1)
 
     def _as_chosen(self, guess: PhotoFormat, size: int) -> tuple[PhotoFormat, str]:
         """The layout of a flat array with the user's choices in place of guesses, and what is wrong with those."""
@@ -104,17 +114,17 @@ class _Card:
         return guessed, f"A width is a whole number from 1 to {most:,}. The guess is shown."
 
 
-def _figures(result: Result, array: ArrayResult, layout: PhotoFormat) -> list[str]:
-    """An array's picture as HTML, after that from before the run if the kernel both reads and writes it."""
+def _pictures(result: Result, array: ArrayResult, layout: PhotoFormat) -> list[ArrayImage]:
+    """An array's picture, after that from before the run if the kernel both reads and writes it."""
     if not array.stored:
         title = f"`{array.name}`, an input" if array.count(Mark.READ) else f"`{array.name}`"
-        return [_figure(title, photo(result, array, layout))]
-    after = _figure(f"`{array.name}` after the run", photo(result, array, layout))
+        return [ArrayImage(title, photo(result, array, layout))]
+    after = ArrayImage(f"`{array.name}` after the run", photo(result, array, layout))
     if not array.count(Mark.READ):
         return [after]
     names = [each.name for each in result.global_arrays]
     before = result.recording.input_values()[names.index(array.name)]
-    return [_figure(f"`{array.name}` before the run", photo(result, array, layout, before)), after]
+    return [ArrayImage(f"`{array.name}` before the run", photo(result, array, layout, before)), after]
 
 
 def _figure(title: str, made: Photo) -> str:

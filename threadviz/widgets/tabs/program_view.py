@@ -3,6 +3,7 @@
 from functools import cache
 from pathlib import Path
 
+from threadviz.export.parts import View
 from threadviz.model.errors import ThreadvizError
 from threadviz.programs.run import Run, report_of
 from threadviz.widgets.markup import message, prose
@@ -11,7 +12,7 @@ from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange
 from threadviz.widgets.state_view import StateView
 from threadviz.widgets.tabs.offers import program_of
-from threadviz.widgets.text.program_timeline import ProgramPanel
+from threadviz.widgets.text.program_timeline import ProgramPanel, program_view
 
 
 @cache
@@ -28,6 +29,12 @@ class ProgramView(StateView):
         self._path: Path | None = None
         self._holder, self._remark = box("tv-holder"), html("tv-remarks")
         super().__init__(state, "tv-program", self._remark, self._holder)
+
+    def saved_view(self) -> View:
+        report = report_of(_run_of(self._path)) if self._path and self._path == program_of(self._state) else None
+        if report is None:
+            raise ThreadvizError("The program did not run.")
+        return program_view(report)
 
     def _refresh(self, event: StateChange) -> None:
         path = program_of(self._state)

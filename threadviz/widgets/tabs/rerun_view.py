@@ -6,6 +6,7 @@ from typing import Any
 from threadviz.analysis.result import Result
 from threadviz.api.problem import Problem
 from threadviz.api.trace import Trace
+from threadviz.export.map_parts import Map
 from threadviz.model.errors import ThreadvizError
 from threadviz.render.cells import Cells
 from threadviz.widgets.controls.progress_bar import ProgressBar
@@ -83,6 +84,9 @@ class Maps:
     @property
     def shown(self) -> list[MapView]:
         return [view for view in self.widget.children if view.cells]
+
+    def saved(self) -> list[Map]:
+        return [each for view in self.shown for each in view.saved()]
 
     def display(self, all_cells: Sequence[Cells]) -> None:
         missing = len(all_cells) - len(self.widget.children)

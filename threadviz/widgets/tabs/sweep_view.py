@@ -10,6 +10,7 @@ from threadviz.analysis.wording.words import counted
 from threadviz.api.problem import Problem
 from threadviz.api.problem_spec import block_for, grid_for
 from threadviz.api.sweep import run_sweep
+from threadviz.export.parts import Paragraph, View
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.launch import Dim3, as_dim3, rank
 from threadviz.model.limits import require_within
@@ -97,6 +98,13 @@ class SweepTab(RerunView):
         children = question, controls, self._plan, self._notes, self._map
         super().__init__(state_of(subject), "tv-sweep", *children, alone=not isinstance(subject, State))
         hide(self._beside)
+
+    def saved_view(self) -> View:
+        if not (parts := self._map.saved()) or self._basis is None:
+            raise ThreadvizError("No cases have been tried yet.")
+        held = {name: value for name, value in self._basis.held.items() if value is not None}
+        remark = Paragraph(f"Every case has `{spelled(held)}`." if held else "", is_remark=True)
+        return View([*parts, remark], is_of_launch=False)
 
     def _case_map(self) -> CaseMap:
         return CaseMap(None, self._act(self._turn_to, launches=True), [self._beside])

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from threadviz.export.map_parts import Tiles
+from threadviz.export.parts import View
 from threadviz.widgets.panel import box, button, show, toggle_class
 from threadviz.widgets.state.explorer_state import State
 from threadviz.widgets.state.launcher import StateChange
+from threadviz.widgets.state.saving import OpenTab
 from threadviz.widgets.state_view import StateView, state_views
 
 
@@ -56,6 +59,19 @@ class TabStack(StateView):
         with self._state.lock:
             self._wanted, self._is_own_choice = tab, True
             self._arrange()
+
+    def open_tab(self) -> OpenTab:
+        """The open tab, to be saved."""
+        return OpenTab(self.opened.label if self.opened.build else "", self._open_view)
+
+    def _open_view(self) -> View | None:
+        """The open tab's own view, beside the map if it keeps that."""
+        own = [self._built[self.opened]] if self.opened.build else []
+        kept = state_views(self._shared["map"]) if "map" in self.opened.keeps else ()
+        views = [view for each in (*own, *kept) if (view := each.saved_view())]
+        if len(views) > 1:
+            return View([Tiles([part for view in views for part in view.parts])])
+        return views[0] if views else None
 
     def _refresh(self, event: StateChange) -> None:
         if event == "focus":

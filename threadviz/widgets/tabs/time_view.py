@@ -5,6 +5,8 @@ import ipywidgets as widgets
 import traitlets
 
 from threadviz.analysis.result import Result
+from threadviz.export.map_parts import Tiles
+from threadviz.export.parts import Heading, Paragraph, Part, Verdict, View, source
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.kernel import Space
 from threadviz.model.launch import whole_number
@@ -89,6 +91,7 @@ class TimeView(RerunView):
         self._loaded: tuple[object, ...] = ()
         self._entry: object = None
         self._too_many = self._refit = False
+        self._left_out: list[str] = []
         super().__init__(state_of(subject), "tv-time", self._body, self._notes, alone=not isinstance(subject, State))
 
     @property
@@ -103,6 +106,22 @@ class TimeView(RerunView):
             if number is None or not 0 <= number < self._stepper.count:
                 raise ThreadvizError(f"The steps are 0 to {self._stepper.count - 1}, and {step!r} is not one of them.")
             self._act(setattr)(self._stepper, "value", number)
+
+    def saved_view(self) -> View:
+        steps, result, by = self._steps, self._state.current, self._by.value
+        if steps is None or result is None:
+            raise ThreadvizError("There are no steps to show.")
+        number = 0 if by == "block" else self.step
+        step = steps.step(number) if len(steps) else None
+        when, deeds, outside = caption(result, steps, step, by)
+        said, remarks = notes(result, steps, by, self._left_out, too_many=self._too_many)
+        parts: list[Part] = [Heading(when, f"{deeds} {outside}"), *(Verdict([each]) for each in said)]
+        if maps := [*self._global.saved(), *self._shared.saved()]:
+            parts.append(Tiles(maps, tuple(self._keys(steps, number))))
+        parts.append(Paragraph(remarks, is_remark=True, is_detail=not self._left_out))
+        for listing, lines in _marked(result, step).items():
+            parts.append(source(listing, dict.fromkeys(lines, "chosen"), is_detail=True))
+        return View(parts)
 
     def _choose_unit(self, by: By) -> None:
         with self._quietly():
@@ -180,12 +199,15 @@ class TimeView(RerunView):
             if small and self._by.value != "block" and isinstance(view.cells, StepCells):
                 view.zoom_to(view.cells.reach)  # one block's share of a large array would be a speck
         self._refit = False
-        self._caption.value = caption(result, steps, step, self._by.value)
-        self._source.value = _listings(result, step)
+        when, deeds, outside = caption(result, steps, step, self._by.value)
+        self._caption.value = f"<b>{markup.prose(when)}</b> {markup.prose(deeds)} {markup.span('tv-outside', outside)}"
+        self._source.value = markup.listings(_marked(result, step), result.kernel.language)
         keys = self._keys(steps, number)
         self._legend.value = markup.legend(key for key in keys if not key.is_remark)
         self._remarks.value = markup.legend(key for key in keys if key.is_remark)
-        self._notes.value = notes(result, steps, self._by.value, left_out, too_many=self._too_many)
+        said, remarks = notes(result, steps, self._by.value, left_out, too_many=self._too_many)
+        self._notes.value = "".join(map(markup.sentence_message, said)) + markup.span("tv-remarks", remarks)
+        self._left_out = left_out
         self._stepper.drawn = self._stepper.value
 
     def _keys(self, steps: TimeSteps, number: int) -> list[LegendKey]:
@@ -197,13 +219,13 @@ class TimeView(RerunView):
             trusts = {trust for visits in steps.visits.values() for trust in visits.trusts(number)}
             keys += [LegendKey(text) for trust, text in _DOUBTS.items() if trust in trusts]
         touched = [frame for frame in frames if any(key.colors not in ((), (palette.EMPTY,)) for key in frame.legend)]
-        keys += [LegendKey(phrases.ZOOM_IN) for frame in touched if not frame.labels.items]
+        keys += [LegendKey(phrases.ZOOM_IN, on_paper="") for frame in touched if not frame.labels.items]
         return list(dict.fromkeys(keys))
 
 
-def _listings(result: Result, step: TimeStep | None) -> str:
+def _marked(result: Result, step: TimeStep | None) -> dict[Listing, dict[int, str]]:
     """The kernel's source, with the step's lines marked."""
     marked: dict[Listing, dict[int, str]] = {listing: {} for listing in result.kernel.listings}
     for span in step.spans if step else ():
         marked.setdefault(span.listing, {})[span.line] = "tv-now"
-    return markup.listings(marked, result.kernel.language)
+    return marked

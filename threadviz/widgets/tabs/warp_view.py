@@ -1,7 +1,9 @@
 """What does this mapping cost? Each access's sectors or wavefronts, one warp's lanes, and where warps diverge."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from html import escape
+from typing import NamedTuple
 
 import ipywidgets as widgets
 import numpy as np
@@ -12,10 +14,14 @@ from threadviz.analysis.costs.totals import Cost
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted
 from threadviz.backends.profiling import WarpRequest
+from threadviz.export.parts import Heading, Paragraph, Part, Row, Table, Verdict, View, code
+from threadviz.export.spans import prose
+from threadviz.export.subject import Sentence
+from threadviz.export.warp_part import WarpDiagram
 from threadviz.model.errors import ThreadvizError
 from threadviz.model.launch import SECTOR_BYTES, WARP_SIZE
 from threadviz.model.source import Span
-from threadviz.render.warp_picture import warp_picture
+from threadviz.render.warp_picture import WarpPicture, warp_picture
 from threadviz.widgets import markup
 from threadviz.widgets.panel import box, button, hide, html, make_control, offer, show, style_sheet
 from threadviz.widgets.state.explorer_state import State
@@ -34,6 +40,16 @@ _BANKS = (
     "A bank serves one 4-byte word in a wavefront. Each blue cell is a word, with the lane that wants it; "
     "+ means that more lanes share it."
 )
+_COST_HEADS = "Line", "Access", "Bytes a lane", "Requests", "Cost, whole launch", "Fewest possible", ""
+_DIVERGENCE_HEADS = "Line", "Source", "Divergent warps"
+
+
+class _Request(NamedTuple):
+    """One request of a warp, drawn."""
+
+    title: str
+    picture: WarpPicture
+    key: str
 
 
 class WarpView(RedrawnView):
@@ -54,11 +70,42 @@ class WarpView(RedrawnView):
         self._picture, self._lines = html("tv-warp-picture"), html("tv-divergence")
         self._requests: list[WarpRequest] = []
         self._accesses: Sequence[object] = []
+        self._drawn: _Request | None = None
         self._loaded: tuple[object, ...] = ()
         top = style_sheet("warps.css"), html("tv-working", markup.prose(_WORKING))
         answer = box("tv-row tv-warp-answer", self._answer, self._realistic)
         parts = answer, self._costs, self._controls, self._picture, self._totals, self._lines
         super().__init__(state, "tv-warps", *top, *parts)
+
+    def saved_view(self) -> View:
+        result = self._state.current
+        if result is None or not self._loaded:
+            raise ThreadvizError("There are no warps to show.")
+        profile, chosen = result.profile, self._access.value
+        parts: list[Part] = [Verdict([_answer(profile, "")])]
+        rows = [
+            Row(
+                [prose(place), (*prose(f"{op} "), *code(text)), *map(prose, others)], "chosen" if at == chosen else None
+            )
+            for at, (place, op, text, *others) in enumerate(map(_costs_of, profile.accesses))
+        ]
+        parts.append(Table(rows, _COST_HEADS, is_detail=self._drawn is not None))
+        if self._drawn:
+            (title, picture, key), stat = self._drawn, profile.accesses[chosen]
+            access = f"`{stat.op} {stat.text.replace('`', '')}`, line {span_of(stat).place}."
+            parts += Heading(title, access), WarpDiagram(picture), Paragraph(key, is_remark=True)
+        totals = "; ".join(f"{measure.label}: {measure.text(result.cost)}" for measure in MEASURES)
+        diverging = [
+            Row([prose(place), code(text), prose(share)])
+            for place, text, share in (_divergence_of(stat) for stat in profile.lines if stat.divergent_warps)
+        ]
+        details = (
+            Heading("The whole launch.", totals),
+            Paragraph(f"{_TERMS} {result.cost.occupancy_note} {NOT_TIMES}", is_remark=True),
+            Heading("Where warps diverge" if diverging else "No warp diverges."),
+            Table(diverging, _DIVERGENCE_HEADS),
+        )
+        return View([*parts, *(replace(each, is_detail=True) for each in details)])
 
     def _show_failure(self, error: ThreadvizError) -> None:
         self._requests, self._loaded = [], ()
@@ -76,10 +123,11 @@ class WarpView(RedrawnView):
             self._loaded = result, block, warp
         threads = min(WARP_SIZE, launch.block_threads - warp * WARP_SIZE)
         name = f"warp {warp} of block {launch.block_label(block)}"
-        self._answer.value = _answer(result.profile, self._state.fit_remark)
+        self._answer.value = markup.sentence_message(_answer(result.profile, self._state.fit_remark))
         show(self._realistic, when=result.profile.too_small and stats and self._state.fit_remark != NONE_FOUND)
         self._totals.value = _totals(result.cost)
         self._lines.value = _divergence(result.profile.lines, self._requests, threads, name)
+        self._drawn = None
         show(self._controls)
         show(self._access, when=stats)
         show(self._request, when=stats)
@@ -99,7 +147,10 @@ class WarpView(RedrawnView):
         show(self._request, when=len(made) > 1)
         self._costs.value = _table(stats, kept)
         if made:
-            self._picture.value = _picture(result, made[self._request.value - 1], threads, name)
+            self._drawn = title, picture, key = _picture(result, made[self._request.value - 1], threads, name)
+            self._picture.value = (
+                f"<div><b>{markup.prose(title)}</b></div>{picture.svg}{markup.span('tv-remarks', key)}"
+            )
         else:
             self._picture.value = markup.prose(f"No lane of {name} makes this access. Try another warp or block.")
 
@@ -109,14 +160,14 @@ def _belongs(request: WarpRequest, stat: WarpStat) -> bool:
     return (name, site.span, site.op, site.text) == (stat.array, span_of(stat), stat.op, stat.text)
 
 
-def _answer(profile: Profile, remark: str) -> str:
+def _answer(profile: Profile, remark: str) -> Sentence:
     if profile.worst is None:
-        return markup.message("note", "No thread touches an element of global or shared memory.")
+        return Sentence("note", "No thread touches an element of global or shared memory.")
     if profile.too_small:
-        return markup.message("note", profile.too_small, remark if remark == NONE_FOUND else "")
+        return Sentence("note", profile.too_small, remark if remark == NONE_FOUND else "")
     if not profile.worst.note:
-        return markup.message("note", "Every access takes less than twice the fewest sectors or wavefronts.")
-    return markup.message("note", remark_on(profile.worst), "This can cost time. It does not change the result.")
+        return Sentence("note", "Every access takes less than twice the fewest sectors or wavefronts.")
+    return Sentence("note", remark_on(profile.worst), "This can cost time. It does not change the result.")
 
 
 def _totals(cost: Cost) -> str:
@@ -134,25 +185,28 @@ def _row(*cells: str, css_class: str = "") -> str:
     return f'<tr class="{css_class}">{"".join(f"<td>{cell}</td>" for cell in cells)}</tr>'
 
 
+def _costs_of(stat: WarpStat) -> tuple[str, ...]:
+    """The texts of an access's row: its place, its operation, its code, its numbers, and a remark."""
+    cost = counted(units_of(stat), "wavefront" if stat.sectors is None else "sector")
+    numbers = str(stat.width), f"{stat.requests:,}", cost, f"{stat.fewest:,}"
+    return span_of(stat).place, stat.op, stat.text, *numbers, stat.note.partition(":")[0]
+
+
 def _table(stats: list[WarpStat], chosen: int) -> str:
     rows = [
         _row(
-            markup.prose(span_of(stat).place),
-            f"{stat.op} <code>{escape(stat.text)}</code>",
-            str(stat.width),
-            f"{stat.requests:,}",
-            counted(units_of(stat), "wavefront" if stat.sectors is None else "sector"),
-            f"{stat.fewest:,}",
-            markup.span("tv-hint", stat.note.partition(":")[0]),
+            markup.prose(place),
+            f"{op} <code>{escape(text)}</code>",
+            *numbers,
+            markup.span("tv-hint", note),
             css_class="tv-chosen" if at == chosen else "",
         )
-        for at, stat in enumerate(stats)
+        for at, (place, op, text, *numbers, note) in enumerate(map(_costs_of, stats))
     ]
-    heads = "Line", "Access", "Bytes a lane", "Requests", "Cost, whole launch", "Fewest possible", ""
-    return _grid(heads, rows)
+    return _grid(_COST_HEADS, rows)
 
 
-def _picture(result: Result, request: WarpRequest, threads: int, name: str) -> str:
+def _picture(result: Result, request: WarpRequest, threads: int, name: str) -> _Request:
     picture, active = warp_picture(request, threads), int(request.lanes.sum())
     array = result.arrays.get(request.array.name) if request.array else None
     text = f"One request of {name}: {counted(active, 'active lane')}, "
@@ -170,7 +224,13 @@ def _picture(result: Result, request: WarpRequest, threads: int, name: str) -> s
         key += " Grey lanes are idle" + (", or reach outside the array and are not counted." if strays else ".")
     if threads < WARP_SIZE:
         key += f" Dotted lanes have no thread: the block leaves this warp only {threads}."
-    return f"<div><b>{markup.prose(text)}</b></div>{picture.svg}{markup.span('tv-remarks', key)}"
+    return _Request(text, picture, key)
+
+
+def _divergence_of(stat: LineStat) -> tuple[str, str, str]:
+    """A line's place, its text, and how many warps diverge on it."""
+    span = span_of(stat)
+    return span.place, span.listing.line_text(stat.line).strip(), f"{stat.divergent_warps:,} of {stat.warps:,}"
 
 
 def _divergence(stats: list[LineStat], requests: list[WarpRequest], threads: int, name: str) -> str:
@@ -179,20 +239,16 @@ def _divergence(stats: list[LineStat], requests: list[WarpRequest], threads: int
         span = request.site.span
         if request.array is None and (span not in shown or shown[span].sum() == threads):
             shown[span] = request.lanes
-    rows = [
-        _row(
-            markup.prose(span_of(stat).place),
-            f"<code>{escape(span_of(stat).listing.line_text(stat.line).strip())}</code>",
-            f"{stat.divergent_warps:,} of {stat.warps:,}",
-            _lanes(shown.get(span_of(stat), np.zeros(WARP_SIZE, bool)), threads),
-        )
-        for stat in stats
-        if stat.divergent_warps
-    ]
+    rows = []
+    for stat in stats:
+        if stat.divergent_warps:
+            place, text, share = _divergence_of(stat)
+            lanes = _lanes(shown.get(span_of(stat), np.zeros(WARP_SIZE, bool)), threads)
+            rows.append(_row(markup.prose(place), f"<code>{escape(text)}</code>", share, lanes))
     if not rows:
         return "<b>No warp diverges.</b> The threads of each warp all take the same branches."
     title = "<b>Where warps diverge.</b> Some lanes run a line, or a branch on it (blue), while the others wait (grey)."
-    return title + _grid(("Line", "Source", "Divergent warps", f"Lanes of {name}"), rows)
+    return title + _grid((*_DIVERGENCE_HEADS, f"Lanes of {name}"), rows)
 
 
 def _lanes(active: np.typing.NDArray[np.bool_], threads: int) -> str:

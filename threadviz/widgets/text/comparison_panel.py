@@ -12,6 +12,7 @@ from threadviz.analysis.result import Result
 from threadviz.backends.progress import watching
 from threadviz.backends.recording import Recording
 from threadviz.export import comparison_picture as picture
+from threadviz.export.parts import Part
 from threadviz.export.spans import INK, MUTED
 from threadviz.export.svg import to_svg
 from threadviz.model.errors import ThreadvizError
@@ -120,6 +121,12 @@ class ComparisonPanel(Panel):
         if self._wanted is runs:
             self._page.value = _markup(table(agreed, costs))
             self.remove_class("tv-busy")
+
+
+def comparison_parts(runs: Runs) -> list[Part]:
+    """The same comparison for a picture. It is worked out at once."""
+    versions = [Version(label, result) for label, result in runs.items()]
+    return picture.comparison_parts(table(agreement(versions), {each: counted(each.result) for each in versions}))
 
 
 def _markup(shown: Table) -> str:

@@ -1,6 +1,7 @@
 """A whole program: what was found, its launches and copies in order, what it printed, and its marked source."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from html import escape
 from typing import Any
@@ -8,9 +9,15 @@ from typing import Any
 from threadviz.analysis.wording.report import printable
 from threadviz.analysis.wording.stories import told
 from threadviz.analysis.wording.words import counted
+from threadviz.export.notebook import Bundle, bundle, static_mode
+from threadviz.export.parts import Paragraph, Verdict, View, source
+from threadviz.export.program_parts import timeline_parts
+from threadviz.export.subject import Look
 from threadviz.model.source import Listing
+from threadviz.programs.exporting import exported_program, program_run
 from threadviz.programs.report import ProgramReport, ProgramStep
 from threadviz.programs.run import FinishedRun
+from threadviz.widgets.controls.save_menu import widget_output
 from threadviz.widgets.markup import listings, message, passage_message, prose, span, story_message
 from threadviz.widgets.panel import Panel, box, button, html, style_sheet, toggle_class
 from threadviz.widgets.state.fix_search import FixSearch, program_finder
@@ -37,6 +44,16 @@ def headline(report: ProgramReport) -> str:
 def line_marks(report: ProgramReport, listing: Listing, *, host_only: bool = False) -> dict[int, str]:
     """A CSS class for each line of one of the program's files at which something went wrong."""
     return {line: f"tv-{severity}" for line, severity in report.faulty_lines(listing, host_only=host_only).items()}
+
+
+def program_view(report: ProgramReport) -> View:
+    """What a picture shows of a `ProgramPanel`."""
+    program = exported_program(report)
+    parts = [Paragraph(f"`{report.name}`: {program.summary}"), Verdict(program.sentences), *timeline_parts(program)]
+    for listing in report.listings:
+        if (tones := report.faulty_lines(listing)) or not listing.is_header:
+            parts.append(replace(source(listing, tones, is_detail=True), title=listing.name))
+    return View(parts, is_of_launch=False)
 
 
 def _summary(report: ProgramReport) -> str:
@@ -109,8 +126,16 @@ class ProgramTimeline(ProgramPanel):
 
     children: tuple[Any, ...]
     _stands_alone = True
+    _ipython_display_ = None  # ipywidgets 7 has one, which IPython would prefer
 
     def __init__(self, run: FinishedRun) -> None:
+        self._report = run.report
         super().__init__(run.report)
         if run.report.faults and run.rerun:
             self.children += (ProgramPatch(FixSearch([program_finder(run.report, run.rerun)], may_run_unasked=False)),)
+
+    def _repr_mimebundle_(self, **_: Any) -> Bundle:
+        run = program_run(self._report)
+        data, metadata = bundle(run, Look(), None, program_view(self._report))
+        data["text/plain"] = run.error
+        return data if static_mode() or not self.is_showable else data | widget_output(self.model_id), metadata

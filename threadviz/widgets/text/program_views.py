@@ -5,6 +5,7 @@ from dataclasses import replace
 import ipywidgets as widgets
 
 from threadviz.analysis.stories import Story, stories
+from threadviz.export.parts import View
 from threadviz.model.finding import Finding, example_of
 from threadviz.model.source import Listing
 from threadviz.programs.report import ProgramReport, ReportedStory, at_span, is_same_file
@@ -23,7 +24,7 @@ from threadviz.widgets.panel import (
 from threadviz.widgets.state.launcher import StateChange, kernel_name
 from threadviz.widgets.state.program_state import ProgramState
 from threadviz.widgets.state_view import StateView
-from threadviz.widgets.text.program_timeline import ProgramPanel, StepsAndOutput, headline, line_marks
+from threadviz.widgets.text.program_timeline import ProgramPanel, StepsAndOutput, headline, line_marks, program_view
 from threadviz.widgets.text.source import SourceView
 from threadviz.widgets.text.verdict import VerdictView
 
@@ -70,6 +71,9 @@ class ProgramTab(StateView):
         self._report: ProgramReport | None = None
         self._holder = box("tv-holder")
         super().__init__(state, "tv-program", self._holder)
+
+    def saved_view(self) -> View:
+        return program_view(self._state.report)
 
     def _refresh(self, event: StateChange) -> None:
         state = self._state

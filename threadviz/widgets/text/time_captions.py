@@ -1,25 +1,38 @@
-"""What the Time tab says, as HTML: a caption for each step, and notes on what the steps leave out."""
+"""What the Time tab says: a caption for each step, and notes on what the steps leave out."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from threadviz.analysis.result import Result
 from threadviz.analysis.wording.words import counted, joined
+from threadviz.export.subject import Sentence
 from threadviz.model.kernel import Space
 from threadviz.model.limits import limits
 from threadviz.render.time_steps import By, TimeStep, TimeSteps
-from threadviz.widgets import markup
 
 
-def caption(result: Result, steps: TimeSteps, step: TimeStep | None, by: By) -> str:
+class Caption(NamedTuple):
+    when: str
+    deeds: str
+    outside: str = ""
+    """The accesses that miss their arrays."""
+
+
+class Notes(NamedTuple):
+    sentences: list[Sentence]
+    remarks: str
+
+
+def caption(result: Result, steps: TimeSteps, step: TimeStep | None, by: By) -> Caption:
     """When the step is, and what its threads do."""
-    heading = f"<b>{markup.prose(_heading(result, steps, step, by))}</b>"
+    heading = _heading(result, steps, step, by)
     if step is None:
-        return f"{heading} No thread touches an array."
+        return Caption(heading, "No thread touches an array.")
     outside = " ".join(
         f"{counted(total, 'access', 'falls', 'fall')} outside `{name}`, not drawn."
         for name, total in step.outside.items()
     )
-    return f"{heading} {markup.prose(_deeds(steps, step))} {markup.span('tv-outside', outside)}"
+    return Caption(heading, _deeds(steps, step), outside)
 
 
 def _heading(result: Result, steps: TimeSteps, step: TimeStep | None, by: By) -> str:
@@ -59,7 +72,7 @@ def _listed(arrays: Iterable[str]) -> str:
     return joined([f"`{name}`" for name in arrays])
 
 
-def notes(result: Result, steps: TimeSteps, by: By, left_out: list[str], *, too_many: bool) -> str:
+def notes(result: Result, steps: TimeSteps, by: By, left_out: list[str], *, too_many: bool) -> Notes:
     """What the steps do not show. `too_many` is whether all blocks were wanted, and did not fit in the log."""
     messages = []
     if not steps.whole:
@@ -67,9 +80,9 @@ def notes(result: Result, steps: TimeSteps, by: By, left_out: list[str], *, too_
             f"This block makes more than {limits.log_length:,} accesses, and only that many were kept. Cells and "
             "steps are missing, and no values are shown."
         )
-        messages.append(markup.message("warning", cut, "Use smaller sizes, or raise `threadviz.limits.log_length`."))
+        messages.append(Sentence("warning", cut, "Use smaller sizes, or raise `threadviz.limits.log_length`."))
     if too_many:
-        messages.append(markup.message("note", "All blocks together make too many accesses to keep, so one is shown."))
+        messages.append(Sentence("note", "All blocks together make too many accesses to keep, so one is shown."))
     remarks = []
     if any(array.space == Space.SHARED for array in steps.arrays.values()):
         remarks.append("Each block has its own shared memory.")
@@ -81,4 +94,4 @@ def notes(result: Result, steps: TimeSteps, by: By, left_out: list[str], *, too_
         remarks.append("Atomics come in any order, so what they return is one run's.")
     if left_out:
         remarks.append(f"Not drawn: {', '.join(f'`{name}`' for name in left_out)}.")
-    return "".join(messages) + markup.span("tv-remarks", " ".join(remarks))
+    return Notes(messages, " ".join(remarks))
