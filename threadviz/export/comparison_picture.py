@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from threadviz.analysis.comparing.table import BETTER, WORST, Column, Row, Table, plain_text
+from threadviz.analysis.wording.words import counted
 from threadviz.export.comparison_maps import shared_keys, thumbnail
 from threadviz.export.drawing import Bitmap, Box, Drawing, TextLine, wrapped
-from threadviz.export.parts import Part, Verdict
-from threadviz.export.placing import MARGIN, add_paragraph, place_frame, place_symbol
+from threadviz.export.parts import Part
+from threadviz.export.placing import MARGIN, add_band, add_paragraph, place_frame, place_symbol
 from threadviz.export.spans import MUTED, TextSpan, prose
 from threadviz.export.subject import Sentence
 from threadviz.render.array_cells import ArrayCells
@@ -30,6 +31,7 @@ _SYMBOL_ROOM, _SYMBOL_ROW = 22, 20
 _LOWEST_MAP, _HIGHEST_MAP, _UNDER_MAPS = 128, 256, 64
 _NAME, _BODY, _SMALL = 13, 11.5, 10.5  # font sizes
 _LEADING = 1.25  # from one line to the next, in font sizes
+_STATEMENTS_ON_A_SLIDE = 2
 _JOINTS = re.compile(r"(?<=[_,\[\]])|(?=[A-Z][a-z])")
 
 Spans = tuple[TextSpan, ...]
@@ -51,7 +53,24 @@ def title_of(table: Table) -> str:
 
 def comparison_parts(table: Table, maps: Sequence[ArrayCells | None] = ()) -> list[Part]:
     """A comparison's statements, and its columns."""
-    return [*(Verdict([Sentence(*statement)]) for statement in table.statements), _Columns(table, maps)]
+    return [_Statements([Sentence(*statement) for statement in table.statements]), _Columns(table, maps)]
+
+
+@dataclass(frozen=True)
+class _Statements(Part):
+    sentences: Sequence[Sentence]
+    left_out: int = 0
+
+    def add_to(self, page: Drawing, height: int) -> Legend:
+        for sentence in self.sentences:
+            add_band(page, sentence)
+        if self.left_out:
+            add_paragraph(page, prose(f"And {counted(self.left_out, 'more remark')}.", MUTED), _BODY)
+        return ()
+
+    def in_brief(self) -> Part:
+        kept = [sentence._replace(hint="") for sentence in self.sentences[:_STATEMENTS_ON_A_SLIDE]]
+        return _Statements(kept, len(self.sentences) - len(kept))
 
 
 @dataclass(frozen=True)

@@ -111,7 +111,8 @@ class Drawing:
     def painted_areas(self) -> list[int]:
         """For each bitmap, how many of its pixels are not clear. A layout that gives its maps more is the better."""
         return [
-            np.count_nonzero(pixels) if pixels.ndim == 2 else math.prod(pixels.shape[:2]) for *_, pixels in self.bitmaps
+            int(np.count_nonzero(pixels)) if pixels.ndim == 2 else math.prod(pixels.shape[:2])
+            for *_, pixels in self.bitmaps
         ]
 
 

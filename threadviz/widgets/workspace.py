@@ -27,6 +27,8 @@ from threadviz.widgets.text.source import SourceView
 class Workspace(WithPicture, FreedOnRerun):
     """Tabs over one state, with its map and its source. Setting an attribute returns when all is drawn."""
 
+    children: tuple[Any, ...]
+
     def __init__(self, state: State, css_class: str, tabs: Sequence[Tab]) -> None:
         self._state, self._tabs = state, tabs
         super().__init__(f"tv-workspace {css_class}")

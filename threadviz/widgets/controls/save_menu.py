@@ -67,13 +67,14 @@ class SaveMenu(StateView):
             self._menu.send({"forget": True})
 
     def _answer(self, request: dict[str, str]) -> None:
+        buffers: list[bytes] = []
         try:
             name, content, notice = download(self._state, request["kind"], self._open_tab())
         except Exception as error:  # a callback has no cell to fail in
             reason = str(error) if isinstance(error, ThreadvizError) else f"{type(error).__name__}: {error}"
-            answer, buffers = {"error": f"Not saved. {reason}"}, []
+            answer = {"error": f"Not saved. {reason}"}
         except KeyboardInterrupt:
-            answer, buffers = {"error": "Not saved. It was stopped."}, []
+            answer = {"error": "Not saved. It was stopped."}
         else:
             answer, buffers = {"name": name, "notice": notice}, [content]
         self._has_remark = bool(answer.get("error") or answer.get("notice"))

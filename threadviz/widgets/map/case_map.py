@@ -7,6 +7,7 @@ from threadviz.analysis.wording.words import counted
 from threadviz.api.sweep import SweepVerdicts
 from threadviz.export.parts import Part, Verdict
 from threadviz.export.subject import Sentence
+from threadviz.model.finding import Severity
 from threadviz.render.case_cells import CaseCells, spelled
 from threadviz.widgets import markup
 from threadviz.widgets.map.map_view import MapView
@@ -92,7 +93,7 @@ def sweep_summary(verdicts: SweepVerdicts) -> Sentence:
     failures, cases = verdicts.failures(), counted(len(verdicts.findings), "case")
     if not failures:
         return Sentence("ok", verdicts.summary())
-    worst = "error" if any(failure.finding.severity == "error" for failure in failures) else "warning"
+    worst: Severity = "error" if any(failure.finding.severity == "error" for failure in failures) else "warning"
     varied = {name: value for name, value in failures[0].items() if len(verdicts.axes[name]) > 1}
     text = f"{len(failures):,} of {cases} failed. The smallest is `{spelled(varied or failures[0])}`:"
     return Sentence(worst, text, failures[0].finding.message)

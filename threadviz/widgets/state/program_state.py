@@ -137,6 +137,8 @@ class ProgramState(State):
         if self.launch_number is None:
             return run
         run = replace(run, is_edited=run.is_edited or self.report is not self.first_report)
+        if not self.report.traces:  # the text does not compile, or launches nothing
+            return replace(run, story="", program=exported_program(self.report), is_as_launched=True)
         return in_program(run, self.report, self.launch_number, is_as_launched=is_on_show and self.is_as_launched)
 
     def in_words(self) -> str:

@@ -105,9 +105,9 @@ def _with_edits(state: State) -> tuple[Problem, dict[str, Any], str | None]:
 
     What was left alone goes on following the problem's rule.
     """
+    given: list[tuple[str | None, Problem]] = [(None, state.entry), *(state.entry.variants or {}).items()]
     versions = {
-        name: _told_truly(state.as_run(own)) if state.is_edited(own) else state.as_run(own)
-        for name, own in {None: state.entry, **(state.entry.variants or {})}.items()
+        name: _told_truly(state.as_run(own)) if state.is_edited(own) else state.as_run(own) for name, own in given
     }
     sizes = {name: size for name, size in state.sizes.items() if size != (state.problem.sizes or {})[name]}
     if any((each.sizes or {}).keys() != state.sizes.keys() for each in versions.values()):  # no sliders suit them all
