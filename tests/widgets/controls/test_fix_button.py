@@ -67,6 +67,13 @@ def apply_patch(explorer):
     find(explorer, "tv-patch-apply").click()
 
 
+def test_a_story_is_not_told_of_the_patched_kernel(explore):
+    explorer = explore(problem(story="Spare threads store."))
+    assert text(explorer, "tv-story") == "Spare threads store."
+    apply_patch(explorer)
+    assert text(explorer, "tv-story") == "Before the edit: Spare threads store."
+
+
 @pytest.mark.parametrize("language", ["python", "c"])
 def test_a_patch_is_shown_applied_and_undone(explore, language):
     explorer = explore(problem(fill if language == "python" else tv.cuda_c(PROGRAM.partition("int main")[0])["fill"]))

@@ -3,6 +3,7 @@
 import ipywidgets as widgets
 
 from threadviz.api.launch_set import version_names
+from threadviz.api.problem import ExerciseProblem
 from threadviz.widgets.controls.language_switch import language_switch
 from threadviz.widgets.markup import prose
 from threadviz.widgets.panel import html, make_control, offer, show
@@ -70,9 +71,16 @@ class StoryView(StateView):
 
     def _refresh(self, event: StateChange) -> None:
         if _may_be_another_problem(self._state, event):
-            story = self._state.problem.story
+            story = _story(self._state)
             self._text.value = f"<details><summary>{prose(story)}</summary></details>" if story else ""
             show(self, when=story)
+
+
+def _story(state: State) -> str:
+    """The problem's story, marked if its kernel has since been edited. An exercise's task still holds."""
+    story, original = state.problem.story, state.original
+    is_outdated = state.is_edited(original) and story == original.story and not isinstance(original, ExerciseProblem)
+    return f"Before the edit: {story}" if story and is_outdated else story
 
 
 def _may_be_another_problem(state: State, event: StateChange) -> bool:
