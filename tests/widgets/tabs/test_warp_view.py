@@ -34,6 +34,21 @@ def test_the_picture_follows_the_variant(explore):
     assert "No warp diverges" in text(view, "tv-divergence")
 
 
+def test_the_picture_goes_to_an_access_that_becomes_poor_and_the_reader_may_leave_it(explore):
+    kernel = tv.cuda_c("__global__ void k(int *out, int *a, int step) { out[threadIdx.x * step] = a[threadIdx.x]; }")
+    problem = tv.Problem(kernel["k"], 1, 32, lambda step: (*np.zeros((2, 256), np.int32), step), sizes={"step": 1})
+    explorer = explore(problem)
+    view = warps(explorer)
+    access = find(view, "tv-warp-access")
+    assert "takes the fewest" in text(view, "tv-answer")
+    assert access.label.startswith("read")
+    explorer.sizes = {"step": 8}
+    assert access.label.startswith("write")
+    access.value = 0
+    explorer.sizes = {"step": 4}
+    assert access.label.startswith("read")
+
+
 def test_source_stays_text_and_each_trip_of_a_loop_is_a_request(explore):
     source = """__global__ void fill(int *out) {
         if (threadIdx.x < 3)

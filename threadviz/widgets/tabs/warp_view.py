@@ -70,6 +70,7 @@ class WarpView(RedrawnView):
         self._picture, self._lines = html("tv-warp-picture"), html("tv-divergence")
         self._requests: list[WarpRequest] = []
         self._accesses: Sequence[object] = []
+        self._poorest: int | None = None
         self._drawn: _Request | None = None
         self._loaded: tuple[object, ...] = ()
         top = style_sheet("warps.css"), html("tv-working", markup.prose(_WORKING))
@@ -139,8 +140,11 @@ class WarpView(RedrawnView):
             (f"{stat.op} {stat.text}, line {span_of(stat).place}".replace("`", ""), at) for at, stat in enumerate(stats)
         ]
         accesses = [(stat.op, stat.text) for stat in stats]  # without their lines, so that a variant keeps the choice
-        kept = self._access.value if accesses == self._accesses else stats.index(worst)
-        self._accesses = accesses
+        # The picture goes to an access that has just become the poorest, since the answer above is about that one.
+        poorest = stats.index(worst) if worst.note else None
+        is_kept = accesses == self._accesses and poorest in (None, self._poorest)
+        kept = self._access.value if is_kept else stats.index(worst)
+        self._accesses, self._poorest = accesses, poorest
         offer(self._access, options, kept)
         made = [request for request in self._requests if _belongs(request, stats[kept])]
         self._request.max = max(len(made), 1)
@@ -165,8 +169,10 @@ def _answer(profile: Profile, remark: str) -> Sentence:
         return Sentence("note", "No thread touches an element of global or shared memory.")
     if profile.too_small:
         return Sentence("note", profile.too_small, remark if remark == NONE_FOUND else "")
+    if units_of(profile.worst) <= profile.worst.fewest and not profile.worst.note:
+        return Sentence("note", "Every access takes the fewest sectors or wavefronts possible.")
     if not profile.worst.note:
-        return Sentence("note", "Every access takes less than twice the fewest sectors or wavefronts.")
+        return Sentence("note", "No access is poor: each costs less than twice the fewest possible.")
     return Sentence("note", remark_on(profile.worst), "This can cost time. It does not change the result.")
 
 
