@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from threadviz.course.folder.task import load_task
+
 testing = pytest.importorskip("typer.testing")
 pytest.importorskip("matplotlib")
 from threadviz import cli  # noqa: E402 - it needs Typer
@@ -58,6 +60,14 @@ def test_each_file_gets_its_own_mark_and_page(tmp_path):
     assert 'alt="Yours: `out`"' in pages["wrong.py"]
     assert "&lt;script&gt;" in pages["=1+1.py"]
     assert not any("<script" in page for page in pages.values())
+
+
+def test_the_author_hears_of_what_the_task_lets_pass(tmp_path):
+    problem = "dataclasses.replace(tv.exercises['row-sums'].problem, story='Use shared memory.')"
+    (path := tmp_path / "task.py").write_text(f"import dataclasses, threadviz as tv\nproblem = {problem}")
+    zeros, shared = load_task(str(path)).remarks
+    assert 'unset=["sums"]' in zeros
+    assert 'require=["shared"]' in shared
 
 
 @pytest.mark.parametrize(

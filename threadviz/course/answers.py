@@ -101,8 +101,9 @@ class KernelAnswer(Answer):
         if not in_browser and (spare := [name for name in case.sizes if name not in case.parameters]):
             said.append(f"A pointer has no length, so in C it may add {_listed(spare)} after those.")
         said.append(f"The arrays hold {_listed(sorted({str(each.dtype) for each in arrays.values()}))}.")
-        if case.problem.unset:
-            said.append(f"At the start, there is junk in {_listed(case.problem.unset)}.")
+        for contents, names in ("is junk", case.problem.unset), ("are zeros", case.zeroed):
+            if names:
+                said.append(f"At the start, there {contents} in {_listed(names)}.")
         if self.launcher_rule == "required":
             said.append(f"Add a host function {case.launcher} that launches it.")
         elif self.launcher_rule == "allowed" and not in_browser:

@@ -124,6 +124,12 @@ class Case:
         """The starter's parameters that are given an array."""
         return [name for name, value in self.values.items() if getattr(value, "ndim", 0)]
 
+    @property
+    def zeroed(self) -> list[str]:
+        """The expected arrays that start as zeros, so that a kernel may just add to them."""
+        starts = {name: self.values.get(name) for name in self.problem.expect if name not in self.problem.unset}
+        return [name for name, start in starts.items() if isinstance(start, np.ndarray) and not start.any()]
+
     def is_input(self, name: str) -> bool:
         """Whether an argument is an array that starts out with data in it."""
         given = self.values.get(name)
@@ -138,7 +144,7 @@ class Case:
 
     def width(self, name: str) -> int | None:
         """The length of an array's rows."""
-        shape = np.shape(self.values.get(name))
+        shape = getattr(self.values.get(name), "shape", ())
         return (self.problem.widths or {}).get(name) or (shape[-1] if len(shape) == 2 else None)
 
     def with_kernel(self, kernel: KernelSource, order: Sequence[str] | None = None) -> "Case":

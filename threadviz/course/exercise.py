@@ -125,7 +125,7 @@ class Exercise:
 
     def _checked_rules(self, problem: Problem, *, launches: bool) -> list[str]:
         """The requirements in words. Refuses what does not fit the problem's arrays, at any of the sizes."""
-        rules = []
+        rules: list[str] = []
         for sizes in self._cases:
             try:
                 case = Case.unchecked(problem, sizes)
@@ -158,12 +158,13 @@ class ExerciseParts(NamedTuple):
     answer: Answer
     cases: Sequence[dict[str, int]]
     hints: Sequence[str]
+    requirements: Requirements
     graded: Callable[[Any, Callable[[dict[str, int]], Case], str], Grade]
     """`check`, with a function that gives the case for some sizes, and a backend."""
 
 
 def parts_of(exercise: Exercise) -> ExerciseParts:
-    return ExerciseParts(exercise._answer, exercise._cases, exercise._hints, exercise._graded)  # noqa: SLF001 - see above
+    return ExerciseParts(*(getattr(exercise, f"_{name}") for name in ExerciseParts._fields))
 
 
 def _is_empty(expect: Any) -> bool:

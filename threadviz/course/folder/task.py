@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from threadviz.api.problem import Problem
 from threadviz.course.case import Case
 from threadviz.course.exercise import Exercise, parts_of
@@ -35,14 +33,16 @@ class Task:
     @property
     def remarks(self) -> list[str]:
         """What its author may not have meant."""
-        case = self.cases[-1]
-        starts = {name: case.values.get(name) for name in case.problem.expect if name not in case.problem.unset}
-        return [
-            f"`{name}` starts as zeros, so a kernel that only adds to it passes. To fail that, give the exercise "
-            f'unset=["{name}"].'
-            for name, start in starts.items()
-            if self.script and isinstance(start, np.ndarray) and not start.any()
+        if self.script is None:
+            return []
+        remarks = [
+            f'`{name}` starts as zeros, so a kernel that only adds to it passes. To fail that, give unset=["{name}"].'
+            for name in self.cases[-1].zeroed
         ]
+        asked = parts_of(self.exercise).requirements
+        if "shared" in self.exercise.problem.story.lower() and not asked.caps and "shared" not in asked.required:
+            remarks.append('A kernel with no shared memory passes. To fail that, give require=["shared"].')
+        return remarks
 
 
 def load_task(source: str) -> Task:
