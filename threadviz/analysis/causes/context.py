@@ -30,7 +30,7 @@ The tests set it. Unlike a log handler, it also reaches the processes that they 
 _Arguments = ParamSpec("_Arguments")
 _Answer = TypeVar("_Answer")
 
-_is_advice_wanted = ContextVar("is_advice_wanted", default=True)
+is_advice_wanted = ContextVar("is_advice_wanted", default=True)
 
 
 def note_failure(what: str) -> None:
@@ -68,7 +68,7 @@ def advice(
 
     @wraps(rule)
     def if_wanted(context: "HintContext", /, *args: _Arguments.args, **kw: _Arguments.kwargs) -> _Answer | None:
-        return safely(context, *args, **kw) if context.advises and _is_advice_wanted.get() else None
+        return safely(context, *args, **kw) if context.advises and is_advice_wanted.get() else None
 
     return if_wanted
 
@@ -76,11 +76,11 @@ def advice(
 @contextmanager
 def without_advice() -> Iterator[None]:
     """Judge runs with no search for their causes, which may take seconds. Findings keep their kinds and severities."""
-    token = _is_advice_wanted.set(False)
+    token = is_advice_wanted.set(False)
     try:
         yield
     finally:
-        _is_advice_wanted.reset(token)
+        is_advice_wanted.reset(token)
 
 
 def first_cause(causes: Iterable[Cause | None]) -> Cause | None:

@@ -1,7 +1,9 @@
 """Decides whether a launch's values are followed, and for what. The run is left out where it could find nothing."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -51,6 +53,19 @@ class FollowedValues:
 NOT_FOLLOWED = FollowedValues(unfollowed="Values were not followed.")
 
 
+_are_inputs_wanted = ContextVar("are_inputs_wanted", default=True)
+
+
+@contextmanager
+def without_inputs() -> Iterator[None]:
+    """Look for no input that is lost or counted twice, which may spare a compilation. Garbage is still followed."""
+    token = _are_inputs_wanted.set(False)
+    try:
+        yield
+    finally:
+        _are_inputs_wanted.reset(token)
+
+
 def follow_values(recording: Recording, arrays: Arrays, unset: Unset, following: Following) -> FollowedValues:
     """A launch that reads `unset` elements is followed at any size."""
     if not recording.complete:
@@ -62,7 +77,9 @@ def follow_values(recording: Recording, arrays: Arrays, unset: Unset, following:
     if max(recording.launch.threads, sum(each.view.size for each in arrays)) > budget:
         return too_large
     tagged, stored = recording.replay.values.tagged, [each for each in arrays if each.count(Mark.WRITTEN)]
-    follows_inputs = tagged.adds_inputs and (tagged.exchanges or _may_reduce(arrays, stored))
+    follows_inputs = (
+        _are_inputs_wanted.get() and tagged.adds_inputs and (tagged.exchanges or _may_reduce(arrays, stored))
+    )
     watches_floats = not all(
         _is_finite(each.values()) for each in stored if ir.value_type(each.view.array.dtype).kind in "fc"
     )
