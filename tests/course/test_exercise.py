@@ -90,6 +90,24 @@ def test_each_case_has_its_outcome():
     assert [case.ok for case in ROUND_UP.check(None).cases] == [False] * 7
 
 
+def test_a_lost_input_fails_where_it_is_a_zero():
+    def drops_the_first(out, a):
+        total = cuda.shared.array(8, np.int64)
+        t = cuda.threadIdx.x
+        total[t] = a[cuda.grid(1)]
+        cuda.syncthreads()
+        if t == 0:
+            out[cuda.blockIdx.x] = 0
+            for k in range(1, 8):
+                out[cuda.blockIdx.x] += total[k]
+
+    def args(n):
+        return np.zeros(n, np.int64), np.tile(np.arange(8), n)
+
+    problem = tv.Problem(drops_the_first, lambda n: n, 8, args, sizes={"n": 2}, expect={"out": 28})
+    assert tv.Exercise(problem).check(drops_the_first).trace.findings[0].kind == "lost-value"
+
+
 def test_an_unset_output_starts_as_junk():
     def adds(out):
         out[cuda.grid(1)] += 0

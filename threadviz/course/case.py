@@ -24,6 +24,7 @@ from threadviz.model.launch import Dim3, as_dim3
 LAUNCHER = "launch"
 """A function of this name is an answer's launcher, whatever it does."""
 
+_MANY_TERMS = 10  # inputs for each result; a default tolerance hides no term of a sum that is 100 times as long
 _INTEGER_JUNK, _FLOAT_JUNK = -1, -1e30  # the float is so large that it shows through any tolerance
 
 _DECLARATIONS = {
@@ -129,6 +130,16 @@ class Case:
         """The expected arrays that start as zeros, so that a kernel may just add to them."""
         starts = {name: self.values.get(name) for name in self.problem.expect if name not in self.problem.unset}
         return [name for name, start in starts.items() if isinstance(start, np.ndarray) and not start.any()]
+
+    @property
+    def may_hide_a_loss(self) -> bool:
+        """Whether the results may be right though an input is lost: it may be a zero, or one of very many terms."""
+        arrays = (self.values[name] for name in self.array_names if name not in (*self.problem.unset, *self.zeroed))
+        inputs = [each for each in arrays if isinstance(each, np.ndarray) and each.dtype.kind in "biufc"]
+        if not inputs or self.problem.tolerance or not all(each.all() and each.itemsize > 2 for each in inputs):
+            return True
+        fewest_results = min(self.expected(name).size for name in self.problem.expect)
+        return max(each.size for each in inputs) >= _MANY_TERMS * fewest_results
 
     def is_input(self, name: str) -> bool:
         """Whether an argument is an array that starts out with data in it."""

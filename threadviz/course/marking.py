@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from threadviz.analysis.causes.context import without_advice
+from threadviz.analysis.causes.context import is_advice_wanted, without_advice
+from threadviz.analysis.following.followed_values import without_inputs
 from threadviz.course.attempt import Attempt, Reading
 from threadviz.course.case import Case
 
@@ -32,7 +33,7 @@ class Marking:
         self.note = reading.note
         self.outcomes: list[CaseOutcome] = []
         self.tolerances: list[float | None] = []
-        self._attempts = (reading.attempt(case, backend) for case in cases)
+        self._attempts = (_attempt(reading, case, backend) for case in cases)
         self._of_each, self._of_all = of_each, of_all
         self._largest_passed: Attempt | None = None
         for attempt in map(self._noted, self._attempts):
@@ -68,3 +69,13 @@ class Marking:
             return None
         self.outcomes = [each._replace(ok=False, reason=fault) if each.ok else each for each in self.outcomes]
         return failed
+
+
+def _attempt(reading: Reading, case: Case, backend: str) -> Attempt:
+    """Where a lost input would show in the results, inputs are followed only to explain a failure."""
+    if not case.may_hide_a_loss:
+        with without_inputs():
+            attempt = reading.attempt(case, backend)
+        if not (attempt.fault and attempt.launches and is_advice_wanted.get()):
+            return attempt
+    return reading.attempt(case, backend)

@@ -26,6 +26,7 @@ _RULES = {
     "launcher": "",  # the form of an answer says so
 }
 _MOST_BLOCKS = 64  # that are searched for a use of shared memory
+_REUSE = 4  # reads of shared memory for each of global memory, from which on it plainly carries the data
 _SAMPLES = 8  # results whose way from the inputs is followed; those at the edges may rightly go another way
 # A warp that spans two rows of a matrix touches two sectors where one would do, and nobody calls that uncoalesced.
 _POOR_FACTOR, _SPARE_SECTORS = 2, 2
@@ -105,7 +106,7 @@ def _no_sharing(launches: Sequence[Result]) -> str | None:
     sharing = list(filter(_exchanges, with_shared))
     if not sharing:
         return "no thread reads from shared memory what another has stored there"
-    if all(map(_bypasses_shared_memory, sharing)):
+    if not any(map(_reads_mostly_shared, sharing)) and all(map(_bypasses_shared_memory, sharing)):
         return "the inputs reach the results without passing through shared memory"
     return None
 
@@ -128,6 +129,15 @@ def _exchanges(result: Result) -> bool:
             if any(writers.get(place, set()) - {thread} for place, thread in reads):
                 return True
     return False
+
+
+def _reads_mostly_shared(result: Result) -> bool:
+    """Whether the first block reads shared memory several times as often as global memory. This takes no new build."""
+    recording = result.recording
+    threads = recording.threads_of(0)
+    views = (view for view in recording.views.values() if view.array.space == Space.SHARED)
+    shared = sum(np.count_nonzero(recording.replay.accesses(threads, view=view).op == "read") for view in views)
+    return bool(shared >= _REUSE * thread_stats(result).reads[: len(threads)].sum())
 
 
 def _bypasses_shared_memory(result: Result) -> bool:

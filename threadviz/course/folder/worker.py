@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
+from threadviz.analysis.causes.context import without_advice
 from threadviz.course.folder.marks import Mark
 from threadviz.course.folder.task import Task, load_task
 from threadviz.course.grade import card_of, summary_of
@@ -51,7 +52,8 @@ def work(task: Task | str, file: Path, scratch: Path, allowance: Allowance) -> N
     if sum(case.threads for case in task.cases) > _MOST_INTERPRETED:
         limits.interpret_seconds = 0
     try:
-        _mark(task, file.name, copy, scratch)
+        with without_advice():  # feedback has no hints
+            _mark(task, file.name, copy, scratch)
     except MemoryError:
         _leave_reason(task, file.name, scratch, f"It needs more than the {allowance.megabytes:,} MB that it may take.")
     except BaseException as error:  # a fault of ours or of the machine's, or an exception of the file's own making
