@@ -155,7 +155,7 @@ class Case:
 
     def width(self, name: str) -> int | None:
         """The length of an array's rows."""
-        shape = getattr(self.values.get(name), "shape", ())
+        shape: tuple[int, ...] = getattr(self.values.get(name), "shape", ())
         return (self.problem.widths or {}).get(name) or (shape[-1] if len(shape) == 2 else None)
 
     def with_kernel(self, kernel: KernelSource, order: Sequence[str] | None = None) -> "Case":
