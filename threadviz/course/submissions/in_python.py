@@ -29,6 +29,7 @@ from threadviz.guessing.host.values import HostLaunch
 from threadviz.model.errors import KernelError, ThreadvizError
 from threadviz.model.kernel import KernelSource
 from threadviz.programs.emulate import arrays, emulation
+from threadviz.programs.emulate.callers import caller_is
 from threadviz.programs.emulate.sessions import Session, as_unset
 
 _COPIES = frozenset({"to_device", "copy_to_host", "copy_to_device"})
@@ -86,12 +87,15 @@ class _CallSession(Session):
 def emulating(session: Session) -> Iterator[None]:
     """Emulation for a session, which also gets the launches of the kernels that Numba itself has made."""
     numbas_kernel = type(cuda.jit(_no_work))  # threadviz's own calls always get Numba's decorator
+    numbas_subscript = numbas_kernel.__getitem__
     twins: dict[Any, Any] = {}
 
     def twin(kernel: Any) -> Any:
         return twins.get(kernel) or twins.setdefault(kernel, emulation.emulated_twin(kernel))
 
     def subscript(kernel: Any, launch: Any) -> Any:
+        if caller_is("threadviz.backends"):  # where there is a GPU, the trace itself launches kernels
+            return numbas_subscript(kernel, launch)
         return twin(kernel)[launch]
 
     def forall(kernel: Any, *args: Any, **kwargs: Any) -> Any:
