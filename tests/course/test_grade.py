@@ -69,7 +69,7 @@ def test_a_failed_check_shows_its_inputs():
 def test_a_task_draws_every_target_and_says_what_c_may_add():
     exercise = tv.Exercise(replace(tv.exercises["read-once"].problem, expect={"out": 1, "a": 2}))
     assert list(pictures(exercise)) == ["Given: `a`", "Target: `out`", "Target: `a`"]
-    assert "in C it may add `blocks`" in repr(exercise)
+    assert "In C it may add `blocks`" in repr(exercise)
 
 
 def test_what_a_launcher_leaves_on_the_host_is_drawn_with_its_faults():

@@ -1,6 +1,8 @@
 """What `threadviz export` does: finds the problem, trace or program that its arguments name, and saves it."""
 
+import math
 import re
+import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -8,6 +10,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from threadviz.api.problem import Problem, problem_of
 from threadviz.api.saving import save_problem
@@ -15,11 +18,12 @@ from threadviz.api.trace import Trace
 from threadviz.export.files import checked_path
 from threadviz.gallery import examples
 from threadviz.model.errors import ThreadvizError
+from threadviz.model.limits import limits
 from threadviz.programs.build import SOURCE_SUFFIXES, is_script
 from threadviz.programs.emulate.script import as_main
 from threadviz.programs.exporting import in_program, telling_launch
 from threadviz.programs.run import FinishedRun
-from threadviz.programs.run_file import follow_file, follow_for_variables
+from threadviz.programs.run_file import RunOutcome, follow_file, follow_for_variables
 
 _NUMBER = r"-?\d{1,18}"  # so many digits fit in 64 bits
 
@@ -83,6 +87,14 @@ def _values(text: str, word: str) -> Sequence[Any]:
     return [sides if len(sides) > 1 else sides[0]]
 
 
+def _run_script(path: Path, backend: str) -> tuple[RunOutcome, dict[str, Any]]:
+    """A script that prepares a picture is the user's own, so it may take its time, and what it prints is shown."""
+    with patch.object(limits, "script_seconds", math.inf):
+        outcome, variables = follow_for_variables(path, backend)
+    sys.stdout.write(outcome.run.output)
+    return outcome, variables
+
+
 def _from_file(source: str, backend: str, stack: ExitStack) -> Subject:
     """Run the program in `FILE` or the script in `FILE.py:NAME`, and give what there is to save.
 
@@ -98,7 +110,7 @@ def _from_file(source: str, backend: str, stack: ExitStack) -> Subject:
         raise ThreadvizError(f"There is no file {str(path)!r}.")
     whole_path = path.absolute()  # a script may change the folder
     (run, error), variables = (
-        follow_for_variables(path, backend) if is_script(path) else (follow_file(path, (), backend, ()), {})
+        _run_script(path, backend) if is_script(path) else (follow_file(path, (), backend, ()), {})
     )
     if error:
         raise error

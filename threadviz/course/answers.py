@@ -99,7 +99,7 @@ class KernelAnswer(Answer):
         parameters, arrays = ", ".join(case.parameters), {name: case.values[name] for name in case.array_names}
         said = [f"Answer with a kernel, in Python{'' if in_browser else ' or CUDA C'}, that takes `({parameters})`."]
         if not in_browser and (spare := [name for name in case.sizes if name not in case.parameters]):
-            said.append(f"A pointer has no length, so in C it may add {_listed(spare)} after those.")
+            said.append(f"In C it may add {_listed(spare)} after those.")
         said.append(f"The arrays hold {_listed(sorted({str(each.dtype) for each in arrays.values()}))}.")
         for contents, names in ("is junk", case.problem.unset), ("are zeros", case.zeroed):
             if names:
