@@ -140,8 +140,8 @@ def live_page(folder):
 
 
 def card(notebook, html):
-    """As JupyterLab shows it. The explorer is there because `run` waits for one."""
-    notebook.run(f"import IPython, threadviz as tv\ndisplay(IPython.display.HTML({html!r}))\ntv.explore()")
+    """As JupyterLab shows it. The explorer, after a blank line, is there because `run` waits for one."""
+    notebook.run(f"import IPython, threadviz as tv\ndisplay(IPython.display.HTML({html!r}))\nprint()\ntv.explore()")
     shot = notebook.page.locator(".jp-OutputArea .jp-RenderedHTML").first.screenshot()
     return ImageOps.expand(Image.open(BytesIO(shot)).convert("RGB"), 20, "white")
 

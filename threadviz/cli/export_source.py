@@ -22,8 +22,8 @@ from threadviz.model.limits import limits
 from threadviz.programs.build import SOURCE_SUFFIXES, is_script
 from threadviz.programs.emulate.script import as_main
 from threadviz.programs.exporting import in_program, telling_launch
-from threadviz.programs.run import FinishedRun
-from threadviz.programs.run_file import RunOutcome, follow_file, follow_for_variables
+from threadviz.programs.run import FinishedRun, RunOutcome
+from threadviz.programs.run_file import follow_file, follow_for_variables
 
 _NUMBER = r"-?\d{1,18}"  # so many digits fit in 64 bits
 
