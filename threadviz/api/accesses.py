@@ -11,6 +11,7 @@ from threadviz.backends.recording import Recording
 from threadviz.model.errors import KernelError
 from threadviz.model.kernel import Space
 from threadviz.model.launch import WARP_SIZE, Dim3, Launch, linear, position, volume, whole_number
+from threadviz.model.resources import warps_in
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def selected_threads(launch: Launch, thread: Any = None, warp: Any = None, block
         return Threads(owner, position(linear_index(thread, launch.block, "thread"), launch.block))
     if warp is None:
         return Threads(owner, position(0, launch.block), "block")
-    warps = -(-launch.block_threads // WARP_SIZE)
+    warps = warps_in(launch.block_threads)
     if (number := whole_number(warp)) is None or not 0 <= number < warps:
         raise KernelError(f"A block has no warp {warp!r}: they run from 0 to {warps - 1}.")
     return Threads(owner, position(WARP_SIZE * number, launch.block), "warp")

@@ -8,7 +8,7 @@ from typing import Any
 
 from threadviz.analysis.comparing.agreement import agreement
 from threadviz.analysis.comparing.matching import Outputs, output_counterparts
-from threadviz.analysis.comparing.table import Table, counted, plain_text, table
+from threadviz.analysis.comparing.table import Counted, Table, counted, plain_text, table
 from threadviz.analysis.comparing.versions import Version, labelled
 from threadviz.analysis.costs.totals import Cost
 from threadviz.api.problem import Problem
@@ -40,8 +40,7 @@ class Comparison:
     @property
     def costs(self) -> dict[str, Cost | None]:
         """Each version's totals, by its label. None where they cannot be counted. This runs the kernels again."""
-        costs = {version.label: counted(version.result) for version in self._versions}
-        return {label: cost if isinstance(cost, Cost) else None for label, cost in costs.items()}
+        return {version.label: cost if isinstance(cost, Cost) else None for version, cost in self._counted.items()}
 
     def save(
         self,
@@ -82,8 +81,12 @@ class Comparison:
             return {"text/plain": repr(self)}
 
     @cached_property
+    def _counted(self) -> dict[Version, Counted]:
+        return {version: counted(version.result) for version in self._versions}
+
+    @cached_property
     def _table(self) -> Table:
-        return table(self._agreement, {version: counted(version.result) for version in self._versions})
+        return table(self._agreement, self._counted)
 
     def _maps(self, look: Look) -> list[ArrayCells | None]:
         return maps_of(self._versions, look, self._agreement.array)

@@ -5,7 +5,7 @@ import inspect
 import linecache
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
 from os import PathLike
@@ -16,7 +16,7 @@ from typing import Any, Literal
 from numba import cuda
 
 from threadviz.analysis.result import Result
-from threadviz.analysis.wording.words import sides
+from threadviz.analysis.wording.words import joined_code, sides
 from threadviz.api.problem import Problem
 from threadviz.api.problem_spec import evaluate, run_problem, spec_of
 from threadviz.api.running import read_kernel
@@ -99,11 +99,12 @@ class KernelAnswer(Answer):
         parameters, arrays = ", ".join(case.parameters), {name: case.values[name] for name in case.array_names}
         said = [f"Answer with a kernel, in Python{'' if in_browser else ' or CUDA C'}, that takes `({parameters})`."]
         if not in_browser and (spare := [name for name in case.sizes if name not in case.parameters]):
-            said.append(f"In C it may add {_listed(spare)} after those.")
-        said.append(f"The arrays hold {_listed(sorted({str(each.dtype) for each in arrays.values()}))}.")
+            said.append(f"In C it may add {joined_code(spare)} after those.")
+        dtypes = sorted({str(each.dtype) for each in arrays.values()})
+        said.append(f"The arrays hold {joined_code(dtypes) if dtypes else 'nothing'}.")
         for contents, names in ("is junk", case.problem.unset), ("are zeros", case.zeroed):
             if names:
-                said.append(f"At the start, there {contents} in {_listed(names)}.")
+                said.append(f"At the start, there {contents} in {joined_code(names)}.")
         if self.launcher_rule == "required":
             said.append(f"Add a host function {case.launcher} that launches it.")
         elif self.launcher_rule == "allowed" and not in_browser:
@@ -208,11 +209,6 @@ def _function_in_file(path: Path, name: str) -> Any:
     if name not in functions and len(functions) != 1:
         raise KernelError(f"The answer must be a Python file with a function `{name}`.")
     return functions.get(name) or next(iter(functions.values()))
-
-
-def _listed(names: Iterable[str]) -> str:
-    *others, last = [f"`{name}`" for name in names] or ["nothing"]
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def _least_grid(grid: Dim3, passes: Callable[[Dim3], bool]) -> Dim3:

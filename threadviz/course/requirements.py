@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from threadviz.analysis.costs.profile import WarpStat, span_of, units_of
+from threadviz.analysis.costs.small_launches import SMALLEST_ARRAY
 from threadviz.analysis.flow.questions import slice_back
 from threadviz.analysis.reruns.activity import thread_stats
 from threadviz.analysis.result import Result
@@ -17,7 +18,7 @@ from threadviz.course.attempt import Attempt
 from threadviz.course.case import Case
 from threadviz.model.errors import KernelError, LimitError
 from threadviz.model.kernel import Space
-from threadviz.model.launch import SECTOR_BYTES, WARP_SIZE, Dim3, whole_number
+from threadviz.model.launch import WARP_SIZE, Dim3, whole_number
 from threadviz.model.marks import Mark, has
 
 _RULES = {
@@ -68,12 +69,11 @@ class Requirements:
         """Refuse an exercise in whose largest case no answer could show whether it coalesces."""
         if "coalescing" not in self.required:
             return
-        least_bytes = WARP_SIZE * SECTOR_BYTES
         nbytes = max(array.span.end - array.span.start for array in largest.arguments().arrays)
-        if np.prod(largest.block) < WARP_SIZE or nbytes < least_bytes:
+        if np.prod(largest.block) < WARP_SIZE or nbytes < SMALLEST_ARRAY:
             raise KernelError(
                 f"Coalescing cannot be judged for {largest.spelled}, the largest case. That takes blocks of "
-                f"{WARP_SIZE} threads or more, and an array of {least_bytes:,} bytes or more."
+                f"{WARP_SIZE} threads or more, and an array of {SMALLEST_ARRAY:,} bytes or more."
             )
 
     def over_cap(self, case: Case, launches: Sequence[Result]) -> str | None:

@@ -93,11 +93,6 @@ def figure(run: ExportedRun, look: Look, name: str | None, view: View | None = N
     return Figure(parts, title or code, _description(parts, said[0]), width)
 
 
-def picture(run: ExportedRun, look: Look, name: str | None, ratio: int) -> Drawing:
-    """The page for one run, with `ratio` pixels to a point."""
-    return figure(run, look, name).on_page(ratio)
-
-
 def map_picture(cells: Cells, width: int, ratio: int) -> Drawing:
     """Any map on its own, with its title and legend."""
     return Figure([Map(cells)], cells.title.replace("`", ""), "", width).on_page(ratio)

@@ -3,9 +3,12 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import TypeVar
 
 from threadviz.model import ir
 from threadviz.model.kernel import Kernel
+
+_Node = TypeVar("_Node")
 
 
 def operands(statement: ir.Stmt) -> list[ir.Node]:
@@ -18,9 +21,9 @@ def variables_in(*nodes: ir.Node) -> set[str]:
     return {node.name for node in ir.walk(*nodes) if isinstance(node, ir.Local)}
 
 
-def reachable(starts: Iterable[int], neighbours: Callable[[int], Iterable[int]]) -> set[int]:
+def reachable(starts: Iterable[_Node], neighbours: Callable[[_Node], Iterable[_Node]]) -> set[_Node]:
     """The nodes of a graph that are one or more steps from any of `starts`."""
-    found: set[int] = set()
+    found: set[_Node] = set()
     pending = list(starts)
     while pending:
         new = set(neighbours(pending.pop())) - found

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from threadviz.analysis.reruns.writers import Writers, WriterSearch
 from threadviz.analysis.result import ArrayResult, Result
 from threadviz.analysis.shared_regions import element_name, holds_other_type, shared_regions
-from threadviz.analysis.wording.words import counted, joined
+from threadviz.analysis.wording.words import counted, joined_code
 from threadviz.backends.records import Sample
 from threadviz.model.finding import Finding
 from threadviz.model.launch import WARP_SIZE, Launch
@@ -51,7 +51,7 @@ class ArrayCells(Cells):
         self.regions = shared_regions(result.recording, array.view.array)
         self.title = _title(array, result.launch, self.unsure)
         if self.regions:
-            self.title += f", as {joined([f'`{region.name}`' for region in self.regions])}"
+            self.title += f", as {joined_code(region.name for region in self.regions)}"
         self.writers = WriterSearch(result, array)
         self._phrases = phrases.ACCESSES[self.show]
         self._complete, self._recording = result.complete, result.recording
@@ -220,8 +220,8 @@ class ArrayCells(Cells):
 
     def value_remarks(self) -> list[str]:
         """What the legend says of the values, where they colour the map."""
-        others = [f"`{region.name}`" for region in self.regions if region.dtype != self.array.dtype]
-        return [phrases.OTHER_TYPE.format(regions=joined(others), dtype=self.array.dtype)] if others else []
+        others = [region.name for region in self.regions if region.dtype != self.array.dtype]
+        return [phrases.OTHER_TYPE.format(regions=joined_code(others), dtype=self.array.dtype)] if others else []
 
     @property
     def _counts_other_blocks(self) -> bool:

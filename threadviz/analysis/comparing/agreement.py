@@ -83,7 +83,7 @@ def agreement(versions: Sequence[Version], outputs: Outputs | None = None) -> Ag
     names = list(dict.fromkeys(_written_name(pair) for outcome in telling for pair in outcome.pairs))
     if agree:
         tolerances = [tolerance for outcome in outcomes.values() for tolerance in outcome.tolerances]
-        headline = f"The results agree in {_listed(names)}{within(tolerances)}."
+        headline = f"The results agree in {words.joined_code(names)}{within(tolerances)}."
     else:
         headline = "The results cannot be compared." if agree is None else "The results differ."
     differing = (other for other, outcome in to_reference.items() if outcome.agree is False)
@@ -109,7 +109,7 @@ def _compared(one: Version, other: Version, outputs: Outputs | None) -> _Outcome
     remarks = [f"the inputs are not quite the same: {mismatch.text}" for mismatch in unlike[:1]]
     for version, extra in ((one, matching.left), (other, matching.right)):
         if extra:
-            remarks.append(f"not compared: {_listed([operand.name for operand in extra])} of {version}")
+            remarks.append(f"not compared: {words.joined_code([operand.name for operand in extra])} of {version}")
     return outcome._replace(clauses=[*outcome.clauses, *remarks])
 
 
@@ -121,7 +121,8 @@ def _obstacle(one: Version, other: Version, matching: Matching) -> str:
     for pair in matching.pairs:
         for version, own, twin, extra in ((one, *pair, matching.left), (other, *pair[::-1], matching.right)):
             if not similar_name(*pair) and (rivals := [each.name for each in extra if fit(each, twin)]):
-                return f"{version} writes {_listed([own.name, *rivals])}, and any of them may stand for `{twin.name}`"
+                written = words.joined_code([own.name, *rivals])
+                return f"{version} writes {written}, and any of them may stand for `{twin.name}`"
     if not any(operand.array.count(Mark.WRITTEN) for pair in matching.pairs for operand in pair):
         return f"{one} and {other} write to no array that both have"
     return ""
@@ -142,9 +143,9 @@ def _by_values(one: Version, other: Version, pairs: Sequence[Pair]) -> _Outcome:
     first, *others = differences
     clause = differences[first]
     if others:
-        clause += f". It also differs in {_listed([theirs.name for _, theirs in others])}"
+        clause += f". It also differs in {words.joined_code([theirs.name for _, theirs in others])}"
     if same := [pair[1].name for pair in pairs if pair not in differences]:
-        clause += f". It agrees in {_listed(same)}"
+        clause += f". It agrees in {words.joined_code(same)}"
     return _Outcome(agree=False, clauses=[clause], pairs=list(differences))
 
 
@@ -194,10 +195,6 @@ def _unsettled(version: Version) -> str:
 
 def _written_name(pair: Pair) -> str:
     return next(operand.name for operand in pair if operand.is_written)
-
-
-def _listed(names: Sequence[str]) -> str:
-    return words.joined([f"`{name}`" for name in names])
 
 
 def _sentences(clauses: Sequence[str]) -> str:

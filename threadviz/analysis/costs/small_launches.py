@@ -10,7 +10,7 @@ from threadviz.model.kernel import Space
 from threadviz.model.launch import SECTOR_BYTES, WARP_SIZE
 
 _NARROWEST_ROW = 8  # threads; fewer do not fill a sector with `float`s
-_SMALLEST_ARRAY = WARP_SIZE * SECTOR_BYTES  # bytes; in less, not even the worst request can show its whole cost
+SMALLEST_ARRAY = WARP_SIZE * SECTOR_BYTES  # bytes; in less, not even the worst request can show its whole cost
 
 
 def why_too_small(recording: Recording, counts: WarpCounts) -> str:
@@ -22,8 +22,8 @@ def why_too_small(recording: Recording, counts: WarpCounts) -> str:
     largest = max(
         (view.size * view.array.dtype.itemsize for view in recording.views.values() if view.array in used), default=0
     )
-    if block.x < _NARROWEST_ROW and 1 < grid.x * block.x < WARP_SIZE and largest < WARP_SIZE * _SMALLEST_ARRAY:
+    if block.x < _NARROWEST_ROW and 1 < grid.x * block.x < WARP_SIZE and largest < WARP_SIZE * SMALLEST_ARRAY:
         return f"the launch is {grid.x * block.x} threads wide, so each warp is spread over several short rows"
-    if 0 < largest < _SMALLEST_ARRAY and not any(cost.full_requests for cost in counts.costs):
+    if 0 < largest < SMALLEST_ARRAY and not any(cost.full_requests for cost in counts.costs):
         return f"there is too little data for all {WARP_SIZE} lanes of any warp"
     return ""

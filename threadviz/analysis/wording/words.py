@@ -1,6 +1,6 @@
 """Small pieces of English for findings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from threadviz.model.kernel import Array, Kernel, Space
@@ -26,6 +26,11 @@ def joined(words: Sequence[str]) -> str:
 def sides(size: Dim3) -> str:
     """A grid or a block, such as "16 x 16"."""
     return " x ".join(map(str, size[: rank(size)]))
+
+
+def joined_code(names: Iterable[str]) -> str:
+    """The same for one or more names, each as code."""
+    return joined([f"`{name}`" for name in names])
 
 
 def elements(count: int, array: Array, singular: str = "", plural: str = "") -> str:

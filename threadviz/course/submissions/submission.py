@@ -9,6 +9,7 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 from threadviz.guessing.host.values import HostLaunch
+from threadviz.instrument.control_flow import reachable
 from threadviz.model.finding import Finding
 from threadviz.model.kernel import KernelSource
 from threadviz.model.source import Span
@@ -111,9 +112,4 @@ def reached(name: str, mentions: Mapping[str, Collection[str]]) -> frozenset[str
     >>> sorted(reached("a", {"a": ["b"], "b": ["c", "a"]}))
     ['a', 'b', 'c']
     """
-    found, waiting = set[str](), [name]
-    while waiting:
-        new = set(mentions.get(waiting.pop(), ())) - found
-        found |= new
-        waiting += new
-    return frozenset(found)
+    return frozenset(reachable([name], lambda each: mentions.get(each, ())))

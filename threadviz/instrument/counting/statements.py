@@ -52,8 +52,8 @@ class _Place:
 
     global_stretch: int
     shared_stretch: int
-    loops: int = 0
-    rolled_loops: int = 0
+    loops: int
+    rolled_loops: int
 
 
 def with_counting(kernel: Kernel) -> Kernel:
@@ -82,9 +82,9 @@ class _Inserter:
             if flops := flops_of(statement):
                 result.append(CountFlops(flops, span=statement.span))
             result.append(self._with_blocks(statement, place))
-            if _orders(statement):
+            if orders := _orders(statement):
                 place.shared_stretch = next(self._stretches)
-            if _orders(statement) or ir.blocks_of(statement) or self._may_change_any_member(statement):
+            if orders or ir.blocks_of(statement) or self._may_change_any_member(statement):
                 place.global_stretch = next(self._stretches)
         return tuple(result)
 
