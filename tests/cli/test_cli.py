@@ -30,7 +30,7 @@ def test_lab_serves_a_copy_of_the_start_notebook(tmp_path):
     server = subprocess.Popen(command, cwd=tmp_path, env=os.environ | folders)
     try:
         deadline = time.monotonic() + 120
-        while not list(runtime.glob("jpserver-*-open.html")):
+        while not any(file.stat().st_size for file in runtime.glob("jpserver-*-open.html")):  # it starts out empty
             assert server.poll() is None
             assert time.monotonic() < deadline
             time.sleep(0.1)
